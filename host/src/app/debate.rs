@@ -8,7 +8,7 @@ use brainstorm_core::name::{Name, is_routed, seat_names};
 use brainstorm_core::{Part, Seat, Spec};
 
 use super::requests::{self, AnalysisRole, EditorsPart};
-use super::{App, Material, Plan, plans};
+use super::{App, Material, Plan, PlanOptions, questions};
 use crate::engine::Session;
 use crate::roster;
 use crate::text::given;
@@ -59,7 +59,7 @@ impl App {
             );
         }
         // A follow-up is another question, with its own choices.
-        spec.poll = plans::poll(&request.quick.choices, &request.quick.stances, &seats)?;
+        spec.poll = questions::poll(&request.quick.choices, &request.quick.stances, &seats)?;
         spec.stop = request.stop.unwrap_or_default();
         ensure!(
             spec.stop == Stop::Rounds || !spec.poll.choices.is_empty(),
@@ -95,12 +95,8 @@ impl App {
             Some(analysis) => spec.evidence = Some(debate::editors_answer(analysis)?),
             None => {}
         }
-        let mut plan =
-            Plan::for_request(spec, seats, &request.quick.topic.common).with_notes(notes);
-        plan.max_cost_usd = plan.max_cost_usd.or(earlier.and_then(|it| it.run.max_cost_usd));
-        plan.save |= earlier.is_some_and(|it| it.saving.is_some());
-        plan.entries.extend(vote);
-        Ok(plan)
+        let options = PlanOptions { earlier, ..PlanOptions::from(&request.quick.topic.common) };
+        Ok(self.plan(spec, seats, options).with_notes(notes).with_entries(vote))
     }
 
     /// A follow-up keeps its debate's panel and manner, whatever the defaults are by now.
@@ -116,7 +112,7 @@ impl App {
         }
         let common = &mut request.quick.topic.common;
         if (is_follow_up || is_hosted) && common.panel.is_none() {
-            common.fill_limits(defaults);
+            common.fill_deep(defaults);
             return Ok(None);
         }
         let named_models = !common.models.is_empty();

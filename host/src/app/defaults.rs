@@ -14,7 +14,7 @@ impl App {
     /// Turns a panel's name into its models. Returns advice for a user who has no real panel yet.
     pub(super) fn fill(&self, common: &mut requests::Common) -> anyhow::Result<Option<String>> {
         let choices = &self.registry.choices;
-        common.fill_limits(&choices.defaults);
+        common.fill_deep(&choices.defaults);
         if let Some(name) = given(&common.panel) {
             ensure!(common.models.is_empty(), "Give `panel` or `models`, not both.");
             common.models = choices.panel(name)?.into();
@@ -60,10 +60,8 @@ impl App {
 }
 
 impl requests::Common {
-    pub(super) fn fill_limits(&mut self, defaults: &Defaults) {
-        self.max_cost_usd = self.max_cost_usd.or(defaults.max_cost_usd);
+    pub(super) fn fill_deep(&mut self, defaults: &Defaults) {
         self.deep = self.deep.or(defaults.deep);
-        self.save |= defaults.save == Some(true);
     }
 }
 

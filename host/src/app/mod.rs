@@ -4,7 +4,8 @@ mod cache;
 mod debate;
 mod defaults;
 mod open;
-mod plans;
+mod plan;
+mod questions;
 pub mod rehearsal;
 pub mod requests;
 pub mod review;
@@ -13,22 +14,22 @@ mod saved;
 mod since;
 mod underway;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use brainstorm_core::{Entry, Log, Run, Seat, Spec, labels};
+use brainstorm_core::{Entry, Spec};
 use serde_json::Value;
 
 pub use self::cache::ResultCache;
 use self::open::Open;
 pub use self::open::{Lease, Unavailable};
-pub use self::plans::{Material, consensus_spec};
+pub use self::plan::{Plan, PlanOptions};
+pub use self::questions::{Material, consensus_spec};
 use crate::config::Config;
-use crate::engine::{Listener, Saving, Session};
+use crate::engine::{Listener, Session};
 use crate::providers::Registry;
 use crate::roster::deliberation;
-use crate::store::{self, Holding, Store};
+use crate::store::{Holding, Store};
 
 /// An editor that arbitrates rewrites a plan between its calls.
 const CONSENSUS_IDLE: Duration = Duration::from_secs(30 * 60);
@@ -56,53 +57,8 @@ pub enum User {
     Named(Holding),
 }
 
-/// A run that has not begun.
-pub struct Plan {
-    pub spec: Spec,
-    pub seats: Vec<Seat>,
-    pub max_cost_usd: Option<f64>,
-    pub origin: serde_json::Value,
-    /// What is known before any model is asked.
-    pub entries: Vec<Entry>,
-    /// Keep it, though history has not been turned on.
-    pub save: bool,
-    /// Only say what it would send and cost.
-    pub is_dry_run: bool,
-    /// Where the caller works, if not in our own folder.
-    pub folder: Option<PathBuf>,
-}
-
 pub fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()
-}
-
-impl Plan {
-    pub fn new(spec: impl Into<Spec>, seats: Vec<Seat>, max_cost_usd: Option<f64>) -> Self {
-        Self {
-            spec: spec.into(),
-            seats,
-            max_cost_usd,
-            origin: Default::default(),
-            entries: Vec::new(),
-            save: false,
-            is_dry_run: false,
-            folder: None,
-        }
-    }
-
-    /// With the cap and the wish to save that `common` states.
-    pub fn for_request(spec: impl Into<Spec>, seats: Vec<Seat>, common: &requests::Common) -> Self {
-        Self {
-            save: common.save,
-            is_dry_run: common.dry_run,
-            ..Self::new(spec, seats, common.max_cost_usd)
-        }
-    }
-
-    pub fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
-        self.entries.extend(notes.into_iter().map(Entry::Note));
-        self
-    }
 }
 
 impl App {
@@ -136,17 +92,7 @@ impl App {
         plan: Plan,
         listener: &Listener,
     ) -> anyhow::Result<Arc<Session>> {
-        let Plan { spec, mut seats, max_cost_usd, origin, entries, save, folder, .. } = plan;
-        labels::deal(&mut seats, &spec.texts());
-        let (created_at, log) = (store::stamp(jiff::Timestamp::now()), Log::default());
-        let run = Run { id: id.to_owned(), created_at, spec, seats, max_cost_usd, origin, log };
-        let mut session = Session::load(run);
-        let history = self.registry.choices.history;
-        session.saving = history.unwrap_or(save).then(Saving::default);
-        session.filing = self.keeps_records(save).then(|| self.filing(folder));
-        session.warnings.extend((save && history == Some(false)).then(|| saved::TURNED_OFF.into()));
-        let mut lease = self.open(session)?;
-        lease.value.take(entries);
+        let lease = self.open(self.session_for(id, plan))?;
         Ok(self.go_on(lease, None, listener).await)
     }
 

@@ -46,9 +46,9 @@ pub struct Share {
 impl App {
     /// The highest cost takes a second, longer rehearsal.
     pub fn rehearse(&self, plan: &Plan, with_highest: bool) -> Rehearsal {
-        let seating = Seating::new(&plan.seats, &self.registry, &self.deliberation);
+        let seating = Seating::new(plan.seats(), &self.registry, &self.deliberation);
         let mut seats: IndexMap<String, Share> = IndexMap::new();
-        for seat in plan.seats.iter().filter(|seat| seat.source.is_some()) {
+        for seat in plan.seats().iter().filter(|seat| seat.source.is_some()) {
             let share = match seating.participant(&seat.id, None) {
                 Err(failure) => Share {
                     problem: Some(failure.message),
@@ -91,11 +91,11 @@ impl App {
             });
         }
         let notes = plan
-            .entries
+            .entries()
             .iter()
             .filter_map(|it| if let Entry::Note(note) = it { Some(note.clone()) } else { None });
-        let notes = notes.chain(Outcome::start(&plan.spec, &plan.seats).flow().notes()).collect();
-        Rehearsal { spec: plan.spec.clone(), seats, max_cost_usd: plan.max_cost_usd, notes }
+        let notes = notes.chain(Outcome::start(plan.spec(), plan.seats()).flow().notes()).collect();
+        Rehearsal { spec: plan.spec().clone(), seats, max_cost_usd: plan.max_cost_usd(), notes }
     }
 }
 
@@ -146,12 +146,12 @@ fn play(
     is_dearest: bool,
     mut count: impl FnMut(&Participant, &Turn),
 ) {
-    let mut seats = plan.seats.clone();
+    let mut seats = plan.seats().to_vec();
     labels::deal(&mut seats, &[]);
-    let (mut outcome, mut log) = (Outcome::start(&plan.spec, &seats), Log::default());
+    let (mut outcome, mut log) = (Outcome::start(plan.spec(), &seats), Log::default());
     let filler =
         "word ".repeat(if is_dearest { LONGEST_ANSWER_BYTES } else { USUAL_ANSWER_BYTES } / 5);
-    let mut entries = plan.entries.clone();
+    let mut entries = plan.entries().to_vec();
     loop {
         log.0.extend(entries.drain(..).map(|entry| Record { at: Default::default(), entry }));
         let Err(due) = outcome.advance(&log) else { return };
@@ -168,7 +168,7 @@ fn play(
             let reply = match found.and_then(|it| it.problem().cloned().map_or(Ok(it), Err)) {
                 Ok(participant) => {
                     count(&participant, &turn);
-                    participant.reply(Ok(answer(&plan.spec, &turn, is_dearest, &filler).into()))
+                    participant.reply(Ok(answer(plan.spec(), &turn, is_dearest, &filler).into()))
                 }
                 Err(failure) => brainstorm_core::Reply::new(&turn.id.seat, Err(failure)),
             };

@@ -137,7 +137,8 @@ impl App {
             "`min_agreement` is {}, and the panel has fewer different models, so nothing could block.",
             gate.min_agreement
         );
-        Ok(Plan::for_request(spec, roster::panelists(&panel), common)
+        Ok(self
+            .plan(spec, roster::panelists(&panel), common.into())
             .with_notes(notes.into_iter().chain(advice)))
     }
 

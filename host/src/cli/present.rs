@@ -78,8 +78,8 @@ pub async fn start(
     format: Option<Format>,
     presentation: &Presentation,
 ) -> anyhow::Result<Option<Ended>> {
-    format.map(|format| format.check(&plan.spec)).transpose()?;
-    if plan.is_dry_run {
+    format.map(|format| format.check(plan.spec())).transpose()?;
+    if plan.is_dry_run() {
         let format = if format == Some(Format::Json) {
             report::Format::Json
         } else {

@@ -31,15 +31,15 @@ impl Call {
     }
 
     pub async fn start(&self, mut plan: Plan) -> anyhow::Result<Arc<Session>> {
-        if self.app().keeps_records(plan.save) {
-            plan.folder = self.folder().await;
+        if self.app().keeps_records(plan.asks_to_save()) {
+            plan = plan.in_folder(self.folder().await);
         }
         self.app().start(&self.session_id, plan, &self.listener).await
     }
 
     /// The report of the run, or of its rehearsal.
     pub async fn report(&self, plan: Plan) -> anyhow::Result<Output> {
-        if plan.is_dry_run {
+        if plan.is_dry_run() {
             return Ok(Output::Report(Arc::new(tokio::task::block_in_place(|| {
                 self.app().rehearse(&plan, true)
             }))));

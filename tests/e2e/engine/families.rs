@@ -48,12 +48,10 @@ fn a_questions_own_participant_keeps_its_name_in_a_merged_answer() {
     );
 }
 
-#[test]
-fn every_tool_that_asks_models_holds_to_a_cost_cap() {
-    let (endpoint, scratch) = panel(|_| Reply::text(APPROVAL).usage(10, 10));
-    let server = scratch.serve();
+/// A call of each tool that asks models in one go.
+fn paid_calls() -> [(&'static str, serde_json::Value); 7] {
     let found: serde_json::Value = serde_json::from_str(FOUND).unwrap();
-    for (tool, mut arguments) in [
+    [
         ("compare_run", json!({"code": "login()", "issue": "Is it safe?"})),
         ("compare_debate", json!({"responses": {"a": found, "b": found}})),
         ("ask-all", json!({"prompt": "Why?"})),
@@ -61,7 +59,50 @@ fn every_tool_that_asks_models_holds_to_a_cost_cap() {
         ("architect", json!({"prompt": "Why?"})),
         ("consensus", json!({"prompt": "Migrate."})),
         ("consensus", json!({"prompt": "Why?", "synthesizeAlways": true})),
-    ] {
+    ]
+}
+
+fn set_defaults(scratch: &mut Scratch, defaults: serde_json::Value) {
+    let text = scratch.read(scratch.config_path());
+    let mut config: serde_json::Value = serde_json::from_str(&text).unwrap();
+    config["defaults"] = defaults;
+    scratch.config(config);
+}
+
+#[test]
+fn the_default_cost_cap_holds_for_every_tool_unless_the_call_has_its_own() {
+    let (endpoint, mut scratch) = panel(|_| Reply::text(APPROVAL).usage(10, 10));
+    set_defaults(&mut scratch, json!({"max_cost_usd": 0}));
+    let server = scratch.serve();
+    for (tool, arguments) in paid_calls() {
+        assert_contains(server.call(tool, arguments).ok(), &["Skipped under max_cost_usd"]);
+    }
+    let init = json!({"action": "init", "prompt": "Migrate."});
+    let id = server.call("consensus-step", init).json()["sessionId"].clone();
+    let step = |action| json!({"sessionId": id, "action": action, "blindVerdict": "Fine."});
+    server.call("consensus-step", step("record_blind")).ok();
+    let peers = server.call("consensus-step", step("dispatch_peers"));
+    assert_contains(peers.ok(), &["Skipped under max_cost_usd"]);
+    assert_eq!(endpoint.count(), 0);
+
+    server.call("ask-all", json!({"prompt": "Why?", "max_cost_usd": 1000})).ok();
+    assert_eq!(endpoint.count(), 3);
+}
+
+#[test]
+fn the_default_wish_to_save_holds_for_the_older_servers_tools() {
+    let (_endpoint, mut scratch) = panel(|_| Reply::text(APPROVAL));
+    set_defaults(&mut scratch, json!({"save": true}));
+    let server = scratch.serve();
+    server.call("ask-all", json!({"prompt": "Why is the sky blue?"})).ok();
+    assert_contains(server.call("brainstorm_history", json!({})).ok(), &["Why is the sky blue?"]);
+}
+
+#[test]
+fn every_tool_that_asks_models_holds_to_a_cost_cap() {
+    let (endpoint, scratch) = panel(|_| Reply::text(APPROVAL).usage(10, 10));
+    let server = scratch.serve();
+    for (tool, mut arguments) in paid_calls() {
         let before = endpoint.count();
         arguments["max_cost_usd"] = 0.01.into();
         assert_contains(server.call(tool, arguments.clone()).ok(), &["Skipped under max_cost_usd"]);

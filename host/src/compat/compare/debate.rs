@@ -16,7 +16,7 @@ use tokio::task::block_in_place;
 
 use super::responses::Responses;
 use super::{Remarked, roster};
-use crate::app::Plan;
+use crate::app::PlanOptions;
 use crate::limits::{self, ROUNDS};
 use crate::mcp::Call;
 use crate::text::json::edit_strings;
@@ -73,7 +73,8 @@ pub async fn debate(call: &Call, args: Args) -> anyhow::Result<Remarked<Value>> 
         rounds: args.rounds.unwrap_or(1),
         strictness: roster.config.strictness,
     };
-    let session = call.start(Plan::new(spec, seats, args.max_cost_usd)).await?;
+    let plan = call.app().plan(spec, seats, PlanOptions::with_cap(args.max_cost_usd));
+    let session = call.start(plan).await?;
     remarks.warn("history", &Vec::from_iter(session.own_notes()).join(" "));
 
     let debate = session.flow::<Critiques>()?;

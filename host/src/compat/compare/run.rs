@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Remarked, output, roster};
-use crate::app::Plan;
+use crate::app::PlanOptions;
 use crate::limits;
 use crate::mcp::{Call, Output};
 
@@ -99,7 +99,8 @@ async fn compare(
     }
     let change = Change { text: code, ..Change::default() };
     let spec = review::Spec { change, issue: Some(issue), ..review::Spec::default() };
-    let session = call.start(Plan::new(spec, seats, max_cost_usd)).await?;
+    let plan = call.app().plan(spec, seats, PlanOptions::with_cap(max_cost_usd));
+    let session = call.start(plan).await?;
     remarks.warn("history", &Vec::from_iter(session.own_notes()).join(" "));
 
     let (review, mut responses) = (session.flow::<Review>()?, IndexMap::new());

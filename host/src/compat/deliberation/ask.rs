@@ -15,7 +15,7 @@ use super::json_tool;
 use super::question::{Ask, Prepared};
 use super::records::{Record, Said};
 use super::wire::Answer;
-use crate::app::Plan;
+use crate::app::PlanOptions;
 use crate::failure::Failure;
 use crate::mcp::{Call, Effects, Pace, Tool};
 use crate::providers::Participant;
@@ -230,7 +230,8 @@ async fn ask_members(
         Seat { access: access.unwrap_or_default(), ..roster::seat(member, Part::Panelist) }
     };
     let spec = ask::Spec { question, ..ask::Spec::default() };
-    let plan = Plan::new(spec, members.iter().map(seat).collect(), ask.max_cost_usd);
+    let seats = members.iter().map(seat).collect();
+    let plan = context.call.app().plan(spec, seats, PlanOptions::with_cap(ask.max_cost_usd));
     let session = context.call.start(plan.with_notes(notes)).await?;
     let replies: Vec<_> = session.flow::<ask::Ask>()?.replies().into_iter().cloned().collect();
     let results = replies.iter().map(Answer::from).collect();

@@ -16,7 +16,7 @@ use super::question::Ask;
 use super::records::{Record, Said};
 use super::step::{self, Ending, Standing};
 use super::wire::{Answer, Arbiter};
-use crate::app::{Plan, consensus_spec};
+use crate::app::{PlanOptions, consensus_spec};
 use crate::mcp::{Pace, Tool};
 use crate::providers::Participant;
 use crate::roster::{self, deliberation::Purpose};
@@ -144,7 +144,8 @@ async fn converge(
     let prepared = context.prepare(&request.ask).await?;
     let spec = consensus_spec(prepared.question, request.max_rounds, &context.roster.config);
     let seats = [roster::panelists(&peers), vec![roster::seat(&arbiter, Part::Judge)]].concat();
-    let plan = Plan::new(spec, seats, request.ask.max_cost_usd).with_notes(prepared.notes);
+    let options = PlanOptions::with_cap(request.ask.max_cost_usd);
+    let plan = context.call.app().plan(spec, seats, options).with_notes(prepared.notes);
     let session = context.call.start(plan.with_notes(notes)).await?;
     if session.flow::<Consensus>()?.stage() == Stage::Unresolved(Stop::ArbiterFailed) {
         blank.error = Some("arbiter-failed");
@@ -172,9 +173,9 @@ async fn merge(
         blind_vote,
         ..ask::Spec::default()
     };
-    let plan =
-        Plan::new(spec, seats, ask.max_cost_usd).with_notes(notes).with_notes(prepared.notes);
-    let session = context.call.start(plan).await?;
+    let options = PlanOptions::with_cap(ask.max_cost_usd);
+    let plan = context.call.app().plan(spec, seats, options).with_notes(notes);
+    let session = context.call.start(plan.with_notes(prepared.notes)).await?;
     let made = session.flow::<ask::Ask>()?;
     let mut warnings = context.warnings(session.notes());
     if made.status() == Status::Failed {

@@ -20,7 +20,7 @@ use super::json_tool;
 use super::question::{Ask, FileRef};
 use super::records::{Record, Said};
 use super::wire::{self, Answer, Arbiter, Vote};
-use crate::app::{Plan, Unavailable, consensus_spec};
+use crate::app::{PlanOptions, Unavailable, consensus_spec};
 use crate::engine::Session;
 use crate::mcp::{Call, Effects, Pace, Tool};
 use crate::report;
@@ -179,9 +179,9 @@ pub async fn start(
         Err(fault) => warnings.push(fault.detail),
     }
     let spec = consensus_spec(prepared.question, max_rounds, &context.roster.config);
-    let mut plan = Plan::new(spec, seats, ask.max_cost_usd).with_notes(prepared.notes);
-    plan.origin = json!(Origin { ask, parent_id: context.parent_id.clone() });
-    let session = context.call.start(plan).await?;
+    let plan = context.call.app().plan(spec, seats, PlanOptions::with_cap(ask.max_cost_usd));
+    let origin = json!(Origin { ask, parent_id: context.parent_id.clone() });
+    let session = context.call.start(plan.with_notes(prepared.notes).with_origin(origin)).await?;
     warnings.extend(session.own_notes());
     Ok(Standing { warnings, ..standing(&session, None)? })
 }

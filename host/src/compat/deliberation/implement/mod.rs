@@ -15,7 +15,7 @@ use self::protected::Protected;
 use super::context::Context;
 use super::fault::Fault;
 use super::question::Ask;
-use crate::app::Plan;
+use crate::app::PlanOptions;
 use crate::engine::Event;
 use crate::providers::Participant;
 use crate::roster;
@@ -75,7 +75,8 @@ pub async fn run(
     let seat =
         Seat { access: Access::Write(copy.path().into()), ..roster::seat(member, Part::Panelist) };
     let spec = ask::Spec { question: prepared.question, ..ask::Spec::default() };
-    let session = call.start(Plan::new(spec, vec![seat], ask.max_cost_usd)).await?;
+    let plan = call.app().plan(spec, vec![seat], PlanOptions::with_cap(ask.max_cost_usd));
+    let session = call.start(plan).await?;
     let reply = session.flow::<ask::Ask>()?.answers[0].clone();
     let changes = if reply.counts() {
         spawn_blocking(move || copy.apply()).await?

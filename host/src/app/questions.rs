@@ -1,4 +1,4 @@
-//! From a request to the plan of a run.
+//! From a request to its question, and to the plan of a quick answer, an ask or a consensus.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use brainstorm_core::flow::ask::{self, experts};
 use brainstorm_core::flow::consensus;
 use brainstorm_core::{Part, Question, Seat, TimeLimit};
 
-use super::{App, Plan, requests};
+use super::{App, Plan, PlanOptions, requests};
 use crate::config::deliberation::DeliberationConfig;
 use crate::text::{given, quote};
 use crate::workspace::{Gathered, Workspace};
@@ -94,7 +94,8 @@ impl App {
         let seats = roster::panelists(&self.registry.panel(&common.models)?);
         spec.poll = poll(choices, stances, &seats)?;
         let blindness = self.allow_lookups(&mut spec.question, &common, workspace);
-        Ok(Plan::for_request(spec, seats, &common)
+        Ok(self
+            .plan(spec, seats, PlanOptions::from(&common))
             .with_notes(files.notes.into_iter().chain(blindness).chain(advice)))
     }
 
@@ -120,7 +121,7 @@ impl App {
         let seats = [roster::panelists(&peers), vec![roster::seat(&arbiter, Part::Judge)]].concat();
         let spec =
             consensus_spec(question, request.max_rounds, &DeliberationConfig::load(&self.config)?);
-        Ok(Plan::for_request(spec, seats, common).with_notes(files.notes))
+        Ok(self.plan(spec, seats, PlanOptions::from(&*common)).with_notes(files.notes))
     }
 }
 

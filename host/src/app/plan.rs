@@ -1,0 +1,141 @@
+//! A run that has not begun. [`App::plan`] makes every plan, so no tool can skip the defaults.
+
+use std::path::PathBuf;
+
+use brainstorm_core::{Entry, Log, Run, Seat, Spec, labels};
+use serde_json::Value;
+
+use super::{App, requests, saved};
+use crate::engine::{Saving, Session};
+use crate::store;
+
+pub struct Plan {
+    spec: Spec,
+    seats: Vec<Seat>,
+    max_cost_usd: Option<f64>,
+    origin: Value,
+    entries: Vec<Entry>,
+    save: bool,
+    is_dry_run: bool,
+    folder: Option<PathBuf>,
+}
+
+/// What a caller asked for, whatever the flow. The config's `defaults` fill in the rest.
+#[derive(Default)]
+pub struct PlanOptions<'a> {
+    pub max_cost_usd: Option<f64>,
+    /// Keep the run, though history has not been turned on.
+    pub save: bool,
+    /// Only say what the run would send and cost.
+    pub is_dry_run: bool,
+    /// The run that this one follows up. Its cost cap and its wish to save carry over.
+    pub earlier: Option<&'a Session>,
+}
+
+impl PlanOptions<'_> {
+    /// For a tool that has no `save` or `dry_run` argument.
+    pub fn with_cap(max_cost_usd: Option<f64>) -> Self {
+        Self { max_cost_usd, ..Self::default() }
+    }
+}
+
+impl From<&requests::Common> for PlanOptions<'_> {
+    fn from(common: &requests::Common) -> Self {
+        Self {
+            max_cost_usd: common.max_cost_usd,
+            save: common.save,
+            is_dry_run: common.dry_run,
+            earlier: None,
+        }
+    }
+}
+
+impl App {
+    pub fn plan(&self, spec: impl Into<Spec>, seats: Vec<Seat>, options: PlanOptions) -> Plan {
+        let defaults = &self.registry.choices.defaults;
+        let earlier_cap = options.earlier.and_then(|earlier| earlier.run.max_cost_usd);
+        let earlier_is_saved = options.earlier.is_some_and(|earlier| earlier.saving.is_some());
+        Plan {
+            spec: spec.into(),
+            seats,
+            max_cost_usd: options.max_cost_usd.or(defaults.max_cost_usd).or(earlier_cap),
+            origin: Value::Null,
+            entries: Vec::new(),
+            save: options.save || defaults.save == Some(true) || earlier_is_saved,
+            is_dry_run: options.is_dry_run,
+            folder: None,
+        }
+    }
+
+    /// The new session that `plan` describes, with the plan's entries in its log.
+    pub(super) fn session_for(&self, id: &str, plan: Plan) -> Session {
+        let Plan { spec, mut seats, max_cost_usd, origin, entries, save, folder, .. } = plan;
+        labels::deal(&mut seats, &spec.texts());
+        let mut session = Session::load(Run {
+            id: id.to_owned(),
+            created_at: store::stamp(jiff::Timestamp::now()),
+            spec,
+            seats,
+            max_cost_usd,
+            origin,
+            log: Log::default(),
+        });
+        let history = self.registry.choices.history;
+        if history.unwrap_or(save) {
+            session.saving = Some(Saving::default());
+        } else if save {
+            session.warnings.push(saved::TURNED_OFF.into());
+        }
+        if self.keeps_records(save) {
+            session.filing = Some(self.filing(folder));
+        }
+        session.take(entries);
+        session
+    }
+}
+
+impl Plan {
+    /// Adds what is known before any model is asked.
+    pub fn with_entries(mut self, entries: impl IntoIterator<Item = Entry>) -> Self {
+        self.entries.extend(entries);
+        self
+    }
+
+    pub fn with_notes(self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.with_entries(notes.into_iter().map(Entry::Note))
+    }
+
+    /// Stores what the calling face needs to answer later calls on the run.
+    pub fn with_origin(self, origin: Value) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// Files the run under the caller's folder. Without one, the server's own folder is used.
+    pub fn in_folder(self, folder: Option<PathBuf>) -> Self {
+        Self { folder, ..self }
+    }
+
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    pub fn seats(&self) -> &[Seat] {
+        &self.seats
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn max_cost_usd(&self) -> Option<f64> {
+        self.max_cost_usd
+    }
+
+    pub fn asks_to_save(&self) -> bool {
+        self.save
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.is_dry_run
+    }
+}
