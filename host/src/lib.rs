@@ -17,6 +17,7 @@ mod plugin;
 mod process;
 mod providers;
 mod report;
+mod results;
 mod roster;
 mod secret;
 mod setup;

@@ -18,7 +18,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brainstorm_core::{Entry, Spec};
-use serde_json::Value;
 
 pub use self::cache::ResultCache;
 use self::open::Open;
@@ -44,8 +43,6 @@ pub struct App {
     /// A terminal shows the answers as they are written.
     pub is_watched: bool,
     unfinished: Open<Session>,
-    /// The result that is stored beside a finished run.
-    describe: fn(&Session) -> Value,
 }
 
 /// Whom an app works for. Each sees only its own sessions.
@@ -62,7 +59,7 @@ pub fn new_id() -> String {
 }
 
 impl App {
-    pub fn new(registry: Registry, describe: fn(&Session) -> Value) -> Self {
+    pub fn new(registry: Registry) -> Self {
         let config = registry.config().clone();
         Self {
             results: ResultCache::new(config.settings.session_ttl),
@@ -73,7 +70,6 @@ impl App {
             is_watched: false,
             deliberation: Default::default(),
             unfinished: Open::new(|session| session.run.bytes()),
-            describe,
         }
     }
 
@@ -81,7 +77,7 @@ impl App {
     pub fn for_user(&self, user: User) -> Self {
         let allowed =
             if let User::Named(holding) = &user { holding.models.clone() } else { Vec::new() };
-        let app = Self::new(self.registry.limited_to(allowed), self.describe);
+        let app = Self::new(self.registry.limited_to(allowed));
         Self { user, store: self.store.clone(), ..app }
     }
 

@@ -7,6 +7,7 @@ use brainstorm_core::tally::Status;
 
 use super::{App, Lease};
 use crate::engine::{self, Listener, Session};
+use crate::results;
 use crate::roster::Seating;
 use crate::store::State;
 
@@ -36,7 +37,7 @@ impl App {
         let account = session.filing.clone().map(|filing| self.account(filing));
         engine::drive(session, &seating, (&self.store, account), listener).await;
         session.saving.iter_mut().for_each(|saving| saving.failure = None);
-        let result = (session.is_done && session.is_saved()).then(|| (self.describe)(session));
+        let result = (session.is_done && session.is_saved()).then(|| results::json(session));
         let state = if session.is_done { State::Done } else { State::Waiting };
         session.save(&self.store, state, result).await;
 

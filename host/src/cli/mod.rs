@@ -25,7 +25,6 @@ use clap::{Parser, Subcommand};
 use crate::app::App;
 use crate::config::{Config, Toolsets};
 use crate::providers::Registry;
-use crate::report::Report;
 use crate::secret::scrub;
 
 /// Also what clap exits with on bad arguments.
@@ -111,7 +110,7 @@ pub fn main() -> ExitCode {
 async fn run(command: Command) -> anyhow::Result<ExitCode> {
     let config = Arc::new(Config::load());
     diagnostics::start(&config.env);
-    let mut app = App::new(Registry::load(config), Report::json);
+    let mut app = App::new(Registry::load(config));
     app.is_watched = output::is_watched() && !matches!(command, Command::Serve(_));
     let (registry, store) = (&app.registry, app.store.clone());
     let ended = match command {

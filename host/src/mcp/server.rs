@@ -155,7 +155,7 @@ mod tests {
     use crate::providers::Registry;
 
     fn app_in(folder: &std::path::Path) -> App {
-        App::new(Registry::load(Config::bare(folder).into()), |_| Value::Null)
+        App::new(Registry::load(Config::bare(folder).into()))
     }
 
     async fn buggy(_: Call, _: NoArguments) -> anyhow::Result<Output> {

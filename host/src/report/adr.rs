@@ -4,9 +4,9 @@ use brainstorm_core::Flow;
 use brainstorm_core::flow::debate::Debate;
 
 use super::common::{names, note_lines, title};
-use super::debate::synthesis_credit;
 use super::{Document, ballot, subject};
 use crate::engine::Session;
+use crate::results::debate::synthesis_credit;
 use crate::text::markdown::{block, inline};
 
 /// It is only ever proposed: people decide.

@@ -1,12 +1,10 @@
-//! Each model's answer, unmerged, as Markdown and JSON.
+//! Each model's answer, unmerged, as Markdown.
 
 use brainstorm_core::Spec;
-use serde_json::Value;
 
 use super::Document;
 use super::common::{
-    attribution_line, failures_line, names, panel_line, reply_json, reply_section, status_lines,
-    title,
+    attribution_line, failures_line, names, panel_line, reply_section, status_lines, title,
 };
 use crate::engine::Session;
 use crate::text::markdown::inline;
@@ -29,9 +27,4 @@ pub fn markdown(session: &Session) -> Document {
         .iter()
         .map(|reply| reply_section(&format!("## {}", inline(&reply.id)), reply, str::to_owned));
     Document { head, body: sections.flatten().collect(), ..Document::default() }
-}
-
-pub fn fill(object: &mut Value, session: &Session) {
-    object["topic"] = session.run.spec.subject().into();
-    object["participants"] = session.outcome.flow().replies().into_iter().map(reply_json).collect();
 }

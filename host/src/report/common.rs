@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use brainstorm_core::Reply;
 use indexmap::IndexSet;
-use serde_json::{Value, json};
 
 use super::subject;
 use crate::engine::Session;
@@ -121,51 +120,4 @@ pub fn served_line<'a>(answered: impl Iterator<Item = &'a Reply>) -> String {
     } else {
         format!("**Attribution:** {}", described.join("; "))
     }
-}
-
-/// The fields that every JSON result starts with.
-pub fn json_head(session: &Session) -> Value {
-    let (flow, spending) = (session.outcome.flow(), session.spending());
-    let mut head = json!({
-        "status": session.status(),
-        "session_id": session.run.id,
-        "created_at": session.run.created_at,
-        "saved": session.is_saved(),
-        "independent_models": flow.independent_models(),
-        "usage": spending.usage,
-        "cost_usd": spending.total_usd(),
-        "cost": spending.to_string(),
-        "elapsed_ms": session.run.log.elapsed().as_millis() as u64,
-        "notes": session.notes(),
-        "subject": subject::json(&session.run.spec),
-        "reads": subject::reads_json(&session.run),
-    });
-    flow.ballot().into_iter().for_each(|ballot| head["ballot"] = json!(ballot));
-    head
-}
-
-pub fn reply_json(reply: &Reply) -> Value {
-    let mut object = json!({
-        "id": reply.id,
-        "provider": reply.provider,
-        "harness": reply.harness,
-        "requested_model": reply.requested(),
-        "served_model": reply.served_model,
-        "attribution": reply.attribution,
-        "text": reply.text(),
-        "error": reply.error().map(|failure| &failure.message),
-        "error_kind": reply.error().map(|failure| failure.kind),
-        "finish": reply.text().map(|_| reply.finish),
-        "input_cut": reply.input_cut,
-        "lacked_attachment": reply.lacked_attachment,
-        "usage": reply.usage,
-        "cost_usd": reply.cost.usd(),
-        "cost_basis": reply.cost.basis(),
-        "elapsed_ms": reply.elapsed.as_millis() as u64,
-        "notes": reply.notes,
-    });
-    if let Some(label) = &reply.display_label {
-        object["display_label"] = label.as_str().into();
-    }
-    object
 }

@@ -1,16 +1,16 @@
-//! A consensus run as Markdown and JSON.
+//! A consensus run as Markdown.
 
 use brainstorm_core::Flow;
 use brainstorm_core::flow::consensus::{Consensus, Decision, Opinion, Round, Stage, Stop, stance};
 use brainstorm_core::read::verdict;
-use serde_json::{Value, json};
 
 use super::Document;
 use super::common::{
-    attribution_line, failures_line, names, note_lines, panel_line, reply_json, reply_section,
-    status_lines, title,
+    attribution_line, failures_line, names, note_lines, panel_line, reply_section, status_lines,
+    title,
 };
 use crate::engine::Session;
+use crate::results::consensus::heard;
 use crate::text::markdown::{block, inline};
 
 /// The outcome, the plan and the rounds, without the peers' texts.
@@ -49,42 +49,6 @@ pub fn markdown(session: &Session, run: &Consensus) -> Document {
     let conclusion =
         vec!["## Final plan".into(), block(run.plan()), format!("**Outcome**: {}", outcome(run))];
     Document { head, body, conclusion, ..Document::default() }
-}
-
-pub fn fill(object: &mut Value, run: &Consensus) {
-    object["converged"] = (run.stage() == Stage::Converged).into();
-    object["verdict"] = json!(run.verdict());
-    object["confidence"] = run.confidence().into();
-    object["stop_reason"] = json!(run.stop_reason());
-    object["approving_models"] = run.approving_models().into();
-    object["arbiter"] = json!(run.arbiter().id);
-    object["final_plan"] = json!(run.plan());
-    object["topic"] = json!(run.spec.question.topic);
-    let opinions = |round: &Round| round.opinions.iter().map(opinion_json).collect::<Value>();
-    object["participants"] = opinions(run.last_heard());
-    let round = |(round, number): (&Round, usize)| {
-        json!({
-            "round": number,
-            "blind_review": round.blind,
-            "responses": opinions(round),
-            "verdict": round.adjudication.as_ref().map(|ruling| ruling.verdict),
-            "decisions": round.decisions(),
-            "change": round.change,
-        })
-    };
-    object["rounds"] = heard(run).map(round).collect();
-}
-
-fn opinion_json(opinion: &Opinion) -> Value {
-    let mut fields = reply_json(&opinion.reply);
-    (fields["verdict"], fields["issues"]) = (json!(opinion.verdict), json!(opinion.issues));
-    fields["follow_up_text"] = json!(opinion.second.as_ref().map(|it| it.text()));
-    fields
-}
-
-/// The rounds in which the peers were heard, with their numbers.
-pub fn heard(run: &Consensus) -> impl Iterator<Item = (&Round, usize)> {
-    run.rounds().iter().filter(|round| !round.opinions.is_empty()).zip(1..)
 }
 
 pub fn outcome(run: &Consensus) -> String {

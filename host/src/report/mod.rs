@@ -32,7 +32,7 @@ pub use pages::pages;
 pub use providers::ProviderList;
 
 use crate::engine::Session;
-use crate::secret;
+use crate::{results, secret};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -81,17 +81,7 @@ impl Report for Session {
     }
 
     fn json(&self) -> Value {
-        if let Some(recorded) = &self.recorded {
-            return recorded.clone();
-        }
-        let mut object = common::json_head(self);
-        match &self.outcome {
-            Outcome::Debate(debate) => debate::fill(&mut object, self, debate),
-            Outcome::Review(review) => review::fill(&mut object, review),
-            Outcome::Consensus(run) => consensus::fill(&mut object, run),
-            Outcome::Ask(_) | Outcome::Critiques(_) => answers::fill(&mut object, self),
-        }
-        object
+        results::json(self)
     }
 
     fn is_error(&self) -> bool {

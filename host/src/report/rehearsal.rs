@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::common::{note_lines, table, title};
 use super::{Document, Report, subject};
 use crate::app::rehearsal::{Rehearsal, Share};
+use crate::results;
 use crate::text::markdown::inline;
 
 const METHOD: &str = "Likely is with answers of the usual length. Highest is with every answer, lookup and \
@@ -83,7 +84,7 @@ impl Report for Rehearsal {
             "likely_cost_usd": self.usd(|it| it.likely_cost_usd),
             "highest_cost_usd": self.usd(|it| it.highest_cost_usd),
             "cost": self.cost_line(),
-            "subject": subject::json(&self.spec),
+            "subject": results::subject::json(&self.spec),
             "participants": Value::from_iter(self.seats.iter().map(participant)),
             "notes": self.notes,
         })

@@ -1,21 +1,12 @@
 //! A debate that waits for the editor: what has been said, and what to do next.
 
 use brainstorm_core::flow::debate::{Debate, Mode, Next};
-use serde_json::{Value, json};
 
 use super::Document;
 use super::common::{failures_line, names, note_lines};
 use super::debate::{opening, style_line, turn_section};
 use crate::engine::Session;
 use crate::text::markdown::{fenced, inline};
-
-pub fn status(debate: &Debate) -> &'static str {
-    match (debate.spec.mode, debate.next()) {
-        (Mode::Hosted, Next::Synthesis) => "awaiting_synthesis",
-        (Mode::Hosted, _) => "awaiting_responses",
-        _ => "awaiting_response",
-    }
-}
 
 pub fn markdown(session: &Session, debate: &Debate) -> Document {
     let mut document = if debate.spec.mode == Mode::Hosted {
@@ -29,25 +20,6 @@ pub fn markdown(session: &Session, debate: &Debate) -> Document {
         document.head.extend(note_lines(&Vec::from_iter(session.run.log.notes().cloned())));
     }
     document
-}
-
-pub fn json(debate: &Debate) -> Value {
-    let mut next =
-        json!({"tool": "brainstorm_respond", "round": debate.step(), "rounds": debate.spec.rounds});
-    if debate.spec.mode == Mode::Hosted {
-        let (system, user) = debate.hosted_prompt();
-        next["tool"] = json!("brainstorm_collect");
-        next["voices"] = match debate.next() {
-            Next::Synthesis => json!([{"model": debate.spec.synthesizer, "first_line": ""}]),
-            _ => debate
-                .waiting()
-                .map(|seat| json!({"model": seat.id, "first_line": debate.first_line(seat)}))
-                .collect(),
-        };
-        next["system"] = json!(system);
-        next["user"] = json!(user);
-    }
-    next
 }
 
 fn interactive(session: &Session, debate: &Debate) -> Document {

@@ -5,7 +5,8 @@ use maud::{Markup, html};
 
 use super::markup::prose;
 use super::parts::{Tone, answers, badge};
-use crate::report::consensus::{events, heard, outcome};
+use crate::report::consensus::{events, outcome};
+use crate::results::consensus::heard;
 
 pub fn body(run: &Consensus) -> Markup {
     let tone = if run.stage() == Stage::Converged { Tone::Good } else { Tone::Warning };

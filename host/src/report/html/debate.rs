@@ -5,7 +5,8 @@ use maud::{Markup, html};
 
 use super::markup::{literal, prose};
 use super::parts::{Tone, answers, badge, grid, notes};
-use crate::report::debate::{round_title, synthesis_credit};
+use crate::report::debate::round_title;
+use crate::results::debate::synthesis_credit;
 
 pub fn body(debate: &Debate) -> Markup {
     html! {
