@@ -147,7 +147,10 @@ impl Spec {
 
     /// The run that this one follows up.
     pub fn earlier(&self) -> Option<&Run> {
-        if let Self::Debate(spec) = self { spec.earlier.as_deref() } else { None }
+        match self {
+            Self::Debate(spec) => spec.earlier.as_deref(),
+            Self::Ask(_) | Self::Consensus(_) | Self::Critiques(_) | Self::Review(_) => None,
+        }
     }
 }
 
@@ -165,7 +168,7 @@ impl Outcome {
                 let synthesis = debate.synthesis.as_ref()?;
                 synthesis.recommendation.as_ref().unwrap_or(&synthesis.preamble)
             }
-            _ => return None,
+            Self::Review(_) | Self::Ask(_) | Self::Critiques(_) => return None,
         };
         let line = text.lines().find(|line| !line.trim().is_empty())?;
         Some(shorten(line, CONCLUSION_BYTES).into_owned())

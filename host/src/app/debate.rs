@@ -190,7 +190,9 @@ impl App {
         );
         let (mut spec, mut seats) = match &earlier.run.spec {
             Spec::Debate(spec) => ((**spec).clone(), earlier.run.seats.clone()),
-            _ => as_debate(&earlier.run.seats)?,
+            Spec::Ask(_) | Spec::Consensus(_) | Spec::Critiques(_) | Spec::Review(_) => {
+                as_debate(&earlier.run.seats)?
+            }
         };
         (spec.rounds, spec.evidence, spec.earlier) = (1, None, Some(Arc::new(earlier.run.clone())));
         ensure!(

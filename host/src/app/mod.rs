@@ -96,7 +96,11 @@ impl App {
         let is_usual = self.config.env.setting("BRAINSTORM_SESSION_TTL_MS").is_none();
         let idle = match session.run.spec {
             Spec::Consensus(_) if is_usual => CONSENSUS_IDLE,
-            _ => self.config.settings.session_ttl,
+            Spec::Consensus(_)
+            | Spec::Ask(_)
+            | Spec::Critiques(_)
+            | Spec::Debate(_)
+            | Spec::Review(_) => self.config.settings.session_ttl,
         };
         self.unfinished.start(&session.run.id.clone(), session, idle)
     }

@@ -198,6 +198,6 @@ fn answer(spec: &Spec, Turn { id, prompt }: &Turn, is_dearest: bool, filler: &st
         Spec::Consensus(_) => {
             format!("{filler}\nVERDICT: {}", if is_dearest { "REJECT" } else { "APPROVE" })
         }
-        _ => filler.to_owned(),
+        Spec::Ask(_) | Spec::Critiques(_) | Spec::Debate(_) => filler.to_owned(),
     }
 }

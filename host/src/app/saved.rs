@@ -91,16 +91,19 @@ impl App {
         self.store.find(id, scope).await.ok()?.filter(|saved| saved.run.id == id)
     }
 
-    fn load(
-        &self,
-        Saved { run, filing, result, conclusion, lost_earlier, state, .. }: Saved,
-    ) -> Session {
-        let (stored, mut session) = (Some(run.log.0.len()), Session::load(run));
-        session.advance();
+    async fn load(&self, saved: Saved) -> Session {
+        let Saved { run, filing, result, conclusion, lost_earlier, state, .. } = saved;
+        let stored = Some(run.log.0.len());
+        let mut session = Session::load(run);
+        session.advance().await;
         session.saving = Some(Saving { stored, failure: None });
-        (session.filing, session.recorded) = (Some(filing), result);
-        let lost = "The run that this one follows up has been erased, and is no longer part of it.";
-        session.warnings.extend(lost_earlier.then(|| lost.into()));
+        session.filing = Some(filing);
+        session.recorded = result;
+        if lost_earlier {
+            let lost =
+                "The run that this one follows up has been erased, and is no longer part of it.";
+            session.warnings.push(lost.into());
+        }
         if state == State::Done && (!session.is_done || session.outcome.conclusion() != conclusion)
         {
             session.warnings.push(format!(
@@ -116,18 +119,18 @@ impl App {
     pub async fn saved(&self, name: &str, scope: Scope) -> anyhow::Result<Option<Arc<Session>>> {
         let Some(saved) = self.store.find(name, scope).await? else { return Ok(None) };
         let (state, waited) = (saved.state, saved.waited);
-        let mut session = self.load(saved);
-        let is_at_rest = session.advance().is_none_or(|due| due.is_editors());
+        let mut session = self.load(saved).await;
+        let is_at_rest = session.advance().await.is_none_or(|due| due.is_editors());
         match state {
             _ if is_at_rest => {}
             State::Running => {
-                session = session.halt(Status::Running);
+                session = session.halt(Status::Running).await;
                 session.warnings.push("Another process is still working on this run.".into());
             }
             _ => {
                 let tail = waited.and_then(|waited| session.run.log.0.get(waited..));
                 session.tail = tail.unwrap_or_default().to_vec();
-                session = session.halt(Status::Stopped);
+                session = session.halt(Status::Stopped).await;
                 session.warnings.push(self.how_to_go_on(&session));
             }
         }
@@ -188,15 +191,15 @@ impl App {
         let waited =
             saved.waited.filter(|_| saved.state != State::Done).ok_or(Unavailable::Missing)?;
         let tail = saved.run.log.0.split_off(waited.min(saved.run.log.0.len()));
-        let mut session = self.load_to_go_on(saved);
+        let mut session = self.load_to_go_on(saved).await;
         session.tail = tail;
         let mut lease = self.open(session).map_err(|_| Unavailable::Busy)?;
         lease.keep();
         Ok(lease)
     }
 
-    fn load_to_go_on(&self, saved: Saved) -> Session {
-        let mut session = self.load(saved);
+    async fn load_to_go_on(&self, saved: Saved) -> Session {
+        let mut session = self.load(saved).await;
         if self.registry.choices.history == Some(false) {
             session.saving = None;
             session.filing.take_if(|_| !self.keeps_records(false));
@@ -214,7 +217,7 @@ impl App {
         if saved.state != State::Done {
             saved.run = saved.run.spec.earlier().filter(|earlier| earlier.id == id)?.clone();
         }
-        Some(self.load(saved).into())
+        Some(self.load(saved).await.into())
     }
 
     pub(super) fn claim(
@@ -230,9 +233,9 @@ impl App {
         let saved = saved
             .context("A later follow-up has taken that run's place, so it can only be shown.")?;
         if saved.state == State::Done {
-            return Ok(self.load(saved).into());
+            return Ok(self.load(saved).await.into());
         }
-        let mut session = self.load_to_go_on(saved);
+        let mut session = self.load_to_go_on(saved).await;
         pin_models(&mut session.run);
         self.check_seats(&session.run)?;
         ensure!(self.claim(&session).await?, elsewhere(&session));

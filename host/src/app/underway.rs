@@ -52,17 +52,22 @@ impl App {
         let bytes = match &ended.outcome {
             Outcome::Debate(debate) => debate.bytes(),
             Outcome::Review(review) if review.spec.issue.is_none() => 3 * ended.run.bytes(),
-            _ => return ended,
+            Outcome::Review(_)
+            | Outcome::Ask(_)
+            | Outcome::Consensus(_)
+            | Outcome::Critiques(_) => return ended,
         };
         self.results.put(&ended.run.id, ended.clone(), bytes);
         ended
     }
 
     /// What had been answered when the last call on `id` was cancelled. It is given once.
-    pub fn stopped(&self, id: &str) -> Option<Arc<Session>> {
-        let Interrupted(session) = Arc::into_inner(self.results.take(id)?)?;
-        let mut session = if session.is_done { session } else { session.halt(Status::Stopped) };
-        session.warnings.extend(session.halted.map(|_| self.how_to_go_on(&session)));
+    pub async fn stopped(&self, id: &str) -> Option<Arc<Session>> {
+        let Interrupted(mut session) = Arc::into_inner(self.results.take(id)?)?;
+        if !session.is_done {
+            session = session.halt(Status::Stopped).await;
+            session.warnings.push(self.how_to_go_on(&session));
+        }
         Some(session.into())
     }
 }

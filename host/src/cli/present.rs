@@ -56,18 +56,21 @@ impl Format {
     }
 
     pub fn check(self, spec: &Spec) -> anyhow::Result<()> {
-        match (self, spec) {
-            (Self::Sarif | Self::Codequality, Spec::Review(_)) | (Self::Adr, Spec::Debate(_)) => {
-                Ok(())
-            }
-            (Self::Sarif | Self::Codequality, _) => {
-                bail!("Only a review has that format. Choose markdown, json or html.")
-            }
-            (Self::Adr, _) => {
-                bail!("Only a debate has that format. Choose markdown, json or html.")
-            }
-            _ => Ok(()),
-        }
+        let own_formats: &[Self] = match spec {
+            Spec::Review(_) => &[Self::Sarif, Self::Codequality],
+            Spec::Debate(_) => &[Self::Adr],
+            Spec::Ask(_) | Spec::Consensus(_) | Spec::Critiques(_) => &[],
+        };
+        let owner = match self {
+            Self::Markdown | Self::Json | Self::Html => return Ok(()),
+            Self::Sarif | Self::Codequality => "review",
+            Self::Adr => "debate",
+        };
+        ensure!(
+            own_formats.contains(&self),
+            "Only a {owner} has that format. Choose markdown, json or html."
+        );
+        Ok(())
     }
 }
 
@@ -126,7 +129,7 @@ pub async fn until_signal(
         Ok(session) => return Ok(Ended(session?, None)),
         Err(code) => code,
     };
-    match app.stopped(id) {
+    match app.stopped(id).await {
         Some(session) => Ok(Ended(session, Some(code))),
         None => bail!("Stopped before any model was asked."),
     }
@@ -182,8 +185,10 @@ pub fn print(
 }
 
 fn exit_code(session: &Session) -> u8 {
+    if matches!(session.status(), Status::Stopped | Status::Running) {
+        return ERROR;
+    }
     match &session.outcome {
-        _ if matches!(session.status(), Status::Stopped | Status::Running) => ERROR,
         Outcome::Review(review) => match review.verdict {
             Verdict::Approve | Verdict::ApproveWithWarnings => 0,
             Verdict::NeedsChanges => 1,
@@ -191,6 +196,6 @@ fn exit_code(session: &Session) -> u8 {
         },
         Outcome::Consensus(run) => run.verdict().map_or(ERROR, |it| (it != Stance::Approve).into()),
         Outcome::Ask(ask) if ask.spec.brief.is_none() && session.is_error() => ERROR,
-        _ => session.is_error().into(),
+        Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Debate(_) => session.is_error().into(),
     }
 }

@@ -75,7 +75,7 @@ pub async fn drive(
         if session.is_large() {
             listener(Event::Large);
         }
-        let Some(due) = session.advance_apart().await.filter(|due| !due.is_editors()) else {
+        let Some(due) = session.advance().await.filter(|due| !due.is_editors()) else {
             break;
         };
         if due.stage != stage {

@@ -15,8 +15,8 @@ use crate::failure::{Failure, FailureKind};
 use crate::limits::KB;
 use crate::store::{Filing, State, Store, Update};
 
-/// Reading more answers than this would hold up other callers.
-const LIGHT_BYTES: usize = 256 * KB;
+/// Runs above this size are read one at a time, since merging their findings takes much memory.
+const LARGE_BYTES: usize = 256 * KB;
 
 #[derive(Clone)]
 pub struct Session {
@@ -52,21 +52,18 @@ pub struct Saving {
 
 impl Session {
     pub fn load(run: Run) -> Self {
-        let (outcome, loaded) =
-            (Outcome::start(&run.spec, &run.seats), (Instant::now(), run.log.elapsed()));
-        let (halted, filing, saving, tail, recorded, warnings) = Default::default();
         Self {
+            outcome: Outcome::start(&run.spec, &run.seats),
+            loaded: (Instant::now(), run.log.elapsed()),
             run,
-            outcome,
             is_done: false,
             is_watched: false,
-            halted,
-            filing,
-            saving,
-            tail,
-            recorded,
-            warnings,
-            loaded,
+            halted: None,
+            filing: None,
+            saving: None,
+            tail: Vec::new(),
+            recorded: None,
+            warnings: Vec::new(),
         }
     }
 
@@ -75,7 +72,9 @@ impl Session {
         all.extend(seats);
         labels::deal(all, &spec.texts());
         self.outcome = self.run.replay();
-        self.saving.iter_mut().for_each(|saving| saving.stored = None);
+        if let Some(saving) = &mut self.saving {
+            saving.stored = None;
+        }
     }
 
     /// Logs the editor's turns. If a stopped call had the same ones, the answers to them count again.
@@ -95,69 +94,60 @@ impl Session {
     }
 
     /// Brings the outcome up to the log, and says what is due next.
-    pub fn advance(&mut self) -> Option<Due> {
-        let is_light = self.is_light();
-        let mut advance = || self.outcome.advance(&self.run.log).err();
-        let due = if is_light { advance() } else { tokio::task::block_in_place(advance) };
+    ///
+    /// Reading the answers can take seconds, so a blocking thread works on a copy. Dropping the
+    /// future stops that thread, and leaves the session as it was.
+    pub async fn advance(&mut self) -> Option<Due> {
+        let mut outcome = self.outcome.clone();
+        let log = self.run.log.clone();
+        let work = move |is_stopped: IsStopped| {
+            let due = outcome.advance_unless(&log, is_stopped).err();
+            (outcome, due)
+        };
+        let (outcome, due) = if self.bytes_to_read() > LARGE_BYTES {
+            heavy::in_turn(work).await
+        } else {
+            heavy::apart(work).await
+        };
+        self.outcome = outcome;
         self.is_done = due.is_none();
         due
     }
 
-    /// [`Session::advance`], which a cancel can stop. The session is then as it was.
-    pub(super) async fn advance_apart(&mut self) -> Option<Due> {
-        if self.is_light() {
-            return self.advance();
-        }
-        let (mut outcome, log) = (self.outcome.clone(), self.run.log.clone());
-        let advance =
-            move |is_stopped: IsStopped| (outcome.advance_unless(&log, is_stopped).err(), outcome);
-        let (due, outcome) = match self.bytes_to_read() > LIGHT_BYTES {
-            true => heavy::in_turn(advance).await,
-            false => heavy::apart(advance).await,
-        };
-        (self.outcome, self.is_done) = (outcome, due.is_none());
-        due
-    }
-
     pub(super) fn is_large(&self) -> bool {
-        self.run.bytes() > LIGHT_BYTES
+        self.run.bytes() > LARGE_BYTES
     }
 
-    fn is_light(&self) -> bool {
-        let merges_findings = matches!(self.run.spec, Spec::Review(_) | Spec::Critiques(_));
-        !merges_findings && self.bytes_to_read() <= LIGHT_BYTES
-    }
-
-    /// The answers, and the findings that a caller brought.
+    /// The size of the answers, and of the findings that a caller brought.
     fn bytes_to_read(&self) -> usize {
-        if matches!(self.run.spec, Spec::Critiques(_)) {
-            self.run.bytes()
-        } else {
-            self.run.log.bytes()
+        match self.run.spec {
+            Spec::Critiques(_) => self.run.bytes(),
+            Spec::Ask(_) | Spec::Consensus(_) | Spec::Debate(_) | Spec::Review(_) => {
+                self.run.log.bytes()
+            }
         }
     }
 
     /// A view of what has been answered. The turns of the open stage that had not ended count as failed.
-    pub fn halt(mut self, status: Status) -> Self {
-        let mut due = self.advance();
+    pub async fn halt(mut self, status: Status) -> Self {
+        let mut due = self.advance().await;
         let stage = due.as_ref().map(|due| due.stage.clone());
         let mut cost = Cost::Unknown;
         while let Some(Due { turns, looks, .. }) =
             due.filter(|due| Some(&due.stage) == stage.as_ref() && !due.is_editors())
         {
             let at = self.run.log.elapsed();
-            self.run.log.0.extend(
-                looks
-                    .into_iter()
-                    .map(|look| Record { at, entry: Entry::Seen(look, Default::default()) }),
-            );
+            for look in looks {
+                self.run.log.0.push(Record { at, entry: Entry::Seen(look, Default::default()) });
+            }
             for Turn { id, .. } in turns {
                 let failure = Failure::new(FailureKind::Stopped, "It had not answered yet.");
                 let reply = Reply { cost, ..Reply::new(&id.seat, Err(failure)) };
                 self.run.log.0.push(Record { at, entry: Entry::Reply(id, reply.into()) });
             }
             // Only the first turns were under way, and may be billed.
-            (due, cost) = (self.advance(), Cost::Nothing);
+            cost = Cost::Nothing;
+            due = self.advance().await;
         }
         Self { is_done: false, halted: Some(status), ..self }
     }

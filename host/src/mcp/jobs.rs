@@ -130,8 +130,11 @@ impl Job {
         let ended = match ended {
             Some(ended) => ended,
             None => {
-                let stopped = || service.app.stopped(&self.id).context("The call was cancelled.");
-                contain_panic(async { render(stopped().map(|it| Output::Report(it))) }).await
+                let report_so_far = async {
+                    let stopped = service.app.stopped(&self.id).await;
+                    render(stopped.map(|it| Output::Report(it)).context("The call was cancelled."))
+                };
+                contain_panic(report_so_far).await
             }
         };
         let result = Arc::new(ended.unwrap_or_else(|error| render(Err(error))));
