@@ -87,3 +87,87 @@ pub fn turnout(status: Status, models: usize) -> String {
         (_, models) => format!("{} answered.", count(models, "independent model")),
     }
 }
+
+/// `part` of `whole`, to three decimal places. It is zero where `whole` is.
+pub fn rate(part: usize, whole: usize) -> f64 {
+    if whole == 0 {
+        return 0.0;
+    }
+    (part as f64 / whole as f64 * 1000.0).round() / 1000.0
+}
+
+/// How often one model's verdict matched the verdict that its runs ended with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Votes {
+    pub cast: usize,
+    pub agreed: usize,
+    pub abstained: usize,
+}
+
+impl Votes {
+    /// Counts one run. The model cast a vote only if both it and the run have a verdict.
+    pub fn add(&mut self, own_verdict: Option<&str>, final_verdict: Option<&str>) {
+        if own_verdict.is_none() || final_verdict.is_none() {
+            self.abstained += 1;
+            return;
+        }
+        self.cast += 1;
+        if own_verdict == final_verdict {
+            self.agreed += 1;
+        }
+    }
+
+    /// None if no vote was cast.
+    pub fn agreement_rate(&self) -> Option<f64> {
+        (self.cast > 0).then(|| rate(self.agreed, self.cast))
+    }
+}
+
+/// Whether somebody answered, and yet too few different `models` count for any agreement.
+pub fn is_one_opinion(status: Status, models: usize) -> bool {
+    status != Status::Failed && models < 2
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const YES: Option<&str> = Some("APPROVE");
+    const NO: Option<&str> = Some("REJECT");
+
+    #[test]
+    fn a_vote_needs_a_verdict_on_both_sides() {
+        for (own, last, cast, agreed, abstained) in [
+            (YES, YES, 1, 1, 0),
+            (NO, NO, 1, 1, 0),
+            (NO, YES, 1, 0, 0),
+            (None, YES, 0, 0, 1),
+            (YES, None, 0, 0, 1),
+            (None, None, 0, 0, 1),
+        ] {
+            let mut votes = Votes::default();
+            votes.add(own, last);
+            assert_eq!(votes, Votes { cast, agreed, abstained }, "{own:?} and {last:?}");
+        }
+    }
+
+    #[test]
+    fn abstentions_leave_the_agreement_rate_alone() {
+        for (cast, agreed, expected) in [(0, 0, None), (2, 0, Some(0.0)), (3, 2, Some(0.667))] {
+            assert_eq!(Votes { cast, agreed, abstained: 5 }.agreement_rate(), expected);
+        }
+    }
+
+    #[test]
+    fn agreement_takes_two_models() {
+        for (status, models, expected) in [
+            (Status::Failed, 0, false),
+            (Status::Partial, 0, true),
+            (Status::Complete, 1, true),
+            (Status::Partial, 2, false),
+            (Status::Complete, 3, false),
+        ] {
+            assert_eq!(is_one_opinion(status, models), expected, "{status:?} with {models}");
+        }
+    }
+}

@@ -1,12 +1,12 @@
 //! A consensus run as JSON.
 
-use brainstorm_core::flow::consensus::{Consensus, Opinion, Round, Stage};
+use brainstorm_core::flow::consensus::{Consensus, Opinion, Round};
 use serde_json::{Value, json};
 
 use super::reply::reply_json;
 
 pub fn fill(object: &mut Value, run: &Consensus) {
-    object["converged"] = (run.stage() == Stage::Converged).into();
+    object["converged"] = run.has_converged().into();
     object["verdict"] = json!(run.verdict());
     object["confidence"] = run.confidence().into();
     object["stop_reason"] = json!(run.stop_reason());

@@ -1,6 +1,6 @@
 //! What a reader must know before relying on a run's outcome.
 
-use super::{Consensus, Opinion, Stage};
+use super::{Consensus, Opinion};
 use crate::Flow;
 use crate::tally::Status;
 
@@ -21,7 +21,7 @@ impl Consensus {
             caveats.push(format!("{turnout}: {id} {}{standing}", lost.position()));
         }
         let approving = last.opinions.iter().filter(|opinion| opinion.approves()).count();
-        if self.stage() == Stage::Converged && self.approving_models() == 1 {
+        if self.has_converged() && self.approving_models() == 1 {
             caveats.push(match approving {
                 1 => "Only one peer's opinion stands beside the arbiter's.".into(),
                 _ => format!("The {approving} approving peers are one model, and count as one."),

@@ -208,6 +208,10 @@ impl Consensus {
         self.stage
     }
 
+    pub fn has_converged(&self) -> bool {
+        self.stage == Stage::Converged
+    }
+
     pub fn is_over(&self) -> bool {
         matches!(self.stage, Stage::Converged | Stage::Unresolved(_))
     }
@@ -245,7 +249,7 @@ impl Consensus {
 
     /// An approval only if the run converged. Otherwise the worst objection of the last round.
     pub fn verdict(&self) -> Option<Verdict> {
-        if self.stage == Stage::Converged {
+        if self.has_converged() {
             return Some(Verdict::Approve);
         }
         let round = self.last_heard();
@@ -260,7 +264,7 @@ impl Consensus {
 
     pub fn confidence(&self) -> &'static str {
         match self.rounds.len() {
-            _ if self.stage != Stage::Converged => "none",
+            _ if !self.has_converged() => "none",
             _ if self.status() != Status::Complete => "low",
             1 => "high",
             2 | 3 => "medium",

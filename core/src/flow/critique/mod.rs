@@ -1,5 +1,6 @@
 //! Given lists of findings: each author critiques each other's, and one of them merges.
 
+mod comparison;
 mod refined;
 
 use std::cmp::Reverse;
@@ -10,6 +11,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub use self::comparison::Comparison;
 pub use self::refined::{Credited, Refined};
 use super::review::follow_up::Task;
 use super::review::{Reviewer, merge};
@@ -75,7 +77,7 @@ pub fn sourced(lists: &[List]) -> Vec<merge::Sourced<'_>> {
 }
 
 /// How many different models `authors` are, among those that count.
-pub fn voices<'a>(lists: &[List], authors: impl IntoIterator<Item = &'a str>) -> usize {
+fn voices<'a>(lists: &[List], authors: impl IntoIterator<Item = &'a str>) -> usize {
     let voice = |author| lists.iter().find(|list| list.author == author)?.voice.as_ref();
     authors.into_iter().filter_map(voice).collect::<HashSet<_>>().len()
 }
@@ -146,6 +148,11 @@ impl Critiques {
             }
         }
         all
+    }
+
+    /// How many requests went to models, follow-ups included.
+    pub fn requests(&self) -> usize {
+        self.turns.iter().map(|turn| turn.tries).sum()
     }
 
     pub fn with_names(&self, text: &str) -> String {

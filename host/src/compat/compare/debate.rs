@@ -94,7 +94,7 @@ pub async fn debate(call: &Call, args: Args) -> anyhow::Result<Remarked<Value>> 
             refined_findings: listed(&refined.kept),
             dropped_findings: listed(&refined.dropped),
             consensus_provider: &refined.merger,
-            debate_api_calls: debate.turns.iter().map(|turn| turn.tries).sum(),
+            debate_api_calls: debate.requests(),
         });
         edit_strings(&mut result, &|text| debate.with_names(text));
         result

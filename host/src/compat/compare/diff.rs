@@ -1,11 +1,10 @@
 //! `compare_diff`: what the providers share, and what each found alone.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use brainstorm_core::IsStopped;
-use brainstorm_core::flow::critique::{sourced, voices};
-use brainstorm_core::flow::review::merge::{self, Group};
+use brainstorm_core::flow::critique::Comparison;
+use brainstorm_core::flow::review::merge::Group;
 use brainstorm_core::read::finding::Brief;
 use serde::Serialize;
 
@@ -65,30 +64,24 @@ pub async fn run(call: Call, given: Responses) -> anyhow::Result<Output> {
 
 fn diff(given: Responses, strictness: f32, is_stopped: IsStopped) -> anyhow::Result<Diff> {
     let lists = given.read()?;
-    let findings = sourced(&lists);
-    merge::check_count(findings.len())?;
-    let groups = merge::grouped(&findings, strictness, is_stopped);
-    let agreement = |group: &Group| voices(&lists, group.sources());
-    let (mut shared, mut alone): (Vec<_>, Vec<_>) = groups.iter().partition(|it| agreement(it) > 1);
-    shared.sort_by_cached_key(|group| (group.finding.severity, Reverse(agreement(group))));
-    alone.sort_by_key(|group| (group.members[0].0, group.finding.severity));
+    let comparison = Comparison::of(&lists, strictness, is_stopped)?;
+    let Comparison { shared, alone, findings } = &comparison;
     let mut unique: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for group in &alone {
+    for group in alone {
         unique.entry(group.members[0].0.to_owned()).or_default().push(merged(group, None));
     }
-    let rate = shared.len() as f64 / groups.len().max(1) as f64;
     Ok(Diff {
         shared: shared.iter().map(|group| merged(group, Some(Credit::Providers))).collect(),
         unique,
         recommended: shared
             .iter()
-            .chain(&alone)
+            .chain(alone)
             .map(|group| merged(group, Some(Credit::SourceProviders)))
             .collect(),
         summary: Summary {
-            total_findings: findings.len(),
-            unique_finding_groups: groups.len(),
-            agreement_rate: (rate * 1000.0).round() / 1000.0,
+            total_findings: *findings,
+            unique_finding_groups: comparison.faults(),
+            agreement_rate: comparison.agreement_rate(),
             provider_count: lists.len(),
         },
     })

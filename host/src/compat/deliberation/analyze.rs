@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use brainstorm_core::tally::{Votes, rate};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -62,13 +63,6 @@ struct Latency {
     mean: Option<u64>,
 }
 
-#[derive(Default)]
-struct Votes {
-    cast: usize,
-    agreed: usize,
-    abstained: usize,
-}
-
 /// Blocks. `members` is whom the config names, or why that is unknown.
 pub fn analyze(
     query: &Query,
@@ -103,7 +97,7 @@ pub fn analyze(
     let mut recent = readable.filter(|record| is_recent(&record["createdAt"]));
     let mut votes = BTreeMap::new();
     let counted = recent.by_ref().take(most.min(MOST_SESSIONS));
-    let sessions_read = counted.map(|record| tally(&record, &mut votes)).count();
+    let sessions_read = counted.map(|record| add_votes(&record, &mut votes)).count();
     let has_more_sessions = recent.next().is_some();
 
     let known = members.as_deref().unwrap_or_default();
@@ -125,7 +119,7 @@ pub fn analyze(
     let advice = outliers.iter().map(|it| recommendation(it, member(it.provider)));
     Ok(json!({
         "stats": stats,
-        "agreement": votes.iter().map(|(who, votes)| votes.json(who)).collect::<Vec<_>>(),
+        "agreement": votes.iter().map(|(who, votes)| votes_json(who, votes)).collect::<Vec<_>>(),
         "outliers": outliers,
         "recommendations": advice.collect::<Vec<_>>(),
         "compare": comparison(&stats).as_slice(),
@@ -168,33 +162,20 @@ fn millisecond(at: &Value) -> Option<i64> {
     at.as_i64().or_else(|| Some(at.as_str()?.parse::<Timestamp>().ok()?.as_millisecond()))
 }
 
-/// A vote is a peer's verdict in a session that has one too.
-fn tally(record: &Value, votes: &mut BTreeMap<Who, Votes>) {
+/// Adds each peer's verdict in one saved session to its votes.
+fn add_votes(record: &Value, votes: &mut BTreeMap<Who, Votes>) {
     for opinion in record["opinions"].as_array().into_iter().flatten() {
         let Some(provider) = opinion["provider"].as_str() else { continue };
         let votes = votes.entry(who(provider, opinion["model"].as_str())).or_default();
-        match (opinion["verdict"].as_str(), record["verdict"].as_str()) {
-            (Some(own), Some(last)) => {
-                votes.cast += 1;
-                votes.agreed += usize::from(own == last);
-            }
-            _ => votes.abstained += 1,
-        }
+        votes.add(opinion["verdict"].as_str(), record["verdict"].as_str());
     }
 }
 
-impl Votes {
-    fn json(&self, (provider, model): &Who) -> Value {
-        json!({
-            "provider": provider, "model": model, "votes": self.cast, "agreed": self.agreed,
-            "agreementRate": (self.cast > 0).then(|| rate(self.agreed, self.cast)),
-            "abstained": self.abstained,
-        })
-    }
-}
-
-fn rate(part: usize, whole: usize) -> f64 {
-    (part as f64 / whole as f64 * 1000.0).round() / 1000.0
+fn votes_json((provider, model): &Who, votes: &Votes) -> Value {
+    json!({
+        "provider": provider, "model": model, "votes": votes.cast, "agreed": votes.agreed,
+        "agreementRate": votes.agreement_rate(), "abstained": votes.abstained,
+    })
 }
 
 fn mean(numbers: &[u64]) -> Option<u64> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use brainstorm_core::flow::ask;
 use brainstorm_core::flow::consensus::{Consensus, MOST_ROUNDS, Stage, Stop};
-use brainstorm_core::tally::Status;
+use brainstorm_core::tally::{self, Status};
 use brainstorm_core::{Flow, Part};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -183,7 +183,7 @@ async fn merge(
     } else if arbiter.is_some() && made.synthesis().is_none() {
         blank.error = Some("arbiter-failed");
     }
-    if made.status() != Status::Failed && made.independent_models() < 2 {
+    if tally::is_one_opinion(made.status(), made.independent_models()) {
         warnings.push(
             "Fewer than two models gave an answer that counts: one opinion, not agreement.".into(),
         );

@@ -321,7 +321,7 @@ pub async fn end(context: &Context, session: &Session, ask: &Ask) -> Result<Endi
     let run = session.flow::<Consensus>()?;
     let (last, arbiter) = (run.last_heard(), run.arbiter());
     let summary = Summary {
-        converged: run.stage() == Stage::Converged,
+        converged: run.has_converged(),
         verdict: run.verdict(),
         confidence: run.confidence(),
         rounds: run.rounds().len(),

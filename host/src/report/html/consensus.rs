@@ -1,6 +1,6 @@
 //! A consensus run's page.
 
-use brainstorm_core::flow::consensus::{Consensus, Stage};
+use brainstorm_core::flow::consensus::Consensus;
 use maud::{Markup, html};
 
 use super::markup::prose;
@@ -9,7 +9,7 @@ use crate::report::consensus::{events, outcome};
 use crate::results::consensus::heard;
 
 pub fn body(run: &Consensus) -> Markup {
-    let tone = if run.stage() == Stage::Converged { Tone::Good } else { Tone::Warning };
+    let tone = if run.has_converged() { Tone::Good } else { Tone::Warning };
     html! {
         section.verdict {
             h2 { "Final plan" }
