@@ -24,8 +24,9 @@ mod setup;
 #[doc(hidden)]
 pub mod skills;
 mod store;
+mod text;
 mod todos;
 mod workspace;
 
-use brainstorm_core::{failure, text};
+use brainstorm_core::failure;
 pub use cli::main;

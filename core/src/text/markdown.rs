@@ -8,34 +8,17 @@ use pulldown_cmark::{Event, Parser, Tag};
 /// Enough of a line to tell which block it is in.
 const OUTLINE_BYTES: usize = 80;
 
-/// How the emphasized lines that a report's readers act on begin, in lower case.
-const REPORT_LINES: &[&str] = &[
-    "attribution:",
-    "ballot:",
-    "date:",
-    "debate completed",
-    "duration:",
-    "error:",
-    "failures:",
-    "final plan:",
-    "mode:",
-    "models:",
-    "note:",
-    "outcome:",
-    "page ",
-    "reviewers:",
-    "round ",
-    "rounds:",
-    "session:",
-    "status:",
-    "synthesizer",
-    "system message:",
-    "user message:",
-    "your turn",
-];
+/// How the lines begin that a report keeps for itself, because its readers act on them.
+#[derive(Clone, Copy)]
+pub struct ReservedLines<'a> {
+    /// Lines in bold or italics. These beginnings are in lower case, and at most 24 characters long.
+    pub emphasized: &'a [&'a str],
+    /// Lines without emphasis, spelled exactly.
+    pub plain: &'a [&'a str],
+}
 
 /// Text of any length, to stand between a report's headings.
-pub fn block(text: &str) -> String {
+pub fn block(text: &str, reserved: ReservedLines) -> String {
     let text = printable(text);
     let mut out = String::with_capacity(text.len() + 16);
     let mut lines = text.trim_end().lines().skip_while(|line| line.trim().is_empty()).peekable();
@@ -49,7 +32,7 @@ pub fn block(text: &str) -> String {
             }
             let code = lines.by_ref().take_while(|line| !fence.is_closed_by(line));
             let code: Vec<_> = code.map(|line| fence.unindent(line)).collect();
-            push_code(&mut out, fence.language, &code);
+            push_code(&mut out, fence.language, &code, reserved);
         } else if is_indented(line) && after_blank && !in_list && !line.trim().is_empty() {
             let more =
                 std::iter::from_fn(|| lines.next_if(|line| is_indented(line) || line.is_empty()));
@@ -57,9 +40,14 @@ pub fn block(text: &str) -> String {
                 line.strip_prefix('\t').or(line.get(4..)).unwrap_or_default().to_owned()
             };
             let code: Vec<_> = [line].into_iter().chain(more).map(unindent).collect();
-            push_code(&mut out, "", &code.join("\n").trim_end().lines().collect::<Vec<_>>());
+            push_code(
+                &mut out,
+                "",
+                &code.join("\n").trim_end().lines().collect::<Vec<_>>(),
+                reserved,
+            );
         } else {
-            push_prose(&mut out, line);
+            push_prose(&mut out, line, reserved);
         }
         let is_at_margin = marks.is_empty() && !line.is_empty();
         in_list = !marks.trim().is_empty() || (in_list && !is_at_margin);
@@ -74,11 +62,11 @@ pub fn block(text: &str) -> String {
     out
 }
 
-/// Text for a model to read: unchanged, but for a backslash before a line that looks like one of ours.
+/// Text for a model to read: unchanged, but for a backslash before a line that looks like a prompt's heading.
 pub fn without_headings(text: &str) -> String {
     let text = printable(text);
     let lines = text.split_inclusive('\n');
-    lines.flat_map(|line| [if misleads(line) { "\\" } else { "" }, line]).collect()
+    lines.flat_map(|line| [if line.starts_with("##") { "\\" } else { "" }, line]).collect()
 }
 
 /// Text on one line, for a title, a list item or a table cell.
@@ -100,9 +88,9 @@ pub fn inline(text: &str) -> String {
 }
 
 /// Text to be copied as it is, in a fence that it can't close.
-pub fn fenced(text: &str) -> String {
+pub fn fenced(text: &str, reserved: ReservedLines) -> String {
     let mut out = String::with_capacity(text.len() + 16);
-    push_code(&mut out, "text", &printable(text).lines().collect::<Vec<_>>());
+    push_code(&mut out, "text", &printable(text).lines().collect::<Vec<_>>(), reserved);
     out
 }
 
@@ -178,13 +166,13 @@ impl<'a> Fence<'a> {
 }
 
 /// Writes the fence anew at the margin, where every parser agrees on its start and end.
-fn push_code(out: &mut String, language: &str, lines: &[&str]) {
+fn push_code(out: &mut String, language: &str, lines: &[&str], reserved: ReservedLines) {
     let fence_like = lines.iter().filter(|line| line.trim_start().starts_with("```"));
     let longest =
         fence_like.map(|line| line.trim_start().bytes().take_while(|b| *b == b'`').count());
     let fence = "`".repeat(longest.max().map_or(3, |length| length + 1));
     // Renderers take this indent off again; it keeps readers that go by lines from being misled.
-
+    let misleads = |line: &str| line.starts_with("##") || reserved.imitated_by(line);
     let indent = if lines.iter().any(|line| misleads(line)) { " " } else { "" };
     out.extend([indent, &fence, language, "\n"]);
     for line in lines {
@@ -193,7 +181,7 @@ fn push_code(out: &mut String, language: &str, lines: &[&str]) {
     out.extend([indent, &fence]);
 }
 
-fn push_prose(out: &mut String, line: &str) {
+fn push_prose(out: &mut String, line: &str, reserved: ReservedLines) {
     let content = without_list_marks(line);
     let marks = &line[..line.len() - content.len()];
     let bare = line.trim_start_matches([' ', '\t', '>']).trim_end();
@@ -208,16 +196,15 @@ fn push_prose(out: &mut String, line: &str) {
         None => content.into(),
     };
     // Without its emphasis, it is no line of the report's.
-    let content = match imitates_report(&content) && !content.starts_with("session_id:") {
-        true => {
-            let mark = ["**", "__", "*", "_"].into_iter().find(|mark| content.contains(mark));
-            content.replacen(mark.unwrap_or("*"), "", 2).into()
-        }
-        false => content,
+    let content = if reserved.imitated_by(&content) && !reserved.has_plain(&content) {
+        let mark = ["**", "__", "*", "_"].into_iter().find(|mark| content.contains(mark));
+        content.replacen(mark.unwrap_or("*"), "", 2).into()
+    } else {
+        content
     };
     out.push_str(marks);
     let defines_link = content.starts_with('[') && content.contains("]:");
-    if imitates_report(&content) || defines_link || content.starts_with("~~~") {
+    if reserved.imitated_by(&content) || defines_link || content.starts_with("~~~") {
         out.push('\\');
     }
     push_spans(out, &content);
@@ -247,21 +234,22 @@ pub fn heading_text(line: &str) -> Option<&str> {
     is_heading.then(|| title.trim())
 }
 
-/// To a reader that goes by lines.
-fn misleads(line: &str) -> bool {
-    line.starts_with("##") || imitates_report(line)
-}
-
-/// Whatever kind of emphasis or invisible characters it uses.
-fn imitates_report(line: &str) -> bool {
-    let is_invisible = |c: char| matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
-    let line = without_list_marks(line).trim_start_matches(is_invisible);
-    if !line.starts_with(['*', '_']) {
-        return line.starts_with("session_id:");
+impl ReservedLines<'_> {
+    /// Whether `line` looks like a reserved one, whatever emphasis or invisible characters it uses.
+    fn imitated_by(self, line: &str) -> bool {
+        let is_invisible = |c: char| matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+        let line = without_list_marks(line).trim_start_matches(is_invisible);
+        if !line.starts_with(['*', '_']) {
+            return self.has_plain(line);
+        }
+        let visible = line.chars().filter(|c| !matches!(c, '*' | '_') && !is_invisible(*c));
+        let start = visible.take(24).collect::<String>().to_lowercase();
+        self.emphasized.iter().any(|known| start.starts_with(known))
     }
-    let visible = line.chars().filter(|c| !matches!(c, '*' | '_') && !is_invisible(*c));
-    let start = visible.take(24).collect::<String>().to_lowercase();
-    REPORT_LINES.iter().any(|known| start.starts_with(known))
+
+    fn has_plain(self, line: &str) -> bool {
+        self.plain.iter().any(|known| line.starts_with(known))
+    }
 }
 
 /// Escapes HTML and images outside code spans, and backticks that open no span on this line.
@@ -324,6 +312,12 @@ mod tests {
 
     use super::*;
 
+    const RESERVED: ReservedLines = ReservedLines { emphasized: &["owner:"], plain: &["key:"] };
+
+    fn block(text: &str) -> String {
+        super::block(text, RESERVED)
+    }
+
     #[test]
     fn ordinary_markdown_is_unchanged() {
         let text = "Use **Postgres**.\n\n- `Vec<T>` if a < b\n\n```sh\n# install\nmake\n```\nDone!";
@@ -332,7 +326,8 @@ mod tests {
 
     #[test]
     fn headings_become_bold_and_report_lines_lose_their_emphasis() {
-        assert_eq!(block("## Synthesis\n**Session:** x"), "**Synthesis**\n\nSession: x");
+        assert_eq!(block("## Title\n**Owner:** x"), "**Title**\n\nOwner: x");
+        assert_eq!(block("key: x"), "\\key: x");
     }
 
     #[test]
@@ -357,7 +352,7 @@ mod tests {
 
         #[test]
         fn no_text_changes_the_structure_around_it(text in hostile_text()) {
-            let (block, cell, fenced) = (block(&text), inline(&text), fenced(&text));
+            let (block, cell, fenced) = (block(&text), inline(&text), fenced(&text, RESERVED));
             let report = format!("# A\n\n{block}\n\n## B\n\n{fenced}\n\n## C\n\n|x|y|\n|-|-|\n| {cell} | last |\n");
             let events: Vec<_> = Parser::new_ext(&report, Options::ENABLE_TABLES).collect();
             let headings = events.iter().filter(|e| matches!(e, Event::Start(Tag::Heading { .. })));

@@ -1,6 +1,6 @@
 //! A debate as Markdown.
 
-use brainstorm_core::flow::debate::{Debate, LongForm, Style, Synthesis};
+use brainstorm_core::flow::debate::{Debate, LongForm, Point, Style, Synthesis};
 use brainstorm_core::tally::Status;
 use brainstorm_core::{Flow, Reply};
 
@@ -59,6 +59,27 @@ pub fn round_title(debate: &Debate, number: usize) -> &'static str {
     }
 }
 
+/// The sections that a synthesis has, under their headings.
+pub fn synthesis_sections(synthesis: &Synthesis) -> impl Iterator<Item = (&'static str, &str)> {
+    let sections = [
+        ("Recommendation", &synthesis.recommendation),
+        ("Key Tradeoffs", &synthesis.tradeoffs),
+        ("Strongest Disagreement", &synthesis.disagreement),
+    ];
+    sections.into_iter().filter_map(|(heading, text)| Some((heading, text.as_deref()?)))
+}
+
+/// The lists of a long synthesis, under their headings.
+pub fn point_lists(long: &LongForm) -> [(&'static str, &[Point]); 5] {
+    [
+        ("Consensus", &long.consensus),
+        ("Unique Insights", &long.unique_insights),
+        ("Contradictions", &long.contradictions),
+        ("Rejected Claims", &long.rejected_claims),
+        ("Claimed by Too Few", &long.unsupported_consensus),
+    ]
+}
+
 pub fn style_line(debate: &Debate) -> String {
     if debate.spec.style == Style::Freeform {
         String::new()
@@ -77,7 +98,8 @@ fn synthesis_blocks(debate: &Debate, synthesis: &Synthesis) -> Vec<String> {
     blocks.extend(note_lines(debate.synthesis_against_tally().as_slice()));
     blocks.push(block(&synthesis.preamble));
     blocks.extend(
-        synthesis.sections().flat_map(|(title, text)| [format!("## {title}"), block(text)]),
+        synthesis_sections(synthesis)
+            .flat_map(|(title, text)| [format!("## {title}"), block(text)]),
     );
     blocks.extend(synthesis.long_form.iter().flat_map(|long| long_form_blocks(debate, long)));
     blocks
@@ -93,7 +115,7 @@ fn long_form_blocks(debate: &Debate, long: &LongForm) -> Vec<String> {
         [format!("## {title}"), if list.is_empty() { "None.".into() } else { list }]
     };
     let mut blocks = Vec::new();
-    for (title, points) in long.lists() {
+    for (title, points) in point_lists(long) {
         let cited = points.iter().map(|point| match point.participants.as_slice() {
             [] => format!("{} (cites nobody who answered)", point.point),
             ids => format!("{} ({})", point.point, ids.join(", ")),

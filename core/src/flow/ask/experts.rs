@@ -9,30 +9,27 @@ pub const IMPLEMENTER: &str = include_str!("experts/implementer.md");
 
 pub struct Expert {
     pub name: &'static str,
-    /// Its tool's description.
-    pub purpose: &'static str,
     persona: &'static str,
 }
 
 macro_rules! experts {
-    ($($name:literal: $purpose:literal,)*) => {
+    ($($name:literal,)*) => {
         pub const NAMES: &[&str] = &[$($name),*];
-        pub static EXPERTS: &[Expert] = &[$(Expert {
+        static EXPERTS: &[Expert] = &[$(Expert {
             name: $name,
-            purpose: $purpose,
             persona: include_str!(concat!("experts/", $name, ".md")),
         }),*];
     };
 }
 
 experts! {
-    "architect": "Ask the panel to choose a design: bottom line, action plan, effort, confidence.",
-    "plan-reviewer": "Ask the panel whether a plan can be executed: APPROVE or REJECT, with blockers.",
-    "scope-analyst": "Ask the panel what a vague request leaves open, before planning it.",
-    "code-reviewer": "Ask the panel about code that you paste. It gets no diff: for a change, use brainstorm_review.",
-    "security-analyst": "Ask the panel for threats and vulnerabilities, with remedies and a risk rating.",
-    "researcher": "Ask the panel how a third-party library or API behaves. Unverified claims are marked.",
-    "debugger": "Ask the panel why something fails: ranked causes, each with a check and a fix.",
+    "architect",
+    "plan-reviewer",
+    "scope-analyst",
+    "code-reviewer",
+    "security-analyst",
+    "researcher",
+    "debugger",
 }
 
 pub fn find(name: &str) -> Option<&'static Expert> {

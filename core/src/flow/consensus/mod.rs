@@ -66,6 +66,14 @@ pub enum Stop {
 #[derive(Debug)]
 pub struct OutOfTurn(pub Stage);
 
+/// Why the rules refuse the text of an arbiter's turn. Nothing changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BadTurn {
+    BlankReview,
+    /// The revision is a remark, a diff or a part of the plan.
+    NotAPlan,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Round {
     /// The arbiter's review, given before any peer was asked.
@@ -120,7 +128,7 @@ impl Consensus {
 
     fn record_blind(&mut self, review: &str) -> anyhow::Result<()> {
         self.expect(Stage::AwaitBlind)?;
-        ensure!(!review.trim().is_empty(), "`blindVerdict` is blank. Give your own review first.");
+        ensure!(!review.trim().is_empty(), BadTurn::BlankReview);
         limits::check_input(review.len())?;
         self.current_mut().blind = Some(review.trim().into());
         self.stage = Stage::AwaitPeers;
@@ -166,11 +174,7 @@ impl Consensus {
         limits::check_input(plan.len() + summary.len())?;
         let (plan, summary) = (plan.trim(), summary.trim());
         if !plan.is_empty() && plan != &*self.plan {
-            ensure!(
-                revision::is_plan(plan, &self.plan),
-                "`revisedPlan` is a remark, a diff or a part, and would replace the plan. Give the \
-                 whole plan, or leave it out to keep the plan as it is."
-            );
+            ensure!(revision::is_plan(plan, &self.plan), BadTurn::NotAPlan);
             self.current_mut().is_rewritten = !revision::keeps(plan, &self.plan);
             let unexplained = "The plan was rewritten, with no summary of the changes.";
             let change = if summary.is_empty() { unexplained } else { summary };
@@ -299,3 +303,14 @@ impl fmt::Display for OutOfTurn {
 }
 
 impl std::error::Error for OutOfTurn {}
+
+impl fmt::Display for BadTurn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::BlankReview => "the arbiter's review is blank.",
+            Self::NotAPlan => "the arbiter's revision is not a whole plan.",
+        })
+    }
+}
+
+impl std::error::Error for BadTurn {}

@@ -83,16 +83,6 @@ impl LongForm {
             ..Synthesis::default()
         })
     }
-
-    pub fn lists(&self) -> [(&'static str, &[Point]); 5] {
-        [
-            ("Consensus", &self.consensus),
-            ("Unique Insights", &self.unique_insights),
-            ("Contradictions", &self.contradictions),
-            ("Rejected Claims", &self.rejected_claims),
-            ("Claimed by Too Few", &self.unsupported_consensus),
-        ]
-    }
 }
 
 impl Point {

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::editor::{ANALYST, EDITOR, Response, editors_answer, editors_vote};
-pub use self::long_form::LongForm;
+pub use self::long_form::{LongForm, Point};
 pub use self::prompts::{SYSTEM, Style};
 use self::recap::Recap;
 pub use self::synthesis::{Form, Synthesis};

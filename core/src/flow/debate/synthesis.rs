@@ -44,8 +44,6 @@ pub struct Synthesis {
 }
 
 impl Synthesis {
-    const TITLES: [&str; 3] = ["Recommendation", "Key Tradeoffs", "Strongest Disagreement"];
-
     pub(super) fn read(debate: &Debate, tries: Vec<Reply>) -> Self {
         let text = tries.last().and_then(Reply::text).unwrap_or_default();
         let vote = debate.spec.poll.read(text);
@@ -59,15 +57,6 @@ impl Synthesis {
     /// The try that worked.
     pub fn author(&self) -> Option<&Reply> {
         self.tries.last().filter(|reply| reply.answer.is_ok())
-    }
-
-    /// The sections that it has, with their titles.
-    pub fn sections(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let texts = [&self.recommendation, &self.tradeoffs, &self.disagreement];
-        Self::TITLES
-            .into_iter()
-            .zip(texts)
-            .filter_map(|(title, text)| Some((title, text.as_deref()?)))
     }
 
     fn from_sections(text: &str) -> Self {
@@ -174,14 +163,21 @@ fn unwrapped(text: &str) -> &str {
 mod tests {
     use super::*;
 
+    /// The headings that the prompt asks for.
+    const TITLES: [&str; 3] = ["Recommendation", "Key Tradeoffs", "Strongest Disagreement"];
+
+    fn sections(read: &Synthesis) -> Vec<&str> {
+        let texts = [&read.recommendation, &read.tradeoffs, &read.disagreement];
+        texts.into_iter().filter_map(Option::as_deref).collect()
+    }
+
     #[test]
     fn sections_are_found_however_they_are_marked() {
         let read = Synthesis::from_sections(
             "Intro\n### 1. Recommendation\nGo.\n**Key trade-offs:** Cost.\n- Disagreement: minor\n\nSTRONGEST DISAGREEMENT\nStay.",
         );
         assert_eq!(read.preamble, "Intro");
-        let texts: Vec<_> = read.sections().map(|(_, text)| text).collect();
-        assert_eq!(texts, ["Go.", "Cost.\n- Disagreement: minor", "Stay."]);
+        assert_eq!(sections(&read), ["Go.", "Cost.\n- Disagreement: minor", "Stay."]);
     }
 
     #[test]
@@ -206,12 +202,12 @@ mod tests {
             let texts = ["Go.", "Cost.", "Stay."];
             let section = |index: usize| {
                 let numbered = form.replace('N', &(index + 1).to_string());
-                numbered.replace("TITLE", Synthesis::TITLES[index]).replace("TEXT", texts[index])
+                numbered.replace("TITLE", TITLES[index]).replace("TEXT", texts[index])
             };
             let text = [0, 1, 2].map(section).join("\n\n");
             for text in [format!("Here:\n```markdown\n{text}\n```"), text] {
                 let read = Synthesis::from_sections(&text);
-                assert_eq!(read.sections().map(|it| it.1).collect::<Vec<_>>(), texts, "{text}");
+                assert_eq!(sections(&read), texts, "{text}");
             }
         }
         let prose = "The recommendation is to go.\nMy main disagreement is with the cost.";
@@ -223,7 +219,7 @@ mod tests {
         let code = "Use this:\n~~~\n## Tradeoffs\n```\n~~~";
         let read =
             Synthesis::from_sections(&format!("## Recommendation\n{code}\n## Tradeoffs\nCost."));
-        assert_eq!(read.sections().map(|(_, text)| text).collect::<Vec<_>>(), [code, "Cost."]);
+        assert_eq!(sections(&read), [code, "Cost."]);
     }
 
     #[test]

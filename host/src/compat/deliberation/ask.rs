@@ -24,6 +24,32 @@ use crate::roster::deliberation::{Purpose, Vendor};
 
 const ONLY_AGENTS: &str = "Only ask-gpt and ask-gemini can implement a change.";
 
+/// Each expert's tool, and its description.
+const EXPERT_TOOLS: [(&str, &str); 7] = [
+    (
+        "architect",
+        "Ask the panel to choose a design: bottom line, action plan, effort, confidence.",
+    ),
+    (
+        "plan-reviewer",
+        "Ask the panel whether a plan can be executed: APPROVE or REJECT, with blockers.",
+    ),
+    ("scope-analyst", "Ask the panel what a vague request leaves open, before planning it."),
+    (
+        "code-reviewer",
+        "Ask the panel about code that you paste. It gets no diff: for a change, use brainstorm_review.",
+    ),
+    (
+        "security-analyst",
+        "Ask the panel for threats and vulnerabilities, with remedies and a risk rating.",
+    ),
+    (
+        "researcher",
+        "Ask the panel how a third-party library or API behaves. Unverified claims are marked.",
+    ),
+    ("debugger", "Ask the panel why something fails: ranked causes, each with a check and a fix."),
+];
+
 /// `may_implement` is fixed at start-up, because the annotations that the client holds are.
 pub fn tools(may_implement: bool) -> Vec<Tool> {
     let mut tools = vec![
@@ -57,12 +83,11 @@ pub fn tools(may_implement: bool) -> Vec<Tool> {
         }
         tools.push(tool);
     }
-    tools.extend(experts::EXPERTS.iter().map(|expert| {
+    tools.extend(EXPERT_TOOLS.map(|(name, description)| {
         let handler = move |call, ask| async move {
-            ask_panel(&Context::new(call)?, Ask { expert: Some(expert.name.into()), ..ask }, false)
-                .await
+            ask_panel(&Context::new(call)?, Ask { expert: Some(name.into()), ..ask }, false).await
         };
-        json_tool(expert.name, expert.purpose, Pace::WaitToEnd, handler)
+        json_tool(name, description, Pace::WaitToEnd, handler)
             .with_argument("expert", json!({"type": "string", "description": "Ignored"}))
     }));
     tools
@@ -240,4 +265,14 @@ async fn ask_members(
 
 fn names(members: &[Participant]) -> Vec<String> {
     members.iter().map(|member| member.id.clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_expert_has_a_tool() {
+        assert_eq!(EXPERT_TOOLS.map(|(name, _)| name), experts::NAMES);
+    }
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, anyhow};
 use brainstorm_core::flow::ask::experts;
 use brainstorm_core::flow::consensus::{
-    Adjudication, Consensus, Decision, MOST_ROUNDS, Stage, Stop,
+    Adjudication, BadTurn, Consensus, Decision, MOST_ROUNDS, Stage, Stop,
 };
 use brainstorm_core::read::verdict::Verdict;
 use brainstorm_core::tally::Status;
@@ -252,7 +252,7 @@ fn turn(context: &Context, session: &mut Session, ask: &Ask, args: Args) -> Resu
     Ok(match args.action {
         Action::Init | Action::RecordBlind => {
             expect(Stage::AwaitBlind)?;
-            run.editors_review(&text(args.blind_verdict))?
+            run.editors_review(&text(args.blind_verdict)).map_err(name_argument)?
         }
         Action::DispatchPeers => {
             expect(Stage::AwaitPeers)?;
@@ -274,9 +274,24 @@ fn turn(context: &Context, session: &mut Session, ask: &Ask, args: Args) -> Resu
         }
         Action::SubmitRevision => {
             expect(Stage::AwaitRevision)?;
-            run.editors_revision(&text(args.revised_plan), &text(args.diff_summary))?
+            run.editors_revision(&text(args.revised_plan), &text(args.diff_summary))
+                .map_err(name_argument)?
         }
     })
+}
+
+/// Rewords a refusal of the rules, to name the argument that the caller must change.
+fn name_argument(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref::<BadTurn>() {
+        Some(BadTurn::BlankReview) => {
+            anyhow!("`blindVerdict` is blank. Give your own review first.")
+        }
+        Some(BadTurn::NotAPlan) => anyhow!(
+            "`revisedPlan` is a remark, a diff or a part, and would replace the plan. Give the \
+             whole plan, or leave it out to keep the plan as it is."
+        ),
+        None => error,
+    }
 }
 
 fn peers(context: &Context, ask: &Ask) -> Result<Vec<Seat>, Fault> {

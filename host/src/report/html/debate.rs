@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::markup::{literal, prose};
 use super::parts::{Tone, answers, badge, grid, notes};
-use crate::report::debate::round_title;
+use crate::report::debate::{point_lists, round_title, synthesis_sections};
 use crate::results::debate::synthesis_credit;
 
 pub fn body(debate: &Debate) -> Markup {
@@ -15,7 +15,7 @@ pub fn body(debate: &Debate) -> Markup {
                 h2 { "Synthesis" }
                 (notes(debate.synthesis_against_tally().as_slice()))
                 (prose(&synthesis.preamble))
-                div.parts { @for (title, text) in synthesis.sections() { div { h3 { (title) } (prose(text)) } } }
+                div.parts { @for (title, text) in synthesis_sections(synthesis) { div { h3 { (title) } (prose(text)) } } }
                 p.facts { (synthesis_credit(debate, synthesis)) }
                 @if let Some(author) = synthesis.author() { (notes(&author.notes)) }
             }
@@ -32,7 +32,7 @@ fn points(debate: &Debate, long: &LongForm) -> Markup {
         .present()
         .map(|seat| (seat.id.as_str(), debate.vote_of(&seat.id).is_some()))
         .collect();
-    let rows = long.lists().into_iter().flat_map(|(kind, points)| {
+    let rows = point_lists(long).into_iter().flat_map(|(kind, points)| {
         points.iter().map(move |it| {
             (html! { (badge(Tone::Plain, kind)) (literal(&it.point)) }, it.participants.as_slice())
         })
