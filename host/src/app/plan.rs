@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use brainstorm_core::{Entry, Log, Run, Seat, Spec, labels};
 use serde_json::Value;
 
-use super::{App, requests, saved};
+use super::{App, records, requests};
 use crate::engine::{Saving, Session};
 use crate::store;
 
@@ -80,14 +80,14 @@ impl App {
             origin,
             log: Log::default(),
         });
-        let history = self.registry.choices.history;
+        let history = self.recording.history;
         if history.unwrap_or(save) {
             session.saving = Some(Saving::default());
         } else if save {
-            session.warnings.push(saved::TURNED_OFF.into());
+            session.warnings.push(records::TURNED_OFF.into());
         }
-        if self.keeps_records(save) {
-            session.filing = Some(self.filing(folder));
+        if self.recording.keeps_records(save) {
+            session.filing = Some(self.recording.filing(folder));
         }
         session.take(entries);
         session

@@ -10,7 +10,6 @@ use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::{App, Plan, rehearsal, requests, since};
-use crate::engine::Session;
 use crate::text::given;
 use crate::workspace::{
     self, Gathered, Repository, Revisions, Selection, SizeLimit, TooLarge, Workspace,
@@ -144,10 +143,7 @@ impl App {
 
     /// The review that `since` names, from this server's memory or from the history.
     pub async fn earlier_review(&self, name: &str) -> anyhow::Result<Earlier> {
-        let session = match self.results.get::<Session>(name.trim()) {
-            Some(session) => session,
-            None => self.named(name).await?,
-        };
+        let session = self.runs.finished_or_named(name).await?;
         let review = session
             .flow::<Review>()
             .ok()

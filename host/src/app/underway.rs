@@ -2,17 +2,11 @@
 
 use std::sync::Arc;
 
-use brainstorm_core::Outcome;
-use brainstorm_core::tally::Status;
-
 use super::{App, Lease};
 use crate::engine::{self, Listener, Session};
 use crate::results;
 use crate::roster::Seating;
 use crate::store::State;
-
-/// A session as a cancel left it.
-struct Interrupted(Session);
 
 /// Dropped with its lease, it keeps what has been paid for.
 struct Underway<'a> {
@@ -34,41 +28,17 @@ impl App {
         let session = &mut underway.lease.insert(lease).value;
         session.is_watched = self.is_watched;
         let seating = Seating::new(&session.run.seats, &self.registry, &self.deliberation);
-        let account = session.filing.clone().map(|filing| self.account(filing));
+        let account = session.filing.clone().map(|filing| self.recording.account(filing));
         engine::drive(session, &seating, (&self.store, account), listener).await;
-        session.saving.iter_mut().for_each(|saving| saving.failure = None);
+        if let Some(saving) = &mut session.saving {
+            saving.failure = None;
+        }
         let result = (session.is_done && session.is_saved()).then(|| results::json(session));
         let state = if session.is_done { State::Done } else { State::Waiting };
         session.save(&self.store, state, result).await;
 
         let lease = underway.lease.take().expect("only a drop takes it");
-        if !lease.value.is_done {
-            let waiting = Arc::new(lease.value.clone());
-            lease.save();
-            return waiting;
-        }
-        let ended = Arc::new(lease.close());
-        // A debate takes a follow-up, and a review a re-review.
-        let bytes = match &ended.outcome {
-            Outcome::Debate(debate) => debate.bytes(),
-            Outcome::Review(review) if review.spec.issue.is_none() => 3 * ended.run.bytes(),
-            Outcome::Review(_)
-            | Outcome::Ask(_)
-            | Outcome::Consensus(_)
-            | Outcome::Critiques(_) => return ended,
-        };
-        self.results.put(&ended.run.id, ended.clone(), bytes);
-        ended
-    }
-
-    /// What had been answered when the last call on `id` was cancelled. It is given once.
-    pub async fn stopped(&self, id: &str) -> Option<Arc<Session>> {
-        let Interrupted(mut session) = Arc::into_inner(self.results.take(id)?)?;
-        if !session.is_done {
-            session = session.halt(Status::Stopped).await;
-            session.warnings.push(self.how_to_go_on(&session));
-        }
-        Some(session.into())
+        self.runs.release(lease)
     }
 }
 
@@ -99,7 +69,6 @@ impl Drop for Underway<'_> {
         if had_result && !was_paid {
             return;
         }
-        let (id, bytes) = (session.run.id.clone(), session.run.bytes());
-        self.app.results.put(&id, Arc::new(Interrupted(session)), bytes);
+        self.app.runs.keep_stopped(session);
     }
 }

@@ -94,11 +94,11 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
             output::report(&list(&args, app).await?, args.format, &app.config)?
         }
         Command::Show(One { id, format, raw }) => {
-            present::print(app, &*app.named(&id).await?, format, raw)?
+            present::print(app, &*app.runs.named(&id).await?, format, raw)?
         }
         Command::Resume(One { id, format, raw }) => {
             output::warn(&app.registry);
-            let found = app.named(&id).await?;
+            let found = app.runs.named(&id).await?;
             format.map(|format| format.check(&found.run.spec)).transpose()?;
             let presentation = Presentation { raw, yes: true };
             if found.is_done {
@@ -119,7 +119,7 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
 }
 
 async fn list(args: &HistoryArgs, app: &App) -> anyhow::Result<History> {
-    let scope = if args.all { Scope::default() } else { app.scope(None) };
+    let scope = if args.all { Scope::default() } else { app.recording.scope(None) };
     let mut runs =
         app.store.list(&args.words.join(" "), scope, args.limit.saturating_add(1)).await?;
     let mut advice = Vec::new();
@@ -145,7 +145,8 @@ async fn act(action: Action, app: &App) -> anyhow::Result<()> {
         Action::Off => false,
         Action::Forget { ids, older_than, all } => {
             let before = older_than.or(all.then(Timestamp::now));
-            let which = before.map_or_else(|| Forget::Named(ids, app.scope(None)), Forget::Before);
+            let which = before
+                .map_or_else(|| Forget::Named(ids, app.recording.scope(None)), Forget::Before);
             let erased = app.store.forget(which).await?;
             return Ok(output::print(&format!("Erased {}.", count(erased, "run")))?);
         }
@@ -177,7 +178,7 @@ async fn spent(month: Option<String>, app: &App) -> anyhow::Result<Spent> {
         projects: by("project").await?,
         callers: by("caller").await?,
         reviewers: app.reviewers(month.clone(), &dismissed(app).unwrap_or_default()).await?,
-        advice: if app.keeps_records(false) { String::new() } else { advice.into() },
+        advice: if app.recording.keeps_records(false) { String::new() } else { advice.into() },
         months,
         month,
     })

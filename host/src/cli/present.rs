@@ -129,7 +129,7 @@ pub async fn until_signal(
         Ok(session) => return Ok(Ended(session?, None)),
         Err(code) => code,
     };
-    match app.stopped(id).await {
+    match app.runs.take_stopped(id).await {
         Some(session) => Ok(Ended(session, Some(code))),
         None => bail!("Stopped before any model was asked."),
     }

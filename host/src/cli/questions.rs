@@ -52,8 +52,9 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
     output::warn(&app.registry);
     let (plan, format, presentation) = match command {
         Command::Debate(Debate { shown: Shown { mut request, format, presentation }, earlier }) => {
-            let earlier =
-                OptionFuture::from(earlier.as_deref().map(|id| app.named(id))).await.transpose()?;
+            let earlier = OptionFuture::from(earlier.as_deref().map(|id| app.runs.named(id)))
+                .await
+                .transpose()?;
             let material = gather(&mut request.quick.topic, app)?;
             (app.plan_debate(request, material, earlier.as_deref())?, format, presentation)
         }

@@ -31,7 +31,7 @@ impl Call {
     }
 
     pub async fn start(&self, mut plan: Plan) -> anyhow::Result<Arc<Session>> {
-        if self.app().keeps_records(plan.asks_to_save()) {
+        if self.app().recording.keeps_records(plan.asks_to_save()) {
             plan = plan.in_folder(self.folder().await);
         }
         self.app().start(&self.session_id, plan, &self.listener).await

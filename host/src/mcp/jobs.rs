@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::output::Rendered;
 use super::{Output, Service};
+use crate::app::{Cache, Runs};
 use crate::engine::{Event, Listener};
 use crate::limits::OPEN_SESSIONS;
 use crate::report::Format;
@@ -22,8 +23,11 @@ use crate::report::Format;
 /// Enough for the largest panel to finish a round between two notifications.
 const NEWS_BACKLOG: usize = 64;
 
-#[derive(Default)]
-pub struct Jobs(Mutex<HashMap<String, Arc<Job>>>);
+pub struct Jobs {
+    running: Mutex<HashMap<String, Arc<Job>>>,
+    /// Each session's last result, for `brainstorm_result` to repeat and to page through.
+    results: Cache<Arc<Rendered>>,
+}
 
 pub struct Job {
     pub id: String,
@@ -50,8 +54,20 @@ pub struct Watcher {
 }
 
 impl Jobs {
+    pub fn new(runs: &Runs) -> Self {
+        Self { running: Mutex::default(), results: runs.new_cache() }
+    }
+
+    pub fn last_result(&self, id: &str) -> Option<Arc<Rendered>> {
+        self.results.get(id)
+    }
+
+    pub fn keep_result(&self, id: &str, result: &Arc<Rendered>) {
+        self.results.put(id, result.clone(), result.bytes());
+    }
+
     fn running(&self) -> MutexGuard<'_, HashMap<String, Arc<Job>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Lets the work under way go on for `grace`, and then stops it.
@@ -131,7 +147,7 @@ impl Job {
             Some(ended) => ended,
             None => {
                 let report_so_far = async {
-                    let stopped = service.app.stopped(&self.id).await;
+                    let stopped = service.app.runs.take_stopped(&self.id).await;
                     render(stopped.map(|it| Output::Report(it)).context("The call was cancelled."))
                 };
                 contain_panic(report_so_far).await
@@ -140,9 +156,9 @@ impl Job {
         let result = Arc::new(ended.unwrap_or_else(|error| render(Err(error))));
         self.state.send_modify(|state| {
             // A refusal or a cancel leaves the session as it was, so its last result stays too.
-            let has_earlier = || service.app.results.get::<Rendered>(&self.id).is_some();
+            let has_earlier = || service.jobs.last_result(&self.id).is_some();
             if !result.is_refusal() || (state.is_detached && !(was_cancelled && has_earlier())) {
-                service.app.results.put(&self.id, result.clone(), result.bytes());
+                service.jobs.keep_result(&self.id, &result);
             }
             service.jobs.running().remove(&self.id);
             (state.was_cancelled, state.result) = (was_cancelled, Some(result));

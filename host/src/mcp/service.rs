@@ -26,21 +26,23 @@ pub struct Service {
 impl Service {
     /// Must be called inside the runtime.
     pub fn start(app: App, toolsets: Vec<Toolset>, tools: Vec<Tool>, caller: Caller) -> Arc<Self> {
-        let (tools, jobs, tasks) = (tools.into(), Jobs::default(), Tasks::default());
-        Self { app, caller, toolsets, tools, call_log: None, jobs, tasks }.swept()
+        let jobs = Jobs::new(&app.runs);
+        let tasks = Tasks::new(&app.runs);
+        Self { app, caller, toolsets, tools: tools.into(), call_log: None, jobs, tasks }.swept()
     }
 
     /// The same tools for another user, who sees nothing of this one's sessions.
     pub(super) fn for_user(&self, user: User, call_log: CallLog) -> Arc<Self> {
         let Self { caller, toolsets, tools, .. } = self;
+        let app = self.app.for_user(user);
         Self {
-            app: self.app.for_user(user),
             caller: caller.clone(),
             toolsets: toolsets.clone(),
             tools: tools.clone(),
             call_log: Some(call_log),
-            jobs: Jobs::default(),
-            tasks: Tasks::default(),
+            jobs: Jobs::new(&app.runs),
+            tasks: Tasks::new(&app.runs),
+            app,
         }
         .swept()
     }
@@ -50,7 +52,7 @@ impl Service {
         let service = Arc::new(self);
         let watched = Arc::downgrade(&service);
         tokio::spawn(async move {
-            while watched.upgrade().inspect(|service| service.app.sweep()).is_some() {
+            while watched.upgrade().inspect(|service| service.app.runs.sweep()).is_some() {
                 tokio::time::sleep(SWEEP_EVERY).await;
             }
         });
@@ -77,7 +79,7 @@ impl Service {
     }
 
     pub fn no_such_session(&self, id: &str) -> anyhow::Error {
-        if self.app.results.was_crowded_out(id) {
+        if self.app.runs.was_evicted(id) {
             return anyhow::anyhow!(
                 "Session not found or expired: `{id}` made room for newer results, since at most {} MiB are kept in memory. With `save`, or history on, a run outlasts that.",
                 crate::limits::KEPT_BYTES / crate::limits::MIB

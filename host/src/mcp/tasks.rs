@@ -14,16 +14,19 @@ use serde_json::json;
 use super::Service;
 use super::jobs::Job;
 use super::output::Rendered;
+use crate::app::{self, Cache, Runs};
 use crate::secret::scrubbed;
-use crate::{app, text};
+use crate::text;
 
 /// A refusal or a hosted round is over sooner, and is not worth a poll.
 pub const AFTER: Duration = Duration::from_millis(200);
 const POLL_EVERY_MS: u64 = 1000;
 
-/// The unfinished tasks. A finished one moves to the kept results, and expires with them.
-#[derive(Default)]
-pub struct Tasks(Mutex<HashMap<String, Arc<Task>>>);
+pub struct Tasks {
+    working: Mutex<HashMap<String, Arc<Task>>>,
+    /// A task moves here when its job ends, and then expires as results do.
+    ended: Cache<Arc<Task>>,
+}
 
 pub struct Task {
     /// Not the session's id, since a session takes several calls.
@@ -34,8 +37,12 @@ pub struct Task {
 }
 
 impl Tasks {
+    pub fn new(runs: &Runs) -> Self {
+        Self { working: Mutex::default(), ended: runs.new_cache() }
+    }
+
     fn working(&self) -> MutexGuard<'_, HashMap<String, Arc<Task>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.working.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -48,7 +55,7 @@ pub fn start(service: &Arc<Service>, job: Arc<Job>) -> CreateTaskResult {
     tokio::spawn(async move {
         let bytes = task.job.ended().await.bytes();
         task.ended_at.get_or_init(current_timestamp);
-        service.app.results.put(&task.id, task.clone(), bytes);
+        service.tasks.ended.put(&task.id, task.clone(), bytes);
         service.tasks.working().remove(&task.id);
     });
     created
@@ -56,7 +63,7 @@ pub fn start(service: &Arc<Service>, job: Arc<Job>) -> CreateTaskResult {
 
 pub fn find(service: &Service, id: &str) -> Result<Arc<Task>, ErrorData> {
     let working = service.tasks.working().get(id).cloned();
-    working.or_else(|| service.app.results.get(id)).ok_or_else(|| {
+    working.or_else(|| service.tasks.ended.get(id)).ok_or_else(|| {
         let id = text::shorten(id, 80);
         let message = format!("Task not found or expired: `{id}`. Call the tool again.");
         ErrorData::invalid_params(message, None)

@@ -215,7 +215,7 @@ async fn step(call: Call, args: Args) -> Result<Stepped, Fault> {
     let id =
         id.ok_or_else(|| Fault::new("missing-sessionId", "Give the `sessionId` from init."))?;
     let service = call.service.clone();
-    let mut lease = service.app.lease(&id).await.map_err(|why| match why {
+    let mut lease = service.app.runs.lease(&id).await.map_err(|why| match why {
         Unavailable::Busy => Fault::new(FAILED, "The run is busy with an earlier call. Wait for its reply."),
         Unavailable::Missing => Fault::new(
             "session-expired",

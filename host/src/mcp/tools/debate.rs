@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::app::{Lease, Unavailable, requests};
+use crate::app::{Lease, Location, requests};
 use crate::engine::Session;
 use crate::limits::ROUNDS;
 use crate::mcp::{Call, Output, Pace, Tool};
@@ -67,11 +67,13 @@ async fn start(call: Call, mut request: requests::Debate) -> anyhow::Result<Outp
     editor.is_claude = call.client_name().contains("claude");
     let mut earlier = None;
     if given(&editor.session_id).is_some() {
-        ensure!(
-            app.lease(id).await.is_err(),
-            "Session {id} is not finished. Finish it with brainstorm_respond or brainstorm_collect before a follow-up."
-        );
-        earlier = Some(app.finished(id).await.ok_or_else(|| call.service.no_such_session(id))?);
+        match app.runs.locate(id).await {
+            Location::Finished(session) => earlier = Some(session),
+            Location::Waiting(_) | Location::Busy => bail!(
+                "Session {id} is not finished. Finish it with brainstorm_respond or brainstorm_collect before a follow-up."
+            ),
+            Location::Missing => return Err(call.service.no_such_session(id)),
+        }
     }
     call.report(app.plan_debate(request, material, earlier.as_deref())?).await
 }
@@ -82,7 +84,8 @@ async fn quick(call: Call, request: requests::Quick) -> anyhow::Result<Output> {
 }
 
 async fn respond(call: Call, args: Respond) -> anyhow::Result<Output> {
-    let lease = open(&call, args.session_id.trim()).await?;
+    let id = args.session_id.trim();
+    let lease = waiting(&call, id, call.app().runs.locate(id).await)?;
     let debate = lease.value.flow::<Debate>()?;
     ensure!(
         debate.spec.mode != Mode::Hosted,
@@ -94,13 +97,10 @@ async fn respond(call: Call, args: Respond) -> anyhow::Result<Output> {
 
 async fn collect(call: Call, args: Collect) -> anyhow::Result<Output> {
     let id = args.session_id.trim();
-    let lease = match open(&call, id).await {
-        Ok(lease) => lease,
+    let lease = match call.app().runs.locate(id).await {
         // If the last round was resent, its reply is too.
-        Err(error) => {
-            let ended = call.app().finished(id).await.filter(|_| args.round.is_some());
-            return Ok(Output::Report(ended.ok_or(error)?));
-        }
+        Location::Finished(session) if args.round.is_some() => return Ok(Output::Report(session)),
+        location => waiting(&call, id, location)?,
     };
     let debate = lease.value.flow::<Debate>()?;
     ensure!(
@@ -119,16 +119,21 @@ async fn submit(
     Ok(Output::Report(call.app().submit(lease, entries, &call.listener).await?))
 }
 
-async fn open<'a>(call: &'a Call, id: &str) -> anyhow::Result<Lease<'a, Session>> {
-    match call.app().lease(id).await {
-        Ok(lease) => Ok(lease),
-        Err(Unavailable::Busy) => bail!(
+/// The lease on a session that waits for the editor, or else why it takes no turn.
+fn waiting<'a>(
+    call: &Call,
+    id: &str,
+    location: Location<'a>,
+) -> anyhow::Result<Lease<'a, Session>> {
+    match location {
+        Location::Waiting(lease) => Ok(*lease),
+        Location::Busy => bail!(
             "Session {id} is working on an earlier call. Call `brainstorm_result` for its result."
         ),
-        Err(Unavailable::Missing) if call.app().finished(id).await.is_some() => bail!(
+        Location::Finished(_) => bail!(
             "Session not found or expired: {id} is finished. `brainstorm_result` repeats its report, and \
              `brainstorm` with this session_id asks its panel a follow-up."
         ),
-        Err(Unavailable::Missing) => Err(call.service.no_such_session(id)),
+        Location::Missing => Err(call.service.no_such_session(id)),
     }
 }

@@ -31,7 +31,7 @@ async fn search(call: Call, Args { query }: Args) -> anyhow::Result<Output> {
         "This token is shared, so it can't search. Give a run's whole id to `brainstorm_result`, or ask \
          the server's operator for a named token."
     );
-    let runs = app.store.list(&query, app.scope(call.folder().await), MOST_RUNS).await?;
+    let runs = app.store.list(&query, app.recording.scope(call.folder().await), MOST_RUNS).await?;
     let advice = match (runs.is_empty(), app.registry.choices.history) {
         (false, _) => "Newest first. `brainstorm_result` reads one, with its id as session_id.",
         (true, Some(true)) => "No saved run was found.",

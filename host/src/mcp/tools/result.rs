@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::mcp::output::Rendered;
 use crate::mcp::waiting::{self, Waiter};
 use crate::mcp::{Call, Output, Pace, Tool};
 use crate::report::Format;
@@ -31,16 +30,18 @@ async fn result(call: Call, args: Args) -> anyhow::Result<Output> {
             let waiter = Waiter::new(service, &call.context, Pace::Background);
             match waiter.result(&mut watcher).await? {
                 // That left the session as it was, so the reply is the one that a later call would get.
-                Some(result) if result.is_refusal() => app.results.get(id).unwrap_or(result),
+                Some(result) if result.is_refusal() => {
+                    service.jobs.last_result(id).unwrap_or(result)
+                }
                 Some(result) => result,
                 None => return Ok(waiting::running(&watcher.job, format)),
             }
         }
-        None => match app.results.get::<Rendered>(id) {
+        None => match service.jobs.last_result(id) {
             Some(kept) => kept,
             None => {
                 let folder = if id == "last" { call.folder().await } else { None };
-                let saved = app.saved(id, app.scope(folder)).await?;
+                let saved = app.runs.saved(id, folder).await?;
                 let saved = saved.ok_or_else(|| service.no_such_session(&args.session_id))?;
                 let rendered = Output::Report(saved).render(args.format.unwrap_or_default(), id);
                 return Ok(Output::Raw(rendered.page(args.page.unwrap_or(1))?.into()));
@@ -48,10 +49,10 @@ async fn result(call: Call, args: Args) -> anyhow::Result<Output> {
         },
     };
     // Reading a long prompt page by page is not idleness.
-    app.touch(id);
+    app.runs.touch(id);
     if let Some(other) = args.format.and_then(|format| rendered.in_format(format, id)) {
         rendered = Arc::new(other);
-        app.results.put(id, rendered.clone(), rendered.bytes());
+        service.jobs.keep_result(id, &rendered);
     }
     Ok(Output::Raw(rendered.page(args.page.unwrap_or(1))?.into()))
 }

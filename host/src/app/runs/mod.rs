@@ -1,0 +1,196 @@
+//! Where each of a user's runs is.
+//!
+//! A run is *unfinished* while a call works on it or it waits for the editor. It is then *finished*,
+//! or *stopped* if its call was cancelled. Those three are in memory. With history it is also *saved*,
+//! and the saved copy may be further on, because another process can take it up. [`Runs`] is the only
+//! code that decides between the copies.
+
+mod cache;
+mod open;
+mod saved;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use brainstorm_core::tally::Status;
+use brainstorm_core::{Outcome, Spec};
+
+pub use self::cache::Cache;
+use self::cache::MemoryBudget;
+use self::open::Open;
+pub use self::open::{Lease, Unavailable};
+pub(super) use self::saved::Reloaded;
+use super::records::Recording;
+use crate::config::Config;
+use crate::engine::Session;
+use crate::store::Store;
+
+/// An editor that arbitrates rewrites a plan between its calls.
+const CONSENSUS_IDLE: Duration = Duration::from_secs(30 * 60);
+
+pub struct Runs {
+    unfinished: Open<Session>,
+    finished: Cache<Arc<Session>>,
+    stopped: Cache<Arc<Session>>,
+    store: Arc<Store>,
+    budget: Arc<MemoryBudget>,
+    recording: Recording,
+    config: Arc<Config>,
+}
+
+/// Where a run is, for a call that wants to go on with it or follow it up.
+pub enum Location<'a> {
+    /// It waits for the editor. The lease is the sole right to go on with it.
+    Waiting(Box<Lease<'a, Session>>),
+    /// Another call is working on it.
+    Busy,
+    Finished(Arc<Session>),
+    /// It never existed, has expired, or was stopped.
+    Missing,
+}
+
+impl Runs {
+    pub(super) fn new(config: Arc<Config>, store: Arc<Store>, recording: Recording) -> Self {
+        let budget = MemoryBudget::new(config.settings.session_ttl);
+        Self {
+            unfinished: Open::new(|session| session.run.bytes()),
+            finished: Cache::new(&budget),
+            stopped: Cache::new(&budget),
+            store,
+            budget,
+            recording,
+            config,
+        }
+    }
+
+    /// Looks in memory and in the history. An unfinished follow-up hides the run that it follows.
+    pub async fn locate(&self, id: &str) -> Location<'_> {
+        match self.lease(id).await {
+            Ok(lease) => Location::Waiting(Box::new(lease)),
+            Err(Unavailable::Busy) => Location::Busy,
+            Err(Unavailable::Missing) => {
+                self.finished(id).await.map_or(Location::Missing, Location::Finished)
+            }
+        }
+    }
+
+    /// The sole right to go on with a run that waits for the editor.
+    pub async fn lease(&self, id: &str) -> Result<Lease<'_, Session>, Unavailable> {
+        match self.unfinished.lease(id) {
+            Ok(lease) if lease.value.saving.is_none() => Ok(lease),
+            Ok(lease) => self.lease_furthest(id, Some(lease)).await,
+            Err(Unavailable::Missing) => self.lease_furthest(id, None).await,
+            Err(Unavailable::Busy) => Err(Unavailable::Busy),
+        }
+    }
+
+    /// The last run with this id that has ended.
+    async fn finished(&self, id: &str) -> Option<Arc<Session>> {
+        match self.finished.get(id) {
+            Some(session) => Some(session),
+            None => self.finished_in_history(id).await,
+        }
+    }
+
+    /// A finished run that is still in memory, or else the saved run that `name` stands for.
+    pub(super) async fn finished_or_named(&self, name: &str) -> anyhow::Result<Arc<Session>> {
+        match self.finished.get(name.trim()) {
+            Some(session) => Ok(session),
+            None => self.named(name).await,
+        }
+    }
+
+    /// What had been answered when the last call on `id` was cancelled. It is given once.
+    pub async fn take_stopped(&self, id: &str) -> Option<Arc<Session>> {
+        let session = self.stopped.take(id)?;
+        if session.is_done {
+            return Some(session);
+        }
+        Some(self.as_stopped(Arc::unwrap_or_clone(session)).await.into())
+    }
+
+    /// Adds an unfinished run. Fails if its id is taken, or too many are unfinished.
+    pub(super) fn open(&self, session: Session) -> anyhow::Result<Lease<'_, Session>> {
+        let id = session.run.id.clone();
+        let idle_limit = self.idle_limit(&session.run.spec);
+        self.unfinished.start(&id, session, idle_limit)
+    }
+
+    /// Ends a call's lease, and leaves the run where the next call finds it.
+    pub(super) fn release(&self, lease: Lease<'_, Session>) -> Arc<Session> {
+        if !lease.value.is_done {
+            let waiting = Arc::new(lease.value.clone());
+            lease.save();
+            return waiting;
+        }
+        let ended = Arc::new(lease.close());
+        // Only a debate and a review are kept, for a follow-up or a re-review.
+        let bytes = match &ended.outcome {
+            Outcome::Debate(debate) => debate.bytes(),
+            Outcome::Review(review) if review.spec.issue.is_none() => 3 * ended.run.bytes(),
+            Outcome::Review(_)
+            | Outcome::Ask(_)
+            | Outcome::Consensus(_)
+            | Outcome::Critiques(_) => return ended,
+        };
+        self.finished.put(&ended.run.id, ended.clone(), bytes);
+        ended
+    }
+
+    /// Keeps a session as a cancel left it, for [`Runs::take_stopped`].
+    pub(super) fn keep_stopped(&self, session: Session) {
+        let id = session.run.id.clone();
+        let bytes = session.run.bytes();
+        self.stopped.put(&id, Arc::new(session), bytes);
+    }
+
+    /// A cache for what a face makes of runs, such as pages. It shares their memory and expiry.
+    pub fn new_cache<T: Clone + Send + 'static>(&self) -> Cache<T> {
+        Cache::new(&self.budget)
+    }
+
+    /// Whether this run, or what a face kept of it, had to make room for newer ones.
+    pub fn was_evicted(&self, id: &str) -> bool {
+        self.budget.has_evicted(id)
+    }
+
+    /// Restarts an unfinished run's idle time.
+    pub fn touch(&self, id: &str) {
+        self.unfinished.touch(id);
+    }
+
+    /// Forgets what has expired.
+    pub fn sweep(&self) {
+        self.unfinished.sweep();
+        self.budget.sweep();
+    }
+
+    fn idle_limit(&self, spec: &Spec) -> Duration {
+        let is_set_by_user = self.config.env.setting("BRAINSTORM_SESSION_TTL_MS").is_some();
+        match spec {
+            Spec::Consensus(_) if !is_set_by_user => CONSENSUS_IDLE,
+            Spec::Consensus(_)
+            | Spec::Ask(_)
+            | Spec::Critiques(_)
+            | Spec::Debate(_)
+            | Spec::Review(_) => self.config.settings.session_ttl,
+        }
+    }
+
+    /// A view of an interrupted run, with a note on how to go on.
+    async fn as_stopped(&self, session: Session) -> Session {
+        let mut session = session.halt(Status::Stopped).await;
+        let mut note =
+            "The run was stopped before its end, and this is what had been answered.".to_owned();
+        if !session.tail.is_empty() {
+            note += " Send the same turn again to go on: these answers are not paid for twice.";
+        } else if session.is_saved() && self.recording.is_local() {
+            note += &format!(
+                " `brainstorm resume {}` finishes it, and pays only for what is missing.",
+                session.run.id
+            );
+        }
+        session.warnings.push(note);
+        session
+    }
+}

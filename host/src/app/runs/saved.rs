@@ -1,0 +1,160 @@
+//! Runs from the history, and whether they are further on than the copy in memory.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context;
+use brainstorm_core::Run;
+use brainstorm_core::tally::Status;
+
+use super::{Lease, Runs, Unavailable};
+use crate::app::records::TURNED_OFF;
+use crate::engine::{Saving, Session};
+use crate::store::{Saved, Scope, State};
+use crate::text::shorten;
+
+impl Runs {
+    /// A saved run, for a report. `last` is the latest one in `folder`'s project. No model is called.
+    pub async fn saved(
+        &self,
+        name: &str,
+        folder: Option<PathBuf>,
+    ) -> anyhow::Result<Option<Arc<Session>>> {
+        let scope = self.recording.scope(folder);
+        let Some(saved) = self.store.find(name, scope).await? else { return Ok(None) };
+        let state = saved.state;
+        let waited = saved.waited;
+        let mut session = load(saved).await;
+        let is_at_rest = session.advance().await.is_none_or(|due| due.is_editors());
+        if is_at_rest {
+            return Ok(Some(session.into()));
+        }
+        if state == State::Running {
+            session = session.halt(Status::Running).await;
+            session.warnings.push("Another process is still working on this run.".into());
+        } else {
+            let tail = waited.and_then(|waited| session.run.log.0.get(waited..));
+            session.tail = tail.unwrap_or_default().to_vec();
+            session = self.as_stopped(session).await;
+        }
+        Ok(Some(session.into()))
+    }
+
+    /// As [`Runs::saved`], for a name that a user typed.
+    pub async fn named(&self, name: &str) -> anyhow::Result<Arc<Session>> {
+        self.saved(name, None).await?.with_context(|| self.not_saved(name))
+    }
+
+    fn not_saved(&self, name: &str) -> String {
+        let advice = match self.recording.history {
+            Some(true) => "`brainstorm history --all` lists them.",
+            _ => "Runs are kept after `brainstorm history on`, or with --save.",
+        };
+        let place = if name == "last" { " in this project" } else { "" };
+        format!("No saved run{place} is `{}`. {advice}", shorten(name, 80))
+    }
+
+    /// The saved copy of `run`, to go on with.
+    pub(in crate::app) async fn reload(&self, run: &Run) -> anyhow::Result<Reloaded> {
+        let saved = self.latest(&run.id).await.filter(|it| it.run.created_at == run.created_at);
+        let saved = saved
+            .context("A later follow-up has taken that run's place, so it can only be shown.")?;
+        if saved.state == State::Done {
+            return Ok(Reloaded::Finished(load(saved).await));
+        }
+        Ok(Reloaded::Unfinished(self.load_to_go_on(saved).await))
+    }
+
+    /// Takes a saved run for this process. Returns false if another has it, or has taken it further.
+    pub(in crate::app) async fn claim(&self, session: &Session) -> anyhow::Result<bool> {
+        self.store.claim(&session.run, session.run.log.0.len() + session.tail.len()).await
+    }
+
+    /// Leases the saved copy of a waiting run if that is further on than `held`, and else `held`.
+    pub(super) async fn lease_furthest<'a>(
+        &'a self,
+        id: &str,
+        held: Option<Lease<'a, Session>>,
+    ) -> Result<Lease<'a, Session>, Unavailable> {
+        let is_further =
+            |saved: &Saved| held.as_ref().is_none_or(|lease| is_ahead_of(saved, &lease.value));
+        let Some(mut saved) = self.latest(id).await.filter(is_further) else {
+            return held.ok_or(Unavailable::Missing);
+        };
+        if let Some(outdated) = held {
+            outdated.close();
+        }
+        let waited =
+            saved.waited.filter(|_| saved.state != State::Done).ok_or(Unavailable::Missing)?;
+        let tail = saved.run.log.0.split_off(waited.min(saved.run.log.0.len()));
+        let mut session = self.load_to_go_on(saved).await;
+        session.tail = tail;
+        let mut lease = self.open(session).map_err(|_| Unavailable::Busy)?;
+        lease.keep();
+        Ok(lease)
+    }
+
+    /// Where the latest run with this id has not ended, this gives the run that it follows up.
+    pub(super) async fn finished_in_history(&self, id: &str) -> Option<Arc<Session>> {
+        let mut saved = self.latest(id).await?;
+        if saved.state != State::Done {
+            saved.run = saved.run.spec.earlier().filter(|earlier| earlier.id == id)?.clone();
+        }
+        Some(load(saved).await.into())
+    }
+
+    /// The latest saved run with exactly this id.
+    async fn latest(&self, id: &str) -> Option<Saved> {
+        let scope = Scope { takes_short_ids: false, ..self.recording.scope(None) };
+        self.store.find(id, scope).await.ok()?.filter(|saved| saved.run.id == id)
+    }
+
+    async fn load_to_go_on(&self, saved: Saved) -> Session {
+        let mut session = load(saved).await;
+        if self.recording.history == Some(false) {
+            session.saving = None;
+            session.warnings.push(TURNED_OFF.into());
+            if !self.recording.keeps_records(false) {
+                session.filing = None;
+            }
+        }
+        session
+    }
+}
+
+/// A run as the history has it now.
+pub enum Reloaded {
+    Finished(Session),
+    Unfinished(Session),
+}
+
+/// Whether another process has taken the run further than `session` knows.
+fn is_ahead_of(saved: &Saved, session: &Session) -> bool {
+    let logged = session.run.log.0.len();
+    let seen = logged + session.tail.len();
+    let has_gone_on =
+        saved.state == State::Done || saved.waited > Some(logged) || saved.run.log.0.len() > seen;
+    saved.run.created_at >= session.run.created_at && has_gone_on
+}
+
+async fn load(saved: Saved) -> Session {
+    let Saved { run, filing, result, conclusion, lost_earlier, state, .. } = saved;
+    let stored = Some(run.log.0.len());
+    let mut session = Session::load(run);
+    session.advance().await;
+    session.saving = Some(Saving { stored, failure: None });
+    session.filing = Some(filing);
+    session.recorded = result;
+    if lost_earlier {
+        let lost = "The run that this one follows up has been erased, and is no longer part of it.";
+        session.warnings.push(lost.into());
+    }
+    if state == State::Done && (!session.is_done || session.outcome.conclusion() != conclusion) {
+        session.warnings.push(format!(
+                "This release reads the answers otherwise than the one that ran them. The JSON format has \
+                 the result as it was recorded, whose conclusion stands: {}",
+                conclusion.unwrap_or_default()
+            ));
+    }
+    session
+}
