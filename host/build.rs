@@ -11,20 +11,6 @@ fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("built_in.rs"), built_in()?)?;
     fs::write(out.join("sdk.rs"), sdk()?)?;
-    order_start_up()
-}
-
-/// Keeps an idle server small: see `scripts/order-start-up`. Not every other linker takes the script.
-fn order_start_up() -> Result<()> {
-    println!("cargo::rerun-if-changed=start-up.ld");
-    let has_own_linker =
-        env::var("RUSTC_LINKER").is_ok() || env::var("CARGO_ENCODED_RUSTFLAGS")?.contains("link");
-    if env::var("PROFILE")? == "release"
-        && env::var("TARGET")?.ends_with("linux-gnu")
-        && !has_own_linker
-    {
-        println!("cargo::rustc-link-arg-bins=-T{}/start-up.ld", env::var("CARGO_MANIFEST_DIR")?);
-    }
     Ok(())
 }
 

@@ -3,11 +3,8 @@
 use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
+use super::schemas::items;
 use crate::text::{nearest, same_name, shorten};
-
-pub(super) fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
 
 /// The arguments under their declared names and types. `path` leads to them, for messages.
 pub fn read(

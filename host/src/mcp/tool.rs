@@ -1,7 +1,6 @@
 //! A tool is defined once: its listing, the checks on its arguments and its handler come from here.
 
-use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use anyhow::anyhow;
 use futures::FutureExt;
@@ -21,9 +20,7 @@ pub struct Tool {
     description: &'static str,
     effects: Effects,
     pub pace: Pace,
-    pub(super) schema_id: Cow<'static, str>,
-    #[cfg(test)]
-    pub(super) derive_schema: fn() -> Value,
+    derive_schema: fn() -> JsonObject,
     /// The arguments that its type lacks, or that it describes in its own way.
     own_arguments: Vec<(&'static str, Value)>,
     schema: OnceLock<Value>,
@@ -102,8 +99,6 @@ impl Tool {
                 Effects::ASKS_MODELS
             },
             pace,
-            schema_id: A::schema_id(),
-            #[cfg(test)]
             derive_schema: schemas::derive::<A>,
             own_arguments: Vec::new(),
             schema: OnceLock::new(),
@@ -121,16 +116,13 @@ impl Tool {
     }
 
     pub(super) fn schema(&self) -> &Value {
-        self.schema.get_or_init(|| Arc::unwrap_or_clone(self.shared_schema()).into())
-    }
-
-    /// It is copied only where it differs from its type's.
-    fn shared_schema(&self) -> Arc<JsonObject> {
-        let mut schema = schemas::of(&self.schema_id);
-        for (name, own) in &self.own_arguments {
-            Arc::make_mut(&mut schema)["properties"][name] = own.clone();
-        }
-        schema
+        self.schema.get_or_init(|| {
+            let mut schema = Value::Object((self.derive_schema)());
+            for (name, own) in &self.own_arguments {
+                schema["properties"][name] = own.clone();
+            }
+            schema
+        })
     }
 
     pub fn with_effects(self, effects: Effects) -> Self {
@@ -142,12 +134,8 @@ impl Tool {
         // A hint that equals the protocol's default is left out, since every byte is sent to the model.
         let mut annotations = ToolAnnotations::new().read_only(read_only).destructive(destructive);
         annotations.open_world_hint = (!open_world).then_some(false);
-        let mut schema = self.shared_schema();
-        if schema["properties"]
-            .as_object()
-            .is_some_and(|it| !it.keys().all(|name| is_allowed(name)))
-            && let Value::Object(arguments) = &mut Arc::make_mut(&mut schema)["properties"]
-        {
+        let mut schema = self.schema().as_object().expect("a schema is an object").clone();
+        if let Value::Object(arguments) = &mut schema["properties"] {
             arguments.retain(|name, _| is_allowed(name));
         }
         rmcp::model::Tool::new(self.name, self.description, schema).with_annotations(annotations)
