@@ -4,8 +4,6 @@ use anyhow::ensure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::schema;
-
 /// How the host presents a provider's key, or which cloud login it uses when there is none. Under a
 /// login's scheme, a key that is given goes as a bearer token.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
@@ -14,7 +12,6 @@ use super::schema;
 pub enum Auth {
     /// The key as a bearer token.
     #[default]
-    #[schemars(transform = schema::allow_unused_name)]
     Bearer,
     /// The bare key in a header.
     Header {
@@ -22,7 +19,6 @@ pub enum Auth {
         name: String,
     },
     /// Nothing is sent.
-    #[schemars(transform = schema::allow_unused_name)]
     None,
     /// A SigV4 signature, made with your AWS login.
     AwsSigv4 {

@@ -27,8 +27,3 @@ fn without_rust_details(schema: &mut Schema) {
         choices.retain(|choice| choice["type"] != "null");
     }
 }
-
-/// A header's `name` may stay in the file under an auth scheme that ignores it.
-pub(super) fn allow_unused_name(scheme: &mut Schema) {
-    scheme.insert("patternProperties".into(), json!({"^name$": {"type": "string"}}));
-}

@@ -7,7 +7,7 @@ use anyhow::{bail, ensure};
 use super::connection::connect;
 use super::presets::{self, Preset};
 use super::{Factory, Provider};
-use crate::config::{Auth, Env, Price, ProviderEntry};
+use crate::config::{Env, Price, ProviderEntry};
 use crate::models::Seller;
 use crate::plugin::Plugin;
 use crate::text::nearest;
@@ -17,16 +17,7 @@ const DEFAULT_ADAPTER: &str = "openai";
 
 /// The preset that an entry starts from: the one with its name, else the one that its `type` names.
 pub fn preset_for(name: &str, entry: &ProviderEntry) -> Option<&'static Preset> {
-    // Gateways go by the clouds' names too, so at a URL of its own an entry must show that it means the cloud.
-    let means_cloud = entry.base_url.is_none()
-        || entry.auth.as_ref().is_some_and(Auth::is_login)
-        || entry.region.is_some()
-        || entry.project.is_some()
-        || entry.profile.is_some();
-    let fits = |preset: &&Preset| {
-        entry.adapter.as_ref().is_none_or(|adapter| *adapter == preset.adapter)
-            && (preset.cloud.is_none() || means_cloud)
-    };
+    let fits = |preset: &&Preset| entry.adapter.as_ref().is_none_or(|it| *it == preset.adapter);
     let by_type = || presets::find(entry.kind.as_deref()?.trim()).filter(fits);
     let by_adapter =
         || presets::find(entry.adapter.as_deref()?).filter(|_| entry.base_url.is_none());
@@ -68,12 +59,6 @@ pub fn build(
         apply(preset, entry, &config.env, &mut provider);
     }
     connect(preset, entry, config, &mut provider)?;
-    let namesake = presets::find(name).filter(|it| it.cloud.is_some() && preset.is_none());
-    if let Some(Preset { name, .. }) = namesake.filter(|_| provider.adapter.is_built_in) {
-        provider
-            .remarks
-            .push(format!("It is not the {name} preset. With a `baseURL`, that takes a `region`."));
-    }
     let seller = match preset.map(|preset| preset.price_id.clone()) {
         Some(Some(name)) => Seller::Named(name),
         None if !provider.is_local() || provider.has_credential() => Seller::Gateway,

@@ -165,10 +165,7 @@ impl Provider {
             ("cache_options", facts.cache_options.map(Value::from)),
             ("window", facts.window.map(Value::from)),
         ];
-        // A third party's adapter may have given one of these names a meaning of its own.
-        let is_free = |name| self.adapter.is_built_in || !self.options.contains_key(name);
-        let free = known.into_iter().filter(|(name, _)| is_free(*name));
-        free.filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+        known.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
     }
 
     /// Most Chat Completions servers are under `/v1`, which their start-up banners leave out.

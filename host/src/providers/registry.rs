@@ -97,10 +97,9 @@ impl Registry {
     fn detect_keys(&mut self, config: &Config) {
         let env = &config.env;
         for preset in PRESETS.iter().filter(|preset| preset.is_wanted(env)) {
-            // A gateway or a plugin of the user's keeps a cloud's name.
-            let is_extra = config.settings.extra_providers.contains(&preset.env[0]);
+            // An installed plugin keeps a cloud's name, since other programs set a cloud's variables.
             let is_installed = || !matches!(self.factory.plugins().get(&preset.name), Ok(None));
-            if preset.cloud.is_some() && (is_extra || is_installed()) {
+            if preset.cloud.is_some() && is_installed() {
                 continue;
             }
             let default_panel = preset.joins_when_detected(env);

@@ -68,7 +68,7 @@ pub fn body(
         body.field("system", &request.system);
     }
     let turns = request.messages.iter().map(|message| turn(message, breakpoint.take()));
-    body.turns("messages", &turns.collect::<Vec<_>>());
+    body.field("messages", &turns.collect::<Vec<_>>());
     Ok(body.finish())
 }
 

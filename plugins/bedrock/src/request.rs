@@ -61,7 +61,7 @@ pub fn body(
         role: message.role.as_str(),
         content: Content::Parts(blocks),
     });
-    body.turns("messages", &turns.collect::<Vec<_>>());
+    body.field("messages", &turns.collect::<Vec<_>>());
     Ok(body.finish())
 }
 

@@ -59,7 +59,7 @@ pub fn body(
             turns.insert(0, Turn { role: "system", content: Content::Text(&request.system) });
         }
     }
-    body.turns("input", &turns);
+    body.field("input", &turns);
     Ok(body.finish())
 }
 

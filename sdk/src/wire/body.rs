@@ -53,14 +53,6 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// Adds a conversation, as [`field`](Self::field) would.
-    ///
-    /// # Panics
-    /// If a part cannot be JSON.
-    pub fn turns<Part: Serialize>(&mut self, name: &str, turns: &[Turn<'_, Part>]) {
-        self.field(name, turns);
-    }
-
     /// The bytes to send.
     pub fn finish(mut self) -> Vec<u8> {
         self.bytes.push(b'}');

@@ -66,20 +66,35 @@ fn cloud_variables_alone_put_nobody_on_the_panel() {
 }
 
 #[test]
-fn a_gateway_that_has_a_clouds_name_stays_a_gateway() {
-    let endpoint = Endpoint::saying(ANSWER);
-    let mut scratch = scratch_with(&[
-        ("BRAINSTORM_EXTRA_PROVIDERS", "bedrock"),
-        ("BEDROCK_BASE_URL", &endpoint.base_url(Wire::Chat)),
-        ("BEDROCK_DEFAULT_MODEL", "m"),
-        ("BEDROCK_API_KEY", &token(0)),
-    ]);
+fn bedrock_at_a_private_endpoint_is_the_cloud_provider() {
+    let endpoint = aws::bedrock();
+    let mut scratch = scratch_with(&[("AWS_BEARER_TOKEN_BEDROCK", &token(0))]);
+    scratch.provider("bedrock", json!({"baseURL": endpoint.url()}));
+    assert_eq!(listed(&scratch, "bedrock")["adapter"], "bedrock");
     assert_answers(&scratch.serve(), "bedrock:default");
-    scratch.provider("bedrock", endpoint.provider(Wire::Chat));
-    let server = scratch.provider("vertex", endpoint.provider(Wire::Gemini)).serve();
-    assert_answers(&server, "bedrock:default");
-    assert_answers(&server, "vertex:default");
-    assert_eq!(keys_sent(&endpoint), [&*token(0), "", ""]);
+    assert_contains(&endpoint.requests()[0].path, &["/converse"]);
+    assert_eq!(keys_sent(&endpoint), [token(0)]);
+}
+
+#[test]
+fn vertex_at_a_private_endpoint_is_the_cloud_provider() {
+    let mut scratch = scratch_with(&[("GOOGLE_CLOUD_PROJECT", "p")]);
+    scratch.provider("vertex", json!({"baseURL": "https://private.test"}));
+    assert_eq!(
+        listed(&scratch, "vertex")["base_url"],
+        "https://private.test/v1/projects/p/locations/global/publishers/google"
+    );
+}
+
+#[test]
+fn an_entry_with_another_adapter_is_not_the_cloud_and_gets_none_of_its_keys() {
+    let endpoint = Endpoint::saying(ANSWER);
+    let mut scratch = scratch_with(&[("AWS_BEARER_TOKEN_BEDROCK", &token(0))]);
+    let mut gateway = endpoint.provider(Wire::Chat);
+    gateway["adapter"] = json!("openai");
+    scratch.provider("bedrock", gateway);
+    assert_answers(&scratch.serve(), "bedrock:default");
+    assert_eq!(keys_sent(&endpoint), [""]);
 }
 
 #[test]

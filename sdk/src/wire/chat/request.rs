@@ -75,7 +75,7 @@ pub fn body(request: &Request, options: &Value, attempt: &mut Attempt) -> Result
             turns[0] = turn(&joined);
         }
     }
-    body.turns("messages", &turns);
+    body.field("messages", &turns);
     Ok(body.finish())
 }
 
