@@ -5,14 +5,10 @@ use std::cmp::Ordering;
 use serde_json::Value;
 
 use super::display::visible_json;
+use super::widening::is_wider;
 use super::{Proposal, ThirdParty, visible};
 use crate::text::shorten;
 
-/// Lines of a description that name the file, and are no part of its grant.
-const IDENTITY: &[&str] = &["Plugin: ", "SHA-256: ", "Says of itself"];
-/// Lines that allow nothing. Any other new line, and any added later, counts as asking for more.
-const HARMLESS: &[&str] =
-    &["Sends no key", r#"Sets auth: {"scheme":"none"}"#, "Reaches nothing", "Default model: "];
 /// What a manifest sets that a description leaves out, or that a setting may override.
 const UNDESCRIBED: &[&str] = &[
     "/name",
@@ -37,31 +33,21 @@ impl Proposal {
             lines.push(format!("SHA-256: {} -> {}", old.sha256, new.sha256));
             lines.extend(manifest_changes(old, new));
         }
-        let (before, after) = (earlier.grant_lines(), self.grant_lines());
-        let removed: Vec<_> = before.iter().filter(|line| !after.contains(line)).collect();
-        let added: Vec<_> = after.iter().filter(|line| !before.contains(line)).collect();
-        if added.iter().any(|line| !starts_with_any(line, HARMLESS)) {
+        let before = earlier.terms();
+        let after = self.terms();
+        let removed: Vec<_> = before.iter().filter(|term| !after.contains(term)).collect();
+        let added: Vec<_> = after.iter().filter(|term| !before.contains(term)).collect();
+        if is_wider(&after, &before) {
             lines.push("Its grant is WIDER, with what is new marked +".into());
         } else if !added.is_empty() || !removed.is_empty() {
             lines.push("Its grant is no wider".into());
         } else if files.is_some() {
             lines.push("Its grant is the same".into());
         }
-        lines.extend(removed.iter().map(|line| format!("- {line}")));
-        lines.extend(added.iter().map(|line| format!("+ {line}")));
+        lines.extend(removed.iter().map(|term| visible(&format!("- {term}"))));
+        lines.extend(added.iter().map(|term| visible(&format!("+ {term}"))));
         lines
     }
-
-    /// Taken from the description, so that all which is shown for approval is also compared.
-    fn grant_lines(&self) -> Vec<String> {
-        let description = self.describe();
-        let lines = description.lines().skip(1).map(str::trim_start);
-        lines.filter(|line| !starts_with_any(line, IDENTITY)).map(String::from).collect()
-    }
-}
-
-fn starts_with_any(line: &str, starts: &[&str]) -> bool {
-    starts.iter().any(|start| line.starts_with(start))
 }
 
 fn manifest_changes(old: &ThirdParty, new: &ThirdParty) -> Vec<String> {

@@ -12,8 +12,10 @@ mod records;
 mod request;
 mod review;
 mod spelling;
+mod terms;
 mod trial;
 mod upgrade;
+mod widening;
 
 pub use approvals::{Approval, Approvals};
 pub use display::{shell_word, visible};

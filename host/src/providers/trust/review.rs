@@ -5,34 +5,12 @@ use serde_json::{Value, json};
 use super::display::visible_json;
 use super::proposal::{self, Proposal};
 use super::{shell_word, visible};
-use crate::config::Auth;
-use crate::credentials::Source;
-use crate::providers::Provider;
 use crate::text::shorten;
-
-/// Settings that the lines on the grant already show.
-const SHOWN: &[&str] = &[
-    "type",
-    "model",
-    "adapter",
-    "baseURL",
-    "apiKeyEnv",
-    "apiKeyCommand",
-    "backend",
-    "command",
-    "args",
-    "extraArgs",
-    "promptVia",
-    "env",
-    "cwd",
-    "writable",
-];
 
 impl Proposal {
     /// All that it would be granted. No line can be forged or hidden by what a stranger wrote.
     pub fn describe(&self) -> String {
-        let provider = &self.preview;
-        let manifest = &provider.adapter.manifest;
+        let manifest = &self.preview.adapter.manifest;
         let mut lines = Vec::new();
         match self.plugin() {
             Some(file) => lines.extend([
@@ -41,30 +19,7 @@ impl Proposal {
             ]),
             None => lines.push(format!("Adapter: {} (built in)", manifest.name)),
         }
-        if let Some(http) = &provider.grant.http {
-            let url = format!("{}{}", http.base_url, proposal::query(self.entry()));
-            let is_exposed = url.starts_with("http:") && !http.base_url.is_loopback();
-            let warning = if is_exposed { " (NOT ENCRYPTED)" } else { "" };
-            lines.push(format!("Sends your prompts to: {url}{warning}"));
-            lines.extend(credential(provider));
-            lines.extend(http.routes.iter().map(|route| {
-                let auth = route.auth.as_ref().unwrap_or(&http.auth);
-                let slashes = if route.encoded_slashes { ", where * may hold slashes" } else { "" };
-                format!("Route: {} {}{slashes}{}", route.method, route.path, place(provider, auth))
-            }));
-        } else if let Some(process) = &provider.grant.process {
-            lines.extend(process.describe().lines().map(String::from));
-            lines.push("The program can read your files and use the network".into());
-        } else {
-            lines.push("Reaches nothing: no network, no command, no key".into());
-        }
-        lines.extend(provider.default_model.iter().map(|model| format!("Default model: {model}")));
-        let others = proposal::settings(self.entry()).into_iter();
-        lines.extend(
-            others
-                .filter(|(name, _)| !SHOWN.contains(&&**name))
-                .map(|(name, value)| format!("Sets {name}: {value}")),
-        );
+        lines.extend(self.terms().iter().map(ToString::to_string));
         if self.plugin().is_some() {
             let own = [&manifest.name, &manifest.version, &manifest.description];
             let words: Vec<_> = own.into_iter().filter(|it| !it.is_empty()).cloned().collect();
@@ -136,34 +91,3 @@ const REORDERING: [char; 9] = [
     '\u{202a}', '\u{202b}', '\u{202c}', '\u{202d}', '\u{202e}', '\u{2066}', '\u{2067}', '\u{2068}',
     '\u{2069}',
 ];
-
-fn credential(provider: &Provider) -> Vec<String> {
-    let value_of = |variable: &String| format!("Sends there the value of: {variable}");
-    let Some(issuer) = provider.issuer() else {
-        return vec![provider.key_variable.as_ref().map_or("Sends no key".into(), value_of)];
-    };
-    let login = issuer.source.name();
-    match (&issuer.source, &issuer.stands_in_for) {
-        (Source::Command(words), _) => vec![
-            format!("Runs, and sends there the output of: {}", visible_json(&json!(words))),
-            "That program runs with no sandbox, and with all your variables".into(),
-        ],
-        (_, Some(variable)) => {
-            vec![value_of(variable), format!("If that is not set, uses {login}")]
-        }
-        (_, None) => vec![format!("Uses {login} there")],
-    }
-}
-
-fn place(provider: &Provider, auth: &Auth) -> String {
-    let logs_in = provider.issuer().is_some_and(|it| !matches!(it.source, Source::Command(_)));
-    match auth {
-        Auth::None => String::new(),
-        _ if !provider.has_credential() => String::new(),
-        Auth::Header { name } => format!(", key in the {name} header"),
-        Auth::AwsSigv4 { service } if logs_in => format!(", signed for the AWS service {service}"),
-        Auth::Google if logs_in => ", with a token that is good for all of Google Cloud".into(),
-        Auth::Entra { scope } if logs_in => format!(", with a token for {scope}"),
-        _ => ", key as a bearer token".into(),
-    }
-}
