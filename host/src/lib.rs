@@ -13,6 +13,7 @@ mod http;
 mod limits;
 mod mcp;
 mod models;
+mod net;
 mod plugin;
 mod process;
 mod providers;

@@ -8,10 +8,11 @@ use http::Request;
 use http::request::Builder;
 use serde_json::Value;
 
+use super::exchange::exchange;
 use super::{Issued, Machine, refusal};
 use crate::failure::{Failure, FailureKind};
-use crate::http::whole::{FORM_TYPE, form};
-use crate::http::{BaseUrl, exchange};
+use crate::net::BaseUrl;
+use crate::net::whole::{FORM_TYPE, form};
 use crate::text;
 
 const AUTHORITY: &str = "https://login.microsoftonline.com";
@@ -124,7 +125,7 @@ impl Proof<'_> {
 }
 
 fn token_url(authority: Option<&str>, tenant: &str) -> Result<String, Failure> {
-    let authority = BaseUrl::parse(authority.unwrap_or(AUTHORITY), &[]).ok();
+    let authority = BaseUrl::parse(authority.unwrap_or(AUTHORITY)).ok();
     let authority = authority.filter(|url| url.is_https() || url.is_loopback());
     let authority =
         authority.ok_or_else(|| refusal("Set AZURE_AUTHORITY_HOST to an HTTPS URL."))?;

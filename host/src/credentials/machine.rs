@@ -9,10 +9,11 @@ use reqsign_core::{
 };
 
 use super::crypto::Ring;
+use super::exchange::exchange;
 use super::refusal;
 use crate::config::{Config, Env, file};
 use crate::failure::{Failure, FailureKind};
-use crate::{http, process, secret, text};
+use crate::{process, secret, text};
 
 #[derive(Clone, Debug)]
 pub struct Machine {
@@ -124,9 +125,9 @@ impl FileRead for Io {
 impl HttpSend for Io {
     async fn http_send(
         &self,
-        request: ::http::Request<Bytes>,
-    ) -> reqsign_core::Result<::http::Response<Bytes>> {
-        http::exchange(request).await.map_err(|fault| self.keep(fault))
+        request: http::Request<Bytes>,
+    ) -> reqsign_core::Result<http::Response<Bytes>> {
+        exchange(request).await.map_err(|fault| self.keep(fault))
     }
 }
 

@@ -7,6 +7,7 @@ mod aws;
 mod command;
 mod crypto;
 mod entra;
+mod exchange;
 mod google;
 mod kept;
 mod machine;

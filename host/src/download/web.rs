@@ -6,15 +6,15 @@ use reqwest::{Client, RequestBuilder, Response};
 use url::Url;
 
 use super::{late, within};
-use crate::http::whole::{self, FORM_TYPE, Unread};
-use crate::http::{BaseUrl, client};
 use crate::limits;
+use crate::net::whole::{self, FORM_TYPE, Unread};
+use crate::net::{BaseUrl, client};
 
 const REDIRECTS: usize = 10;
 const SILENT: &str = "the server was silent for";
 
 fn origin(url: &Url) -> anyhow::Result<BaseUrl> {
-    BaseUrl::parse(&url.origin().ascii_serialization(), &[])
+    BaseUrl::parse(&url.origin().ascii_serialization())
 }
 
 pub fn is_loopback(url: &Url) -> bool {

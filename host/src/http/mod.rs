@@ -1,26 +1,21 @@
 //! HTTP on an adapter's behalf: the only code that opens a socket to a provider or sends a key.
 
-mod base_url;
-pub mod client;
 mod error_lines;
-mod exchange;
 mod outgoing;
 mod response;
 mod route;
 mod rules {
     include!(concat!(env!("CARGO_MANIFEST_DIR"), "/", env!("SDK_SOURCE"), "/rules.rs"));
 }
-pub mod whole;
 
-pub use base_url::BaseUrl;
-pub use exchange::exchange;
 use outgoing::Outgoing;
 pub use response::{Event, Response};
-pub use route::Route;
+pub use route::{Route, parse_base_url};
 
 use crate::config::Auth;
 use crate::credentials::{Credential, Issuer};
 use crate::failure::Failure;
+use crate::net::BaseUrl;
 
 /// What one provider's adapter may reach.
 #[derive(Clone, Debug)]

@@ -9,10 +9,11 @@ use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::Body;
 use url::Url;
 
-use super::{Response, base_url, client, rules};
+use super::{Response, rules};
 use crate::config::Auth;
 use crate::credentials::{self, Issued, Issuer, Secret};
 use crate::failure::{Failure, FailureKind};
+use crate::net::{self, client};
 use crate::secret::Key;
 use crate::text::shorten;
 
@@ -82,7 +83,7 @@ impl<'a> Outgoing<'a> {
 
     pub async fn send(self) -> Result<Response, Failure> {
         let Self { method, url, mut headers, body, .. } = self;
-        let shown = base_url::without_query(&url);
+        let shown = net::without_query(&url);
         let mut request = client::for_url(&url).await?.request(method.clone(), url);
         if !body.is_empty() {
             // As a stream, the body is freed once it is sent, not held while the model thinks.

@@ -8,10 +8,10 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use http::HeaderMap;
 use sse_stream::SseByteStream;
 
-use super::client;
 use super::error_lines::ErrorLines;
 use crate::failure::{Failure, FailureKind};
 use crate::limits;
+use crate::net::client;
 use crate::secret::{self, StreamScrubber};
 
 /// Events that are ready cross into the guest together, up to this much.

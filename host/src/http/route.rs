@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::rules::{self, Permit};
 use crate::config::Auth;
 use crate::failure::Failure;
+use crate::net::BaseUrl;
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Route {
@@ -16,6 +17,13 @@ pub struct Route {
     /// Whether a segment may hold `%2F`, as an ARN does.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub encoded_slashes: bool,
+}
+
+/// The base URL for `routes`. People often paste the whole URL of one of them, which is accepted.
+pub fn parse_base_url(pasted: &str, routes: &[Route]) -> anyhow::Result<BaseUrl> {
+    let posts = routes.iter().filter(|route| route.method.eq_ignore_ascii_case("POST"));
+    let endpoints = posts.map(|route| route.path.as_str()).filter(|path| path.len() > 1);
+    Ok(BaseUrl::parse(pasted)?.without_endpoint(endpoints))
 }
 
 pub(super) fn find<'a>(

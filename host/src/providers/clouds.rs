@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::config::ProviderEntry;
 use crate::credentials::{self, Machine};
 use crate::failure::{Failure, FailureKind};
-use crate::http::BaseUrl;
+use crate::net::BaseUrl;
 
 const PROJECT_VARIABLES: [&str; 2] = ["GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"];
 const LOCATION_VARIABLES: [&str; 2] = ["GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"];

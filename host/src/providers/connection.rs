@@ -10,7 +10,7 @@ use super::{Provider, clouds};
 use crate::config::{Auth, Config, ProviderEntry};
 use crate::credentials::{Credential, Issuer, Machine, Source};
 use crate::failure::{Failure, FailureKind};
-use crate::http::{self, BaseUrl};
+use crate::http;
 use crate::plugin::Grant;
 
 /// Grants the adapter its routes, with the key or login if there is one.
@@ -38,7 +38,7 @@ pub fn connect(
             return Ok(());
         }
     };
-    let parse = |url| BaseUrl::parse(url, &declared.routes);
+    let parse = |url| http::parse_base_url(url, &declared.routes);
     let base_url = parse(&url)?;
     // A vendor's key goes to another URL only when the entry names the variable.
     let is_own_url = entry.base_url.is_none()

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::proposal::{NO_KEY, settings};
 use super::{Installed, ThirdParty};
 use crate::config::{Auth, ProviderEntry};
-use crate::http::BaseUrl;
+use crate::http;
 
 /// Whether a URL, key variable and login that the user left to the manifest move with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +43,8 @@ impl Installed {
         let follows_manifest = endpoint == Endpoint::MayMove
             && self.endpoint_from_manifest
             && manifest.defaults.base_url.is_some();
-        let parse = |url: &Option<String>| BaseUrl::parse(url.as_deref()?, manifest.routes()).ok();
+        let parse =
+            |url: &Option<String>| http::parse_base_url(url.as_deref()?, manifest.routes()).ok();
         if runs_command || follows_manifest {
             (kept.base_url, kept.api_key_env) = (None, None);
         } else if given.base_url.is_some() && parse(&given.base_url) != parse(&kept.base_url) {

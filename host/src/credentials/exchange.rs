@@ -3,18 +3,18 @@
 use bytes::Bytes;
 use url::Url;
 
-use super::whole::{self, Unread};
-use super::{base_url, client};
+use super::refusal;
 use crate::failure::{Failure, FailureKind};
 use crate::limits::{self, LOGIN_REPLY_BYTES};
+use crate::net::whole::{self, Unread};
+use crate::net::{self, client};
 
 /// The reply is whole and not scrubbed, since it holds the credential.
 pub async fn exchange(request: http::Request<Bytes>) -> Result<http::Response<Bytes>, Failure> {
-    let refusal = |message: String| Failure::new(FailureKind::Auth, message);
     let (parts, body) = request.into_parts();
     let url = Url::parse(&parts.uri.to_string())
         .map_err(|error| refusal(format!("The login service's URL is not valid: {error}.")))?;
-    let shown = base_url::without_query(&url);
+    let shown = net::without_query(&url);
     let broke = |error| client::failure(&shown, error);
     let request = client::for_login(&url).await?.request(parts.method, url);
     let mut reply = request.headers(parts.headers).body(body).send().await.map_err(broke)?;

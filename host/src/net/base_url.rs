@@ -5,7 +5,6 @@ use std::fmt;
 use anyhow::{Context, ensure};
 use url::{Host, Url};
 
-use super::Route;
 use crate::failure::Failure;
 use crate::secret;
 
@@ -14,8 +13,8 @@ use crate::secret;
 pub struct BaseUrl(Url);
 
 impl BaseUrl {
-    /// Takes a missing scheme, a trailing slash, or the whole URL of one of `routes`.
-    pub fn parse(pasted: &str, routes: &[Route]) -> anyhow::Result<Self> {
+    /// Takes a missing scheme or a trailing slash.
+    pub fn parse(pasted: &str) -> anyhow::Result<Self> {
         let pasted = pasted.trim();
         let has_scheme = pasted.contains("://");
         let url =
@@ -30,11 +29,7 @@ impl BaseUrl {
         if !has_scheme && base.is_loopback() {
             base.0 = Url::parse(&format!("http://{pasted}"))?;
         }
-        let path = base.0.path().trim_end_matches('/');
-        let posts = routes.iter().filter(|route| route.method.eq_ignore_ascii_case("POST"));
-        let endpoints = posts.filter(|route| route.path.len() > 1);
-        let parents = endpoints.filter_map(|route| path.strip_suffix(&route.path));
-        let path = parents.max_by_key(|parent| parent.len()).unwrap_or(path).to_owned();
+        let path = base.0.path().trim_end_matches('/').to_owned();
         base.0.set_path(&path);
         base.0.set_fragment(None);
         for (name, value) in base.0.query_pairs() {
@@ -47,6 +42,16 @@ impl BaseUrl {
             }
         }
         Ok(base)
+    }
+
+    /// Removes the shortest of `endpoints` that the path ends with.
+    pub fn without_endpoint<'a>(mut self, endpoints: impl Iterator<Item = &'a str>) -> Self {
+        let path = self.0.path().trim_end_matches('/').to_owned();
+        let parents = endpoints.filter_map(|endpoint| path.strip_suffix(endpoint));
+        if let Some(parent) = parents.max_by_key(|parent| parent.len()) {
+            self.0.set_path(parent);
+        }
+        self
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -62,7 +67,7 @@ impl BaseUrl {
     }
 
     /// The URL of `target`, a checked path with an optional query. The base's own query is kept.
-    pub(super) fn join(&self, target: &str) -> Result<Url, Failure> {
+    pub fn join(&self, target: &str) -> Result<Url, Failure> {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let mut url = self.0.clone();
         url.set_path(&[self.0.path().trim_end_matches('/'), path].concat());
@@ -87,7 +92,7 @@ pub(super) fn is_loopback(url: &Url) -> bool {
     }
 }
 
-pub(super) fn without_query(url: &Url) -> String {
+pub fn without_query(url: &Url) -> String {
     url[..url::Position::AfterPath].trim_end_matches('/').to_owned()
 }
 

@@ -30,7 +30,7 @@ pub async fn for_url(url: &Url) -> Result<&'static Client, Failure> {
 }
 
 /// A login service without TLS is the machine's own. A proxy can't reach it, and must not read it.
-pub(super) async fn for_login(url: &Url) -> Result<&'static Client, Failure> {
+pub async fn for_login(url: &Url) -> Result<&'static Client, Failure> {
     if url.scheme() == "http" { shared(Pool::LoopbackPlain).await } else { for_url(url).await }
 }
 
@@ -62,7 +62,7 @@ fn build(pool: Pool) -> Result<Client, Failure> {
     })
 }
 
-pub(super) fn failure(url: &str, error: reqwest::Error) -> Failure {
+pub fn failure(url: &str, error: reqwest::Error) -> Failure {
     let could_not_connect = error.is_connect();
     let cause = cause(error);
     if cause.contains("certificate") {
