@@ -21,17 +21,4 @@ impl Registry {
             "This token may not ask {provider}:{model}. It may ask {allowed}."
         )))
     }
-
-    /// The allowed members of the usual panel, and the models that the token's list names in full.
-    pub fn default_panel(&self) -> Vec<Participant> {
-        let usual = self.default_providers().into_iter().map(|it| Participant::new(it, None));
-        let mut panel: Vec<_> = usual.filter(|it| self.check_allowed(it).is_ok()).collect();
-        let named = self.allowed.iter().filter(|name| !name.contains('*'));
-        for participant in named.filter_map(|name| self.participant(name).ok()) {
-            if panel.iter().all(|it| it.id != participant.id) {
-                panel.push(participant);
-            }
-        }
-        panel
-    }
 }

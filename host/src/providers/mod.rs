@@ -5,6 +5,7 @@ mod api;
 pub mod cli;
 mod clouds;
 mod connection;
+mod default_panel;
 mod factory;
 mod participant;
 pub mod presets;

@@ -271,7 +271,7 @@ impl Registry {
         }
     }
 
-    fn slots(&self) -> Vec<Arc<Slot>> {
+    pub(super) fn slots(&self) -> Vec<Arc<Slot>> {
         self.slots.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
@@ -317,25 +317,6 @@ impl Registry {
             bail!("{} Then restart the server. No provider was called.", self.errors.join(" "));
         }
         Ok(())
-    }
-
-    /// The providers that answer when the caller names none.
-    pub fn default_providers(&self) -> Vec<Arc<Provider>> {
-        let candidates = self.slots().into_iter().filter(|slot| slot.may_join);
-        let mut ready: Vec<_> = candidates.map(|slot| slot.provider(&self.factory)).collect();
-        ready.retain(|it| self.errors.is_empty() && it.joins_unasked && it.problem.is_none());
-        let has_model = |it: &Arc<Provider>| it.default_model.is_some() || it.grant.http.is_none();
-        if ready.iter().any(has_model) {
-            ready.retain(has_model);
-        } else {
-            // Whichever model a local server lists first is better than no answer.
-            ready.retain(|provider| presets::is_own_server(&provider.name));
-        }
-        if self.factory.config.settings.prefer_cli && ready.iter().any(|provider| provider.is_cli())
-        {
-            ready.retain(|provider| provider.is_cli());
-        }
-        ready
     }
 }
 

@@ -38,26 +38,6 @@ impl Registry {
         Ok(panel)
     }
 
-    /// Those whom the config's `defaults` name, and whom this caller may ask.
-    pub fn chosen_models(&self) -> anyhow::Result<Vec<String>> {
-        let is_barred = |name| self.resolve(name).is_ok_and(|it| self.check_allowed(&it).is_err());
-        Ok(self.choices.default_models()?.iter().filter(|it| !is_barred(it)).cloned().collect())
-    }
-
-    /// Those models, if there are any. As in the older servers, a provider's only seat has its name.
-    pub fn chosen_panel(&self) -> anyhow::Result<Option<Vec<Participant>>> {
-        let models = self.chosen_models()?;
-        let Some(panel) = (!models.is_empty()).then(|| self.panel(&models)).transpose()? else {
-            return Ok(None);
-        };
-        let named = |member: &Participant| {
-            let name = &member.provider.name;
-            let is_only = panel.iter().filter(|it| it.provider.name == *name).count() == 1;
-            member.clone().named(if is_only { name } else { &member.id })
-        };
-        Ok(Some(panel.iter().map(named).collect()))
-    }
-
     fn named(&self, names: &[String]) -> anyhow::Result<Vec<Participant>> {
         check_size(names.len())?;
         let routed = names.iter().find(|name| is_routed(name));
@@ -89,7 +69,7 @@ impl Registry {
         seated.cloned().map_or_else(|| self.participant(name), Ok)
     }
 
-    fn resolve(&self, written: &str) -> anyhow::Result<Participant> {
+    pub(super) fn resolve(&self, written: &str) -> anyhow::Result<Participant> {
         self.check()?;
         let name = Name::parse(written).map_err(|message| anyhow!(message))?;
         let Some(harness) = name.harness else {

@@ -23,13 +23,6 @@ impl ProviderList<'_> {
         }
         all
     }
-
-    fn default_panel(&self) -> anyhow::Result<Vec<String>> {
-        Ok(match self.0.choices.default_models()? {
-            [] => self.0.default_providers().iter().map(|it| it.name.clone()).collect(),
-            chosen => chosen.into(),
-        })
-    }
 }
 
 impl Report for ProviderList<'_> {
@@ -46,7 +39,7 @@ impl Report for ProviderList<'_> {
                     .collect::<Vec<_>>()
                     .join("\n"),
             );
-            body.push(match self.default_panel() {
+            body.push(match registry.default_panel_names() {
                 Err(error) => format!("Default panel: none. {}", inline(&error.to_string())),
                 Ok(none) if none.is_empty() => format!(
                     "No provider is ready. Hosted debates need none. {}",
@@ -65,7 +58,8 @@ impl Report for ProviderList<'_> {
     fn json(&self) -> Value {
         let mut warnings = self.0.warnings.clone();
         let default_panel = self
-            .default_panel()
+            .0
+            .default_panel_names()
             .inspect_err(|it| warnings.push(it.to_string()))
             .unwrap_or_default();
         let usable = self.providers().into_iter().filter(|_| !self.is_error());

@@ -125,6 +125,8 @@ fn a_token_gets_those_of_the_default_panel_that_it_may_ask() {
     call_as(&server, &limited, "ask-all", json!({"prompt": TOPIC}));
     let asked = Vec::from_iter(panel.endpoint.requests().iter().map(|it| it.model.clone()));
     assert_eq!(asked, ["beta", "beta"]);
+    let listing = call_as(&server, &limited, "list_providers", json!({}));
+    assert_contains(text(&listing), &["Default panel: lab:beta."]);
 }
 
 #[test]

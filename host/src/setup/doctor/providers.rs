@@ -31,23 +31,19 @@ pub async fn check(registry: &Registry, is_live: bool) -> Vec<Check> {
 
 fn panel(registry: &Registry) -> Check {
     let subject = Subject("panel", "default");
-    let chosen = registry.choices.default_models();
-    if !matches!(chosen, Ok([])) {
-        return match chosen.and_then(|chosen| registry.panel(chosen).map(|_| chosen)) {
-            Ok(chosen) => subject.ok(chosen.join(", ")),
-            Err(error) => subject.problem(
-                Status::Warning,
-                format!("{error:#}"),
-                "Correct `panels` or `defaults` in the config.",
-            ),
-        };
+    // Seating the chosen models shows whether each of their names can be resolved.
+    let names = registry.chosen_panel().and_then(|_| registry.default_panel_names());
+    match names {
+        Err(error) => {
+            let fix = "Correct `panels` or `defaults` in the config.";
+            subject.problem(Status::Warning, format!("{error:#}"), fix)
+        }
+        Ok(names) if names.is_empty() => {
+            let message = "No provider is ready, so only hosted debates work.";
+            subject.problem(Status::Warning, message, registry.how_to_add_one())
+        }
+        Ok(names) => subject.ok(names.join(", ")),
     }
-    let names: Vec<_> = registry.default_providers().iter().map(|it| it.name.clone()).collect();
-    if !names.is_empty() {
-        return subject.ok(names.join(", "));
-    }
-    let message = "No provider is ready, so only hosted debates work.";
-    subject.problem(Status::Warning, message, registry.how_to_add_one())
 }
 
 /// `on_fault` is the status that the check gets if the provider has a fault.

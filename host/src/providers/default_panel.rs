@@ -1,0 +1,71 @@
+//! Who answers a call that names no models: those that the config chooses or, if it chooses none,
+//! the providers that are ready.
+
+use std::sync::Arc;
+
+use super::{Participant, Provider, Registry, presets};
+
+impl Registry {
+    /// The names of those who answer, as `--models` takes them. Empty if no provider is ready.
+    pub fn default_panel_names(&self) -> anyhow::Result<Vec<String>> {
+        let chosen = self.chosen_models()?;
+        if !chosen.is_empty() {
+            return Ok(chosen);
+        }
+        Ok(self.default_panel().into_iter().map(|member| member.source.name).collect())
+    }
+
+    /// The models that the config's `defaults` name, less those that this caller may not ask.
+    pub fn chosen_models(&self) -> anyhow::Result<Vec<String>> {
+        let is_barred = |name| self.resolve(name).is_ok_and(|it| self.check_allowed(&it).is_err());
+        Ok(self.choices.default_models()?.iter().filter(|it| !is_barred(it)).cloned().collect())
+    }
+
+    /// The chosen models as a panel, or None if there are none. A provider's only seat is named
+    /// after the provider, as the older servers' users expect.
+    pub fn chosen_panel(&self) -> anyhow::Result<Option<Vec<Participant>>> {
+        let models = self.chosen_models()?;
+        if models.is_empty() {
+            return Ok(None);
+        }
+        let panel = self.panel(&models)?;
+        let named = |member: &Participant| {
+            let name = &member.provider.name;
+            let is_only = panel.iter().filter(|it| it.provider.name == *name).count() == 1;
+            member.clone().named(if is_only { name } else { &member.id })
+        };
+        Ok(Some(panel.iter().map(named).collect()))
+    }
+
+    /// The panel when the config chooses none: the default providers that this caller may ask, and
+    /// the models that the caller's token names without a wildcard.
+    pub fn default_panel(&self) -> Vec<Participant> {
+        let usual = self.default_providers().into_iter().map(|it| Participant::new(it, None));
+        let mut panel: Vec<_> = usual.filter(|it| self.check_allowed(it).is_ok()).collect();
+        let named = self.allowed.iter().filter(|name| !name.contains('*'));
+        for participant in named.filter_map(|name| self.participant(name).ok()) {
+            if panel.iter().all(|it| it.id != participant.id) {
+                panel.push(participant);
+            }
+        }
+        panel
+    }
+
+    /// The providers that are ready and join a panel without being named, whoever the caller is.
+    pub fn default_providers(&self) -> Vec<Arc<Provider>> {
+        let candidates = self.slots().into_iter().filter(|slot| slot.may_join);
+        let mut ready: Vec<_> = candidates.map(|slot| slot.provider(&self.factory)).collect();
+        ready.retain(|it| self.errors.is_empty() && it.joins_unasked && it.problem.is_none());
+        let has_model = |it: &Arc<Provider>| it.default_model.is_some() || it.grant.http.is_none();
+        if ready.iter().any(has_model) {
+            ready.retain(has_model);
+        } else {
+            // Whichever model a local server lists first is better than no answer.
+            ready.retain(|provider| presets::is_own_server(&provider.name));
+        }
+        if self.config().settings.prefer_cli && ready.iter().any(|provider| provider.is_cli()) {
+            ready.retain(|provider| provider.is_cli());
+        }
+        ready
+    }
+}
