@@ -10,6 +10,7 @@ mod download;
 mod engine;
 mod forge;
 mod http;
+mod lenient;
 mod limits;
 mod mcp;
 mod models;

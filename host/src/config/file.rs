@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::lenient;
+use super::deserializer;
 use super::source::Source;
 use crate::limits;
 
@@ -71,7 +71,7 @@ fn settings<T: DeserializeOwned>(
     value: Value,
     warnings: &mut Vec<String>,
 ) -> anyhow::Result<T> {
-    let (settings, unknown) = lenient::deserialize(value).map_err(|error| {
+    let (settings, unknown) = deserializer::deserialize(value).map_err(|error| {
         let (place, setting) = (source.place_of(error.path()), error.path());
         let cause = without_long_string(&error.inner().to_string());
         anyhow!("{place}: `{setting}`: {cause}. Correct that setting.")

@@ -4,7 +4,8 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
 use super::schemas::items;
-use crate::text::{nearest, same_name, shorten};
+use crate::lenient;
+use crate::text::{nearest, shorten};
 
 /// The arguments under their declared names and types. `path` leads to them, for messages.
 pub fn read(
@@ -12,22 +13,24 @@ pub fn read(
     given: Map<String, Value>,
     path: &str,
 ) -> anyhow::Result<Map<String, Value>> {
-    let declared = || schema["properties"].as_object().into_iter().flatten();
+    let properties = &schema["properties"];
+    let declared = || properties.as_object().into_iter().flatten().map(|(name, _)| name.as_str());
     let is_required = |name: &str| items(&schema["required"]).iter().any(|it| it == name);
-    let (mut known, mut unknown) = (Map::new(), Vec::new());
+    let mut known = Map::new();
+    let mut unknown = Vec::new();
     for (key, value) in given {
-        let Some((name, kind)) = declared().find(|(name, _)| same_name(name, &key)) else {
+        let Some(name) = lenient::find_name(&key, declared()) else {
             unknown.push((key, value));
             continue;
         };
-        // Some clients send these for an argument that the model left out.
+        let kind = &properties[name];
+        // Some clients send null or an empty string for an argument that the model left out.
         let is_text = kind["type"] == "string" && kind["enum"].is_null();
         if !value.is_null() && (value != "" || is_required(name) || is_text) {
-            known.insert(name.clone(), read_value(kind, value, &format!("{path}{name}"))?);
+            known.insert(name.to_owned(), read_value(kind, value, &format!("{path}{name}"))?);
         }
     }
-    let absent =
-        || declared().map(|(name, _)| name.as_str()).filter(|name| !known.contains_key(*name));
+    let absent = || declared().filter(|name| !known.contains_key(*name));
     // To ignore `model` where `models` was meant would swap the panel silently.
     for (key, _) in unknown.iter().filter(|_| path.is_empty()) {
         let is_longer =
@@ -37,14 +40,18 @@ pub fn read(
         }
     }
     if let Some(missing) = absent().find(|name| is_required(name)) {
-        bail!("`{path}{missing}` is missing. Give {}.", wanted(&schema["properties"][missing]));
+        bail!("`{path}{missing}` is missing. Give {}.", wanted(&properties[missing]));
     }
     known.extend(unknown);
     Ok(known)
 }
 
+fn choices(schema: &Value) -> Vec<&str> {
+    items(&schema["enum"]).iter().filter_map(Value::as_str).collect()
+}
+
 fn wanted(schema: &Value) -> String {
-    let choices: Vec<_> = items(&schema["enum"]).iter().filter_map(Value::as_str).collect();
+    let choices = choices(schema);
     match schema["type"].as_str().unwrap_or_default() {
         _ if !choices.is_empty() => format!("one of {}", choices.join(", ")),
         "integer" if !schema["maximum"].is_null() => {
@@ -59,32 +66,34 @@ fn wanted(schema: &Value) -> String {
     }
 }
 
+/// Clients also send numbers, booleans, lists and objects as strings.
+fn unquote_as(kind: &str, value: Value) -> Value {
+    let Some(text) = value.as_str() else { return value };
+    match kind {
+        "string" => value,
+        // Other text is a list's only item, even if it looks like a number.
+        "array" if !text.trim_start().starts_with(['[', '{']) => value,
+        "boolean" => serde_json::from_str(&text.to_lowercase()).unwrap_or(value),
+        _ => lenient::unquote(value),
+    }
+}
+
 fn read_value(schema: &Value, value: Value, path: &str) -> anyhow::Result<Value> {
     let kind = schema["type"].as_str().unwrap_or_default();
     let wrong = |value: &Value| {
         anyhow!("`{path}` must be {}, and is {}.", wanted(schema), shorten(&value.to_string(), 80))
     };
-    // Clients send numbers, switches, lists and objects as strings too.
-    let unquoted = value.as_str().and_then(|text| match kind {
-        "string" => None,
-        "array" if !text.trim_start().starts_with(['[', '{']) => None,
-        "boolean" => serde_json::from_str(&text.to_lowercase()).ok(),
-        _ => serde_json::from_str(text).ok(),
-    });
-    Ok(match (kind, unquoted.unwrap_or(value)) {
+    Ok(match (kind, unquote_as(kind, value)) {
         ("string", value) if !schema["enum"].is_null() => {
-            let spelled = value.as_str().map(|text| text.replace(' ', ""));
-            let is_meant = |choice: &&Value| {
-                choice.as_str().zip(spelled.as_ref()).is_some_and(|(a, b)| same_name(a, b))
-            };
-            items(&schema["enum"]).iter().find(is_meant).with_context(|| wrong(&value))?.clone()
+            let written = value.as_str().map(|text| text.replace(' ', ""));
+            let choice = written.and_then(|it| lenient::find_name(&it, choices(schema)));
+            choice.with_context(|| wrong(&value))?.into()
         }
         ("string", Value::Number(number)) => number.to_string().into(),
         ("string", value @ Value::String(_)) | ("boolean", value @ Value::Bool(_)) => value,
         ("number", value) if value.as_f64().is_some_and(|n| n >= 0.0) => value,
         ("integer", value) => {
-            let whole =
-                value.as_i64().or(value.as_f64().filter(|n| n.fract() == 0.0).map(|n| n as i64));
+            let whole = lenient::whole_number(&value);
             let range = schema["minimum"].as_i64().unwrap_or(i64::MIN)
                 ..=schema["maximum"].as_i64().unwrap_or(i64::MAX);
             whole.filter(|n| range.contains(n)).with_context(|| wrong(&value))?.into()

@@ -5,6 +5,7 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use super::{Proposal, visible};
+use crate::lenient;
 use crate::plugin::Manifest;
 use crate::process::{PromptVia, Template};
 use crate::text::{nearest, shorten};
@@ -89,13 +90,11 @@ fn unknown_keys(
         let is_off = value.is_null() || *value == false;
         if let Some(read) = read.get(key) {
             unknown_keys(value, read, &under(key), fields, found);
-        } else if !is_off && key != "$schema" {
-            let hint = meant_field(key, path, fields).map(|it| format!(" Did you mean `{it}`?"));
-            found.push(format!(
-                "The manifest's unknown key `{}` is ignored.{}",
-                shorten(&under(key).join("."), 100),
-                hint.unwrap_or_default()
-            ));
+        } else if !is_off && key != lenient::SCHEMA_KEY {
+            let meant = meant_field(key, path, fields);
+            let full_path = under(key).join(".");
+            let warning = lenient::unknown_key_warning(&shorten(&full_path, 100), meant.as_deref());
+            found.push(format!("The manifest's {warning}"));
         }
     }
 }

@@ -6,7 +6,7 @@ use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
 use serde_json::{Error, Value};
 
-use crate::text;
+use crate::{lenient, text};
 
 /// The settings, and a warning for each unknown key.
 pub fn deserialize<T: DeserializeOwned>(
@@ -31,14 +31,11 @@ impl<'a> Lenient<'a> {
 
     /// The field that `key` stands for.
     fn field(&self, key: &str, fields: &'static [&'static str]) -> Option<&'static str> {
-        let field = fields.iter().copied().find(|field| text::same_name(field, key));
-        if field.is_none() && key != "$schema" {
+        let field = lenient::find_name(key, fields.iter().copied());
+        if field.is_none() && key != lenient::SCHEMA_KEY {
+            let path = format!("{}{}", self.path, text::shorten(key, 80));
             let meant = text::nearest(key, fields.iter().copied());
-            let hint = meant.map(|field| format!(" Did you mean `{field}`?")).unwrap_or_default();
-            let key = text::shorten(key, 80);
-            self.unknown
-                .borrow_mut()
-                .push(format!("unknown key `{}{key}` is ignored.{hint}", self.path));
+            self.unknown.borrow_mut().push(lenient::unknown_key_warning(&path, meant));
         }
         field
     }
@@ -56,10 +53,11 @@ impl<'de> IntoDeserializer<'de, Error> for Lenient<'_> {
 macro_rules! unquoting {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            let unquoted = self.value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-            let value = unquoted.unwrap_or(self.value);
-            let whole = value.as_f64().filter(|number| value.is_f64() && number.fract() == 0.0);
-            whole.map_or(value, |number| Value::from(number as i64)).$method(visitor)
+            let value = lenient::unquote(self.value);
+            match lenient::whole_number(&value) {
+                Some(number) if value.is_f64() => Value::from(number).$method(visitor),
+                _ => value.$method(visitor),
+            }
         }
     )*};
 }
@@ -115,11 +113,9 @@ impl<'de> de::Deserializer<'de> for Lenient<'_> {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let named =
-            self.value.as_str().and_then(|s| variants.iter().find(|v| text::same_name(v, s)));
-        named
-            .map_or(self.value, |variant| Value::from(*variant))
-            .deserialize_enum(name, variants, visitor)
+        let written = self.value.as_str();
+        let variant = written.and_then(|it| lenient::find_name(it, variants.iter().copied()));
+        variant.map_or(self.value, Value::from).deserialize_enum(name, variants, visitor)
     }
 
     unquoting! {
