@@ -4,7 +4,10 @@ use std::ops::Add;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::look::LookupsLeft;
 
 /// Cheap to clone: participants share their texts.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +22,10 @@ pub struct Prompt {
     pub access: Access,
     /// A later prompt will start with this one, so it is worth a provider's fee for caching it.
     pub continues: bool,
+    /// An answer that breaks off may already hold something that counts, so its start is kept.
+    pub keeps_broken_off: bool,
+    /// None if the model may not answer this prompt with a lookup.
+    pub lookups: Option<LookupsLeft>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,7 +49,7 @@ pub struct Attachment {
     pub data: Vec<u8>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Finish {
     #[default]
@@ -52,7 +59,7 @@ pub enum Finish {
 }
 
 /// Tokens. `input` includes both cache counts, and `output` includes `reasoning`.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     pub input: u64,
     pub cached_input: u64,

@@ -66,15 +66,19 @@ impl Spending {
     pub fn of<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> Self {
         let mut sum = Self::default();
         for reply in replies {
-            sum.usage = sum.usage.into_iter().chain(reply.usage).reduce(|a, b| a + b);
-            match reply.cost {
-                Cost::Nothing => {}
-                Cost::Usd(usd) => *sum.usd.get_or_insert(0.0) += usd,
-                Cost::Subscription => sum.subscription = true,
-                Cost::Unknown => drop(sum.unknown.insert(reply.id.clone())),
-            }
+            sum.add(&reply.id, reply.usage, reply.cost);
         }
         sum
+    }
+
+    pub(crate) fn add(&mut self, participant: &str, usage: Option<Usage>, cost: Cost) {
+        self.usage = self.usage.into_iter().chain(usage).reduce(|a, b| a + b);
+        match cost {
+            Cost::Nothing => {}
+            Cost::Usd(usd) => *self.usd.get_or_insert(0.0) += usd,
+            Cost::Subscription => self.subscription = true,
+            Cost::Unknown => drop(self.unknown.insert(participant.to_owned())),
+        }
     }
 
     /// The total, unless a part of it is unknown.

@@ -3,6 +3,7 @@
 //! Nothing here waits, reads a clock or touches a file. A [`Run`] is data, and replaying its log
 //! gives its [`Outcome`]. docs/contributing/architecture.md has the map.
 
+mod admitted;
 pub mod attribution;
 pub mod ballot;
 pub mod change;
@@ -18,15 +19,17 @@ pub mod name;
 mod question;
 pub mod read;
 mod reply;
+pub mod result;
 mod run;
 mod seat;
 mod step;
 pub mod tally;
 pub mod text;
 
+pub use admitted::Admitted;
 pub use flow::{Flow, IsStopped, Outcome, Spec};
 pub use log::{Entry, Log, Record, TurnId};
-pub use question::Question;
+pub use question::{Question, TextFile};
 pub use reply::Reply;
 pub use run::Run;
 pub use seat::{Part, Seat, Source};

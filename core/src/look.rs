@@ -1,34 +1,66 @@
 //! Lookups: a model asks in text to read or search the project, and the host answers.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Admitted;
+use crate::limits::{KB, size};
 use crate::read::finding::field;
 use crate::text::{fill, json, quote, shorten};
 
-/// How often one turn may look, and at how much each time.
-pub const STEPS: usize = 3;
+/// How many lookups one round may hold.
 pub const LOOKS: usize = 8;
 const LONGEST_ARGUMENT: usize = 1000;
 const FORM: &str =
     r#"Write {"read": PATH}, {"search": TEXT} or {"list": FOLDER}, in a list under "look"."#;
 
+/// What a model may look up on its way to one answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Allowance {
+    pub rounds: usize,
+    /// The results of all rounds together.
+    pub bytes: usize,
+}
+
+impl Allowance {
+    /// For an answer to a question, and for a turn in a debate.
+    pub const QUESTION: Self = Self { rounds: 3, bytes: 400 * KB };
+
+    pub fn is_spent(self) -> bool {
+        self.rounds == 0 || self.bytes == 0
+    }
+}
+
+/// Where a model stands with its lookups when it gets a prompt.
+#[derive(Clone, Copy, Debug)]
+pub struct LookupsLeft {
+    pub rounds_made: usize,
+    pub left: Allowance,
+}
+
 /// The files that lookups reach.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct View {
     pub folder: PathBuf,
     pub revision: Revision,
     /// The files that the change adds, and that git does not track yet.
     pub untracked: Vec<String>,
     pub exclude: Vec<String>,
+    /// The files of the change that must not be sent, whatever they are called now.
+    pub withheld: Vec<String>,
+    /// The files of the change that are read. No mark keeps them out of a search.
+    pub reviewed: Vec<String>,
+    /// The revision whose attributes say which files are generated. None for `revision`'s own.
+    pub base: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Revision {
+    #[default]
     Working,
     Staged,
     Commit(String),
@@ -43,6 +75,8 @@ pub enum Look {
         to: Option<u32>,
     },
     Search(String),
+    /// A search for a regular expression.
+    Pattern(String),
     List(String),
     /// Code checks a quote: the lines of `path` that hold `code` once their spaces are taken out.
     Find {
@@ -55,7 +89,7 @@ pub enum Look {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Seen {
     /// For the model.
-    pub text: Arc<str>,
+    pub text: Admitted,
     /// The files that `text` shows a part of, or that `lines` are in.
     pub files: Vec<String>,
     /// What [`Look::Find`] found, with whole-line matches first.
@@ -66,8 +100,8 @@ pub struct Seen {
 pub type Asked = Result<Look, String>;
 
 impl Seen {
-    pub fn saying(text: impl Into<Arc<str>>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+    pub fn saying(text: Admitted) -> Self {
+        Self { text, ..Self::default() }
     }
 }
 
@@ -76,8 +110,8 @@ pub fn squeezed(code: &str) -> String {
     code.split_whitespace().collect()
 }
 
-pub fn instructions() -> String {
-    let values = [("looks", &*LOOKS.to_string()), ("steps", &*STEPS.to_string())];
+pub fn instructions(rounds: usize) -> String {
+    let values = [("looks", &*LOOKS.to_string()), ("rounds", &*rounds.to_string())];
     fill(include_str!("look.md").trim_end(), &values)
 }
 
@@ -123,23 +157,67 @@ fn one(item: &Value) -> Asked {
     let read =
         given("read").map(|path| Look::Read { path, from: number("from"), to: number("to") });
     let list = || text("list").map(|folder| Look::List(folder.into()));
-    read.or_else(|| given("search").map(Look::Search)).or_else(list).ok_or(FORM.into())
+    let is_pattern = field(object, &["regex"]).is_some_and(|it| *it == true || *it == "true");
+    let search = || given("search").map(if is_pattern { Look::Pattern } else { Look::Search });
+    read.or_else(search).or_else(list).ok_or(FORM.into())
 }
 
-/// What the model is told after its lookup `number`, which counts from 1.
-pub fn results(answers: &[(&Asked, &str)], number: usize) -> String {
-    let result = |(asked, text): &(&Asked, &str)| {
+/// What the model is told after a round of lookups. The round is taken out of `left`, and so are
+/// the results, which are cut where they would pass it.
+pub fn results(answers: &[(&Asked, &str)], left: &mut Allowance) -> String {
+    let mut told = String::new();
+    for (asked, text) in answers {
         let title = match asked {
             Ok(Look::Read { path, .. } | Look::Find { path, .. }) => format!("read {path}"),
-            Ok(Look::Search(text)) => format!("search {}", shorten(text, 200)),
+            Ok(Look::Search(text) | Look::Pattern(text)) => {
+                format!("search {}", shorten(text, 200))
+            }
             Ok(Look::List(folder)) => format!("list {folder}"),
             Err(_) => "not understood".into(),
         };
-        quote::material("lookup", &format!("{title}\n\n{text}")) + "\n\n"
-    };
-    let next = match STEPS - number {
-        0 => "That was your last lookup. Give your answer now.".to_owned(),
-        left => format!("Give your answer, or look again. Lookups left: {left}."),
-    };
-    answers.iter().map(result).chain([next]).collect()
+        let kept = &text[..text.floor_char_boundary(left.bytes)];
+        let cut = if kept.len() < text.len() { "\n(Cut here: you may read no more.)" } else { "" };
+        left.bytes = left.bytes.saturating_sub(text.len());
+        told += &quote::material("lookup", &format!("{title}\n\n{kept}{cut}"));
+        told += "\n\n";
+    }
+    left.rounds -= 1;
+    if left.is_spent() {
+        return told + "That was your last lookup. Give your answer now.";
+    }
+    let Allowance { rounds, bytes } = left;
+    format!(
+        "{told}Give your answer, or look again. Lookups left: {rounds}, with {} of results.",
+        size(*bytes)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_is_for_a_pattern_only_if_it_says_so() {
+        for (regex, expected) in [
+            ("true", Look::Pattern("a+".into())),
+            ("false", Look::Search("a+".into())),
+            ("null", Look::Search("a+".into())),
+        ] {
+            let asked = read(&format!(r#"{{"look": [{{"search": "a+", "regex": {regex}}}]}}"#));
+            assert_eq!(asked, Some(vec![Ok(expected)]));
+        }
+    }
+
+    #[test]
+    fn results_are_cut_at_the_allowance_and_the_model_is_told() {
+        let asked = Ok(Look::List(".".into()));
+        let mut left = Allowance { rounds: 3, bytes: 10 };
+        assert!(results(&[(&asked, "123456")], &mut left).ends_with("2, with 4 bytes of results."));
+        let told = results(&[(&asked, "abcdef")], &mut left);
+        assert!(
+            told.contains("abcd\n(Cut here") && told.ends_with("Give your answer now."),
+            "{told}"
+        );
+        assert!(left.is_spent());
+    }
 }

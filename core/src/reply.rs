@@ -27,6 +27,9 @@ pub struct Reply {
     /// Never blank.
     pub answer: Result<Arc<str>, Failure>,
     pub finish: Finish,
+    /// What the model had written in each try that failed midway, where the prompt asks to keep it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub broken_off: Vec<Arc<str>>,
     /// The provider read only a part of the prompt.
     pub input_cut: bool,
     /// An image or a document that belongs to the prompt was not sent.
@@ -64,6 +67,7 @@ impl Reply {
             attribution: Attribution::SelectedOnly,
             answer,
             finish: Finish::Complete,
+            broken_off: Vec::new(),
             input_cut: false,
             lacked_attachment: false,
             was_sent: false,
@@ -99,6 +103,7 @@ impl Reply {
     /// Takes on what an earlier turn of this conversation spent, and what it showed of the model.
     pub fn add_earlier(&mut self, earlier: &Self) {
         self.add_spending(earlier);
+        self.broken_off.extend(earlier.broken_off.iter().cloned());
         if earlier.attribution == Attribution::Mismatch {
             (self.attribution, self.served_model) =
                 (earlier.attribution, earlier.served_model.clone());

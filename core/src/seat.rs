@@ -15,6 +15,9 @@ pub struct Seat {
     pub source: Option<Source>,
     /// What its CLI may do with the project.
     pub access: Access,
+    /// The most tokens of input that its model takes, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<u32>,
 }
 
 /// How the host finds a seat's model again.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::chat::{Message, Prompt};
 use crate::failure::{Failure, FailureKind};
-use crate::look::{self, Look, Seen};
+use crate::look::{self, Allowance, Look, LookupsLeft, Seen};
 use crate::{Log, Reply, Seat, TurnId};
 
 /// What a flow waits for.
@@ -39,7 +39,8 @@ pub struct Step<'a> {
     log: &'a Log,
     name: String,
     thread: String,
-    may_look: bool,
+    /// What the next turns may look up. None if they may not.
+    allowance: Option<Allowance>,
     due: Due,
     is_whole: bool,
     /// The slowest first answer, and the slowest follow-up.
@@ -50,8 +51,13 @@ pub struct Step<'a> {
 enum Progress {
     Answered(Box<Reply>),
     Looking(Vec<Look>),
-    /// The name of its next turn, and its lookups so far.
-    Due(String, Vec<Message>),
+    Due {
+        /// The name of its next turn.
+        step: String,
+        /// Its lookups so far, and their results.
+        looked: Vec<Message>,
+        lookups: Option<LookupsLeft>,
+    },
 }
 
 impl Due {
@@ -64,7 +70,7 @@ impl Due {
 impl<'a> Step<'a> {
     pub(crate) fn new(log: &'a Log, name: String, stage: String) -> Self {
         let (due, (thread, took)) = (Due { stage, ..Due::default() }, Default::default());
-        Self { log, name, thread, may_look: false, due, is_whole: true, took }
+        Self { log, name, thread, allowance: None, due, is_whole: true, took }
     }
 
     pub fn within(mut self, limit: &TimeLimit) -> Self {
@@ -72,9 +78,15 @@ impl<'a> Step<'a> {
         self
     }
 
-    /// Lets models look things up before their first answer.
+    /// Lets models look things up before their first answer to a question.
     pub fn looking(self, may_look: bool) -> Self {
-        Self { may_look, ..self }
+        Self { allowance: may_look.then_some(Allowance::QUESTION), ..self }
+    }
+
+    /// Sets what the next turns may look up, where that differs between seats.
+    pub fn allowing(&mut self, allowance: Option<Allowance>) -> &mut Self {
+        self.allowance = allowance;
+        self
     }
 
     /// Names the conversation of the next turns, where a seat has several in one step.
@@ -150,11 +162,12 @@ impl<'a> Step<'a> {
                 return Some(*reply);
             }
             Progress::Looking(looks) => looks.into_iter().for_each(|look| _ = self.look(look)),
-            Progress::Due(..) if seat.source.is_none() => {}
-            Progress::Due(step, looked) => {
-                let mut prompt = prompt();
-                if self.may_look {
-                    prompt.system = format!("{}\n\n{}", prompt.system, look::instructions()).into();
+            Progress::Due { .. } if seat.source.is_none() => {}
+            Progress::Due { step, looked, lookups } => {
+                let mut prompt = Prompt { lookups, ..prompt() };
+                if let Some(allowance) = self.allowance {
+                    let instructions = look::instructions(allowance.rounds);
+                    prompt.system = format!("{}\n\n{instructions}", prompt.system).into();
                     prompt.continues = true;
                 }
                 prompt.messages.extend(looked);
@@ -167,46 +180,51 @@ impl<'a> Step<'a> {
 
     fn progress(&self, place: usize, seat: &Seat) -> Progress {
         let name = [&self.name, &self.thread, ["", ", follow-up"][place]].concat();
-        let may_look = self.may_look && place == 0 && seat.source.is_some();
-        let (mut step, mut looked, mut lookups) = (name.clone(), Vec::new(), Vec::new());
+        let mut allowance = self.allowance.filter(|_| place == 0 && seat.source.is_some());
+        let mut step = name.clone();
+        let mut looked = Vec::new();
+        let mut rounds: Vec<&Reply> = Vec::new();
         loop {
             let Some(reply) = self.log.reply(&step, &seat.id) else {
-                return Progress::Due(step, looked);
+                let left = allowance.filter(|left| !left.is_spent());
+                let lookups = left.map(|left| LookupsLeft { rounds_made: rounds.len(), left });
+                return Progress::Due { step, looked, lookups };
             };
-            let text = reply.answer.as_ref().ok().filter(|_| may_look && reply.is_whole());
+            let text =
+                reply.answer.as_ref().ok().filter(|_| allowance.is_some() && reply.is_whole());
             let asking = text.and_then(|text| Some((text, look::read(text)?)));
-            let Some((text, asked)) = asking.as_ref().filter(|_| lookups.len() < look::STEPS)
-            else {
+            let left = allowance.as_mut().filter(|left| !left.is_spent());
+            let (Some((text, asked)), Some(left)) = (&asking, left) else {
                 let reply = Reply { looked, ..reply.clone() };
-                return Progress::Answered(after_lookups(reply, &lookups, asking.is_some()).into());
+                return Progress::Answered(after_lookups(reply, &rounds, asking.is_some()).into());
             };
             let unseen = asked.iter().flatten().filter(|look| self.log.seen(look).is_none());
             let unseen: Vec<_> = unseen.cloned().collect();
             if !unseen.is_empty() {
                 return Progress::Looking(unseen);
             }
-            let answer = |asked: &look::Asked| match asked {
-                Ok(look) => self.log.seen(look).map(|seen| seen.text.clone()).unwrap_or_default(),
-                Err(why) => why.as_str().into(),
-            };
-            let answers: Vec<_> = asked.iter().map(answer).collect();
-            lookups.push(reply);
-            let answers: Vec<_> = asked.iter().zip(answers.iter().map(|it| &**it)).collect();
-            let results = look::results(&answers, lookups.len());
+            let mut answers = Vec::new();
+            for one in asked {
+                let answer = match one {
+                    Ok(look) => self.log.seen(look).map_or("", |seen| &seen.text),
+                    Err(why) => why,
+                };
+                answers.push((one, answer));
+            }
+            let results = look::results(&answers, left);
             looked.extend([Message::assistant((*text).clone()), Message::user(results)]);
-            step = format!("{name}, after lookup {}", lookups.len());
+            rounds.push(reply);
+            step = format!("{name}, after lookup {}", rounds.len());
         }
     }
 }
 
-/// The last reply, with what the lookups before it spent and showed of the model.
-fn after_lookups(mut reply: Reply, lookups: &[&Reply], still_looks: bool) -> Reply {
-    lookups.iter().for_each(|lookup| reply.add_earlier(lookup));
+/// The last reply, with what the rounds of lookups before it spent and showed of the model.
+fn after_lookups(mut reply: Reply, rounds: &[&Reply], still_looks: bool) -> Reply {
+    rounds.iter().for_each(|round| reply.add_earlier(round));
     if still_looks {
-        let why = format!(
-            "It was still looking things up after {} lookups, and gave no answer.",
-            look::STEPS
-        );
+        let made = crate::text::count(rounds.len(), "lookup");
+        let why = format!("It was still looking things up after {made}, and gave no answer.");
         reply.answer = Err(Failure::new(FailureKind::BadReply, why));
     }
     reply

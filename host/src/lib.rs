@@ -6,6 +6,7 @@ mod cli;
 mod compat;
 mod config;
 mod credentials;
+mod dismissals;
 mod download;
 mod engine;
 mod forge;
@@ -21,14 +22,13 @@ mod providers;
 mod report;
 mod results;
 mod roster;
-mod secret;
 mod setup;
 #[doc(hidden)]
 pub mod skills;
 mod store;
 mod text;
 mod todos;
-mod workspace;
 
 use brainstorm_core::failure;
+use brainstorm_project::secret;
 pub use cli::main;

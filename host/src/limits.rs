@@ -4,8 +4,6 @@ use std::time::Duration;
 
 pub use brainstorm_core::limits::*;
 
-/// A diff that the server gathers itself, unless the caller raises it.
-pub const GATHERED_DIFF_BYTES: usize = 150 * KB;
 /// One provider reply or CLI output.
 pub const WIRE_BYTES: usize = 32 * MIB;
 pub const OPEN_SESSIONS: usize = 10_000;

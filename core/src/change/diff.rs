@@ -1,15 +1,15 @@
-//! Finds the files and lines that a diff covers.
+//! Finds the files in the text of a diff.
 //!
 //! Diffs pasted by people and models often have wrong hunk counts, which patch tools reject. They
 //! are still worth reviewing, so only the file headers go through a strict parser.
 
-use std::collections::HashSet;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use regex_lite::Regex;
-use serde::{Deserialize, Serialize};
+
+use super::hunks::Counter;
 
 /// What diff, svn and cvs write after a path. Copying a diff often turns the tab before it to spaces.
 static TIMESTAMP: LazyLock<Regex> = LazyLock::new(|| {
@@ -19,67 +19,20 @@ static TIMESTAMP: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is a constant")
 });
 
-/// One file's part of a diff.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FileDiff {
+/// Where one file stands in the text of a diff.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FileSpan {
     pub path: String,
     /// The path before a rename or copy.
     pub old_path: Option<String>,
-    pub binary: bool,
-    /// Where this part stands in the diff's text, in bytes.
+    /// The diff says that the file is binary, and shows none of its lines.
+    pub is_binary: bool,
+    /// In bytes.
     pub span: Range<usize>,
-    /// The lines that the hunks show: of the new file, and of the old one where a hunk removes more
-    /// than it adds, since a removed line has no other number.
-    pub hunks: Vec<RangeInclusive<u32>>,
-    /// The old number of each removed line, and the line of the new file that is in its place.
-    /// A number that an added line has too is not listed.
-    pub removed: Vec<(u32, u32)>,
-}
-
-/// A line of a hunk.
-pub struct Line<'a> {
-    /// `+`, `-` or a space.
-    pub sign: char,
-    pub text: &'a str,
-    /// Where it starts in the file's part, in bytes.
-    pub offset: usize,
-    pub old: u32,
-    /// For a removed line, the nearest line of the new file.
-    pub new: u32,
-}
-
-/// The lines of the numbered hunks in one file's part of a diff.
-pub fn lines(part: &str) -> impl Iterator<Item = Line<'_>> {
-    let (mut end, mut numbers) = (0, None);
-    part.split_inclusive('\n').filter_map(move |line| {
-        let offset = end;
-        end += line.len();
-        if line.starts_with("@@") {
-            numbers =
-                declared(line, '-').zip(declared(line, '+')).map(|((old, _), (new, count))| {
-                    (old, new, new.saturating_add(count.saturating_sub(1)))
-                });
-            return None;
-        }
-        let (old, new, last) = numbers.as_mut().filter(|_| !line.starts_with('\\'))?;
-        let sign = line.chars().next().filter(|sign| "+-".contains(*sign)).unwrap_or(' ');
-        let text = line.strip_prefix(sign).unwrap_or(line);
-        let nearest = if sign == '-' { (*new).min(*last).max(1) } else { *new };
-        let line = Line { sign, text, offset, old: *old, new: nearest };
-        *old = old.saturating_add((sign != '+').into());
-        *new = new.saturating_add((sign != '-').into());
-        Some(line)
-    })
-}
-
-fn removed(part: &str) -> Vec<(u32, u32)> {
-    let signed = |sign| lines(part).filter(move |line| line.sign == sign);
-    let added: HashSet<_> = signed('+').map(|line| line.new).collect();
-    signed('-').filter(|line| !added.contains(&line.old)).map(|line| (line.old, line.new)).collect()
 }
 
 /// The files of a diff, in order. There are none if the text is something else, such as code.
-pub fn parse(text: &str) -> Vec<FileDiff> {
+pub fn parse(text: &str) -> Vec<FileSpan> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let mut files = Vec::new();
     let (mut index, mut offset) = (0, 0);
@@ -94,24 +47,20 @@ pub fn parse(text: &str) -> Vec<FileDiff> {
         index += header_lines;
         let header: String =
             lines[start..index].iter().flat_map(|line| [without_timestamp(line), "\n"]).collect();
-        let mut hunks = Vec::new();
         while lines.get(index).is_some_and(|line| line.starts_with("@@")) {
-            let (length, shown) = hunk(&lines[index..]);
-            hunks.extend(shown);
-            index += length;
+            index += hunk_length(&lines[index..]);
         }
         let span = offset..offset + bytes(&lines[start..index]);
         offset = span.end;
         let (path, old_path) = paths(&header);
-        let binary = header.contains("\nBinary files ") || header.contains("\nGIT binary patch");
-        let removed = removed(&text[span.clone()]);
-        files.push(FileDiff { path, old_path, binary, span, hunks, removed });
+        let is_binary = header.contains("\nBinary files ") || header.contains("\nGIT binary patch");
+        files.push(FileSpan { path, old_path, is_binary, span });
     }
     files
 }
 
-pub fn starts_git_header(line: &[u8]) -> bool {
-    let starts: [&[u8]; 3] = [b"diff --git ", b"diff --cc ", b"diff --combined "];
+fn starts_git_header(line: &str) -> bool {
+    let starts = ["diff --git ", "diff --cc ", "diff --combined "];
     starts.iter().any(|start| line.starts_with(start))
 }
 
@@ -133,62 +82,42 @@ fn starts_plain_header(lines: &[&str]) -> bool {
 }
 
 fn header_length(lines: &[&str]) -> Option<usize> {
-    if !starts_git_header(lines[0].as_bytes()) {
+    if !starts_git_header(lines[0]) {
         return starts_plain_header(lines).then_some(2);
     }
     let ends = |line: &&&str| {
-        starts_git_header(line.as_bytes())
+        starts_git_header(line)
             || ["@@", "From ", "commit ", "-- ", "```"].iter().any(|end| line.starts_with(end))
     };
     Some(1 + lines[1..].iter().take_while(|line| !ends(line)).count())
 }
 
-/// How many lines of the text a hunk takes, and which lines of the file it shows.
-fn hunk(lines: &[&str]) -> (usize, Vec<RangeInclusive<u32>>) {
-    let (old, new) = (declared(lines[0], '-'), declared(lines[0], '+'));
-    let (mut old_seen, mut new_seen, mut length) = (0, 0, 1);
+/// How many lines of the text a hunk takes, with its header.
+fn hunk_length(lines: &[&str]) -> usize {
+    let mut counter = Counter::new(lines[0]);
+    let mut length = 1;
     while let Some(line) = lines.get(length) {
-        let due =
-            |side: Option<(u32, u32)>, seen| side.map(|(_, count)| count.saturating_sub(seen));
-        let due = (due(old, old_seen), due(new, new_seen));
+        let missing = counter.missing();
         // A removed `-- a` and an added `++ b` at the end of a hunk look like a header.
-        if starts_plain_header(&lines[length..]) && due != (Some(1), Some(1)) {
+        if starts_plain_header(&lines[length..]) && missing != Some((1, 1)) {
             break;
         }
-        let is_whole = due == (Some(0), Some(0));
-        match line.as_bytes()[0] {
-            b'-' if is_whole && line.trim_end() == "--" => break,
-            b'-' => old_seen += 1,
-            b'+' => new_seen += 1,
-            b'\\' => {}
-            _ if starts_git_header(line.as_bytes()) || line.starts_with("@@") => break,
-            b' ' => (old_seen, new_seen) = (old_seen + 1, new_seen + 1),
-            b'\n' | b'\r' if is_whole => {}
-            _ if is_whole || line.starts_with("```") => break,
-            // Editors strip the space from an empty line, and people elide with `...`.
-            _ => (old_seen, new_seen) = (old_seen + 1, new_seen + 1),
+        let is_whole = missing == Some((0, 0));
+        let belongs = match line.as_bytes()[0] {
+            // A patch mail ends with a signature.
+            b'-' => !(is_whole && line.trim_end() == "--"),
+            b'+' | b' ' | b'\\' | b'\n' | b'\r' => true,
+            _ if starts_git_header(line) || line.starts_with("@@") => false,
+            // People elide lines with `...`.
+            _ => !is_whole && !line.starts_with("```"),
+        };
+        if !belongs {
+            break;
         }
+        counter.count(line, 0);
         length += 1;
     }
-    let shown = |(start, count): (u32, u32), seen: u32| {
-        start..=start.saturating_add(count.max(seen).saturating_sub(1))
-    };
-    match (old, new) {
-        (Some(old), Some(new)) if old_seen > new_seen => {
-            (length, vec![shown(new, new_seen), shown(old, old_seen)])
-        }
-        (_, Some(new)) => (length, vec![shown(new, new_seen)]),
-        // A header without numbers rules out no line.
-        _ => (length, vec![1..=u32::MAX]),
-    }
-}
-
-/// The start and count that follow `sign` in `@@ -1,2 +3,4 @@`.
-pub(crate) fn declared(header: &str, sign: char) -> Option<(u32, u32)> {
-    let mut ranges = header.split_whitespace().skip(1).take_while(|word| !word.starts_with('@'));
-    let range = ranges.find_map(|word| word.strip_prefix(sign))?;
-    let (start, count) = range.split_once(',').unwrap_or((range, "1"));
-    Some((start.parse().ok()?, count.parse().ok()?))
+    length
 }
 
 fn paths(header: &str) -> (String, Option<String>) {
@@ -247,7 +176,9 @@ mod tests {
     use super::*;
 
     fn outline(text: &str) -> String {
-        let describe = |file: FileDiff| format!("{} {:?}", file.path, file.hunks);
+        let describe = |file: FileSpan| {
+            format!("{} {:?}", file.path, crate::change::hunks::ranges(&text[file.span]))
+        };
         parse(text).into_iter().map(describe).collect::<Vec<_>>().join("; ")
     }
 

@@ -1,34 +1,76 @@
-//! The change to review, with its secrets taken out.
+//! The change to review, as the admit step leaves it: every path with its fate, and the text that
+//! may be sent.
 
 pub mod diff;
-
-use std::collections::BTreeMap;
+mod fate;
+pub mod hunks;
 
 use indexmap::IndexSet;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use self::diff::FileDiff;
+pub use self::fate::{Fate, Reason};
+use crate::Admitted;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(remote = "Self")]
 pub struct Change {
-    /// A diff or plain code. It is empty if there are `secrets` and nothing else.
-    pub text: String,
-    #[serde(skip)]
-    pub files: Vec<FileDiff>,
-    /// The files whose part is in a form that gives no line numbers that we can check.
-    pub loose_files: Vec<FileDiff>,
-    /// What was left out or masked, and why.
-    pub notes: Vec<String>,
+    pub target: Target,
+    /// The id of the old side. Text that the caller gave has none.
+    pub base: Option<String>,
+    /// The id of the new side, if that is a commit.
+    pub head: Option<String>,
+    /// Every path in the change. A given series of patches may have one path several times.
+    pub files: Vec<ChangedFile>,
+    /// In given text, what follows the last file. Plain code is all here.
+    pub rest: Admitted,
     /// The secrets that are being committed.
     pub secrets: Vec<Secret>,
-    /// The files that are in the change, and not in `text`.
-    pub left_out: Vec<String>,
-    /// The ids of its two sides. There is no head for what is not committed, nor a base for a given diff.
-    pub base: Option<String>,
-    pub head: Option<String>,
-    /// For each file, the lines that have identical ones above them, and how many.
-    pub twins: BTreeMap<String, Vec<(u32, u32)>>,
+    /// What the reviewers and the reader must know beside the fates, such as what was masked.
+    pub notes: Vec<String>,
+}
+
+/// Which version of the files is under review.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Committed,
+    Staged,
+    /// The files on disk.
+    Working,
+    /// A diff or code that the caller gave.
+    #[default]
+    Given,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ChangedFile {
+    pub path: String,
+    /// The path before a rename or copy.
+    pub old_path: Option<String>,
+    /// Why the file is not simply read. None if it is.
+    pub reason: Option<Reason>,
+    /// Its header and hunks. It is empty if nothing of the file is sent.
+    pub diff: Admitted,
+    /// `diff` is in a form that gives no line numbers, such as that of `diff -c`.
+    pub is_loose: bool,
+    /// In given text, what stands between the file before and this one, such as a commit's message.
+    pub lead: Admitted,
+    /// A digest of the paths and of the contents on both sides, so it changes whenever they do.
+    pub version: String,
+    /// The lines of `diff` that have identical ones above them in the whole file, and how many.
+    /// None where the whole file is not known.
+    pub twins: Option<Vec<(u32, u32)>>,
+    /// Only a re-review has one. The plan either puts it in place of `diff`, or has no use for it.
+    #[serde(skip)]
+    pub increment: Option<Increment>,
+}
+
+/// How a file differs from what it was at the commit that an earlier review read.
+#[derive(Clone, Debug)]
+pub struct Increment {
+    /// The file's [`ChangedFile::version`] at that commit.
+    pub from: String,
+    pub diff: Admitted,
 }
 
 /// A file to which a change adds secrets. It never holds their values.
@@ -39,27 +81,48 @@ pub struct Secret {
     pub lines: Vec<u32>,
 }
 
+impl ChangedFile {
+    /// The fate that it has unless too few models answer.
+    pub fn fate(&self) -> Fate {
+        self.reason.map_or(Fate::Read, Reason::fate)
+    }
+
+    pub fn is_sent(&self) -> bool {
+        !self.diff.is_empty()
+    }
+
+    /// Its path, and the one that it had before a rename.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [self.path.as_str()].into_iter().chain(self.old_path.as_deref())
+    }
+}
+
 impl Change {
-    pub fn paths(&self) -> IndexSet<&String> {
-        self.files.iter().chain(&self.loose_files).map(|file| &file.path).collect()
+    /// The files of which the models are sent something.
+    pub fn sent_files(&self) -> impl Iterator<Item = &ChangedFile> + Clone {
+        self.files.iter().filter(|file| file.is_sent())
+    }
+
+    /// The sent files whose lines have numbers that code can check.
+    pub fn numbered_files(&self) -> impl Iterator<Item = &ChangedFile> + Clone {
+        self.sent_files().filter(|file| !file.is_loose)
+    }
+
+    pub fn sent_paths(&self) -> IndexSet<&String> {
+        self.sent_files().map(|file| &file.path).collect()
+    }
+
+    /// All that the models are sent, in order.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().flat_map(|file| [&*file.lead, &*file.diff]).chain([&*self.rest])
+    }
+
+    pub fn sent_bytes(&self) -> usize {
+        self.texts().map(str::len).sum()
     }
 
     /// Whether the text shows no sign of being a diff.
     pub fn is_code(&self) -> bool {
-        self.files.is_empty() && self.loose_files.is_empty() && !self.text.contains("@@ -")
-    }
-}
-
-impl Serialize for Change {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        Self::serialize(self, to)
-    }
-}
-
-/// Storing a text masks the keys in it, which moves its files. So they are found anew.
-impl<'de> Deserialize<'de> for Change {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let change = Self::deserialize(from)?;
-        Ok(Self { files: diff::parse(&change.text), ..change })
+        self.files.is_empty() && !self.rest.contains("@@ -")
     }
 }

@@ -5,6 +5,7 @@ pub mod ask;
 pub mod consensus;
 pub mod critique;
 pub mod debate;
+pub mod listing;
 pub mod review;
 
 use std::any::Any;
@@ -108,7 +109,14 @@ macro_rules! flows {
     };
 }
 
-flows!(ask::Ask, consensus::Consensus, critique::Critiques, debate::Debate, review::Review);
+flows!(
+    ask::Ask,
+    consensus::Consensus,
+    critique::Critiques,
+    debate::Debate,
+    listing::Listing,
+    review::Review
+);
 
 impl Spec {
     /// What the run is about, for a title.
@@ -118,9 +126,8 @@ impl Spec {
             Self::Consensus(spec) => &spec.question.topic,
             Self::Critiques(_) => "Critiques of findings",
             Self::Debate(spec) => &spec.question.topic,
-            Self::Review(spec) => {
-                spec.title.as_deref().or(spec.issue.as_deref()).unwrap_or("Untitled Change")
-            }
+            Self::Listing(spec) => &spec.issue,
+            Self::Review(spec) => spec.subject(),
         }
     }
 
@@ -131,6 +138,7 @@ impl Spec {
             Self::Consensus(_) => "consensus",
             Self::Critiques(_) => "critique",
             Self::Debate(_) => "debate",
+            Self::Listing(_) => "listing",
             Self::Review(_) => "review",
         }
     }
@@ -139,7 +147,7 @@ impl Spec {
         match self {
             Self::Ask(spec) => Some(&spec.question),
             Self::Consensus(spec) => Some(&spec.question),
-            Self::Critiques(_) => None,
+            Self::Critiques(_) | Self::Listing(_) => None,
             Self::Debate(spec) => Some(&spec.question),
             Self::Review(spec) => Some(&spec.question),
         }
@@ -149,7 +157,11 @@ impl Spec {
     pub fn earlier(&self) -> Option<&Run> {
         match self {
             Self::Debate(spec) => spec.earlier.as_deref(),
-            Self::Ask(_) | Self::Consensus(_) | Self::Critiques(_) | Self::Review(_) => None,
+            Self::Ask(_)
+            | Self::Consensus(_)
+            | Self::Critiques(_)
+            | Self::Listing(_)
+            | Self::Review(_) => None,
         }
     }
 }
@@ -162,13 +174,13 @@ impl Outcome {
     /// What a finished run came to, in a line.
     pub fn conclusion(&self) -> Option<String> {
         let text = match self {
-            Self::Review(review) if review.spec.issue.is_none() => review.verdict.label(),
+            Self::Review(review) => review.decision.verdict.label(),
             Self::Consensus(run) => run.stage().name(),
             Self::Debate(debate) => {
                 let synthesis = debate.synthesis.as_ref()?;
                 synthesis.recommendation.as_ref().unwrap_or(&synthesis.preamble)
             }
-            Self::Review(_) | Self::Ask(_) | Self::Critiques(_) => return None,
+            Self::Ask(_) | Self::Critiques(_) | Self::Listing(_) => return None,
         };
         let line = text.lines().find(|line| !line.trim().is_empty())?;
         Some(shorten(line, CONCLUSION_BYTES).into_owned())

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -12,15 +13,24 @@ pub const FILE_NAMES: &[&str] = &["file", "path", "filename", "file_path", "loca
 
 /// Ordered worst first.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Critical,
     High,
-    /// The reviewer's word is not on the scale, so it may mean either of the above. Results have
-    /// four severities, and mark this one in a field of its own.
-    #[serde(rename(serialize = "medium"))]
+    /// The reviewer's word is not on the scale, so it may mean either of the above.
     Ungraded,
     #[default]
     Medium,
@@ -87,7 +97,21 @@ impl fmt::Display for Severity {
 }
 
 /// Where a finding points. Ordered by how much it counts against the change.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
 pub enum Place {
     /// At the change, or there is no diff to check it against.
     #[default]

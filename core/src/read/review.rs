@@ -41,6 +41,8 @@ pub struct Reading {
     pub reviewed: Option<bool>,
     /// What the rest of the answer seems to say.
     pub signs: Signs,
+    /// The words that are no part of the form, around the object or under keys of their own.
+    pub prose: String,
 }
 
 /// What the model was shown, which it may be quoting. Only letters, digits and square brackets are
@@ -101,7 +103,14 @@ pub fn read(answer: &str, other_keys: &[&str], material: &Material) -> Reading {
         _ => Form::Loose,
     };
     let listed = (lists > 0).then_some(reading.findings.len());
-    reading.signs = reading.signs.and(Signs::of(&[prose, remarks].join("\n"), listed));
+    let prose = [prose, remarks].join("\n");
+    reading.signs = reading.signs.and(Signs::of(&prose, listed));
+    if has_words(&prose) {
+        reading.prose = prose.trim().to_owned();
+    }
+    if matches!(reading.form, Form::Broken(_)) {
+        reading.findings.extend(last_finding(answer));
+    }
     // A model that must answer in JSON may put its refusal in a finding about no code.
     let mut vague =
         reading.findings.iter().filter(|it| it.line.is_none() && it.evidence.is_empty());
@@ -110,6 +119,19 @@ pub fn read(answer: &str, other_keys: &[&str], material: &Material) -> Reading {
     let mut seen = HashSet::new();
     reading.findings.retain(|finding| seen.insert(finding.clone()));
     reading
+}
+
+/// Whether there is more to `prose` than a fence or the start of an empty answer.
+fn has_words(prose: &str) -> bool {
+    let of_the_form = ["", "json", "reviewed", "findings", "true", "false", "null"];
+    prose.split(|c: char| !c.is_alphabetic()).any(|word| !is_one_of(word, &of_the_form))
+}
+
+/// The finding inside which an answer breaks off, if its title and its grade had been written.
+fn last_finding(answer: &str) -> Option<Finding> {
+    let (_, after_key) = answer.split_once("\"findings\"")?;
+    let list = json::broken_off(after_key.trim_start().strip_prefix(':')?.trim_start())?;
+    Finding::read(list.as_array()?.last()?).filter(|it| it.severity != Severity::Ungraded)
 }
 
 fn has_only_known_keys(value: &Value, other_keys: &[&str]) -> bool {
@@ -353,6 +375,24 @@ mod tests {
             let file = answer.contains("file").then_some("b");
             assert_eq!(found, [(Severity::High, file)], "{answer}");
             assert!(!matches!(form, Form::Broken(_)), "{answer}");
+        }
+    }
+
+    #[test]
+    fn a_finding_counts_once_its_title_and_grade_are_written() {
+        let start = r#"{"reviewed": true, "findings": [{"title": "Leak", "severity": "#;
+        for (rest, expected) in [
+            (r#""high", "file": "a.py", "description": "It le"#, Some(Some("a.py"))),
+            (r#""high", "file": "a.py", "descr"#, Some(Some("a.py"))),
+            (r#""high", "file": "a.py", "line":"#, Some(Some("a.py"))),
+            (r#""high", "file": "a.py"}, "#, Some(Some("a.py"))),
+            (r#""high""#, Some(None)),
+            (r#""hi"#, None),
+        ] {
+            let Reading { findings, form, .. } = read(&format!("{start}{rest}"));
+            let files = Vec::from_iter(findings.iter().map(|it| it.file.as_deref()));
+            assert_eq!(files, Vec::from_iter(expected), "{rest}");
+            assert!(matches!(form, Form::Broken(_)), "{rest}");
         }
     }
 

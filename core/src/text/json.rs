@@ -70,6 +70,35 @@ pub fn find(text: &str) -> impl Iterator<Item = Found> {
     })
 }
 
+/// The array or object that `text` starts with and breaks off inside, as far as it was written.
+/// A member that is not complete is left out, unless it is a string that only lacks its end.
+pub fn broken_off(text: &str) -> Option<Value> {
+    let mut closers = String::new();
+    let mut at_last_comma = None;
+    let mut in_string = false;
+    let mut is_escaped = false;
+    for (offset, byte) in text.bytes().enumerate() {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' if in_string => is_escaped = true,
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'{' | b'[' if closers.len() == DEEPEST => return None,
+            b'{' => closers.insert(0, '}'),
+            b'[' => closers.insert(0, ']'),
+            b'}' | b']' if closers.len() <= 1 => return None,
+            b'}' | b']' => _ = closers.remove(0),
+            b',' => at_last_comma = Some((offset, closers.clone())),
+            _ => {}
+        }
+    }
+    let quote = if in_string { "\"" } else { "" };
+    parse(&[text, quote, &closers].concat()).ok().or_else(|| {
+        let (end, closers) = at_last_comma?;
+        parse(&[&text[..end], &closers].concat()).ok()
+    })
+}
+
 /// What [`find`] finds, as places and values.
 pub fn located(text: &str) -> Vec<(Range<usize>, Value)> {
     find(text).map(|found| (found.place, found.value)).collect()

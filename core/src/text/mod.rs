@@ -6,6 +6,10 @@ pub mod quote;
 
 use std::borrow::Cow;
 
+use sha2::{Digest, Sha256};
+
+pub const DIGEST_DIGITS: usize = 12;
+
 /// Users' files as text. A byte order mark picks the encoding, and UTF-8 is the default.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
@@ -14,6 +18,21 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 /// Whether [`decode`] has to put U+FFFD in place of some of these bytes.
 pub fn is_damaged(bytes: &[u8]) -> bool {
     encoding_rs::UTF_8.decode(bytes).2
+}
+
+/// Twelve hex digits that change whenever one of `parts` does.
+pub fn digest(parts: &[&str]) -> String {
+    let digest = Sha256::digest(parts.join("\0"));
+    digest.iter().take(DIGEST_DIGITS / 2).map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The first `most` of `names`, with commas between them, and how many more there are.
+pub fn some_of<T: AsRef<str>>(names: &[T], most: usize) -> String {
+    let named = Vec::from_iter(names.iter().take(most).map(AsRef::as_ref)).join(", ");
+    match names.len().saturating_sub(most) {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
 }
 
 /// An optional argument, unless it is blank. Some clients send an empty string for one left out.

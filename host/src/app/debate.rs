@@ -30,11 +30,11 @@ impl App {
     pub fn plan_debate(
         &self,
         mut request: requests::Debate,
-        Material { files, workspace }: Material,
+        Material { mut files, workspace }: Material,
         earlier: Option<&Session>,
     ) -> anyhow::Result<Plan> {
         let mut question =
-            request.quick.topic.take_question(&files, given(&request.system_prompt))?;
+            request.quick.topic.take_question(&mut files, given(&request.system_prompt))?;
         let advice = self.fill_debate(&mut request, earlier.is_some())?;
         let Draft { mut spec, mut seats, mut notes } = match earlier {
             Some(earlier) => self.follow_up(&request, earlier)?,
@@ -190,9 +190,11 @@ impl App {
         );
         let (mut spec, mut seats) = match &earlier.run.spec {
             Spec::Debate(spec) => ((**spec).clone(), earlier.run.seats.clone()),
-            Spec::Ask(_) | Spec::Consensus(_) | Spec::Critiques(_) | Spec::Review(_) => {
-                as_debate(&earlier.run.seats)?
-            }
+            Spec::Ask(_)
+            | Spec::Consensus(_)
+            | Spec::Critiques(_)
+            | Spec::Listing(_)
+            | Spec::Review(_) => as_debate(&earlier.run.seats)?,
         };
         (spec.rounds, spec.evidence, spec.earlier) = (1, None, Some(Arc::new(earlier.run.clone())));
         ensure!(

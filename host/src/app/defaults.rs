@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::{App, requests};
 use crate::config::Defaults;
 use crate::text::given;
-use crate::workspace::Workspace;
+use brainstorm_project::Workspace;
 
 impl App {
     /// Turns a panel's name into its models. Returns advice for a user who has no real panel yet.

@@ -11,13 +11,14 @@ mod resume;
 pub mod review;
 pub mod reviewers;
 mod runs;
-mod since;
 mod underway;
 mod user;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use brainstorm_core::Entry;
+use brainstorm_project::Workspace;
 
 pub use self::plan::{Plan, PlanOptions};
 pub use self::questions::{Material, consensus_spec};
@@ -72,6 +73,14 @@ impl App {
             is_watched: false,
             deliberation: Default::default(),
         }
+    }
+
+    /// The working directory, the caller's `own_roots` and `BRAINSTORM_ROOTS`, less what the config excludes.
+    pub fn workspace(&self, own_roots: impl IntoIterator<Item = PathBuf>) -> Workspace {
+        let Config { paths, settings, .. } = &*self.config;
+        let roots = own_roots.into_iter().chain(settings.roots.clone());
+        Workspace::new(paths.cwd.clone(), roots, paths.home.clone())
+            .excluding(&self.registry.choices.defaults.exclude)
     }
 
     /// Runs a plan as far as it goes without the editor.

@@ -10,9 +10,9 @@ use brainstorm_core::{Part, Question, Seat, TimeLimit};
 
 use super::{App, Plan, PlanOptions, requests};
 use crate::config::deliberation::DeliberationConfig;
-use crate::text::{given, quote};
-use crate::workspace::{Gathered, Workspace};
+use crate::text::given;
 use crate::{limits, roster};
+use brainstorm_project::{Gathered, Workspace};
 
 /// What a face hands over beside a question.
 pub struct Material {
@@ -31,24 +31,27 @@ impl requests::Topic {
     /// Takes the texts, so that a large context is not held twice. `instructions` count towards the limit.
     pub(super) fn take_question(
         &mut self,
-        files: &Gathered,
+        files: &mut Gathered,
         instructions: Option<&str>,
     ) -> anyhow::Result<Question> {
         let (topic, context) = (std::mem::take(&mut self.topic), self.context.take());
         ensure!(!topic.trim().is_empty(), "`topic` is empty. Say what the panel should discuss.");
         let texts = [Some(&*topic), given(&context), instructions].into_iter().flatten();
         limits::check_input(texts.map(str::len).sum::<usize>() + files.bytes())?;
-        let context = given(&context).map(|context| quote::material("context", context));
+        let question = match given(&context) {
+            Some(context) => files.question_with(context),
+            None => files.question(),
+        };
         Ok(Question {
             topic: topic.trim().into(),
             instructions: instructions.map(Into::into),
-            ..files.question(context)
+            ..question
         })
     }
 }
 
 impl requests::Ask {
-    fn take_question(&mut self, files: &Gathered) -> anyhow::Result<Question> {
+    fn take_question(&mut self, files: &mut Gathered) -> anyhow::Result<Question> {
         let instructions = experts::instructions(given(&self.system_prompt), given(&self.expert));
         let question = self.topic.take_question(files, instructions.as_deref())?;
         Ok(Question { effort: self.reasoning_effort.take(), ..question })
@@ -59,9 +62,9 @@ impl App {
     pub fn plan_quick(
         &self,
         mut request: requests::Quick,
-        material: Material,
+        mut material: Material,
     ) -> anyhow::Result<Plan> {
-        let question = request.topic.take_question(&material.files, None)?;
+        let question = request.topic.take_question(&mut material.files, None)?;
         let brief =
             Some(request.style.or(self.registry.choices.defaults.style).unwrap_or_default());
         let spec = ask::Spec { question, brief, ..ask::Spec::default() };
@@ -73,8 +76,12 @@ impl App {
         )
     }
 
-    pub fn plan_ask(&self, mut request: requests::Ask, material: Material) -> anyhow::Result<Plan> {
-        let question = request.take_question(&material.files)?;
+    pub fn plan_ask(
+        &self,
+        mut request: requests::Ask,
+        mut material: Material,
+    ) -> anyhow::Result<Plan> {
+        let question = request.take_question(&mut material.files)?;
         self.plan_answers(
             ask::Spec { question, ..ask::Spec::default() },
             request.topic.common,
@@ -102,9 +109,9 @@ impl App {
     pub fn plan_consensus(
         &self,
         mut request: requests::Consensus,
-        Material { files, .. }: Material,
+        Material { mut files, .. }: Material,
     ) -> anyhow::Result<Plan> {
-        let question = request.ask.take_question(&files)?;
+        let question = request.ask.take_question(&mut files)?;
         let common = &mut request.ask.topic.common;
         ensure!(
             common.deep != Some(true),

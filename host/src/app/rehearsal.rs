@@ -2,23 +2,26 @@
 
 use brainstorm_core::chat::Usage;
 use brainstorm_core::flow::debate::Debate;
-use brainstorm_core::flow::review::{Examine, fewest_parts};
-use brainstorm_core::look::{LOOKS, Seen};
+use brainstorm_core::flow::review::{Coverage, Examine, Review, fewest_parts};
+use brainstorm_core::look::{Look, LookupsLeft, Seen};
 use brainstorm_core::{Entry, Log, Outcome, Record, Spec, Turn, labels};
+use brainstorm_project::admit;
 use indexmap::IndexMap;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{App, Plan};
 use crate::engine::Estimate;
 use crate::limits::KB;
 use crate::providers::{Billing, Participant};
 use crate::roster::Seating;
-use crate::text::count;
+use crate::text::{count, digest};
 
 const BYTES_PER_TOKEN: usize = 4;
 const USUAL_ANSWER_BYTES: usize = 3 * KB;
 const LONGEST_ANSWER_BYTES: usize = 16 * KB;
+/// Nearly all reviews need one round of lookups, of a few files and searches.
+const USUAL_LOOKUP_BYTES: usize = 16 * KB;
 /// Of a model that reasons, at its usual effort.
 const USUAL_REASONING_TOKENS: u64 = 2000;
 
@@ -27,6 +30,8 @@ pub struct Rehearsal {
     pub seats: IndexMap<String, Share>,
     pub max_cost_usd: Option<f64>,
     pub notes: Vec<String>,
+    /// For a review, the fates that its files would have if every model answered.
+    pub coverage: Option<Coverage>,
 }
 
 /// What would go to one seat.
@@ -95,7 +100,10 @@ impl App {
             .iter()
             .filter_map(|it| if let Entry::Note(note) = it { Some(note.clone()) } else { None });
         let notes = notes.chain(Outcome::start(plan.spec(), plan.seats()).flow().notes()).collect();
-        Rehearsal { spec: plan.spec().clone(), seats, max_cost_usd: plan.max_cost_usd(), notes }
+        let spec = plan.spec().clone();
+        let coverage =
+            if let Spec::Review(it) = &spec { Some(Coverage::at_best(it)) } else { None };
+        Rehearsal { spec, seats, max_cost_usd: plan.max_cost_usd(), notes, coverage }
     }
 }
 
@@ -162,12 +170,15 @@ fn play(
             let Some(Ok(turn)) = debate.map(|debate| debate.respond(&filler)) else { return };
             entries.push(turn);
         }
-        entries.extend(due.looks.into_iter().map(|look| Entry::Seen(look, Seen::saying(&*filler))));
+        entries.extend(due.looks.into_iter().map(made_up_result));
+        // At worst each examination is followed by a concession, which is as long.
+        let is_examining = outcome.of::<Review>().is_some_and(Review::has_read);
+        let times = if is_dearest && is_examining { 2 } else { 1 };
         for turn in due.turns {
             let found = seating.participant(&turn.id.seat, None);
             let reply = match found.and_then(|it| it.problem().cloned().map_or(Ok(it), Err)) {
                 Ok(participant) => {
-                    count(&participant, &turn);
+                    (0..times).for_each(|_| count(&participant, &turn));
                     participant.reply(Ok(answer(plan.spec(), &turn, is_dearest, &filler).into()))
                 }
                 Err(failure) => brainstorm_core::Reply::new(&turn.id.seat, Err(failure)),
@@ -177,27 +188,42 @@ fn play(
     }
 }
 
+/// A made-up read asks for as many lines as its result is to have bytes.
+fn made_up_result(look: Look) -> Entry {
+    let bytes = if let Look::Read { to: Some(bytes), .. } = look { bytes as usize } else { 0 };
+    let text = "word ".repeat(bytes.div_ceil(5));
+    Entry::Seen(look, Seen::saying(admit::words(&text[..bytes])))
+}
+
+/// How much to read next, if anything. It is dearest to read all at once, and then use every round.
+fn lookup_bytes(LookupsLeft { rounds_made, left }: LookupsLeft, is_dearest: bool) -> Option<usize> {
+    if is_dearest {
+        return Some(left.bytes.saturating_sub(left.rounds).max(1));
+    }
+    (rounds_made == 0).then_some(USUAL_LOOKUP_BYTES)
+}
+
 /// The dearest answer uses every lookup, and calls for each follow-up, round and examination.
 fn answer(spec: &Spec, Turn { id, prompt }: &Turn, is_dearest: bool, filler: &str) -> String {
-    let lookups = if is_dearest { brainstorm_core::look::STEPS } else { 1 };
-    let is_closed = id.step.contains("follow-up") || id.step.contains(&format!("lookup {lookups}"));
-    if prompt.system.contains("{\"look\":") && !is_closed {
-        let looks = (0..if is_dearest { LOOKS } else { 2 })
-            .map(|number| json!({"read": number.to_string()}));
-        return json!({"look": Value::from_iter(looks)}).to_string();
+    if let Some(bytes) = prompt.lookups.and_then(|left| lookup_bytes(left, is_dearest)) {
+        return json!({"look": [{"read": "file", "to": bytes}]}).to_string();
     }
     match spec {
-        Spec::Review(spec) if is_dearest => {
-            let severity = if spec.gate.examine == Examine::None { "ungraded" } else { "critical" };
-            let title = brainstorm_core::flow::review::digest(&[&id.seat, &id.step]);
-            let finding =
-                json!({"title": title, "severity": severity, "file": spec.change.paths().first()});
-            format!("{filler}\n{}", json!({"reviewed": true, "findings": [finding]}))
+        Spec::Review(spec) => {
+            let severity = match spec.gate.examine {
+                _ if !is_dearest => "medium",
+                Examine::None | Examine::Unplaced => "ungraded",
+                Examine::Blocking | Examine::Notable | Examine::All => "critical",
+            };
+            let title = digest(&[&id.seat, &id.step]);
+            let file = spec.sent().sent_files().next().map(|file| &file.path);
+            let finding = json!({"title": title, "severity": severity, "file": file});
+            let prose = if is_dearest { filler } else { "" };
+            format!("{prose}\n{}", json!({"reviewed": true, "findings": [finding]}))
         }
-        Spec::Review(_) => json!({"findings": []}).to_string(),
         Spec::Consensus(_) => {
             format!("{filler}\nVERDICT: {}", if is_dearest { "REJECT" } else { "APPROVE" })
         }
-        Spec::Ask(_) | Spec::Critiques(_) | Spec::Debate(_) => filler.to_owned(),
+        Spec::Ask(_) | Spec::Critiques(_) | Spec::Debate(_) | Spec::Listing(_) => filler.to_owned(),
     }
 }

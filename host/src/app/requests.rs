@@ -44,7 +44,8 @@ pub struct Common {
     #[schemars(description = "")]
     pub dry_run: bool,
     /// Let the models read and search the project. A review also gets its rules and commit
-    /// messages, and the models test each other's findings
+    /// messages, and the models test each other's findings [default: true for a review of a
+    /// change from git, and else false]
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     #[schemars(description = "Models may read the project")]
     pub deep: Option<bool>,
@@ -179,7 +180,7 @@ pub struct Review {
     #[arg(long, value_name = "PATHS")]
     #[schemars(description = "")]
     pub exclude: Vec<String>,
-    /// Which findings the others test [default: blocking, with --deep]
+    /// Which findings the others test [default: notable, or blocking with --staged]
     #[arg(long, value_parser = one_of::<Examine>())]
     #[schemars(description = "")]
     pub examine: Option<Examine>,

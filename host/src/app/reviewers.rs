@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use brainstorm_core::flow::review::{Dismissal, MergedFinding, Standing};
-use serde::{Deserialize, Serialize};
+use brainstorm_core::flow::review::{Dismissal, ReviewResult, Standing};
+use serde::Serialize;
 
 use super::App;
 
@@ -20,19 +20,14 @@ pub struct Record {
     pub cost_usd: f64,
 }
 
-/// The fields of a stored result that count here.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Reviewed {
-    findings: Vec<MergedFinding>,
-    participants: Vec<Turn>,
-    examinations: Vec<Turn>,
-}
-
-#[derive(Deserialize)]
-struct Turn {
-    id: String,
-    cost_usd: Option<f64>,
+/// A month's reviews are all held at once, and their answers are most of their size.
+fn without_texts(json: serde_json::Value) -> Option<ReviewResult> {
+    let mut result = ReviewResult::from_json(json).ok()?;
+    for answer in result.participants.iter_mut().chain(&mut result.examinations) {
+        answer.text = None;
+        answer.first_text = None;
+    }
+    Some(result)
 }
 
 impl App {
@@ -42,12 +37,9 @@ impl App {
         month: String,
         dismissals: &[Dismissal],
     ) -> anyhow::Result<Vec<Record>> {
-        let reviews = self
-            .store
-            .reviews(month, |result| Reviewed::deserialize(result).unwrap_or_default())
-            .await?;
+        let reviews = self.store.reviews(month, without_texts).await?;
         let (mut records, mut latest) = (BTreeMap::<&str, Record>::new(), HashMap::new());
-        for Reviewed { findings, participants, examinations } in &reviews {
+        for ReviewResult { findings, participants, examinations, .. } in reviews.iter().flatten() {
             participants.iter().for_each(|turn| records.entry(&turn.id).or_default().reviews += 1);
             for turn in participants.iter().chain(examinations) {
                 records.entry(&turn.id).or_default().cost_usd += turn.cost_usd.unwrap_or_default();

@@ -12,11 +12,11 @@ use jiff::{Span, Timestamp};
 use super::present::{self, Format, Presentation};
 use super::{live, output};
 use crate::app::App;
+use crate::dismissals;
 use crate::report::{History, Spent};
 use crate::setup::json_file;
 use crate::store::{self, Forget, Scope};
 use crate::text::count;
-use crate::workspace::dismissals;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -186,8 +186,7 @@ async fn spent(month: Option<String>, app: &App) -> anyhow::Result<Spent> {
 
 /// What this project has dismissed, perhaps since its last review.
 fn dismissed(app: &App) -> Option<Vec<Dismissal>> {
-    let bytes = dismissals::on_disk(&super::review::repository(&app.config).ok()?).ok()??;
-    dismissals::parse(&bytes, &mut Vec::new()).ok()
+    dismissals::on_disk(&super::review::repository(&app.config).ok()?, &mut Vec::new()).ok()
 }
 
 fn month(text: &str) -> Result<String, &'static str> {

@@ -3,12 +3,13 @@
 use std::io::Read;
 
 use anyhow::{Context, ensure};
+use brainstorm_project::admit;
 
 use super::output;
 use crate::{limits, text};
 
-/// Reads stdin as text, up to the input limit. `if_damaged` joins `notes` if it is not all UTF-8.
-pub fn read_stdin(notes: &mut Vec<String>, if_damaged: &str) -> anyhow::Result<String> {
+/// Reads stdin as text, up to the input limit.
+pub fn read_stdin() -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     let mut stdin = std::io::stdin().take(limits::INPUT_BYTES as u64 + 1);
     stdin.read_to_end(&mut bytes).context("Cannot read stdin")?;
@@ -17,12 +18,7 @@ pub fn read_stdin(notes: &mut Vec<String>, if_damaged: &str) -> anyhow::Result<S
         "There is more on stdin than the limit for one call, {}. Send less.",
         limits::size(limits::INPUT_BYTES)
     );
-    let text = text::decode(&bytes);
-    ensure!(!text.contains('\0'), "The data on stdin is binary, not text. Save it as UTF-8.");
-    if text::is_damaged(&bytes) {
-        notes.push(if_damaged.into());
-    }
-    Ok(text.into_owned())
+    admit::as_text(&bytes).context("The data on stdin is binary, not text. Save it as UTF-8.")
 }
 
 pub fn patterns(lists: &[String]) -> Vec<String> {

@@ -13,9 +13,11 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{ERROR, live, output, signals};
+use crate::app::rehearsal::Rehearsal;
 use crate::app::{self, App, Plan};
 use crate::engine::Session;
 use crate::report::{self, Report, adr, code_quality, html, sarif, terminal};
+use crate::results;
 
 /// A terminal asks first.
 const COSTLY_USD: f64 = 1.0;
@@ -59,7 +61,7 @@ impl Format {
         let own_formats: &[Self] = match spec {
             Spec::Review(_) => &[Self::Sarif, Self::Codequality],
             Spec::Debate(_) => &[Self::Adr],
-            Spec::Ask(_) | Spec::Consensus(_) | Spec::Critiques(_) => &[],
+            Spec::Ask(_) | Spec::Consensus(_) | Spec::Critiques(_) | Spec::Listing(_) => &[],
         };
         let owner = match self {
             Self::Markdown | Self::Json | Self::Html => return Ok(()),
@@ -91,26 +93,32 @@ pub async fn start(
         return output::report(&app.rehearse(&plan, true), format, &app.config).map(|()| None);
     }
     // A script is never asked. Under a git hook, stdin is no terminal.
-    if !presentation.yes
+    let may_ask = !presentation.yes
         && std::io::stdin().is_terminal()
         && output::is_watched()
-        && app.config.env.get("CI").is_none()
-    {
-        let rehearsal = app.rehearse(&plan, false);
-        if rehearsal.usd(|it| it.likely_cost_usd) > COSTLY_USD {
-            let tokens: u64 = rehearsal.seats.values().map(|it| it.input_tokens).sum();
-            output::tell(&format!(
-                "This sends about {tokens} tokens, and is likely to cost {}.",
-                rehearsal.cost_line()
-            ));
-            ensure!(
-                output::confirm("Go on?")?,
-                "Nobody was called. --dry-run shows what would be sent, and --yes skips the question."
-            );
-        }
+        && app.config.env.get("CI").is_none();
+    if may_ask || matches!(plan.spec(), Spec::Review(_)) {
+        announce(&app.rehearse(&plan, false), may_ask)?;
     }
     let id = app::new_id();
     until_signal(app, &id, app.start(&id, plan, &live::listener())).await.map(Some)
+}
+
+/// Says what a review will send and cost, and asks before any run that is likely to be costly.
+fn announce(rehearsal: &Rehearsal, may_ask: bool) -> anyhow::Result<()> {
+    if let Some(line) = rehearsal.announcement() {
+        output::tell(&line);
+    }
+    if may_ask && rehearsal.usd(|it| it.likely_cost_usd) > COSTLY_USD {
+        let tokens: u64 = rehearsal.seats.values().map(|it| it.input_tokens).sum();
+        let cost = rehearsal.cost_line();
+        output::tell(&format!("This sends about {tokens} tokens, and is likely to cost {cost}."));
+        ensure!(
+            output::confirm("Go on?")?,
+            "Nobody was called. --dry-run shows what would be sent, and --yes skips the question."
+        );
+    }
+    Ok(())
 }
 
 /// A signal ends the work, and leaves what has been answered.
@@ -175,11 +183,12 @@ pub fn print(
         Some(Format::Json) => output::print(&session.whole(report::Format::Json)),
         Some(Format::Html) => output::print(&html::page(session)),
         Some(Format::Sarif) => {
-            output::print(&format!("{:#}", sarif::log(session.flow()?, &session.notes())))
+            output::print(&format!("{:#}", sarif::log(&results::review(session, session.flow()?))))
         }
-        Some(Format::Codequality) => {
-            output::print(&format!("{:#}", code_quality::issues(session.flow()?)))
-        }
+        Some(Format::Codequality) => output::print(&format!(
+            "{:#}",
+            code_quality::issues(&results::review(session, session.flow()?))
+        )),
         Some(Format::Adr) => output::print(&adr::record(session, session.flow()?)),
     }?)
 }
@@ -189,13 +198,15 @@ fn exit_code(session: &Session) -> u8 {
         return ERROR;
     }
     match &session.outcome {
-        Outcome::Review(review) => match review.verdict {
+        Outcome::Review(review) => match results::review(session, review).verdict {
             Verdict::Approve | Verdict::ApproveWithWarnings => 0,
             Verdict::NeedsChanges => 1,
             Verdict::Inconclusive => ERROR,
         },
         Outcome::Consensus(run) => run.verdict().map_or(ERROR, |it| (it != Stance::Approve).into()),
         Outcome::Ask(ask) if ask.spec.brief.is_none() && session.is_error() => ERROR,
-        Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Debate(_) => session.is_error().into(),
+        Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Debate(_) | Outcome::Listing(_) => {
+            session.is_error().into()
+        }
     }
 }

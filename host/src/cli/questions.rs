@@ -9,7 +9,6 @@ use futures::future::OptionFuture;
 use super::present::{self, Format, Presentation};
 use super::{input, output};
 use crate::app::{App, Material, requests};
-use crate::workspace::Workspace;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -79,19 +78,16 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
 
 /// Reads the files that `topic` names, and stdin in place of a `-`.
 fn gather(topic: &mut requests::Topic, app: &App) -> anyhow::Result<Material> {
-    let mut files =
-        Workspace::new(&app.config, None).typed().read(&input::patterns(&topic.common.files))?;
+    let files = app.workspace(None).typed().read(&input::patterns(&topic.common.files))?;
     let top = app.is_deep(&topic.common).then(|| super::review::repository(&app.config).ok());
-    let workspace = Ok(Workspace::new(&app.config, top.flatten()));
-    let texts = [("topic", Some(&mut topic.topic)), ("context", topic.context.as_mut())];
-    let mut piped =
-        texts.into_iter().filter_map(|(name, text)| Some((name, text.filter(|it| *it == "-")?)));
-    let Some((name, text)) = piped.next() else {
+    let workspace = Ok(app.workspace(top.flatten()));
+    let texts = [Some(&mut topic.topic), topic.context.as_mut()];
+    let mut piped = texts.into_iter().flatten().filter(|text| *text == "-");
+    let Some(text) = piped.next() else {
         input::unread_stdin("`--context -`");
         return Ok(Material { files, workspace });
     };
     ensure!(piped.next().is_none(), "Stdin can be the topic or the context, not both.");
-    let note = format!("The {name} is not all UTF-8. The other bytes were replaced with \u{fffd}.");
-    *text = input::read_stdin(&mut files.notes, &note)?;
+    *text = input::read_stdin()?;
     Ok(Material { files, workspace })
 }

@@ -34,7 +34,7 @@ pub struct Defaults {
     pub instructions: Option<String>,
     pub base: Option<String>,
     pub paths: Vec<String>,
-    /// It also holds for the lookups of debates, and a call's own `exclude` adds to it.
+    /// It also holds for `files` and for the lookups of debates, and a call's own `exclude` adds to it.
     pub exclude: Vec<String>,
     pub max_diff_kb: Option<usize>,
     pub examine: Option<Examine>,

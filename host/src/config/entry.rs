@@ -157,8 +157,13 @@ pub(super) struct Contents {
 impl ProviderFile {
     pub fn read(path: &Path, warnings: &mut Vec<String>) -> anyhow::Result<Option<Self>> {
         let Some(bytes) = file::bytes(path)? else { return Ok(None) };
+        Self::parse(path, &bytes, warnings).map(Some)
+    }
+
+    /// Reads `bytes` as the file at `path`, which need not be on the disk.
+    pub fn parse(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> anyhow::Result<Self> {
         let Contents { providers, history, monthly_budget_usd, panels, defaults } =
-            file::from_bytes(path, &bytes, warnings)?;
+            file::from_bytes(path, bytes, warnings)?;
         let has_choices = history.is_some()
             || monthly_budget_usd.is_some()
             || panels.is_some()
@@ -166,13 +171,13 @@ impl ProviderFile {
         let (panels, defaults) = (panels.unwrap_or_default(), defaults.unwrap_or_default());
         let choices = Choices { history, monthly_budget_usd, panels, defaults };
         choices.check().with_context(|| path.display().to_string())?;
-        Ok(Some(Self {
+        Ok(Self {
             path: path.to_owned(),
-            sha256: file::sha256(&bytes),
+            sha256: file::sha256(bytes),
             lists_providers: providers.is_some() || !has_choices,
             providers: providers.unwrap_or_default(),
             choices,
-        }))
+        })
     }
 }
 

@@ -1,13 +1,13 @@
 //! The lookups that a step waits for, made off the threads that serve requests.
 
-use brainstorm_core::Entry;
 use brainstorm_core::look::{Look, Seen, View};
+use brainstorm_core::{Admitted, Entry};
 use futures::{StreamExt, stream};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
-use crate::workspace::Tree;
+use brainstorm_project::{Tree, admit};
 
 /// For all runs together, since each may start git.
 const AT_ONCE: usize = 8;
@@ -19,7 +19,12 @@ pub async fn answer(view: Option<View>, looks: impl IntoIterator<Item = Look>) -
     let Some(view) = view.filter(|_| !looks.is_empty()) else {
         return looks
             .into_iter()
-            .map(|look| Entry::Seen(look, Seen::saying("There is no project to look in.")))
+            .map(|look| {
+                Entry::Seen(
+                    look,
+                    Seen::saying(Admitted::literal("There is no project to look in.")),
+                )
+            })
             .collect();
     };
     let _on_drop = cancel.clone().drop_guard();
@@ -37,9 +42,13 @@ pub async fn answer(view: Option<View>, looks: impl IntoIterator<Item = Look>) -
                 let _slot = slot;
                 tree.as_ref()
                     .as_ref()
-                    .map_or_else(|why| Seen::saying(why.as_str()), |tree| tree.answer(&asked))
+                    .map_or_else(|why| Seen::saying(admit::words(why)), |tree| tree.answer(&asked))
             });
-            Entry::Seen(look, seen.await.unwrap_or_else(|_| Seen::saying("The lookup failed.")))
+            Entry::Seen(
+                look,
+                seen.await
+                    .unwrap_or_else(|_| Seen::saying(Admitted::literal("The lookup failed."))),
+            )
         }
     };
     stream::iter(looks.into_iter().map(one).collect::<Vec<_>>()).buffered(AT_ONCE).collect().await

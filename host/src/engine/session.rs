@@ -122,9 +122,11 @@ impl Session {
     fn bytes_to_read(&self) -> usize {
         match self.run.spec {
             Spec::Critiques(_) => self.run.bytes(),
-            Spec::Ask(_) | Spec::Consensus(_) | Spec::Debate(_) | Spec::Review(_) => {
-                self.run.log.bytes()
-            }
+            Spec::Ask(_)
+            | Spec::Consensus(_)
+            | Spec::Debate(_)
+            | Spec::Listing(_)
+            | Spec::Review(_) => self.run.log.bytes(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! One participant's turn: the tries that fit in its deadline, and the facts about the answer.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use brainstorm_core::attribution::Attribution;
@@ -15,7 +15,7 @@ use super::estimate::Estimate;
 use super::{Batch, Event, cut_input, price};
 use crate::failure::{Failure, FailureKind};
 use crate::models::Row;
-use crate::plugin::{Answer, Outcome, Ready};
+use crate::plugin::{Answer, OnText, Outcome, Ready};
 use crate::providers::{Billing, Participant, Provider};
 use crate::{limits, secret};
 
@@ -40,6 +40,7 @@ struct Turn<'a> {
     cost: Cost,
     held_usd: f64,
     notes: Vec<String>,
+    broken_off: Vec<Arc<str>>,
 }
 
 /// It always ends by its deadline, with an answer or a failure.
@@ -67,6 +68,7 @@ pub(super) async fn take(
         cost: Cost::Nothing,
         held_usd: 0.0,
         notes,
+        broken_off: Vec::new(),
     };
     let mut answer = turn.answer().await;
     // An adapter drops a schema that the provider rejects by name, but not every provider names it.
@@ -210,15 +212,13 @@ impl Turn<'_> {
             listener(Event::Received { turn: &turn, answer_bytes, reasoning_bytes });
         }));
 
-        if self.batch.is_live {
-            let (listener, turn) = (self.batch.listener.clone(), self.id.clone());
-            let tell =
-                move |piece: &str, replaces| listener(Event::Text { turn: &turn, piece, replaces });
-            // A retry starts again.
-            tell("", true);
-            call.on_text = Some(Arc::new(tell));
-        }
+        let written = Arc::new(Mutex::new(String::new()));
+        call.on_text = self.text_listener(&written);
         let outcome = adapter.complete(&call, &self.prompt, time).await;
+        let written = written.lock().unwrap_or_else(PoisonError::into_inner);
+        if outcome.result.is_err() && !written.trim().is_empty() {
+            self.broken_off.push(written.as_str().into());
+        }
         let cost = self.cost_of(&outcome);
         let usage = outcome.spent.iter().copied().reduce(|a, b| a + b);
         let (held_usd, note) = budget.settle(ticket, outcome.result.is_ok(), cost, usage);
@@ -230,6 +230,33 @@ impl Turn<'_> {
             true => Err(Failure::new(FailureKind::Empty, "The model's answer was empty.")),
             false => Ok(answer),
         })
+    }
+
+    /// Shows the answer to whoever watches, and copies it into `written` if a part of it would count.
+    /// None if neither is needed, which spares the adapter the work.
+    fn text_listener(&self, written: &Arc<Mutex<String>>) -> Option<OnText> {
+        let watcher = self.batch.is_live.then(|| (self.batch.listener.clone(), self.id.clone()));
+        let written = self.prompt.keeps_broken_off.then(|| written.clone());
+        if watcher.is_none() && written.is_none() {
+            return None;
+        }
+        let tell = move |piece: &str, replaces: bool| {
+            if let Some((listener, turn)) = &watcher {
+                listener(Event::Text { turn, piece, replaces });
+            }
+            if let Some(written) = &written {
+                let mut written = written.lock().unwrap_or_else(PoisonError::into_inner);
+                if replaces {
+                    written.clear();
+                }
+                if written.len() < limits::ANSWER_BYTES {
+                    written.push_str(piece);
+                }
+            }
+        };
+        // A retry starts again.
+        tell("", true);
+        Some(Arc::new(tell))
     }
 
     fn cost_of(&self, Outcome { result, spent, was_accepted }: &Outcome<Answer>) -> Cost {
@@ -307,6 +334,7 @@ impl Turn<'_> {
             usage: self.spent.iter().copied().reduce(|a, b| a + b),
             cost: self.cost,
             notes: self.notes,
+            broken_off: self.broken_off,
             requested_model: self.model.clone(),
             held_usd: self.held_usd,
             was_sent: provider.problem.is_none(),

@@ -189,7 +189,10 @@ impl Forge {
             let about = parent
                 .filter(|it| discussion.is_ours(it))
                 .and_then(|it| writing::finding_in(&it.body));
-            let Some(dismissal) = writing::dismissal_in(&comment.body, about) else { continue };
+            let named = writing::dismissals_in(&comment.body, about);
+            if named.is_empty() {
+                continue;
+            }
             if !rights.contains_key(&comment.author_key) {
                 let may_write = match self.kind {
                     Kind::GitHub => github::may_write(self, &comment.author_key).await,
@@ -197,14 +200,15 @@ impl Forge {
                 };
                 rights.insert(&comment.author_key, may_write.unwrap_or(false));
             }
-            match rights[&comment.author_key] {
-                true => {
-                    dismissals.push(Dismissal { by: Some(comment.author.clone()), ..dismissal })
+            for dismissal in named {
+                if rights[&comment.author_key] {
+                    dismissals.push(Dismissal { by: Some(comment.author.clone()), ..dismissal });
+                } else {
+                    notes.push(format!(
+                        "The dismissal of {} by {} does not count: no write access could be confirmed",
+                        dismissal.id, comment.author
+                    ));
                 }
-                false => notes.push(format!(
-                    "The dismissal of {} by {} does not count: no write access could be confirmed",
-                    dismissal.id, comment.author
-                )),
             }
         }
         dismissals

@@ -2,15 +2,12 @@
 
 use std::collections::HashSet;
 
-use brainstorm_core::change::diff;
-use brainstorm_core::flow::review::{MergedFinding, Review};
-use brainstorm_core::look::squeezed;
+use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
 
 use super::api::Refusal;
 use super::{
     Comment, Discussion, Forge, Inline, Kind, PullRequest, github, gitlab, state, writing,
 };
-use crate::engine::Session;
 use crate::text::count;
 
 /// In one run. More would bury the reader, and reach the forge's rate limit.
@@ -21,15 +18,15 @@ impl Forge {
     pub async fn post(
         &self,
         request: &PullRequest,
-        session: &Session,
+        review: &ReviewResult,
     ) -> anyhow::Result<Vec<String>> {
-        let (review, mut remarks) = (session.flow::<Review>()?, Vec::new());
+        let mut remarks = Vec::new();
         // Another run may have posted while the models worked.
         let discussion = self.discussion().await?;
         let mut posted = discussion.findings();
         let new = review.findings.iter().filter(|it| it.lead && !posted.contains(&it.id));
         let inlines: Vec<_> =
-            new.clone().filter_map(|it| self.inline(it, review)).take(MOST_INLINE).collect();
+            new.clone().filter_map(|it| self.inline(it)).take(MOST_INLINE).collect();
         let wanted: Vec<_> = new.map(|it| &it.id).collect();
         if self.pull_request().await.is_ok_and(|now| now.head != request.head) {
             remarks.push("The pull request has been pushed to since this review began, so no line was commented on".into());
@@ -45,7 +42,7 @@ impl Forge {
         }));
 
         let state = self.secret.as_ref().map(|secret| state::seal(review, secret, &self.scope()));
-        let body = writing::summary(session, review, &posted, &remarks, state);
+        let body = writing::summary(review, &posted, &remarks, state);
         let old = discussion
             .comments
             .iter()
@@ -99,22 +96,20 @@ impl Forge {
     }
 
     /// None unless the pull request's diff shows that very line: forges take no other.
-    fn inline(&self, merged: &MergedFinding, review: &Review) -> Option<Inline> {
-        let (change, number) =
-            (review.spec.whole_change(), merged.finding.line.filter(|_| merged.grounded)?);
-        let file =
-            change.files.iter().find(|file| Some(&file.path) == merged.finding.file.as_ref())?;
-        let here = diff::lines(&change.text[file.span.clone()])
-            .filter(|it| number == if it.sign == '-' { it.old } else { it.new });
-        let line =
-            here.min_by_key(|it| (squeezed(it.text) != squeezed(&merged.code), it.sign == '-'))?;
+    fn inline(&self, finding: &ReviewFinding) -> Option<Inline> {
+        let position = finding.position.as_ref()?;
+        let path = finding.file.clone()?;
         Some(Inline {
-            finding: merged.id.clone(),
-            path: file.path.clone(),
-            old_path: file.old_path.clone().unwrap_or_else(|| file.path.clone()),
-            new_line: (line.sign != '-').then_some(line.new),
-            old_line: (line.sign != '+').then_some(line.old),
-            body: writing::comment(merged, (line.sign != '-').then_some(line.text), self.kind),
+            finding: finding.id.clone(),
+            old_path: position.old_file.clone().unwrap_or_else(|| path.clone()),
+            path,
+            new_line: (!position.removed).then_some(position.new_line),
+            old_line: position.old_line,
+            body: writing::comment(
+                finding,
+                (!position.removed).then_some(&finding.code),
+                self.kind,
+            ),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use brainstorm_core::flow::review::{Earlier, Review};
+use brainstorm_core::flow::review::{Earlier, ReviewResult};
 use ring::hmac;
 
 use crate::secret::{Key, scrubbed};
@@ -16,15 +16,16 @@ fn key(secret: &Key) -> hmac::Key {
 }
 
 /// `scope` names the pull request.
-pub fn seal(review: &Review, secret: &Key, scope: &str) -> String {
-    let mut findings = review.findings.clone();
-    for merged in &mut findings {
-        (merged.members, merged.rulings, merged.dismissal) = Default::default();
-        for text in [&mut merged.finding.description, &mut merged.finding.suggestion] {
+pub fn seal(result: &ReviewResult, secret: &Key, scope: &str) -> String {
+    let mut earlier = result.clone().into_earlier();
+    for finding in &mut earlier.findings {
+        (finding.members, finding.rulings, finding.dismissal, finding.position) =
+            Default::default();
+        for text in [&mut finding.description, &mut finding.suggestion] {
             *text = shorten(&scrubbed(std::mem::take(text)), LONGEST_TEXT).into_owned();
         }
     }
-    let json = serde_json::json!(Earlier { basis: review.basis(), findings }).to_string();
+    let json = serde_json::json!(earlier).to_string();
     let state = BASE64_STANDARD.encode(scrubbed(json));
     let signature = hmac::sign(&key(secret), [scope, &state].join("\n").as_bytes());
     format!("{START}{state} {} -->", BASE64_STANDARD.encode(signature))
@@ -34,5 +35,5 @@ pub fn open(summary: &str, secret: &Key, scope: &str) -> Option<Earlier> {
     let mut words = summary.rsplit_once(START)?.1.split(' ');
     let (state, signature) = (words.next()?, BASE64_STANDARD.decode(words.next()?).ok()?);
     hmac::verify(&key(secret), [scope, state].join("\n").as_bytes(), &signature).ok()?;
-    serde_json::from_slice(&BASE64_STANDARD.decode(state).ok()?).ok()
+    Earlier::from_json(serde_json::from_slice(&BASE64_STANDARD.decode(state).ok()?).ok()?).ok()
 }

@@ -2,17 +2,17 @@
 
 use std::collections::HashSet;
 
-use brainstorm_core::Flow;
-use brainstorm_core::flow::review::{Dismissal, MergedFinding, Review, has_evidence, is_id};
+use brainstorm_core::flow::review::identity::{self, IdKind};
+use brainstorm_core::flow::review::{Dismissal, Obstacle, ReviewFinding, ReviewResult};
 use brainstorm_core::look::squeezed;
+use brainstorm_core::tally::turnout;
 
 use super::Kind;
-use crate::engine::Session;
-use crate::report::finding::{self, anchor, place, reasons, standing};
-use crate::report::subject;
+use crate::report::finding::{anchor, place, reasons, remark_lead, standing};
+use crate::report::{fates, subject};
 use crate::secret::scrub;
 use crate::text::markdown::{inline, unfenced};
-use crate::text::shorten;
+use crate::text::{count, shorten};
 
 const SUMMARY_MARK: &str = "<!-- brainstorm:summary -->";
 const FINDING_MARK: &str = "<!-- brainstorm:finding ";
@@ -20,6 +20,8 @@ const FINDING_MARK: &str = "<!-- brainstorm:finding ";
 const SUMMARY_BYTES: usize = 64_000;
 const STATE_BYTES: usize = 45_000;
 const LONGEST_TEXT: usize = 3000;
+const LONGEST_NOTE: usize = 600;
+const MOST_NOTES: usize = 10;
 const BREAK: char = '\u{200b}';
 
 /// Text that is not ours, on one line. An invisible break keeps it from mentioning anyone, hiding a
@@ -46,53 +48,60 @@ pub fn finding_in(body: &str) -> Option<&str> {
     body.strip_prefix(FINDING_MARK)?.split(' ').next()
 }
 
-/// `brainstorm dismiss [ID] [--critical] REASON`. Under a finding's comment, the id is that one's.
-pub fn dismissal_in(body: &str, about: Option<&str>) -> Option<Dismissal> {
+/// `brainstorm dismiss [ID...] [--critical] REASON`. Under a finding's comment, the id is that one's.
+pub fn dismissals_in(body: &str, about: Option<&str>) -> Vec<Dismissal> {
     let mut words: Vec<_> = body.split_whitespace().collect();
     let command = words.drain(..words.len().min(2)).collect::<Vec<_>>().join(" ");
     if !command.trim_end_matches(':').eq_ignore_ascii_case("brainstorm dismiss") {
-        return None;
+        return Vec::new();
     }
-    let named =
-        words.first().copied().map(|word| word.trim_matches('`')).filter(|word| is_id(word));
-    let id = named.or(about)?.to_owned();
-    words.drain(..usize::from(named.is_some()));
+    let bare = words.iter().map(|word| word.trim_matches('`'));
+    let named: Vec<_> = bare.take_while(|word| identity::kind_of(word).is_some()).collect();
+    words.drain(..named.len());
     let critical = words.contains(&"--critical");
     words.retain(|word| !["--critical", "--reason"].contains(word));
-    (!words.is_empty()).then(|| Dismissal { id, reason: words.join(" "), critical, by: None })
+    if words.is_empty() {
+        return Vec::new();
+    }
+    let ids = if named.is_empty() { Vec::from_iter(about) } else { named };
+    let dismissal =
+        |id: &str| Dismissal { id: id.into(), reason: words.join(" "), critical, by: None };
+    ids.into_iter().map(dismissal).collect()
 }
 
-fn details(merged: &MergedFinding) -> Vec<String> {
-    let finding = &merged.finding;
+fn details(finding: &ReviewFinding) -> Vec<String> {
     let fix =
         (!finding.suggestion.is_empty()).then(|| format!("Fix: {}", inert(&finding.suggestion)));
     let said =
         (!finding.description.is_empty()).then(|| format!("Why: {}", inert(&finding.description)));
-    said.into_iter().chain(fix).chain(reasons(merged).iter().map(|it| inert(it))).collect()
+    said.into_iter().chain(fix).chain(reasons(finding).iter().map(|it| inert(it))).collect()
 }
 
 /// `line` is the code that it is placed on, unless the change removes that.
-pub fn comment(merged: &MergedFinding, line: Option<&str>, kind: Kind) -> String {
-    let MergedFinding { id, finding, .. } = merged;
+pub fn comment(finding: &ReviewFinding, line: Option<&str>, kind: Kind) -> String {
+    let id = &finding.id;
     let mut blocks = vec![format!(
         "{FINDING_MARK}{id} -->\n**{}:** {}",
         finding.severity,
         inert(&finding.title)
     )];
-    blocks.extend(details(merged));
+    blocks.extend(details(finding));
     let tag = if kind == Kind::GitLab { "suggestion:-0+0" } else { "suggestion" };
     blocks.extend(
-        line.and_then(|line| replacement(merged, line))
+        line.and_then(|line| replacement(finding, line))
             .map(|code| format!("```{tag}\n{code}\n```")),
     );
-    let how =
-        if has_evidence(id) { " To dismiss it, reply `brainstorm dismiss REASON`." } else { "" };
-    blocks.push(format!("<sub>{}; id `{id}`.{how}</sub>", inert(&standing(merged))));
+    let how = if identity::kind_of(id) == Some(IdKind::Finding) {
+        " To dismiss it, reply `brainstorm dismiss REASON`."
+    } else {
+        ""
+    };
+    blocks.push(format!("<sub>{}; id `{id}`.{how}</sub>", inert(&standing(finding))));
     blocks.join("\n\n")
 }
 
 /// Only where the reviewer quoted exactly this line, so that we know what its code is meant to replace.
-fn replacement(MergedFinding { finding, .. }: &MergedFinding, line: &str) -> Option<String> {
+fn replacement(finding: &ReviewFinding, line: &str) -> Option<String> {
     let fenced =
         Some(unfenced(&finding.suggestion)).filter(|code| *code != finding.suggestion.trim());
     let code = Some(finding.replacement.trim_end()).filter(|code| !code.is_empty()).or(fenced)?;
@@ -113,74 +122,86 @@ fn replacement(MergedFinding { finding, .. }: &MergedFinding, line: &str) -> Opt
     is_clean.then(|| Vec::from_iter(code.lines().map(|it| format!("{indent}{it}"))).join("\n"))
 }
 
+/// The verdict, what to do next, and how the review came about.
+fn opening(review: &ReviewResult) -> Vec<String> {
+    let summary = &review.summary;
+    let reviewers: Vec<_> = review.participants.iter().map(|it| it.id.as_str()).collect();
+    let (turnout, reviewers) = if reviewers.is_empty() {
+        (String::new(), "none".into())
+    } else {
+        (turnout(summary.status, summary.independent_models), inert(&reviewers.join(", ")))
+    };
+    let mut blocks = vec![
+        format!("{SUMMARY_MARK}\n## brainstorm review: {}", review.verdict.label()),
+        format!("{} {turnout}", review.reason),
+    ];
+    blocks.extend(review.next_steps.iter().map(|step| inert(step)));
+    if review.obstacles.contains(&Obstacle::UnreadFile) && !review.next_steps.is_empty() {
+        blocks.push("Someone with write access can post that command as a comment here.".into());
+    }
+    blocks.push(format!(
+        "Judged on {}: {}. Reviewers: {reviewers}. Cost: {}.",
+        crate::report::date(&summary.created_at),
+        inert(&subject::of_review(&review.subject)),
+        inert(&summary.cost)
+    ));
+    blocks.extend(fates::headline(&review.coverage));
+    blocks.push(fates::list(&review.coverage, |detail| inert(&shorten(detail, LONGEST_NOTE))));
+    blocks
+}
+
 /// `inline` has the ids of the findings that have a comment of their own.
 pub fn summary(
-    session: &Session,
-    review: &Review,
+    review: &ReviewResult,
     inline: &HashSet<String>,
     remarks: &[String],
     state: Option<String>,
 ) -> String {
-    let reviewers: Vec<_> = review.participants.iter().map(|it| it.reply.id.as_str()).collect();
-    let mut blocks = vec![
-        format!("{SUMMARY_MARK}\n## brainstorm review: {}", review.verdict.label()),
-        format!(
-            "{} {}",
-            review.reason,
-            if reviewers.is_empty() { String::new() } else { review.turnout() }
-        ),
-        format!(
-            "Judged on {}: {}. Reviewers: {}. Cost: {}.",
-            crate::report::date(&session.run.created_at),
-            inert(&subject::line(&session.run.spec)),
-            if reviewers.is_empty() { "none".into() } else { inert(&reviewers.join(", ")) },
-            inert(&session.spending().to_string())
-        ),
-    ];
-    let failures = review.participants.iter().filter_map(|it| {
-        Some(format!("{} failed ({})", it.reply.id, it.reply.error()?.kind.name()))
-    });
+    let mut blocks = opening(review);
+    let mut notes = remarks.to_vec();
+    for answer in &review.participants {
+        notes.extend(
+            answer.error_kind.map(|kind| format!("{} failed ({})", answer.id, kind.name())),
+        );
+    }
+    notes.extend(review.remarks.iter().map(|it| format!("{} {}", remark_lead(it), it.text)));
     let too_large = state.as_ref().is_some_and(|it| it.len() > STATE_BYTES);
-    let unkept = too_large.then(|| {
-        "This review is too large to remember, so the next one reads everything".to_owned()
-    });
-    let advice = review.blocks_on_one_opinion().then(|| finding::TRY_DEEP.to_owned());
-    let notes = remarks
-        .iter()
-        .cloned()
-        .chain(finding::coverage(review))
-        .chain(failures)
-        .chain(unkept)
-        .chain(advice)
-        .chain(session.notes());
-    blocks.extend(notes.take(10).map(|note| format!("**Note:** {}", inert(&shorten(&note, 600)))));
-    let item = |merged: &MergedFinding| {
-        let MergedFinding { id, finding, blocks, .. } = merged;
+    if too_large {
+        notes.push("This review is too large to remember, so the next one reads everything".into());
+    }
+    notes.extend(review.summary.notes.iter().cloned());
+    let note = |note: &String| format!("**Note:** {}", inert(&shorten(note, LONGEST_NOTE)));
+    blocks.extend(notes.iter().take(MOST_NOTES).map(note));
+    if notes.len() > MOST_NOTES {
+        blocks.push(format!("The job's log has {} more.", count(notes.len() - MOST_NOTES, "note")));
+    }
+    let item = |finding: &ReviewFinding| {
+        let ReviewFinding { id, blocks, .. } = finding;
         let title = format!(
             "- **{}{}** {}: {}",
             finding.severity,
             if *blocks { ", blocks" } else { "" },
-            inert(&place(merged)),
+            inert(&place(finding)),
             inert(&finding.title)
         );
         let more = if inline.contains(id) {
-            reasons(merged).iter().map(|it| inert(it)).collect()
+            reasons(finding).iter().map(|it| inert(it)).collect()
         } else {
-            details(merged)
+            details(finding)
         };
-        more.iter().fold(format!("{title} ({}; `{id}`)", inert(&standing(merged))), |item, line| {
-            item + "\n  - " + line
-        })
+        more.iter()
+            .fold(format!("{title} ({}; `{id}`)", inert(&standing(finding))), |item, line| {
+                item + "\n  - " + line
+            })
     };
-    let (leading, others): (Vec<_>, Vec<_>) = review.findings.iter().partition(|it| it.lead);
     let state = state.filter(|_| !too_large).unwrap_or_default();
     let mut room = SUMMARY_BYTES
         .saturating_sub(state.len() + blocks.iter().map(String::len).sum::<usize>() + 500);
     let mut unlisted = 0;
     for (heading, findings) in [
-        ("Findings", leading),
-        ("Other findings", others),
-        ("Fixed", review.fixed.iter().collect()),
+        ("Findings", review.leading()),
+        ("Other findings", review.others()),
+        ("Fixed", review.fixed()),
     ] {
         let mut items: Vec<_> = findings.into_iter().map(item).collect();
         items.retain(|item| {
@@ -204,12 +225,12 @@ pub fn summary(
 }
 
 /// GitHub's workflow commands, which mark lines of the diff with no right to write.
-pub fn annotations(review: &Review) -> Vec<String> {
+pub fn annotations(review: &ReviewResult) -> Vec<String> {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-    let command = |merged: &MergedFinding| {
-        let (level, finding) = (if merged.blocks { "error" } else { "warning" }, &merged.finding);
-        let at = anchor(merged, review)
+    let command = |finding: &ReviewFinding| {
+        let level = if finding.blocks { "error" } else { "warning" };
+        let at = anchor(finding, review)
             .map(|(path, line)| format!("file={},line={line},", property(path)));
         let message =
             if finding.description.is_empty() { &finding.title } else { &finding.description };

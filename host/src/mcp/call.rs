@@ -12,7 +12,7 @@ use super::{Output, Privilege, Service};
 use crate::app::requests::Common;
 use crate::app::{App, Material, Plan};
 use crate::engine::{Listener, Session};
-use crate::workspace::{Gathered, Workspace};
+use brainstorm_project::{Gathered, Workspace};
 
 const ROOTS_WAIT: Duration = Duration::from_secs(5);
 
@@ -53,7 +53,7 @@ impl Call {
             true => self.workspace().await,
             false => Err(anyhow::anyhow!("`deep` is off")),
         };
-        Ok(Material { files: self.files(common.files.clone()).await?, workspace })
+        Ok(Material { files: self.files(common.files.clone(), &[]).await?, workspace })
     }
 
     /// The project that the editor has open, where it says so.
@@ -69,15 +69,19 @@ impl Call {
     /// The folders that this caller may have read.
     pub async fn workspace(&self) -> anyhow::Result<Workspace> {
         self.service.caller.require(Privilege::Files)?;
-        Ok(Workspace::new(&self.app().config, self.client_roots().await.unwrap_or_default()))
+        Ok(self.app().workspace(self.client_roots().await.unwrap_or_default()))
     }
 
     /// The project files that a `files` argument names.
-    async fn files(&self, patterns: Vec<String>) -> anyhow::Result<Gathered> {
+    pub async fn files(
+        &self,
+        patterns: Vec<String>,
+        exclude: &[String],
+    ) -> anyhow::Result<Gathered> {
         if patterns.is_empty() {
             return Ok(Gathered::default());
         }
-        let workspace = self.workspace().await?;
+        let workspace = self.workspace().await?.excluding(exclude);
         tokio::task::spawn_blocking(move || workspace.at(None)?.read(&patterns)).await?
     }
 

@@ -21,7 +21,7 @@ use futures::future::{BoxFuture, Shared};
 
 pub use answer::Answer;
 pub use call::{Call, Outcome, Ready};
-pub use guest::{Grant, Notes};
+pub use guest::{Grant, Notes, OnText};
 pub use manifest::{Manifest, is_name};
 pub use runtime::Runtime;
 

@@ -7,6 +7,7 @@ use super::common::{
     attribution_line, failures_line, names, panel_line, reply_section, status_lines, title,
 };
 use crate::engine::Session;
+use crate::results::summary;
 use crate::text::markdown::inline;
 
 pub fn is_brief(session: &Session) -> bool {
@@ -18,7 +19,7 @@ pub fn markdown(session: &Session) -> Document {
     let kind = if is_brief(session) { "Quick Brainstorm" } else { "Answers" };
     let mut head = vec![
         format!("# {kind}: {}", title(session.run.spec.subject())),
-        panel_line("Models", &names(replies.iter().map(|reply| &reply.id)), session),
+        panel_line("Models", &names(replies.iter().map(|reply| &reply.id)), &summary(session)),
         failures_line(replies.clone()),
     ];
     head.extend(status_lines(session));

@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use brainstorm_core::Reply;
+use brainstorm_core::failure::FailureKind;
+use brainstorm_core::result::{Answer, Lookup, Summary};
 use indexmap::IndexSet;
 
 use super::subject;
 use crate::engine::Session;
+use crate::results::summary;
 use crate::text::markdown::{block, inline};
 use crate::text::shorten;
 
@@ -42,33 +45,43 @@ pub fn names<'a>(ids: impl IntoIterator<Item = &'a String>) -> String {
 
 /// Names each participant that failed. Empty if none did.
 pub fn failures_line<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> String {
-    let failed = replies.into_iter().filter_map(|reply| {
-        Some(format!("{} ({})", inline(&reply.id), reply.error()?.kind.name()))
-    });
+    failed_line(replies.into_iter().filter_map(|reply| Some((&reply.id, reply.error()?.kind))))
+}
+
+pub fn failed_line<'a>(failures: impl Iterator<Item = (&'a String, FailureKind)>) -> String {
+    let failed = failures.map(|(id, kind)| format!("{} ({})", inline(id), kind.name()));
     let failed = Vec::from_iter(failed.collect::<IndexSet<_>>());
     if failed.is_empty() { String::new() } else { format!("**Failures:** {}", failed.join(", ")) }
 }
 
 /// `who` took part, and what that took.
-pub fn panel_line(who: &str, names: &str, session: &Session) -> String {
-    let (time, cost) =
-        (seconds(session.run.log.elapsed()), inline(&session.spending().to_string()));
-    format!("**{who}:** {names} | **Time:** {time} | **Cost:** {cost}")
+pub fn panel_line(who: &str, names: &str, summary: &Summary) -> String {
+    let time = seconds(summary.elapsed());
+    format!("**{who}:** {names} | **Time:** {time} | **Cost:** {}", inline(&summary.cost))
 }
 
 /// The status, and the notes on the whole run.
 pub fn status_lines(session: &Session) -> Vec<String> {
-    let flow = session.outcome.flow();
-    let status = format!("**Status:** {}. {}", session.status().as_str(), flow.turnout());
-    let labelled = |label, text: String| {
-        if text.is_empty() { text } else { format!(" | **{label}:** {}", inline(&text)) }
+    let judged = subject::line(&session.run.spec);
+    let turnout = session.outcome.flow().turnout();
+    circumstances(&summary(session), &turnout, &judged, &Lookup::all(&session.run.log))
+}
+
+/// The same from a result's parts.
+pub fn circumstances(
+    summary: &Summary,
+    turnout: &str,
+    judged: &str,
+    reads: &[Lookup],
+) -> Vec<String> {
+    let labelled = |label, text: &str| {
+        if text.is_empty() { String::new() } else { format!(" | **{label}:** {}", inline(text)) }
     };
-    let (judged, read) = (
-        labelled("Judged", subject::line(&session.run.spec)),
-        labelled("Read", subject::reads_line(&session.run)),
-    );
-    let dated = format!("**Date:** {}{judged}{read}", date(&session.run.created_at));
-    [dated, status].into_iter().chain(note_lines(&session.notes())).collect()
+    let judged = labelled("Judged", judged);
+    let read = labelled("Read", &subject::reads_line(reads));
+    let dated = format!("**Date:** {}{judged}{read}", date(&summary.created_at));
+    let status = format!("**Status:** {}. {turnout}", summary.status.as_str());
+    [dated, status].into_iter().chain(note_lines(&summary.notes)).collect()
 }
 
 pub fn note_lines(notes: &[String]) -> impl Iterator<Item = String> {
@@ -92,15 +105,14 @@ pub fn reply_section(
 
 /// Who answered for each participant, as far as the replies showed it. Empty for the editor's voices.
 pub fn attribution_line<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> String {
-    served_line(replies.into_iter().filter(|reply| reply.answer.is_ok() && !reply.is_from_editor()))
+    let answered =
+        replies.into_iter().filter(|reply| reply.answer.is_ok() && !reply.is_from_editor());
+    served_line(Vec::from_iter(answered.map(Answer::from)).iter())
 }
 
-pub fn served_line<'a>(answered: impl Iterator<Item = &'a Reply>) -> String {
+pub fn served_line<'a>(answered: impl Iterator<Item = &'a Answer>) -> String {
     let described = answered.map(|reply| {
-        let served = reply
-            .served_model
-            .as_ref()
-            .filter(|served| Some(*served) != reply.requested_model.as_ref());
+        let served = reply.served_model.as_ref().filter(|served| **served != reply.requested_model);
         let served = served.map(|model| format!(", served by {model}")).unwrap_or_default();
         let label = reply
             .display_label

@@ -10,7 +10,7 @@ use super::common::{
     title,
 };
 use crate::engine::Session;
-use crate::results::consensus::heard;
+use crate::results::{self, consensus::heard};
 use crate::text::markdown::{block, inline};
 
 /// The outcome, the plan and the rounds, without the peers' texts.
@@ -32,7 +32,7 @@ pub fn markdown(session: &Session, run: &Consensus) -> Document {
         panel_line(
             "Reviewers",
             &format!("{peers}, with {} as arbiter", inline(&run.arbiter().id)),
-            session,
+            &results::summary(session),
         ),
         failures_line(run.replies()),
     ];

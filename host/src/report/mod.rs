@@ -7,6 +7,7 @@ pub mod code_quality;
 mod common;
 mod consensus;
 mod debate;
+pub mod fates;
 pub mod finding;
 mod history;
 pub mod html;
@@ -65,9 +66,11 @@ impl Report for Session {
                 turn::markdown(self, debate)
             }
             Outcome::Debate(debate) => debate::markdown(self, debate),
-            Outcome::Review(review) => review::markdown(self, review),
+            Outcome::Review(review) => review::markdown(&results::review(self, review)),
             Outcome::Consensus(run) => consensus::markdown(self, run),
-            Outcome::Ask(_) | Outcome::Critiques(_) => answers::markdown(self),
+            Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Listing(_) => {
+                answers::markdown(self)
+            }
         };
         if self.is_done || self.halted.is_some() {
             document

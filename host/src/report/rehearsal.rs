@@ -1,11 +1,14 @@
 //! A dry run: what would go to whom, and what it would cost.
 
+use brainstorm_core::Spec;
 use serde_json::{Value, json};
 
 use super::common::{note_lines, table, title};
-use super::{Document, Report, subject};
+use super::{Document, Report, fates, subject};
 use crate::app::rehearsal::{Rehearsal, Share};
+use crate::limits;
 use crate::results;
+use crate::text::count;
 use crate::text::markdown::inline;
 
 const METHOD: &str = "Likely is with answers of the usual length. Highest is with every answer, lookup and \
@@ -14,6 +17,30 @@ const METHOD: &str = "Likely is with answers of the usual length. Highest is wit
 impl Rehearsal {
     pub fn cost_line(&self) -> String {
         self.amount("about", |it| it.likely_cost_usd)
+    }
+
+    /// What a review sends, to whom, and at what likely cost. None if nobody is asked.
+    pub fn announcement(&self) -> Option<String> {
+        let Spec::Review(review) = &self.spec else { return None };
+        let sent = review.sent();
+        let bytes = limits::size(sent.sent_bytes());
+        let mut what = vec![match sent.sent_paths().len() {
+            0 => format!("{bytes} of code"),
+            files => format!("the diff of {} ({bytes})", count(files, "file")),
+        }];
+        let along =
+            [(review.question.files.len(), "other file"), (review.rules.len(), "rule file")];
+        what.extend(
+            along.into_iter().filter(|it| it.0 > 0).map(|(number, kind)| count(number, kind)),
+        );
+        if review.lookup_rounds > 0 {
+            what.push("what they look up".into());
+        }
+        let last = what.pop()?;
+        let what = if what.is_empty() { last } else { format!("{} and {last}", what.join(", ")) };
+        let panel = Vec::from_iter(self.seats.keys().map(String::as_str)).join(", ");
+        (!panel.is_empty())
+            .then(|| format!("Sending {panel} {what}. Likely cost: {}.", self.cost_line()))
     }
 
     /// No sum is given without the seats that it leaves out.
@@ -67,6 +94,7 @@ impl Report for Rehearsal {
                 inline(&self.amount("at most", |it| it.highest_cost_usd))
             ),
         ];
+        body.extend(self.coverage.iter().map(|coverage| fates::list(coverage, inline)));
         body.extend(note_lines(&Vec::from_iter(problems.chain(self.notes.clone()))));
         let head =
             vec![format!("# Dry run: {}", title(self.spec.subject())), "Nobody was called.".into()];
@@ -79,7 +107,7 @@ impl Report for Rehearsal {
             fields["id"] = id.as_str().into();
             fields
         };
-        json!({
+        let mut object = json!({
             "status": "dry_run",
             "likely_cost_usd": self.usd(|it| it.likely_cost_usd),
             "highest_cost_usd": self.usd(|it| it.highest_cost_usd),
@@ -87,7 +115,11 @@ impl Report for Rehearsal {
             "subject": results::subject::json(&self.spec),
             "participants": Value::from_iter(self.seats.iter().map(participant)),
             "notes": self.notes,
-        })
+        });
+        if let Some(coverage) = &self.coverage {
+            object["coverage"] = json!(coverage);
+        }
+        object
     }
 
     fn is_error(&self) -> bool {

@@ -1,96 +1,123 @@
-//! A code review as Markdown.
+//! A review's result as Markdown.
 
-use brainstorm_core::Flow;
-use brainstorm_core::flow::review::{MergedFinding, Review, Reviewer};
-use brainstorm_core::tally::Status;
+use brainstorm_core::flow::review::{Remark, RemarkStanding, ReviewFinding, ReviewResult};
+use brainstorm_core::result::Answer;
+use brainstorm_core::tally::{Status, turnout};
 use serde::de::IgnoredAny;
 
 use super::common::{
-    failures_line, names, note_lines, panel_line, served_line, status_lines, title,
+    circumstances, failed_line, names, note_lines, panel_line, served_line, title,
 };
-use super::{Document, common, finding};
-use crate::engine::Session;
+use super::{Document, common, fates, finding, subject};
 use crate::text::markdown::{block, fenced, inline, unfenced};
 
-pub fn markdown(session: &Session, review: &Review) -> Document {
-    let mut head = opening(session, review);
+pub fn markdown(result: &ReviewResult) -> Document {
+    let mut head = opening(result);
     head.extend([
         "## Verdict".into(),
-        format!("**{}**", review.verdict.label()),
-        review.reason.clone(),
+        format!("**{}**", result.verdict.label()),
+        result.reason.clone(),
     ]);
-    head.extend(review.blocks_on_one_opinion().then(|| finding::TRY_DEEP.into()));
-    let mut body = circumstances(session, review);
-    let (leading, others): (Vec<_>, Vec<_>) = review.findings.iter().partition(|it| it.lead);
-    let none = if review.status() == Status::Failed { "No review could be read." } else { "None." };
+    head.push(next_steps(result));
+    let mut body = status_lines(result);
+    body.extend(files(result));
+    let leading = result.leading();
+    let none =
+        if result.summary.status == Status::Failed { "No review could be read." } else { "None." };
     body.extend([
         "## Findings".into(),
         if leading.is_empty() { none.into() } else { table(&leading) },
     ]);
-    for (title, findings) in
-        [("## Other Findings", others), ("## Fixed", review.fixed.iter().collect())]
+    for (title, findings) in [("## Other Findings", result.others()), ("## Fixed", result.fixed())]
     {
-        body.extend(
-            (!findings.is_empty()).then(|| [title.into(), table(&findings)]).into_iter().flatten(),
-        );
+        if !findings.is_empty() {
+            body.extend([title.into(), table(&findings)]);
+        }
     }
-    body.extend(agreement(review));
+    body.extend(agreement(result));
     let mut raw = Vec::new();
-    if !review.participants.is_empty() {
-        let answered =
-            review.participants.iter().filter(|it| it.answer.is_some()).map(|it| &it.reply);
+    if !result.participants.is_empty() {
+        let answered = result.participants.iter().filter(|answer| answer.text.is_some());
         body.extend(["## Individual Model Reviews".into(), served_line(answered)]);
-        body.extend(unread_answers(review));
-        raw.extend(review.participants.iter().filter(|it| is_all_read(it)).flat_map(raw_review));
+        body.extend(unread_answers(result));
+        raw.extend(result.participants.iter().filter(|it| is_all_read(it)).flat_map(raw_review));
     }
     Document { head, body, raw, ..Document::default() }
 }
 
-pub fn opening(session: &Session, review: &Review) -> Vec<String> {
-    let reviewers = names(review.participants.iter().map(|it| &it.reply.id));
+pub fn opening(result: &ReviewResult) -> Vec<String> {
+    let reviewers = names(result.participants.iter().map(|answer| &answer.id));
     vec![
-        format!("# Code Review: {}", title(session.run.spec.subject())),
-        panel_line("Reviewers", if reviewers.is_empty() { "none" } else { &reviewers }, session),
-        failures_line(review.replies()),
+        format!("# Code Review: {}", title(&result.subject.question)),
+        panel_line(
+            "Reviewers",
+            if reviewers.is_empty() { "none" } else { &reviewers },
+            &result.summary,
+        ),
+        failed_line(result.answers().filter_map(|answer| Some((&answer.id, answer.error_kind?)))),
     ]
 }
 
-pub fn circumstances(session: &Session, review: &Review) -> Vec<String> {
-    let mut lines = status_lines(session);
-    lines.extend(note_lines(finding::coverage(review).as_slice()));
-    lines
+pub fn status_lines(result: &ReviewResult) -> Vec<String> {
+    let summary = &result.summary;
+    let turnout = turnout(summary.status, summary.independent_models);
+    circumstances(summary, &turnout, &subject::of_review(&result.subject), &result.reads)
+}
+
+/// Empty if there are none.
+pub fn next_steps(result: &ReviewResult) -> String {
+    Vec::from_iter(result.next_steps.iter().map(|step| format!("- {}", inline(step)))).join("\n")
+}
+
+pub fn files(result: &ReviewResult) -> Vec<String> {
+    let Some(headline) = fates::headline(&result.coverage) else { return Vec::new() };
+    vec!["## Files".into(), headline, fates::list(&result.coverage, inline)]
 }
 
 /// Its findings are all that it said, and nothing is amiss with it.
-fn is_all_read(reviewer: &Reviewer) -> bool {
+fn is_all_read(answer: &Answer) -> bool {
     let is_json = |text: &str| {
-        serde_json::Deserializer::from_str(unfenced(text))
-            .into_iter::<IgnoredAny>()
-            .all(|it| it.is_ok())
+        let values = serde_json::Deserializer::from_str(unfenced(text));
+        values.into_iter::<IgnoredAny>().all(|value| value.is_ok())
     };
-    reviewer.reply.text().is_some_and(is_json)
-        && reviewer.first_answer.is_none()
-        && reviewer.reply.notes.is_empty()
+    answer.error.is_none()
+        && answer.text.as_deref().is_some_and(is_json)
+        && answer.first_text.is_none()
+        && answer.notes.is_empty()
 }
 
-/// The answers that may hold more than the findings show.
-pub fn unread_answers(review: &Review) -> Vec<String> {
-    review.participants.iter().filter(|it| !is_all_read(it)).flat_map(raw_review).collect()
+/// The answers that may hold more than the findings show, and what became of their remarks.
+pub fn unread_answers(result: &ReviewResult) -> Vec<String> {
+    let mut blocks = Vec::new();
+    for answer in &result.participants {
+        // The answer itself shows a remark that was restated.
+        let is_own =
+            |it: &&Remark| it.model == answer.id && it.standing != RemarkStanding::Restated;
+        let remarks: Vec<_> = result.remarks.iter().filter(is_own).collect();
+        if !is_all_read(answer) || !remarks.is_empty() {
+            blocks.extend(raw_review(answer));
+        }
+        for remark in remarks {
+            blocks.extend(note_lines(&[finding::remark_lead(remark)]));
+            blocks.push(fenced(&remark.text));
+            blocks.extend(note_lines(&Vec::from_iter(remark.rulings.iter().map(finding::ruling))));
+        }
+    }
+    blocks
 }
 
-fn table(findings: &[&MergedFinding]) -> String {
-    let row = |MergedFinding { finding, grounded, .. }: &&MergedFinding| {
+fn table(findings: &[&ReviewFinding]) -> String {
+    let row = |finding: &&ReviewFinding| {
         let file = inline(finding.file.as_deref().unwrap_or_default());
-        let said = [finding.title.as_str(), &finding.description];
         let said = if finding.description.starts_with(&finding.title) {
-            said[1].into()
+            finding.description.clone()
         } else {
-            said.join(" — ")
+            format!("{} — {}", finding.title, finding.description)
         };
         [
             finding.severity.to_string(),
             inline(&finding.category),
-            if *grounded { file } else { format!("{file} ({})", finding.place.label()) },
+            if finding.grounded { file } else { format!("{file} ({})", finding.place.label()) },
             finding.line.map(|line| line.to_string()).unwrap_or_default(),
             inline(said.trim_end_matches(" — ")),
             inline(&finding.suggestion),
@@ -100,55 +127,46 @@ fn table(findings: &[&MergedFinding]) -> String {
     common::table(head, findings.iter().map(row))
 }
 
-fn agreement(review: &Review) -> Vec<String> {
-    if review.participants.is_empty() && review.spec.since.is_none() {
+fn agreement(result: &ReviewResult) -> Vec<String> {
+    let by_models = result.findings.iter().chain(result.fixed()).filter(|it| !it.is_secret());
+    let (shared, alone): (Vec<_>, Vec<_>) = by_models.partition(|finding| finding.agreement > 1);
+    if shared.is_empty() && alone.is_empty() {
         return Vec::new();
     }
-    let by_models =
-        review.findings.iter().chain(&review.fixed).filter(|merged| !merged.is_by_code());
-    let (shared, alone): (Vec<_>, Vec<_>) = by_models.partition(|merged| merged.agreement > 1);
     // The severity comes first, so that a title cannot start a block of its own.
-    let item = |merged: &&MergedFinding| {
-        let MergedFinding { finding, models, id, .. } = merged;
-        let standing = finding::standing(merged);
-        let standing = standing.split(';').next().unwrap_or_default();
-        let line = format!(
-            "- ({}) {}: {} ({standing}; id {id})",
-            finding.severity,
-            title(&finding.title),
-            names(models)
-        );
-        finding::reasons(merged).iter().fold(line, |item, reason| item + "\n  - " + &inline(reason))
+    let item = |it: &&ReviewFinding| {
+        let (title, models, outcome) = (title(&it.title), names(&it.models), finding::outcome(it));
+        let line =
+            format!("- ({}) {title}: {models} ({outcome}; id {})", it.severity, inline(&it.id));
+        finding::reasons(it).iter().fold(line, |item, reason| item + "\n  - " + &inline(reason))
     };
-    let list =
-        |findings: &[&MergedFinding]| findings.iter().map(item).collect::<Vec<_>>().join("\n");
-    let mut blocks = match shared.is_empty() {
-        true => vec!["No finding was reported by two different models.".to_owned()],
-        false => vec!["Reported by two or more models:".into(), list(&shared)],
-    };
-    blocks.insert(0, "## Model Agreement".into());
+    let list = |findings: &[&ReviewFinding]| Vec::from_iter(findings.iter().map(item)).join("\n");
+    let mut blocks = vec!["## Model Agreement".to_owned()];
+    if shared.is_empty() {
+        blocks.push("No finding was reported by two different models.".into());
+    } else {
+        blocks.extend(["Reported by two or more models:".into(), list(&shared)]);
+    }
     if !alone.is_empty() {
         blocks.extend(["Reported by one:".into(), list(&alone)]);
     }
     blocks
 }
 
-fn raw_review(reviewer: &Reviewer) -> Vec<String> {
-    let (id, error) = (inline(&reviewer.reply.id), reviewer.reply.error());
-    let shown =
-        |answer: &str| if answer.starts_with(['{', '[']) { fenced(answer) } else { block(answer) };
-    let mut blocks =
-        vec![if error.is_some() { format!("### {id} — FAILED") } else { format!("### {id}") }];
-    blocks.extend(error.map(|cause| format!("> **ERROR:** {}", inline(&cause.message))));
-    blocks.extend(reviewer.answer.as_deref().map(shown));
-    if let Some(first) =
-        reviewer.first_answer.as_deref().filter(|first| Some(*first) != reviewer.answer.as_deref())
-    {
-        blocks.extend([
-            "**Note:** That answered a follow-up. The first answer was:".into(),
-            shown(first),
-        ]);
+fn raw_review(answer: &Answer) -> Vec<String> {
+    let id = inline(&answer.id);
+    let shown = |text: &str| if text.starts_with(['{', '[']) { fenced(text) } else { block(text) };
+    let mut blocks = match &answer.error {
+        Some(cause) => {
+            vec![format!("### {id} — FAILED"), format!("> **ERROR:** {}", inline(cause))]
+        }
+        None => vec![format!("### {id}")],
+    };
+    blocks.extend(answer.text.as_deref().map(shown));
+    if let Some(first) = answer.first_text.as_deref().filter(|_| answer.first_text != answer.text) {
+        blocks.push("**Note:** That answered a follow-up. The first answer was:".into());
+        blocks.push(shown(first));
     }
-    blocks.extend(note_lines(&reviewer.reply.notes));
+    blocks.extend(note_lines(&answer.notes));
     blocks
 }

@@ -1,28 +1,28 @@
 //! A code review as a SARIF 2.1.0 log, for code scanning.
 
-use brainstorm_core::Flow;
-use brainstorm_core::flow::review::{FOCUSES, MergedFinding, Review, Verdict};
+use brainstorm_core::change::Fate;
+use brainstorm_core::flow::review::{FOCUSES, ReviewFinding, ReviewResult, Verdict};
 use brainstorm_core::read::finding::Severity;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::finding::{anchor, reasons};
+use super::fates;
+use super::finding::{anchor, reasons, remark_lead};
 
 const IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// The rule of a finding whose category is not one of ours. Rule ids must not come from a model.
 const OTHER: &str = "other";
 
-pub fn log(review: &Review, notes: &[String]) -> Value {
+pub fn log(review: &ReviewResult) -> Value {
     let mut log = empty_log();
     let run = &mut log["runs"][0];
-    run["results"] = review.findings.iter().map(|merged| result(merged, review)).collect();
+    run["results"] = review.findings.iter().map(|finding| result(finding, review)).collect();
     run["invocations"] = json!([{
         "executionSuccessful": review.verdict != Verdict::Inconclusive,
-        "toolExecutionNotifications": notifications(review, notes),
+        "toolExecutionNotifications": notifications(review),
     }]);
-    run["properties"] =
-        json!({"verdict": review.verdict, "status": review.status(), "reason": review.reason});
+    run["properties"] = json!({"verdict": review.verdict, "status": review.summary.status, "reason": review.reason, "files_by_fate": review.coverage.files_by_fate});
     log
 }
 
@@ -55,10 +55,10 @@ fn empty_log() -> Value {
     })
 }
 
-fn result(merged: &MergedFinding, review: &Review) -> Value {
-    let MergedFinding { finding, models, grounded, .. } = merged;
+fn result(finding: &ReviewFinding, review: &ReviewResult) -> Value {
+    let ReviewFinding { models, grounded, .. } = finding;
     let level = match finding.severity {
-        _ if merged.blocks => "error",
+        _ if finding.blocks => "error",
         Severity::Low => "note",
         _ => "warning",
     };
@@ -73,7 +73,7 @@ fn result(merged: &MergedFinding, review: &Review) -> Value {
             "This could not be placed in the change. The reviewer named {file}{line}."
         ));
     }
-    text.extend(reasons(merged));
+    text.extend(reasons(finding));
     text.retain(|paragraph| !paragraph.is_empty());
     // Code scanning rejects a whole log if one result has no location.
     let location = |(file, line): (&str, u32)| {
@@ -84,12 +84,12 @@ fn result(merged: &MergedFinding, review: &Review) -> Value {
         "ruleId": FOCUSES.into_iter().find(|focus| *focus == finding.category).unwrap_or(OTHER),
         "level": level,
         "message": message(&text.join("\n\n")),
-        "locations": anchor(merged, review).into_iter().map(location).collect::<Value>(),
-        "partialFingerprints": {"brainstorm/v1": merged.id},
-        "properties": {"severity": finding.severity, "models": models, "grounded": grounded, "standing": merged.standing},
+        "locations": anchor(finding, review).into_iter().map(location).collect::<Value>(),
+        "partialFingerprints": {"brainstorm/v1": finding.id},
+        "properties": {"severity": finding.severity, "models": models, "grounded": grounded, "standing": finding.standing},
     });
-    if !merged.stands() {
-        let justification = reasons(merged).join(" ");
+    if !finding.stands() {
+        let justification = reasons(finding).join(" ");
         result["suppressions"] =
             json!([{"kind": "external", "status": "accepted", "justification": justification}]);
     }
@@ -100,20 +100,24 @@ fn notification(level: &str, text: &str) -> Value {
     json!({"level": level, "message": message(text)})
 }
 
-fn notifications(review: &Review, notes: &[String]) -> Vec<Value> {
-    let mut all: Vec<_> = notes.iter().map(|note| notification("note", note)).collect();
-    for reviewer in &review.participants {
-        let id = &reviewer.reply.id;
-        all.extend(
-            reviewer.reply.error().map(|cause| notification("error", &format!("{id}: {cause}"))),
-        );
-        all.extend(
-            reviewer
-                .reply
-                .notes
-                .iter()
-                .map(|note| notification("warning", &format!("{id}: {note}"))),
-        );
+fn notifications(review: &ReviewResult) -> Vec<Value> {
+    let notes = review.summary.notes.iter().chain(&review.next_steps);
+    let mut all: Vec<_> = notes.map(|note| notification("note", note)).collect();
+    for group in fates::groups(&review.coverage) {
+        let level = match group.fate {
+            Fate::Read => continue,
+            Fate::Excluded | Fate::Skipped => "note",
+            Fate::Unread => "warning",
+        };
+        all.push(notification(level, &format!("{}{}", group.fate, group.detail)));
+    }
+    for answer in &review.participants {
+        let said = |level, text: &String| notification(level, &format!("{}: {text}", answer.id));
+        all.extend(answer.error.iter().map(|cause| said("error", cause)));
+        all.extend(answer.notes.iter().map(|note| said("warning", note)));
+    }
+    for remark in &review.remarks {
+        all.push(notification("warning", &format!("{} {}", remark_lead(remark), remark.text)));
     }
     all
 }

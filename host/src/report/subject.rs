@@ -1,47 +1,53 @@
 //! What a run judged, and what its models looked up, each in a line.
 
-use brainstorm_core::{Run, Spec};
+use brainstorm_core::Spec;
+use brainstorm_core::change::Target;
+use brainstorm_core::flow::review::Subject;
+use brainstorm_core::result::Lookup;
 use indexmap::IndexSet;
 
-use crate::results::subject::lookups;
-use crate::text::count;
+use crate::text::{count, some_of};
 
 const MOST_NAMED: usize = 8;
 
 /// The revisions and the files, in a line. Empty for a question that came alone.
 pub fn line(spec: &Spec) -> String {
-    let mut parts = Vec::new();
     if let Spec::Review(review) = spec {
-        let (change, short) =
-            (review.whole_change(), |id: &str| id.get(..10).unwrap_or(id).to_owned());
-        parts.push(match (&change.base, &change.head) {
-            (Some(base), Some(head)) => format!("{}..{}", short(base), short(head)),
-            (Some(base), None) => format!("what is not committed, against {}", short(base)),
-            _ => "the text given".into(),
-        });
-        parts.extend(listed("in", change.paths()));
-        parts.extend(listed("under the rules in", review.rules.iter().map(|rule| &rule.path)));
+        return of_review(&Subject::of(review));
     }
-    parts.extend(listed("with", spec.question().into_iter().flat_map(|it| &it.files)));
-    parts.join(", ")
+    listed("with", spec.question().into_iter().flat_map(|it| &it.files)).unwrap_or_default()
+}
+
+pub fn of_review(subject: &Subject) -> String {
+    let short =
+        |id: &Option<String>| id.as_deref().map_or("", |id| id.get(..10).unwrap_or(id)).to_owned();
+    let base = short(&subject.base);
+    let revisions = match subject.target {
+        Target::Committed => format!("{base}..{}", short(&subject.head)),
+        Target::Staged => format!("what is staged, against {base}"),
+        Target::Working => format!("the files on disk, against {base}"),
+        Target::Given => "the text given".into(),
+    };
+    let parts = [
+        Some(revisions),
+        listed("in", &subject.files),
+        listed("under the rules in", &subject.rules),
+        listed("with", &subject.context_files),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join(", ")
 }
 
 fn listed<'a>(lead: &str, paths: impl IntoIterator<Item = &'a String>) -> Option<String> {
-    let paths: Vec<_> = paths.into_iter().map(String::as_str).collect();
-    let more = paths
-        .len()
-        .checked_sub(MOST_NAMED + 1)
-        .map(|more| format!(" and {}", count(more + 1, "more file")));
-    let named = paths.get(..MOST_NAMED).unwrap_or(&paths).join(", ");
-    (!paths.is_empty()).then(|| format!("{lead} {named}{}", more.unwrap_or_default()))
+    let paths: Vec<_> = paths.into_iter().collect();
+    (!paths.is_empty()).then(|| format!("{lead} {}", some_of(&paths, MOST_NAMED)))
 }
 
 /// Empty where nothing was looked up.
-pub fn reads_line(run: &Run) -> String {
-    let files: IndexSet<_> = lookups(run).flat_map(|(_, seen)| &seen.files).collect();
-    match lookups(run).count() {
-        0 => String::new(),
-        made => Vec::from_iter([count(made, "lookup")].into_iter().chain(listed("in", files)))
-            .join(", "),
+pub fn reads_line(lookups: &[Lookup]) -> String {
+    if lookups.is_empty() {
+        return String::new();
     }
+    let files: IndexSet<_> = lookups.iter().flat_map(|lookup| &lookup.files).collect();
+    let parts = [count(lookups.len(), "lookup")].into_iter().chain(listed("in", files));
+    Vec::from_iter(parts).join(", ")
 }

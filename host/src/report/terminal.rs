@@ -1,12 +1,13 @@
 //! A report for a person at a terminal: wrapped, coloured, and with its conclusion last.
 
 use brainstorm_core::Outcome;
-use brainstorm_core::flow::review::{MergedFinding, Review};
+use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
 use termimad::crossterm::style::{Attribute, Color};
 use termimad::{Alignment, CompoundStyle, MadSkin};
 
 use super::{Document, Report, ballot, finding, join, review};
 use crate::engine::Session;
+use crate::results;
 use crate::secret::scrub;
 use crate::text::controls_shown;
 use crate::text::markdown::{block, fenced, inline, lines_and_code};
@@ -18,66 +19,75 @@ const NARROWEST: usize = 20;
 /// `with_raw` adds the answers that a review's findings were read from.
 pub fn markdown(session: &Session, with_raw: bool) -> String {
     let mut document = session.markdown();
-    if let Outcome::Review(it) = &session.outcome {
-        document = Document { raw: document.raw, foot: document.foot, ..for_review(session, it) };
+    if let Outcome::Review(state) = &session.outcome {
+        let review = for_review(&results::review(session, state));
+        document = Document { raw: document.raw, foot: document.foot, ..review };
     }
     document.conclusion.extend(session.outcome.flow().ballot().as_ref().map(ballot::summary));
     let Document { head, body, raw, conclusion, foot } = &document;
     join([head, body, if with_raw { raw } else { &[][..] }, foot, conclusion])
 }
 
-fn for_review(session: &Session, it: &Review) -> Document {
-    let mut head = review::opening(session, it);
-    head.extend(review::circumstances(session, it));
-    let mut body = review::unread_answers(it);
-    let brief = |merged: &MergedFinding| {
-        let (finding, place) = (&merged.finding, inline(&finding::place(merged)));
-        let reasons: String =
-            finding::reasons(merged).iter().map(|it| format!("\n  - {}", inline(it))).collect();
-        let standing = inline(&finding::standing(merged));
-        format!(
-            "- {place} ({}) {} *({standing}; {})*{reasons}",
-            finding.severity,
-            inline(&finding.title),
-            merged.id
-        )
-    };
-    let (leading, others): (Vec<_>, Vec<_>) = it.findings.iter().partition(|merged| merged.lead);
-    for (title, findings) in
-        [("## Fixed", it.fixed.iter().collect()), ("## Other findings", others)]
+fn for_review(result: &ReviewResult) -> Document {
+    let mut head = review::opening(result);
+    head.extend(review::status_lines(result));
+    let mut body = review::unread_answers(result);
+    for (title, findings) in [("## Fixed", result.fixed()), ("## Other findings", result.others())]
     {
         if !findings.is_empty() {
-            body.extend([title.into(), Vec::from_iter(findings.into_iter().map(brief)).join("\n")]);
+            body.extend([
+                title.into(),
+                Vec::from_iter(findings.into_iter().map(in_brief)).join("\n"),
+            ]);
         }
     }
-    body.extend((!leading.is_empty()).then(|| "## Findings".into()));
-    // The worst comes last, next to the verdict.
-    body.extend(leading.into_iter().rev().flat_map(in_full));
-    let mut conclusion =
-        Vec::from_iter(it.blocks_on_one_opinion().then(|| finding::TRY_DEEP.to_owned()));
-    conclusion.push(format!("# Verdict: {}\n{}", it.verdict.label(), it.reason));
-    Document { head, body, conclusion, ..Document::default() }
+    let leading = result.leading();
+    if !leading.is_empty() {
+        body.push("## Findings".into());
+    }
+    // The worst comes last, nearest to the verdict.
+    body.extend(leading.into_iter().rev().map(in_full));
+    body.extend(review::files(result));
+    let verdict = format!("# Verdict: {}\n{}", result.verdict.label(), result.reason);
+    Document {
+        head,
+        body,
+        conclusion: vec![verdict, review::next_steps(result)],
+        ..Document::default()
+    }
 }
 
-fn in_full(merged: &MergedFinding) -> [String; 1] {
-    let MergedFinding { finding, code, id, .. } = merged;
-    let mut lines = vec![format!(
-        "### {} ({}) {}",
-        inline(&finding::place(merged)),
-        finding.severity,
-        inline(&finding.title)
-    )];
-    let code = if code.is_empty() { &finding.evidence } else { code };
-    lines.extend((!code.is_empty()).then(|| fenced(code.trim())));
-    lines.push(block(&finding.description));
-    lines.extend(
-        (!finding.suggestion.is_empty()).then(|| block(&format!("Fix: {}", finding.suggestion))),
-    );
-    lines.extend((!finding.replacement.is_empty()).then(|| fenced(finding.replacement.trim())));
-    lines.extend(finding::reasons(merged).iter().map(|reason| format!("- {}", inline(reason))));
-    lines.push(format!("*{}; id {id}*", inline(&finding::standing(merged))));
+fn in_brief(it: &ReviewFinding) -> String {
+    let reasons: String =
+        finding::reasons(it).iter().map(|it| format!("\n  - {}", inline(it))).collect();
+    format!(
+        "- {} ({}) {} *({}; {})*{reasons}",
+        inline(&finding::place(it)),
+        it.severity,
+        inline(&it.title),
+        inline(&finding::standing(it)),
+        inline(&it.id)
+    )
+}
+
+fn in_full(it: &ReviewFinding) -> String {
+    let place = inline(&finding::place(it));
+    let mut lines = vec![format!("### {place} ({}) {}", it.severity, inline(&it.title))];
+    let code = if it.code.is_empty() { &it.evidence } else { &it.code };
+    if !code.is_empty() {
+        lines.push(fenced(code.trim()));
+    }
+    lines.push(block(&it.description));
+    if !it.suggestion.is_empty() {
+        lines.push(block(&format!("Fix: {}", it.suggestion)));
+    }
+    if !it.replacement.is_empty() {
+        lines.push(fenced(it.replacement.trim()));
+    }
+    lines.extend(finding::reasons(it).iter().map(|reason| format!("- {}", inline(reason))));
+    lines.push(format!("*{}; id {}*", inline(&finding::standing(it)), inline(&it.id)));
     lines.retain(|line| !line.is_empty());
-    [lines.join("\n")]
+    lines.join("\n")
 }
 
 pub fn render(markdown: &str, columns: usize, has_colour: bool) -> String {

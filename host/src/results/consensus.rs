@@ -3,7 +3,7 @@
 use brainstorm_core::flow::consensus::{Consensus, Opinion, Round};
 use serde_json::{Value, json};
 
-use super::reply::reply_json;
+use super::reply_json;
 
 pub fn fill(object: &mut Value, run: &Consensus) {
     object["converged"] = run.has_converged().into();

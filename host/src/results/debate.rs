@@ -6,7 +6,7 @@ use brainstorm_core::{Reply, Seat};
 use serde_json::{Value, json};
 
 use super::editor_turn;
-use super::reply::reply_json;
+use super::reply_json;
 use crate::engine::Session;
 
 pub fn fill(object: &mut Value, session: &Session, debate: &Debate) {

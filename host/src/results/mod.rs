@@ -1,55 +1,66 @@
-//! A session's result as JSON. `app` stores it beside a finished run, and `report` prints it.
+//! A session's result. `app` stores it beside a finished run, and `report` prints it.
 
 pub mod consensus;
 pub mod debate;
 mod editor_turn;
-mod reply;
 mod review;
 pub mod subject;
 
-use brainstorm_core::Outcome;
+use brainstorm_core::result::{Answer, Lookup, Summary};
+use brainstorm_core::{Outcome, Reply};
 use serde_json::{Value, json};
 
-use self::reply::reply_json;
+pub use self::review::{ReviewOrigin, review};
 use crate::engine::Session;
 
 /// An object whose most important fields come first. A saved run keeps the result that it ended with.
 pub fn json(session: &Session) -> Value {
-    if let Some(recorded) = &session.recorded {
-        return recorded.clone();
-    }
-    let mut object = head(session);
+    let with = |fill: &dyn Fn(&mut Value)| {
+        session.recorded.clone().unwrap_or_else(|| {
+            let mut object = head(session);
+            fill(&mut object);
+            object
+        })
+    };
     match &session.outcome {
-        Outcome::Debate(debate) => debate::fill(&mut object, session, debate),
-        Outcome::Review(review) => review::fill(&mut object, review),
-        Outcome::Consensus(run) => consensus::fill(&mut object, run),
-        Outcome::Ask(_) | Outcome::Critiques(_) => fill_answers(&mut object, session),
+        Outcome::Review(state) => json!(review(session, state)),
+        Outcome::Debate(debate) => with(&|object| debate::fill(object, session, debate)),
+        Outcome::Consensus(run) => with(&|object| consensus::fill(object, run)),
+        Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Listing(_) => {
+            with(&|object| fill_answers(object, session))
+        }
     }
-    object
+}
+
+pub fn summary(session: &Session) -> Summary {
+    let spending = session.spending();
+    Summary {
+        status: session.status(),
+        session_id: session.run.id.clone(),
+        created_at: session.run.created_at.clone(),
+        saved: session.is_saved(),
+        independent_models: session.outcome.flow().independent_models(),
+        usage: spending.usage,
+        cost_usd: spending.total_usd(),
+        cost: spending.to_string(),
+        elapsed_ms: session.run.log.elapsed().as_millis() as u64,
+        notes: session.notes(),
+    }
 }
 
 /// The fields that every result starts with.
 fn head(session: &Session) -> Value {
-    let flow = session.outcome.flow();
-    let spending = session.spending();
-    let mut head = json!({
-        "status": session.status(),
-        "session_id": session.run.id,
-        "created_at": session.run.created_at,
-        "saved": session.is_saved(),
-        "independent_models": flow.independent_models(),
-        "usage": spending.usage,
-        "cost_usd": spending.total_usd(),
-        "cost": spending.to_string(),
-        "elapsed_ms": session.run.log.elapsed().as_millis() as u64,
-        "notes": session.notes(),
-        "subject": subject::json(&session.run.spec),
-        "reads": subject::reads_json(&session.run),
-    });
-    if let Some(ballot) = flow.ballot() {
+    let mut head = json!(summary(session));
+    head["subject"] = subject::json(&session.run.spec);
+    head["reads"] = json!(Lookup::all(&session.run.log));
+    if let Some(ballot) = session.outcome.flow().ballot() {
         head["ballot"] = json!(ballot);
     }
     head
+}
+
+fn reply_json(reply: &Reply) -> Value {
+    json!(Answer::from(reply))
 }
 
 /// Adds each model's answer, unmerged.

@@ -1,40 +1,112 @@
-//! A code review as JSON.
+//! A review's result, with the next steps that only the host can name.
 
-use brainstorm_core::flow::review::{MergedFinding, Review, Reviewer};
-use brainstorm_core::read::finding::Severity;
-use serde_json::{Value, json};
+use brainstorm_core::change::Reason;
+use brainstorm_core::failure::FailureKind;
+use brainstorm_core::flow::review::{Examine, Obstacle, Omission, Review, ReviewResult, Verdict};
+use brainstorm_core::result::Lookup;
+use serde::{Deserialize, Serialize};
 
-use super::reply::reply_json;
+use super::summary;
+use crate::engine::Session;
+use crate::text::some_of;
 
-pub fn fill(object: &mut Value, review: &Review) {
-    object["title"] = json!(review.spec.title);
-    object["verdict"] = json!(review.verdict);
-    object["reason"] = json!(review.reason);
-    object["findings"] = review.findings.iter().map(finding_json).collect();
-    if review.spec.since.is_some() {
-        object["fixed"] = review.fixed.iter().map(finding_json).collect();
-    }
-    object["coverage"] = json!(review.coverage());
-    object["participants"] = review.participants.iter().map(reviewer_json).collect();
-    if !review.examinations.is_empty() {
-        object["examinations"] = review.examinations.iter().map(reply_json).collect();
-    }
-    object["basis"] = json!(review.basis());
+const FILES_NAMED: usize = 10;
+
+/// What a review's run keeps of the call that started it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct ReviewOrigin {
+    /// What names the change on the command line.
+    pub arguments: Vec<String>,
 }
 
-/// An answer that does not count has both its text and an error.
-fn reviewer_json(Reviewer { reply, answer, first_answer, .. }: &Reviewer) -> Value {
-    let mut fields = reply_json(reply);
-    (fields["text"], fields["finish"]) =
-        (json!(answer), json!(answer.as_ref().map(|_| reply.finish)));
-    if first_answer.is_some() {
-        fields["first_text"] = json!(first_answer);
-    }
-    fields
+/// A saved review keeps the result that it ended with, whatever today's rules would make of it.
+pub fn review(session: &Session, review: &Review) -> ReviewResult {
+    let recorded = session.recorded.clone().and_then(|json| ReviewResult::from_json(json).ok());
+    recorded.unwrap_or_else(|| {
+        let mut result = ReviewResult::new(review, summary(session), Lookup::all(&session.run.log));
+        let origin = ReviewOrigin::deserialize(&session.run.origin).unwrap_or_default();
+        result.next_steps = next_steps(&result, review, &origin);
+        result
+    })
 }
 
-fn finding_json(merged: &MergedFinding) -> Value {
-    let mut fields = json!(merged);
-    fields["graded"] = json!(merged.finding.severity != Severity::Ungraded);
-    fields
+fn next_steps(result: &ReviewResult, review: &Review, origin: &ReviewOrigin) -> Vec<String> {
+    let arguments =
+        shlex::try_join(origin.arguments.iter().map(String::as_str)).unwrap_or_default();
+    let again =
+        |flags: &str| format!("`{}`", format!("brainstorm review {arguments} {flags}").trim_end());
+    let raise_cap = format!(
+        "Raise the cap or the budget: {}. `--dry-run` shows the likely cost.",
+        again("--max-cost-usd USD")
+    );
+    let mut steps = Vec::new();
+    if result.verdict == Verdict::NeedsChanges {
+        let is_untested =
+            result.findings.iter().any(|it| it.blocks && !it.is_secret() && it.support() < 2);
+        if is_untested && review.spec.gate.examine == Examine::Unplaced {
+            steps.push(
+                "A finding that only one model made blocks this change. With `deep` (`--deep`), \
+                 the others test it against the code."
+                    .to_owned(),
+            );
+        }
+        return steps;
+    }
+    let was_capped =
+        result.participants.iter().any(|it| it.error_kind == Some(FailureKind::Budget));
+    for obstacle in &result.obstacles {
+        match obstacle {
+            Obstacle::Unfinished => steps.push(format!("Review it again: {}.", again(""))),
+            Obstacle::CostCap => steps.push(raise_cap.clone()),
+            Obstacle::TooFewModels if was_capped => steps.push(raise_cap.clone()),
+            Obstacle::TooFewModels | Obstacle::MissingVotes => steps.push(format!(
+                "Mend what the failed reviewers report, with `brainstorm doctor` for keys and \
+                 addresses, and run {} again. Or name others: {}.",
+                again(""),
+                again("--models A,B")
+            )),
+            Obstacle::UngradedFinding => steps.push(format!(
+                "Check the ungraded findings, and then review again: {}.",
+                again("")
+            )),
+            Obstacle::UnplacedFinding => steps.push(format!(
+                "Fix the finding that has no place, or have three different models test it against the code: {}.",
+                again("--deep --examine notable --models A,B,C")
+            )),
+            Obstacle::OpenRemark => steps.push(format!(
+                "Read the remarks. If they report no fault, review again without their authors, \
+                 or with two other models that can clear them: {}.",
+                again("--models A,B,C")
+            )),
+            Obstacle::UnreadFile => steps.extend(for_unread(&result.coverage.omissions)),
+        }
+    }
+    steps.dedup();
+    steps
+}
+
+fn for_unread(omissions: &[Omission]) -> Vec<String> {
+    let open = omissions.iter().filter(|it| it.is_open() && it.reason != Reason::TooFewModels);
+    let open: Vec<_> = open.collect();
+    let remedy = |omission: &&Omission| match omission.reason {
+        Reason::CutOff | Reason::NoContents | Reason::CombinedDiff => Some(
+            "The diff does not show all of the change. Let it be read from git: `brainstorm review RANGE`.",
+        ),
+        Reason::Filtered => Some(
+            "A filtered file can be read in the form that git stores: `git add` it, and run `brainstorm review --staged`.",
+        ),
+        Reason::Encoding => Some("A file of source code can be read once it is saved as UTF-8."),
+        _ => None,
+    };
+    let remedies: indexmap::IndexSet<_> = open.iter().filter_map(remedy).collect();
+    let mut steps: Vec<_> = remedies.into_iter().map(String::from).collect();
+    let paths = Vec::from_iter(open.iter().map(|it| &it.path));
+    let ids = Vec::from_iter(open.iter().filter_map(|it| it.id.as_deref())).join(" ");
+    steps.push(format!(
+        "{} {} yourself, and then accept {}: `brainstorm dismiss {ids} --reason \"I checked it.\"`",
+        if steps.is_empty() { "Check" } else { "Or check" },
+        some_of(&paths, FILES_NAMED),
+        if paths.len() == 1 { "it" } else { "them" },
+    ));
+    steps
 }

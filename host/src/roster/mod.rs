@@ -25,6 +25,15 @@ pub fn panelists(panel: &[Participant]) -> Vec<Seat> {
     panel.iter().map(|participant| seat(participant, Part::Panelist)).collect()
 }
 
+/// A review sizes what it sends to each seat's window.
+pub fn reviewers(panel: &[Participant]) -> Vec<Seat> {
+    let reviewer = |it: &Participant| {
+        let window = it.provider.catalog.row(it.model.as_deref()).facts.window;
+        Seat { window, ..seat(it, Part::Panelist) }
+    };
+    panel.iter().map(reviewer).collect()
+}
+
 /// An arbiter that is named by its provider alone may sit on the panel under its model's name.
 fn is_seat_of(peer: &Participant, arbiter: &Participant) -> bool {
     let in_full = || Participant::new(arbiter.provider.clone(), arbiter.model.as_deref()).id;

@@ -2,6 +2,7 @@
 
 use anyhow::Context;
 use brainstorm_core::cost::Spending;
+use brainstorm_core::flow::review::upgrade_spec;
 use brainstorm_core::{Log, Run};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OptionalExtension, params};
@@ -15,6 +16,7 @@ use crate::text::shorten;
 
 const HEAD: i64 = -1;
 const RESULT: i64 = -2;
+const DAMAGED: &str = "The saved run is damaged. `brainstorm history forget` erases it";
 const SUBJECT_BYTES: usize = 300;
 /// Where a follow-up holds the run before it. A saved one is there as its key, so that `forget`
 /// has one copy to erase.
@@ -232,8 +234,7 @@ pub(super) fn load(
     key: i64,
     lost_earlier: &mut bool,
 ) -> anyhow::Result<Run> {
-    let unreadable = "The saved run is damaged. `brainstorm history forget` erases it";
-    serde_json::from_value(whole(database, key, lost_earlier)?).context(unreadable)
+    serde_json::from_value(whole(database, key, lost_earlier)?).context(DAMAGED)
 }
 
 /// Null if there is no such run.
@@ -241,6 +242,7 @@ fn whole(database: &Connection, key: i64, lost_earlier: &mut bool) -> anyhow::Re
     let mut parts = texts::read(database, key, HEAD, i64::MAX)?.into_iter();
     let Some(mut run) = parts.next().filter(Value::is_object) else { return Ok(Value::Null) };
     run["log"] = parts.collect();
+    upgrade_spec(&mut run["spec"]).context(DAMAGED)?;
     if let Some(earlier) = run.pointer_mut(EARLIER)
         && let Some(key) = earlier.as_i64().filter(|earlier| *earlier < key)
     {

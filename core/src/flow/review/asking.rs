@@ -41,6 +41,7 @@ impl Reviewer {
             if let Some(failure) = second.error() {
                 reply.notes.push(format!("A second try failed: {failure}"));
                 reply.add_spending(&second);
+                reply.broken_off.append(&mut second.broken_off);
             } else {
                 said.extend(
                     judged

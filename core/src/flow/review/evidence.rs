@@ -1,15 +1,14 @@
 //! Whether the quote in a refutation is evidence.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt;
 
-use super::examination::Ruling;
-use super::finding::MergedFinding;
+use super::case::Case;
 use super::paths::Paths;
-use super::{Spec, numbering};
+use super::{ReviewFinding, Ruling, Spec};
 use crate::Step;
-use crate::change::Change;
+use crate::change::{ChangedFile, hunks};
 use crate::look::{Look, squeezed};
-use crate::read::finding::Finding;
 
 const MOST_LINES: usize = 12;
 /// Without spaces.
@@ -19,108 +18,135 @@ const BLOCK_COMMENTS: [(&str, &str); 5] =
     [("/*", "*/"), ("<!--", "-->"), ("\"\"\"", "\"\"\""), ("'''", "'''"), ("=begin", "=end")];
 const PROSE_FILES: [&str; 6] = [".md", ".mdx", ".markdown", ".txt", ".rst", ".adoc"];
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Check {
+    Sound,
+    Flawed(Flaw),
+    /// The host has yet to look for the quote.
+    Pending,
+}
+
+/// Why a quote proves nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flaw {
+    NotInFile,
+    AddedComment,
+    OwnEvidence,
+    TooLittle,
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotInFile => "its quote is not a whole line of that file",
+            Self::AddedComment => "it quotes a comment that the change added",
+            Self::OwnEvidence => "it quotes the finding's own evidence",
+            Self::TooLittle => "its quote says too little",
+        })
+    }
+}
+
 pub struct Evidence<'a> {
-    change: &'a Change,
+    files: Vec<&'a ChangedFile>,
     paths: Paths,
-    may_look: bool,
-    removed: Option<&'a BTreeSet<String>>,
+    /// The host can look for a quote in files beyond the diff.
+    has_view: bool,
+    removed_files: Option<&'a BTreeSet<String>>,
     /// Each file's lines in the diff, without their spaces.
-    files: HashMap<&'a str, HashSet<String>>,
+    shown: HashMap<&'a str, HashSet<String>>,
     /// The comments that the change added, in any file, since a path has many spellings.
     comments: HashSet<String>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(spec: &'a Spec) -> Self {
-        let (change, mut files) = (spec.whole_change(), HashMap::<_, HashSet<_>>::new());
+        let files: Vec<_> = spec.change.numbered_files().collect();
+        let mut shown: HashMap<_, HashSet<_>> = HashMap::new();
         let mut comments = HashSet::new();
-        for file in &change.files {
+        for file in &files {
             let is_prose = PROSE_FILES.iter().any(|end| file.path.to_lowercase().ends_with(end));
-            let (shown, mut closer) = (files.entry(&*file.path).or_default(), None);
-            for (text, line) in numbering::lines(&change.text[file.span.clone()]) {
-                let Some(line) = line.filter(|line| !line.is_removed) else { continue };
-                let text = line.code(text);
-                let code = without_comment(text.trim(), &mut closer);
-                shown.insert(squeezed(text));
-                if line.is_changed && (is_prose || !has_substance(code)) {
-                    comments.insert(squeezed(text));
+            let lines = shown.entry(&*file.path).or_default();
+            let mut closer = None;
+            for line in hunks::lines(&file.diff).filter(|line| !line.is_removed()) {
+                let code = without_comment(line.code.trim(), &mut closer);
+                lines.insert(squeezed(line.code));
+                if line.is_changed() && (is_prose || !has_substance(code)) {
+                    comments.insert(squeezed(line.code));
                 }
             }
         }
         Self {
-            change,
-            paths: Paths::new(&change.files),
-            may_look: spec.question.view.is_some(),
-            removed: spec.since.as_ref().map(|since| &since.removed_files),
+            paths: Paths::new(&files),
             files,
+            has_view: spec.question.view.is_some(),
+            removed_files: spec.since.as_ref().map(|since| &since.carried.removed_files),
+            shown,
             comments,
         }
     }
 
-    /// Why the refutation does not count, if it doesn't. None while the host has yet to look.
-    pub fn flaw(
-        &self,
-        step: &mut Step,
-        ruling: &Ruling,
-        merged: &MergedFinding,
-    ) -> Option<Option<&'static str>> {
-        let finding = &merged.finding;
-        let named = file_of(ruling, finding);
-        let in_change = self.paths.exactly(named).map(|index| &*self.change.files[index].path);
-        let (path, shown) = (in_change.unwrap_or(named), in_change.map(|path| &self.files[path]));
-        let mut lines = Vec::new();
-        for spellings in quoted(&ruling.quote) {
-            let mut is_there = |text: &&str| {
-                let code = squeezed(text);
-                if shown.is_some_and(|it| it.contains(&code)) {
-                    return Some(true);
-                }
-                if !self.may_look || code.is_empty() {
-                    return Some(false);
-                }
-                let seen = step.look(Look::Find { path: path.into(), code: code.clone() })?;
-                Some(seen.lines.iter().any(|(_, line)| squeezed(line) == code))
-            };
-            lines.push(
-                spellings.map(|text| is_there(&text).map(|is_there| is_there.then_some(text))),
-            );
-        }
-        let found =
-            |[plain, bare]: [Option<Option<&'_ str>>; 2]| Some(plain?.or(bare?).map(str::to_owned));
-        let lines: Option<Vec<String>> =
-            lines.into_iter().map(found).collect::<Option<Vec<_>>>()?.into_iter().collect();
+    /// Whether the quote in `ruling` is evidence against `case`.
+    pub fn check(&self, step: &mut Step, ruling: &Ruling, case: &Case) -> Check {
+        let finding = &case.finding;
         // Nothing is left to quote of a file that is gone.
-        if merged.origin.may_be_fixed
-            && self
-                .removed
-                .zip(finding.file.as_ref())
-                .is_some_and(|(removed, file)| removed.contains(file))
-        {
-            return Some(None);
+        let removed = self.removed_files.zip(finding.file.as_ref());
+        if case.may_be_fixed && removed.is_some_and(|(removed, file)| removed.contains(file)) {
+            return Check::Sound;
         }
+        let named = file_of(ruling, finding);
+        let path = self.paths.exactly(named).map_or(named, |index| &self.files[index].path);
+        let mut lines = Vec::new();
+        let mut is_pending = false;
+        for spellings in quoted(&ruling.quote) {
+            let held = spellings.map(|text| self.holds(step, path, text));
+            is_pending |= held.contains(&None);
+            let found = spellings.into_iter().zip(held).find(|(_, held)| *held == Some(true));
+            lines.push(found.map(|(text, _)| text));
+        }
+        if is_pending {
+            return Check::Pending;
+        }
+        let lines: Option<Vec<_>> = lines.into_iter().collect();
         let Some(lines) = lines.filter(|lines| !lines.is_empty()) else {
-            return Some(Some("its quote is not a whole line of that file"));
+            return Check::Flawed(Flaw::NotInFile);
         };
-        let own = [&finding.evidence, &merged.code].map(|text| squeezed(text));
-        let is_own = |line: &str| {
-            let line = squeezed(line);
-            own.iter().any(|own| own.contains(&line))
-                // Code that has changed may hold the old quote, and be its fix.
-                || !merged.origin.may_be_fixed && own[0].len() >= SHORTEST_LINE && line.contains(&own[0])
-        };
-        let flaw = |line: &String| match () {
-            _ if !has_substance(line) => Some("its quote says too little"),
-            _ if is_own(line) => Some("it quotes the finding's own evidence"),
-            _ if self.comments.contains(&squeezed(line)) => {
-                Some("it quotes a comment that the change added")
-            }
-            _ => None,
-        };
-        Some(lines.iter().map(flaw).min().flatten())
+        // One line that proves something is enough.
+        let least = lines.into_iter().map(|line| self.flaw(line, case)).min().flatten();
+        least.map_or(Check::Sound, Check::Flawed)
+    }
+
+    /// Whether `text` is a whole line of the file. None while the host has yet to look.
+    fn holds(&self, step: &mut Step, path: &str, text: &str) -> Option<bool> {
+        let code = squeezed(text);
+        if self.shown.get(path).is_some_and(|lines| lines.contains(&code)) {
+            return Some(true);
+        }
+        if !self.has_view || code.is_empty() {
+            return Some(false);
+        }
+        let seen = step.look(Look::Find { path: path.into(), code: code.clone() })?;
+        Some(seen.lines.iter().any(|(_, line)| squeezed(line) == code))
+    }
+
+    fn flaw(&self, line: &str, case: &Case) -> Option<Flaw> {
+        let code = squeezed(line);
+        let evidence = squeezed(&case.finding.evidence);
+        let is_within_own =
+            evidence.contains(&code) || squeezed(&case.finding.code).contains(&code);
+        // Code that has changed may hold the old quote, and be its fix.
+        let holds_own =
+            !case.may_be_fixed && evidence.len() >= SHORTEST_LINE && code.contains(&evidence);
+        if !has_substance(line) {
+            Some(Flaw::TooLittle)
+        } else if is_within_own || holds_own {
+            Some(Flaw::OwnEvidence)
+        } else {
+            self.comments.contains(&code).then_some(Flaw::AddedComment)
+        }
     }
 }
 
-pub fn file_of<'a>(ruling: &'a Ruling, finding: &'a Finding) -> &'a str {
+pub fn file_of<'a>(ruling: &'a Ruling, finding: &'a ReviewFinding) -> &'a str {
     if ruling.file.is_empty() { finding.file.as_deref().unwrap_or_default() } else { &ruling.file }
 }
 

@@ -28,41 +28,58 @@ pub struct Said {
     pub findings: Vec<Finding>,
     pub dead_code: Vec<String>,
     pub suggestions: Vec<String>,
-    /// It may hold a blocking finding that code could not read, so the change must not pass.
-    pub objects: bool,
+    /// The words of both answers that are no part of the form.
+    pub remark: String,
+    /// The remark may hold a finding that code could not read, so other models must clear it.
+    pub needs_ruling: bool,
+}
+
+impl Said {
+    /// Adds the findings of a try that was given up, unless they have been made again.
+    pub fn add(&mut self, findings: Vec<Finding>) {
+        for finding in findings {
+            let repeats = |it: &Finding| {
+                it.title == finding.title
+                    && it.severity <= finding.severity
+                    && it.place <= finding.place
+            };
+            if !self.findings.iter().any(repeats) {
+                self.findings.push(finding);
+            }
+        }
+    }
 }
 
 /// What the reviewers were asked to do.
-pub struct Task {
+pub struct Task<'a> {
     material: Material,
     /// Only a review has one, and a verdict.
-    ground: Option<Ground>,
+    ground: Option<Ground<'a>>,
     other_keys: &'static [&'static str],
     gate: Gate,
     /// A blocking finding is sure to stop the change: nothing can refute, dismiss or outvote it.
     is_final: bool,
-    may_look: bool,
+    /// The host can look for a quote in files beyond the diff.
+    can_check_quotes: bool,
 }
 
-impl Task {
-    pub fn review(spec: &Spec) -> Self {
-        let Spec { change, title, description, question, gate, dismissals, .. } = spec;
-        let words = [title, description].into_iter().flatten().map(String::as_str);
+impl<'a> Task<'a> {
+    pub fn review(spec: &'a Spec) -> Self {
+        let Spec { title, description, question, gate, dismissals, .. } = spec;
+        let words = [title, description].into_iter().flatten().map(|text| &**text);
         Self {
-            material: Material::new(&Vec::from_iter(
-                words.chain([&*change.text, &question.background]),
-            )),
-            ground: Some(Ground::new(change)),
+            material: Material::new(&Vec::from_iter(words.chain(spec.texts()))),
+            ground: Some(Ground::new(spec.sent(), &spec.change)),
             other_keys: &[],
             gate: *gate,
-            is_final: gate.examine == Examine::None
+            is_final: matches!(gate.examine, Examine::None | Examine::Unplaced)
                 && gate.min_agreement <= 1
                 && dismissals.is_empty(),
-            may_look: question.view.is_some(),
+            can_check_quotes: question.view.is_some(),
         }
     }
 
-    /// For the compare tools, which list findings and give no verdict.
+    /// For the flows that list findings and give no verdict.
     pub fn listing(code: &str) -> Self {
         let (material, other_keys) = (Material::new(&[code]), &["dead_code", "suggestions"]);
         Self {
@@ -71,7 +88,7 @@ impl Task {
             other_keys,
             gate: Gate::default(),
             is_final: true,
-            may_look: false,
+            can_check_quotes: false,
         }
     }
 
@@ -90,7 +107,7 @@ impl Task {
         let mut is_checked = true;
         let judged = self.judge(first, second, |findings| {
             let beyond =
-                findings.iter_mut().filter(|it| self.may_look && it.place != Place::Inside);
+                findings.iter_mut().filter(|it| self.can_check_quotes && it.place != Place::Inside);
             for finding in beyond.take(MOST_CHECKED) {
                 is_checked &= place_beyond(step, finding).is_some();
             }
@@ -111,6 +128,7 @@ impl Task {
             reading
         };
         let is_first = second.is_none();
+        let answers = [first, second.unwrap_or_default()];
         let mut reading = read_one(first);
         if let Some(second) = second {
             // This alone confirms a list that could be read.
@@ -120,7 +138,7 @@ impl Task {
             let second = if confirms { r#"{"reviewed": true, "findings": []}"# } else { second };
             reading = joined(reading, read_one(second));
         }
-        let Reading { findings, dead_code, suggestions, form, reviewed, signs } = reading;
+        let Reading { findings, dead_code, suggestions, form, reviewed, signs, prose } = reading;
         // An answer that can't pass for a clean one need not be plain.
         let rejects = findings.iter().any(|finding| {
             self.ground.is_none()
@@ -143,7 +161,11 @@ impl Task {
         };
         let may_ask = is_first && reviewed != Some(false);
         let follow_up = may_ask.then(|| question(flaw, &findings, &self.gate)).flatten();
-        Judged { content: Said { findings, dead_code, suggestions, objects }, flaw, follow_up }
+        let needs_ruling = objects || form != Form::Plain && !prose.is_empty();
+        let remark =
+            if objects && prose.is_empty() { answers.join("\n").trim().into() } else { prose };
+        let content = Said { findings, dead_code, suggestions, remark, needs_ruling };
+        Judged { content, flaw, follow_up }
     }
 }
 
@@ -194,6 +216,9 @@ fn joined(mut first: Reading, mut second: Reading) -> Reading {
     first.signs.refusal |= first.reviewed == Some(false);
     second.signs = second.signs.and(first.signs);
     second.findings.extend(first.findings);
+    if first.prose != second.prose {
+        second.prose = format!("{}\n\n{}", first.prose, second.prose).trim().to_owned();
+    }
     for (kept, earlier) in
         [(&mut second.dead_code, first.dead_code), (&mut second.suggestions, first.suggestions)]
     {

@@ -17,16 +17,21 @@ pub struct Gate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Examine {
+    /// Each finding of one model that is above low, or would block
+    Notable,
     /// The blocking findings that only one model made
     Blocking,
     /// Every finding that only one model made
     All,
     /// None of them
     None,
+    /// Only the serious findings that code could not place. A review that is not deep does this.
+    #[schemars(skip)]
+    Unplaced,
 }
 
-/// The team's word that a finding need not block.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// A person's word that a finding need not block, or that a file may go unread.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Dismissal {
     pub id: String,
     pub reason: String,
@@ -40,7 +45,7 @@ pub struct Dismissal {
 
 impl Default for Gate {
     fn default() -> Self {
-        Self { fail_on: Severity::High, min_agreement: 1, examine: Examine::None }
+        Self { fail_on: Severity::High, min_agreement: 1, examine: Examine::Unplaced }
     }
 }
 
@@ -53,10 +58,10 @@ impl Gate {
         }
     }
 
-    /// Whether a finding might block, if only code could grade or place it.
+    /// Whether its reviewer is asked again about a finding, for a grade or a place.
     pub fn doubts(&self, finding: &Finding) -> bool {
         match finding.severity {
-            Severity::Ungraded => finding.place != Place::Outside,
+            Severity::Ungraded => true,
             severity => self.stops(severity) && finding.place == Place::Unknown,
         }
     }

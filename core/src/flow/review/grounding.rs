@@ -2,14 +2,15 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
 use memchr::memmem;
 
-use super::numbering::{self, Line};
 use super::paths::{self, Paths};
+use super::{Position, ReviewFinding};
 use crate::Step;
-use crate::change::Change;
-use crate::change::diff::FileDiff;
+use crate::change::hunks::{self, Line, Sign};
+use crate::change::{Change, ChangedFile};
 use crate::look::{Look, squeezed};
 use crate::read::finding::{Code, Finding, Place};
 use crate::text::shorten;
@@ -25,50 +26,36 @@ const SHORTEST_TELLING_QUOTE: usize = 10;
 
 const LONGEST_CODE: usize = 1000;
 
-pub struct Ground {
-    files: Vec<Shown>,
+pub struct Ground<'a> {
+    files: Vec<Shown<'a>>,
     paths: Paths,
     loose_names: HashSet<String>,
     is_code: bool,
 }
 
 /// One file's lines in the diff.
-struct Shown {
-    diff: FileDiff,
+struct Shown<'a> {
+    file: &'a ChangedFile,
+    ranges: Vec<RangeInclusive<u32>>,
     /// Without spaces, which models change as they quote.
     code: String,
     /// Each with its start in `code`.
-    lines: Vec<(usize, Line)>,
-    /// The same lines as they are written.
-    texts: Vec<String>,
-    /// From the whole file, where the host could read it.
-    twins: Option<Vec<(u32, u32)>>,
+    lines: Vec<(usize, Line<'a>)>,
 }
 
-impl Ground {
-    pub fn new(change: &Change) -> Self {
-        let shown = |diff: &FileDiff| {
-            let (mut code, mut lines, mut texts) = (String::new(), Vec::new(), Vec::new());
-            for (text, line) in numbering::lines(&change.text[diff.span.clone()]) {
-                if let Some(line) = line {
-                    lines.push((code.len(), line));
-                    texts.push(line.code(text).to_owned());
-                    code.extend(text.split_whitespace().chain(["\n"]));
-                }
-            }
-            Shown {
-                diff: diff.clone(),
-                code,
-                lines,
-                texts,
-                twins: change.twins.get(&diff.path).cloned(),
-            }
-        };
+impl<'a> Ground<'a> {
+    /// `sent` is what the reviewers were shown. A finding may also be in the rest of `whole`, which
+    /// an earlier review has read.
+    pub fn new(sent: &'a Change, whole: &'a Change) -> Self {
+        let sent_paths = sent.sent_paths();
+        let rest = whole.numbered_files().filter(|file| !sent_paths.contains(&file.path));
+        let files: Vec<_> = sent.numbered_files().chain(rest).collect();
+        let loose = sent.sent_files().filter(|file| file.is_loose);
         Self {
-            files: change.files.iter().map(shown).collect(),
-            paths: Paths::new(&change.files),
-            loose_names: change.loose_files.iter().flat_map(paths::of).map(paths::name).collect(),
-            is_code: change.is_code(),
+            paths: Paths::new(&files),
+            files: files.into_iter().map(Shown::new).collect(),
+            loose_names: loose.flat_map(ChangedFile::names).map(paths::name).collect(),
+            is_code: whole.is_code(),
         }
     }
 
@@ -79,7 +66,7 @@ impl Ground {
             finding.place = self.place(finding, index < MOST_QUOTES);
             if finding.place == Place::Inside && index < MOST_QUOTES {
                 let mut files =
-                    self.files.iter().filter(|it| finding.file.as_ref() == Some(&it.diff.path));
+                    self.files.iter().filter(|it| finding.file.as_ref() == Some(&it.file.path));
                 finding.code = files.find_map(|file| file.code_of(finding)).unwrap_or_default();
             }
         }
@@ -120,58 +107,88 @@ impl Ground {
         let distance = |line: &Line| line.distance(finding.line.unwrap_or_default());
         let in_named = quotes.iter().find_map(|quote| {
             let found = named.iter().flat_map(|file| file.matches(quote)).take(MOST_MATCHES);
-            found.min_by_key(|(_, line)| (distance(line), !line.is_changed))
+            found.min_by_key(|(_, line)| (distance(line), !line.is_changed()))
         });
         let anywhere = || {
             let telling = quotes.iter().filter(|quote| quote.len() >= SHORTEST_TELLING_QUOTE);
             let found = telling.flat_map(|it| self.files.iter().flat_map(|file| file.matches(it)));
-            found.take(MOST_MATCHES).find(|(_, line)| line.is_changed)
+            found.take(MOST_MATCHES).find(|(_, line)| line.is_changed())
         };
-        let is_shown = named.iter().any(|file| shows(&file.diff, finding.line));
+        let is_shown = named.iter().any(|file| file.shows(finding.line));
         let found = if is_shown { in_named } else { in_named.or_else(anywhere) };
-        let Some((file, line)) = found else { return false };
+        let Some((shown, line)) = found else { return false };
         let is_within_quote = (distance(&line) as usize) < finding.evidence.lines().count();
-        if !(is_within_quote && finding.line.is_some() && shows(file, finding.line)) {
+        if !(is_within_quote && finding.line.is_some() && shown.shows(finding.line)) {
             finding.line = line.number();
         }
-        finding.file = Some(file.path.clone());
+        finding.file = Some(shown.file.path.clone());
         true
     }
 }
 
-impl Shown {
-    /// Of a removed line and the one that has its number now, the finding's quote decides.
-    fn code_of(&self, finding: &Finding) -> Option<Code> {
-        let (number, quotes) = (finding.line?, quotes(&finding.evidence));
-        let here =
-            self.lines.iter().enumerate().filter(|(_, (_, line))| line.distance(number) == 0);
-        let (index, (_, line)) = here.min_by_key(|(index, (_, line))| {
-            let code = squeezed(&self.texts[*index]);
-            (!quotes.iter().any(|quote| code.contains(quote)), line.is_removed)
-        })?;
-        let text = &self.texts[index];
-        let twins = match self.twins.as_ref().filter(|_| !line.is_removed) {
-            Some(twins) => {
-                twins.iter().find(|(at, _)| *at == number).map_or(0, |(_, twins)| *twins)
-            }
-            None => {
-                let above = self.lines.iter().zip(&self.texts).take(index);
-                above
-                    .filter(|((_, it), other)| {
-                        it.is_removed == line.is_removed && is_twin(other, text)
-                    })
-                    .count() as u32
-            }
-        };
-        Some(Code { text: shorten(text, LONGEST_CODE).into_owned(), twins })
+impl<'a> Shown<'a> {
+    fn new(file: &'a ChangedFile) -> Self {
+        let mut code = String::new();
+        let mut lines = Vec::new();
+        for line in hunks::lines(&file.diff) {
+            lines.push((code.len(), line));
+            code.extend(line.raw.split_whitespace().chain(["\n"]));
+        }
+        Self { file, ranges: hunks::ranges(&file.diff), code, lines }
     }
 
-    fn matches<'a>(&'a self, quote: &str) -> impl Iterator<Item = (&'a FileDiff, Line)> {
-        memmem::find_iter(self.code.as_bytes(), quote).map(|at| {
+    /// A finding with no line is about the file as a whole, as is any on a file that is only renamed.
+    fn shows(&self, line: Option<u32>) -> bool {
+        let Some(line) = line.filter(|_| !self.ranges.is_empty()) else { return true };
+        let is_near = |range: &RangeInclusive<u32>| {
+            (range.start().saturating_sub(SLACK)..=range.end().saturating_add(SLACK))
+                .contains(&line)
+        };
+        self.ranges.iter().any(is_near)
+    }
+
+    /// Of a removed line and the one that has its number now, the finding's quote decides.
+    fn code_of(&self, finding: &Finding) -> Option<Code> {
+        let number = finding.line?;
+        let quotes = quotes(&finding.evidence);
+        let lines = || self.lines.iter().map(|(_, line)| line);
+        let here = lines().enumerate().filter(|(_, line)| line.distance(number) == 0);
+        let (index, line) = here.min_by_key(|(_, line)| {
+            let code = squeezed(line.code);
+            (!quotes.iter().any(|quote| code.contains(quote)), line.is_removed())
+        })?;
+        let twins = match self.file.twins.as_ref().filter(|_| !line.is_removed()) {
+            Some(twins) => twins.iter().find(|(at, _)| *at == number).map_or(0, |it| it.1),
+            None => {
+                let above = lines().take(index).filter(|it| it.is_removed() == line.is_removed());
+                above.filter(|it| is_twin(it.code, line.code)).count() as u32
+            }
+        };
+        Some(Code { text: shorten(line.code, LONGEST_CODE).into_owned(), twins })
+    }
+
+    fn matches(&self, quote: &str) -> impl Iterator<Item = (&Self, Line<'a>)> {
+        memmem::find_iter(self.code.as_bytes(), quote).map(move |at| {
             let index = self.lines.partition_point(|(start, _)| *start <= at) - 1;
-            (&self.diff, self.lines[index].1)
+            (self, self.lines[index].1)
         })
     }
+}
+
+/// The finding's line in the diff of the whole change. None unless the diff shows that very line.
+pub fn position(change: &Change, finding: &ReviewFinding) -> Option<Position> {
+    let number = finding.line.filter(|_| finding.grounded)?;
+    let file = change.numbered_files().find(|it| Some(&it.path) == finding.file.as_ref())?;
+    let code = squeezed(finding.code.trim_end_matches('…'));
+    let here = hunks::lines(&file.diff).filter(|line| line.distance(number) == 0);
+    let same = here.filter(|line| squeezed(line.code).starts_with(&code));
+    let line = same.min_by_key(|line| (squeezed(line.code) != code, line.is_removed()))?;
+    Some(Position {
+        old_file: file.old_path.clone(),
+        old_line: line.old.filter(|_| line.sign != Sign::Added),
+        new_line: line.new?.max(1),
+        removed: line.is_removed(),
+    })
 }
 
 /// Places a finding that is beyond the diff by its quote in the whole file, such as a caller that
@@ -211,48 +228,40 @@ fn quotes(evidence: &str) -> Vec<String> {
 
 fn by_line(finding: &mut Finding, named: &[&Shown]) -> bool {
     if let ([file], Some(first), Some(last)) = (named, finding.line, finding.last_line)
-        && !shows(&file.diff, finding.line)
+        && !file.shows(finding.line)
     {
         // A range, such as a whole function, may start well before the change.
-        let mut starts = file.diff.hunks.iter().map(|hunk| *hunk.start());
+        let mut starts = file.ranges.iter().map(|hunk| *hunk.start());
         finding.line = starts.find(|start| (first..=last).contains(start)).or(finding.line);
     }
-    let shown: Vec<_> = named.iter().copied().filter(|it| shows(&it.diff, finding.line)).collect();
+    let shown: Vec<_> = named.iter().copied().filter(|it| it.shows(finding.line)).collect();
     let meant = if shown.is_empty() { named } else { &shown };
     if let Some(first) = meant.first()
-        && meant.iter().all(|file| file.diff.path == first.diff.path)
+        && meant.iter().all(|file| file.file.path == first.file.path)
     {
-        finding.file = Some(first.diff.path.clone());
+        finding.file = Some(first.file.path.clone());
     }
     !shown.is_empty()
-}
-
-/// A finding with no line is about the file as a whole, as is any on a rename or a binary file.
-fn shows(file: &FileDiff, line: Option<u32>) -> bool {
-    let Some(line) = line.filter(|_| !file.hunks.is_empty()) else { return true };
-    let near = |hunk: &std::ops::RangeInclusive<u32>| {
-        (hunk.start().saturating_sub(SLACK)..=hunk.end().saturating_add(SLACK)).contains(&line)
-    };
-    file.hunks.iter().any(near)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::change::diff::{self, FileDiff};
+    use crate::flow::review::testing;
 
     /// A part that is quoted with `> ` stands for one that gives no line numbers.
     fn change(text: &str) -> Change {
-        let loose_files = diff::parse(&text.replace("> ", ""));
-        let files = diff::parse(text);
-        let is_loose = |file: &FileDiff| files.iter().all(|it| it.path != file.path);
-        let loose_files = loose_files.into_iter().filter(is_loose).collect();
-        Change { text: text.into(), files, loose_files, ..Change::default() }
+        let mut change = testing::change(&text.replace("> ", ""));
+        for file in &mut change.files {
+            file.is_loose = text.contains(&format!("> +++ {}", file.path));
+        }
+        change
     }
 
     fn check(text: &str, file: Option<&str>, line: Option<u32>) -> (bool, Option<String>) {
         let mut finding = Finding { file: file.map(Into::into), line, ..Finding::default() };
-        let place = Ground::new(&change(text)).place(&mut finding, true);
+        let change = change(text);
+        let place = Ground::new(&change, &change).place(&mut finding, true);
         (place == Place::Inside, finding.file)
     }
 
@@ -284,7 +293,7 @@ mod tests {
         for (lines, expected) in [("20-60", (true, Some(40))), ("20-30", (false, Some(20)))] {
             let given = serde_json::json!({"title": "t", "file": "x", "lines": lines});
             let mut finding = Finding::read(&given).unwrap();
-            let place = Ground::new(&change).place(&mut finding, true);
+            let place = Ground::new(&change, &change).place(&mut finding, true);
             assert_eq!((place == Place::Inside, finding.line), expected);
         }
     }

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::numbering;
-use crate::change::Change;
-use crate::change::diff::FileDiff;
+use crate::change::{Change, hunks};
 use crate::limits::KB;
 
 /// A change up to this size is read whole.
@@ -34,41 +32,28 @@ pub fn fewest_parts(bytes: usize) -> usize {
     if bytes <= WHOLE_BYTES { 1 } else { bytes.div_ceil(PART_BYTES) }
 }
 
-/// Its text as it is, in one part.
-pub fn whole(change: &Change) -> Vec<Part> {
-    vec![Part(vec![Piece {
-        path: None,
-        header: "".into(),
-        body: change.text.as_str().into(),
-        first_line: 1,
-    }])]
-}
-
 /// There is no part for a change with nothing to send.
 pub fn split(change: &Change) -> Vec<Part> {
-    let (mut pieces, mut done) = (Vec::new(), 0);
-    let between = |text: &str| {
-        (!text.is_empty()).then(|| Piece {
-            path: None,
-            header: "".into(),
-            body: text.into(),
-            first_line: 1,
-        })
+    let piece = |path: Option<&String>, header: &str, body: &str| Piece {
+        path: path.cloned(),
+        header: header.into(),
+        body: body.into(),
+        first_line: 1,
     };
+    let mut pieces = Vec::new();
     for file in &change.files {
-        pieces.extend(between(&change.text[done..file.span.start]));
-        done = file.span.end;
-        let text = numbering::numbered(&change.text[file.span.clone()]);
+        pieces.push(piece(None, "", &file.lead));
+        if file.is_loose {
+            pieces.push(piece(Some(&file.path), "", &file.diff));
+            continue;
+        }
+        let text = hunks::numbered(&file.diff);
         let (header, body) = text.split_at(text.find("\n@@").map_or(0, |end| end + 1));
-        pieces.push(Piece {
-            path: Some(file.path.clone()),
-            header: header.into(),
-            body: body.into(),
-            first_line: 1,
-        });
+        pieces.push(piece(Some(&file.path), header, body));
     }
-    pieces.extend(between(&change.text[done..]));
-    if change.text.len() <= WHOLE_BYTES {
+    pieces.push(piece(None, "", &change.rest));
+    pieces.retain(|piece| piece.bytes() > 0);
+    if change.sent_bytes() <= WHOLE_BYTES {
         return Vec::from_iter((!pieces.is_empty()).then_some(Part(pieces)));
     }
     let mut related: IndexMap<_, Vec<_>> = IndexMap::new();
@@ -106,20 +91,11 @@ impl Part {
         self.0.iter().filter_map(|piece| piece.path.as_deref()).collect()
     }
 
-    /// Whether a file in a form that we can't parse may be in it.
-    pub fn has_other_text(&self) -> bool {
-        self.0.iter().any(|piece| piece.path.is_none())
-    }
-
     pub fn first_line(&self) -> usize {
         self.0[0].first_line
     }
 
-    pub fn holds(&self, file: &FileDiff) -> bool {
-        self.0.iter().any(|piece| piece.path.as_ref() == Some(&file.path))
-    }
-
-    fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.0.iter().map(Piece::bytes).sum()
     }
 

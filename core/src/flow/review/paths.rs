@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
 
-use crate::change::diff::FileDiff;
+use crate::change::ChangedFile;
 use crate::text::{letters, shorten};
 
 const LONGEST_PATH: usize = 4096;
@@ -21,14 +21,14 @@ pub struct Paths {
 }
 
 impl Paths {
-    pub fn new(files: &[FileDiff]) -> Self {
+    pub fn new(files: &[&ChangedFile]) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for (index, file) in files.iter().enumerate() {
-            for path in of(file) {
+            for path in file.names() {
                 by_name.entry(name(path)).or_default().push((path.to_owned(), index));
             }
         }
-        let all = || files.iter().flat_map(of);
+        let all = || files.iter().flat_map(|file| file.names());
         let stems = all().filter_map(|path| Some(path.rsplit_once('.')?.0));
         let names = by_name.keys().map(|name| letters(name));
         let letters = all().chain(stems).map(letters).chain(names).collect();
@@ -91,10 +91,6 @@ impl Paths {
             // Such as `src/login.py.login`, or `src.login.check`.
             && !path.match_indices('.').skip(1).take(8).any(|(end, _)| self.letters.contains(&letters(&path[..end])))
     }
-}
-
-pub fn of(file: &FileDiff) -> impl Iterator<Item = &str> {
-    [file.path.as_str()].into_iter().chain(file.old_path.as_deref())
 }
 
 /// The last part of a path, in lower case.

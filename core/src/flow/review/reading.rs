@@ -1,10 +1,13 @@
-//! The first stage: each model reads each part of the change alone.
+//! The review step: each model reads each part of the change alone.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, RefCell};
 
+use indexmap::IndexSet;
+
+use super::fit::Fit;
 use super::follow_up::{Said, Task};
 use super::parts::{self, Part};
-use super::{Reviewer, Spec};
+use super::{Reviewer, Spec, prompt};
 use crate::chat::Prompt;
 use crate::failure::FailureKind;
 use crate::tally::distinct_models;
@@ -13,113 +16,214 @@ use crate::{Due, Log, Seat, Step};
 /// How often a part is halved for a model that finds it too long.
 const MOST_HALVINGS: usize = 5;
 
+/// What every seat made of every part.
+#[derive(Debug)]
+pub struct Readings {
+    pub parts: Vec<Reading>,
+    /// Each seat's conversations as one review. There are none if nothing was sent.
+    pub reviewers: Vec<Reviewer>,
+}
+
 /// One part, and what each seat made of it.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Reading {
     pub part: Part,
     /// A seat has several conversations where the part was too long for it.
     pub by_seat: Vec<Vec<Conversation>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Conversation {
-    /// Empty for a change that was read whole.
-    pub name: String,
-    pub part: Part,
+    pub assignment: Assignment,
     pub reviewer: Reviewer,
     pub said: Said,
+    /// What the seat's window left no room for.
+    shortfall: Option<String>,
+}
+
+/// What one conversation is about, which is all that its first prompt depends on.
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    /// Empty for a change that is read whole. Stored logs depend on these names.
+    pub name: String,
+    pub part: Part,
+    pub fit: Fit,
+    is_split: bool,
+    halvings: usize,
+}
+
+impl Assignment {
+    pub fn prompt(&self, spec: &Spec) -> Prompt {
+        prompt::review(spec, &self.part, &self.fit, self.is_split)
+    }
+
+    /// Smaller assignments that together cover this one. None if there are none. `overflowed_later`
+    /// says that the first prompt did fit, and the lookups after it did not.
+    fn smaller(&self, spec: &Spec, overflowed_later: bool) -> Option<Vec<Self>> {
+        let halves = self.part.halves().filter(|_| self.halvings < MOST_HALVINGS);
+        let is_part_to_blame =
+            !overflowed_later && self.part.bytes() > self.fit.context_bytes(spec);
+        let Some(halves) = halves.filter(|_| is_part_to_blame || self.fit.is_diff_alone()) else {
+            return self.diff_alone().map(|alone| vec![alone]);
+        };
+        let start = if self.name.is_empty() { "part " } else { &self.name };
+        let half = |(part, letter): (Part, char)| Self {
+            name: format!("{start}{letter}"),
+            part,
+            fit: self.fit.clone(),
+            is_split: true,
+            halvings: self.halvings + 1,
+        };
+        Some(halves.into_iter().zip(['a', 'b']).map(half).collect())
+    }
+
+    fn diff_alone(&self) -> Option<Self> {
+        let name = format!("{} diff alone ", self.name).trim_start().to_owned();
+        (!self.fit.is_diff_alone()).then(|| Self { name, fit: Fit::default(), ..self.clone() })
+    }
 }
 
 struct Reader<'a, 'b> {
     spec: &'a Spec,
-    task: &'a dyn Fn() -> &'a Task,
+    task: &'a dyn Fn() -> &'a Task<'a>,
     step: Step<'b>,
+    /// Seats with the same assignment share its prompt, which may be large.
+    prompts: RefCell<Vec<(String, Fit, Prompt)>>,
 }
 
-pub fn read(spec: &Spec, seats: &[Seat], log: &Log) -> Result<Vec<Reading>, Due> {
-    let task = LazyCell::new(|| spec.task());
-    let step = log.step("review", "Reviewing").looking(spec.question.view.is_some());
-    let mut reader = Reader { spec, task: &|| &task, step };
-    let parts =
-        if spec.issue.is_some() { parts::whole(&spec.change) } else { parts::split(&spec.change) };
+pub fn read(spec: &Spec, seats: &[Seat], log: &Log) -> Result<Readings, Due> {
+    let task = LazyCell::new(|| Task::review(spec));
+    let step = log.step("review", "Reviewing");
+    let mut reader = Reader { spec, task: &|| &task, step, prompts: RefCell::default() };
+    let parts = parts::split(spec.sent());
     let is_split = parts.len() > 1;
-    let read = |(part, number): (Part, usize)| {
+    let mut readings = Vec::new();
+    for (part, number) in parts.into_iter().zip(1..) {
         let name = if is_split { format!("part {number}") } else { String::new() };
-        let prompt = LazyCell::new(|| spec.prompt(&part, is_split));
-        let by_seat = seats
-            .iter()
-            .map(|seat| reader.ask(seat, &name, &part, &|| prompt.clone(), 0))
-            .collect();
-        drop(prompt);
-        Reading { part, by_seat }
-    };
-    let readings = parts.into_iter().zip(1..).map(read).collect();
+        let mut by_seat = Vec::new();
+        for seat in seats {
+            let fit = Fit::new(spec, &part, seat.window);
+            let (name, part) = (name.clone(), part.clone());
+            by_seat.push(reader.ask(seat, Assignment { name, part, fit, is_split, halvings: 0 }));
+        }
+        reader.prompts.take();
+        readings.push(Reading { part, by_seat });
+    }
     reader.step.finish()?;
-    Ok(readings)
+    let of_seat = |place| combined(readings.iter().flat_map(move |it| &it.by_seat[place]));
+    let reviewers = (0..seats.len()).filter_map(of_seat).collect();
+    Ok(Readings { parts: readings, reviewers })
 }
 
 impl Reader<'_, '_> {
-    /// Incomplete while a turn is due.
-    fn ask(
-        &mut self,
-        seat: &Seat,
-        name: &str,
-        part: &Part,
-        prompt: &dyn Fn() -> Prompt,
-        halvings: usize,
-    ) -> Vec<Conversation> {
-        let (spec, task) = (self.spec, self.task);
+    /// The conversations are incomplete while a turn is due.
+    fn ask(&mut self, seat: &Seat, assignment: Assignment) -> Vec<Conversation> {
+        let (spec, task, prompts) = (self.spec, self.task, &self.prompts);
+        let prompt = || {
+            let Assignment { name, fit, .. } = &assignment;
+            let mut prompts = prompts.borrow_mut();
+            if let Some((.., prompt)) = prompts.iter().find(|it| (&it.0, &it.1) == (name, fit)) {
+                return prompt.clone();
+            }
+            let prompt = assignment.prompt(spec);
+            prompts.push((name.clone(), fit.clone(), prompt.clone()));
+            prompt
+        };
         let read = |step: &mut Step, first: &str, second: Option<&str>| {
             task().read_in(step, first, second)
         };
-        let Some((reviewer, said)) = Reviewer::ask(self.step.on(name), seat, prompt, read) else {
+        let step = self.step.on(&assignment.name).allowing(assignment.fit.for_review());
+        let Some((reviewer, mut said)) = Reviewer::ask(step, seat, prompt, read) else {
             return Vec::new();
         };
-        let is_too_long = reviewer.reply.error().is_some_and(|it| it.kind == FailureKind::TooLong);
-        let may_halve = is_too_long && halvings < MOST_HALVINGS && spec.issue.is_none();
-        let Some(halves) = may_halve.then(|| part.halves()).flatten() else {
-            return vec![Conversation { name: name.into(), part: part.clone(), reviewer, said }];
+        let reply = &reviewer.reply;
+        for text in &reply.broken_off {
+            let Some(judged) = task().read_in(step, text, None) else { return Vec::new() };
+            said.add(judged.content.findings);
+        }
+
+        let smaller = if reply.error().is_some_and(|it| it.kind == FailureKind::TooLong) {
+            assignment.smaller(spec, !reply.looked.is_empty())
+        } else if reply.input_cut {
+            assignment.diff_alone().map(|alone| vec![alone])
+        } else {
+            None
         };
-        let ask = |(half, letter): (&Part, char)| {
-            let name = format!("{}{letter}", if name.is_empty() { "part " } else { name });
-            self.ask(seat, &name, half, &|| spec.prompt(half, true), halvings + 1)
+        let Some(smaller) = smaller else {
+            let full = Fit::new(spec, &assignment.part, None);
+            let shortfall = assignment.fit.shortfall(&full, spec);
+            return vec![Conversation { assignment, reviewer, said, shortfall }];
         };
-        let mut talks: Vec<_> = halves.iter().zip(['a', 'b']).flat_map(ask).collect();
-        talks.iter_mut().take(1).for_each(|talk| talk.reviewer.reply.add_spending(&reviewer.reply));
+        let mut talks: Vec<_> = smaller.into_iter().flat_map(|it| self.ask(seat, it)).collect();
+        if let Some(first) = talks.first_mut() {
+            first.reviewer.reply.add_spending(reply);
+            first.said.add(said.findings);
+        }
         talks
     }
 }
 
+impl Readings {
+    /// In the order of the parts, and then of the seats.
+    pub fn conversations(&self) -> impl Iterator<Item = &Conversation> + Clone {
+        self.parts.iter().flat_map(|reading| reading.by_seat.iter().flatten())
+    }
+
+    /// How many different models read the part that the fewest read.
+    pub fn fewest_models(&self) -> usize {
+        self.parts.iter().map(Reading::models).min().unwrap_or_default()
+    }
+
+    /// Whether any seat read all of any part.
+    pub fn has_a_whole_review(&self) -> bool {
+        self.parts.iter().any(|reading| reading.whole_reviews().next().is_some())
+    }
+
+    pub fn notes(&self) -> IndexSet<String> {
+        let note = |talk: &Conversation| {
+            let shortfall = talk.shortfall.as_ref()?;
+            Some(format!(
+                "The window of {} is too small for more, so {shortfall}",
+                talk.reviewer.reply.id
+            ))
+        };
+        self.conversations().filter_map(note).collect()
+    }
+}
+
 impl Reading {
-    /// How many seats read all of it, and how many different models count among those.
-    pub fn turnout(&self) -> (usize, usize) {
-        let whole =
-            self.by_seat.iter().filter(|talks| talks.iter().all(|it| it.reviewer.reply.is_whole()));
-        let counting =
-            whole.clone().filter(|talks| talks.iter().all(|it| it.reviewer.reply.counts()));
-        (whole.count(), distinct_models(counting.map(|talks| &talks[0].reviewer.reply)))
+    /// The conversations of each seat that read all of the part.
+    fn whole_reviews(&self) -> impl Iterator<Item = &Vec<Conversation>> {
+        self.by_seat.iter().filter(|talks| talks.iter().all(|it| it.reviewer.reply.is_whole()))
+    }
+
+    /// How many different models gave a review of all of it that counts.
+    fn models(&self) -> usize {
+        let counts = |talks: &&Vec<Conversation>| talks.iter().all(|it| it.reviewer.reply.counts());
+        distinct_models(self.by_seat.iter().filter(counts).map(|talks| &talks[0].reviewer.reply))
     }
 
     /// Whether enough models read it for it to be approved.
     pub fn has_quorum(&self) -> bool {
-        let (whole, models) = self.turnout();
-        models >= 2 || whole == self.by_seat.len() && models > 0
+        let models = self.models();
+        models >= 2 || models > 0 && self.whole_reviews().count() == self.by_seat.len()
     }
 }
 
 /// One seat's conversations as one review. It counts only if each of them does.
-pub fn combined<'a>(talks: impl Iterator<Item = &'a Conversation> + Clone) -> Option<Reviewer> {
+fn combined<'a>(talks: impl Iterator<Item = &'a Conversation> + Clone) -> Option<Reviewer> {
     let worst = talks
         .clone()
         .min_by_key(|it| (it.reviewer.reply.answer.is_ok(), it.reviewer.reply.counts()))?;
     let mut whole = worst.reviewer.clone();
-    if worst.name.is_empty() {
+    if !worst.assignment.is_split {
         return Some(whole);
     }
+    let name = &worst.assignment.name;
     if let Err(failure) = &mut whole.reply.answer {
-        failure.message = format!("In {}: {}", worst.name, failure.message);
+        failure.message = format!("In {}: {}", name.trim_end(), failure.message);
     }
-    for other in talks.clone().filter(|talk| talk.name != worst.name) {
+    for other in talks.clone().filter(|talk| talk.assignment.name != *name) {
         whole.reply.add_spending(&other.reviewer.reply);
         let new = other.reviewer.reply.notes.iter().filter(|it| !whole.reply.notes.contains(it));
         whole.reply.notes.extend(new.cloned().collect::<Vec<_>>());
@@ -130,7 +234,7 @@ pub fn combined<'a>(talks: impl Iterator<Item = &'a Conversation> + Clone) -> Op
         let texts: Vec<_> = talks.clone().filter_map(|talk| text(&talk.reviewer)).collect();
         (!texts.is_empty()).then(|| texts.join("\n\n").into())
     };
-    (whole.answer, whole.first_answer) =
-        (joined(|it| it.answer.as_deref()), joined(|it| it.first_answer.as_deref()));
+    whole.answer = joined(|it| it.answer.as_deref());
+    whole.first_answer = joined(|it| it.first_answer.as_deref());
     Some(whole)
 }

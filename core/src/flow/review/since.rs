@@ -1,92 +1,112 @@
-//! What a review keeps of an earlier one.
+//! A re-review: which part of the change an earlier review is known to have read.
+//!
+//! The fates are decided as for any review. Only then is anything left out here.
+
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use anyhow::Context;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::finding::{MergedFinding, Novelty, Standing, digest};
-use super::{Stance, evidence, numbering};
-use crate::change::Change;
+use super::carry::{Carried, Checkout};
+use super::{Decision, Obstacle, ReviewFinding, Spec, Stance, Standing, evidence, upgrade};
+use crate::change::{Change, ChangedFile, hunks};
 use crate::look::squeezed;
+use crate::text::digest;
 
 /// What a later review needs in order to go on from this one.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Basis {
     pub base: Option<String>,
-    /// None for a change that is not committed.
+    /// Null for a change that is not committed.
     pub head: Option<String>,
     /// A digest of the panel and of all that shapes its findings.
     pub settings: String,
     /// Every part was read, and all that was said could be.
     pub whole: bool,
-    /// A digest of each file's hunks, without their numbers.
+    /// A digest of each sent file's hunks, without their numbers.
     pub files: BTreeMap<String, String>,
+    /// The exact versions of the files that enough models have read.
+    pub read: BTreeSet<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub refutations: Vec<Refutation>,
 }
 
 /// Code that keeps a finding from blocking, in this review or in one that it went on from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Refutation {
     pub file: String,
     pub quote: String,
 }
 
-/// The fields of a JSON result that `since` reads.
+/// The fields of a result that a re-review reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Earlier {
-    #[serde(default)]
     pub basis: Basis,
-    pub findings: Vec<MergedFinding>,
+    pub findings: Vec<ReviewFinding>,
 }
 
+/// What a review takes over from an earlier one.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Since {
-    /// All of the change, where only what is new in it is sent.
-    pub whole: Option<Change>,
-    /// Each with whether its code has changed.
-    pub carried: Vec<(MergedFinding, bool)>,
-    /// The ids of all the earlier findings.
-    pub known: Vec<String>,
-    /// What code found before, and finds no more.
-    pub gone: Vec<MergedFinding>,
-    /// The files of carried findings that no longer exist.
-    #[serde(default)]
-    pub removed_files: BTreeSet<String>,
+    /// What the earlier review has not read. None if all of the change is reviewed again.
+    pub new: Option<Change>,
+    pub carried: Carried,
     /// Those of the earlier review, where it is built upon.
-    #[serde(default)]
     pub refutations: Vec<Refutation>,
 }
 
-pub fn file_digests(change: &Change) -> BTreeMap<String, String> {
-    let of = |file: &crate::change::diff::FileDiff| {
-        let part = &change.text[file.span.clone()];
+impl Basis {
+    pub(super) fn new(spec: &Spec, decision: &Decision) -> Self {
+        let change = &spec.change;
+        let unread: HashSet<_> = decision.coverage.unread.iter().collect();
+        let read = change.sent_files().filter(|file| !unread.contains(&file.path));
+        let mut refutations =
+            spec.since.as_ref().map(|it| it.refutations.clone()).unwrap_or_default();
+        for refutation in decision.findings.iter().flat_map(Refutation::all_of) {
+            if !refutations.contains(&refutation) {
+                refutations.push(refutation);
+            }
+        }
+        Self {
+            base: change.base.clone(),
+            head: change.head.clone(),
+            settings: spec.settings.clone(),
+            // An unread file is not in `read`, so it does not spoil what is.
+            whole: decision.obstacles.iter().all(|obstacle| *obstacle == Obstacle::UnreadFile),
+            files: hunk_digests(change),
+            read: read.map(|file| file.version.clone()).collect(),
+            refutations,
+        }
+    }
+}
+
+pub(super) fn hunk_digests(change: &Change) -> BTreeMap<String, String> {
+    let of = |file: &ChangedFile| {
         // The lines around a change count, since moving a line changes nothing else.
-        let in_hunks = numbering::lines(part).filter_map(|(text, line)| line.map(|_| text));
-        let lines: Vec<_> = in_hunks.collect();
-        (file.path.clone(), digest(&if lines.is_empty() { vec![part] } else { lines }))
+        let lines: Vec<_> = hunks::lines(&file.diff).map(|line| line.raw).collect();
+        (file.path.clone(), digest(&if lines.is_empty() { vec![&*file.diff] } else { lines }))
     };
-    change.files.iter().map(of).collect()
+    change.numbered_files().map(of).collect()
 }
 
 impl Refutation {
-    pub(super) fn all(findings: &[MergedFinding], since: Option<&Since>) -> Vec<Self> {
-        let mut all = since.map(|since| since.refutations.clone()).unwrap_or_default();
-        for merged in findings.iter().filter(|it| it.standing == Standing::Refuted) {
-            for ruling in
-                merged.rulings.iter().filter(|it| it.counts && it.ruling == Stance::Refuted)
-            {
-                let file = evidence::file_of(ruling, &merged.finding).to_owned();
-                let refutation = Self { file, quote: ruling.quote.clone() };
-                all.extend((!all.contains(&refutation)).then_some(refutation));
-            }
-        }
-        all
+    fn all_of(finding: &ReviewFinding) -> impl Iterator<Item = Self> {
+        let rulings = finding.rulings.iter().filter(|_| finding.standing == Standing::Refuted);
+        rulings.filter(|it| it.counts && it.ruling == Stance::Refuted).map(|ruling| Self {
+            file: evidence::file_of(ruling, finding).to_owned(),
+            quote: ruling.quote.clone(),
+        })
     }
 
-    /// Whether `text`, its file as it is now, still has each line of the quote.
-    pub fn holds_in(&self, text: &str) -> bool {
+    /// Whether its file still has each line of the quote.
+    fn holds_in(&self, checkout: &Checkout) -> bool {
+        let Some(text) = checkout.texts.get(&self.file) else { return false };
         let lines: HashSet<_> = text.lines().map(squeezed).collect();
         evidence::quoted(&self.quote).all(|spellings| {
             spellings.iter().map(|it| squeezed(it)).any(|it| !it.is_empty() && lines.contains(&it))
@@ -94,34 +114,85 @@ impl Refutation {
     }
 }
 
-impl Since {
-    /// Adds the earlier findings that were not made again. Leaving one out never settles it.
-    pub fn carry(&self, findings: &mut Vec<MergedFinding>) {
-        for new in findings.iter_mut() {
-            new.change =
-                Some(if self.known.contains(&new.id) { Novelty::Open } else { Novelty::New });
-        }
-        for (earlier, has_changed) in &self.carried {
-            let mut carried = MergedFinding {
-                change: Some(Novelty::Open),
-                rulings: Vec::new(),
-                ..earlier.clone()
-            };
-            carried.origin.may_be_fixed = *has_changed;
-            match findings.iter_mut().find(|new| new.id == carried.id && !carried.id.is_empty()) {
-                // A milder or lonelier repeat must not take a blocker's place.
-                Some(new) if carried.blocks => {
-                    carried.origin.may_be_fixed = false;
-                    carried.finding.severity = carried.finding.severity.min(new.finding.severity);
-                    (carried.finding.line, carried.code) = (new.finding.line, new.code.clone());
-                    let mut said = std::mem::take(&mut new.members);
-                    said.retain(|it| carried.members.iter().all(|old| old.title != it.title));
-                    carried.members.extend(said);
-                    *new = carried;
-                }
-                Some(_) => {}
-                None => findings.push(carried),
+impl Earlier {
+    /// Reads a result, or a pull request's state, that this release or an earlier one wrote.
+    pub fn from_json(mut json: Value) -> anyhow::Result<Self> {
+        upgrade::findings(&mut json);
+        serde_json::from_value(json).context("It is not the result of a review")
+    }
+
+    /// The files whose present text [`Since::new`] needs in its [`Checkout`].
+    pub fn paths_to_check<'a>(&'a self, change: &'a Change) -> BTreeSet<&'a str> {
+        let of_findings = self.findings.iter().filter_map(|finding| finding.file.as_deref());
+        let of_refutations = self.basis.refutations.iter().map(|it| it.file.as_str());
+        let mut paths: BTreeSet<_> = of_findings.chain(of_refutations).collect();
+        for file in &change.files {
+            if file.old_path.as_deref().is_some_and(|old| paths.contains(old)) {
+                paths.insert(&file.path);
             }
         }
+        paths
     }
+}
+
+impl Since {
+    /// Also returns a note on what is sent, and why. A given diff has no `checkout`.
+    pub fn new(
+        earlier: Earlier,
+        change: &Change,
+        settings: &str,
+        checkout: Option<&Checkout>,
+    ) -> (Self, String) {
+        if let Some(why) = why_start_over(&earlier.basis, change, settings, checkout) {
+            let carried = Carried::new(earlier, change, None, checkout);
+            let note =
+                format!("All of the change was reviewed again, since {why}. Its blockers are kept");
+            return (Self { new: None, carried, refutations: Vec::new() }, note);
+        }
+        let files = change.sent_files().filter_map(|file| unread_part(file, &earlier.basis.read));
+        let new = Change { target: change.target, files: files.collect(), ..Change::default() };
+        let note = if new.files.is_empty() {
+            "Nothing that can be read has changed since the earlier review"
+        } else {
+            "Only what has changed since the earlier review was sent"
+        };
+        let refutations = earlier.basis.refutations.clone();
+        let carried = Carried::new(earlier, change, Some(&new), checkout);
+        (Self { new: Some(new), carried, refutations }, note.into())
+    }
+}
+
+/// Why nothing that the earlier review read may be left out, as the end of a sentence.
+fn why_start_over(
+    basis: &Basis,
+    change: &Change,
+    settings: &str,
+    checkout: Option<&Checkout>,
+) -> Option<&'static str> {
+    let Some(checkout) = checkout else { return Some("a given diff has no revisions to compare") };
+    let paths: HashSet<_> = change.files.iter().map(|file| &file.path).collect();
+    if !basis.whole {
+        Some("the earlier review was not whole")
+    } else if basis.settings != settings {
+        Some("the earlier review had other models or settings")
+    } else if basis.base != change.base || !checkout.follows_earlier {
+        Some("the change has another base or history than it had, as after a rebase")
+    } else if !basis.refutations.iter().all(|refutation| refutation.holds_in(checkout)) {
+        Some("code that refuted a finding has changed")
+    } else if !basis.files.keys().all(|path| paths.contains(path)) {
+        // No diff shows a reverted file, and the rest may have relied on it.
+        Some("a file has left the change")
+    } else {
+        None
+    }
+}
+
+/// None if this very version of the file has been read.
+fn unread_part(file: &ChangedFile, read: &BTreeSet<String>) -> Option<ChangedFile> {
+    if read.contains(&file.version) {
+        return None;
+    }
+    let increment = file.increment.as_ref().filter(|increment| read.contains(&increment.from));
+    let diff = increment.map_or(&file.diff, |increment| &increment.diff).clone();
+    Some(ChangedFile { diff, ..file.clone() })
 }

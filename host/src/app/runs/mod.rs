@@ -127,8 +127,8 @@ impl Runs {
         // Only a debate and a review are kept, for a follow-up or a re-review.
         let bytes = match &ended.outcome {
             Outcome::Debate(debate) => debate.bytes(),
-            Outcome::Review(review) if review.spec.issue.is_none() => 3 * ended.run.bytes(),
-            Outcome::Review(_)
+            Outcome::Review(_) => 3 * ended.run.bytes(),
+            Outcome::Listing(_)
             | Outcome::Ask(_)
             | Outcome::Consensus(_)
             | Outcome::Critiques(_) => return ended,
@@ -173,6 +173,7 @@ impl Runs {
             | Spec::Ask(_)
             | Spec::Critiques(_)
             | Spec::Debate(_)
+            | Spec::Listing(_)
             | Spec::Review(_) => self.config.settings.session_ttl,
         }
     }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
-use brainstorm_core::Run;
 use brainstorm_core::tally::Status;
+use brainstorm_core::{Run, Spec};
 
 use super::{Lease, Runs, Unavailable};
 use crate::app::records::TURNED_OFF;
@@ -25,7 +25,8 @@ impl Runs {
         let state = saved.state;
         let waited = saved.waited;
         let mut session = load(saved).await;
-        let is_at_rest = session.advance().await.is_none_or(|due| due.is_editors());
+        let is_at_rest =
+            session.is_done || session.advance().await.is_none_or(|due| due.is_editors());
         if is_at_rest {
             return Ok(Some(session.into()));
         }
@@ -149,7 +150,15 @@ async fn load(saved: Saved) -> Session {
         let lost = "The run that this one follows up has been erased, and is no longer part of it.";
         session.warnings.push(lost.into());
     }
-    if state == State::Done && (!session.is_done || session.outcome.conclusion() != conclusion) {
+    if state == State::Done
+        && session.recorded.is_some()
+        && matches!(session.run.spec, Spec::Review(_))
+    {
+        // Every view of a review is made from its recorded result, so the replay does not matter.
+        session.is_done = true;
+    } else if state == State::Done
+        && (!session.is_done || session.outcome.conclusion() != conclusion)
+    {
         session.warnings.push(format!(
                 "This release reads the answers otherwise than the one that ran them. The JSON format has \
                  the result as it was recorded, whose conclusion stands: {}",

@@ -14,8 +14,9 @@ use crate::cli::present::{self, Format, Presentation};
 use crate::cli::{input, output};
 use crate::config::Config;
 use crate::report::sarif;
+use crate::results;
 use crate::text::{decode, given};
-use crate::workspace::{self, NothingToReview, Revisions, Workspace, slashed};
+use brainstorm_project::{NothingToReview, Revisions, repository_of, slashed, without_dots};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -57,12 +58,11 @@ pub async fn run(mut args: Args, app: &App) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     };
     let mut code = present::finish(app, &ended, format, &args.presentation)?;
+    let result = results::review(&ended.0, ended.0.flow()?);
     if let Some(pull_request) = pull_request.filter(|_| args.post && ended.0.is_done) {
-        pull_request.post(&ended.0).await;
+        pull_request.post(&result).await;
     }
-    if args.allow_unavailable
-        && ended.0.flow::<brainstorm_core::flow::review::Review>()?.lacks_only_providers()
-    {
+    if args.allow_unavailable && result.outage {
         output::tell(
             "warning: providers are down, so this change goes through without a whole review.",
         );
@@ -92,12 +92,9 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
     let (config, mut request, mut notes) =
         (&app.config, std::mem::take(&mut args.request), Vec::new());
     let top = repository(config);
-    let workspace = Workspace::new(config, top.as_ref().ok().cloned());
+    let workspace = app.workspace(top.as_ref().ok().cloned());
     let subject = match args.range.as_deref() {
-        Some("-") => Subject::Diff(input::read_stdin(
-            &mut notes,
-            "\u{fffd} stands for bytes on stdin that were not UTF-8",
-        )?),
+        Some("-") => Subject::Diff(input::read_stdin()?),
         range => {
             notes.extend(input::unread_stdin("`-`"));
             Subject::Git(range.map(Revisions::from).or(args.staged.then_some(Revisions::Staged)))
@@ -109,7 +106,7 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
     });
     for list in [&mut request.paths, &mut request.exclude] {
         let from_top = |path: &String| match (&top, &here) {
-            (Ok(top), Some(here)) => workspace::without_dots(&top.join(here).join(path))
+            (Ok(top), Some(here)) => without_dots(&top.join(here).join(path))
                 .strip_prefix(top)
                 .map_or(path.clone(), slashed),
             _ => path.clone(),
@@ -127,6 +124,7 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
         Some(name) => Some(app.earlier_review(name).await?),
         None => None,
     };
+    let workspace = workspace.excluding(&request.exclude);
     let files = workspace.typed().read(&input::patterns(&request.common.files))?;
     let workspace = top.map(|_| workspace);
     let mut material = Material {
@@ -147,7 +145,7 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
 }
 
 fn earlier_in(path: &str) -> anyhow::Result<Earlier> {
-    let read = || anyhow::Ok(serde_json::from_str(&decode(&std::fs::read(path)?))?);
+    let read = || Earlier::from_json(serde_json::from_str(&decode(&std::fs::read(path)?))?);
     read().with_context(|| {
         format!(
             "--since needs the output of `brainstorm review --format json`, and {path} is not that"
@@ -157,5 +155,5 @@ fn earlier_in(path: &str) -> anyhow::Result<Earlier> {
 
 /// Like git, the commands mean the whole repository from any of its folders.
 pub fn repository(config: &Config) -> anyhow::Result<PathBuf> {
-    workspace::repository_of(&config.paths.cwd, &CancellationToken::new())
+    repository_of(&config.paths.cwd, &CancellationToken::new())
 }

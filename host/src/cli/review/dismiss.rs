@@ -2,21 +2,23 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
-use brainstorm_core::flow::review::{Dismissal, has_evidence, is_id};
+use anyhow::{Context, bail, ensure};
+use brainstorm_core::flow::review::Dismissal;
+use brainstorm_core::flow::review::identity::{self, IdKind};
 use serde_json::json;
 
 use super::change::repository;
 use crate::cli::output;
 use crate::config::Config;
+use crate::dismissals::{self, PATH};
 use crate::secret::scrub;
 use crate::setup::json_file;
-use crate::workspace::dismissals::{self, PATH};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The finding's id, from a review
-    id: String,
+    /// The id of a finding or of an unread file, from a review
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
     /// Why it need not block, for the team to read
     #[arg(long, short, allow_hyphen_values = true)]
     reason: String,
@@ -25,32 +27,64 @@ pub struct Args {
     critical: bool,
 }
 
-pub fn run(Args { id, reason, critical }: Args, config: &Config) -> anyhow::Result<ExitCode> {
-    let id = id.trim().to_lowercase();
-    ensure!(
-        is_id(&id),
-        "That is no finding's id. A review shows one for each, such as 3fa85f6457b2."
-    );
-    ensure!(
-        has_evidence(&id),
-        "Finding {id} quotes no code, so a dismissal could not lapse when the code changes."
-    );
-    ensure!(!reason.trim().is_empty(), "--reason is empty. Say why the finding need not block.");
-    let top = repository(config)?;
-    let old = dismissals::on_disk(&top)?
-        .map(|bytes| dismissals::parse(&bytes, &mut Vec::new()))
-        .transpose();
-    let old = old.context("Nothing was dismissed")?.unwrap_or_default();
-    if old.iter().any(|it| it.id == id && (it.critical || !critical)) {
-        output::print(&format!("{PATH} already dismisses {id}."))?;
-        return Ok(ExitCode::SUCCESS);
+pub fn run(Args { ids, reason, critical }: Args, config: &Config) -> anyhow::Result<ExitCode> {
+    let ids: Vec<_> = ids.iter().map(|id| id.trim().to_lowercase()).collect();
+    let kinds = ids.iter().map(|id| dismissible(id)).collect::<anyhow::Result<Vec<_>>>()?;
+    ensure!(!reason.trim().is_empty(), "--reason is empty. Say why it need not block.");
+    for (id, kind) in ids.into_iter().zip(kinds) {
+        let reason = scrub(reason.trim()).into_owned();
+        let dismissal = Dismissal { id, reason, critical, by: None };
+        let record = if kind == IdKind::UnreadFile { accept } else { dismiss };
+        output::print(&record(&dismissal, config)?)?;
     }
-    let dismissal =
-        Dismissal { id: id.clone(), reason: scrub(reason.trim()).into_owned(), critical, by: None };
-    json_file::append(&top.join(PATH), "dismissed", &json!(dismissal))?;
-    let limit = if critical { "" } else { " If the finding is critical, that takes --critical." };
-    output::print(&format!(
-        "Dismissed {id} in {PATH}.{limit} For a range or a pull request, it counts once it is on the base branch."
-    ))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn dismissible(id: &str) -> anyhow::Result<IdKind> {
+    match identity::kind_of(id) {
+        None => {
+            bail!("That is no finding's id. A review shows one for each, such as 3fa85f6457b2.")
+        }
+        Some(IdKind::UnquotedFinding) => {
+            bail!(
+                "Finding {id} quotes no code, so a dismissal could not lapse when the code changes."
+            )
+        }
+        Some(kind) => Ok(kind),
+    }
+}
+
+/// Returns what to tell the user.
+fn dismiss(dismissal: &Dismissal, config: &Config) -> anyhow::Result<String> {
+    let id = &dismissal.id;
+    if !add_to_project(dismissal, &repository(config)?)? {
+        return Ok(format!("{PATH} already dismisses {id}."));
+    }
+    let limit =
+        if dismissal.critical { "" } else { " If the finding is critical, that takes --critical." };
+    Ok(format!(
+        "Dismissed {id} in {PATH}.{limit} For a range or a pull request, it counts once it is on the base branch."
+    ))
+}
+
+/// A diff can be reviewed outside any repository, so accepting one of its files needs none.
+fn accept(acceptance: &Dismissal, config: &Config) -> anyhow::Result<String> {
+    let mut for_others = String::new();
+    if let Ok(top) = repository(config) {
+        add_to_project(acceptance, &top)?;
+        for_others = format!(" For others, it counts once {PATH} is on the base branch.");
+    }
+    dismissals::accept(&config.paths, acceptance)?;
+    let id = &acceptance.id;
+    Ok(format!("Accepted {id}. Your reviews pass over that file until it changes.{for_others}"))
+}
+
+/// Returns false if the project has it already.
+fn add_to_project(new: &Dismissal, top: &std::path::Path) -> anyhow::Result<bool> {
+    let old = dismissals::on_disk(top, &mut Vec::new()).context("Nothing was dismissed")?;
+    if old.iter().any(|it| it.id == new.id && (it.critical || !new.critical)) {
+        return Ok(false);
+    }
+    json_file::append(&top.join(PATH), "dismissed", &json!(new))?;
+    Ok(true)
 }

@@ -16,7 +16,7 @@ pub enum Command {
     ///
     /// Exits with 0 to approve, 1 if it needs changes, and 2 if the review is inconclusive or fails.
     Review(Box<change::Args>),
-    /// Record in the project that a finding need not block
+    /// Record that a finding need not block, or accept a file that no model could read
     Dismiss(dismiss::Args),
     /// List the findings that were saved as todos, or update one
     Todos(todos::Args),

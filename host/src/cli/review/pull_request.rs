@@ -7,9 +7,9 @@ use crate::app::requests;
 use crate::app::review::{Material, Subject};
 use crate::cli::output::tell;
 use crate::config::Config;
-use crate::engine::Session;
 use crate::forge::{self, Forge};
-use crate::workspace::Revisions;
+use brainstorm_core::flow::review::ReviewResult;
+use brainstorm_project::Revisions;
 
 pub struct PullRequest(Forge, forge::PullRequest);
 
@@ -52,9 +52,9 @@ impl PullRequest {
         Ok(Self(forge, found))
     }
 
-    pub async fn post(&self, session: &Session) {
+    pub async fn post(&self, result: &ReviewResult) {
         let Self(forge, found) = self;
-        match forge.post(found, session).await {
+        match forge.post(found, result).await {
             Ok(remarks) => {
                 remarks.iter().for_each(|remark| tell(&format!("warning: {remark}.")));
                 tell("Posted the review.");
@@ -68,8 +68,9 @@ impl PullRequest {
                 tell(&format!(
                     "warning: The review could not be posted ({error:#}). Its findings {instead}."
                 ));
-                let review = session.flow().ok().filter(|_| forge.has_annotations());
-                review.into_iter().flat_map(forge::annotations).for_each(|line| tell(&line));
+                if forge.has_annotations() {
+                    forge::annotations(result).iter().for_each(|line| tell(line));
+                }
             }
         }
     }

@@ -1,9 +1,9 @@
 //! `compare_run`: each provider reviews the code alone.
 
 use anyhow::ensure;
-use brainstorm_core::change::Change;
-use brainstorm_core::flow::review::{self, Review};
+use brainstorm_core::flow::listing::{self, Listing};
 use brainstorm_core::read::finding::{Brief, Finding, Severity};
+use brainstorm_project::admit;
 use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -97,14 +97,17 @@ async fn compare(
             &format!("The code has {lines} lines, which is more than {most}. All of it was sent."),
         );
     }
-    let change = Change { text: code, ..Change::default() };
-    let spec = review::Spec { change, issue: Some(issue), ..review::Spec::default() };
+    let spec = listing::Spec { code: admit::words(&code), issue };
+    if *spec.code != *code {
+        remarks.warn("code", "Key-shaped strings were masked in the code.");
+    }
     let plan = call.app().plan(spec, seats, PlanOptions::with_cap(max_cost_usd));
     let session = call.start(plan).await?;
     remarks.warn("history", &Vec::from_iter(session.own_notes()).join(" "));
 
-    let (review, mut responses) = (session.flow::<Review>()?, IndexMap::new());
-    for (reviewer, said) in review.participants.iter().zip(review.listings()) {
+    let listing = session.flow::<Listing>()?;
+    let mut responses = IndexMap::new();
+    for (reviewer, said) in &listing.lists {
         let mut reply = reviewer.reply.clone();
         if said.findings.iter().any(|finding| finding.severity == Severity::Ungraded) {
             reply
@@ -115,7 +118,7 @@ async fn compare(
         let Some(answer) = reviewer.answer.as_deref() else { continue };
         let answers: Vec<_> =
             reviewer.first_answer.as_deref().into_iter().chain([answer]).collect();
-        let voice = review.voice_of(&reply);
+        let voice = listing.voice_of(&reply);
         let response = Response {
             findings: said.findings.iter().map(Finding::brief).collect(),
             dead_code: said.dead_code.clone(),

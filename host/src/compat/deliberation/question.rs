@@ -13,7 +13,7 @@ use crate::app::requests::EFFORTS;
 use crate::config::deliberation::Settings;
 use crate::limits;
 use crate::text::given;
-use crate::workspace::{Gathered, Project};
+use brainstorm_project::{Gathered, Project};
 
 /// What tells a stranger most about a project, best first.
 const ORIENTATION: &str = "CLAUDE.md AGENTS.md README.md package.json pyproject.toml Cargo.toml \
@@ -121,10 +121,10 @@ impl Ask {
         limits::check_input(own_bytes + named.bytes() + general.bytes()).coded("file-too-large")?;
         let question = Question {
             topic: self.prompt.as_str().into(),
-            orientation: general.question(None).background,
+            orientation: general.question().background,
             instructions: experts::instructions(own, self.expert.as_deref()).map(Into::into),
             effort: self.reasoning_effort.clone(),
-            ..named.question(None)
+            ..named.question()
         };
         let readable = project.filter(|_| settings.access.read).map(|it| it.path().to_owned());
         Ok(Prepared { question, notes: [named.notes, general.notes].concat(), readable })

@@ -20,7 +20,7 @@ use super::question::Ask;
 use crate::app::User;
 use crate::config::deliberation::DeliberationConfig;
 use crate::limits::LOCK_TIME;
-use crate::{app, atomic, limits, secret, store, text, workspace};
+use crate::{app, atomic, limits, secret, store, text};
 
 const SCHEMA_VERSION: u64 = 1;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -233,7 +233,7 @@ fn create_private(path: &Path) -> io::Result<File> {
 }
 
 fn redact(value: &mut Value) {
-    text::json::edit_strings(value, &|text| workspace::mask(&secret::scrub(text)));
+    text::json::edit_strings(value, &|text| brainstorm_project::admit::mask(&secret::scrub(text)));
 }
 
 fn now() -> String {

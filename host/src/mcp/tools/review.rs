@@ -1,6 +1,6 @@
 //! Code review.
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 use futures::future::OptionFuture;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,8 +11,8 @@ use crate::mcp::{Call, Output, Pace, Tool};
 use crate::text::given;
 
 pub fn tool() -> Tool {
-    let description = "Review a code change: several models, merged findings and a verdict. Prefer `git` to pasting. \
-         To gate a merge use `deep`: they read the code and test each other's findings.";
+    let description = "Review a code change: several models, merged findings and a verdict. Prefer `git` to pasting: \
+         they then read the code and test each other's findings.";
     Tool::new("brainstorm_review", description, Pace::Background, review).with_format()
 }
 
@@ -36,10 +36,12 @@ async fn review(call: Call, Args { git, diff, request }: Args) -> anyhow::Result
         (false, true) => Subject::Git(Some(git.as_str().into())),
     };
     let app = call.app();
-    let crate::app::Material { files, mut workspace } = call.material(&request.common).await?;
-    if matches!(subject, Subject::Git(_)) && workspace.is_err() {
-        workspace = call.workspace().await;
-    }
+    let files = call.files(request.common.files.clone(), &request.exclude).await?;
+    let workspace = if matches!(subject, Subject::Git(_)) || app.is_deep(&request.common) {
+        call.workspace().await
+    } else {
+        Err(anyhow!("`deep` is off"))
+    };
     let earlier = OptionFuture::from(given(&request.since).map(|name| app.earlier_review(name)))
         .await
         .transpose()?;

@@ -8,31 +8,73 @@ mod parts;
 mod review;
 
 use brainstorm_core::Outcome;
-use maud::{DOCTYPE, PreEscaped, html};
+use brainstorm_core::flow::review::ReviewResult;
+use brainstorm_core::result::{Answer, Lookup, Summary};
+use brainstorm_core::tally::turnout;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::parts::{badge, notes};
 use super::{answers, date, seconds, subject};
 use crate::engine::Session;
+use crate::results;
 use crate::text::{controls_shown, count, shorten};
 
 const TITLE_BYTES: usize = 300;
 
+/// What every page has around its body.
+struct Frame<'a> {
+    kind: &'a str,
+    subject: &'a str,
+    summary: &'a Summary,
+    turnout: String,
+    judged: String,
+    reads: &'a [Lookup],
+    answers: Vec<&'a Answer>,
+}
+
 pub fn page(session: &Session) -> String {
     let flow = session.outcome.flow();
     let (kind, body) = match &session.outcome {
+        Outcome::Review(state) => return of_review(&results::review(session, state)),
         Outcome::Debate(it) => (
             format!("Debate · {} · {}", it.spec.style.as_str(), count(it.rounds_held(), "round")),
             debate::body(it),
         ),
-        Outcome::Review(review) => ("Code review".into(), review::body(review)),
         Outcome::Consensus(run) => ("Consensus".into(), consensus::body(run)),
-        Outcome::Ask(_) | Outcome::Critiques(_) => {
+        Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Listing(_) => {
             let kind = if answers::is_brief(session) { "Quick answers" } else { "Answers" };
             (kind.into(), parts::answers("Answers", flow.replies(), str::to_owned))
         }
     };
-    let (judged, read) = (subject::line(&session.run.spec), subject::reads_line(&session.run));
-    let subject = session.run.spec.subject();
+    let answers: Vec<_> = flow.replies().into_iter().map(Answer::from).collect();
+    let frame = Frame {
+        kind: &kind,
+        subject: session.run.spec.subject(),
+        summary: &results::summary(session),
+        turnout: flow.turnout(),
+        judged: subject::line(&session.run.spec),
+        reads: &Lookup::all(&session.run.log),
+        answers: answers.iter().collect(),
+    };
+    framed(frame, html! { @if let Some(votes) = flow.ballot() { (ballot::chart(&votes)) } (body) })
+}
+
+fn of_review(result: &ReviewResult) -> String {
+    let frame = Frame {
+        kind: "Code review",
+        subject: &result.subject.question,
+        summary: &result.summary,
+        turnout: turnout(result.summary.status, result.summary.independent_models),
+        judged: subject::of_review(&result.subject),
+        reads: &result.reads,
+        answers: result.answers().collect(),
+    };
+    framed(frame, review::body(result))
+}
+
+fn framed(frame: Frame, body: Markup) -> String {
+    let Frame { kind, subject, summary, turnout, judged, reads, answers } = frame;
+    let read = subject::reads_line(reads);
     let title = shorten(subject, TITLE_BYTES);
     let page = html! {
         (DOCTYPE)
@@ -50,19 +92,18 @@ pub fn page(session: &Session) -> String {
                     h1 { (title) }
                     @if title != subject { (markup::folded("In full", subject, false)) }
                     p.facts {
-                        (badge(session.status().into(), session.status().as_str()))
-                        " " (flow.turnout()) " Time: " (seconds(session.run.log.elapsed())) ". Cost: " (session.spending()) "."
+                        (badge(summary.status.into(), summary.status.as_str()))
+                        " " (turnout) " Time: " (seconds(summary.elapsed())) ". Cost: " (summary.cost) "."
                     }
                     p.facts {
-                        (date(&session.run.created_at)) "."
+                        (date(&summary.created_at)) "."
                         @if !judged.is_empty() { " Judged: " (judged) "." }
                         @if !read.is_empty() { " Read: " (read) "." }
                     }
-                    (notes(&session.notes()))
+                    (notes(&summary.notes))
                 }
-                @if let Some(votes) = flow.ballot() { (ballot::chart(&votes)) }
                 (body)
-                (parts::spending(&flow.replies()))
+                (parts::spending(&answers))
             } }
         }
     };

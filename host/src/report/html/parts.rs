@@ -1,8 +1,10 @@
 //! The pieces that every page has.
 
+use std::time::Duration;
+
 use brainstorm_core::Reply;
 use brainstorm_core::attribution::Attribution;
-use brainstorm_core::cost::Spending;
+use brainstorm_core::result::Answer;
 use brainstorm_core::tally::Status;
 use indexmap::IndexSet;
 use maud::{Markup, html};
@@ -37,10 +39,10 @@ pub fn notes(notes: &[String]) -> Markup {
 }
 
 /// `answer` is what to show of the reply's text.
-pub fn card(reply: &Reply, answer: Markup) -> Markup {
+pub fn card(reply: &Answer, answer: Markup) -> Markup {
     html! { article {
         h3 { (reply.id) }
-        @if let Some(failure) = reply.error() { p.error { "Failed: " (failure) } }
+        @if let Some(failure) = &reply.error { p.error { "Failed: " (failure) } }
         (answer)
         (notes(&reply.notes))
     } }
@@ -54,7 +56,7 @@ pub fn answers<'a>(
 ) -> Markup {
     html! { section {
         h2 { (title) }
-        div.cards { @for reply in replies { (card(reply, prose(&text(reply.text().unwrap_or_default())))) } }
+        div.cards { @for reply in replies { (card(&reply.into(), prose(&text(reply.text().unwrap_or_default())))) } }
     } }
 }
 
@@ -99,12 +101,12 @@ pub fn grid<'a>(
 }
 
 /// Time, tokens and cost for each participant, over all its `replies`.
-pub fn spending(replies: &[&Reply]) -> Markup {
+pub fn spending(replies: &[&Answer]) -> Markup {
     let ids: IndexSet<_> = replies.iter().map(|reply| reply.id.as_str()).collect();
     let row = |id: &str| {
         let own = || replies.iter().copied().filter(|reply| reply.id == id);
         let (spending, answers) =
-            (Spending::of(own()), || own().filter(|reply| reply.answer.is_ok()));
+            (Answer::spending(own()), || own().filter(|reply| reply.error.is_none()));
         let swapped = answers().find(|reply| reply.attribution == Attribution::Mismatch);
         let served = swapped.or(answers().next_back());
         let tone = if swapped.is_some() || served.is_none() { Tone::Bad } else { Tone::Plain };
@@ -112,7 +114,7 @@ pub fn spending(replies: &[&Reply]) -> Markup {
             td { (id) }
             td { (served.and_then(|reply| reply.served_model.as_deref()).unwrap_or("–")) }
             td { (badge(tone, served.map_or("failed", |reply| reply.attribution.as_str()))) }
-            td { (seconds(own().map(|reply| reply.elapsed).sum())) }
+            td { (seconds(own().map(|reply| Duration::from_millis(reply.elapsed_ms)).sum())) }
             td { @if let Some(usage) = spending.usage { (usage.input) " / " (usage.output) } @else { "–" } }
             td { (spending) }
         }

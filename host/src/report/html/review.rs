@@ -1,74 +1,95 @@
-//! A code review's page.
+//! A review's result as the body of a page.
 
-use brainstorm_core::flow::review::{MergedFinding, Review, Reviewer, Verdict};
+use brainstorm_core::change::Fate;
+use brainstorm_core::flow::review::{ReviewFinding, ReviewResult, Verdict};
 use brainstorm_core::read::finding::Severity;
+use brainstorm_core::result::Answer;
 use maud::{Markup, html};
 
 use super::markup::{folded, literal};
-use super::parts::{Tone, badge, card, grid, notes};
-use crate::report::finding;
+use super::parts::{Tone, badge, card, grid};
+use crate::report::{fates, finding};
 
-pub fn body(review: &Review) -> Markup {
-    let tone = match review.verdict {
+pub fn body(result: &ReviewResult) -> Markup {
+    let tone = match result.verdict {
         Verdict::Approve => Tone::Good,
         Verdict::ApproveWithWarnings | Verdict::Inconclusive => Tone::Warning,
         Verdict::NeedsChanges => Tone::Bad,
     };
-    let (leading, others): (Vec<_>, Vec<_>) = review.findings.iter().partition(|it| it.lead);
     let sections = [
-        ("Who found what", leading),
-        ("Other findings", others),
-        ("Fixed", review.fixed.iter().collect()),
+        ("Who found what", result.leading()),
+        ("Other findings", result.others()),
+        ("Fixed", result.fixed()),
     ];
     let seats: Vec<_> =
-        review.participants.iter().map(|it| (it.reply.id.as_str(), it.reply.counts())).collect();
+        result.participants.iter().map(|it| (it.id.as_str(), it.counts())).collect();
     html! {
         section.verdict {
             h2 { "Verdict" }
-            p.ruling { (badge(tone, review.verdict.label())) }
-            p { (review.reason) }
-            (notes(finding::coverage(review).as_slice()))
-            @if review.blocks_on_one_opinion() { (literal(finding::TRY_DEEP)) }
+            p.ruling { (badge(tone, result.verdict.label())) }
+            p { (result.reason) }
+            @for step in &result.next_steps { (literal(step)) }
         }
+        (files(result))
         @for (title, findings) in sections.iter().filter(|(_, findings)| !findings.is_empty()) {
             section { h2 { (title) } (grid("Finding", &seats, findings.iter().map(|it| (described(it), it.models.as_slice())))) }
         }
         section {
             h2 { "Reviews" }
-            div.cards { @for reviewer in &review.participants { (card(&reviewer.reply, as_written(reviewer))) } }
+            div.cards { @for answer in &result.participants { (card(answer, as_written(answer, result))) } }
         }
     }
 }
 
-fn described(merged: &MergedFinding) -> Markup {
-    let MergedFinding { finding, code, id, .. } = merged;
-    let tone = match finding.severity {
+fn files(result: &ReviewResult) -> Markup {
+    let tone = |fate| match fate {
+        Fate::Read => Tone::Good,
+        Fate::Excluded => Tone::Plain,
+        Fate::Skipped => Tone::Warning,
+        Fate::Unread => Tone::Bad,
+    };
+    html! {
+        @if let Some(headline) = fates::headline(&result.coverage) {
+            section {
+                h2 { "Files" }
+                p { (headline) }
+                @for group in fates::groups(&result.coverage) {
+                    p.facts { (badge(tone(group.fate), &group.fate.to_string())) (group.detail) }
+                }
+            }
+        }
+    }
+}
+
+fn described(it: &ReviewFinding) -> Markup {
+    let tone = match it.severity {
         Severity::Critical | Severity::High => Tone::Bad,
         Severity::Ungraded | Severity::Medium => Tone::Warning,
         Severity::Low => Tone::Plain,
     };
-    let facts = [
-        finding::place(merged),
-        finding.category.clone(),
-        finding::standing(merged),
-        format!("id {id}"),
-    ];
+    let facts =
+        [finding::place(it), it.category.clone(), finding::standing(it), format!("id {}", it.id)];
     let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
-    let code = if code.is_empty() { &finding.evidence } else { code };
+    let code = if it.code.is_empty() { &it.evidence } else { &it.code };
     html! {
-        p.lead { (badge(tone, finding.severity.name())) " " (finding.title) }
+        p.lead { (badge(tone, it.severity.name())) " " (it.title) }
         p.facts { (facts.join(" · ")) }
         @if !code.is_empty() { pre { code { (code.trim()) } } }
-        (literal(&finding.description))
-        @if !finding.suggestion.is_empty() { div.fix { (literal(&finding.suggestion)) } }
-        @if !finding.replacement.is_empty() { div.fix { pre { code { (finding.replacement.trim()) } } } }
-        @for reason in finding::reasons(merged) { p.facts { (reason) } }
+        (literal(&it.description))
+        @if !it.suggestion.is_empty() { div.fix { (literal(&it.suggestion)) } }
+        @if !it.replacement.is_empty() { div.fix { pre { code { (it.replacement.trim()) } } } }
+        @for reason in finding::reasons(it) { p.facts { (reason) } }
     }
 }
 
-fn as_written(reviewer: &Reviewer) -> Markup {
+fn as_written(answer: &Answer, result: &ReviewResult) -> Markup {
     html! {
-        @if let Some(text) = &reviewer.first_answer { (folded("First answer, before the follow-up", text, false)) }
-        @if let Some(text) = &reviewer.answer { (folded("As written", text, false)) }
+        @for remark in result.remarks.iter().filter(|remark| remark.model == answer.id) {
+            p.note { (finding::remark_lead(remark)) }
+            (literal(&remark.text))
+            @for ruling in &remark.rulings { p.facts { (finding::ruling(ruling)) } }
+        }
+        @if let Some(text) = &answer.first_text { (folded("First answer, before the follow-up", text, false)) }
+        @if let Some(text) = &answer.text { (folded("As written", text, false)) }
     }
 }

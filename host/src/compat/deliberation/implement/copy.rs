@@ -11,8 +11,8 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::{Change, Changed, Implementation, Protected, Refused};
-use crate::workspace::slashed;
-use crate::{app, limits, workspace};
+use crate::{app, limits};
+use brainstorm_project::{Project, list, slashed};
 
 const MOST_BYTES: usize = 1024 * limits::MIB;
 
@@ -38,15 +38,16 @@ enum State {
 }
 
 impl ScratchCopy {
-    /// Copies the regular files that git would track, less those that may hold secrets.
-    pub fn of(project: &Path, mut protected: Protected) -> anyhow::Result<Self> {
-        let project = Dir::open_ambient_dir(project, ambient_authority())?;
-        let listed = workspace::list(&project, Path::new(""), None)?;
+    /// Copies the regular files that git would track, less those that may not be sent.
+    pub fn of(project: &Project, mut protected: Protected) -> anyhow::Result<Self> {
+        let policy = project.policy()?;
+        let project = Dir::open_ambient_dir(project.path(), ambient_authority())?;
+        let listed = list(&project, Path::new(""), None)?;
         protected.follow_links(listed.iter().map(|(path, _)| path));
         let mut paths: Vec<_> =
             listed.into_iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
         paths.retain(|path| {
-            !workspace::is_secret(&slashed(path))
+            policy.withholds(&slashed(path)).is_none()
                 && project.symlink_metadata(path).is_ok_and(|metadata| metadata.is_file())
         });
         check_size(&project, &paths, "The project")?;
@@ -100,7 +101,7 @@ impl ScratchCopy {
             refuse(Path::new(".git"), "It belongs to git.");
         }
         let mut paths: BTreeSet<_> = self.original.keys().cloned().collect();
-        for (path, remark) in workspace::list(&self.copy, Path::new(""), None)? {
+        for (path, remark) in list(&self.copy, Path::new(""), None)? {
             if remark.is_none() {
                 paths.insert(path);
             } else if !paths.range(path.clone()..).next().is_some_and(|it| it.starts_with(&path)) {

@@ -70,7 +70,7 @@ pub async fn run(
         ))?;
     }
     (call.listener)(Event::Stage("Copying the project"));
-    let copy = spawn_blocking(move || ScratchCopy::of(project.path(), protected)).await??;
+    let copy = spawn_blocking(move || ScratchCopy::of(&project, protected)).await??;
     (call.listener)(Event::Stage("Making the change"));
     let seat =
         Seat { access: Access::Write(copy.path().into()), ..roster::seat(member, Part::Panelist) };

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::workspace::{self, Project, Workspace};
+use brainstorm_project::{Project, Workspace, admit};
 
 const GIT: &str = ".git .gitmodules .gitconfig .githooks .husky .lefthook .lintstagedrc \
     .overcommit .pre-commit-config.yaml lefthook.toml lefthook.yaml lefthook.yml";
@@ -114,7 +114,7 @@ fn by_name(path: &Path) -> Option<&'static str> {
     } else if names.iter().any(is_short_name) {
         Some("On Windows its name can stand for another file.")
     } else {
-        workspace::is_secret(&names.join("/")).then_some("It may hold secrets.")
+        admit::is_secret(&names.join("/")).then_some("It may hold secrets.")
     }
 }
 

@@ -1,0 +1,186 @@
+//! Carries an earlier review's findings into this one. Leaving a finding out never settles it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::case::Case;
+use super::since::{Basis, hunk_digests};
+use super::{Earlier, FindingSource, Novelty, ReviewFinding, Standing};
+use crate::Admitted;
+use crate::change::hunks::{self, Sign};
+use crate::change::{Change, ChangedFile};
+use crate::look::squeezed;
+
+/// What the repository says now about the files that an earlier review names.
+#[derive(Debug, Default)]
+pub struct Checkout {
+    /// The earlier review's commit is in the history of this change, or it read none.
+    pub follows_earlier: bool,
+    /// Those of [`Earlier::paths_to_check`] that exist, and may be read.
+    pub texts: HashMap<String, Admitted>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Carried {
+    pub findings: Vec<CarriedFinding>,
+    /// The ids of all the earlier findings.
+    pub known: Vec<String>,
+    /// What the secret check found before, and finds no more.
+    pub gone: Vec<ReviewFinding>,
+    /// The files of carried findings that no longer exist.
+    pub removed_files: BTreeSet<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CarriedFinding {
+    pub finding: ReviewFinding,
+    /// Its code has changed, so the panel is asked whether it still holds.
+    pub may_be_fixed: bool,
+}
+
+/// The change then and now.
+struct Comparison<'a> {
+    basis: &'a Basis,
+    change: &'a Change,
+    digests: BTreeMap<String, String>,
+    /// What is sent of the change, if that is not all of it.
+    new: Option<&'a Change>,
+    checkout: Option<&'a Checkout>,
+}
+
+impl Carried {
+    /// Where all of the change is reviewed again, `new` is None and only the blockers are kept.
+    pub(super) fn new(
+        Earlier { basis, findings }: Earlier,
+        change: &Change,
+        new: Option<&Change>,
+        checkout: Option<&Checkout>,
+    ) -> Self {
+        let known = findings.iter().map(|finding| finding.id.clone()).collect();
+        let mut carried = Self { known, ..Self::default() };
+        let comparison =
+            Comparison { basis: &basis, change, digests: hunk_digests(change), new, checkout };
+        let is_kept =
+            |it: &ReviewFinding| it.blocks || new.is_some() && it.standing != Standing::Refuted;
+        for finding in findings.into_iter().filter(is_kept) {
+            if !finding.is_secret() {
+                let followed = comparison.follow(finding, &mut carried.removed_files);
+                carried.findings.push(followed);
+            } else if change.secrets.iter().all(|it| Some(&it.path) != finding.file.as_ref()) {
+                carried.gone.push(finding);
+            }
+        }
+        carried
+    }
+
+    /// Marks each of `cases` as new or open, and adds the earlier findings that were not made again.
+    pub(super) fn add_to(&self, cases: &mut Vec<Case>) {
+        for Case { finding, .. } in cases.iter_mut() {
+            let is_known = self.known.contains(&finding.id);
+            finding.change = Some(if is_known { Novelty::Open } else { Novelty::New });
+        }
+        for CarriedFinding { finding, may_be_fixed } in &self.findings {
+            let mut carried = ReviewFinding {
+                source: FindingSource::EarlierReview,
+                change: Some(Novelty::Open),
+                rulings: Vec::new(),
+                ..finding.clone()
+            };
+            match cases.iter_mut().find(|case| case.finding.id == carried.id) {
+                // A milder or lonelier repeat must not take a blocker's place.
+                Some(repeat) if carried.blocks => {
+                    let again = std::mem::take(&mut repeat.finding);
+                    carried.severity = carried.severity.min(again.severity);
+                    carried.line = again.line;
+                    carried.code = again.code;
+                    for member in again.members {
+                        if carried.members.iter().all(|old| old.title != member.title) {
+                            carried.members.push(member);
+                        }
+                    }
+                    *repeat = Case { finding: carried, ..Case::default() };
+                }
+                Some(_) => {}
+                None => cases.push(Case {
+                    finding: carried,
+                    may_be_fixed: *may_be_fixed,
+                    ..Case::default()
+                }),
+            }
+        }
+    }
+}
+
+impl Comparison<'_> {
+    /// Moves the finding to where its code is now, and says whether that code has changed.
+    fn follow(
+        &self,
+        mut finding: ReviewFinding,
+        removed_files: &mut BTreeSet<String>,
+    ) -> CarriedFinding {
+        let mut path = finding.file.clone().unwrap_or_default();
+        let was = self.basis.files.get(&path);
+        let renamed = self.change.files.iter().find(|it| it.old_path.as_ref() == Some(&path));
+        if let Some(renamed) = renamed {
+            path = renamed.path.clone();
+            finding.file = Some(path.clone());
+        }
+        // A file that is not sent now has not been shown to differ.
+        let is_in_sight = !self.change.files.iter().any(|it| it.path == path && !it.is_sent());
+        let differs = is_in_sight && was != self.digests.get(&path);
+        let Some(checkout) = self.checkout else {
+            return CarriedFinding {
+                finding,
+                may_be_fixed: differs && self.digests.contains_key(&path),
+            };
+        };
+
+        let text = checkout.texts.get(&path);
+        let line = text.and_then(|text| nearest_line(text, &finding));
+        let may_be_fixed = match (line, self.new) {
+            // A change elsewhere may mend what is beyond the diff, such as a caller that it broke.
+            _ if was.is_none() && !self.digests.contains_key(&path) => {
+                is_in_sight && self.basis.files != self.digests
+            }
+            (Some(line), Some(new)) => {
+                let shows =
+                    |it: &ChangedFile| hunks::ranges(&it.diff).iter().any(|it| it.contains(&line));
+                differs && new.files.iter().any(|file| file.path == path && shows(file))
+            }
+            _ => differs,
+        };
+        finding.line = line.or(finding.line);
+        if text.is_none() && differs {
+            if let Some((file, line)) = self.moved_to(&finding) {
+                finding.file = Some(file.path.clone());
+                finding.line = line;
+            } else {
+                finding.line = None;
+                finding.code.clear();
+                removed_files.insert(path);
+            }
+        }
+        CarriedFinding { finding, may_be_fixed }
+    }
+
+    /// Git sees no rename where a file that the change itself added gets another name.
+    fn moved_to(&self, finding: &ReviewFinding) -> Option<(&ChangedFile, Option<u32>)> {
+        let code = Some(squeezed(&finding.code)).filter(|code| !code.is_empty())?;
+        let mut arrived =
+            self.change.numbered_files().filter(|it| !self.basis.files.contains_key(&it.path));
+        arrived.find_map(|file| {
+            let mut lines = hunks::lines(&file.diff);
+            let line = lines.find(|it| it.sign == Sign::Added && squeezed(it.code) == code)?;
+            Some((file, line.new))
+        })
+    }
+}
+
+/// The number of the line in `text` that holds the finding's code, and is nearest to where it was.
+fn nearest_line(text: &str, finding: &ReviewFinding) -> Option<u32> {
+    let code = Some(squeezed(&finding.code)).filter(|code| !code.is_empty())?;
+    let same = text.lines().zip(1..).filter(|(line, _)| squeezed(line) == code);
+    same.map(|(_, number)| number)
+        .min_by_key(|it: &u32| it.abs_diff(finding.line.unwrap_or_default()))
+}

@@ -1,0 +1,115 @@
+//! The fate of every path, once it is known which parts enough models read.
+
+use std::collections::HashSet;
+
+use indexmap::{IndexMap, IndexSet};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Dismissal, Spec, identity};
+use crate::change::{ChangedFile, Fate, Reason};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Coverage {
+    /// How many files the models were to read.
+    pub files: usize,
+    /// How many of those enough models read.
+    pub reviewed: usize,
+    /// How many parts were sent.
+    pub parts: usize,
+    /// The files whose fate is `unread`.
+    pub unread: Vec<String>,
+    /// The files of which no model was sent anything.
+    pub left_out: Vec<String>,
+    /// Every path in the change, under its fate.
+    pub files_by_fate: FilesByFate,
+    /// Why each file that was not simply read has its fate.
+    pub omissions: Vec<Omission>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FilesByFate {
+    pub read: Vec<String>,
+    pub excluded: Vec<String>,
+    pub skipped: Vec<String>,
+    pub unread: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Omission {
+    pub path: String,
+    pub fate: Fate,
+    pub reason: Reason,
+    /// For an unread file, the id by which a person can accept it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// Who accepted it, and why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Dismissal>,
+}
+
+impl Omission {
+    /// Whether it keeps the change from being approved.
+    pub fn is_open(&self) -> bool {
+        self.fate == Fate::Unread && self.accepted.is_none()
+    }
+}
+
+impl Coverage {
+    /// The fates that the files have if every model answers.
+    pub fn at_best(spec: &Spec) -> Self {
+        Self::new(spec, &HashSet::new(), super::parts::split(spec.sent()).len())
+    }
+
+    /// `underread` has the sent paths that too few models read.
+    pub(super) fn new(spec: &Spec, underread: &HashSet<&str>, parts: usize) -> Self {
+        let reason_of = |file: &ChangedFile| {
+            let is_underread = file.fate() != Fate::Unread && underread.contains(&*file.path);
+            if is_underread { Some(Reason::TooFewModels) } else { file.reason }
+        };
+        // A series of patches may hold a path several times, and its worst fate counts.
+        let mut worst: IndexMap<&str, (Option<Reason>, &ChangedFile)> = IndexMap::new();
+        for file in &spec.change.files {
+            let reason = reason_of(file);
+            let held = worst.entry(&file.path).or_insert((reason, file));
+            if reason.map(Reason::fate) > held.0.map(Reason::fate) {
+                *held = (reason, file);
+            }
+        }
+
+        let sent: IndexSet<_> = spec.change.sent_paths();
+        let mut coverage = Self { parts, ..Self::default() };
+        for (reason, file) in worst.into_values() {
+            let path = file.path.clone();
+            let fate = reason.map_or(Fate::Read, Reason::fate);
+            coverage.files_by_fate.of_mut(fate).push(path.clone());
+            if sent.contains(&path) {
+                coverage.files += 1;
+                coverage.reviewed += usize::from(fate != Fate::Unread);
+            } else {
+                coverage.left_out.push(path.clone());
+            }
+            let Some(reason) = reason else { continue };
+            let id = (fate == Fate::Unread).then(|| identity::of_unread(file));
+            let accepted = spec.dismissals.iter().find(|it| Some(&it.id) == id.as_ref()).cloned();
+            coverage.omissions.push(Omission { path, fate, reason, id, accepted });
+        }
+        coverage.unread = coverage.files_by_fate.unread.clone();
+        coverage
+    }
+}
+
+impl FilesByFate {
+    fn of_mut(&mut self, fate: Fate) -> &mut Vec<String> {
+        match fate {
+            Fate::Read => &mut self.read,
+            Fate::Excluded => &mut self.excluded,
+            Fate::Skipped => &mut self.skipped,
+            Fate::Unread => &mut self.unread,
+        }
+    }
+
+    pub fn total(&self) -> usize {
+        self.read.len() + self.excluded.len() + self.skipped.len() + self.unread.len()
+    }
+}

@@ -1,0 +1,77 @@
+//! The ids by which people and later reviews name a finding or an unread file.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use super::case::Case;
+use crate::change::ChangedFile;
+use crate::look::squeezed;
+use crate::text::{DIGEST_DIGITS, digest};
+
+/// What an id names. Its first letter says, since no hex digit is one of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IdKind {
+    Finding,
+    /// A finding that quotes no code. A dismissal of it could never lapse.
+    UnquotedFinding,
+    /// One version of a file that no model could read.
+    UnreadFile,
+}
+
+const UNQUOTED: char = 'x';
+const UNREAD: char = 'u';
+
+/// None if `text` is no id.
+pub fn kind_of(text: &str) -> Option<IdKind> {
+    let (kind, rest) = match (text.strip_prefix(UNQUOTED), text.strip_prefix(UNREAD)) {
+        (Some(rest), _) => (IdKind::UnquotedFinding, rest),
+        (_, Some(rest)) => (IdKind::UnreadFile, rest),
+        _ => (IdKind::Finding, text),
+    };
+    let (digits, number) = rest.split_once('-').unwrap_or((rest, "1"));
+    let is_digest =
+        digits.len() == DIGEST_DIGITS && digits.bytes().all(|it| it.is_ascii_hexdigit());
+    (is_digest && number.parse::<u32>().is_ok()).then_some(kind)
+}
+
+/// It changes with the file's contents, so accepting one version accepts no later one.
+pub(super) fn of_unread(file: &ChangedFile) -> String {
+    format!("{UNREAD}{}", file.version)
+}
+
+/// Gives each finding an id. Of several on one line and in one category, the worst has the plain one.
+pub(super) fn name(cases: &mut [Case]) {
+    cases.sort_by_key(|it| (it.finding.severity, Reverse(it.finding.agreement), it.rank));
+    let mut taken: HashMap<String, usize> = HashMap::new();
+    for Case { finding, twins, .. } in cases {
+        let file = finding.file.as_deref().unwrap_or_default();
+        let code = &finding.code;
+        let about = if code.is_empty() { finding.title.to_lowercase() } else { squeezed(code) };
+        let mut id = digest(&[file, &about, &twins.to_string(), &finding.category]);
+        if code.is_empty() || finding.evidence.is_empty() {
+            id.insert(0, UNQUOTED);
+        }
+        let count = taken.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
+        finding.id = if *count > 1 { format!("{id}-{count}") } else { id };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_says_what_it_names() {
+        for (text, expected) in [
+            ("3fa85f6457b2", Some(IdKind::Finding)),
+            ("3fa85f6457b2-2", Some(IdKind::Finding)),
+            ("x3fa85f6457b2", Some(IdKind::UnquotedFinding)),
+            ("u3fa85f6457b2", Some(IdKind::UnreadFile)),
+            ("3fa85f6457b", None),
+            ("3fa85f6457b2-", None),
+            ("uu3fa85f6457b2", None),
+        ] {
+            assert_eq!(kind_of(text), expected, "{text}");
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The prompt that asks for a review.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::fit::Fit;
+use super::parts::Part;
+use super::{Examine, Spec};
+use crate::chat::Prompt;
+use crate::limits::size;
+use crate::text::{given, quote, some_of};
+
+/// How many paths are named in a list of files that the prompt does not hold.
+const OTHER_PATHS: usize = 200;
+const UNSENT_PATHS: usize = 30;
+
+/// `is_split` says that `part` is not all that is sent.
+pub fn review(spec: &Spec, part: &Part, fit: &Fit, is_split: bool) -> Prompt {
+    let mut blocks = context(spec, fit);
+    blocks.extend(change(spec, part, is_split));
+    if let Some(allowance) = fit.for_review() {
+        blocks.push(format!(
+            "Before you answer, check the callers of what has changed, and look up whatever you \
+             suspect and cannot confirm from the diff. You may read {} in all. If the change \
+             breaks code that it doesn't touch, give that code's file, line and evidence.",
+            size(allowance.bytes)
+        ));
+    }
+    if !spec.focus.is_empty() {
+        let focus = spec.focus.join(", ");
+        blocks.push(format!(
+            "Concentrate on {focus}. Of other faults, report the critical and high ones."
+        ));
+    }
+    if let Some(text) = given(&spec.instructions) {
+        blocks.push(format!("The person who asks for this review adds:\n{text}"));
+    }
+    blocks.push("Give your review as the JSON object described.".into());
+
+    let system = include_str!("prompts/review.txt").trim_end();
+    let mut prompt = Prompt::new(system, blocks.join("\n\n"));
+    prompt.messages[0].attachments = spec.question.attachments.clone();
+    prompt.answer_schema = Some(schema(include_str!("prompts/review.schema.json"), fit));
+    prompt.continues =
+        matches!(spec.gate.examine, Examine::Blocking | Examine::Notable | Examine::All);
+    prompt.keeps_broken_off = true;
+    prompt
+}
+
+/// An enforced schema must leave room for a lookup.
+pub fn schema(answer: &str, fit: &Fit) -> Arc<str> {
+    if fit.for_review().is_none() {
+        return answer.trim_end().into();
+    }
+    let constant = |text| serde_json::from_str::<Value>(text).expect("the schema is a constant");
+    let mut schema = constant(answer);
+    schema["properties"]["look"] = constant(include_str!("prompts/look.schema.json"));
+    if let Some(required) = schema["required"].as_array_mut() {
+        required.push("look".into());
+    }
+    schema.to_string().into()
+}
+
+/// What comes before the change. Models answer best when the long material comes first.
+fn context(spec: &Spec, fit: &Fit) -> Vec<String> {
+    let mut blocks = Vec::new();
+    for (tag, text) in [("title", &spec.title), ("description", &spec.description)] {
+        if let Some(text) = text.as_deref().filter(|text| !text.trim().is_empty()) {
+            blocks.push(quote::material(tag, text));
+        }
+    }
+    if fit.has_commits {
+        blocks.push(quote::material("commits", &spec.commits));
+    }
+    for rule in fit.rules.iter().map(|place| &spec.rules[*place]) {
+        let quoted = quote::material("rules", &format!("{}\n\n{}", rule.path, &*rule.text));
+        blocks.push(format!("The project asks this of its code. A breach is a finding.\n{quoted}"));
+    }
+    blocks.extend(spec.question.background.strip_suffix("\n\n").map(String::from));
+
+    let mut notes = unsent_files(spec);
+    let has_unsent = !notes.is_empty();
+    notes.extend(spec.change.notes.iter().chain(&spec.file_notes).cloned());
+    if !notes.is_empty() {
+        blocks.push(quote::material("notes", &notes.join("\n")));
+    }
+    if has_unsent {
+        let offer = if fit.for_review().is_some() { " You may read a skipped one." } else { "" };
+        blocks.push(format!(
+            "The files that those notes leave out are part of the change, and you are not asked \
+             to review them.{offer}"
+        ));
+    }
+    blocks
+}
+
+/// A line for each reason, with the files that it holds for.
+fn unsent_files(spec: &Spec) -> Vec<String> {
+    let mut by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for file in &spec.change.files {
+        if let Some(reason) = file.reason {
+            by_reason.entry(reason).or_default().push(&file.path);
+        }
+    }
+    let lines = by_reason.into_iter().map(|(reason, paths)| {
+        format!("{}, {reason}: {}", reason.fate(), some_of(&paths, UNSENT_PATHS))
+    });
+    lines.collect()
+}
+
+fn change(spec: &Spec, part: &Part, is_split: bool) -> Vec<String> {
+    let text = part.text();
+    let text = text.trim_end_matches('\n');
+    let mut blocks = Vec::new();
+    if spec.change.is_code() {
+        let first =
+            if is_split { format!(", which is line {}", part.first_line()) } else { String::new() };
+        blocks.push(quote::material("code", text));
+        blocks.push(format!(
+            "This is code and not a diff. Review all of it, count lines from its first{first}, \
+             and give no file."
+        ));
+    } else {
+        blocks.push(quote::material("diff", text));
+    }
+    if is_split {
+        let paths = part.paths();
+        let others = spec.sent().sent_paths().into_iter().map(String::as_str);
+        let others: Vec<_> = others.filter(|it| !paths.contains(it)).take(OTHER_PATHS).collect();
+        blocks.push(format!(
+            "That is one part of a larger change. The other parts are reviewed separately, so this \
+             part is all that you must see. They include:\n{}",
+            quote::material("paths", &others.join("\n"))
+        ));
+    }
+    if spec.since.as_ref().is_some_and(|since| since.new.is_some()) {
+        blocks.push(
+            "That is what has changed since an earlier review, which covered the rest.".into(),
+        );
+    }
+    blocks
+}

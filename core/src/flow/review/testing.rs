@@ -1,0 +1,1 @@
+//! Small changes for the tests of this pipeline.

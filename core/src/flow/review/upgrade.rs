@@ -1,0 +1,155 @@
+//! Brings stored reviews from the first format up to today's types. Anything newer passes unchanged.
+//!
+//! The first format knew no fates and no sources of findings. It kept a change as one text, and
+//! wrote an ungraded finding as `medium` beside `"graded": false`.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::Admitted;
+use crate::change::diff;
+use crate::change::{Change, ChangedFile, Reason, Secret, Target};
+use crate::text::digest;
+
+/// A review with a view always had this many rounds of lookups.
+const FIRST_FORMAT_ROUNDS: usize = 3;
+
+/// Upgrades a run's `spec`, whatever its flow.
+pub fn upgrade_spec(spec: &mut Value) -> serde_json::Result<()> {
+    let Some(review) = spec.get_mut("review").filter(|it| it["change"]["text"].is_string()) else {
+        return Ok(());
+    };
+    // A listing was a mode of the review.
+    if review["issue"].is_string() {
+        *spec = json!({"listing": {"code": review["change"]["text"], "issue": review["issue"]}});
+        return Ok(());
+    }
+    let mut change = FirstChange::deserialize(&review["change"])?.upgraded();
+    if let Some(since) = review.get_mut("since").filter(|since| since.is_object()) {
+        // The spec held what was sent, and `since` the whole. Now it is the other way round.
+        let whole = Option::<FirstChange>::deserialize(&since["whole"])?;
+        let new = whole.map(|whole| std::mem::replace(&mut change, whole.upgraded()));
+        let mut carried = Vec::new();
+        for pair in items(since, "carried") {
+            finding(&mut pair[0]);
+            carried.push(json!({"finding": pair[0], "may_be_fixed": pair[1]}));
+        }
+        items(since, "gone").for_each(finding);
+        *since = json!({
+            "new": new,
+            "carried": {
+                "findings": carried, "known": since["known"], "gone": since["gone"],
+                "removed_files": since["removed_files"],
+            },
+            "refutations": since["refutations"],
+        });
+    }
+    let may_look = review["question"]["view"].is_object();
+    review["lookup_rounds"] = if may_look { FIRST_FORMAT_ROUNDS } else { 0 }.into();
+    review["change"] = json!(change);
+    Ok(())
+}
+
+/// Upgrades a review's result.
+pub(super) fn result(result: &mut Value) {
+    if !result["coverage"].is_object() || result["coverage"]["files_by_fate"].is_object() {
+        return;
+    }
+    findings(result);
+    for fixed in items(result, "fixed") {
+        finding(fixed);
+        fixed["change"] = "fixed".into();
+    }
+    let paths = |list: &Value| Vec::<String>::deserialize(list).unwrap_or_default();
+    let unread = paths(&result["coverage"]["unread"]);
+    let skipped = paths(&result["coverage"]["left_out"]);
+    let mut read = paths(&result["subject"]["files"]);
+    read.retain(|path| !unread.contains(path));
+    let omitted = |paths: &[String], reason: Reason| {
+        let one = |path| json!({"path": path, "fate": reason.fate(), "reason": reason});
+        Vec::from_iter(paths.iter().map(one))
+    };
+    let omissions = [omitted(&skipped, Reason::Unrecorded), omitted(&unread, Reason::TooFewModels)];
+    result["coverage"]["omissions"] = omissions.concat().into();
+    result["coverage"]["files_by_fate"] =
+        json!({"read": read, "excluded": [], "skipped": skipped, "unread": unread});
+    if let Some(subject) = result.get_mut("subject").filter(|subject| subject.is_object()) {
+        subject["target"] = json!(target(subject["base"].is_string(), subject["head"].is_string()));
+    }
+    result["obstacles"] = json!([]);
+    result["outage"] = false.into();
+    result["next_steps"] = json!([]);
+}
+
+/// Upgrades the `findings` of a result, or of a pull request's state.
+pub(super) fn findings(holder: &mut Value) {
+    items(holder, "findings").for_each(finding);
+}
+
+fn finding(finding: &mut Value) {
+    if !finding.is_object() || finding["source"].is_string() {
+        return;
+    }
+    let is_secret = finding["models"] == json!([]);
+    finding["source"] = if is_secret { "secret_check" } else { "model" }.into();
+    finding["place"] = if finding["grounded"] == true { "inside" } else { "unknown" }.into();
+    if finding["graded"] == false {
+        finding["severity"] = "ungraded".into();
+    }
+}
+
+fn items<'a>(holder: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> {
+    holder.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
+}
+
+/// The first format did not tell what was staged from what was on disk.
+fn target(has_base: bool, has_head: bool) -> Target {
+    match (has_base, has_head) {
+        (false, _) => Target::Given,
+        (true, false) => Target::Working,
+        (true, true) => Target::Committed,
+    }
+}
+
+#[derive(Deserialize)]
+struct FirstChange {
+    text: String,
+    notes: Vec<String>,
+    secrets: Vec<Secret>,
+    left_out: Vec<String>,
+    base: Option<String>,
+    head: Option<String>,
+    twins: std::collections::BTreeMap<String, Vec<(u32, u32)>>,
+}
+
+impl FirstChange {
+    fn upgraded(mut self) -> Change {
+        let mut files = Vec::new();
+        let mut done = 0;
+        for file in diff::parse(&self.text) {
+            let text = &self.text[file.span.clone()];
+            files.push(ChangedFile {
+                lead: Admitted::derived(&self.text[done..file.span.start]),
+                diff: Admitted::derived(text),
+                version: digest(&[text]),
+                twins: self.twins.remove(&file.path),
+                path: file.path,
+                old_path: file.old_path,
+                ..ChangedFile::default()
+            });
+            done = file.span.end;
+        }
+        let left_out =
+            |path| ChangedFile { path, reason: Some(Reason::Unrecorded), ..ChangedFile::default() };
+        files.extend(self.left_out.into_iter().map(left_out));
+        Change {
+            target: target(self.base.is_some(), self.head.is_some()),
+            base: self.base,
+            head: self.head,
+            files,
+            rest: Admitted::derived(&self.text[done..]),
+            secrets: self.secrets,
+            notes: self.notes,
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The parts that the results of all flows share.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::attribution::Attribution;
+use crate::chat::{Finish, Usage};
+use crate::cost::{Cost, Spending};
+use crate::failure::FailureKind;
+use crate::look::{Look, Seen};
+use crate::tally::Status;
+use crate::{Log, Reply};
+
+/// The fields that every result starts with.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    pub status: Status,
+    pub session_id: String,
+    /// In RFC 3339.
+    pub created_at: String,
+    /// Whether the run is in the history.
+    pub saved: bool,
+    /// How many different models gave an answer that counts.
+    pub independent_models: usize,
+    pub usage: Option<Usage>,
+    /// Null if a part of the cost is unknown.
+    pub cost_usd: Option<f64>,
+    /// The cost in words.
+    pub cost: String,
+    pub elapsed_ms: u64,
+    pub notes: Vec<String>,
+}
+
+/// One participant's answer, or why it gave none.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Answer {
+    pub id: String,
+    pub provider: String,
+    pub harness: String,
+    pub requested_model: String,
+    pub served_model: Option<String>,
+    pub attribution: Attribution,
+    /// An answer that does not count may have both a text and an error.
+    pub text: Option<String>,
+    pub error: Option<String>,
+    pub error_kind: Option<FailureKind>,
+    pub finish: Option<Finish>,
+    /// The provider read only a part of the prompt.
+    pub input_cut: bool,
+    pub lacked_attachment: bool,
+    pub usage: Option<Usage>,
+    pub cost_usd: Option<f64>,
+    pub cost_basis: CostBasis,
+    pub elapsed_ms: u64,
+    pub notes: Vec<String>,
+    /// A name that the harness displayed, which proves nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub display_label: Option<String>,
+    /// The first answer, where `text` answers a follow-up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_text: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CostBasis {
+    /// Nothing was asked, or the provider turned the request down.
+    None,
+    Usage,
+    Subscription,
+    Unknown,
+}
+
+/// One thing that a model looked up.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Lookup {
+    #[serde(flatten)]
+    pub request: LookupRequest,
+    /// The files of which the answer showed a part.
+    pub files: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum LookupRequest {
+    Read {
+        read: String,
+        from: Option<u32>,
+        to: Option<u32>,
+    },
+    Search {
+        search: String,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        regex: bool,
+    },
+    List {
+        list: String,
+    },
+}
+
+impl Summary {
+    pub fn elapsed(&self) -> Duration {
+        Duration::from_millis(self.elapsed_ms)
+    }
+}
+
+impl From<&Reply> for Answer {
+    fn from(reply: &Reply) -> Self {
+        Self {
+            id: reply.id.clone(),
+            provider: reply.provider.clone(),
+            harness: reply.harness.clone(),
+            requested_model: reply.requested().to_owned(),
+            served_model: reply.served_model.clone(),
+            attribution: reply.attribution,
+            text: reply.text().map(String::from),
+            error: reply.error().map(|failure| failure.message.clone()),
+            error_kind: reply.error().map(|failure| failure.kind),
+            finish: reply.text().map(|_| reply.finish),
+            input_cut: reply.input_cut,
+            lacked_attachment: reply.lacked_attachment,
+            usage: reply.usage,
+            cost_usd: reply.cost.usd(),
+            cost_basis: match reply.cost {
+                Cost::Nothing => CostBasis::None,
+                Cost::Usd(_) => CostBasis::Usage,
+                Cost::Subscription => CostBasis::Subscription,
+                Cost::Unknown => CostBasis::Unknown,
+            },
+            elapsed_ms: reply.elapsed.as_millis() as u64,
+            notes: reply.notes.clone(),
+            display_label: reply.display_label.clone(),
+            first_text: None,
+        }
+    }
+}
+
+impl Answer {
+    /// As [`Reply::counts`] says of the reply that it was made from.
+    pub fn counts(&self) -> bool {
+        self.error.is_none()
+            && self.finish == Some(Finish::Complete)
+            && !self.input_cut
+            && !self.lacked_attachment
+            && self.attribution != Attribution::Mismatch
+    }
+
+    /// What `answers` cost together.
+    pub fn spending<'a>(answers: impl IntoIterator<Item = &'a Self>) -> Spending {
+        let mut sum = Spending::default();
+        for answer in answers {
+            let cost = match answer.cost_basis {
+                CostBasis::None => Cost::Nothing,
+                CostBasis::Usage => answer.cost_usd.map_or(Cost::Unknown, Cost::Usd),
+                CostBasis::Subscription => Cost::Subscription,
+                CostBasis::Unknown => Cost::Unknown,
+            };
+            sum.add(&answer.id, answer.usage, cost);
+        }
+        sum
+    }
+}
+
+impl Lookup {
+    /// The models' lookups. Code's own checks of quotes are left out, since no model saw them.
+    pub fn all(log: &Log) -> Vec<Self> {
+        let lookup = |(look, seen): (&Look, &Seen)| {
+            let request = match look.clone() {
+                Look::Read { path, from, to } => LookupRequest::Read { read: path, from, to },
+                Look::Search(search) => LookupRequest::Search { search, regex: false },
+                Look::Pattern(search) => LookupRequest::Search { search, regex: true },
+                Look::List(list) => LookupRequest::List { list },
+                Look::Find { .. } => return None,
+            };
+            Some(Self { request, files: seen.files.clone() })
+        };
+        log.lookups().filter_map(lookup).collect()
+    }
+}

@@ -1,0 +1,169 @@
+//! From a request to the plan of a review.
+//!
+//! A re-review, a pull request and a hook differ only in the [`Material`] that they hand over.
+
+mod admission;
+mod config_changes;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use brainstorm_core::Question;
+use brainstorm_core::flow::review::{
+    self, Dismissal, Earlier, Examine, Gate, HOOK_ROUNDS, LOOKUP_ROUNDS,
+};
+use brainstorm_core::tally::distinct_models;
+use brainstorm_project::{Gathered, Revisions, SizeLimit, TooLarge, Workspace, admit};
+use serde_json::json;
+use tokio::task::spawn_blocking;
+use tokio_util::sync::CancellationToken;
+
+use self::admission::{Request, Source};
+use self::config_changes::Patterns;
+use super::{App, Plan, rehearsal, requests};
+use crate::config::Defaults;
+use crate::results::{self, ReviewOrigin};
+use crate::text::{digest, given};
+use crate::{limits, roster};
+
+/// What a face hands over beside the request.
+pub struct Material {
+    pub subject: Subject,
+    /// An error where the caller may read no project.
+    pub workspace: anyhow::Result<Workspace>,
+    pub files: Gathered,
+    pub earlier: Option<Earlier>,
+    /// Those that were made on a pull request.
+    pub dismissals: Vec<Dismissal>,
+    /// What the caller knows `max_diff_kb` as.
+    pub limit_name: &'static str,
+}
+
+pub enum Subject {
+    Diff(String),
+    /// None where the caller named no revisions.
+    Git(Option<Revisions>),
+}
+
+impl App {
+    pub async fn plan_review(
+        &self,
+        mut request: requests::Review,
+        material: Material,
+    ) -> anyhow::Result<Plan> {
+        let Material { subject, workspace, files, earlier, dismissals, limit_name } = material;
+        let defaults = &self.registry.choices.defaults;
+        let own_patterns =
+            Patterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
+        let advice = self.fill(&mut request.common)?;
+        request.fill(defaults, matches!(subject, Subject::Git(None)));
+        let source = source(subject, given(&request.base))?;
+        let (lookup_rounds, gate) = depth(&request, &source, defaults)?;
+        let requests::Review { common, focus, instructions, paths, exclude, .. } = &request;
+
+        // With nothing to review, that is the error, though no provider is ready either.
+        let panel = self.registry.panel(&common.models);
+        let mut ids: Vec<_> = panel.iter().flatten().map(|it| &it.id).collect();
+        ids.sort();
+        let settings =
+            json!([ids, focus, instructions, lookup_rounds, gate, paths, exclude, common.files]);
+        let origin = ReviewOrigin { arguments: source.arguments() };
+        let admission = Request {
+            source,
+            patterns: Patterns { paths: paths.clone(), exclude: exclude.clone() },
+            own_patterns,
+            limit: SizeLimit::new(request.max_diff_kb, limit_name),
+            is_deep: lookup_rounds > 0,
+            settings: digest(&[&settings.to_string()]),
+            earlier,
+            config: self.config.clone(),
+        };
+        // A cancel drops this future, but not the thread that waits for git.
+        let cancel = CancellationToken::new();
+        let _on_drop = cancel.clone().drop_guard();
+        let admitted =
+            spawn_blocking(move || admission.run(|| workspace?.at(None)?.repository(&cancel)));
+        let (mut spec, notes) =
+            admitted.await?.map_err(|error| match (error.downcast_ref(), &panel) {
+                (Some(TooLarge { bytes, .. }), Ok(panel)) => {
+                    anyhow!("{error} {}", rehearsal::of_diff(*bytes, panel))
+                }
+                _ => error,
+            })?;
+
+        let words = [&request.title, &request.description, instructions].into_iter().flatten();
+        let sent_bytes = spec.sent().sent_bytes();
+        limits::check_input(sent_bytes + words.map(String::len).sum::<usize>() + files.bytes())?;
+        spec.dismissals.extend(dismissals);
+        let view = spec.question.view.take();
+        let spec = review::Spec {
+            title: request.title.as_deref().map(admit::words),
+            description: request.description.as_deref().map(admit::words),
+            instructions: instructions.clone(),
+            focus: focus.clone(),
+            lookup_rounds: if view.is_some() { lookup_rounds } else { 0 },
+            question: Question { view, ..files.question() },
+            file_notes: files.notes,
+            gate,
+            ..spec
+        };
+        // A change with nothing to read calls no model.
+        let panel = if sent_bytes == 0 { Vec::new() } else { panel? };
+        let replies: Vec<_> = panel.iter().map(|it| it.reply(Ok("".into()))).collect();
+        ensure!(
+            panel.is_empty() || gate.min_agreement <= distinct_models(&replies),
+            "`min_agreement` is {}, and the panel has fewer different models, so nothing could block.",
+            gate.min_agreement
+        );
+        let plan = self.plan(spec, roster::reviewers(&panel), common.into());
+        Ok(plan.with_origin(json!(origin)).with_notes(notes.into_iter().chain(advice)))
+    }
+
+    /// The review that `since` names, from this server's memory or from the history.
+    pub async fn earlier_review(&self, name: &str) -> anyhow::Result<Earlier> {
+        let session = self.runs.finished_or_named(name).await?;
+        let review =
+            session.flow().ok().with_context(|| format!("`since`: run {name} is no review."))?;
+        Ok(results::review(&session, review).into_earlier())
+    }
+}
+
+fn source(subject: Subject, base: Option<&str>) -> anyhow::Result<Source> {
+    Ok(match (subject, base) {
+        (Subject::Diff(_), Some(_)) => bail!("Give a diff or `base`, not both."),
+        (Subject::Diff(text), None) => Source::Given(text),
+        (Subject::Git(Some(Revisions::Range(_))), Some(_)) => {
+            bail!("Give a range or `base`, not both.")
+        }
+        (Subject::Git(to), Some(base)) => {
+            Source::Git(Revisions::Branch(base.trim().into(), to.map(Box::new)))
+        }
+        (Subject::Git(revisions), None) => Source::Git(revisions.unwrap_or(Revisions::Working)),
+    })
+}
+
+/// How many rounds of lookups the reviewers get, and what is examined.
+fn depth(
+    request: &requests::Review,
+    source: &Source,
+    defaults: &Defaults,
+) -> anyhow::Result<(usize, Gate)> {
+    // Lookups for a given diff read the working tree, which may be another revision.
+    let is_deep = request.common.deep.unwrap_or(matches!(source, Source::Git(_)));
+    ensure!(
+        is_deep || request.examine.is_none_or(|examine| examine == Examine::None),
+        "`examine` needs `deep`, which lets the models look things up."
+    );
+    let chosen = request.examine.or(defaults.examine);
+    let (rounds, examine) = match source {
+        _ if !is_deep => (0, chosen.filter(|it| *it == Examine::None).unwrap_or(Examine::Unplaced)),
+        Source::Git(revisions) if revisions.is_staged() => {
+            (HOOK_ROUNDS, chosen.unwrap_or(Examine::Blocking))
+        }
+        Source::Git(_) | Source::Given(_) => (LOOKUP_ROUNDS, chosen.unwrap_or(Examine::Notable)),
+    };
+    let gate = Gate {
+        fail_on: request.fail_on.map_or(Gate::default().fail_on, Into::into),
+        min_agreement: request.min_agreement.map_or(1, Into::into),
+        examine,
+    };
+    Ok((rounds, gate))
+}

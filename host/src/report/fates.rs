@@ -1,0 +1,68 @@
+//! What every view says of the files in a change: which were read, which were not, and why.
+
+use std::collections::BTreeMap;
+
+use brainstorm_core::change::{Fate, Reason};
+use brainstorm_core::flow::review::{Coverage, Omission};
+
+use crate::text::{count, some_of};
+
+const MOST_NAMED: usize = 50;
+
+/// The files that share a fate and a reason.
+pub struct Group {
+    pub fate: Fate,
+    /// What follows the fate, such as `, as lock files: Cargo.lock`.
+    pub detail: String,
+}
+
+/// Such as `Of 5 files, 3 read and 2 skipped.` None for plain code, which has no files.
+pub fn headline(coverage: &Coverage) -> Option<String> {
+    let fates = &coverage.files_by_fate;
+    let counts = [
+        ("read", &fates.read),
+        ("excluded", &fates.excluded),
+        ("skipped", &fates.skipped),
+        ("unread", &fates.unread),
+    ];
+    let counts = counts.iter().filter(|(_, paths)| !paths.is_empty());
+    let counts: Vec<_> = counts.map(|(fate, paths)| format!("{} {fate}", paths.len())).collect();
+    let parts = if coverage.parts > 1 {
+        format!(" It was sent in {} parts.", coverage.parts)
+    } else {
+        String::new()
+    };
+    let files = count(fates.total(), "file");
+    (!counts.is_empty()).then(|| format!("The change has {files}: {}.{parts}", counts.join(", ")))
+}
+
+/// The worst fate comes first.
+pub fn groups(coverage: &Coverage) -> Vec<Group> {
+    let mut by_reason: BTreeMap<Reason, Vec<String>> = BTreeMap::new();
+    for omission in &coverage.omissions {
+        by_reason.entry(omission.reason).or_default().push(described(omission));
+    }
+    let group = |(reason, paths): (Reason, Vec<String>)| Group {
+        fate: reason.fate(),
+        detail: format!(", {reason}: {}", some_of(&paths, MOST_NAMED)),
+    };
+    let mut groups: Vec<_> = by_reason.into_iter().map(group).collect();
+    let read = &coverage.files_by_fate.read;
+    if !read.is_empty() {
+        groups.push(Group { fate: Fate::Read, detail: format!(": {}", some_of(read, MOST_NAMED)) });
+    }
+    groups.sort_by_key(|group| std::cmp::Reverse(group.fate));
+    groups
+}
+
+/// The groups as a Markdown list. `escape` keeps a path from being read as markup.
+pub fn list(coverage: &Coverage, escape: impl Fn(&str) -> String) -> String {
+    let item = |group: Group| format!("- **{}**{}", group.fate, escape(&group.detail));
+    Vec::from_iter(groups(coverage).into_iter().map(item)).join("\n")
+}
+
+fn described(Omission { path, accepted, .. }: &Omission) -> String {
+    let Some(accepted) = accepted else { return path.clone() };
+    let by = accepted.by.as_ref().map(|who| format!(" by {who}")).unwrap_or_default();
+    format!("{path} (accepted{by}: {})", accepted.reason)
+}

@@ -1,0 +1,144 @@
+use brainstorm_core::change::Reason::{self, *};
+
+use super::*;
+
+const CODE: &str = "run(command)\n";
+const MARKED: &str = "# @generated\nrun(command)\n";
+
+fn text(text: &str) -> Contents {
+    Contents::Text(text.into())
+}
+
+fn file(path: &str) -> Candidate {
+    Candidate { path: path.into(), ..Candidate::default() }
+}
+
+fn moved(from: &str, to: &str) -> Candidate {
+    Candidate { old_path: Some(from.into()), ..file(to) }
+}
+
+fn marked(path: &str, is_generated: Option<bool>, filter: Option<Filter>) -> Candidate {
+    Candidate { marks: Marks { is_generated, filter }, ..file(path) }
+}
+
+fn on_disk(file: Candidate) -> Candidate {
+    Candidate { is_on_disk: true, ..file }
+}
+
+fn policy(paths: &[&str], exclude: &[&str]) -> Policy {
+    let owned = |list: &[&str]| Vec::from_iter(list.iter().map(|it| it.to_string()));
+    Policy::new(&owned(paths), &owned(exclude)).unwrap()
+}
+
+/// Also checks that a file is sent exactly if it is read.
+fn reason(policy: &Policy, file: &Candidate, old: &Contents, new: &Contents) -> Option<Reason> {
+    let outcome = policy.changed_file(file, &Header::default(), old, new);
+    assert_eq!(outcome.diff.is_empty(), outcome.reason.is_some(), "{}", file.path);
+    outcome.reason
+}
+
+#[test]
+fn names_and_the_bases_marks_decide_a_fate() {
+    let cipher = Some(Filter::Other);
+    let storage = Some(Filter::LargeFileStorage);
+    for (file, expected) in [
+        (file("src/app.py"), None),
+        (file("shop/vendor/models.py"), None),
+        (file("private/plan.py"), Some(Exclude)),
+        (file("Cargo.lock"), Some(LockFile)),
+        (file("vendor/lib.go"), Some(Generated)),
+        (file("web/node_modules/a/index.js"), Some(Generated)),
+        (marked("schema.ts", Some(true), None), Some(Generated)),
+        (marked("vendor/ours.go", Some(false), None), None),
+        (file(".envrc"), Some(SecretName)),
+        (file(".aws/task-definition.json"), Some(SecretName)),
+        (Candidate { is_outside_git: true, ..file(".env") }, Some(UntrackedCredentials)),
+        (moved(".env", "settings.txt"), Some(SecretName)),
+        (moved("src/auth.js", "node_modules/auth.js"), None),
+        (moved("private/auth.py", "src/auth.py"), None),
+        (moved("vendor/a.go", "vendor/b.go"), Some(Generated)),
+        (marked("notebook.py", None, cipher), None),
+        (on_disk(marked("notebook.py", None, cipher)), Some(Filtered)),
+        (on_disk(marked("data.csv", None, storage)), Some(LargeFileStorage)),
+    ] {
+        let got = reason(&policy(&[], &["private"]), &file, &text("old\n"), &text(CODE));
+        assert_eq!(got, expected, "{file:?}");
+    }
+}
+
+#[test]
+fn a_change_cannot_hide_a_file_by_what_it_puts_in_it() {
+    use Contents::Absent;
+    for (old, new, expected) in [
+        (Absent, text(MARKED), None),
+        (text(CODE), text(MARKED), None),
+        (text(MARKED), text(CODE), None),
+        (text(MARKED), text(&MARKED.repeat(2)), Some(Generated)),
+        (text(MARKED), Absent, Some(Generated)),
+        (Absent, Contents::Binary, Some(Binary)),
+        (Contents::Binary, Absent, Some(Binary)),
+        (Contents::Binary, text(CODE), None),
+        (Contents::Garbled, text(CODE), None),
+        (text(CODE), Contents::Binary, Some(Encoding)),
+        (text(CODE), Contents::LfsPointer, Some(Encoding)),
+        (text(CODE), Contents::Submodule, Some(Encoding)),
+        (Contents::LfsPointer, Contents::LfsPointer, Some(LargeFileStorage)),
+        (Absent, Contents::Encrypted, Some(Encrypted)),
+        (Contents::TooLarge, text(CODE), Some(TooLarge)),
+    ] {
+        assert_eq!(
+            reason(&Policy::default(), &file("a.py"), &old, &new),
+            expected,
+            "{old:?} {new:?}"
+        );
+    }
+    let filtered = marked("a.py", None, Some(Filter::Other));
+    assert_eq!(reason(&Policy::default(), &filtered, &Absent, &Contents::Binary), Some(Encrypted));
+}
+
+#[test]
+fn a_file_named_in_paths_is_read_if_it_may_be_sent_at_all() {
+    let policy = policy(&["Cargo.lock", "./gen/api.py", ".env", "vendor"], &[]);
+    for (path, expected) in [
+        ("Cargo.lock", None),
+        ("gen/api.py", None),
+        (".env", Some(SecretName)),
+        ("vendor/lib.go", Some(Generated)),
+        ("src/app.py", Some(OutsidePaths)),
+    ] {
+        assert_eq!(
+            reason(&policy, &file(path), &text(MARKED), &text(&MARKED.repeat(2))),
+            expected,
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn what_only_the_change_excludes_is_unread() {
+    let policy = policy(&["src", "docs"], &["docs", "src/auth.py"])
+        .before_change(&[], &["docs".into()])
+        .unwrap();
+    for (path, expected) in [
+        ("src/app.py", None),
+        ("docs/a.md", Some(Exclude)),
+        ("src/auth.py", Some(ExcludedByChange)),
+        ("lib/a.py", Some(ExcludedByChange)),
+    ] {
+        assert_eq!(
+            reason(&policy, &file(path), &Contents::Absent, &text(CODE)),
+            expected,
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn a_file_is_masked_whole_before_its_hunks_are_cut() {
+    let body = format!("{}\n", "Ab0/".repeat(16)).repeat(8);
+    let key = format!("-----BEGIN {0}-----\n{body}-----END {0}-----\n", "PRIVATE KEY");
+    let (old, new) = (text(&format!("{key}old\n")), text(&format!("{key}new\n")));
+    let outcome = Policy::default().changed_file(&file("a.py"), &Header::default(), &old, &new);
+    assert!(outcome.was_masked && !outcome.diff.contains("Ab0/"), "{outcome:?}");
+    assert!(outcome.diff.contains("-old\n+new\n"), "{outcome:?}");
+}

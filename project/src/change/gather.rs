@@ -1,0 +1,319 @@
+//! Gathers a change from git, without touching the index or running anything but git.
+
+use std::collections::HashMap;
+
+use anyhow::{anyhow, ensure};
+use brainstorm_core::change::hunks;
+use brainstorm_core::change::{Change, ChangedFile, Fate, Increment, Reason, Secret, Target};
+use brainstorm_core::limits::INPUT_BYTES;
+use brainstorm_core::look::{Revision, View, squeezed};
+
+use super::listing::Entry;
+use super::sides::{self, Loaded};
+use super::{Admission, NothingToReview, SizeLimit, TooLarge};
+use crate::admit::{self, Candidate, Filter, Marks, Policy};
+use crate::attributes::{Attributes, Source};
+use crate::blobs::Batch;
+use crate::notes::Notes;
+use crate::revisions::diff_arguments;
+use crate::{Repository, Sides};
+
+/// Applies the policy to the entries of one comparison.
+struct Gatherer<'a> {
+    repository: &'a Repository,
+    policy: &'a Policy,
+    /// A change can't mark its own files, so only the base says which are generated.
+    at_base: HashMap<String, Attributes>,
+    now: HashMap<String, Attributes>,
+    converts_by_default: bool,
+}
+
+impl Repository {
+    /// The admit step for a change from git. It refuses only a change that no `limit` could allow,
+    /// since a re-review may send less. Files get an increment from `earlier_head`, if there is one.
+    pub fn admit(
+        &self,
+        sides: &Sides,
+        policy: &Policy,
+        limit: SizeLimit,
+        earlier_head: Option<&str>,
+    ) -> anyhow::Result<Admission> {
+        let gathered = self.gather(sides, policy, limit, earlier_head);
+        let (change, untracked) = gathered.map_err(|error| self.explained(error, sides))?;
+        self.check_paths(policy, &change, sides)?;
+        let notes = [&sides.notes[..], &self.uncommitted_notes(sides)?, &self.notes].concat();
+        ensure!(!change.files.is_empty() || !change.secrets.is_empty(), NothingToReview(notes));
+
+        let paths = |is_one: fn(&ChangedFile) -> bool| {
+            Vec::from_iter(change.files.iter().filter(|it| is_one(it)).map(|it| it.path.clone()))
+        };
+        let view = View {
+            untracked,
+            withheld: paths(|file| file.fate() == Fate::Unread),
+            reviewed: paths(|file| file.fate() == Fate::Read),
+            base: Some(sides.old.clone()),
+            ..self.view(sides.new.clone(), &[])
+        };
+        Ok(Admission { change, view, notes })
+    }
+
+    /// Also returns the untracked files that lookups may reach.
+    fn gather(
+        &self,
+        sides: &Sides,
+        policy: &Policy,
+        limit: SizeLimit,
+        earlier_head: Option<&str>,
+    ) -> anyhow::Result<(Change, Vec<String>)> {
+        let mut entries = self.entries(&sides.old, &sides.new)?;
+        // Of the working tree, only what is staged is on its way into a commit.
+        let mut committed = entries.clone();
+        if sides.new == Revision::Working {
+            committed = self.entries(&sides.old, &Revision::Staged)?;
+            entries.extend(self.edited_submodules(&entries)?);
+        }
+        if sides.takes_untracked {
+            entries.extend(self.untracked_entries()?);
+        }
+        let gatherer = Gatherer::new(self, policy, &sides.old, entries.iter().chain(&committed))?;
+        let earlier = match earlier_head {
+            Some(head) => {
+                gatherer.with_splits(self.entries(&sides.old, &Revision::Commit(head.into()))?)
+            }
+            None => Vec::new(),
+        };
+        let entries = gatherer.with_splits(entries);
+        let (files, notes) = gatherer.files(&entries, &earlier, limit)?;
+        let untracked = entries.into_iter().filter(|entry| entry.is_untracked).map(|it| it.path);
+        let change = Change {
+            target: match sides.new {
+                Revision::Working => Target::Working,
+                Revision::Staged => Target::Staged,
+                Revision::Commit(_) => Target::Committed,
+            },
+            base: Some(sides.old.clone()),
+            head: sides.head().map(String::from),
+            files,
+            secrets: gatherer.secrets(&committed)?,
+            notes: notes.into_lines(),
+            ..Change::default()
+        };
+        Ok((change, untracked.collect()))
+    }
+
+    /// A pattern of `paths` that matches no file at all is a typing mistake, and would pass unseen.
+    fn check_paths(&self, policy: &Policy, change: &Change, sides: &Sides) -> anyhow::Result<()> {
+        let changed: Vec<_> = change.files.iter().flat_map(ChangedFile::names).collect();
+        if policy.selection().unmatched(changed.iter().copied()).is_empty() {
+            return Ok(());
+        }
+        let listed = self.git.text(&["ls-tree", "-r", "-z", "--name-only", &sides.old])?;
+        let unmatched = policy.selection().unmatched(listed.split_terminator('\0').chain(changed));
+        ensure!(
+            unmatched.is_empty(),
+            "`paths` names `{}`, and no file in the repository matches that. Check its spelling.",
+            unmatched.join("`, `")
+        );
+        Ok(())
+    }
+
+    /// Git is kept from fetching, so a partial clone fails wherever it lacks a file.
+    fn explained(&self, error: anyhow::Error, sides: &Sides) -> anyhow::Error {
+        let setting = r"^(extensions\.partialclone|remote\..*\.promisor)$";
+        if error.is::<TooLarge>() || self.git.text(&["config", "--get-regexp", setting]).is_err() {
+            return error;
+        }
+        let revisions = diff_arguments(&sides.old, &sides.new).join(" ");
+        let stat =
+            [&["diff", "--stat"], &diff_arguments(&sides.old, &sides.new)[..], &["--"]].concat();
+        if self.git.text(&stat).is_ok() {
+            return error;
+        }
+        anyhow!(
+            "This is a partial clone, and it lacks files of this change. A review fetches nothing. \
+             Run `git diff --stat {revisions}`, which fetches them, and then review again."
+        )
+    }
+}
+
+impl<'a> Gatherer<'a> {
+    fn new<'e>(
+        repository: &'a Repository,
+        policy: &'a Policy,
+        base: &str,
+        entries: impl Iterator<Item = &'e Entry> + Clone,
+    ) -> anyhow::Result<Self> {
+        let git = &repository.git;
+        let paths = || entries.clone().flat_map(Entry::names);
+        let setting = git.text(&["config", "--type=bool-or-str", "core.autocrlf"]);
+        Ok(Self {
+            repository,
+            policy,
+            at_base: Source::at(git, base)?.of(paths())?,
+            now: Source::working_tree(git).of(paths())?,
+            converts_by_default: setting.is_ok_and(|value| value.trim() != "false"),
+        })
+    }
+
+    fn marks(&self, path: &str) -> Marks {
+        let at_base = self.at_base.get(path).map(Attributes::marks).unwrap_or_default();
+        // A cipher that the change switches on must keep the plain text back. That hides nothing,
+        // since such a file is unread.
+        let now = self.now.get(path).filter(|now| {
+            now.filter.as_ref().is_some_and(|name| self.repository.git.has_filter(name))
+        });
+        let cipher = now.and_then(|now| now.marks().filter).filter(|it| *it == Filter::Other);
+        Marks { filter: cipher.or(at_base.filter), ..at_base }
+    }
+
+    fn candidate(&self, entry: &Entry) -> Candidate {
+        Candidate {
+            path: entry.path.clone(),
+            old_path: entry.old_path.clone(),
+            is_outside_git: entry.is_untracked || entry.new.is_none(),
+            is_on_disk: entry.is_on_disk(),
+            marks: self.marks(&entry.path),
+            old_marks: entry.old_path.as_ref().map(|old| self.marks(old)).unwrap_or_default(),
+        }
+    }
+
+    fn with_splits(&self, entries: Vec<Entry>) -> Vec<Entry> {
+        let mut all = Vec::new();
+        for entry in entries {
+            if self.policy.splits_rename(&self.candidate(&entry)) {
+                all.extend(entry.split());
+            } else {
+                all.push(entry);
+            }
+        }
+        all
+    }
+
+    fn load(&self, entry: &Entry, batch: &mut Batch) -> anyhow::Result<(Loaded, Loaded)> {
+        let dir = &self.repository.dir;
+        let old = Loaded::new(entry.old.as_ref(), &entry.header().old_path, batch, dir)?;
+        let mut new = Loaded::new(entry.new.as_ref(), &entry.path, batch, dir)?;
+        let is_converted = self.now.get(&entry.path).and_then(|it| it.is_converted);
+        if entry.is_on_disk() && is_converted.unwrap_or(self.converts_by_default) {
+            new.convert(&old);
+        }
+        Ok((old, new))
+    }
+
+    /// `earlier` lists the change as it was at an earlier review's commit.
+    fn files(
+        &self,
+        entries: &[Entry],
+        earlier: &[Entry],
+        limit: SizeLimit,
+    ) -> anyhow::Result<(Vec<ChangedFile>, Notes)> {
+        let earlier: HashMap<_, _> = earlier.iter().map(|entry| (&entry.path, entry)).collect();
+        let then = |entry: &Entry| earlier.get(&entry.path).copied();
+        let ids = entries
+            .iter()
+            .flat_map(|it| it.blobs().chain(then(it).into_iter().flat_map(Entry::blobs)));
+        let mut files = Vec::new();
+        let mut notes = Notes::default();
+        let mut bytes = 0;
+        self.repository.git.blobs(ids, |batch| {
+            for entry in entries {
+                let Some(file) = self.file(entry, then(entry), batch, &mut notes)? else {
+                    continue;
+                };
+                bytes += file.diff.len();
+                files.push(file);
+                if bytes > INPUT_BYTES {
+                    limit.check(&files)?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok((files, notes))
+    }
+
+    /// None for a file that was only touched.
+    fn file(
+        &self,
+        entry: &Entry,
+        earlier: Option<&Entry>,
+        batch: &mut Batch,
+        notes: &mut Notes,
+    ) -> anyhow::Result<Option<ChangedFile>> {
+        let candidate = self.candidate(entry);
+        // An untracked folder of dependencies may be huge, and nothing in it would be used.
+        let by_name = self.policy.screen(&candidate);
+        let is_passed_over =
+            by_name.is_some_and(|it| it.fate() != Fate::Unread && it != Reason::LockFile);
+        let (old, new) = if entry.is_untracked && is_passed_over {
+            (Loaded::absent(), Loaded::absent())
+        } else {
+            self.load(entry, batch)?
+        };
+        let earlier = earlier.map(|it| anyhow::Ok((it, self.load(it, batch)?))).transpose()?;
+        if sides::is_unchanged(entry, &old, &new) && !entry.is_untracked {
+            return Ok(None);
+        }
+        let outcome =
+            self.policy.changed_file(&candidate, &entry.header(), &old.contents, &new.contents);
+        if outcome.was_masked {
+            notes.masked(&entry.path);
+        }
+        let mut file = ChangedFile {
+            path: entry.path.clone(),
+            old_path: entry.old_path.clone(),
+            reason: outcome.reason,
+            diff: outcome.diff,
+            version: sides::version(entry, &old, &new),
+            ..ChangedFile::default()
+        };
+        if let Some((then, (then_old, then_new))) = earlier
+            && file.reason.is_none()
+            && then.old_path == entry.old_path
+        {
+            let since = Entry { old: then.new.clone(), old_path: None, ..entry.clone() };
+            let outcome = self.policy.changed_file(
+                &candidate,
+                &since.header(),
+                &then_new.contents,
+                &new.contents,
+            );
+            let from = sides::version(then, &then_old, &then_new);
+            file.increment =
+                outcome.reason.is_none().then_some(Increment { from, diff: outcome.diff });
+        }
+        file.twins = file.is_sent().then(|| twins(&file, new.contents.text()));
+        Ok(Some(file))
+    }
+
+    fn secrets(&self, committed: &[Entry]) -> anyhow::Result<Vec<Secret>> {
+        let mut secrets = Vec::new();
+        self.repository.git.blobs(committed.iter().flat_map(Entry::blobs), |batch| {
+            for entry in committed {
+                let (old, new) = self.load(entry, batch)?;
+                let candidate = self.candidate(entry);
+                secrets.extend(admit::added_secrets(
+                    &candidate,
+                    &entry.header(),
+                    &old.contents,
+                    &new.contents,
+                ));
+            }
+            Ok(())
+        })?;
+        Ok(secrets)
+    }
+}
+
+/// Numbers the identical lines that the file's diffs show, so that their findings' ids differ.
+fn twins(file: &ChangedFile, text: &str) -> Vec<(u32, u32)> {
+    let mut seen: HashMap<String, u32> = HashMap::new();
+    let count = |line| *seen.entry(squeezed(line)).and_modify(|it| *it += 1).or_default();
+    let above: Vec<_> = text.lines().map(count).collect();
+    let diffs = [&file.diff].into_iter().chain(file.increment.as_ref().map(|it| &it.diff));
+    let shown = diffs.flat_map(|diff| hunks::lines(diff));
+    let numbers =
+        shown.filter(|it| !it.is_removed() && !it.code.trim().is_empty()).filter_map(|it| it.new);
+    let counted =
+        numbers.filter_map(|number| Some((number, *above.get((number as usize).checked_sub(1)?)?)));
+    counted.filter(|(_, above)| *above > 0).collect()
+}

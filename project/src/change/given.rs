@@ -1,0 +1,317 @@
+//! A diff or code that the caller gave as text.
+
+use std::borrow::Cow;
+
+use anyhow::{bail, ensure};
+use brainstorm_core::Admitted;
+use brainstorm_core::change::diff::{self, FileSpan};
+use brainstorm_core::change::hunks::{self, Sign};
+use brainstorm_core::change::{Change, ChangedFile, Reason};
+use brainstorm_core::limits;
+use brainstorm_core::text::digest;
+use regex_lite::Regex;
+
+use super::{NothingToReview, loose_diff};
+use crate::admit::{self, Candidate, Contents, Policy};
+use crate::notes::Notes;
+
+/// What a note calls the text that belongs to no file.
+const BETWEEN_FILES: &str = "the text given";
+/// How the id of an empty file starts, under SHA-1 and SHA-256.
+const EMPTY_FILE_IDS: [&str; 2] = ["e69de29", "473a0f4"];
+
+/// The admit step for a diff or code from the caller.
+pub fn given_change(text: &str, policy: &Policy) -> anyhow::Result<Change> {
+    limits::check_input(text.len())?;
+    let text = &with_plain_line_ends(&without_colors(text.trim_start_matches('\u{feff}')));
+    ensure!(!text.trim().is_empty(), NothingToReview(Vec::new()));
+    let numbered = diff::parse(text);
+    let loose = loose_diff::parse(text, &numbered).into_iter().map(|span| (span, true));
+    let mut spans: Vec<_> = numbered.into_iter().map(|span| (span, false)).chain(loose).collect();
+    spans.sort_by_key(|(file, _)| file.span.start);
+
+    let mut change = Change::default();
+    let mut notes = Notes::default();
+    let is_committed = starts_with_commit(text);
+    let mut done = 0;
+    for (span, is_loose) in spans {
+        let part = &text[span.span.clone()];
+        let [old, new] = shown_sides(&span, part);
+        if is_committed {
+            change.secrets.extend(admit::given_secrets(&span.path, part, &new));
+        }
+        let candidate = Candidate {
+            path: span.path,
+            old_path: span.old_path,
+            is_outside_git: new.is_absent(),
+            ..Candidate::default()
+        };
+        let outcome = policy.given_file(&candidate, part, &old, &new);
+        if outcome.was_masked {
+            notes.masked(&candidate.path);
+        }
+        let is_last = text[span.span.end..].trim().is_empty();
+        let gap = gap(part, is_last).filter(|_| !is_loose);
+        change.files.push(ChangedFile {
+            version: digest(&[part]),
+            // Whatever its own fate, a file in which the text breaks off may have had others after it.
+            reason: if is_last && gap == Some(Reason::CutOff) {
+                gap
+            } else {
+                outcome.reason.or(gap)
+            },
+            diff: outcome.diff,
+            is_loose,
+            lead: notes.words(BETWEEN_FILES, &text[done..span.span.start]),
+            path: candidate.path,
+            old_path: candidate.old_path,
+            ..ChangedFile::default()
+        });
+        done = span.span.end;
+    }
+    change.rest = notes.words(BETWEEN_FILES, &text[done..]);
+    check_whole(&change, is_committed)?;
+    check_paths(&change, policy)?;
+    if !change.files.is_empty() && change.sent_files().next().is_none() {
+        // A commit's message is not worth a review by itself.
+        change.rest = Admitted::default();
+        change.files.iter_mut().for_each(|file| file.lead = Admitted::default());
+    }
+    Ok(Change { notes: notes.into_lines(), ..change })
+}
+
+/// What one file's part of a diff shows of its old and its new side.
+fn shown_sides(file: &FileSpan, part: &str) -> [Contents; 2] {
+    let header = part.split("\n@@").next().unwrap_or_default();
+    let is_submodule = header.lines().any(|line| line.ends_with(" 160000"));
+    let sides = [
+        (Sign::Added, ["\nnew file", "--- /dev/null"]),
+        (Sign::Removed, ["\ndeleted file", "\n+++ /dev/null"]),
+    ];
+    sides.map(|(other, absent)| {
+        if absent.iter().any(|mark| header.contains(mark)) {
+            return Contents::Absent;
+        }
+        if file.is_binary {
+            return Contents::of_hidden(&file.path);
+        }
+        if is_submodule {
+            return Contents::Submodule;
+        }
+        // What a file is can be told only from its first lines, so any others are left out.
+        let lines = hunks::lines(part).filter(|line| line.sign != other).zip(1..);
+        let start = lines.take_while(|(line, number)| {
+            Some(*number) == if other == Sign::Added { line.old } else { line.new }
+        });
+        let start: String = start.flat_map(|(line, _)| [line.code, "\n"]).collect();
+        Contents::new(&file.path, start.as_bytes())
+    })
+}
+
+/// Why one file's part of a diff does not show all that changed in it.
+fn gap(part: &str, is_last: bool) -> Option<Reason> {
+    if part.starts_with("diff --cc ") || part.starts_with("diff --combined ") {
+        return Some(Reason::CombinedDiff);
+    }
+    let are_short = hunks::are_short(part);
+    let has = |line: &str| part.split("\n@@").next().is_some_and(|header| header.contains(line));
+    // People and models miscount the lines of a hunk, but git, which writes an index line, does not.
+    let is_gits = has("\nindex ");
+    let is_cut = match are_short.last() {
+        Some(last) => *last && is_last || is_gits && are_short.contains(&true),
+        None if has("\nBinary files ") || has("\nGIT binary patch") => false,
+        // An empty file has no hunk, and nor has one that is only renamed or given another mode.
+        None if has("\nnew file") || has("\ndeleted file") => {
+            has("\n--- ") || is_gits && !EMPTY_FILE_IDS.iter().any(|id| has(id))
+        }
+        None => {
+            is_gits
+                || has("\n--- ")
+                || !has("\nnew mode") && !has("\nrename to") && !has("\ncopy to")
+        }
+    };
+    is_cut.then_some(Reason::CutOff)
+}
+
+/// `git show` and `git log -p` print no diff for a merge, and its message must not pass for one.
+fn check_whole(change: &Change, is_committed: bool) -> anyhow::Result<()> {
+    let leads = change.files.iter().map(|file| (&file.lead, true));
+    for (text, has_diff_after) in leads.chain([(&change.rest, false)]) {
+        let lines: Vec<_> = text.lines().collect();
+        let commits =
+            lines.iter().enumerate().filter_map(|(place, line)| Some((place, commit_in(line)?)));
+        let mut commits = commits.peekable();
+        while let Some((place, id)) = commits.next() {
+            let is_merge = lines.get(place + 1).is_some_and(|line| line.starts_with("Merge: "))
+                || lines[place].split_whitespace().nth(1) == Some("Merge");
+            let has_diff = has_diff_after && commits.peek().is_none();
+            if is_merge && !has_diff {
+                bail!(
+                    "The text has the message of the merge commit {id}, and git prints no diff for a \
+                     merge. To review what it brings in, give the range `{id}^!`, or the output of \
+                     `git show --first-parent`."
+                );
+            }
+        }
+    }
+    ensure!(
+        !is_committed || !change.files.is_empty(),
+        "The text has a commit's message, and no diff. Give the output of `git show` or `git log -p`."
+    );
+    Ok(())
+}
+
+/// The id in a line that starts a commit, in git's usual format or in that of `--oneline`.
+fn commit_in(line: &str) -> Option<&str> {
+    line.strip_prefix("commit ").unwrap_or(line).split(' ').next().filter(|id| is_id(id))
+}
+
+fn is_id(word: &str) -> bool {
+    word.len() >= 7 && word.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
+/// With no repository to look in, `paths` is taken for a mistake only if none of it matches.
+fn check_paths(change: &Change, policy: &Policy) -> anyhow::Result<()> {
+    let names: Vec<_> = change.files.iter().flat_map(ChangedFile::names).collect();
+    let unmatched = policy.selection().unmatched(names.iter().copied());
+    ensure!(
+        names.is_empty()
+            || unmatched.is_empty()
+            || unmatched.len() < policy.selection().path_count(),
+        "`paths` names `{}`, and no file in the diff matches that. Check its spelling.",
+        unmatched.join("`, `")
+    );
+    Ok(())
+}
+
+/// As `git show`, `git log` and `git format-patch` start.
+fn starts_with_commit(text: &str) -> bool {
+    let mut words = text.split_whitespace();
+    matches!(words.next(), Some("commit" | "From")) && words.next().is_some_and(is_id)
+}
+
+/// `color.ui=always` colors even a piped diff, which would hide its headers and its keys.
+fn without_colors(text: &str) -> Cow<'_, str> {
+    if !text.lines().any(|line| line.starts_with("\x1b[") && line.contains("m@@")) {
+        return text.into();
+    }
+    Regex::new("\x1b\\[[0-9;]*m").expect("the pattern is a constant").replace_all(text, "")
+}
+
+/// Undoes an editor's conversion of the whole text. Where only some lines end in CR, as in a diff
+/// that git wrote, the CR belongs to the content and may be what changed.
+fn with_plain_line_ends(text: &str) -> String {
+    match text.matches('\n').count() {
+        _ if !text.trim_end().contains('\n') => text.replace("\r\n", "\n").replace('\r', "\n"),
+        lines if lines == text.matches("\r\n").count() => text.replace("\r\n", "\n"),
+        _ => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const PIECES: &[&str] = &[
+        "diff --git a/x b/x\n",
+        "diff --git \"a/\\",
+        "--- a/x\n",
+        "+++ b/é\n",
+        "@@ -1,2 +1,2 @@\n",
+        "@@ -4294967295,9 +0,0",
+        "@@",
+        "rename from x\n",
+        "GIT binary patch\n",
+        "-- \n",
+        "*** Add File: ",
+        "diff -r \"",
+        "1c1\n",
+        "> ",
+        "+",
+        "-",
+        " ",
+        "\\",
+        "\n",
+        "語",
+        "key=",
+        "://u:",
+        "@",
+        "sk-",
+        "a1B2c3D4a1B2c3D4a1B2c3D4",
+        "PRIVATE KEY",
+        "END ",
+    ];
+
+    #[test]
+    fn a_file_is_read_only_if_the_diff_shows_all_of_its_change() {
+        let git = "diff --git a/x b/x\nindex 1234567..89abcde 100644\n";
+        let names = "--- a/x\n+++ b/x\n";
+        let short = "@@ -1,3 +1,3 @@\n a\n-b\n+c\n";
+        let whole = "@@ -9 +9 @@\n-d\n+e\n";
+        let binary = |path| {
+            format!(
+                "diff --git a/{path} b/{path}\nindex 1..2 100644\nBinary files a/{path} and b/{path} differ\n"
+            )
+        };
+        let new = |id| format!("diff --git a/x b/x\nnew file mode 100644\nindex 0000000..{id}\n");
+        let pointer = "@@ -1,3 +1,3 @@\n version https://git-lfs.github.com/spec/v1\n-oid sha256:a\n+oid sha256:b\n size 1\n";
+        for (text, expected) in [
+            (format!("{git}{names}{whole}"), None),
+            (format!("{names}{short}{whole}"), None),
+            (new("e69de29"), None),
+            ("diff --git a/x b/x\nold mode 100644\nnew mode 100755\n".into(), None),
+            (format!("{names}@@ -1 +1,2 @@\n+# @generated\n a\n"), None),
+            (format!("{names}{short}"), Some(Reason::CutOff)),
+            (format!("{git}{names}{short}{whole}"), Some(Reason::CutOff)),
+            (format!("{git}{names}"), Some(Reason::CutOff)),
+            (git.into(), Some(Reason::CutOff)),
+            (new("89abcde"), Some(Reason::CutOff)),
+            (format!("--- a/x.lock\n+++ b/x.lock\n{short}"), Some(Reason::CutOff)),
+            (format!("diff --cc x\n{names}@@@ -1 -1 +1 @@@\n++a\n"), Some(Reason::CombinedDiff)),
+            (binary("a.py"), Some(Reason::NoContents)),
+            (binary("a.png"), Some(Reason::Binary)),
+            (format!("{names}{pointer}"), Some(Reason::LargeFileStorage)),
+            (format!("--- a/x.lock\n+++ b/x.lock\n{whole}"), Some(Reason::LockFile)),
+        ] {
+            let change = given_change(&text, &Policy::default()).unwrap();
+            assert_eq!(change.files[0].reason, expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_commits_message_is_no_change() {
+        let merge = "commit 1234567\nMerge: 89abcde fedcba9\n\n    Merge branch 'topic'\n\n";
+        let plain = "commit 7654321\n\n    Fix\n\n";
+        let diff = "--- a/x\n+++ b/x\n@@ -9 +9 @@\n-d\n+e\n";
+        for (text, expected) in [
+            (merge.to_owned(), Some("merge commit 1234567")),
+            ("1234567 Merge branch 'topic'\n".into(), Some("merge commit 1234567")),
+            (format!("{merge}{plain}{diff}"), Some("merge commit 1234567")),
+            (plain.into(), Some("no diff")),
+            (format!("{merge}{diff}"), None),
+        ] {
+            let error = given_change(&text, &Policy::default()).err().map(|it| it.to_string());
+            assert_eq!(error.is_some(), expected.is_some(), "{text}");
+            assert!(error.unwrap_or_default().contains(expected.unwrap_or_default()), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn any_text_keeps_its_lines(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..20)) {
+            let text = format!("{}.", pieces.concat());
+            let change = given_change(&text, &Policy::default()).unwrap();
+            prop_assume!(change.files.iter().all(ChangedFile::is_sent));
+            let sent: String = change.texts().collect();
+            prop_assert_eq!(sent.lines().count(), text.lines().count());
+            prop_assert_eq!(sent == text, change.notes.is_empty());
+        }
+    }
+}

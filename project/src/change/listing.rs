@@ -1,0 +1,167 @@
+//! Which paths differ between two sides, as git lists them. No file is read here.
+
+use anyhow::{Context, bail};
+use brainstorm_core::look::Revision;
+
+use crate::Repository;
+use crate::admit::Header;
+
+const LINK: &str = "120000";
+const SUBMODULE: &str = "160000";
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// None for a new file.
+    pub old: Option<Side>,
+    /// None for a deleted file.
+    pub new: Option<Side>,
+    /// The path before a rename. It stays when the rename is split into a deletion and a new file.
+    pub old_path: Option<String>,
+    pub path: String,
+    pub is_untracked: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Side {
+    pub mode: String,
+    /// None for a file that is read from the disk.
+    pub id: Option<String>,
+}
+
+impl Side {
+    /// Git writes zeros for the mode of a side that is absent, and for an id that it doesn't know.
+    fn parse(mode: &str, id: &str) -> Option<Self> {
+        let is_zero = |digits: &str| digits.bytes().all(|digit| digit == b'0');
+        let id = (!is_zero(id)).then(|| id.to_owned());
+        (!is_zero(mode)).then(|| Self { mode: mode.to_owned(), id })
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.mode == LINK
+    }
+
+    pub fn is_submodule(&self) -> bool {
+        self.mode == SUBMODULE
+    }
+
+    /// The id of its contents, if git holds them.
+    pub fn blob(&self) -> Option<&str> {
+        self.id.as_deref().filter(|_| !self.is_submodule())
+    }
+}
+
+impl Entry {
+    pub fn header(&self) -> Header {
+        let old_path = self.old_path.as_ref().filter(|_| self.old.is_some()).unwrap_or(&self.path);
+        Header {
+            old_path: old_path.clone(),
+            new_path: self.path.clone(),
+            old_mode: self.old.as_ref().map(|side| side.mode.clone()),
+            new_mode: self.new.as_ref().map(|side| side.mode.clone()),
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        [self.path.as_str()].into_iter().chain(self.old_path.as_deref())
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        self.new.as_ref().is_some_and(|side| side.id.is_none())
+    }
+
+    /// The blobs of its two sides, the old one first.
+    pub fn blobs(&self) -> impl Iterator<Item = &str> {
+        [&self.old, &self.new].into_iter().flatten().filter_map(Side::blob)
+    }
+
+    /// A rename as a deletion and a new file.
+    pub fn split(self) -> [Self; 2] {
+        let path = self.old_path.clone().unwrap_or_else(|| self.path.clone());
+        let deletion = Self { new: None, old_path: None, path, ..self.clone() };
+        [deletion, Self { old: None, ..self }]
+    }
+}
+
+impl Repository {
+    /// Of the working tree, this also lists files that were only touched.
+    pub(super) fn entries(&self, old: &str, new: &Revision) -> anyhow::Result<Vec<Entry>> {
+        // Looking inside a submodule would run git there, under that repository's settings.
+        let options = [
+            "--raw",
+            "-z",
+            "--no-abbrev",
+            "--find-renames",
+            "--relative",
+            "--ignore-submodules=dirty",
+        ];
+        let arguments =
+            [&["diff"], &options[..], &crate::revisions::diff_arguments(old, new), &["--"]]
+                .concat();
+        let listed = self.git.text(&arguments)?;
+        let mut fields = listed.split_terminator('\0');
+        let mut entries = Vec::new();
+        while let Some(facts) = fields.next() {
+            let unexpected = || format!("git listed a change as `{facts}`, which can't be read");
+            let words: Vec<_> = facts.trim_start_matches(':').split(' ').collect();
+            let [old_mode, new_mode, old_id, new_id, status] = words[..] else {
+                bail!(unexpected())
+            };
+            let mut path = || fields.next().map(String::from).with_context(unexpected);
+            let old_path = if status.starts_with(['R', 'C']) { Some(path()?) } else { None };
+            let path = path()?;
+            if status == "U" {
+                bail!("{path} has a merge conflict. Resolve it first.");
+            }
+            let old = Side::parse(old_mode, old_id);
+            entries.push(Entry {
+                old,
+                new: Side::parse(new_mode, new_id),
+                old_path,
+                path,
+                is_untracked: false,
+            });
+        }
+        Ok(entries)
+    }
+
+    pub(super) fn untracked_entries(&self) -> anyhow::Result<Vec<Entry>> {
+        let listed = self.git.text(&["ls-files", "--others", "--exclude-standard", "-z"])?;
+        let entry = |path: &str| {
+            // Git lists a repository within this one as a folder.
+            let mode = match self.dir.symlink_metadata(path) {
+                _ if path.ends_with('/') => SUBMODULE,
+                Ok(metadata) if metadata.is_symlink() => LINK,
+                Ok(metadata) if is_executable(&metadata) => "100755",
+                _ => "100644",
+            };
+            Entry {
+                old: None,
+                new: Some(Side { mode: mode.into(), id: None }),
+                old_path: None,
+                path: path.trim_end_matches('/').to_owned(),
+                is_untracked: true,
+            }
+        };
+        Ok(listed.split_terminator('\0').map(entry).collect())
+    }
+
+    /// The submodules that have changes of their own, and are not among `listed` already.
+    pub(super) fn edited_submodules(&self, listed: &[Entry]) -> anyhow::Result<Vec<Entry>> {
+        let mut paths = self.git.edited_submodules()?;
+        paths.retain(|path| listed.iter().all(|entry| entry.path != *path));
+        let side = || Some(Side { mode: SUBMODULE.into(), id: None });
+        let entry =
+            |path| Entry { old: side(), new: side(), old_path: None, path, is_untracked: false };
+        Ok(paths.into_iter().map(entry).collect())
+    }
+}
+
+#[cfg(unix)]
+fn is_executable(metadata: &cap_std::fs::Metadata) -> bool {
+    cap_std::fs::MetadataExt::mode(metadata) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &cap_std::fs::Metadata) -> bool {
+    false
+}

@@ -1,0 +1,76 @@
+//! Finds the files in diffs whose hunks [`diff`] can't read: indented or quoted ones, those of
+//! `git log --graph`, `diff -c` and plain `diff`, and Codex's patches.
+
+use brainstorm_core::change::diff::{self, FileSpan};
+
+const MARGIN: [char; 5] = [' ', '\t', '\u{a0}', '>', '|'];
+const CODEX_HEADERS: [&str; 3] = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];
+/// What may stand between one file's last hunk and the next file's header.
+const ENDS: [&str; 5] = ["diff -", "Index: ", "commit ", "* commit ", "```"];
+
+/// The files in those stretches of `text` that the files already `read` leave. They have no hunks.
+pub fn parse(text: &str, read: &[FileSpan]) -> Vec<FileSpan> {
+    let starts = [0].into_iter().chain(read.iter().map(|file| file.span.end));
+    let ends = read.iter().map(|file| file.span.start).chain([text.len()]);
+    starts.zip(ends).flat_map(|(start, end)| files(&text[start..end], start)).collect()
+}
+
+fn files(text: &str, mut offset: usize) -> Vec<FileSpan> {
+    let lines = text.split_inclusive('\n');
+    let bare: Vec<_> =
+        lines.clone().map(|line| line.trim_start_matches(MARGIN).trim_end()).collect();
+    let mut files = Vec::new();
+    let (mut is_inside, mut has_margin) = (false, false);
+    for (index, line) in lines.enumerate() {
+        if let Some((old, new)) = header(&bare[index..]) {
+            let [old, new] =
+                [old, new].map(|path| diff::without_side(&diff::plain_path(path)).to_owned());
+            let path = if new == "/dev/null" { old.clone() } else { new };
+            let (old_path, span) = (Some(old), offset..offset);
+            files.push(FileSpan { path, old_path, span, ..FileSpan::default() });
+            (is_inside, has_margin) = (true, line.starts_with(MARGIN));
+        } else if ENDS.iter().any(|end| bare[index].starts_with(end))
+            || (has_margin && line.starts_with(char::is_alphabetic))
+        {
+            is_inside = false;
+        }
+        offset += line.len();
+        if let Some(file) = files.last_mut().filter(|_| is_inside) {
+            file.span.end = offset;
+        }
+    }
+    files
+}
+
+/// The old and new path, if `lines` start with a file's header.
+fn header<'a>(lines: &[&'a str]) -> Option<(&'a str, &'a str)> {
+    let line = |index: usize| lines.get(index).copied().unwrap_or_default();
+    let pair = |old, new, hunk: &str| {
+        let path = |index, mark: &str| diff::without_timestamp(line(index)).strip_prefix(mark);
+        line(2).starts_with(hunk).then(|| path(0, old).zip(path(1, new))).flatten()
+    };
+    if let Some(path) = CODEX_HEADERS.iter().find_map(|mark| line(0).strip_prefix(mark)) {
+        return Some((path, line(1).strip_prefix("*** Move to: ").unwrap_or(path)));
+    }
+    if line(0).starts_with("diff ") && starts_normal_hunk(line(1)) {
+        let quote = line(0).chars().next_back().filter(|last| "\"'".contains(*last));
+        let path = line(0).rsplit(quote.unwrap_or(' ')).find(|word| !word.is_empty())?;
+        return Some((path, path));
+    }
+    pair("--- ", "+++ ", "@@").or_else(|| pair("*** ", "--- ", "********"))
+}
+
+/// Such as `3c3` or `1a2,4`.
+fn starts_normal_hunk(line: &str) -> bool {
+    let is_range = |range: &str| range.split(',').all(|number| number.parse::<u32>().is_ok());
+    line.split_once(['a', 'c', 'd']).is_some_and(|(old, new)| is_range(old) && is_range(new))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_indented_diff_ends_where_text_returns_to_the_margin() {
+        let diff = "  --- a/.env\n  +++ b/.env\n  @@ -1 +1 @@\n  +A=b\n";
+        assert_eq!(super::parse(&format!("{diff}def run(): pass\n"), &[])[0].span, 0..diff.len());
+    }
+}

@@ -1,0 +1,39 @@
+//! The admit step of a review: from git or from a caller's text to a [`Change`], in which every
+//! path has its fate. [`crate::admit`] decides the fates.
+
+mod gather;
+mod given;
+mod listing;
+mod loose_diff;
+mod sides;
+mod size_limit;
+mod uncommitted;
+
+use std::fmt;
+
+use brainstorm_core::change::Change;
+use brainstorm_core::look::View;
+
+pub use self::given::given_change;
+pub use self::size_limit::{SizeLimit, TooLarge};
+
+/// A change from git, with the files that its reviewers may look into.
+pub struct Admission {
+    pub change: Change,
+    pub view: View,
+    /// What the user should know of which versions were compared. No model is sent these.
+    pub notes: Vec<String>,
+}
+
+/// The error for a change with no paths. It holds the notes on what was compared.
+#[derive(Debug)]
+pub struct NothingToReview(Vec<String>);
+
+impl fmt::Display for NothingToReview {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("There are no changes to review.")?;
+        self.0.iter().try_for_each(|note| write!(f, " {note}."))
+    }
+}
+
+impl std::error::Error for NothingToReview {}

@@ -1,0 +1,52 @@
+//! Says which version was reviewed, where what is committed, what is staged and what is on disk differ.
+
+use brainstorm_core::look::Revision;
+
+use crate::notes::named;
+use crate::{Repository, Sides};
+
+impl Repository {
+    pub(super) fn uncommitted_notes(&self, sides: &Sides) -> anyhow::Result<Vec<String>> {
+        if sides.head().is_some_and(|head| !self.is_checked_out(head)) {
+            return Ok(Vec::new());
+        }
+        // Finding untracked files takes long in a large tree, and a hook has no use for them.
+        let lacks_untracked = sides.new != Revision::Staged && !sides.takes_untracked;
+        let untracked = if lacks_untracked { "-unormal" } else { "-uno" };
+        let options = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", untracked];
+        let status = self.git.text(&[&["status"], &options[..], &["--", "."]].concat())?;
+        // Each row starts with two letters: one for the index, and one for the disk.
+        let note = |words: &str, is_one: fn(&str) -> bool| {
+            let rows = status.split_terminator('\0').filter_map(|row| row.split_at_checked(3));
+            let paths: Vec<_> =
+                rows.filter(|(state, _)| is_one(&state[..2])).map(|it| it.1.to_owned()).collect();
+            (!paths.is_empty()).then(|| format!("{words}: {}", named(&paths)))
+        };
+        let differs_twice = |state: &str| !state.contains([' ', '?']);
+        let notes = match sides.new {
+            Revision::Commit(_) => vec![note(
+                "What is not committed was not reviewed. To include it, give `working`, with `base` for a branch. That is",
+                |_| true,
+            )],
+            Revision::Staged => {
+                vec![note(
+                    "What is staged was reviewed. These files differ from that on disk",
+                    differs_twice,
+                )]
+            }
+            Revision::Working => vec![
+                note(
+                    "The files on disk were reviewed. Another version is staged of",
+                    differs_twice,
+                ),
+                note("Untracked files were not reviewed", |state| state == "??"),
+            ],
+        };
+        Ok(notes.into_iter().flatten().collect())
+    }
+
+    fn is_checked_out(&self, commit: &str) -> bool {
+        let ids = self.git.text(&["rev-parse", "HEAD", &format!("{commit}^{{commit}}")]);
+        ids.is_ok_and(|ids| ids.split_once('\n').is_some_and(|(head, other)| head == other.trim()))
+    }
+}

@@ -1,0 +1,246 @@
+//! Runs git to read a repository, and keeps it from writing or from starting other programs.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use tokio_util::sync::CancellationToken;
+
+/// For one command. Git can wait for ever, as on a FIFO where it expects a file.
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(50);
+
+/// Each overrides a setting through which a repository could start a program, make git write the
+/// index, or change what a diff looks like.
+const OVERRIDES: &[&str] = &[
+    "core.fsmonitor=",
+    "core.hooksPath=/dev/null",
+    "core.quotePath=false",
+    "core.splitIndex=false",
+    "diff.autoRefreshIndex=false",
+    "diff.orderFile=/dev/null",
+    "grep.fullName=false",
+];
+
+/// Git failed without a word, as `grep` does when nothing matches.
+#[derive(Debug)]
+pub struct Silent;
+
+impl std::fmt::Display for Silent {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("git said: nothing")
+    }
+}
+
+#[derive(Clone)]
+pub struct Git {
+    folder: PathBuf,
+    /// Overrides that switch off the configured clean and smudge filters.
+    filters_off: Vec<String>,
+    is_submodule: bool,
+    /// An index of our own, in place of the repository's.
+    index: Option<PathBuf>,
+    cancel: CancellationToken,
+}
+
+/// The top folder of the repository that holds `folder`.
+pub fn repository_of(folder: &Path, cancel: &CancellationToken) -> anyhow::Result<PathBuf> {
+    let git = Git::with_filters(folder, cancel);
+    let top = git.text(&["rev-parse", "--show-toplevel"]).with_context(|| {
+        format!("Cannot read a git repository in {}; give a diff instead", folder.display())
+    })?;
+    let top = Path::new(top.trim_end_matches(['\r', '\n'])).canonicalize()?;
+    // `core.worktree` can point anywhere.
+    ensure!(
+        folder.canonicalize()?.starts_with(&top),
+        "The repository in {} keeps its files elsewhere, in {}.",
+        folder.display(),
+        top.display()
+    );
+    Ok(top)
+}
+
+impl Git {
+    fn with_filters(folder: &Path, cancel: &CancellationToken) -> Self {
+        Self {
+            folder: folder.to_path_buf(),
+            filters_off: Vec::new(),
+            is_submodule: false,
+            index: None,
+            cancel: cancel.clone(),
+        }
+    }
+
+    pub fn new(folder: &Path, cancel: &CancellationToken) -> anyhow::Result<Self> {
+        Self::with_filters(folder, cancel).without_filters()
+    }
+
+    fn without_filters(mut self) -> anyhow::Result<Self> {
+        let keys = self.output(&["config", "--null", "--name-only", "--list"], &[])?;
+        for key in keys.split(|byte| *byte == 0).filter(|key| key.starts_with(b"filter.")) {
+            // `-c` splits at the first `=`, so such a filter would stay on.
+            let Some(key) = str::from_utf8(key).ok().filter(|key| !key.contains('=')) else {
+                let key = String::from_utf8_lossy(key);
+                bail!("The git setting `{key}` cannot be switched off. Give a diff instead.");
+            };
+            self.filters_off.push(format!("{key}="));
+        }
+        Ok(self)
+    }
+
+    pub fn with_index(&self, index: PathBuf) -> Self {
+        Self { index: Some(index), ..self.clone() }
+    }
+
+    pub fn has_filter(&self, name: &str) -> bool {
+        self.filters_off.iter().any(|setting| setting.starts_with(&format!("filter.{name}.")))
+    }
+
+    /// The submodules that have changes of their own, or whose state cannot be read. Git is not
+    /// left to look by itself, since it would run there with the submodule's filters on.
+    pub fn edited_submodules(&self) -> anyhow::Result<Vec<String>> {
+        let is_edited = |folder: &Path| -> anyhow::Result<bool> {
+            let git = Self { is_submodule: true, ..Self::with_filters(folder, &self.cancel) };
+            let git = git.without_filters()?;
+            let status =
+                git.text(&["status", "--porcelain", "-unormal", "--ignore-submodules=dirty"])?;
+            Ok(!status.is_empty() || !git.edited_submodules()?.is_empty())
+        };
+        let entries = self.text(&["ls-files", "--stage", "-z"])?;
+        let paths = (entries.split('\0'))
+            .filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
+        let edited = paths.filter(|path| {
+            let folder = self.folder.join(path);
+            let is_here = folder.canonicalize().is_ok_and(|real| real == folder);
+            is_here && folder.join(".git").exists() && is_edited(&folder).unwrap_or(true)
+        });
+        Ok(edited.map(String::from).collect())
+    }
+
+    pub fn text(&self, arguments: &[&str]) -> anyhow::Result<String> {
+        Ok(String::from_utf8_lossy(&self.output(arguments, &[])?).into_owned())
+    }
+
+    pub fn output(&self, arguments: &[&str], input: &[u8]) -> anyhow::Result<Vec<u8>> {
+        let mut output = Vec::new();
+        self.stream(arguments, input, |stdout| Ok(stdout.read_to_end(&mut output).map(drop)?))?;
+        Ok(output)
+    }
+
+    /// Hands git's output to `read`. If that fails, git is stopped.
+    pub fn stream(
+        &self,
+        arguments: &[&str],
+        input: &[u8],
+        read: impl FnOnce(&mut dyn BufRead) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let mut child = (self.command().args(arguments).spawn())
+            .context("Cannot run git. Install it, or give a diff instead")?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(mut stdin), Some(stdout), Some(mut stderr)) = pipes else {
+            bail!("git was started without pipes");
+        };
+        let (outcome, status, complaint) = std::thread::scope(|threads| {
+            threads.spawn(move || stdin.write_all(input));
+            let complaint = threads.spawn(move || {
+                let mut bytes = Vec::new();
+                stderr.read_to_end(&mut bytes).map(|_| bytes)
+            });
+            let (finished, reading) = mpsc::channel();
+            let status = threads.spawn(move || watch(child, &reading, &self.cancel, TIME_LIMIT));
+            let outcome = read(&mut BufReader::new(stdout));
+            finished.send(outcome.is_ok()).ok();
+            (outcome, status.join().ok(), complaint.join().ok().and_then(Result::ok))
+        });
+        let status = status.context("git could not be waited for")??;
+        outcome?;
+        let complaint = complaint.unwrap_or_default();
+        let complaint = String::from_utf8_lossy(&complaint);
+        let cause = complaint.lines().find(|line| !line.starts_with("warning:"));
+        match cause {
+            _ if status.success() => Ok(()),
+            Some(cause) => bail!("git said: {cause}"),
+            None => bail!(Silent),
+        }
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "git is the one program that this crate runs")]
+    fn command(&self) -> Command {
+        let mut command = Command::new("git");
+        command.current_dir(&self.folder).args(["--no-pager", "--no-optional-locks"]);
+        for setting in OVERRIDES.iter().copied().chain(self.filters_off.iter().map(String::as_str))
+        {
+            command.args(["-c", setting]);
+        }
+        // The environment is inherited, because a pre-commit hook names the index to read in it.
+        // A partial clone would fetch missing objects through the transport that it configures.
+        command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
+        command.env_remove("GIT_DIFF_OPTS").env_remove("GIT_CONFIG");
+        if self.is_submodule {
+            command.env("GIT_DIR", ".git").env("GIT_WORK_TREE", ".").env_remove("GIT_INDEX_FILE");
+        }
+        if let Some(index) = &self.index {
+            command.env("GIT_INDEX_FILE", index);
+        }
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        #[cfg(target_os = "linux")]
+        end_with_this_process(&mut command);
+        command
+    }
+}
+
+/// The signal comes when the spawning thread ends, and that thread waits for git.
+#[cfg(target_os = "linux")]
+fn end_with_this_process(command: &mut Command) {
+    use std::os::unix::process::CommandExt;
+
+    use rustix::process::{Signal, set_parent_process_death_signal};
+
+    // SAFETY: the closure makes one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+}
+
+/// Waits for git, and ends it on a cancel, at the limit, or if `reading` its output went wrong.
+fn watch(
+    mut git: Child,
+    reading: &Receiver<bool>,
+    cancel: &CancellationToken,
+    limit: Duration,
+) -> anyhow::Result<ExitStatus> {
+    let started = Instant::now();
+    let is_due = || cancel.is_cancelled() || started.elapsed() >= limit;
+    let heard = loop {
+        match reading.recv_timeout(POLL) {
+            Err(RecvTimeoutError::Timeout) if !is_due() => {}
+            heard => break heard,
+        }
+    };
+    if heard != Ok(true) {
+        git.kill().ok();
+    }
+    let status = git.wait()?;
+    ensure!(!cancel.is_cancelled(), "The call was cancelled.");
+    ensure!(
+        heard != Err(RecvTimeoutError::Timeout),
+        "git did not finish in {} s. Give a diff instead.",
+        limit.as_secs()
+    );
+    Ok(status)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[expect(clippy::disallowed_methods, reason = "it stands in for a git that hangs")]
+    fn a_command_that_hangs_is_ended_at_the_limit() {
+        let hanging = Command::new("/bin/sleep").arg("600").spawn().unwrap();
+        let (_unfinished, reading) = mpsc::channel();
+        let error = watch(hanging, &reading, &CancellationToken::new(), POLL).unwrap_err();
+        assert!(error.to_string().starts_with("git did not finish"), "{error}");
+    }
+}

@@ -1,0 +1,143 @@
+//! The repository that a review or a lookup reads.
+
+use std::path::PathBuf;
+
+use brainstorm_core::Admitted;
+use brainstorm_core::limits::{self, KB};
+use brainstorm_core::look::{Revision, View};
+use brainstorm_core::text::{count, shorten};
+use cap_std::fs::Dir;
+use tokio_util::sync::CancellationToken;
+
+use crate::git::{self, Git};
+use crate::revisions::{Revisions, Sides, diff_arguments};
+use crate::{Project, Tree, admit};
+
+const MOST_COMMITS: usize = 50;
+const COMMITS_BYTES: usize = 16 * KB;
+
+pub struct Repository {
+    pub(crate) git: Git,
+    pub(crate) dir: Dir,
+    /// Its top, or as much of it as the roots hold.
+    pub folder: PathBuf,
+    /// Where it is not what the caller would expect.
+    pub(crate) notes: Vec<String>,
+    cancel: CancellationToken,
+}
+
+impl Project {
+    /// That of the first of the project's folders that is in one.
+    pub fn repository(&self, cancel: &CancellationToken) -> anyhow::Result<Repository> {
+        let find =
+            |start: &PathBuf| git::repository_of(start, cancel).map(|top| (start.clone(), top));
+        let elsewhere = |error| self.elsewhere.iter().find_map(|root| find(root).ok()).ok_or(error);
+        let (start, top) = find(&self.path).or_else(elsewhere)?;
+        let folder = if self.root_of(&top).is_some() {
+            &top
+        } else {
+            self.root_of(&start).unwrap_or(&start)
+        };
+        let mut notes = Vec::new();
+        if *folder != top {
+            notes.push(format!(
+                "Only changes below {} were read; the rest of the repository is outside the roots",
+                folder.display()
+            ));
+        }
+        if start != self.path {
+            notes.push(format!("The repository is the one in {}", top.display()));
+        }
+        Ok(Repository {
+            git: Git::new(folder, cancel)?,
+            dir: Dir::open_ambient_dir(folder, cap_std::ambient_authority())?,
+            folder: folder.clone(),
+            notes,
+            cancel: cancel.clone(),
+        })
+    }
+}
+
+impl Repository {
+    pub fn sides(&self, revisions: &Revisions) -> anyhow::Result<Sides> {
+        Sides::of(revisions, &self.git)
+    }
+
+    /// The tracked files of `revision`.
+    pub fn view(&self, revision: Revision, exclude: &[String]) -> View {
+        View { folder: self.folder.clone(), revision, exclude: exclude.to_vec(), ..View::default() }
+    }
+
+    pub fn tree(&self, view: View) -> anyhow::Result<Tree> {
+        Tree::open(view, &self.cancel)
+    }
+
+    pub fn has_commit(&self, id: &str) -> bool {
+        self.git
+            .output(&["cat-file", "-e", "--end-of-options", &format!("{id}^{{commit}}")], &[])
+            .is_ok()
+    }
+
+    pub fn is_ancestor(&self, old: &str, new: &str) -> bool {
+        self.git.output(&["merge-base", "--is-ancestor", "--end-of-options", old, new], &[]).is_ok()
+    }
+
+    pub fn remote_url(&self) -> Option<String> {
+        let urls = ["upstream", "origin"]
+            .map(|name| self.git.text(&["config", "--get", &format!("remote.{name}.url")]));
+        Some(urls.into_iter().flatten().next()?.trim().to_owned())
+    }
+
+    /// The messages of the commits between the two sides, oldest first. Where there are too many,
+    /// the oldest are left out, and `notes` says so.
+    pub fn commits(&self, sides: &Sides, notes: &mut Vec<String>) -> Admitted {
+        let range = [sides.head().unwrap_or("HEAD"), &format!("^{}", sides.old), "--"];
+        let list = |options: &[&str]| self.git.text(&[&["rev-list"], options, &range].concat());
+        // A side that is a tree has no commits.
+        let listed =
+            list(&[&format!("--max-count={MOST_COMMITS}"), "--format=%B%x00"]).unwrap_or_default();
+        let mut room = COMMITS_BYTES;
+        let mut kept = Vec::new();
+        for message in listed.split('\0').map(str::trim).filter(|it| !it.is_empty()) {
+            let message = admit::words(message);
+            if message.len() > room {
+                if kept.is_empty() {
+                    let limit = limits::size(COMMITS_BYTES);
+                    notes.push(format!(
+                        "Only the first {limit} of the newest commit's message were sent"
+                    ));
+                    kept.push(shorten(&message, room).into_owned());
+                }
+                break;
+            }
+            room -= message.len();
+            kept.push(message.to_string());
+        }
+        let all = list(&["--count"]).ok().and_then(|it| it.trim().parse().ok()).unwrap_or(0);
+        if kept.len() < all {
+            let left_out = count(all - kept.len(), "commit message");
+            notes.push(format!("Of {all} commits, the oldest {left_out} did not go to the reviewers. Their changes did"));
+        }
+        kept.reverse();
+        admit::words(&kept.join("\n\n"))
+    }
+
+    /// One of our own settings files as `revision` has it. None if it has no such file.
+    pub fn settings_at(&self, revision: &str, path: &str) -> Option<Vec<u8>> {
+        self.git.output(&["cat-file", "blob", &format!("{revision}:./{path}")], &[]).ok()
+    }
+
+    /// Whether the file at `path` is part of the change between `sides`.
+    pub fn is_changed(&self, sides: &Sides, path: &str) -> anyhow::Result<bool> {
+        let lists = |arguments: &[&str]| {
+            let listed =
+                self.git.text(&[&["--literal-pathspecs"], arguments, &["--", path]].concat())?;
+            anyhow::Ok(!listed.is_empty())
+        };
+        let diff =
+            [&["diff", "--name-only", "--no-renames"], &diff_arguments(&sides.old, &sides.new)[..]]
+                .concat();
+        Ok(lists(&diff)?
+            || sides.takes_untracked && lists(&["ls-files", "--others", "--exclude-standard"])?)
+    }
+}

@@ -1,0 +1,252 @@
+//! From the user's words for a change to the two sides that git compares.
+
+use anyhow::{Context, bail, ensure};
+use brainstorm_core::look::Revision;
+
+use crate::git::Git;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Revisions {
+    /// Staged, unstaged and untracked files, against the last commit.
+    Working,
+    Staged,
+    /// `main..topic`, `main...topic`, `HEAD^!`, or one revision to compare the working tree with.
+    Range(String),
+    /// From where HEAD left this base: to HEAD, or to the working tree or the index.
+    Branch(String, Option<Box<Self>>),
+}
+
+impl Revisions {
+    pub fn is_staged(&self) -> bool {
+        match self {
+            Self::Staged => true,
+            Self::Branch(_, to) => to.as_deref().is_some_and(Self::is_staged),
+            Self::Working | Self::Range(_) => false,
+        }
+    }
+}
+
+impl From<&str> for Revisions {
+    fn from(given: &str) -> Self {
+        match given.trim() {
+            "working" => Self::Working,
+            "staged" => Self::Staged,
+            range => Self::Range(range.to_owned()),
+        }
+    }
+}
+
+/// Both sides are given to git as ids, since `git diff` guesses at a name that has too few or many.
+#[derive(Default)]
+pub struct Sides {
+    pub old: String,
+    pub new: Revision,
+    /// Where the comparison may not be the one that the user meant.
+    pub notes: Vec<String>,
+    pub takes_untracked: bool,
+    /// The base of a range, which has its rules and dismissals: a change can't write its own.
+    pub trusted: Option<String>,
+}
+
+/// What has `git diff` compare these two sides.
+pub fn diff_arguments<'a>(old: &'a str, new: &'a Revision) -> Vec<&'a str> {
+    match new {
+        Revision::Working => vec![old],
+        Revision::Staged => vec!["--cached", old],
+        Revision::Commit(new) => vec![old, new],
+    }
+}
+
+impl Sides {
+    pub(crate) fn of(revisions: &Revisions, git: &Git) -> anyhow::Result<Self> {
+        let new = match revisions {
+            Revisions::Range(range) => return Self::of_range(range, git),
+            Revisions::Branch(base, to) => return Self::of_branch(base, to.as_deref(), git),
+            Revisions::Staged => Revision::Staged,
+            Revisions::Working => Revision::Working,
+        };
+        // Before the first commit everything is new.
+        let old = peel(git, "HEAD", "commit").or_else(|_| empty_tree(git))?;
+        let mut sides =
+            Self { old, takes_untracked: new == Revision::Working, new, ..Self::default() };
+        // While a merge is being committed, the last commit lacks all that the other side brings.
+        if peel(git, "MERGE_HEAD", "commit").is_ok() {
+            let note = match peel(git, "AUTO_MERGE", "tree") {
+                Ok(merged) => {
+                    sides.old = merged;
+                    "A merge is under way, so only what differs from git's own result was reviewed"
+                }
+                Err(_) => "A merge is under way, and all that it brings in was reviewed",
+            };
+            sides.notes.push(note.into());
+        }
+        Ok(sides)
+    }
+
+    /// The commit on the new side, if that is one.
+    pub fn head(&self) -> Option<&str> {
+        if let Revision::Commit(id) = &self.new { Some(id) } else { None }
+    }
+
+    fn of_branch(base: &str, to: Option<&Revisions>, git: &Git) -> anyhow::Result<Self> {
+        ensure!(!base.contains(".."), "`base` takes one branch or commit, such as main.");
+        let mut branch = Self::of_range(&format!("{base}...HEAD"), git)?;
+        let Some(to) = to else { return Ok(branch) };
+        if let Ok(merging) = peel(git, "MERGE_HEAD", "commit") {
+            branch.leave_out_upstream(base, &["HEAD", &merging], git);
+        }
+        let Self { new, takes_untracked, .. } = Self::of(to, git)?;
+        Ok(Self { new, takes_untracked, ..branch })
+    }
+
+    /// A local `main` is often stale, while a rebase or a merge has brought in what `origin/main`
+    /// has. Those commits are other people's, so the old side moves up to the newest of them.
+    fn leave_out_upstream(&mut self, base: &str, tips: &[&str], git: &Git) {
+        let is_ancestor =
+            |old: &str, new: &str| git.text(&["merge-base", "--is-ancestor", old, new]).is_ok();
+        for name in copies_of(base, git) {
+            let Ok(tip) = peel(git, &name, "commit") else { continue };
+            let Ok(fork) = git.text(&[&["merge-base", &tip], tips].concat()) else { continue };
+            let fork = fork.trim();
+            // A copy that holds the whole branch is where its author has pushed it.
+            if fork != self.old && is_ancestor(&self.old, fork) && !is_ancestor(tips[0], &tip) {
+                self.old = fork.to_owned();
+                self.trusted = Some(tip);
+                self.notes = vec![format!(
+                    "The branch has commits from `{name}`, which are not its own and were not reviewed"
+                )];
+            }
+        }
+    }
+
+    fn of_range(range: &str, git: &Git) -> anyhow::Result<Self> {
+        let not_a_range = || {
+            format!(
+                "`{range}` is not a revision range. Use working, staged, a range such as \
+                 main...HEAD, or one commit as HEAD^!."
+            )
+        };
+        // A leading dash would be an option. The others name a set of commits with no two ends.
+        let has_no_ends = range.starts_with('^') || range.ends_with("^@");
+        ensure!(!range.is_empty() && !range.starts_with('-') && !has_no_ends, not_a_range());
+        let listed = git.text(&["rev-parse", range, "--"]).or_else(|error| {
+            bail!(
+                "`{range}` is not a revision range of this repository ({error}). A shallow \
+                 clone may have to fetch it first."
+            )
+        })?;
+        // `rev:path` would name files past the filters.
+        let kind = if range.contains(':') { "commit" } else { "tree" };
+        let (mut tips, mut bases) = (Vec::new(), Vec::new());
+        for line in listed.lines().filter(|line| *line != "--") {
+            let id = line.trim_start_matches('^');
+            peel(git, id, kind).with_context(not_a_range)?;
+            if id == line { tips.push(id) } else { bases.push(id) }
+        }
+        let (old, new, note) = match (&tips[..], &bases[..]) {
+            ([commit], _) if range.ends_with("^!") => return Self::of_commit(range, commit, git),
+            ([old], []) => {
+                let alone = format!(
+                    "`{range}` alone compares the working tree with that commit. To review the \
+                     commit itself, give `{range}^!`"
+                );
+                let note = reversal(git, (range, old), ("HEAD", "HEAD"))
+                    .map_or(alone.clone(), |reversal| format!("{reversal}. {alone}"));
+                (old, None, Some(note))
+            }
+            ([new], [old]) => {
+                let named = |name| Some(name).filter(|it: &&str| !it.is_empty()).unwrap_or("HEAD");
+                let names = range.split_once("..");
+                let note = names
+                    .and_then(|(from, to)| reversal(git, (named(from), old), (named(to), new)));
+                (old, Some(new), note)
+            }
+            ([_, _], []) => bail!(
+                "The two sides of `{range}` have no commit in common here. A shallow clone must \
+                 fetch more history, as with `git fetch --unshallow`."
+            ),
+            ([new, _], [old, others @ ..]) => {
+                let note = (!others.is_empty())
+                    .then(|| format!("`{range}` has several merge bases, and {old} was used"));
+                (old, Some(new), note)
+            }
+            _ => bail!(not_a_range()),
+        };
+        // Of `main...topic`, it is main as it is now.
+        let trusted = Some(tips.get(1).unwrap_or(old).to_string());
+        let mut sides = Self {
+            old: old.to_string(),
+            new: new.map_or(Revision::Working, |id| Revision::Commit(id.to_string())),
+            notes: Vec::from_iter(note),
+            trusted,
+            takes_untracked: false,
+        };
+        if let (Some((base, _)), Some(new)) = (range.split_once("..."), new) {
+            sides.leave_out_upstream(base, &[new], git);
+        }
+        Ok(sides)
+    }
+
+    /// The parents are read from the commit itself: a shallow clone's history says it has none.
+    fn of_commit(name: &str, id: &str, git: &Git) -> anyhow::Result<Self> {
+        let commit = git.text(&["cat-file", "commit", id])?;
+        let header = commit.lines().take_while(|line| !line.is_empty());
+        let parents: Vec<_> = header.filter_map(|line| line.strip_prefix("parent ")).collect();
+        let old = match parents.first() {
+            None => empty_tree(git)?,
+            Some(parent) => peel(git, parent, "commit").ok().with_context(|| {
+                format!(
+                    "This shallow clone lacks the parent of `{name}`, so what the commit changed \
+                     is unknown. Run `git fetch --deepen=1`, or clone with a depth of 2."
+                )
+            })?,
+        };
+        let note = (parents.len() > 1)
+            .then(|| format!("`{name}` is a merge, and was compared with its first parent"));
+        Ok(Self {
+            trusted: Some(old.clone()),
+            old,
+            new: Revision::Commit(id.to_owned()),
+            notes: Vec::from_iter(note),
+            takes_untracked: false,
+        })
+    }
+}
+
+/// The branch `base`, and the remote branches that it is a copy of. A local branch is never taken
+/// for the source of a remote one, since it may hold commits that nobody has reviewed.
+fn copies_of(base: &str, git: &Git) -> Vec<String> {
+    let name_of = |option, name: &str| {
+        git.text(&["rev-parse", option, name]).ok().map(|found| found.trim().to_owned())
+    };
+    let full_name = name_of("--symbolic-full-name", base).unwrap_or_default();
+    let mut copies = vec![base.to_owned()];
+    if let Some(branch) = full_name.strip_prefix("refs/heads/") {
+        copies.extend(name_of("--abbrev-ref", &format!("{branch}@{{upstream}}")));
+        copies.extend(["origin", "upstream"].map(|remote| format!("{remote}/{branch}")));
+    } else if let Some(branch) = full_name.strip_prefix("refs/remotes/origin/") {
+        copies.push(format!("upstream/{branch}"));
+    }
+    copies
+}
+
+/// A warning if the old side has commits that the new one lacks. Each side is a name and an id.
+fn reversal(git: &Git, (from, old): (&str, &str), (to, new): (&str, &str)) -> Option<String> {
+    let old = peel(git, old, "commit").ok()?;
+    let ahead = git.text(&["rev-list", "--max-count=1", &old, &format!("^{new}"), "--"]).ok()?;
+    (!ahead.is_empty()).then(|| {
+        format!(
+            "Warning: `{from}` has commits that `{to}` lacks, and the diff shows them reversed. \
+             For only what `{to}` adds, give `{from}...{to}`"
+        )
+    })
+}
+
+/// The id of the commit or tree that `name` leads to, if the repository holds it.
+fn peel(git: &Git, name: &str, kind: &str) -> anyhow::Result<String> {
+    Ok(git.text(&["rev-parse", "--verify", &format!("{name}^{{{kind}}}")])?.trim().into())
+}
+
+fn empty_tree(git: &Git) -> anyhow::Result<String> {
+    Ok(git.text(&["hash-object", "-t", "tree", "--stdin"])?.trim().into())
+}

@@ -1,0 +1,157 @@
+//! The folders that may be read, and paths within them.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use cap_std::fs::Dir;
+
+use crate::admit::Policy;
+
+/// The folders whose files may be sent to models.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    roots: Vec<PathBuf>,
+    home: PathBuf,
+    exclude: Vec<String>,
+}
+
+/// A folder in the workspace, against which relative paths are resolved.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub(crate) path: PathBuf,
+    /// Where else a relative path is looked for. Some editors start the server outside the project.
+    pub(crate) elsewhere: Vec<PathBuf>,
+    roots: Vec<PathBuf>,
+    /// The user typed the paths themselves, so one may lie outside the roots.
+    reads_anywhere: bool,
+    exclude: Vec<String>,
+}
+
+/// A path split into an open root and the rest, so that opening it cannot leave the root.
+pub(crate) struct Located {
+    pub dir: Dir,
+    pub root: PathBuf,
+    pub relative: PathBuf,
+}
+
+impl Workspace {
+    /// The first root is the working directory. Nothing is opened yet.
+    pub fn new(cwd: PathBuf, more_roots: impl IntoIterator<Item = PathBuf>, home: PathBuf) -> Self {
+        Self { roots: [cwd].into_iter().chain(more_roots).collect(), home, exclude: Vec::new() }
+    }
+
+    /// Keeps the files that these patterns match from being sent.
+    pub fn excluding(mut self, patterns: &[String]) -> Self {
+        self.exclude.extend_from_slice(patterns);
+        self
+    }
+
+    /// The project at `cwd`, or else at the first root that may be read.
+    pub fn at(&self, cwd: Option<&str>) -> anyhow::Result<Project> {
+        let roots = self.readable_roots();
+        let exclude = self.exclude.clone();
+        let Some(first) = roots.first() else {
+            bail!(
+                "No project folder may be read: the server runs in the home folder, a folder \
+                 above it, or one that is gone. Start it in the project, or set BRAINSTORM_ROOTS."
+            );
+        };
+        let Some(cwd) = cwd.filter(|cwd| !cwd.trim().is_empty()) else {
+            return Ok(Project {
+                path: first.clone(),
+                elsewhere: roots[1..].to_vec(),
+                roots,
+                reads_anywhere: false,
+                exclude,
+            });
+        };
+        let path = first.join(cwd).canonicalize().ok().filter(|path| path.is_dir());
+        match path.filter(|path| roots.iter().any(|root| path.starts_with(root))) {
+            Some(path) => {
+                Ok(Project { path, elsewhere: Vec::new(), roots, reads_anywhere: false, exclude })
+            }
+            None => bail!("cwd `{cwd}` is not a folder inside {}", describe(&roots)),
+        }
+    }
+
+    /// For the paths that a user types in their own terminal, in whatever folder.
+    pub fn typed(&self) -> Project {
+        let path = self.roots[0].canonicalize().unwrap_or_else(|_| self.roots[0].clone());
+        let roots = self.readable_roots();
+        Project {
+            elsewhere: roots.clone(),
+            path,
+            roots,
+            reads_anywhere: true,
+            exclude: self.exclude.clone(),
+        }
+    }
+
+    /// A folder above home, such as `/home`, would expose home just as home itself does.
+    fn readable_roots(&self) -> Vec<PathBuf> {
+        let home = self.home.canonicalize().ok();
+        let too_wide = |root: &Path| {
+            root.parent().is_none() || home.as_ref().is_some_and(|home| home.starts_with(root))
+        };
+        let existing = self.roots.iter().filter_map(|root| root.canonicalize().ok());
+        existing.filter(|root| !too_wide(root)).collect()
+    }
+}
+
+impl Project {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn policy(&self) -> anyhow::Result<Policy> {
+        Policy::new(&[], &self.exclude)
+    }
+
+    /// The widest root that holds `path`.
+    pub(crate) fn root_of(&self, path: &Path) -> Option<&PathBuf> {
+        self.roots.iter().filter(|root| path.starts_with(root)).min_by_key(|r| r.as_os_str().len())
+    }
+
+    pub(crate) fn locate(&self, given: &Path) -> anyhow::Result<Located> {
+        let mut bases = [&self.path].into_iter().chain(&self.elsewhere);
+        let base =
+            bases.find(|base| base.join(given).symlink_metadata().is_ok()).unwrap_or(&self.path);
+        let mut path = without_dots(&base.join(given));
+        if self.root_of(&path).is_none() {
+            // An absolute path may reach a root through a link, as /tmp does on macOS.
+            path = path.canonicalize().unwrap_or(path);
+        }
+        // From the very top, so that a folder such as `.ssh` is a part of the file's name.
+        let top = path.ancestors().last().filter(|_| self.reads_anywhere).map(Path::to_path_buf);
+        let root = self.root_of(&path).or(top.as_ref()).with_context(|| {
+            format!("`{}` is outside {}", given.display(), describe(&self.roots))
+        })?;
+        ensure!(root.is_dir(), "The root {} is not a folder.", root.display());
+        let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())
+            .with_context(|| format!("Cannot open {}", root.display()))?;
+        Ok(Located { dir, root: root.clone(), relative: path.strip_prefix(root)?.to_path_buf() })
+    }
+}
+
+fn describe(roots: &[PathBuf]) -> String {
+    let roots: Vec<_> = roots.iter().map(|root| root.display().to_string()).collect();
+    format!("the folders that may be read ({}). BRAINSTORM_ROOTS adds more.", roots.join(", "))
+}
+
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(clean.pop()),
+            Component::CurDir => {}
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+/// A path as reports and globs spell it on every platform.
+pub fn slashed(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if cfg!(windows) { text.replace('\\', "/") } else { text.into_owned() }
+}
