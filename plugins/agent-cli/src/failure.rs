@@ -126,6 +126,8 @@ mod tests {
             ("unexpected status 401 Unauthorized: bad token", Auth),
             ("Not logged in · Please run /login", Auth),
             ("exceeded retry limit, last status: 429 Too Many Requests", RateLimit),
+            ("stream disconnected: Request too large: Limit 30000, Requested 45000", TooLong),
+            ("Rate limit reached: Limit 30000, Used 28000, Requested 4000", RateLimit),
             ("status 429: You've hit your usage limit", Quota),
             ("unexpected status 404 Not Found: no model x", UnknownModel),
             ("connect ECONNREFUSED 127.0.0.1:443", Network),

@@ -1,3 +1,4 @@
+use super::errors::oversize;
 use super::shape::{Limit, Offer, Shape};
 use super::{Draft, count, effort, models};
 use crate::http::MAX_REQUESTS;
@@ -182,7 +183,7 @@ pub fn complete(
                 reshaped = true;
                 continue;
             }
-            Err(failure) => return Err(failure),
+            Err(failure) => return Err(oversize::weigh_prompt(failure, request)),
         };
         if reshaped {
             shape.remember();

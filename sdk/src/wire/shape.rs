@@ -1,6 +1,7 @@
 //! What a model is known to reject, learned from its own error messages.
 
 use super::effort;
+use super::errors::oversize::Counts;
 use crate::{Failure, FailureKind, call};
 
 const REJECTED_KEY: &str = "rejected";
@@ -8,6 +9,9 @@ const LIMIT_KEY: &str = "limit";
 
 /// After this many levels in one call, the setting is left out, so that a request remains for that.
 const MOST_EFFORTS: u32 = 3;
+
+/// The names of the token limit, as [`fold`] spells them.
+const LIMIT_NAMES: &[&str] = &["maxtokens", "maxcompletiontokens", "maxoutputtokens"];
 
 /// Words of a complaint about a token limit's value, as opposed to its name.
 const TOO_HIGH: &[&str] =
@@ -133,25 +137,41 @@ impl Shape {
     }
 
     fn learn_limit_value(&mut self, message: &str, sent: u32, too_long: bool) -> bool {
-        let numbers = || {
-            message.split(|c: char| !c.is_ascii_digit()).filter_map(|run| run.parse::<u32>().ok())
-        };
-        // Groq counts the limit against the account's tokens per minute.
-        let is_about_limit = numbers().any(|number| number == sent)
-            || ["maxtokens", "maxcompletiontokens", "maxoutputtokens", "tokens per minute"]
-                .iter()
-                .any(|words| message.contains(words));
-        let is_too_high = is_about_limit && TOO_HIGH.iter().any(|words| message.contains(words));
-        if !is_too_high || self.limit_lowered {
+        if self.limit_lowered {
             return false;
         }
+        let stated = match Counts::stated_in(message).filter(|_| too_long) {
+            Some(counts) => room_within_rate(counts, sent),
+            None => stated_limit(message, sent),
+        };
+        let Some(stated) = stated else { return false };
         self.limit_lowered = true;
-        let stated =
-            numbers().filter(|number| (SMALLEST_STATED_LIMIT..sent).contains(number)).max();
-        let stated = stated.unwrap_or(0);
         self.refused_limit = Some(RefusedLimit { tokens: sent, stated, for_this_prompt: too_long });
         true
     }
+}
+
+/// The output tokens that a plan's rate leaves beside the prompt, or 0 if they are few.
+///
+/// Groq and OpenAI count the limit that was `sent` as requested tokens. None if the request would
+/// exceed the rate without them too, since the limit is then not at fault.
+fn room_within_rate(counts: Counts, sent: u32) -> Option<u32> {
+    let prompt = counts.requested.checked_sub(sent.into())?;
+    let room = counts.limit.checked_sub(prompt).filter(|room| *room > 0)?;
+    let usable = SMALLEST_STATED_LIMIT..sent;
+    Some(u32::try_from(room).ok().filter(|room| usable.contains(room)).unwrap_or(0))
+}
+
+/// The highest limit that a complaint about the one `sent` mentions, or 0. None if the message is
+/// no such complaint.
+fn stated_limit(message: &str, sent: u32) -> Option<u32> {
+    let numbers =
+        || message.split(|c: char| !c.is_ascii_digit()).filter_map(|run| run.parse::<u32>().ok());
+    let is_about_limit = numbers().any(|number| number == sent)
+        || LIMIT_NAMES.iter().any(|name| message.contains(name));
+    let is_too_high = TOO_HIGH.iter().any(|words| message.contains(words));
+    let stated = numbers().filter(|number| (SMALLEST_STATED_LIMIT..sent).contains(number)).max();
+    (is_about_limit && is_too_high).then_some(stated.unwrap_or(0))
 }
 
 /// Google's errors spell a field `max_output_tokens` where its requests have `maxOutputTokens`.

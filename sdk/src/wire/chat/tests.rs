@@ -167,6 +167,47 @@ fn a_limit_that_does_not_fit_beside_one_prompt_is_left_out_for_that_prompt_only(
 }
 
 #[test]
+fn a_request_over_the_plans_rate_is_sent_again_only_if_its_output_limit_may_be_at_fault() {
+    use FailureKind::{RateLimit, TooLong};
+    let openai = "Request too large on tokens per min (TPM): Limit 30000, Requested 45000.";
+    let barely = "Request too large on tokens per min (TPM): Limit 30000, Requested 31000.";
+    let groq = "Request too large on tokens per minute (TPM): Limit 6000, Requested 45000.";
+    let passing = "Rate limit reached on tokens per min: Limit 30000, Used 28000, Requested 4096.";
+    let anthropic = "This request would exceed the rate limit for your organization of 20,000 \
+        input tokens per minute. Please reduce the prompt length or the maximum tokens requested.";
+    let on_output = anthropic.replace("input", "output");
+    let google = "Quota exceeded for metric: free_tier_input_token_count, limit: 20000, model: m";
+    for (status, message, prompt_bytes, kind, requests) in [
+        (429, openai, 160_000, TooLong, 1),
+        (413, groq, 160_000, TooLong, 1),
+        (429, barely, 100_000, TooLong, 2),
+        (429, passing, 160_000, RateLimit, 1),
+        (429, anthropic, 160_000, TooLong, 1),
+        (429, anthropic, 40_000, RateLimit, 1),
+        (429, &on_output, 160_000, RateLimit, 1),
+        (429, google, 160_000, TooLong, 1),
+        (429, google, 40_000, RateLimit, 1),
+    ] {
+        let body = json!({"error": {"message": message}});
+        let refusal = || Reply::json(status, &body).header("retry-after", "2");
+        let host = Host::new().reply(refusal()).reply(refusal());
+        let request = Request::new("gpt-4o", &"x".repeat(prompt_bytes));
+        let failure = complete(&request, Value::Null).unwrap_err();
+        let got = (failure.kind, failure.retry_after_ms.is_some(), host.sent().len());
+        assert_eq!(got, (kind, kind == RateLimit, requests), "{prompt_bytes} bytes: {message}");
+    }
+}
+
+#[test]
+fn under_a_budget_the_output_limit_shrinks_to_what_the_rate_leaves_beside_the_prompt() {
+    let message = "Request too large on tokens per minute (TPM): Limit 8000, Requested 12000";
+    let too_large = Reply::json(413, &json!({"error": {"message": message}}));
+    let host = Host::new().reply(too_large).reply(yes());
+    complete(&Request::new("gpt-oss-120b", "Well?"), json!({"output_cap": 9000})).unwrap();
+    assert_eq!(host.sent()[1].json()["max_tokens"], 5000);
+}
+
+#[test]
 fn a_model_without_a_system_role_gets_the_text_in_its_first_message() {
     let host = Host::new().reply(rejection("System role not supported")).reply(yes());
     let request = Request { system: "Be brief.".into(), ..Request::new("gemma", "Well?") };

@@ -11,6 +11,7 @@
 //! assert_eq!((failure.kind, &*failure.message), (FailureKind::Quota, "Out of credit"));
 //! ```
 
+pub(super) mod oversize;
 #[cfg(test)]
 mod tests;
 mod wait;
@@ -89,7 +90,10 @@ pub fn check_status(response: Response, options: &Value) -> Result<Response, Fai
     let is_final = response.header("x-should-retry").is_some_and(|value| value == "false");
     // The status is worth reporting even if the body is lost.
     let mut failure = classify(Some(status), &response.text().unwrap_or_default(), options);
-    failure.retry_after_ms = wait.or(failure.retry_after_ms);
+    // A gateway may ask for a wait with every 429, though no wait makes a request smaller.
+    if failure.kind != TooLong {
+        failure.retry_after_ms = wait.or(failure.retry_after_ms);
+    }
     if status == 402 && wait.is_some() {
         // Credit that is only held by requests in flight.
         failure.kind = RateLimit;
@@ -205,6 +209,12 @@ fn kind(status: Option<u16>, codes: &[String], message: &str, configured: &Value
         .unwrap_or(Other);
     if matches!(kind, Unavailable | Other) && TEMPLATE_WORDS.iter().any(|it| message.contains(it)) {
         return BadRequest;
+    }
+    // The error has no kind yet if a CLI or a stream passed on its words alone.
+    if matches!(kind, RateLimit | Other)
+        && let Some(lasting) = oversize::kind(&message)
+    {
+        return lasting;
     }
     if kind != BadRequest && kind != Other {
         return kind;

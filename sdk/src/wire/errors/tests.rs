@@ -40,13 +40,38 @@ fn each_vendors_error_gets_its_kind_and_keeps_its_words() {
 }
 
 #[test]
-fn wording_decides_among_bad_requests_but_never_for_a_429() {
+fn the_wording_of_bad_requests_does_not_decide_for_a_429() {
     for (status, message, kind) in [
         (400, "prompt is too long: 250000 tokens > 200000 maximum", TooLong),
         (400, "Your credit balance is too low", Quota),
         (429, "You exceeded your current quota, please check your plan", RateLimit),
     ] {
         assert_eq!(failure(status, &json!({"error": {"message": message}})).kind, kind);
+    }
+}
+
+#[test]
+fn a_request_over_the_whole_rate_is_too_long_and_one_that_came_too_soon_is_not() {
+    let too_large = "Request too large for gpt-4o in organization org-1 on tokens per min (TPM)";
+    let reached = "Rate limit reached for gpt-4o in organization org-1 on tokens per min (TPM)";
+    for (status, start, counts, kind) in [
+        (429, too_large, "Limit 30000, Requested 45000", TooLong),
+        (413, too_large, "Limit 6000, Requested 7591, please reduce your message size", TooLong),
+        (200, too_large, "Limit 30000, Requested 45000", TooLong),
+        (429, too_large, "the plan allows less", TooLong),
+        (429, reached, "Limit 6000, Used 0, Requested ~7591", TooLong),
+        (429, reached, "Limit: 30,000, Used: 100, Requested: 45,000", TooLong),
+        (429, reached, "Limit 30000, Used 28000, Requested 4000", RateLimit),
+        (429, reached, "Limit 30000, Used 1, Requested 30000", RateLimit),
+        (200, reached, "Limit 30000, Used 28000, Requested 4000", RateLimit),
+        (429, "Rate limit reached on requests per min", "Limit 3, Used 3, Requested 1", RateLimit),
+        (429, too_large, "Limit 0, Requested 45000", Quota),
+    ] {
+        let message = format!("{start}: {counts}. Please try again in 2s.");
+        let error = json!({"message": message, "type": "tokens", "code": "rate_limit_exceeded"});
+        let failure = failure(status, &json!({"error": error}));
+        let wait = (kind == RateLimit).then_some(2000);
+        assert_eq!((failure.kind, failure.retry_after_ms), (kind, wait), "{status} {message}");
     }
 }
 

@@ -1,0 +1,75 @@
+//! Tells a request that exceeds a plan's token rate all by itself from one that came too soon.
+//!
+//! Providers report both as a rate limit. Waiting cures only the second.
+
+use crate::{Failure, FailureKind, Request};
+
+/// Code takes fewer bytes to a token than this, so an estimate errs towards a passing rate limit.
+const BYTES_PER_TOKEN: usize = 4;
+
+/// The two token counts of a message such as "Limit 30000, Used 28000, Requested 4000".
+#[derive(Clone, Copy)]
+pub struct Counts {
+    pub limit: u64,
+    pub requested: u64,
+}
+
+impl Counts {
+    pub fn stated_in(message: &str) -> Option<Self> {
+        let message = message.to_ascii_lowercase();
+        let limit = number_after(&message, "limit")?;
+        let requested = number_after(&message, "requested")?;
+        Some(Self { limit, requested })
+    }
+}
+
+/// The kind of a failure whose message says that no wait will let the request through.
+pub(super) fn kind(message: &str) -> Option<FailureKind> {
+    match Counts::stated_in(message) {
+        // A plan that allows nothing refuses a smaller request too.
+        Some(Counts { limit: 0, .. }) => Some(FailureKind::Quota),
+        Some(Counts { limit, requested }) => (requested > limit).then_some(FailureKind::TooLong),
+        None => {
+            let is_too_large = message.to_ascii_lowercase().contains("request too large");
+            is_too_large.then_some(FailureKind::TooLong)
+        }
+    }
+}
+
+/// Turns a rate limit into the too-long kind if the prompt alone exceeds the limit that it states.
+///
+/// Anthropic and Google state the limit but not the request's size, so the size is estimated.
+pub fn weigh_prompt(failure: Failure, request: &Request) -> Failure {
+    if failure.kind != FailureKind::RateLimit {
+        return failure;
+    }
+    let Some(limit) = input_limit(&failure.message.to_ascii_lowercase()) else {
+        return failure;
+    };
+    let messages: usize = request.messages.iter().map(|message| message.text.len()).sum();
+    let tokens = (request.system.len() + messages) / BYTES_PER_TOKEN;
+    if tokens as u64 <= limit {
+        return failure;
+    }
+    Failure { status: failure.status, ..Failure::new(FailureKind::TooLong, failure.message) }
+}
+
+/// Anthropic writes "30,000 input tokens per minute", and Google "input_token_count, limit: 30000".
+fn input_limit(message: &str) -> Option<u64> {
+    match message.split_once(" input tokens per min") {
+        Some((before, _)) => leading_number(before.rsplit(' ').next()?),
+        None => number_after(message, "input_token_count, limit"),
+    }
+}
+
+/// The number behind the first `label` that has one.
+fn number_after(message: &str, label: &str) -> Option<u64> {
+    let mut after_labels = message.split(label).skip(1);
+    after_labels.find_map(|rest| leading_number(rest.trim_start_matches([' ', ':', '=', '~'])))
+}
+
+/// The number that starts `text`. Commas may group its digits.
+fn leading_number(text: &str) -> Option<u64> {
+    let end = text.find(|c: char| !c.is_ascii_digit() && c != ',').unwrap_or(text.len());
+    text[..end].replace(',', "").parse().ok()
+}
