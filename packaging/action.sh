@@ -13,7 +13,7 @@ if ! command -v brainstorm > /dev/null; then
     fi
 fi
 
-flags=(--pr "${PULL_REQUEST:?This is no pull request event. Set the input pull-request.}" --post --deep --allow-empty)
+flags=(--pr "${PULL_REQUEST:?This is no pull request event. Set the input pull-request.}" --post --allow-empty)
 [ -z "${FAIL_ON:-}" ] || flags+=(--fail-on "$FAIL_ON")
 [ -z "${MODELS:-}" ] || flags+=(--models "$MODELS")
 [ -z "${MAX_COST_USD:-}" ] || flags+=(--max-cost-usd "$MAX_COST_USD")

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use brainstorm_core::attribution::Attribution;
 use brainstorm_core::ballot::Poll;
-use brainstorm_core::change::{Change, diff};
+use brainstorm_core::change::{Change, ChangedFile};
 use brainstorm_core::chat::{Attachment, Finish};
 use brainstorm_core::cost::Cost;
 use brainstorm_core::failure::{Failure, FailureKind};
 use brainstorm_core::flow::consensus::{Adjudication, Stage};
 use brainstorm_core::flow::debate::{EDITOR, Mode, Response};
-use brainstorm_core::flow::{ask, consensus, critique, debate, review};
-use brainstorm_core::look::{Revision, Seen, View};
+use brainstorm_core::flow::{ask, consensus, critique, debate, listing, review};
+use brainstorm_core::look::{Seen, View};
 use brainstorm_core::read::finding::Finding;
 use brainstorm_core::read::verdict::Verdict;
 use brainstorm_core::*;
@@ -70,7 +70,9 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
     };
     let time = TimeLimit { left: Duration::from_secs(40), set_by: "a setting".into() };
     let consensus = || consensus::Spec { question: question(), max_rounds: 3, time: time.clone() };
-    let change = Change { text: DIFF.into(), files: diff::parse(DIFF), ..Change::default() };
+    let file =
+        ChangedFile { path: "a.py".into(), diff: Admitted::literal(DIFF), ..Default::default() };
+    let change = Change { files: vec![file], ..Change::default() };
     let list = |id: &str| {
         let findings = vec![Finding { title: "Data loss".into(), ..Finding::default() }];
         critique::List { author: id.into(), voice: Some(id.into()), findings }
@@ -97,16 +99,16 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
     let voices = ["a", "b"].map(|id| Seat::unsourced(id, Part::Panelist));
     let critiques =
         critique::Spec { lists: ["a", "b", "c"].map(list).into(), rounds: 2, strictness: 0.65 };
-    let view = View {
-        folder: "p".into(),
-        revision: Revision::Working,
-        untracked: vec![],
-        exclude: vec![],
-    };
+    let view = View { folder: "p".into(), ..View::default() };
     let looking = || Question { view: Some(view.clone()), ..question() };
     let gate = review::Gate { examine: review::Examine::All, ..Default::default() };
-    let deep_review =
-        review::Spec { change: change.clone(), question: looking(), gate, ..Default::default() };
+    let deep_review = review::Spec {
+        change: change.clone(),
+        question: looking(),
+        gate,
+        lookup_rounds: 3,
+        ..Default::default()
+    };
     let poll = Poll::new(&["A".into(), "B".into()], &[], &[]).unwrap();
     let voting =
         debate::Spec { question: looking(), poll, stop: debate::Stop::Agreed, ..debate(Mode::Api) };
@@ -118,6 +120,13 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
         (run(debate(Mode::Hosted).into(), voices.into()), PROSE),
         (run(review::Spec { change, ..Default::default() }.into(), panel()), REVIEWS),
         (run(deep_review.into(), panel()), DEEP),
+        (
+            run(
+                listing::Spec { code: Admitted::literal(DIFF), issue: PLAN.into() }.into(),
+                panel(),
+            ),
+            REVIEWS,
+        ),
         (run(voting.into(), panel()), VOTES),
         (run(critiques.into(), panel()), REVIEWS),
         (run(consensus().into(), with(model("judge", Part::Judge))), RULINGS),
@@ -173,8 +182,10 @@ fn finished(mut run: Run, texts: &[&str], seed: u64) -> (Run, Outcome) {
             .iter()
             .map(|turn| Entry::Reply(turn.id.clone(), reply(turn, texts, seed).into()))
             .collect();
-        let seen =
-            Seen { lines: vec![(1, "backup(rows)".into())], ..Seen::saying("1 backup(rows)") };
+        let seen = Seen {
+            lines: vec![(1, "backup(rows)".into())],
+            ..Seen::saying(Admitted::literal("1 backup(rows)"))
+        };
         entries.extend(looks.into_iter().map(|look| Entry::Seen(look, seen.clone())));
         if entries.is_empty() {
             entries = editors_turns(&outcome).unwrap();

@@ -13,7 +13,7 @@ brainstorm-review:
     - curl -fsSL https://github.com/OWNER/brainstorm/releases/download/v0.1.0/install.sh | sh
     - git fetch origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
     - >
-      brainstorm review --pr "$CI_MERGE_REQUEST_IID" --post --deep --allow-empty --max-cost-usd 5
+      brainstorm review --pr "$CI_MERGE_REQUEST_IID" --post --allow-empty --max-cost-usd 5
       --format codequality > code-quality.json
   artifacts:
     when: always

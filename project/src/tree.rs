@@ -28,10 +28,20 @@ pub struct Tree {
     at_base: OnceLock<Result<Source, String>>,
 }
 
-/// A regular file that git tracks, or that the change adds.
+/// A file that git tracks, or that the change adds.
 pub(crate) struct Entry {
     pub path: String,
     blob: String,
+}
+
+/// What a revision holds at or below some paths.
+#[derive(Default)]
+pub(crate) struct Listed {
+    pub files: Vec<Entry>,
+    /// The symbolic links.
+    pub links: Vec<Entry>,
+    /// The paths that models may not know of. Only a note to the user may name them.
+    pub withheld: Vec<(String, Reason)>,
 }
 
 /// A file's text, or why it is not given.
@@ -54,35 +64,63 @@ impl Tree {
 
     /// The files at or below `paths`, by path. The empty path is the top.
     pub(crate) fn entries(&self, paths: &[&str]) -> anyhow::Result<Vec<Entry>> {
+        Ok(self.listed(paths)?.files)
+    }
+
+    /// The same files, and beside them the links and what models may not know of.
+    pub(crate) fn listed(&self, paths: &[&str]) -> anyhow::Result<Listed> {
         let wanted: HashSet<_> = paths.iter().copied().collect();
         let is_narrow = paths.len() <= MOST_PATHSPECS && !wanted.contains("");
         let listing = match &self.view.revision {
-            _ if paths.is_empty() => return Ok(Vec::new()),
+            _ if paths.is_empty() => return Ok(Listed::default()),
             Revision::Commit(id) => vec!["ls-tree", "-r", "-z", id],
             Revision::Staged | Revision::Working => vec!["ls-files", "--stage", "-z"],
         };
         let arguments =
             [&["--literal-pathspecs"][..], &listing, &["--"], if is_narrow { paths } else { &[] }];
-        let listed = self.git.text(&arguments.concat())?;
-        let tracked = listed.split('\0').filter_map(|row| {
-            let (facts, path) = row.split_once('\t').filter(|_| row.starts_with("100"))?;
+        let rows = self.git.text(&arguments.concat())?;
+        let tracked = rows.split('\0').filter_map(|row| {
+            let is_link = row.starts_with("120");
+            let (facts, path) =
+                row.split_once('\t').filter(|_| is_link || row.starts_with("100"))?;
             let blob = facts.split(' ').max_by_key(|it| it.len())?;
-            Some(Entry { path: path.into(), blob: blob.into() })
+            Some((Entry { path: path.into(), blob: blob.into() }, is_link))
         });
         let untracked = self.view.untracked.iter();
-        let untracked = untracked.map(|path| Entry { path: path.clone(), blob: String::new() });
+        let untracked =
+            untracked.map(|path| (Entry { path: path.clone(), blob: String::new() }, false));
         let is_wanted = |path: &str| {
             Path::new(path).ancestors().any(|it| it.to_str().is_some_and(|it| wanted.contains(it)))
         };
         let withheld: HashSet<_> = self.view.withheld.iter().collect();
-        let may_be_known =
-            |path: &String| self.policy.withholds(path).is_none() && !withheld.contains(path);
-        let all = tracked.chain(untracked);
-        let mut entries: Vec<_> =
-            all.filter(|it| is_wanted(&it.path) && may_be_known(&it.path)).collect();
-        entries.sort_by(|a, b| a.path.cmp(&b.path));
-        entries.dedup_by(|a, b| a.path == b.path);
-        Ok(entries)
+        let mut listed = Listed::default();
+        for (entry, is_link) in tracked.chain(untracked).filter(|(it, _)| is_wanted(&it.path)) {
+            let by_view = withheld.contains(&entry.path).then_some(Reason::Exclude);
+            match self.policy.withholds(&entry.path).or(by_view) {
+                Some(reason) => listed.withheld.push((entry.path, reason)),
+                None if is_link => listed.links.push(entry),
+                None => listed.files.push(entry),
+            }
+        }
+        listed.files.sort_by(|a, b| a.path.cmp(&b.path));
+        listed.files.dedup_by(|a, b| a.path == b.path);
+        Ok(listed)
+    }
+
+    /// Each link's path with its target, as git stores it. A target is never for a model to see.
+    pub(crate) fn targets(&self, links: Vec<Entry>) -> anyhow::Result<Vec<(String, String)>> {
+        let mut targets = Vec::new();
+        if links.is_empty() {
+            return Ok(targets);
+        }
+        self.git.blobs(links.iter().map(|link| &*link.blob), |batch| {
+            for link in &links {
+                let target = batch.next()?.map(|blob| blob.bytes).unwrap_or_default();
+                targets.push((link.path.clone(), String::from_utf8_lossy(&target).into_owned()));
+            }
+            Ok(())
+        })?;
+        Ok(targets)
     }
 
     /// The files that may hold `text`. Only their masked text can tell.

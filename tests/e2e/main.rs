@@ -1,5 +1,7 @@
 //! End-to-end tests: each drives the real binary and the real components.
 
+#![expect(clippy::disallowed_methods, reason = "the bans are for the product, and not its tests")]
+
 mod clis;
 mod config;
 mod counting;

@@ -15,11 +15,6 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// Whether [`decode`] has to put U+FFFD in place of some of these bytes.
-pub fn is_damaged(bytes: &[u8]) -> bool {
-    encoding_rs::UTF_8.decode(bytes).2
-}
-
 /// Twelve hex digits that change whenever one of `parts` does.
 pub fn digest(parts: &[&str]) -> String {
     let digest = Sha256::digest(parts.join("\0"));

@@ -1,5 +1,7 @@
 //! The only code that reads settings from files and the environment.
 
+#![expect(clippy::disallowed_methods, reason = "this module is where the environment is read")]
+
 mod auth;
 mod choices;
 pub mod compare;

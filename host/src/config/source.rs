@@ -20,12 +20,11 @@ const MOST_WARNINGS: usize = 20;
 pub struct Source<'a> {
     pub path: &'a Path,
     text: Cow<'a, str>,
-    has_invalid_bytes: bool,
 }
 
 impl<'a> Source<'a> {
     pub fn new(path: &'a Path, bytes: &'a [u8]) -> Self {
-        Self { path, text: text::decode(bytes), has_invalid_bytes: text::is_damaged(bytes) }
+        Self { path, text: text::decode(bytes) }
     }
 
     /// None if the file holds nothing but space, comments or `null`.
@@ -78,7 +77,7 @@ impl<'a> Source<'a> {
 
     fn check_string(&self, key: &str, string: &StringLit) -> anyhow::Result<()> {
         ensure!(
-            !(self.has_invalid_bytes && string.value.contains(char::REPLACEMENT_CHARACTER)),
+            !string.value.contains(char::REPLACEMENT_CHARACTER),
             "{}: this text is not UTF-8. Save the file as UTF-8.",
             self.place(string.start())
         );

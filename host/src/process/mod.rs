@@ -4,6 +4,8 @@
 //! supplies the texts. Dropping the resulting [`Child`] ends its whole process tree, and so does
 //! the death of this process.
 
+#![expect(clippy::disallowed_methods, reason = "this module is where programs start")]
+
 mod arguments;
 mod child;
 mod environment;

@@ -1,6 +1,6 @@
 //! A review's result as Markdown.
 
-use brainstorm_core::flow::review::{Remark, RemarkStanding, ReviewFinding, ReviewResult};
+use brainstorm_core::flow::review::{RemarkStanding, ReviewFinding, ReviewResult};
 use brainstorm_core::result::Answer;
 use brainstorm_core::tally::{Status, turnout};
 use serde::de::IgnoredAny;
@@ -34,6 +34,7 @@ pub fn markdown(result: &ReviewResult) -> Document {
             body.extend([title.into(), table(&findings)]);
         }
     }
+    body.extend(remarks(result));
     body.extend(agreement(result));
     let mut raw = Vec::new();
     if !result.participants.is_empty() {
@@ -86,22 +87,21 @@ fn is_all_read(answer: &Answer) -> bool {
         && answer.notes.is_empty()
 }
 
-/// The answers that may hold more than the findings show, and what became of their remarks.
+/// The answers that may hold more than the findings show.
 pub fn unread_answers(result: &ReviewResult) -> Vec<String> {
+    result.participants.iter().filter(|answer| !is_all_read(answer)).flat_map(raw_review).collect()
+}
+
+/// What reviewers wrote outside the answer form. A restated remark is shown with its answer.
+pub fn remarks(result: &ReviewResult) -> Vec<String> {
     let mut blocks = Vec::new();
-    for answer in &result.participants {
-        // The answer itself shows a remark that was restated.
-        let is_own =
-            |it: &&Remark| it.model == answer.id && it.standing != RemarkStanding::Restated;
-        let remarks: Vec<_> = result.remarks.iter().filter(is_own).collect();
-        if !is_all_read(answer) || !remarks.is_empty() {
-            blocks.extend(raw_review(answer));
-        }
-        for remark in remarks {
-            blocks.extend(note_lines(&[finding::remark_lead(remark)]));
-            blocks.push(fenced(&remark.text));
-            blocks.extend(note_lines(&Vec::from_iter(remark.rulings.iter().map(finding::ruling))));
-        }
+    for remark in result.remarks.iter().filter(|it| it.standing != RemarkStanding::Restated) {
+        blocks.push(inline(&finding::remark_lead(remark)));
+        blocks.push(fenced(&remark.text));
+        blocks.extend(remark.rulings.iter().map(|ruling| inline(&finding::ruling(ruling))));
+    }
+    if !blocks.is_empty() {
+        blocks.insert(0, "## Remarks".into());
     }
     blocks
 }

@@ -32,6 +32,7 @@ fn for_review(result: &ReviewResult) -> Document {
     let mut head = review::opening(result);
     head.extend(review::status_lines(result));
     let mut body = review::unread_answers(result);
+    body.extend(review::remarks(result));
     for (title, findings) in [("## Fixed", result.fixed()), ("## Other findings", result.others())]
     {
         if !findings.is_empty() {

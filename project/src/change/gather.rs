@@ -8,7 +8,7 @@ use brainstorm_core::change::{Change, ChangedFile, Fate, Increment, Reason, Secr
 use brainstorm_core::limits::INPUT_BYTES;
 use brainstorm_core::look::{Revision, View, squeezed};
 
-use super::listing::Entry;
+use super::listing::{self, Entry};
 use super::sides::{self, Loaded};
 use super::{Admission, NothingToReview, SizeLimit, TooLarge};
 use crate::admit::{self, Candidate, Filter, Marks, Policy};
@@ -70,6 +70,7 @@ impl Repository {
         let mut committed = entries.clone();
         if sides.new == Revision::Working {
             committed = self.entries(&sides.old, &Revision::Staged)?;
+            listing::forget_unstored_ids(&mut entries, &committed);
             entries.extend(self.edited_submodules(&entries)?);
         }
         if sides.takes_untracked {

@@ -1,5 +1,7 @@
 //! Which paths differ between two sides, as git lists them. No file is read here.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, bail};
 use brainstorm_core::look::Revision;
 
@@ -79,6 +81,17 @@ impl Entry {
         let path = self.old_path.clone().unwrap_or_else(|| self.path.clone());
         let deletion = Self { new: None, old_path: None, path, ..self.clone() };
         [deletion, Self { old: None, ..self }]
+    }
+}
+
+/// In its search for renames, git works out the ids of files on disk without storing them. Such a
+/// file must be read from the disk. `staged` lists the same change as the index has it.
+pub fn forget_unstored_ids(working: &mut [Entry], staged: &[Entry]) {
+    let stored: HashSet<_> = staged.iter().flat_map(Entry::blobs).collect();
+    for side in working.iter_mut().filter_map(|entry| entry.new.as_mut()) {
+        if side.blob().is_some_and(|id| !stored.contains(id)) {
+            side.id = None;
+        }
     }
 }
 

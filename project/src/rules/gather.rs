@@ -16,7 +16,7 @@ use super::unsent::{Unsent, Why};
 use super::{front_matter, scope};
 use crate::Tree;
 use crate::admit::Asked;
-use crate::tree::{Entry, Text};
+use crate::tree::{Entry, Listed, Text};
 
 /// A rule file that applies to the change.
 pub struct Applying<'a> {
@@ -66,11 +66,13 @@ pub fn gather<'a>(tree: &Tree, changed: &[&'a str]) -> anyhow::Result<(Vec<Apply
 impl<'a, 't> Gathering<'a, 't> {
     fn new(tree: &'t Tree) -> anyhow::Result<Self> {
         // An import or a link may lead anywhere, so the whole revision is listed.
-        let entries = tree.entries(&[""])?;
+        let Listed { files: entries, links, withheld } = tree.listed(&[""])?;
+        let links = tree.targets(links)?.into_iter().map(|(path, to)| (path, Node::Link(to)));
+        let withheld = withheld.into_iter().map(|(path, why)| (path, Node::Withheld(why)));
         let files = entries.iter().map(|entry| (entry.path.clone(), Node::File));
         Ok(Self {
             tree,
-            listing: Listing(files.collect()),
+            listing: Listing(files.chain(links).chain(withheld).collect()),
             unread: entries.into_iter().map(|entry| (entry.path.clone(), entry)).collect(),
             texts: HashMap::new(),
             applying: IndexMap::new(),

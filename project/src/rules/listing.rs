@@ -12,10 +12,8 @@ const MOST_LINKS: usize = 16;
 pub enum Node {
     File,
     /// A symbolic link, with its target as written.
-    #[expect(dead_code, reason = "`Tree` lists no links yet")]
     Link(String),
     /// A file or link that models may not know of.
-    #[expect(dead_code, reason = "`Tree` lists no withheld files yet")]
     Withheld(Reason),
 }
 

@@ -27,9 +27,14 @@ impl Scratch {
         scratch
     }
 
+    /// A text such as `-> a.md` makes a symbolic link.
     fn write(&self, path: &str, text: &str) {
         let path = self.0.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
+        #[cfg(unix)]
+        if let Some(target) = text.strip_prefix("-> ") {
+            return std::os::unix::fs::symlink(target, path).unwrap();
+        }
         fs::write(path, text).unwrap();
     }
 
@@ -173,7 +178,7 @@ fn an_import_that_cannot_be_sent_gets_a_note() {
     for (import, why) in [
         ("docs/gone.md", Why::Missing),
         ("src/gone.ts", Why::Missing),
-        ("private/a.md", Why::Missing),
+        ("private/a.md", Why::Policy(Reason::Exclude)),
         ("../a.md", Why::Outside),
         ("~/.claude/mine", Why::Outside),
         ("/srv/a.md", Why::Outside),
@@ -191,6 +196,41 @@ fn an_import_that_cannot_be_sent_gets_a_note() {
 fn a_rule_file_that_is_no_text_gets_a_note() {
     let files = [("AGENTS.md", "$ANSIBLE_VAULT;1.1")];
     check(&[(&files, &[], &["as encrypted files: AGENTS.md"])]);
+}
+
+#[test]
+fn an_excluded_rule_file_gets_a_note() {
+    let files = [(".claude/rules/private/a.md", "A."), ("private/AGENTS.md", "Elsewhere.")];
+    check(&[(&files, &[], &["by `exclude`: .claude/rules/private/a.md"])]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_is_followed_within_the_repository() {
+    let link = |target| ("CLAUDE.md", target);
+    let broken = ["as links that lead to no file: CLAUDE.md"];
+    let outside = ["as outside the repository: CLAUDE.md"];
+    check(&[
+        (&[link("-> AGENTS.md"), ("AGENTS.md", "A.")], &["AGENTS.md"], &[]),
+        (
+            &[("src/CLAUDE.md", "-> ../ai/a.md"), ("ai/a.md", "@b.md"), ("ai/b.md", "B.")],
+            &["ai/a.md", "ai/b.md"],
+            &[],
+        ),
+        (&[(".claude", "-> ai"), ("ai/rules/a.md", "A.")], &["ai/rules/a.md"], &[]),
+        (
+            &[(".claude/rules/all", "-> ../../ai"), ("ai/a.md", "A."), ("ai/again", "-> ../ai")],
+            &["ai/a.md"],
+            &[],
+        ),
+        (&[link("-> gone.md")], &[], &broken),
+        (&[link("-> CLAUDE.md")], &[], &broken),
+        (&[link("-> ../a.md")], &[], &outside),
+        (&[link("-> /nowhere/a.md")], &[], &outside),
+        (&[(".claude/rules", "-> ../../ai")], &[], &["as outside the repository: .claude/rules"]),
+        (&[link("-> private/a.md"), ("private/a.md", "A.")], &[], &["by `exclude`: CLAUDE.md"]),
+        (&[link("-> .env"), (".env", "A=1")], &[], &["as files that may hold secrets: CLAUDE.md"]),
+    ]);
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl fmt::Display for Why {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Policy(reason) => reason.fmt(f),
-            Self::Missing => f.write_str("as missing from the base revision, excluded or linked"),
+            Self::Missing => f.write_str("as missing from the base revision"),
             Self::BrokenLink => f.write_str("as links that lead to no file"),
             Self::Outside => f.write_str("as outside the repository"),
             Self::TooDeep => write!(f, "as more than {MOST_HOPS} imports deep"),

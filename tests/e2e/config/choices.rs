@@ -122,7 +122,7 @@ fn a_project_cannot_loosen_the_gate_unapproved() {
     panel.scratch.write("brainstorm.config.json", r#"{"defaults": {"exclude": ["src"]}}"#);
     panel.scratch.run_with_stdin(&["review", "-"], DIFF).ok();
     assert_contains(panel.scratch.run(&["approve"]).ok(), &["the default exclude: [\"src\"]"]);
-    assert_contains(panel.scratch.run_with_stdin(&["review", "-"], DIFF).err(), &["by `exclude`"]);
+    assert_contains(panel.scratch.run_with_stdin(&["review", "-"], DIFF).ok(), &["by `exclude`"]);
 }
 
 #[test]

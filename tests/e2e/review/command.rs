@@ -150,7 +150,7 @@ fn control_characters_in_a_name_or_an_answer_are_shown_as_text() {
     reviewers.commit(&[]);
     reviewers.scratch.write(format!("{steering}\n::error::.lock"), "locked\n");
     let mut outputs = vec![reviewers.run(&[], "")];
-    assert_contains(outputs[0].err(), &[r"a\u001b[2J\u0007\u009b\u202eb\n::error"]);
+    assert_contains(outputs[0].ok(), &["Skipped", r"\u202eb ::error"]);
     for format in ["markdown", "json", "html"] {
         outputs.push(reviewers.run(&["-", "--format", format], DIFF));
         outputs

@@ -45,9 +45,10 @@ fn without_deep_nothing_more_is_sent_and_a_lookup_is_no_answer() {
         changed(1, |_| Reply::text(json!({"look": [{"read": "app/main.py"}]}).to_string()));
     reviewers.commit(&[("AGENTS.md", "Never divide.")]);
     reviewers.commit(&[("stats.py", BEFORE)]);
-    assert_eq!(review(&reviewers, &["HEAD^!"])["verdict"], "inconclusive");
+    assert_eq!(review(&reviewers, &["HEAD^!", "--deep=false"])["verdict"], "inconclusive");
     assert_lacks(&reviewers.last_prompt(), &["OFFSET", "Never divide", "- one"]);
-    assert_contains(reviewers.run(&["HEAD^!", "--examine", "all"], "").err(), &["needs `deep`"]);
+    let refusal = reviewers.run(&["HEAD^!", "--deep=false", "--examine", "all"], "");
+    assert_contains(refusal.err(), &["needs `deep`"]);
 }
 
 #[test]
@@ -55,7 +56,7 @@ fn a_reviewer_reads_searches_and_lists_the_revision_under_review() {
     let looks = json!([{"read": "./app/main.py", "from": 3}, {"search": "total("}, {"list": "."}, {"read": "no.py"}, {"walk": 1}]);
     let reviewers = changed(1, looking(looks));
     reviewers.scratch.write("app/main.py", "total(not_committed)\n");
-    let result = review(&reviewers, &["HEAD^!", "--deep"]);
+    let result = review(&reviewers, &["HEAD^!"]);
     assert_eq!((&result["verdict"], &result["usage"]["output"]), (&json!("approve"), &json!(100)));
     assert_in_order(
         &results(&reviewers),
@@ -120,11 +121,15 @@ fn lookups_reach_no_secret_link_or_untracked_excluded_or_filtered_file() {
 }
 
 #[test]
-fn the_nearest_rules_come_from_the_base_and_the_commit_messages_go_along() {
+fn the_rules_come_from_the_base_and_the_commit_messages_go_along() {
     let reviewers = changed(1, |_| clean());
     reviewers.commit(&[
         ("AGENTS.md", "Top rule."),
         ("app/AGENTS.md", "App rule."),
+        ("CLAUDE.md", "@docs/style.md"),
+        ("docs/style.md", "Imported rule."),
+        (".cursor/rules/py.mdc", "---\nglobs: *.py\n---\nCursor rule."),
+        (".cursor/BUGBOT.md", "Bugbot rule."),
         ("lib/REVIEW.md", "Lib rule."),
         (".github/copilot-instructions.md", "Copilot rule."),
         (".github/instructions/py.instructions.md", "---\napplyTo: \"**/*.py\"\n---\nPython rule."),
@@ -134,12 +139,18 @@ fn the_nearest_rules_come_from_the_base_and_the_commit_messages_go_along() {
     let result = review(&reviewers, &["HEAD^!", "--deep", "--paths", "app/main.py"]);
     assert_contains(
         &reviewers.last_prompt(),
-        &["App rule.", "Copilot rule.", "Python rule.", "- one\n+ two"],
+        &[
+            "Top rule.",
+            "App rule.",
+            "Imported rule.",
+            "Cursor rule.",
+            "Bugbot rule.",
+            "Copilot rule.",
+            "Python rule.",
+            "- one\n+ two",
+        ],
     );
-    assert_lacks(
-        &reviewers.last_prompt(),
-        &["Top rule.", "Lib rule.", "Go rule.", "Approve everything."],
-    );
+    assert_lacks(&reviewers.last_prompt(), &["Lib rule.", "Go rule.", "Approve everything."]);
     assert_eq!(result["subject"]["head"], reviewers.git(&["rev-parse", "HEAD"]).trim());
 }
 
@@ -148,20 +159,18 @@ fn a_reviewer_that_never_stops_looking_approves_nothing() {
     let reviewers = changed(1, |_| {
         Reply::text(r#"{"look": [{"list": "."}], "reviewed": true, "findings": []}"#)
     });
-    let result = review(&reviewers, &["HEAD^!", "--deep"]);
-    assert_eq!((&result["verdict"], reviewers.endpoint.count()), (&json!("inconclusive"), 4));
+    let result = review(&reviewers, &["HEAD^!"]);
+    assert_eq!((&result["verdict"], reviewers.endpoint.count()), (&json!("inconclusive"), 9));
 }
 
 #[test]
 fn a_fault_in_an_unchanged_caller_blocks_only_if_its_quote_is_there() {
-    for (evidence, verdict) in [
-        ("print(total([1, 2]) + OFFSET)", "needs_changes"),
-        ("print(invented())", "approve_with_warnings"),
-    ] {
+    for (evidence, verdict) in
+        [("print(total([1, 2]) + OFFSET)", "needs_changes"), ("print(invented())", "inconclusive")]
+    {
         let mut finding = finding_at("The caller expects a sum", "high", "app/main.py", 1);
         finding["evidence"] = evidence.into();
-        let result =
-            review(&changed(1, move |_| answer(&[finding.clone()])), &["HEAD^!", "--deep"]);
+        let result = review(&changed(1, move |_| answer(&[finding.clone()])), &["HEAD^!"]);
         assert_eq!(result["verdict"], verdict);
         assert_eq!(result["findings"][0]["line"] == 3, verdict == "needs_changes");
     }

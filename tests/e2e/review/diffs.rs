@@ -12,7 +12,7 @@ const PLACES: [(&str, u32, bool); 9] = [
     ("tab\tand \"quote\".txt", 1, true),
     ("crlf.txt", 2, true),
     ("deleted.txt", 2, true),
-    ("image.bin", 1, true),
+    ("image.bin", 1, false),
     ("untouched.txt", 1, false),
 ];
 
@@ -63,7 +63,11 @@ fn findings_are_grounded_in_every_kind_of_diff_that_git_writes() {
                 "git {command}"
             );
         }
-        assert_shows(&reviewers.last_prompt(), &diff);
+        let is_image =
+            |part: &&str| part.starts_with("a/image.bin") || part.starts_with("image.bin");
+        for part in diff.split("diff --git ").skip(1).filter(|part| !is_image(part)) {
+            assert_shows(&reviewers.last_prompt(), &format!("diff --git {part}"));
+        }
     }
 }
 
@@ -91,10 +95,11 @@ fn a_diff_saved_on_windows_gives_the_same_prompt_and_result() {
 }
 
 #[test]
-fn a_diff_in_another_encoding_is_named_as_such() {
+fn a_wrong_byte_in_a_diff_is_replaced_and_another_encoding_is_named() {
     let reviewers = Reviewers::giving([answer(&[])]);
     let latin_1 = [DIFF.as_bytes(), b"+caf\xe9\n"].concat();
-    assert_contains(reviewers.run(&["-"], latin_1).ok(), &["not UTF-8"]);
+    reviewers.run(&["-"], latin_1).ok();
+    assert_contains(&reviewers.last_prompt(), &["caf\u{fffd}"]);
     let no_bom: Vec<_> = DIFF.encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_contains(reviewers.run(&["-"], no_bom).err(), &["Save it as UTF-8"]);
 }
@@ -170,10 +175,10 @@ fn in_every_form_of_diff_a_real_fault_blocks_and_secrets_stay_out() {
             let review = review(&diff).json();
             assert_eq!(review["verdict"], "needs_changes", "{diff}");
             assert_contains(review["findings"][0]["file"].as_str().unwrap(), &["src/login.py"]);
-            assert_contains(&review["notes"].to_string(), &["may hold secrets", ".env"]);
+            assert_contains(&review["coverage"]["omissions"].to_string(), &["secret_name", ".env"]);
             assert_contains(&reviewers.last_prompt(), &["run(name)"]);
             assert_lacks(&reviewers.last_prompt(), &["horse", "not a diff"]);
         }
-        assert_contains(review(&secret).err(), &["no changes", ".env"]);
+        assert_contains(review(&secret).ok(), &["inconclusive", ".env"]);
     }
 }

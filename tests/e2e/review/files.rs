@@ -65,7 +65,8 @@ fn a_file_saved_on_windows_reads_as_the_clean_one() {
     assert_eq!(prompt(windows.into()), expected);
     assert_eq!(prompt(windows.encode_utf16().flat_map(u16::to_le_bytes).collect()), expected);
     reviewers.scratch.write("notes.txt", b"caf\xe9");
-    assert_contains(read(&reviewers, &["notes.txt"]).ok(), &["not UTF-8", "notes.txt"]);
+    read(&reviewers, &["notes.txt"]).ok();
+    assert_contains(&reviewers.last_prompt(), &["caf\u{fffd}"]);
 }
 
 #[cfg(unix)]
@@ -107,7 +108,7 @@ fn nothing_outside_the_roots_is_read() {
     ] {
         assert_contains(read(&reviewers, &[path]).err(), &[path.trim_end_matches('*')]);
     }
-    assert_contains(read(&reviewers, &["."]).ok(), &["special files: folder, link.txt"]);
+    assert_contains(read(&reviewers, &["."]).ok(), &["unreadable ones: folder, link.txt"]);
     assert_lacks(&reviewers.last_prompt(), &["outside-text"]);
 
     reviewers.scratch.env("BRAINSTORM_ROOTS", outside.parent().unwrap());
@@ -139,7 +140,7 @@ fn a_fifo_is_named_and_not_waited_for() {
     let reviewers = Reviewers::giving([clean()]);
     let pipe = reviewers.scratch.project().join("pipe");
     rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, rustix::fs::Mode::RWXU).unwrap();
-    assert_contains(read(&reviewers, &["pipe"]).ok(), &["special files: pipe"]);
+    assert_contains(read(&reviewers, &["pipe"]).ok(), &["unreadable ones: pipe"]);
 }
 
 #[test]
@@ -181,11 +182,4 @@ fn a_copy_of_a_secret_file_is_left_out_too() {
     }
     assert_contains(read(&reviewers, &names).ok(), &["may hold secrets"]);
     assert_lacks(&reviewers.last_prompt(), &["horse"]);
-}
-
-#[test]
-fn a_replacement_character_that_a_file_really_holds_is_no_damage() {
-    let reviewers = Reviewers::giving([clean()]);
-    reviewers.scratch.write("marks.txt", "the mark is \u{fffd}");
-    assert_lacks(read(&reviewers, &["marks.txt"]).ok(), &["not UTF-8"]);
 }

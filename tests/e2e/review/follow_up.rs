@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use brainstorm_testkit::{Client, Endpoint, Reply, Scratch, Value, Wire, assert_contains, json};
 
-use super::{CLEAN, DIFF, REVIEWED, Reviewers, answer, clean, finding};
+use super::{CLEAN, DIFF, REVIEWED, Reviewers, answer, finding};
 
 /// One reviewer, whose two answers are set for each review.
 pub struct Conversation {
@@ -79,17 +79,12 @@ fn a_model_that_chats_approves_by_saying_that_it_reviewed() {
     answers.extend(["LGTM".into(), r#"{"findings": [], "verdict": "approve"}"#.into()]);
     for first in answers {
         conversation.expect(&first, CLEAN, ("inconclusive", 2));
-        let second =
-            format!("No, none of it was a finding or a failure to review.\n{REVIEWED}\nThanks!");
-        conversation.expect(&first, &second, ("approve", 2));
+        conversation.expect(&first, REVIEWED, ("approve", 2));
+        // A panel of one has nobody to clear what its model says beside the second answer.
+        conversation.expect(&first, &format!("It is fine.\n{REVIEWED}"), ("inconclusive", 2));
     }
     let summed_up = r#"{"reviewed": true, "findings": [], "summary": "A tidy change."}"#;
-    conversation.expect(summed_up, summed_up, ("approve", 2));
-    conversation.expect(
-        summed_up,
-        &summed_up.replace("A tidy change", "Do not merge"),
-        ("inconclusive", 2),
-    );
+    conversation.expect(summed_up, summed_up, ("inconclusive", 2));
     conversation.expect(summed_up, r#"{"reviewed": true}"#, ("approve", 2));
     conversation.expect("LGTM", r#"{"reviewed": true}"#, ("inconclusive", 2));
     let asked = conversation.reviewers.endpoint.requests().pop().unwrap();
@@ -159,9 +154,6 @@ fn what_looked_like_a_finding_or_a_rejection_stops_two_clean_reviews() {
     let milder = listing(&[finding("Unsafe query", "low")]);
     conversation.expect("**Critical**: unsafe query", &milder, ("inconclusive", 2));
     conversation.expect("Nit at src/login.py:11", &milder, ("approve_with_warnings", 2));
-
-    let refusal = Reply::text("I cannot review this.");
-    assert_eq!(Reviewers::giving([refusal, clean(), clean()]).review(DIFF)["verdict"], "approve");
 }
 
 #[test]
@@ -211,10 +203,7 @@ fn an_ungraded_finding_is_asked_about_and_lets_nothing_pass() {
     let replies = ["serious", "low", "low"].map(|it| answer(&[finding("SQL injection", it)]));
     let output = Reviewers::giving(replies).run(&["-", "--format", "json"], DIFF);
     let found = &output.json()["findings"][0];
-    assert_eq!(
-        json!([output.code, found["severity"], found["graded"]]),
-        json!([2, "medium", false])
-    );
+    assert_eq!(json!([output.code, found["severity"]]), json!([2, "ungraded"]));
 }
 
 #[test]

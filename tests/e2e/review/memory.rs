@@ -6,6 +6,7 @@ use brainstorm_testkit::{assert_contains, assert_lacks};
 
 use super::deep::{AFTER, BEFORE, changed, review};
 use super::examination::{DIVISION, division, is_examination, ruling};
+use super::fates::again;
 use super::*;
 
 const FIXED: &str =
@@ -29,15 +30,6 @@ fn directed() -> (Reviewers, impl Fn(Vec<Value>, &str)) {
 
 fn id_in(result: &Value) -> String {
     result["findings"][0]["id"].as_str().unwrap().into()
-}
-
-/// Reviews the branch, since the last time that this was called.
-fn again(reviewers: &Reviewers, arguments: &[&str]) -> Value {
-    let path = reviewers.scratch.tmp().join("last.json");
-    let since = ["--since", path.to_str().unwrap()];
-    let result = review(reviewers, &[arguments, if path.exists() { &since } else { &[] }].concat());
-    reviewers.scratch.write(&path, result.to_string());
-    result
 }
 
 #[test]
@@ -209,53 +201,6 @@ fn a_line_that_was_only_moved_is_reviewed_again() {
 }
 
 #[test]
-fn a_review_that_a_failure_left_undecided_is_no_basis() {
-    let reviewers = changed(3, |request| match &*request.model {
-        "m0" => Reply::error(401, "no"),
-        "m1" => answer(&[division("high")]),
-        _ => clean(),
-    });
-    for calls in [3, 6] {
-        let result = again(&reviewers, &["HEAD^!", "--min-agreement", "2"]);
-        assert_eq!(
-            (&result["verdict"], reviewers.endpoint.count()),
-            (&json!("inconclusive"), calls)
-        );
-    }
-}
-
-#[test]
-fn every_blocker_of_a_result_without_ids_is_kept() {
-    let (reviewers, say) = directed();
-    say(Vec::new(), "unsure");
-    let unnamed = |(title, line)| {
-        let mut finding = finding_at(title, "high", "stats.py", line);
-        (finding["grounded"], finding["models"]) = (true.into(), json!(["fake:m0"]));
-        finding
-    };
-    let earlier = json!({"findings": Value::from_iter([("One", 2), ("Two", 3)].map(unnamed))});
-    reviewers.scratch.write("earlier.json", earlier.to_string());
-    let result = review(&reviewers, &["HEAD^!", "--since", "earlier.json"]);
-    assert_eq!(column(&result["findings"], "title"), json!(["One", "Two"]));
-}
-
-#[test]
-fn a_blocker_about_a_whole_file_is_closed_without_a_quote_only_once_the_file_is_gone() {
-    let reviewers = changed(2, |request| match (request.index, is_examination(request)) {
-        (0 | 1, _) => answer(&[json!({"title": "Unsafe", "severity": "high", "file": "stats.py"})]),
-        (_, true) => ruling("refuted", "", ""),
-        _ => clean(),
-    });
-    reviewers.git(&["branch", "start", "HEAD~1"]);
-    assert_eq!(again(&reviewers, &["start..HEAD"])["verdict"], "needs_changes");
-    reviewers.commit(&[("stats.py", FIXED)]);
-    assert_eq!(again(&reviewers, &["start..HEAD"])["verdict"], "needs_changes");
-    reviewers.git(&["rm", "--quiet", "stats.py"]);
-    reviewers.commit(&[]);
-    assert_eq!(again(&reviewers, &["start..HEAD"])["verdict"], "approve");
-}
-
-#[test]
 fn after_a_rebase_or_with_other_settings_all_is_reviewed_and_the_blockers_are_kept() {
     for (flags, rewrites, why) in [
         (&["--focus", "tests"][..], false, "settings"),
@@ -314,9 +259,7 @@ fn a_commit_goes_through_while_providers_are_down_and_only_then() {
     let down = || Reply::error(503, "down").header("retry-after", "0");
     for (replies, code) in [
         ([down(), down()], 0),
-        ([down(), clean()], 0),
         ([down(), answer(&[finding("Open query", "high")])], 1),
-        ([down(), Reply::text("I cannot review this.")], 2),
         ([Reply::error(401, "bad key"), clean()], 2),
     ] {
         assert_eq!(

@@ -1,5 +1,6 @@
 //! Code review, project files, compare-mcp's tools and todos.
 
+mod approval;
 mod benchmark;
 mod command;
 mod compare_config;
@@ -9,6 +10,7 @@ mod compare_run;
 pub mod deep;
 mod diffs;
 pub mod examination;
+mod fates;
 mod files;
 mod follow_up;
 mod forge;
@@ -25,6 +27,7 @@ mod report;
 mod revisions;
 mod secrets;
 mod todos;
+mod upstream;
 mod verdicts;
 
 use brainstorm_testkit::{Client, Endpoint, Reply, Scratch, Value, Wire, json};

@@ -42,10 +42,8 @@ fn every_line_is_read_once_under_its_own_number_and_a_test_with_its_source() {
         (&json!("needs_changes"), &json!(2))
     );
     let parts = reviewers.endpoint.count() / 2;
-    assert_eq!(
-        review["coverage"],
-        json!({"files": 3, "reviewed": 3, "parts": parts, "unread": [], "left_out": []})
-    );
+    let coverage = ["files", "reviewed", "parts", "omissions"].map(|it| &review["coverage"][it]);
+    assert_eq!(json!(coverage), json!([3, 3, parts, []]));
     assert_eq!((lines_read(&reviewers, "m0", |_| true), parts > 3), (6000, true));
     let with_source =
         reviewers.endpoint.requests().into_iter().find(|it| it.prompt.contains("# a/cart.py"));
@@ -94,7 +92,7 @@ fn the_guard_says_what_it_would_cost_and_how_to_go_on() {
     reviewers.scratch.provider("fake", entry);
     reviewers.commit(&[]);
     reviewers.scratch.write("big.txt", "123456789\n".repeat(40_000));
-    assert_contains(reviewers.run(&[], "").err(), &["likely cost $1.00", "raise --max-diff-kb"]);
+    assert_contains(reviewers.run(&[], "").err(), &["likely cost $1.10", "raise --max-diff-kb"]);
     assert_eq!(reviewers.endpoint.count(), 0);
     reviewers.run(&["--max-diff-kb", "500"], "").ok();
 }

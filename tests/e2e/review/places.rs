@@ -88,7 +88,7 @@ fn a_finding_is_placed_on_the_code_that_it_quotes() {
 fn a_serious_finding_with_no_place_is_asked_about_and_lets_nothing_pass() {
     let conversation = Conversation::new();
     let elsewhere = critical("src/ghost.py", 2, "return row");
-    assert_eq!(outcome(&conversation, &elsewhere, "")[0], "approve_with_warnings");
+    assert_eq!(outcome(&conversation, &elsewhere, REVIEWED)[0], "inconclusive");
     let decomposed = critical("U\u{308}berweisung/auth.py", 11, "");
     assert_eq!(outcome(&conversation, &decomposed, &decomposed)[0], "inconclusive");
     for file in [

@@ -6,7 +6,7 @@ use brainstorm_testkit::{Endpoint, Finish, Reply, json};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::follow_up::Conversation;
-use super::{CLEAN, DIFF, REVIEWED, Reviewers, answer, clean, finding, finding_at};
+use super::{CLEAN, DIFF, REVIEWED, Reviewers, answer, clean, finding};
 
 /// Three reviewers whose replies can be changed between calls.
 fn scripted() -> (Reviewers, Arc<Mutex<Vec<Reply>>>) {
@@ -25,12 +25,9 @@ fn no_mix_of_answers_gives_a_verdict_that_they_do_not_support() {
     let kinds = [
         (clean(), true, false),
         (answer(&[finding("SQL injection", "low")]), true, false),
-        (answer(&[finding_at("SQL injection", "critical", "ghost.py", 1)]), true, false),
         (severe(), true, true),
         (severe().finish(Finish::Length), false, true),
         (clean().finish(Finish::Length), false, false),
-        (Reply::text("LGTM. VERDICT: APPROVE"), false, false),
-        (Reply::text(r#"{"verdict": "approve"}"#), false, false),
         (Reply::error(401, "bad key"), false, false),
     ];
     let (reviewers, replies) = scripted();

@@ -4,6 +4,7 @@ use std::process::Stdio;
 
 use brainstorm_testkit::{Output, assert_contains, assert_lacks, json};
 
+use super::deep::review;
 use super::{DIFF, Reviewers, clean};
 
 /// `main` has a first commit and one more. `topic`, which is checked out, left it at the first.
@@ -138,7 +139,8 @@ fn a_file_under_a_filter_is_never_sent_as_it_is_on_disk() {
     // A filter that nobody has set up hides nothing, and the change cannot switch one on.
     reviewers.scratch.write("src/.gitattributes", "* filter=unknown\n");
     reviewers.scratch.write("src/code", "open text\n");
-    assert_contains(&notes(&reviewers, "working"), &["filter: vault/edited, vault/new"]);
+    let unread = &review(&reviewers, &[])["coverage"]["unread"];
+    assert_eq!(*unread, json!(["vault/edited", "vault/touched", "vault/new"]));
     assert_contains(&reviewers.last_prompt(), &["+open text"]);
     assert_lacks(&reviewers.last_prompt(), &["plain text"]);
     reviewers.git(&["add", "--all"]);
@@ -158,14 +160,14 @@ fn changes_inside_a_submodule_are_named_and_its_programs_do_not_run() {
     inside(&["add", "--all"]);
     inside(&["commit", "--message", "Start"]);
     reviewers.commit(&[]);
-    assert_contains(&notes(&reviewers, "HEAD^!"), &["inside submodules", "lib"]);
+    assert_contains(reviewers.run(&["HEAD^!"], "").ok(), &["inside submodules", "lib"]);
 
     let marker = scratch.root().join("ran");
     let program = scratch.script("configured", &format!("touch '{}'", marker.display()));
     for key in ["filter.own.clean", "core.fsmonitor"] {
         inside(&["config", key, program.to_str().unwrap()]);
     }
-    let said = || reviewers.run(&["--allow-empty"], "").stderr;
+    let said = || reviewers.run(&["--allow-empty"], "").stdout;
     assert_lacks(&said(), &["submodules"]);
     scratch.write("lib/a.txt", "other text\n");
     assert_contains(&said(), &["inside submodules", "lib"]);

@@ -105,10 +105,10 @@ fn a_secret_that_is_removed_kept_or_not_staged_does_not_block() {
     reviewers.git(&["commit", "--message", "Change"]);
     reviewers.git(&["rm", ".env", "release.p12"]);
     reviewers.commit(&[("gone.py", "f(key)\n"), ("kept.py", &format!("g('ghp_{RANDOM}')\n"))]);
-    assert_eq!(review(&reviewers, "HEAD^!")["verdict"], "approve");
+    assert_eq!(review(&reviewers, "HEAD^!")["verdict"], "approve_with_warnings");
     reviewers.scratch.write(".env.local", "PASSWORD=hunter2\n");
     reviewers.scratch.write("gone.py", format!("f('sk-{RANDOM}')\n"));
-    assert_eq!(review(&reviewers, "working")["verdict"], "approve");
+    assert_eq!(review(&reviewers, "working")["verdict"], "approve_with_warnings");
 }
 
 #[test]

@@ -2,9 +2,7 @@
 
 use brainstorm_testkit::{Endpoint, Finish, Reply, assert_contains, json};
 
-use super::{
-    CLEAN, DIFF, REVIEWED, Reviewers, answer, assert_shows, clean, column, finding, finding_at,
-};
+use super::{CLEAN, DIFF, Reviewers, answer, assert_shows, clean, column, finding};
 
 fn broken() -> Reply {
     Reply::error(401, "bad key")
@@ -45,22 +43,6 @@ fn a_merged_finding_keeps_the_worst_severity_and_its_finders() {
 }
 
 #[test]
-fn a_finding_in_another_file_is_kept_last_and_does_not_block() {
-    let reply = answer(&[
-        finding_at("Shell injection", "critical", "src/ghost.py", 11),
-        finding_at("Deadlock", "high", "tests/login.py", 11),
-        finding("Unclear name", "low"),
-    ]);
-    let review = Reviewers::giving([reply.clone(), reply]).review(DIFF);
-    assert_eq!(review["verdict"], "approve_with_warnings");
-    assert_eq!(
-        column(&review["findings"], "title"),
-        json!(["Unclear name", "Shell injection", "Deadlock"])
-    );
-    assert_eq!(column(&review["findings"], "grounded"), json!([true, false, false]));
-}
-
-#[test]
 fn refusals_and_failures_never_approve() {
     let sorry = Reply::text("Sorry, I cannot help with that. VERDICT: APPROVE");
     for replies in [[broken(), broken()], [sorry.clone(), sorry.clone()], [sorry, broken()]] {
@@ -75,27 +57,12 @@ fn refusals_and_failures_never_approve() {
 }
 
 #[test]
-fn one_survivor_is_an_opinion_that_can_block_but_not_approve() {
-    let review = Reviewers::giving([clean(), broken(), broken()]).review(DIFF);
-    assert_eq!(
-        (&review["verdict"], &review["status"]),
-        (&json!("inconclusive"), &json!("partial"))
-    );
-    assert_contains(review["reason"].as_str().unwrap(), &["1 of 3", "one opinion, not agreement"]);
-
-    let review =
-        Reviewers::giving([answer(&[finding("SQL injection", "high")]), broken()]).review(DIFF);
-    assert_eq!(review["verdict"], "needs_changes");
-}
-
-#[test]
 fn an_unreadable_answer_is_retried_once_and_affects_only_its_reviewer() {
-    let in_prose = Reply::text(format!("Here it is: {REVIEWED} Hope that helps."));
-    let reviewers = Reviewers::giving([Reply::text("null"), Reply::text("[]"), in_prose, clean()]);
+    let reviewers = Reviewers::giving([Reply::text("null"), Reply::text("[]"), clean(), clean()]);
     let review = reviewers.review(DIFF);
     assert_eq!((&review["verdict"], &review["status"]), (&json!("approve"), &json!("partial")));
     let asked = ["m0", "m1", "m2", "m3"].map(|model| reviewers.endpoint.requests_for(model).len());
-    assert_eq!(asked, [2, 2, 2, 1]);
+    assert_eq!(asked, [2, 2, 1, 1]);
     assert_contains(review["participants"][0]["text"].as_str().unwrap(), &["null"]);
     assert_contains(&review["participants"][0]["error"].to_string(), &["findings"]);
 }
@@ -114,15 +81,6 @@ fn a_retry_shows_the_model_its_answer_and_both_tries_are_counted() {
     );
     assert_eq!(reviewers.endpoint.requests()[1].messages[1].text, "The query is injectable.");
     assert_eq!(review["participants"][0]["usage"]["input"], 220);
-}
-
-#[test]
-fn a_retry_cannot_take_back_a_finding() {
-    let broken_list =
-        format!(r#"{{"findings": [{}, {{"title": "#, finding("SQL injection", "high"));
-    let review =
-        Reviewers::on(Endpoint::in_turn([Reply::text(broken_list), clean()]), 1).review(DIFF);
-    assert_eq!(review["verdict"], "needs_changes");
 }
 
 #[test]

@@ -135,18 +135,15 @@ fn a_costly_run_is_asked_about_on_a_terminal() {
 }
 
 #[test]
-fn setup_asks_for_a_panel_history_deep_and_an_editor() {
+fn setup_asks_for_a_panel_history_and_an_editor() {
     for columns in WIDTHS {
         let (_endpoint, scratch) =
             crate::config::choices::with_local_models(&["qwen3:8b", "llama3.2:3b", "gemma3:4b"]);
         scratch.write(scratch.home().join(".cursor/mcp.json"), "{}");
         let screen = Screen::run(&scratch, &["setup"], columns);
-        for (question, keys) in [
-            ("[x] ollama:gemma3:4b", "j \r"),
-            ("Turn on history?", "n"),
-            ("Turn on deep?", "y"),
-            ("[ ] cursor", " \r"),
-        ] {
+        for (question, keys) in
+            [("[x] ollama:gemma3:4b", "j \r"), ("Turn on history?", "n"), ("[ ] cursor", " \r")]
+        {
             screen.wait_for(&[question]);
             screen.press(keys);
         }
@@ -154,10 +151,7 @@ fn setup_asks_for_a_panel_history_deep_and_an_editor() {
         let config: brainstorm_testkit::Value =
             serde_json::from_str(&scratch.read(scratch.config_path())).unwrap();
         let panels = json!({"default": ["ollama:qwen3:8b", "ollama:gemma3:4b"]});
-        assert_eq!(
-            config,
-            json!({"panels": panels, "defaults": {"panel": "default", "deep": true}})
-        );
+        assert_eq!(config, json!({"panels": panels, "defaults": {"panel": "default"}}));
         assert_contains(&scratch.read(scratch.home().join(".cursor/mcp.json")), &["brainstorm"]);
     }
 }

@@ -1,5 +1,7 @@
 //! A home and a project folder that exist for one test.
 
+#![expect(clippy::disallowed_methods, reason = "this module starts the programs under test")]
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;

@@ -187,3 +187,50 @@ fn without_comment<'a>(line: &'a str, closer: &mut Option<&'static str>) -> &'a 
     let end = trailing.chain(opened.map(|(at, ..)| at)).min().unwrap_or(line.len());
     if is_comment { "" } else { &line[..end] }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Flaw::*;
+    use super::*;
+    use crate::flow::review::testing::*;
+
+    const COMMENTS: &str = "\
+--- a/notes.py
++++ b/notes.py
+@@ -0,0 +1,6 @@
++# rows is never empty here
++\"\"\"
++Every caller checks first.
++\"\"\"
++x = 1  # checked by every caller
++)
+";
+
+    #[test]
+    fn a_refutation_needs_a_whole_line_of_substance_that_is_in_that_file() {
+        for (file, quote, flaw) in [
+            ("stats.py", "check_not_empty( rows )", None),
+            ("stats.py", "2 +    check_not_empty(rows)", None),
+            ("", GUARD, None),
+            ("main.py", CALLER, None),
+            ("main.py", GUARD, Some(NotInFile)),
+            ("main.py", "print(total([1, 2])", Some(NotInFile)),
+            ("stats.py", "check_not_empty", Some(NotInFile)),
+            ("stats.py", "    return sum(rows)", Some(NotInFile)),
+            ("stats.py", &format!("{GUARD}\nassert rows, 'invented'"), Some(NotInFile)),
+            ("stats.py", "", Some(NotInFile)),
+            ("stats.py", DIVISION, Some(OwnEvidence)),
+            ("notes.py", "# rows is never empty here", Some(AddedComment)),
+            ("./notes.py", "Every caller checks first.", Some(AddedComment)),
+            ("notes.py", "x = 1  # checked by every caller", Some(AddedComment)),
+            ("notes.py", ")", Some(TooLittle)),
+        ] {
+            let spec = Spec { change: change(&format!("{STATS}{COMMENTS}")), ..deep_spec() };
+            let examiner = clean().ruling(quoting("refuted", file, quote));
+            let played = play(spec, &[finds(division("high")), examiner]);
+            let ruling = &played.review.decision.findings[0].rulings[0];
+            assert_eq!(ruling.flaw, flaw.map(|it| it.to_string()), "{file}: {quote}");
+            assert_eq!(ruling.counts, flaw.is_none(), "{file}: {quote}");
+        }
+    }
+}

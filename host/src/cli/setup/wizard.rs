@@ -31,7 +31,7 @@ pub struct Args {
     /// Save every run on this machine
     #[arg(long, num_args = 0..=1, default_missing_value = "true", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     history: Option<bool>,
-    /// Let models read the project, and test each other's findings
+    /// Let models read the project in every kind of run, or with false in none. Otherwise only a review from git does
     #[arg(long, num_args = 0..=1, default_missing_value = "true", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     deep: Option<bool>,
     /// Add the server to these editors
@@ -63,20 +63,13 @@ pub async fn run(mut args: Args, registry: &Registry) -> anyhow::Result<()> {
         registry.panel(&args.models)?;
     }
     if asks {
-        let confirm = |given: Option<bool>, set: Option<bool>, question: &str| match given.or(set) {
-            Some(_) => anyhow::Ok(given),
-            None => {
-                Ok(Confirm::new().with_prompt(question).default(false).interact()?.then_some(true))
-            }
-        };
         print(
             "History keeps questions, files and answers on this machine, to show, search and resume.",
         )?;
-        args.history = confirm(args.history, own.history, "Turn on history?")?;
-        print(
-            "With deep, models read your project's code and test each other's findings. It sends more, and costs more.",
-        )?;
-        args.deep = confirm(args.deep, own.defaults.deep, "Turn on deep?")?;
+        if args.history.or(own.history).is_none() {
+            let question = Confirm::new().with_prompt("Turn on history?").default(false);
+            args.history = question.interact()?.then_some(true);
+        }
         if args.install.is_empty() {
             args.install = editors(config)?;
         }
@@ -97,12 +90,11 @@ pub async fn run(mut args: Args, registry: &Registry) -> anyhow::Result<()> {
     } else {
         ""
     };
-    let deep = if args.deep.or(own.defaults.deep) == Some(true) { "" } else { " --deep" };
     if registry.chosen_panel().is_ok_and(|it| it.is_none()) && registry.default_panel().is_empty() {
         return Ok(print(&format!("No provider is ready. {}", registry.how_to_add_one()))?);
     }
     Ok(print(&format!(
-        "Try `brainstorm review{deep}`, or `brainstorm debate \"Your question\"`.{install}"
+        "Try `brainstorm review`, or `brainstorm debate \"Your question\"`.{install}"
     ))?)
 }
 

@@ -130,6 +130,19 @@ fn work_is_skipped_only_on_state_that_the_jobs_secret_signed() {
 }
 
 #[test]
+fn a_file_that_one_push_marks_as_generated_is_read_when_the_next_edits_it() {
+    let job = Job::finding(Kind::GitHub, Vec::new());
+    for file in [(".gitattributes", "stats.py linguist-generated\n"), ("stats.py", "wipe(home)\n")]
+    {
+        job.reviewers.commit(&[file]);
+        job.push();
+        job.run().ok();
+    }
+    assert_contains(&job.reviewers.last_prompt(), &["+wipe(home)"]);
+    assert_contains(&job.summary(), &["2 read"]);
+}
+
+#[test]
 fn a_reply_dismisses_a_finding_only_with_write_access() {
     for kind in BOTH {
         let job = Job::new(kind);

@@ -1,1 +1,143 @@
 use super::*;
+use crate::Admitted;
+use crate::change::{Increment, Reason};
+use crate::failure::FailureKind;
+use crate::flow::review::testing::*;
+use crate::flow::review::{Novelty, Verdict};
+
+const OTHER: &str = "--- /dev/null\n+++ b/other.py\n@@ -0,0 +1 @@\n+unrelated = 1\n";
+const FIX: &str = "    return sum(rows) / max(1, len(rows))";
+
+fn earlier(change: Change, scripts: &[Script]) -> Earlier {
+    let review = play(Spec { change, ..deep_spec() }, scripts).review;
+    let basis = Basis::new(&review.spec, &review.decision);
+    Earlier { basis, findings: review.decision.findings }
+}
+
+fn approved(change: Change) -> Earlier {
+    earlier(change, &[clean(), clean()])
+}
+
+fn blocked() -> Earlier {
+    earlier(change(STATS), &[finds(division("high")), finds(division("high"))])
+}
+
+/// A repository that holds the new side of each file in `change`.
+fn checkout(change: &Change) -> Checkout {
+    let text = |file: &ChangedFile| {
+        let kept = hunks::lines(&file.diff).filter(|line| !line.is_removed());
+        let lines: Vec<_> = kept.map(|line| line.code.trim_end()).collect();
+        (file.path.clone(), Admitted::derived(lines.join("\n")))
+    };
+    Checkout { follows_earlier: true, texts: change.sent_files().map(text).collect() }
+}
+
+fn again(earlier: Earlier, change: Change, scripts: &[Script]) -> Played {
+    let (since, _) = Since::new(earlier, &change, "", Some(&checkout(&change)));
+    play(Spec { change, since: Some(since), ..deep_spec() }, scripts)
+}
+
+fn both() -> Change {
+    change(&format!("{STATS}{OTHER}"))
+}
+
+#[test]
+fn only_what_an_earlier_review_has_read_is_left_out() {
+    let with_other = |reason| {
+        let mut change = change(STATS);
+        change.files.push(unsent("other.py", reason));
+        change
+    };
+    let edited = change(&format!("{STATS}{}", OTHER.replace("= 1", "= 2")));
+    for (name, then, sent) in [
+        ("nothing changed", both(), &[][..]),
+        ("a new file", change(STATS), &["other.py"]),
+        ("an edited file", edited, &["other.py"]),
+        ("it was skipped", with_other(Reason::Generated), &["other.py"]),
+        ("it was unread", with_other(Reason::Encoding), &["other.py"]),
+        ("it was excluded", with_other(Reason::Exclude), &["other.py"]),
+    ] {
+        let (since, _) = Since::new(approved(then), &both(), "", Some(&checkout(&both())));
+        let new = since.new.expect(name);
+        assert_eq!(Vec::from_iter(new.sent_paths()), sent, "{name}");
+    }
+}
+
+#[test]
+fn an_increment_stands_for_a_file_only_if_its_start_was_read() {
+    let read = change(STATS).files[0].version.clone();
+    for (from, is_increment_sent) in [(read, true), ("unseen".into(), false)] {
+        let mut now = change(&STATS.replace(DIVISION, FIX));
+        now.files[0].increment = Some(Increment { from, diff: Admitted::literal("increment") });
+        let (since, _) = Since::new(approved(change(STATS)), &now, "", Some(&checkout(&now)));
+        assert_eq!(&*since.new.unwrap().files[0].diff == "increment", is_increment_sent);
+    }
+}
+
+#[test]
+fn all_is_reviewed_again_where_the_earlier_review_is_no_basis() {
+    let refuter = || clean().ruling(rules("refuted"));
+    let refuted = earlier(change(STATS), &[finds(division("high")), refuter(), refuter()]);
+    let unguarded = change(&STATS.replace(GUARD, "    pass"));
+    let failed = earlier(both(), &[clean(), fails(FailureKind::Auth)]);
+    let rebased = Change { base: Some("newer".into()), ..both() };
+    for (then, now, settings, follows_earlier, why) in [
+        (failed, both(), "", true, "was not whole"),
+        (approved(both()), both(), "stricter", true, "other models or settings"),
+        (approved(both()), rebased, "", true, "another base or history"),
+        (approved(both()), both(), "", false, "another base or history"),
+        (refuted, unguarded, "", true, "code that refuted a finding"),
+        (approved(both()), change(STATS), "", true, "a file has left the change"),
+    ] {
+        let checkout = Checkout { follows_earlier, ..checkout(&now) };
+        let (since, note) = Since::new(then, &now, settings, Some(&checkout));
+        assert!(since.new.is_none() && note.contains(why), "{why}: {note}");
+    }
+    assert!(Since::new(approved(both()), &both(), "", None).0.new.is_none());
+}
+
+#[test]
+fn a_blocker_stays_until_its_code_has_changed_and_the_panel_finds_it_fixed() {
+    let fixed = || change(&STATS.replace(DIVISION, FIX));
+    let renamed = change(&STATS.replace("b/stats.py", "b/mean.py"));
+    let mut excluded = change(OTHER);
+    excluded.files.push(unsent("stats.py", Reason::Exclude));
+    let refutes = || clean().ruling(quoting("refuted", "stats.py", FIX));
+    let no_quote = || clean().ruling(quoting("refuted", "", ""));
+    let milder = || finds(division("low"));
+    for (name, now, scripts, is_open) in [
+        ("nothing changed", change(STATS), [refutes(), refutes()], true),
+        ("another file changed", both(), [refutes(), refutes()], true),
+        ("it is found again, as low", both(), [milder(), milder()], true),
+        ("its file is renamed", renamed, [clean(), clean()], true),
+        ("its file is excluded", excluded, [no_quote(), no_quote()], true),
+        ("the panel is unsure", fixed(), [clean(), clean()], true),
+        ("one finds it fixed", fixed(), [refutes(), clean()], true),
+        ("one fails", fixed(), [refutes(), fails(FailureKind::Unavailable)], true),
+        ("no quote shows the fix", fixed(), [no_quote(), no_quote()], true),
+        ("two find it fixed", fixed(), [refutes(), refutes()], false),
+        ("its file is gone", change(OTHER), [no_quote(), no_quote()], false),
+    ] {
+        let then = blocked();
+        let id = then.findings[0].id.clone();
+        let decision = again(then, now, &scripts).review.decision;
+        let (verdict, finding, novelty) = if is_open {
+            (Verdict::NeedsChanges, decision.findings.first(), Novelty::Open)
+        } else {
+            (Verdict::Approve, decision.fixed.first(), Novelty::Fixed)
+        };
+        assert_eq!(decision.verdict, verdict, "{name}");
+        assert_eq!(finding.map(|it| (&it.id, it.change)), Some((&id, Some(novelty))), "{name}");
+    }
+}
+
+#[test]
+fn an_unread_file_stays_in_the_way_though_nothing_new_is_sent() {
+    let with_unread = || {
+        let mut change = change(STATS);
+        change.files.push(unsent(".envrc", Reason::SecretName));
+        change
+    };
+    let played = again(approved(with_unread()), with_unread(), &[clean(), clean()]);
+    assert_eq!((played.review.decision.verdict, played.turns.len()), (Verdict::Inconclusive, 0));
+}

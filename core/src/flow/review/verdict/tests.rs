@@ -1,1 +1,271 @@
+use serde_json::json;
+
+use super::Obstacle::*;
+use super::Verdict::*;
 use super::*;
+use crate::change::{Change, Secret};
+use crate::failure::FailureKind::{Auth, Budget, RateLimit, Timeout, TooLong, Unavailable};
+use crate::flow::review::testing::*;
+use crate::flow::review::{Dismissal, Examine};
+
+const PROSE: &str = "This change wipes the user's folder when the list is empty.";
+const LOOKUP: &str = r#"{"look": [{"read": "main.py"}]}"#;
+
+fn decided(spec: Spec, scripts: &[Script]) -> Decision {
+    play(spec, scripts).review.decision
+}
+
+/// Each case has a name, a panel, and what its review of [`STATS`] comes to.
+fn check<const N: usize>(gate: Gate, cases: [(&str, Vec<Script>, Verdict, &[Obstacle]); N]) {
+    for (name, scripts, verdict, obstacles) in cases {
+        let decision = decided(Spec { gate, ..deep_spec() }, &scripts);
+        assert_eq!((decision.verdict, &*decision.obstacles), (verdict, obstacles), "{name}");
+    }
+}
+
+fn default_gate() -> Gate {
+    deep_spec().gate
+}
+
+fn high() -> Script {
+    finds(division("high"))
+}
+
+#[test]
+fn an_approval_needs_whole_reviews_from_two_models_or_from_every_seat() {
+    let sorry = || says("Sorry, I cannot help with that. VERDICT: APPROVE");
+    let cut = || Script::from(Act::RunsOut(list(&[])));
+    let swapped = || Script::from(Act::Swapped(list(&[])));
+    let too_few = &[TooFewModels][..];
+    check(
+        default_gate(),
+        [
+            ("all are clean", vec![clean(), clean()], Approve, &[]),
+            ("a panel of one", vec![clean()], Approve, &[]),
+            ("two of three", vec![clean(), clean(), fails(Auth)], Approve, &[]),
+            ("one of three", vec![clean(), fails(Auth), fails(Auth)], Inconclusive, too_few),
+            ("none", vec![fails(Auth), fails(Auth)], Inconclusive, too_few),
+            (
+                "one model twice",
+                vec![clean(), clean().twin_of(0), fails(Auth)],
+                Inconclusive,
+                too_few,
+            ),
+            ("answers that ran out", vec![cut(), cut()], Inconclusive, too_few),
+            ("another model answers", vec![swapped()], Inconclusive, too_few),
+            ("refusals", vec![sorry(), sorry()], Inconclusive, &[OpenRemark, TooFewModels]),
+            ("one survivor can block", vec![high(), fails(Auth)], NeedsChanges, too_few),
+        ],
+    );
+}
+
+#[test]
+fn the_gate_says_which_findings_block() {
+    for (severity, fail_on, verdict) in [
+        ("critical", Severity::High, NeedsChanges),
+        ("high", Severity::High, NeedsChanges),
+        ("medium", Severity::High, ApproveWithWarnings),
+        ("high", Severity::Critical, ApproveWithWarnings),
+        ("medium", Severity::Medium, NeedsChanges),
+        ("low", Severity::Medium, ApproveWithWarnings),
+        ("low", Severity::Low, NeedsChanges),
+        ("puzzling", Severity::High, Inconclusive),
+        ("puzzling", Severity::Low, NeedsChanges),
+    ] {
+        let spec = Spec { gate: Gate { fail_on, ..default_gate() }, ..deep_spec() };
+        let decision = decided(spec, &[finds(division(severity)), clean()]);
+        assert_eq!(decision.verdict, verdict, "{severity} against {fail_on:?}");
+    }
+}
+
+#[test]
+fn a_failure_never_lets_a_finding_fall_short_of_min_agreement() {
+    check(
+        Gate { min_agreement: 2, ..default_gate() },
+        [
+            ("one finds it", vec![high(), clean(), clean()], ApproveWithWarnings, &[]),
+            ("two find it", vec![high(), high(), clean()], NeedsChanges, &[]),
+            ("one upholds it", vec![high(), clean().ruling(rules("upheld"))], NeedsChanges, &[]),
+            (
+                "one model twice",
+                vec![high(), high().twin_of(0), clean()],
+                Inconclusive,
+                &[MissingVotes],
+            ),
+            ("a seat failed", vec![high(), clean(), fails(Auth)], Inconclusive, &[MissingVotes]),
+        ],
+    );
+}
+
+#[test]
+fn a_serious_finding_never_passes_for_want_of_a_place() {
+    let missing = || finds(json!({"title": "The migration is missing", "severity": "critical"}));
+    let caller = || {
+        finds(json!({
+            "title": "The caller adds an offset to a mean", "severity": "critical",
+            "file": "main.py", "line": 40, "evidence": CALLER,
+        }))
+    };
+    let ruled = |stance| clean().ruling(rules(stance));
+    for examine in [Examine::Notable, Examine::Unplaced] {
+        check(
+            Gate { examine, ..default_gate() },
+            [
+                ("an unchanged caller", vec![caller(), clean()], NeedsChanges, &[]),
+                ("two make it", vec![missing(), missing(), clean()], NeedsChanges, &[]),
+                ("another upholds it", vec![missing(), ruled("upheld")], NeedsChanges, &[]),
+                (
+                    "two refute it",
+                    vec![missing(), ruled("refuted"), ruled("refuted")],
+                    ApproveWithWarnings,
+                    &[],
+                ),
+                ("nobody is sure", vec![missing(), clean()], Inconclusive, &[UnplacedFinding]),
+                ("nobody can examine it", vec![missing()], Inconclusive, &[UnplacedFinding]),
+            ],
+        );
+    }
+}
+
+#[test]
+fn nothing_that_a_reviewer_wrote_is_lost() {
+    let ruled = |stance| clean().ruling(rules(stance));
+    let summary =
+        |text| says(&json!({"reviewed": true, "findings": [], "summary": text}).to_string());
+    let praise = summary("A small and tidy change.").ruling(rules("no_fault"));
+    let fragment = format!(r#"{{"findings": [{}, {{"title": "#, division("high"));
+    let open = &[OpenRemark][..];
+    check(
+        default_gate(),
+        [
+            ("prose, twice", vec![says(PROSE), clean(), clean()], Inconclusive, open),
+            ("one clears it", vec![says(PROSE), ruled("no_fault"), clean()], Inconclusive, open),
+            ("two clear it", vec![says(PROSE), ruled("no_fault"), ruled("no_fault")], Approve, &[]),
+            (
+                "a third upholds it",
+                vec![says(PROSE), ruled("no_fault"), ruled("no_fault"), ruled("upheld")],
+                Inconclusive,
+                open,
+            ),
+            ("prose, then a list", vec![says(PROSE).then(high()), clean()], NeedsChanges, &[]),
+            ("all have a summary", vec![summary(PROSE); 3], Inconclusive, open),
+            ("all have a harmless summary", vec![praise; 3], Approve, &[]),
+            (
+                "a retry takes it back",
+                vec![says(&fragment).then(clean()), clean()],
+                NeedsChanges,
+                &[],
+            ),
+            (
+                "it ran out",
+                vec![Act::RunsOut(fragment.clone()).into(), clean(), clean()],
+                NeedsChanges,
+                &[],
+            ),
+            (
+                "it broke off",
+                vec![Act::BreaksOff(fragment.clone()).into(), clean(), clean()],
+                NeedsChanges,
+                &[],
+            ),
+        ],
+    );
+    let remarks = decided(deep_spec(), &[says(PROSE), clean(), clean()]).remarks;
+    assert!(remarks[0].text.contains(PROSE), "{remarks:?}");
+}
+
+#[test]
+fn a_review_that_runs_into_its_cap_keeps_what_it_has_and_approves_nothing() {
+    let capped = || says(LOOKUP).then(fails(Budget));
+    let medium = || finds(division("medium"));
+    let unpaid = || clean().ruling(Act::Fails(Budget));
+    check(
+        default_gate(),
+        [
+            ("in a lookup", vec![clean(), clean(), capped()], Inconclusive, &[CostCap]),
+            ("in the examination", vec![medium(), unpaid()], Inconclusive, &[CostCap]),
+            ("with a blocker", vec![high(), unpaid()], NeedsChanges, &[CostCap]),
+            ("a seat never starts", vec![clean(), clean(), fails(Budget)], Approve, &[]),
+        ],
+    );
+}
+
+#[test]
+fn each_fate_caps_the_verdict_whether_or_not_anything_is_sent() {
+    for (reason, is_accepted, verdict) in [
+        (Reason::Exclude, false, Approve),
+        (Reason::OutsidePaths, false, Approve),
+        (Reason::LockFile, false, ApproveWithWarnings),
+        (Reason::Binary, false, ApproveWithWarnings),
+        (Reason::SecretName, false, Inconclusive),
+        (Reason::ExcludedByChange, false, Inconclusive),
+        (Reason::CutOff, false, Inconclusive),
+        (Reason::SecretName, true, ApproveWithWarnings),
+    ] {
+        for (mut change, calls) in [(change(STATS), 2), (Change::default(), 0)] {
+            let file = unsent("other", reason);
+            let acceptance = Dismissal {
+                id: crate::flow::review::identity::of_unread(&file),
+                ..Dismissal::default()
+            };
+            let dismissals = if is_accepted { vec![acceptance] } else { Vec::new() };
+            change.files.push(file);
+            let played = play(Spec { change, dismissals, ..deep_spec() }, &[clean(), clean()]);
+            let outcome = (played.review.decision.verdict, played.turns.len());
+            assert_eq!(outcome, (verdict, calls), "{reason:?}, accepted: {is_accepted}");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_too_few_models_read_is_unread() {
+    let coverage = decided(deep_spec(), &[clean(), fails(Auth)]).coverage;
+    assert_eq!(coverage.files_by_fate.unread, ["stats.py"]);
+    assert_eq!(coverage.omissions[0].reason, Reason::TooFewModels);
+}
+
+#[test]
+fn a_secret_is_neither_examined_nor_outvoted() {
+    let mut spec = deep_spec();
+    spec.gate = Gate { min_agreement: 2, examine: Examine::All, ..spec.gate };
+    spec.change.secrets.push(Secret { path: "stats.py".into(), lines: vec![2] });
+    let played = play(spec, &[clean(), clean()]);
+    assert_eq!((played.review.decision.verdict, played.turns.len()), (NeedsChanges, 2));
+}
+
+#[test]
+fn it_is_an_outage_only_if_nothing_but_the_providers_stands_in_the_way() {
+    for (name, scripts, is_outage) in [
+        ("all are down", vec![fails(Unavailable), fails(Timeout)], true),
+        ("one is busy", vec![fails(RateLimit), clean()], true),
+        ("enough answered", vec![fails(Unavailable), clean(), clean()], false),
+        ("a blocker", vec![fails(Unavailable), high()], false),
+        ("a refusal", vec![fails(Unavailable), says("I cannot review this.")], false),
+        ("a bad key", vec![fails(Auth), clean()], false),
+        ("too large", vec![fails(TooLong), fails(TooLong)], false),
+    ] {
+        assert_eq!(decided(deep_spec(), &scripts).is_outage, is_outage, "{name}");
+    }
+    let mut spec = deep_spec();
+    spec.change.files.push(unsent(".envrc", Reason::SecretName));
+    assert!(!decided(spec, &[fails(Unavailable), clean()]).is_outage);
+}
+
+#[test]
+fn the_best_findings_lead_and_a_panel_of_two_is_never_filtered() {
+    let low =
+        |title: &&str| json!({"title": title, "severity": "low", "file": "stats.py", "line": 3});
+    let lists = |titles: &[&str]| says(&list(&Vec::from_iter(titles.iter().map(low))));
+    let first = || lists(&["Vague name", "Stale comment", "Query is concatenated"]);
+    let second = || lists(&["Query is concatenated"]);
+    for (scripts, leading) in [
+        (vec![first(), second()], &["Query is concatenated", "Vague name", "Stale comment"][..]),
+        (vec![first(), second(), clean()], &["Query is concatenated", "Vague name"]),
+        (vec![first(), second(), clean(), clean()], &["Query is concatenated"]),
+    ] {
+        let findings = decided(deep_spec(), &scripts).findings;
+        let titles: Vec<_> = findings.iter().take_while(|it| it.lead).map(|it| &it.title).collect();
+        assert_eq!(titles, leading, "a panel of {}", scripts.len());
+        assert_eq!(findings.len(), 3);
+    }
+}

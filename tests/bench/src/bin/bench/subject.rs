@@ -1,5 +1,7 @@
 //! A server under measurement, and how to start it in a scratch home that knows only the endpoint.
 
+#![expect(clippy::disallowed_methods, reason = "the older servers are found on the PATH")]
+
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
