@@ -4,6 +4,7 @@ mod database;
 mod editor;
 #[cfg(unix)]
 mod interruptions;
+mod released;
 mod saving;
 mod spending;
 

@@ -3,6 +3,8 @@
 //! The first format knew no fates and no sources of findings. It kept a change as one text, and
 //! wrote an ungraded finding as `medium` beside `"graded": false`.
 
+use std::ops::Range;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -95,6 +97,13 @@ fn finding(finding: &mut Value) {
     finding["place"] = if finding["grounded"] == true { "inside" } else { "unknown" }.into();
     if finding["graded"] == false {
         finding["severity"] = "ungraded".into();
+        // Members had no such mark. Only the one that gave the finding its title is known to be ungraded.
+        let title = finding["title"].clone();
+        let is_lead =
+            |member: &&mut Value| member["title"] == title && member["severity"] == "medium";
+        if let Some(lead) = items(finding, "members").find(is_lead) {
+            lead["severity"] = "ungraded".into();
+        }
     }
 }
 
@@ -114,6 +123,7 @@ fn target(has_base: bool, has_head: bool) -> Target {
 #[derive(Deserialize)]
 struct FirstChange {
     text: String,
+    loose_files: Vec<FirstFile>,
     notes: Vec<String>,
     secrets: Vec<Secret>,
     left_out: Vec<String>,
@@ -122,15 +132,31 @@ struct FirstChange {
     twins: std::collections::BTreeMap<String, Vec<(u32, u32)>>,
 }
 
+#[derive(Deserialize)]
+struct FirstFile {
+    path: String,
+    old_path: Option<String>,
+    span: Range<usize>,
+}
+
 impl FirstChange {
     fn upgraded(mut self) -> Change {
         let mut files = Vec::new();
         let mut done = 0;
-        for file in diff::parse(&self.text) {
-            let text = &self.text[file.span.clone()];
+        let numbered = diff::parse(&self.text).into_iter().map(|file| {
+            (FirstFile { path: file.path, old_path: file.old_path, span: file.span }, false)
+        });
+        let loose = self.loose_files.into_iter().map(|file| (file, true));
+        let mut spans = Vec::from_iter(numbered.chain(loose));
+        spans.sort_by_key(|(file, _)| file.span.start);
+        for (file, is_loose) in spans {
+            // Storing masks keys, so a stored span may no longer fit. Its text is then sent with no path.
+            let lead = self.text.get(done..file.span.start);
+            let Some((lead, text)) = lead.zip(self.text.get(file.span.clone())) else { continue };
             files.push(ChangedFile {
-                lead: Admitted::derived(&self.text[done..file.span.start]),
+                lead: Admitted::derived(lead),
                 diff: Admitted::derived(text),
+                is_loose,
                 version: digest(&[text]),
                 twins: self.twins.remove(&file.path),
                 path: file.path,
@@ -150,6 +176,31 @@ impl FirstChange {
             rest: Admitted::derived(&self.text[done..]),
             secrets: self.secrets,
             notes: self.notes,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_with_no_line_numbers_keeps_its_path_and_no_text_is_lost() {
+        let numbered = "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-old\n+new\n";
+        let text = format!("{numbered}*** b.py\n--- b.py\n***************\n! new\n");
+        for (end, expected) in [
+            (text.len(), &[("a.py", false), ("b.py", true)][..]),
+            (text.len() + 1, &[("a.py", false)]),
+        ] {
+            let loose = json!({"path": "b.py", "span": {"start": numbered.len(), "end": end}});
+            let first = json!({
+                "text": text, "loose_files": [loose], "notes": [], "secrets": [], "left_out": [],
+                "twins": {},
+            });
+            let change = FirstChange::deserialize(first).unwrap().upgraded();
+            let files = Vec::from_iter(change.files.iter().map(|it| (&*it.path, it.is_loose)));
+            assert_eq!(files, expected);
+            assert_eq!(change.texts().collect::<String>(), text);
         }
     }
 }
