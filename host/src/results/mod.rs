@@ -10,7 +10,7 @@ use brainstorm_core::result::{Answer, Lookup, Summary};
 use brainstorm_core::{Outcome, Reply};
 use serde_json::{Value, json};
 
-pub use self::review::{ReviewOrigin, review};
+pub use self::review::{ReviewOrigin, review, review_schema};
 use crate::engine::Session;
 
 /// An object whose most important fields come first. A saved run keeps the result that it ended with.

@@ -4,7 +4,11 @@ use brainstorm_core::change::Reason;
 use brainstorm_core::failure::FailureKind;
 use brainstorm_core::flow::review::{Examine, Obstacle, Omission, Review, ReviewResult, Verdict};
 use brainstorm_core::result::Lookup;
+use schemars::Schema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::summary;
 use crate::engine::Session;
@@ -28,6 +32,16 @@ pub fn review(session: &Session, review: &Review) -> ReviewResult {
         result.next_steps = next_steps(&result, review, &origin);
         result
     })
+}
+
+/// The JSON Schema of a result as it is written, so a field that is always there is required.
+pub fn review_schema() -> Value {
+    // Strict validators refuse formats like `uint32`.
+    let without_format = |schema: &mut Schema| drop(schema.remove("format"));
+    let settings = SchemaSettings::draft07()
+        .for_serialize()
+        .with_transform(RecursiveTransform(without_format));
+    settings.into_generator().into_root_schema_for::<ReviewResult>().to_value()
 }
 
 fn next_steps(result: &ReviewResult, review: &Review, origin: &ReviewOrigin) -> Vec<String> {

@@ -23,6 +23,7 @@ mod properties;
 mod replay;
 mod report;
 mod revisions;
+mod schema;
 mod secrets;
 mod todos;
 mod verdicts;

@@ -12,6 +12,7 @@ use super::output::{print, tell};
 use super::{Cli, toolsets_on_stdio};
 use crate::config::{Toolset, Toolsets, json_schema};
 use crate::providers::Registry;
+use crate::results::review_schema;
 use crate::setup::{Client, InstallOptions, Installer, discovery};
 
 #[derive(clap::Subcommand)]
@@ -26,8 +27,20 @@ pub enum Command {
     Doctor(doctor::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// Print the JSON Schema of the config file
-    Schema,
+    /// Print the JSON Schema of the config file, or of a review's result
+    Schema {
+        #[arg(value_enum, default_value_t)]
+        of: Document,
+    },
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum Document {
+    /// The config file
+    #[default]
+    Config,
+    /// What `brainstorm review --format json` prints
+    Review,
 }
 
 #[derive(clap::Args)]
@@ -85,7 +98,13 @@ pub async fn run(command: Command, registry: &Registry) -> anyhow::Result<ExitCo
             clap_complete::generate(shell, &mut Cli::command(), "brainstorm", &mut script);
             print(String::from_utf8(script)?.trim_end())?;
         }
-        Command::Schema => print(&format!("{:#}", json_schema()))?,
+        Command::Schema { of } => {
+            let schema = match of {
+                Document::Config => json_schema(),
+                Document::Review => review_schema(),
+            };
+            print(&format!("{schema:#}"))?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
