@@ -12,6 +12,7 @@ mod editors;
 mod engine;
 mod history;
 mod html;
+mod layers;
 mod live;
 mod models;
 mod packaging;
