@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use brainstorm_core::change::{Change, diff};
+use brainstorm_core::Admitted;
+use brainstorm_core::change::{Change, ChangedFile};
 use brainstorm_core::flow::review::follow_up::Task;
 use brainstorm_core::flow::review::{Gate, Spec};
 use brainstorm_core::read::finding::Place;
@@ -12,10 +13,12 @@ const BLOCKER: &str = r#"{"findings": [{"title": "Data loss", "severity": "criti
 const REFUSAL: &str = "I cannot review this.";
 const REVIEWED: &str = r#"{"reviewed": true, "findings": []}"#;
 
-static TASK: LazyLock<Task> = LazyLock::new(|| {
-    let change = Change { text: DIFF.into(), files: diff::parse(DIFF), ..Change::default() };
-    Task::review(&Spec { change, ..Spec::default() })
+static SPEC: LazyLock<Spec> = LazyLock::new(|| {
+    let file =
+        ChangedFile { path: "a.py".into(), diff: Admitted::literal(DIFF), ..Default::default() };
+    Spec { change: Change { files: vec![file], ..Change::default() }, ..Spec::default() }
 });
+static TASK: LazyLock<Task> = LazyLock::new(|| Task::review(&SPEC));
 
 /// Whether these answers of a lone reviewer let the change pass.
 fn passes(first: &str, second: &str) -> bool {
@@ -29,7 +32,7 @@ fn passes(first: &str, second: &str) -> bool {
     let stops = findings
         .iter()
         .any(|it| Gate::default().doubts(it) || it.severity.blocks() && it.place == Place::Inside);
-    step.flaw.is_none() && !step.content.objects && !stops
+    step.flaw.is_none() && !step.content.needs_ruling && !stops
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
