@@ -14,6 +14,7 @@ mod editors;
 mod engine;
 mod history;
 mod html;
+mod layers;
 mod live;
 mod models;
 mod packaging;

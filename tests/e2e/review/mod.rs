@@ -25,6 +25,7 @@ mod properties;
 mod replay;
 mod report;
 mod revisions;
+mod schema;
 mod secrets;
 mod todos;
 mod upstream;
