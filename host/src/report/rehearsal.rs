@@ -40,7 +40,7 @@ impl Rehearsal {
         let what = if what.is_empty() { last } else { format!("{} and {last}", what.join(", ")) };
         let panel = Vec::from_iter(self.seats.keys().map(String::as_str)).join(", ");
         (!panel.is_empty())
-            .then(|| format!("Sending {panel} {what}. Likely cost: {}.", self.cost_line()))
+            .then(|| format!("Sending to {panel}: {what}. Likely cost: {}.", self.cost_line()))
     }
 
     /// No sum is given without the seats that it leaves out.

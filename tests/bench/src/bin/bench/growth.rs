@@ -78,13 +78,18 @@ pub fn diff(subject: &Subject, effort: Effort) -> Vec<String> {
 
 /// About 5,000 bytes of diff.
 pub fn new_file(number: usize) -> String {
-    let text = workload::prose(number as u64, 4_800);
+    let (path, text) = source_file(number);
     let added: String = text.lines().flat_map(|line| ["+", line, "\n"]).collect();
-    let (path, lines) = (format!("src/part{number}.txt"), text.lines().count());
+    let lines = text.lines().count();
     format!(
         "diff --git a/{path} b/{path}\nnew file mode 100644\n--- /dev/null\n+++ b/{path}\n\
          @@ -0,0 +1,{lines} @@\n{added}"
     )
+}
+
+/// The path and the text of [`new_file`].
+pub fn source_file(number: usize) -> (String, String) {
+    (format!("src/part{number}.txt"), workload::prose(number as u64, 4_800))
 }
 
 pub fn todos(subject: &Subject, effort: Effort) -> Vec<String> {

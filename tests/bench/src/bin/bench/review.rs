@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use brainstorm_bench::git;
 use brainstorm_testkit::{Endpoint, Reply, json};
 
-use crate::growth::new_file;
+use crate::growth::{new_file, source_file};
 use crate::rows::{Effort, SLOW, median, milliseconds, time};
 use crate::subject::Subject;
 use crate::workload::{self, Call, FINDING};
@@ -15,21 +15,34 @@ use crate::workload::{self, Call, FINDING};
 const CLEAN: &str = r#"{"reviewed": true, "findings": []}"#;
 const NEEDLE: &str = "hold_the_outer_lock";
 
+/// The same change as a given diff, and as a commit, which gets the default, deep review.
 pub fn large(subject: &Subject, effort: Effort) -> Vec<String> {
+    let endpoint = workload::endpoint(SLOW);
+    let home = subject.home(&endpoint);
+    git(&home.scratch, &["init"]);
+    git(&home.scratch, &["commit", "--quiet", "--allow-empty", "--message", "Start"]);
     let (mut diff, mut lines) = (String::new(), 0);
     while lines < effort.count(20_000) {
         let file = new_file(lines);
+        let (path, text) = source_file(lines);
+        home.scratch.write(path, text);
         lines += file.lines().count();
         diff += &file;
     }
-    let arguments = json!({"diff": diff, "models": workload::participants(3)});
-    let (endpoint, call) =
-        (workload::endpoint(SLOW), Call::new("brainstorm_review", arguments, FINDING));
-    let home = subject.home(&endpoint);
+    git(&home.scratch, &["add", "."]);
+    git(&home.scratch, &["commit", "--quiet", "--message", "All"]);
+
     let server = home.start();
-    call.run(&server.client);
-    let taken = median(effort.count(5), || time(|| call.run(&server.client)));
-    vec![format!("{:.2}", taken.div_duration_f64(SLOW))]
+    let models = workload::participants(3);
+    let given = json!({"diff": diff, "models": models});
+    let committed = json!({"git": "HEAD^!", "max_diff_kb": 4000, "models": models});
+    let measure = |arguments| {
+        let call = Call::new("brainstorm_review", arguments, FINDING);
+        call.run(&server.client);
+        let taken = median(effort.count(5), || time(|| call.run(&server.client)));
+        format!("{:.2}", taken.div_duration_f64(SLOW))
+    };
+    vec![measure(given), measure(committed)]
 }
 
 pub fn search(subject: &Subject, effort: Effort) -> Vec<String> {

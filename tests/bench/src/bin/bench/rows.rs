@@ -147,7 +147,10 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "large",
         needs: &["brainstorm_review"],
-        figures: &["Review of 20,000 lines by three 1 s models, in seconds"],
+        figures: &[
+            "Review of 20,000 lines by three 1 s models, in seconds",
+            "The same lines as a commit, reviewed deeply",
+        ],
         measure: review::large,
     },
     Row {
