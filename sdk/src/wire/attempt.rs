@@ -131,6 +131,7 @@ impl<'a> Attempt<'a> {
             }
             _ => self.room,
         };
+        let tokens = self.shape.room_within_rate.unwrap_or(tokens);
         self.limit = Some(Limit { field: "", tokens });
         tokens
     }
@@ -183,7 +184,7 @@ pub fn complete(
                 reshaped = true;
                 continue;
             }
-            Err(failure) => return Err(oversize::weigh_prompt(failure, request)),
+            Err(failure) => return Err(oversize::weigh_prompt(failure, request, options)),
         };
         if reshaped {
             shape.remember();
@@ -192,6 +193,9 @@ pub fn complete(
             return Ok(notes.into_iter().fold(draft.into_answer()?, Answer::with_note));
         }
         call::remember(REASONS_KEY, "yes");
+        if let Some(tokens) = shape.room_within_rate {
+            return Err(out_of_room_within_rate(tokens));
+        }
         let tokens = limit.map(|limit| limit.tokens);
         let is_at_cap = is_capped && tokens == cap;
         if enlarged || is_at_cap || !may_retry || tokens != Some(room) {
@@ -235,6 +239,15 @@ fn reasoning_room(request: &Request, options: &Value) -> u32 {
 
 fn tokens(option: &Value) -> Option<u32> {
     count(option).map(|tokens| tokens.try_into().unwrap_or(u32::MAX))
+}
+
+/// Only a shorter prompt leaves more room, so the failure is of the too-long kind.
+fn out_of_room_within_rate(tokens: u32) -> Failure {
+    let message = format!(
+        "The plan's token rate leaves {tokens} output tokens beside this prompt. \
+         The model used them up on reasoning, and gave no answer."
+    );
+    Failure::new(FailureKind::TooLong, message)
 }
 
 fn out_of_room(tokens: Option<u32>, is_at_cap: bool) -> Failure {

@@ -20,6 +20,9 @@ const TOO_HIGH: &[&str] =
 /// Smaller numbers in an error message are parts of names and dates.
 const SMALLEST_STATED_LIMIT: u32 = 2048;
 
+/// With fewer output tokens than this, an answer would most likely be cut short.
+const SMALLEST_USEFUL_ROOM: u32 = 1000;
+
 /// An optional field of the request that was sent.
 pub struct Offer {
     pub field: String,
@@ -48,6 +51,8 @@ pub struct RefusedLimit {
 pub struct Shape {
     rejected: Vec<String>,
     pub refused_limit: Option<RefusedLimit>,
+    /// The output tokens that the plan's rate leaves beside this prompt. It is never remembered.
+    pub room_within_rate: Option<u32>,
     limit_renamed: bool,
     limit_lowered: bool,
     efforts_tried: u32,
@@ -65,6 +70,7 @@ impl Shape {
         Self {
             rejected,
             refused_limit,
+            room_within_rate: None,
             limit_renamed: false,
             limit_lowered: false,
             efforts_tried: 0,
@@ -140,26 +146,25 @@ impl Shape {
         if self.limit_lowered {
             return false;
         }
-        let stated = match Counts::stated_in(message).filter(|_| too_long) {
-            Some(counts) => room_within_rate(counts, sent),
-            None => stated_limit(message, sent),
-        };
-        let Some(stated) = stated else { return false };
+        if too_long && let Some(counts) = Counts::stated_in(message) {
+            self.room_within_rate = room_within_rate(counts, sent);
+            self.limit_lowered = self.room_within_rate.is_some();
+            return self.limit_lowered;
+        }
+        let Some(stated) = stated_limit(message, sent) else { return false };
         self.limit_lowered = true;
         self.refused_limit = Some(RefusedLimit { tokens: sent, stated, for_this_prompt: too_long });
         true
     }
 }
 
-/// The output tokens that a plan's rate leaves beside the prompt, or 0 if they are few.
+/// The output tokens that a plan's rate leaves beside the prompt. None if they are too few to use.
 ///
-/// Groq and OpenAI count the limit that was `sent` as requested tokens. None if the request would
-/// exceed the rate without them too, since the limit is then not at fault.
+/// Groq and OpenAI count the limit that was `sent` as requested tokens.
 fn room_within_rate(counts: Counts, sent: u32) -> Option<u32> {
     let prompt = counts.requested.checked_sub(sent.into())?;
-    let room = counts.limit.checked_sub(prompt).filter(|room| *room > 0)?;
-    let usable = SMALLEST_STATED_LIMIT..sent;
-    Some(u32::try_from(room).ok().filter(|room| usable.contains(room)).unwrap_or(0))
+    let room = u32::try_from(counts.limit.checked_sub(prompt)?).ok()?;
+    (SMALLEST_USEFUL_ROOM..sent).contains(&room).then_some(room)
 }
 
 /// The highest limit that a complaint about the one `sent` mentions, or 0. None if the message is

@@ -1,5 +1,7 @@
 use crate::testing::{Host, Reply};
-use crate::{Answer, Attachment, Failure, FailureKind, Finish, Request, Usage, Value, json};
+use crate::{
+    Answer, Attachment, Failure, FailureKind, Finish, Message, Request, Role, Usage, Value, json,
+};
 
 fn complete(request: &Request, options: Value) -> Result<Answer, Failure> {
     super::complete(request, &options)
@@ -15,6 +17,14 @@ fn yes() -> Reply {
 
 fn rejection(message: &str) -> Reply {
     Reply::json(400, &json!({"error": {"message": message}}))
+}
+
+fn rate_refusal(message: &str) -> Reply {
+    Reply::json(429, &json!({"error": {"message": message}}))
+}
+
+fn limits_sent(host: &Host) -> Vec<Option<u64>> {
+    host.sent().iter().map(|sent| sent.json()["max_tokens"].as_u64()).collect()
 }
 
 fn body_for(request: &Request, options: Value) -> Value {
@@ -151,18 +161,16 @@ fn a_limit_above_the_models_own_is_left_out_unless_a_budget_needs_it() {
 }
 
 #[test]
-fn a_limit_that_does_not_fit_beside_one_prompt_is_left_out_for_that_prompt_only() {
+fn a_limit_that_does_not_fit_beside_one_prompt_changes_for_that_prompt_only() {
     let rate = "Request too large on tokens per minute (TPM): Limit 8000, Requested 20600";
     let window = "The maximum context length is 8192. You asked for 120 and 20480 in the output.";
-    for (status, message) in [(413, rate), (400, window)] {
+    for (status, message, second_limit) in [(413, rate, Some(7880)), (400, window, None)] {
         let too_long = Reply::json(status, &json!({"error": {"message": message}}));
         let host = Host::new().reply(too_long).reply(yes()).reply(yes());
         for _ in 0..2 {
             complete(&Request::new("gpt-oss-120b", "Well?"), Value::Null).unwrap();
         }
-        let limits: Vec<_> =
-            host.sent().iter().map(|sent| sent.json()["max_tokens"].as_u64()).collect();
-        assert_eq!(limits, [Some(20480), None, Some(20480)]);
+        assert_eq!(limits_sent(&host), [Some(20480), second_limit, Some(20480)]);
     }
 }
 
@@ -199,12 +207,61 @@ fn a_request_over_the_plans_rate_is_sent_again_only_if_its_output_limit_may_be_a
 }
 
 #[test]
-fn under_a_budget_the_output_limit_shrinks_to_what_the_rate_leaves_beside_the_prompt() {
-    let message = "Request too large on tokens per minute (TPM): Limit 8000, Requested 12000";
-    let too_large = Reply::json(413, &json!({"error": {"message": message}}));
-    let host = Host::new().reply(too_large).reply(yes());
-    complete(&Request::new("gpt-oss-120b", "Well?"), json!({"output_cap": 9000})).unwrap();
-    assert_eq!(host.sent()[1].json()["max_tokens"], 5000);
+fn the_retry_asks_for_exactly_the_room_that_the_rate_leaves_if_that_is_useful() {
+    for (requested, room) in
+        [(7096, Some(3000)), (9096, Some(1000)), (9097, None), (10_096, None), (45_000, None)]
+    {
+        for options in [json!({}), json!({"output_cap": 9000})] {
+            let message = format!("Request too large: Limit 6000, Requested {requested}");
+            let host = Host::new().reply(rate_refusal(&message)).reply(yes());
+            let failure = complete(&Request::new("m", "Well?"), options.clone()).err();
+            let expected = match room {
+                Some(_) => (vec![Some(4096), room], None),
+                None => (vec![Some(4096)], Some(FailureKind::TooLong)),
+            };
+            let got = (limits_sent(&host), failure.map(|failure| failure.kind));
+            assert_eq!(got, expected, "{message} with {options}");
+        }
+    }
+}
+
+#[test]
+fn a_failed_retry_is_a_rate_limit_only_if_waiting_would_let_it_through() {
+    use FailureKind::{RateLimit, TooLong};
+    let reached = |counts| rate_refusal(&format!("Rate limit reached on tokens per min: {counts}"));
+    for (case, second_reply, kind) in [
+        ("still too large", reached("Limit 6000, Used 500, Requested 6001"), TooLong),
+        ("fits after a wait", reached("Limit 6000, Used 500, Requested 6000"), RateLimit),
+        ("all room spent on reasoning", ending(json!(""), "length"), TooLong),
+    ] {
+        let too_large = rate_refusal("Request too large: Limit 6000, Requested 7096");
+        let host = Host::new().reply(too_large).reply(second_reply);
+        let failure = complete(&Request::new("m", "Well?"), Value::Null).unwrap_err();
+        assert_eq!((failure.kind, host.sent().len()), (kind, 2), "{case}");
+    }
+}
+
+#[test]
+fn earlier_turns_are_not_weighed_where_a_cache_may_exempt_them_from_the_rate() {
+    use FailureKind::{RateLimit, TooLong};
+    let anthropic = "This request would exceed the rate limit of 20,000 input tokens per minute.";
+    let google = "Quota exceeded for metric: free_tier_input_token_count, limit: 20000, model: m";
+    for (message, caches, turn_bytes, kind) in [
+        (anthropic, true, [160_000, 100, 100], RateLimit),
+        (anthropic, true, [100, 100, 160_000], TooLong),
+        (anthropic, true, [100, 50_000, 50_000], TooLong),
+        (anthropic, false, [160_000, 100, 100], TooLong),
+        (google, true, [160_000, 100, 100], TooLong),
+    ] {
+        let turns = [Role::User, Role::Assistant, Role::User].into_iter().zip(turn_bytes);
+        let messages = turns
+            .map(|(role, bytes)| Message { role, text: "x".repeat(bytes), attachments: vec![] })
+            .collect();
+        let request = Request { messages, ..Request::new("m", "") };
+        let _host = Host::new().reply(rate_refusal(message));
+        let failure = complete(&request, json!({"prompt_cache": caches})).unwrap_err();
+        assert_eq!(failure.kind, kind, "{turn_bytes:?}, caches: {caches}, {message}");
+    }
 }
 
 #[test]

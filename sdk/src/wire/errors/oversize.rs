@@ -2,7 +2,7 @@
 //!
 //! Providers report both as a rate limit. Waiting cures only the second.
 
-use crate::{Failure, FailureKind, Request};
+use crate::{Failure, FailureKind, Message, Request, Role, Value};
 
 /// Code takes fewer bytes to a token than this, so an estimate errs towards a passing rate limit.
 const BYTES_PER_TOKEN: usize = 4;
@@ -39,27 +39,49 @@ pub(super) fn kind(message: &str) -> Option<FailureKind> {
 /// Turns a rate limit into the too-long kind if the prompt alone exceeds the limit that it states.
 ///
 /// Anthropic and Google state the limit but not the request's size, so the size is estimated.
-pub fn weigh_prompt(failure: Failure, request: &Request) -> Failure {
+pub fn weigh_prompt(failure: Failure, request: &Request, options: &Value) -> Failure {
     if failure.kind != FailureKind::RateLimit {
         return failure;
     }
-    let Some(limit) = input_limit(&failure.message.to_ascii_lowercase()) else {
-        return failure;
+    let message = failure.message.to_ascii_lowercase();
+    let (limit, bytes) = match (anthropic_limit(&message), google_limit(&message)) {
+        // Anthropic doesn't count what it reads from its cache.
+        (Some(limit), _) => (limit, uncached_bytes(request, options)),
+        (_, Some(limit)) => (limit, prompt_bytes(request)),
+        _ => return failure,
     };
-    let messages: usize = request.messages.iter().map(|message| message.text.len()).sum();
-    let tokens = (request.system.len() + messages) / BYTES_PER_TOKEN;
-    if tokens as u64 <= limit {
+    if (bytes / BYTES_PER_TOKEN) as u64 <= limit {
         return failure;
     }
     Failure { status: failure.status, ..Failure::new(FailureKind::TooLong, failure.message) }
 }
 
-/// Anthropic writes "30,000 input tokens per minute", and Google "input_token_count, limit: 30000".
-fn input_limit(message: &str) -> Option<u64> {
-    match message.split_once(" input tokens per min") {
-        Some((before, _)) => leading_number(before.rsplit(' ').next()?),
-        None => number_after(message, "input_token_count, limit"),
+/// The size of what no earlier turn can have cached: the last answer and all that follows it.
+fn uncached_bytes(request: &Request, options: &Value) -> usize {
+    let last_answer = request.messages.iter().rposition(|message| message.role == Role::Assistant);
+    match last_answer {
+        Some(start) if options["prompt_cache"] != false => text_bytes(&request.messages[start..]),
+        _ => prompt_bytes(request),
     }
+}
+
+fn prompt_bytes(request: &Request) -> usize {
+    request.system.len() + text_bytes(&request.messages)
+}
+
+fn text_bytes(messages: &[Message]) -> usize {
+    messages.iter().map(|message| message.text.len()).sum()
+}
+
+/// Anthropic writes "30,000 input tokens per minute".
+fn anthropic_limit(message: &str) -> Option<u64> {
+    let (before, _) = message.split_once(" input tokens per min")?;
+    leading_number(before.rsplit(' ').next()?)
+}
+
+/// Google writes "input_token_count, limit: 30000".
+fn google_limit(message: &str) -> Option<u64> {
+    number_after(message, "input_token_count, limit")
 }
 
 /// The number behind the first `label` that has one.
