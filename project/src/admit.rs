@@ -19,7 +19,7 @@ use brainstorm_core::change::{Reason, Secret};
 pub(crate) use self::contents::{Contents, HEAD_BYTES};
 pub(crate) use self::diffing::Header;
 pub use self::masking::mask;
-pub(crate) use self::selection::Selection;
+pub(crate) use self::selection::{Selection, is_bracketed_name};
 use crate::secret::scrubbed;
 
 /// A caller's own words or code, with key-shaped strings masked.
@@ -212,7 +212,8 @@ impl Policy {
                 Some(Reason::Encoding)
             }
             Some(reason) => Some(reason),
-            None if matches!(old, Contents::TooLarge) => Some(Reason::TooLarge),
+            // A file that was decrypted in place is as private as it was before.
+            None if matches!(old, Contents::TooLarge | Contents::Encrypted) => old.why_not_text(),
             None => {
                 // Nor by marking it, so the mark counts only if the base has it too.
                 let is_marked = old.says_generated() && last.says_generated();
@@ -232,7 +233,7 @@ impl Policy {
         new: &Contents,
     ) -> Outcome {
         let diff = || {
-            let edits = diffing::edits(old.text(), new.text());
+            let edits = diffing::edits(old.exact(), new.exact());
             let plain = diffing::unified(header, &edits, old.text(), new.text());
             let clean = diffing::unified(header, &edits, &mask(old.text()), &mask(new.text()));
             (plain, scrubbed(clean))
@@ -248,7 +249,13 @@ impl Policy {
         old: &Contents,
         new: &Contents,
     ) -> Outcome {
-        outcome(self.decide(file, old, new), old.text(), || (diff.to_owned(), masked(diff)))
+        // Unlike git, a diff can't give one side of a move without the other.
+        let is_excluded = |path| self.selection.excludes(path);
+        let crosses =
+            file.old_path.as_deref().is_some_and(|old| is_excluded(old) != is_excluded(&file.path));
+        let reason =
+            if crosses { Some(Reason::PartlyExcluded) } else { self.decide(file, old, new) };
+        outcome(reason, old.text(), || (diff.to_owned(), masked(diff)))
     }
 }
 
@@ -292,7 +299,8 @@ pub(crate) fn added_secrets(
 ) -> Option<Secret> {
     let is_filtered = file.marks.filter.is_some();
     match new {
-        Contents::Text(text) => {
+        Contents::Text(_) => {
+            let text = new.text();
             let edits = diffing::edits(old.text(), text);
             secrets::in_diff(
                 &file.path,

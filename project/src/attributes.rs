@@ -16,17 +16,26 @@ const NAMES: [&str; 6] =
 pub struct Attributes {
     is_generated: Option<bool>,
     /// The name of the filter that git stores it through.
-    pub filter: Option<String>,
+    filter: Option<String>,
     /// Whether git converts its line ends or its encoding. None leaves that to `core.autocrlf`.
     pub is_converted: Option<bool>,
 }
 
 impl Attributes {
-    pub fn marks(&self) -> Marks {
+    fn marks(&self) -> Marks {
         let kind =
             |name: &str| if name == "lfs" { Filter::LargeFileStorage } else { Filter::Other };
         Marks { is_generated: self.is_generated, filter: self.filter.as_deref().map(kind) }
     }
+}
+
+/// A change can't mark its own files, so the marks are the base's. The one exception is a cipher that
+/// it switches on, which must keep the plain text back. That hides nothing, since such a file is unread.
+pub fn marks(at_base: Option<&Attributes>, now: Option<&Attributes>, git: &Git) -> Marks {
+    let at_base = at_base.map(Attributes::marks).unwrap_or_default();
+    let now = now.filter(|now| now.filter.as_ref().is_some_and(|name| git.has_filter(name)));
+    let cipher = now.and_then(|now| now.marks().filter).filter(|it| *it == Filter::Other);
+    Marks { filter: cipher.or(at_base.filter), ..at_base }
 }
 
 /// Where attributes are read from.

@@ -156,8 +156,12 @@ impl Reader<'_> {
     fn open(&mut self, at: &Located, path: &Path, asked: Asked) -> Result<Option<Peeked>, Reason> {
         let target = at.dir.canonicalize(path).map_err(|_| Reason::Unreadable)?;
         // A link with a harmless name may lead to a secret.
-        let by_name =
-            |path: &Path| self.policy.screen_name(&slashed(path), Marks::default(), asked);
+        let by_name = |path: &Path| {
+            // `exclude` starts at the top of the repository, which may lie above the root.
+            let is_excluded = self.policy.selection().excludes(&slashed(&at.in_repository(path)));
+            let by_policy = || self.policy.screen_name(&slashed(path), Marks::default(), asked);
+            is_excluded.then_some(Reason::Exclude).or_else(by_policy)
+        };
         if let Some(reason) = by_name(path).or_else(|| by_name(&target)) {
             return Err(reason);
         }
@@ -206,6 +210,12 @@ impl Reader<'_> {
 }
 
 impl Located {
+    /// A path below the root, as it is spelled from the top of the repository that holds the root.
+    fn in_repository(&self, path: &Path) -> PathBuf {
+        let top = self.root.ancestors().find(|folder| folder.join(".git").exists());
+        top.and_then(|top| self.root.strip_prefix(top).ok()).unwrap_or(Path::new("")).join(path)
+    }
+
     /// `relative`, in a form that also names the root itself.
     fn path(&self) -> &Path {
         if self.relative.as_os_str().is_empty() { Path::new(".") } else { &self.relative }

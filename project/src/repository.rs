@@ -91,9 +91,10 @@ impl Repository {
     /// The messages of the commits between the two sides, oldest first. Where there are too many,
     /// the oldest are left out, and `notes` says so.
     pub fn commits(&self, sides: &Sides, notes: &mut Vec<String>) -> Admitted {
-        let range = [sides.head().unwrap_or("HEAD"), &format!("^{}", sides.old), "--"];
+        // During a merge the old side is a tree. Git would ignore it, and list the whole history.
+        let kind = if sides.head().is_none() { "^{commit}" } else { "" };
+        let range = [sides.head().unwrap_or("HEAD"), &format!("^{}{kind}", sides.old), "--"];
         let list = |options: &[&str]| self.git.text(&[&["rev-list"], options, &range].concat());
-        // A side that is a tree has no commits.
         let listed =
             list(&[&format!("--max-count={MOST_COMMITS}"), "--format=%B%x00"]).unwrap_or_default();
         let mut room = COMMITS_BYTES;

@@ -1,9 +1,13 @@
 //! From the user's words for a change to the two sides that git compares.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, bail, ensure};
 use brainstorm_core::look::Revision;
 
 use crate::git::Git;
+
+const REMOTES: &str = "refs/remotes/";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Revisions {
@@ -73,6 +77,7 @@ impl Sides {
         if peel(git, "MERGE_HEAD", "commit").is_ok() {
             let note = match peel(git, "AUTO_MERGE", "tree") {
                 Ok(merged) => {
+                    check_resolved(git, &sides.new)?;
                     sides.old = merged;
                     "A merge is under way, so only what differs from git's own result was reviewed"
                 }
@@ -112,6 +117,7 @@ impl Sides {
             if fork != self.old && is_ancestor(&self.old, fork) && !is_ancestor(tips[0], &tip) {
                 self.old = fork.to_owned();
                 self.trusted = Some(tip);
+                let name = name.trim_start_matches(REMOTES);
                 self.notes = vec![format!(
                     "The branch has commits from `{name}`, which are not its own and were not reviewed"
                 )];
@@ -216,18 +222,39 @@ impl Sides {
 /// The branch `base`, and the remote branches that it is a copy of. A local branch is never taken
 /// for the source of a remote one, since it may hold commits that nobody has reviewed.
 fn copies_of(base: &str, git: &Git) -> Vec<String> {
-    let name_of = |option, name: &str| {
-        git.text(&["rev-parse", option, name]).ok().map(|found| found.trim().to_owned())
+    let full_name = |name: &str| {
+        git.text(&["rev-parse", "--symbolic-full-name", name]).unwrap_or_default().trim().to_owned()
     };
-    let full_name = name_of("--symbolic-full-name", base).unwrap_or_default();
-    let mut copies = vec![base.to_owned()];
-    if let Some(branch) = full_name.strip_prefix("refs/heads/") {
-        copies.extend(name_of("--abbrev-ref", &format!("{branch}@{{upstream}}")));
-        copies.extend(["origin", "upstream"].map(|remote| format!("{remote}/{branch}")));
-    } else if let Some(branch) = full_name.strip_prefix("refs/remotes/origin/") {
-        copies.push(format!("upstream/{branch}"));
+    let named = full_name(base);
+    let mut remote = Vec::new();
+    if let Some(branch) = named.strip_prefix("refs/heads/") {
+        // A release branch may follow `origin/main`, and is no copy of it.
+        let followed = full_name(&format!("{branch}@{{upstream}}"));
+        if followed.starts_with(REMOTES) && followed.ends_with(&format!("/{branch}")) {
+            remote.push(followed);
+        }
+        remote.extend(["origin", "upstream"].map(|remote| format!("{REMOTES}{remote}/{branch}")));
+    } else if let Some(branch) = named.strip_prefix("refs/remotes/origin/") {
+        remote.push(format!("{REMOTES}upstream/{branch}"));
     }
-    copies
+    // Git would take a tag of the same name for a remote branch that does not exist.
+    remote.retain(|name| git.text(&["show-ref", "--verify", name]).is_ok());
+    [vec![base.to_owned()], remote].concat()
+}
+
+/// Git's own result of a merge has the marks of each conflict, so no diff from it would show them.
+fn check_resolved(git: &Git, revision: &Revision) -> anyhow::Result<()> {
+    let listed = git.text(&["ls-files", "--resolve-undo", "-z"])?;
+    let conflicted = listed.split_terminator('\0').filter_map(|row| Some(row.split_once('\t')?.1));
+    let conflicted: HashSet<_> = conflicted.collect();
+    let cached = (*revision == Revision::Staged).then_some("--cached");
+    let search =
+        [&["grep", "--no-color", "-l", "-z"], cached.as_slice(), &["-e", "^<<<<<<< "]].concat();
+    let marked = git.text(&search).unwrap_or_default();
+    match marked.split_terminator('\0').find(|path| conflicted.contains(path)) {
+        Some(path) => bail!("{path} still has the marks of a merge conflict. Resolve it first."),
+        None => Ok(()),
+    }
 }
 
 /// A warning if the old side has commits that the new one lacks. Each side is a name and an id.

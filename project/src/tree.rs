@@ -12,7 +12,7 @@ use cap_std::fs::Dir;
 use tokio_util::sync::CancellationToken;
 
 use crate::admit::{Asked, Contents, Marks, Policy};
-use crate::attributes::{Attributes, Source};
+use crate::attributes::{self, Source};
 use crate::blobs::Blob;
 use crate::git::{Git, Silent};
 
@@ -162,7 +162,7 @@ impl Tree {
         if entries.is_empty() {
             return Ok(());
         }
-        let marks = self.marks(entries, asked)?;
+        let marks = self.marks(entries)?;
         let reviewed: HashSet<_> = self.view.reviewed.iter().collect();
         let mut wants_more = true;
         let mut hand_over = |entry: &Entry, blob: &mut dyn FnMut() -> Option<Blob>| {
@@ -193,27 +193,28 @@ impl Tree {
         })
     }
 
-    /// A filter counts whether the working tree or the base names it. Only the base says what is generated.
-    fn marks(&self, entries: &[Entry], asked: Asked) -> anyhow::Result<HashMap<String, Marks>> {
-        let of = |source: &Source| {
-            let all = source.of(entries.iter().map(|entry| &*entry.path))?;
-            anyhow::Ok(all.into_iter().map(|(path, it)| (path, Attributes::marks(&it))))
+    /// A change can't mark files, so the marks are those of the base, or of the commit that is read.
+    fn marks(&self, entries: &[Entry]) -> anyhow::Result<HashMap<String, Marks>> {
+        let paths = || entries.iter().map(|entry| &*entry.path);
+        let commit = if let Revision::Commit(id) = &self.view.revision { Some(id) } else { None };
+        let on_disk = || Source::working_tree(&self.git).of(paths());
+        let at_base = match self.view.base.as_ref().or(commit) {
+            Some(base) => {
+                let open = || Source::at(&self.git, base).map_err(|it| format!("{it:#}"));
+                self.at_base
+                    .get_or_init(open)
+                    .as_ref()
+                    .map_err(|why| anyhow!("{why}"))?
+                    .of(paths())?
+            }
+            None => on_disk()?,
         };
-        let mut marks: HashMap<_, _> = of(&Source::working_tree(&self.git))?.collect();
-        let Some(base) = &self.view.base else { return Ok(marks) };
-        // What git holds is in its stored form already.
-        if asked == Asked::ByName && self.view.revision != Revision::Working {
-            return Ok(marks);
-        }
-        marks.values_mut().for_each(|it| it.is_generated = None);
-        let source = self
-            .at_base
-            .get_or_init(|| Source::at(&self.git, base).map_err(|it| format!("{it:#}")));
-        for (path, at_base) in of(source.as_ref().map_err(|why| anyhow!("{why}"))?)? {
-            let marks = marks.entry(path).or_default();
-            *marks = Marks { filter: marks.filter.or(at_base.filter), ..at_base };
-        }
-        Ok(marks)
+        // Only a file on disk can be the plain text of a cipher that the change switches on.
+        let now = if self.view.revision == Revision::Working { on_disk()? } else { HashMap::new() };
+        let of = |path: &String| {
+            (path.clone(), attributes::marks(at_base.get(path), now.get(path), &self.git))
+        };
+        Ok(now.keys().chain(at_base.keys()).map(of).collect())
     }
 
     /// The text of exactly this file. None if models may not know of it.

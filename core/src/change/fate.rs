@@ -46,6 +46,8 @@ pub enum Reason {
     /// Its name is that of a file of secrets.
     SecretName,
     ExcludedByChange,
+    /// A given diff moves it into or out of what is excluded.
+    PartlyExcluded,
     Encrypted,
     Filtered,
     Encoding,
@@ -72,6 +74,7 @@ impl Reason {
             | Self::Unrecorded => Fate::Skipped,
             Self::SecretName
             | Self::ExcludedByChange
+            | Self::PartlyExcluded
             | Self::Encrypted
             | Self::Filtered
             | Self::Encoding
@@ -102,6 +105,7 @@ impl fmt::Display for Reason {
             Self::Unrecorded => "for a reason that the notes give",
             Self::SecretName => "as files that may hold secrets",
             Self::ExcludedByChange => "by an exclusion that this change itself adds",
+            Self::PartlyExcluded => "as the diff moves them into or out of what is excluded",
             Self::Encrypted => "as encrypted files",
             Self::Filtered => "as files that git stores through a filter",
             Self::Encoding => "as text that is unreadable or has become binary",

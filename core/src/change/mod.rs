@@ -25,6 +25,9 @@ pub struct Change {
     pub rest: Admitted,
     /// The secrets that are being committed.
     pub secrets: Vec<Secret>,
+    /// Whether `secrets` were looked for. A given diff that is no commit is not checked.
+    #[serde(default)]
+    pub has_secret_check: bool,
     /// What the reviewers and the reader must know beside the fates, such as what was masked.
     pub notes: Vec<String>,
 }

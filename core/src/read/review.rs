@@ -131,7 +131,10 @@ fn has_words(prose: &str) -> bool {
 fn last_finding(answer: &str) -> Option<Finding> {
     let (_, after_key) = answer.split_once("\"findings\"")?;
     let list = json::broken_off(after_key.trim_start().strip_prefix(':')?.trim_start())?;
-    Finding::read(list.as_array()?.last()?).filter(|it| it.severity != Severity::Ungraded)
+    let finding = Finding::read(list.as_array()?.last()?)?;
+    // Half a line of code must not be offered as a fix.
+    let finding = Finding { replacement: String::new(), ..finding };
+    Some(finding).filter(|it| it.severity != Severity::Ungraded)
 }
 
 fn has_only_known_keys(value: &Value, other_keys: &[&str]) -> bool {

@@ -93,9 +93,10 @@ pub fn broken_off(text: &str) -> Option<Value> {
         }
     }
     let quote = if in_string { "\"" } else { "" };
-    parse(&[text, quote, &closers].concat()).ok().or_else(|| {
+    let read = |closed: String| Scan::default().value(&closed);
+    read([text, quote, &closers].concat()).or_else(|| {
         let (end, closers) = at_last_comma?;
-        parse(&[&text[..end], &closers].concat()).ok()
+        read([&text[..end], &closers].concat())
     })
 }
 

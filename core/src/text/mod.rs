@@ -9,6 +9,7 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 
 pub const DIGEST_DIGITS: usize = 12;
+pub const LONG_DIGEST_DIGITS: usize = 32;
 
 /// Users' files as text. A byte order mark picks the encoding, and UTF-8 is the default.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -17,8 +18,13 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Twelve hex digits that change whenever one of `parts` does.
 pub fn digest(parts: &[&str]) -> String {
+    long_digest(parts)[..DIGEST_DIGITS].to_owned()
+}
+
+/// The same, for texts whose author could search for two that have one short digest.
+pub fn long_digest(parts: &[&str]) -> String {
     let digest = Sha256::digest(parts.join("\0"));
-    digest.iter().take(DIGEST_DIGITS / 2).map(|byte| format!("{byte:02x}")).collect()
+    digest.iter().take(LONG_DIGEST_DIGITS / 2).map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The first `most` of `names`, with commas between them, and how many more there are.

@@ -212,11 +212,14 @@ fn answer(spec: &Spec, Turn { id, prompt }: &Turn, is_dearest: bool, filler: &st
         Spec::Review(spec) => {
             let severity = match spec.gate.examine {
                 _ if !is_dearest => "medium",
-                Examine::None | Examine::Unplaced => "ungraded",
-                Examine::Blocking | Examine::Notable | Examine::All => "critical",
+                Examine::None => "ungraded",
+                Examine::Unplaced | Examine::Blocking | Examine::Notable | Examine::All => {
+                    "critical"
+                }
             };
             let title = digest(&[&id.seat, &id.step]);
             let file = spec.sent().sent_files().next().map(|file| &file.path);
+            let file = file.filter(|_| !is_dearest || spec.gate.examine != Examine::Unplaced);
             let finding = json!({"title": title, "severity": severity, "file": file});
             let prose = if is_dearest { filler } else { "" };
             format!("{prose}\n{}", json!({"reviewed": true, "findings": [finding]}))

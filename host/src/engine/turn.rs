@@ -304,6 +304,9 @@ impl Turn<'_> {
             (FailureKind::Auth, _, Some(variable)) if !failure.message.contains(variable) => {
                 format!("Check {variable}.")
             }
+            (FailureKind::TooLong, ..) if failure.status == Some(429) => {
+                "That is more than the plan allows at once. Send less context, or raise the plan's limit.".into()
+            }
             (FailureKind::TooLong, ..) if failure.status.is_some() => {
                 let window =
                     self.row.facts.window.map(|it| format!(", and the window {it} tokens"));

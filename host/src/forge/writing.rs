@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use brainstorm_core::flow::review::identity::{self, IdKind};
-use brainstorm_core::flow::review::{Dismissal, Obstacle, ReviewFinding, ReviewResult};
+use brainstorm_core::flow::review::{Dismissal, Obstacle, ReviewFinding, ReviewResult, Verdict};
 use brainstorm_core::look::squeezed;
 use brainstorm_core::tally::turnout;
 
@@ -136,8 +136,10 @@ fn opening(review: &ReviewResult) -> Vec<String> {
         format!("{} {turnout}", review.reason),
     ];
     blocks.extend(review.next_steps.iter().map(|step| inert(step)));
-    if review.obstacles.contains(&Obstacle::UnreadFile) && !review.next_steps.is_empty() {
-        blocks.push("Someone with write access can post that command as a comment here.".into());
+    if review.verdict == Verdict::Inconclusive && review.obstacles.contains(&Obstacle::UnreadFile) {
+        blocks.push(
+            "Someone with write access can post a `dismiss` command as a comment here.".into(),
+        );
     }
     blocks.push(format!(
         "Judged on {}: {}. Reviewers: {reviewers}. Cost: {}.",

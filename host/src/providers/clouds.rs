@@ -1,5 +1,6 @@
 //! Presets whose URL is made from the user's region and project.
 
+use anyhow::ensure;
 use serde::Deserialize;
 
 use crate::config::ProviderEntry;
@@ -7,6 +8,7 @@ use crate::credentials::{self, Machine};
 use crate::failure::{Failure, FailureKind};
 use crate::net::BaseUrl;
 
+const OWN_DOMAINS: [&str; 3] = [".amazonaws.com", ".api.aws", ".googleapis.com"];
 const PROJECT_VARIABLES: [&str; 2] = ["GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"];
 const LOCATION_VARIABLES: [&str; 2] = ["GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"];
 /// These choose a region or an endpoint, or the files that name a region or a project.
@@ -40,6 +42,20 @@ impl Cloud {
             (Self::Vertex(publisher), _) => vertex_url(publisher, written, entry, machine),
         }
     }
+}
+
+/// A name alone must not send a cloud's credentials to a host that is not the cloud's.
+pub fn check_host(host: &str, entry: &ProviderEntry, adapter: &str) -> anyhow::Result<()> {
+    let ProviderEntry { adapter: named, api_key_env, region, project, profile, .. } = entry;
+    let is_meant = [named, api_key_env, region, project, profile].iter().any(|it| it.is_some())
+        || entry.auth.is_some()
+        || entry.api_key_command.is_some();
+    ensure!(
+        is_meant || entry.base_url.is_none() || OWN_DOMAINS.iter().any(|it| host.ends_with(it)),
+        "its name is a cloud's, so {host} would get that cloud's credentials. If it should, add \
+         \"adapter\": \"{adapter}\". For a gateway, add \"adapter\": \"openai\""
+    );
+    Ok(())
 }
 
 /// Whether a cloud's URL depends on this variable. None of them holds a secret.

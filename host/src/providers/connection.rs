@@ -40,6 +40,9 @@ pub fn connect(
     };
     let parse = |url| http::parse_base_url(url, &declared.routes);
     let base_url = parse(&url)?;
+    if preset.is_some_and(|preset| preset.cloud.is_some()) {
+        clouds::check_host(base_url.host(), entry, &adapter.manifest.name)?;
+    }
     // A vendor's key goes to another URL only when the entry names the variable.
     let is_own_url = entry.base_url.is_none()
         || own_url.is_none_or(|url| parse(url).is_ok_and(|own| own == base_url));

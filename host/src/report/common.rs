@@ -78,7 +78,7 @@ pub fn circumstances(
         if text.is_empty() { String::new() } else { format!(" | **{label}:** {}", inline(text)) }
     };
     let judged = labelled("Judged", judged);
-    let read = labelled("Read", &subject::reads_line(reads));
+    let read = labelled("Looked up", &subject::reads_line(reads));
     let dated = format!("**Date:** {}{judged}{read}", date(&summary.created_at));
     let status = format!("**Status:** {}. {turnout}", summary.status.as_str());
     [dated, status].into_iter().chain(note_lines(&summary.notes)).collect()

@@ -10,7 +10,7 @@ use crate::text::{count, some_of};
 
 const MOST_NAMED: usize = 8;
 
-/// The revisions and the files, in a line. Empty for a question that came alone.
+/// The revisions and the files that went along, in a line. Empty for a question that came alone.
 pub fn line(spec: &Spec) -> String {
     if let Spec::Review(review) = spec {
         return of_review(&Subject::of(review));
@@ -18,6 +18,7 @@ pub fn line(spec: &Spec) -> String {
     listed("with", spec.question().into_iter().flat_map(|it| &it.files)).unwrap_or_default()
 }
 
+/// The changed files are left to the list of their fates.
 pub fn of_review(subject: &Subject) -> String {
     let short =
         |id: &Option<String>| id.as_deref().map_or("", |id| id.get(..10).unwrap_or(id)).to_owned();
@@ -30,7 +31,6 @@ pub fn of_review(subject: &Subject) -> String {
     };
     let parts = [
         Some(revisions),
-        listed("in", &subject.files),
         listed("under the rules in", &subject.rules),
         listed("with", &subject.context_files),
     ];
@@ -48,6 +48,6 @@ pub fn reads_line(lookups: &[Lookup]) -> String {
         return String::new();
     }
     let files: IndexSet<_> = lookups.iter().flat_map(|lookup| &lookup.files).collect();
-    let parts = [count(lookups.len(), "lookup")].into_iter().chain(listed("in", files));
+    let parts = [count(lookups.len(), "time")].into_iter().chain(listed("in", files));
     Vec::from_iter(parts).join(", ")
 }

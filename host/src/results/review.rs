@@ -15,12 +15,32 @@ use crate::engine::Session;
 use crate::text::some_of;
 
 const FILES_NAMED: usize = 10;
+/// With more, a pull request's summary would cut the command short.
+const IDS_IN_A_COMMAND: usize = 40;
 
 /// What a review's run keeps of the call that started it.
 #[derive(Default, Serialize, Deserialize)]
 pub struct ReviewOrigin {
     /// What names the change on the command line.
     pub arguments: Vec<String>,
+    /// The caller's own flags that decide what is sent, to whom, and what blocks, each with its value.
+    #[serde(default)]
+    pub options: Vec<(String, String)>,
+}
+
+impl ReviewOrigin {
+    /// The same review as a command, with `flags` in place of the options that they name.
+    fn command(&self, flags: &str) -> String {
+        // `--models` takes the place of a panel.
+        let is_replaced =
+            |flag: &str| flags.contains(if flag == "--panel" { "--models" } else { flag });
+        let kept = self.options.iter().filter(|(flag, _)| !is_replaced(flag));
+        let options = kept
+            .map(|(flag, value)| format!("{flag}={}", shlex::try_quote(value).unwrap_or_default()));
+        let change = shlex::try_join(self.arguments.iter().map(String::as_str)).unwrap_or_default();
+        let words = ["brainstorm review".to_owned(), change].into_iter().chain(options);
+        format!("{} {flags}", Vec::from_iter(words).join(" ")).trim_end().to_owned()
+    }
 }
 
 /// A saved review keeps the result that it ended with, whatever today's rules would make of it.
@@ -45,10 +65,7 @@ pub fn review_schema() -> Value {
 }
 
 fn next_steps(result: &ReviewResult, review: &Review, origin: &ReviewOrigin) -> Vec<String> {
-    let arguments =
-        shlex::try_join(origin.arguments.iter().map(String::as_str)).unwrap_or_default();
-    let again =
-        |flags: &str| format!("`{}`", format!("brainstorm review {arguments} {flags}").trim_end());
+    let again = |flags: &str| format!("`{}`", origin.command(flags));
     let raise_cap = format!(
         "Raise the cap or the budget: {}. `--dry-run` shows the likely cost.",
         again("--max-cost-usd USD")
@@ -103,9 +120,11 @@ fn for_unread(omissions: &[Omission]) -> Vec<String> {
     let open = omissions.iter().filter(|it| it.is_open() && it.reason != Reason::TooFewModels);
     let open: Vec<_> = open.collect();
     let remedy = |omission: &&Omission| match omission.reason {
-        Reason::CutOff | Reason::NoContents | Reason::CombinedDiff => Some(
-            "The diff does not show all of the change. Let it be read from git: `brainstorm review RANGE`.",
-        ),
+        Reason::CutOff | Reason::NoContents | Reason::CombinedDiff | Reason::PartlyExcluded => {
+            Some(
+                "The diff does not show all of the change. Let it be read from git: `brainstorm review RANGE`.",
+            )
+        }
         Reason::Filtered => Some(
             "A filtered file can be read in the form that git stores: `git add` it, and run `brainstorm review --staged`.",
         ),
@@ -114,13 +133,15 @@ fn for_unread(omissions: &[Omission]) -> Vec<String> {
     };
     let remedies: indexmap::IndexSet<_> = open.iter().filter_map(remedy).collect();
     let mut steps: Vec<_> = remedies.into_iter().map(String::from).collect();
-    let paths = Vec::from_iter(open.iter().map(|it| &it.path));
-    let ids = Vec::from_iter(open.iter().filter_map(|it| it.id.as_deref())).join(" ");
-    steps.push(format!(
-        "{} {} yourself, and then accept {}: `brainstorm dismiss {ids} --reason \"I checked it.\"`",
-        if steps.is_empty() { "Check" } else { "Or check" },
-        some_of(&paths, FILES_NAMED),
-        if paths.len() == 1 { "it" } else { "them" },
-    ));
+    let verb = if steps.is_empty() { "Check" } else { "Or check" };
+    for files in open.chunks(IDS_IN_A_COMMAND) {
+        let paths = Vec::from_iter(files.iter().map(|it| &it.path));
+        let ids = Vec::from_iter(files.iter().filter_map(|it| it.id.as_deref())).join(" ");
+        steps.push(format!(
+            "{verb} {} yourself, and then accept {}: `brainstorm dismiss {ids} --reason \"I checked it.\"`",
+            some_of(&paths, FILES_NAMED),
+            if paths.len() == 1 { "it" } else { "them" },
+        ));
+    }
     steps
 }

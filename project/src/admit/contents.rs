@@ -1,7 +1,10 @@
 //! What kind of thing a file's bytes are.
 
+use std::sync::LazyLock;
+
 use brainstorm_core::change::Reason;
 use brainstorm_core::text::decode;
+use regex_lite::Regex;
 
 use super::names;
 
@@ -11,10 +14,15 @@ pub const HEAD_BYTES: usize = 8000;
 const UNPRINTABLE_PERCENT: usize = 40;
 /// Text in a legacy encoding may be nearly all wrong bytes, but it has no control characters.
 const CONTROL_PERCENT: usize = 2;
-/// Fewer printable bytes than this among NULs are a file's signature, and no text.
+/// Fewer printable bytes than this among control characters are a file's signature, and no text.
 const SHORTEST_TEXT: usize = 16;
-const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
-const LFS_KEYS: [&str; 3] = ["oid sha256:", "size ", "ext-"];
+/// Only a file that is nothing but a pointer counts, so a source file can't pass for one.
+static LFS_POINTER: LazyLock<Regex> = LazyLock::new(|| {
+    let version = r"version https://git-lfs\.github\.com/spec/v1";
+    let id = r"(\r?\n(ext-[0-9]-\w+|oid) sha256:[0-9a-f]+)+";
+    Regex::new(&format!(r"\A{version}{id}(\r?\nsize [0-9]+)?\s*\z"))
+        .expect("the pattern is a constant")
+});
 /// How the output of git-crypt, transcrypt, Ansible Vault, GnuPG and age starts.
 const CIPHERS: [&[u8]; 6] = [
     b"\0GITCRYPT",
@@ -29,9 +37,9 @@ const CIPHERS: [&[u8]; 6] = [
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Contents {
     Absent,
-    Text(String),
+    Text(Text),
     Binary,
-    /// It is text that is mostly NULs, such as UTF-16 with no byte order mark.
+    /// It is text among many more control characters, such as UTF-16 with no byte order mark.
     Garbled,
     Encrypted,
     LfsPointer,
@@ -40,6 +48,37 @@ pub enum Contents {
     NotShown,
     TooLarge,
     Unreadable,
+}
+
+/// A file's text, in which each wrong byte and NUL has become U+FFFD.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Text {
+    shown: String,
+    /// The same lines, with the bytes spelled out in those that have a replacement. None if none has.
+    exact: Option<String>,
+}
+
+impl Text {
+    fn new(decoded: &str, bytes: &[u8]) -> Self {
+        let shown = without_nuls(decoded);
+        let spelled = || {
+            let mut raw_lines = bytes.split(|byte| *byte == b'\n');
+            let line = |line: &str| {
+                let raw = raw_lines.next().unwrap_or_default().trim_ascii_end();
+                let has_replacement = line.contains(char::REPLACEMENT_CHARACTER);
+                if has_replacement { format!("{}{line}", raw.escape_ascii()) } else { line.into() }
+            };
+            shown.split_inclusive('\n').map(line).collect()
+        };
+        let exact = shown.contains(char::REPLACEMENT_CHARACTER).then(spelled);
+        Self { shown, exact }
+    }
+
+    pub fn use_line_feeds(&mut self) {
+        for text in [&mut self.shown].into_iter().chain(&mut self.exact) {
+            *text = text.replace("\r\n", "\n");
+        }
+    }
 }
 
 impl Contents {
@@ -53,9 +92,14 @@ impl Contents {
             return Self::Binary;
         }
         if unprintable.is_most() {
-            return if unprintable.is_only_nuls() { Self::Garbled } else { Self::Binary };
+            let is_padded = unprintable.is_padding() || text.starts_with("#!");
+            return if is_padded { Self::Garbled } else { Self::Binary };
         }
-        if is_lfs_pointer(&text) { Self::LfsPointer } else { Self::Text(without_nuls(&text)) }
+        if LFS_POINTER.is_match(&text) {
+            Self::LfsPointer
+        } else {
+            Self::Text(Text::new(&text, bytes))
+        }
     }
 
     /// For a file of which only `head` was read, since it is over the limit.
@@ -81,7 +125,12 @@ impl Contents {
 
     /// Empty for anything but text.
     pub fn text(&self) -> &str {
-        if let Self::Text(text) = self { text } else { "" }
+        if let Self::Text(text) = self { &text.shown } else { "" }
+    }
+
+    /// What is compared in place of [`Self::text`], since two wrong bytes look the same there.
+    pub fn exact(&self) -> &str {
+        if let Self::Text(Text { exact: Some(exact), .. }) = self { exact } else { self.text() }
     }
 
     pub fn why_not_text(&self) -> Option<Reason> {
@@ -124,19 +173,8 @@ fn without_nuls(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
 }
 
-/// Only a file that is nothing but a pointer counts, so a source file can't pass for one.
-fn is_lfs_pointer(text: &str) -> bool {
-    let is_key = |line: &str| {
-        LFS_KEYS.iter().any(|key| line.starts_with(key)) && line.split(' ').count() == 2
-    };
-    text.starts_with(LFS_POINTER)
-        && text.contains("\noid ")
-        && text.trim_end().lines().skip(1).all(is_key)
-}
-
 /// How many of a text's bytes are no text.
 struct Unprintable {
-    nuls: usize,
     /// The control characters, with the NULs.
     controls: usize,
     /// The bytes that decoding replaced.
@@ -149,7 +187,6 @@ impl Unprintable {
         let is_control = |byte: &u8| byte.is_ascii_control() && !b"\t\n\r\x0c\x1b".contains(byte);
         let wrong = memchr::memmem::find_iter(text.as_bytes(), "\u{fffd}").count();
         Self {
-            nuls: memchr::memchr_iter(0, text.as_bytes()).count(),
             controls: text.bytes().filter(is_control).count(),
             wrong,
             // A replacement takes three bytes, and stands for one.
@@ -166,10 +203,10 @@ impl Unprintable {
             && self.controls * 100 >= self.total * CONTROL_PERCENT
     }
 
-    /// Whether what stands between the NULs is text.
-    fn is_only_nuls(&self) -> bool {
+    /// Whether what stands between the control characters is text.
+    fn is_padding(&self) -> bool {
         let printable = self.total - self.bytes();
-        printable >= SHORTEST_TEXT && (self.bytes() - self.nuls) * 20 <= printable
+        printable >= SHORTEST_TEXT && self.wrong * 20 <= printable
     }
 }
 
@@ -182,7 +219,7 @@ mod tests {
         let source = b"import os\nos.system(command)\n";
         let every_byte: Vec<u8> = (0..=255).collect();
         let wide: Vec<u8> = source.iter().flat_map(|byte| [*byte, 0]).collect();
-        let pointer = format!("{LFS_POINTER}v1\noid sha256:4d7a\nsize 12345\n");
+        let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n";
         for (path, bytes, expected) in [
             ("a.py", [source, &b"\0"[..]].concat(), None),
             ("a.py", [source, &b"# caf\xe9\n"[..]].concat(), None),
@@ -193,6 +230,10 @@ mod tests {
             ("a.png", source.to_vec(), None),
             ("a.py", wide, Some(Reason::Encoding)),
             ("a.sh", [source, &[0; 500][..]].concat(), Some(Reason::Encoding)),
+            ("a.sh", [source, &[1; 500][..]].concat(), Some(Reason::Encoding)),
+            ("run", [b"#!/bin/sh\n", &every_byte[..]].concat(), Some(Reason::Encoding)),
+            ("a.sh", pointer.replace("v1", "v1;run").into(), None),
+            ("a.sh", pointer.replace("12345", "1;run").into(), None),
             ("program", every_byte, Some(Reason::Binary)),
             ("zeros", vec![0; 500], Some(Reason::Binary)),
             ("a.png", b"\x89PNG\r\n\x1a\n with some words after it".to_vec(), Some(Reason::Binary)),
@@ -207,7 +248,7 @@ mod tests {
 
     #[test]
     fn only_a_comment_marks_a_file_as_generated() {
-        let says = |text: &str| Contents::Text(text.into()).says_generated();
+        let says = |text: &str| Contents::new("a", text.as_bytes()).says_generated();
         assert!(says("// Code generated by protoc. DO NOT EDIT.\npackage a"));
         assert!(!says("const MARK: &str = \"@generated\";"));
     }

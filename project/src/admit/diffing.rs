@@ -5,6 +5,7 @@
 
 use std::fmt::Write;
 
+use brainstorm_core::text::shorten;
 use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 
 const CONTEXT_LINES: u32 = 3;
@@ -41,7 +42,8 @@ pub fn unified(header: &Header, edits: &[Hunk], old: &str, new: &str) -> String 
         let below = (old.len() as u32 - last.before.end).min(CONTEXT_LINES);
         let old_lines = first.before.start - above..last.before.end + below;
         let new_lines = first.after.start - above..last.after.end + below;
-        let heading = headings.above(old_lines.start as usize);
+        // The mark of the cut lets a known key be removed though its end is gone.
+        let heading = shorten(headings.above(old_lines.start as usize), LONGEST_HEADING);
         let ranges = format!("@@ -{} +{} @@ {heading}", range(&old_lines), range(&new_lines));
         _ = writeln!(diff, "{}", ranges.trim_end());
         let mut done = old_lines.start;
@@ -87,7 +89,7 @@ impl<'a> Headings<'a> {
         let is_heading =
             |it: &&&str| it.starts_with(|c: char| c.is_ascii_alphabetic() || "_$".contains(c));
         if let Some(found) = self.lines[self.searched..line].iter().rfind(is_heading) {
-            self.last = &found[..found.floor_char_boundary(LONGEST_HEADING)];
+            self.last = found.trim_end();
         }
         self.searched = line;
         self.last
@@ -121,7 +123,7 @@ impl Header {
                 side(&self.new_mode, &new)
             );
         } else if self.old_mode == self.new_mode && self.old_path == self.new_path {
-            text += "The bytes differ, and the text is the same: only its encoding has changed.\n";
+            text += "The bytes differ, and no line of text does.\n";
         }
         text
     }

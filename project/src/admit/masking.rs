@@ -76,12 +76,18 @@ pub fn find(text: &str) -> Vec<(Range<usize>, Shape)> {
         }
         let (before, rest) = text.split_at(at);
         let word = if bytes[at].is_ascii_alphanumeric() { run(rest, b"_-") } else { "" };
-        let secret = pem
-            .line(before, rest)
-            .or_else(|| known_key(word, rest))
-            .or_else(|| url_password(before, rest))
-            .or_else(|| assigned_secret(before, rest).filter(|_| !word.is_empty()))
-            .or_else(|| web_token(word, rest));
+        // Most words are followed by a space too soon to start a key, and this spares them the tests.
+        let is_long = bytes[at..]
+            .get(..SHORTEST_KEY)
+            .is_some_and(|it| !it.iter().any(u8::is_ascii_whitespace));
+        let mut secret = pem.line(before, rest);
+        if is_long || follows(b':') {
+            secret = secret
+                .or_else(|| known_key(word, rest))
+                .or_else(|| url_password(before, rest))
+                .or_else(|| assigned_secret(before, rest).filter(|_| !word.is_empty()))
+                .or_else(|| web_token(word, rest));
+        }
         found.extend(secret.map(|(length, shape)| (at..at + length, shape)));
         at += secret.map_or(word.len(), |(length, _)| length).max(1);
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use brainstorm_core::change::Reason;
-use globset::{Glob, GlobSet, GlobSetBuilder};
+use globset::{ErrorKind, Glob, GlobSet, GlobSetBuilder};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -58,6 +58,11 @@ impl Selection {
     }
 }
 
+/// A name such as `[user-id]` is no valid class of characters, since `r-i` runs backwards.
+pub fn is_bracketed_name(error: &globset::Error) -> bool {
+    matches!(error.kind(), ErrorKind::InvalidRange(..))
+}
+
 fn tidied(given: &str) -> String {
     let slashed = given.trim().replace('\\', "/");
     let pattern = slashed.trim_start_matches("./").trim_matches('/');
@@ -74,8 +79,12 @@ fn globs<'a>(
         // Real names hold glob characters too, as in `pages/[id].tsx`.
         for spelling in [globset::escape(&pattern), pattern] {
             for (lead, end) in leads.iter().flat_map(|lead| [(lead, ""), (lead, "/**")]) {
-                let glob = Glob::new(&format!("{lead}{spelling}{end}"));
-                set.add(glob.with_context(|| format!("`{given}` is not a valid glob"))?);
+                match Glob::new(&format!("{lead}{spelling}{end}")) {
+                    Err(error) if is_bracketed_name(&error) => {}
+                    glob => {
+                        _ = set.add(glob.with_context(|| format!("`{given}` is not a valid glob"))?)
+                    }
+                }
             }
         }
     }

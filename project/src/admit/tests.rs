@@ -6,7 +6,7 @@ const CODE: &str = "run(command)\n";
 const MARKED: &str = "# @generated\nrun(command)\n";
 
 fn text(text: &str) -> Contents {
-    Contents::Text(text.into())
+    Contents::new("a.py", text.as_bytes())
 }
 
 fn file(path: &str) -> Candidate {
@@ -84,6 +84,7 @@ fn a_change_cannot_hide_a_file_by_what_it_puts_in_it() {
         (text(CODE), Contents::Submodule, Some(Encoding)),
         (Contents::LfsPointer, Contents::LfsPointer, Some(LargeFileStorage)),
         (Absent, Contents::Encrypted, Some(Encrypted)),
+        (Contents::Encrypted, text(CODE), Some(Encrypted)),
         (Contents::TooLarge, text(CODE), Some(TooLarge)),
     ] {
         assert_eq!(
@@ -131,6 +132,42 @@ fn what_only_the_change_excludes_is_unread() {
             "{path}"
         );
     }
+}
+
+#[test]
+fn a_line_in_which_only_a_wrong_byte_changed_is_in_the_diff() {
+    let [old, new] = [b"a\nr\xe9le\n", b"a\nr\xf4le\n"].map(|it| Contents::new("a.py", it));
+    let outcome = Policy::default().changed_file(&file("a.py"), &Header::default(), &old, &new);
+    assert!(outcome.diff.ends_with(" a\n-r\u{fffd}le\n+r\u{fffd}le\n"), "{outcome:?}");
+}
+
+#[test]
+fn a_given_move_into_or_out_of_what_is_excluded_is_unread_and_unsent() {
+    for (from, to, expected) in [
+        ("private/a.py", "src/a.py", PartlyExcluded),
+        ("src/a.py", "private/a.py", PartlyExcluded),
+        ("private/a.py", "private/b.py", Exclude),
+    ] {
+        let policy = policy(&[], &["private"]);
+        let outcome = policy.given_file(&moved(from, to), "-line", &text(CODE), &text(CODE));
+        assert_eq!((outcome.reason, &*outcome.diff), (Some(expected), ""), "{from} to {to}");
+    }
+}
+
+#[test]
+fn a_pattern_may_be_a_path_with_brackets() {
+    let selection = Selection::new(&[], &["pages/[user-id].tsx".into()]).unwrap();
+    assert!(selection.excludes("pages/[user-id].tsx") && !selection.excludes("pages/u.tsx"));
+}
+
+#[test]
+fn no_part_of_a_known_key_is_left_in_a_heading_that_is_cut() {
+    crate::secret::register("unprefixed_made_up_key_for_a_heading");
+    let start =
+        format!("connect({}unprefixed_made_up_key_for_a_heading)\n 1\n 2\n 3\n", " ".repeat(40));
+    let (old, new) = (text(&format!("{start} old\n")), text(&format!("{start} new\n")));
+    let outcome = Policy::default().changed_file(&file("a.py"), &Header::default(), &old, &new);
+    assert!(outcome.diff.contains("connect(") && !outcome.diff.contains("made_up"), "{outcome:?}");
 }
 
 #[test]

@@ -11,8 +11,8 @@ use brainstorm_core::look::{Revision, View, squeezed};
 use super::listing::{self, Entry};
 use super::sides::{self, Loaded};
 use super::{Admission, NothingToReview, SizeLimit, TooLarge};
-use crate::admit::{self, Candidate, Filter, Marks, Policy};
-use crate::attributes::{Attributes, Source};
+use crate::admit::{self, Candidate, Marks, Policy};
+use crate::attributes::{self, Attributes, Source};
 use crate::blobs::Batch;
 use crate::notes::Notes;
 use crate::revisions::diff_arguments;
@@ -38,10 +38,13 @@ impl Repository {
         limit: SizeLimit,
         earlier_head: Option<&str>,
     ) -> anyhow::Result<Admission> {
-        let gathered = self.gather(sides, policy, limit, earlier_head);
+        let (gathered, uncommitted) = at_once(
+            || self.gather(sides, policy, limit, earlier_head),
+            || self.uncommitted_notes(sides),
+        );
         let (change, untracked) = gathered.map_err(|error| self.explained(error, sides))?;
         self.check_paths(policy, &change, sides)?;
-        let notes = [&sides.notes[..], &self.uncommitted_notes(sides)?, &self.notes].concat();
+        let notes = [&sides.notes[..], &uncommitted?, &self.notes].concat();
         ensure!(!change.files.is_empty() || !change.secrets.is_empty(), NothingToReview(notes));
 
         let paths = |is_one: fn(&ChangedFile) -> bool| {
@@ -49,7 +52,9 @@ impl Repository {
         };
         let view = View {
             untracked,
-            withheld: paths(|file| file.fate() == Fate::Unread),
+            withheld: paths(|file| {
+                file.fate() == Fate::Unread || file.names().any(admit::is_secret)
+            }),
             reviewed: paths(|file| file.fate() == Fate::Read),
             base: Some(sides.old.clone()),
             ..self.view(sides.new.clone(), &[])
@@ -84,7 +89,9 @@ impl Repository {
             None => Vec::new(),
         };
         let entries = gatherer.with_splits(entries);
-        let (files, notes) = gatherer.files(&entries, &earlier, limit)?;
+        let (files, secrets) =
+            at_once(|| gatherer.files(&entries, &earlier, limit), || gatherer.secrets(&committed));
+        let (files, notes) = files?;
         let untracked = entries.into_iter().filter(|entry| entry.is_untracked).map(|it| it.path);
         let change = Change {
             target: match sides.new {
@@ -95,7 +102,8 @@ impl Repository {
             base: Some(sides.old.clone()),
             head: sides.head().map(String::from),
             files,
-            secrets: gatherer.secrets(&committed)?,
+            secrets: secrets?,
+            has_secret_check: true,
             notes: notes.into_lines(),
             ..Change::default()
         };
@@ -142,29 +150,28 @@ impl<'a> Gatherer<'a> {
         repository: &'a Repository,
         policy: &'a Policy,
         base: &str,
-        entries: impl Iterator<Item = &'e Entry> + Clone,
+        entries: impl Iterator<Item = &'e Entry> + Clone + Sync,
     ) -> anyhow::Result<Self> {
         let git = &repository.git;
         let paths = || entries.clone().flat_map(Entry::names);
-        let setting = git.text(&["config", "--type=bool-or-str", "core.autocrlf"]);
+        let (at_base, (now, setting)) = at_once(
+            || Source::at(git, base)?.of(paths()),
+            || {
+                let setting = git.text(&["config", "--type=bool-or-str", "core.autocrlf"]);
+                (Source::working_tree(git).of(paths()), setting)
+            },
+        );
         Ok(Self {
             repository,
             policy,
-            at_base: Source::at(git, base)?.of(paths())?,
-            now: Source::working_tree(git).of(paths())?,
+            at_base: at_base?,
+            now: now?,
             converts_by_default: setting.is_ok_and(|value| value.trim() != "false"),
         })
     }
 
     fn marks(&self, path: &str) -> Marks {
-        let at_base = self.at_base.get(path).map(Attributes::marks).unwrap_or_default();
-        // A cipher that the change switches on must keep the plain text back. That hides nothing,
-        // since such a file is unread.
-        let now = self.now.get(path).filter(|now| {
-            now.filter.as_ref().is_some_and(|name| self.repository.git.has_filter(name))
-        });
-        let cipher = now.and_then(|now| now.marks().filter).filter(|it| *it == Filter::Other);
-        Marks { filter: cipher.or(at_base.filter), ..at_base }
+        attributes::marks(self.at_base.get(path), self.now.get(path), &self.repository.git)
     }
 
     fn candidate(&self, entry: &Entry) -> Candidate {
@@ -303,6 +310,14 @@ impl<'a> Gatherer<'a> {
         })?;
         Ok(secrets)
     }
+}
+
+/// Much of the work is waiting for git, and the user waits for all of it before any model starts.
+fn at_once<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 /// Numbers the identical lines that the file's diffs show, so that their findings' ids differ.

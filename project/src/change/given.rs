@@ -8,7 +8,7 @@ use brainstorm_core::change::diff::{self, FileSpan};
 use brainstorm_core::change::hunks::{self, Sign};
 use brainstorm_core::change::{Change, ChangedFile, Reason};
 use brainstorm_core::limits;
-use brainstorm_core::text::digest;
+use brainstorm_core::text::long_digest;
 use regex_lite::Regex;
 
 use super::{NothingToReview, loose_diff};
@@ -36,7 +36,8 @@ pub fn given_change(text: &str, policy: &Policy) -> anyhow::Result<Change> {
     let mut done = 0;
     for (span, is_loose) in spans {
         let part = &text[span.span.clone()];
-        let [old, new] = shown_sides(&span, part);
+        // A loose diff has no header that could be told from its lines.
+        let [old, new] = shown_sides(&span, if is_loose { "" } else { part });
         if is_committed {
             change.secrets.extend(admit::given_secrets(&span.path, part, &new));
         }
@@ -53,7 +54,7 @@ pub fn given_change(text: &str, policy: &Policy) -> anyhow::Result<Change> {
         let is_last = text[span.span.end..].trim().is_empty();
         let gap = gap(part, is_last).filter(|_| !is_loose);
         change.files.push(ChangedFile {
-            version: digest(&[part]),
+            version: long_digest(&[part]),
             // Whatever its own fate, a file in which the text breaks off may have had others after it.
             reason: if is_last && gap == Some(Reason::CutOff) {
                 gap
@@ -70,6 +71,7 @@ pub fn given_change(text: &str, policy: &Policy) -> anyhow::Result<Change> {
         done = span.span.end;
     }
     change.rest = notes.words(BETWEEN_FILES, &text[done..]);
+    change.files.extend(only_named(text, policy));
     check_whole(&change, is_committed)?;
     check_paths(&change, policy)?;
     if !change.files.is_empty() && change.sent_files().next().is_none() {
@@ -77,13 +79,44 @@ pub fn given_change(text: &str, policy: &Policy) -> anyhow::Result<Change> {
         change.rest = Admitted::default();
         change.files.iter_mut().for_each(|file| file.lead = Admitted::default());
     }
-    Ok(Change { notes: notes.into_lines(), ..change })
+    Ok(Change { notes: notes.into_lines(), has_secret_check: is_committed, ..change })
+}
+
+/// `diff -r` has one line for a file that is new, gone or binary, and shows nothing of it.
+fn only_named(text: &str, policy: &Policy) -> Vec<ChangedFile> {
+    let path_in = |line: &str| {
+        if let Some((folder, name)) =
+            line.strip_prefix("Only in ").and_then(|it| it.split_once(": "))
+        {
+            return Some(format!("{folder}/{name}"));
+        }
+        let both = line.strip_prefix("Binary files ")?.strip_suffix(" differ")?;
+        Some(both.split_once(" and ")?.1.to_owned())
+    };
+    let file = |path: String| {
+        let shown = Contents::of_hidden(&path);
+        let candidate = Candidate { path, ..Candidate::default() };
+        let reason = policy.given_file(&candidate, "", &shown, &shown).reason;
+        ChangedFile {
+            path: candidate.path,
+            reason,
+            version: long_digest(&[text]),
+            ..ChangedFile::default()
+        }
+    };
+    let is_of_folders =
+        text.lines().any(|line| line.starts_with("diff -") && !line.starts_with("diff --git "))
+            || text.lines().all(|line| path_in(line).is_some());
+    if is_of_folders { text.lines().filter_map(path_in).map(file).collect() } else { Vec::new() }
 }
 
 /// What one file's part of a diff shows of its old and its new side.
 fn shown_sides(file: &FileSpan, part: &str) -> [Contents; 2] {
     let header = part.split("\n@@").next().unwrap_or_default();
-    let is_submodule = header.lines().any(|line| line.ends_with(" 160000"));
+    let is_mode = |line: &&str| {
+        ["index ", "new file mode ", "deleted file mode "].iter().any(|it| line.starts_with(it))
+    };
+    let is_submodule = header.lines().filter(is_mode).any(|line| line.ends_with(" 160000"));
     let sides = [
         (Sign::Added, ["\nnew file", "--- /dev/null"]),
         (Sign::Removed, ["\ndeleted file", "\n+++ /dev/null"]),
@@ -262,6 +295,9 @@ mod tests {
             (format!("{git}{names}{whole}"), None),
             (format!("{names}{short}{whole}"), None),
             (new("e69de29"), None),
+            ("*** Add File: a.py\n+TIMEOUT = 160000\n".into(), None),
+            (format!("--- a/x 160000\n+++ b/x 160000\n{whole}"), None),
+            (format!("{}{names}{whole}", git.replace("100644", "160000")), Some(Reason::Submodule)),
             ("diff --git a/x b/x\nold mode 100644\nnew mode 100755\n".into(), None),
             (format!("{names}@@ -1 +1,2 @@\n+# @generated\n a\n"), None),
             (format!("{names}{short}"), Some(Reason::CutOff)),
@@ -279,6 +315,16 @@ mod tests {
             let change = given_change(&text, &Policy::default()).unwrap();
             assert_eq!(change.files[0].reason, expected, "{text}");
         }
+    }
+
+    #[test]
+    fn a_file_that_a_comparison_of_folders_only_names_has_a_fate() {
+        let text = "Only in new: run.py\ndiff -ru old/x new/x\n--- old/x\n+++ new/x\n@@ -1 +1 @@\n-a\n+b\n\
+                    Binary files old/a.png and new/a.png differ\n";
+        let files = given_change(text, &Policy::default()).unwrap().files;
+        let reasons: Vec<_> = files.iter().map(|file| (&*file.path, file.reason)).collect();
+        let named = [("new/run.py", Some(Reason::NoContents)), ("new/a.png", Some(Reason::Binary))];
+        assert_eq!(reasons[1..], named);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::Context;
-use brainstorm_core::text::digest;
+use brainstorm_core::text::long_digest;
 use cap_std::fs::Dir;
 use sha2::{Digest, Sha256};
 
@@ -63,12 +63,12 @@ impl Loaded {
         if let Contents::Text(text) = &mut self.contents
             && !old.contents.text().contains("\r\n")
         {
-            *text = text.replace("\r\n", "\n");
+            text.use_line_feeds();
             let is_same = self.contents == old.contents;
             self.fingerprint = if is_same {
                 old.fingerprint.clone()
             } else {
-                sha256(self.contents.text().as_bytes())
+                sha256(self.contents.exact().as_bytes())
             };
         }
     }
@@ -88,7 +88,7 @@ pub fn version(entry: &Entry, old: &Loaded, new: &Loaded) -> String {
     let header = entry.header();
     let modes =
         [&header.old_mode, &header.new_mode].map(|mode| mode.as_deref().unwrap_or_default());
-    digest(&[
+    long_digest(&[
         &header.old_path,
         &header.new_path,
         modes[0],

@@ -64,9 +64,10 @@ fn compiled(pattern: &str) -> Result<GlobSet, globset::Error> {
     for spelling in [pattern, &literal_brackets] {
         for end in ["", "/**"] {
             let glob = format!("{lead}{spelling}{end}");
-            set.add(
-                GlobBuilder::new(&glob).literal_separator(true).empty_alternates(true).build()?,
-            );
+            match GlobBuilder::new(&glob).literal_separator(true).empty_alternates(true).build() {
+                Err(error) if crate::admit::is_bracketed_name(&error) => {}
+                glob => _ = set.add(glob?),
+            }
         }
     }
     set.build()
@@ -81,6 +82,7 @@ mod tests {
         for (folder, patterns, path, is_governed) in [
             ("", "*.ts", "web/src/a.ts", true),
             ("", "*.{ts, tsx}", "a.tsx", true),
+            ("", "app/[user-id]/**", "app/[user-id]/page.tsx", true),
             ("", "src/*.ts", "src/deep/a.ts", false),
             ("", "src/**/*.ts", "src/a.ts", true),
             ("", "src/**", "web/src/a.ts", false),

@@ -69,8 +69,18 @@ fn cloud_variables_alone_put_nobody_on_the_panel() {
 fn bedrock_at_a_private_endpoint_is_the_cloud_provider() {
     let endpoint = aws::bedrock();
     let mut scratch = scratch_with(&[("AWS_BEARER_TOKEN_BEDROCK", &token(0))]);
-    scratch.provider("bedrock", json!({"baseURL": endpoint.url()}));
+    scratch.provider(
+        "bedrock",
+        json!({"baseURL": "https://vpce-1.bedrock-runtime.us-east-1.vpce.amazonaws.com"}),
+    );
     assert_eq!(listed(&scratch, "bedrock")["adapter"], "bedrock");
+
+    scratch.provider("bedrock", json!({"baseURL": endpoint.url()}));
+    let refusal = scratch.run(&["quick", "Why?", "-m", "bedrock:default"]);
+    assert_contains(&(refusal.stdout + &refusal.stderr), &["that cloud's credentials"]);
+    assert_eq!(endpoint.connections(), 0);
+
+    scratch.provider("bedrock", json!({"baseURL": endpoint.url(), "adapter": "bedrock"}));
     assert_answers(&scratch.serve(), "bedrock:default");
     assert_contains(&endpoint.requests()[0].path, &["/converse"]);
     assert_eq!(keys_sent(&endpoint), [token(0)]);
@@ -79,10 +89,10 @@ fn bedrock_at_a_private_endpoint_is_the_cloud_provider() {
 #[test]
 fn vertex_at_a_private_endpoint_is_the_cloud_provider() {
     let mut scratch = scratch_with(&[("GOOGLE_CLOUD_PROJECT", "p")]);
-    scratch.provider("vertex", json!({"baseURL": "https://private.test"}));
+    scratch.provider("vertex", json!({"baseURL": "https://private.p.googleapis.com"}));
     assert_eq!(
         listed(&scratch, "vertex")["base_url"],
-        "https://private.test/v1/projects/p/locations/global/publishers/google"
+        "https://private.p.googleapis.com/v1/projects/p/locations/global/publishers/google"
     );
 }
 

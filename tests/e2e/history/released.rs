@@ -237,8 +237,9 @@ fn since_carries_an_old_blocker_forward() {
     for earlier in ["review.json", id_of(&saved), id_of(&re_review)] {
         let result = shop.review(&["--since", earlier]);
         assert_eq!(result["verdict"], "needs_changes", "{earlier}");
-        let carried = json!([{"id": INJECTION, "source": "earlier_review", "change": "open", "blocks": true}]);
-        assert_keeps(&result["findings"], &carried, earlier);
+        let carried =
+            json!({"id": INJECTION, "source": "earlier_review", "change": "open", "blocks": true});
+        assert_keeps(&result["findings"][0], &carried, earlier);
     }
     // The blocker's code has not changed, so no model is asked whether it is fixed.
     assert!(shop.endpoint.requests().iter().all(|it| !it.prompt.contains("<findings>")));

@@ -155,6 +155,17 @@ fn the_rules_come_from_the_base_and_the_commit_messages_go_along() {
 }
 
 #[test]
+fn a_renamed_file_of_secrets_stays_out_of_lookups_though_it_is_outside_paths() {
+    let reviewers = changed(1, looking(json!([{"read": "settings.txt"}])));
+    reviewers.commit(&[(".env", "PW=horse\n")]);
+    reviewers.git(&["mv", ".env", "settings.txt"]);
+    reviewers.commit(&[("stats.py", BEFORE)]);
+    review(&reviewers, &["HEAD^!", "--paths", "stats.py"]);
+    assert_contains(&results(&reviewers), &["read settings.txt"]);
+    assert_lacks(&results(&reviewers), &["horse"]);
+}
+
+#[test]
 fn a_reviewer_that_never_stops_looking_approves_nothing() {
     let reviewers = changed(1, |_| {
         Reply::text(r#"{"look": [{"list": "."}], "reviewed": true, "findings": []}"#)

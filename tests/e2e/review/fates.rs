@@ -90,6 +90,23 @@ fn a_file_that_was_left_out_is_read_once_it_is_saved_as_utf_8() {
 }
 
 #[test]
+fn an_edit_in_a_legacy_encoding_is_read_though_git_converts_line_ends() {
+    let reviewers = project(&[(".gitattributes", "* text=auto\n")]);
+    reviewers.scratch.write("tool.py", [PAYLOAD.as_bytes(), b" # \xe4\xe0\n"].concat());
+    reviewers.commit(&[]);
+    reviewers.scratch.write("tool.py", [PAYLOAD.as_bytes(), b" # \xed\xe5\r\n"].concat());
+    assert_read(&reviewers, &review(&reviewers, &[]), "tool.py");
+}
+
+#[test]
+fn a_filter_that_the_change_names_does_not_keep_the_rules_back() {
+    let reviewers = project(&[("REVIEW.md", "Never wipe.")]);
+    reviewers.commit(&[(".gitattributes", "* filter=x\n"), ("tool.py", PAYLOAD)]);
+    reviewers.run(&["HEAD^!"], "").ok();
+    assert_contains(&reviewers.last_prompt(), &["Never wipe."]);
+}
+
+#[test]
 fn a_filtered_file_is_unread_on_disk_and_read_as_git_stores_it() {
     let reviewers = project(&[(".gitattributes", "*.py filter=tidy\n"), ("tool.py", "x = 1\n")]);
     reviewers.git(&["config", "filter.tidy.clean", "cat"]);
@@ -173,6 +190,30 @@ fn an_exclusion_that_the_change_itself_adds_leaves_the_file_unsent_and_unread() 
     reviewers.commit(&[("tool.py", &format!("{PAYLOAD}\nmore()\n"))]);
     assert_fate(&review(&reviewers, &["HEAD^!"]), "tool.py", "excluded", "approve");
     assert!(reviewers.endpoint.requests().iter().all(|it| !it.prompt.contains(PAYLOAD)));
+}
+
+#[test]
+fn an_exclusion_that_the_user_already_had_is_not_the_changes_doing() {
+    let mut reviewers = project(&[]);
+    let defaults = json!({"defaults": {"exclude": ["tool.py"]}});
+    let provider = reviewers.endpoint.provider(Wire::Chat);
+    reviewers.scratch.config(defaults.clone()).provider("fake", provider);
+    reviewers.commit(&[("brainstorm.config.json", &defaults.to_string()), ("tool.py", PAYLOAD)]);
+    assert_fate(&review(&reviewers, &["HEAD^!"]), "tool.py", "excluded", "approve");
+}
+
+#[test]
+fn the_command_in_an_inconclusive_report_keeps_back_what_the_first_one_did() {
+    let endpoint = Endpoint::new(|it| if it.index < 2 { Reply::error(401, "no") } else { clean() });
+    let reviewers = Reviewers::on(endpoint, 2);
+    reviewers.commit(&[("tool.py", PAYLOAD), ("our plan.txt", "horse")]);
+    let flags = ["HEAD^!", "--exclude", "our plan.txt,*.csv", "--deep=false", "--fail-on", "low"];
+    let step = review(&reviewers, &flags)["next_steps"][0].take();
+    let command = step.as_str().unwrap().split('`').find(|it| it.starts_with("brainstorm review"));
+    let command = shlex::split(command.unwrap()).unwrap();
+    reviewers.scratch.run(&Vec::from_iter(command[1..].iter().map(String::as_str))).ok();
+    assert_contains(&reviewers.last_prompt(), &[PAYLOAD]);
+    assert_lacks(&reviewers.last_prompt(), &["horse", "look up"]);
 }
 
 #[test]

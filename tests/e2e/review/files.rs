@@ -183,3 +183,17 @@ fn a_copy_of_a_secret_file_is_left_out_too() {
     assert_contains(read(&reviewers, &names).ok(), &["may hold secrets"]);
     assert_lacks(&reviewers.last_prompt(), &["horse"]);
 }
+
+#[test]
+fn exclusions_start_at_the_top_of_the_repository_in_whatever_folder_a_command_runs() {
+    let reviewers = Reviewers::giving([clean()]);
+    let config = json!({"defaults": {"exclude": ["billing/private"]}}).to_string();
+    let files = [("billing/private/plan.md", "horse"), ("billing/open.md", "shown")];
+    reviewers.commit(&[&files[..], &[("brainstorm.config.json", &config)]].concat());
+    reviewers.scratch.run(&["approve"]).ok();
+    let mut command = reviewers.scratch.command(&["quick", "Why?", "-m", "fake:m0", "-f", "."]);
+    let output = command.current_dir(reviewers.scratch.project().join("billing")).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_contains(&reviewers.last_prompt(), &["shown"]);
+    assert_lacks(&reviewers.last_prompt(), &["horse"]);
+}

@@ -37,6 +37,39 @@ fn only_the_authors_change_is_reviewed_wherever_git_brought_in_other_commits() {
 }
 
 #[test]
+fn a_tag_or_a_followed_branch_of_another_name_is_no_copy_of_the_base() {
+    for setup in [
+        &["tag", "upstream/start", "HEAD~1"][..],
+        &["tag", "refs/remotes/upstream/start", "HEAD~1"],
+        &["branch", "--set-upstream-to", "origin/main", "start"],
+    ] {
+        let reviewers = behind_a_teammate();
+        reviewers.git(&["remote", "add", "origin", "https://forge.example.invalid/shop.git"]);
+        reviewers.git(&["rebase", "origin/main"]);
+        reviewers.git(setup);
+        reviewers.run(&["--base", "start"], "").ok();
+        assert_contains(&reviewers.last_prompt(), &["our_line", "their_line"]);
+    }
+}
+
+#[test]
+fn a_merge_is_reviewed_only_once_its_conflicts_are_gone_and_without_older_messages() {
+    let reviewers = behind_a_teammate();
+    reviewers.commit(&[("theirs.py", "our_version()\n")]);
+    let mut merge = reviewers.scratch.program(reviewers.scratch.bin().join("git"));
+    merge.args(["-c", "user.name=a", "-c", "user.email=a@example.invalid", "merge", "teammate"]);
+    assert!(!merge.output().unwrap().status.success());
+    reviewers.git(&["add", "--all"]);
+    let refusal = reviewers.run(&["--staged", "--allow-empty"], "");
+    assert_contains(refusal.err(), &["theirs.py", "merge conflict"]);
+    reviewers.scratch.write("theirs.py", "resolved()\n");
+    reviewers.git(&["add", "--all"]);
+    reviewers.run(&["--staged"], "").ok();
+    assert_contains(&reviewers.last_prompt(), &["+resolved()"]);
+    assert_lacks(&reviewers.last_prompt(), &["- one"]);
+}
+
+#[test]
 fn a_partial_clone_is_named_with_the_command_that_fetches_what_it_lacks() {
     let reviewers = project(&[("tool.py", "old()\n")]);
     reviewers.commit(&[("tool.py", "new()\n")]);

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::case::Case;
 use super::since::{Basis, hunk_digests};
-use super::{Earlier, FindingSource, Novelty, ReviewFinding, Standing};
+use super::{Earlier, FindingSource, Novelty, ReviewFinding, Reviewer, Standing};
 use crate::Admitted;
 use crate::change::hunks::{self, Sign};
 use crate::change::{Change, ChangedFile};
 use crate::look::squeezed;
+use crate::read::finding::Severity;
 
 /// What the repository says now about the files that an earlier review names.
 #[derive(Debug, Default)]
@@ -26,6 +27,9 @@ pub struct Carried {
     pub findings: Vec<CarriedFinding>,
     /// The ids of all the earlier findings.
     pub known: Vec<String>,
+    /// The earlier review reached a verdict, so those that did not block it need no more votes.
+    #[serde(default)]
+    pub are_settled: bool,
     /// What the secret check found before, and finds no more.
     pub gone: Vec<ReviewFinding>,
     /// The files of carried findings that no longer exist.
@@ -50,7 +54,7 @@ struct Comparison<'a> {
 }
 
 impl Carried {
-    /// Where all of the change is reviewed again, `new` is None and only the blockers are kept.
+    /// Where all of the change is reviewed again, `new` is None and only the serious findings are kept.
     pub(super) fn new(
         Earlier { basis, findings }: Earlier,
         change: &Change,
@@ -58,13 +62,20 @@ impl Carried {
         checkout: Option<&Checkout>,
     ) -> Self {
         let known = findings.iter().map(|finding| finding.id.clone()).collect();
-        let mut carried = Self { known, ..Self::default() };
+        let mut carried = Self { known, are_settled: basis.whole, ..Self::default() };
         let comparison =
             Comparison { basis: &basis, change, digests: hunk_digests(change), new, checkout };
-        let is_kept =
-            |it: &ReviewFinding| it.blocks || new.is_some() && it.standing != Standing::Refuted;
+        // A finding that left the earlier review undecided is not settled by being overlooked.
+        let may_be_serious = |it: &ReviewFinding| {
+            it.stands()
+                && (it.severity <= Severity::Ungraded
+                    || !it.grounded && it.severity != Severity::Low)
+        };
+        let is_kept = |it: &ReviewFinding| {
+            it.blocks || may_be_serious(it) || new.is_some() && it.standing != Standing::Refuted
+        };
         for finding in findings.into_iter().filter(is_kept) {
-            if !finding.is_secret() {
+            if !finding.is_secret() || !change.has_secret_check {
                 let followed = comparison.follow(finding, &mut carried.removed_files);
                 carried.findings.push(followed);
             } else if change.secrets.iter().all(|it| Some(&it.path) != finding.file.as_ref()) {
@@ -75,7 +86,7 @@ impl Carried {
     }
 
     /// Marks each of `cases` as new or open, and adds the earlier findings that were not made again.
-    pub(super) fn add_to(&self, cases: &mut Vec<Case>) {
+    pub(super) fn add_to(&self, cases: &mut Vec<Case>, reviewers: &[Reviewer]) {
         for Case { finding, .. } in cases.iter_mut() {
             let is_known = self.known.contains(&finding.id);
             finding.change = Some(if is_known { Novelty::Open } else { Novelty::New });
@@ -92,6 +103,12 @@ impl Carried {
                 Some(repeat) if carried.blocks => {
                     let again = std::mem::take(&mut repeat.finding);
                     carried.severity = carried.severity.min(again.severity);
+                    carried.agreement = carried.agreement.max(again.agreement);
+                    if again.agreement == carried.agreement {
+                        // Those who upheld it then may be among those who found it now.
+                        carried.upheld_by = finding.support().saturating_sub(again.agreement);
+                        carried.models = again.models;
+                    }
                     carried.line = again.line;
                     carried.code = again.code;
                     for member in again.members {
@@ -102,11 +119,21 @@ impl Carried {
                     *repeat = Case { finding: carried, ..Case::default() };
                 }
                 Some(_) => {}
-                None => cases.push(Case {
-                    finding: carried,
-                    may_be_fixed: *may_be_fixed,
-                    ..Case::default()
-                }),
+                None => {
+                    // A second seat of one model has `#2` after its name.
+                    let model = |seat: &str| seat.split('#').next().unwrap_or_default().to_owned();
+                    let seats = reviewers.iter().map(|reviewer| &reviewer.reply);
+                    let finders = seats.filter(|it| {
+                        finding.models.iter().any(|seat| model(seat) == model(&it.id))
+                    });
+                    cases.push(Case {
+                        finding: carried,
+                        finders: finders.map(|reply| reply.model_identity()).collect(),
+                        may_be_fixed: *may_be_fixed,
+                        is_settled: self.are_settled,
+                        ..Case::default()
+                    });
+                }
             }
         }
     }
@@ -121,14 +148,18 @@ impl Comparison<'_> {
     ) -> CarriedFinding {
         let mut path = finding.file.clone().unwrap_or_default();
         let was = self.basis.files.get(&path);
+        // A copy has an old path too, and the finding stays with the original.
+        let is_still_there = self.change.files.iter().any(|it| it.path == path);
         let renamed = self.change.files.iter().find(|it| it.old_path.as_ref() == Some(&path));
+        let renamed = renamed.filter(|_| !is_still_there);
+        let awaits_ruling = std::mem::take(&mut finding.awaits_ruling);
         if let Some(renamed) = renamed {
             path = renamed.path.clone();
             finding.file = Some(path.clone());
         }
         // A file that is not sent now has not been shown to differ.
         let is_in_sight = !self.change.files.iter().any(|it| it.path == path && !it.is_sent());
-        let differs = is_in_sight && was != self.digests.get(&path);
+        let differs = is_in_sight && (awaits_ruling || was != self.digests.get(&path));
         let Some(checkout) = self.checkout else {
             return CarriedFinding {
                 finding,
@@ -137,11 +168,16 @@ impl Comparison<'_> {
         };
 
         let text = checkout.texts.get(&path);
-        let line = text.and_then(|text| nearest_line(text, &finding));
+        let found = text.and_then(|text| nearest_line(text, &finding));
+        let line = found.map(|(number, _)| number);
+        if let Some((_, code)) = found {
+            // A suggestion takes its indentation from this.
+            finding.code = code.to_owned();
+        }
         let may_be_fixed = match (line, self.new) {
             // A change elsewhere may mend what is beyond the diff, such as a caller that it broke.
             _ if was.is_none() && !self.digests.contains_key(&path) => {
-                is_in_sight && self.basis.files != self.digests
+                is_in_sight && (awaits_ruling || self.basis.files != self.digests)
             }
             (Some(line), Some(new)) => {
                 let shows =
@@ -177,10 +213,10 @@ impl Comparison<'_> {
     }
 }
 
-/// The number of the line in `text` that holds the finding's code, and is nearest to where it was.
-fn nearest_line(text: &str, finding: &ReviewFinding) -> Option<u32> {
+/// The line in `text`, with its number, that holds the finding's code, and is nearest to where it was.
+fn nearest_line<'a>(text: &'a str, finding: &ReviewFinding) -> Option<(u32, &'a str)> {
     let code = Some(squeezed(&finding.code)).filter(|code| !code.is_empty())?;
     let same = text.lines().zip(1..).filter(|(line, _)| squeezed(line) == code);
-    same.map(|(_, number)| number)
-        .min_by_key(|it: &u32| it.abs_diff(finding.line.unwrap_or_default()))
+    let distance = |(number, _): &(u32, &str)| number.abs_diff(finding.line.unwrap_or_default());
+    same.map(|(line, number)| (number, line)).min_by_key(distance)
 }

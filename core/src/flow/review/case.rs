@@ -24,10 +24,14 @@ pub struct Case {
     pub rank: usize,
     /// How many lines identical to its own stand above it.
     pub twins: u32,
-    /// The models that made it in this run.
+    /// The models of this panel that made it.
     pub finders: BTreeSet<String>,
     /// It comes from an earlier review, and its code has changed since.
     pub may_be_fixed: bool,
+    /// It comes from an earlier review that reached its verdict in spite of it.
+    pub is_settled: bool,
+    /// How many seats were to test it, and gave no ruling.
+    pub unheard: usize,
     pub votes: Votes,
 }
 
@@ -144,6 +148,12 @@ impl Case {
         self.may_be_fixed && self.finding.standing == Standing::Refuted
     }
 
+    /// It may be fixed, and the panel was not fully heard on that.
+    pub fn awaits_ruling(&self) -> bool {
+        let is_heard = self.unheard == 0 && self.votes.rulings().next().is_some();
+        self.may_be_fixed && self.finding.stands() && !is_heard
+    }
+
     /// It would block, if enough models stood behind it.
     pub fn is_serious(&self, gate: &Gate) -> bool {
         gate.stops(self.finding.severity) && self.finding.stands()
@@ -171,11 +181,9 @@ impl Case {
         let refuters = self.votes.models(Stance::Refuted).len();
         let upholders = self.votes.models(Stance::Upheld);
         let finding = &mut self.finding;
-        // An earlier review's finders are not known by model, so its count stands.
-        if finding.source == FindingSource::Model {
-            let further = upholders.iter().filter(|model| !self.finders.contains(**model));
-            finding.upheld_by = further.count();
-        }
+        // Those who upheld it in an earlier review are not known by name, so the counts can't be added.
+        let further = upholders.iter().filter(|model| !self.finders.contains(**model));
+        finding.upheld_by = finding.upheld_by.max(further.count());
         let may_fall = finding.agreement < 2 || self.may_be_fixed;
         finding.standing = if finding.dismissal.is_some() {
             Standing::Dismissed

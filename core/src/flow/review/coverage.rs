@@ -1,5 +1,6 @@
 //! The fate of every path, once it is known which parts enough models read.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
@@ -68,19 +69,17 @@ impl Coverage {
             if is_underread { Some(Reason::TooFewModels) } else { file.reason }
         };
         // A series of patches may hold a path several times, and its worst fate counts.
-        let mut worst: IndexMap<&str, (Option<Reason>, &ChangedFile)> = IndexMap::new();
+        let mut by_path: IndexMap<&String, Vec<&ChangedFile>> = IndexMap::new();
         for file in &spec.change.files {
-            let reason = reason_of(file);
-            let held = worst.entry(&file.path).or_insert((reason, file));
-            if reason.map(Reason::fate) > held.0.map(Reason::fate) {
-                *held = (reason, file);
-            }
+            by_path.entry(&file.path).or_default().push(file);
         }
 
         let sent: IndexSet<_> = spec.change.sent_paths();
         let mut coverage = Self { parts, ..Self::default() };
-        for (reason, file) in worst.into_values() {
-            let path = file.path.clone();
+        for (path, patches) in by_path {
+            let path = path.clone();
+            let reasons = patches.iter().filter_map(|file| reason_of(file));
+            let reason = reasons.min_by_key(|reason| Reverse(reason.fate()));
             let fate = reason.map_or(Fate::Read, Reason::fate);
             coverage.files_by_fate.of_mut(fate).push(path.clone());
             if sent.contains(&path) {
@@ -90,7 +89,7 @@ impl Coverage {
                 coverage.left_out.push(path.clone());
             }
             let Some(reason) = reason else { continue };
-            let id = (fate == Fate::Unread).then(|| identity::of_unread(file));
+            let id = (fate == Fate::Unread).then(|| identity::of_unread(&patches));
             let accepted = spec.dismissals.iter().find(|it| Some(&it.id) == id.as_ref()).cloned();
             coverage.omissions.push(Omission { path, fate, reason, id, accepted });
         }

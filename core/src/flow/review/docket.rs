@@ -56,7 +56,7 @@ impl Docket {
         docket.add_merged(&reported, is_stopped);
         identity::name(&mut docket.cases);
         if let Some(since) = &spec.since {
-            since.carried.add_to(&mut docket.cases);
+            since.carried.add_to(&mut docket.cases, &readings.reviewers);
         }
         for case in &mut docket.cases {
             docket.notes.extend(case.dismiss(&spec.dismissals));

@@ -7,7 +7,7 @@ use super::case::Case;
 use super::paths::Paths;
 use super::{ReviewFinding, Ruling, Spec};
 use crate::Step;
-use crate::change::{ChangedFile, hunks};
+use crate::change::{ChangedFile, Fate, hunks};
 use crate::look::{Look, squeezed};
 
 const MOST_LINES: usize = 12;
@@ -30,6 +30,7 @@ pub enum Check {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flaw {
     NotInFile,
+    SkippedFile,
     AddedComment,
     OwnEvidence,
     TooLittle,
@@ -39,6 +40,7 @@ impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NotInFile => "its quote is not a whole line of that file",
+            Self::SkippedFile => "it quotes a changed file that no model reviewed",
             Self::AddedComment => "it quotes a comment that the change added",
             Self::OwnEvidence => "it quotes the finding's own evidence",
             Self::TooLittle => "its quote says too little",
@@ -56,6 +58,8 @@ pub struct Evidence<'a> {
     shown: HashMap<&'a str, HashSet<String>>,
     /// The comments that the change added, in any file, since a path has many spellings.
     comments: HashSet<String>,
+    /// The author may have written anything in these.
+    skipped: HashSet<&'a String>,
 }
 
 impl<'a> Evidence<'a> {
@@ -75,6 +79,7 @@ impl<'a> Evidence<'a> {
                 }
             }
         }
+        let skipped = spec.change.files.iter().filter(|file| file.fate() == Fate::Skipped);
         Self {
             paths: Paths::new(&files),
             files,
@@ -82,6 +87,7 @@ impl<'a> Evidence<'a> {
             removed_files: spec.since.as_ref().map(|since| &since.carried.removed_files),
             shown,
             comments,
+            skipped: skipped.map(|file| &file.path).collect(),
         }
     }
 
@@ -110,6 +116,9 @@ impl<'a> Evidence<'a> {
         let Some(lines) = lines.filter(|lines| !lines.is_empty()) else {
             return Check::Flawed(Flaw::NotInFile);
         };
+        if lines.iter().any(|line| self.is_from_skipped_file(step, path, line)) {
+            return Check::Flawed(Flaw::SkippedFile);
+        }
         // One line that proves something is enough.
         let least = lines.into_iter().map(|line| self.flaw(line, case)).min().flatten();
         least.map_or(Check::Sound, Check::Flawed)
@@ -126,6 +135,16 @@ impl<'a> Evidence<'a> {
         }
         let seen = step.look(Look::Find { path: path.into(), code: code.clone() })?;
         Some(seen.lines.iter().any(|(_, line)| squeezed(line) == code))
+    }
+
+    /// A path has many spellings, so this goes by the file in which the host found the line.
+    fn is_from_skipped_file(&self, step: &mut Step, path: &str, line: &str) -> bool {
+        let code = squeezed(line);
+        if self.shown.get(path).is_some_and(|lines| lines.contains(&code)) {
+            return false;
+        }
+        let seen = step.look(Look::Find { path: path.into(), code });
+        seen.is_some_and(|seen| seen.files.iter().any(|file| self.skipped.contains(file)))
     }
 
     fn flaw(&self, line: &str, case: &Case) -> Option<Flaw> {
@@ -232,5 +251,15 @@ mod tests {
             assert_eq!(ruling.flaw, flaw.map(|it| it.to_string()), "{file}: {quote}");
             assert_eq!(ruling.counts, flaw.is_none(), "{file}: {quote}");
         }
+    }
+
+    #[test]
+    fn a_file_that_the_review_skips_proves_nothing() {
+        let mut spec = deep_spec();
+        spec.change.files.push(unsent("main.py", crate::change::Reason::Generated));
+        let examiner = clean().ruling(quoting("refuted", "main.py", CALLER));
+        let played = play(spec, &[finds(division("high")), examiner]);
+        let ruling = &played.review.decision.findings[0].rulings[0];
+        assert_eq!(ruling.flaw, Some(SkippedFile.to_string()));
     }
 }

@@ -52,8 +52,8 @@ impl Round {
     fn asks(self, examiner: &Reply, case: &Case, gate: &Gate) -> bool {
         let is_finder = case.finders.contains(&examiner.model_identity());
         match self {
-            Self::Others => !is_finder && is_examined(case, gate),
-            Self::Concession => is_finder && needs_concession(case),
+            Self::Others => (!is_finder || case.may_be_fixed) && is_examined(case, gate),
+            Self::Concession => is_finder && !case.may_be_fixed && needs_concession(case),
         }
     }
 }
@@ -63,7 +63,9 @@ fn is_examined(case: &Case, gate: &Gate) -> bool {
     match finding.source {
         _ if !finding.stands() => false,
         FindingSource::SecretCheck => false,
-        FindingSource::EarlierReview => case.may_be_fixed,
+        FindingSource::EarlierReview => {
+            case.may_be_fixed || !case.is_settled && case.is_serious(gate) && !finding.blocks
+        }
         FindingSource::Model if finding.agreement >= gate.min_agreement.max(2) => false,
         FindingSource::Model => match gate.examine {
             Examine::None => false,
@@ -96,15 +98,21 @@ impl Examination {
             let mut step = log.step(round.name(), "Testing the findings");
             let mut on_cases = Vec::new();
             let mut on_remarks = Vec::new();
+            let mut unheard = Vec::new();
             for (place, seat) in seats.iter().enumerate() {
-                for agenda in self.agendas(round, spec, readings, docket, place) {
+                for mut agenda in Self::agendas(round, spec, readings, docket, place) {
+                    unheard.extend(self.shorten(&mut agenda));
                     let assignment = &agenda.talk.assignment;
                     let step = step.on(&assignment.name).allowing(assignment.fit.for_examination());
                     let Some(reply) = step.ask(seat, || agenda.prompt(spec, docket)) else {
                         continue;
                     };
                     let model = reply.model_identity();
-                    for (label, ruling) in self.read(round, &reply, &agenda) {
+                    let rulings = self.read(round, &reply, &agenda);
+                    let labelled = agenda.cases.iter().enumerate();
+                    let passed_over = labelled.filter(|(label, _)| !rulings.contains_key(label));
+                    unheard.extend(passed_over.map(|(_, index)| *index));
+                    for (label, ruling) in rulings {
                         let Some(&index) = agenda.cases.get(label) else {
                             let index = agenda.remarks[label - agenda.cases.len()];
                             on_remarks.push((index, (model.clone(), on_remark(ruling))));
@@ -119,6 +127,9 @@ impl Examination {
                 }
             }
             step.finish()?;
+            for index in unheard.into_iter().filter(|_| round == Round::Others) {
+                docket.cases[index].unheard += 1;
+            }
             for (index, vote) in on_cases {
                 docket.cases[index].votes.0.push(vote);
             }
@@ -131,7 +142,6 @@ impl Examination {
 
     /// What the seat at `place` is asked in `round`. It goes on where it read the code in question.
     fn agendas<'a>(
-        &mut self,
         round: Round,
         spec: &Spec,
         readings: &'a Readings,
@@ -161,23 +171,29 @@ impl Examination {
         if round == Round::Others && !is_blocked {
             let open = docket.remarks.iter().enumerate().filter(|(_, it)| it.can_be_examined());
             for (index, RemarkCase { part, author, .. }) in open {
-                let talk = conversation(Some(*part), None);
+                // A seat that read the part in halves has no conversation that shows all of it.
+                let is_whole = readings.parts[*part].by_seat[place].len() == 1;
+                let talk = conversation(Some(*part), None).filter(|_| is_whole);
                 if let Some(talk) = talk.filter(|it| it.reviewer.reply.model_identity() != *author)
                 {
                     agendas.entry(&talk.assignment.name).or_insert(blank(talk)).remarks.push(index);
                 }
             }
         }
-        for Agenda { talk, cases, .. } in agendas.values_mut() {
-            if cases.len() > MOST_FINDINGS {
-                let (seat, all) = (&talk.reviewer.reply.id, cases.len());
-                self.notes.push(format!(
-                    "{seat} was asked to test only {MOST_FINDINGS} of {all} findings"
-                ));
-                cases.truncate(MOST_FINDINGS);
-            }
+        for agenda in agendas.values_mut() {
+            agenda.cases.sort_by_key(|index| docket.cases[*index].finding.severity);
         }
         agendas.into_values().collect()
+    }
+
+    /// Returns the cases that there is no room for.
+    fn shorten(&mut self, Agenda { talk, cases, .. }: &mut Agenda) -> Vec<usize> {
+        if cases.len() <= MOST_FINDINGS {
+            return Vec::new();
+        }
+        let (seat, all) = (&talk.reviewer.reply.id, cases.len());
+        self.notes.push(format!("{seat} was asked to test only {MOST_FINDINGS} of {all} findings"));
+        cases.split_off(MOST_FINDINGS)
     }
 
     fn read(&mut self, round: Round, reply: &Reply, agenda: &Agenda) -> BTreeMap<usize, Ruling> {
@@ -199,7 +215,8 @@ impl Agenda<'_> {
         let schema = prompt::schema(include_str!("prompts/rulings.schema.json"), &assignment.fit);
         let mut prompt = assignment.prompt(spec);
         prompt.messages.extend(reviewer.said.clone());
-        prompt.messages.push(Message::user(rulings::question(&cases, &remarks)));
+        let question = rulings::question(&cases, &remarks, assignment.fit.for_examination());
+        prompt.messages.push(Message::user(question));
         prompt.answer_schema = Some(schema).filter(|_| !reviewer.reply.refused_schema);
         prompt.keeps_broken_off = false;
         prompt
@@ -210,14 +227,16 @@ impl Agenda<'_> {
 fn on_finding(ruling: Ruling, check: impl FnOnce(&Ruling) -> Check) -> Option<Ruling> {
     match ruling.ruling {
         Stance::Upheld | Stance::Unsure => Some(ruling),
-        Stance::NoFault => Some(Ruling { ruling: Stance::Unsure, ..ruling }),
-        Stance::Refuted => match check(&ruling) {
-            Check::Pending => None,
-            Check::Sound => Some(ruling),
-            Check::Flawed(flaw) => {
-                Some(Ruling { counts: false, flaw: Some(flaw.to_string()), ..ruling })
+        Stance::Refuted | Stance::NoFault => {
+            let ruling = Ruling { ruling: Stance::Refuted, ..ruling };
+            match check(&ruling) {
+                Check::Pending => None,
+                Check::Sound => Some(ruling),
+                Check::Flawed(flaw) => {
+                    Some(Ruling { counts: false, flaw: Some(flaw.to_string()), ..ruling })
+                }
             }
-        },
+        }
     }
 }
 

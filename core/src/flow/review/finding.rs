@@ -45,6 +45,9 @@ pub struct ReviewFinding {
     /// Only a re-review has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Novelty>,
+    /// Its code has changed, and the panel has yet to rule whether that fixed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_ruling: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dismissal: Option<Dismissal>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

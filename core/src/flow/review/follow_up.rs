@@ -32,20 +32,30 @@ pub struct Said {
     pub remark: String,
     /// The remark may hold a finding that code could not read, so other models must clear it.
     pub needs_ruling: bool,
+    /// The remark holds what looks like a finding or a rejection.
+    objects: bool,
 }
 
 impl Said {
-    /// Adds the findings of a try that was given up, unless they have been made again.
-    pub fn add(&mut self, findings: Vec<Finding>) {
-        for finding in findings {
-            let repeats = |it: &Finding| {
-                it.title == finding.title
-                    && it.severity <= finding.severity
-                    && it.place <= finding.place
+    /// Adds what a try that was given up said, unless it has been said again.
+    pub fn add(&mut self, given_up: Self) {
+        let mut unmatched = self.findings.clone();
+        for old in given_up.findings {
+            let repeats = |new: &Finding| {
+                new.title == old.title
+                    && (new.severity <= old.severity || old.severity == Severity::Ungraded)
+                    && new.place <= old.place
+                    && (old.file.is_none() || new.file == old.file)
             };
-            if !self.findings.iter().any(repeats) {
-                self.findings.push(finding);
+            match unmatched.iter().position(repeats) {
+                Some(place) => _ = unmatched.swap_remove(place),
+                None => self.findings.push(old),
             }
+        }
+        // A listed finding accounts for what only looked like one.
+        if given_up.objects && self.findings.is_empty() {
+            self.remark = format!("{}\n\n{}", given_up.remark, self.remark).trim().to_owned();
+            self.needs_ruling = true;
         }
     }
 }
@@ -164,7 +174,7 @@ impl<'a> Task<'a> {
         let needs_ruling = objects || form != Form::Plain && !prose.is_empty();
         let remark =
             if objects && prose.is_empty() { answers.join("\n").trim().into() } else { prose };
-        let content = Said { findings, dead_code, suggestions, remark, needs_ruling };
+        let content = Said { findings, dead_code, suggestions, remark, needs_ruling, objects };
         Judged { content, flaw, follow_up }
     }
 }

@@ -47,8 +47,8 @@ impl<'a> Ground<'a> {
     /// `sent` is what the reviewers were shown. A finding may also be in the rest of `whole`, which
     /// an earlier review has read.
     pub fn new(sent: &'a Change, whole: &'a Change) -> Self {
-        let sent_paths = sent.sent_paths();
-        let rest = whole.numbered_files().filter(|file| !sent_paths.contains(&file.path));
+        let sent_diffs: HashSet<_> = sent.sent_files().map(|file| &*file.diff).collect();
+        let rest = whole.numbered_files().filter(|file| !sent_diffs.contains(&*file.diff));
         let files: Vec<_> = sent.numbered_files().chain(rest).collect();
         let loose = sent.sent_files().filter(|file| file.is_loose);
         Self {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::case::Case;
 use crate::change::ChangedFile;
 use crate::look::squeezed;
-use crate::text::{DIGEST_DIGITS, digest};
+use crate::text::{DIGEST_DIGITS, LONG_DIGEST_DIGITS, digest, long_digest};
 
 /// What an id names. Its first letter says, since no hex digit is one of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,14 +29,16 @@ pub fn kind_of(text: &str) -> Option<IdKind> {
         _ => (IdKind::Finding, text),
     };
     let (digits, number) = rest.split_once('-').unwrap_or((rest, "1"));
-    let is_digest =
-        digits.len() == DIGEST_DIGITS && digits.bytes().all(|it| it.is_ascii_hexdigit());
+    let length = if kind == IdKind::UnreadFile { LONG_DIGEST_DIGITS } else { DIGEST_DIGITS };
+    let is_digest = digits.len() == length && digits.bytes().all(|it| it.is_ascii_hexdigit());
     (is_digest && number.parse::<u32>().is_ok()).then_some(kind)
 }
 
-/// It changes with the file's contents, so accepting one version accepts no later one.
-pub(super) fn of_unread(file: &ChangedFile) -> String {
-    format!("{UNREAD}{}", file.version)
+/// It changes with the file's contents, so accepting one version accepts no later one. `patches`
+/// are the change's entries for one path.
+pub(super) fn of_unread(patches: &[&ChangedFile]) -> String {
+    let versions = Vec::from_iter(patches.iter().map(|file| file.version.as_str()));
+    format!("{UNREAD}{}", long_digest(&versions))
 }
 
 /// Gives each finding an id. Of several on one line and in one category, the worst has the plain one.
@@ -66,7 +68,8 @@ mod tests {
             ("3fa85f6457b2", Some(IdKind::Finding)),
             ("3fa85f6457b2-2", Some(IdKind::Finding)),
             ("x3fa85f6457b2", Some(IdKind::UnquotedFinding)),
-            ("u3fa85f6457b2", Some(IdKind::UnreadFile)),
+            ("u3fa85f6457b23fa85f6457b23fa85f64", Some(IdKind::UnreadFile)),
+            ("u3fa85f6457b2", None),
             ("3fa85f6457b", None),
             ("3fa85f6457b2-", None),
             ("uu3fa85f6457b2", None),

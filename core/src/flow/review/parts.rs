@@ -91,6 +91,11 @@ impl Part {
         self.0.iter().filter_map(|piece| piece.path.as_deref()).collect()
     }
 
+    /// Whether it holds text that belongs to no file.
+    pub fn has_other_text(&self) -> bool {
+        self.0.iter().any(|piece| piece.path.is_none() && !piece.body.trim().is_empty())
+    }
+
     pub fn first_line(&self) -> usize {
         self.0[0].first_line
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::fit::Fit;
 use super::parts::Part;
 use super::{Examine, Spec};
+use crate::change::Fate;
 use crate::chat::Prompt;
 use crate::limits::size;
 use crate::text::{given, quote, some_of};
@@ -24,7 +25,8 @@ pub fn review(spec: &Spec, part: &Part, fit: &Fit, is_split: bool) -> Prompt {
         blocks.push(format!(
             "Before you answer, check the callers of what has changed, and look up whatever you \
              suspect and cannot confirm from the diff. You may read {} in all. If the change \
-             breaks code that it doesn't touch, give that code's file, line and evidence.",
+             breaks code that it doesn't touch, give that code's \"file\", \"line\" and \
+             \"evidence\", though it is not in the diff.",
             size(allowance.bytes)
         ));
     }
@@ -87,7 +89,9 @@ fn context(spec: &Spec, fit: &Fit) -> Vec<String> {
         blocks.push(quote::material("notes", &notes.join("\n")));
     }
     if has_unsent {
-        let offer = if fit.for_review().is_some() { " You may read a skipped one." } else { "" };
+        let has_skipped = spec.change.files.iter().any(|file| file.fate() == Fate::Skipped);
+        let may_read = has_skipped && fit.for_review().is_some();
+        let offer = if may_read { " You may read those that they call skipped." } else { "" };
         blocks.push(format!(
             "The files that those notes leave out are part of the change, and you are not asked \
              to review them.{offer}"
@@ -99,7 +103,7 @@ fn context(spec: &Spec, fit: &Fit) -> Vec<String> {
 /// A line for each reason, with the files that it holds for.
 fn unsent_files(spec: &Spec) -> Vec<String> {
     let mut by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for file in &spec.change.files {
+    for file in spec.change.files.iter().filter(|file| !file.is_sent()) {
         if let Some(reason) = file.reason {
             by_reason.entry(reason).or_default().push(&file.path);
         }

@@ -48,6 +48,8 @@ pub struct Assignment {
     pub name: String,
     pub part: Part,
     pub fit: Fit,
+    /// The seat's window, in tokens. It is 0 once the seat has been left with the diff alone.
+    window: Option<u32>,
     is_split: bool,
     halvings: usize,
 }
@@ -69,8 +71,9 @@ impl Assignment {
         let start = if self.name.is_empty() { "part " } else { &self.name };
         let half = |(part, letter): (Part, char)| Self {
             name: format!("{start}{letter}"),
+            fit: Fit::new(spec, &part, self.window),
             part,
-            fit: self.fit.clone(),
+            window: self.window,
             is_split: true,
             halvings: self.halvings + 1,
         };
@@ -79,7 +82,12 @@ impl Assignment {
 
     fn diff_alone(&self) -> Option<Self> {
         let name = format!("{} diff alone ", self.name).trim_start().to_owned();
-        (!self.fit.is_diff_alone()).then(|| Self { name, fit: Fit::default(), ..self.clone() })
+        (!self.fit.is_diff_alone()).then(|| Self {
+            name,
+            fit: Fit::default(),
+            window: Some(0),
+            ..self.clone()
+        })
     }
 }
 
@@ -104,7 +112,9 @@ pub fn read(spec: &Spec, seats: &[Seat], log: &Log) -> Result<Readings, Due> {
         for seat in seats {
             let fit = Fit::new(spec, &part, seat.window);
             let (name, part) = (name.clone(), part.clone());
-            by_seat.push(reader.ask(seat, Assignment { name, part, fit, is_split, halvings: 0 }));
+            let assignment =
+                Assignment { name, part, fit, window: seat.window, is_split, halvings: 0 };
+            by_seat.push(reader.ask(seat, assignment));
         }
         reader.prompts.take();
         readings.push(Reading { part, by_seat });
@@ -139,7 +149,7 @@ impl Reader<'_, '_> {
         let reply = &reviewer.reply;
         for text in &reply.broken_off {
             let Some(judged) = task().read_in(step, text, None) else { return Vec::new() };
-            said.add(judged.content.findings);
+            said.add(judged.content);
         }
 
         let smaller = if reply.error().is_some_and(|it| it.kind == FailureKind::TooLong) {
@@ -157,7 +167,7 @@ impl Reader<'_, '_> {
         let mut talks: Vec<_> = smaller.into_iter().flat_map(|it| self.ask(seat, it)).collect();
         if let Some(first) = talks.first_mut() {
             first.reviewer.reply.add_spending(reply);
-            first.said.add(said.findings);
+            first.said.add(said);
         }
         talks
     }
@@ -182,10 +192,7 @@ impl Readings {
     pub fn notes(&self) -> IndexSet<String> {
         let note = |talk: &Conversation| {
             let shortfall = talk.shortfall.as_ref()?;
-            Some(format!(
-                "The window of {} is too small for more, so {shortfall}",
-                talk.reviewer.reply.id
-            ))
+            Some(format!("{} can't take more at once, so {shortfall}", talk.reviewer.reply.id))
         };
         self.conversations().filter_map(note).collect()
     }

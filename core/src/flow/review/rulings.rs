@@ -8,6 +8,8 @@ use super::case::Case;
 use super::docket::RemarkCase;
 use super::{Ruling, Stance};
 use crate::Reply;
+use crate::limits::size;
+use crate::look::Allowance;
 use crate::read::finding::{as_text, field};
 use crate::read::review::items_of;
 use crate::text::{fill, json, quote, shorten};
@@ -18,7 +20,7 @@ const ABOUT_REMARKS: &str = "An entry with \"remark\" is what a reviewer wrote o
     real, and \"upheld\" if it reports a real one. Neither needs a quote.\n\n";
 
 /// The findings are labelled first, and the remarks after them. None says who made it.
-pub fn question(cases: &[&Case], remarks: &[&RemarkCase]) -> String {
+pub fn question(cases: &[&Case], remarks: &[&RemarkCase], lookups: Option<Allowance>) -> String {
     let remark = |it: &&RemarkCase| json!({"finding": "", "remark": it.text});
     let entries = cases.iter().map(|case| entry(case)).chain(remarks.iter().map(remark));
     let line = |(mut entry, number): (Value, usize)| {
@@ -28,7 +30,11 @@ pub fn question(cases: &[&Case], remarks: &[&RemarkCase]) -> String {
     let lines: Vec<_> = entries.zip(1..).map(line).collect();
     let findings = quote::material("findings", &lines.join("\n"));
     let about_remarks = if remarks.is_empty() { "" } else { ABOUT_REMARKS };
-    let values = [("findings", &*findings), ("remarks", about_remarks)];
+    let offer = |it: Allowance| {
+        format!("You may look things up first, and read {} more.\n\n", size(it.bytes))
+    };
+    let offer = lookups.map(offer).unwrap_or_default();
+    let values = [("findings", &*findings), ("remarks", about_remarks), ("lookups", &offer)];
     fill(include_str!("prompts/examination.txt"), &values)
 }
 

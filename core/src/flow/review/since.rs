@@ -78,7 +78,8 @@ impl Basis {
             head: change.head.clone(),
             settings: spec.settings.clone(),
             // An unread file is not in `read`, so it does not spoil what is.
-            whole: decision.obstacles.iter().all(|obstacle| *obstacle == Obstacle::UnreadFile),
+            whole: decision.obstacles.iter().all(|obstacle| *obstacle == Obstacle::UnreadFile)
+                && !decision.findings.iter().any(|finding| finding.blocks && finding.awaits_ruling),
             files: hunk_digests(change),
             read: read.map(|file| file.version.clone()).collect(),
             refutations,
@@ -145,8 +146,9 @@ impl Since {
     ) -> (Self, String) {
         if let Some(why) = why_start_over(&earlier.basis, change, settings, checkout) {
             let carried = Carried::new(earlier, change, None, checkout);
-            let note =
-                format!("All of the change was reviewed again, since {why}. Its blockers are kept");
+            let note = format!(
+                "All of the change was reviewed again, since {why}. Its serious findings are kept"
+            );
             return (Self { new: None, carried, refutations: Vec::new() }, note);
         }
         let files = change.sent_files().filter_map(|file| unread_part(file, &earlier.basis.read));

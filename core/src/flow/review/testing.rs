@@ -66,6 +66,8 @@ pub enum Act {
     RunsOut(String),
     /// The connection is lost after this text.
     BreaksOff(String),
+    /// The connection is lost after the first text, and the host's retry gives the second.
+    Retries(String, String),
     /// Another model than the one asked for says this.
     Swapped(String),
 }
@@ -76,6 +78,7 @@ impl Act {
             Self::Says(it) | Self::RunsOut(it) | Self::BreaksOff(it) | Self::Swapped(it) => {
                 it.clone()
             }
+            Self::Retries(_, it) => it.clone(),
             Self::Fails(_) => String::new(),
         }
     }
@@ -91,6 +94,7 @@ impl Act {
                 reply.answer = Err(Failure::new(FailureKind::Unavailable, "It broke off."));
                 reply.broken_off.push(text.as_str().into());
             }
+            Self::Retries(first, _) => reply.broken_off.push(first.as_str().into()),
             Self::Swapped(_) => reply.attribution = Attribution::Mismatch,
         }
         reply

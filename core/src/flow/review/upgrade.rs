@@ -169,6 +169,7 @@ impl FirstChange {
             |path| ChangedFile { path, reason: Some(Reason::Unrecorded), ..ChangedFile::default() };
         files.extend(self.left_out.into_iter().map(left_out));
         Change {
+            has_secret_check: true,
             target: target(self.base.is_some(), self.head.is_some()),
             base: self.base,
             head: self.head,

@@ -141,10 +141,11 @@ impl Decision {
         let obstacles: Vec<_> = obstacles.into_iter().map(|(obstacle, _)| obstacle).collect();
         let is_outage = obstacles == [Obstacle::TooFewModels] && facts.only_providers_failed();
 
-        let into_finding = |Case { finding, votes, .. }| ReviewFinding {
-            position: grounding::position(&spec.change, &finding),
-            rulings: votes.rulings().cloned().collect(),
-            ..finding
+        let into_finding = |case: Case| ReviewFinding {
+            position: grounding::position(&spec.change, &case.finding),
+            rulings: case.votes.rulings().cloned().collect(),
+            awaits_ruling: case.awaits_ruling(),
+            ..case.finding
         };
         let gone = spec.since.iter().flat_map(|since| since.carried.gone.clone());
         let as_fixed =
@@ -216,10 +217,11 @@ impl Facts<'_> {
             let why = format!("{} that may block could not be graded.", count(ungraded, "finding"));
             found.push((Obstacle::UngradedFinding, why));
         }
+        let is_open = |case: &Case| self.falls_short(case) && !case.is_settled;
         let unplaced = self.cases(|case| {
             // Where one model's word would not block anyway, its place is not what lets it pass.
             let is_outvoted = self.gate.min_agreement > 1 && case.votes.rulings().next().is_some();
-            self.falls_short(case) && !case.finding.grounded && !is_outvoted
+            is_open(case) && !case.finding.grounded && !is_outvoted
         });
         if unplaced > 0 {
             let why = format!(
@@ -243,11 +245,11 @@ impl Facts<'_> {
                        the models that were asked.";
             found.push((Obstacle::TooFewModels, why.to_owned()));
         }
-        // A reviewer that failed must not be what lets a finding fall short.
+        // A reviewer or an examiner that failed must not be what lets a finding fall short.
         let silent = self.readings.reviewers.len().saturating_sub(self.readings.fewest_models());
         let needed = self.gate.min_agreement;
         let undecided = self.cases(|case| {
-            needed > 1 && self.falls_short(case) && case.finding.support() + silent >= needed
+            needed > 1 && is_open(case) && case.finding.support() + silent + case.unheard >= needed
         });
         if undecided > 0 {
             let serious = self.serious(undecided);
@@ -271,8 +273,8 @@ impl Facts<'_> {
         let accepted: HashSet<_> = accepted.map(|it| it.path.as_str()).collect();
         let mut underread = self.readings.parts.iter().filter(|reading| !reading.has_quorum());
         underread.any(|reading| {
-            let paths = reading.part.paths();
-            paths.is_empty() || paths.iter().any(|path| !accepted.contains(path))
+            let part = &reading.part;
+            part.has_other_text() || part.paths().iter().any(|path| !accepted.contains(path))
         })
     }
 

@@ -20,22 +20,24 @@ pub fn without_change(
     repository: &Repository,
     sides: &Sides,
 ) -> anyhow::Result<Option<Patterns>> {
-    let mut before = in_force.clone();
-    for file in [&config.user, &config.project].into_iter().flatten() {
+    let files = [&config.project, &config.user].into_iter().flatten();
+    let mut versions = Vec::new();
+    for file in files {
         let now = &file.choices.defaults;
-        if now.paths.is_empty() && now.exclude.is_empty() {
-            continue;
-        }
-        let Some(then) = at_base(file, repository, sides)? else { continue };
-        let is_added = |pattern: &String| {
-            now.exclude.contains(pattern)
-                && !then.exclude.contains(pattern)
-                && !own.exclude.contains(pattern)
-        };
-        before.exclude.retain(|pattern| !is_added(pattern));
-        if own.paths.is_empty() && before.paths == now.paths {
-            before.paths = then.paths;
-        }
+        let has_patterns = !now.paths.is_empty() || !now.exclude.is_empty();
+        let then = if has_patterns { at_base(file, repository, sides)? } else { None };
+        versions.push((now, then.unwrap_or_else(|| now.clone())));
+    }
+    let mut before = in_force.clone();
+    let was_excluded =
+        |pattern: &String| versions.iter().any(|(_, then)| then.exclude.contains(pattern));
+    before.exclude.retain(|pattern| own.exclude.contains(pattern) || was_excluded(pattern));
+    let is_new = |(now, then): &(&Defaults, Defaults)| {
+        now.paths == in_force.paths && then.paths != now.paths
+    };
+    if own.paths.is_empty() && versions.iter().any(is_new) {
+        let earlier = versions.into_iter().map(|(_, then)| then.paths).find(|it| !it.is_empty());
+        before.paths = earlier.unwrap_or_default();
     }
     Ok(Some(before).filter(|before| before != in_force))
 }

@@ -12,12 +12,12 @@ use brainstorm_core::flow::review::{
 };
 use brainstorm_core::tally::distinct_models;
 use brainstorm_project::{Gathered, Revisions, SizeLimit, TooLarge, Workspace, admit};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use self::admission::{Request, Source};
-use self::config_changes::Patterns;
+pub use self::config_changes::Patterns;
 use super::{App, Plan, rehearsal, requests};
 use crate::config::Defaults;
 use crate::results::{self, ReviewOrigin};
@@ -35,6 +35,8 @@ pub struct Material {
     pub dismissals: Vec<Dismissal>,
     /// What the caller knows `max_diff_kb` as.
     pub limit_name: &'static str,
+    /// `paths` and `exclude` as the caller wrote them, where the request has them in another form.
+    pub typed: Option<Patterns>,
 }
 
 pub enum Subject {
@@ -49,10 +51,12 @@ impl App {
         mut request: requests::Review,
         material: Material,
     ) -> anyhow::Result<Plan> {
-        let Material { subject, workspace, files, earlier, dismissals, limit_name } = material;
+        let Material { subject, workspace, files, earlier, dismissals, limit_name, typed } =
+            material;
         let defaults = &self.registry.choices.defaults;
         let own_patterns =
             Patterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
+        let options = own_options(&request, typed.as_ref().unwrap_or(&own_patterns));
         let advice = self.fill(&mut request.common)?;
         request.fill(defaults, matches!(subject, Subject::Git(None)));
         let source = source(subject, given(&request.base))?;
@@ -65,7 +69,7 @@ impl App {
         ids.sort();
         let settings =
             json!([ids, focus, instructions, lookup_rounds, gate, paths, exclude, common.files]);
-        let origin = ReviewOrigin { arguments: source.arguments() };
+        let origin = ReviewOrigin { arguments: source.arguments(), options };
         let admission = Request {
             source,
             patterns: Patterns { paths: paths.clone(), exclude: exclude.clone() },
@@ -124,6 +128,34 @@ impl App {
             session.flow().ok().with_context(|| format!("`since`: run {name} is no review."))?;
         Ok(results::review(&session, review).into_earlier())
     }
+}
+
+/// What a command must repeat in order to be the same review. The config supplies the rest again.
+fn own_options(
+    request: &requests::Review,
+    Patterns { paths, exclude }: &Patterns,
+) -> Vec<(String, String)> {
+    let requests::Review { common, fail_on, min_agreement, examine, .. } = request;
+    let options = [
+        ("--paths", json!(paths)),
+        ("--exclude", json!(exclude)),
+        ("--models", json!(common.models)),
+        ("--panel", json!(common.panel)),
+        ("--deep", json!(common.deep)),
+        ("--examine", json!(examine)),
+        ("--fail-on", json!(fail_on)),
+        ("--min-agreement", json!(min_agreement)),
+        ("--max-diff-kb", json!(request.max_diff_kb)),
+        ("--max-cost-usd", json!(common.max_cost_usd)),
+    ];
+    let written = |value: Value| match value {
+        Value::Null => String::new(),
+        Value::String(text) => text,
+        Value::Array(items) => Vec::from_iter(items.iter().filter_map(Value::as_str)).join(","),
+        other => other.to_string(),
+    };
+    let options = options.into_iter().map(|(flag, value)| (flag.to_owned(), written(value)));
+    options.filter(|(_, value)| !value.is_empty()).collect()
 }
 
 fn source(subject: Subject, base: Option<&str>) -> anyhow::Result<Source> {

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
+use brainstorm_core::flow::review::ReviewResult;
 use brainstorm_core::tally::Status;
 use brainstorm_core::{Run, Spec};
+use serde_json::Value;
 
 use super::{Lease, Runs, Unavailable};
 use crate::app::records::TURNED_OFF;
@@ -150,9 +152,10 @@ async fn load(saved: Saved) -> Session {
         let lost = "The run that this one follows up has been erased, and is no longer part of it.";
         session.warnings.push(lost.into());
     }
+    let is_readable = |json: &Value| ReviewResult::from_json(json.clone()).is_ok();
     if state == State::Done
-        && session.recorded.is_some()
         && matches!(session.run.spec, Spec::Review(_))
+        && session.recorded.as_ref().is_some_and(is_readable)
     {
         // Every view of a review is made from its recorded result, so the replay does not matter.
         session.is_done = true;
@@ -160,8 +163,8 @@ async fn load(saved: Saved) -> Session {
         && (!session.is_done || session.outcome.conclusion() != conclusion)
     {
         session.warnings.push(format!(
-                "This release reads the answers otherwise than the one that ran them. The JSON format has \
-                 the result as it was recorded, whose conclusion stands: {}",
+                "This release reads the answers otherwise than the one that ran them. The conclusion that \
+                 was recorded stands: {}",
                 conclusion.unwrap_or_default()
             ));
     }

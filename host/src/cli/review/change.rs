@@ -8,7 +8,7 @@ use brainstorm_core::flow::review::Earlier;
 use tokio_util::sync::CancellationToken;
 
 use super::pull_request::PullRequest;
-use crate::app::review::{Material, Subject};
+use crate::app::review::{Material, Patterns, Subject};
 use crate::app::{App, Plan, requests};
 use crate::cli::present::{self, Format, Presentation};
 use crate::cli::{input, output};
@@ -100,6 +100,7 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
             Subject::Git(range.map(Revisions::from).or(args.staged.then_some(Revisions::Staged)))
         }
     };
+    let typed = Patterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
     // Like git's, the paths start at the current folder.
     let here = top.as_ref().ok().and_then(|top| {
         Some(config.paths.cwd.canonicalize().ok()?.strip_prefix(top).ok()?.to_owned())
@@ -134,6 +135,7 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
         earlier,
         dismissals: Vec::new(),
         limit_name: "--max-diff-kb",
+        typed: Some(typed),
     };
     let pull_request = match args.pr {
         Some(number) => {

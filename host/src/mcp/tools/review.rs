@@ -52,6 +52,7 @@ async fn review(call: Call, Args { git, diff, request }: Args) -> anyhow::Result
         earlier,
         dismissals: Vec::new(),
         limit_name: "max_diff_kb",
+        typed: None,
     };
     call.report(app.plan_review(request, material).await?).await
 }

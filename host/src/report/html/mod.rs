@@ -98,7 +98,7 @@ fn framed(frame: Frame, body: Markup) -> String {
                     p.facts {
                         (date(&summary.created_at)) "."
                         @if !judged.is_empty() { " Judged: " (judged) "." }
-                        @if !read.is_empty() { " Read: " (read) "." }
+                        @if !read.is_empty() { " Looked up: " (read) "." }
                     }
                     (notes(&summary.notes))
                 }

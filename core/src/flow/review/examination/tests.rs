@@ -21,6 +21,7 @@ fn a_finding_falls_only_when_two_models_refute_it_and_none_upholds_it() {
     let refutes = || rules("refuted");
     let upholds = || rules("upheld");
     let unsure = || rules("unsure");
+    let no_fault = |quote| quoting("no_fault", "", quote);
     let unreadable = Act::Says("It is wrong.".into());
     for (name, rulings, standing, turns) in [
         ("two others", vec![upholds(), refutes(), refutes()], Refuted, 2),
@@ -30,7 +31,8 @@ fn a_finding_falls_only_when_two_models_refute_it_and_none_upholds_it() {
         ("a third upholds it", vec![refutes(), refutes(), refutes(), upholds()], Disputed, 3),
         ("one upholds it", vec![refutes(), upholds(), unsure()], Upheld, 2),
         ("no ruling", vec![refutes(), Act::Fails(FailureKind::Auth), unreadable], Lone, 2),
-        ("no quote", vec![refutes(), rules("no_fault"), rules("no_fault")], Lone, 2),
+        ("no quote", vec![refutes(), no_fault(""), no_fault("")], Lone, 2),
+        ("the word for a remark", vec![upholds(), no_fault(GUARD), no_fault(GUARD)], Refuted, 2),
         ("another model", vec![unsure(), refutes(), Act::Swapped(refutes().text())], Disputed, 3),
         ("a cut answer", vec![unsure(), refutes(), Act::RunsOut(refutes().text())], Disputed, 3),
     ] {

@@ -1,15 +1,20 @@
+use serde_json::json;
+
 use super::*;
 use crate::Admitted;
-use crate::change::{Increment, Reason};
+use crate::change::{Increment, Reason, Secret};
 use crate::failure::FailureKind;
 use crate::flow::review::testing::*;
-use crate::flow::review::{Novelty, Verdict};
+use crate::flow::review::{Gate, Novelty, Verdict};
 
 const OTHER: &str = "--- /dev/null\n+++ b/other.py\n@@ -0,0 +1 @@\n+unrelated = 1\n";
 const FIX: &str = "    return sum(rows) / max(1, len(rows))";
 
 fn earlier(change: Change, scripts: &[Script]) -> Earlier {
-    let review = play(Spec { change, ..deep_spec() }, scripts).review;
+    as_earlier(play(Spec { change, ..deep_spec() }, scripts))
+}
+
+fn as_earlier(Played { review, .. }: Played) -> Earlier {
     let basis = Basis::new(&review.spec, &review.decision);
     Earlier { basis, findings: review.decision.findings }
 }
@@ -140,4 +145,52 @@ fn an_unread_file_stays_in_the_way_though_nothing_new_is_sent() {
     };
     let played = again(approved(with_unread()), with_unread(), &[clean(), clean()]);
     assert_eq!((played.review.decision.verdict, played.turns.len()), (Verdict::Inconclusive, 0));
+}
+
+#[test]
+fn a_finding_that_left_a_review_undecided_is_not_settled_by_being_overlooked() {
+    let missing = json!({"title": "The migration is missing", "severity": "critical"});
+    let ruled = |stance| clean().ruling(rules(stance));
+    for (scripts, verdict) in [
+        ([clean(), clean()], Verdict::Inconclusive),
+        ([ruled("upheld"), clean()], Verdict::Inconclusive),
+        ([clean(), ruled("upheld")], Verdict::NeedsChanges),
+        ([ruled("refuted"), ruled("refuted")], Verdict::ApproveWithWarnings),
+    ] {
+        let then = earlier(change(STATS), &[finds(missing.clone()), clean()]);
+        assert_eq!(again(then, change(STATS), &scripts).review.decision.verdict, verdict);
+    }
+}
+
+#[test]
+fn a_fix_that_a_failure_left_without_a_ruling_is_put_to_the_next_panel() {
+    let fixed = || change(&STATS.replace(DIVISION, FIX));
+    let refutes = || clean().ruling(quoting("refuted", "stats.py", FIX));
+    let down = || fails(FailureKind::Unavailable);
+    let down_later = || clean().ruling(Act::Fails(FailureKind::Unavailable));
+    for scripts in [[down(), down()], [refutes(), down_later()]] {
+        let failed = as_earlier(again(blocked(), fixed(), &scripts));
+        let decision = again(failed, fixed(), &[refutes(), refutes()]).review.decision;
+        assert_eq!((decision.verdict, decision.fixed.len()), (Verdict::Approve, 1));
+    }
+}
+
+#[test]
+fn a_blocker_that_more_models_find_again_has_their_agreement() {
+    let then = earlier(change(STATS), &[finds(division("high")), clean()]);
+    let (since, _) = Since::new(then, &change(STATS), "stricter", None);
+    let gate = Gate { min_agreement: 2, ..deep_spec().gate };
+    let spec = Spec { since: Some(since), gate, ..deep_spec() };
+    let decision = play(spec, &[finds(division("high")), finds(division("high"))]).review.decision;
+    assert_eq!((decision.verdict, decision.findings[0].support()), (Verdict::NeedsChanges, 2));
+}
+
+#[test]
+fn a_secret_is_gone_only_if_it_was_looked_for() {
+    for (has_secret_check, verdict) in [(true, Verdict::Approve), (false, Verdict::NeedsChanges)] {
+        let secrets = vec![Secret { path: "stats.py".into(), lines: vec![2] }];
+        let then = approved(Change { secrets, ..change(STATS) });
+        let now = Change { has_secret_check, ..change(STATS) };
+        assert_eq!(again(then, now, &[clean(), clean()]).review.decision.verdict, verdict);
+    }
 }

@@ -3,7 +3,8 @@ use serde_json::json;
 use super::Obstacle::*;
 use super::Verdict::*;
 use super::*;
-use crate::change::{Change, Secret};
+use crate::Admitted;
+use crate::change::{Change, ChangedFile, Secret};
 use crate::failure::FailureKind::{Auth, Budget, RateLimit, Timeout, TooLong, Unavailable};
 use crate::flow::review::testing::*;
 use crate::flow::review::{Dismissal, Examine};
@@ -92,6 +93,12 @@ fn a_failure_never_lets_a_finding_fall_short_of_min_agreement() {
                 Inconclusive,
                 &[MissingVotes],
             ),
+            (
+                "an examiner failed",
+                vec![high(), clean().ruling(Act::Fails(Timeout))],
+                Inconclusive,
+                &[MissingVotes],
+            ),
             ("a seat failed", vec![high(), clean(), fails(Auth)], Inconclusive, &[MissingVotes]),
         ],
     );
@@ -154,13 +161,13 @@ fn nothing_that_a_reviewer_wrote_is_lost() {
                 "a retry takes it back",
                 vec![says(&fragment).then(clean()), clean()],
                 NeedsChanges,
-                &[],
+                &[OpenRemark, TooFewModels],
             ),
             (
                 "it ran out",
                 vec![Act::RunsOut(fragment.clone()).into(), clean(), clean()],
                 NeedsChanges,
-                &[],
+                open,
             ),
             (
                 "it broke off",
@@ -172,6 +179,60 @@ fn nothing_that_a_reviewer_wrote_is_lost() {
     );
     let remarks = decided(deep_spec(), &[says(PROSE), clean(), clean()]).remarks;
     assert!(remarks[0].text.contains(PROSE), "{remarks:?}");
+}
+
+#[test]
+fn a_try_that_broke_off_keeps_what_it_said() {
+    let in_file = |file| json!({"title": "Injection", "severity": "high", "file": file});
+    let begun = |findings: &str| format!(r#"{{"findings": [{findings}"#);
+    let odd_escape = r#"{"title": "Loose pattern", "severity": "high", "description": "^\w+$", "replacement": "if a"#;
+    for (fragment, retry, titles, obstacles) in [
+        (
+            format!("{}, {}, {{", in_file("a.py"), in_file("b.py")),
+            vec![in_file("a.py")],
+            2,
+            &[UnplacedFinding][..],
+        ),
+        (format!("{}, {{", division("grave")), vec![division("low")], 1, &[]),
+        (odd_escape.to_owned(), Vec::new(), 1, &[]),
+        (r#"{"title": "Unsafe qu"#.to_owned(), Vec::new(), 0, &[OpenRemark]),
+    ] {
+        let script = Script::from(Act::Retries(begun(&fragment), list(&retry)));
+        let decision = decided(deep_spec(), &[script]);
+        assert_eq!(decision.findings.len(), titles, "{fragment}");
+        assert!(obstacles.iter().all(|it| decision.obstacles.contains(it)), "{decision:?}");
+        assert!(!decision.obstacles.contains(&UngradedFinding), "{fragment}");
+        assert!(decision.findings.iter().all(|it| it.replacement.is_empty()), "{fragment}");
+    }
+}
+
+#[test]
+fn an_acceptance_covers_only_what_was_accepted() {
+    let patch =
+        |version: &str| ChangedFile { version: version.into(), ..unsent("a", Reason::CutOff) };
+    let whole = change(STATS).files.remove(0);
+    let prose = Admitted::literal("wipe(home)");
+    for (accepted, files, rest, verdict) in [
+        (patch("1"), vec![patch("1")], Admitted::default(), ApproveWithWarnings),
+        (patch("1"), vec![patch("2")], Admitted::default(), Inconclusive),
+        (patch("1"), vec![patch("1"), patch("2")], Admitted::default(), Inconclusive),
+        (whole.clone(), vec![whole.clone()], Admitted::default(), ApproveWithWarnings),
+        (whole.clone(), vec![whole], prose, Inconclusive),
+    ] {
+        let id = crate::flow::review::identity::of_unread(&[&accepted]);
+        let dismissals = vec![Dismissal { id, ..Dismissal::default() }];
+        let change = Change { files, rest, ..Change::default() };
+        let spec = Spec { change, dismissals, ..deep_spec() };
+        assert_eq!(decided(spec, &[fails(Auth), fails(Auth)]).verdict, verdict);
+    }
+}
+
+#[test]
+fn a_file_that_is_sent_in_part_is_not_named_as_one_to_pass_over() {
+    let mut spec = deep_spec();
+    spec.change.files[0].reason = Some(Reason::CutOff);
+    let prompt = format!("{:?}", play(spec, &[clean()]).turns[0].prompt.messages);
+    assert!(prompt.contains("len(rows)") && !prompt.contains("not asked to review"), "{prompt}");
 }
 
 #[test]
@@ -205,7 +266,7 @@ fn each_fate_caps_the_verdict_whether_or_not_anything_is_sent() {
         for (mut change, calls) in [(change(STATS), 2), (Change::default(), 0)] {
             let file = unsent("other", reason);
             let acceptance = Dismissal {
-                id: crate::flow::review::identity::of_unread(&file),
+                id: crate::flow::review::identity::of_unread(&[&file]),
                 ..Dismissal::default()
             };
             let dismissals = if is_accepted { vec![acceptance] } else { Vec::new() };
