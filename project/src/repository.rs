@@ -23,7 +23,6 @@ pub struct Repository {
     pub folder: PathBuf,
     /// Where it is not what the caller would expect.
     pub(crate) notes: Vec<String>,
-    cancel: CancellationToken,
 }
 
 impl Project {
@@ -53,7 +52,6 @@ impl Project {
             dir: Dir::open_ambient_dir(folder, cap_std::ambient_authority())?,
             folder: folder.clone(),
             notes,
-            cancel: cancel.clone(),
         })
     }
 }
@@ -69,7 +67,7 @@ impl Repository {
     }
 
     pub fn tree(&self, view: View) -> anyhow::Result<Tree> {
-        Tree::open(view, &self.cancel)
+        Tree::with_git(self.git.clone(), view)
     }
 
     pub fn has_commit(&self, id: &str) -> bool {
@@ -114,7 +112,10 @@ impl Repository {
             room -= message.len();
             kept.push(message.to_string());
         }
-        let all = list(&["--count"]).ok().and_then(|it| it.trim().parse().ok()).unwrap_or(0);
+        let mut all = listed.matches('\0').count();
+        if all == MOST_COMMITS {
+            all = list(&["--count"]).ok().and_then(|it| it.trim().parse().ok()).unwrap_or(all);
+        }
         if kept.len() < all {
             let left_out = count(all - kept.len(), "commit message");
             notes.push(format!("Of {all} commits, the oldest {left_out} did not go to the reviewers. Their changes did"));

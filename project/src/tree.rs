@@ -49,8 +49,12 @@ pub(crate) type Text = Result<Admitted, Reason>;
 
 impl Tree {
     pub fn open(view: View, cancel: &CancellationToken) -> anyhow::Result<Self> {
+        Self::with_git(Git::new(&view.folder, cancel)?, view)
+    }
+
+    pub(crate) fn with_git(git: Git, view: View) -> anyhow::Result<Self> {
         Ok(Self {
-            git: Git::new(&view.folder, cancel)?,
+            git,
             dir: Dir::open_ambient_dir(&view.folder, cap_std::ambient_authority())?,
             policy: Policy::new(&[], &view.exclude)?,
             view,

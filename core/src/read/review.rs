@@ -1,5 +1,6 @@
 //! Reads one answer: every finding in it, however it is wrapped, and how plain its form is.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -47,16 +48,23 @@ pub struct Reading {
 
 /// What the model was shown, which it may be quoting. Only letters, digits and square brackets are
 /// kept, so that margins, escapes and spacing don't hide a copy.
-pub struct Material(String);
+pub struct Material<'a> {
+    texts: Vec<&'a str>,
+    /// It is made on first use, since a plain answer needs no comparison.
+    kept: OnceCell<String>,
+}
 
-impl Material {
-    pub fn new(texts: &[&str]) -> Self {
-        let kept = |c: &char| c.is_alphanumeric() || matches!(c, '[' | ']');
-        Self(texts.iter().flat_map(|text| text.chars()).filter(kept).collect())
+impl<'a> Material<'a> {
+    pub fn new(texts: &[&'a str]) -> Self {
+        Self { texts: texts.to_vec(), kept: OnceCell::new() }
     }
 
     fn holds(&self, text: &str) -> bool {
-        self.0.contains(&Self::new(&[text]).0)
+        let kept = |texts: &[&str]| -> String {
+            let is_kept = |c: &char| c.is_alphanumeric() || matches!(c, '[' | ']');
+            texts.iter().flat_map(|text| text.chars()).filter(is_kept).collect()
+        };
+        self.kept.get_or_init(|| kept(&self.texts)).contains(&kept(&[text]))
     }
 }
 

@@ -62,7 +62,7 @@ impl Said {
 
 /// What the reviewers were asked to do.
 pub struct Task<'a> {
-    material: Material,
+    material: Material<'a>,
     /// Only a review has one, and a verdict.
     ground: Option<Ground<'a>>,
     other_keys: &'static [&'static str],
@@ -90,7 +90,7 @@ impl<'a> Task<'a> {
     }
 
     /// For the flows that list findings and give no verdict.
-    pub fn listing(code: &str) -> Self {
+    pub fn listing(code: &'a str) -> Self {
         let (material, other_keys) = (Material::new(&[code]), &["dead_code", "suggestions"]);
         Self {
             material,

@@ -1,5 +1,6 @@
 //! Places a finding in the change: by the code that it quotes, or else by its file and line.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
@@ -33,9 +34,15 @@ pub struct Ground<'a> {
     is_code: bool,
 }
 
-/// One file's lines in the diff.
+/// One file in the diff.
 struct Shown<'a> {
     file: &'a ChangedFile,
+    /// It is made on first use, since most files have no finding.
+    index: OnceCell<Index<'a>>,
+}
+
+/// A file's lines in the diff.
+struct Index<'a> {
     ranges: Vec<RangeInclusive<u32>>,
     /// Without spaces, which models change as they quote.
     code: String,
@@ -102,7 +109,7 @@ impl<'a> Ground<'a> {
 
     /// Moves the finding to the code that it quotes: in a file that it names, or else, if its own
     /// line is no place in the change, on any changed line.
-    fn by_quote(&self, finding: &mut Finding, named: &[&Shown]) -> bool {
+    fn by_quote(&self, finding: &mut Finding, named: &[&Shown<'a>]) -> bool {
         let quotes = quotes(&finding.evidence);
         let distance = |line: &Line| line.distance(finding.line.unwrap_or_default());
         let in_named = quotes.iter().find_map(|quote| {
@@ -128,30 +135,36 @@ impl<'a> Ground<'a> {
 
 impl<'a> Shown<'a> {
     fn new(file: &'a ChangedFile) -> Self {
-        let mut code = String::new();
-        let mut lines = Vec::new();
-        for line in hunks::lines(&file.diff) {
-            lines.push((code.len(), line));
-            code.extend(line.raw.split_whitespace().chain(["\n"]));
-        }
-        Self { file, ranges: hunks::ranges(&file.diff), code, lines }
+        Self { file, index: OnceCell::new() }
+    }
+
+    fn index(&self) -> &Index<'a> {
+        self.index.get_or_init(|| {
+            let mut code = String::new();
+            let mut lines = Vec::new();
+            for line in hunks::lines(&self.file.diff) {
+                lines.push((code.len(), line));
+                code.extend(line.raw.split_whitespace().chain(["\n"]));
+            }
+            Index { ranges: hunks::ranges(&self.file.diff), code, lines }
+        })
     }
 
     /// A finding with no line is about the file as a whole, as is any on a file that is only renamed.
     fn shows(&self, line: Option<u32>) -> bool {
-        let Some(line) = line.filter(|_| !self.ranges.is_empty()) else { return true };
+        let Some(line) = line.filter(|_| !self.index().ranges.is_empty()) else { return true };
         let is_near = |range: &RangeInclusive<u32>| {
             (range.start().saturating_sub(SLACK)..=range.end().saturating_add(SLACK))
                 .contains(&line)
         };
-        self.ranges.iter().any(is_near)
+        self.index().ranges.iter().any(is_near)
     }
 
     /// Of a removed line and the one that has its number now, the finding's quote decides.
     fn code_of(&self, finding: &Finding) -> Option<Code> {
         let number = finding.line?;
         let quotes = quotes(&finding.evidence);
-        let lines = || self.lines.iter().map(|(_, line)| line);
+        let lines = || self.index().lines.iter().map(|(_, line)| line);
         let here = lines().enumerate().filter(|(_, line)| line.distance(number) == 0);
         let (index, line) = here.min_by_key(|(_, line)| {
             let code = squeezed(line.code);
@@ -168,9 +181,9 @@ impl<'a> Shown<'a> {
     }
 
     fn matches(&self, quote: &str) -> impl Iterator<Item = (&Self, Line<'a>)> {
-        memmem::find_iter(self.code.as_bytes(), quote).map(move |at| {
-            let index = self.lines.partition_point(|(start, _)| *start <= at) - 1;
-            (self, self.lines[index].1)
+        memmem::find_iter(self.index().code.as_bytes(), quote).map(move |at| {
+            let index = self.index().lines.partition_point(|(start, _)| *start <= at) - 1;
+            (self, self.index().lines[index].1)
         })
     }
 }
@@ -231,7 +244,7 @@ fn by_line(finding: &mut Finding, named: &[&Shown]) -> bool {
         && !file.shows(finding.line)
     {
         // A range, such as a whole function, may start well before the change.
-        let mut starts = file.ranges.iter().map(|hunk| *hunk.start());
+        let mut starts = file.index().ranges.iter().map(|hunk| *hunk.start());
         finding.line = starts.find(|start| (first..=last).contains(start)).or(finding.line);
     }
     let shown: Vec<_> = named.iter().copied().filter(|it| it.shows(finding.line)).collect();

@@ -63,6 +63,8 @@ use crate::{Due, Flow, IsStopped, Log, Reply, Seat};
 pub struct Review {
     pub spec: Arc<Spec>,
     seats: Vec<Seat>,
+    /// None before the first advance.
+    parts: Option<Vec<parts::Part>>,
     /// None until every part has been read. The docket has no rulings yet.
     reviewed: Option<Arc<(Readings, Docket)>>,
     examination: Examination,
@@ -75,7 +77,8 @@ impl Flow for Review {
         let reviewed = match &mut self.reviewed {
             Some(reviewed) => reviewed,
             unread => {
-                let readings = reading::read(spec, &self.seats, log)?;
+                let parts = self.parts.get_or_insert_with(|| parts::split(spec.sent()));
+                let readings = reading::read(spec, parts, &self.seats, log)?;
                 let docket = Docket::new(spec, &readings, is_stopped);
                 unread.insert(Arc::new((readings, docket)))
             }
@@ -125,6 +128,7 @@ impl Review {
     pub(super) fn new(spec: Arc<Spec>, seats: &[Seat]) -> Self {
         Self {
             seats: seats.to_vec(),
+            parts: None,
             reviewed: None,
             examination: Examination::default(),
             decision: Decision::before_reading(&spec),

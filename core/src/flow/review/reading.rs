@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::fit::Fit;
 use super::follow_up::{Said, Task};
-use super::parts::{self, Part};
+use super::parts::Part;
 use super::{Reviewer, Spec, prompt};
 use crate::chat::Prompt;
 use crate::failure::FailureKind;
@@ -99,14 +99,13 @@ struct Reader<'a, 'b> {
     prompts: RefCell<Vec<(String, Fit, Prompt)>>,
 }
 
-pub fn read(spec: &Spec, seats: &[Seat], log: &Log) -> Result<Readings, Due> {
+pub fn read(spec: &Spec, parts: &[Part], seats: &[Seat], log: &Log) -> Result<Readings, Due> {
     let task = LazyCell::new(|| Task::review(spec));
     let step = log.step("review", "Reviewing");
     let mut reader = Reader { spec, task: &|| &task, step, prompts: RefCell::default() };
-    let parts = parts::split(spec.sent());
     let is_split = parts.len() > 1;
     let mut readings = Vec::new();
-    for (part, number) in parts.into_iter().zip(1..) {
+    for (part, number) in parts.iter().cloned().zip(1..) {
         let name = if is_split { format!("part {number}") } else { String::new() };
         let mut by_seat = Vec::new();
         for seat in seats {

@@ -1,5 +1,8 @@
 //! Runs git to read a repository, and keeps it from writing or from starting other programs.
 
+#[cfg(unix)]
+mod lifeline;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -44,6 +47,8 @@ pub struct Git {
     /// An index of our own, in place of the repository's.
     index: Option<PathBuf>,
     cancel: CancellationToken,
+    #[cfg(unix)]
+    lifeline: Option<std::sync::Arc<lifeline::Lifeline>>,
 }
 
 /// The top folder of the repository that holds `folder`.
@@ -71,6 +76,8 @@ impl Git {
             is_submodule: false,
             index: None,
             cancel: cancel.clone(),
+            #[cfg(unix)]
+            lifeline: lifeline::Lifeline::start().map(Into::into),
         }
     }
 
@@ -186,21 +193,12 @@ impl Git {
             command.env("GIT_INDEX_FILE", index);
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        #[cfg(target_os = "linux")]
-        end_with_this_process(&mut command);
+        #[cfg(unix)]
+        if let Some(lifeline) = &self.lifeline {
+            lifeline.hold(&mut command);
+        }
         command
     }
-}
-
-/// The signal comes when the spawning thread ends, and that thread waits for git.
-#[cfg(target_os = "linux")]
-fn end_with_this_process(command: &mut Command) {
-    use std::os::unix::process::CommandExt;
-
-    use rustix::process::{Signal, set_parent_process_death_signal};
-
-    // SAFETY: the closure makes one system call, and neither allocates nor locks.
-    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
 }
 
 /// Waits for git, and ends it on a cancel, at the limit, or if `reading` its output went wrong.
