@@ -187,7 +187,7 @@ pub fn results(answers: &[(&Asked, &str)], left: &mut Allowance) -> String {
     }
     let Allowance { rounds, bytes } = left;
     format!(
-        "{told}Give your answer, or look again. Lookups left: {rounds}, with {} of results.",
+        "{told}Give your answer, or look again. Rounds left: {rounds}, with {} of results.",
         size(*bytes)
     )
 }

@@ -13,6 +13,8 @@ mod selection;
 #[cfg(test)]
 mod tests;
 
+use std::path::{Path, PathBuf};
+
 use brainstorm_core::Admitted;
 use brainstorm_core::change::{Reason, Secret};
 
@@ -21,6 +23,7 @@ pub(crate) use self::diffing::Header;
 pub use self::masking::mask;
 pub(crate) use self::selection::{Selection, is_bracketed_name};
 use crate::secret::scrubbed;
+use crate::slashed;
 
 /// A caller's own words or code, with key-shaped strings masked.
 pub fn words(text: &str) -> Admitted {
@@ -52,6 +55,8 @@ pub struct Policy {
     selection: Selection,
     /// The selection without what the change under review adds to it. None if it adds nothing.
     before_change: Option<Selection>,
+    /// Where the paths that it is asked about start, as a path from the top of the repository.
+    folder: PathBuf,
 }
 
 /// A changed file, as far as it is known before its contents are read.
@@ -106,7 +111,7 @@ pub(crate) enum Asked {
 impl Policy {
     /// Each pattern is a file, a folder or a glob. With no `paths`, every file is wanted.
     pub fn new(paths: &[String], exclude: &[String]) -> anyhow::Result<Self> {
-        Ok(Self { selection: Selection::new(paths, exclude)?, before_change: None })
+        Ok(Self { selection: Selection::new(paths, exclude)?, ..Self::default() })
     }
 
     /// Says what `paths` and `exclude` would be without the change under review. A file that only
@@ -115,13 +120,20 @@ impl Policy {
         Ok(Self { before_change: Some(Selection::new(paths, exclude)?), ..self })
     }
 
+    /// The same policy for paths that start at `folder`, which may lie below the top of a repository.
+    pub fn below(&self, folder: &Path) -> Self {
+        let top = folder.ancestors().find(|it| it.join(".git").exists());
+        let from_top = top.and_then(|top| folder.strip_prefix(top).ok()).unwrap_or(Path::new(""));
+        Self { folder: from_top.into(), ..self.clone() }
+    }
+
     pub(crate) fn selection(&self) -> &Selection {
         &self.selection
     }
 
     /// Why no part of this file may ever be sent, as far as its name tells.
     pub fn withholds(&self, path: &str) -> Option<Reason> {
-        if self.selection.excludes(path) {
+        if self.selection.excludes(&slashed(&self.folder.join(path))) {
             return Some(Reason::Exclude);
         }
         names::is_secret(path).then_some(Reason::SecretName)

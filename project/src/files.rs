@@ -1,6 +1,6 @@
 //! Reads the files that a caller names by path, folder or glob.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -9,9 +9,12 @@ use brainstorm_core::change::Reason;
 use brainstorm_core::chat::Attachment;
 use brainstorm_core::{Question, TextFile, limits};
 use globset::GlobBuilder;
+use tokio_util::sync::CancellationToken;
 
 use crate::admit::{Asked, Contents, Marks, Policy};
+use crate::attributes::{self, Source};
 use crate::blobs::Peeked;
+use crate::git::Git;
 use crate::notes::Notes;
 use crate::walk::{self, Filter};
 use crate::workspace::Located;
@@ -52,6 +55,7 @@ impl Project {
         let mut reader = Reader {
             project: self,
             policy: self.policy()?,
+            by_root: HashMap::new(),
             gathered: Gathered::default(),
             notes: Notes::default(),
             seen: HashSet::new(),
@@ -76,9 +80,40 @@ fn media_type(head: &[u8]) -> Option<&'static str> {
     }
 }
 
+/// Those of a folder's `entries` that git ignores by rules from outside the roots, or stores through
+/// a filter that may be a cipher. It fails outside a repository.
+fn kept_back_by_git(
+    at: &Located,
+    entries: &[walk::Entry],
+) -> anyhow::Result<HashMap<PathBuf, Reason>> {
+    let git = Git::new(&at.root.join(&at.relative), &CancellationToken::new())?;
+    let readable = entries.iter().filter(|(_, reason)| reason.is_none());
+    let paths: Vec<_> = readable
+        .filter_map(|(path, _)| path.strip_prefix(&at.relative).ok())
+        .map(slashed)
+        .collect();
+    let mut kept_back = HashMap::new();
+    for (path, now) in Source::working_tree(&git).of(paths.iter().map(String::as_str))? {
+        if attributes::marks(None, Some(&now), &git).filter.is_some() {
+            kept_back.insert(at.relative.join(path), Reason::Filtered);
+        }
+    }
+    // Git fails if it ignores none. Someone who names an ignored folder wants it.
+    let is_wanted = git.text(&["check-ignore", "--quiet", "."]).is_ok();
+    let ignored = git.output(&["check-ignore", "-z", "--stdin"], paths.join("\0").as_bytes());
+    let ignored = String::from_utf8_lossy(&ignored.ok().filter(|_| !is_wanted).unwrap_or_default())
+        .into_owned();
+    kept_back.extend(
+        ignored.split_terminator('\0').map(|path| (at.relative.join(path), Reason::Ignored)),
+    );
+    Ok(kept_back)
+}
+
 struct Reader<'a> {
     project: &'a Project,
     policy: Policy,
+    /// The policy for the paths below each root that has been met.
+    by_root: HashMap<PathBuf, Policy>,
     gathered: Gathered,
     notes: Notes,
     seen: HashSet<PathBuf>,
@@ -128,8 +163,10 @@ impl Reader<'_> {
     /// Returns how many files were found, whether or not they were then left out.
     fn folder(&mut self, at: &Located, filter: Option<&Filter>) -> anyhow::Result<usize> {
         let mut found = 0;
-        for (path, reason) in walk::list(&at.dir, &at.relative, filter)? {
-            match reason {
+        let entries = walk::list(&at.dir, &at.relative, filter)?;
+        let kept_back = kept_back_by_git(at, &entries).unwrap_or_default();
+        for (path, reason) in entries {
+            match reason.or(kept_back.get(&path).copied()) {
                 Some(reason) => self.notes.left_out(reason, &self.name(at, &path)),
                 None => {
                     found += 1;
@@ -156,12 +193,9 @@ impl Reader<'_> {
     fn open(&mut self, at: &Located, path: &Path, asked: Asked) -> Result<Option<Peeked>, Reason> {
         let target = at.dir.canonicalize(path).map_err(|_| Reason::Unreadable)?;
         // A link with a harmless name may lead to a secret.
-        let by_name = |path: &Path| {
-            // `exclude` starts at the top of the repository, which may lie above the root.
-            let is_excluded = self.policy.selection().excludes(&slashed(&at.in_repository(path)));
-            let by_policy = || self.policy.screen_name(&slashed(path), Marks::default(), asked);
-            is_excluded.then_some(Reason::Exclude).or_else(by_policy)
-        };
+        let policy =
+            self.by_root.entry(at.root.clone()).or_insert_with(|| self.policy.below(&at.root));
+        let by_name = |path: &Path| policy.screen_name(&slashed(path), Marks::default(), asked);
         if let Some(reason) = by_name(path).or_else(|| by_name(&target)) {
             return Err(reason);
         }
@@ -210,12 +244,6 @@ impl Reader<'_> {
 }
 
 impl Located {
-    /// A path below the root, as it is spelled from the top of the repository that holds the root.
-    fn in_repository(&self, path: &Path) -> PathBuf {
-        let top = self.root.ancestors().find(|folder| folder.join(".git").exists());
-        top.and_then(|top| self.root.strip_prefix(top).ok()).unwrap_or(Path::new("")).join(path)
-    }
-
     /// `relative`, in a form that also names the root itself.
     fn path(&self) -> &Path {
         if self.relative.as_os_str().is_empty() { Path::new(".") } else { &self.relative }

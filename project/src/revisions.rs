@@ -74,14 +74,14 @@ impl Sides {
         let mut sides =
             Self { old, takes_untracked: new == Revision::Working, new, ..Self::default() };
         // While a merge is being committed, the last commit lacks all that the other side brings.
-        if peel(git, "MERGE_HEAD", "commit").is_ok() {
-            let note = match peel(git, "AUTO_MERGE", "tree") {
-                Ok(merged) => {
+        if merge_state(git, "MERGE_HEAD", "commit").is_some() {
+            let note = match merge_state(git, "AUTO_MERGE", "tree") {
+                Some(merged) => {
                     check_resolved(git, &sides.new)?;
                     sides.old = merged;
                     "A merge is under way, so only what differs from git's own result was reviewed"
                 }
-                Err(_) => "A merge is under way, and all that it brings in was reviewed",
+                None => "A merge is under way, and all that it brings in was reviewed",
             };
             sides.notes.push(note.into());
         }
@@ -97,24 +97,25 @@ impl Sides {
         ensure!(!base.contains(".."), "`base` takes one branch or commit, such as main.");
         let mut branch = Self::of_range(&format!("{base}...HEAD"), git)?;
         let Some(to) = to else { return Ok(branch) };
-        if let Ok(merging) = peel(git, "MERGE_HEAD", "commit") {
-            branch.leave_out_upstream(base, &["HEAD", &merging], git);
-        }
+        let merging = merge_state(git, "MERGE_HEAD", "commit");
+        let tips = Vec::from_iter(["HEAD"].into_iter().chain(merging.as_deref()));
+        branch.leave_out_upstream(base, &tips, false, git);
         let Self { new, takes_untracked, .. } = Self::of(to, git)?;
         Ok(Self { new, takes_untracked, ..branch })
     }
 
     /// A local `main` is often stale, while a rebase or a merge has brought in what `origin/main`
     /// has. Those commits are other people's, so the old side moves up to the newest of them.
-    fn leave_out_upstream(&mut self, base: &str, tips: &[&str], git: &Git) {
+    fn leave_out_upstream(&mut self, base: &str, tips: &[&str], is_committed: bool, git: &Git) {
         let is_ancestor =
             |old: &str, new: &str| git.text(&["merge-base", "--is-ancestor", old, new]).is_ok();
         for name in copies_of(base, git) {
             let Ok(tip) = peel(git, &name, "commit") else { continue };
             let Ok(fork) = git.text(&[&["merge-base", &tip], tips].concat()) else { continue };
             let fork = fork.trim();
-            // A copy that holds the whole branch is where its author has pushed it.
-            if fork != self.old && is_ancestor(&self.old, fork) && !is_ancestor(tips[0], &tip) {
+            // A copy that holds the whole change is where its author has pushed it.
+            let holds_all = || is_committed && is_ancestor(tips[0], &tip);
+            if fork != self.old && is_ancestor(&self.old, fork) && !holds_all() {
                 self.old = fork.to_owned();
                 self.trusted = Some(tip);
                 let name = name.trim_start_matches(REMOTES);
@@ -188,7 +189,7 @@ impl Sides {
             takes_untracked: false,
         };
         if let (Some((base, _)), Some(new)) = (range.split_once("..."), new) {
-            sides.leave_out_upstream(base, &[new], git);
+            sides.leave_out_upstream(base, &[new], true, git);
         }
         Ok(sides)
     }
@@ -267,6 +268,13 @@ fn reversal(git: &Git, (from, old): (&str, &str), (to, new): (&str, &str)) -> Op
              For only what `{to}` adds, give `{from}...{to}`"
         )
     })
+}
+
+/// What git has noted under `name` about a merge. It would take a tag or a branch of that name too.
+fn merge_state(git: &Git, name: &str, kind: &str) -> Option<String> {
+    let id = peel(git, name, kind).ok()?;
+    let full_name = git.text(&["rev-parse", "--symbolic-full-name", name]).ok()?;
+    (!full_name.starts_with("refs/")).then_some(id)
 }
 
 /// The id of the commit or tree that `name` leads to, if the repository holds it.

@@ -78,7 +78,7 @@ impl<'a> Source<'a> {
     fn check_string(&self, key: &str, string: &StringLit) -> anyhow::Result<()> {
         ensure!(
             !string.value.contains(char::REPLACEMENT_CHARACTER),
-            "{}: this text is not UTF-8. Save the file as UTF-8.",
+            "{}: this text is not UTF-8, or holds the character U+FFFD. Type it again, and save the file as UTF-8.",
             self.place(string.start())
         );
         let is_path = || PATH_KEYS.iter().any(|name| text::same_name(name, key));

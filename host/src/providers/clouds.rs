@@ -3,12 +3,11 @@
 use anyhow::ensure;
 use serde::Deserialize;
 
-use crate::config::ProviderEntry;
+use crate::config::{Auth, ProviderEntry};
 use crate::credentials::{self, Machine};
 use crate::failure::{Failure, FailureKind};
 use crate::net::BaseUrl;
 
-const OWN_DOMAINS: [&str; 3] = [".amazonaws.com", ".api.aws", ".googleapis.com"];
 const PROJECT_VARIABLES: [&str; 2] = ["GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"];
 const LOCATION_VARIABLES: [&str; 2] = ["GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"];
 /// These choose a region or an endpoint, or the files that name a region or a project.
@@ -25,6 +24,36 @@ pub enum Cloud {
 }
 
 impl Cloud {
+    /// A name alone must not send a cloud's credentials to a host that is not the cloud's.
+    pub fn check_host(
+        &self,
+        host: &str,
+        entry: &ProviderEntry,
+        adapter: &str,
+    ) -> anyhow::Result<()> {
+        let ProviderEntry { adapter: named, api_key_env, region, project, profile, .. } = entry;
+        let is_meant = [named, api_key_env, region, project, profile].iter().any(|it| it.is_some())
+            || entry.auth.as_ref().is_some_and(Auth::is_login)
+            || entry.api_key_command.is_some();
+        let is_own = match self {
+            // Any customer can have a host under amazonaws.com, but not one with this label.
+            Self::Bedrock => region_in(host).is_some_and(|region| {
+                let service = host.split(&format!(".{region}.")).next().unwrap_or_default();
+                matches!(
+                    service.rsplit('.').next(),
+                    Some("bedrock-runtime" | "bedrock-runtime-fips")
+                )
+            }),
+            Self::Vertex(_) => host.ends_with(".googleapis.com"),
+        };
+        ensure!(
+            is_meant || is_own || entry.base_url.is_none(),
+            "its name is a cloud's, so {host} would get that cloud's credentials. If it should, add \
+             \"adapter\": \"{adapter}\". For a gateway, add \"adapter\": \"openai\""
+        );
+        Ok(())
+    }
+
     /// `written` is the URL of the entry or of a variable. For Vertex it may be only the host's.
     pub fn base_url(
         &self,
@@ -42,20 +71,6 @@ impl Cloud {
             (Self::Vertex(publisher), _) => vertex_url(publisher, written, entry, machine),
         }
     }
-}
-
-/// A name alone must not send a cloud's credentials to a host that is not the cloud's.
-pub fn check_host(host: &str, entry: &ProviderEntry, adapter: &str) -> anyhow::Result<()> {
-    let ProviderEntry { adapter: named, api_key_env, region, project, profile, .. } = entry;
-    let is_meant = [named, api_key_env, region, project, profile].iter().any(|it| it.is_some())
-        || entry.auth.is_some()
-        || entry.api_key_command.is_some();
-    ensure!(
-        is_meant || entry.base_url.is_none() || OWN_DOMAINS.iter().any(|it| host.ends_with(it)),
-        "its name is a cloud's, so {host} would get that cloud's credentials. If it should, add \
-         \"adapter\": \"{adapter}\". For a gateway, add \"adapter\": \"openai\""
-    );
-    Ok(())
 }
 
 /// Whether a cloud's URL depends on this variable. None of them holds a secret.

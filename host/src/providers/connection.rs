@@ -40,8 +40,8 @@ pub fn connect(
     };
     let parse = |url| http::parse_base_url(url, &declared.routes);
     let base_url = parse(&url)?;
-    if preset.is_some_and(|preset| preset.cloud.is_some()) {
-        clouds::check_host(base_url.host(), entry, &adapter.manifest.name)?;
+    if let Some(cloud) = preset.and_then(|preset| preset.cloud.as_ref()) {
+        cloud.check_host(base_url.host(), entry, &adapter.manifest.name)?;
     }
     // A vendor's key goes to another URL only when the entry names the variable.
     let is_own_url = entry.base_url.is_none()

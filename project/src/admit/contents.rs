@@ -175,6 +175,7 @@ fn without_nuls(text: &str) -> String {
 
 /// How many of a text's bytes are no text.
 struct Unprintable {
+    nuls: usize,
     /// The control characters, with the NULs.
     controls: usize,
     /// The bytes that decoding replaced.
@@ -187,6 +188,7 @@ impl Unprintable {
         let is_control = |byte: &u8| byte.is_ascii_control() && !b"\t\n\r\x0c\x1b".contains(byte);
         let wrong = memchr::memmem::find_iter(text.as_bytes(), "\u{fffd}").count();
         Self {
+            nuls: memchr::memchr_iter(0, text.as_bytes()).count(),
             controls: text.bytes().filter(is_control).count(),
             wrong,
             // A replacement takes three bytes, and stands for one.
@@ -203,10 +205,11 @@ impl Unprintable {
             && self.controls * 100 >= self.total * CONTROL_PERCENT
     }
 
-    /// Whether what stands between the control characters is text.
+    /// Whether what stands between the NULs is text, or the whole is valid text without any NUL.
     fn is_padding(&self) -> bool {
         let printable = self.total - self.bytes();
-        printable >= SHORTEST_TEXT && self.wrong * 20 <= printable
+        let is_among_nuls = (self.bytes() - self.nuls) * 20 <= printable;
+        printable >= SHORTEST_TEXT && (is_among_nuls || self.nuls + self.wrong == 0)
     }
 }
 
@@ -235,6 +238,11 @@ mod tests {
             ("a.sh", pointer.replace("v1", "v1;run").into(), None),
             ("a.sh", pointer.replace("12345", "1;run").into(), None),
             ("program", every_byte, Some(Reason::Binary)),
+            (
+                "a.npy",
+                [&b"\x93NUMPY {'shape': (500,)}"[..], &[1, 0].repeat(500)].concat(),
+                Some(Reason::Binary),
+            ),
             ("zeros", vec![0; 500], Some(Reason::Binary)),
             ("a.png", b"\x89PNG\r\n\x1a\n with some words after it".to_vec(), Some(Reason::Binary)),
             ("a.pdf", b"%PDF-1.4\n1 0 obj\n".to_vec(), Some(Reason::Binary)),

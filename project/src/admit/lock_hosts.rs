@@ -17,7 +17,8 @@ const LINES_ABOVE: usize = 4;
 
 /// An address with a scheme, one in scp's form, or a Go module's path.
 static HOST: LazyLock<Regex> = LazyLock::new(|| {
-    let url = r#"([a-z][a-z0-9+.-]*:)(?:\\?/){2}(?:[^/\\?#@"'\n]*@)?([^/\\\s"',;#?)]+)"#;
+    // Clients disagree on where a user's name ends, so all that stands before an `@` counts as host.
+    let url = r#"([a-z][a-z0-9+.-]*:)(?:\\?/){2}((?:[^/"'\n]*@)?[^/\\\s"',;#?)]+)"#;
     let scp = r"\b(git@)([a-z0-9.-]+):";
     let module = r"^()([a-z0-9-]+(?:\.[a-z0-9-]+)+)/\S+ v[0-9]";
     Regex::new(&format!("(?im){url}|{scp}|{module}")).expect("the pattern is a constant")
@@ -107,6 +108,7 @@ mod tests {
             ("+resolved https://other.example?@packages.example/b.tgz\n", true),
             ("+resolved https://other.example#@packages.example/b.tgz\n", true),
             ("+resolved https://other.example\\@packages.example/b.tgz\n", true),
+            ("+resolved https://packages.example\\u003ax@other.example/b.tgz\n", true),
             ("+resolved https://packages.example.other.example/b.tgz\n", true),
             ("+\"url\": \"https:\\/\\/other.example\\/b.zip\"\n", true),
             ("+remote: git@other.example:b.git\n", true),

@@ -40,6 +40,8 @@ const SECRET_NAMES: &[&str] = &["secret", "token", "password", "passwd", "author
 const SECRET_KEYS: &[&str] =
     &["api", "secret", "private", "access", "auth", "signing", "encryption", "master"];
 const PRIVATE_KEY: &str = "PRIVATE KEY";
+/// How many quotes, escapes and operators may stand between two lines of a private key.
+const PEM_GAP: usize = 22;
 
 /// Why a string is taken for a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,6 +164,8 @@ fn url_password(before: &str, rest: &str) -> Option<(usize, Shape)> {
 /// A random-looking value given to a name such as `api_key`.
 fn assigned_secret(before: &str, rest: &str) -> Option<(usize, Shape)> {
     const AROUND: [char; 5] = [' ', '\t', '"', '\'', '`'];
+    // Base64 may start with either of these.
+    let before = before.strip_suffix(['/', '+']).unwrap_or(before);
     let is_quoted = before.ends_with(['"', '\'']);
     let leads = ["Bearer ", "Basic ", "Token ", "b\"", "b'"];
     let before = leads.iter().find_map(|lead| before.strip_suffix(lead)).unwrap_or(before);
@@ -218,7 +222,10 @@ impl Pem {
         }
         let length = run(rest, b"+/=").len();
         (length >= self.shortest_line).then(|| {
-            (self.reach, self.shortest_line) = (at + length + 24, 1);
+            // Indentation does not count towards the distance between two lines.
+            let mut marks = rest[length..].char_indices().filter(|(_, c)| !c.is_whitespace());
+            let reach = marks.nth(PEM_GAP).map_or(rest.len(), |(offset, _)| length + offset);
+            (self.reach, self.shortest_line) = (at + reach, 1);
             let next = rest[length..].trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
             if length < 40 || next.starts_with("END ") || next.starts_with("n-----END ") {
                 self.reach = 0;
@@ -257,6 +264,7 @@ mod tests {
             "const token = `@`",
             "env[\"API_KEY\"] = \"@\"",
             "SECRET_KEY = b\"@\"",
+            "aws_secret_access_key = \"/@\"",
             "Authorization: Basic @",
         ] {
             assert_eq!(mask(&form.replace('@', &"9f8e".repeat(8))), form.replace('@', MASK));
@@ -271,6 +279,15 @@ mod tests {
         let text = format!("{}+{line}\n+{line}\n+Ab0=\n{}+next\n", mark("BEGIN"), mark("END"));
         let lines = "+[masked secret]\n".repeat(3);
         assert_eq!(mask(&text), format!("{}{lines}{}+next\n", mark("BEGIN"), mark("END")));
+    }
+
+    #[test]
+    fn a_private_key_is_masked_however_far_it_is_indented() {
+        let lines = format!("{}\"{}\\n\" +\n", " ".repeat(40), "Ab0/".repeat(16)).repeat(3);
+        assert_eq!(
+            mask(&format!("-----BEGIN {PRIVATE_KEY}-----\n{lines}")).matches("Ab0/").count(),
+            0
+        );
     }
 
     #[test]

@@ -77,7 +77,7 @@ fn globs<'a>(
     for given in patterns {
         let pattern = tidied(given);
         // Real names hold glob characters too, as in `pages/[id].tsx`.
-        for spelling in [globset::escape(&pattern), pattern] {
+        for spelling in [globset::escape(&pattern), pattern.replace('[', "[[]"), pattern] {
             for (lead, end) in leads.iter().flat_map(|lead| [(lead, ""), (lead, "/**")]) {
                 match Glob::new(&format!("{lead}{spelling}{end}")) {
                     Err(error) if is_bracketed_name(&error) => {}

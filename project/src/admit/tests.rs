@@ -156,8 +156,11 @@ fn a_given_move_into_or_out_of_what_is_excluded_is_unread_and_unsent() {
 
 #[test]
 fn a_pattern_may_be_a_path_with_brackets() {
-    let selection = Selection::new(&[], &["pages/[user-id].tsx".into()]).unwrap();
-    assert!(selection.excludes("pages/[user-id].tsx") && !selection.excludes("pages/u.tsx"));
+    for pattern in ["app/[user-id]/page.tsx", "app/[user-id]/**", "app/[user-id]/*.tsx"] {
+        let selection = Selection::new(&[], &[pattern.into()]).unwrap();
+        assert!(selection.excludes("app/[user-id]/page.tsx"), "{pattern}");
+        assert!(!selection.excludes("app/u/page.tsx"), "{pattern}");
+    }
 }
 
 #[test]

@@ -93,21 +93,24 @@ fn only_named(text: &str, policy: &Policy) -> Vec<ChangedFile> {
         let both = line.strip_prefix("Binary files ")?.strip_suffix(" differ")?;
         Some(both.split_once(" and ")?.1.to_owned())
     };
-    let file = |path: String| {
-        let shown = Contents::of_hidden(&path);
-        let candidate = Candidate { path, ..Candidate::default() };
-        let reason = policy.given_file(&candidate, "", &shown, &shown).reason;
-        ChangedFile {
-            path: candidate.path,
-            reason,
-            version: long_digest(&[text]),
-            ..ChangedFile::default()
-        }
+    let is_gits = |line: &str| {
+        ["diff --git ", "diff --cc ", "diff --combined "].iter().any(|it| line.starts_with(it))
     };
-    let is_of_folders =
-        text.lines().any(|line| line.starts_with("diff -") && !line.starts_with("diff --git "))
-            || text.lines().all(|line| path_in(line).is_some());
-    if is_of_folders { text.lines().filter_map(path_in).map(file).collect() } else { Vec::new() }
+    let is_of_folders = text.lines().any(|line| line.starts_with("diff -") && !is_gits(line))
+        || text.lines().all(|line| path_in(line).is_some());
+    if !is_of_folders {
+        return Vec::new();
+    }
+    let whole = long_digest(&[text]);
+    let file = |written: String| {
+        let candidate =
+            Candidate { path: diff::without_side(&written).into(), ..Candidate::default() };
+        let shown = Contents::of_hidden(&candidate.path);
+        let reason = policy.given_file(&candidate, "", &shown, &shown).reason;
+        let version = long_digest(&[&written, &whole]);
+        ChangedFile { path: candidate.path, reason, version, ..ChangedFile::default() }
+    };
+    text.lines().filter_map(path_in).map(file).collect()
 }
 
 /// What one file's part of a diff shows of its old and its new side.
@@ -319,12 +322,13 @@ mod tests {
 
     #[test]
     fn a_file_that_a_comparison_of_folders_only_names_has_a_fate() {
-        let text = "Only in new: run.py\ndiff -ru old/x new/x\n--- old/x\n+++ new/x\n@@ -1 +1 @@\n-a\n+b\n\
+        let text = "Only in b: run.py\ndiff -ru old/x new/x\n--- old/x\n+++ new/x\n@@ -1 +1 @@\n-a\n+b\n\
                     Binary files old/a.png and new/a.png differ\n";
         let files = given_change(text, &Policy::default()).unwrap().files;
         let reasons: Vec<_> = files.iter().map(|file| (&*file.path, file.reason)).collect();
-        let named = [("new/run.py", Some(Reason::NoContents)), ("new/a.png", Some(Reason::Binary))];
+        let named = [("run.py", Some(Reason::NoContents)), ("new/a.png", Some(Reason::Binary))];
         assert_eq!(reasons[1..], named);
+        assert_ne!(files[1].version, files[2].version);
     }
 
     #[test]

@@ -4,6 +4,7 @@
 use brainstorm_core::change::diff::{self, FileSpan};
 
 const MARGIN: [char; 5] = [' ', '\t', '\u{a0}', '>', '|'];
+const NO_FILE: &str = "/dev/null";
 const CODEX_HEADERS: [&str; 3] = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];
 /// What may stand between one file's last hunk and the next file's header.
 const ENDS: [&str; 5] = ["diff -", "Index: ", "commit ", "* commit ", "```"];
@@ -20,17 +21,21 @@ fn files(text: &str, mut offset: usize) -> Vec<FileSpan> {
     let bare: Vec<_> =
         lines.clone().map(|line| line.trim_start_matches(MARGIN).trim_end()).collect();
     let mut files = Vec::new();
-    let (mut is_inside, mut has_margin) = (false, false);
+    let mut is_inside = false;
+    let mut margin = "";
     for (index, line) in lines.enumerate() {
+        // One more space or `>` than the header had is the mark of a line in a hunk.
+        let is_in_hunk = line.strip_prefix(margin).is_some_and(|it| it.starts_with(MARGIN));
         if let Some((old, new)) = header(&bare[index..]) {
             let [old, new] =
                 [old, new].map(|path| diff::without_side(&diff::plain_path(path)).to_owned());
-            let path = if new == "/dev/null" { old.clone() } else { new };
-            let (old_path, span) = (Some(old), offset..offset);
-            files.push(FileSpan { path, old_path, span, ..FileSpan::default() });
-            (is_inside, has_margin) = (true, line.starts_with(MARGIN));
-        } else if ENDS.iter().any(|end| bare[index].starts_with(end))
-            || (has_margin && line.starts_with(char::is_alphabetic))
+            let path = if new == NO_FILE { old.clone() } else { new };
+            let old_path = Some(old).filter(|old| old != NO_FILE);
+            files.push(FileSpan { path, old_path, span: offset..offset, ..FileSpan::default() });
+            is_inside = true;
+            margin = &line[..line.len() - line.trim_start_matches(MARGIN).len()];
+        } else if !is_in_hunk && ENDS.iter().any(|end| bare[index].starts_with(end))
+            || (!margin.is_empty() && line.starts_with(char::is_alphabetic))
         {
             is_inside = false;
         }
@@ -68,6 +73,19 @@ fn starts_normal_hunk(line: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_files_own_lines_do_not_end_it() {
+        for diff in [
+            "diff -r a/x b/x\n1a2,3\n> ```sh\n> private\n",
+            "*** Update File: x\n@@\n commit often\n+private\n",
+            "  --- /dev/null\n  +++ b/x\n  @@ -1 +1,2 @@\n   ```\n  +private\n",
+        ] {
+            let file = &super::parse(&format!("{diff}```\n"), &[])[0];
+            assert_eq!(file.span, 0..diff.len(), "{diff}");
+            assert_ne!(file.old_path.as_deref(), Some(super::NO_FILE));
+        }
+    }
+
     #[test]
     fn an_indented_diff_ends_where_text_returns_to_the_margin() {
         let diff = "  --- a/.env\n  +++ b/.env\n  @@ -1 +1 @@\n  +A=b\n";

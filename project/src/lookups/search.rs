@@ -69,7 +69,7 @@ impl Tree {
         let ending = match hits.count {
             _ if hits.is_full() => "(There may be more. Search for something rarer.)",
             0 => none,
-            _ => "(That is all.)",
+            _ => "(That is all, in the files that may be read.)",
         };
         Ok(seen(&(hits.text + ending), hits.files))
     }

@@ -75,10 +75,15 @@ fn bedrock_at_a_private_endpoint_is_the_cloud_provider() {
     );
     assert_eq!(listed(&scratch, "bedrock")["adapter"], "bedrock");
 
-    scratch.provider("bedrock", json!({"baseURL": endpoint.url()}));
-    let refusal = scratch.run(&["quick", "Why?", "-m", "bedrock:default"]);
-    assert_contains(&(refusal.stdout + &refusal.stderr), &["that cloud's credentials"]);
-    assert_eq!(endpoint.connections(), 0);
+    for gateway in [
+        json!({"baseURL": endpoint.url()}),
+        json!({"baseURL": endpoint.url(), "auth": {"scheme": "bearer"}}),
+        json!({"baseURL": "https://gateway-1.us-east-1.elb.amazonaws.com"}),
+    ] {
+        scratch.provider("bedrock", gateway);
+        let listing = scratch.run(&["providers"]);
+        assert_contains(&(listing.stdout + &listing.stderr), &["that cloud's credentials"]);
+    }
 
     scratch.provider("bedrock", json!({"baseURL": endpoint.url(), "adapter": "bedrock"}));
     assert_answers(&scratch.serve(), "bedrock:default");

@@ -95,6 +95,20 @@ fn implementing_is_off_until_the_config_allows_it_and_the_annotations_say_so() {
 }
 
 #[test]
+fn an_excluded_file_is_neither_copied_nor_written_wherever_the_call_starts() {
+    let body = r#"echo "sees: $(ls)"; echo new > a.rs; echo planted > plan.txt"#;
+    let mut scratch = with_codex(body, json!({"implement": true}));
+    scratch.config(json!({"defaults": {"exclude": ["src/plan.txt"]}}));
+    scratch.write(".git/HEAD", "");
+    scratch.write("src/plan.txt", "mine\n");
+    let arguments = json!({"prompt": "Fix it.", "implement": true, "cwd": "src"});
+    let result = call(&scratch.serve(), "ask-gpt", arguments);
+    assert_lacks(text(&result["result"]["text"]), &["plan.txt"]);
+    assert_eq!(result["refusedFiles"], json!([{"path": "plan.txt", "reason": "It is excluded."}]));
+    assert_eq!([scratch.read("src/a.rs"), scratch.read("src/plan.txt")], ["new\n", "mine\n"]);
+}
+
+#[test]
 fn the_change_is_applied_less_what_a_model_may_not_touch() {
     let body = r#"echo "sees: $(ls -A | tr '\n' ' ')"
         printf 'new\r\n\000' > src/a.rs; rm -r gone; echo now-a-file > gone; echo more >> run.sh

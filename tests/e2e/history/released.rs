@@ -242,7 +242,8 @@ fn since_carries_an_old_blocker_forward() {
         assert_keeps(&result["findings"][0], &carried, earlier);
     }
     // The blocker's code has not changed, so no model is asked whether it is fixed.
-    assert!(shop.endpoint.requests().iter().all(|it| !it.prompt.contains("<findings>")));
+    let is_about_it = |text: &str| text.contains("<findings>") && text.contains("SQL injection");
+    assert!(shop.endpoint.requests().iter().all(|it| !is_about_it(it.last_message())));
     assert_eq!(shop.review(&[])["findings"], json!([]));
 }
 

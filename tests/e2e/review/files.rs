@@ -197,3 +197,21 @@ fn exclusions_start_at_the_top_of_the_repository_in_whatever_folder_a_command_ru
     assert_contains(&reviewers.last_prompt(), &["shown"]);
     assert_lacks(&reviewers.last_prompt(), &["horse"]);
 }
+
+#[test]
+fn a_folder_leaves_out_what_git_encrypts_or_ignores() {
+    let reviewers = Reviewers::giving([clean()]);
+    let attributes = (".gitattributes", "config/vault.yml filter=cipher\n");
+    reviewers.commit(&[attributes, ("config/vault.yml", "horse"), ("config/open.yml", "shown")]);
+    reviewers.git(&["config", "filter.cipher.clean", "tr a-z n-za-m"]);
+    reviewers.scratch.write(".git/info/exclude", "local.yml\n");
+    reviewers.scratch.write("config/local.yml", "horse");
+    for folder in [".", "config", "config/*.yml"] {
+        assert_contains(
+            read(&reviewers, &[folder]).ok(),
+            &["config/vault.yml", "config/local.yml"],
+        );
+        assert_contains(&reviewers.last_prompt(), &["shown"]);
+        assert_lacks(&reviewers.last_prompt(), &["horse"]);
+    }
+}

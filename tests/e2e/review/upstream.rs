@@ -37,6 +37,25 @@ fn only_the_authors_change_is_reviewed_wherever_git_brought_in_other_commits() {
 }
 
 #[test]
+fn a_branch_with_no_commit_of_its_own_is_compared_with_where_it_was_made() {
+    let reviewers = behind_a_teammate();
+    reviewers.git(&["reset", "--quiet", "--hard", "origin/main"]);
+    reviewers.scratch.write("ours.py", "our_line()\n");
+    reviewers.run(&["working", "--base", "main"], "").ok();
+    assert_lacks(&reviewers.last_prompt(), &["their_line"]);
+}
+
+#[test]
+fn tags_cannot_pose_as_a_merge() {
+    let reviewers = behind_a_teammate();
+    reviewers.git(&["tag", "MERGE_HEAD"]);
+    reviewers.git(&["tag", "AUTO_MERGE"]);
+    reviewers.git(&["reset", "--quiet", "--soft", "HEAD~1"]);
+    reviewers.run(&["--staged"], "").ok();
+    assert_contains(&reviewers.last_prompt(), &["our_line"]);
+}
+
+#[test]
 fn a_tag_or_a_followed_branch_of_another_name_is_no_copy_of_the_base() {
     for setup in [
         &["tag", "upstream/start", "HEAD~1"][..],

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::case::Case;
 use super::since::{Basis, hunk_digests};
-use super::{Earlier, FindingSource, Novelty, ReviewFinding, Reviewer, Standing};
+use super::{Earlier, FindingSource, Gate, Novelty, ReviewFinding, Reviewer, Standing};
 use crate::Admitted;
 use crate::change::hunks::{self, Sign};
 use crate::change::{Change, ChangedFile};
@@ -27,7 +27,7 @@ pub struct Carried {
     pub findings: Vec<CarriedFinding>,
     /// The ids of all the earlier findings.
     pub known: Vec<String>,
-    /// The earlier review reached a verdict, so those that did not block it need no more votes.
+    /// The earlier review reached a verdict under these settings, so those that did not block it need no more votes.
     #[serde(default)]
     pub are_settled: bool,
     /// What the secret check found before, and finds no more.
@@ -54,27 +54,20 @@ struct Comparison<'a> {
 }
 
 impl Carried {
-    /// Where all of the change is reviewed again, `new` is None and only the serious findings are kept.
+    /// Where all of the change is reviewed again, `new` is None.
     pub(super) fn new(
         Earlier { basis, findings }: Earlier,
         change: &Change,
         new: Option<&Change>,
+        settings: &str,
         checkout: Option<&Checkout>,
     ) -> Self {
         let known = findings.iter().map(|finding| finding.id.clone()).collect();
-        let mut carried = Self { known, are_settled: basis.whole, ..Self::default() };
+        let are_settled = basis.whole && basis.settings == settings;
+        let mut carried = Self { known, are_settled, ..Self::default() };
         let comparison =
             Comparison { basis: &basis, change, digests: hunk_digests(change), new, checkout };
-        // A finding that left the earlier review undecided is not settled by being overlooked.
-        let may_be_serious = |it: &ReviewFinding| {
-            it.stands()
-                && (it.severity <= Severity::Ungraded
-                    || !it.grounded && it.severity != Severity::Low)
-        };
-        let is_kept = |it: &ReviewFinding| {
-            it.blocks || may_be_serious(it) || new.is_some() && it.standing != Standing::Refuted
-        };
-        for finding in findings.into_iter().filter(is_kept) {
+        for finding in findings.into_iter().filter(|it| it.standing != Standing::Refuted) {
             if !finding.is_secret() || !change.has_secret_check {
                 let followed = comparison.follow(finding, &mut carried.removed_files);
                 carried.findings.push(followed);
@@ -86,57 +79,81 @@ impl Carried {
     }
 
     /// Marks each of `cases` as new or open, and adds the earlier findings that were not made again.
-    pub(super) fn add_to(&self, cases: &mut Vec<Case>, reviewers: &[Reviewer]) {
+    /// A review that `starts_over` takes only those that could stand in the way of an approval.
+    pub(super) fn add_to(
+        &self,
+        cases: &mut Vec<Case>,
+        gate: &Gate,
+        starts_over: bool,
+        reviewers: &[Reviewer],
+    ) {
         for Case { finding, .. } in cases.iter_mut() {
             let is_known = self.known.contains(&finding.id);
             finding.change = Some(if is_known { Novelty::Open } else { Novelty::New });
         }
         for CarriedFinding { finding, may_be_fixed } in &self.findings {
-            let mut carried = ReviewFinding {
-                source: FindingSource::EarlierReview,
-                change: Some(Novelty::Open),
-                rulings: Vec::new(),
-                ..finding.clone()
+            let case = Case {
+                finding: ReviewFinding {
+                    source: if finding.is_secret() {
+                        finding.source
+                    } else {
+                        FindingSource::EarlierReview
+                    },
+                    change: Some(Novelty::Open),
+                    rulings: Vec::new(),
+                    ..finding.clone()
+                },
+                finders: finders(finding, reviewers),
+                may_be_fixed: *may_be_fixed && !finding.is_secret(),
+                is_settled: self.are_settled && !finding.blocks,
+                ..Case::default()
             };
-            match cases.iter_mut().find(|case| case.finding.id == carried.id) {
-                // A milder or lonelier repeat must not take a blocker's place.
-                Some(repeat) if carried.blocks => {
-                    let again = std::mem::take(&mut repeat.finding);
-                    carried.severity = carried.severity.min(again.severity);
-                    carried.agreement = carried.agreement.max(again.agreement);
-                    if again.agreement == carried.agreement {
-                        // Those who upheld it then may be among those who found it now.
-                        carried.upheld_by = finding.support().saturating_sub(again.agreement);
-                        carried.models = again.models;
-                    }
-                    carried.line = again.line;
-                    carried.code = again.code;
-                    for member in again.members {
-                        if carried.members.iter().all(|old| old.title != member.title) {
-                            carried.members.push(member);
-                        }
-                    }
-                    *repeat = Case { finding: carried, ..Case::default() };
-                }
-                Some(_) => {}
-                None => {
-                    // A second seat of one model has `#2` after its name.
-                    let model = |seat: &str| seat.split('#').next().unwrap_or_default().to_owned();
-                    let seats = reviewers.iter().map(|reviewer| &reviewer.reply);
-                    let finders = seats.filter(|it| {
-                        finding.models.iter().any(|seat| model(seat) == model(&it.id))
-                    });
-                    cases.push(Case {
-                        finding: carried,
-                        finders: finders.map(|reply| reply.model_identity()).collect(),
-                        may_be_fixed: *may_be_fixed,
-                        is_settled: self.are_settled,
-                        ..Case::default()
-                    });
-                }
+            if starts_over && !finding.blocks && !case.may_be_serious(gate) {
+                continue;
+            }
+            let Some(repeat) = cases.iter_mut().find(|it| it.finding.id == finding.id) else {
+                cases.push(case);
+                continue;
+            };
+            // A milder or lonelier repeat must not take a serious finding's place.
+            let is_graded = finding.severity != Severity::Ungraded;
+            let is_milder = is_graded && repeat.finding.severity > finding.severity;
+            if finding.blocks || is_milder && case.is_serious(gate) {
+                *repeat = with_repeat(case, std::mem::take(repeat));
             }
         }
     }
+}
+
+/// The models of this panel that made an earlier review's finding.
+fn finders(finding: &ReviewFinding, reviewers: &[Reviewer]) -> BTreeSet<String> {
+    // A second seat of one model has `#2` after its name.
+    let model = |seat: &str| seat.split('#').next().unwrap_or_default().to_owned();
+    let is_finder = |seat: &str| finding.models.iter().any(|it| model(it) == model(seat));
+    let replies = reviewers.iter().map(|reviewer| &reviewer.reply);
+    replies.filter(|reply| is_finder(&reply.id)).map(|reply| reply.model_identity()).collect()
+}
+
+/// An earlier review's finding, with what this review adds by making it again.
+fn with_repeat(mut case: Case, repeat: Case) -> Case {
+    let again = repeat.finding;
+    let finding = &mut case.finding;
+    finding.severity = finding.severity.min(again.severity);
+    if again.agreement >= finding.agreement {
+        // Those who upheld it then may be among those who found it now.
+        finding.upheld_by = finding.support().saturating_sub(again.agreement);
+        finding.agreement = again.agreement;
+        finding.models = again.models;
+    }
+    finding.line = again.line;
+    finding.code = again.code;
+    for member in again.members {
+        if finding.members.iter().all(|old| old.title != member.title) {
+            finding.members.push(member);
+        }
+    }
+    case.finders.extend(repeat.finders);
+    Case { part: repeat.part, may_be_fixed: false, ..case }
 }
 
 impl Comparison<'_> {

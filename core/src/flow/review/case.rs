@@ -149,14 +149,26 @@ impl Case {
     }
 
     /// It may be fixed, and the panel was not fully heard on that.
-    pub fn awaits_ruling(&self) -> bool {
-        let is_heard = self.unheard == 0 && self.votes.rulings().next().is_some();
+    pub fn awaits_ruling(&self, seats: usize) -> bool {
+        let is_heard = self.votes.rulings().count() >= seats.max(1);
         self.may_be_fixed && self.finding.stands() && !is_heard
     }
 
     /// It would block, if enough models stood behind it.
     pub fn is_serious(&self, gate: &Gate) -> bool {
         gate.stops(self.finding.severity) && self.finding.stands()
+    }
+
+    /// It is serious, or has no grade that says otherwise.
+    pub fn may_be_serious(&self, gate: &Gate) -> bool {
+        self.is_serious(gate)
+            || self.finding.stands() && self.finding.severity == Severity::Ungraded
+    }
+
+    /// An earlier review left it undecided, and this one has not made it again.
+    pub fn is_left_over(&self, gate: &Gate) -> bool {
+        let is_carried = self.finding.source == FindingSource::EarlierReview;
+        is_carried && !self.is_settled && !self.finding.blocks && self.may_be_serious(gate)
     }
 
     /// Takes the first of `dismissals` that covers it. Returns why the one for its id does not.

@@ -56,7 +56,12 @@ impl Docket {
         docket.add_merged(&reported, is_stopped);
         identity::name(&mut docket.cases);
         if let Some(since) = &spec.since {
-            since.carried.add_to(&mut docket.cases, &readings.reviewers);
+            since.carried.add_to(
+                &mut docket.cases,
+                &spec.gate,
+                since.new.is_none(),
+                &readings.reviewers,
+            );
         }
         for case in &mut docket.cases {
             docket.notes.extend(case.dismiss(&spec.dismissals));

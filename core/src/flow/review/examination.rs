@@ -63,9 +63,7 @@ fn is_examined(case: &Case, gate: &Gate) -> bool {
     match finding.source {
         _ if !finding.stands() => false,
         FindingSource::SecretCheck => false,
-        FindingSource::EarlierReview => {
-            case.may_be_fixed || !case.is_settled && case.is_serious(gate) && !finding.blocks
-        }
+        FindingSource::EarlierReview => case.may_be_fixed || case.is_left_over(gate),
         FindingSource::Model if finding.agreement >= gate.min_agreement.max(2) => false,
         FindingSource::Model => match gate.examine {
             Examine::None => false,

@@ -52,8 +52,9 @@ impl Said {
                 None => self.findings.push(old),
             }
         }
-        // A listed finding accounts for what only looked like one.
-        if given_up.objects && self.findings.is_empty() {
+        // A finding that is new in the list accounts for what only looked like one.
+        if given_up.objects && unmatched.is_empty() {
+            self.objects = true;
             self.remark = format!("{}\n\n{}", given_up.remark, self.remark).trim().to_owned();
             self.needs_ruling = true;
         }

@@ -145,7 +145,7 @@ impl Since {
         checkout: Option<&Checkout>,
     ) -> (Self, String) {
         if let Some(why) = why_start_over(&earlier.basis, change, settings, checkout) {
-            let carried = Carried::new(earlier, change, None, checkout);
+            let carried = Carried::new(earlier, change, None, settings, checkout);
             let note = format!(
                 "All of the change was reviewed again, since {why}. Its serious findings are kept"
             );
@@ -159,7 +159,7 @@ impl Since {
             "Only what has changed since the earlier review was sent"
         };
         let refutations = earlier.basis.refutations.clone();
-        let carried = Carried::new(earlier, change, Some(&new), checkout);
+        let carried = Carried::new(earlier, change, Some(&new), settings, checkout);
         (Self { new: Some(new), carried, refutations }, note.into())
     }
 }

@@ -144,7 +144,7 @@ impl Decision {
         let into_finding = |case: Case| ReviewFinding {
             position: grounding::position(&spec.change, &case.finding),
             rulings: case.votes.rulings().cloned().collect(),
-            awaits_ruling: case.awaits_ruling(),
+            awaits_ruling: case.awaits_ruling(readings.reviewers.len()),
             ..case.finding
         };
         let gone = spec.since.iter().flat_map(|since| since.carried.gone.clone());
@@ -213,6 +213,9 @@ impl Facts<'_> {
         // These are counted before the merge, so that a milder duplicate can't settle one.
         let said = self.readings.conversations().flat_map(|talk| &talk.said.findings);
         let ungraded = said.filter(|finding| finding.severity == Severity::Ungraded).count();
+        let is_ungraded = |case: &Case| case.finding.severity == Severity::Ungraded;
+        let ungraded =
+            ungraded + self.cases(|case| case.is_left_over(self.gate) && is_ungraded(case));
         if ungraded > 0 {
             let why = format!("{} that may block could not be graded.", count(ungraded, "finding"));
             found.push((Obstacle::UngradedFinding, why));

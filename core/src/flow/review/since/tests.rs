@@ -6,6 +6,7 @@ use crate::change::{Increment, Reason, Secret};
 use crate::failure::FailureKind;
 use crate::flow::review::testing::*;
 use crate::flow::review::{Gate, Novelty, Verdict};
+use crate::read::finding::Severity::{Critical, High, Medium};
 
 const OTHER: &str = "--- /dev/null\n+++ b/other.py\n@@ -0,0 +1 @@\n+unrelated = 1\n";
 const FIX: &str = "    return sum(rows) / max(1, len(rows))";
@@ -168,7 +169,7 @@ fn a_fix_that_a_failure_left_without_a_ruling_is_put_to_the_next_panel() {
     let refutes = || clean().ruling(quoting("refuted", "stats.py", FIX));
     let down = || fails(FailureKind::Unavailable);
     let down_later = || clean().ruling(Act::Fails(FailureKind::Unavailable));
-    for scripts in [[down(), down()], [refutes(), down_later()]] {
+    for scripts in [[down(), down()], [refutes(), down()], [refutes(), down_later()]] {
         let failed = as_earlier(again(blocked(), fixed(), &scripts));
         let decision = again(failed, fixed(), &[refutes(), refutes()]).review.decision;
         assert_eq!((decision.verdict, decision.fixed.len()), (Verdict::Approve, 1));
@@ -191,6 +192,72 @@ fn a_secret_is_gone_only_if_it_was_looked_for() {
         let secrets = vec![Secret { path: "stats.py".into(), lines: vec![2] }];
         let then = approved(Change { secrets, ..change(STATS) });
         let now = Change { has_secret_check, ..change(STATS) };
-        assert_eq!(again(then, now, &[clean(), clean()]).review.decision.verdict, verdict);
+        let (since, _) = Since::new(then, &now, "", None);
+        let gate = Gate { min_agreement: 2, ..deep_spec().gate };
+        let spec = Spec { change: now, since: Some(since), gate, ..deep_spec() };
+        assert_eq!(play(spec, &[clean(), clean()]).review.decision.verdict, verdict);
+    }
+}
+
+#[test]
+fn a_review_that_starts_over_weighs_earlier_findings_by_its_own_gate() {
+    let gate = |fail_on, min_agreement| Gate { fail_on, min_agreement, ..deep_spec().gate };
+    let (lax, usual, strict) = (gate(Critical, 1), gate(High, 1), gate(Medium, 2));
+    let unplaced = || finds(json!({"title": "The migration is missing", "severity": "high"}));
+    let found = |severity| finds(division(severity));
+    let down = || fails(FailureKind::Unavailable);
+    let insisting = found("high").ruling(rules("upheld"));
+    let upholding = clean().ruling(rules("upheld"));
+    for (name, gates, then, now, verdict) in [
+        (
+            "ungraded",
+            [usual, usual],
+            [found("grave"), clean()],
+            [clean(), clean()],
+            Verdict::Inconclusive,
+        ),
+        (
+            "graded",
+            [usual, usual],
+            [found("grave"), clean()],
+            [found("low"), clean()],
+            Verdict::ApproveWithWarnings,
+        ),
+        (
+            "a milder repeat",
+            [strict, strict],
+            [found("high"), down()],
+            [found("low"), upholding.clone()],
+            Verdict::NeedsChanges,
+        ),
+        (
+            "medium is serious",
+            [strict, strict],
+            [found("medium"), down()],
+            [clean(), upholding],
+            Verdict::NeedsChanges,
+        ),
+        (
+            "a stricter gate",
+            [lax, usual],
+            [unplaced(), clean()],
+            [clean(), clean()],
+            Verdict::Inconclusive,
+        ),
+        (
+            "its finder's word",
+            [usual, strict],
+            [found("high"), clean()],
+            [insisting, clean()],
+            Verdict::ApproveWithWarnings,
+        ),
+        ("a mild one", [lax, usual], [found("low"), clean()], [clean(), clean()], Verdict::Approve),
+    ] {
+        let [before, after] =
+            gates.map(|gate| Spec { gate, settings: format!("{gate:?}"), ..deep_spec() });
+        let (since, _) =
+            Since::new(as_earlier(play(before, &then)), &after.change, &after.settings, None);
+        let decision = play(Spec { since: Some(since), ..after }, &now).review.decision;
+        assert_eq!(decision.verdict, verdict, "{name}: {}", decision.reason);
     }
 }

@@ -173,7 +173,7 @@ fn nothing_that_a_reviewer_wrote_is_lost() {
                 "it broke off",
                 vec![Act::BreaksOff(fragment.clone()).into(), clean(), clean()],
                 NeedsChanges,
-                &[],
+                open,
             ),
         ],
     );

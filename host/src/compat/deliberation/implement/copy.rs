@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use super::{Change, Changed, Implementation, Protected, Refused};
 use crate::{app, limits};
+use brainstorm_project::admit::Policy;
 use brainstorm_project::{Project, list, slashed};
 
 const MOST_BYTES: usize = 1024 * limits::MIB;
@@ -23,6 +24,7 @@ pub struct ScratchCopy {
     original: BTreeMap<PathBuf, State>,
     folder: TempDir,
     protected: Protected,
+    policy: Policy,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -40,7 +42,7 @@ enum State {
 impl ScratchCopy {
     /// Copies the regular files that git would track, less those that may not be sent.
     pub fn of(project: &Project, mut protected: Protected) -> anyhow::Result<Self> {
-        let policy = project.policy()?;
+        let policy = project.policy()?.below(project.path());
         let project = Dir::open_ambient_dir(project.path(), ambient_authority())?;
         let listed = list(&project, Path::new(""), None)?;
         protected.follow_links(listed.iter().map(|(path, _)| path));
@@ -65,7 +67,7 @@ impl ScratchCopy {
             let copied = copied.with_context(|| format!("Can't copy `{}`", path.display()))?;
             original.insert(path, copied);
         }
-        Ok(Self { project, copy, original, folder, protected })
+        Ok(Self { project, copy, original, folder, protected, policy })
     }
 
     pub fn path(&self) -> &Path {
@@ -120,7 +122,9 @@ impl ScratchCopy {
                 (_, State::Absent) => Some(Change::Deleted),
                 _ => Some(Change::Modified),
             };
-            match (self.protected.reason(&path), change, state(&self.project, &path)?) {
+            let withheld = self.policy.withholds(&slashed(&path)).map(|_| "It is excluded.");
+            match (self.protected.reason(&path).or(withheld), change, state(&self.project, &path)?)
+            {
                 (Some(reason), ..) => refuse(&path, reason),
                 (_, None, _) | (.., State::Special) => {
                     refuse(&path, "It is a link or a special file, or lies behind a link.");
