@@ -284,7 +284,7 @@ fn outcome(
     if reason.is_none() {
         return Outcome { reason, was_masked: plain != clean, diff: vouch(clean) };
     }
-    match lock_hosts::excerpt(&clean, old_text) {
+    match lock_hosts::excerpt(&clean, &masked(old_text)) {
         Some(excerpt) => Outcome {
             reason: Some(Reason::LockFileWithNewHost),
             was_masked: excerpt.contains(masking::MASK),

@@ -9,16 +9,13 @@ use brainstorm_core::change::Reason;
 use brainstorm_core::chat::Attachment;
 use brainstorm_core::{Question, TextFile, limits};
 use globset::GlobBuilder;
-use tokio_util::sync::CancellationToken;
 
 use crate::admit::{Asked, Contents, Marks, Policy};
-use crate::attributes::{self, Source};
 use crate::blobs::Peeked;
-use crate::git::Git;
 use crate::notes::Notes;
 use crate::walk::{self, Filter};
 use crate::workspace::Located;
-use crate::{Project, slashed};
+use crate::{Project, kept_back, slashed};
 
 #[derive(Clone, Debug, Default)]
 pub struct Gathered {
@@ -64,7 +61,9 @@ impl Project {
         for pattern in patterns {
             reader.pattern(pattern)?;
         }
-        Ok(Gathered { notes: reader.notes.into_lines(), ..reader.gathered })
+        reader.gathered.notes.dedup();
+        reader.gathered.notes.extend(reader.notes.into_lines());
+        Ok(reader.gathered)
     }
 }
 
@@ -78,35 +77,6 @@ fn media_type(head: &[u8]) -> Option<&'static str> {
         [b'%', b'P', b'D', b'F', b'-', ..] => Some("application/pdf"),
         _ => None,
     }
-}
-
-/// Those of a folder's `entries` that git ignores by rules from outside the roots, or stores through
-/// a filter that may be a cipher. It fails outside a repository.
-fn kept_back_by_git(
-    at: &Located,
-    entries: &[walk::Entry],
-) -> anyhow::Result<HashMap<PathBuf, Reason>> {
-    let git = Git::new(&at.root.join(&at.relative), &CancellationToken::new())?;
-    let readable = entries.iter().filter(|(_, reason)| reason.is_none());
-    let paths: Vec<_> = readable
-        .filter_map(|(path, _)| path.strip_prefix(&at.relative).ok())
-        .map(slashed)
-        .collect();
-    let mut kept_back = HashMap::new();
-    for (path, now) in Source::working_tree(&git).of(paths.iter().map(String::as_str))? {
-        if attributes::marks(None, Some(&now), &git).filter.is_some() {
-            kept_back.insert(at.relative.join(path), Reason::Filtered);
-        }
-    }
-    // Git fails if it ignores none. Someone who names an ignored folder wants it.
-    let is_wanted = git.text(&["check-ignore", "--quiet", "."]).is_ok();
-    let ignored = git.output(&["check-ignore", "-z", "--stdin"], paths.join("\0").as_bytes());
-    let ignored = String::from_utf8_lossy(&ignored.ok().filter(|_| !is_wanted).unwrap_or_default())
-        .into_owned();
-    kept_back.extend(
-        ignored.split_terminator('\0').map(|path| (at.relative.join(path), Reason::Ignored)),
-    );
-    Ok(kept_back)
 }
 
 struct Reader<'a> {
@@ -164,14 +134,21 @@ impl Reader<'_> {
     fn folder(&mut self, at: &Located, filter: Option<&Filter>) -> anyhow::Result<usize> {
         let mut found = 0;
         let entries = walk::list(&at.dir, &at.relative, filter)?;
-        let kept_back = kept_back_by_git(at, &entries).unwrap_or_default();
+        let readable = entries.iter().filter(|(_, reason)| reason.is_none());
+        let readable: Vec<_> = readable.map(|(path, _)| at.root.join(path)).collect();
+        let kept_back =
+            kept_back::by_git(&at.root.join(&at.relative), &readable).unwrap_or_else(|error| {
+                let why =
+                    format!("Git could not say which files it encrypts or ignores. {error:#}");
+                self.gathered.notes.push(why);
+                HashMap::new()
+            });
         for (path, reason) in entries {
-            match reason.or(kept_back.get(&path).copied()) {
+            let reason = reason.or(kept_back.get(&at.root.join(&path)).copied());
+            found += usize::from(matches!(reason, None | Some(Reason::Filtered)));
+            match reason {
                 Some(reason) => self.notes.left_out(reason, &self.name(at, &path)),
-                None => {
-                    found += 1;
-                    self.file(at, &path, Asked::InBulk)?;
-                }
+                None => self.file(at, &path, Asked::InBulk)?,
             }
         }
         Ok(found)

@@ -9,6 +9,7 @@ mod blobs;
 mod change;
 mod files;
 mod git;
+mod kept_back;
 mod lookups;
 mod notes;
 mod repository;

@@ -109,12 +109,17 @@ impl Sides {
     fn leave_out_upstream(&mut self, base: &str, tips: &[&str], is_committed: bool, git: &Git) {
         let is_ancestor =
             |old: &str, new: &str| git.text(&["merge-base", "--is-ancestor", old, new]).is_ok();
+        let upstream =
+            git.text(&["rev-parse", "--symbolic-full-name", &format!("{base}@{{upstream}}")]);
+        let upstream = upstream.unwrap_or_default();
         for name in copies_of(base, git) {
             let Ok(tip) = peel(git, &name, "commit") else { continue };
             let Ok(fork) = git.text(&[&["merge-base", &tip], tips].concat()) else { continue };
             let fork = fork.trim();
             // A copy that holds the whole change is where its author has pushed it.
-            let holds_all = || is_committed && is_ancestor(tips[0], &tip);
+            // Only the base's own upstream may hold all the commits below uncommitted work.
+            let is_start = !is_committed && upstream.trim() == name;
+            let holds_all = || !is_start && is_ancestor(tips[0], &tip);
             if fork != self.old && is_ancestor(&self.old, fork) && !holds_all() {
                 self.old = fork.to_owned();
                 self.trusted = Some(tip);
@@ -274,7 +279,7 @@ fn reversal(git: &Git, (from, old): (&str, &str), (to, new): (&str, &str)) -> Op
 fn merge_state(git: &Git, name: &str, kind: &str) -> Option<String> {
     let id = peel(git, name, kind).ok()?;
     let full_name = git.text(&["rev-parse", "--symbolic-full-name", name]).ok()?;
-    (!full_name.starts_with("refs/")).then_some(id)
+    (full_name.trim() == name).then_some(id)
 }
 
 /// The id of the commit or tree that `name` leads to, if the repository holds it.

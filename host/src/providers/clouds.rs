@@ -1,6 +1,9 @@
 //! Presets whose URL is made from the user's region and project.
 
+use std::sync::LazyLock;
+
 use anyhow::ensure;
+use regex_lite::Regex;
 use serde::Deserialize;
 
 use crate::config::{Auth, ProviderEntry};
@@ -8,6 +11,12 @@ use crate::credentials::{self, Machine};
 use crate::failure::{Failure, FailureKind};
 use crate::net::BaseUrl;
 
+/// Any customer can have a host under amazonaws.com, but none of this form.
+static BEDROCK_HOST: LazyLock<Regex> = LazyLock::new(|| {
+    let service = r"(^|\.)bedrock-runtime(-fips)?\.[a-z]{2}(-[a-z]+)+-[0-9]+";
+    Regex::new(&format!(r"{service}\.((vpce\.)?amazonaws\.com|api\.aws)$"))
+        .expect("the pattern is a constant")
+});
 const PROJECT_VARIABLES: [&str; 2] = ["GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"];
 const LOCATION_VARIABLES: [&str; 2] = ["GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"];
 /// These choose a region or an endpoint, or the files that name a region or a project.
@@ -36,14 +45,7 @@ impl Cloud {
             || entry.auth.as_ref().is_some_and(Auth::is_login)
             || entry.api_key_command.is_some();
         let is_own = match self {
-            // Any customer can have a host under amazonaws.com, but not one with this label.
-            Self::Bedrock => region_in(host).is_some_and(|region| {
-                let service = host.split(&format!(".{region}.")).next().unwrap_or_default();
-                matches!(
-                    service.rsplit('.').next(),
-                    Some("bedrock-runtime" | "bedrock-runtime-fips")
-                )
-            }),
+            Self::Bedrock => BEDROCK_HOST.is_match(host),
             Self::Vertex(_) => host.ends_with(".googleapis.com"),
         };
         ensure!(

@@ -205,11 +205,12 @@ impl Unprintable {
             && self.controls * 100 >= self.total * CONTROL_PERCENT
     }
 
-    /// Whether what stands between the NULs is text, or the whole is valid text without any NUL.
+    /// Whether what stands between the NULs is text, or the whole is valid text with hardly a NUL.
     fn is_padding(&self) -> bool {
         let printable = self.total - self.bytes();
         let is_among_nuls = (self.bytes() - self.nuls) * 20 <= printable;
-        printable >= SHORTEST_TEXT && (is_among_nuls || self.nuls + self.wrong == 0)
+        printable >= SHORTEST_TEXT
+            && (is_among_nuls || (self.nuls + self.wrong) * 100 <= self.total)
     }
 }
 
@@ -243,6 +244,7 @@ mod tests {
                 [&b"\x93NUMPY {'shape': (500,)}"[..], &[1, 0].repeat(500)].concat(),
                 Some(Reason::Binary),
             ),
+            ("a.js", [source, &[1; 500][..], b"\0"].concat(), Some(Reason::Encoding)),
             ("zeros", vec![0; 500], Some(Reason::Binary)),
             ("a.png", b"\x89PNG\r\n\x1a\n with some words after it".to_vec(), Some(Reason::Binary)),
             ("a.pdf", b"%PDF-1.4\n1 0 obj\n".to_vec(), Some(Reason::Binary)),

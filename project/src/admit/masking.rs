@@ -42,6 +42,8 @@ const SECRET_KEYS: &[&str] =
 const PRIVATE_KEY: &str = "PRIVATE KEY";
 /// How many quotes, escapes and operators may stand between two lines of a private key.
 const PEM_GAP: usize = 22;
+/// The same before its first line, where an encrypted key has headers.
+const PEM_HEADERS: usize = 190;
 
 /// Why a string is taken for a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -164,8 +166,14 @@ fn url_password(before: &str, rest: &str) -> Option<(usize, Shape)> {
 /// A random-looking value given to a name such as `api_key`.
 fn assigned_secret(before: &str, rest: &str) -> Option<(usize, Shape)> {
     const AROUND: [char; 5] = [' ', '\t', '"', '\'', '`'];
-    // Base64 may start with either of these.
-    let before = before.strip_suffix(['/', '+']).unwrap_or(before);
+    // Base64 may start with either of these, and so may a path, which has words or an ending.
+    let is_base64 = || {
+        let value = run(rest, b"+/");
+        value.len() >= 30
+            && !rest[value.len()..].starts_with(['.', '-', '_'])
+            && is_random(&value.replace('/', ""))
+    };
+    let before = before.strip_suffix(['/', '+']).filter(|_| is_base64()).unwrap_or(before);
     let is_quoted = before.ends_with(['"', '\'']);
     let leads = ["Bearer ", "Basic ", "Token ", "b\"", "b'"];
     let before = leads.iter().find_map(|lead| before.strip_suffix(lead)).unwrap_or(before);
@@ -208,24 +216,27 @@ struct Pem {
     is_armored: bool,
 }
 
+/// The offset in `text` after `count` characters. Indentation does not count.
+fn past(text: &str, count: usize) -> usize {
+    let mut marks = text.char_indices().filter(|(_, c)| !c.is_whitespace());
+    marks.nth(count).map_or(text.len(), |(offset, _)| offset)
+}
+
 impl Pem {
     fn line(&mut self, before: &str, rest: &str) -> Option<(usize, Shape)> {
         let at = before.len();
         if rest.starts_with(PRIVATE_KEY) {
-            // An encrypted key has headers before its first line.
             let is_armored =
                 before[before.floor_char_boundary(at.saturating_sub(24))..].contains("-BEGIN ");
-            *self = Self { reach: at + 200, shortest_line: 40, is_armored };
+            *self = Self { reach: at + past(rest, PEM_HEADERS), shortest_line: 40, is_armored };
         }
         if at >= self.reach || rest.starts_with("END ") {
             return None;
         }
         let length = run(rest, b"+/=").len();
         (length >= self.shortest_line).then(|| {
-            // Indentation does not count towards the distance between two lines.
-            let mut marks = rest[length..].char_indices().filter(|(_, c)| !c.is_whitespace());
-            let reach = marks.nth(PEM_GAP).map_or(rest.len(), |(offset, _)| length + offset);
-            (self.reach, self.shortest_line) = (at + reach, 1);
+            self.reach = at + length + past(&rest[length..], PEM_GAP);
+            self.shortest_line = 1;
             let next = rest[length..].trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
             if length < 40 || next.starts_with("END ") || next.starts_with("n-----END ") {
                 self.reach = 0;
@@ -283,7 +294,7 @@ mod tests {
 
     #[test]
     fn a_private_key_is_masked_however_far_it_is_indented() {
-        let lines = format!("{}\"{}\\n\" +\n", " ".repeat(40), "Ab0/".repeat(16)).repeat(3);
+        let lines = format!("{}\"{}\\n\" +\n", " ".repeat(240), "Ab0/".repeat(16)).repeat(3);
         assert_eq!(
             mask(&format!("-----BEGIN {PRIVATE_KEY}-----\n{lines}")).matches("Ab0/").count(),
             0
@@ -296,6 +307,7 @@ mod tests {
             "let task-runner-configuration-2 = npm_package_config_port;",
             "let token = read_sha256_token_from_file(path);",
             "commit = \"0a19381f0a19381f0a19381f0a19381f0a19381f\"",
+            "private_key = \"/etc/ssl/private/3f9a1c7e5b2d.pem\"",
             "http://localhost:8080/a@b ASIA_PACIFIC_REGION_NAME",
             "if line.contains(\"BEGIN PRIVATE KEY\") { return parse_the_private_key(line); }",
         ] {

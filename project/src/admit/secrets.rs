@@ -36,7 +36,7 @@ static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
 /// A value that refers to another, is encrypted, or is an everyday setting.
 static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(\W*$|\$[{(]|\$[a-z_]\w*$|[<%]|\{\{|enc\[|encrypted:|op://|(\d{1,5}|x+|true|false|null|none|todo|localhost|development|production)$)",
+        r"^(\W*$|\$[{(]|\$[a-z_]+$|(?-i:\$[A-Z_][A-Z0-9_]*)$|[<%]|\{\{|enc\[|encrypted:|op://|(\d{1,5}|x+|true|false|null|none|todo|localhost|development|production)$)",
     )
 });
 /// What shows a file with a store's name to be public, encrypted or a template.

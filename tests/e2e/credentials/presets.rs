@@ -78,6 +78,7 @@ fn bedrock_at_a_private_endpoint_is_the_cloud_provider() {
     for gateway in [
         json!({"baseURL": endpoint.url()}),
         json!({"baseURL": endpoint.url(), "auth": {"scheme": "bearer"}}),
+        json!({"baseURL": "https://bedrock-runtime.us-east-1.s3.amazonaws.com"}),
         json!({"baseURL": "https://gateway-1.us-east-1.elb.amazonaws.com"}),
     ] {
         scratch.provider("bedrock", gateway);

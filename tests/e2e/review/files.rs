@@ -198,11 +198,19 @@ fn exclusions_start_at_the_top_of_the_repository_in_whatever_folder_a_command_ru
     assert_lacks(&reviewers.last_prompt(), &["horse"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_folder_leaves_out_what_git_encrypts_or_ignores() {
     let reviewers = Reviewers::giving([clean()]);
     let attributes = (".gitattributes", "config/vault.yml filter=cipher\n");
     reviewers.commit(&[attributes, ("config/vault.yml", "horse"), ("config/open.yml", "shown")]);
+    reviewers.scratch.write("config/module/a.txt", "inner");
+    for arguments in [&["init"][..], &["add", "."], &["commit", "--message", "Start"]] {
+        reviewers.git(&[&["-C", "config/module"], arguments].concat());
+    }
+    reviewers.commit(&[]);
+    let link = reviewers.scratch.project().join("config/current.yml");
+    std::os::unix::fs::symlink("vault.yml", link).unwrap();
     reviewers.git(&["config", "filter.cipher.clean", "tr a-z n-za-m"]);
     reviewers.scratch.write(".git/info/exclude", "local.yml\n");
     reviewers.scratch.write("config/local.yml", "horse");

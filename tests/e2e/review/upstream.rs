@@ -41,6 +41,11 @@ fn a_branch_with_no_commit_of_its_own_is_compared_with_where_it_was_made() {
     let reviewers = behind_a_teammate();
     reviewers.git(&["reset", "--quiet", "--hard", "origin/main"]);
     reviewers.scratch.write("ours.py", "our_line()\n");
+    // Without an upstream, `origin` may be the author's fork, to which they have pushed.
+    reviewers.run(&["working", "--base", "main"], "").ok();
+    assert_contains(&reviewers.last_prompt(), &["their_line"]);
+    reviewers.git(&["remote", "add", "origin", "https://forge.example.invalid/shop.git"]);
+    reviewers.git(&["branch", "--set-upstream-to", "origin/main", "main"]);
     reviewers.run(&["working", "--base", "main"], "").ok();
     assert_lacks(&reviewers.last_prompt(), &["their_line"]);
 }
@@ -50,6 +55,9 @@ fn tags_cannot_pose_as_a_merge() {
     let reviewers = behind_a_teammate();
     reviewers.git(&["tag", "MERGE_HEAD"]);
     reviewers.git(&["tag", "AUTO_MERGE"]);
+    for name in ["refs/heads/MERGE_HEAD", "refs/heads/AUTO_MERGE"] {
+        reviewers.git(&["update-ref", name, "HEAD"]);
+    }
     reviewers.git(&["reset", "--quiet", "--soft", "HEAD~1"]);
     reviewers.run(&["--staged"], "").ok();
     assert_contains(&reviewers.last_prompt(), &["our_line"]);

@@ -118,7 +118,8 @@ impl Carried {
             // A milder or lonelier repeat must not take a serious finding's place.
             let is_graded = finding.severity != Severity::Ungraded;
             let is_milder = is_graded && repeat.finding.severity > finding.severity;
-            if finding.blocks || is_milder && case.is_serious(gate) {
+            let is_lonelier = repeat.finding.support() < finding.support();
+            if finding.blocks || (is_milder || is_lonelier) && case.is_serious(gate) {
                 *repeat = with_repeat(case, std::mem::take(repeat));
             }
         }
@@ -139,11 +140,19 @@ fn with_repeat(mut case: Case, repeat: Case) -> Case {
     let again = repeat.finding;
     let finding = &mut case.finding;
     finding.severity = finding.severity.min(again.severity);
-    if again.agreement >= finding.agreement {
-        // Those who upheld it then may be among those who found it now.
-        finding.upheld_by = finding.support().saturating_sub(again.agreement);
-        finding.agreement = again.agreement;
-        finding.models = again.models;
+    // A model may be among those who stood behind it then and among those who found it now.
+    // A repeat has an agreement of 0 if its model was not the one asked for.
+    let is_second_finder =
+        again.agreement > 0 && !case.finders.is_empty() && !repeat.finders.is_subset(&case.finders);
+    let least = if is_second_finder && finding.agreement > 0 { 2 } else { 0 };
+    let agreement = finding.agreement.max(again.agreement).max(least);
+    case.finders.extend(repeat.finders);
+    finding.upheld_by = finding.support().saturating_sub(agreement);
+    finding.agreement = agreement;
+    for seat in again.models {
+        if !finding.models.contains(&seat) {
+            finding.models.push(seat);
+        }
     }
     finding.line = again.line;
     finding.code = again.code;
@@ -152,8 +161,7 @@ fn with_repeat(mut case: Case, repeat: Case) -> Case {
             finding.members.push(member);
         }
     }
-    case.finders.extend(repeat.finders);
-    Case { part: repeat.part, may_be_fixed: false, ..case }
+    Case { part: repeat.part, may_be_fixed: false, is_settled: false, ..case }
 }
 
 impl Comparison<'_> {

@@ -251,6 +251,20 @@ fn a_review_that_starts_over_weighs_earlier_findings_by_its_own_gate() {
             [insisting, clean()],
             Verdict::ApproveWithWarnings,
         ),
+        (
+            "another finder",
+            [strict, strict],
+            [found("high"), down()],
+            [clean(), found("low")],
+            Verdict::NeedsChanges,
+        ),
+        (
+            "a lonelier repeat",
+            [lax, strict],
+            [found("high"), found("high")],
+            [found("high"), clean()],
+            Verdict::NeedsChanges,
+        ),
         ("a mild one", [lax, usual], [found("low"), clean()], [clean(), clean()], Verdict::Approve),
     ] {
         let [before, after] =
