@@ -73,16 +73,17 @@ fn a_local_model_is_held_to_the_schema_of_a_review() {
         serde_json::from_str(&scratch.run_with_stdin(&arguments, diff).stdout).unwrap();
     let reviewer = &review["participants"][0];
     println!("{review:#}");
-    // It may list findings until its tokens run out. Those that are whole are read all the same.
+    // It may list findings until its tokens run out. Those that have a title and a grade are read all the same.
     let text = reviewer["text"].as_str().unwrap();
     let squeezed = text.replace(char::is_whitespace, "");
     assert!(squeezed.starts_with(r#"{"reviewed":true,"findings":["#), "{text}");
     let is_whole = serde_json::from_str::<Value>(text).is_ok();
     assert_eq!(is_whole, reviewer["error"].is_null());
     let read = review["findings"].as_array().unwrap();
-    assert_eq!(read.is_empty(), !squeezed.contains(r#""replacement":"#));
+    assert!(!read.is_empty() || !squeezed.contains(r#""replacement":"#));
     assert!(
-        read.iter().all(|it| it["graded"] == true && text.contains(it["title"].as_str().unwrap()))
+        read.iter()
+            .all(|it| it["severity"] != "ungraded" && text.contains(it["title"].as_str().unwrap()))
     );
     assert!(is_whole || !review["verdict"].as_str().unwrap().starts_with("approve"));
 }
