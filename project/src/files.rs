@@ -137,12 +137,7 @@ impl Reader<'_> {
         let readable = entries.iter().filter(|(_, reason)| reason.is_none());
         let readable: Vec<_> = readable.map(|(path, _)| at.root.join(path)).collect();
         let kept_back =
-            kept_back::by_git(&at.root.join(&at.relative), &readable).unwrap_or_else(|error| {
-                let why =
-                    format!("Git could not say which files it encrypts or ignores. {error:#}");
-                self.gathered.notes.push(why);
-                HashMap::new()
-            });
+            kept_back::by_git(&at.root.join(&at.relative), &readable, &mut self.gathered.notes);
         for (path, reason) in entries {
             let reason = reason.or(kept_back.get(&at.root.join(&path)).copied());
             found += usize::from(matches!(reason, None | Some(Reason::Filtered)));

@@ -1,62 +1,80 @@
 //! Asks git which files of a folder are private: those that it ignores, and those that it stores
 //! through a filter, which may be a cipher.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use brainstorm_core::change::Reason;
-use tokio_util::sync::CancellationToken;
 
 use crate::attributes::{self, Source};
 use crate::git::{Git, Silent};
 use crate::slashed;
 
 /// `folder` and `files` are absolute. A link is kept back for its own name or for its target.
-pub fn by_git(folder: &Path, files: &[PathBuf]) -> anyhow::Result<HashMap<PathBuf, Reason>> {
-    // A submodule has rules of its own, and git refuses to speak of its files from outside.
-    let mut by_repository: HashMap<PathBuf, Vec<(String, &PathBuf)>> = HashMap::new();
+/// `notes` gets each repository about which git could not answer.
+pub fn by_git(
+    folder: &Path,
+    files: &[PathBuf],
+    notes: &mut Vec<String>,
+) -> HashMap<PathBuf, Reason> {
+    // The files that depend on what each repository says of each of its paths.
+    let mut questions: BTreeMap<PathBuf, HashMap<String, Vec<&PathBuf>>> = BTreeMap::new();
     for file in files {
         let in_real_folder = || Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?));
         for name in [in_real_folder(), file.canonicalize().ok()].into_iter().flatten() {
-            let Some(top) = name.ancestors().skip(1).find(|it| it.join(".git").exists()) else {
-                continue;
-            };
-            let path = slashed(name.strip_prefix(top)?);
-            by_repository.entry(top.to_owned()).or_default().push((path, file));
+            // A repository around the file's own can speak only of that one as a whole.
+            let mut subject = name.as_path();
+            for top in name.ancestors().skip(1).filter(|it| it.join(".git").exists()) {
+                let path = slashed(subject.strip_prefix(top).unwrap_or(subject));
+                questions.entry(top.to_owned()).or_default().entry(path).or_default().push(file);
+                subject = top;
+            }
         }
     }
 
-    let folder = folder.canonicalize()?;
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let mut kept_back = HashMap::new();
-    for (top, files) in by_repository {
-        let paths: Vec<_> = files.iter().map(|(path, _)| path.as_str()).collect();
-        let reasons = in_repository(&top, &folder, &paths)?;
-        for (path, file) in &files {
-            kept_back.extend(reasons.get(path).map(|reason| ((*file).clone(), *reason)));
+    for (top, files) in questions {
+        let paths: Vec<_> = files.keys().map(String::as_str).collect();
+        let mut reasons = Vec::new();
+        if let Err(error) = ask(&top, &folder, &paths, &mut reasons) {
+            let top = top.display();
+            notes.push(format!(
+                "Git could not say which files in {top} it encrypts or ignores. {error:#}"
+            ));
+        }
+        for (path, reason) in reasons {
+            kept_back
+                .extend(files.get(&path).into_iter().flatten().map(|it| ((*it).clone(), reason)));
         }
     }
-    Ok(kept_back)
+    kept_back
 }
 
-fn in_repository(
+/// Adds to `reasons` as it goes, so that a failure loses none of what is known by then.
+fn ask(
     top: &Path,
     folder: &Path,
     paths: &[&str],
-) -> anyhow::Result<HashMap<String, Reason>> {
-    let git = Git::new(top, &CancellationToken::new())?;
-    let mut reasons = HashMap::new();
+    reasons: &mut Vec<(String, Reason)>,
+) -> anyhow::Result<()> {
+    let git = Git::of_own_folder(top)?;
     for (path, now) in Source::working_tree(&git).of(paths.iter().copied())? {
         if attributes::marks(None, Some(&now), &git).filter.is_some() {
-            reasons.insert(path, Reason::Filtered);
+            reasons.push((path, Reason::Filtered));
         }
     }
     // Someone who names an ignored folder wants what is in it.
     let named = folder.strip_prefix(top).ok().map(slashed).filter(|it| !it.is_empty());
-    let is_wanted = named.is_some_and(|it| ignored(&git, &[&it]).is_ok_and(|it| !it.is_empty()));
+    let is_within_one =
+        |named: &String| paths.iter().any(|path| Path::new(named).starts_with(path));
+    let is_wanted = named.is_some_and(|it| {
+        is_within_one(&it) || ignored(&git, &[&it]).is_ok_and(|it| !it.is_empty())
+    });
     if !is_wanted {
         reasons.extend(ignored(&git, paths)?.into_iter().map(|path| (path, Reason::Ignored)));
     }
-    Ok(reasons)
+    Ok(())
 }
 
 fn ignored(git: &Git, paths: &[&str]) -> anyhow::Result<Vec<String>> {

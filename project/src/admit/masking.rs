@@ -166,14 +166,15 @@ fn url_password(before: &str, rest: &str) -> Option<(usize, Shape)> {
 /// A random-looking value given to a name such as `api_key`.
 fn assigned_secret(before: &str, rest: &str) -> Option<(usize, Shape)> {
     const AROUND: [char; 5] = [' ', '\t', '"', '\'', '`'];
-    // Base64 may start with either of these, and so may a path, which has words or an ending.
+    // Base64 may start with `+` or `/`. So may a path with `/`, but that has words or an ending.
     let is_base64 = || {
-        let value = run(rest, b"+/");
-        value.len() >= 30
+        let value = run(&rest[..rest.floor_char_boundary(80)], b"+/");
+        value.len() >= SHORTEST_KEY
             && !rest[value.len()..].starts_with(['.', '-', '_'])
             && is_random(&value.replace('/', ""))
     };
-    let before = before.strip_suffix(['/', '+']).filter(|_| is_base64()).unwrap_or(before);
+    let after_slash = || before.strip_suffix('/').filter(|_| is_base64());
+    let before = before.strip_suffix('+').or_else(after_slash).unwrap_or(before);
     let is_quoted = before.ends_with(['"', '\'']);
     let leads = ["Bearer ", "Basic ", "Token ", "b\"", "b'"];
     let before = leads.iter().find_map(|lead| before.strip_suffix(lead)).unwrap_or(before);
@@ -275,6 +276,7 @@ mod tests {
             "const token = `@`",
             "env[\"API_KEY\"] = \"@\"",
             "SECRET_KEY = b\"@\"",
+            "API_SECRET=+@",
             "aws_secret_access_key = \"/@\"",
             "Authorization: Basic @",
         ] {

@@ -36,7 +36,7 @@ static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
 /// A value that refers to another, is encrypted, or is an everyday setting.
 static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(\W*$|\$[{(]|\$[a-z_]+$|(?-i:\$[A-Z_][A-Z0-9_]*)$|[<%]|\{\{|enc\[|encrypted:|op://|(\d{1,5}|x+|true|false|null|none|todo|localhost|development|production)$)",
+        r"^(\W*$|\$[{(]|\$[a-z_]+$|(?-i:\$([A-Z_][A-Z0-9_]*|[a-z][a-z0-9]*(_[a-z0-9]+)+))$|[<%]|\{\{|enc\[|encrypted:|op://|(\d{1,5}|x+|true|false|null|none|todo|localhost|development|production)$)",
     )
 });
 /// What shows a file with a store's name to be public, encrypted or a template.
@@ -119,4 +119,16 @@ fn sets(line: &str, is_store: bool) -> bool {
         && (is_store || SECRET_NAME.is_match(name) && !name.to_lowercase().contains("public"))
         && !NO_VALUE.is_match(value)
         && !is_example
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_variable_is_no_value_and_a_password_may_start_like_one() {
+        for (value, is_secret) in
+            [("$S3_KEY", false), ("$db2_password", false), ("$uperS3cret99", true)]
+        {
+            assert_eq!(super::sets(&format!("PASSWORD={value}"), false), is_secret, "{value}");
+        }
+    }
 }

@@ -43,7 +43,7 @@ pub struct Git {
     folder: PathBuf,
     /// Overrides that switch off the configured clean and smudge filters.
     filters_off: Vec<String>,
-    is_submodule: bool,
+    ignores_hook_variables: bool,
     /// An index of our own, in place of the repository's.
     index: Option<PathBuf>,
     cancel: CancellationToken,
@@ -73,7 +73,7 @@ impl Git {
         Self {
             folder: folder.to_path_buf(),
             filters_off: Vec::new(),
-            is_submodule: false,
+            ignores_hook_variables: false,
             index: None,
             cancel: cancel.clone(),
             #[cfg(unix)]
@@ -83,6 +83,12 @@ impl Git {
 
     pub fn new(folder: &Path, cancel: &CancellationToken) -> anyhow::Result<Self> {
         Self::with_filters(folder, cancel).without_filters()
+    }
+
+    /// The repository whose top is `top`, though a hook's variables may name another.
+    pub fn of_own_folder(top: &Path) -> anyhow::Result<Self> {
+        let git = Self::with_filters(top, &CancellationToken::new());
+        Self { ignores_hook_variables: true, ..git }.without_filters()
     }
 
     fn without_filters(mut self) -> anyhow::Result<Self> {
@@ -110,7 +116,8 @@ impl Git {
     /// left to look by itself, since it would run there with the submodule's filters on.
     pub fn edited_submodules(&self) -> anyhow::Result<Vec<String>> {
         let is_edited = |folder: &Path| -> anyhow::Result<bool> {
-            let git = Self { is_submodule: true, ..Self::with_filters(folder, &self.cancel) };
+            let git =
+                Self { ignores_hook_variables: true, ..Self::with_filters(folder, &self.cancel) };
             let git = git.without_filters()?;
             let status =
                 git.text(&["status", "--porcelain", "-unormal", "--ignore-submodules=dirty"])?;
@@ -186,7 +193,7 @@ impl Git {
         // A partial clone would fetch missing objects through the transport that it configures.
         command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
         command.env_remove("GIT_DIFF_OPTS").env_remove("GIT_CONFIG");
-        if self.is_submodule {
+        if self.ignores_hook_variables {
             command.env("GIT_DIR", ".git").env("GIT_WORK_TREE", ".").env_remove("GIT_INDEX_FILE");
         }
         if let Some(index) = &self.index {

@@ -212,7 +212,11 @@ fn a_folder_leaves_out_what_git_encrypts_or_ignores() {
     let link = reviewers.scratch.project().join("config/current.yml");
     std::os::unix::fs::symlink("vault.yml", link).unwrap();
     reviewers.git(&["config", "filter.cipher.clean", "tr a-z n-za-m"]);
-    reviewers.scratch.write(".git/info/exclude", "local.yml\n");
+    reviewers.scratch.write(".git/info/exclude", "local.yml\nnotes/\n");
+    reviewers.scratch.write("config/notes/plan.md", "horse");
+    reviewers.git(&["-C", "config/notes", "init"]);
+    reviewers.scratch.write("config/stale/.git", "gitdir: gone\n");
+    reviewers.scratch.write("config/stale/a.txt", "stale");
     reviewers.scratch.write("config/local.yml", "horse");
     for folder in [".", "config", "config/*.yml"] {
         assert_contains(
@@ -222,4 +226,6 @@ fn a_folder_leaves_out_what_git_encrypts_or_ignores() {
         assert_contains(&reviewers.last_prompt(), &["shown"]);
         assert_lacks(&reviewers.last_prompt(), &["horse"]);
     }
+    read(&reviewers, &["config/notes"]).ok();
+    assert_contains(&reviewers.last_prompt(), &["horse"]);
 }

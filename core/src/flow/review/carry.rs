@@ -119,7 +119,8 @@ impl Carried {
             let is_graded = finding.severity != Severity::Ungraded;
             let is_milder = is_graded && repeat.finding.severity > finding.severity;
             let is_lonelier = repeat.finding.support() < finding.support();
-            if finding.blocks || (is_milder || is_lonelier) && case.is_serious(gate) {
+            let would_lose = is_milder || is_lonelier || has_second_finder(&case, repeat);
+            if finding.blocks || would_lose && case.is_serious(gate) {
                 *repeat = with_repeat(case, std::mem::take(repeat));
             }
         }
@@ -135,16 +136,22 @@ fn finders(finding: &ReviewFinding, reviewers: &[Reviewer]) -> BTreeSet<String> 
     replies.filter(|reply| is_finder(&reply.id)).map(|reply| reply.model_identity()).collect()
 }
 
+/// Whether `repeat` comes from a model that did not make the earlier finding. A model that was not
+/// the one asked for is among the finders, and not in the agreement.
+fn has_second_finder(earlier: &Case, repeat: &Case) -> bool {
+    let all_count = repeat.finding.agreement == repeat.finders.len();
+    let is_known = earlier.finding.agreement > 0 && !earlier.finders.is_empty();
+    all_count && is_known && !repeat.finders.is_subset(&earlier.finders)
+}
+
 /// An earlier review's finding, with what this review adds by making it again.
 fn with_repeat(mut case: Case, repeat: Case) -> Case {
+    let is_second_finder = has_second_finder(&case, &repeat);
     let again = repeat.finding;
     let finding = &mut case.finding;
     finding.severity = finding.severity.min(again.severity);
     // A model may be among those who stood behind it then and among those who found it now.
-    // A repeat has an agreement of 0 if its model was not the one asked for.
-    let is_second_finder =
-        again.agreement > 0 && !case.finders.is_empty() && !repeat.finders.is_subset(&case.finders);
-    let least = if is_second_finder && finding.agreement > 0 { 2 } else { 0 };
+    let least = if is_second_finder { 2 } else { 0 };
     let agreement = finding.agreement.max(again.agreement).max(least);
     case.finders.extend(repeat.finders);
     finding.upheld_by = finding.support().saturating_sub(agreement);

@@ -265,6 +265,13 @@ fn a_review_that_starts_over_weighs_earlier_findings_by_its_own_gate() {
             [found("high"), clean()],
             Verdict::NeedsChanges,
         ),
+        (
+            "another finder, as high",
+            [strict, strict],
+            [found("high"), down()],
+            [clean(), found("high")],
+            Verdict::NeedsChanges,
+        ),
         ("a mild one", [lax, usual], [found("low"), clean()], [clean(), clean()], Verdict::Approve),
     ] {
         let [before, after] =
