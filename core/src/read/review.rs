@@ -1,8 +1,8 @@
 //! Reads one answer: every finding in it, however it is wrapped, and how plain its form is.
 
-use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 
@@ -51,12 +51,12 @@ pub struct Reading {
 pub struct Material<'a> {
     texts: Vec<&'a str>,
     /// It is made on first use, since a plain answer needs no comparison.
-    kept: OnceCell<String>,
+    kept: OnceLock<String>,
 }
 
 impl<'a> Material<'a> {
     pub fn new(texts: &[&'a str]) -> Self {
-        Self { texts: texts.to_vec(), kept: OnceCell::new() }
+        Self { texts: texts.to_vec(), kept: OnceLock::new() }
     }
 
     fn holds(&self, text: &str) -> bool {

@@ -1,9 +1,9 @@
 //! Places a finding in the change: by the code that it quotes, or else by its file and line.
 
-use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 use memchr::memmem;
 
@@ -38,7 +38,7 @@ pub struct Ground<'a> {
 struct Shown<'a> {
     file: &'a ChangedFile,
     /// It is made on first use, since most files have no finding.
-    index: OnceCell<Index<'a>>,
+    index: OnceLock<Index<'a>>,
 }
 
 /// A file's lines in the diff.
@@ -135,7 +135,7 @@ impl<'a> Ground<'a> {
 
 impl<'a> Shown<'a> {
     fn new(file: &'a ChangedFile) -> Self {
-        Self { file, index: OnceCell::new() }
+        Self { file, index: OnceLock::new() }
     }
 
     fn index(&self) -> &Index<'a> {
