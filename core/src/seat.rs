@@ -55,3 +55,8 @@ impl Seat {
         self.part == Part::Panelist
     }
 }
+
+/// The model in a seat's id, without the `#2` that a second seat of one model has.
+pub(crate) fn model_of(seat: &str) -> &str {
+    seat.split('#').next().unwrap_or(seat)
+}

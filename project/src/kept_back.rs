@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use brainstorm_core::change::Reason;
+use tokio_util::sync::CancellationToken;
 
 use crate::attributes::{self, Source};
 use crate::git::{Git, Silent};
@@ -58,7 +59,7 @@ fn ask(
     paths: &[&str],
     reasons: &mut Vec<(String, Reason)>,
 ) -> anyhow::Result<()> {
-    let git = Git::of_own_folder(top)?;
+    let git = Git::of_own_folder(top, &CancellationToken::new())?;
     for (path, now) in Source::working_tree(&git).of(paths.iter().copied())? {
         if attributes::marks(None, Some(&now), &git).filter.is_some() {
             reasons.push((path, Reason::Filtered));

@@ -52,7 +52,7 @@ pub struct Sides {
     pub trusted: Option<String>,
 }
 
-/// What has `git diff` compare these two sides.
+/// The arguments with which `git diff` compares these two sides.
 pub fn diff_arguments<'a>(old: &'a str, new: &'a Revision) -> Vec<&'a str> {
     match new {
         Revision::Working => vec![old],
@@ -109,16 +109,14 @@ impl Sides {
     fn leave_out_upstream(&mut self, base: &str, tips: &[&str], is_committed: bool, git: &Git) {
         let is_ancestor =
             |old: &str, new: &str| git.text(&["merge-base", "--is-ancestor", old, new]).is_ok();
-        let upstream =
-            git.text(&["rev-parse", "--symbolic-full-name", &format!("{base}@{{upstream}}")]);
-        let upstream = upstream.unwrap_or_default();
+        // Uncommitted work may sit on a branch that was just made from the base's upstream.
+        let start = (!is_committed).then(|| full_name(git, &format!("{base}@{{upstream}}")));
         for name in copies_of(base, git) {
             let Ok(tip) = peel(git, &name, "commit") else { continue };
             let Ok(fork) = git.text(&[&["merge-base", &tip], tips].concat()) else { continue };
             let fork = fork.trim();
-            // A copy that holds the whole change is where its author has pushed it.
-            // Only the base's own upstream may hold all the commits below uncommitted work.
-            let is_start = !is_committed && upstream.trim() == name;
+            // Any other copy that holds every commit is where the author has pushed them.
+            let is_start = start.as_ref() == Some(&name);
             let holds_all = || !is_start && is_ancestor(tips[0], &tip);
             if fork != self.old && is_ancestor(&self.old, fork) && !holds_all() {
                 self.old = fork.to_owned();
@@ -228,14 +226,11 @@ impl Sides {
 /// The branch `base`, and the remote branches that it is a copy of. A local branch is never taken
 /// for the source of a remote one, since it may hold commits that nobody has reviewed.
 fn copies_of(base: &str, git: &Git) -> Vec<String> {
-    let full_name = |name: &str| {
-        git.text(&["rev-parse", "--symbolic-full-name", name]).unwrap_or_default().trim().to_owned()
-    };
-    let named = full_name(base);
+    let named = full_name(git, base);
     let mut remote = Vec::new();
     if let Some(branch) = named.strip_prefix("refs/heads/") {
         // A release branch may follow `origin/main`, and is no copy of it.
-        let followed = full_name(&format!("{branch}@{{upstream}}"));
+        let followed = full_name(git, &format!("{branch}@{{upstream}}"));
         if followed.starts_with(REMOTES) && followed.ends_with(&format!("/{branch}")) {
             remote.push(followed);
         }
@@ -275,11 +270,15 @@ fn reversal(git: &Git, (from, old): (&str, &str), (to, new): (&str, &str)) -> Op
     })
 }
 
-/// What git has noted under `name` about a merge. It would take a tag or a branch of that name too.
+/// Such as `refs/heads/main` for `main`. It is empty if `name` is no ref, or is ambiguous.
+fn full_name(git: &Git, name: &str) -> String {
+    git.text(&["rev-parse", "--symbolic-full-name", name]).unwrap_or_default().trim().to_owned()
+}
+
+/// The id that git keeps under `name` during a merge. A tag or a branch of that name does not count.
 fn merge_state(git: &Git, name: &str, kind: &str) -> Option<String> {
     let id = peel(git, name, kind).ok()?;
-    let full_name = git.text(&["rev-parse", "--symbolic-full-name", name]).ok()?;
-    (full_name.trim() == name).then_some(id)
+    (full_name(git, name) == name).then_some(id)
 }
 
 /// The id of the commit or tree that `name` leads to, if the repository holds it.

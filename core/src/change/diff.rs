@@ -59,7 +59,7 @@ pub fn parse(text: &str) -> Vec<FileSpan> {
     files
 }
 
-fn starts_git_header(line: &str) -> bool {
+pub fn starts_git_header(line: &str) -> bool {
     let starts = ["diff --git ", "diff --cc ", "diff --combined "];
     starts.iter().any(|start| line.starts_with(start))
 }

@@ -93,11 +93,9 @@ fn only_named(text: &str, policy: &Policy) -> Vec<ChangedFile> {
         let both = line.strip_prefix("Binary files ")?.strip_suffix(" differ")?;
         Some(both.split_once(" and ")?.1.to_owned())
     };
-    let is_gits = |line: &str| {
-        ["diff --git ", "diff --cc ", "diff --combined "].iter().any(|it| line.starts_with(it))
-    };
-    let is_of_folders = text.lines().any(|line| line.starts_with("diff -") && !is_gits(line))
-        || text.lines().all(|line| path_in(line).is_some());
+    let is_of_folders =
+        text.lines().any(|line| line.starts_with("diff -") && !diff::starts_git_header(line))
+            || text.lines().all(|line| path_in(line).is_some());
     if !is_of_folders {
         return Vec::new();
     }

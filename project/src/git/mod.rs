@@ -86,8 +86,8 @@ impl Git {
     }
 
     /// The repository whose top is `top`, though a hook's variables may name another.
-    pub fn of_own_folder(top: &Path) -> anyhow::Result<Self> {
-        let git = Self::with_filters(top, &CancellationToken::new());
+    pub fn of_own_folder(top: &Path, cancel: &CancellationToken) -> anyhow::Result<Self> {
+        let git = Self::with_filters(top, cancel);
         Self { ignores_hook_variables: true, ..git }.without_filters()
     }
 
@@ -116,9 +116,7 @@ impl Git {
     /// left to look by itself, since it would run there with the submodule's filters on.
     pub fn edited_submodules(&self) -> anyhow::Result<Vec<String>> {
         let is_edited = |folder: &Path| -> anyhow::Result<bool> {
-            let git =
-                Self { ignores_hook_variables: true, ..Self::with_filters(folder, &self.cancel) };
-            let git = git.without_filters()?;
+            let git = Self::of_own_folder(folder, &self.cancel)?;
             let status =
                 git.text(&["status", "--porcelain", "-unormal", "--ignore-submodules=dirty"])?;
             Ok(!status.is_empty() || !git.edited_submodules()?.is_empty())

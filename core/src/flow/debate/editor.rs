@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::{Debate, Next, SYNTHESIS, round_step};
 use crate::failure::{Failure, FailureKind};
+use crate::seat::model_of;
 use crate::text::shorten;
 use crate::{Entry, Reply, Seat, limits};
 
@@ -130,10 +131,6 @@ fn seat_responses(debate: &Debate, responses: &[Response]) -> anyhow::Result<Vec
         bail!(refusal(format!("`{}` is missing.", missing.id)));
     }
     Ok(replies)
-}
-
-fn model_of(seat: &str) -> &str {
-    seat.split('#').next().unwrap_or(seat)
 }
 
 impl Response {

@@ -12,6 +12,7 @@ use crate::change::hunks::{self, Sign};
 use crate::change::{Change, ChangedFile};
 use crate::look::squeezed;
 use crate::read::finding::Severity;
+use crate::seat::model_of;
 
 /// What the repository says now about the files that an earlier review names.
 #[derive(Debug, Default)]
@@ -129,16 +130,14 @@ impl Carried {
 
 /// The models of this panel that made an earlier review's finding.
 fn finders(finding: &ReviewFinding, reviewers: &[Reviewer]) -> BTreeSet<String> {
-    // A second seat of one model has `#2` after its name.
-    let model = |seat: &str| seat.split('#').next().unwrap_or_default().to_owned();
-    let is_finder = |seat: &str| finding.models.iter().any(|it| model(it) == model(seat));
+    let is_finder = |seat: &str| finding.models.iter().any(|it| model_of(it) == model_of(seat));
     let replies = reviewers.iter().map(|reviewer| &reviewer.reply);
     replies.filter(|reply| is_finder(&reply.id)).map(|reply| reply.model_identity()).collect()
 }
 
-/// Whether `repeat` comes from a model that did not make the earlier finding. A model that was not
-/// the one asked for is among the finders, and not in the agreement.
+/// Whether `repeat` comes from a model that did not make the earlier finding.
 fn has_second_finder(earlier: &Case, repeat: &Case) -> bool {
+    // A model that was not the one asked for is listed in `finders`, but adds nothing to `agreement`.
     let all_count = repeat.finding.agreement == repeat.finders.len();
     let is_known = earlier.finding.agreement > 0 && !earlier.finders.is_empty();
     all_count && is_known && !repeat.finders.is_subset(&earlier.finders)
@@ -150,7 +149,7 @@ fn with_repeat(mut case: Case, repeat: Case) -> Case {
     let again = repeat.finding;
     let finding = &mut case.finding;
     finding.severity = finding.severity.min(again.severity);
-    // A model may be among those who stood behind it then and among those who found it now.
+    // One model may have backed the finding in both reviews, so the two counts can't be added.
     let least = if is_second_finder { 2 } else { 0 };
     let agreement = finding.agreement.max(again.agreement).max(least);
     case.finders.extend(repeat.finders);

@@ -165,7 +165,7 @@ impl Case {
             || self.finding.stands() && self.finding.severity == Severity::Ungraded
     }
 
-    /// An earlier review left it undecided, and this one has not made it again.
+    /// It comes from an earlier review, may be serious, and has neither blocked nor been settled.
     pub fn is_left_over(&self, gate: &Gate) -> bool {
         let is_carried = self.finding.source == FindingSource::EarlierReview;
         is_carried && !self.is_settled && !self.finding.blocks && self.may_be_serious(gate)

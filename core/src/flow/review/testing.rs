@@ -10,6 +10,7 @@ use crate::change::{Change, ChangedFile, Reason, diff};
 use crate::chat::Finish;
 use crate::failure::{Failure, FailureKind};
 use crate::look::{Look, Seen, View, squeezed};
+use crate::seat::model_of;
 use crate::text::digest;
 use crate::{Admitted, Due, Entry, Flow, Log, Part, Question, Record, Reply, Seat, Source, Turn};
 
@@ -85,7 +86,7 @@ impl Act {
 
     fn reply(&self, seat: &str) -> Reply {
         let mut reply = Reply::new(seat, Ok(self.text().into()));
-        reply.requested_model = seat.split('#').next().map(String::from);
+        reply.requested_model = Some(model_of(seat).into());
         match self {
             Self::Says(_) => {}
             Self::Fails(kind) => reply.answer = Err(Failure::new(*kind, "It failed.")),
