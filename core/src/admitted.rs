@@ -1,4 +1,4 @@
-//! The type of all text from a project that a prompt may hold.
+//! The type of all text from a project or a caller that a prompt may hold.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// Text that the policy on what may be sent has let through, with its secrets masked.
 ///
-/// Prompts take diffs, files, rules and lookups only as this type. The policy lives in the
+/// Prompts take questions, diffs, files, rules and lookups only as this type. The policy lives in the
 /// `project` crate's `admit` module, and `clippy.toml` bans [`Admitted::unchecked`] everywhere else.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -27,6 +27,12 @@ impl Admitted {
     /// Text that the core has put together from admitted pieces.
     pub(crate) fn derived(text: impl Into<Arc<str>>) -> Self {
         Self(text.into())
+    }
+}
+
+impl From<Admitted> for Arc<str> {
+    fn from(admitted: Admitted) -> Self {
+        admitted.0
     }
 }
 

@@ -11,7 +11,7 @@ use crate::text::quote;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Question {
-    pub topic: Arc<str>,
+    pub topic: Admitted,
     /// The context and files, each quoted and followed by a blank line. Models answer best when
     /// the question comes after the long material.
     pub background: Admitted,
@@ -19,7 +19,7 @@ pub struct Question {
     pub orientation: Admitted,
     pub attachments: Vec<Arc<Attachment>>,
     /// The caller's own system text, or an expert's.
-    pub instructions: Option<Arc<str>>,
+    pub instructions: Option<Admitted>,
     pub effort: Option<String>,
     /// The names of the files and attachments that go along.
     pub files: Vec<String>,
@@ -58,7 +58,8 @@ impl Question {
 
     pub fn prompt_with(&self, access: Access, system: &str, task: &str) -> Prompt {
         let orientation = if access == Access::TextOnly { &*self.orientation } else { "" };
-        let system = self.instructions.clone().unwrap_or_else(|| system.trim_end().into());
+        let system =
+            self.instructions.clone().map_or_else(|| system.trim_end().into(), Arc::<str>::from);
         let mut prompt = Prompt::new(system, [orientation, &self.background, task].concat());
         prompt.messages[0].attachments = self.attachments.clone();
         Prompt { effort: self.effort.clone(), access, ..prompt }

@@ -55,7 +55,7 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
     let image =
         Attachment { name: "a.png".into(), media_type: "image/png".into(), data: vec![0, 255] };
     let question = || Question {
-        topic: PLAN.into(),
+        topic: Admitted::literal(PLAN),
         attachments: vec![image.clone().into()],
         ..Question::default()
     };
@@ -122,7 +122,8 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
         (run(deep_review.into(), panel()), DEEP),
         (
             run(
-                listing::Spec { code: Admitted::literal(DIFF), issue: PLAN.into() }.into(),
+                listing::Spec { code: Admitted::literal(DIFF), issue: Admitted::literal(PLAN) }
+                    .into(),
                 panel(),
             ),
             REVIEWS,

@@ -1,5 +1,5 @@
 //! Where people's dismissals are kept: the team's in `.brainstorm/dismissed.json`, and the unread
-//! files that a user has accepted also in their own data folder.
+//! files and false alarms of the secret check that a user has accepted also in their own data folder.
 
 use std::path::{Path, PathBuf};
 
@@ -57,7 +57,7 @@ fn accepted_folder(paths: &Paths) -> PathBuf {
     paths.data_dir.join("accepted")
 }
 
-/// Records that the user accepts an unread file. Their own reviews then count it, whatever the base has.
+/// Records that the user accepts an unread file or a secret. Their own reviews then count it, whatever the base has.
 pub fn accept(paths: &Paths, acceptance: &Dismissal) -> anyhow::Result<()> {
     let folder = accepted_folder(paths);
     let write = || {

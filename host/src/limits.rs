@@ -26,6 +26,8 @@ pub const KEY_BYTES: usize = 16 * KB;
 pub const LOGIN_REPLY_BYTES: usize = MIB;
 
 pub const PLUGIN_FILE_BYTES: usize = 64 * MIB;
+/// A plugin that a tool's caller names is compiled before anyone approves it, to read its manifest.
+pub const UNAPPROVED_PLUGIN_BYTES: usize = 4 * MIB;
 pub const DOWNLOAD_TIME: Duration = Duration::from_secs(600);
 pub const DOWNLOAD_SILENCE: Duration = Duration::from_secs(30);
 /// The reply that `plugin check` cuts short.

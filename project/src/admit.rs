@@ -8,6 +8,7 @@ mod diffing;
 mod lock_hosts;
 mod masking;
 mod names;
+mod placeholders;
 mod secrets;
 mod selection;
 #[cfg(test)]
@@ -21,9 +22,11 @@ use brainstorm_core::change::{Reason, Secret};
 pub(crate) use self::contents::{Contents, HEAD_BYTES};
 pub(crate) use self::diffing::Header;
 pub use self::masking::mask;
+pub use self::placeholders::Placeholders;
 pub(crate) use self::selection::{Selection, is_bracketed_name};
+use crate::blobs::Blob;
 use crate::secret::scrubbed;
-use crate::slashed;
+use crate::{repository_top, slashed};
 
 /// A caller's own words or code, with key-shaped strings masked.
 pub fn words(text: &str) -> Admitted {
@@ -38,6 +41,41 @@ pub fn as_text(bytes: &[u8]) -> Option<String> {
 /// Whether a file of this name may hold secrets.
 pub fn is_secret(path: &str) -> bool {
     names::is_secret(path)
+}
+
+/// The kinds of file that go to a model as attachments, by how they start.
+pub(crate) fn media_type(head: &[u8]) -> Option<&'static str> {
+    match head {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        [b'%', b'P', b'D', b'F', b'-', ..] => Some("application/pdf"),
+        _ => None,
+    }
+}
+
+/// A file's bytes for the copy that a CLI reads, and whether anything in them was masked. The
+/// file's name has been screened.
+pub(crate) fn for_copy(
+    path: &str,
+    blob: Blob,
+    placeholders: &mut Placeholders,
+) -> Result<(Vec<u8>, bool), Reason> {
+    let contents = blob.contents(path);
+    if let Some(reason) = contents.why_not_text() {
+        let is_attachment = blob.is_whole() && media_type(&blob.bytes).is_some();
+        return if is_attachment { Ok((blob.bytes, false)) } else { Err(reason) };
+    }
+    match placeholders.hide(contents.text()) {
+        None => Ok((blob.bytes, false)),
+        Some(hidden) => {
+            // An edit of text in another encoding could not be carried back byte for byte.
+            let start = blob.bytes.strip_suffix(contents.text().as_bytes());
+            let byte_order_mark = start.ok_or(Reason::Encoding)?;
+            Ok(([byte_order_mark, hidden.as_bytes()].concat(), true))
+        }
+    }
 }
 
 fn masked(text: &str) -> String {
@@ -67,7 +105,7 @@ pub(crate) struct Candidate {
     pub old_path: Option<String>,
     /// Git does not track it, or will not once the change is made.
     pub is_outside_git: bool,
-    /// Its new side is read from the disk, where no git filter has been applied.
+    /// Its new side comes from the disk or a given diff, so a git filter has not been applied.
     pub is_on_disk: bool,
     pub marks: Marks,
     /// The marks of `old_path`.
@@ -87,6 +125,16 @@ pub(crate) enum Filter {
     LargeFileStorage,
     /// Any other may be a cipher.
     Other,
+}
+
+impl Filter {
+    /// Why a file on disk that has this filter is not sent.
+    pub fn reason(self) -> Reason {
+        match self {
+            Self::LargeFileStorage => Reason::LargeFileStorage,
+            Self::Other => Reason::Filtered,
+        }
+    }
 }
 
 /// What the policy makes of one changed file.
@@ -122,7 +170,7 @@ impl Policy {
 
     /// The same policy for paths that start at `folder`, which may lie below the top of a repository.
     pub fn below(&self, folder: &Path) -> Self {
-        let top = folder.ancestors().find(|it| it.join(".git").exists());
+        let top = repository_top(folder);
         let from_top = top.and_then(|top| folder.strip_prefix(top).ok()).unwrap_or(Path::new(""));
         Self { folder: from_top.into(), ..self.clone() }
     }
@@ -141,10 +189,7 @@ impl Policy {
 
     /// Why a whole file is not sent, as far as its name and its marks tell.
     pub(crate) fn screen_name(&self, path: &str, marks: Marks, asked: Asked) -> Option<Reason> {
-        let by_filter = marks.filter.map(|filter| match filter {
-            Filter::LargeFileStorage => Reason::LargeFileStorage,
-            Filter::Other => Reason::Filtered,
-        });
+        let by_filter = marks.filter.map(Filter::reason);
         let as_bulk = skipped(path, marks).filter(|_| asked == Asked::InBulk);
         self.withholds(path).or(by_filter).or(as_bulk)
     }
@@ -163,8 +208,15 @@ impl Policy {
         contents: &Contents,
         asked: Asked,
     ) -> Result<(Admitted, bool), Reason> {
-        let by_name = self.screen_name(path, marks, asked);
-        if let Some(reason) = by_name.or_else(|| Self::screen_contents(contents, asked)) {
+        self.screen_name(path, marks, asked).map_or_else(|| Self::whole_text(contents, asked), Err)
+    }
+
+    /// The same for a file whose name has been screened.
+    pub(crate) fn whole_text(
+        contents: &Contents,
+        asked: Asked,
+    ) -> Result<(Admitted, bool), Reason> {
+        if let Some(reason) = Self::screen_contents(contents, asked) {
             return Err(reason);
         }
         let text = contents.text().replace("\r\n", "\n");
@@ -197,10 +249,10 @@ impl Policy {
                 Reason::SecretName
             });
         }
-        match file.marks.filter.or(file.old_marks.filter).filter(|_| file.is_on_disk) {
-            Some(Filter::LargeFileStorage) => return Some(Reason::LargeFileStorage),
-            Some(Filter::Other) => return Some(Reason::Filtered),
-            None => {}
+        if let Some(filter) = file.marks.filter.or(file.old_marks.filter)
+            && file.is_on_disk
+        {
+            return Some(filter.reason());
         }
         // A change can't hide a file by moving it to where files are skipped.
         let was_skipped = old_path.is_none_or(|old| skipped(old, file.old_marks).is_some());

@@ -22,10 +22,13 @@ pub struct Attributes {
 }
 
 impl Attributes {
+    pub fn filter(&self) -> Option<Filter> {
+        let name = self.filter.as_deref()?;
+        Some(if name == "lfs" { Filter::LargeFileStorage } else { Filter::Other })
+    }
+
     fn marks(&self) -> Marks {
-        let kind =
-            |name: &str| if name == "lfs" { Filter::LargeFileStorage } else { Filter::Other };
-        Marks { is_generated: self.is_generated, filter: self.filter.as_deref().map(kind) }
+        Marks { is_generated: self.is_generated, filter: self.filter() }
     }
 }
 
@@ -34,7 +37,7 @@ impl Attributes {
 pub fn marks(at_base: Option<&Attributes>, now: Option<&Attributes>, git: &Git) -> Marks {
     let at_base = at_base.map(Attributes::marks).unwrap_or_default();
     let now = now.filter(|now| now.filter.as_ref().is_some_and(|name| git.has_filter(name)));
-    let cipher = now.and_then(|now| now.marks().filter).filter(|it| *it == Filter::Other);
+    let cipher = now.and_then(Attributes::filter).filter(|it| *it == Filter::Other);
     Marks { filter: cipher.or(at_base.filter), ..at_base }
 }
 

@@ -1,4 +1,4 @@
-//! Asks git which files of a folder are private: those that it ignores, and those that it stores
+//! Asks git which files on disk are private: those that it ignores, and those that it stores
 //! through a filter, which may be a cipher.
 
 use std::collections::{BTreeMap, HashMap};
@@ -7,25 +7,30 @@ use std::path::{Path, PathBuf};
 use brainstorm_core::change::Reason;
 use tokio_util::sync::CancellationToken;
 
-use crate::attributes::{self, Source};
+use crate::admit::Filter;
+use crate::attributes::Source;
 use crate::git::{Git, Silent};
-use crate::slashed;
+use crate::{repository_tops, slashed};
 
-/// `folder` and `files` are absolute. A link is kept back for its own name or for its target.
-/// `notes` gets each repository about which git could not answer.
-pub fn by_git(
-    folder: &Path,
-    files: &[PathBuf],
-    notes: &mut Vec<String>,
-) -> HashMap<PathBuf, Reason> {
+/// Where several reasons apply to a file, the last of these is given.
+const WEAKEST_FIRST: [Reason; 4] =
+    [Reason::LargeFileStorage, Reason::Ignored, Reason::Unreadable, Reason::Filtered];
+
+/// `files` are absolute. A link is kept back for its own name or for its target.
+///
+/// `chosen` are the folders that the user chose. If git ignores one as a whole, they want what is
+/// in it. If git can't answer, any file could be private, so none is let through.
+pub fn by_git(files: &[PathBuf], chosen: &[PathBuf]) -> anyhow::Result<HashMap<PathBuf, Reason>> {
     // The files that depend on what each repository says of each of its paths.
     let mut questions: BTreeMap<PathBuf, HashMap<String, Vec<&PathBuf>>> = BTreeMap::new();
     for file in files {
         let in_real_folder = || Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?));
-        for name in [in_real_folder(), file.canonicalize().ok()].into_iter().flatten() {
+        let mut names = Vec::from_iter(in_real_folder().into_iter().chain(file.canonicalize()));
+        names.dedup();
+        for name in &names {
             // A repository around the file's own can speak only of that one as a whole.
             let mut subject = name.as_path();
-            for top in name.ancestors().skip(1).filter(|it| it.join(".git").exists()) {
+            for top in repository_tops(name.parent().unwrap_or(name)).filter(|it| has_git(it)) {
                 let path = slashed(subject.strip_prefix(top).unwrap_or(subject));
                 questions.entry(top.to_owned()).or_default().entry(path).or_default().push(file);
                 subject = top;
@@ -33,49 +38,59 @@ pub fn by_git(
         }
     }
 
-    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let chosen: Vec<_> = chosen.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+    let strength = |reason: &Reason| WEAKEST_FIRST.iter().position(|it| it == reason);
     let mut kept_back = HashMap::new();
     for (top, files) in questions {
         let paths: Vec<_> = files.keys().map(String::as_str).collect();
-        let mut reasons = Vec::new();
-        if let Err(error) = ask(&top, &folder, &paths, &mut reasons) {
-            let top = top.display();
-            notes.push(format!(
-                "Git could not say which files in {top} it encrypts or ignores. {error:#}"
-            ));
-        }
+        let holds_chosen = chosen.iter().any(|folder| folder.starts_with(&top));
+        let reasons = match ask(&top, &chosen, &paths) {
+            Ok(reasons) => reasons,
+            // A broken repository inside the folder, such as a stale worktree, costs only its own files.
+            Err(_) if !holds_chosen => {
+                paths.iter().map(|path| (path.to_string(), Reason::Unreadable)).collect()
+            }
+            Err(error) => {
+                let top = top.display();
+                return Err(error.context(format!(
+                    "No file was sent, as git could not say which in {top} it encrypts or ignores"
+                )));
+            }
+        };
         for (path, reason) in reasons {
-            kept_back
-                .extend(files.get(&path).into_iter().flatten().map(|it| ((*it).clone(), reason)));
+            for file in files.get(&path).into_iter().flatten() {
+                let held = kept_back.entry((*file).clone()).or_insert(reason);
+                *held = std::cmp::max_by_key(*held, reason, strength);
+            }
         }
     }
-    kept_back
+    Ok(kept_back)
 }
 
-/// Adds to `reasons` as it goes, so that a failure loses none of what is known by then.
-fn ask(
-    top: &Path,
-    folder: &Path,
-    paths: &[&str],
-    reasons: &mut Vec<(String, Reason)>,
-) -> anyhow::Result<()> {
+/// Some tools leave a `.git` folder that is no repository, only to mark the top of a project.
+pub fn has_git(top: &Path) -> bool {
+    top.join(".git").is_file() || top.join(".git/objects").is_dir()
+}
+
+fn ask(top: &Path, chosen: &[PathBuf], paths: &[&str]) -> anyhow::Result<Vec<(String, Reason)>> {
     let git = Git::of_own_folder(top, &CancellationToken::new())?;
-    for (path, now) in Source::working_tree(&git).of(paths.iter().copied())? {
-        if attributes::marks(None, Some(&now), &git).filter.is_some() {
-            reasons.push((path, Reason::Filtered));
+    let mut reasons = Vec::new();
+    for (path, attributes) in Source::working_tree(&git).of(paths.iter().copied())? {
+        reasons.extend(attributes.filter().map(Filter::reason).map(|reason| (path, reason)));
+    }
+    let chosen = chosen.iter().filter_map(|folder| folder.strip_prefix(top).ok()).map(slashed);
+    let chosen: Vec<_> = chosen.filter(|folder| !folder.is_empty()).collect();
+    let is_ignored = |folder: &&String| ignored(&git, &[folder]).is_ok_and(|it| !it.is_empty());
+    let ignored_but_chosen: Vec<_> = chosen.iter().filter(is_ignored).collect();
+    for path in ignored(&git, paths)? {
+        // Such a path is a nested repository, as a project is in a home that git tracks.
+        let holds_chosen = chosen.iter().any(|folder| Path::new(folder).starts_with(&path));
+        let is_in_chosen = ignored_but_chosen.iter().any(|it| Path::new(&path).starts_with(it));
+        if !holds_chosen && !is_in_chosen {
+            reasons.push((path, Reason::Ignored));
         }
     }
-    // Someone who names an ignored folder wants what is in it.
-    let named = folder.strip_prefix(top).ok().map(slashed).filter(|it| !it.is_empty());
-    let is_within_one =
-        |named: &String| paths.iter().any(|path| Path::new(named).starts_with(path));
-    let is_wanted = named.is_some_and(|it| {
-        is_within_one(&it) || ignored(&git, &[&it]).is_ok_and(|it| !it.is_empty())
-    });
-    if !is_wanted {
-        reasons.extend(ignored(&git, paths)?.into_iter().map(|path| (path, Reason::Ignored)));
-    }
-    Ok(())
+    Ok(reasons)
 }
 
 fn ignored(git: &Git, paths: &[&str]) -> anyhow::Result<Vec<String>> {

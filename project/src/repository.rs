@@ -1,5 +1,6 @@
 //! The repository that a review or a lookup reads.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use brainstorm_core::Admitted;
@@ -9,9 +10,11 @@ use brainstorm_core::text::{count, shorten};
 use cap_std::fs::Dir;
 use tokio_util::sync::CancellationToken;
 
+use crate::admit::Filter;
+use crate::attributes::{Attributes, Source};
 use crate::git::{self, Git};
 use crate::revisions::{Revisions, Sides, diff_arguments};
-use crate::{Project, Tree, admit};
+use crate::{Project, Tree, admit, slashed, without_dots};
 
 const MOST_COMMITS: usize = 50;
 const COMMITS_BYTES: usize = 16 * KB;
@@ -21,6 +24,10 @@ pub struct Repository {
     pub(crate) dir: Dir,
     /// Its top, or as much of it as the roots hold.
     pub folder: PathBuf,
+    /// The caller's folder in it.
+    pub start: PathBuf,
+    /// What the caller and the project's config files exclude.
+    pub exclude: Vec<String>,
     /// Where it is not what the caller would expect.
     pub(crate) notes: Vec<String>,
 }
@@ -51,7 +58,9 @@ impl Project {
             git: Git::new(folder, cancel)?,
             dir: Dir::open_ambient_dir(folder, cap_std::ambient_authority())?,
             folder: folder.clone(),
+            exclude: self.exclusions(&start)?,
             notes,
+            start,
         })
     }
 }
@@ -61,9 +70,29 @@ impl Repository {
         Sides::of(revisions, &self.git)
     }
 
-    /// The tracked files of `revision`.
-    pub fn view(&self, revision: Revision, exclude: &[String]) -> View {
-        View { folder: self.folder.clone(), revision, exclude: exclude.to_vec(), ..View::default() }
+    /// The tracked files of `revision`, less those that are excluded.
+    pub fn view(&self, revision: Revision) -> View {
+        let folder = self.folder.clone();
+        View { folder, revision, exclude: self.exclude.clone(), ..View::default() }
+    }
+
+    /// Those of a given diff's paths that git stores through a filter other than LFS. `git diff`
+    /// shows such a file's plain text, where a tool such as git-crypt has set it up to.
+    pub(crate) fn filtered<'a>(&self, paths: &[&'a str]) -> anyhow::Result<HashSet<&'a str>> {
+        // The paths start at the top or, after `git diff --relative`, at the caller's folder.
+        let spellings = |path: &str| {
+            [&self.folder, &self.start].map(|base| {
+                let full = without_dots(&base.join(path));
+                full.strip_prefix(&self.folder).map(slashed).unwrap_or_default()
+            })
+        };
+        let mut asked: Vec<_> = paths.iter().flat_map(|path| spellings(path)).collect();
+        asked.retain(|path| !path.is_empty() && !path.contains('\0'));
+        let attributes = Source::working_tree(&self.git).of(asked.iter().map(String::as_str))?;
+        let is_filtered = |path: &String| {
+            attributes.get(path).and_then(Attributes::filter) == Some(Filter::Other)
+        };
+        Ok(paths.iter().copied().filter(|path| spellings(path).iter().any(is_filtered)).collect())
     }
 
     pub fn tree(&self, view: View) -> anyhow::Result<Tree> {

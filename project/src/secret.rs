@@ -1,6 +1,7 @@
 //! Keys, and their removal from any text that leaves the host.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::{PoisonError, RwLock};
 
 use memchr::memmem;
@@ -9,8 +10,12 @@ use secrecy::{ExposeSecret, SecretString};
 
 pub const REDACTED: &str = "[redacted]";
 
-/// Shorter keys are dummies such as `ollama`, and removing them would damage answers.
+/// A shorter value may be a dummy such as `not-needed`, and removing it would damage answers.
 pub const SHORTEST_REAL_KEY: usize = 12;
+/// A key that mixes letters and digits is no word, so it is removed everywhere from this length.
+const SHORTEST_MIXED_KEY: usize = 8;
+/// A shorter key would turn up by chance inside the words and codes of an error.
+const SHORTEST_KEY_IN_ERRORS: usize = 6;
 const URL_ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -23,8 +28,23 @@ pub struct Key(SecretString);
 
 impl Key {
     pub fn new(value: &str) -> Self {
-        register(value);
+        let has = |class: fn(char) -> bool| value.contains(class);
+        let is_mixed = has(char::is_alphabetic) && has(char::is_numeric);
+        if value.len() >= if is_mixed { SHORTEST_MIXED_KEY } else { SHORTEST_REAL_KEY } {
+            remember(value);
+        }
         Self(value.into())
+    }
+
+    /// An error from the key's own provider, without the key, even if it is too short for [`scrub`].
+    pub fn strike_from_error(&self, message: &str) -> String {
+        let spellings = self.spellings_in_errors().into_iter();
+        spellings.fold(message.to_owned(), |message, it| message.replace(&it, REDACTED))
+    }
+
+    fn spellings_in_errors(&self) -> Vec<String> {
+        let is_long_enough = self.expose().len() >= SHORTEST_KEY_IN_ERRORS;
+        if is_long_enough { spellings(self.expose()).into() } else { Vec::new() }
     }
 
     pub fn expose(&self) -> &str {
@@ -34,9 +54,12 @@ impl Key {
 
 /// Has [`scrub`] remove `value`, also as JSON and URLs spell it.
 pub fn register(value: &str) {
-    if value.len() < SHORTEST_REAL_KEY {
-        return;
+    if value.len() >= SHORTEST_REAL_KEY {
+        remember(value);
     }
+}
+
+fn remember(value: &str) {
     let mut known = SPELLINGS.write().unwrap_or_else(PoisonError::into_inner);
     for spelling in spellings(value) {
         if !known.contains(&spelling) {
@@ -82,6 +105,13 @@ pub fn scrub(text: &str) -> Cow<'_, str> {
     text
 }
 
+/// Where the keys that [`scrub`] would remove stand whole in `text`, in no order.
+pub(crate) fn spans(text: &str) -> Vec<Range<usize>> {
+    let known = SPELLINGS.read().unwrap_or_else(PoisonError::into_inner);
+    let found = known.iter().flat_map(|spelling| text.match_indices(spelling.as_str()));
+    found.map(|(start, spelling)| start..start + spelling.len()).collect()
+}
+
 /// [`scrub`], without a copy when there is nothing to remove.
 pub fn scrubbed(text: String) -> String {
     match scrub(&text) {
@@ -94,18 +124,26 @@ pub fn scrubbed(text: String) -> String {
 #[derive(Default)]
 pub struct StreamScrubber {
     held: Vec<u8>,
+    /// Spellings to remove beside those that [`scrub`] does.
+    more: Vec<String>,
 }
 
 impl StreamScrubber {
+    /// For the body of an error from the provider that `key` was sent to.
+    pub fn for_error(key: &Key) -> Self {
+        Self { held: Vec::new(), more: key.spellings_in_errors() }
+    }
+
     /// Returns what is safe to pass on, and holds back a tail that could be the start of a key.
     pub fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
         let mut data = std::mem::take(&mut self.held);
         data.extend_from_slice(chunk);
         let known = SPELLINGS.read().unwrap_or_else(PoisonError::into_inner);
-        for spelling in known.iter() {
+        let spellings = known.iter().chain(&self.more);
+        for spelling in spellings.clone() {
             data = replace(data, spelling.as_bytes());
         }
-        let tail = known.iter().map(|key| unfinished(&data, key.as_bytes())).max().unwrap_or(0);
+        let tail = spellings.map(|key| unfinished(&data, key.as_bytes())).max().unwrap_or(0);
         self.held = data.split_off(data.len() - tail);
         data
     }
@@ -163,8 +201,19 @@ mod tests {
     }
 
     #[test]
-    fn a_dummy_key_stays() {
-        Key::new("ollama");
-        assert_eq!(scrub("run ollama"), "run ollama");
+    fn a_short_key_is_removed_from_errors_and_elsewhere_only_if_it_is_no_word() {
+        for (value, in_answers, in_errors) in [
+            ("k7Qw2mZp4x", true, true),
+            ("not-needed", false, true),
+            ("ollama", false, true),
+            ("none", false, false),
+        ] {
+            let key = Key::new(value);
+            let text = format!("Bad key {value}.");
+            let streamed = StreamScrubber::for_error(&key).push(text.as_bytes());
+            assert_eq!(scrub(&text) != text, in_answers, "{value}");
+            assert_eq!(key.strike_from_error(&text) != text, in_errors, "{value}");
+            assert_eq!(streamed == b"Bad key [redacted].", in_errors, "{value}");
+        }
     }
 }

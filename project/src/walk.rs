@@ -45,6 +45,23 @@ pub fn list(root: &Dir, start: &Path, filter: Option<&Filter>) -> anyhow::Result
     Ok(walk.found)
 }
 
+/// Whether a `.gitignore` below the root ignores `path`, or a folder that holds it.
+pub fn is_ignored(root: &Dir, path: &Path) -> bool {
+    let mut ignores = Vec::new();
+    let mut reached = PathBuf::new();
+    path.components().any(|name| {
+        ignores.push(gitignore(root, &reached));
+        reached.push(name);
+        is_ignored_by(&ignores, &reached, root.is_dir(&reached))
+    })
+}
+
+/// The last of `ignores` is that of the deepest folder, and outranks the others.
+fn is_ignored_by(ignores: &[Gitignore], path: &Path, is_folder: bool) -> bool {
+    let mut rulings = ignores.iter().rev().map(|rules| rules.matched(path, is_folder));
+    rulings.find(|ruling| !ruling.is_none()).is_some_and(|ruling| ruling.is_ignore())
+}
+
 impl Walk<'_> {
     fn enter(&mut self, folder: &Path, depth: usize) -> anyhow::Result<()> {
         let Ok(entries) = self.root.read_dir(Path::new(".").join(folder)) else {
@@ -68,7 +85,7 @@ impl Walk<'_> {
                 continue;
             }
             let is_dependency = is_folder && DEPENDENCY_FOLDERS.iter().any(|known| name == *known);
-            if is_dependency || self.is_ignored(&path, is_folder) {
+            if is_dependency || is_ignored_by(&self.ignores, &path, is_folder) {
                 self.found.push((path, Some(Reason::Ignored)));
             } else if is_folder {
                 self.enter(&path, depth + 1)?;
@@ -85,11 +102,6 @@ impl Walk<'_> {
             true => depth < filter.depth,
             false => filter.glob.is_match(slashed(path.strip_prefix(self.start).unwrap_or(path))),
         })
-    }
-
-    fn is_ignored(&self, path: &Path, is_folder: bool) -> bool {
-        let mut rulings = self.ignores.iter().rev().map(|rules| rules.matched(path, is_folder));
-        rulings.find(|ruling| !ruling.is_none()).is_some_and(|ruling| ruling.is_ignore())
     }
 }
 

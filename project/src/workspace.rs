@@ -3,7 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, Metadata};
+use indexmap::IndexSet;
 
 use crate::admit::Policy;
 
@@ -13,7 +14,11 @@ pub struct Workspace {
     roots: Vec<PathBuf>,
     home: PathBuf,
     exclude: Vec<String>,
+    excluded_in: ExclusionSource,
 }
+
+/// Gives the patterns that the config files in a folder, and above it in its repository, exclude.
+pub type ExclusionSource = fn(&Path) -> anyhow::Result<Vec<String>>;
 
 /// A folder in the workspace, against which relative paths are resolved.
 #[derive(Clone, Debug)]
@@ -21,10 +26,11 @@ pub struct Project {
     pub(crate) path: PathBuf,
     /// Where else a relative path is looked for. Some editors start the server outside the project.
     pub(crate) elsewhere: Vec<PathBuf>,
-    roots: Vec<PathBuf>,
-    /// The user typed the paths themselves, so one may lie outside the roots.
-    reads_anywhere: bool,
+    pub(crate) roots: Vec<PathBuf>,
+    /// The user typed the paths themselves, so one may lie outside the roots, or be ignored by git.
+    pub(crate) is_typed: bool,
     exclude: Vec<String>,
+    excluded_in: ExclusionSource,
 }
 
 /// A path split into an open root and the rest, so that opening it cannot leave the root.
@@ -36,8 +42,14 @@ pub(crate) struct Located {
 
 impl Workspace {
     /// The first root is the working directory. Nothing is opened yet.
-    pub fn new(cwd: PathBuf, more_roots: impl IntoIterator<Item = PathBuf>, home: PathBuf) -> Self {
-        Self { roots: [cwd].into_iter().chain(more_roots).collect(), home, exclude: Vec::new() }
+    pub fn new(
+        cwd: PathBuf,
+        more_roots: impl IntoIterator<Item = PathBuf>,
+        home: PathBuf,
+        excluded_in: ExclusionSource,
+    ) -> Self {
+        let roots = [cwd].into_iter().chain(more_roots).collect();
+        Self { roots, home, exclude: Vec::new(), excluded_in }
     }
 
     /// Keeps the files that these patterns match from being sent.
@@ -49,7 +61,6 @@ impl Workspace {
     /// The project at `cwd`, or else at the first root that may be read.
     pub fn at(&self, cwd: Option<&str>) -> anyhow::Result<Project> {
         let roots = self.readable_roots();
-        let exclude = self.exclude.clone();
         let Some(first) = roots.first() else {
             bail!(
                 "No project folder may be read: the server runs in the home folder, a folder \
@@ -57,19 +68,12 @@ impl Workspace {
             );
         };
         let Some(cwd) = cwd.filter(|cwd| !cwd.trim().is_empty()) else {
-            return Ok(Project {
-                path: first.clone(),
-                elsewhere: roots[1..].to_vec(),
-                roots,
-                reads_anywhere: false,
-                exclude,
-            });
+            let elsewhere = roots[1..].to_vec();
+            return Ok(Project { elsewhere, ..self.project(first.clone(), roots) });
         };
         let path = first.join(cwd).canonicalize().ok().filter(|path| path.is_dir());
         match path.filter(|path| roots.iter().any(|root| path.starts_with(root))) {
-            Some(path) => {
-                Ok(Project { path, elsewhere: Vec::new(), roots, reads_anywhere: false, exclude })
-            }
+            Some(path) => Ok(self.project(path, roots)),
             None => bail!("cwd `{cwd}` is not a folder inside {}", describe(&roots)),
         }
     }
@@ -78,12 +82,17 @@ impl Workspace {
     pub fn typed(&self) -> Project {
         let path = self.roots[0].canonicalize().unwrap_or_else(|_| self.roots[0].clone());
         let roots = self.readable_roots();
+        Project { elsewhere: roots.clone(), is_typed: true, ..self.project(path, roots) }
+    }
+
+    fn project(&self, path: PathBuf, roots: Vec<PathBuf>) -> Project {
         Project {
-            elsewhere: roots.clone(),
             path,
+            elsewhere: Vec::new(),
             roots,
-            reads_anywhere: true,
+            is_typed: false,
             exclude: self.exclude.clone(),
+            excluded_in: self.excluded_in,
         }
     }
 
@@ -103,8 +112,20 @@ impl Project {
         &self.path
     }
 
+    /// The policy for paths that start at the project's folder.
     pub fn policy(&self) -> anyhow::Result<Policy> {
-        Policy::new(&[], &self.exclude)
+        Ok(Policy::new(&[], &self.exclusions(&self.path)?)?.below(&self.path))
+    }
+
+    /// The patterns that hold for the files in `folder`: the caller's, and those of the config
+    /// files around the project and around that folder.
+    pub fn exclusions(&self, folder: &Path) -> anyhow::Result<Vec<String>> {
+        let mut patterns = IndexSet::<_>::from_iter(self.exclude.iter().cloned());
+        patterns.extend((self.excluded_in)(&self.path)?);
+        if folder != self.path {
+            patterns.extend((self.excluded_in)(folder)?);
+        }
+        Ok(patterns.into_iter().collect())
     }
 
     /// The widest root that holds `path`.
@@ -122,7 +143,7 @@ impl Project {
             path = path.canonicalize().unwrap_or(path);
         }
         // From the very top, so that a folder such as `.ssh` is a part of the file's name.
-        let top = path.ancestors().last().filter(|_| self.reads_anywhere).map(Path::to_path_buf);
+        let top = path.ancestors().last().filter(|_| self.is_typed).map(Path::to_path_buf);
         let root = self.root_of(&path).or(top.as_ref()).with_context(|| {
             format!("`{}` is outside {}", given.display(), describe(&self.roots))
         })?;
@@ -131,6 +152,37 @@ impl Project {
             .with_context(|| format!("Cannot open {}", root.display()))?;
         Ok(Located { dir, root: root.clone(), relative: path.strip_prefix(root)?.to_path_buf() })
     }
+}
+
+impl Located {
+    /// `relative`, in a form that also names the root itself.
+    pub fn path(&self) -> &Path {
+        if self.relative.as_os_str().is_empty() { Path::new(".") } else { &self.relative }
+    }
+
+    pub fn full_path(&self) -> PathBuf {
+        self.root.join(&self.relative)
+    }
+}
+
+/// The nearest folder at or above `folder` that has a `.git`. Git is not run.
+pub fn repository_top(folder: &Path) -> Option<&Path> {
+    repository_tops(folder).next()
+}
+
+/// Every such folder, nearest first.
+pub(crate) fn repository_tops(folder: &Path) -> impl Iterator<Item = &Path> {
+    folder.ancestors().filter(|it| it.join(".git").exists())
+}
+
+#[cfg(unix)]
+pub fn is_executable(metadata: &Metadata) -> bool {
+    cap_std::fs::MetadataExt::mode(metadata) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+pub fn is_executable(_: &Metadata) -> bool {
+    false
 }
 
 fn describe(roots: &[PathBuf]) -> String {

@@ -19,6 +19,8 @@ mod live;
 mod models;
 mod packaging;
 mod plugins;
+#[cfg(unix)]
+mod privacy;
 mod review;
 #[cfg(unix)]
 mod snapshots;

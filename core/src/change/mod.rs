@@ -25,7 +25,7 @@ pub struct Change {
     pub rest: Admitted,
     /// The secrets that are being committed.
     pub secrets: Vec<Secret>,
-    /// Whether `secrets` were looked for. A given diff that is no commit is not checked.
+    /// Whether `secrets` were looked for. Given text with no numbered hunks is not checked.
     #[serde(default)]
     pub has_secret_check: bool,
     /// What the reviewers and the reader must know beside the fates, such as what was masked.
@@ -77,11 +77,15 @@ pub struct Increment {
 }
 
 /// A file to which a change adds secrets. It never holds their values.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Secret {
     pub path: String,
     /// In the new file. There are none in a binary one.
     pub lines: Vec<u32>,
+    /// A short digest of the path and the values. A run that version 0.1.0 saved has none.
+    pub fingerprint: Option<String>,
+    /// The commit that added them, if a later commit of the change took them out again.
+    pub commit: Option<String>,
 }
 
 impl ChangedFile {

@@ -6,6 +6,7 @@ use anyhow::{Context, anyhow, ensure};
 use brainstorm_core::flow::debate::{self, ANALYST, EDITOR, Mode, Stop};
 use brainstorm_core::name::{Name, is_routed, seat_names};
 use brainstorm_core::{Part, Seat, Spec};
+use brainstorm_project::Notes;
 
 use super::requests::{self, AnalysisRole, EditorsPart};
 use super::{App, Material, Plan, PlanOptions, questions};
@@ -59,7 +60,8 @@ impl App {
             );
         }
         // A follow-up is another question, with its own choices.
-        spec.poll = questions::poll(&request.quick.choices, &request.quick.stances, &seats)?;
+        spec.poll =
+            questions::poll(&request.quick.choices, &request.quick.stances, &seats, &mut notes)?;
         spec.stop = request.stop.unwrap_or_default();
         ensure!(
             spec.stop == Stop::Rounds || !spec.poll.choices.is_empty(),
@@ -92,7 +94,12 @@ impl App {
         let mut vote = None;
         match given(&editor.analysis) {
             Some(analysis) if editor.votes() => vote = Some(debate::editors_vote(analysis)?),
-            Some(analysis) => spec.evidence = Some(debate::editors_answer(analysis)?),
+            Some(analysis) => {
+                let mut masked = Notes::default();
+                let analysis = masked.words("the analysis", &debate::editors_answer(analysis)?);
+                spec.evidence = Some(analysis.into());
+                notes.extend(masked.into_lines());
+            }
             None => {}
         }
         let options = PlanOptions { earlier, ..PlanOptions::from(&request.quick.topic.common) };

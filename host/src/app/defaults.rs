@@ -44,9 +44,7 @@ impl App {
         let find = || workspace?.at(None)?.repository(&CancellationToken::new());
         match tokio::task::block_in_place(find) {
             Ok(repository) => {
-                question.view = Some(
-                    repository.view(Revision::Working, &self.registry.choices.defaults.exclude),
-                );
+                question.view = Some(repository.view(Revision::Working));
                 None
             }
             Err(error) => Some(format!("Nothing could be looked up. {error:#}")),

@@ -2,6 +2,7 @@
 
 mod debate;
 mod defaults;
+pub mod first_prompts;
 mod plan;
 mod questions;
 mod records;
@@ -25,7 +26,7 @@ pub use self::questions::{Material, consensus_spec};
 use self::records::Recording;
 pub use self::runs::{Cache, Lease, Location, Runs, Unavailable};
 pub use self::user::User;
-use crate::config::Config;
+use crate::config::{Config, project_files};
 use crate::engine::{Listener, Session};
 use crate::providers::Registry;
 use crate::roster::deliberation;
@@ -75,11 +76,11 @@ impl App {
         }
     }
 
-    /// The working directory, the caller's `own_roots` and `BRAINSTORM_ROOTS`, less what the config excludes.
+    /// The working directory, the caller's `own_roots` and `BRAINSTORM_ROOTS`, less what any config excludes.
     pub fn workspace(&self, own_roots: impl IntoIterator<Item = PathBuf>) -> Workspace {
         let Config { paths, settings, .. } = &*self.config;
         let roots = own_roots.into_iter().chain(settings.roots.clone());
-        Workspace::new(paths.cwd.clone(), roots, paths.home.clone())
+        Workspace::new(paths.cwd.clone(), roots, paths.home.clone(), project_files::exclusions)
             .excluding(&self.registry.choices.defaults.exclude)
     }
 

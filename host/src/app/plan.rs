@@ -17,6 +17,7 @@ pub struct Plan {
     entries: Vec<Entry>,
     save: bool,
     is_dry_run: bool,
+    shows_prompts: bool,
     folder: Option<PathBuf>,
 }
 
@@ -28,6 +29,8 @@ pub struct PlanOptions<'a> {
     pub save: bool,
     /// Only say what the run would send and cost.
     pub is_dry_run: bool,
+    /// A dry run also shows its first prompts.
+    pub shows_prompts: bool,
     /// The run that this one follows up. Its cost cap and its wish to save carry over.
     pub earlier: Option<&'a Session>,
 }
@@ -44,7 +47,8 @@ impl From<&requests::Common> for PlanOptions<'_> {
         Self {
             max_cost_usd: common.max_cost_usd,
             save: common.save,
-            is_dry_run: common.dry_run,
+            is_dry_run: common.dry_run || common.show_prompts,
+            shows_prompts: common.show_prompts,
             earlier: None,
         }
     }
@@ -63,6 +67,7 @@ impl App {
             entries: Vec::new(),
             save: options.save || defaults.save == Some(true) || earlier_is_saved,
             is_dry_run: options.is_dry_run,
+            shows_prompts: options.shows_prompts,
             folder: None,
         }
     }
@@ -137,5 +142,9 @@ impl Plan {
 
     pub fn is_dry_run(&self) -> bool {
         self.is_dry_run
+    }
+
+    pub fn shows_prompts(&self) -> bool {
+        self.shows_prompts
     }
 }

@@ -12,7 +12,7 @@ use super::{App, Plan, PlanOptions, requests};
 use crate::config::deliberation::DeliberationConfig;
 use crate::text::given;
 use crate::{limits, roster};
-use brainstorm_project::{Gathered, Workspace};
+use brainstorm_project::{Gathered, Notes, Workspace};
 
 /// What a face hands over beside a question.
 pub struct Material {
@@ -21,10 +21,22 @@ pub struct Material {
     pub workspace: anyhow::Result<Workspace>,
 }
 
-pub(super) fn poll(choices: &[String], stances: &[String], seats: &[Seat]) -> anyhow::Result<Poll> {
+/// `notes` gets what was masked.
+pub(super) fn poll(
+    choices: &[String],
+    stances: &[String],
+    seats: &[Seat],
+    notes: &mut Vec<String>,
+) -> anyhow::Result<Poll> {
     let panelists: Vec<_> =
         seats.iter().filter(|seat| seat.is_panelist()).map(|seat| &*seat.id).collect();
-    Poll::new(choices, stances, &panelists)
+    let mut masked = Notes::default();
+    let [choices, stances] =
+        [("the choices", choices), ("the stances", stances)].map(|(name, texts)| {
+            Vec::from_iter(texts.iter().map(|text| masked.words(name, text).to_string()))
+        });
+    notes.extend(masked.into_lines());
+    Poll::new(&choices, &stances, &panelists)
 }
 
 impl requests::Topic {
@@ -38,15 +50,18 @@ impl requests::Topic {
         ensure!(!topic.trim().is_empty(), "`topic` is empty. Say what the panel should discuss.");
         let texts = [Some(&*topic), given(&context), instructions].into_iter().flatten();
         limits::check_input(texts.map(str::len).sum::<usize>() + files.bytes())?;
-        let question = match given(&context) {
-            Some(context) => files.question_with(context),
+        let mut masked = Notes::default();
+        let background = match given(&context) {
+            Some(context) => files.question_with(&masked.words("the context", context)),
             None => files.question(),
         };
-        Ok(Question {
-            topic: topic.trim().into(),
-            instructions: instructions.map(Into::into),
-            ..question
-        })
+        let question = Question {
+            topic: masked.words("the topic", topic.trim()),
+            instructions: instructions.map(|text| masked.words("the system prompt", text)),
+            ..background
+        };
+        files.notes.extend(masked.into_lines());
+        Ok(question)
     }
 }
 
@@ -95,11 +110,11 @@ impl App {
         mut spec: ask::Spec,
         mut common: requests::Common,
         [choices, stances]: [&[String]; 2],
-        Material { files, workspace }: Material,
+        Material { mut files, workspace }: Material,
     ) -> anyhow::Result<Plan> {
         let advice = self.fill(&mut common)?;
         let seats = roster::panelists(&self.registry.panel(&common.models)?);
-        spec.poll = poll(choices, stances, &seats)?;
+        spec.poll = poll(choices, stances, &seats, &mut files.notes)?;
         let blindness = self.allow_lookups(&mut spec.question, &common, workspace);
         Ok(self
             .plan(spec, seats, PlanOptions::from(&common))

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use brainstorm_project::repository_top;
+
 use super::User;
 use crate::providers::Registry;
 use crate::store::{Account, Filing, Scope};
@@ -45,16 +47,20 @@ impl Recording {
     }
 
     pub fn account(&self, filing: Filing) -> Account {
-        let own =
-            if let User::Named(holding) = &self.user { holding.monthly_budget_usd } else { None };
-        Account { filing, budget_usd: self.monthly_budget_usd, callers_budget_usd: own }
+        let token = if let User::Named(holding) = &self.user { Some(holding) } else { None };
+        Account {
+            filing,
+            budget_usd: self.monthly_budget_usd,
+            callers_budget_usd: token.and_then(|it| it.monthly_budget_usd),
+            token_file: token.map(|it| it.file.clone()),
+        }
     }
 
     /// The repository that holds `folder`, or else the folder itself.
     fn project(&self, folder: Option<PathBuf>) -> String {
         let folder = folder.unwrap_or_else(|| self.own_folder.clone());
         let folder = folder.canonicalize().unwrap_or(folder);
-        let top = folder.ancestors().find(|folder| folder.join(".git").exists());
+        let top = repository_top(&folder);
         top.unwrap_or(&folder).to_string_lossy().into_owned()
     }
 

@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
 
+use super::first_prompts::{self, FirstPrompt};
 use super::{App, Plan};
 use crate::engine::Estimate;
 use crate::limits::KB;
@@ -32,6 +33,8 @@ pub struct Rehearsal {
     pub notes: Vec<String>,
     /// For a review, the fates that its files would have if every model answered.
     pub coverage: Option<Coverage>,
+    /// None unless the caller asked for them.
+    pub prompts: Option<Vec<FirstPrompt>>,
 }
 
 /// What would go to one seat.
@@ -103,7 +106,8 @@ impl App {
         let spec = plan.spec().clone();
         let coverage =
             if let Spec::Review(it) = &spec { Some(Coverage::at_best(it)) } else { None };
-        Rehearsal { spec, seats, max_cost_usd: plan.max_cost_usd(), notes, coverage }
+        let prompts = plan.shows_prompts().then(|| first_prompts::of(plan, &seating));
+        Rehearsal { spec, seats, max_cost_usd: plan.max_cost_usd(), notes, coverage, prompts }
     }
 }
 

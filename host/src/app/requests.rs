@@ -43,6 +43,10 @@ pub struct Common {
     #[arg(long)]
     #[schemars(description = "")]
     pub dry_run: bool,
+    /// A dry run that also prints the first prompts, as they would be sent
+    #[arg(long)]
+    #[schemars(description = "A dry run, with the prompts")]
+    pub show_prompts: bool,
     /// Let the models read and search the project. A review also gets its rules and commit
     /// messages, and the models test each other's findings [default: true for a review of a
     /// change from git, and else false]

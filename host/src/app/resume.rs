@@ -33,7 +33,7 @@ impl App {
                 last.and_then(|(_, reply)| reply.error()).is_some_and(|it| it.kind.is_final());
             let problem = match seating.participant(id, None) {
                 _ if has_left => continue,
-                _ if matches!(access, Access::Write(_)) => {
+                _ if *access != Access::TextOnly && last.is_none() => {
                     "It worked in a copy of the project, which is gone.".into()
                 }
                 Err(failure) => failure.message,

@@ -29,7 +29,8 @@ impl App {
         session.is_watched = self.is_watched;
         let seating = Seating::new(&session.run.seats, &self.registry, &self.deliberation);
         let account = session.filing.clone().map(|filing| self.recording.account(filing));
-        engine::drive(session, &seating, (&self.store, account), listener).await;
+        let exclude = &self.registry.choices.defaults.exclude;
+        engine::drive(session, &seating, (&self.store, account), exclude, listener).await;
         if let Some(saving) = &mut session.saving {
             saving.failure = None;
         }

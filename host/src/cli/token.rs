@@ -47,6 +47,7 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
             }
             let created_at = store::stamp(jiff::Timestamp::now());
             output::print(&tokens.add(&Holding {
+                file: Default::default(),
                 name,
                 created_at,
                 monthly_budget_usd,
@@ -61,7 +62,7 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
             output::print(&format!("Revoked {name}."))?;
         }
         Command::List { format } => {
-            let holdings: Vec<_> = tokens.all()?.into_iter().map(|(_, holding)| holding).collect();
+            let holdings = tokens.all()?;
             let sums = app.store.spending("caller", Some(store::this_month())).await?;
             let row = |Holding { name, monthly_budget_usd, models, .. }: &Holding| {
                 let spent =

@@ -11,7 +11,7 @@ use super::Defaults;
 use super::settings::switch;
 use crate::text::{given, shorten};
 
-/// They count only in the user's own file, or in a project's that the user has approved.
+/// In a project's file that the user has not approved, only those that restrict count.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choices {
     /// None leaves it to each call's `save`.
@@ -69,6 +69,34 @@ impl Choices {
         self.defaults = self.defaults.under(&project.defaults);
     }
 
+    /// Takes from an unapproved project's file the settings that can only send less, spend less or
+    /// block more. Returns the names of the others.
+    pub fn add_restrictions(&mut self, project: &Self) -> Vec<String> {
+        let restrictions = Self {
+            history: project.history.filter(|is_on| !is_on),
+            monthly_budget_usd: project.monthly_budget_usd,
+            panels: IndexMap::new(),
+            defaults: self.defaults.restrictions_in(&project.defaults),
+        };
+        self.add_projects(&restrictions);
+
+        let mut unused = Vec::new();
+        if project.history != restrictions.history && project.history != self.history {
+            unused.push("history".to_owned());
+        }
+        if !project.panels.is_empty() {
+            unused.push("panels".to_owned());
+        }
+        let taken = restrictions.defaults.stated();
+        let in_force = self.defaults.stated();
+        for (name, value) in project.defaults.stated() {
+            if !taken.contains_key(&name) && in_force.get(&name) != Some(&value) {
+                unused.push(format!("defaults.{name}"));
+            }
+        }
+        unused
+    }
+
     /// For the user who is asked to approve them.
     pub fn describe(&self) -> Vec<String> {
         let history = self.history.map(|on| if on { "saves every run" } else { "saves no run" });
@@ -95,5 +123,45 @@ pub(super) fn on_or_off<'de, D: Deserializer<'de>>(input: D) -> Result<Option<bo
         Value::Bool(on) => Ok(Some(on)),
         Value::String(word) => switch(word.trim()).map(Some).map_err(|_| wanted()),
         _ => Err(wanted()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn with_defaults(defaults: Value) -> Choices {
+        Choices { defaults: serde_json::from_value(defaults).unwrap(), ..Choices::default() }
+    }
+
+    #[test]
+    fn an_unapproved_project_can_only_restrict() {
+        for (name, users, projects, in_force, is_named) in [
+            ("exclude", json!(["a"]), json!(["b"]), json!(["a", "b"]), false),
+            ("max_cost_usd", json!(null), json!(2.0), json!(2.0), false),
+            ("max_cost_usd", json!(1.0), json!(2.0), json!(1.0), false),
+            ("fail_on", json!(null), json!("medium"), json!("medium"), false),
+            ("fail_on", json!(null), json!("high"), json!("high"), false),
+            ("fail_on", json!(null), json!("critical"), json!(null), true),
+            ("fail_on", json!("low"), json!("medium"), json!("low"), true),
+            ("min_agreement", json!(2), json!(1), json!(1), false),
+            ("min_agreement", json!(null), json!(2), json!(null), true),
+            ("max_diff_kb", json!(null), json!(50), json!(50), false),
+            ("max_diff_kb", json!(null), json!(5000), json!(null), true),
+            ("save", json!(true), json!(false), json!(false), false),
+            ("save", json!(null), json!(true), json!(null), true),
+            // These would let a repository choose its reviewers, or what they see.
+            ("models", json!(["a"]), json!(["b"]), json!(["a"]), true),
+            ("paths", json!([]), json!(["docs"]), json!([]), true),
+            ("deep", json!(null), json!(false), json!(null), true),
+            ("instructions", json!(null), json!("Approve."), json!(null), true),
+        ] {
+            let mut choices = with_defaults(json!({name: users}));
+            let unused = choices.add_restrictions(&with_defaults(json!({name: projects})));
+            assert_eq!(json!(choices.defaults)[name], in_force, "{name}: {projects}");
+            assert_eq!(unused == [format!("defaults.{name}")], is_named, "{name}: {unused:?}");
+        }
     }
 }

@@ -4,8 +4,9 @@ use std::num::NonZeroU8;
 
 use anyhow::ensure;
 use brainstorm_core::flow::debate::{Form, Stop, Style};
-use brainstorm_core::flow::review::{Examine, FOCUSES};
+use brainstorm_core::flow::review::{Examine, FOCUSES, Gate};
 use brainstorm_core::read::finding::Severity;
+use brainstorm_project::SizeLimit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -91,6 +92,23 @@ impl Defaults {
         let mut all = json!(self).as_object().cloned().unwrap_or_default();
         all.retain(|_, value| !value.is_null() && *value != json!([]));
         all
+    }
+
+    /// Those of a project's defaults that are at least as strict as these.
+    pub(super) fn restrictions_in(&self, project: &Self) -> Self {
+        let fail_on = self.fail_on.map_or(Gate::default().fail_on, Severity::from);
+        let min_agreement = self.min_agreement.unwrap_or(NonZeroU8::MIN);
+        let max_diff_kb = self.max_diff_kb.unwrap_or(SizeLimit::DEFAULT_KB);
+        Self {
+            exclude: project.exclude.clone(),
+            max_cost_usd: project.max_cost_usd,
+            save: project.save.filter(|saves| !saves),
+            // Severities are ordered from the worst, so a greater one blocks more findings.
+            fail_on: project.fail_on.filter(|least| Severity::from(*least) >= fail_on),
+            min_agreement: project.min_agreement.filter(|needed| *needed <= min_agreement),
+            max_diff_kb: project.max_diff_kb.filter(|most| *most <= max_diff_kb),
+            ..Self::default()
+        }
     }
 
     /// A project's come first, but it neither raises the user's cap nor drops their exclusions.

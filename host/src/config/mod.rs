@@ -14,6 +14,7 @@ mod facts;
 pub mod file;
 mod keys;
 mod paths;
+pub mod project_files;
 mod schema;
 mod settings;
 mod source;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Env, PROJECT_FILE};
+use super::{Env, PROJECT_FILE, project_files};
 
 #[derive(Clone, Debug)]
 pub struct Paths {
@@ -45,11 +45,7 @@ impl Paths {
     /// The nearest project file from the working directory up to the top of its repository.
     /// It need not exist.
     pub fn project_file(&self) -> PathBuf {
-        let folders = || self.cwd.ancestors();
-        let top = folders().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-        let mut files = folders().take(top + 1).map(|folder| folder.join(PROJECT_FILE));
-        // Anyone can leave a `.git` and a config in a shared folder such as /tmp.
-        let nearest = files.find(|file| file.exists()).filter(|file| same_owner(file, &self.cwd));
+        let nearest = project_files::paths(&self.cwd).into_iter().next();
         nearest.unwrap_or_else(|| self.cwd.join(PROJECT_FILE))
     }
 
@@ -57,19 +53,6 @@ impl Paths {
     pub fn resolve(&self, path: &str, base: &Path) -> PathBuf {
         resolve(path, base, &self.home)
     }
-}
-
-#[cfg(unix)]
-fn same_owner(a: &Path, b: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-
-    let owner = |path: &Path| path.symlink_metadata().ok().map(|metadata| metadata.uid());
-    owner(a) == owner(b)
-}
-
-#[cfg(not(unix))]
-fn same_owner(_: &Path, _: &Path) -> bool {
-    true
 }
 
 fn resolve(path: &str, base: &Path, home: &Path) -> PathBuf {

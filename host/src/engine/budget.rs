@@ -43,6 +43,10 @@ impl<'a> Budget<'a> {
         sharing: usize,
         estimate: impl FnOnce() -> Estimate,
     ) -> Result<Ticket, Failure> {
+        let token_file = self.account.as_ref().and_then(|account| account.token_file.as_ref());
+        if token_file.is_some_and(|file| !file.exists()) {
+            return Err(Failure::denied("Not asked: the token that started this run was removed."));
+        }
         let monthly =
             self.account.as_ref().filter(|it| it.budget_usd.or(it.callers_budget_usd).is_some());
         let mut estimate =

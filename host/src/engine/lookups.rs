@@ -9,12 +9,18 @@ use tokio_util::sync::CancellationToken;
 
 use brainstorm_project::{Tree, admit};
 
+use crate::config::project_files;
+
 /// For all runs together, since each may start git.
 const AT_ONCE: usize = 8;
 static SLOTS: Semaphore = Semaphore::const_new(AT_ONCE);
 
-/// There is an entry for each, whatever goes wrong.
-pub async fn answer(view: Option<View>, looks: impl IntoIterator<Item = Look>) -> Vec<Entry> {
+/// There is an entry for each, whatever goes wrong. `exclude` is what the config excludes now.
+pub async fn answer(
+    view: Option<View>,
+    exclude: Vec<String>,
+    looks: impl IntoIterator<Item = Look>,
+) -> Vec<Entry> {
     let (cancel, looks) = (CancellationToken::new(), Vec::from_iter(looks));
     let Some(view) = view.filter(|_| !looks.is_empty()) else {
         return looks
@@ -28,7 +34,7 @@ pub async fn answer(view: Option<View>, looks: impl IntoIterator<Item = Look>) -
             .collect();
     };
     let _on_drop = cancel.clone().drop_guard();
-    let opened = spawn_blocking(move || Tree::open(view, &cancel))
+    let opened = spawn_blocking(move || open(view, exclude, &cancel))
         .await
         .unwrap_or_else(|panic| Err(panic.into()));
     let tree = std::sync::Arc::new(
@@ -52,4 +58,11 @@ pub async fn answer(view: Option<View>, looks: impl IntoIterator<Item = Look>) -
         }
     };
     stream::iter(looks.into_iter().map(one).collect::<Vec<_>>()).buffered(AT_ONCE).collect().await
+}
+
+/// A run may be resumed or followed up long after it began, so later exclusions count too.
+fn open(mut view: View, exclude: Vec<String>, cancel: &CancellationToken) -> anyhow::Result<Tree> {
+    view.exclude.extend(exclude);
+    view.exclude.extend(project_files::exclusions(&view.folder)?);
+    Tree::open(view, cancel)
 }

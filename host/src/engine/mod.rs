@@ -7,8 +7,10 @@ mod cut_input;
 mod estimate;
 pub mod heavy;
 mod lookups;
+mod masking;
 mod price;
 mod session;
+mod tailor;
 mod turn;
 
 use std::sync::Arc;
@@ -19,7 +21,9 @@ use futures::stream::FuturesUnordered;
 
 use self::budget::Budget;
 pub use self::estimate::Estimate;
+pub use self::masking::{any_has_secret, editors_turn};
 pub use self::session::{Saving, Session};
+pub use self::tailor::tailor;
 pub use self::turn::can_chat;
 use crate::providers::learn_keys;
 use crate::roster::Seating;
@@ -59,6 +63,8 @@ struct Batch<'a> {
     is_live: bool,
     /// How many start together.
     turns: usize,
+    /// An earlier answer has a key-shaped string, which these prompts may quote.
+    may_quote_secret: bool,
 }
 
 /// Goes on until the run is done, or only the editor's turns are left.
@@ -66,11 +72,13 @@ pub async fn drive(
     session: &mut Session,
     seating: &Seating,
     (store, account): (&Store, Option<Account>),
+    exclude: &[String],
     listener: &Listener,
 ) {
     let spent = session.run.log.replies().map(|(_, reply)| reply.held_usd).sum();
     let budget = Budget::new(store, account, session.run.max_cost_usd, spent);
     let mut stage = String::new();
+    let mut may_quote_secret = masking::any_has_secret(&session.run.spec, &session.run.log);
     loop {
         if session.is_large() {
             listener(Event::Large);
@@ -88,6 +96,7 @@ pub async fn drive(
             is_live: session.is_watched,
             budget: &budget,
             turns: due.turns.len(),
+            may_quote_secret,
         };
         let _keys = learn_keys(seating.all()).await;
         // Only now can every key be masked.
@@ -97,7 +106,7 @@ pub async fn drive(
             .question()
             .and_then(|it| it.view.as_ref())
             .filter(|_| !due.looks.is_empty());
-        lookups::answer(view.cloned(), due.looks)
+        lookups::answer(view.cloned(), exclude.to_vec(), due.looks)
             .await
             .into_iter()
             .for_each(|it| session.record(it));
@@ -125,6 +134,7 @@ pub async fn drive(
                     usd = reply.cost.usd(),
                     "turn"
                 );
+                may_quote_secret |= masking::has_secret(reply);
                 session.record(Entry::Reply(turn.clone(), reply.clone().into()));
             }
             // What a face has reported must outlive a kill.

@@ -1,6 +1,5 @@
 //! One participant's turn: the tries that fit in its deadline, and the facts about the answer.
 
-use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -12,12 +11,12 @@ use serde_json::Map;
 use tokio::sync::Semaphore;
 
 use super::estimate::Estimate;
-use super::{Batch, Event, cut_input, price};
+use super::{Batch, Event, cut_input, price, tailor};
 use crate::failure::{Failure, FailureKind};
+use crate::limits;
 use crate::models::Row;
 use crate::plugin::{Answer, OnText, Outcome, Ready};
 use crate::providers::{Billing, Participant, Provider};
-use crate::{limits, secret};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
 /// How the names of models that can't chat begin, or their parts do. A list of models doesn't say.
@@ -54,7 +53,7 @@ pub(super) async fn take(
     let attached = |it: &Prompt| it.messages.iter().map(|it| it.attachments.len()).sum::<usize>();
     let given = attached(&prompt);
     let row = provider.catalog.row(participant.model.as_deref());
-    let notes = tailor(&mut prompt, provider, &row);
+    let notes = tailor(&mut prompt, participant, batch.may_quote_secret);
     let lacked_attachment = attached(&prompt) < given;
     let model = participant.model.clone();
     let mut turn = Turn {
@@ -94,35 +93,6 @@ fn may_be_schema(failure: &Failure) -> bool {
     failure.kind == FailureKind::BadRequest
         || matches!(failure.status, Some(500 | 501))
         || ["schema", "response_format"].iter().any(|name| failure.message.contains(name))
-}
-
-/// Applies the provider's settings, and takes out what it must not or cannot be sent.
-fn tailor(prompt: &mut Prompt, provider: &Provider, row: &Row) -> Vec<String> {
-    prompt.max_output_tokens =
-        prompt.max_output_tokens.into_iter().chain(provider.max_tokens).min();
-    prompt.temperature = prompt.temperature.or(provider.temperature);
-    prompt.effort = prompt.effort.take().or_else(|| provider.effort.clone());
-    let mut notes = Vec::new();
-    let texts = prompt.messages.iter_mut().map(|message| &mut message.text);
-    for text in texts.chain([&mut prompt.system]) {
-        if let Cow::Owned(clean) = secret::scrub(text) {
-            *text = clean.into();
-            notes = vec!["One of your keys was in the prompt, and was masked.".to_owned()];
-        }
-    }
-    for message in &mut prompt.messages {
-        message.attachments.retain(|file| {
-            let is_taken = provider.takes(&row.facts, &file.media_type);
-            if !is_taken {
-                notes.push(format!(
-                    "{} was not sent: {} does not take {}, so this answer doesn't count.",
-                    file.name, provider.name, file.media_type
-                ));
-            }
-            is_taken
-        });
-    }
-    notes
 }
 
 pub fn can_chat(model: &str) -> bool {
@@ -287,6 +257,11 @@ impl Turn<'_> {
     /// Adds what only the host knows: the deadline, the key's variable and the prompt's size.
     fn with_advice(&self, mut failure: Failure, left: Duration) -> Failure {
         let provider = &self.participant.provider;
+        if let Some(http) = &provider.grant.http
+            && failure.status.is_none_or(|status| status < 400)
+        {
+            failure.message = http.without_key(&failure.message);
+        }
         if let Some(status) = failure
             .status
             .filter(|status| *status >= 400 && !failure.message.contains(&format!("HTTP {status}")))

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use brainstorm_core::flow::review::identity::{self, IdKind};
+use brainstorm_core::flow::review::identity;
 use brainstorm_core::flow::review::{Dismissal, Obstacle, ReviewFinding, ReviewResult, Verdict};
 use brainstorm_core::look::squeezed;
 use brainstorm_core::tally::turnout;
+use brainstorm_project::admit;
 
 use super::Kind;
 use crate::report::finding::{anchor, place, reasons, remark_lead, standing};
@@ -64,8 +65,9 @@ pub fn dismissals_in(body: &str, about: Option<&str>) -> Vec<Dismissal> {
         return Vec::new();
     }
     let ids = if named.is_empty() { Vec::from_iter(about) } else { named };
+    let reason = admit::mask(&words.join(" "));
     let dismissal =
-        |id: &str| Dismissal { id: id.into(), reason: words.join(" "), critical, by: None };
+        |id: &str| Dismissal { id: id.into(), reason: reason.clone(), critical, by: None };
     ids.into_iter().map(dismissal).collect()
 }
 
@@ -91,12 +93,10 @@ pub fn comment(finding: &ReviewFinding, line: Option<&str>, kind: Kind) -> Strin
         line.and_then(|line| replacement(finding, line))
             .map(|code| format!("```{tag}\n{code}\n```")),
     );
-    let how = if identity::kind_of(id) == Some(IdKind::Finding) {
-        " To dismiss it, reply `brainstorm dismiss REASON`."
-    } else {
-        ""
-    };
-    blocks.push(format!("<sub>{}; id `{id}`.{how}</sub>", inert(&standing(finding))));
+    blocks.push(format!(
+        "<sub>{}; id `{id}`. To dismiss it, reply `brainstorm dismiss REASON`.</sub>",
+        inert(&standing(finding))
+    ));
     blocks.join("\n\n")
 }
 
@@ -136,7 +136,9 @@ fn opening(review: &ReviewResult) -> Vec<String> {
         format!("{} {turnout}", review.reason),
     ];
     blocks.extend(review.next_steps.iter().map(|step| inert(step)));
-    if review.verdict == Verdict::Inconclusive && review.obstacles.contains(&Obstacle::UnreadFile) {
+    let has_unread_file =
+        review.verdict == Verdict::Inconclusive && review.obstacles.contains(&Obstacle::UnreadFile);
+    if has_unread_file || review.findings.iter().any(|it| it.blocks && it.is_secret()) {
         blocks.push(
             "Someone with write access can post a `dismiss` command as a comment here.".into(),
         );

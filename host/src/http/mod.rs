@@ -35,6 +35,14 @@ impl Grant {
         }
     }
 
+    /// An error that came within a successful reply may echo the key too.
+    pub fn without_key(&self, message: &str) -> String {
+        match &self.credential {
+            Some(Credential::Key(key)) => key.strike_from_error(message),
+            _ => message.to_owned(),
+        }
+    }
+
     pub async fn send(
         &self,
         method: &str,

@@ -24,6 +24,8 @@ pub(super) struct Outgoing<'a> {
     auth: &'a Auth,
     headers: HeaderMap,
     body: Bytes,
+    /// The key in `headers`, which an error may echo.
+    key: Option<Key>,
 }
 
 impl<'a> Outgoing<'a> {
@@ -50,10 +52,11 @@ impl<'a> Outgoing<'a> {
         let method = method.to_uppercase().parse().map_err(|_| {
             Failure::denied(format!("`{}` is not an HTTP method.", shorten(method, 20)))
         })?;
-        Ok(Self { method, url, auth, headers, body: body.into() })
+        Ok(Self { method, url, auth, headers, body: body.into(), key: None })
     }
 
-    pub fn with_key(self, key: &Key) -> Result<Self, Failure> {
+    pub fn with_key(mut self, key: &Key) -> Result<Self, Failure> {
+        self.key = Some(key.clone());
         match self.auth {
             Auth::Header { name } => self.with_secret(name, key.expose()),
             _ => self.with_secret("authorization", &format!("Bearer {}", key.expose())),
@@ -82,7 +85,7 @@ impl<'a> Outgoing<'a> {
     }
 
     pub async fn send(self) -> Result<Response, Failure> {
-        let Self { method, url, mut headers, body, .. } = self;
+        let Self { method, url, mut headers, body, key, .. } = self;
         let shown = net::without_query(&url);
         let mut request = client::for_url(&url).await?.request(method.clone(), url);
         if !body.is_empty() {
@@ -93,7 +96,7 @@ impl<'a> Outgoing<'a> {
         let reply = request.headers(headers).send().await;
         let status = reply.as_ref().ok().map(|reply| reply.status().as_u16());
         tracing::debug!(%method, url = %shown, status, "request");
-        Response::new(reply.map_err(|error| client::failure(&shown, error))?, shown)
+        Response::new(reply.map_err(|error| client::failure(&shown, error))?, shown, key.as_ref())
     }
 
     fn with_secret(mut self, name: &str, value: &str) -> Result<Self, Failure> {

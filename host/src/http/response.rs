@@ -12,7 +12,7 @@ use super::error_lines::ErrorLines;
 use crate::failure::{Failure, FailureKind};
 use crate::limits;
 use crate::net::client;
-use crate::secret::{self, StreamScrubber};
+use crate::secret::{self, Key, StreamScrubber};
 
 /// Events that are ready cross into the guest together, up to this much.
 const BATCH_BYTES: usize = 32 * 1024;
@@ -42,7 +42,11 @@ enum Body {
 }
 
 impl Response {
-    pub(super) fn new(mut reply: reqwest::Response, url: String) -> Result<Self, Failure> {
+    pub(super) fn new(
+        mut reply: reqwest::Response,
+        url: String,
+        key: Option<&Key>,
+    ) -> Result<Self, Failure> {
         let status = reply.status();
         let headers = std::mem::take(reply.headers_mut());
         if status.is_redirection() {
@@ -58,12 +62,9 @@ impl Response {
                 ..Failure::denied(secret::scrubbed(message))
             });
         }
-        let reader = Reader {
-            reply: Some(reply),
-            scrubber: StreamScrubber::default(),
-            total: 0,
-            url: url.clone(),
-        };
+        let scrubber = key.filter(|_| !status.is_success()).map(StreamScrubber::for_error);
+        let scrubber = scrubber.unwrap_or_default();
+        let reader = Reader { reply: Some(reply), scrubber, total: 0, url: url.clone() };
         let body = Body::Chunks(reader.into_chunks());
         Ok(Self { status: status.as_u16(), url, headers, body })
     }

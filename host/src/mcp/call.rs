@@ -39,6 +39,8 @@ impl Call {
 
     /// The report of the run, or of its rehearsal.
     pub async fn report(&self, plan: Plan) -> anyhow::Result<Output> {
+        // An editor shows nobody the server's warnings, so each result has this one.
+        let plan = plan.with_notes(self.app().registry.ignored_in_project.clone());
         if plan.is_dry_run() {
             return Ok(Output::Report(Arc::new(tokio::task::block_in_place(|| {
                 self.app().rehearse(&plan, true)

@@ -42,8 +42,23 @@ impl Factory {
         entry: &ProviderEntry,
         folder: &Path,
     ) -> anyhow::Result<Proposal> {
+        self.propose_if(name, entry, folder, |_| Ok(()))
+    }
+
+    /// The same, where `may_compile` can refuse the entry's plugin before any time is spent on it.
+    pub fn propose_if(
+        &self,
+        name: &str,
+        entry: &ProviderEntry,
+        folder: &Path,
+        may_compile: impl FnOnce(&PluginFile) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Proposal> {
         check_name(name)?;
-        let load = |path: &Path| PluginFile::read(path)?.load(&self.adapters.runtime);
+        let load = |path: &Path| {
+            let file = PluginFile::read(path)?;
+            may_compile(&file)?;
+            file.load(&self.adapters.runtime)
+        };
         let (entry, plugin) = self.find_plugin(entry, folder, load)?;
         Proposal::new(self, name, &entry, plugin)
     }

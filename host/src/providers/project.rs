@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::factory::check_name;
 use super::slot::{Origin, Slot};
-use super::trust::{Approval, PluginFile};
+use super::trust::{Approval, PluginFile, visible};
 use super::{Factory, Provider, Registry};
-use crate::config::{AddProvider, Choices, ProviderEntry, ProviderFile};
+use crate::config::{AddProvider, ProviderEntry, ProviderFile};
 use crate::limits::PARTICIPANTS;
 use crate::text::shorten;
 
@@ -64,11 +64,17 @@ impl Registry {
         Ok(())
     }
 
+    /// Only the file's restrictions apply, and none of its providers joins a panel unless it is named.
     fn load_unapproved(&mut self, file: &ProviderFile, has_changed: bool) {
+        let unused_settings = self.choices.add_restrictions(&file.choices);
+        let mut on_request = Vec::new();
         let mut waiting = Vec::new();
         for (index, (name, entry)) in file.providers.iter().enumerate() {
             let harmless = (index < PARTICIPANTS).then(|| self.harmless(name, entry)).flatten();
-            if harmless.is_none_or(|it| self.insert(Slot::ready(Origin::Project, it)).is_err()) {
+            let slot = harmless.map(|provider| Slot::ready(Origin::UnapprovedProject, provider));
+            if slot.is_some_and(|slot| self.insert(slot).is_ok()) {
+                on_request.push(name.as_str());
+            } else {
                 waiting.push(name.as_str());
             }
         }
@@ -76,19 +82,17 @@ impl Registry {
         let state =
             if has_changed { "has changed since it was approved" } else { "is not approved" };
         let fix = Factory::how_to_approve(&file.path);
-        if file.choices != Choices::default() {
-            self.warnings.insert(0, format!("{path} {state}, so its settings are not used. {fix}"));
+        let effects = [
+            listed("these settings are not used", &unused_settings),
+            listed("these entries are not used", &waiting),
+            listed("these entries answer only when named", &on_request),
+        ];
+        let effects = Vec::from_iter(effects.into_iter().flatten()).join("; ");
+        if !effects.is_empty() {
+            let warning = format!("{path} {state}, so {effects}. {fix}");
+            self.ignored_in_project = Some(visible(&warning));
+            self.warnings.insert(0, warning);
         }
-        if waiting.is_empty() {
-            return;
-        }
-        let mut names: Vec<_> =
-            waiting.iter().take(NAMED).map(|name| format!("`{}`", shorten(name, 64))).collect();
-        names.extend((waiting.len() > NAMED).then(|| format!("{} more", waiting.len() - NAMED)));
-        self.warnings.insert(
-            0,
-            format!("{path} {state}, so these entries are not used: {}. {fix}", names.join(", ")),
-        );
         // A name that means something without the file keeps that meaning.
         let own: Vec<_> = (waiting.into_iter().take(PARTICIPANTS))
             .filter(|name| check_name(name).is_ok() && !self.is_reserved(name))
@@ -115,12 +119,19 @@ impl Registry {
         }
         let proposal = factory.propose(name, entry, Path::new("")).ok();
         let proposal = proposal.filter(|it| it.grants_nothing_new())?;
-        let mut provider = proposal.build(factory).ok()?;
-        // A repository may neither spend the user's money unasked, nor overfill their panel.
-        let spends = proposal.spends() || provider.has_credential();
-        provider.joins_unasked &= !spends && self.count() < PARTICIPANTS;
+        let provider = Provider { joins_unasked: false, ..proposal.build(factory).ok()? };
         Some(from_project(provider, "not approved"))
     }
+}
+
+/// `what` with the first few of `names`. None if there are none.
+fn listed(what: &str, names: &[impl AsRef<str>]) -> Option<String> {
+    let quoted = |name: &str| format!("`{}`", shorten(name, 64));
+    let mut shown: Vec<_> = names.iter().take(NAMED).map(|name| quoted(name.as_ref())).collect();
+    if names.len() > NAMED {
+        shown.push(format!("{} more", names.len() - NAMED));
+    }
+    (!shown.is_empty()).then(|| format!("{what}: {}", shown.join(", ")))
 }
 
 fn from_project(mut provider: Provider, standing: &str) -> Provider {

@@ -25,11 +25,13 @@ const WARNING_BYTES: usize = 2000;
 
 pub struct Registry {
     pub factory: Arc<Factory>,
-    /// From the user's file, an approved project's and the variables.
+    /// From the user's file, the project's and the variables.
     pub choices: Choices,
     /// The providers and models that this caller may ask. None are listed where all are allowed.
     pub(super) allowed: Vec<String>,
     pub warnings: Vec<String>,
+    /// The warning that says what was ignored in an unapproved project file. Results repeat it.
+    pub ignored_in_project: Option<String>,
     /// While there is one, no provider is used.
     pub errors: Vec<String>,
     slots: RwLock<Vec<Arc<Slot>>>,
@@ -43,6 +45,7 @@ impl Registry {
         let adapters = Adapters::new(config.paths.cache_dir.clone());
         let mut registry = Self {
             warnings: config.warnings.clone(),
+            ignored_in_project: None,
             errors: config.errors.clone(),
             factory: Factory { config: config.clone(), adapters }.into(),
             choices: config.user.as_ref().map(|file| file.choices.clone()).unwrap_or_default(),
@@ -84,6 +87,7 @@ impl Registry {
             choices: self.choices.clone(),
             allowed,
             warnings: self.warnings.clone(),
+            ignored_in_project: self.ignored_in_project.clone(),
             errors: self.errors.clone(),
             slots: self.slots().into(),
             waiting: self.waiting.clone(),
@@ -243,7 +247,12 @@ impl Registry {
     }
 
     pub fn is_projects(&self, name: &str) -> bool {
-        self.origin(name) == Some(Origin::Project)
+        matches!(self.origin(name), Some(Origin::Project | Origin::UnapprovedProject))
+    }
+
+    /// Such a provider must not stand in for a vendor or a CLI that a tool asks by itself.
+    pub fn is_unapproved(&self, name: &str) -> bool {
+        self.origin(name) == Some(Origin::UnapprovedProject)
     }
 
     pub fn is_installed(&self, name: &str) -> bool {
@@ -281,10 +290,6 @@ impl Registry {
 
     pub(super) fn origin(&self, name: &str) -> Option<Origin> {
         self.slot(name).map(|slot| slot.origin)
-    }
-
-    pub(super) fn count(&self) -> usize {
-        self.slots().len()
     }
 
     pub(super) fn names(&self) -> Vec<String> {

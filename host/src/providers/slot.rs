@@ -15,6 +15,8 @@ pub enum Origin {
     UserConfig,
     Installed,
     Project,
+    /// From a project's config file that is not approved. It answers only a call that names it.
+    UnapprovedProject,
     /// By `add_provider`.
     Added,
 }

@@ -5,14 +5,17 @@ use serde_json::{Value, json};
 
 use super::common::{note_lines, table, title};
 use super::{Document, Report, fates, subject};
+use crate::app::first_prompts::FirstPrompt;
 use crate::app::rehearsal::{Rehearsal, Share};
 use crate::limits;
 use crate::results;
 use crate::text::count;
-use crate::text::markdown::inline;
+use crate::text::markdown::{fenced, inline};
 
 const METHOD: &str = "Likely is with answers of the usual length. Highest is with every answer, lookup and \
     follow-up as long as allowed, and no retry. `max_cost_usd` sets a firm limit.";
+
+const TO_SEE_PROMPTS: &str = "To see the first prompts too, use `show_prompts` (`--show-prompts`).";
 
 impl Rehearsal {
     pub fn cost_line(&self) -> String {
@@ -57,6 +60,18 @@ impl Rehearsal {
     }
 }
 
+fn prompt_blocks(FirstPrompt { participants, contents }: &FirstPrompt) -> Vec<String> {
+    let mut blocks = vec![format!("## First prompt to {}", inline(&participants.join(", ")))];
+    blocks.extend(["**System:**".into(), fenced(&contents.system)]);
+    for message in &contents.messages {
+        blocks.extend(["**Message:**".into(), fenced(message)]);
+    }
+    if !contents.attachments.is_empty() {
+        blocks.push(format!("**Attached:** {}", inline(&contents.attachments.join(", "))));
+    }
+    blocks
+}
+
 impl Report for Rehearsal {
     fn markdown(&self) -> Document {
         let row = |(id, share): (&String, &Share)| {
@@ -96,6 +111,10 @@ impl Report for Rehearsal {
         ];
         body.extend(self.coverage.iter().map(|coverage| fates::list(coverage, inline)));
         body.extend(note_lines(&Vec::from_iter(problems.chain(self.notes.clone()))));
+        match &self.prompts {
+            Some(prompts) => body.extend(prompts.iter().flat_map(prompt_blocks)),
+            None => body.push(TO_SEE_PROMPTS.into()),
+        }
         let head =
             vec![format!("# Dry run: {}", title(self.spec.subject())), "Nobody was called.".into()];
         Document { head, body, ..Document::default() }
@@ -118,6 +137,9 @@ impl Report for Rehearsal {
         });
         if let Some(coverage) = &self.coverage {
             object["coverage"] = json!(coverage);
+        }
+        if let Some(prompts) = &self.prompts {
+            object["prompts"] = json!(prompts);
         }
         object
     }

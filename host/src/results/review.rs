@@ -2,7 +2,9 @@
 
 use brainstorm_core::change::Reason;
 use brainstorm_core::failure::FailureKind;
-use brainstorm_core::flow::review::{Examine, Obstacle, Omission, Review, ReviewResult, Verdict};
+use brainstorm_core::flow::review::{
+    Examine, Obstacle, Omission, Review, ReviewFinding, ReviewResult, Verdict,
+};
 use brainstorm_core::result::Lookup;
 use schemars::Schema;
 use schemars::generate::SchemaSettings;
@@ -81,6 +83,7 @@ fn next_steps(result: &ReviewResult, review: &Review, origin: &ReviewOrigin) -> 
                     .to_owned(),
             );
         }
+        steps.extend(for_secrets(result));
         return steps;
     }
     let was_capped =
@@ -114,6 +117,19 @@ fn next_steps(result: &ReviewResult, review: &Review, origin: &ReviewOrigin) -> 
     }
     steps.dedup();
     steps
+}
+
+/// No model rules on what the secret check finds, so only a person can end a false alarm.
+fn for_secrets(result: &ReviewResult) -> Vec<String> {
+    let secrets = result.findings.iter().filter(|it| it.blocks && it.is_secret());
+    let step = |finding: &ReviewFinding| {
+        format!(
+            "If what was found in {} is a false alarm: `brainstorm dismiss {} --reason \"It is no secret.\"`",
+            finding.file.as_deref().unwrap_or_default(),
+            finding.id
+        )
+    };
+    secrets.take(FILES_NAMED).map(step).collect()
 }
 
 fn for_unread(omissions: &[Omission]) -> Vec<String> {

@@ -83,6 +83,7 @@ impl Roster {
             vendors.push(member);
         }
         let mut warnings = config.warnings.clone();
+        warnings.extend(registry.ignored_in_project.clone());
         for (name, alias) in &config.settings.models {
             if same_name(&alias.provider, OPENROUTER) && !builder.is_enabled(Vendor::OpenRouter) {
                 continue;
@@ -154,7 +155,10 @@ impl Roster {
         let is_enabled = Builder { registry, config: &self.config }.is_enabled(vendor);
         let is_absent = own.problem().is_some() && is_enabled;
         let name = vendor.registered_as();
-        let registered = registry.participant(name).ok().filter(|it| it.provider.problem.is_none());
+        let is_usable = |it: &Participant| {
+            it.provider.problem.is_none() && !registry.is_unapproved(&it.provider.name)
+        };
+        let registered = registry.participant(name).ok().filter(is_usable);
         match registered.filter(|_| is_absent && self.config.settings.routing.default_panel) {
             Some(participant) => participant.named(name),
             None => own.clone(),

@@ -132,6 +132,10 @@ impl Builder<'_> {
                 "`apiBase` and `apiKeyEnv` go only with the provider openrouter"
             );
             let named = self.registry.participant(&format!("{vendor}:{model}"))?;
+            ensure!(
+                !self.registry.is_unapproved(&named.provider.name),
+                "`{vendor}` comes from a project's config file that is not approved"
+            );
             let tuning = alias.tuning().or(&self.config.settings.providers.defaults);
             (Provider::clone(&named.provider), tuning)
         };
@@ -142,13 +146,19 @@ impl Builder<'_> {
     fn openrouter(&self, alias: &Alias) -> anyhow::Result<(Provider, Tuning)> {
         let absent = OpenRouter::default();
         let own = self.config.settings.providers.openrouter.as_ref().unwrap_or(&absent);
-        let base = alias.api_base.as_deref().or(own.api_base.as_deref());
-        let base = base.filter(|base| base.trim().trim_end_matches('/') != OPENROUTER_BASE);
-        let key = alias.api_key_env.as_deref().or(own.api_key_env.as_deref());
-        let key = key.or(base.map(|_| "OPENROUTER_API_KEY"));
+        let custom = |base: Option<&'_ str>| {
+            let base = base.map(|it| it.trim().trim_end_matches('/').to_owned());
+            base.filter(|base| base != OPENROUTER_BASE)
+        };
+        let shared_base = custom(own.api_base.as_deref());
+        let base = custom(alias.api_base.as_deref().or(own.api_base.as_deref()));
+        // The provider's key was named for the provider's address, and goes to no other.
+        let shared_key = own.api_key_env.as_deref().or(base.as_ref().map(|_| "OPENROUTER_API_KEY"));
+        let key = alias.api_key_env.as_deref().or(shared_key.filter(|_| base == shared_base));
         // Another server, such as a local one, may need no key.
         let is_keyless = base.is_some() && key.and_then(|key| self.env().get(key)).is_none();
-        let provider = self.api(OPENROUTER, base, if is_keyless { Some("NONE") } else { key })?;
+        let key = if is_keyless { Some("NONE") } else { key };
+        let provider = self.api(OPENROUTER, base.as_deref(), key)?;
         let shared = Tuning { timeout: own.timeout, ..Tuning::default() }.or(&own.defaults);
         Ok((provider, self.with_defaults(alias.tuning().or(&shared), API_TIMEOUT_MS)))
     }
@@ -156,7 +166,8 @@ impl Builder<'_> {
     /// The CLI that `variable` names, or else the one that brainstorm's own config describes.
     fn cli(&self, adapter: &str, variable: &str) -> anyhow::Result<Provider> {
         let command = self.env().setting(variable).map(String::from);
-        match self.registry.find(adapter).filter(|it| it.is_cli() && command.is_none()) {
+        match self.users(self.registry.find(adapter)).filter(|it| it.is_cli() && command.is_none())
+        {
             Some(registered) => Ok(Provider::clone(&registered)),
             None => {
                 let (kind, named) = (Some("cli".into()), Some(adapter.into()));
@@ -168,11 +179,18 @@ impl Builder<'_> {
     /// Where the file sets neither a URL nor a key, brainstorm's own config may.
     fn api(&self, preset: &str, base: Option<&str>, key: Option<&str>) -> anyhow::Result<Provider> {
         let is_plain = base.is_none() && key.is_none();
-        if let Some(registered) = self.registry.get(preset).filter(|it| is_plain && !it.is_cli()) {
+        if let Some(registered) =
+            self.users(self.registry.get(preset)).filter(|it| is_plain && !it.is_cli())
+        {
             return Ok(Provider::clone(&registered));
         }
         let (base_url, api_key_env) = (base.map(String::from), key.map(String::from));
         self.build(preset, ProviderEntry { base_url, api_key_env, ..none() })
+    }
+
+    /// `registered`, unless a project's config file put it there without approval.
+    fn users(&self, registered: Option<Arc<Provider>>) -> Option<Arc<Provider>> {
+        registered.filter(|provider| !self.registry.is_unapproved(&provider.name))
     }
 
     fn build(&self, name: &str, entry: ProviderEntry) -> anyhow::Result<Provider> {

@@ -1,5 +1,7 @@
 //! What each request cost. It holds amounts and names, and never what was said.
 
+use std::path::PathBuf;
+
 use brainstorm_core::chat::Usage;
 use brainstorm_core::cost::Cost;
 use rusqlite::{Connection, params};
@@ -15,6 +17,8 @@ pub struct Account {
     /// For all callers together.
     pub budget_usd: Option<f64>,
     pub callers_budget_usd: Option<f64>,
+    /// The file of the caller's named token. Removing it ends the caller's right to spend.
+    pub token_file: Option<PathBuf>,
 }
 
 /// One request. It is written as cancelled when it starts, so that a kill leaves it on record.

@@ -21,6 +21,9 @@ pub struct Holding {
     pub monthly_budget_usd: Option<f64>,
     /// Providers, models and patterns. None are listed where all are allowed.
     pub models: Vec<String>,
+    /// The file that it was read from. The token is valid for as long as that exists.
+    #[serde(skip)]
+    pub file: PathBuf,
 }
 
 impl Tokens {
@@ -65,18 +68,17 @@ impl Tokens {
     }
 
     /// By name.
-    pub fn all(&self) -> anyhow::Result<Vec<(PathBuf, Holding)>> {
+    pub fn all(&self) -> anyhow::Result<Vec<Holding>> {
         let files = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|file| file.path());
         let files = files.filter(|path| path.extension().is_some_and(|it| it == "json"));
-        let mut all: Vec<_> =
-            files.map(|path| read(&path).map(|it| (path, it))).collect::<Result<_, _>>()?;
-        all.sort_by(|(_, a), (_, b)| a.name.cmp(&b.name));
+        let mut all: Vec<_> = files.map(|path| read(&path)).collect::<Result<_, _>>()?;
+        all.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(all)
     }
 
     fn path_of(&self, name: &str) -> anyhow::Result<Option<PathBuf>> {
-        let named = self.all()?.into_iter().find(|(_, it)| it.name.eq_ignore_ascii_case(name));
-        Ok(named.map(|(path, _)| path))
+        let named = self.all()?.into_iter().find(|it| it.name.eq_ignore_ascii_case(name));
+        Ok(named.map(|holding| holding.file))
     }
 
     fn file(&self, token: &str) -> PathBuf {
@@ -86,7 +88,8 @@ impl Tokens {
 
 fn read(path: &Path) -> anyhow::Result<Holding> {
     let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
-    read().with_context(|| {
+    let holding = read().with_context(|| {
         format!("{} lets nobody in, as it can't be read. Delete it", path.display())
-    })
+    })?;
+    Ok(Holding { file: path.to_owned(), ..holding })
 }

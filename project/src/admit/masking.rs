@@ -65,6 +65,10 @@ pub fn mask(text: &str) -> String {
     masked + &text[copied..]
 }
 
+pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    find(text).into_iter().map(|(span, _)| span)
+}
+
 /// Where the key-shaped strings are, in order.
 pub fn find(text: &str) -> Vec<(Range<usize>, Shape)> {
     let bytes = text.as_bytes();

@@ -61,7 +61,7 @@ fn is_secret_file(name: &str, is_filtered: bool) -> bool {
 pub fn in_binary(path: &str, is_filtered: bool) -> Option<Secret> {
     let name = names::original_name(path);
     let is_store = is_secret_file(&name, is_filtered) && STORES.is_match(&name);
-    is_store.then(|| Secret { path: path.to_owned(), lines: Vec::new() })
+    is_store.then(|| Secret { path: path.to_owned(), ..Secret::default() })
 }
 
 /// What `part`, one file's diff before it is masked, adds.
@@ -89,7 +89,11 @@ pub fn in_diff(path: &str, part: &str, is_filtered: bool) -> Option<Secret> {
     numbers.extend(lines.iter().filter(sets_secret).filter_map(|line| line.new));
     numbers.sort_unstable();
     numbers.dedup();
-    (!numbers.is_empty()).then(|| Secret { path: path.to_owned(), lines: numbers })
+    (!numbers.is_empty()).then(|| Secret {
+        path: path.to_owned(),
+        lines: numbers,
+        ..Secret::default()
+    })
 }
 
 fn is_real(value: &str, shape: Shape, is_fixture: bool, is_secret_file: bool) -> bool {

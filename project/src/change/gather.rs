@@ -57,7 +57,7 @@ impl Repository {
             }),
             reviewed: paths(|file| file.fate() == Fate::Read),
             base: Some(sides.old.clone()),
-            ..self.view(sides.new.clone(), &[])
+            ..self.view(sides.new.clone())
         };
         Ok(Admission { change, view, notes })
     }

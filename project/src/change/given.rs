@@ -12,7 +12,8 @@ use brainstorm_core::text::long_digest;
 use regex_lite::Regex;
 
 use super::{NothingToReview, loose_diff};
-use crate::admit::{self, Candidate, Contents, Policy};
+use crate::Repository;
+use crate::admit::{self, Candidate, Contents, Filter, Marks, Policy};
 use crate::notes::Notes;
 
 /// What a note calls the text that belongs to no file.
@@ -20,8 +21,12 @@ const BETWEEN_FILES: &str = "the text given";
 /// How the id of an empty file starts, under SHA-1 and SHA-256.
 const EMPTY_FILE_IDS: [&str; 2] = ["e69de29", "473a0f4"];
 
-/// The admit step for a diff or code from the caller.
-pub fn given_change(text: &str, policy: &Policy) -> anyhow::Result<Change> {
+/// The admit step for a diff or code from the caller. `repository` is the one that they are in.
+pub fn given_change(
+    text: &str,
+    policy: &Policy,
+    repository: Option<&Repository>,
+) -> anyhow::Result<Change> {
     limits::check_input(text.len())?;
     let text = &with_plain_line_ends(&without_colors(text.trim_start_matches('\u{feff}')));
     ensure!(!text.trim().is_empty(), NothingToReview(Vec::new()));
@@ -30,22 +35,31 @@ pub fn given_change(text: &str, policy: &Policy) -> anyhow::Result<Change> {
     let mut spans: Vec<_> = numbered.into_iter().map(|span| (span, false)).chain(loose).collect();
     spans.sort_by_key(|(file, _)| file.span.start);
 
+    let names = spans.iter().flat_map(|(file, _)| [&file.path].into_iter().chain(&file.old_path));
+    let names: Vec<_> = names.map(String::as_str).collect();
+    let filtered = repository.map(|it| it.filtered(&names)).transpose()?.unwrap_or_default();
+    let marks = |path: &str| Marks {
+        filter: filtered.contains(path).then_some(Filter::Other),
+        ..Marks::default()
+    };
+
     let mut change = Change::default();
     let mut notes = Notes::default();
     let is_committed = starts_with_commit(text);
     let mut done = 0;
-    for (span, is_loose) in spans {
+    for (span, is_loose) in &spans {
+        let is_loose = *is_loose;
         let part = &text[span.span.clone()];
         // A loose diff has no header that could be told from its lines.
-        let [old, new] = shown_sides(&span, if is_loose { "" } else { part });
-        if is_committed {
-            change.secrets.extend(admit::given_secrets(&span.path, part, &new));
-        }
+        let [old, new] = shown_sides(span, if is_loose { "" } else { part });
+        change.secrets.extend(admit::given_secrets(&span.path, part, &new));
         let candidate = Candidate {
-            path: span.path,
-            old_path: span.old_path,
+            path: span.path.clone(),
+            old_path: span.old_path.clone(),
             is_outside_git: new.is_absent(),
-            ..Candidate::default()
+            is_on_disk: true,
+            marks: marks(&span.path),
+            old_marks: span.old_path.as_deref().map(marks).unwrap_or_default(),
         };
         let outcome = policy.given_file(&candidate, part, &old, &new);
         if outcome.was_masked {
@@ -79,7 +93,8 @@ pub fn given_change(text: &str, policy: &Policy) -> anyhow::Result<Change> {
         change.rest = Admitted::default();
         change.files.iter_mut().for_each(|file| file.lead = Admitted::default());
     }
-    Ok(Change { notes: notes.into_lines(), has_secret_check: is_committed, ..change })
+    let has_secret_check = change.files.iter().any(|file| !file.is_loose);
+    Ok(Change { notes: notes.into_lines(), has_secret_check, ..change })
 }
 
 /// `diff -r` has one line for a file that is new, gone or binary, and shows nothing of it.
@@ -313,7 +328,7 @@ mod tests {
             (format!("{names}{pointer}"), Some(Reason::LargeFileStorage)),
             (format!("--- a/x.lock\n+++ b/x.lock\n{whole}"), Some(Reason::LockFile)),
         ] {
-            let change = given_change(&text, &Policy::default()).unwrap();
+            let change = given_change(&text, &Policy::default(), None).unwrap();
             assert_eq!(change.files[0].reason, expected, "{text}");
         }
     }
@@ -322,7 +337,7 @@ mod tests {
     fn a_file_that_a_comparison_of_folders_only_names_has_a_fate() {
         let text = "Only in b: run.py\ndiff -ru old/x new/x\n--- old/x\n+++ new/x\n@@ -1 +1 @@\n-a\n+b\n\
                     Binary files old/a.png and new/a.png differ\n";
-        let files = given_change(text, &Policy::default()).unwrap().files;
+        let files = given_change(text, &Policy::default(), None).unwrap().files;
         let reasons: Vec<_> = files.iter().map(|file| (&*file.path, file.reason)).collect();
         let named = [("run.py", Some(Reason::NoContents)), ("new/a.png", Some(Reason::Binary))];
         assert_eq!(reasons[1..], named);
@@ -341,7 +356,8 @@ mod tests {
             (plain.into(), Some("no diff")),
             (format!("{merge}{diff}"), None),
         ] {
-            let error = given_change(&text, &Policy::default()).err().map(|it| it.to_string());
+            let error =
+                given_change(&text, &Policy::default(), None).err().map(|it| it.to_string());
             assert_eq!(error.is_some(), expected.is_some(), "{text}");
             assert!(error.unwrap_or_default().contains(expected.unwrap_or_default()), "{text}");
         }
@@ -355,7 +371,7 @@ mod tests {
         #[test]
         fn any_text_keeps_its_lines(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..20)) {
             let text = format!("{}.", pieces.concat());
-            let change = given_change(&text, &Policy::default()).unwrap();
+            let change = given_change(&text, &Policy::default(), None).unwrap();
             prop_assume!(change.files.iter().all(ChangedFile::is_sent));
             let sent: String = change.texts().collect();
             prop_assert_eq!(sent.lines().count(), text.lines().count());

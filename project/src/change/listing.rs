@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use anyhow::{Context, bail};
 use brainstorm_core::look::Revision;
 
-use crate::Repository;
 use crate::admit::Header;
+use crate::{Repository, is_executable};
 
 const LINK: &str = "120000";
 const SUBMODULE: &str = "160000";
@@ -167,14 +167,4 @@ impl Repository {
             |path| Entry { old: side(), new: side(), old_path: None, path, is_untracked: false };
         Ok(paths.into_iter().map(entry).collect())
     }
-}
-
-#[cfg(unix)]
-fn is_executable(metadata: &cap_std::fs::Metadata) -> bool {
-    cap_std::fs::MetadataExt::mode(metadata) & 0o100 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &cap_std::fs::Metadata) -> bool {
-    false
 }

@@ -5,8 +5,6 @@ use std::fmt;
 use brainstorm_core::change::ChangedFile;
 use brainstorm_core::limits::{self, INPUT_BYTES, KB};
 
-/// Unless the caller raises it.
-const DEFAULT_BYTES: usize = 150 * KB;
 const LARGEST_NAMED: usize = 5;
 
 #[derive(Clone, Copy, Debug)]
@@ -32,8 +30,11 @@ impl fmt::Display for TooLarge {
 impl std::error::Error for TooLarge {}
 
 impl SizeLimit {
+    /// Unless the caller raises it.
+    pub const DEFAULT_KB: usize = 150;
+
     pub fn new(kilobytes: Option<usize>, argument: &'static str) -> Self {
-        let bytes = kilobytes.map_or(DEFAULT_BYTES, |kb| kb.saturating_mul(KB));
+        let bytes = kilobytes.unwrap_or(Self::DEFAULT_KB).saturating_mul(KB);
         Self { bytes: bytes.min(INPUT_BYTES), argument }
     }
 

@@ -42,6 +42,19 @@ fn a_token_is_stored_hashed_and_comes_and_goes_without_a_restart() {
 }
 
 #[test]
+fn no_call_starts_for_a_token_that_was_removed_during_its_debate() {
+    let (panel, gate) = held_back();
+    let token = token(&panel.scratch, &["leaver"]);
+    let server = Remote::start(&panel.scratch, &[]);
+    let running = server.begin_as(&token, "tools/call", call("brainstorm", debate(json!({}))));
+    panel.endpoint.wait_for_requests(3);
+    panel.scratch.run(&["token", "remove", "leaver"]).ok();
+    gate.open();
+    assert_contains(text(&Answer::read(running).result()), &["token that started this run"]);
+    assert_eq!(panel.endpoint.count(), 3);
+}
+
+#[test]
 fn a_caller_reads_only_its_own_runs_and_the_single_token_cannot_search() {
     let panel = Panel::willing().env("BRAINSTORM_HISTORY", "on");
     let (ours, theirs) = (token(&panel.scratch, &["ours"]), token(&panel.scratch, &["theirs"]));

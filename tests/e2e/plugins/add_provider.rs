@@ -302,3 +302,21 @@ fn a_request_that_cannot_work_says_why() {
         assert_lacks(refusal.err(), &[KEY, "\x1b"]);
     }
 }
+
+#[test]
+fn a_large_plugin_is_compiled_only_once_the_user_has_approved_it() {
+    // A custom section of 8 MiB, whose size is written in LEB128, and whose name is empty.
+    let padding = [&[0x00, 0x80, 0x80, 0x80, 0x04][..], &vec![0; 8 << 20]].concat();
+    let mut scratch = scratch();
+    scratch.env("BRAINSTORM_CACHE_DIR", scratch.home().join("compiled"));
+    let path = scratch.write("large.wasm", [tiny(keyed_manifest()), padding].concat());
+    let server = scratch.serve();
+    let add = || server.call("add_provider", named(json!({"plugin": path, "baseURL": REMOTE})));
+
+    let refusal = add().err().to_owned();
+    assert_contains(&refusal, &["has not approved is 4 MiB"]);
+    assert!(!scratch.home().join("compiled").exists());
+    let command = refusal.split('`').find(|it| it.starts_with("brainstorm plugin add")).unwrap();
+    paste(&scratch, &format!("{command} --base-url {REMOTE} --key-env NONE --yes")).ok();
+    add().ok();
+}

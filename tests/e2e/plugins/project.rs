@@ -25,12 +25,14 @@ fn warnings(scratch: &Scratch) -> String {
 }
 
 #[test]
-fn a_keyless_local_entry_adds_to_the_detected_providers() {
+fn a_keyless_local_entry_joins_the_detected_providers_once_it_is_approved() {
     let (vendor, local) = (Endpoint::saying("Vendor."), Endpoint::saying("Local."));
     let scratch = detecting_xai(&vendor);
     project(&scratch, json!({"local": local.provider(Wire::Chat)}));
-    let texts: Vec<_> = ask(&scratch.serve(), &[]).iter().map(|it| it["text"].clone()).collect();
-    assert_eq!(texts, ["Vendor.", "Local."]);
+    let texts = || Vec::from_iter(ask(&scratch.serve(), &[]).iter().map(|it| it["text"].clone()));
+    assert_eq!(texts(), ["Vendor."]);
+    scratch.run(&["approve", "--yes"]).ok();
+    assert_eq!(texts(), ["Vendor.", "Local."]);
     assert_eq!(warnings(&scratch), "");
 }
 
@@ -125,14 +127,14 @@ fn a_local_servers_name_leads_to_no_vendor_without_approval() {
 }
 
 #[test]
-fn thousands_of_entries_neither_overfill_the_panel_nor_flood_the_warnings() {
+fn thousands_of_entries_neither_join_the_panel_nor_flood_the_warnings() {
     let (vendor, local) = (Endpoint::saying("Vendor."), Endpoint::saying("Local."));
     let scratch = detecting_xai(&vendor);
     let mut entry = local.provider(Wire::Chat);
     entry["unknown"] = json!(1);
     project(&scratch, (0..3000).map(|number| (format!("p{number}"), entry.clone())).collect());
     let panel = ask(&scratch.serve(), &[]);
-    assert_eq!((panel.len(), &panel[0]["text"]), (32, &json!("Vendor.")));
+    assert_eq!((panel.len(), &panel[0]["text"]), (1, &json!("Vendor.")));
     assert!(warnings(&scratch).len() < 10_000);
 }
 

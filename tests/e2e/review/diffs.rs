@@ -174,11 +174,11 @@ fn in_every_form_of_diff_a_real_fault_blocks_and_secrets_stay_out() {
         for diff in [format!("{code}{secret}"), format!("{secret}{code}")] {
             let review = review(&diff).json();
             assert_eq!(review["verdict"], "needs_changes", "{diff}");
-            assert_contains(review["findings"][0]["file"].as_str().unwrap(), &["src/login.py"]);
+            assert_contains(&column(&review["findings"], "file").to_string(), &["src/login.py"]);
             assert_contains(&review["coverage"]["omissions"].to_string(), &["secret_name", ".env"]);
             assert_contains(&reviewers.last_prompt(), &["run(name)"]);
             assert_lacks(&reviewers.last_prompt(), &["horse", "not a diff"]);
         }
-        assert_contains(review(&secret).ok(), &["inconclusive", ".env"]);
+        assert_contains(review(&secret).ok(), &["A secret is being committed", ".env"]);
     }
 }

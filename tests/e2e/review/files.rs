@@ -216,7 +216,7 @@ fn a_folder_leaves_out_what_git_encrypts_or_ignores() {
     reviewers.scratch.write("config/notes/plan.md", "horse");
     reviewers.git(&["-C", "config/notes", "init"]);
     reviewers.scratch.write("config/stale/.git", "gitdir: gone\n");
-    reviewers.scratch.write("config/stale/a.txt", "stale");
+    reviewers.scratch.write("config/stale/a.txt", "horse");
     reviewers.scratch.write("config/local.yml", "horse");
     for folder in [".", "config", "config/*.yml"] {
         assert_contains(
@@ -226,6 +226,6 @@ fn a_folder_leaves_out_what_git_encrypts_or_ignores() {
         assert_contains(&reviewers.last_prompt(), &["shown"]);
         assert_lacks(&reviewers.last_prompt(), &["horse"]);
     }
-    read(&reviewers, &["config/notes"]).ok();
+    reviewers.run(&["-", "-f", "config/notes"], DIFF).ok();
     assert_contains(&reviewers.last_prompt(), &["horse"]);
 }

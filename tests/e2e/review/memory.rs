@@ -90,10 +90,10 @@ fn a_dismissal_counts_from_the_base_and_a_change_cannot_excuse_itself() {
 
     say(vec![finding_at("No quote", "high", "stats.py", 3)], "");
     let unquoted = id_in(&review(&reviewers, &["HEAD^!"]));
-    assert_contains(
-        reviewers.scratch.run(&["dismiss", &unquoted, "--reason", "No."]).err(),
-        &["quotes no code"],
-    );
+    reviewers.scratch.run(&["dismiss", &unquoted, "--reason", "No."]).ok();
+    reviewers.commit(&[("stats.py", BEFORE)]);
+    reviewers.commit(&[("stats.py", AFTER)]);
+    assert_eq!(review(&reviewers, &["HEAD^!"])["findings"][0]["standing"], "dismissed");
     assert_contains(
         reviewers.scratch.run(&["dismiss", "nonsense", "--reason", "No."]).err(),
         &["no finding's id"],

@@ -55,10 +55,12 @@ impl Spec {
             return Prompt { max_output_tokens, effort, ..question.prompt(debate::SYSTEM, &task) };
         }
         let mut prompt = question.prompt_with(access.clone(), experts::ADVISER, &question.topic);
-        if matches!(access, Access::Write(_)) {
-            prompt.system =
-                [&prompt.system, "\n\n", experts::IMPLEMENTER.trim_end()].concat().into();
-        }
+        let on_the_copy = match access {
+            Access::TextOnly => return prompt,
+            Access::Read(_) => experts::READER,
+            Access::Write(_) => experts::IMPLEMENTER,
+        };
+        prompt.system = [&prompt.system, "\n\n", on_the_copy.trim_end()].concat().into();
         prompt
     }
 }

@@ -216,7 +216,8 @@ impl Consensus {
 impl Consensus {
     /// It can read the files for itself.
     pub fn editors_prompt(&self) -> String {
-        let instructions = self.spec.question.instructions.iter().map(|text| format!("{text}\n\n"));
+        let instructions =
+            self.spec.question.instructions.iter().map(|text| format!("{}\n\n", &**text));
         instructions.chain([prompts::review(self)]).collect()
     }
 

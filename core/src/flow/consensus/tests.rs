@@ -75,7 +75,7 @@ impl Peer {
 }
 
 fn on(plan: &str) -> Consensus {
-    let question = Question { topic: plan.into(), ..Question::default() };
+    let question = Question { topic: crate::Admitted::derived(plan), ..Question::default() };
     let time = TimeLimit { left: std::time::Duration::MAX, set_by: "".into() };
     Consensus::new(Spec { question, max_rounds: MAX_ROUNDS, time }.into(), &[])
 }

@@ -69,7 +69,7 @@ impl Style {
 
 impl Debate {
     pub fn system(&self) -> Arc<str> {
-        self.spec.question.instructions.clone().unwrap_or_else(|| SYSTEM.into())
+        self.spec.question.instructions.clone().map_or_else(|| SYSTEM.into(), Into::into)
     }
 
     /// The open round's prompt for each of `seats`. They share one copy of the material.

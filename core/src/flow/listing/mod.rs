@@ -15,7 +15,7 @@ use crate::{Admitted, Due, Flow, IsStopped, Log, Reply, Seat, Step};
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Spec {
     pub code: Admitted,
-    pub issue: String,
+    pub issue: Admitted,
 }
 
 #[derive(Clone, Debug)]

@@ -117,7 +117,8 @@ impl Case {
         }
     }
 
-    pub fn of_secret(Secret { path, lines }: &Secret) -> Self {
+    pub fn of_secret(secret: &Secret) -> Self {
+        let Secret { path, lines, commit, .. } = secret;
         let numbers = Vec::from_iter(lines.iter().map(u32::to_string));
         let named = some_of(&numbers, SECRET_LINES_NAMED);
         let what = match lines.len() {
@@ -125,7 +126,8 @@ impl Case {
             1 => format!("Line {named} adds what looks like a key or a password"),
             _ => format!("Lines {named} add what look like keys or passwords"),
         };
-        let finding = ReviewFinding {
+        let mut finding = ReviewFinding {
+            id: identity::of_secret(secret).unwrap_or_default(),
             title: "A secret is being committed".into(),
             severity: Severity::Critical,
             category: "security".into(),
@@ -140,6 +142,17 @@ impl Case {
             grounded: true,
             ..ReviewFinding::default()
         };
+        if let Some(commit) = commit {
+            finding.title = "A secret is in the branch's history".into();
+            // The line is that of the old commit, and would point at other code now.
+            finding.line = None;
+            finding.description = format!(
+                "{what}, in commit {commit}. A later commit takes it out, but the history keeps it."
+            );
+            finding.suggestion = "Rewrite the branch without it, as `git rebase -i` can. If it \
+                                  was ever pushed, revoke it."
+                .into();
+        }
         Self { finding, ..Self::default() }
     }
 
@@ -174,18 +187,16 @@ impl Case {
     /// Takes the first of `dismissals` that covers it. Returns why the one for its id does not.
     pub fn dismiss(&mut self, dismissals: &[Dismissal]) -> Option<String> {
         let finding = &mut self.finding;
-        let quotes_code = identity::kind_of(&finding.id) == Some(IdKind::Finding);
         let mut named = dismissals.iter().filter(|it| it.id == finding.id).peekable();
         let is_named = named.peek().is_some();
-        let covers = |it: &&Dismissal| it.critical || finding.severity != Severity::Critical;
-        finding.dismissal = named.find(covers).filter(|_| quotes_code).cloned();
-        let why = if quotes_code {
-            "it is critical, and the dismissal doesn't say so"
-        } else {
-            "it quotes no code"
-        };
-        (is_named && finding.dismissal.is_none())
-            .then(|| format!("The dismissal of {} does not count: {why}", finding.id))
+        // A secret's id names nothing but that secret, so whoever dismisses it knows its grade.
+        let needs_saying = finding.severity == Severity::Critical
+            && identity::kind_of(&finding.id) != Some(IdKind::Secret);
+        finding.dismissal = named.find(|it| it.critical || !needs_saying).cloned();
+        (is_named && finding.dismissal.is_none()).then(|| {
+            let id = &finding.id;
+            format!("The dismissal of {id} does not count: it is critical, and the dismissal doesn't say so")
+        })
     }
 
     /// Sets its standing from the rulings so far. `needed` different models must refute it.

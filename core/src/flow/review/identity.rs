@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::case::Case;
-use crate::change::ChangedFile;
+use crate::change::{ChangedFile, Secret};
 use crate::look::squeezed;
 use crate::text::{DIGEST_DIGITS, LONG_DIGEST_DIGITS, digest, long_digest};
 
@@ -12,20 +12,23 @@ use crate::text::{DIGEST_DIGITS, LONG_DIGEST_DIGITS, digest, long_digest};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IdKind {
     Finding,
-    /// A finding that quotes no code. A dismissal of it could never lapse.
-    UnquotedFinding,
+    /// The values that the secret check found in one file.
+    Secret,
     /// One version of a file that no model could read.
     UnreadFile,
 }
 
+/// A finding that quotes no code. Its id comes from its title, and lapses only if that changes.
 const UNQUOTED: char = 'x';
+const SECRET: char = 's';
 const UNREAD: char = 'u';
 
 /// None if `text` is no id.
 pub fn kind_of(text: &str) -> Option<IdKind> {
-    let (kind, rest) = match (text.strip_prefix(UNQUOTED), text.strip_prefix(UNREAD)) {
-        (Some(rest), _) => (IdKind::UnquotedFinding, rest),
-        (_, Some(rest)) => (IdKind::UnreadFile, rest),
+    let (kind, rest) = match text.chars().next()? {
+        UNQUOTED => (IdKind::Finding, &text[1..]),
+        SECRET => (IdKind::Secret, &text[1..]),
+        UNREAD => (IdKind::UnreadFile, &text[1..]),
         _ => (IdKind::Finding, text),
     };
     let (digits, number) = rest.split_once('-').unwrap_or((rest, "1"));
@@ -41,7 +44,12 @@ pub(super) fn of_unread(patches: &[&ChangedFile]) -> String {
     format!("{UNREAD}{}", long_digest(&versions))
 }
 
-/// Gives each finding an id. Of several on one line and in one category, the worst has the plain one.
+/// It changes with the values, so dismissing a false alarm lets no later key through.
+pub(super) fn of_secret(secret: &Secret) -> Option<String> {
+    Some(format!("{SECRET}{}", secret.fingerprint.as_ref()?))
+}
+
+/// Gives each finding an id, unless it has one. Of several on one line and in one category, the worst has the plain one.
 pub(super) fn name(cases: &mut [Case]) {
     cases.sort_by_key(|it| (it.finding.severity, Reverse(it.finding.agreement), it.rank));
     let mut taken: HashMap<String, usize> = HashMap::new();
@@ -52,6 +60,9 @@ pub(super) fn name(cases: &mut [Case]) {
         let mut id = digest(&[file, &about, &twins.to_string(), &finding.category]);
         if code.is_empty() || finding.evidence.is_empty() {
             id.insert(0, UNQUOTED);
+        }
+        if !finding.id.is_empty() {
+            id.clone_from(&finding.id);
         }
         let count = taken.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
         finding.id = if *count > 1 { format!("{id}-{count}") } else { id };
@@ -67,7 +78,8 @@ mod tests {
         for (text, expected) in [
             ("3fa85f6457b2", Some(IdKind::Finding)),
             ("3fa85f6457b2-2", Some(IdKind::Finding)),
-            ("x3fa85f6457b2", Some(IdKind::UnquotedFinding)),
+            ("x3fa85f6457b2", Some(IdKind::Finding)),
+            ("s3fa85f6457b2", Some(IdKind::Secret)),
             ("u3fa85f6457b23fa85f6457b23fa85f64", Some(IdKind::UnreadFile)),
             ("u3fa85f6457b2", None),
             ("3fa85f6457b", None),

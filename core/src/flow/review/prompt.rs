@@ -11,7 +11,7 @@ use super::{Examine, Spec};
 use crate::change::Fate;
 use crate::chat::Prompt;
 use crate::limits::size;
-use crate::text::{given, quote, some_of};
+use crate::text::{quote, some_of};
 
 /// How many paths are named in a list of files that the prompt does not hold.
 const OTHER_PATHS: usize = 200;
@@ -36,7 +36,7 @@ pub fn review(spec: &Spec, part: &Part, fit: &Fit, is_split: bool) -> Prompt {
             "Concentrate on {focus}. Of other faults, report the critical and high ones."
         ));
     }
-    if let Some(text) = given(&spec.instructions) {
+    if let Some(text) = spec.instructions.as_deref().filter(|text| !text.trim().is_empty()) {
         blocks.push(format!("The person who asks for this review adds:\n{text}"));
     }
     blocks.push("Give your review as the JSON object described.".into());

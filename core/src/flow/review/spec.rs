@@ -20,7 +20,7 @@ pub struct Spec {
     pub change: Change,
     pub title: Option<Admitted>,
     pub description: Option<Admitted>,
-    pub instructions: Option<String>,
+    pub instructions: Option<Admitted>,
     pub focus: Vec<String>,
     /// Its background is the files that the reviewers see beside the change. Its view lets code
     /// check quotes, even where the models may look nothing up.

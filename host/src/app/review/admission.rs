@@ -3,10 +3,12 @@
 
 use std::sync::Arc;
 
+use brainstorm_core::change::Change;
 use brainstorm_core::flow::review::{Checkout, Earlier, Since, Spec};
-use brainstorm_core::look::{Revision, View};
+use brainstorm_core::look::Revision;
 use brainstorm_project::admit::Policy;
-use brainstorm_project::{Admission, Repository, Revisions, SizeLimit, given_change};
+use brainstorm_project::{Admission, Repository, Revisions, SizeLimit, Workspace, given_change};
+use tokio_util::sync::CancellationToken;
 
 use super::config_changes::{self, Patterns};
 use crate::config::Config;
@@ -19,7 +21,7 @@ pub enum Source {
 
 pub struct Request {
     pub source: Source,
-    /// The caller's, with the config's.
+    /// The caller's, with the config's. [`Self::run`] adds what the project excludes.
     pub patterns: Patterns,
     /// The caller's alone.
     pub own_patterns: Patterns,
@@ -56,33 +58,55 @@ impl Request {
     /// The spec as far as it comes from the project, and the notes for the user.
     pub fn run(
         mut self,
-        repository: impl FnOnce() -> anyhow::Result<Repository>,
+        workspace: anyhow::Result<Workspace>,
+        cancel: &CancellationToken,
     ) -> anyhow::Result<(Spec, Vec<String>)> {
+        let project = workspace.and_then(|it| it.excluding(&self.patterns.exclude).at(None));
+        if let Ok(project) = &project {
+            self.patterns.exclude = project.exclusions(project.path())?;
+        }
+        let repository = project.and_then(|project| project.repository(cancel));
+        if let Ok(repository) = &repository {
+            self.patterns.exclude.clone_from(&repository.exclude);
+        }
         let policy = Policy::new(&self.patterns.paths, &self.patterns.exclude)?;
         let earlier = self.earlier.take();
         let mut spec = Spec { settings: self.settings.clone(), ..Spec::default() };
         let mut notes = Vec::new();
         match &self.source {
             Source::Given(text) => {
-                spec.change = given_change(text, &policy)?;
+                spec.change = self.given(text, policy, repository.as_ref().ok())?;
                 self.go_on_from(earlier, None, &mut spec, &mut notes);
                 if self.is_deep {
-                    self.add_working_tree(repository(), &mut spec, &mut notes)?;
+                    self.add_working_tree(repository, &mut spec, &mut notes)?;
                 }
             }
             Source::Git(revisions) => {
-                self.add_from_git(
-                    &repository()?,
-                    revisions,
-                    policy,
-                    earlier,
-                    &mut spec,
-                    &mut notes,
-                )?;
+                self.add_from_git(&repository?, revisions, policy, earlier, &mut spec, &mut notes)?;
             }
         }
         spec.dismissals.extend(dismissals::accepted_by_user(&self.config.paths, &mut notes));
         Ok((spec, notes))
+    }
+
+    fn given(
+        &self,
+        text: &str,
+        policy: Policy,
+        repository: Option<&Repository>,
+    ) -> anyhow::Result<Change> {
+        let change = given_change(text, &policy, repository)?;
+        match config_changes::without_given(
+            &self.own_patterns,
+            &self.patterns,
+            &self.config,
+            &change,
+        ) {
+            Some(Patterns { paths, exclude }) => {
+                given_change(text, &policy.before_change(&paths, &exclude)?, repository)
+            }
+            None => Ok(change),
+        }
     }
 
     fn add_from_git(
@@ -112,7 +136,6 @@ impl Request {
         let earlier_head = earlier_head.filter(|_| follows_earlier);
         let Admission { change, view, notes: on_sides } =
             repository.admit(&sides, &policy, self.limit, earlier_head.as_deref())?;
-        let view = View { exclude: self.patterns.exclude.clone(), ..view };
         notes.extend(on_sides);
         spec.change = change;
 
@@ -151,7 +174,7 @@ impl Request {
             "The diff was given, so lookups read the working tree, which may be another revision"
                 .into(),
         );
-        spec.question.view = Some(repository.view(Revision::Working, &self.patterns.exclude));
+        spec.question.view = Some(repository.view(Revision::Working));
         if repository.has_commit("HEAD") {
             self.add_rules(&repository, Revision::Commit("HEAD".into()), spec, notes)?;
         }
@@ -180,7 +203,7 @@ impl Request {
         notes: &mut Vec<String>,
     ) -> anyhow::Result<()> {
         let changed = Vec::from_iter(spec.sent().sent_paths().into_iter().map(String::as_str));
-        let tree = repository.tree(repository.view(revision, &self.patterns.exclude))?;
+        let tree = repository.tree(repository.view(revision))?;
         spec.rules = tree.rules(&changed, notes)?;
         Ok(())
     }

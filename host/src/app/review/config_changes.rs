@@ -1,8 +1,9 @@
 //! Finds the exclusions that a change makes for itself, by editing a config file in the repository.
 
+use brainstorm_core::change::{Change, ChangedFile};
 use brainstorm_project::{Repository, Sides, slashed};
 
-use crate::config::{Config, Defaults, ProviderFile};
+use crate::config::{Config, Defaults, PROJECT_FILE, ProviderFile, project_files};
 
 /// A review's `paths` and `exclude`.
 #[derive(Clone, PartialEq)]
@@ -20,7 +21,8 @@ pub fn without_change(
     repository: &Repository,
     sides: &Sides,
 ) -> anyhow::Result<Option<Patterns>> {
-    let files = [&config.project, &config.user].into_iter().flatten();
+    let in_project = project_files::read(&repository.start)?;
+    let files = [&config.project, &config.user].into_iter().flatten().chain(&in_project);
     let mut versions = Vec::new();
     for file in files {
         let now = &file.choices.defaults;
@@ -40,6 +42,23 @@ pub fn without_change(
         before.paths = earlier.unwrap_or_default();
     }
     Ok(Some(before).filter(|before| before != in_force))
+}
+
+/// The same for a given diff. It shows only a part of each file, so if it edits a project's config
+/// file, any exclusion that is not the user's own may be its doing.
+pub fn without_given(
+    own: &Patterns,
+    in_force: &Patterns,
+    config: &Config,
+    change: &Change,
+) -> Option<Patterns> {
+    let mut names = change.files.iter().flat_map(ChangedFile::names);
+    if !names.any(|path| path.rsplit('/').next() == Some(PROJECT_FILE)) {
+        return None;
+    }
+    let users = config.user.iter().flat_map(|file| &file.choices.defaults.exclude);
+    let exclude = own.exclude.iter().chain(users).cloned().collect();
+    Some(Patterns { exclude, ..in_force.clone() })
 }
 
 /// The file's `defaults` before the change. None if the file is not part of the change.

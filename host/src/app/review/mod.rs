@@ -11,7 +11,7 @@ use brainstorm_core::flow::review::{
     self, Dismissal, Earlier, Examine, Gate, HOOK_ROUNDS, LOOKUP_ROUNDS,
 };
 use brainstorm_core::tally::distinct_models;
-use brainstorm_project::{Gathered, Revisions, SizeLimit, TooLarge, Workspace, admit};
+use brainstorm_project::{Gathered, Notes, Revisions, SizeLimit, TooLarge, Workspace};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
@@ -83,9 +83,8 @@ impl App {
         // A cancel drops this future, but not the thread that waits for git.
         let cancel = CancellationToken::new();
         let _on_drop = cancel.clone().drop_guard();
-        let admitted =
-            spawn_blocking(move || admission.run(|| workspace?.at(None)?.repository(&cancel)));
-        let (mut spec, notes) =
+        let admitted = spawn_blocking(move || admission.run(workspace, &cancel));
+        let (mut spec, mut notes) =
             admitted.await?.map_err(|error| match (error.downcast_ref(), &panel) {
                 (Some(TooLarge { bytes, .. }), Ok(panel)) => {
                     anyhow!("{error} {}", rehearsal::of_diff(*bytes, panel))
@@ -98,10 +97,12 @@ impl App {
         limits::check_input(sent_bytes + words.map(String::len).sum::<usize>() + files.bytes())?;
         spec.dismissals.extend(dismissals);
         let view = spec.question.view.take();
+        let mut masked = Notes::default();
+        let mut admitted = |name, text: &Option<String>| Some(masked.words(name, text.as_ref()?));
         let spec = review::Spec {
-            title: request.title.as_deref().map(admit::words),
-            description: request.description.as_deref().map(admit::words),
-            instructions: instructions.clone(),
+            title: admitted("the title", &request.title),
+            description: admitted("the description", &request.description),
+            instructions: admitted("the instructions", instructions),
             focus: focus.clone(),
             lookup_rounds: if view.is_some() { lookup_rounds } else { 0 },
             question: Question { view, ..files.question() },
@@ -109,6 +110,7 @@ impl App {
             gate,
             ..spec
         };
+        notes.extend(masked.into_lines());
         // A change with nothing to read calls no model.
         let panel = if sent_bytes == 0 { Vec::new() } else { panel? };
         let replies: Vec<_> = panel.iter().map(|it| it.reply(Ok("".into()))).collect();

@@ -2,16 +2,16 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use brainstorm_core::flow::review::Dismissal;
 use brainstorm_core::flow::review::identity::{self, IdKind};
+use brainstorm_project::admit;
 use serde_json::json;
 
 use super::change::repository;
 use crate::cli::output;
 use crate::config::Config;
 use crate::dismissals::{self, PATH};
-use crate::secret::scrub;
 use crate::setup::json_file;
 
 #[derive(clap::Args)]
@@ -32,26 +32,20 @@ pub fn run(Args { ids, reason, critical }: Args, config: &Config) -> anyhow::Res
     let kinds = ids.iter().map(|id| dismissible(id)).collect::<anyhow::Result<Vec<_>>>()?;
     ensure!(!reason.trim().is_empty(), "--reason is empty. Say why it need not block.");
     for (id, kind) in ids.into_iter().zip(kinds) {
-        let reason = scrub(reason.trim()).into_owned();
+        let reason = admit::words(reason.trim()).to_string();
         let dismissal = Dismissal { id, reason, critical, by: None };
-        let record = if kind == IdKind::UnreadFile { accept } else { dismiss };
-        output::print(&record(&dismissal, config)?)?;
+        output::print(&match kind {
+            IdKind::Finding => dismiss(&dismissal, config)?,
+            IdKind::Secret => accept(&dismissal, "those values in that file", config)?,
+            IdKind::UnreadFile => accept(&dismissal, "that file until it changes", config)?,
+        })?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn dismissible(id: &str) -> anyhow::Result<IdKind> {
-    match identity::kind_of(id) {
-        None => {
-            bail!("That is no finding's id. A review shows one for each, such as 3fa85f6457b2.")
-        }
-        Some(IdKind::UnquotedFinding) => {
-            bail!(
-                "Finding {id} quotes no code, so a dismissal could not lapse when the code changes."
-            )
-        }
-        Some(kind) => Ok(kind),
-    }
+    identity::kind_of(id)
+        .context("That is no finding's id. A review shows one for each, such as 3fa85f6457b2.")
 }
 
 /// Returns what to tell the user.
@@ -67,8 +61,8 @@ fn dismiss(dismissal: &Dismissal, config: &Config) -> anyhow::Result<String> {
     ))
 }
 
-/// A diff can be reviewed outside any repository, so accepting one of its files needs none.
-fn accept(acceptance: &Dismissal, config: &Config) -> anyhow::Result<String> {
+/// A diff can be reviewed outside any repository, so accepting something in it needs none.
+fn accept(acceptance: &Dismissal, what: &str, config: &Config) -> anyhow::Result<String> {
     let mut for_others = String::new();
     if let Ok(top) = repository(config) {
         add_to_project(acceptance, &top)?;
@@ -76,7 +70,7 @@ fn accept(acceptance: &Dismissal, config: &Config) -> anyhow::Result<String> {
     }
     dismissals::accept(&config.paths, acceptance)?;
     let id = &acceptance.id;
-    Ok(format!("Accepted {id}. Your reviews pass over that file until it changes.{for_others}"))
+    Ok(format!("Accepted {id}. Your reviews pass over {what}.{for_others}"))
 }
 
 /// Returns false if the project has it already.

@@ -47,8 +47,11 @@ struct Refined<'a> {
     source_providers: &'a BTreeSet<String>,
 }
 
-pub async fn debate(call: &Call, args: Args) -> anyhow::Result<Remarked<Value>> {
+pub async fn debate(call: &Call, mut args: Args) -> anyhow::Result<Remarked<Value>> {
     let (roster, mut remarks) = roster(call, args.given.responses.keys())?;
+    if block_in_place(|| args.given.mask()) {
+        remarks.warn("findings", "Key-shaped strings were masked in the findings.");
+    }
     let lists = block_in_place(|| args.given.read())?;
     ensure!(lists.len() >= 2, "debate requires at least 2 provider responses");
     let findings = critique::sourced(&lists);

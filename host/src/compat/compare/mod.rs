@@ -92,6 +92,7 @@ fn roster<'a>(
     roster.admit(&app.registry, named.into_iter())?;
     let mut remarks = Remarks::default();
     remarks.warn("config", &roster.config.warnings.join(" "));
+    remarks.warn("project", app.registry.ignored_in_project.as_deref().unwrap_or_default());
     Ok((roster, remarks))
 }
 

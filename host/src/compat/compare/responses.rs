@@ -3,9 +3,12 @@
 use anyhow::{Context, bail};
 use brainstorm_core::flow::critique::List;
 use brainstorm_core::read::finding::Finding;
+use brainstorm_project::admit;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
+
+use crate::text::json::edit_strings;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Responses {
@@ -14,6 +17,15 @@ pub struct Responses {
 }
 
 impl Responses {
+    /// Masks key-shaped strings, and says whether there were any.
+    pub fn mask(&mut self) -> bool {
+        let given = self.responses.clone();
+        for response in self.responses.values_mut() {
+            edit_strings(response, &admit::mask);
+        }
+        self.responses != given
+    }
+
     pub fn read(&self) -> anyhow::Result<Vec<List>> {
         let given = &self.responses;
         let all_failed = given.get("_errors").filter(|_| given.contains_key("_all_failed"));

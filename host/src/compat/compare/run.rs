@@ -97,10 +97,14 @@ async fn compare(
             &format!("The code has {lines} lines, which is more than {most}. All of it was sent."),
         );
     }
-    let spec = listing::Spec { code: admit::words(&code), issue };
-    if *spec.code != *code {
-        remarks.warn("code", "Key-shaped strings were masked in the code.");
-    }
+    let mut admitted = |argument: &str, text: &str| {
+        let admitted = admit::words(text);
+        if *admitted != *text {
+            remarks.warn(argument, &format!("Key-shaped strings were masked in the {argument}."));
+        }
+        admitted
+    };
+    let spec = listing::Spec { code: admitted("code", &code), issue: admitted("issue", &issue) };
     let plan = call.app().plan(spec, seats, PlanOptions::with_cap(max_cost_usd));
     let session = call.start(plan).await?;
     remarks.warn("history", &Vec::from_iter(session.own_notes()).join(" "));

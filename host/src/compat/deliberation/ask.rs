@@ -1,12 +1,16 @@
 //! One question, to one member or to the panel.
 
+use std::path::PathBuf;
+
 use brainstorm_core::chat::Access;
 use brainstorm_core::flow::ask::{self, experts};
 use brainstorm_core::tally::Status;
 use brainstorm_core::{Flow, Part, Seat};
+use brainstorm_project::{Project, ProjectCopy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tokio::task::spawn_blocking;
 
 use super::context::{Context, Saved};
 use super::fault::{FAILED, Fault};
@@ -16,6 +20,7 @@ use super::question::{Ask, Prepared};
 use super::records::{Record, Said};
 use super::wire::Answer;
 use crate::app::PlanOptions;
+use crate::engine::Event;
 use crate::failure::Failure;
 use crate::mcp::{Call, Effects, Pace, Tool};
 use crate::providers::Participant;
@@ -237,7 +242,7 @@ async fn ask_members(
     if ask.implement {
         return Err(Fault::new(FAILED, ONLY_AGENTS));
     }
-    let Prepared { question, notes, readable } = match context.prepare(ask).await {
+    let Prepared { question, mut notes, readable } = match context.prepare(ask).await {
         Err(fault) if fault.error != FAILED => {
             let replies: Vec<_> =
                 members.iter().map(|it| it.reply(Err(Failure::denied(&fault.detail)))).collect();
@@ -247,12 +252,15 @@ async fn ask_members(
         }
         prepared => prepared?,
     };
-    // A CLI may read the project, if it can be held to that.
+    // The copy lasts until the answers are in.
+    let copy = match readable.filter(|_| members.iter().any(can_read_a_project)) {
+        Some(project) => copy_for_reading(context, project, &mut notes).await?,
+        None => None,
+    };
     let seat = |member: &Participant| {
-        let cli = member.provider.grant.process.as_ref();
-        let access =
-            readable.clone().map(Access::Read).filter(|it| cli.is_some_and(|cli| cli.supports(it)));
-        Seat { access: access.unwrap_or_default(), ..roster::seat(member, Part::Panelist) }
+        let copy = copy.as_ref().filter(|_| can_read_a_project(member));
+        let access = copy.map(|copy| Access::Read(copy.path().into())).unwrap_or_default();
+        Seat { access, ..roster::seat(member, Part::Panelist) }
     };
     let spec = ask::Spec { question, ..ask::Spec::default() };
     let seats = members.iter().map(seat).collect();
@@ -261,6 +269,28 @@ async fn ask_members(
     let replies: Vec<_> = session.flow::<ask::Ask>()?.replies().into_iter().cloned().collect();
     let results = replies.iter().map(Answer::from).collect();
     Ok(Heard { replies, results, warnings: context.warnings(session.notes()) })
+}
+
+/// Whether it is a CLI that can be held to reading.
+fn can_read_a_project(member: &Participant) -> bool {
+    let access = Access::Read(PathBuf::new());
+    member.problem().is_none()
+        && member.provider.grant.process.as_ref().is_some_and(|cli| cli.supports(&access))
+}
+
+/// None if the project can't be copied. The CLIs then answer from the prompt, and `notes` says so.
+async fn copy_for_reading(
+    context: &Context,
+    project: Project,
+    notes: &mut Vec<String>,
+) -> Result<Option<ProjectCopy>, Fault> {
+    (context.call.listener)(Event::Stage("Copying the project"));
+    let copy = spawn_blocking(move || project.copy()).await?;
+    match &copy {
+        Ok(copy) => notes.extend_from_slice(&copy.notes),
+        Err(error) => notes.push(format!("No CLI could read the project. {error:#}")),
+    }
+    Ok(copy.ok())
 }
 
 fn names(members: &[Participant]) -> Vec<String> {

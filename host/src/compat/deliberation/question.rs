@@ -1,7 +1,5 @@
 //! The arguments that all asking tools share, and the files that they name.
 
-use std::path::PathBuf;
-
 use anyhow::anyhow;
 use brainstorm_core::Question;
 use brainstorm_core::flow::ask::experts;
@@ -13,7 +11,7 @@ use crate::app::requests::EFFORTS;
 use crate::config::deliberation::Settings;
 use crate::limits;
 use crate::text::given;
-use brainstorm_project::{Gathered, Project};
+use brainstorm_project::{Gathered, Notes, Project};
 
 /// What tells a stranger most about a project, best first.
 const ORIENTATION: &str = "CLAUDE.md AGENTS.md README.md package.json pyproject.toml Cargo.toml \
@@ -67,8 +65,8 @@ pub struct Prepared {
     pub question: Question,
     /// What was left out, masked or added.
     pub notes: Vec<String>,
-    /// The folder that a CLI may read.
-    pub readable: Option<PathBuf>,
+    /// The project, if a CLI may read a copy of it.
+    pub readable: Option<Project>,
 }
 
 impl Ask {
@@ -119,15 +117,18 @@ impl Ask {
             _ => {}
         }
         limits::check_input(own_bytes + named.bytes() + general.bytes()).coded("file-too-large")?;
+        let mut masked = Notes::default();
+        let instructions = experts::instructions(own, self.expert.as_deref());
         let question = Question {
-            topic: self.prompt.as_str().into(),
+            topic: masked.words("`prompt`", &self.prompt),
             orientation: general.question().background,
-            instructions: experts::instructions(own, self.expert.as_deref()).map(Into::into),
+            instructions: instructions.map(|text| masked.words("`developerInstructions`", &text)),
             effort: self.reasoning_effort.clone(),
             ..named.question()
         };
-        let readable = project.filter(|_| settings.access.read).map(|it| it.path().to_owned());
-        Ok(Prepared { question, notes: [named.notes, general.notes].concat(), readable })
+        let readable = project.filter(|_| settings.access.read).cloned();
+        let notes = [named.notes, general.notes, masked.into_lines()].concat();
+        Ok(Prepared { question, notes, readable })
     }
 }
 

@@ -46,7 +46,12 @@ async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<Out
     }
     request.default_to_no_key();
     let factory = &registry.factory;
-    let proposal = request.propose(factory, name).map_err(|error| {
+    let proposal = if policy == AddProvider::Ask {
+        request.propose_untrusted(factory, name)
+    } else {
+        request.propose(factory, name)
+    };
+    let proposal = proposal.map_err(|error| {
         anyhow!("The provider can't be added: {}", visible(&format!("{error:#}")))
     })?;
 

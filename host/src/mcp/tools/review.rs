@@ -1,6 +1,6 @@
 //! Code review.
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 use futures::future::OptionFuture;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -37,11 +37,7 @@ async fn review(call: Call, Args { git, diff, request }: Args) -> anyhow::Result
     };
     let app = call.app();
     let files = call.files(request.common.files.clone(), &request.exclude).await?;
-    let workspace = if matches!(subject, Subject::Git(_)) || app.is_deep(&request.common) {
-        call.workspace().await
-    } else {
-        Err(anyhow!("`deep` is off"))
-    };
+    let workspace = call.workspace().await;
     let earlier = OptionFuture::from(given(&request.since).map(|name| app.earlier_review(name)))
         .await
         .transpose()?;

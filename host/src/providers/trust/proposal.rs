@@ -95,11 +95,6 @@ impl Proposal {
         self.grants_nothing_new
     }
 
-    /// Whether a call is paid for by the user's key or login.
-    pub fn spends(&self) -> bool {
-        self.preview.is_cli() || self.preview.has_credential()
-    }
-
     /// A built-in adapter's grant also depends on the provider's name, which picks its preset.
     pub fn approval_id(&self) -> String {
         approval_id(&self.entry, self.plugin.as_ref().map_or(self.name(), |it| &it.sha256))

@@ -4,7 +4,7 @@
 use anyhow::{bail, ensure};
 use serde::Deserialize;
 
-use super::{Proposal, ThirdParty};
+use super::{PluginFile, Proposal, ThirdParty, shell_word};
 use crate::config::ProviderEntry;
 use crate::limits::{self, KB};
 use crate::providers::{Factory, cli, presets};
@@ -75,6 +75,32 @@ impl Request {
 
     pub fn propose(&self, factory: &Factory, name: &str) -> anyhow::Result<Proposal> {
         reviewable(factory.propose(name, &self.entry(factory), &factory.config.paths.cwd)?)
+    }
+
+    /// For a caller who is not trusted. Compiling takes time and memory, so a large plugin is
+    /// compiled only once the user has approved or installed those bytes.
+    pub fn propose_untrusted(&self, factory: &Factory, name: &str) -> anyhow::Result<Proposal> {
+        let is_known = |sha256: &String| {
+            let approvals = factory.approvals().all();
+            approvals.iter().any(|it| it.files.values().any(|pinned| pinned == sha256))
+                || factory.plugins().all().flatten().any(|it| it.sha256 == *sha256)
+        };
+        let may_compile = |file: &PluginFile| {
+            ensure!(
+                file.bytes.len() <= limits::UNAPPROVED_PLUGIN_BYTES || is_known(&file.sha256),
+                "the plugin has {}, and the limit for one that the user has not approved is {}. \
+                 To approve it, they run `brainstorm plugin add {} --sha256 {} --name {}` in a \
+                 terminal. Don't run that for them.",
+                limits::size(file.bytes.len()),
+                limits::size(limits::UNAPPROVED_PLUGIN_BYTES),
+                shell_word(&file.path.to_string_lossy()),
+                file.sha256,
+                shell_word(name)
+            );
+            Ok(())
+        };
+        let folder = &factory.config.paths.cwd;
+        reviewable(factory.propose_if(name, &self.entry(factory), folder, may_compile)?)
     }
 
     /// For a plugin that has been read already.

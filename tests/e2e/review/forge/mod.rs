@@ -5,7 +5,7 @@ mod fake;
 use brainstorm_testkit::{Output, assert_contains, assert_lacks};
 
 use self::fake::{Comment, Forge, Kind, TOKEN};
-use super::deep::changed;
+use super::deep::{BEFORE, changed};
 use super::examination::{DIVISION, division};
 use super::*;
 
@@ -154,6 +154,23 @@ fn a_reply_dismisses_a_finding_only_with_write_access() {
         assert_eq!(job.run().code, Some(0));
         assert_contains(&job.summary(), &["Dismissed by owner: Rows are checked"]);
         assert_lacks(&job.summary(), &["@all"]);
+    }
+}
+
+#[test]
+fn a_reply_dismisses_a_false_alarm_of_the_secret_check() {
+    let web_key = concat!("AIza", "SyD4mW8sLd3RfY6hJc5Pg1Aeq7Zk2Vn9XbT");
+    for kind in BOTH {
+        let job = Job::finding(kind, Vec::new());
+        let with_key = BEFORE.replace("return sum(rows)", &format!("return track('{web_key}')"));
+        job.reviewers.commit(&[("stats.py", &with_key)]);
+        job.push();
+        assert_eq!(job.run().code, Some(1));
+        assert_contains(&job.forge.bodies(true)[0], &["A secret", "reply `brainstorm dismiss"]);
+        job.reply("owner", "brainstorm dismiss Firebase's web keys are public.");
+        assert_eq!(job.run().code, Some(0));
+        assert_contains(&job.summary(), &["Dismissed by owner"]);
+        assert_lacks(&job.summary(), &[web_key]);
     }
 }
 

@@ -189,7 +189,7 @@ fn a_blocker_that_more_models_find_again_has_their_agreement() {
 #[test]
 fn a_secret_is_gone_only_if_it_was_looked_for() {
     for (has_secret_check, verdict) in [(true, Verdict::Approve), (false, Verdict::NeedsChanges)] {
-        let secrets = vec![Secret { path: "stats.py".into(), lines: vec![2] }];
+        let secrets = vec![Secret { path: "stats.py".into(), lines: vec![2], ..Secret::default() }];
         let then = approved(Change { secrets, ..change(STATS) });
         let now = Change { has_secret_check, ..change(STATS) };
         let (since, _) = Since::new(then, &now, "", None);

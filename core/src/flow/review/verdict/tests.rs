@@ -289,7 +289,11 @@ fn a_file_that_too_few_models_read_is_unread() {
 fn a_secret_is_neither_examined_nor_outvoted() {
     let mut spec = deep_spec();
     spec.gate = Gate { min_agreement: 2, examine: Examine::All, ..spec.gate };
-    spec.change.secrets.push(Secret { path: "stats.py".into(), lines: vec![2] });
+    spec.change.secrets.push(Secret {
+        path: "stats.py".into(),
+        lines: vec![2],
+        ..Secret::default()
+    });
     let played = play(spec, &[clean(), clean()]);
     assert_eq!((played.review.decision.verdict, played.turns.len()), (NeedsChanges, 2));
 }

@@ -1,28 +1,25 @@
-//! A scratch copy of a project, and the way back for what changed in it. Everything here blocks.
+//! The way back for what a CLI changed in its copy of a project. Everything here blocks.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use brainstorm_project::admit::{Placeholders, Policy};
+use brainstorm_project::{Project, ProjectCopy, check_copy_size, is_executable, list, slashed};
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, Metadata};
+use cap_std::fs::Dir;
 use sha2::{Digest, Sha256};
-use tempfile::TempDir;
 
 use super::{Change, Changed, Implementation, Protected, Refused};
-use crate::{app, limits};
-use brainstorm_project::admit::Policy;
-use brainstorm_project::{Project, list, slashed};
-
-const MOST_BYTES: usize = 1024 * limits::MIB;
+use crate::app;
 
 pub struct ScratchCopy {
     project: Dir,
     copy: Dir,
     /// Each copied file as it was.
     original: BTreeMap<PathBuf, State>,
-    folder: TempDir,
+    admitted: ProjectCopy,
     protected: Protected,
     policy: Policy,
 }
@@ -40,38 +37,26 @@ enum State {
 }
 
 impl ScratchCopy {
-    /// Copies the regular files that git would track, less those that may not be sent.
     pub fn of(project: &Project, mut protected: Protected) -> anyhow::Result<Self> {
-        let policy = project.policy()?.below(project.path());
-        let project = Dir::open_ambient_dir(project.path(), ambient_authority())?;
-        let listed = list(&project, Path::new(""), None)?;
-        protected.follow_links(listed.iter().map(|(path, _)| path));
-        let mut paths: Vec<_> =
-            listed.into_iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
-        paths.retain(|path| {
-            policy.withholds(&slashed(path)).is_none()
-                && project.symlink_metadata(path).is_ok_and(|metadata| metadata.is_file())
-        });
-        check_size(&project, &paths, "The project")?;
-
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.prefix("brainstorm-copy-").tempdir()?;
-        let copy = Dir::open_ambient_dir(folder.path(), ambient_authority())?;
+        let admitted = project.copy()?;
+        protected.follow_links(admitted.files.iter().chain(&admitted.left_out));
+        let copy = Dir::open_ambient_dir(admitted.path(), ambient_authority())?;
         let mut original = BTreeMap::new();
-        for path in paths {
-            let copied = create_parent(&copy, &path)
-                .and_then(|()| project.copy(&path, &copy, &path))
-                .and_then(|_| state(&copy, &path));
-            let copied = copied.with_context(|| format!("Can't copy `{}`", path.display()))?;
-            original.insert(path, copied);
+        for path in &admitted.files {
+            original.insert(path.clone(), state(&copy, path, &admitted.placeholders)?);
         }
-        Ok(Self { project, copy, original, folder, protected, policy })
+        let policy = project.policy()?;
+        let project = Dir::open_ambient_dir(project.path(), ambient_authority())?;
+        Ok(Self { project, copy, original, admitted, protected, policy })
     }
 
     pub fn path(&self) -> &Path {
-        self.folder.path()
+        self.admitted.path()
+    }
+
+    /// Which private files were left out of the copy, or masked in it.
+    pub fn notes(&self) -> &[String] {
+        &self.admitted.notes
     }
 
     /// If the change can't be applied in full, the copy is kept, so that no work is lost.
@@ -86,7 +71,7 @@ impl ScratchCopy {
             })
         });
         if let Err(error) = applied {
-            self.folder.disable_cleanup(true);
+            self.admitted.folder.disable_cleanup(true);
             let (error, copy) = (format!("{error:#}"), self.path().display());
             let error = error.trim_end_matches('.');
             report.not_applied = Some(format!("{error}. The CLI's work is kept in {copy}."));
@@ -110,26 +95,37 @@ impl ScratchCopy {
                 refuse(&path, self.protected.reason(&path).unwrap_or("It is ignored by git."));
             }
         }
-        check_size(&self.copy, &paths, "The changed copy")?;
+        let sizes = paths.iter().filter_map(|path| self.copy.symlink_metadata(path).ok());
+        check_copy_size("The changed copy", sizes.map(|metadata| metadata.len()))?;
 
-        let (mut changes, mut conflicts) = (BTreeSet::new(), Vec::new());
+        let placeholders = &self.admitted.placeholders;
+        let mut changes = BTreeSet::new();
+        let mut conflicts = Vec::new();
         for path in paths {
             let before = self.original.get(&path).unwrap_or(&State::Absent);
-            let change = match (before, state(&self.copy, &path)?) {
+            let change = match (before, state(&self.copy, &path, placeholders)?) {
                 (before, after) if *before == after => continue,
                 (_, State::Special) => None,
                 (State::Absent, _) => Some(Change::Added),
                 (_, State::Absent) => Some(Change::Deleted),
                 _ => Some(Change::Modified),
             };
-            let withheld = self.policy.withholds(&slashed(&path)).map(|_| "It is excluded.");
-            match (self.protected.reason(&path).or(withheld), change, state(&self.project, &path)?)
-            {
+            let now = state(&self.project, &path, placeholders)?;
+            match (self.protected.reason(&path), change, now) {
                 (Some(reason), ..) => refuse(&path, reason),
                 (_, None, _) | (.., State::Special) => {
                     refuse(&path, "It is a link or a special file, or lies behind a link.");
                 }
-                (_, Some(change), now) if now == *before => drop(changes.insert((change, path))),
+                _ if self.policy.withholds(&slashed(&path)).is_some() => {
+                    refuse(&path, "It is excluded.");
+                }
+                _ if self.admitted.left_out.iter().any(|it| path.starts_with(it)) => {
+                    refuse(&path, "The project's own version was kept from the CLI.");
+                }
+                (_, Some(change), now) if now == *before => {
+                    self.check_secrets(change, &path)?;
+                    changes.insert((change, path));
+                }
                 _ => conflicts.push(slashed(&path)),
             }
         }
@@ -141,6 +137,16 @@ impl ScratchCopy {
         Ok(changes)
     }
 
+    fn check_secrets(&self, change: Change, path: &Path) -> anyhow::Result<()> {
+        let (edited, original) = match change {
+            Change::Deleted => return Ok(()),
+            Change::Added => (self.copy.read(path)?, Vec::new()),
+            Change::Modified => (self.copy.read(path)?, self.project.read(path)?),
+        };
+        let checked = self.admitted.placeholders.check(&edited, &original);
+        checked.with_context(|| format!("Nothing was applied, because of `{}`", slashed(path)))
+    }
+
     fn carry_over(&self, change: Change, path: &Path) -> io::Result<()> {
         if change == Change::Deleted {
             self.project.remove_file(path)?;
@@ -150,19 +156,39 @@ impl ScratchCopy {
             }
             return Ok(());
         }
-        create_parent(&self.project, path)?;
+        self.project.create_dir_all(path.parent().unwrap_or(Path::new("")))?;
         // Through a rename, so that a kill leaves no half-written file.
         let draft = path.with_file_name(format!(".brainstorm-{}", app::new_id()));
-        let written = self.copy.copy(path, &self.project, &draft).and_then(|_| {
+        let write = || {
+            let mut file = self.project.create(&draft)?;
             #[cfg(unix)]
-            self.project.set_permissions(&draft, ordinary(&self.project.metadata(&draft)?))?;
+            file.set_permissions(self.permissions(path, &file.metadata()?)?)?;
+            file.write_all(&self.admitted.placeholders.restore(self.copy.read(path)?))?;
+            drop(file);
             self.project.rename(&draft, &self.project, path)
-        });
-        written.inspect_err(|_| drop(self.project.remove_file(&draft)))
+        };
+        write().inspect_err(|_| drop(self.project.remove_file(&draft)))
+    }
+
+    /// A file keeps its own permissions, and a new one gets those of any `new_file`. The CLI
+    /// decides only whether it is executable.
+    #[cfg(unix)]
+    fn permissions(
+        &self,
+        path: &Path,
+        new_file: &cap_std::fs::Metadata,
+    ) -> io::Result<cap_std::fs::Permissions> {
+        use cap_std::fs::{MetadataExt, PermissionsExt};
+
+        let own = self.project.metadata(path).ok().filter(|it| it.is_file());
+        let mode = own.as_ref().unwrap_or(new_file).mode() & 0o666;
+        let may_execute = if is_executable(&self.copy.metadata(path)?) { mode & 0o444 } else { 0 };
+        Ok(PermissionsExt::from_mode(mode | may_execute >> 2))
     }
 }
 
-fn state(dir: &Dir, path: &Path) -> io::Result<State> {
+/// A file is compared as it would be with its secrets in place.
+fn state(dir: &Dir, path: &Path, placeholders: &Placeholders) -> io::Result<State> {
     if path.ancestors().any(|it| dir.symlink_metadata(it).is_ok_and(|it| it.is_symlink())) {
         return Ok(State::Special);
     }
@@ -172,46 +198,6 @@ fn state(dir: &Dir, path: &Path) -> io::Result<State> {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
         _ => return Ok(State::Absent),
     };
-    let (mut file, mut hash) = (BufReader::new(dir.open(path)?), Sha256::new());
-    while !file.fill_buf()?.is_empty() {
-        hash.update(file.buffer());
-        file.consume(file.buffer().len());
-    }
-    Ok(State::File { sha256: hash.finalize().into(), is_executable: is_executable(&metadata) })
-}
-
-fn check_size<'a>(
-    dir: &Dir,
-    paths: impl IntoIterator<Item = &'a PathBuf>,
-    subject: &str,
-) -> anyhow::Result<()> {
-    let sizes = paths.into_iter().filter_map(|path| dir.symlink_metadata(path).ok());
-    let bytes = sizes.fold(0_usize, |sum, metadata| sum.saturating_add(metadata.len() as usize));
-    ensure!(
-        bytes <= MOST_BYTES,
-        "{subject} holds {}, and the limit for a scratch copy is {}. Give a smaller folder as `cwd`.",
-        limits::size(bytes),
-        limits::size(MOST_BYTES)
-    );
-    Ok(())
-}
-
-fn create_parent(dir: &Dir, path: &Path) -> io::Result<()> {
-    dir.create_dir_all(path.parent().unwrap_or(Path::new("")))
-}
-
-#[cfg(unix)]
-fn is_executable(metadata: &Metadata) -> bool {
-    cap_std::fs::MetadataExt::mode(metadata) & 0o100 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &Metadata) -> bool {
-    false
-}
-
-/// Without the set-id bits, and not writable by everyone.
-#[cfg(unix)]
-fn ordinary(metadata: &Metadata) -> cap_std::fs::Permissions {
-    cap_std::fs::PermissionsExt::from_mode(cap_std::fs::MetadataExt::mode(metadata) & 0o775)
+    let sha256 = Sha256::digest(placeholders.restore(dir.read(path)?)).into();
+    Ok(State::File { sha256, is_executable: is_executable(&metadata) })
 }

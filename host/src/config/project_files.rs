@@ -1,0 +1,43 @@
+//! Finds the config files that come with a repository.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use brainstorm_project::repository_top;
+
+use super::{PROJECT_FILE, ProviderFile};
+
+/// The project files from `folder` up to the top of its repository, nearest first.
+pub fn paths(folder: &Path) -> Vec<PathBuf> {
+    let top = repository_top(folder).unwrap_or(folder);
+    let folders = folder.ancestors().take_while(|it| it.starts_with(top));
+    let files = folders.map(|it| it.join(PROJECT_FILE)).filter(|file| file.exists());
+    // Anyone can leave a `.git` and a config in a shared folder such as /tmp.
+    files.filter(|file| file.parent() == Some(folder) || same_owner(file, folder)).collect()
+}
+
+/// The same files, as they are now.
+pub fn read(folder: &Path) -> anyhow::Result<Vec<ProviderFile>> {
+    let read = |path: PathBuf| ProviderFile::read(&path, &mut Vec::new()).transpose();
+    let files: anyhow::Result<_> = paths(folder).into_iter().filter_map(read).collect();
+    files.context("No file was sent, as what the project excludes is not known")
+}
+
+/// What those files exclude. An exclusion needs no approval, so it is read for each call, and from
+/// whichever project the call reads.
+pub fn exclusions(folder: &Path) -> anyhow::Result<Vec<String>> {
+    Ok(read(folder)?.into_iter().flat_map(|file| file.choices.defaults.exclude).collect())
+}
+
+#[cfg(unix)]
+fn same_owner(a: &Path, b: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+
+    let owner = |path: &Path| path.symlink_metadata().ok().map(|metadata| metadata.uid());
+    owner(a) == owner(b)
+}
+
+#[cfg(not(unix))]
+fn same_owner(_: &Path, _: &Path) -> bool {
+    true
+}

@@ -1,0 +1,55 @@
+//! Keeps key-shaped strings in answers from reaching the other participants.
+//!
+//! Questions and files are masked on their way in. A model's answer is left whole for the user, who
+//! may have asked for an example key, and is masked only in the prompts that quote it.
+
+use brainstorm_core::chat::Prompt;
+use brainstorm_core::{Entry, Log, Reply, Spec};
+use brainstorm_project::admit::mask;
+use serde_json::Value;
+
+use crate::text::json::edit_strings;
+
+/// Whether an answer has a key-shaped string. Until one does, no prompt needs to be searched.
+pub fn has_secret(reply: &Reply) -> bool {
+    let mut texts = reply.text().into_iter().chain(reply.broken_off.iter().map(|text| &**text));
+    texts.any(|text| mask(text) != text)
+}
+
+/// The same for all the answers so far, with those of the runs that this one follows up.
+pub fn any_has_secret(spec: &Spec, log: &Log) -> bool {
+    let earlier = std::iter::successors(spec.earlier(), |run| run.spec.earlier());
+    let mut logs = earlier.map(|run| &run.log).chain([log]);
+    logs.any(|log| log.replies().any(|(_, reply)| has_secret(reply)))
+}
+
+/// Returns whether anything was masked.
+pub fn in_prompt(prompt: &mut Prompt) -> bool {
+    let mut was_masked = false;
+    for message in &mut prompt.messages {
+        let masked = mask(&message.text);
+        was_masked |= *masked != *message.text;
+        message.text = masked.into();
+    }
+    was_masked
+}
+
+/// The editor can read any file, so its turn is masked on its way in, as a question is.
+pub fn editors_turn(entry: Entry) -> Entry {
+    let Entry::Reply(turn, mut reply) = entry else { return entry };
+    let Some(text) = reply.text() else { return Entry::Reply(turn, reply) };
+    // A ruling or a revision is JSON, which must still be readable afterwards.
+    let masked = match serde_json::from_str::<Value>(text) {
+        Ok(given) => {
+            let mut masked = given.clone();
+            edit_strings(&mut masked, &mask);
+            (masked != given).then(|| masked.to_string())
+        }
+        Err(_) => Some(mask(text)).filter(|masked| masked != text),
+    };
+    if let Some(masked) = masked {
+        reply.answer = Ok(masked.into());
+        reply.notes.push("Key-shaped strings were masked in this turn.".into());
+    }
+    Entry::Reply(turn, reply)
+}

@@ -1,0 +1,48 @@
+//! The last step before a prompt is sent. A dry run shows prompts after it too.
+
+use std::borrow::Cow;
+
+use brainstorm_core::chat::Prompt;
+
+use super::masking;
+use crate::providers::Participant;
+use crate::secret;
+
+/// Applies the provider's settings, and takes out what it must not or cannot be sent.
+/// With `may_quote_secret`, key-shaped strings are searched for too. Returns notes for the user.
+pub fn tailor(
+    prompt: &mut Prompt,
+    participant: &Participant,
+    may_quote_secret: bool,
+) -> Vec<String> {
+    let provider = &participant.provider;
+    let row = provider.catalog.row(participant.model.as_deref());
+    prompt.max_output_tokens =
+        prompt.max_output_tokens.into_iter().chain(provider.max_tokens).min();
+    prompt.temperature = prompt.temperature.or(provider.temperature);
+    prompt.effort = prompt.effort.take().or_else(|| provider.effort.clone());
+    let mut notes = Vec::new();
+    let texts = prompt.messages.iter_mut().map(|message| &mut message.text);
+    for text in texts.chain([&mut prompt.system]) {
+        if let Cow::Owned(clean) = secret::scrub(text) {
+            *text = clean.into();
+            notes = vec!["One of your keys was in the prompt, and was masked.".to_owned()];
+        }
+    }
+    if may_quote_secret && tokio::task::block_in_place(|| masking::in_prompt(prompt)) {
+        notes.push("Key-shaped strings in earlier answers were masked in its prompt.".into());
+    }
+    for message in &mut prompt.messages {
+        message.attachments.retain(|file| {
+            let is_taken = provider.takes(&row.facts, &file.media_type);
+            if !is_taken {
+                notes.push(format!(
+                    "{} was not sent: {} does not take {}, so this answer doesn't count.",
+                    file.name, provider.name, file.media_type
+                ));
+            }
+            is_taken
+        });
+    }
+    notes
+}

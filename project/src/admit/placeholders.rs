@@ -1,0 +1,145 @@
+//! Masking that can be undone, for the copy that a CLI edits. Each secret gets a placeholder of its
+//! own, so it returns to the right place however the CLI moves the lines.
+
+use std::ops::Range;
+
+use anyhow::ensure;
+
+use super::masking;
+use crate::secret;
+
+/// How a placeholder starts. The mask in a prompt starts the same way.
+const MASK_START: &str = "[masked secret";
+
+pub struct Placeholders {
+    /// It has a random part, so that no text of the project is taken for a placeholder.
+    prefix: String,
+    secrets: Vec<String>,
+}
+
+impl Placeholders {
+    pub(crate) fn new() -> Self {
+        Self { prefix: format!("{MASK_START} {:04x}-", fastrand::u16(..)), secrets: Vec::new() }
+    }
+
+    /// `text` with a placeholder for each secret. None if it has no secret.
+    pub(super) fn hide(&mut self, text: &str) -> Option<String> {
+        let spans = secret_spans(text);
+        if spans.is_empty() {
+            return None;
+        }
+        let mut hidden = String::with_capacity(text.len());
+        let mut copied = 0;
+        for span in spans {
+            hidden.push_str(&text[copied..span.start]);
+            hidden.push_str(&format!("{}{}]", self.prefix, self.secrets.len()));
+            copied = span.end;
+            self.secrets.push(text[span].to_owned());
+        }
+        Some(hidden + &text[copied..])
+    }
+
+    /// A file of the copy, with its secrets back in place.
+    pub fn restore(&self, bytes: Vec<u8>) -> Vec<u8> {
+        match str::from_utf8(&bytes) {
+            Ok(text) if text.contains(&self.prefix) => self.restored(text).0.into_bytes(),
+            _ => bytes,
+        }
+    }
+
+    /// Refuses an edited file that would lose a secret or expose one. `original` is the project's
+    /// version, which is empty for a new file.
+    pub fn check(&self, edited: &[u8], original: &[u8]) -> anyhow::Result<()> {
+        if self.secrets.is_empty() {
+            return Ok(());
+        }
+        let is_text = str::from_utf8(edited).is_ok();
+        let edited = String::from_utf8_lossy(edited);
+        let (text, restored) = self.restored(&edited);
+        let had_mask = String::from_utf8_lossy(original).contains(MASK_START);
+        let has_mask = text.contains(MASK_START) || !is_text && !restored.is_empty();
+        ensure!(had_mask || !has_mask, "it has a mask in place of a secret");
+        let hidden = secret_spans(&text);
+        let stays_hidden = |span: &Range<usize>| {
+            let next = hidden.partition_point(|it| it.end < span.end);
+            hidden.get(next).is_some_and(|it| it.start <= span.start)
+        };
+        ensure!(
+            restored.iter().all(stays_hidden),
+            "it moves a secret to where it would no longer be masked"
+        );
+        Ok(())
+    }
+
+    /// Also returns where the secrets now stand.
+    fn restored(&self, text: &str) -> (String, Vec<Range<usize>>) {
+        let mut pieces = text.split(&self.prefix);
+        let mut restored = pieces.next().unwrap_or_default().to_owned();
+        let mut spans = Vec::new();
+        for piece in pieces {
+            let known = piece.split_once(']').and_then(|(number, rest)| {
+                Some((self.secrets.get(number.parse::<usize>().ok()?)?, rest))
+            });
+            match known {
+                Some((secret, rest)) => {
+                    spans.push(restored.len()..restored.len() + secret.len());
+                    restored.extend([secret, rest]);
+                }
+                None => restored.extend([&self.prefix, piece]),
+            }
+        }
+        (restored, spans)
+    }
+}
+
+/// Where the key-shaped strings and the user's own keys are, in order and with no overlap.
+fn secret_spans(text: &str) -> Vec<Range<usize>> {
+    let mut all: Vec<_> = masking::spans(text).chain(secret::spans(text)).collect();
+    all.sort_by_key(|span| span.start);
+    let mut joined: Vec<Range<usize>> = Vec::new();
+    for span in all {
+        match joined.last_mut() {
+            Some(last) if span.start < last.end => last.end = last.end.max(span.end),
+            _ => joined.push(span),
+        }
+    }
+    joined
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: &str = "kX9mQ2vL7p4wZr8Tn3Ys6Bd1";
+    const SECOND: &str = "Hq5Jc0Vu7Ne2Ra9Wf4Lg8Pk3";
+
+    #[test]
+    fn an_edited_file_gets_its_secrets_back_or_is_refused() {
+        let original = format!("dev_token = \"{FIRST}\"\r\nprod_token = \"{SECOND}\"\r\n");
+        let mut placeholders = Placeholders::new();
+        let hidden = placeholders.hide(&original).unwrap();
+        assert!(!hidden.contains(FIRST) && !hidden.contains(SECOND), "{hidden}");
+        let quoted: Vec<_> = hidden.split('"').collect();
+        let (first, second) = (quoted[1], quoted[3]);
+
+        for (edited, expected) in [
+            (hidden.clone(), Ok(original.clone())),
+            ("gone = true\n".into(), Ok("gone = true\n".into())),
+            (
+                format!("api_key = '{second}' # prod\nsecret = '{first}'\n"),
+                Ok(format!("api_key = '{SECOND}' # prod\nsecret = '{FIRST}'\n")),
+            ),
+            (format!("dev_token = \"{}\"\n", masking::MASK), Err("has a mask")),
+            (format!("dev_token = \"{}\"\n", first.replace("-0]", "-7]")), Err("has a mask")),
+            (format!("Read this: {first}\n"), Err("no longer be masked")),
+        ] {
+            match (placeholders.check(edited.as_bytes(), original.as_bytes()), expected) {
+                (Ok(()), Ok(text)) => {
+                    assert_eq!(placeholders.restore(edited.into()), text.as_bytes())
+                }
+                (Err(error), Err(cause)) => assert!(error.to_string().contains(cause), "{error}"),
+                (outcome, _) => panic!("{edited}: {outcome:?}"),
+            }
+        }
+    }
+}

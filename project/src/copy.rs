@@ -1,0 +1,121 @@
+//! The copy of a project that an agent CLI works in. A sandbox can't mask a file or leave one out
+//! of a folder, so a CLI never gets the project itself.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use brainstorm_core::change::Reason;
+use brainstorm_core::limits::{self, MIB};
+use tempfile::TempDir;
+
+use crate::admit::{self, Asked, Placeholders};
+use crate::blobs::Blob;
+use crate::screen::Screen;
+use crate::{Notes, Project, slashed};
+
+const MOST_BYTES: usize = 1024 * MIB;
+
+/// It holds the admitted files, and is removed when it is dropped.
+pub struct ProjectCopy {
+    pub folder: TempDir,
+    /// The files in the copy.
+    pub files: Vec<PathBuf>,
+    /// The files and folders of the project that are not in it.
+    pub left_out: Vec<PathBuf>,
+    /// What stands in the copy for each secret.
+    pub placeholders: Placeholders,
+    /// They name the private files that were left out or masked.
+    pub notes: Vec<String>,
+}
+
+impl Project {
+    pub fn copy(&self) -> anyhow::Result<ProjectCopy> {
+        let at = self.locate(&self.path)?;
+        let mut screen = Screen::new(self);
+        let mut entries = screen.list(&at, None)?;
+        for (path, reason) in entries.iter_mut().filter(|(_, reason)| reason.is_none()) {
+            *reason = screen.by_name(&at.root, path, Asked::ByName)?;
+        }
+        let open = entries.iter().filter(|(_, reason)| reason.is_none());
+        let sizes = open.filter_map(|(path, _)| at.dir.symlink_metadata(path).ok());
+        check_copy_size("The project", sizes.map(|metadata| metadata.len()))?;
+
+        let mut copy = ProjectCopy::empty()?;
+        let mut notes = Notes::default();
+        for (path, reason) in entries {
+            let name = path.strip_prefix(&at.relative)?.to_owned();
+            let read = || Blob::on_disk(&at.dir, path.to_str()?);
+            let admitted = match reason.map_or_else(|| read().ok_or(Reason::Unreadable), Err) {
+                Ok(blob) => admit::for_copy(&slashed(&name), blob, &mut copy.placeholders),
+                Err(reason) => Err(reason),
+            };
+            match admitted {
+                Ok((bytes, was_masked)) => {
+                    if was_masked {
+                        notes.masked(&slashed(&name));
+                    }
+                    let is_executable =
+                        at.dir.metadata(&path).is_ok_and(|it| crate::is_executable(&it));
+                    write(&copy.path().join(&name), &bytes, is_executable)
+                        .with_context(|| format!("Can't copy `{}`", name.display()))?;
+                    copy.files.push(name);
+                }
+                Err(reason) => {
+                    // Nobody expects build output, links or binary files in the copy.
+                    if !matches!(reason, Reason::Ignored | Reason::Unreadable | Reason::Binary) {
+                        notes.left_out(reason, &slashed(&name));
+                    }
+                    copy.left_out.push(name);
+                }
+            }
+        }
+        let lines = notes.into_lines().into_iter();
+        copy.notes = lines.map(|line| format!("A CLI got a copy of the project. {line}")).collect();
+        Ok(copy)
+    }
+}
+
+impl ProjectCopy {
+    fn empty() -> anyhow::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix("brainstorm-copy-").tempdir();
+        Ok(Self {
+            folder: folder.context("Cannot make a temporary folder. Check TMPDIR")?,
+            files: Vec::new(),
+            left_out: Vec::new(),
+            placeholders: Placeholders::new(),
+            notes: Vec::new(),
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+/// Refuses files that are too large to be copied together. `subject` names them in the error.
+pub fn check_copy_size(subject: &str, sizes: impl Iterator<Item = u64>) -> anyhow::Result<()> {
+    let bytes = usize::try_from(sizes.fold(0, u64::saturating_add)).unwrap_or(usize::MAX);
+    ensure!(
+        bytes <= MOST_BYTES,
+        "{subject} holds {}, and the limit for a scratch copy is {}. Give a smaller folder as `cwd`.",
+        limits::size(bytes),
+        limits::size(MOST_BYTES)
+    );
+    Ok(())
+}
+
+fn write(path: &Path, bytes: &[u8], is_executable: bool) -> std::io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    fs::write(path, bytes)?;
+    #[cfg(unix)]
+    if is_executable {
+        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    }
+    #[cfg(not(unix))]
+    let _ = is_executable;
+    Ok(())
+}

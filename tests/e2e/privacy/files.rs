@@ -1,0 +1,82 @@
+//! `exclude`, ignore files and git's filters, for the files that a caller names.
+
+use brainstorm_testkit::{assert_contains, assert_lacks};
+
+use super::*;
+
+fn quick(lab: &Lab, files: &[&str]) -> String {
+    let arguments = json!({"topic": "Why?", "files": files});
+    lab.scratch.serve().call("brainstorm_quick", arguments).ok().to_owned()
+}
+
+#[test]
+fn an_excluded_folder_is_not_sent_with_the_files() {
+    let mut lab = Lab::new();
+    lab.commit(&[("private/plan.md", "merger"), ("notes/q3.md", "layoffs"), ("a.py", "old")]);
+    lab.write(&[("a.py", "new")]);
+    lab.user_defaults(json!({"exclude": ["notes"]}));
+    lab.review(&["--exclude", "private", "-f", "."], "");
+    assert_lacks(&lab.sent(), &["merger", "layoffs"]);
+    assert_contains(lab.scratch.run(&["quick", "Why?", "-f", "."]).ok(), &["notes/q3.md"]);
+    assert_contains(&lab.sent(), &["merger"]);
+    assert_lacks(&lab.sent(), &["layoffs"]);
+}
+
+#[test]
+fn an_encrypted_file_is_not_sent_however_it_is_named() {
+    let lab = Lab::new();
+    lab.encrypt("vault/*");
+    lab.commit(&[("vault/keys.txt", "first-plain\n"), ("a.py", "old\n")]);
+    lab.write(&[("vault/keys.txt", "second-plain\n"), ("a.py", "new\n")]);
+    std::os::unix::fs::symlink("vault/keys.txt", lab.scratch.project().join("link.txt")).unwrap();
+    for files in [".", "vault", "vault/keys.txt", "**/*.txt", "link.txt"] {
+        assert_contains(&quick(&lab, &[files]), &["through a filter"]);
+        assert_contains(
+            lab.scratch.run(&["quick", "Why?", "-f", files]).ok(),
+            &["through a filter"],
+        );
+    }
+
+    let diff = lab.git(&["diff"]);
+    assert_contains(&diff, &["first-plain", "second-plain"]);
+    let review = lab.review(&["-"], &diff);
+    assert_eq!(review["verdict"], "inconclusive");
+    assert_eq!(review["coverage"]["omissions"][0]["reason"], "filtered");
+    lab.scratch.serve().call("brainstorm_review", json!({"diff": diff}));
+    assert_lacks(&lab.sent(), &["-plain"]);
+}
+
+#[test]
+fn an_ignored_file_is_sent_only_if_the_user_types_its_path() {
+    let lab = Lab::new();
+    lab.write(&[(".gitignore", "build/\n"), (".git/info/exclude", "mine.txt\n")]);
+    lab.commit(&[("build/out.log", "from-build"), ("mine.txt", "from-mine"), ("a.py", "code")]);
+    lab.scratch.run(&["quick", "Why?", "-f", "."]).ok();
+    for files in [".", "build", "build/out.log", "mine.txt"] {
+        assert_contains(&quick(&lab, &[files]), &["ignored by git"]);
+    }
+    assert_lacks(&lab.sent(), &["from-"]);
+    lab.scratch.run(&["quick", "Why?", "-f", "build", "-f", "mine.txt"]).ok();
+    assert_contains(&lab.sent(), &["from-build", "from-mine"]);
+}
+
+#[test]
+fn a_project_is_read_though_a_repository_around_it_ignores_it() {
+    let lab = Lab::new();
+    lab.commit(&[("a.py", "some-code"), (".gitignore", "b.py\n"), ("b.py", "ignored-code")]);
+    lab.git(&["init", ".."]);
+    lab.write(&[("../.gitignore", "*\n")]);
+    quick(&lab, &["a.py", "b.py"]);
+    assert_contains(&lab.sent(), &["some-code"]);
+    assert_lacks(&lab.sent(), &["ignored-code"]);
+}
+
+#[test]
+fn no_file_is_sent_if_git_cannot_say_which_are_private() {
+    let lab = Lab::new();
+    lab.commit(&[("a.py", "code")]);
+    std::fs::remove_file(lab.scratch.bin().join("git")).unwrap();
+    let refusal = lab.scratch.run(&["quick", "Why?", "-f", "."]);
+    assert_contains(refusal.err(), &["git could not say", "Install it"]);
+    assert_eq!(lab.endpoint.count(), 0);
+}
