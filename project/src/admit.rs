@@ -302,24 +302,17 @@ fn skipped(path: &str, marks: Marks) -> Option<Reason> {
     marks.is_generated.unwrap_or_else(|| names::is_generated(path)).then_some(Reason::Generated)
 }
 
+/// The blocking check by itself, on two versions of a file that no git filter applies to.
+pub fn secrets_between(path: &str, old: &[u8], new: &[u8]) -> Option<Secret> {
+    let file = Candidate { path: path.to_owned(), ..Candidate::default() };
+    added_secrets(&file, &Contents::new(path, old), &Contents::new(path, new))
+}
+
 /// The secrets that a change adds to a file, whatever its fate.
-pub(crate) fn added_secrets(
-    file: &Candidate,
-    header: &Header,
-    old: &Contents,
-    new: &Contents,
-) -> Option<Secret> {
+pub(crate) fn added_secrets(file: &Candidate, old: &Contents, new: &Contents) -> Option<Secret> {
     let is_filtered = file.marks.filter.is_some();
     match new {
-        Contents::Text(_) => {
-            let text = new.text();
-            let edits = diffing::edits(old.text(), text);
-            secrets::in_diff(
-                &file.path,
-                &diffing::unified(header, &edits, old.text(), text),
-                is_filtered,
-            )
-        }
+        Contents::Text(_) => secrets::in_file(&file.path, old.text(), new.text(), is_filtered),
         Contents::Binary | Contents::Garbled => secrets::in_binary(&file.path, is_filtered),
         _ => None,
     }

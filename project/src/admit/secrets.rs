@@ -1,24 +1,21 @@
-//! Finds the secrets that a diff adds. Masking errs towards hiding; this stops a commit, so it errs
-//! towards silence.
+//! Finds the secrets that a change adds to a file. Masking errs towards hiding. This check stops a
+//! commit, so it errs towards silence.
 
+mod secret_files;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use brainstorm_core::change::Secret;
-use brainstorm_core::change::hunks::{self, Line, Sign};
+use brainstorm_core::change::hunks::{self, Sign};
 use globset::GlobSet;
-use regex_lite::Regex;
 
-use super::masking::{self, Shape};
+use super::masking::{self, Found, Kind, manifests, values};
 use super::names::{self, anywhere};
 
-/// Of the files that may hold secrets, those that hold little else.
-static STORES: LazyLock<GlobSet> = LazyLock::new(|| {
-    anywhere(
-        ".env .env*.local .dev.vars *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx id_* \
-         ?netrc .pgpass .htpasswd .git-credentials credentials credentials.* secrets.* *.tfstate",
-    )
-});
 /// Where made-up passwords and throwaway private keys are usual.
 static FIXTURES: LazyLock<GlobSet> = LazyLock::new(|| {
     anywhere(
@@ -28,107 +25,163 @@ static FIXTURES: LazyLock<GlobSet> = LazyLock::new(|| {
          .env.{test,testing,ci} debug.keystore *truststore*",
     )
 });
-static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"exampl|sample|placeholder|your|dummy|fake|redacted|replace|change.?(me|this)|xxxx|000000|123456|abcdefg|\.\.\.|\*\*\*",
-    )
-});
-/// A value that refers to another, is encrypted, or is an everyday setting.
-static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^(\W*$|\$[{(]|\$[a-z_]+$|(?-i:\$([A-Z_][A-Z0-9_]*|[a-z][a-z0-9]*(_[a-z0-9]+)+))$|[<%]|\{\{|enc\[|encrypted:|op://|(\d{1,5}|x+|true|false|null|none|todo|localhost|development|production)$)",
-    )
-});
-/// What shows a file with a store's name to be public, encrypted or a template.
-static NO_STORE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"PUBLIC KEY|BEGIN (CERTIFICATE|PGP MESSAGE|AGE)|ENC\[|\$ANSIBLE_VAULT|(Sealed|External)Secret|\{\{|<%=",
-    )
-});
-static SECRET_NAME: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(key|key-data|secret|token|pass|password|passwd|pwd?|auth)\W*$"));
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(&format!("(?i){text}")).expect("the pattern is a constant")
+/// A secret that a change adds.
+struct Added<'a> {
+    /// Its line in the new file. None in a hunk that has no numbers.
+    line: Option<u32>,
+    value: &'a str,
 }
 
-/// Whether the name is that of a file of secrets. A git filter's output says nothing by its name.
-fn is_secret_file(name: &str, is_filtered: bool) -> bool {
-    names::is_secret(name) && !FIXTURES.is_match(name) && !is_filtered
+/// A string that would block if the change added it, and where it starts in the text.
+struct Suspect<'a> {
+    offset: usize,
+    value: &'a str,
+}
+
+/// What a file's name says of the secrets in it.
+struct File {
+    /// The name without the marks of a copy.
+    name: String,
+    is_fixture: bool,
+    is_secret_file: bool,
 }
 
 /// For a binary file that is added or changed, only its name can tell.
 pub fn in_binary(path: &str, is_filtered: bool) -> Option<Secret> {
-    let name = names::original_name(path);
-    let is_store = is_secret_file(&name, is_filtered) && STORES.is_match(&name);
-    is_store.then(|| Secret { path: path.to_owned(), lines: Vec::new() })
+    let file = File::new(path, is_filtered);
+    let is_store = file.is_secret_file && secret_files::is_store(&file.name);
+    is_store.then(|| secret(path, &[]))
 }
 
-/// What `part`, one file's diff before it is masked, adds.
-pub fn in_diff(path: &str, part: &str, is_filtered: bool) -> Option<Secret> {
-    let name = names::original_name(path);
-    let is_fixture = FIXTURES.is_match(&name);
-    let is_secret_file = is_secret_file(&name, is_filtered);
-    let is_store = is_secret_file && STORES.is_match(&name) && !NO_STORE.is_match(part);
-    let lines: Vec<_> = hunks::lines(part).collect();
-    let (mut found, mut old_values) = (Vec::new(), HashSet::new());
-    for (span, shape) in masking::find(part) {
-        let before = lines.partition_point(|line| line.offset <= span.start);
-        let (Some(line), value) = (lines[..before].last(), &part[span]) else { continue };
-        if line.sign != Sign::Added {
-            old_values.insert(value);
-        } else if is_real(value, shape, is_fixture, is_secret_file) {
-            found.extend(line.new.map(|number| (number, value)));
+/// The secrets that `new` has and `old` lacks. One that was only moved is not being added.
+pub fn in_file(path: &str, old: &str, new: &str, is_filtered: bool) -> Option<Secret> {
+    let file = File::new(path, is_filtered);
+    let suspects = file.suspects(new, &masking::find(new), file_lines(new));
+    if suspects.is_empty() {
+        return None;
+    }
+    let mut known: HashSet<_> = masking::find(old).into_iter().map(|it| &old[it.span]).collect();
+    if file.is_secret_file {
+        known.extend(old.lines().map(str::trim));
+    }
+    let mut added = Vec::new();
+    let mut line = 1;
+    let mut counted = 0;
+    for Suspect { offset, value } in suspects {
+        line += memchr::memchr_iter(b'\n', &new.as_bytes()[counted..offset]).count() as u32;
+        counted = offset;
+        if !known.contains(value) {
+            added.push(Added { line: Some(line), value });
         }
     }
-    // A key on a line that was only edited or moved is not being added.
-    found.retain(|(_, value)| !old_values.contains(value));
-    let mut numbers: Vec<_> = found.into_iter().map(|(number, _)| number).collect();
-    let sets_secret =
-        |line: &&Line| is_secret_file && line.sign == Sign::Added && sets(line.code, is_store);
-    numbers.extend(lines.iter().filter(sets_secret).filter_map(|line| line.new));
-    numbers.sort_unstable();
-    numbers.dedup();
-    (!numbers.is_empty()).then(|| Secret { path: path.to_owned(), lines: numbers })
+    (!added.is_empty()).then(|| secret(path, &added))
 }
 
-fn is_real(value: &str, shape: Shape, is_fixture: bool, is_secret_file: bool) -> bool {
-    let is_random = masking::is_random(value);
-    let is_telling = match shape {
-        Shape::VendorKey => is_random || value.len() == 20 && value.starts_with("AKIA"),
-        Shape::PrivateKey => !is_fixture && value.len() >= 40,
-        // `0x` starts an address or a hash.
-        Shape::Password => is_secret_file || !is_fixture && is_random && !value.starts_with("0x"),
-        Shape::Doubtful => is_secret_file,
+/// The same where only `diff`, one file's diff before it is masked, is known.
+pub fn in_diff(path: &str, diff: &str, is_filtered: bool) -> Option<Secret> {
+    let file = File::new(path, is_filtered);
+    let diff = &*with_hunk_header(diff);
+    let found = masking::find(diff);
+    if found.is_empty() && !file.is_secret_file {
+        return None;
+    }
+    let lines: Vec<_> = hunks::lines(diff).collect();
+    let added_line = |offset: usize| {
+        let line = lines[..lines.partition_point(|line| line.offset <= offset)].last()?;
+        (line.sign == Sign::Added && offset < line.offset + line.raw.len()).then_some(line)
     };
-    let is_for_tests = value.split(['_', '-']).any(|word| word.eq_ignore_ascii_case("test"));
-    let is_filler = value.as_bytes().windows(16).any(|run| run.iter().all(|byte| *byte == run[0]));
-    is_telling && !is_for_tests && !is_filler && !EXAMPLE.is_match(value)
+    let old_spans = found.iter().map(|it| &it.span).filter(|it| added_line(it.start).is_none());
+    let mut known: HashSet<_> = old_spans.map(|span| &diff[span.clone()]).collect();
+    if file.is_secret_file {
+        known.extend(lines.iter().filter(|it| it.sign != Sign::Added).map(|it| it.code.trim()));
+    }
+    let suspects = file.suspects(diff, &found, lines.iter().map(|line| (line.offset, line.code)));
+    let as_added = |Suspect { offset, value }| {
+        let line = added_line(offset).filter(|_| !known.contains(value))?;
+        Some(Added { line: line.new, value })
+    };
+    let added: Vec<_> = suspects.into_iter().filter_map(as_added).collect();
+    (!added.is_empty()).then(|| secret(path, &added))
 }
 
-/// Whether a line of a secret file gives a value: in a store any, and elsewhere to a secret's name.
-fn sets(line: &str, is_store: bool) -> bool {
-    let line = line.trim();
-    // `.npmrc` starts a name with `//`, and has colons in it.
-    let (name, value) = line.split_once('=').or(line.split_once(':')).unwrap_or(("", line));
-    let value = value.split(" #").next().unwrap_or(value).trim_matches([' ', '"', '\'', ',']);
-    // Without a name, `=` may be base64's padding.
-    let value = if name.len() >= 40 && !name.contains([' ', '_']) { name } else { value };
-    let is_example = EXAMPLE.is_match(value) && !name.is_empty();
-    !line.starts_with(['#', ';', '['])
-        && (is_store || SECRET_NAME.is_match(name) && !name.to_lowercase().contains("public"))
-        && !NO_VALUE.is_match(value)
-        && !is_example
+/// Every [`Secret`] is made here. `added` is in the order of the file, and empty for a binary one.
+fn secret(path: &str, added: &[Added]) -> Secret {
+    let with_value = added.iter().filter(|it| !it.value.is_empty());
+    let mut lines: Vec<_> = with_value.filter_map(|it| it.line).collect();
+    lines.dedup();
+    Secret { path: path.to_owned(), lines }
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_variable_is_no_value_and_a_password_may_start_like_one() {
-        for (value, is_secret) in
-            [("$S3_KEY", false), ("$db2_password", false), ("$uperS3cret99", true)]
-        {
-            assert_eq!(super::sets(&format!("PASSWORD={value}"), false), is_secret, "{value}");
+/// A diff that a person or a model wrote may have marked lines and no hunk header.
+fn with_hunk_header(diff: &str) -> Cow<'_, str> {
+    if hunks::lines(diff).next().is_some() {
+        return diff.into();
+    }
+    let is_file_name = |line: &&str| line.starts_with("+++ ") || line.starts_with("--- ");
+    let lines = diff.split_inclusive('\n').filter(|line| !is_file_name(line));
+    // These are the marks of `diff` without `-u`.
+    let marked = lines.flat_map(|line| match line.split_at_checked(2) {
+        Some(("> ", code)) => ["+", code],
+        Some(("< ", code)) => ["-", code],
+        _ => ["", line],
+    });
+    ["@@\n"].into_iter().chain(marked).collect()
+}
+
+/// Each line, with where it starts.
+fn file_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some((*end - line.len(), line))
+    })
+}
+
+impl File {
+    fn new(path: &str, is_filtered: bool) -> Self {
+        let name = names::original_name(path);
+        let is_fixture = FIXTURES.is_match(&name);
+        // What a git filter puts out is encrypted, whatever the file is called.
+        let is_secret_file = names::is_secret(&name) && !is_fixture && !is_filtered;
+        Self { name, is_fixture, is_secret_file }
+    }
+
+    /// What would block in `text`, in order. `found` is what masking finds in it.
+    fn suspects<'a>(
+        &self,
+        text: &'a str,
+        found: &[Found],
+        lines: impl Iterator<Item = (usize, &'a str)>,
+    ) -> Vec<Suspect<'a>> {
+        if found.is_empty() && !self.is_secret_file {
+            return Vec::new();
         }
+        let harmless = manifests::documents_without_secrets(text.as_bytes());
+        let is_harmless = |offset: usize| {
+            let next = harmless.partition_point(|document| document.end <= offset);
+            harmless.get(next).is_some_and(|document| document.contains(&offset))
+        };
+        let mut suspects = Vec::new();
+        for Found { span, kind } in found {
+            let value = &text[span.clone()];
+            let blocks = match kind {
+                Kind::VendorKey => true,
+                Kind::PrivateKey => !self.is_fixture,
+                Kind::Credential => !self.is_fixture && !is_harmless(span.start),
+                Kind::Doubtful => self.is_secret_file && !is_harmless(span.start),
+            };
+            if blocks && !values::is_placeholder(value) {
+                suspects.push(Suspect { offset: span.start, value });
+            }
+        }
+        if self.is_secret_file {
+            let is_store = secret_files::is_store(&self.name) && !secret_files::is_harmless(text);
+            let settings = lines.filter(|(offset, line)| {
+                secret_files::sets_secret(line, is_store) && !is_harmless(*offset)
+            });
+            suspects.extend(settings.map(|(offset, line)| Suspect { offset, value: line.trim() }));
+            suspects.sort_by_key(|suspect| suspect.offset);
+        }
+        suspects
     }
 }

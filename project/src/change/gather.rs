@@ -299,12 +299,7 @@ impl<'a> Gatherer<'a> {
             for entry in committed {
                 let (old, new) = self.load(entry, batch)?;
                 let candidate = self.candidate(entry);
-                secrets.extend(admit::added_secrets(
-                    &candidate,
-                    &entry.header(),
-                    &old.contents,
-                    &new.contents,
-                ));
+                secrets.extend(admit::added_secrets(&candidate, &old.contents, &new.contents));
             }
             Ok(())
         })?;

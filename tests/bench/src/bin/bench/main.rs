@@ -4,6 +4,7 @@
 mod growth;
 mod history;
 mod load;
+mod masking;
 mod review;
 mod rows;
 mod subject;

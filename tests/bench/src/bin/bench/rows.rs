@@ -7,7 +7,7 @@ use brainstorm_testkit::Endpoint;
 
 use crate::subject::{Home, Subject};
 use crate::workload::{self, Call};
-use crate::{growth, history, load, review};
+use crate::{growth, history, load, masking, review};
 
 pub const INSTANT: Duration = Duration::ZERO;
 pub const SLOW: Duration = Duration::from_secs(1);
@@ -152,6 +152,17 @@ pub const ROWS: &[Row] = &[
             "The same lines as a commit, reviewed deeply",
         ],
         measure: review::large,
+    },
+    Row {
+        name: "masking",
+        needs: &["brainstorm_history"],
+        figures: &[
+            "Masking and the secret check of a 4 MB diff: ordinary code",
+            "The same with a secret on every line",
+            "The slowest of some lines that are made to be slow",
+            "That line at 16 MB, over its time at 4 MB",
+        ],
+        measure: masking::large_diffs,
     },
     Row {
         name: "search",

@@ -1,0 +1,104 @@
+//! Finds secrets in records that have the name in one field and the value in another, such as
+//! Kubernetes' `name:` and `value:`, `<add key="…" value="…"/>` and Terraform's variables.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+use super::bytes::{
+    byte_at, byte_before, contains, ends_line, is_blank, is_quote, run_end, run_start, searcher,
+};
+use super::literals::{self, Literal, quote_length};
+use super::secret_names::{self, Name, Role};
+use super::{Found, values};
+
+/// How far from a value its name may stand.
+const REACH: usize = 400;
+
+static LABELS: LazyLock<AhoCorasick> =
+    LazyLock::new(|| searcher(["value", "default", "defaultvalue", "<string"], true));
+
+/// A field that holds a value.
+struct Field {
+    label_start: usize,
+    /// Where its value starts, with its quote if it has one.
+    value_start: usize,
+}
+
+pub fn find(text: &[u8], found: &mut Vec<Found>) {
+    let mut fields = LABELS.find_iter(text).filter_map(|it| field(text, it.range())).peekable();
+    let mut last_end = 0;
+    while let Some(Field { label_start, value_start }) = fields.next() {
+        if label_start < last_end {
+            continue;
+        }
+        let literal = match quote_length(text, value_start) {
+            0 => Some(literals::bare(text, value_start, None)),
+            _ => literals::quoted(text, value_start),
+        };
+        let Some(literal) = literal else { continue };
+        // A record has one value, so the values around this one bound the search for its name.
+        let next_label = fields.peek().map_or(text.len(), |next| next.label_start);
+        let before = &text[last_end.max(label_start.saturating_sub(REACH))..label_start];
+        let after = &text[literal.end..next_label.clamp(literal.end, literal.end + REACH)];
+        let role = || role_before(before).or_else(|| role_after(after));
+        let Literal { span, .. } = literal.clone();
+        found.extend(values::judge(text, &literal, role).map(|kind| Found { span, kind }));
+        last_end = literal.end;
+    }
+}
+
+/// None unless an operator follows the label.
+fn field(text: &[u8], label: Range<usize>) -> Option<Field> {
+    let operator = run_end(text, label.end + quote_length(text, label.end), is_blank);
+    let operator_end = match text[operator..] {
+        [b'=', b'>', ..] => operator + 2,
+        [b'=' | b':' | b'>', ..] => operator + 1,
+        _ => return None,
+    };
+    let mut value_start = run_end(text, operator_end, is_blank);
+    // A block of YAML starts on the next line.
+    let block_end = run_end(text, value_start, |byte| matches!(byte, b'|' | b'>' | b'-'));
+    if block_end > value_start && ends_line(text, block_end) {
+        value_start = run_end(text, block_end, |byte| byte.is_ascii_whitespace());
+    }
+    Some(Field { label_start: label.start, value_start })
+}
+
+/// The role of the last name in `before`, if the record goes on from there to its end.
+fn role_before(before: &[u8]) -> Option<Role> {
+    let name = secret_names::find(before).filter(|name| is_field_value(before, name)).last()?;
+    if ends_record(&before[name.span.end..]) { None } else { name.role() }
+}
+
+/// The role of the first name in `after`, if the record goes on from its start to there.
+fn role_after(after: &[u8]) -> Option<Role> {
+    let name = secret_names::find(after).find(|name| is_field_value(after, name))?;
+    let between = &after[..name.span.start];
+    let is_apart = ends_record(between) || between.iter().any(|byte| b"<>{".contains(byte));
+    if is_apart { None } else { name.role() }
+}
+
+/// Whether the name is all of a field's value, and neither a label nor a word in a sentence.
+fn is_field_value(text: &[u8], name: &Name) -> bool {
+    let opening = byte_before(text, run_start(text, name.span.start, 8, is_blank));
+    let closing_quote = quote_length(text, name.span.end);
+    let next = byte_at(text, run_end(text, name.span.end + closing_quote, is_blank));
+    if is_quote(opening) {
+        return closing_quote > 0 && !matches!(next, b':' | b'=');
+    }
+    let ends_field = matches!(next, b'\r' | b'\n' | b'\\' | b',' | b'}' | b'<' | b'#');
+    matches!(opening, b':' | b'=' | b'>') && ends_field
+}
+
+/// Whether one record ends, or the next item of a list starts, in `between`.
+fn ends_record(between: &[u8]) -> bool {
+    let starts_item = |line: &[u8]| {
+        // In a diff without hunks, the dash of a removed line has the indentation after it.
+        let line = line.strip_prefix(b"+").or(line.strip_prefix(b"-  ")).unwrap_or(line);
+        line.trim_ascii_start().starts_with(b"- ")
+    };
+    ["}", "/>", ";", "),", ")\n", "\n\n", "\n\r\n", "\n@@"].iter().any(|end| contains(between, end))
+        || between.split(|byte| *byte == b'\n').skip(1).any(starts_item)
+}

@@ -1,0 +1,116 @@
+//! Finds the secrets that are part of a URL: a password before the host, and a webhook's path.
+//! A query parameter is an assignment.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use memchr::memmem;
+
+use super::bytes::{
+    byte_at, contains, is_in_name, is_in_token, is_one_of, is_quote, run_end, run_start, searcher,
+};
+use super::randomness::is_random;
+use super::{Found, Kind, values};
+
+/// What documentation puts in a password's place, and defaults that a reviewer should see.
+const STAND_INS: &[&str] = &[
+    "password",
+    "passwd",
+    "pass",
+    "pwd",
+    "pw",
+    "p",
+    "secret",
+    "token",
+    "mypassword",
+    "mypass",
+    "your_password",
+    "your-password",
+    "yourpassword",
+    "changeme",
+    "bar",
+    "test",
+    "guest",
+    "admin",
+    "root",
+    "postgres",
+];
+/// Whoever knows the rest of such a URL can post to it.
+const WEBHOOKS: &[&str] = &[
+    "hooks.slack.com/services/",
+    "hooks.slack.com/workflows/",
+    "hooks.slack.com/triggers/",
+    "discord.com/api/webhooks/",
+    "discordapp.com/api/webhooks/",
+    "webhook.office.com/webhookb2/",
+    "outlook.office.com/webhook/",
+    "hooks.zapier.com/hooks/catch/",
+];
+
+static WEBHOOK_STARTS: LazyLock<AhoCorasick> =
+    LazyLock::new(|| searcher(WEBHOOKS.iter().copied(), false));
+
+pub fn find(text: &[u8], found: &mut Vec<Found>) {
+    found.extend(memmem::find_iter(text, "://").filter_map(|at| before_host(text, at + 3)));
+    found.extend(memmem::find_iter(text, "@tcp(").filter_map(|at| before_protocol(text, at)));
+    for webhook in WEBHOOK_STARTS.find_iter(text) {
+        let start = webhook.end();
+        let end = run_end(text, start, |byte| is_in_token(byte) || matches!(byte, b'/' | b'@'));
+        if end - start >= 12 && is_random(&text[start..end]) {
+            found.push(Found { span: start..end, kind: Kind::Credential });
+        }
+    }
+}
+
+/// The password of `user:password@host`, or the token of `token@host`, which starts at `start`.
+fn before_host(text: &[u8], start: usize) -> Option<Found> {
+    let user_end = run_end(text, start, |byte| is_in_name(byte) || b"%+@${}".contains(&byte));
+    let password = (byte_at(text, user_end) == b':').then(|| password_span(text, user_end + 1));
+    if let Some(span) = password.flatten() {
+        return as_password(text, span);
+    }
+    let token_end = run_end(text, start, is_in_token);
+    let token = &text[start..token_end];
+    let is_token = byte_at(text, token_end) == b'@' && token.len() >= 20 && is_random(token);
+    // Sentry's addresses have a public key in this place.
+    is_token.then_some(Found { span: start..token_end, kind: Kind::Doubtful })
+}
+
+/// People seldom percent-encode a password, so it may have any sign in it, even `@` and `/`.
+fn password_span(text: &[u8], start: usize) -> Option<Range<usize>> {
+    let mut end = start;
+    while !ends_url(byte_at(text, end)) && !text[end..].starts_with(b"://") {
+        end += 1;
+    }
+    let url = &text[start..end];
+    let first_at = memchr::memchr(b'@', url)?;
+    let host_end = run_end(url, first_at, |byte| byte != b'/' && byte != b',');
+    let password = &url[..memchr::memrchr(b'@', &url[..host_end])?];
+    let digits = run_end(password, 0, |byte| byte.is_ascii_digit());
+    let is_port = (1..=5).contains(&digits) && matches!(byte_at(password, digits), b'/' | b'?');
+    let is_path = password.contains(&b'/') && !is_random(password);
+    (!is_port && !is_path).then_some(start..start + password.len())
+}
+
+fn ends_url(byte: u8) -> bool {
+    byte <= b' ' || is_quote(byte) || matches!(byte, b'<' | b'>' | b'{' | b'}' | b'\\')
+}
+
+/// Go's MySQL driver has no scheme: `user:password@tcp(host)/database`.
+fn before_protocol(text: &[u8], end: usize) -> Option<Found> {
+    let start = run_start(text, end, 128, |byte| !ends_url(byte) && byte != b'@');
+    let colon = memchr::memrchr(b':', &text[start..end])?;
+    as_password(text, start + colon + 1..end)
+}
+
+fn as_password(text: &[u8], span: Range<usize>) -> Option<Found> {
+    let password = &text[span.clone()];
+    let kind = values::kind_of_password(password);
+    let is_variable = matches!(password.first(), Some(b'$' | b'%' | b'['))
+        && password.iter().all(|byte| is_in_token(*byte) || b"$%()[]".contains(byte));
+    let is_hidden = password.iter().all(|byte| b"*xX.".contains(byte));
+    let is_stand_in = is_variable || is_hidden || is_one_of(password, STAND_INS);
+    let is_secret = kind == Kind::Credential || !is_stand_in;
+    (is_secret && !contains(password, "secret]")).then_some(Found { span, kind })
+}

@@ -1,0 +1,161 @@
+//! Judges whether a value that stands where a secret would is one.
+
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+use super::Kind;
+use super::bytes::{contains, is_base64, is_in_name, is_one_of, run_end, searcher};
+use super::literals::{Form, Literal};
+use super::randomness::{is_random, is_word};
+use super::secret_names::Role;
+
+/// Nothing shorter is masked for its name alone.
+pub const SHORTEST: usize = 8;
+
+static PLACEHOLDER_WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let words = "exampl sample placeholder your dummy fake redacted replace changeme change-me \
+                 change_me changethis change-this change_this xxxxx ... **** …";
+    searcher(words.split_whitespace(), true)
+});
+static SEQUENCES: LazyLock<AhoCorasick> =
+    LazyLock::new(|| searcher(["000000", "123456", "abcdefg", "abc123", "xxxx"], true));
+/// What a password that only stands for one is made of.
+static PASSWORD_WORDS: LazyLock<AhoCorasick> =
+    LazyLock::new(|| searcher(["password", "passwd", "secret", "token", "key"], true));
+
+/// What `literal` is, if it is given to a name of this role. `role` is asked only if it matters.
+pub fn judge(text: &[u8], literal: &Literal, role: impl FnOnce() -> Option<Role>) -> Option<Kind> {
+    let value = &text[literal.span.clone()];
+    if value.len() < SHORTEST {
+        return None;
+    }
+    let is_made_up = is_random(value) || after_prefix(value).is_some_and(is_random);
+    if !is_made_up && !may_be_chosen(value, literal.form) {
+        return None;
+    }
+    if is_something_else(value) || literal.form == Form::Bare && is_code(value) {
+        return None;
+    }
+    let (masked_from, certain_from) = match role()? {
+        Role::Password => (SHORTEST, 12),
+        Role::Token if is_made_up => (12, 16),
+        Role::Unclear if !is_made_up || is_uuid(value) => return None,
+        Role::Token => (16, usize::MAX),
+        Role::Unclear => (20, usize::MAX),
+    };
+    if is_made_up && value.len() >= certain_from && !is_hashed_or_encrypted(value) {
+        return Some(Kind::Credential);
+    }
+    (value.len() >= masked_from).then_some(Kind::Doubtful)
+}
+
+/// The kind of a value that its place shows to be a password, however it looks.
+pub fn kind_of_password(value: &[u8]) -> Kind {
+    if value.len() >= 12 && is_random(value) { Kind::Credential } else { Kind::Doubtful }
+}
+
+/// Whether `value` says by itself that it is an example, or is for tests.
+pub fn is_placeholder(value: &str) -> bool {
+    let mut parts = value.as_bytes().split(|byte| matches!(byte, b'-' | b'_' | b':' | b'.'));
+    // A real token may have an account's number in one part, so only the longest part is judged.
+    let longest = parts.clone().max_by_key(|part| part.len()).unwrap_or_default();
+    PLACEHOLDER_WORDS.is_match(value)
+        || SEQUENCES.is_match(longest)
+        || parts.any(|part| is_one_of(part, &["test"]))
+        || longest.chunk_by(|one, next| one == next).any(|run| run.len() >= 16)
+}
+
+/// The part after the colon of `base64:…` or `user:token`, if it is long enough to judge.
+fn after_prefix(value: &[u8]) -> Option<&[u8]> {
+    let rest = &value[memchr::memrchr(b':', value)? + 1..];
+    (rest.len() >= 12).then_some(rest)
+}
+
+/// Whether a person may have chosen `value` as a password, such as `Summer2024!`.
+fn may_be_chosen(value: &[u8], form: Form) -> bool {
+    let is_sign = |byte: &u8| matches!(byte, b'!' | b'@' | b'#' | b'$' | b'%' | b'^' | b'*');
+    let is_mixed = value.iter().any(u8::is_ascii_digit)
+        && value.iter().any(u8::is_ascii_alphabetic)
+        && value.iter().all(|byte| byte.is_ascii_alphanumeric() || is_sign(byte));
+    if !is_mixed || value[0] == b'$' || value.starts_with(b"0x") {
+        return false;
+    }
+    let has_sign = value.iter().any(is_sign);
+    let last_digits = value.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    let is_told_from_names = match form {
+        Form::Quoted => true,
+        Form::Bare => has_sign || last_digits == 4,
+        Form::Argument => false,
+    };
+    is_told_from_names && (has_sign || !PASSWORD_WORDS.is_match(value))
+}
+
+/// Whether `value` is a template, a pattern, an address or a digest, all of which look random.
+fn is_something_else(value: &[u8]) -> bool {
+    let has = |part| contains(value, part);
+    let has_any = |parts: &[&'static str]| parts.iter().copied().any(has);
+    let is_template = has("}") && (value[0] == b'{' || has_any(&["${", "{{", "#{", "%{", "={"]))
+        || value[0] == b'<' && has(">")
+        || value.starts_with(b"%(") && value.ends_with(b")s");
+    let is_pattern = has("[") && has_any(&["a-z", "A-Z", "0-9", "[^"])
+        || has("\\") && has_any(&["\\d", "\\w", "\\s", "\\."]);
+    let is_named_by_prefix = ["sha1", "sha256", "sha384", "sha512", "arn:", "urn:"]
+        .iter()
+        .any(|prefix| value.starts_with(prefix.as_bytes()));
+    is_template || is_pattern || is_named_by_prefix || has("://") || is_path(value)
+}
+
+/// Base64 has slashes too, but no words between them and no file ending.
+fn is_path(value: &[u8]) -> bool {
+    if !value.contains(&b'/') || !value.iter().all(|b| is_in_name(*b) || b"/~@$".contains(b)) {
+        return false;
+    }
+    let is_folder = |part: &&[u8]| part.iter().all(u8::is_ascii_lowercase) && is_word(part);
+    let folders = value.split(|byte| *byte == b'/').filter(is_folder).count();
+    let has_ending = value.iter().rev().take(6).any(|byte| *byte == b'.');
+    has_ending || folders >= 2 || folders == 1 && !value.iter().any(u8::is_ascii_uppercase)
+}
+
+/// Whether a value without quotes is an expression, such as `p[0]+q[1]` or `ed25519.PubKey`.
+fn is_code(value: &[u8]) -> bool {
+    let has = |sign: &[u8]| value.iter().any(|byte| sign.contains(byte));
+    if has(b"[]{}<>,;") {
+        return true;
+    }
+    // A long key may have parentheses among its other signs, as Django's have.
+    if has(b"()") && !has(b"!@#%^") {
+        return value.len() < 40 || has(b".") || value.iter().any(u8::is_ascii_uppercase);
+    }
+    let is_short_name = |part: &[u8]| part.len() < 20;
+    let is_member = has(b".") && !has(b"@#%^~") || contains(value, "::");
+    is_member && value.split(|byte| b".:".contains(byte)).all(is_short_name)
+}
+
+fn is_uuid(value: &[u8]) -> bool {
+    let lengths = value.split(|byte| *byte == b'-').map(<[u8]>::len);
+    lengths.eq([8, 4, 4, 4, 12]) && value.iter().all(|it| it.is_ascii_hexdigit() || *it == b'-')
+}
+
+/// These are worth hiding, and are meant to be stored.
+fn is_hashed_or_encrypted(value: &[u8]) -> bool {
+    const STARTS: &[&str] = &[
+        "$2a$",
+        "$2b$",
+        "$2y$",
+        "$apr1$",
+        "$argon2",
+        "$1$",
+        "$5$",
+        "$6$",
+        "pbkdf2",
+        "ENC[",
+        "ENC(",
+        "encrypted:",
+        "vault:v",
+    ];
+    let is_sealed_secret = value.starts_with(b"Ag") && run_end(value, 0, is_base64) >= 300;
+    // An account's address on a blockchain has 40 digits, and its private key has 64.
+    let is_address = value.starts_with(b"0x") && value.len() != 66;
+    is_sealed_secret || is_address || STARTS.iter().any(|it| value.starts_with(it.as_bytes()))
+}

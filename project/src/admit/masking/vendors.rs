@@ -1,0 +1,181 @@
+//! Finds the keys that say by their form who issued them.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+use super::bytes::{
+    byte_at, byte_before, is_base64, is_in_name, is_in_token, run_end, run_start, searcher,
+    starts_word,
+};
+use super::randomness::is_random;
+use super::{Found, Kind};
+
+/// What the key around a mark looks like.
+#[derive(Clone, Copy)]
+enum Form {
+    /// After the mark come at least this many letters, digits, `-` and `_`.
+    Token(usize),
+    /// The same with dots.
+    Dotted(usize),
+    /// The same with the signs of base64.
+    Base64(usize),
+    /// After the mark come only letters and digits, from the first number of them to the second.
+    Letters(usize, usize),
+    /// The mark is within the key, which has this many characters before it and at least so many after.
+    Within { before: (usize, usize), after: usize },
+    /// A JSON Web Token, which may be public or have expired.
+    WebToken,
+}
+
+/// Each row has marks that are separated by spaces, and their form.
+const VENDORS: &[(&str, Form)] = &[
+    // OpenAI, Anthropic, OpenRouter and DeepSeek; xAI, Groq, Hugging Face, Perplexity and NVIDIA
+    ("sk- xai- gsk_ hf_ api_org_ pplx- nvapi-", Form::Token(16)),
+    // Replicate, Cerebras, Fireworks, Tavily, LangSmith and Pinecone
+    ("r8_ csk- fw_ tvly- lsv2_pt_ lsv2_sk_ pcsk_", Form::Token(24)),
+    // GitHub
+    ("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", Form::Token(16)),
+    // GitLab
+    ("glpat- glrt- gldt- glptt- glcbt- glft- glffct- glimt- gloas- glsoat-", Form::Dotted(16)),
+    ("glagent- GR1348941", Form::Token(20)),
+    // Slack
+    ("xoxb- xoxp- xoxa- xoxr- xoxs- xoxo- xoxe- xapp-", Form::Token(15)),
+    // Stripe, Square, Shopify, Shippo, Duffel and Flutterwave
+    ("sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_ whsec_", Form::Token(12)),
+    ("sq0atp- sq0csp- shpat_ shpca_ shppa_ shpss_", Form::Token(22)),
+    ("shippo_live_ duffel_live_ FLWSECK-", Form::Token(32)),
+    // npm, PyPI, RubyGems, Clojars and Docker Hub
+    ("npm_ pypi- rubygems_ CLOJARS_ dckr_pat_ dckr_oat_", Form::Token(16)),
+    // AWS, Bedrock and Alibaba Cloud
+    ("AKIA ASIA ABIA", Form::Letters(16, 16)),
+    ("ABSK bedrock-api-key-", Form::Base64(100)),
+    ("LTAI", Form::Letters(16, 20)),
+    // Google
+    ("AIza", Form::Token(30)),
+    ("GOCSPX-", Form::Token(20)),
+    ("ya29.", Form::Dotted(20)),
+    // Microsoft Entra
+    ("Q~", Form::Within { before: (4, 4), after: 31 }),
+    // DigitalOcean, Heroku, Fly.io, Netlify, Supabase, Tailscale, Pulumi and OpenShift
+    (
+        "dop_v1_ doo_v1_ dor_v1_ HRKU- fo1_ nfp_ sbp_ sb_secret_ tskey- pul- sha256~",
+        Form::Token(24),
+    ),
+    ("fm1a_ fm1r_ fm2_", Form::Base64(100)),
+    // Vault, Doppler, Terraform Cloud, 1Password and age
+    ("hvs. hvb. hvr. dp.st. dp.pt. dp.sa. dp.ct.", Form::Dotted(16)),
+    (".atlasv1.", Form::Within { before: (14, 14), after: 60 }),
+    ("ops_eyJ", Form::Base64(100)),
+    ("AGE-SECRET-KEY-1", Form::Letters(58, 58)),
+    // Grafana, Sentry, New Relic, Dynatrace and SonarQube
+    ("glc_ sntrys_ eyJrIjoi", Form::Base64(32)),
+    ("glsa_ sntryu_ NRAK- squ_ sqp_ sqa_", Form::Token(24)),
+    ("dt0c01.", Form::Dotted(80)),
+    // SendGrid, Brevo, Mailgun, Twilio, Telegram and Facebook
+    ("SG.", Form::Dotted(32)),
+    ("xkeysib-", Form::Token(64)),
+    ("key- SK", Form::Letters(32, 32)),
+    (":AA", Form::Within { before: (8, 12), after: 30 }),
+    ("EAAC EAAM", Form::Letters(100, 400)),
+    // Databricks, PlanetScale, Artifactory and Atlassian
+    ("dapi", Form::Letters(32, 32)),
+    ("pscale_tkn_ pscale_pw_ pscale_oauth_", Form::Dotted(32)),
+    ("AKCp", Form::Letters(69, 69)),
+    ("ATATT3", Form::Base64(100)),
+    // Linear, Notion, Figma, Postman, Prefect, ReadMe, Sourcegraph and Adobe
+    ("lin_api_ ntn_ figd_ PMAK- pnu_ rdme_ sgp_ p8e-", Form::Token(32)),
+    ("eyJ", Form::WebToken),
+];
+
+struct Marks {
+    searcher: AhoCorasick,
+    /// The form of each mark, in the searcher's order.
+    forms: Vec<Form>,
+}
+
+static MARKS: LazyLock<Marks> = LazyLock::new(|| {
+    let rows = VENDORS.iter().flat_map(|(marks, form)| marks.split(' ').map(move |it| (it, *form)));
+    let (marks, forms): (Vec<_>, Vec<_>) = rows.unzip();
+    Marks { searcher: searcher(marks, false), forms }
+});
+
+pub fn find(text: &[u8], found: &mut Vec<Found>) {
+    let mut read_until = 0;
+    for mark in MARKS.searcher.find_iter(text) {
+        if mark.start() < read_until {
+            continue;
+        }
+        let form = MARKS.forms[mark.pattern().as_usize()];
+        let Some(start) = form.start(text, mark.range()) else { continue };
+        read_until = form.end(text, mark.end());
+        let kind = form.judge(&text[mark.end()..read_until], byte_at(text, read_until));
+        found.extend(kind.map(|kind| Found { span: start..read_until, kind }));
+    }
+}
+
+impl Form {
+    /// Where the key with this mark starts. None if the mark is only a part of something else.
+    fn start(self, text: &[u8], mark: Range<usize>) -> Option<usize> {
+        if let Self::Within { before: (fewest, most), .. } = self {
+            // Telegram's URLs put `bot` right before a token's number.
+            let is_inside = |byte: u8| match text[mark.start] {
+                b':' => byte.is_ascii_digit(),
+                _ => is_in_name(byte) || byte == b'~',
+            };
+            let start = run_start(text, mark.start, most, is_inside);
+            return (mark.start - start >= fewest).then_some(start);
+        }
+        let before = byte_before(text, mark.start);
+        let is_in_word = !starts_word(text, mark.start);
+        // A short mark turns up within names such as `cache-key-…`, and within long encoded data.
+        let joined =
+            mark.start - run_start(text, mark.start, 32, |b| is_base64(b) || is_in_token(b));
+        let is_in_name = matches!(before, b'-' | b'_') && joined > 1;
+        let is_in_data = joined == 32 && is_random(&text[mark.start - joined..mark.start]);
+        (!is_in_word && !is_in_name && !is_in_data).then_some(mark.start)
+    }
+
+    fn end(self, text: &[u8], body_start: usize) -> usize {
+        let end = match self {
+            Self::Token(_) => run_end(text, body_start, is_in_token),
+            Self::Letters(..) => run_end(text, body_start, |byte| byte.is_ascii_alphanumeric()),
+            Self::Base64(_) => {
+                run_end(text, body_start, |it| is_base64(it) || is_in_token(it) || it == b'=')
+            }
+            Self::Dotted(_) | Self::Within { .. } | Self::WebToken => {
+                run_end(text, body_start, |byte| is_in_name(byte) || byte == b'~')
+            }
+        };
+        // A sentence may end right after a key.
+        run_start(text, end, end - body_start, |byte| byte == b'.')
+    }
+
+    /// `body` is what follows the mark, and `next` is the byte after that.
+    fn judge(self, body: &[u8], next: u8) -> Option<Kind> {
+        let fits = match self {
+            Self::Token(fewest) | Self::Dotted(fewest) | Self::Base64(fewest) => {
+                body.len() >= fewest
+            }
+            Self::Within { after, .. } => body.len() >= after,
+            Self::Letters(fewest, most) => (fewest..=most).contains(&body.len()) && next != b'+',
+            Self::WebToken => {
+                let is_web_token = body.len() >= 30 && super::bytes::contains(body, ".ey");
+                return is_web_token.then_some(Kind::Doubtful);
+            }
+        };
+        if !fits {
+            return None;
+        }
+        // Sixteen capitals may be readable by chance.
+        let is_aws_id =
+            matches!(self, Self::Letters(16, 16)) && !body.iter().any(u8::is_ascii_lowercase);
+        if is_aws_id || is_random(body) {
+            return Some(Kind::VendorKey);
+        }
+        // A name such as `npm_package_config_port` has short parts throughout.
+        let has_long_part = body.split(|byte| b"-_.".contains(byte)).any(|part| part.len() >= 16);
+        (has_long_part && matches!(self, Self::Token(_))).then_some(Kind::Doubtful)
+    }
+}
