@@ -10,6 +10,7 @@
 
 mod assignments;
 mod bytes;
+mod cues;
 mod diff_sides;
 mod flags;
 mod literals;

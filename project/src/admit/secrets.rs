@@ -19,10 +19,11 @@ use super::names::{self, anywhere};
 /// Where made-up passwords and throwaway private keys are usual.
 static FIXTURES: LazyLock<GlobSet> = LazyLock::new(|| {
     anywhere(
-        "{test,tests,spec,e2e,testdata,testing,benches}/** *fixture*/** test[-_]*/** \
+        "{t,test,tests,spec,e2e,testdata,testing,benches}/** *fixture*/** test[-_]*/** \
          *[-_.]{test,tests}/** *[-_]{test,tests}[-_]*/** \
          {example,examples,sample,samples,mocks,__mocks__,__snapshots__}/** test_* *[._]{test,spec}.* \
-         .env.{test,testing,ci} debug.keystore *truststore*",
+         .env.{test,testing,ci} debug.keystore *truststore* \
+         {doc,docs,documentation,guides}/**/*.{md,mdx,rst,adoc}",
     )
 });
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::bytes::{
     byte_at, byte_before, ends_line, is_blank, is_in_name, is_line_end, is_one_of, is_quote,
-    run_end,
+    run_end, starts_with,
 };
 use super::literals::{self, Form, Literal, quote_length};
 use super::secret_names::{self, Name};
@@ -20,7 +20,7 @@ const MOST_STEPS: usize = 16;
 /// The names of fields that hold the value of the name before them.
 const VALUE_LABELS: &[&str] = &["value", "default", "defaultvalue", "default_value", "fallback"];
 /// Words that do the work of `=`, as in SQL's `IDENTIFIED BY`.
-const LINKING_WORDS: &[&str] = &["by", "is"];
+const LINKING_WORDS: &[&str] = &["by", "is", "return"];
 
 pub fn find(text: &[u8], found: &mut Vec<Found>) {
     let mut progress = Progress::default();
@@ -28,7 +28,7 @@ pub fn find(text: &[u8], found: &mut Vec<Found>) {
         let is_mask = text[..=name.span.end.min(text.len() - 1)].ends_with(MASK.as_bytes());
         let is_closing_tag = text[..name.span.start].ends_with(b"</");
         let is_in_secret = progress.last_secret.contains(&(name.span.end - 1));
-if !is_in_secret && !is_mask && !is_closing_tag {
+        if !is_in_secret && !is_mask && !is_closing_tag {
             Statement::after(text, &name, &mut progress, found).read();
         }
     }
@@ -91,7 +91,7 @@ impl<'a> Statement<'a> {
             name,
             progress,
             found,
-            at: name.span.end + closing_quote,
+            at: attributes_end(text, name).unwrap_or(name.span.end + closing_quote),
             steps: 0,
             last: if is_quoted { Part::QuotedName } else { Part::Name },
             depth: 0,
@@ -145,7 +145,9 @@ impl<'a> Statement<'a> {
         if text[self.at..].starts_with(b"- ") {
             self.at += 2;
         }
-        let is_unfinished = matches!(self.last, Part::Assignment | Part::Connector);
+        // A list of arguments has a flag on one line and its value on the next.
+        let is_flag = self.last == Part::Name && starts_with(&text[self.name.span.start..], "--");
+        let is_unfinished = is_flag || matches!(self.last, Part::Assignment | Part::Connector);
         let is_continued = matches!(text[self.at..], [b'|', b'|', ..] | [b'?', b'?' | b':', ..]);
         self.may_be_type = false;
         (is_escaped || is_unfinished || is_continued || self.last == Part::SecretLine)
@@ -213,6 +215,7 @@ impl<'a> Statement<'a> {
             [.., b'$', b'{'] => Some(b'}'),
             [.., b'?' | b'&'] | [.., b'a', b'm', b'p', b';'] => Some(b'&'),
             [.., b';'] => Some(b';'),
+            [.., b':', b'/', b'/'] => Some(b'@'),
             _ => None,
         }
     }
@@ -225,10 +228,10 @@ impl<'a> Statement<'a> {
         }
         self.at = literal.end;
         // A list may hold any number of secrets, but only one name may read all of it.
-if literal.span.end > self.progress.last_secret.end {
-self.progress.last_secret = literal.span.clone();
-self.steps = 0;
-}
+        if literal.span.end > self.progress.last_secret.end {
+            self.progress.last_secret = literal.span.clone();
+            self.steps = 0;
+        }
         true
     }
 
@@ -236,7 +239,10 @@ self.steps = 0;
         let kind = values::judge(self.text, literal, || self.name.role())?;
         // In "the token 3f9a1c7e5b2d", nothing but the order of the words links the two.
         let may_be_prose = self.operator.is_none() && literal.form == Form::Bare;
-        Some(if may_be_prose && self.name.is_plain_word() { Kind::Doubtful } else { kind })
+        if !may_be_prose || !self.name.is_plain_word() {
+            return Some(kind);
+        }
+        self.text[literal.span.clone()].iter().any(u8::is_ascii_digit).then_some(Kind::Doubtful)
     }
 
     fn word(&mut self) -> Option<Part> {
@@ -250,7 +256,8 @@ self.steps = 0;
         let gets_value = match self.text[next..] {
             [b':', b':', ..] | [b'=', b'=', ..] => false,
             [b'=', ..] => !self.may_be_type || self.operator.is_none() && next == self.at,
-            [b':', ..] => true,
+            // With a space before it, the colon is that of `a ? b : c`.
+            [b':', ..] => next == self.at,
             _ => false,
         };
         if gets_value {
@@ -282,11 +289,20 @@ self.steps = 0;
             [b'>', ..] if follows_name => (1, Part::Assignment),
             _ if rest.starts_with(b"<![CDATA[") => (9, Part::Assignment),
             [b'<', b'<', ..] => (heredoc_length(rest), Part::Connector),
-            [b'<', b'/', ..] => return None,
+            [b'<', b'/', ..] | [b'&', b'&', ..] => return None,
+            _ if starts_with(rest, MASK) => return None,
             // Rust's lifetimes start with a quote that nothing closes.
             [b'&', b'\'', ..] => (2, Part::Connector),
+            // A tag or an anchor of YAML stands before the value.
+            [b'!', b'!', ..] | [b'&', b'a'..=b'z', ..] if self.last == Part::Assignment => {
+                (run_end(rest, 2, is_in_name), Part::Assignment)
+            }
+            // Markdown ends a bold label so.
+            [b'*', b'*', b' ', ..] => (2, Part::Assignment),
+            [b'#', b'"', ..] => (1, Part::Connector),
             [b'|' | b'>', b'-', ..] => (2, Part::Connector),
             [b'|' | b'?' | b'&' | b'+' | b'*' | b'@' | b'<' | b'>', ..] => (1, Part::Connector),
+            [b'{', b' ', b'g', b'e', b't', b';', ..] => (accessors_length(rest)?, Part::Operand),
             [b'(' | b'[' | b'{', ..] => {
                 self.depth += 1;
                 (1, Part::Connector)
@@ -298,9 +314,10 @@ self.steps = 0;
             [b',', ..] if self.depth > 0 || self.last == Part::QuotedName => (1, Part::Connector),
             _ => return None,
         };
-        if part == Part::Assignment {
+        if part == Part::Assignment && self.last != Part::Assignment {
             self.operator = Some(rest[0]);
         }
+
         if matches!(rest[0], b'=' | b',' | b'(' | b')' | b'{') {
             self.may_be_type = false;
         }
@@ -311,6 +328,21 @@ self.steps = 0;
         self.at += length;
         Some(part)
     }
+}
+
+/// Where the `>` of `<password kind="plain">` is, if the name is that of an element with text.
+fn attributes_end(text: &[u8], name: &Name) -> Option<usize> {
+    if byte_before(text, name.span.start) != b'<' {
+        return None;
+    }
+    let end = run_end(text, name.span.end, |byte| !matches!(byte, b'<' | b'>' | b'\n'));
+    (byte_at(text, end) == b'>' && text[end - 1] != b'/').then_some(end)
+}
+
+/// The length of the `{ get; set; }` of a property in C#.
+fn accessors_length(rest: &[u8]) -> Option<usize> {
+    let end = run_end(rest, 1, |byte| byte.is_ascii_lowercase() || matches!(byte, b' ' | b';'));
+    (byte_at(rest, end) == b'}').then_some(end + 1)
 }
 
 /// The length of `<<-EOF` or the like, after which the value starts on the next line.

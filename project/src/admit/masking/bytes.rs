@@ -1,17 +1,5 @@
 //! Small searches in bytes, which the rules share.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-
-/// Searches for all of `cues` in one pass. Of two that start together, it reports the longer.
-pub fn searcher<'a>(cues: impl IntoIterator<Item = &'a str>, ignores_case: bool) -> AhoCorasick {
-    AhoCorasick::builder()
-        .kind(Some(AhoCorasickKind::DFA))
-        .match_kind(MatchKind::LeftmostLongest)
-        .ascii_case_insensitive(ignores_case)
-        .build(cues)
-        .expect("the cues are constants")
-}
-
 /// Where the run of bytes that starts at `start` ends.
 #[inline]
 pub fn run_end(text: &[u8], start: usize, is_inside: impl Fn(u8) -> bool) -> usize {
@@ -49,6 +37,12 @@ pub fn byte_before(text: &[u8], at: usize) -> u8 {
 pub fn contains(text: &[u8], part: &str) -> bool {
     let part = part.as_bytes();
     memchr::memchr_iter(part[0], text).any(|at| text[at..].starts_with(part))
+}
+
+/// Most comparisons fail at the first byte, and this spares those a call.
+#[inline]
+pub fn starts_with(text: &[u8], start: &str) -> bool {
+    text.first() == start.as_bytes().first() && text.starts_with(start.as_bytes())
 }
 
 /// Whether `word` is in `list`, in any case.

@@ -1,27 +1,26 @@
 //! Finds passwords after command-line flags whose names don't say so: `-u user:password`, and
 //! the `-p` and `-a` of database clients. A flag such as `--password` is an assignment.
 
-use std::sync::LazyLock;
+use memchr::memmem;
 
-use aho_corasick::AhoCorasick;
-
-use super::bytes::{byte_at, is_blank, is_in_name, run_end, searcher};
+use super::bytes::{byte_at, is_blank, is_in_name, run_end};
 use super::literals::{self, quote_length};
 use super::secret_names::Role;
 use super::{Found, Kind, values};
 
-const USER_FLAGS: [&str; 3] = [" -u", " --user", " --proxy-user"];
-const PASSWORD_FLAGS: [&str; 2] = [" -p", " -a "];
-
-static FLAGS: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher(USER_FLAGS.into_iter().chain(PASSWORD_FLAGS), false));
-
 pub fn find(text: &[u8], found: &mut Vec<Found>) {
-    for flag in FLAGS.find_iter(text) {
-        let start = run_end(text, flag.end(), |byte| is_blank(byte) || byte == b'=');
-        let start = start + quote_length(text, start);
-        let is_user = flag.pattern().as_usize() < USER_FLAGS.len();
-        found.extend(if is_user { after_user(text, start) } else { by_itself(text, start) });
+    for dash in memmem::find_iter(text, " -") {
+        let flag = &text[dash + 1..];
+        let value_start = |flags: &[&str]| {
+            let length = flags.iter().find(|it| flag.starts_with(it.as_bytes()))?.len();
+            let start = run_end(text, dash + 1 + length, |byte| is_blank(byte) || byte == b'=');
+            Some(start + quote_length(text, start))
+        };
+        if let Some(start) = value_start(&["-u", "--user", "--proxy-user"]) {
+            found.extend(after_user(text, start));
+        } else if let Some(start) = value_start(&["-p", "-a "]) {
+            found.extend(by_itself(text, start));
+        }
     }
 }
 
@@ -39,9 +38,7 @@ fn after_user(text: &[u8], start: usize) -> Option<Found> {
 fn by_itself(text: &[u8], start: usize) -> Option<Found> {
     let password = literals::bare(text, start, None);
     let value = &text[password.span.clone()];
-    let classes = [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit];
-    let is_mixed = classes.iter().all(|class| value.iter().any(class));
-    if !is_mixed || value.iter().any(|byte| b"/:=.".contains(byte)) {
+    if !values::is_mixed(value) || value.iter().any(|byte| b"/:=.".contains(byte)) {
         return None;
     }
     let kind = values::judge(text, &password, || Some(Role::Password))?;

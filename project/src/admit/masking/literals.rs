@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::MASK;
-use super::bytes::{byte_at, is_base64, is_in_name, is_one_of, is_quote, run_end};
+use super::bytes::{byte_at, is_base64, is_in_name, is_one_of, is_quote, run_end, starts_with};
 use super::randomness::is_word;
 
 /// The words that an `Authorization` header has before its secret.
-const SCHEMES: &[&str] = &["bearer", "basic", "token", "bot", "apikey", "ssws"];
+const SCHEMES: &[&str] = &["bearer", "basic", "token", "bot", "apikey", "oauth", "ssws"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -35,8 +35,12 @@ impl Literal {
 
 /// The length of the quote at `at`, which is 0 if there is none. Text within JSON escapes its own.
 pub fn quote_length(text: &[u8], at: usize) -> usize {
-    let escapes = (0..3).take_while(|index| byte_at(text, at + index) == b'\\').count();
-    if is_quote(byte_at(text, at + escapes)) { escapes + 1 } else { 0 }
+    match text[at..] {
+        [first, ..] if is_quote(first) => 1,
+        [b'\\', second, ..] if is_quote(second) => 2,
+        [b'\\', b'\\', b'\\', fourth, ..] if is_quote(fourth) => 4,
+        _ => 0,
+    }
 }
 
 /// The string whose opening quote is at `at`. None if it has a space, as a sentence has.
@@ -68,7 +72,7 @@ pub fn quoted(text: &[u8], at: usize) -> Option<Literal> {
 pub fn bare(text: &[u8], at: usize, closer: Option<u8>) -> Literal {
     let at = past_scheme(text, at);
     let (start, closer) = default_start(text, at).map_or((at, closer), |it| (it, Some(b'}')));
-    if text[start..].starts_with(MASK.as_bytes()) {
+    if starts_with(&text[start..], MASK) {
         return unquoted(start..start + MASK.len());
     }
     let mut end = start;
@@ -114,7 +118,7 @@ fn unquoted(span: Range<usize>) -> Literal {
 
 fn is_within_mask(text: &[u8], space: usize) -> bool {
     let start = MASK.find(' ').and_then(|length| space.checked_sub(length));
-    start.is_some_and(|start| text[start..].starts_with(MASK.as_bytes()))
+    start.is_some_and(|start| starts_with(&text[start..], MASK))
 }
 
 fn past_scheme(text: &[u8], at: usize) -> usize {

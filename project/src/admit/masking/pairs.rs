@@ -4,11 +4,10 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-
 use super::bytes::{
-    byte_at, byte_before, contains, ends_line, is_blank, is_quote, run_end, run_start, searcher,
+    byte_at, byte_before, contains, ends_line, is_blank, is_quote, run_end, run_start,
 };
+use super::cues::Cues;
 use super::literals::{self, Literal, quote_length};
 use super::secret_names::{self, Name, Role};
 use super::{Found, values};
@@ -16,8 +15,8 @@ use super::{Found, values};
 /// How far from a value its name may stand.
 const REACH: usize = 400;
 
-static LABELS: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher(["value", "default", "defaultvalue", "<string"], true));
+static LABELS: LazyLock<Cues> =
+    LazyLock::new(|| Cues::in_any_case(["value", "default", "<string"]));
 
 /// A field that holds a value.
 struct Field {
@@ -27,7 +26,7 @@ struct Field {
 }
 
 pub fn find(text: &[u8], found: &mut Vec<Found>) {
-    let mut fields = LABELS.find_iter(text).filter_map(|it| field(text, it.range())).peekable();
+    let mut fields = LABELS.find_all(text).filter_map(|label| field(text, label.span)).peekable();
     let mut last_end = 0;
     while let Some(Field { label_start, value_start }) = fields.next() {
         if label_start < last_end {

@@ -2,16 +2,16 @@
 //! or code stand between them.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use memchr::memmem;
 
 use super::bytes::{
-    byte_at, byte_before, contains, ends_line, is_base64, is_blank, run_end, run_start, searcher,
+    byte_at, byte_before, contains, ends_line, is_base64, is_blank, run_end, run_start, starts_with,
 };
 use super::randomness::is_random;
 use super::{Found, Kind, MASK};
 
+const MARKERS: [&str; 3] = ["PRIVATE KEY", "OpenVPN Static key", PUTTY];
 const PUTTY: &str = "Private-Lines:";
 /// Each line of a key but its last is at least this long.
 const FULL_LINE: usize = 32;
@@ -20,29 +20,28 @@ const LINE_GAP: usize = 40;
 /// The same before its first line, where an encrypted key has headers.
 const HEADER_GAP: usize = 200;
 
-static MARKERS: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher(["PRIVATE KEY", "OpenVPN Static key", PUTTY], false));
-
 pub fn find(text: &[u8], found: &mut Vec<Found>) {
-    let mut markers = MARKERS.find_iter(text).peekable();
+    let places =
+        |marker: &'static str| memmem::find_iter(text, marker).map(|at| at..at + marker.len());
+    let mut markers: Vec<_> = MARKERS.into_iter().flat_map(places).collect();
+    markers.sort_by_key(|marker| marker.start);
+    let mut markers = markers.into_iter().peekable();
     let mut read_until = 0;
     while let Some(marker) = markers.next() {
-        let label_start = run_start(text, marker.start(), 32, |byte| {
+        let label_start = run_start(text, marker.start, 32, |byte| {
             byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' '
         });
-        let label = &text[label_start..marker.start()];
-        let mut lines = Vec::new();
-        let kind = if contains(label, "END ") {
+        let label = &text[label_start..marker.start];
+        let (lines, kind) = if contains(label, "END ") {
             // A hunk may show the end of a key without its start.
-            lines = lines_before(text, read_until.min(label_start)..label_start);
-            Kind::PrivateKey
+            (lines_before(text, read_until.min(label_start)..label_start), Kind::PrivateKey)
         } else {
-            let next_marker = markers.peek().map_or(text.len(), |next| next.start());
-            lines.extend(lines_after(&text[..next_marker], marker.end(), HEADER_GAP));
-            let is_armor = contains(label, "BEGIN ") || &text[marker.range()] == PUTTY.as_bytes();
-            if is_armor { Kind::PrivateKey } else { Kind::Doubtful }
+            let next_marker = markers.peek().map_or(text.len(), |next| next.start);
+            let lines = lines_after(&text[..next_marker], marker.end, HEADER_GAP);
+            let is_armor = contains(label, "BEGIN ") || &text[marker.clone()] == PUTTY.as_bytes();
+            (lines, if is_armor { Kind::PrivateKey } else { Kind::Doubtful })
         };
-        read_until = lines.last().map_or(0, |line| line.end).max(marker.end());
+        read_until = lines.last().map_or(0, |line| line.end).max(marker.end);
         for span in lines {
             // A short line says too little to tell one key from another.
             let is_telling = span.len() >= FULL_LINE;
@@ -77,11 +76,11 @@ fn lines_after(text: &[u8], start: usize, first_gap: usize) -> Vec<Range<usize>>
     let mut gap_left = first_gap;
     let mut at = start;
     while at < text.len() {
-if text[at..].starts_with(MASK.as_bytes()) {
-// This key has been masked before.
-break;
-}
-let run = run_at(text, at);
+        if starts_with(&text[at..], MASK) {
+            // This key has been masked before.
+            break;
+        }
+        let run = run_at(text, at);
         if run.is_empty() {
             let is_escape = text[at] == b'\\' && byte_at(text, at + 1).is_ascii_alphabetic();
             let is_end = text[at..].starts_with(b"--") && !lines.is_empty();

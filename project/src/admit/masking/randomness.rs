@@ -60,10 +60,10 @@ const MUCH_NOISE: usize = 24;
 struct Tally {
     readable: usize,
     noise: usize,
-/// In numbers and abbreviations that stand alone, as in `2024`, `x64` and `sha256`.
-unclear: usize,
-/// Signs that no name, path or version has.
-odd_signs: usize,
+    /// In numbers and abbreviations that stand alone, as in `2024`, `x64` and `sha256`.
+    unclear: usize,
+    /// Signs that no name, path or version has.
+    odd_signs: usize,
 }
 
 /// Whether a machine made up most of `value`.
@@ -89,9 +89,9 @@ pub fn is_random(value: &[u8]) -> bool {
         at = end + 1;
     }
     let readable = tally.readable;
-// Many signs cut a random string into pieces that are too short to judge.
-let cut_off = if tally.odd_signs >= 2 { tally.unclear } else { 0 };
-let noise = tally.noise + tally.odd_signs + cut_off;
+    // Many signs cut a random string into pieces that are too short to judge.
+    let cut_off = if tally.odd_signs >= 2 { tally.unclear } else { 0 };
+    let noise = tally.noise + tally.odd_signs + cut_off;
     // Abbreviations in a row, as in `tmpBufPtr`, are hard to read too, but they have no digits.
     let outweighs = if has_digit { noise > readable } else { noise > 2 * readable };
     has_letter && noise >= 7 && (outweighs || noise >= MUCH_NOISE && 2 * noise > readable)
@@ -116,7 +116,11 @@ impl Tally {
         }
         let other_letters = group.len() - in_words - digits;
         self.readable += in_words;
-        if pieces > 2 || other_letters > 3 { self.noise += other_letters + digits; } else { self.unclear += other_letters + digits; }
+        if pieces > 2 || other_letters > 3 {
+            self.noise += other_letters + digits;
+        } else {
+            self.unclear += other_letters + digits;
+        }
         digits
     }
 }

@@ -3,11 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-
-use super::bytes::{
-    byte_at, byte_before, is_in_name, is_one_of, run_end, run_start, searcher, starts_word,
-};
+use super::bytes::{byte_at, byte_before, is_in_name, is_one_of, run_end, run_start, starts_word};
+use super::cues::{Cue, Cues};
 use super::randomness::{is_random, piece_end};
 
 /// What a name says of its value.
@@ -17,6 +14,8 @@ pub enum Role {
     Password,
     /// A machine issued it, so it is long.
     Token,
+    /// It is the key of something, which may be a service, as in `STRIPE_KEY`.
+    Key,
     /// It may be a secret, or as well the key of a cache.
     Unclear,
 }
@@ -44,10 +43,14 @@ const CUES: &[(&str, Role, Place)] = &[
     ("pw", Role::Password, Place::LastWord),
     ("psk", Role::Password, Place::LastWord),
     ("secret", Role::Password, Place::Anywhere),
+    ("securestring", Role::Password, Place::Last),
     ("identified", Role::Password, Place::Before(b' ')),
     ("login", Role::Password, Place::Before(b'(')),
     ("token", Role::Token, Place::Anywhere),
     ("credential", Role::Token, Place::Last),
+    // By itself, `pat` is more often a pattern than a personal access token.
+    ("github_pat", Role::Token, Place::Last),
+    ("gh_pat", Role::Token, Place::Last),
     ("creds", Role::Token, Place::Last),
     ("authorization", Role::Token, Place::Last),
     ("auth", Role::Token, Place::Last),
@@ -97,24 +100,24 @@ const SECRET_KEYS: &[&str] = &[
     "storage",
     "server",
 ];
-/// The words before a cue that say that its value is no secret.
-const NOT_SECRET: &[&str] = &[
-    "public",
-    "pub",
-    "publishable",
-    "publickey",
-    "site",
-    "cache",
-    "primary",
-    "foreign",
-    "sort",
-    "partition",
-    "idempotency",
-    "page",
-    "next",
-    "continuation",
-    "cancellation",
-    "by",
+/// For a cue, the words before it that say that its value is no secret.
+const NOT_SECRET: &[(&str, &[&str])] = &[
+    (
+        KEY,
+        &[
+            "public",
+            "pub",
+            "publishable",
+            "site",
+            "cache",
+            "idempotency",
+            "foreign",
+            "sort",
+            "websocket",
+        ],
+    ),
+    ("token", &["page", "next", "continuation", "cancellation", "csrf", "xsrf", "authenticity"]),
+    ("pass", &["by"]),
 ];
 /// Words after a cue that leave its meaning as it is, as in `secret_key_base`.
 const NEUTRAL: &[&str] = &[
@@ -194,32 +197,33 @@ const DESCRIBING: &[&str] = &[
 /// How far a name may reach on either side of its cue.
 const NAME_REACH: usize = 48;
 
-static SEARCHER: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher(CUES.iter().map(|(cue, ..)| *cue), true));
+static SEARCHER: LazyLock<Cues> =
+    LazyLock::new(|| Cues::in_any_case(CUES.iter().map(|(cue, ..)| *cue)));
 
 /// A name with a cue in it. Only [`Self::role`] says if it is a secret's, since that takes longer
 /// to tell than that no value follows it.
 pub struct Name<'a> {
     text: &'a [u8],
     pub span: Range<usize>,
-    cue_span: Range<usize>,
-    cue_index: usize,
+    cue: Cue,
 }
 
 /// The names in `text`, in order. Of several cues in one name, the last counts.
 pub fn find(text: &[u8]) -> impl Iterator<Item = Name<'_>> {
-    let cues = SEARCHER.find_iter(text).map(|cue| (cue.range(), cue.pattern().as_usize()));
-    let mut cues = cues.filter(|(span, index)| is_word(text, span, CUES[*index].2)).peekable();
+    let mut cues = SEARCHER
+        .find_all(text)
+        .filter(|cue| is_word(text, &cue.span, CUES[cue.index].2))
+        .peekable();
     std::iter::from_fn(move || {
         loop {
-            let (mut cue_span, mut cue_index) = cues.next()?;
-            let start = run_start(text, cue_span.start, NAME_REACH, is_in_name);
-            let end = run_end(text, cue_span.end, is_in_name);
-            while let Some(later) = cues.next_if(|(span, _)| span.start < end) {
-                (cue_span, cue_index) = later;
+            let mut cue = cues.next()?;
+            let start = run_start(text, cue.span.start, NAME_REACH, is_in_name);
+            let end = run_end(text, cue.span.end, is_in_name);
+            while let Some(later) = cues.next_if(|later| later.span.start < end) {
+                cue = later;
             }
-            if end - cue_span.end <= NAME_REACH {
-                return Some(Name { text, span: start..end, cue_span, cue_index });
+            if end - cue.span.end <= NAME_REACH {
+                return Some(Name { text, span: start..end, cue });
             }
         }
     })
@@ -245,20 +249,22 @@ fn is_word(text: &[u8], cue: &Range<usize>, place: Place) -> bool {
 impl Name<'_> {
     /// None if the rest of the name shows that it holds no secret.
     pub fn role(&self) -> Option<Role> {
-        let (cue, mut role, place) = CUES[self.cue_index];
-        let before = &self.text[self.span.start..self.cue_span.start];
-        let after = &self.text[self.cue_span.end..self.span.end];
+        let (cue, mut role, place) = CUES[self.cue.index];
+        let before = &self.text[self.span.start..self.cue.span.start];
+        let after = &self.text[self.cue.span.end..self.span.end];
         let qualifier = words(before).last().unwrap_or_default();
         let is_public = words(before).any(|word| is_one_of(word, &["public"]));
-        if is_one_of(qualifier, NOT_SECRET) || self.is_part_of_a_blob() {
+        let is_ruled_out =
+            NOT_SECRET.iter().any(|(of, words)| *of == cue && is_one_of(qualifier, words));
+        if is_ruled_out || self.is_part_of_a_blob() {
             return None;
         }
-        if cue == KEY && is_secret_key(qualifier) {
-            role = if is_one_of(qualifier, &["secret"]) { Role::Password } else { Role::Token };
+        if cue == KEY {
+            role = role_of_key(qualifier);
         }
         // Frameworks hand a variable such as `NEXT_PUBLIC_API_KEY` to every browser.
-        if is_public && role == Role::Token {
-            return Some(Role::Unclear);
+        if is_public && role != Role::Password {
+            role = Role::Unclear;
         }
         let is_neutral = |word: &[u8]| word[0].is_ascii_digit() || is_one_of(word, NEUTRAL);
         if words(after).all(is_neutral) {
@@ -267,13 +273,19 @@ impl Name<'_> {
         let last_word = words(after).filter(|word| !is_neutral(word)).last()?;
         // After a dot comes a member of the thing, as in `secret.metadata`.
         let is_about_it = is_one_of(last_word, DESCRIBING) || after.contains(&b'.');
-        (place == Place::Anywhere && role != Role::Unclear && !is_about_it).then_some(Role::Token)
+        let is_clear = matches!(role, Role::Password | Role::Token);
+        (place == Place::Anywhere && is_clear && !is_about_it).then_some(Role::Token)
     }
 
-    /// Whether the name is one word that prose has too, such as `token`.
+    /// Whether prose could have the name too, as it has `token` and `two-pass`.
     pub fn is_plain_word(&self) -> bool {
         let name = &self.text[self.span.clone()];
-        self.span == self.cue_span && !is_one_of(name, &["bearer", "identified"])
+        let is_spelled_as_prose = name[0] != b'-'
+            && name.iter().any(u8::is_ascii_lowercase)
+            && name.iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'-');
+        is_spelled_as_prose
+            && starts_word(self.text, self.cue.span.start)
+            && !is_one_of(name, &["bearer"])
     }
 
     /// Base64 has short cues in it by chance.
@@ -282,12 +294,18 @@ impl Name<'_> {
     }
 }
 
-/// The qualifier may be joined to the word before it, as in `myapikey`.
-fn is_secret_key(qualifier: &[u8]) -> bool {
+/// `qualifier` is the word before `key`. It may be joined to the one before it, as in `myapikey`.
+fn role_of_key(qualifier: &[u8]) -> Role {
     let ending = |length: usize| &qualifier[qualifier.len().saturating_sub(length)..];
-    is_one_of(qualifier, SECRET_KEYS)
-        || is_one_of(ending(3), &["api"])
-        || is_one_of(ending(6), &["secret", "access"])
+    if is_one_of(ending(6), &["secret"]) {
+        Role::Password
+    } else if is_one_of(ending(3), &["api"]) || is_one_of(qualifier, SECRET_KEYS) {
+        Role::Token
+    } else if qualifier.is_empty() {
+        Role::Unclear
+    } else {
+        Role::Key
+    }
 }
 
 /// The words and numbers of a name in any style.
@@ -312,12 +330,14 @@ mod tests {
             ("spring.datasource.password", Some(Password)),
             ("PGPASSWORD", Some(Password)),
             ("dbPw", Some(Password)),
+            ("CACHE_PASSWORD", Some(Password)),
             ("secret_key_base", Some(Password)),
             ("X-Api-Key", Some(Token)),
             ("API_KEYS", Some(Token)),
             ("GITHUB_TOKEN_CI", Some(Token)),
             ("client-key-data", Some(Token)),
-            ("MAILGUN_KEY", Some(Unclear)),
+            ("MAILGUN_KEY", Some(Key)),
+            ("key", Some(Unclear)),
             ("NEXT_PUBLIC_API_KEY", Some(Unclear)),
             ("publicKey", None),
             ("nextPageToken", None),

@@ -2,16 +2,12 @@
 //! A query parameter is an assignment.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
 use memchr::memmem;
 
-use super::bytes::{
-    byte_at, contains, is_in_name, is_in_token, is_one_of, is_quote, run_end, run_start, searcher,
-};
+use super::bytes::{byte_at, is_in_name, is_in_token, is_one_of, is_quote, run_end, run_start};
 use super::randomness::is_random;
-use super::{Found, Kind, values};
+use super::{Found, Kind, MASK, values};
 
 /// What documentation puts in a password's place, and defaults that a reviewer should see.
 const STAND_INS: &[&str] = &[
@@ -29,6 +25,8 @@ const STAND_INS: &[&str] = &[
     "your-password",
     "yourpassword",
     "changeme",
+    "example",
+    "key",
     "bar",
     "test",
     "guest",
@@ -48,19 +46,19 @@ const WEBHOOKS: &[&str] = &[
     "hooks.zapier.com/hooks/catch/",
 ];
 
-static WEBHOOK_STARTS: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher(WEBHOOKS.iter().copied(), false));
-
 pub fn find(text: &[u8], found: &mut Vec<Found>) {
     found.extend(memmem::find_iter(text, "://").filter_map(|at| before_host(text, at + 3)));
     found.extend(memmem::find_iter(text, "@tcp(").filter_map(|at| before_protocol(text, at)));
-    for webhook in WEBHOOK_STARTS.find_iter(text) {
-        let start = webhook.end();
-        let end = run_end(text, start, |byte| is_in_token(byte) || matches!(byte, b'/' | b'@'));
-        if end - start >= 12 && is_random(&text[start..end]) {
-            found.push(Found { span: start..end, kind: Kind::Credential });
-        }
+    for webhook in WEBHOOKS {
+        let starts = memmem::find_iter(text, webhook).map(|at| at + webhook.len());
+        found.extend(starts.filter_map(|start| webhook_path(text, start)));
     }
+}
+
+fn webhook_path(text: &[u8], start: usize) -> Option<Found> {
+    let end = run_end(text, start, |byte| is_in_token(byte) || matches!(byte, b'/' | b'@'));
+    let is_secret = end - start >= 12 && is_random(&text[start..end]);
+    is_secret.then_some(Found { span: start..end, kind: Kind::Credential })
 }
 
 /// The password of `user:password@host`, or the token of `token@host`, which starts at `start`.
@@ -80,7 +78,7 @@ fn before_host(text: &[u8], start: usize) -> Option<Found> {
 /// People seldom percent-encode a password, so it may have any sign in it, even `@` and `/`.
 fn password_span(text: &[u8], start: usize) -> Option<Range<usize>> {
     let mut end = start;
-    while !ends_url(byte_at(text, end)) && !text[end..].starts_with(b"://") {
+    while !ends_url(byte_at(text, end)) && !matches!(text[end..], [b':', b'/', b'/', ..]) {
         end += 1;
     }
     let url = &text[start..end];
@@ -112,5 +110,6 @@ fn as_password(text: &[u8], span: Range<usize>) -> Option<Found> {
     let is_hidden = password.iter().all(|byte| b"*xX.".contains(byte));
     let is_stand_in = is_variable || is_hidden || is_one_of(password, STAND_INS);
     let is_secret = kind == Kind::Credential || !is_stand_in;
-    (is_secret && !contains(password, "secret]")).then_some(Found { span, kind })
+    let is_mask = text[..span.end].ends_with(MASK.as_bytes());
+    (is_secret && !is_mask).then_some(Found { span, kind })
 }

@@ -2,10 +2,9 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-
 use super::Kind;
-use super::bytes::{contains, is_base64, is_in_name, is_one_of, run_end, searcher};
+use super::bytes::{contains, is_base64, is_in_name, is_one_of, run_end, starts_with};
+use super::cues::Cues;
 use super::literals::{Form, Literal};
 use super::randomness::{is_random, is_word};
 use super::secret_names::Role;
@@ -13,16 +12,16 @@ use super::secret_names::Role;
 /// Nothing shorter is masked for its name alone.
 pub const SHORTEST: usize = 8;
 
-static PLACEHOLDER_WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+static PLACEHOLDER_WORDS: LazyLock<Cues> = LazyLock::new(|| {
     let words = "exampl sample placeholder your dummy fake redacted replace changeme change-me \
                  change_me changethis change-this change_this xxxxx ... **** …";
-    searcher(words.split_whitespace(), true)
+    Cues::in_any_case(words.split_whitespace())
 });
-static SEQUENCES: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher(["000000", "123456", "abcdefg", "abc123", "xxxx"], true));
+static SEQUENCES: LazyLock<Cues> =
+    LazyLock::new(|| Cues::in_any_case(["000000", "123456", "abcdefg", "abc123", "xxxx"]));
 /// What a password that only stands for one is made of.
-static PASSWORD_WORDS: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher(["password", "passwd", "secret", "token", "key"], true));
+static PASSWORD_WORDS: LazyLock<Cues> =
+    LazyLock::new(|| Cues::in_any_case(["password", "passwd", "secret", "token", "key"]));
 
 /// What `literal` is, if it is given to a name of this role. `role` is asked only if it matters.
 pub fn judge(text: &[u8], literal: &Literal, role: impl FnOnce() -> Option<Role>) -> Option<Kind> {
@@ -34,15 +33,22 @@ pub fn judge(text: &[u8], literal: &Literal, role: impl FnOnce() -> Option<Role>
     if !is_made_up && !may_be_chosen(value, literal.form) {
         return None;
     }
-    if is_something_else(value) || literal.form == Form::Bare && is_code(value) {
+    let has_signs = run_end(value, 0, |byte| byte.is_ascii_alphanumeric()) < value.len();
+    let is_bare = literal.form == Form::Bare;
+    if has_signs && (is_something_else(value) || is_bare && is_code(value)) {
+        return None;
+    }
+    if is_bare && is_constant(value) {
         return None;
     }
     let (masked_from, certain_from) = match role()? {
         Role::Password => (SHORTEST, 12),
         Role::Token if is_made_up => (12, 16),
-        Role::Unclear if !is_made_up || is_uuid(value) => return None,
         Role::Token => (16, usize::MAX),
-        Role::Unclear => (20, usize::MAX),
+        Role::Key | Role::Unclear if !is_made_up || is_uuid(value) => return None,
+        // A hash or an id has one case, and most keys that a service issues have both.
+        Role::Key if is_mixed(value) => (20, 24),
+        Role::Key | Role::Unclear => (20, usize::MAX),
     };
     if is_made_up && value.len() >= certain_from && !is_hashed_or_encrypted(value) {
         return Some(Kind::Credential);
@@ -60,10 +66,16 @@ pub fn is_placeholder(value: &str) -> bool {
     let mut parts = value.as_bytes().split(|byte| matches!(byte, b'-' | b'_' | b':' | b'.'));
     // A real token may have an account's number in one part, so only the longest part is judged.
     let longest = parts.clone().max_by_key(|part| part.len()).unwrap_or_default();
-    PLACEHOLDER_WORDS.is_match(value)
-        || SEQUENCES.is_match(longest)
+    PLACEHOLDER_WORDS.are_in(value.as_bytes())
+        || SEQUENCES.are_in(longest)
         || parts.any(|part| is_one_of(part, &["test"]))
         || longest.chunk_by(|one, next| one == next).any(|run| run.len() >= 16)
+}
+
+/// Whether `value` has small letters, capitals and digits.
+pub fn is_mixed(value: &[u8]) -> bool {
+    let classes = [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit];
+    classes.iter().all(|class| value.iter().any(class))
 }
 
 /// The part after the colon of `base64:…` or `user:token`, if it is long enough to judge.
@@ -75,10 +87,10 @@ fn after_prefix(value: &[u8]) -> Option<&[u8]> {
 /// Whether a person may have chosen `value` as a password, such as `Summer2024!`.
 fn may_be_chosen(value: &[u8], form: Form) -> bool {
     let is_sign = |byte: &u8| matches!(byte, b'!' | b'@' | b'#' | b'$' | b'%' | b'^' | b'*');
-    let is_mixed = value.iter().any(u8::is_ascii_digit)
+    let is_typed = value.iter().any(u8::is_ascii_digit)
         && value.iter().any(u8::is_ascii_alphabetic)
         && value.iter().all(|byte| byte.is_ascii_alphanumeric() || is_sign(byte));
-    if !is_mixed || value[0] == b'$' || value.starts_with(b"0x") {
+    if !is_typed || value[0] == b'$' || value.starts_with(b"0x") {
         return false;
     }
     let has_sign = value.iter().any(is_sign);
@@ -88,7 +100,7 @@ fn may_be_chosen(value: &[u8], form: Form) -> bool {
         Form::Bare => has_sign || last_digits == 4,
         Form::Argument => false,
     };
-    is_told_from_names && (has_sign || !PASSWORD_WORDS.is_match(value))
+    is_told_from_names && (has_sign || !PASSWORD_WORDS.are_in(value))
 }
 
 /// Whether `value` is a template, a pattern, an address or a digest, all of which look random.
@@ -98,12 +110,28 @@ fn is_something_else(value: &[u8]) -> bool {
     let is_template = has("}") && (value[0] == b'{' || has_any(&["${", "{{", "#{", "%{", "={"]))
         || value[0] == b'<' && has(">")
         || value.starts_with(b"%(") && value.ends_with(b")s");
-    let is_pattern = has("[") && has_any(&["a-z", "A-Z", "0-9", "[^"])
-        || has("\\") && has_any(&["\\d", "\\w", "\\s", "\\."]);
+    let is_pattern = has("[") && has_any(&["a-z", "A-Z", "0-9", "[^", "[%s", "[\\", "]["])
+        || has("?") && has_any(&["(?:", "(?=", "(?!", "(?P<"])
+        || has("\\") && has_any(&["\\d", "\\w", "\\s", "\\.", "\\u0"]);
     let is_named_by_prefix = ["sha1", "sha256", "sha384", "sha512", "arn:", "urn:"]
         .iter()
-        .any(|prefix| value.starts_with(prefix.as_bytes()));
-    is_template || is_pattern || is_named_by_prefix || has("://") || is_path(value)
+        .any(|prefix| starts_with(value, prefix));
+    let is_version = matches!(value, [b'v', b'0'..=b'9', b'.', b'0'..=b'9', ..])
+        && value.iter().filter(|byte| **byte == b'.').count() >= 2;
+    let is_address = has("://") || value.starts_with(b"::") || is_path(value);
+    is_template || is_pattern || is_named_by_prefix || is_version || is_address || is_name(value)
+}
+
+/// Whether `value` is a name with abbreviations in it, such as `PGSSL_CRL_DIR2`.
+fn is_name(value: &[u8]) -> bool {
+    let is_short_word = |part: &[u8]| {
+        let letters = &part[..run_end(part, 0, |byte| byte.is_ascii_alphabetic())];
+        let has_one_case = letters.iter().all(u8::is_ascii_uppercase)
+            || letters.iter().all(u8::is_ascii_lowercase);
+        letters.len() < 12 && has_one_case && part[letters.len()..].iter().all(u8::is_ascii_digit)
+    };
+    let is_separator = |byte: &u8| matches!(byte, b'_' | b'.');
+    value.iter().any(is_separator) && value.split(is_separator).all(is_short_word)
 }
 
 /// Base64 has slashes too, but no words between them and no file ending.
@@ -128,8 +156,15 @@ fn is_code(value: &[u8]) -> bool {
         return value.len() < 40 || has(b".") || value.iter().any(u8::is_ascii_uppercase);
     }
     let is_short_name = |part: &[u8]| part.len() < 20;
-    let is_member = has(b".") && !has(b"@#%^~") || contains(value, "::");
-    is_member && value.split(|byte| b".:".contains(byte)).all(is_short_name)
+    let is_member = has(b".") && !has(b"@#%^~");
+    contains(value, "::") || is_member && value.split(|byte| *byte == b'.').all(is_short_name)
+}
+
+/// Whether a value without quotes is a number, such as `0x10UL` or `2966u32`, or a short constant.
+fn is_constant(value: &[u8]) -> bool {
+    let digits = run_end(value, 0, |byte| byte.is_ascii_digit());
+    let is_number = digits > 0 && value.len() - digits <= 3 || starts_with(value, "0x");
+    value.len() <= 21 && is_number || value.len() < 16 && value.iter().all(u8::is_ascii_uppercase)
 }
 
 fn is_uuid(value: &[u8]) -> bool {
@@ -157,5 +192,5 @@ fn is_hashed_or_encrypted(value: &[u8]) -> bool {
     let is_sealed_secret = value.starts_with(b"Ag") && run_end(value, 0, is_base64) >= 300;
     // An account's address on a blockchain has 40 digits, and its private key has 64.
     let is_address = value.starts_with(b"0x") && value.len() != 66;
-    is_sealed_secret || is_address || STARTS.iter().any(|it| value.starts_with(it.as_bytes()))
+    is_sealed_secret || is_address || STARTS.iter().any(|it| starts_with(value, it))
 }

@@ -3,14 +3,16 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-
 use super::bytes::{
-    byte_at, byte_before, is_base64, is_in_name, is_in_token, run_end, run_start, searcher,
+    byte_at, byte_before, contains, is_base64, is_in_name, is_in_token, run_end, run_start,
     starts_word,
 };
+use super::cues::Cues;
 use super::randomness::is_random;
 use super::{Found, Kind};
+
+/// With its mark.
+const SHORTEST_KEY: usize = 20;
 
 /// What the key around a mark looks like.
 #[derive(Clone, Copy)]
@@ -73,10 +75,10 @@ const VENDORS: &[(&str, Form)] = &[
     ("glc_ sntrys_ eyJrIjoi", Form::Base64(32)),
     ("glsa_ sntryu_ NRAK- squ_ sqp_ sqa_", Form::Token(24)),
     ("dt0c01.", Form::Dotted(80)),
-    // SendGrid, Brevo, Mailgun, Twilio, Telegram and Facebook
+    // SendGrid, Brevo, Mailgun, Telegram and Facebook
     ("SG.", Form::Dotted(32)),
     ("xkeysib-", Form::Token(64)),
-    ("key- SK", Form::Letters(32, 32)),
+    ("key-", Form::Letters(32, 32)),
     (":AA", Form::Within { before: (8, 12), after: 30 }),
     ("EAAC EAAM", Form::Letters(100, 400)),
     // Databricks, PlanetScale, Artifactory and Atlassian
@@ -90,7 +92,7 @@ const VENDORS: &[(&str, Form)] = &[
 ];
 
 struct Marks {
-    searcher: AhoCorasick,
+    searcher: Cues,
     /// The form of each mark, in the searcher's order.
     forms: Vec<Form>,
 }
@@ -98,21 +100,38 @@ struct Marks {
 static MARKS: LazyLock<Marks> = LazyLock::new(|| {
     let rows = VENDORS.iter().flat_map(|(marks, form)| marks.split(' ').map(move |it| (it, *form)));
     let (marks, forms): (Vec<_>, Vec<_>) = rows.unzip();
-    Marks { searcher: searcher(marks, false), forms }
+    Marks { searcher: Cues::exact(marks), forms }
 });
 
 pub fn find(text: &[u8], found: &mut Vec<Found>) {
-    let mut read_until = 0;
-    for mark in MARKS.searcher.find_iter(text) {
-        if mark.start() < read_until {
-            continue;
+    let mut at = 0;
+    while let Some(run) = next_long_run(text, at) {
+        at = run.start;
+        while let Some(mark) = MARKS.searcher.find(&text[..run.end], at) {
+            at = mark.span.end;
+            let form = MARKS.forms[mark.index];
+            let Some(start) = form.start(text, mark.span.clone()) else { continue };
+            at = form.end(text, mark.span.end);
+            let kind = form.judge(&text[mark.span.end..at], byte_at(text, at));
+            found.extend(kind.map(|kind| Found { span: start..at, kind }));
         }
-        let form = MARKS.forms[mark.pattern().as_usize()];
-        let Some(start) = form.start(text, mark.range()) else { continue };
-        read_until = form.end(text, mark.end());
-        let kind = form.judge(&text[mark.end()..read_until], byte_at(text, read_until));
-        found.extend(kind.map(|kind| Found { span: start..read_until, kind }));
+        at = run.end;
     }
+}
+
+/// The next run of characters that could hold a key. Little of a text is in such a run, and this
+/// steps over the rest without looking at most of its bytes.
+fn next_long_run(text: &[u8], mut start: usize) -> Option<Range<usize>> {
+    let is_in_key = |byte| is_in_name(byte) || matches!(byte, b'+' | b'/' | b'=' | b'~' | b':');
+    while start + SHORTEST_KEY <= text.len() {
+        let probe = start + SHORTEST_KEY;
+        let run_start = run_start(text, probe, SHORTEST_KEY, is_in_key);
+        if run_start == start {
+            return Some(start..run_end(text, probe, is_in_key));
+        }
+        start = run_start;
+    }
+    None
 }
 
 impl Form {
@@ -128,13 +147,15 @@ impl Form {
             return (mark.start - start >= fewest).then_some(start);
         }
         let before = byte_before(text, mark.start);
-        let is_in_word = !starts_word(text, mark.start);
+        if !starts_word(text, mark.start) {
+            return None;
+        }
         // A short mark turns up within names such as `cache-key-…`, and within long encoded data.
         let joined =
             mark.start - run_start(text, mark.start, 32, |b| is_base64(b) || is_in_token(b));
         let is_in_name = matches!(before, b'-' | b'_') && joined > 1;
         let is_in_data = joined == 32 && is_random(&text[mark.start - joined..mark.start]);
-        (!is_in_word && !is_in_name && !is_in_data).then_some(mark.start)
+        (!is_in_name && !is_in_data).then_some(mark.start)
     }
 
     fn end(self, text: &[u8], body_start: usize) -> usize {
@@ -161,7 +182,7 @@ impl Form {
             Self::Within { after, .. } => body.len() >= after,
             Self::Letters(fewest, most) => (fewest..=most).contains(&body.len()) && next != b'+',
             Self::WebToken => {
-                let is_web_token = body.len() >= 30 && super::bytes::contains(body, ".ey");
+                let is_web_token = body.len() >= 30 && contains(body, ".ey");
                 return is_web_token.then_some(Kind::Doubtful);
             }
         };
