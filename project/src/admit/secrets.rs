@@ -31,6 +31,8 @@ static FIXTURES: LazyLock<GlobSet> = LazyLock::new(|| {
 struct Added<'a> {
     /// Its line in the new file. None in a hunk that has no numbers.
     line: Option<u32>,
+    /// The secret, or in a secret file the line that sets it.
+    #[expect(dead_code, reason = "a finding's id does not depend on it yet")]
     value: &'a str,
 }
 
@@ -108,8 +110,7 @@ pub fn in_diff(path: &str, diff: &str, is_filtered: bool) -> Option<Secret> {
 
 /// Every [`Secret`] is made here. `added` is in the order of the file, and empty for a binary one.
 fn secret(path: &str, added: &[Added]) -> Secret {
-    let with_value = added.iter().filter(|it| !it.value.is_empty());
-    let mut lines: Vec<_> = with_value.filter_map(|it| it.line).collect();
+    let mut lines: Vec<_> = added.iter().filter_map(|it| it.line).collect();
     lines.dedup();
     Secret { path: path.to_owned(), lines }
 }

@@ -26,6 +26,7 @@ mod replay;
 mod report;
 mod revisions;
 mod schema;
+mod secret_syntax;
 mod secrets;
 mod todos;
 mod upstream;

@@ -114,6 +114,11 @@ impl Tally {
             pieces += 1;
             at = end;
         }
+        // Where letters change their case this often, a word among them is there by chance.
+        let is_choppy = group.len() >= 10 && 5 * pieces > 2 * group.len();
+        if is_choppy {
+            in_words = 0;
+        }
         let other_letters = group.len() - in_words - digits;
         self.readable += in_words;
         if pieces > 2 || other_letters > 3 {

@@ -10,29 +10,11 @@ use super::randomness::is_random;
 use super::{Found, Kind, MASK, values};
 
 /// What documentation puts in a password's place, and defaults that a reviewer should see.
+#[rustfmt::skip]
 const STAND_INS: &[&str] = &[
-    "password",
-    "passwd",
-    "pass",
-    "pwd",
-    "pw",
-    "p",
-    "secret",
-    "token",
-    "mypassword",
-    "mypass",
-    "your_password",
-    "your-password",
-    "yourpassword",
-    "changeme",
-    "example",
-    "key",
-    "bar",
-    "test",
-    "guest",
-    "admin",
-    "root",
-    "postgres",
+    "password", "passwd", "pass", "pwd", "pw", "p", "secret", "token", "mypassword", "mypass",
+    "your_password", "your-password", "yourpassword", "changeme", "example", "key", "bar", "test",
+    "guest", "admin", "root", "postgres",
 ];
 /// Whoever knows the rest of such a URL can post to it.
 const WEBHOOKS: &[&str] = &[

@@ -19,7 +19,11 @@ static PLACEHOLDER_WORDS: LazyLock<Cues> = LazyLock::new(|| {
 });
 static SEQUENCES: LazyLock<Cues> =
     LazyLock::new(|| Cues::in_any_case(["000000", "123456", "abcdefg", "abc123", "xxxx"]));
-/// What a password that only stands for one is made of.
+/// Names such as `PBKDF2WithHmacSHA1` stand near keys and look random, and a reviewer must see them.
+static ALGORITHMS: LazyLock<Cues> = LazyLock::new(|| {
+    Cues::exact(["PBKDF2", "HmacSHA", "HmacMD5", "withRSA", "withECDSA", "WithMD5", "Padding"])
+});
+/// What a stand-in such as `password1` is made of.
 static PASSWORD_WORDS: LazyLock<Cues> =
     LazyLock::new(|| Cues::in_any_case(["password", "passwd", "secret", "token", "key"]));
 
@@ -38,7 +42,7 @@ pub fn judge(text: &[u8], literal: &Literal, role: impl FnOnce() -> Option<Role>
     if has_signs && (is_something_else(value) || is_bare && is_code(value)) {
         return None;
     }
-    if is_bare && is_constant(value) {
+    if is_bare && is_constant(value) || value.len() < 40 && ALGORITHMS.are_in(value) {
         return None;
     }
     let (masked_from, certain_from) = match role()? {
@@ -96,11 +100,12 @@ fn may_be_chosen(value: &[u8], form: Form) -> bool {
     let has_sign = value.iter().any(is_sign);
     let last_digits = value.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
     let is_told_from_names = match form {
-        Form::Quoted => true,
+        Form::Quoted => has_sign || last_digits > 0 || value.len() <= 16,
         Form::Bare => has_sign || last_digits == 4,
         Form::Argument => false,
     };
-    is_told_from_names && (has_sign || !PASSWORD_WORDS.are_in(value))
+    let is_stand_in = !has_sign && !is_mixed(value) && PASSWORD_WORDS.are_in(value);
+    is_told_from_names && !is_stand_in
 }
 
 /// Whether `value` is a template, a pattern, an address or a digest, all of which look random.

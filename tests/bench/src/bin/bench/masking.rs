@@ -19,7 +19,7 @@ const ORDINARY: [&str; 3] = [
 /// `§` stands for a new random string each time.
 const SECRETS: &str =
     "password = \"§\"\nf('ghp_§')\n- name: API_KEY\n  value: §\nurl: db://u:§@h\n";
-/// Each is repeated without a line break, so that a rule which reads on from every cue would
+/// Each is repeated to fill the diff, so that a rule which reads on from every cue would
 /// take quadratic time.
 const HOSTILE: &[&str] = &[
     "key=",
@@ -29,6 +29,9 @@ const HOSTILE: &[&str] = &[
     "token('a',",
     "token=((((((((",
     "password:${a:",
+    "key :AAapi_key",
+    "password : §",
+    "+\n§key",
     "value:",
     "value:§ ",
     "sk-",
@@ -43,27 +46,49 @@ const HOSTILE: &[&str] = &[
     "§",
 ];
 
-pub fn large_diffs(_: &Subject, effort: Effort) -> Vec<String> {
-    let bytes = effort.count(DIFF_BYTES);
-    let cost = |unit: &str, bytes| median(effort.count(5), || cost_of_rewrite(unit, bytes));
-    let hostile = HOSTILE.iter().map(|unit| (cost(unit, bytes), unit));
-    let (slowest, unit) = hostile.max().expect("there are hostile inputs");
-    vec![
-        milliseconds(cost(&ORDINARY.concat(), bytes)),
-        milliseconds(cost(SECRETS, bytes)),
-        milliseconds(slowest),
-        format!("{:.1}", cost(unit, 4 * bytes).div_duration_f64(slowest)),
-    ]
+/// The two sides of a diff that replaces every line of a file, so that each is half of it.
+struct Rewrite {
+    old: String,
+    new: String,
 }
 
-/// The diff replaces every line of a file, so each side is half of it. As in a review, both sides
-/// are masked and the check compares them.
-fn cost_of_rewrite(unit: &str, diff_bytes: usize) -> Duration {
-    let [old, new] = [1, 2].map(|seed| repeated(unit, diff_bytes / 2, seed));
-    time(|| {
-        black_box([admit::mask(&old), admit::mask(&new)]);
-        black_box(admit::secrets_between("src/app.py", old.as_bytes(), new.as_bytes()));
-    })
+pub fn large_diffs(_: &Subject, effort: Effort) -> Vec<String> {
+    let bytes = effort.count(DIFF_BYTES);
+    let samples = effort.count(5);
+    let cell = |unit: &str| {
+        let rewrite = Rewrite::of(unit, bytes);
+        let masking = median(samples, || rewrite.masking());
+        let check = median(samples, || rewrite.check());
+        format!("{}, {}", milliseconds(masking), milliseconds(check))
+    };
+    let masking = |unit: &str, bytes| {
+        let rewrite = Rewrite::of(unit, bytes);
+        median(samples, || rewrite.masking())
+    };
+    let slowest = HOSTILE.iter().max_by_key(|unit| masking(unit, bytes / 4));
+    let slowest = slowest.expect("there are hostile inputs");
+    let growth = masking(slowest, 4 * bytes).div_duration_f64(masking(slowest, bytes));
+    vec![cell(&ORDINARY.concat()), cell(SECRETS), cell(slowest), format!("{growth:.1}")]
+}
+
+impl Rewrite {
+    fn of(unit: &str, diff_bytes: usize) -> Self {
+        Self { old: repeated(unit, diff_bytes / 2, 1), new: repeated(unit, diff_bytes / 2, 2) }
+    }
+
+    fn masking(&self) -> Duration {
+        time(|| _ = black_box([admit::mask(&self.old), admit::mask(&self.new)]))
+    }
+
+    fn check(&self) -> Duration {
+        time(|| {
+            _ = black_box(admit::secrets_between(
+                "app.py",
+                self.old.as_bytes(),
+                self.new.as_bytes(),
+            ))
+        })
+    }
 }
 
 fn repeated(unit: &str, bytes: usize, seed: u64) -> String {
