@@ -5,12 +5,15 @@ pub mod diff;
 mod fate;
 pub mod hunks;
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::fate::{Fate, Reason};
 use crate::Admitted;
+use crate::text::digest;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Change {
@@ -25,7 +28,7 @@ pub struct Change {
     pub rest: Admitted,
     /// The secrets that are being committed.
     pub secrets: Vec<Secret>,
-    /// Whether `secrets` were looked for. Given text with no numbered hunks is not checked.
+    /// Whether `secrets` were looked for. Given code that is no diff is not checked.
     #[serde(default)]
     pub has_secret_check: bool,
     /// What the reviewers and the reader must know beside the fates, such as what was masked.
@@ -80,12 +83,27 @@ pub struct Increment {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Secret {
     pub path: String,
-    /// In the new file. There are none in a binary one.
+    /// In the new file. A binary file, or a diff with no line numbers, has none.
     pub lines: Vec<u32>,
     /// A short digest of the path and the values. A run that version 0.1.0 saved has none.
     pub fingerprint: Option<String>,
     /// The commit that added them, if a later commit of the change took them out again.
     pub commit: Option<String>,
+    /// A digest of each value, which tells a secret that has moved from a new one. None is stored.
+    #[serde(skip)]
+    pub digests: BTreeSet<String>,
+}
+
+impl Secret {
+    /// `version` stands for the values of a binary file, and must change whenever that file does.
+    pub fn with_fingerprint(mut self, version: &str) -> Self {
+        if self.digests.is_empty() {
+            self.digests.insert(version.to_owned());
+        }
+        let parts = [&self.path].into_iter().chain(&self.digests).map(String::as_str);
+        self.fingerprint = Some(digest(&Vec::from_iter(parts)));
+        self
+    }
 }
 
 impl ChangedFile {

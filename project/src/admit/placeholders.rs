@@ -94,7 +94,8 @@ impl Placeholders {
 
 /// Where the key-shaped strings and the user's own keys are, in order and with no overlap.
 fn secret_spans(text: &str) -> Vec<Range<usize>> {
-    let mut all: Vec<_> = masking::spans(text).chain(secret::spans(text)).collect();
+    let key_shaped = masking::find(text).into_iter().map(|found| found.span);
+    let mut all: Vec<_> = key_shaped.chain(secret::spans(text)).collect();
     all.sort_by_key(|span| span.start);
     let mut joined: Vec<Range<usize>> = Vec::new();
     for span in all {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{anyhow, ensure};
 use brainstorm_core::change::hunks;
-use brainstorm_core::change::{Change, ChangedFile, Fate, Increment, Reason, Secret, Target};
+use brainstorm_core::change::{Change, ChangedFile, Fate, Increment, Reason, Target};
 use brainstorm_core::limits::INPUT_BYTES;
 use brainstorm_core::look::{Revision, View, squeezed};
 
@@ -19,13 +19,21 @@ use crate::revisions::diff_arguments;
 use crate::{Repository, Sides};
 
 /// Applies the policy to the entries of one comparison.
-struct Gatherer<'a> {
-    repository: &'a Repository,
+pub(super) struct Gatherer<'a> {
+    pub repository: &'a Repository,
     policy: &'a Policy,
     /// A change can't mark its own files, so only the base says which are generated.
     at_base: HashMap<String, Attributes>,
     now: HashMap<String, Attributes>,
     converts_by_default: bool,
+}
+
+struct Gathered {
+    change: Change,
+    /// The untracked files that lookups may reach.
+    untracked: Vec<String>,
+    /// Notes on the commits that the secret check did not cover.
+    unchecked: Vec<String>,
 }
 
 impl Repository {
@@ -42,9 +50,10 @@ impl Repository {
             || self.gather(sides, policy, limit, earlier_head),
             || self.uncommitted_notes(sides),
         );
-        let (change, untracked) = gathered.map_err(|error| self.explained(error, sides))?;
+        let Gathered { change, untracked, unchecked } =
+            gathered.map_err(|error| self.explained(error, sides))?;
         self.check_paths(policy, &change, sides)?;
-        let notes = [&sides.notes[..], &uncommitted?, &self.notes].concat();
+        let notes = [&sides.notes[..], &uncommitted?, &self.notes, &unchecked].concat();
         ensure!(!change.files.is_empty() || !change.secrets.is_empty(), NothingToReview(notes));
 
         let paths = |is_one: fn(&ChangedFile) -> bool| {
@@ -62,15 +71,16 @@ impl Repository {
         Ok(Admission { change, view, notes })
     }
 
-    /// Also returns the untracked files that lookups may reach.
     fn gather(
         &self,
         sides: &Sides,
         policy: &Policy,
         limit: SizeLimit,
         earlier_head: Option<&str>,
-    ) -> anyhow::Result<(Change, Vec<String>)> {
-        let mut entries = self.entries(&sides.old, &sides.new)?;
+    ) -> anyhow::Result<Gathered> {
+        let (entries, history) =
+            at_once(|| self.entries(&sides.old, &sides.new), || self.history(sides));
+        let mut entries = entries?;
         // Of the working tree, only what is staged is on its way into a commit.
         let mut committed = entries.clone();
         if sides.new == Revision::Working {
@@ -81,7 +91,9 @@ impl Repository {
         if sides.takes_untracked {
             entries.extend(self.untracked_entries()?);
         }
-        let gatherer = Gatherer::new(self, policy, &sides.old, entries.iter().chain(&committed))?;
+        let in_history = history.iter().flat_map(|it| &it.commits).flat_map(|(_, entries)| entries);
+        let all = entries.iter().chain(&committed).chain(in_history);
+        let gatherer = Gatherer::new(self, policy, &sides.old, all)?;
         let earlier = match earlier_head {
             Some(head) => {
                 gatherer.with_splits(self.entries(&sides.old, &Revision::Commit(head.into()))?)
@@ -89,9 +101,12 @@ impl Repository {
             None => Vec::new(),
         };
         let entries = gatherer.with_splits(entries);
-        let (files, secrets) =
-            at_once(|| gatherer.files(&entries, &earlier, limit), || gatherer.secrets(&committed));
+        let (files, secrets) = at_once(
+            || gatherer.files(&entries, &earlier, limit),
+            || gatherer.secrets(&committed, history),
+        );
         let (files, notes) = files?;
+        let (secrets, unchecked) = secrets?;
         let untracked = entries.into_iter().filter(|entry| entry.is_untracked).map(|it| it.path);
         let change = Change {
             target: match sides.new {
@@ -102,12 +117,12 @@ impl Repository {
             base: Some(sides.old.clone()),
             head: sides.head().map(String::from),
             files,
-            secrets: secrets?,
+            secrets,
             has_secret_check: true,
             notes: notes.into_lines(),
             ..Change::default()
         };
-        Ok((change, untracked.collect()))
+        Ok(Gathered { change, untracked: untracked.collect(), unchecked })
     }
 
     /// A pattern of `paths` that matches no file at all is a typing mistake, and would pass unseen.
@@ -174,7 +189,7 @@ impl<'a> Gatherer<'a> {
         attributes::marks(self.at_base.get(path), self.now.get(path), &self.repository.git)
     }
 
-    fn candidate(&self, entry: &Entry) -> Candidate {
+    pub(super) fn candidate(&self, entry: &Entry) -> Candidate {
         Candidate {
             path: entry.path.clone(),
             old_path: entry.old_path.clone(),
@@ -197,7 +212,11 @@ impl<'a> Gatherer<'a> {
         all
     }
 
-    fn load(&self, entry: &Entry, batch: &mut Batch) -> anyhow::Result<(Loaded, Loaded)> {
+    pub(super) fn load(
+        &self,
+        entry: &Entry,
+        batch: &mut Batch,
+    ) -> anyhow::Result<(Loaded, Loaded)> {
         let dir = &self.repository.dir;
         let old = Loaded::new(entry.old.as_ref(), &entry.header().old_path, batch, dir)?;
         let mut new = Loaded::new(entry.new.as_ref(), &entry.path, batch, dir)?;
@@ -291,24 +310,6 @@ impl<'a> Gatherer<'a> {
         }
         file.twins = file.is_sent().then(|| twins(&file, new.contents.text()));
         Ok(Some(file))
-    }
-
-    fn secrets(&self, committed: &[Entry]) -> anyhow::Result<Vec<Secret>> {
-        let mut secrets = Vec::new();
-        self.repository.git.blobs(committed.iter().flat_map(Entry::blobs), |batch| {
-            for entry in committed {
-                let (old, new) = self.load(entry, batch)?;
-                let candidate = self.candidate(entry);
-                secrets.extend(admit::added_secrets(
-                    &candidate,
-                    &entry.header(),
-                    &old.contents,
-                    &new.contents,
-                ));
-            }
-            Ok(())
-        })?;
-        Ok(secrets)
     }
 }
 

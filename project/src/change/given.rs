@@ -52,7 +52,10 @@ pub fn given_change(
         let part = &text[span.span.clone()];
         // A loose diff has no header that could be told from its lines.
         let [old, new] = shown_sides(span, if is_loose { "" } else { part });
-        change.secrets.extend(admit::given_secrets(&span.path, part, &new));
+        let version = long_digest(&[part]);
+        let marked = is_loose.then(|| loose_diff::with_plain_marks(part));
+        let secret = admit::given_secrets(&span.path, marked.as_deref().unwrap_or(part), &new);
+        change.secrets.extend(secret.map(|secret| secret.with_fingerprint(&version)));
         let candidate = Candidate {
             path: span.path.clone(),
             old_path: span.old_path.clone(),
@@ -68,7 +71,7 @@ pub fn given_change(
         let is_last = text[span.span.end..].trim().is_empty();
         let gap = gap(part, is_last).filter(|_| !is_loose);
         change.files.push(ChangedFile {
-            version: long_digest(&[part]),
+            version,
             // Whatever its own fate, a file in which the text breaks off may have had others after it.
             reason: if is_last && gap == Some(Reason::CutOff) {
                 gap
@@ -93,7 +96,7 @@ pub fn given_change(
         change.rest = Admitted::default();
         change.files.iter_mut().for_each(|file| file.lead = Admitted::default());
     }
-    let has_secret_check = change.files.iter().any(|file| !file.is_loose);
+    let has_secret_check = !change.files.is_empty();
     Ok(Change { notes: notes.into_lines(), has_secret_check, ..change })
 }
 

@@ -10,6 +10,10 @@ use crate::{Repository, is_executable};
 
 const LINK: &str = "120000";
 const SUBMODULE: &str = "160000";
+/// They make git list changes in the form that [`Entry::parse`] reads. Git must not look inside a
+/// submodule, since it would run there under that repository's settings.
+pub const OPTIONS: [&str; 6] =
+    ["--raw", "-z", "--no-abbrev", "--find-renames", "--relative", "--ignore-submodules=dirty"];
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -53,6 +57,29 @@ impl Side {
 }
 
 impl Entry {
+    /// `facts` is the first field of a change, and `fields` go on with its paths.
+    pub fn parse<'a>(
+        facts: &str,
+        fields: &mut impl Iterator<Item = &'a str>,
+    ) -> anyhow::Result<Self> {
+        let unexpected = || format!("git listed a change as `{facts}`, which can't be read");
+        let words: Vec<_> = facts.trim_start_matches(':').split(' ').collect();
+        let [old_mode, new_mode, old_id, new_id, status] = words[..] else { bail!(unexpected()) };
+        let mut path = || fields.next().map(String::from).with_context(unexpected);
+        let old_path = if status.starts_with(['R', 'C']) { Some(path()?) } else { None };
+        let path = path()?;
+        if status == "U" {
+            bail!("{path} has a merge conflict. Resolve it first.");
+        }
+        Ok(Self {
+            old: Side::parse(old_mode, old_id),
+            new: Side::parse(new_mode, new_id),
+            old_path,
+            path,
+            is_untracked: false,
+        })
+    }
+
     pub fn header(&self) -> Header {
         let old_path = self.old_path.as_ref().filter(|_| self.old.is_some()).unwrap_or(&self.path);
         Header {
@@ -98,41 +125,14 @@ pub fn forget_unstored_ids(working: &mut [Entry], staged: &[Entry]) {
 impl Repository {
     /// Of the working tree, this also lists files that were only touched.
     pub(super) fn entries(&self, old: &str, new: &Revision) -> anyhow::Result<Vec<Entry>> {
-        // Looking inside a submodule would run git there, under that repository's settings.
-        let options = [
-            "--raw",
-            "-z",
-            "--no-abbrev",
-            "--find-renames",
-            "--relative",
-            "--ignore-submodules=dirty",
-        ];
         let arguments =
-            [&["diff"], &options[..], &crate::revisions::diff_arguments(old, new), &["--"]]
+            [&["diff"], &OPTIONS[..], &crate::revisions::diff_arguments(old, new), &["--"]]
                 .concat();
         let listed = self.git.text(&arguments)?;
         let mut fields = listed.split_terminator('\0');
         let mut entries = Vec::new();
         while let Some(facts) = fields.next() {
-            let unexpected = || format!("git listed a change as `{facts}`, which can't be read");
-            let words: Vec<_> = facts.trim_start_matches(':').split(' ').collect();
-            let [old_mode, new_mode, old_id, new_id, status] = words[..] else {
-                bail!(unexpected())
-            };
-            let mut path = || fields.next().map(String::from).with_context(unexpected);
-            let old_path = if status.starts_with(['R', 'C']) { Some(path()?) } else { None };
-            let path = path()?;
-            if status == "U" {
-                bail!("{path} has a merge conflict. Resolve it first.");
-            }
-            let old = Side::parse(old_mode, old_id);
-            entries.push(Entry {
-                old,
-                new: Side::parse(new_mode, new_id),
-                old_path,
-                path,
-                is_untracked: false,
-            });
+            entries.push(Entry::parse(facts, &mut fields)?);
         }
         Ok(entries)
     }

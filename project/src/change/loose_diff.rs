@@ -47,6 +47,31 @@ fn files(text: &str, mut offset: usize) -> Vec<FileSpan> {
     files
 }
 
+/// One file's part with its lines marked as in a unified diff, so that the secret check can tell
+/// which are added. Their numbers stay unknown.
+pub fn with_plain_marks(part: &str) -> String {
+    let margin = &part[..part.len() - part.trim_start_matches(MARGIN).len()];
+    // `diff -c` marks changed lines with `!`, first in the old half of a hunk and then in the new.
+    let mut changed = "-";
+    let mut marked = String::from("@@\n");
+    for line in part.split_inclusive('\n') {
+        let line = line.strip_prefix(margin).unwrap_or(line);
+        let (mark, code) = line.split_at_checked(2).unwrap_or((line, ""));
+        match mark {
+            "**" => changed = "-",
+            "--" if code.starts_with("- ") => changed = "+",
+            "++" if code.starts_with("+ ") => {}
+            "@@" => {}
+            "! " => marked.extend([changed, code]),
+            "> " => marked.extend(["+", code]),
+            "< " => marked.extend(["-", code]),
+            _ if line.starts_with(['+', '-', ' ']) => marked.push_str(line),
+            _ => {}
+        }
+    }
+    marked
+}
+
 /// The old and new path, if `lines` start with a file's header.
 fn header<'a>(lines: &[&'a str]) -> Option<(&'a str, &'a str)> {
     let line = |index: usize| lines.get(index).copied().unwrap_or_default();

@@ -3,8 +3,10 @@
 
 mod gather;
 mod given;
+mod history;
 mod listing;
 mod loose_diff;
+mod secret_check;
 mod sides;
 mod size_limit;
 mod uncommitted;

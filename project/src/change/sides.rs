@@ -16,7 +16,7 @@ use crate::slashed;
 pub struct Loaded {
     pub contents: Contents,
     /// It is the same for the same bytes, whether they come from git or from the disk.
-    fingerprint: String,
+    pub fingerprint: String,
 }
 
 impl Loaded {

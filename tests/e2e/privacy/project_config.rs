@@ -70,6 +70,15 @@ fn a_change_cannot_use_it_to_hide_a_file_from_its_review() {
 }
 
 #[test]
+fn a_branch_cannot_lift_an_exclusion_that_its_base_has() {
+    let lab = with_private_change(EXCLUDES);
+    lab.git(&["switch", "--create", "topic"]);
+    lab.commit(&[(FILE, "{}")]);
+    assert_eq!(lab.review(&["--base", "main"], "")["verdict"], "approve");
+    assert_lacks(&lab.sent(), &["merger"]);
+}
+
+#[test]
 fn its_stricter_gate_applies() {
     let finding = json!({"title": "Slow", "severity": "medium", "file": "a.py", "line": 1});
     let lab = Lab::answering(move |_| Reply::text(json!({"findings": [finding]}).to_string()));

@@ -122,7 +122,7 @@ impl Case {
         let numbers = Vec::from_iter(lines.iter().map(u32::to_string));
         let named = some_of(&numbers, SECRET_LINES_NAMED);
         let what = match lines.len() {
-            0 => "A file of this kind holds keys".to_owned(),
+            0 => "This file gains what looks like a key or a password".to_owned(),
             1 => format!("Line {named} adds what looks like a key or a password"),
             _ => format!("Lines {named} add what look like keys or passwords"),
         };

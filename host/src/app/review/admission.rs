@@ -7,7 +7,9 @@ use brainstorm_core::change::Change;
 use brainstorm_core::flow::review::{Checkout, Earlier, Since, Spec};
 use brainstorm_core::look::Revision;
 use brainstorm_project::admit::Policy;
-use brainstorm_project::{Admission, Repository, Revisions, SizeLimit, Workspace, given_change};
+use brainstorm_project::{
+    Admission, Repository, Revisions, Sides, SizeLimit, Workspace, given_change,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::config_changes::{self, Patterns};
@@ -23,7 +25,7 @@ pub struct Request {
     pub source: Source,
     /// The caller's, with the config's. [`Self::run`] adds what the project excludes.
     pub patterns: Patterns,
-    /// The caller's alone.
+    /// Those that no change can touch: the caller's, and what the base of a range excludes.
     pub own_patterns: Patterns,
     pub limit: SizeLimit,
     pub is_deep: bool,
@@ -69,32 +71,37 @@ impl Request {
         if let Ok(repository) = &repository {
             self.patterns.exclude.clone_from(&repository.exclude);
         }
-        let policy = Policy::new(&self.patterns.paths, &self.patterns.exclude)?;
         let earlier = self.earlier.take();
         let mut spec = Spec { settings: self.settings.clone(), ..Spec::default() };
         let mut notes = Vec::new();
         match &self.source {
             Source::Given(text) => {
-                spec.change = self.given(text, policy, repository.as_ref().ok())?;
+                spec.change = self.given(text, repository.as_ref().ok())?;
                 self.go_on_from(earlier, None, &mut spec, &mut notes);
                 if self.is_deep {
                     self.add_working_tree(repository, &mut spec, &mut notes)?;
                 }
             }
             Source::Git(revisions) => {
-                self.add_from_git(&repository?, revisions, policy, earlier, &mut spec, &mut notes)?;
+                let mut repository = repository?;
+                let sides = repository.sides(revisions)?;
+                let at_base = config_changes::excluded_at_base(&repository, &sides);
+                repository.exclude.extend(at_base.clone());
+                self.patterns.exclude.extend(at_base.clone());
+                self.own_patterns.exclude.extend(at_base);
+                self.add_from_git(&repository, &sides, earlier, &mut spec, &mut notes)?;
             }
         }
         spec.dismissals.extend(dismissals::accepted_by_user(&self.config.paths, &mut notes));
         Ok((spec, notes))
     }
 
-    fn given(
-        &self,
-        text: &str,
-        policy: Policy,
-        repository: Option<&Repository>,
-    ) -> anyhow::Result<Change> {
+    fn policy(&self) -> anyhow::Result<Policy> {
+        Policy::new(&self.patterns.paths, &self.patterns.exclude)
+    }
+
+    fn given(&self, text: &str, repository: Option<&Repository>) -> anyhow::Result<Change> {
+        let policy = self.policy()?;
         let change = given_change(text, &policy, repository)?;
         match config_changes::without_given(
             &self.own_patterns,
@@ -112,19 +119,18 @@ impl Request {
     fn add_from_git(
         &self,
         repository: &Repository,
-        revisions: &Revisions,
-        mut policy: Policy,
+        sides: &Sides,
         earlier: Option<Earlier>,
         spec: &mut Spec,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<()> {
-        let sides = repository.sides(revisions)?;
+        let mut policy = self.policy()?;
         let before = config_changes::without_change(
             &self.own_patterns,
             &self.patterns,
             &self.config,
             repository,
-            &sides,
+            sides,
         )?;
         if let Some(Patterns { paths, exclude }) = before {
             policy = policy.before_change(&paths, &exclude)?;
@@ -135,7 +141,7 @@ impl Request {
             earlier_head.as_ref().is_none_or(|head| repository.is_ancestor(head, tip));
         let earlier_head = earlier_head.filter(|_| follows_earlier);
         let Admission { change, view, notes: on_sides } =
-            repository.admit(&sides, &policy, self.limit, earlier_head.as_deref())?;
+            repository.admit(sides, &policy, self.limit, earlier_head.as_deref())?;
         notes.extend(on_sides);
         spec.change = change;
 
@@ -149,7 +155,7 @@ impl Request {
         spec.question.view = Some(view);
         spec.dismissals = dismissals::of_project(repository, sides.trusted.as_deref(), notes);
         if self.is_deep && spec.sent().sent_bytes() > 0 {
-            spec.commits = repository.commits(&sides, notes);
+            spec.commits = repository.commits(sides, notes);
             let trusted = sides.trusted.clone().map_or(Revision::Working, Revision::Commit);
             self.add_rules(repository, trusted, spec, notes)?;
         }

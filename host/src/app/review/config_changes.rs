@@ -1,4 +1,6 @@
-//! Finds the exclusions that a change makes for itself, by editing a config file in the repository.
+//! Keeps a change from deciding what its own review excludes, by editing a config file in the repository.
+
+use std::path::Path;
 
 use brainstorm_core::change::{Change, ChangedFile};
 use brainstorm_project::{Repository, Sides, slashed};
@@ -10,6 +12,20 @@ use crate::config::{Config, Defaults, PROJECT_FILE, ProviderFile, project_files}
 pub struct Patterns {
     pub paths: Vec<String>,
     pub exclude: Vec<String>,
+}
+
+/// What the project's config files exclude on the base of a range. A branch can't lift an exclusion,
+/// whether it removes one or is older than it.
+pub fn excluded_at_base(repository: &Repository, sides: &Sides) -> Vec<String> {
+    let Some(base) = &sides.trusted else { return Vec::new() };
+    let folders = repository.start.ancestors();
+    let folders = folders.filter_map(|folder| folder.strip_prefix(&repository.folder).ok());
+    let read = |folder: &Path| {
+        let path = folder.join(PROJECT_FILE);
+        let bytes = repository.settings_at(base, &slashed(&path))?;
+        ProviderFile::parse(&path, &bytes, &mut Vec::new()).ok()
+    };
+    folders.filter_map(read).flat_map(|file| file.choices.defaults.exclude).collect()
 }
 
 /// What `in_force` would be if the config files were as the base has them. None if it would be

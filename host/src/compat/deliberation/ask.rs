@@ -266,6 +266,8 @@ async fn ask_members(
     let seats = members.iter().map(seat).collect();
     let plan = context.call.app().plan(spec, seats, PlanOptions::with_cap(ask.max_cost_usd));
     let session = context.call.start(plan.with_notes(notes)).await?;
+    // Removing many files takes a while.
+    spawn_blocking(move || drop(copy)).await?;
     let replies: Vec<_> = session.flow::<ask::Ask>()?.replies().into_iter().cloned().collect();
     let results = replies.iter().map(Answer::from).collect();
     Ok(Heard { replies, results, warnings: context.warnings(session.notes()) })

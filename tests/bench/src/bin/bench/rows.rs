@@ -7,7 +7,7 @@ use brainstorm_testkit::Endpoint;
 
 use crate::subject::{Home, Subject};
 use crate::workload::{self, Call};
-use crate::{growth, history, load, review};
+use crate::{growth, history, load, masking, review};
 
 pub const INSTANT: Duration = Duration::ZERO;
 pub const SLOW: Duration = Duration::from_secs(1);
@@ -152,6 +152,17 @@ pub const ROWS: &[Row] = &[
             "The same lines as a commit, reviewed deeply",
         ],
         measure: review::large,
+    },
+    Row {
+        name: "masking",
+        needs: &["brainstorm_history"],
+        figures: &[
+            "Masking, and the secret check, of a 4 MB diff of ordinary code",
+            "Of one with 120,000 secrets",
+            "Of the slowest of the inputs that are built to be slow",
+            "Masking 16 MB of that input, over masking 4 MB",
+        ],
+        measure: masking::large_diffs,
     },
     Row {
         name: "search",
