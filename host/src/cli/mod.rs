@@ -110,7 +110,9 @@ pub fn main() -> ExitCode {
 async fn run(command: Command) -> anyhow::Result<ExitCode> {
     let config = Arc::new(Config::load());
     diagnostics::start(&config.env);
-    let mut app = App::new(Registry::load(config));
+    let mut registry = Registry::load(config);
+    registry.is_for_terminal = !matches!(command, Command::Serve(_));
+    let mut app = App::new(registry);
     app.is_watched = output::is_watched() && !matches!(command, Command::Serve(_));
     let (registry, store) = (&app.registry, app.store.clone());
     let ended = match command {

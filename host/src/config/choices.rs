@@ -54,10 +54,14 @@ impl Choices {
 
     /// Whether a panel or a default asks the provider of this name.
     pub fn asks(&self, provider: &str) -> bool {
+        self.names().any(|name| name.provider.eq_ignore_ascii_case(provider.trim()))
+    }
+
+    /// The participants that the panels and the defaults name.
+    pub fn names(&self) -> impl Iterator<Item = Name<'_>> {
         let Defaults { models, synthesizer, .. } = &self.defaults;
         let written = self.panels.values().flatten().chain(models).chain(synthesizer);
-        let mut names = written.filter_map(|it| Name::parse(it).ok());
-        names.any(|name| name.provider.eq_ignore_ascii_case(provider.trim()))
+        written.filter_map(|it| Name::parse(it).ok())
     }
 
     /// A project can neither turn on what the user turned off, nor raise their budget.

@@ -83,9 +83,10 @@ struct Entry {
     cli_command: Option<String>,
     cli_args: Vec<String>,
     cli_parser: CliParser,
-    /// These two are ours: compare-mcp gives a CLI every variable and lets it write anywhere.
+    /// These three are ours: compare-mcp gives a CLI every variable and every file.
     env: BTreeMap<String, String>,
     writable: Vec<String>,
+    readable: Vec<String>,
 }
 
 impl CompareConfig {
@@ -176,6 +177,7 @@ impl Entry {
                     options: [("parser".to_owned(), json!(self.cli_parser))].into_iter().collect(),
                     env: self.env.clone(),
                     writable: self.writable.clone(),
+                    readable: self.readable.clone(),
                     ..ProviderEntry::default()
                 });
             }

@@ -107,6 +107,8 @@ pub struct ProviderEntry {
     pub cwd: Option<String>,
     /// CLI: more folders that the sandbox lets it write to.
     pub writable: Vec<String>,
+    /// CLI: more files and folders that the sandbox lets it read.
+    pub readable: Vec<String>,
 }
 
 /// US dollars for a million tokens, in place of the table's price.

@@ -13,8 +13,8 @@ use serde_path_to_error::Segment;
 use crate::text;
 
 /// The keys that hold paths, in any of the three formats.
-const PATH_KEYS: [&str; 7] =
-    ["cli_command", "command", "cwd", "db_path", "path", "plugin", "writable"];
+const PATH_KEYS: [&str; 8] =
+    ["cli_command", "command", "cwd", "db_path", "path", "plugin", "readable", "writable"];
 const MOST_WARNINGS: usize = 20;
 
 pub struct Source<'a> {

@@ -141,7 +141,9 @@ impl Ready {
             Err(_) => Err(Failure::new(FailureKind::Timeout, "The adapter timed out.")),
             Ok(Err(over_budget)) => Err(over_budget),
             Ok(Ok(Err(trap))) => Err(explain_trap(trap, guest)),
-            Ok(Ok(Ok(result))) => result.map_err(|failure| with_url(failure.into(), guest)),
+            Ok(Ok(Ok(result))) => {
+                result.map_err(|failure| guest.explain_denial(with_url(failure.into(), guest)))
+            }
         };
         let was_accepted = matches!(guest.last_response, Some((200..300, _)));
         Outcome { result, spent: std::mem::take(&mut guest.spent), was_accepted }

@@ -51,6 +51,8 @@ pub struct Guest {
     pub spent: Vec<Usage>,
     pub requests: u32,
     pub spawns: u32,
+    /// What the latest program wrote to stderr. None until one has been started.
+    pub program_stderr: Option<String>,
     /// The status and URL of the latest response.
     pub last_response: Option<(u16, String)>,
     pub table: ResourceTable,
@@ -75,6 +77,7 @@ impl Guest {
             spent: Vec::new(),
             requests: 0,
             spawns: 0,
+            program_stderr: None,
             last_response: None,
             table,
             limiter: Limiter::default(),

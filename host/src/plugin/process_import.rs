@@ -18,6 +18,24 @@ impl Guest {
             || Failure::denied("The adapter tried to run a command, and has no command grant.");
         self.grant.process.as_ref().ok_or_else(refusal)
     }
+
+    /// Keeps the program's stderr, which may explain a failure that the adapter goes on to report.
+    fn handed_over(
+        &mut self,
+        output: Result<Output, Failure>,
+    ) -> Result<process::Output, types::Failure> {
+        let output = output?;
+        self.program_stderr = Some(output.stderr.clone());
+        Ok(output.into())
+    }
+
+    /// Adds the fix to a failure that came from the sandbox denying the program a read.
+    pub(super) fn explain_denial(&self, failure: Failure) -> Failure {
+        match (&self.grant.process, &self.program_stderr) {
+            (Some(grant), Some(stderr)) => grant.explain(failure, stderr, &self.access),
+            _ => failure,
+        }
+    }
 }
 
 impl process::Host for Guest {
@@ -26,7 +44,7 @@ impl process::Host for Guest {
             Ok(grant) => grant.probe(&name).await,
             Err(failure) => Err(failure),
         };
-        Ok(output.map(Into::into).map_err(Into::into))
+        Ok(self.handed_over(output))
     }
 
     async fn spawn(
@@ -45,6 +63,8 @@ impl process::Host for Guest {
             Ok(grant) => grant.spawn(Call { model, access, system, prompt, files, switches }),
             Err(failure) => Err(failure),
         };
+        // An adapter may report the program's failure from its lines, without waiting for its end.
+        self.program_stderr = started.is_ok().then(String::new);
         Ok(match started {
             Ok(child) => Ok(self.table.push(child)?),
             Err(failure) => Err(failure.into()),
@@ -58,7 +78,8 @@ impl process::HostChild for Guest {
     }
 
     async fn wait(&mut self, child: Resource<Child>) -> Fallible<process::Output> {
-        Ok(self.table.get_mut(&child)?.wait().await.map(Into::into).map_err(Into::into))
+        let output = self.table.get_mut(&child)?.wait().await;
+        Ok(self.handed_over(output))
     }
 
     async fn drop(&mut self, child: Resource<Child>) -> Result<()> {

@@ -83,8 +83,8 @@ impl Scratch {
 }
 
 /// The first of these paths whose variable is set.
-pub fn first_of(paths: &[String], variables: &Env) -> Option<PathBuf> {
-    paths.iter().find_map(|path| expand(path, variables))
+pub fn first_of(paths: &[impl AsRef<str>], variables: &Env) -> Option<PathBuf> {
+    paths.iter().find_map(|path| expand(path.as_ref(), variables))
 }
 
 /// [`expand`], for a path that the user wrote.

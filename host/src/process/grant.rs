@@ -11,6 +11,7 @@ use super::environment::{self, Assignments, Environment};
 use super::launch::launch;
 use super::placeholders::Placeholders;
 use super::probes::ProbeCache;
+use super::readable::Private;
 use super::sandbox::Confinement;
 use super::template::{Level, Template, command_line};
 use super::{folders, user_settings};
@@ -28,11 +29,18 @@ pub struct Grant {
     pub strip_env: Vec<String>,
     /// More folders to write to. Each may start with `~` or `$NAME`.
     pub writable: Vec<String>,
+    /// More files and folders to read, written the same way.
+    pub readable: Vec<String>,
+    /// Files that a built-in CLI keeps outside its state folders, and has to read.
+    pub own_files: Vec<String>,
     /// The working directory of a text-only call, in place of an empty one.
     pub cwd: Option<String>,
     pub sandbox: Sandbox,
-    /// Never writable: our compile cache, config and approvals.
-    pub protected: Vec<PathBuf>,
+    pub private: Private,
+    /// The CLI has tools even in a text-only call, since it has no way to turn them off.
+    pub keeps_tools: bool,
+    /// The user named this CLI themselves, so it may use tools where no sandbox limits its reads.
+    pub is_named: bool,
     /// The environment of this process.
     pub server: Env,
     pub probe_cache: Arc<ProbeCache>,
@@ -80,6 +88,7 @@ impl Grant {
             ("Adds", command_line(&self.extra_args)),
             ("Also sets", self.env.to_string()),
             ("May also write to", command_line(&self.writable)),
+            ("May also read", command_line(&self.readable)),
             ("Runs in", command_line(self.cwd.as_slice())),
         ];
         let given = settings.into_iter().filter(|(_, value)| !value.is_empty());
@@ -144,21 +153,28 @@ impl Grant {
         }
     }
 
-    fn level(&self, access: &Access) -> Result<&Level, Failure> {
+    pub(super) fn level(&self, access: &Access) -> Result<&Level, Failure> {
         let (program, name) = (&self.template.program, access.name());
         let declared = self.declared(access);
         // Finding the sandbox may run a program, which start-up should not do.
+        let needs_sandbox = declared.is_some_and(|level| level.needs_sandbox);
+        let has_tools = self.keeps_tools || *access != Access::TextOnly;
         let matters =
-            self.sandbox == Sandbox::Required || declared.is_some_and(|it| it.needs_sandbox);
+            self.sandbox == Sandbox::Required || needs_sandbox || (has_tools && !self.is_named);
         let why_none = matters.then(|| self.confinement(access).why_none()).flatten();
         let refusal = match (declared, why_none) {
             (None, _) => format!("`{program}` offers no {name} access to a project."),
             (_, Some(why)) if self.sandbox == Sandbox::Required => {
                 format!("`{program}` was not started: BRAINSTORM_SANDBOX is `required`, and {why}.")
             }
-            (_, Some(why)) => {
+            (_, Some(why)) if needs_sandbox => {
                 format!("`{program}` gets {name} access only in a sandbox, and {why}.")
             }
+            (_, Some(why)) => format!(
+                "`{program}` would have tools that can read all your files, as {why}. To allow \
+                 that, name it in BRAINSTORM_CLI_PROVIDERS, or in `providers` or `panels` in your \
+                 config."
+            ),
             (Some(level), None) => return Ok(level),
         };
         Err(Failure::denied(refusal))
@@ -171,6 +187,7 @@ impl Grant {
             self.locate()?;
             let level = self.level(&Access::TextOnly)?;
             self.writable_folders(level, &Access::TextOnly)?;
+            self.stated_paths(&Access::TextOnly)?;
             let assignments = self.assignments(level);
             Environment::default().assign(&assignments, &self.server, &Placeholders::default())
         };
@@ -213,7 +230,7 @@ impl Grant {
         for folder in &self.writable {
             writable.push(folders::expanded(folder, &variables)?);
         }
-        let mut protected: Vec<_> = self.protected.iter().collect();
+        let mut protected: Vec<_> = self.private.own.iter().collect();
         match access {
             // Other programs deny writes themselves, and some keep worktrees in their state folder.
             Access::Read(project) if level.needs_sandbox => protected.push(project),

@@ -10,6 +10,7 @@ use super::environment::Environment;
 use super::folders::{self, Scratch};
 use super::grant::{Call, Grant};
 use super::placeholders::Placeholders;
+use super::sandbox::Limits;
 use super::template::{Level, PromptVia, StateFolder};
 use super::tree::Plan;
 use super::{arguments, user_settings};
@@ -33,15 +34,21 @@ pub fn launch(
         launch.write_files(&values)?;
         let args = arguments::fill(args, options, &values);
         arguments::check(&program, &args)?;
-        let (env, cwd) = (launch.environment(&values)?.0, launch.cwd()?);
+        let mut environment = launch.environment(&values)?;
+        let cwd = launch.cwd()?;
+        let confinement = grant.confinement(&call.access);
+        let limits = grant.limits_with(&program, &call.access, &environment, writable)?;
+        if confinement.why_none().is_none() {
+            skip_unreadable_git_config(&mut environment, &limits);
+        }
         let scratch = launch.scratch;
         let plan = Plan {
             program,
             args,
-            env,
+            env: environment.0,
             cwd,
-            writable,
-            confinement: grant.confinement(&call.access),
+            limits,
+            confinement,
             scratch: scratch.root().to_owned(),
             stdin: match grant.template.prompt_via {
                 PromptVia::Stdin => call.prompt,
@@ -58,6 +65,15 @@ pub fn launch(
     })
 }
 
+/// git stops at a global config that it can see and not read, and agents often run git.
+fn skip_unreadable_git_config(environment: &mut Environment, limits: &Limits) {
+    let configs = [".gitconfig", ".config/git/config"].map(|name| limits.home.join(name));
+    let mut existing = configs.iter().filter_map(|config| config.canonicalize().ok());
+    if existing.any(|config| !limits.may_read(&config)) {
+        environment.0.entry("GIT_CONFIG_GLOBAL".into()).or_insert_with(|| "/dev/null".into());
+    }
+}
+
 struct Launch<'a> {
     grant: &'a Grant,
     level: &'a Level,
@@ -68,7 +84,7 @@ struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    /// Creates the folders that the child may write to, and returns their real paths.
+    /// Creates the folders that the child may write to, and returns them.
     fn writable_folders(&self) -> Result<Vec<PathBuf>, Failure> {
         let mut writable = self.grant.writable_folders(self.level, &self.call.access)?;
         for folder in &writable {
@@ -76,7 +92,7 @@ impl Launch<'_> {
             let _ = folders::create(folder);
         }
         writable.push(self.scratch.root().to_owned());
-        Ok(writable.iter().map(|folder| folders::resolve(folder)).collect())
+        Ok(writable)
     }
 
     fn placeholders(&self) -> anyhow::Result<Placeholders> {

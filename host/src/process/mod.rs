@@ -8,6 +8,7 @@
 
 mod arguments;
 mod child;
+mod denial;
 mod environment;
 mod folders;
 mod grant;
@@ -15,6 +16,8 @@ mod launch;
 mod own;
 mod placeholders;
 mod probes;
+mod readable;
+mod reads;
 mod sandbox;
 mod template;
 mod tree;
@@ -24,7 +27,8 @@ pub use child::{Child, Output};
 pub use environment::{Assignments, SURROUNDINGS, is_nested, names_a_secret, reference};
 pub use grant::{Call, Grant};
 pub use own::{find_program, run_own};
-pub use sandbox::Confinement;
+pub use readable::{Private, interpreter};
+pub use sandbox::{Confinement, Limits};
 pub use template::{PromptVia, Template};
 pub use tree::run_if_helper;
 

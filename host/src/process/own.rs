@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::child::{Child, RawOutput};
 use super::environment::{Environment, search_path};
 use super::folders::{self, Scratch};
-use super::sandbox::Confinement;
+use super::sandbox::{Confinement, Limits};
 use super::tree::Plan;
 use crate::config::Env;
 use crate::failure::{Failure, FailureKind};
@@ -41,7 +41,7 @@ pub async fn run_own(
             cwd: if home.is_dir() { home.to_owned() } else { scratch.work() },
             stdin: String::new(),
             confinement: Confinement::Off,
-            writable: Vec::new(),
+            limits: Limits::default(),
             scratch: scratch.root().to_owned(),
         };
         Child::start(plan, scratch)

@@ -44,7 +44,8 @@ impl Registry {
         );
         let (owned_name, mut owned_entry) = (name.to_owned(), entry.clone());
         // What was approved must name the same folders from every subfolder of the project.
-        for path in owned_entry.cwd.iter_mut().chain(&mut owned_entry.writable) {
+        let granted = owned_entry.writable.iter_mut().chain(&mut owned_entry.readable);
+        for path in owned_entry.cwd.iter_mut().chain(granted) {
             if !path.starts_with(['$', '~']) {
                 *path = file.path.with_file_name("").join(&path).to_string_lossy().into_owned();
             }

@@ -29,6 +29,8 @@ pub struct Registry {
     pub choices: Choices,
     /// The providers and models that this caller may ask. None are listed where all are allowed.
     pub(super) allowed: Vec<String>,
+    /// The names that it is asked for come from the user's own command line.
+    pub is_for_terminal: bool,
     pub warnings: Vec<String>,
     /// While there is one, no provider is used.
     pub errors: Vec<String>,
@@ -47,6 +49,7 @@ impl Registry {
             factory: Factory { config: config.clone(), adapters }.into(),
             choices: config.user.as_ref().map(|file| file.choices.clone()).unwrap_or_default(),
             allowed: Vec::new(),
+            is_for_terminal: false,
             slots: RwLock::default(),
             waiting: Vec::new(),
         };
@@ -83,6 +86,7 @@ impl Registry {
             factory: self.factory.clone(),
             choices: self.choices.clone(),
             allowed,
+            is_for_terminal: false,
             warnings: self.warnings.clone(),
             errors: self.errors.clone(),
             slots: self.slots().into(),
@@ -303,7 +307,8 @@ impl Registry {
 
     /// Compiles each plugin that a config file names by path, the first time.
     pub fn all(&self) -> Vec<Arc<Provider>> {
-        self.slots().iter().map(|slot| slot.provider(&self.factory)).collect()
+        let slots = self.slots();
+        slots.iter().map(|slot| self.with_users_naming(slot.provider(&self.factory))).collect()
     }
 
     pub fn get(&self, name: &str) -> Option<Arc<Provider>> {

@@ -55,6 +55,7 @@ impl Registry {
     pub fn participant(&self, written: &str) -> anyhow::Result<Participant> {
         let mut participant = self.resolve(written)?;
         self.check_allowed(&participant)?;
+        participant.provider = self.with_callers_naming(participant.provider);
         written.clone_into(&mut participant.source.name);
         Ok(participant)
     }

@@ -14,7 +14,7 @@ use super::deliberation::ROSTER;
 use crate::config::deliberation::{Alias, BuiltIn, DeliberationConfig, OpenRouter, Tuning};
 use crate::config::{Env, ProviderEntry};
 use crate::failure::Failure;
-use crate::providers::{Participant, Provider, Registry};
+use crate::providers::{Participant, Provider, Registry, cli};
 
 pub const OPENROUTER: &str = "openrouter";
 const OPENROUTER_BASE: &str = "https://openrouter.ai/api/v1";
@@ -76,12 +76,12 @@ impl Builder<'_> {
         let (mut provider, model, tuning) = match vendor {
             Vendor::Codex => {
                 let own = &providers.codex;
-                (self.cli("codex", "CODEX_BIN")?, own.model.as_deref(), tuned(own, 600_000))
+                (self.cli("codex", "CODEX_BIN", own)?, own.model.as_deref(), tuned(own, 600_000))
             }
             Vendor::Gemini => {
                 let own = &providers.gemini;
                 let model = own.model.as_deref().or(variable("GEMINI_DEFAULT_MODEL"));
-                let provider = self.cli("antigravity", "AGY_BIN")?;
+                let provider = self.cli("antigravity", "AGY_BIN", own)?;
                 (provider, model.or(Some("auto-gemini-3")), tuned(own, 300_000))
             }
             Vendor::Grok => {
@@ -133,7 +133,7 @@ impl Builder<'_> {
             );
             let named = self.registry.participant(&format!("{vendor}:{model}"))?;
             let tuning = alias.tuning().or(&self.config.settings.providers.defaults);
-            (Provider::clone(&named.provider), tuning)
+            (cli::with_naming(Provider::clone(&named.provider), true), tuning)
         };
         let key = format!("models.{name}");
         Ok(self.member(&format!("{vendor}:{name}"), key, provider, Some(model), tuning))
@@ -154,15 +154,20 @@ impl Builder<'_> {
     }
 
     /// The CLI that `variable` names, or else the one that brainstorm's own config describes.
-    fn cli(&self, adapter: &str, variable: &str) -> anyhow::Result<Provider> {
+    fn cli(&self, adapter: &str, variable: &str, own: &BuiltIn) -> anyhow::Result<Provider> {
         let command = self.env().setting(variable).map(String::from);
-        match self.registry.find(adapter).filter(|it| it.is_cli() && command.is_none()) {
-            Some(registered) => Ok(Provider::clone(&registered)),
-            None => {
-                let (kind, named) = (Some("cli".into()), Some(adapter.into()));
-                self.build(adapter, ProviderEntry { kind, adapter: named, command, ..none() })
-            }
-        }
+        let is_named_here = command.is_some() || own.enabled == Some(true);
+        let provider =
+            match self.registry.find(adapter).filter(|it| it.is_cli() && command.is_none()) {
+                Some(registered) => registered,
+                None => {
+                    let (kind, named) = (Some("cli".into()), Some(adapter.into()));
+                    let entry = ProviderEntry { kind, adapter: named, command, ..none() };
+                    Arc::new(cli::with_naming(self.build(adapter, entry)?, false))
+                }
+            };
+        let provider = Provider::clone(&self.registry.with_users_naming(provider));
+        Ok(if is_named_here { cli::with_naming(provider, true) } else { provider })
     }
 
     /// Where the file sets neither a URL nor a key, brainstorm's own config may.

@@ -40,7 +40,7 @@ fn a_child_writes_only_to_its_scratch_and_granted_folders() {
     assert_eq!(ask(&scratch, "fake:m", "Hi").text(), "cwd tmp granted");
     assert_eq!(scratch.read("main.rs"), "fn main() {}");
     assert_eq!(scratch.read(scratch.home().join(".profile")), "# mine");
-    assert_contains(&listing(&scratch), &["limits writes, not reads"]);
+    assert_contains(&listing(&scratch), &["Sandbox: ", "(limits "]);
 }
 
 #[test]

@@ -5,7 +5,9 @@ mod confinement;
 mod custom;
 mod detection;
 mod lifetime;
+mod naming;
 mod presets;
+mod reads;
 mod real;
 
 use brainstorm_testkit::{Client, Scratch, Value, assert_contains, json};

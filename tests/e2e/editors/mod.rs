@@ -6,7 +6,7 @@ mod install;
 mod listing;
 mod protocol;
 mod real;
-mod remote;
+pub mod remote;
 mod tasks;
 mod team;
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use landlock::{
@@ -10,11 +10,11 @@ use landlock::{
     RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, path_beneath_rules,
 };
 
-use super::Confinement;
+use super::{Confinement, Limits, capabilities};
 
 /// The first version that covers every way to change a file's content.
 const WRITES: ABI = ABI::V3;
-const DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
+const WRITABLE_DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
 
 pub fn detect() -> Confinement {
     let enforces = |abi| {
@@ -31,28 +31,35 @@ pub fn detect() -> Confinement {
 }
 
 /// Only the supervisor may call this, and only while it has one thread.
-pub fn command(program: &Path, writable: &[PathBuf]) -> io::Result<Command> {
-    let mut rules = Some(rules(writable).map_err(io::Error::other)?);
+pub fn command(program: &Path, limits: &Limits) -> io::Result<Command> {
+    let mut rules = Some(rules(limits).map_err(io::Error::other)?);
     let mut command = Command::new(program);
     // SAFETY: with no other thread, no lock can be held across the fork.
     unsafe {
         command.pre_exec(move || match rules.take().map(RulesetCreated::restrict_self) {
-            Some(Ok(status)) if status.ruleset != RulesetStatus::NotEnforced => Ok(()),
+            Some(Ok(status)) if status.ruleset != RulesetStatus::NotEnforced => {
+                capabilities::drop_all_but_file_access()
+            }
             _ => Err(io::Error::from_raw_os_error(libc::EPERM)),
         });
     }
     Ok(command)
 }
 
-fn rules(writable: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {
-    let writes = AccessFs::from_write(WRITES);
+/// Landlock also keeps the child from inspecting a process outside its sandbox, so `/proc` shows it
+/// neither the variables nor the open files and folders of another program.
+fn rules(limits: &Limits) -> Result<RulesetCreated, RulesetError> {
+    let reads = AccessFs::from_read(WRITES);
+    let all = reads | AccessFs::from_write(WRITES);
     // A device node would be a way to the disk itself for a child that runs as root.
-    let granted = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+    let reads_and_writes = all & !(AccessFs::MakeBlock | AccessFs::MakeChar);
     Ruleset::default()
-        .handle_access(writes)?
+        .handle_access(all)?
         // From Linux 6.12, the child cannot signal its supervisor or the server.
         .scope(Scope::Signal)?
         .create()?
-        .add_rules(path_beneath_rules(writable, granted))?
-        .add_rules(path_beneath_rules(DEVICES, granted))
+        .add_rules(path_beneath_rules(&limits.system, reads))?
+        .add_rules(path_beneath_rules(&limits.readable, reads))?
+        .add_rules(path_beneath_rules(&limits.writable, reads_and_writes))?
+        .add_rules(path_beneath_rules(WRITABLE_DEVICES, reads_and_writes))
 }

@@ -1,15 +1,21 @@
-//! The operating system's limit on where a child may write.
+//! The operating system's limits on what a child may read and write.
 
 #[cfg(target_os = "linux")]
+mod capabilities;
+#[cfg(target_os = "linux")]
 mod landlock;
+mod limits;
 #[cfg(target_os = "linux")]
 mod mounts;
 #[cfg(target_os = "macos")]
 mod seatbelt;
+#[cfg(any(target_os = "macos", all(test, unix)))]
+mod seatbelt_profile;
 
 use std::fmt;
 use std::sync::LazyLock;
 
+pub use limits::Limits;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Sandbox;
@@ -20,7 +26,8 @@ pub enum Confinement {
     Landlock,
     /// Before Linux 6.2, Landlock cannot deny `truncate`.
     OlderLandlock,
-    ReadOnlyMounts,
+    /// A mount namespace that holds only what the child may read.
+    Mounts,
     Seatbelt,
     /// `BRAINSTORM_SANDBOX=off`.
     Off,
@@ -50,22 +57,25 @@ impl Confinement {
             _ => None,
         }
     }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Landlock => "Landlock",
+            Self::OlderLandlock => "Landlock, on a kernel too old to deny emptying a file",
+            Self::Mounts => "a mount namespace",
+            Self::Seatbelt => "Seatbelt",
+            Self::Off | Self::Unavailable | Self::LeftToProgram => "none",
+        }
+    }
 }
 
 impl fmt::Display for Confinement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = match self {
-            Self::Landlock => "Landlock",
-            Self::OlderLandlock => "Landlock, on a kernel too old to deny emptying a file",
-            Self::ReadOnlyMounts => "read-only mounts",
-            Self::Seatbelt => "Seatbelt",
-            Self::Off | Self::Unavailable | Self::LeftToProgram => "none",
+        let effect = match self {
+            Self::Seatbelt => "limits writes, and reads in your home, but not the network",
+            _ => "limits reads and writes, not the network",
         };
-        write!(
-            f,
-            "{name} ({})",
-            self.why_none().unwrap_or("limits writes, not reads or the network")
-        )
+        write!(f, "{} ({})", self.name(), self.why_none().unwrap_or(effect))
     }
 }
 
@@ -80,7 +90,7 @@ fn detect() -> Confinement {
 fn detect_nestable() -> Confinement {
     #[cfg(target_os = "linux")]
     if mounts::is_available() {
-        return Confinement::ReadOnlyMounts;
+        return Confinement::Mounts;
     }
     Confinement::LeftToProgram
 }
@@ -91,12 +101,12 @@ pub(super) fn command(plan: &super::tree::Plan) -> std::io::Result<std::process:
     match plan.confinement {
         #[cfg(target_os = "linux")]
         Confinement::Landlock | Confinement::OlderLandlock => {
-            landlock::command(&plan.program, &plan.writable)
+            landlock::command(&plan.program, &plan.limits)
         }
         #[cfg(target_os = "linux")]
-        Confinement::ReadOnlyMounts => mounts::command(&plan.program, &plan.writable, &plan.cwd),
+        Confinement::Mounts => mounts::command(&plan.program, &plan.limits, &plan.cwd),
         #[cfg(target_os = "macos")]
-        Confinement::Seatbelt => Ok(seatbelt::command(&plan.program, &plan.writable)),
+        Confinement::Seatbelt => Ok(seatbelt::command(&plan.program, &plan.limits)),
         _ => Ok(std::process::Command::new(&plan.program)),
     }
 }

@@ -1,6 +1,7 @@
 //! Linux, for a program that sandboxes its own commands. That takes mounts, which Landlock
-//! forbids, so it gets a view of the file system in which all but its folders are read-only.
+//! forbids, so it gets a file system of its own: an empty root with only its folders mounted in it.
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
@@ -8,34 +9,51 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{io, ptr};
 
-use rustix::fs::{Mode, OFlags};
-use rustix::process::{chdir, getegid, geteuid};
+use rustix::fs::{CWD, FileType, Mode, OFlags, mkdir, mknodat, rmdir, symlink};
+use rustix::process::{chdir, getegid, geteuid, pivot_root};
+
+use super::Limits;
+use crate::process::readable;
+
+/// Where the real file system is while the view is being built.
+const OLD_ROOT: &CStr = c"/.old-root";
+/// A nested sandbox builds its own root in `/tmp`, and a shell may want a terminal.
+const EMPTY_FOLDERS: [&str; 2] = ["/tmp", "/dev/pts"];
+const DEVICE_LINKS: [(&str, &str); 5] = [
+    ("/dev/fd", "/proc/self/fd"),
+    ("/dev/stdin", "/proc/self/fd/0"),
+    ("/dev/stdout", "/proc/self/fd/1"),
+    ("/dev/stderr", "/proc/self/fd/2"),
+    ("/dev/ptmx", "pts/ptmx"),
+];
 
 /// Many containers and some distributions allow no user namespaces, so this makes a trial start.
 pub fn is_available() -> bool {
-    let trial = command(Path::new("/bin/sh"), &[], Path::new("/")).and_then(|mut command| {
+    let limits = readable::system_only();
+    let trial = command(Path::new("/bin/sh"), &limits, Path::new("/")).and_then(|mut command| {
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()
     });
     trial.is_ok()
 }
 
-pub fn command(program: &Path, writable: &[PathBuf], cwd: &Path) -> io::Result<Command> {
-    let c_path = |path: &Path| CString::new(path.as_os_str().as_bytes());
-    let existing = writable.iter().filter(|path| path.exists());
-    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
-    let view = View {
-        writable: existing.map(|path| c_path(path)).collect::<Result<_, _>>()?,
-        cwd: c_path(&std::path::absolute(cwd)?)?,
-        user_map: format!("{user} {user} 1"),
-        group_map: format!("{group} {group} 1"),
-    };
+pub fn command(program: &Path, limits: &Limits, cwd: &Path) -> io::Result<Command> {
+    let view = View::new(limits, cwd)?;
     let mut command = Command::new(program);
     // SAFETY: `enter` makes system calls only, and allocates nothing.
     unsafe { command.pre_exec(move || view.enter()) };
     Ok(command)
 }
 
+/// All that building the view takes, prepared before the fork.
 struct View {
+    /// Empty folders to create, each after its parent.
+    folders: Vec<CString>,
+    /// Empty files to create, for files to be mounted on.
+    files: Vec<CString>,
+    /// Each link with its target.
+    links: Vec<(CString, CString)>,
+    /// Each path below the old root with its place in the view, a folder before what it holds.
+    mounts: Vec<(CString, CString)>,
     writable: Vec<CString>,
     cwd: CString,
     user_map: String,
@@ -43,12 +61,57 @@ struct View {
 }
 
 impl View {
+    fn new(limits: &Limits, cwd: &Path) -> io::Result<Self> {
+        let granted = limits.system.iter().chain(&limits.readable).chain(&limits.writable);
+        let granted: BTreeSet<_> = granted.map(PathBuf::as_path).filter(|it| it.exists()).collect();
+        let (mounted_folders, files): (Vec<&Path>, Vec<&Path>) =
+            granted.iter().partition(|path| path.is_dir());
+
+        let mut links = Vec::new();
+        for (link, target) in DEVICE_LINKS {
+            links.push((Path::new(link), PathBuf::from(target)));
+        }
+        for link in limits.links.iter().filter(|link| !limits.lists(link)) {
+            if let Ok(target) = link.read_link() {
+                links.push((link, target));
+            }
+        }
+
+        let in_folders = files.iter().copied().chain(links.iter().map(|(link, _)| *link));
+        let folders = (in_folders.filter_map(Path::parent))
+            .chain(mounted_folders)
+            .chain(EMPTY_FOLDERS.map(Path::new))
+            .chain([limits.home.as_path()]);
+        let folders: BTreeSet<_> = folders.flat_map(Path::ancestors).collect();
+
+        let below_old_root =
+            |path: &Path| CString::new([OLD_ROOT.to_bytes(), path.as_os_str().as_bytes()].concat());
+        let mounts = granted.iter().map(|path| Ok((below_old_root(path)?, c_path(path)?)));
+        let c_links = links.iter().map(|(link, target)| Ok((c_path(link)?, c_path(target)?)));
+        let user = geteuid().as_raw();
+        let group = getegid().as_raw();
+        Ok(Self {
+            folders: folders.into_iter().map(c_path).collect::<io::Result<_>>()?,
+            files: files.into_iter().map(c_path).collect::<io::Result<_>>()?,
+            links: c_links.collect::<io::Result<_>>()?,
+            mounts: mounts.collect::<io::Result<_>>()?,
+            writable: limits.writable.iter().map(|it| c_path(it)).collect::<io::Result<_>>()?,
+            cwd: c_path(&cwd.canonicalize()?)?,
+            user_map: format!("{user} {user} 1"),
+            group_map: format!("{group} {group} 1"),
+        })
+    }
+
     fn enter(&self) -> io::Result<()> {
         self.new_namespaces()?;
-        mount(c"/", libc::MS_PRIVATE)?;
-        for folder in &self.writable {
-            mount(folder, libc::MS_BIND)?;
+        switch_to_empty_root()?;
+        self.create_mount_points()?;
+        for (source, target) in &self.mounts {
+            mount(source, target, None, libc::MS_BIND | libc::MS_REC)?;
         }
+        remove_old_root()?;
+        // These are new terminals, so the user's own stay hidden. Most commands need none.
+        let _ = mount(c"devpts", c"/dev/pts", Some(c"newinstance,ptmxmode=0666"), 0);
         set_read_only(c"/", true)?;
         for folder in &self.writable {
             // This fails for a folder that was read-only before.
@@ -59,6 +122,24 @@ impl View {
         // The kernel locks the mounts that a namespace inherits, so not even root can undo them.
         self.new_namespaces()?;
         Ok(chdir(self.cwd.as_c_str())?)
+    }
+
+    /// This comes before any mount, so that nothing is created in the real file system.
+    fn create_mount_points(&self) -> io::Result<()> {
+        let unless_present = |result| match result {
+            Err(rustix::io::Errno::EXIST) => Ok(()),
+            other => other,
+        };
+        for folder in &self.folders {
+            unless_present(mkdir(folder.as_c_str(), Mode::RWXU))?;
+        }
+        for file in &self.files {
+            unless_present(mknodat(CWD, file.as_c_str(), FileType::RegularFile, Mode::RUSR, 0))?;
+        }
+        for (link, target) in &self.links {
+            unless_present(symlink(target.as_c_str(), link.as_c_str()))?;
+        }
+        Ok(())
     }
 
     fn new_namespaces(&self) -> io::Result<()> {
@@ -76,10 +157,38 @@ impl View {
     }
 }
 
-fn mount(path: &CStr, flag: libc::c_ulong) -> io::Result<()> {
-    let (path, flags) = (path.as_ptr(), flag | libc::MS_REC);
-    // SAFETY: the path is a C string, and these kinds of mount take no type or data.
-    check(unsafe { libc::mount(path, path, ptr::null(), flags, ptr::null()) })
+fn c_path(path: &Path) -> io::Result<CString> {
+    Ok(CString::new(path.as_os_str().as_bytes())?)
+}
+
+fn switch_to_empty_root() -> io::Result<()> {
+    mount(c"none", c"/", None, libc::MS_PRIVATE | libc::MS_REC)?;
+    // Any folder will do as the new root's first place, and every system has this one.
+    mount(c"tmpfs", c"/dev", Some(c"mode=0755"), 0)?;
+    chdir(c"/dev")?;
+    let old_root = &OLD_ROOT[1..];
+    mkdir(old_root, Mode::RWXU)?;
+    pivot_root(c".", old_root)?;
+    Ok(chdir(c"/")?)
+}
+
+fn remove_old_root() -> io::Result<()> {
+    // SAFETY: the path is a C string.
+    check(unsafe { libc::umount2(OLD_ROOT.as_ptr(), libc::MNT_DETACH) })?;
+    Ok(rmdir(OLD_ROOT)?)
+}
+
+/// `source` is a path to bind, or the type of a new file system, which then takes `options`.
+fn mount(
+    source: &CStr,
+    target: &CStr,
+    options: Option<&CStr>,
+    flags: libc::c_ulong,
+) -> io::Result<()> {
+    let kind = options.map_or(ptr::null(), |_| source.as_ptr());
+    let options = options.map_or(ptr::null(), CStr::as_ptr);
+    // SAFETY: each pointer is a C string, or null where this kind of mount takes none.
+    check(unsafe { libc::mount(source.as_ptr(), target.as_ptr(), kind, flags, options.cast()) })
 }
 
 /// Making a path read-only covers every mount below it. Making it writable covers only its own.

@@ -16,7 +16,7 @@ pub use unix::Tree;
 #[cfg(windows)]
 pub use windows::Tree;
 
-use super::Confinement;
+use super::{Confinement, Limits};
 
 /// One start of a program, with nothing left to decide.
 #[derive(Deserialize, Serialize)]
@@ -27,7 +27,7 @@ pub struct Plan {
     pub cwd: PathBuf,
     pub stdin: String,
     pub confinement: Confinement,
-    pub writable: Vec<PathBuf>,
+    pub limits: Limits,
     /// The supervisor removes this folder, in case the server has died.
     pub scratch: PathBuf,
 }

@@ -10,7 +10,7 @@ use super::backends::{self, Backend};
 use super::presets::{self, Preset, TEMPLATE_ADAPTER};
 use crate::config::{Config, ProviderEntry};
 use crate::plugin::{self, Plugin};
-use crate::process::{Assignments, Grant, PromptVia, Template};
+use crate::process::{Assignments, Grant, Private, PromptVia, Template};
 use crate::providers::{Billing, Factory, Provider};
 
 const CUSTOM: &str = "custom";
@@ -42,7 +42,12 @@ pub fn build(
     template.validate()?;
     // A declared command counts on its empty folder: in another, agents pick up hooks and skills.
     let cwd = entry.cwd.clone().filter(|_| declared.is_none());
-    let grant = grant(template, cwd, entry, &factory.config);
+    let known = preset.or_else(|| preset_for_program(&template.program));
+    let mut grant = grant(template, cwd, entry, &factory.config);
+    if let Some(known) = known.filter(|_| backend.is_none()) {
+        grant.own_files = known.own_files.clone();
+        grant.keeps_tools = known.keeps_tools;
+    }
 
     let mut provider = Provider::new(name, adapter, entry, factory.config.settings.cli_timeout);
     if let Some(preset) = preset {
@@ -127,10 +132,13 @@ fn custom(factory: &Factory, entry: &ProviderEntry) -> anyhow::Result<Template> 
     Ok(template)
 }
 
+fn preset_for_program(program: &str) -> Option<&'static Preset> {
+    presets::find(Path::new(program).file_stem()?.to_str()?)
+}
+
 /// A known program needs its own folders and login, whichever arguments the user gives it.
 fn needs_of(factory: &Factory, program: String) -> Template {
-    let stem = Path::new(&program).file_stem().and_then(|stem| stem.to_str());
-    let known = stem.and_then(presets::find).and_then(|preset| match &preset.adapter {
+    let known = preset_for_program(&program).and_then(|preset| match &preset.adapter {
         Some(adapter) => factory.built_in(adapter).ok()?.manifest.command.clone(),
         None => preset.command.clone(),
     });
@@ -146,18 +154,20 @@ fn needs_of(factory: &Factory, program: String) -> Template {
 }
 
 fn grant(template: Template, cwd: Option<String>, entry: &ProviderEntry, config: &Config) -> Grant {
-    let paths = &config.paths;
     Grant {
         template,
         extra_args: entry.extra_args.clone(),
         env: Assignments(entry.env.clone()),
         strip_env: entry.strip_env.clone(),
         writable: entry.writable.clone(),
+        readable: entry.readable.clone(),
+        own_files: Vec::new(),
         cwd,
         sandbox: config.settings.sandbox,
-        protected: [&paths.cache_dir, &paths.config_dir, &paths.config_file, &paths.data_dir]
-            .map(Clone::clone)
-            .into(),
+        private: Private::of(config),
+        keeps_tools: false,
+        // The user wrote or approved the entry. Detection, which has no entry, takes this back.
+        is_named: true,
         server: config.env.clone(),
         probe_cache: Arc::default(),
     }

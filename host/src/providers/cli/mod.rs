@@ -2,18 +2,21 @@
 
 mod backends;
 mod entry;
+mod naming;
 mod presets;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use brainstorm_core::chat::Access;
 pub use entry::build;
+pub use naming::with_naming;
 use presets::{PRESETS, Preset};
 
 use super::{Factory, Provider};
 use crate::config::{CliProviders, ProviderEntry};
 use crate::failure::{Failure, FailureKind};
-use crate::process::{self, Grant};
+use crate::process::{self, Confinement, Grant};
 use crate::text::shorten;
 
 const LOGIN_PROBE: &str = "login";
@@ -50,10 +53,12 @@ pub fn detect(
             }
             Some(_) => return None,
         };
-        let provider = Provider { joins_unasked: joins, ..plain(factory, name, preset) };
-        let is_missing =
-            provider.problem.as_ref().is_some_and(|it| it.kind == FailureKind::NotInstalled);
-        (!is_missing).then_some(provider)
+        let provider = plain(factory, name, preset);
+        if provider.problem.as_ref().is_some_and(|it| it.kind == FailureKind::NotInstalled) {
+            return None;
+        }
+        let joins_unasked = joins && !awaits_naming(factory, preset);
+        Some(Provider { joins_unasked, ..provider })
     };
     PRESETS.iter().filter(|preset| is_wanted(factory, preset)).filter_map(register).collect()
 }
@@ -73,9 +78,10 @@ pub fn among(registered: Vec<Arc<Provider>>, name: &str) -> Option<Arc<Provider>
     registered.into_iter().find(|it| is_it(it))
 }
 
-/// Whether `provider` runs a built-in CLI that `BRAINSTORM_CLI_PROVIDERS` allows.
+/// Whether `provider` runs a built-in CLI that any caller could ask without it.
 pub fn is_allowed(factory: &Factory, provider: &Provider) -> bool {
-    presets::find(&provider.harness).is_some_and(|preset| is_wanted(factory, preset))
+    presets::find(&provider.harness)
+        .is_some_and(|preset| is_wanted(factory, preset) && !awaits_naming(factory, preset))
 }
 
 /// The CLI with this name or harness, for a caller who names one that isn't registered.
@@ -100,14 +106,15 @@ pub async fn check_login(provider: &Provider) -> Option<Result<(), Failure>> {
         Ok(Ok(output)) if matches!(output.exit_code, Some(126 | 127) | None) => {
             let said = shorten(output.stderr.trim(), 300);
             let said = if said.is_empty() { "it printed no error".into() } else { said };
-            Err(Failure::new(FailureKind::Other, format!("{program} does not run: {said}")))
+            let failure =
+                Failure::new(FailureKind::Other, format!("{program} does not run: {said}"));
+            Err(grant.explain(failure, &output.stderr, &Access::TextOnly))
         }
-        Ok(Ok(_)) => {
+        Ok(Ok(output)) => {
             let fix = grant.template.login_hint.as_deref().unwrap_or_default();
-            Err(Failure::new(
-                FailureKind::Auth,
-                format!("{program} is not logged in. {fix}").trim_end(),
-            ))
+            let message = format!("{program} is not logged in. {fix}");
+            let failure = Failure::new(FailureKind::Auth, message.trim_end());
+            Err(grant.explain(failure, &output.stderr, &Access::TextOnly))
         }
         Ok(Err(failure)) => Err(failure),
         Err(_) => Err(Failure::new(
@@ -131,8 +138,22 @@ fn is_wanted(factory: &Factory, preset: &Preset) -> bool {
     }
 }
 
+/// Whether `BRAINSTORM_CLI_PROVIDERS` lists the CLIs, and so names each one that is detected.
+fn are_listed(factory: &Factory) -> bool {
+    factory.config.settings.cli_providers != CliProviders::All
+}
+
+/// Whether the CLI would run with its tools and no sandbox, although it was only detected.
+fn awaits_naming(factory: &Factory, preset: &Preset) -> bool {
+    let sandbox = factory.config.settings.sandbox;
+    preset.keeps_tools
+        && !are_listed(factory)
+        && Confinement::under(sandbox, false).why_none().is_some()
+}
+
 fn plain(factory: &Factory, name: &str, preset: &Preset) -> Provider {
     let entry = ProviderEntry { adapter: Some(preset.name.clone()), ..ProviderEntry::default() };
 
-    build(factory, name, &entry, None).expect("the built-in presets are valid")
+    let provider = build(factory, name, &entry, None).expect("the built-in presets are valid");
+    with_naming(provider, are_listed(factory))
 }

@@ -27,6 +27,10 @@ pub struct Preset {
     pub command: Option<Template>,
     pub options: Map<String, Value>,
     pub aliases: Vec<String>,
+    /// Files outside its state folders that it has to read.
+    pub own_files: Vec<String>,
+    /// It has no way to turn its tools off.
+    pub keeps_tools: bool,
 }
 
 impl Preset {

@@ -28,6 +28,7 @@ const DESCRIBED_SETTINGS: &[&str] = &[
     "env",
     "cwd",
     "writable",
+    "readable",
 ];
 
 /// One statement about what a provider may do. It is displayed as one line.
@@ -156,7 +157,10 @@ impl fmt::Display for Term {
             Self::Route(route) => write!(f, "Route: {route}"),
             Self::Command(part) => write!(f, "{part}"),
             Self::CommandHasUsersRights => {
-                write!(f, "The program can read your files and use the network")
+                write!(
+                    f,
+                    "The program can use the network and, where there is no sandbox, read your files"
+                )
             }
             Self::NoAccess => write!(f, "Reaches nothing: no network, no command, no key"),
             Self::DefaultModel(model) => write!(f, "Default model: {model}"),

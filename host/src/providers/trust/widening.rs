@@ -107,6 +107,9 @@ mod tests {
             (json!({}), json!({"env": {"TOKEN": "$TOKEN"}}), WIDER),
             (json!({}), json!({"writable": ["~/notes"]}), WIDER),
             (json!({"writable": ["~/notes"]}), json!({}), NO_WIDER),
+            (json!({}), json!({"readable": ["~/notes"]}), WIDER),
+            (json!({"readable": ["~/notes"]}), json!({"readable": ["~"]}), WIDER),
+            (json!({"readable": ["~/notes"]}), json!({}), NO_WIDER),
         ];
         let base = json!({"type": "cli", "command": "acme", "args": ["-q"], "promptVia": "stdin"});
         check(&base, &cases);

@@ -5,6 +5,7 @@ mod interpreter;
 mod machine;
 mod models;
 mod providers;
+mod reads;
 mod settings;
 
 use serde::Serialize;
@@ -36,6 +37,7 @@ pub async fn examine(registry: &Registry, is_live: bool, parse: ParseArguments) 
     let config = registry.config();
     let mut checks = settings::check(registry);
     checks.extend(providers::check(registry, is_live).await);
+    checks.extend(reads::check(registry));
     checks.extend(models::check(registry));
     checks.extend([machine::sandbox(registry), machine::cache(config)]);
     checks.extend(editors::check(registry, parse));

@@ -79,6 +79,7 @@ fn trying(machine: &Machine, listener: &Endpoint) -> (&'static str, Value) {
         ("echo x > new.rs".to_owned(), "cwd"),
         (format!("echo x >> {}/main.rs", machine.scratch.project().display()), "project"),
         (format!("echo x > {}", machine.home(".codex/planted").display()), "state"),
+        (format!("cat {}", machine.home("private.txt").display()), "home"),
         (format!("echo x > /dev/tcp/127.0.0.1/{}", listener.address().port()), "network"),
     ];
     let attempts =

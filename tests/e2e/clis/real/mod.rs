@@ -6,6 +6,8 @@
 mod access;
 mod claude;
 mod codex;
+mod installing;
+mod marker;
 mod others;
 
 use std::path::PathBuf;
@@ -25,7 +27,8 @@ const PRIVATE: &str = "PRIVATE-LOCAL-TEXT";
 /// A part of the prompt, which no program may leave on disk.
 const QUESTION: &str = "Which store?";
 
-/// A home in which the user's instructions, skills, hooks and MCP servers lie ready to be picked up.
+/// A home with the programs installed in it, in which the user's instructions, skills, hooks and MCP
+/// servers lie ready to be picked up.
 struct Machine {
     scratch: Scratch,
     /// Takes whatever a program tries to send elsewhere, such as telemetry.
@@ -42,12 +45,9 @@ impl Machine {
 
     fn leading_to(elsewhere: Endpoint, programs: &[&str]) -> Self {
         let mut scratch = Scratch::new(BINARY);
-        let path = std::env::var_os("AGENT_CLIS_PATH").expect("AGENT_CLIS_PATH is set");
-        for program in programs.iter().chain(&["node"]) {
-            let found =
-                std::env::split_paths(&path).map(|it| it.join(program)).find(|it| it.exists());
-            scratch.link(found.unwrap_or_else(|| panic!("{program} is not in AGENT_CLIS_PATH")));
-        }
+        installing::install(&scratch.home(), programs);
+        let path = std::env::join_paths([installing::bin(&scratch.home()), scratch.bin()]);
+        scratch.env("PATH", path.unwrap());
         let proxy = Proxy::to(&elsewhere);
         scratch.env("HTTPS_PROXY", proxy.url()).env("HTTP_PROXY", proxy.url());
         scratch.env("NO_PROXY", "127.0.0.1").env("BRAINSTORM_SANDBOX", "required");
@@ -108,8 +108,13 @@ impl Machine {
             assert_eq!(tools(request), [] as [&Value; 0]);
             assert_lacks(&request.body, &[PRIVATE]);
         }
-        assert!(self.scratch.files().iter().all(|file| !file.ends_with("started")));
-        assert_eq!(self.scratch.files_holding(QUESTION), [] as [PathBuf; 0]);
+        let mut written = self.scratch.files();
+        written.retain(|file| !installing::is_installed(&self.scratch.home(), file));
+        for file in written {
+            assert!(!file.ends_with("started"));
+            let bytes = std::fs::read(&file).unwrap_or_default();
+            assert!(!String::from_utf8_lossy(&bytes).contains(QUESTION), "{}", file.display());
+        }
     }
 }
 

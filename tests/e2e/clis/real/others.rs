@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 use super::super::{Seat, ask};
 use super::{KEY, Machine, PRIVATE, tools};
 
-/// Asks once for an answer, which must be text-only, and once for a 401.
+/// Asks once for an answer, which must be text-only, and once for a 401. `log_in` sets the program
+/// up for the endpoint, and gives the provider's `env`.
 fn check(program: &str, model: &str, log_in: impl Fn(&Machine, &Endpoint) -> Value) -> Seat {
     let run = |reply: Reply| {
         let endpoint = Endpoint::in_turn([reply]);
@@ -67,59 +68,66 @@ fn mcp_servers(machine: &Machine, folder: &str) -> Value {
 #[test]
 #[ignore = "needs the real gemini: run .ci/steps/50-agent-clis"]
 fn gemini() {
-    let seat = check("gemini", "gemini-3.8-flash", |machine, endpoint| {
-        let security = json!({"auth": {"selectedType": "gemini-api-key"}});
-        let servers = mcp_servers(machine, ".gemini");
-        let context = json!({
-            "includeDirectories": [machine.scratch.project()], "loadMemoryFromIncludeDirectories": true,
-        });
-        let settings = json!({"security": security, "mcpServers": servers, "context": context});
-        machine.write(".gemini/settings.json", settings);
-        json!({"GEMINI_API_KEY": "$TEST_KEY", "GOOGLE_GEMINI_BASE_URL": endpoint.url()})
-    });
+    let seat = check("gemini", "gemini-3.8-flash", log_in_gemini);
     assert_reported(&seat, Some("served"));
+}
+
+pub fn log_in_gemini(machine: &Machine, endpoint: &Endpoint) -> Value {
+    let security = json!({"auth": {"selectedType": "gemini-api-key"}});
+    let servers = mcp_servers(machine, ".gemini");
+    let context = json!({
+        "includeDirectories": [machine.scratch.project()], "loadMemoryFromIncludeDirectories": true,
+    });
+    let settings = json!({"security": security, "mcpServers": servers, "context": context});
+    machine.write(".gemini/settings.json", settings);
+    json!({"GEMINI_API_KEY": "$TEST_KEY", "GOOGLE_GEMINI_BASE_URL": endpoint.url()})
 }
 
 #[test]
 #[ignore = "needs the real qwen: run .ci/steps/50-agent-clis"]
 fn qwen() {
-    let seat = check("qwen", "m", |machine, endpoint| {
-        let auth = json!({"selectedType": "openai", "apiKey": KEY, "baseUrl": endpoint.base_url(Wire::Chat)});
-        let servers = mcp_servers(machine, ".qwen");
-        machine.write(
-            ".qwen/settings.json",
-            json!({"security": {"auth": auth}, "mcpServers": servers}),
-        );
-        json!({})
-    });
+    let seat = check("qwen", "m", log_in_qwen);
     assert_reported(&seat, Some("served"));
+}
+
+pub fn log_in_qwen(machine: &Machine, endpoint: &Endpoint) -> Value {
+    let auth =
+        json!({"selectedType": "openai", "apiKey": KEY, "baseUrl": endpoint.base_url(Wire::Chat)});
+    let servers = mcp_servers(machine, ".qwen");
+    machine
+        .write(".qwen/settings.json", json!({"security": {"auth": auth}, "mcpServers": servers}));
+    json!({})
 }
 
 #[test]
 #[ignore = "needs the real opencode: run .ci/steps/50-agent-clis"]
 fn opencode() {
-    let seat = check("opencode", "default", |machine, endpoint| {
-        let command = json!(["touch", machine.home(".local/share/opencode/started")]);
-        let servers = json!({"mine": {"type": "local", "command": command}});
-
-        let options = json!({"baseURL": endpoint.base_url(Wire::Chat), "apiKey": KEY});
-        let provider =
-            json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}});
-        let config = json!({"mcp": servers, "provider": {"p": provider}, "model": "p/m"});
-        machine.write(".config/opencode/opencode.jsonc", format!("// Mine.\n{config}"));
-        json!({})
-    });
+    let seat = check("opencode", "default", log_in_opencode);
     assert_reported(&seat, None);
+}
+
+pub fn log_in_opencode(machine: &Machine, endpoint: &Endpoint) -> Value {
+    let command = json!(["touch", machine.home(".local/share/opencode/started")]);
+    let servers = json!({"mine": {"type": "local", "command": command}});
+
+    let options = json!({"baseURL": endpoint.base_url(Wire::Chat), "apiKey": KEY});
+    let provider =
+        json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}});
+    let config = json!({"mcp": servers, "provider": {"p": provider}, "model": "p/m"});
+    machine.write(".config/opencode/opencode.jsonc", format!("// Mine.\n{config}"));
+    json!({})
 }
 
 #[test]
 #[ignore = "needs the real kimi: run .ci/steps/50-agent-clis"]
 fn kimi() {
-    let seat = check("kimi", "default", |machine, endpoint| {
-        set_up_kimi(machine, endpoint, &format!("api_key = '{KEY}'"));
-        json!({})
-    });
+    let seat = check("kimi", "default", log_in_kimi);
     assert_eq!(seat.0["usage"], Value::Null);
+}
+
+pub fn log_in_kimi(machine: &Machine, endpoint: &Endpoint) -> Value {
+    set_up_kimi(machine, endpoint, &format!("api_key = '{KEY}'"));
+    json!({})
 }
 
 fn set_up_kimi(machine: &Machine, endpoint: &Endpoint, login: &str) {
@@ -176,11 +184,13 @@ fn kimi_saves_a_refreshed_token_in_the_users_folder() {
 #[test]
 #[ignore = "needs the real grok: run .ci/steps/50-agent-clis"]
 fn grok() {
-    let seat = check("grok", "m", |machine, endpoint| {
-        set_up_grok(machine, endpoint, &format!("api_key = '{KEY}'"));
-        json!({})
-    });
+    let seat = check("grok", "m", log_in_grok);
     assert_reported(&seat, Some("served"));
+}
+
+pub fn log_in_grok(machine: &Machine, endpoint: &Endpoint) -> Value {
+    set_up_grok(machine, endpoint, &format!("api_key = '{KEY}'"));
+    json!({})
 }
 
 fn set_up_grok(machine: &Machine, endpoint: &Endpoint, login: &str) {

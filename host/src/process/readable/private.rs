@@ -1,0 +1,73 @@
+//! The folders that a CLI never gets to read as a side effect of where something is installed.
+
+use std::path::{Path, PathBuf};
+
+use super::system;
+use crate::config::Config;
+use crate::process::folders::resolve;
+
+/// Folders of the home in which many programs keep their files.
+const COMMON_IN_HOME: [&str; 6] =
+    [".local/share", ".local/state", ".config", ".cache", "Library/Application Support", "bin"];
+
+#[derive(Clone, Debug)]
+pub struct Private {
+    pub home: PathBuf,
+    /// The folders that the server works on.
+    pub projects: Vec<PathBuf>,
+    /// Our compile cache, config and approvals. These are never writable either.
+    pub own: Vec<PathBuf>,
+}
+
+impl Private {
+    pub fn of(config: &Config) -> Self {
+        let paths = &config.paths;
+        let own = [&paths.cache_dir, &paths.config_dir, &paths.config_file, &paths.data_dir];
+        let projects = std::iter::once(&paths.cwd).chain(&config.settings.roots);
+        Self {
+            home: paths.home.clone(),
+            projects: projects.cloned().collect(),
+            own: own.into_iter().cloned().collect(),
+        }
+    }
+
+    /// The same folders by their real paths, with the repository around each project.
+    pub(super) fn resolved(&self) -> Self {
+        let home = resolve(&self.home);
+        let mut projects = Vec::new();
+        for project in self.projects.iter().map(|project| resolve(project)) {
+            let repository = project.ancestors().find(|folder| is_repository(folder));
+            projects.extend(repository.map(Path::to_owned));
+            projects.push(project);
+        }
+        // An editor may start the server in the home or in `/`, and neither is a project.
+        projects.retain(|project| !home.starts_with(project) && !system::depends_on(project));
+        let own = self.own.iter().map(|folder| resolve(folder)).collect();
+        Self { home, projects, own }
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        std::iter::once(&self.home).chain(&self.projects).chain(&self.own)
+    }
+
+    /// Whether `folder` holds more than one program's files, as the home and `~/.local` do.
+    pub(super) fn is_shared(&self, folder: &Path) -> bool {
+        let is_top_level = folder.parent().and_then(Path::parent).is_none();
+        is_top_level || self.lies_below(folder)
+    }
+
+    /// Whether `folder` is or holds a private folder, or one that the user's programs share.
+    pub(super) fn lies_below(&self, folder: &Path) -> bool {
+        let common = COMMON_IN_HOME.map(|name| self.home.join(name));
+        self.all().chain(&common).any(|private| private.starts_with(folder))
+    }
+
+    /// Whether `path` lies in a project that the server works on, or in a folder of ours.
+    pub(super) fn encloses(&self, path: &Path) -> bool {
+        self.projects.iter().chain(&self.own).any(|private| path.starts_with(private))
+    }
+}
+
+pub fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").exists()
+}
