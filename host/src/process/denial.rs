@@ -2,10 +2,12 @@
 //!
 //! The kernel doesn't tell us what it denied, so this goes by what the program printed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::find_program;
 use super::sandbox::Limits;
 use super::template::quote;
+use crate::config::Env;
 use crate::failure::{Failure, FailureKind};
 
 /// How programs report a file that they may not open, or code that they could not load.
@@ -16,31 +18,35 @@ const DENIED_WORDS: &str = "permission denied|eacces|operation not permitted|epe
 const MISSING_WORDS: &str = "no such file|enoent|not found";
 /// The end of a program's output holds its reason for failing.
 const MOST_LINES: usize = 200;
-const MOST_PATHS_IN_A_LINE: usize = 16;
+const MOST_NAMES_IN_A_LINE: usize = 64;
+/// How the built-in adapters begin their own advice, which is not the program's words.
+const ADAPTERS_ADVICE: &str = "If the sandbox denied a write";
 
 /// Adds the cause and the fix to `failure`, if it or `stderr` points to a denied read.
-pub fn explain(mut failure: Failure, stderr: &str, limits: &Limits) -> Failure {
-    let lines = || failure.message.lines().chain(stderr.lines().rev().take(MOST_LINES));
-    let mut suspects = lines().filter(|line| says(line, DENIED_WORDS) || says(line, MISSING_WORDS));
-    let denied = suspects.find_map(|line| denied_path(line, limits));
-    drop(suspects);
-    let advice = match &denied {
-        Some(path) => format!(
-            "The sandbox denied it a read of {}. If the CLI needs that, add it to the provider's \
-             `readable`.",
+/// `variables` give the PATH on which the program looked for others.
+pub fn explain(mut failure: Failure, stderr: &str, limits: &Limits, variables: &Env) -> Failure {
+    let reported = failure.message.split(ADAPTERS_ADVICE).next().unwrap_or_default();
+    let lines: Vec<_> = reported.lines().chain(stderr.lines().rev().take(MOST_LINES)).collect();
+    let suspects =
+        lines.iter().filter(|line| says(line, DENIED_WORDS) || says(line, MISSING_WORDS));
+    let mut named = suspects.flat_map(|line| files_named(line, variables));
+    if let Some(path) = named.find(|path| !limits.may_read(path)) {
+        failure.message = format!(
+            "{}. The sandbox denied it a read of {}. If the CLI needs that, add it to the \
+             provider's `readable`, or to `writable` if it writes there.",
+            reported.trim_end_matches(['.', ' ']),
             quote(&path.to_string_lossy())
-        ),
-        None if lines().any(|line| says(line, DENIED_WORDS)) => {
-            "If the sandbox denied a read, add the path to the provider's `readable`. \
-             `brainstorm doctor` shows what the CLI can read."
-                .to_owned()
+        );
+        if matches!(failure.kind, FailureKind::Other | FailureKind::Empty) {
+            failure.kind = FailureKind::Denied;
         }
-        None => return failure,
-    };
-    if denied.is_some() && matches!(failure.kind, FailureKind::Other | FailureKind::Empty) {
-        failure.kind = FailureKind::Denied;
+    } else if lines.iter().any(|line| says(line, DENIED_WORDS)) {
+        failure.message = format!(
+            "{}. If the sandbox denied a read, add the path to the provider's `readable`. \
+             `brainstorm doctor` shows what the CLI can read.",
+            failure.message.trim_end_matches('.')
+        );
     }
-    failure.message = format!("{}. {advice}", failure.message.trim_end_matches('.'));
     failure
 }
 
@@ -55,14 +61,20 @@ fn says(line: &str, phrases: &str) -> bool {
     phrases.split('|').any(|phrase| line.contains(phrase))
 }
 
-/// The real path of a file that the line names, that exists, and that the child may not read.
-fn denied_path(line: &str, limits: &Limits) -> Option<PathBuf> {
-    // A path with spaces in it stands between quotes or colons.
+/// The real paths of the files that the line names and that exist.
+fn files_named(line: &str, variables: &Env) -> Vec<PathBuf> {
+    // A path with spaces in it stands between quotes or colons, and so does a program's bare name.
     let delimited = line.split(['\'', '"', '`', '‘', '’', ':']).map(str::trim);
-    let words = line.split_whitespace().map(|word| word.trim_matches(|c| ":;,.()[]".contains(c)));
-    let paths = delimited.chain(words).filter(|text| text.starts_with('/') && text.len() > 1);
-    let real = paths.take(MOST_PATHS_IN_A_LINE).filter_map(|it| Path::new(it).canonicalize().ok());
-    real.into_iter().find(|path| !limits.may_read(path))
+    let words = line.split([' ', '(', ')', '[', ']', ',', ';']).filter(|it| it.starts_with('/'));
+    let names = delimited.chain(words.map(|word| word.trim_end_matches([':', '.'])));
+    let locate = |name: &str| match name {
+        "" | "/" => None,
+        _ if name.starts_with('/') => Some(PathBuf::from(name)),
+        _ if name.contains(['/', ' ']) => None,
+        _ => find_program(name, variables),
+    };
+    let paths = names.take(MOST_NAMES_IN_A_LINE).filter_map(locate);
+    paths.filter_map(|path| path.canonicalize().ok()).collect()
 }
 
 #[cfg(all(test, unix))]
@@ -85,13 +97,15 @@ mod tests {
         for file in [&hidden, &open] {
             std::fs::write(file, "").unwrap();
         }
-        let limits = Limits { home, readable: [open.clone()].into(), ..Limits::default() };
+        let limits =
+            Limits { home: home.clone(), readable: [open.clone()].into(), ..Limits::default() };
         for (printed, expected) in [
             ("cat: 'HIDDEN': Permission denied", Advice::NamesThePath),
             ("OPEN: 2: HIDDEN: Permission denied", Advice::NamesThePath),
             ("Error: EACCES: permission denied, open 'HIDDEN'", Advice::NamesThePath),
             ("PermissionError: [Errno 1] Operation not permitted: 'HIDDEN'", Advice::NamesThePath),
             ("cat: HIDDEN: No such file or directory", Advice::NamesThePath),
+            ("Permission denied:calling fopen(HOME, rb)", Advice::NamesThePath),
             ("libx.so: cannot open shared object file", Advice::NamesTheSetting),
             ("ModuleNotFoundError: No module named 'helper'", Advice::NamesTheSetting),
             ("OPEN could not be started: Permission denied", Advice::NamesTheSetting),
@@ -100,8 +114,14 @@ mod tests {
         ] {
             let stderr = printed.replace("HIDDEN", hidden.to_str().unwrap());
             let stderr = stderr.replace("OPEN", open.to_str().unwrap());
-            let failure = explain(Failure::new(FailureKind::Other, "It failed."), &stderr, &limits);
-            let advice = if failure.message.contains("my notes") {
+            let stderr = stderr.replace("HOME", home.to_str().unwrap());
+            let failure = explain(
+                Failure::new(FailureKind::Other, "It failed."),
+                &stderr,
+                &limits,
+                &Env::default(),
+            );
+            let advice = if failure.message.contains(home.to_str().unwrap()) {
                 Advice::NamesThePath
             } else if failure.message.contains("`readable`") {
                 Advice::NamesTheSetting

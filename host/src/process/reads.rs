@@ -30,7 +30,7 @@ impl Grant {
             return failure;
         }
         match self.limits(access) {
-            Ok(limits) => denial::explain(failure, stderr, &limits),
+            Ok(limits) => denial::explain(failure, stderr, &limits, &self.env.over(&self.server)),
             Err(_) => failure,
         }
     }
@@ -47,7 +47,10 @@ impl Grant {
         if confinement.why_none().is_some() {
             return Ok(Limits::default());
         }
-        let variables: Env = environment.0.clone().into_iter().collect();
+        // The child's own HOME may be a scratch folder of links into the real one.
+        let real_home = self.env.over(&self.server).get("HOME").map(String::from);
+        let real_home = real_home.map(|home| ("HOME".to_owned(), home));
+        let variables: Env = environment.0.clone().into_iter().chain(real_home).collect();
         let own_files = self.own_files.iter().filter_map(|it| folders::expand(it, &variables));
         let needs = Needs {
             program,

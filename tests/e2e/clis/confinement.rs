@@ -96,7 +96,8 @@ fn a_nested_brainstorm_calls_no_cli() {
         let script = format!(
             r#"[ "$1" = inner ] && echo 'inner ran' || {launcher} '{BINARY}' quick Hi --models fake:inner 2>&1; true"#
         );
-        let scratch = with_script(&script, json!({"args": ["{{model}}"]}));
+        let scratch =
+            with_script(&script, json!({"args": ["{{model}}"], "readable": [BINARY, "~"]}));
         assert_contains(ask(&scratch, "fake:outer", "Hi").text(), &["calls no CLI itself"]);
     }
 }
@@ -151,7 +152,7 @@ fn let_in(tool: &str, program: &str, sandbox: &str) -> String {
     );
     // Some tools take a short answer for an empty one.
     scratch.script(program, &format!("{script}\necho '{}'", ".".repeat(80)));
-    scratch.env("BRAINSTORM_SANDBOX", sandbox);
+    scratch.env("BRAINSTORM_SANDBOX", sandbox).env("BRAINSTORM_CLI_PROVIDERS", program);
     let result = scratch.serve().call(tool, json!({"prompt": "Hi"})).json();
     result["result"]["text"].as_str().unwrap_or_else(|| panic!("{result:#}")).to_owned()
 }

@@ -210,6 +210,12 @@ fn codex_default_is_the_model_in_the_users_config() {
 #[test]
 fn codex_finds_its_login_and_version_manager_but_no_skills_or_instructions() {
     let scratch = printing("codex", &[], r#"cat ~/.tool-versions; ls -A ~ "$CODEX_HOME""#);
+    for folder in [".asdf/shims", ".asdf/installs"] {
+        std::fs::create_dir_all(scratch.home().join(folder)).unwrap();
+    }
+    let shim = scratch.home().join(".asdf/shims/codex");
+    std::fs::rename(scratch.bin().join("codex"), &shim).unwrap();
+    scratch.link(shim);
     for file in
         [".tool-versions", ".agents/skills/x/SKILL.md", ".codex/auth.json", ".codex/AGENTS.md"]
     {

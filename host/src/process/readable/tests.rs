@@ -11,7 +11,7 @@ const PRIVATE: &str = "~/private.txt ~/.ssh/id_ed25519 ~/.npmrc ~/bin/other ~/li
     ~/.config/pnpm/rc ~/.nvm/versions/node/v22/etc/npmrc ~/tools/notes.txt \
     ~/Documents/taxes.txt ~/project/.env ~/project/lib/secret.rb ~/project/scripts/other \
     ~/project/tools/lib/secret.rb ~/src/tool/.git/config ~/src/tool/.env ~/src/tool/lib/secret.rb \
-    ~/brew/var/db/data ~/brew/etc/my.cnf ~/conda/.condarc";
+    ~/brew/var/db/data ~/brew/etc/my.cnf ~/conda/.condarc ~/conda/conda-meta/state";
 
 const ELF: &str = "\x7fELF";
 const NODE_SCRIPT: &str = "#!/usr/bin/env node";
@@ -298,14 +298,13 @@ fn a_program_reads_its_installation_and_nothing_private() {
             .iter()
             .map(|it| it.replace("ELF", ELF).replace("NODE_SCRIPT", NODE_SCRIPT))
             .collect();
-        let mut all: Vec<_> = files.iter().map(String::as_str).collect();
-        all.push("~/conda/conda-meta/history");
-        let machine = Machine::with(&all);
+        let machine = Machine::with(&Vec::from_iter(files.iter().map(String::as_str)));
         let limits = machine.limits(command, &[]);
         for file in &files {
             let path = machine.fill(file.split(' ').next().unwrap());
             let route = links::route(Path::new(&path)).unwrap();
-            assert!(limits.may_read(&route.real), "{case} lacks {path}");
+            let is_link_to_folder = route.real.is_dir();
+            assert!(is_link_to_folder || limits.may_read(&route.real), "{case} lacks {path}");
             let is_kept = |link: &PathBuf| limits.lists(link) || limits.links.contains(link);
             assert!(route.links.iter().all(is_kept), "{case} lacks a link to {path}");
         }

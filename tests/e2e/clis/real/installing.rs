@@ -41,7 +41,21 @@ fn install_node(prefix: &Path) {
         for entry in entries.filter(|entry| !entry.path().is_dir()) {
             duplicate(&entry.path(), &prefix.join("lib").join(entry.file_name()));
         }
+        forget_prefix(&prefix.join("lib/libcrypto.so").canonicalize().unwrap(), source);
     }
+}
+
+/// conda writes its prefix into OpenSSL, which would read its settings from there. This points it at
+/// a folder that does not exist, as on a machine with no such settings.
+fn forget_prefix(library: &Path, prefix: &Path) {
+    let mut bytes = fs::read(library).unwrap();
+    let places: Vec<_> = memchr::memmem::find_iter(&bytes, prefix.to_str().unwrap()).collect();
+    for place in places {
+        bytes[place + 1] = b'?';
+    }
+    // The file may be a hard link to the original, which must stay as it is.
+    fs::remove_file(library).unwrap();
+    fs::write(library, bytes).unwrap();
 }
 
 /// The real file behind a program that `scripts/install-agent-clis` installed.
