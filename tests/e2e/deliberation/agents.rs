@@ -173,13 +173,13 @@ fn a_failed_cli_changes_nothing() {
 
 #[test]
 fn an_edit_made_meanwhile_is_never_overwritten_and_the_work_is_kept() {
-    let body = "echo theirs > src/a.rs; echo b > b.rs; until [ -e \"$HOME/go\" ]; do sleep 0.05; done; echo Done.";
+    let body = "echo theirs > src/a.rs; echo b > b.rs; until [ -e \"$HOME/.codex/go\" ]; do sleep 0.05; done; echo Done.";
     let scratch = with_codex(body, json!({"implement": true}));
     let server = scratch.serve();
     let pending = server.start("ask-gpt", json!({"prompt": "Fix it.", "implement": true}));
     wait_until("the edit", || copies(&scratch).iter().any(|copy| copy.join("b.rs").exists()));
     scratch.write("src/a.rs", "mine\n");
-    scratch.write(scratch.home().join("go"), "");
+    scratch.write(scratch.home().join(".codex/go"), "");
     let result = pending.wait().json();
     let copy = copies(&scratch).remove(0);
     assert_contains(text(&result["notApplied"]), &["src/a.rs", &copy.to_string_lossy()]);

@@ -123,7 +123,7 @@ impl<'a> Builder<'a> {
     fn add_inferred(&mut self, path: &Path) {
         let Some(route) = links::route(path) else { return };
         let is_new = !self.limits.lists(&route.real);
-        let is_too_wide = route.real.is_dir() && self.private.lies_below(&route.real);
+        let is_too_wide = route.real.is_dir() && self.private.holds_private(&route.real);
         if is_too_wide || (is_new && self.may_be_planted(&route)) {
             return;
         }

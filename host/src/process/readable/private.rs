@@ -53,11 +53,11 @@ impl Private {
     /// Whether `folder` holds more than one program's files, as the home and `~/.local` do.
     pub(super) fn is_shared(&self, folder: &Path) -> bool {
         let is_top_level = folder.parent().and_then(Path::parent).is_none();
-        is_top_level || self.lies_below(folder)
+        is_top_level || self.holds_private(folder)
     }
 
     /// Whether `folder` is or holds a private folder, or one that the user's programs share.
-    pub(super) fn lies_below(&self, folder: &Path) -> bool {
+    pub(super) fn holds_private(&self, folder: &Path) -> bool {
         let common = COMMON_IN_HOME.map(|name| self.home.join(name));
         self.all().chain(&common).any(|private| private.starts_with(folder))
     }
