@@ -324,7 +324,9 @@ impl Turn<'_> {
         if let Some(why) =
             cli.map(|cli| cli.confinement(access)).as_ref().and_then(|it| it.why_none())
         {
-            reply.notes.push(format!("Its writes were limited only by the CLI itself, as {why}."));
+            reply.notes.push(format!(
+                "Its reads and writes were limited only by the CLI itself, as {why}."
+            ));
         }
         let Ok(answer) = answer else { return reply };
         let requested = &self.model;

@@ -252,13 +252,15 @@ async fn ask_members(
         }
         prepared => prepared?,
     };
+    let mut readers = members.iter().filter(|_| readable.is_some()).collect::<Vec<_>>();
+    readers.retain(|member| can_read_a_project(member, &mut notes));
     // The copy lasts until the answers are in.
-    let copy = match readable.filter(|_| members.iter().any(can_read_a_project)) {
+    let copy = match readable.filter(|_| !readers.is_empty()) {
         Some(project) => copy_for_reading(context, project, &mut notes).await?,
         None => None,
     };
     let seat = |member: &Participant| {
-        let copy = copy.as_ref().filter(|_| can_read_a_project(member));
+        let copy = copy.as_ref().filter(|_| readers.iter().any(|it| it.id == member.id));
         let access = copy.map(|copy| Access::Read(copy.path().into())).unwrap_or_default();
         Seat { access, ..roster::seat(member, Part::Panelist) }
     };
@@ -273,11 +275,14 @@ async fn ask_members(
     Ok(Heard { replies, results, warnings: context.warnings(session.notes()) })
 }
 
-/// Whether it is a CLI that can be held to reading.
-fn can_read_a_project(member: &Participant) -> bool {
-    let access = Access::Read(PathBuf::new());
-    member.problem().is_none()
-        && member.provider.grant.process.as_ref().is_some_and(|cli| cli.supports(&access))
+/// Whether it is a CLI that can be held to reading. `notes` gets why one that could read may not.
+fn can_read_a_project(member: &Participant, notes: &mut Vec<String>) -> bool {
+    let cli = member.provider.grant.process.as_ref().filter(|_| member.problem().is_none());
+    let Some(cli) = cli else { return false };
+    cli.supports(&Access::Read(PathBuf::new())).unwrap_or_else(|refusal| {
+        notes.push(format!("{} was asked without the project. {refusal}", member.id));
+        false
+    })
 }
 
 /// None if the project can't be copied. The CLIs then answer from the prompt, and `notes` says so.
