@@ -5,6 +5,7 @@
 //! order, and judges each literal that it meets. It stops where the statement ends or another
 //! name gets a value.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::bytes::{
@@ -12,7 +13,7 @@ use super::bytes::{
     run_end, starts_with,
 };
 use super::literals::{self, Form, Literal, quote_length};
-use super::secret_names::{self, Name};
+use super::secret_names::{self, Name, Role};
 use super::{Found, Kind, MASK, values};
 
 /// How many parts of a statement may stand before a value.
@@ -61,6 +62,8 @@ enum Part {
 struct Statement<'a> {
     text: &'a [u8],
     name: &'a Name<'a>,
+    /// The name's role, once a value has made it matter.
+    role: OnceCell<Option<Role>>,
     progress: &'a mut Progress,
     found: &'a mut Vec<Found>,
     at: usize,
@@ -72,6 +75,8 @@ struct Statement<'a> {
     operator: Option<u8>,
     /// Whether only a type may have been read so far, as in `token: str`.
     may_be_type: bool,
+    /// Whether a `?` has been read, so that a colon may be that of `a ? b : c`.
+    has_condition: bool,
     /// How many words and strings have been read.
     operands: usize,
 }
@@ -89,6 +94,7 @@ impl<'a> Statement<'a> {
         Self {
             text,
             name,
+            role: OnceCell::new(),
             progress,
             found,
             at: attributes_end(text, name).unwrap_or(name.span.end + closing_quote),
@@ -97,12 +103,14 @@ impl<'a> Statement<'a> {
             depth: 0,
             operator: None,
             may_be_type: !is_quoted,
+            has_condition: false,
             operands: 0,
         }
     }
 
     fn read(&mut self) {
-        while self.steps < MOST_STEPS && self.at < self.text.len() {
+        while self.steps < MOST_STEPS && self.at < self.text.len() && self.role.get() != Some(&None)
+        {
             self.steps += 1;
             let Some(part) = self.step() else { return };
             self.last = part;
@@ -167,7 +175,12 @@ impl<'a> Statement<'a> {
         let mut literal = literals::quoted(self.text, self.at)?;
         self.at = literal.end;
         let next = run_end(self.text, self.at, is_blank);
-        if matches!(self.text[next..], [b':', ..] | [b'=', b'>', ..]) {
+        let is_field = match self.text[next..] {
+            [b':', ..] => !self.has_condition,
+            [b'=', b'>', ..] => true,
+            _ => false,
+        };
+        if is_field {
             return is_one_of(&self.text[literal.span], VALUE_LABELS).then_some(Part::Operand);
         }
         if self.operands > 0 {
@@ -236,7 +249,8 @@ impl<'a> Statement<'a> {
     }
 
     fn judge(&self, literal: &Literal) -> Option<Kind> {
-        let kind = values::judge(self.text, literal, || self.name.role())?;
+        let kind =
+            values::judge(self.text, literal, || *self.role.get_or_init(|| self.name.role()))?;
         // In "the token 3f9a1c7e5b2d", nothing but the order of the words links the two.
         let may_be_prose = self.operator.is_none() && literal.form == Form::Bare;
         if !may_be_prose || !self.name.is_plain_word() {
@@ -256,8 +270,7 @@ impl<'a> Statement<'a> {
         let gets_value = match self.text[next..] {
             [b':', b':', ..] | [b'=', b'=', ..] => false,
             [b'=', ..] => !self.may_be_type || self.operator.is_none() && next == self.at,
-            // With a space before it, the colon is that of `a ? b : c`.
-            [b':', ..] => next == self.at,
+            [b':', ..] => !self.has_condition,
             _ => false,
         };
         if gets_value {
@@ -325,6 +338,7 @@ impl<'a> Statement<'a> {
         if rest[0] == b'=' {
             self.operands = 0;
         }
+        self.has_condition |= matches!(rest, [b'?', b' ', ..]);
         self.at += length;
         Some(part)
     }

@@ -35,6 +35,7 @@ const CREDENTIALS: &[&str] = &[
     "public string Password { get; set; } = \"«§»\";",
     "const TOKEN: &str = r#\"«§»\"#;",
     "password = isLive ? other : '«§»'",
+    "password = isLive ? '«§»' : '«a§»'",
     "func password() string { return \"«§»\" }",
     "**Password:** «§»",
     // Calls

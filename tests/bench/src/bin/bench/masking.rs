@@ -30,6 +30,8 @@ const HOSTILE: &[&str] = &[
     "token=((((((((",
     "password:${a:",
     "key :AAapi_key",
+    "=token=",
+    "Bearer >§",
     "password : §",
     "+\n§key",
     "value:",
