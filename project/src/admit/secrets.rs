@@ -22,7 +22,7 @@ static FIXTURES: LazyLock<GlobSet> = LazyLock::new(|| {
         "{t,test,tests,spec,e2e,testdata,testing,benches}/** *fixture*/** test[-_]*/** \
          *[-_.]{test,tests}/** *[-_]{test,tests}[-_]*/** \
          {example,examples,sample,samples,mocks,__mocks__,__snapshots__}/** test_* *[._]{test,spec}.* \
-         .env.{test,testing,ci} debug.keystore *truststore* \
+         tests.* conftest.py .env.{test,testing,ci} debug.keystore *truststore* \
          {doc,docs,documentation,guides}/**/*.{md,mdx,rst,adoc}",
     )
 });

@@ -21,6 +21,7 @@ fn a_file_is_judged_whole_and_only_by_what_it_gains() {
         ("app.py", String::new(), "token = '§'", "token = 'a§'\nf('ghp_§', 'sk-§')", vec![1, 2]),
         ("tests/app.py", String::new(), "", "token = '§'\nf('ghp_§')", vec![2]),
         ("docs/setup/login.md", String::new(), "", "token: §\nghp_§", vec![2]),
+        ("shop/tests.py", String::new(), "", "token = '§'", vec![]),
         ("README.md", String::new(), "", "token: §", vec![1]),
         (".env", "A=hunter2\n".into(), "", "B=hunter3\nPORT=80", vec![2]),
     ] {
