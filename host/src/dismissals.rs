@@ -42,7 +42,7 @@ pub fn of_project(
 ) -> Vec<Dismissal> {
     let read = match base {
         Some(base) => {
-            repository.settings_at(base, PATH).map_or(Ok(Vec::new()), |it| parse(&it, notes))
+            repository.bytes_at(base, PATH).map_or(Ok(Vec::new()), |it| parse(&it, notes))
         }
         None => on_disk(&repository.folder, notes),
     };

@@ -14,7 +14,7 @@ mod selection;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use brainstorm_core::Admitted;
 use brainstorm_core::change::{Reason, Secret};
@@ -25,8 +25,8 @@ pub use self::masking::mask;
 pub use self::placeholders::Placeholders;
 pub(crate) use self::selection::{Selection, is_bracketed_name};
 use crate::blobs::Blob;
+use crate::repository_top;
 use crate::secret::scrubbed;
-use crate::{repository_top, slashed};
 
 /// A caller's own words or code, with key-shaped strings masked.
 pub fn words(text: &str) -> Admitted {
@@ -93,8 +93,6 @@ pub struct Policy {
     selection: Selection,
     /// The selection without what the change under review adds to it. None if it adds nothing.
     before_change: Option<Selection>,
-    /// Where the paths that it is asked about start, as a path from the top of the repository.
-    folder: PathBuf,
 }
 
 /// A changed file, as far as it is known before its contents are read.
@@ -165,14 +163,20 @@ impl Policy {
     /// Says what `paths` and `exclude` would be without the change under review. A file that only
     /// the change keeps back stays unsent, and is unread.
     pub fn before_change(self, paths: &[String], exclude: &[String]) -> anyhow::Result<Self> {
-        Ok(Self { before_change: Some(Selection::new(paths, exclude)?), ..self })
+        let mut before = Selection::new(paths, exclude)?;
+        before.folder.clone_from(&self.selection.folder);
+        Ok(Self { before_change: Some(before), ..self })
     }
 
     /// The same policy for paths that start at `folder`, which may lie below the top of a repository.
     pub fn below(&self, folder: &Path) -> Self {
         let top = repository_top(folder);
         let from_top = top.and_then(|top| folder.strip_prefix(top).ok()).unwrap_or(Path::new(""));
-        Self { folder: from_top.into(), ..self.clone() }
+        let mut policy = self.clone();
+        for selection in [&mut policy.selection].into_iter().chain(&mut policy.before_change) {
+            selection.folder = from_top.into();
+        }
+        policy
     }
 
     pub(crate) fn selection(&self) -> &Selection {
@@ -181,7 +185,7 @@ impl Policy {
 
     /// Why no part of this file may ever be sent, as far as its name tells.
     pub fn withholds(&self, path: &str) -> Option<Reason> {
-        if self.selection.excludes(&slashed(&self.folder.join(path))) {
+        if self.selection.excludes(path) {
             return Some(Reason::Exclude);
         }
         names::is_secret(path).then_some(Reason::SecretName)

@@ -11,7 +11,7 @@ use crate::admit::{Contents, HEAD_BYTES};
 use crate::git::Git;
 
 /// A file is held and masked whole, so a larger one is not read.
-const FILE_BYTES: usize = 16 * MIB;
+pub const FILE_BYTES: usize = 16 * MIB;
 
 pub struct Blob {
     /// Only the start, if the file is over the limit.

@@ -2,15 +2,18 @@
 //! of a folder, so a CLI never gets the project itself.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use brainstorm_core::change::Reason;
 use brainstorm_core::limits::{self, MIB};
+use brainstorm_core::text::count;
+use cap_std::fs::Metadata;
 use tempfile::TempDir;
 
 use crate::admit::{self, Asked, Placeholders};
-use crate::blobs::Blob;
+use crate::blobs::{Blob, FILE_BYTES};
 use crate::screen::Screen;
 use crate::{Notes, Project, slashed};
 
@@ -38,9 +41,10 @@ impl Project {
             *reason = screen.by_name(&at.root, path, Asked::ByName)?;
         }
         let open = entries.iter().filter(|(_, reason)| reason.is_none());
-        let sizes = open.filter_map(|(path, _)| at.dir.symlink_metadata(path).ok());
-        check_copy_size("The project", sizes.map(|metadata| metadata.len()))?;
+        let sizes = open.filter_map(|(path, _)| Some(at.dir.symlink_metadata(path).ok()?.len()));
+        check_copy_size("The project", sizes.filter(|size| *size <= FILE_BYTES as u64))?;
 
+        let mut binary_files = 0;
         let mut copy = ProjectCopy::empty()?;
         let mut notes = Notes::default();
         for (path, reason) in entries {
@@ -55,23 +59,27 @@ impl Project {
                     if was_masked {
                         notes.masked(&slashed(&name));
                     }
-                    let is_executable =
-                        at.dir.metadata(&path).is_ok_and(|it| crate::is_executable(&it));
-                    write(&copy.path().join(&name), &bytes, is_executable)
+                    write(&copy.path().join(&name), &bytes, &at.dir.metadata(&path)?)
                         .with_context(|| format!("Can't copy `{}`", name.display()))?;
                     copy.files.push(name);
                 }
                 Err(reason) => {
-                    // Nobody expects build output, links or binary files in the copy.
-                    if !matches!(reason, Reason::Ignored | Reason::Unreadable | Reason::Binary) {
-                        notes.left_out(reason, &slashed(&name));
+                    match reason {
+                        // Nobody expects build output or links in the copy.
+                        Reason::Ignored | Reason::Unreadable => {}
+                        Reason::Binary => binary_files += 1,
+                        reason => notes.left_out(reason, &slashed(&name)),
                     }
                     copy.left_out.push(name);
                 }
             }
         }
-        let lines = notes.into_lines().into_iter();
-        copy.notes = lines.map(|line| format!("A CLI got a copy of the project. {line}")).collect();
+        let mut lines = notes.into_lines();
+        if binary_files > 0 {
+            lines.push(format!("It lacks {}", count(binary_files, "binary file")));
+        }
+        copy.notes =
+            lines.iter().map(|line| format!("A CLI got a copy of the project. {line}")).collect();
         Ok(copy)
     }
 }
@@ -108,14 +116,10 @@ pub fn check_copy_size(subject: &str, sizes: impl Iterator<Item = u64>) -> anyho
     Ok(())
 }
 
-fn write(path: &Path, bytes: &[u8], is_executable: bool) -> std::io::Result<()> {
+/// The new file gets the permissions of `source`, since the CLI may run it or move it.
+fn write(path: &Path, bytes: &[u8], source: &Metadata) -> std::io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
-    fs::write(path, bytes)?;
-    #[cfg(unix)]
-    if is_executable {
-        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    }
-    #[cfg(not(unix))]
-    let _ = is_executable;
-    Ok(())
+    let mut file = fs::File::create(path)?;
+    file.write_all(bytes)?;
+    file.set_permissions(source.permissions().into_std(&file)?)
 }

@@ -28,12 +28,28 @@ pub struct Gathered {
     pub attachments: Vec<Attachment>,
     /// What was left out or masked, and why.
     pub notes: Vec<String>,
+    /// Where the files' names start.
+    folder: PathBuf,
 }
 
 impl Gathered {
     pub fn bytes(&self) -> usize {
         let texts = self.files.iter().map(|file| file.text.len());
         texts.chain(self.attachments.iter().map(|file| file.data.len())).sum()
+    }
+
+    /// Takes out the files that `patterns` match. A range's own exclusions are known only later.
+    pub fn exclude(&mut self, patterns: &[String]) -> anyhow::Result<()> {
+        let policy = Policy::new(&[], patterns)?.below(&self.folder);
+        let mut notes = Notes::default();
+        let mut is_kept = |name: &str| {
+            let reason = policy.withholds(name);
+            reason.inspect(|reason| notes.left_out(*reason, name)).is_none()
+        };
+        self.files.retain(|file| is_kept(&file.path));
+        self.attachments.retain(|file| is_kept(&file.name));
+        self.notes.extend(notes.into_lines());
+        Ok(())
     }
 
     /// A question with no topic yet, whose background is these files.
@@ -53,7 +69,7 @@ impl Project {
         let mut reader = Reader {
             project: self,
             screen: Screen::new(self),
-            gathered: Gathered::default(),
+            gathered: Gathered { folder: self.path.clone(), ..Gathered::default() },
             notes: Notes::default(),
             seen: HashSet::new(),
             bytes: 0,

@@ -13,8 +13,7 @@ use crate::git::{Git, Silent};
 use crate::{repository_tops, slashed};
 
 /// Where several reasons apply to a file, the last of these is given.
-const WEAKEST_FIRST: [Reason; 4] =
-    [Reason::LargeFileStorage, Reason::Ignored, Reason::Unreadable, Reason::Filtered];
+const WEAKEST_FIRST: [Reason; 3] = [Reason::Ignored, Reason::Unreadable, Reason::Filtered];
 
 /// `files` are absolute. A link is kept back for its own name or for its target.
 ///
@@ -76,7 +75,10 @@ fn ask(top: &Path, chosen: &[PathBuf], paths: &[&str]) -> anyhow::Result<Vec<(St
     let git = Git::of_own_folder(top, &CancellationToken::new())?;
     let mut reasons = Vec::new();
     for (path, attributes) in Source::working_tree(&git).of(paths.iter().copied())? {
-        reasons.extend(attributes.filter().map(Filter::reason).map(|reason| (path, reason)));
+        // Git LFS is no cipher, and its file on disk is the real one.
+        if attributes.filter() == Some(Filter::Other) {
+            reasons.push((path, Reason::Filtered));
+        }
     }
     let chosen = chosen.iter().filter_map(|folder| folder.strip_prefix(top).ok()).map(slashed);
     let chosen: Vec<_> = chosen.filter(|folder| !folder.is_empty()).collect();

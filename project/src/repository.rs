@@ -1,7 +1,7 @@
 //! The repository that a review or a lookup reads.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use brainstorm_core::Admitted;
 use brainstorm_core::limits::{self, KB};
@@ -10,8 +10,7 @@ use brainstorm_core::text::{count, shorten};
 use cap_std::fs::Dir;
 use tokio_util::sync::CancellationToken;
 
-use crate::admit::Filter;
-use crate::attributes::{Attributes, Source};
+use crate::attributes::{self, Source};
 use crate::git::{self, Git};
 use crate::revisions::{Revisions, Sides, diff_arguments};
 use crate::{Project, Tree, admit, slashed, without_dots};
@@ -22,6 +21,7 @@ const COMMITS_BYTES: usize = 16 * KB;
 pub struct Repository {
     pub(crate) git: Git,
     pub(crate) dir: Dir,
+    top: PathBuf,
     /// Its top, or as much of it as the roots hold.
     pub folder: PathBuf,
     /// The caller's folder in it.
@@ -61,6 +61,7 @@ impl Project {
             exclude: self.exclusions(&start)?,
             notes,
             start,
+            top,
         })
     }
 }
@@ -76,23 +77,34 @@ impl Repository {
         View { folder, revision, exclude: self.exclude.clone(), ..View::default() }
     }
 
+    /// The folder at which a given diff's paths start. It is the top, unless they lead to files only
+    /// from the caller's folder, as those of `git diff --relative` do.
+    pub(crate) fn base_of(&self, paths: &[&str]) -> &Path {
+        let is_relative =
+            |path: &&str| self.start.join(path).exists() && !self.top.join(path).exists();
+        if paths.iter().any(is_relative) { &self.start } else { &self.top }
+    }
+
     /// Those of a given diff's paths that git stores through a filter other than LFS. `git diff`
     /// shows such a file's plain text, where a tool such as git-crypt has set it up to.
     pub(crate) fn filtered<'a>(&self, paths: &[&'a str]) -> anyhow::Result<HashSet<&'a str>> {
-        // The paths start at the top or, after `git diff --relative`, at the caller's folder.
-        let spellings = |path: &str| {
-            [&self.folder, &self.start].map(|base| {
-                let full = without_dots(&base.join(path));
-                full.strip_prefix(&self.folder).map(slashed).unwrap_or_default()
-            })
+        let base = self.base_of(paths);
+        let for_git = |path: &str| self.path_for_git(&without_dots(&base.join(path)));
+        let asked: Vec<_> = paths.iter().filter_map(|path| Some((*path, for_git(path)?))).collect();
+        let names = asked.iter().map(|(_, name)| name.as_str());
+        let attributes = Source::working_tree(&self.git).of(names)?;
+        let is_filtered = |name: &String| {
+            attributes::marks(None, attributes.get(name), &self.git).filter.is_some()
         };
-        let mut asked: Vec<_> = paths.iter().flat_map(|path| spellings(path)).collect();
-        asked.retain(|path| !path.is_empty() && !path.contains('\0'));
-        let attributes = Source::working_tree(&self.git).of(asked.iter().map(String::as_str))?;
-        let is_filtered = |path: &String| {
-            attributes.get(path).and_then(Attributes::filter) == Some(Filter::Other)
-        };
-        Ok(paths.iter().copied().filter(|path| spellings(path).iter().any(is_filtered)).collect())
+        Ok(asked.iter().filter(|(_, name)| is_filtered(name)).map(|(path, _)| *path).collect())
+    }
+
+    /// An absolute path as git takes it in [`Self::folder`]. None unless it is in the repository.
+    pub fn path_for_git(&self, path: &Path) -> Option<String> {
+        let from_top = path.strip_prefix(&self.top).ok()?;
+        let depth = self.folder.strip_prefix(&self.top).ok()?.iter().count();
+        let written = "../".repeat(depth) + &slashed(from_top);
+        (path != self.top && !written.contains('\0')).then_some(written)
     }
 
     pub fn tree(&self, view: View) -> anyhow::Result<Tree> {
@@ -153,8 +165,8 @@ impl Repository {
         admit::words(&kept.join("\n\n"))
     }
 
-    /// One of our own settings files as `revision` has it. None if it has no such file.
-    pub fn settings_at(&self, revision: &str, path: &str) -> Option<Vec<u8>> {
+    /// A file as `revision` has it, for code to read and never a model. None if it has no such file.
+    pub fn bytes_at(&self, revision: &str, path: &str) -> Option<Vec<u8>> {
         self.git.output(&["cat-file", "blob", &format!("{revision}:./{path}")], &[]).ok()
     }
 

@@ -56,7 +56,7 @@ impl Tree {
         Ok(Self {
             git,
             dir: Dir::open_ambient_dir(&view.folder, cap_std::ambient_authority())?,
-            policy: Policy::new(&[], &view.exclude)?,
+            policy: Policy::new(&[], &view.exclude)?.below(&view.folder),
             view,
             at_base: OnceLock::new(),
         })

@@ -128,6 +128,26 @@ impl Project {
         Ok(patterns.into_iter().collect())
     }
 
+    /// The patterns that hold for a given diff, which may be of any of the project's folders.
+    pub fn all_exclusions(&self) -> anyhow::Result<Vec<String>> {
+        let folders = [&self.path].into_iter().chain(&self.elsewhere);
+        let lists =
+            folders.map(|folder| self.exclusions(folder)).collect::<anyhow::Result<Vec<_>>>()?;
+        Ok(IndexSet::<_>::from_iter(lists.concat()).into_iter().collect())
+    }
+
+    /// Whether a `.gitattributes` at or above the project names a filter other than LFS. This
+    /// needs no git.
+    pub fn names_a_filter(&self) -> bool {
+        let top = repository_top(&self.path).unwrap_or(&self.path);
+        let folders = self.path.ancestors().take_while(|folder| folder.starts_with(top));
+        let mut files = folders.filter_map(|it| std::fs::read(it.join(".gitattributes")).ok());
+        files.any(|bytes| {
+            let text = String::from_utf8_lossy(&bytes);
+            text.split_whitespace().any(|it| it.starts_with("filter=") && it != "filter=lfs")
+        })
+    }
+
     /// The widest root that holds `path`.
     pub(crate) fn root_of(&self, path: &Path) -> Option<&PathBuf> {
         self.roots.iter().filter(|root| path.starts_with(root)).min_by_key(|r| r.as_os_str().len())

@@ -1,5 +1,6 @@
 //! From a grant and a call to a running program: its folders, files, variables and arguments.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -37,7 +38,8 @@ pub fn launch(
         let mut environment = launch.environment(&values)?;
         let cwd = launch.cwd()?;
         let confinement = grant.confinement(&call.access);
-        let limits = grant.limits_with(&program, &call.access, &environment, writable)?;
+        let mut limits = grant.limits_with(&program, &call.access, &environment, writable)?;
+        limits.covered = launch.unused_state(&limits);
         if confinement.why_none().is_none() {
             skip_unreadable_git_config(&mut environment, &limits);
         }
@@ -67,7 +69,9 @@ pub fn launch(
 
 /// git stops at a global config that it can see and not read, and agents often run git.
 fn skip_unreadable_git_config(environment: &mut Environment, limits: &Limits) {
-    let configs = [".gitconfig", ".config/git/config"].map(|name| limits.home.join(name));
+    let moved = environment.0.get("XDG_CONFIG_HOME").map(PathBuf::from);
+    let folder = moved.unwrap_or_else(|| limits.home.join(".config"));
+    let configs = [limits.home.join(".gitconfig"), folder.join("git/config")];
     let mut existing = configs.iter().filter_map(|config| config.canonicalize().ok());
     if existing.any(|config| !limits.may_read(&config)) {
         environment.0.entry("GIT_CONFIG_GLOBAL".into()).or_insert_with(|| "/dev/null".into());
@@ -114,6 +118,32 @@ impl Launch<'_> {
             values.set(format!("state:{name}"), view.to_string_lossy());
         }
         Ok(values)
+    }
+
+    /// The entries of its state folders that the program's view of them leaves out, such as the
+    /// sessions of other projects. If the provider sets a variable that leads to the real folder,
+    /// the program uses all of it.
+    fn unused_state(&self, limits: &Limits) -> BTreeSet<PathBuf> {
+        let mut unused = BTreeSet::new();
+        for state in self.grant.template.state.values().filter(|state| !state.only.is_empty()) {
+            let mut variables = state.paths.iter().filter_map(|it| folders::leading_variable(it));
+            if variables.any(|name| self.grant.env.0.contains_key(name)) {
+                continue;
+            }
+            let folder = folders::first_of(&state.paths, &self.variables);
+            let entries = folder.and_then(|it| it.canonicalize().ok()?.read_dir().ok());
+            for entry in entries.into_iter().flatten().flatten() {
+                // A login is saved through a lock and a draft that are named after it.
+                let name = entry.file_name().to_string_lossy().into_owned();
+                if !state.only.iter().any(|linked| name.contains(linked)) {
+                    unused.insert(entry.path());
+                }
+            }
+        }
+        // The program itself may be installed there.
+        let is_needed = |path: &Path| limits.wanted.iter().any(|it| it.starts_with(path));
+        unused.retain(|path| path.to_str().is_some() && !path.is_symlink() && !is_needed(path));
+        unused
     }
 
     /// The state folder as the program is to see it.

@@ -47,18 +47,24 @@ impl Placeholders {
         }
     }
 
+    pub fn are_in(&self, bytes: &[u8]) -> bool {
+        memchr::memmem::find(bytes, self.prefix.as_bytes()).is_some()
+    }
+
     /// Refuses an edited file that would lose a secret or expose one. `original` is the project's
     /// version, which is empty for a new file.
     pub fn check(&self, edited: &[u8], original: &[u8]) -> anyhow::Result<()> {
-        if self.secrets.is_empty() {
-            return Ok(());
-        }
         let is_text = str::from_utf8(edited).is_ok();
         let edited = String::from_utf8_lossy(edited);
         let (text, restored) = self.restored(&edited);
-        let had_mask = String::from_utf8_lossy(original).contains(MASK_START);
-        let has_mask = text.contains(MASK_START) || !is_text && !restored.is_empty();
-        ensure!(had_mask || !has_mask, "it has a mask in place of a secret");
+        let masks = |text: &str| text.matches(MASK_START).count();
+        let gains_mask = masks(&text) > masks(&String::from_utf8_lossy(original));
+        let keeps_placeholder =
+            if is_text { text.contains(&self.prefix) } else { !restored.is_empty() };
+        ensure!(!gains_mask && !keeps_placeholder, "it has a mask in place of a secret");
+        if restored.is_empty() {
+            return Ok(());
+        }
         let hidden = secret_spans(&text);
         let stays_hidden = |span: &Range<usize>| {
             let next = hidden.partition_point(|it| it.end < span.end);
@@ -116,7 +122,9 @@ mod tests {
 
     #[test]
     fn an_edited_file_gets_its_secrets_back_or_is_refused() {
-        let original = format!("dev_token = \"{FIRST}\"\r\nprod_token = \"{SECOND}\"\r\n");
+        let original = format!(
+            "# Logs show [masked secret].\r\ndev_token = \"{FIRST}\"\r\nprod_token = \"{SECOND}\"\r\n"
+        );
         let mut placeholders = Placeholders::new();
         let hidden = placeholders.hide(&original).unwrap();
         assert!(!hidden.contains(FIRST) && !hidden.contains(SECOND), "{hidden}");
@@ -130,7 +138,7 @@ mod tests {
                 format!("api_key = '{second}' # prod\nsecret = '{first}'\n"),
                 Ok(format!("api_key = '{SECOND}' # prod\nsecret = '{FIRST}'\n")),
             ),
-            (format!("dev_token = \"{}\"\n", masking::MASK), Err("has a mask")),
+            (hidden.replace(first, masking::MASK), Err("has a mask")),
             (format!("dev_token = \"{}\"\n", first.replace("-0]", "-7]")), Err("has a mask")),
             (format!("Read this: {first}\n"), Err("no longer be masked")),
         ] {

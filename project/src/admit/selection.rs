@@ -1,14 +1,20 @@
 //! Which files of a repository the caller wants read: `paths` and `exclude`.
 
+use std::path::PathBuf;
+
 use anyhow::Context;
 use brainstorm_core::change::Reason;
 use globset::{ErrorKind, Glob, GlobSet, GlobSetBuilder};
+
+use crate::slashed;
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     /// Each pattern of `paths`, tidied, with what it matches. Empty for all files.
     paths: Vec<(String, GlobSet)>,
     exclude: GlobSet,
+    /// Where the paths that it is asked about start, as a path from the top of the repository.
+    pub folder: PathBuf,
 }
 
 impl Selection {
@@ -23,11 +29,12 @@ impl Selection {
                 .map(|it| one(it.as_str()))
                 .collect::<Result<_, _>>()?,
             exclude: globs(exclude.iter().filter(is_given).map(String::as_str), &["", "**/"])?,
+            folder: PathBuf::new(),
         })
     }
 
     pub fn excludes(&self, path: &str) -> bool {
-        self.exclude.is_match(path)
+        self.exclude.is_match(slashed(&self.folder.join(path)))
     }
 
     /// Whether `paths` names this very file, and not just a folder or a glob that holds it.

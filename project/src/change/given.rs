@@ -38,6 +38,7 @@ pub fn given_change(
     let names = spans.iter().flat_map(|(file, _)| [&file.path].into_iter().chain(&file.old_path));
     let names: Vec<_> = names.map(String::as_str).collect();
     let filtered = repository.map(|it| it.filtered(&names)).transpose()?.unwrap_or_default();
+    let policy = &repository.map_or_else(|| policy.clone(), |it| policy.below(it.base_of(&names)));
     let marks = |path: &str| Marks {
         filter: filtered.contains(path).then_some(Filter::Other),
         ..Marks::default()
@@ -55,6 +56,8 @@ pub fn given_change(
         let version = long_digest(&[part]);
         let marked = is_loose.then(|| loose_diff::with_plain_marks(part));
         let secret = admit::given_secrets(&span.path, marked.as_deref().unwrap_or(part), &new);
+        // Git commits the filter's output, and not the plain text that the diff shows.
+        let secret = secret.filter(|_| !filtered.contains(span.path.as_str()));
         change.secrets.extend(secret.map(|secret| secret.with_fingerprint(&version)));
         let candidate = Candidate {
             path: span.path.clone(),

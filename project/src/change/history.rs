@@ -14,6 +14,8 @@ const SHORT_ID_DIGITS: usize = 12;
 pub struct History {
     /// Each commit's short id and what it changed, oldest first.
     pub commits: Vec<(String, Vec<Entry>)>,
+    /// The old side of the change.
+    pub base: String,
     /// There are older ones than the [`MOST_COMMITS`] that are listed.
     pub has_more: bool,
 }
@@ -26,13 +28,17 @@ impl Repository {
             return Ok(History::default());
         }
         let tip = sides.head().unwrap_or("HEAD");
-        let ends = [format!("{tip}^{{commit}}"), format!("^{}^{{commit}}", sides.old)];
         let most = format!("--max-count={}", MOST_COMMITS + 1);
+        let not_old = format!("^{}", sides.old);
         // A shallow clone's oldest commit has no parent, and would seem to add every file.
-        let arguments =
-            ["rev-list", "--min-parents=1", "--no-merges", &most, &ends[0], &ends[1], "--"];
+        let ends = [tip, &not_old].map(|end| format!("{end}^{{commit}}"));
+        let listed =
+            self.git.text(&["rev-list", "--min-parents=1", &most, &ends[0], &ends[1], "--"]);
         // A side may be a tree, which has no history.
-        let listed = self.git.text(&arguments).unwrap_or_default();
+        if listed.is_err() && !(self.has_commit(tip) && self.has_commit(&sides.old)) {
+            return Ok(History::default());
+        }
+        let listed = listed?;
         let mut ids: Vec<_> = listed.lines().collect();
         if ids.is_empty() || ids == sides.head().as_slice() {
             return Ok(History::default());
@@ -40,7 +46,8 @@ impl Repository {
         let has_more = ids.len() > MOST_COMMITS;
         ids.truncate(MOST_COMMITS);
         let input: String = ids.iter().rev().flat_map(|id| [id, "\n"]).collect();
-        let arguments = [&["diff-tree", "--stdin", "-r"], &listing::OPTIONS[..]].concat();
+        // With `-c`, a merge lists the files that differ from all its parents.
+        let arguments = [&["diff-tree", "--stdin", "-r", "-c"], &listing::OPTIONS[..]].concat();
         let output = self.git.output(&arguments, input.as_bytes())?;
 
         let output = String::from_utf8_lossy(&output);
@@ -55,6 +62,6 @@ impl Repository {
                 commits.push((field.chars().take(SHORT_ID_DIGITS).collect(), Vec::new()));
             }
         }
-        Ok(History { commits, has_more })
+        Ok(History { commits, base: sides.old.clone(), has_more })
     }
 }

@@ -64,11 +64,18 @@ impl Entry {
     ) -> anyhow::Result<Self> {
         let unexpected = || format!("git listed a change as `{facts}`, which can't be read");
         let words: Vec<_> = facts.trim_start_matches(':').split(' ').collect();
-        let [old_mode, new_mode, old_id, new_id, status] = words[..] else { bail!(unexpected()) };
+        let is_merge = facts.starts_with("::");
+        // A merge has a mode and an id for each parent. The first parent is taken for the old side.
+        let Some((status, sides)) = words.split_last() else { bail!(unexpected()) };
+        let ([old_mode, .., new_mode], [old_id, .., new_id]) = sides.split_at(sides.len() / 2)
+        else {
+            bail!(unexpected())
+        };
         let mut path = || fields.next().map(String::from).with_context(unexpected);
-        let old_path = if status.starts_with(['R', 'C']) { Some(path()?) } else { None };
+        let is_renamed = status.starts_with(['R', 'C']) && !is_merge;
+        let old_path = if is_renamed { Some(path()?) } else { None };
         let path = path()?;
-        if status == "U" {
+        if *status == "U" {
             bail!("{path} has a merge conflict. Resolve it first.");
         }
         Ok(Self {

@@ -7,8 +7,8 @@ use brainstorm_core::change::Secret;
 use super::gather::Gatherer;
 use super::history::{History, MOST_COMMITS};
 use super::listing::Entry;
-use crate::admit;
-use crate::blobs::Batch;
+use super::sides::Loaded;
+use crate::admit::{self, Contents};
 
 impl Gatherer<'_> {
     /// The secrets that `committed` add, and then those that only the commits of `history` hold.
@@ -21,7 +21,8 @@ impl Gatherer<'_> {
         let mut secrets = Vec::new();
         self.repository.git.blobs(committed.iter().flat_map(Entry::blobs), |batch| {
             for entry in committed {
-                secrets.extend(self.added_by(entry, batch)?);
+                let (old, new) = self.load(entry, batch)?;
+                secrets.extend(self.added(entry, &old.contents, &new));
             }
             Ok(())
         })?;
@@ -51,8 +52,15 @@ impl Gatherer<'_> {
         let mut reported: HashSet<_> = secrets.iter().flat_map(|it| it.digests.clone()).collect();
         self.repository.git.blobs(entries.iter().flat_map(|(_, entry)| entry.blobs()), |batch| {
             for (commit, entry) in &entries {
-                let Some(secret) = self.added_by(entry, batch)? else { continue };
-                if secret.digests.iter().any(|digest| !reported.contains(digest)) {
+                let (old, new) = self.load(entry, batch)?;
+                let Some(secret) = self.added(entry, &old.contents, &new) else { continue };
+                // A commit that restores what the base has, as a revert does, adds nothing.
+                let at_base = self.repository.bytes_at(&history.base, &entry.path);
+                let at_base =
+                    at_base.map_or(Contents::Absent, |it| Contents::new(&entry.path, &it));
+                let Some(since_base) = self.added(entry, &at_base, &new) else { continue };
+                let mut added = secret.digests.intersection(&since_base.digests);
+                if added.any(|digest| !reported.contains(digest)) {
                     reported.extend(secret.digests.clone());
                     secrets.push(Secret { commit: Some(commit.to_string()), ..secret });
                 }
@@ -61,9 +69,8 @@ impl Gatherer<'_> {
         })
     }
 
-    fn added_by(&self, entry: &Entry, batch: &mut Batch) -> anyhow::Result<Option<Secret>> {
-        let (old, new) = self.load(entry, batch)?;
-        let secret = admit::added_secrets(&self.candidate(entry), &old.contents, &new.contents);
-        Ok(secret.map(|secret| secret.with_fingerprint(&new.fingerprint)))
+    fn added(&self, entry: &Entry, old: &Contents, new: &Loaded) -> Option<Secret> {
+        let secret = admit::added_secrets(&self.candidate(entry), old, &new.contents)?;
+        Some(secret.with_fingerprint(&new.fingerprint))
     }
 }

@@ -55,6 +55,21 @@ fn the_user_names_it_in_a_terminal_a_variable_or_their_config() {
 }
 
 #[test]
+fn a_cli_that_a_caller_adds_gets_the_project_no_sooner_than_a_detected_one() {
+    let scratch = unconfined();
+    scratch.script("codex", "[ \"$1\" = exec ] && echo Done.");
+    let server = scratch.serve();
+    server
+        .call("add_provider", json!({"name": "mine", "defaultModel": "m", "adapter": "codex"}))
+        .ok();
+    for provider in ["openai@codex-cli:m", "openai@mine:m"] {
+        let answer = server.call("ask-one", json!({"prompt": "Hi", "provider": provider})).json();
+        assert_eq!(answer["result"]["access"], "text", "{answer}");
+        assert_contains(&answer["warnings"].to_string(), &HOW_TO_NAME);
+    }
+}
+
+#[test]
 fn a_project_that_is_not_approved_names_nothing() {
     let scratch = unconfined();
     let theirs = json!({"type": "cli", "adapter": "droid"});

@@ -57,3 +57,13 @@ fn an_edit_that_would_put_a_mask_in_place_of_a_secret_is_not_applied() {
     assert_contains(&result["notApplied"].to_string(), &["app.py", "has a mask", "is kept in"]);
     assert_contains(&lab.scratch.read("app.py"), &[TOKEN]);
 }
+
+#[test]
+fn a_secret_is_not_lost_by_a_move_into_a_file_that_is_refused() {
+    let lab = with_codex("grep token app.py > .env.local; echo 'retries = 1' > app.py; echo Done.");
+    assert_contains(
+        &ask(&lab, true)["notApplied"].to_string(),
+        &["moves a secret into `.env.local`"],
+    );
+    assert_contains(&lab.scratch.read("app.py"), &[TOKEN]);
+}

@@ -81,3 +81,31 @@ fn a_dismissal_covers_that_value_and_no_other() {
     lab.commit(&[("firebase.js", &format!("{config}connect('{TOKEN}');\n"))]);
     assert_eq!(lab.review(&["--base", "main"], "")["verdict"], "needs_changes");
 }
+
+#[test]
+fn a_key_that_only_a_merge_adds_blocks_and_one_that_the_base_has_does_not() {
+    let lab = Lab::new();
+    let known = format!("key = '{WEB_KEY}'\n");
+    lab.commit(&[("web.js", &known)]);
+    lab.git(&["switch", "--create", "side"]);
+    lab.commit(&[("side.py", "side = 1\n")]);
+    lab.git(&["switch", "--create", "topic", "main"]);
+    lab.commit(&[("web.js", "key = null\n")]);
+    lab.commit(&[("web.js", &known)]);
+    lab.git(&["merge", "--no-commit", "side"]);
+    lab.commit(&[("app.py", &format!("token = '{TOKEN}'\n"))]);
+    lab.commit(&[("app.py", "token = read()\n")]);
+    assert_eq!(findings(&lab.review(&["--base", "main"], ""), "file"), ["app.py"]);
+}
+
+#[test]
+fn a_piped_diff_of_other_files_does_not_end_an_earlier_secret() {
+    let lab = on_a_branch();
+    lab.commit(&[("app.py", &format!("token = '{TOKEN}'\n"))]);
+    let earlier = lab.scratch.tmp().join("earlier.json");
+    for (change, stdin) in [("main..topic", String::new()), ("-", lab.git(&["diff", "main"]))] {
+        lab.scratch.write(&earlier, lab.review(&[change], &stdin).to_string());
+        let again = lab.review(&["-", "--since", earlier.to_str().unwrap()], crate::review::DIFF);
+        assert_eq!(again["verdict"], "needs_changes");
+    }
+}

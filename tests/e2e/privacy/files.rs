@@ -27,7 +27,7 @@ fn an_encrypted_file_is_not_sent_however_it_is_named() {
     let lab = Lab::new();
     lab.encrypt("vault/*");
     lab.commit(&[("vault/keys.txt", "first-plain\n"), ("a.py", "old\n")]);
-    lab.write(&[("vault/keys.txt", "second-plain\n"), ("a.py", "new\n")]);
+    lab.write(&[("vault/keys.txt", &format!("second-plain {TOKEN}\n")), ("a.py", "new\n")]);
     std::os::unix::fs::symlink("vault/keys.txt", lab.scratch.project().join("link.txt")).unwrap();
     for files in [".", "vault", "vault/keys.txt", "**/*.txt", "link.txt"] {
         assert_contains(&quick(&lab, &[files]), &["through a filter"]);
@@ -79,4 +79,70 @@ fn no_file_is_sent_if_git_cannot_say_which_are_private() {
     let refusal = lab.scratch.run(&["quick", "Why?", "-f", "."]);
     assert_contains(refusal.err(), &["git could not say", "Install it"]);
     assert_eq!(lab.endpoint.count(), 0);
+
+    let diff = crate::review::DIFF;
+    assert_eq!(lab.review(&["-"], diff)["verdict"], "approve");
+    lab.write(&[(".gitattributes", "*.py filter=git-crypt\n")]);
+    assert_contains(
+        lab.scratch.run_with_stdin(&["review", "-"], diff).err(),
+        &["git could not say"],
+    );
+}
+
+#[test]
+fn the_rules_hold_for_a_server_that_is_started_in_a_subfolder() {
+    let lab = Lab::answering(|request| match request.messages.len() {
+        1 if request.prompt.contains("look") => Reply::text(r#"{"look": [{"search": "-plain"}]}"#),
+        _ => Reply::text(CLEAN_REVIEW),
+    });
+    lab.encrypt("app/vault/*");
+    let files = |text| ["app/vault/keys.txt", "app/private/plan.md"].map(|path| (path, text));
+    lab.write(&[("brainstorm.config.json", r#"{"defaults": {"exclude": ["app/private"]}}"#)]);
+    lab.write(&[("app/a.py", "old\n")]);
+    lab.commit(&files("first-plain\n"));
+    lab.write(&files("second-plain\n"));
+    lab.write(&[("app/a.py", "new\n")]);
+
+    let server = lab.serve_in("app");
+    for change in [
+        json!({"git": "working"}),
+        json!({"diff": lab.git(&["diff"])}),
+        json!({"diff": lab.git(&["diff", "--relative=app"])}),
+    ] {
+        let before = lab.endpoint.count();
+        server.call("brainstorm_review", change);
+        assert!(lab.endpoint.count() > before);
+        assert_lacks(&lab.sent(), &["first-plain", "second-plain"]);
+    }
+}
+
+#[test]
+fn a_tool_reaches_no_ignored_file_through_its_cwd_or_a_link() {
+    let lab = Lab::new();
+    let routing = r#"{"routing": {"defaultPanel": true}}"#;
+    lab.scratch.write(crate::deliberation::config_path(&lab.scratch), routing);
+    lab.commit(&[(".gitignore", "notes/\n"), ("notes/plan.md", "merger")]);
+    lab.git(&["init", "notes"]);
+    let arguments = json!({"prompt": "Why?", "cwd": "notes", "files": [{"path": "plan.md"}]});
+    assert_contains(lab.scratch.serve().call("ask-all", arguments).ok(), &["ignored by git"]);
+
+    for folder in [".git", "notes/.git"] {
+        std::fs::remove_dir_all(lab.scratch.project().join(folder)).unwrap();
+    }
+    std::os::unix::fs::symlink("notes/plan.md", lab.scratch.project().join("link.md")).unwrap();
+    for files in [".", "link.md", "notes/plan.md"] {
+        assert_contains(&quick(&lab, &[files]), &["ignored by git"]);
+    }
+    assert_lacks(&lab.sent(), &["merger"]);
+}
+
+#[test]
+fn git_lfs_and_a_filter_that_is_not_set_up_hide_nothing() {
+    let lab = Lab::new();
+    let attributes = "*.csv filter=lfs\n*.ipynb filter=strip\n";
+    lab.commit(&[(".gitattributes", attributes), ("a.csv", "some-rows"), ("a.ipynb", "old\n")]);
+    lab.write(&[("a.ipynb", "some-cells\n")]);
+    quick(&lab, &["*.csv"]);
+    assert_eq!(lab.review(&["-"], &lab.git(&["diff"]))["verdict"], "approve");
+    assert_contains(&lab.sent(), &["some-rows", "some-cells"]);
 }

@@ -10,7 +10,9 @@ mod project_config;
 mod prompts;
 mod property;
 
-use brainstorm_testkit::{Endpoint, Output, Reply, Request, Scratch, Value, Wire, json};
+use brainstorm_testkit::{
+    Client, Endpoint, Hello, Output, Reply, Request, Scratch, Value, Wire, json,
+};
 
 use crate::BINARY;
 
@@ -76,6 +78,15 @@ impl Lab {
         let arguments = [&["review", "--format", "json"], arguments].concat();
         let output = self.scratch.run_with_stdin(&arguments, stdin);
         serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
+    }
+
+    /// An MCP server whose only root is a folder of the project.
+    fn serve_in(&self, folder: &str) -> Client {
+        let mut command = self.scratch.command(&[]);
+        command.current_dir(self.scratch.project().join(folder));
+        let server = Client::spawn(command);
+        server.initialize(&Hello::default());
+        server
     }
 
     /// The bodies of all requests so far.

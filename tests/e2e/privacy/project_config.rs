@@ -74,7 +74,7 @@ fn a_branch_cannot_lift_an_exclusion_that_its_base_has() {
     let lab = with_private_change(EXCLUDES);
     lab.git(&["switch", "--create", "topic"]);
     lab.commit(&[(FILE, "{}")]);
-    assert_eq!(lab.review(&["--base", "main"], "")["verdict"], "approve");
+    assert_eq!(lab.review(&["--base", "main", "-f", "."], "")["verdict"], "approve");
     assert_lacks(&lab.sent(), &["merger"]);
 }
 

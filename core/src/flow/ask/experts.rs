@@ -5,8 +5,9 @@ use crate::text::{fill, same_name};
 /// The system text where the caller named no expert.
 pub const ADVISER: &str = include_str!("experts/adviser.md");
 /// Follows the system text of a CLI that may edit.
-pub const READER: &str = include_str!("experts/reader.md");
 pub const IMPLEMENTER: &str = include_str!("experts/implementer.md");
+/// Follows the system text of a CLI that may read.
+pub const READER: &str = include_str!("experts/reader.md");
 
 pub struct Expert {
     pub name: &'static str,

@@ -9,7 +9,7 @@ use super::since::{Basis, hunk_digests};
 use super::{Earlier, FindingSource, Gate, Novelty, ReviewFinding, Reviewer, Standing};
 use crate::Admitted;
 use crate::change::hunks::{self, Sign};
-use crate::change::{Change, ChangedFile};
+use crate::change::{Change, ChangedFile, Target};
 use crate::look::squeezed;
 use crate::read::finding::Severity;
 use crate::seat::model_of;
@@ -69,7 +69,7 @@ impl Carried {
         let comparison =
             Comparison { basis: &basis, change, digests: hunk_digests(change), new, checkout };
         for finding in findings.into_iter().filter(|it| it.standing != Standing::Refuted) {
-            if !finding.is_secret() || !change.has_secret_check {
+            if !finding.is_secret() || !comparison.checks_secrets_of(&finding) {
                 let followed = comparison.follow(finding, &mut carried.removed_files);
                 carried.findings.push(followed);
             } else if change.secrets.iter().all(|it| Some(&it.path) != finding.file.as_ref()) {
@@ -171,6 +171,17 @@ fn with_repeat(mut case: Case, repeat: Case) -> Case {
 }
 
 impl Comparison<'_> {
+    /// Whether this review's secret check would make an earlier one's finding again, if it still held.
+    fn checks_secrets_of(&self, finding: &ReviewFinding) -> bool {
+        let change = self.change;
+        if change.target != Target::Given {
+            return change.has_secret_check;
+        }
+        // A given diff shows only some files, and nothing of the commits that git has.
+        let shows_file = change.files.iter().any(|file| Some(&file.path) == finding.file.as_ref());
+        change.has_secret_check && shows_file && self.basis.base.is_none()
+    }
+
     /// Moves the finding to where its code is now, and says whether that code has changed.
     fn follow(
         &self,

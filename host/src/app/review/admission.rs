@@ -8,13 +8,16 @@ use brainstorm_core::flow::review::{Checkout, Earlier, Since, Spec};
 use brainstorm_core::look::Revision;
 use brainstorm_project::admit::Policy;
 use brainstorm_project::{
-    Admission, Repository, Revisions, Sides, SizeLimit, Workspace, given_change,
+    Admission, Project, Repository, Revisions, Sides, SizeLimit, Workspace, given_change,
 };
 use tokio_util::sync::CancellationToken;
 
 use super::config_changes::{self, Patterns};
 use crate::config::Config;
 use crate::dismissals;
+
+const FILTERS_UNKNOWN: &str =
+    "The diff was not sent, as it may show files that git encrypts, and git could not say which";
 
 pub enum Source {
     Given(String),
@@ -64,18 +67,19 @@ impl Request {
         cancel: &CancellationToken,
     ) -> anyhow::Result<(Spec, Vec<String>)> {
         let project = workspace.and_then(|it| it.excluding(&self.patterns.exclude).at(None));
-        if let Ok(project) = &project {
-            self.patterns.exclude = project.exclusions(project.path())?;
-        }
-        let repository = project.and_then(|project| project.repository(cancel));
-        if let Ok(repository) = &repository {
-            self.patterns.exclude.clone_from(&repository.exclude);
-        }
         let earlier = self.earlier.take();
         let mut spec = Spec { settings: self.settings.clone(), ..Spec::default() };
         let mut notes = Vec::new();
         match &self.source {
             Source::Given(text) => {
+                if let Ok(project) = &project {
+                    self.patterns.exclude = project.all_exclusions()?;
+                }
+                let names_a_filter = project.as_ref().is_ok_and(Project::names_a_filter);
+                let repository = match project.and_then(|project| project.repository(cancel)) {
+                    Err(error) if names_a_filter => return Err(error.context(FILTERS_UNKNOWN)),
+                    repository => repository,
+                };
                 spec.change = self.given(text, repository.as_ref().ok())?;
                 self.go_on_from(earlier, None, &mut spec, &mut notes);
                 if self.is_deep {
@@ -83,11 +87,11 @@ impl Request {
                 }
             }
             Source::Git(revisions) => {
-                let mut repository = repository?;
+                let mut repository = project?.repository(cancel)?;
                 let sides = repository.sides(revisions)?;
                 let at_base = config_changes::excluded_at_base(&repository, &sides);
                 repository.exclude.extend(at_base.clone());
-                self.patterns.exclude.extend(at_base.clone());
+                self.patterns.exclude.clone_from(&repository.exclude);
                 self.own_patterns.exclude.extend(at_base);
                 self.add_from_git(&repository, &sides, earlier, &mut spec, &mut notes)?;
             }
@@ -124,7 +128,7 @@ impl Request {
         spec: &mut Spec,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<()> {
-        let mut policy = self.policy()?;
+        let mut policy = self.policy()?.below(&repository.folder);
         let before = config_changes::without_change(
             &self.own_patterns,
             &self.patterns,

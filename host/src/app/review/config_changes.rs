@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use brainstorm_core::change::{Change, ChangedFile};
-use brainstorm_project::{Repository, Sides, slashed};
+use brainstorm_project::{Repository, Sides};
 
 use crate::config::{Config, Defaults, PROJECT_FILE, ProviderFile, project_files};
 
@@ -18,14 +18,13 @@ pub struct Patterns {
 /// whether it removes one or is older than it.
 pub fn excluded_at_base(repository: &Repository, sides: &Sides) -> Vec<String> {
     let Some(base) = &sides.trusted else { return Vec::new() };
-    let folders = repository.start.ancestors();
-    let folders = folders.filter_map(|folder| folder.strip_prefix(&repository.folder).ok());
     let read = |folder: &Path| {
         let path = folder.join(PROJECT_FILE);
-        let bytes = repository.settings_at(base, &slashed(&path))?;
+        let bytes = repository.bytes_at(base, &repository.path_for_git(&path)?)?;
         ProviderFile::parse(&path, &bytes, &mut Vec::new()).ok()
     };
-    folders.filter_map(read).flat_map(|file| file.choices.defaults.exclude).collect()
+    let files = repository.start.ancestors().filter_map(read);
+    files.flat_map(|file| file.choices.defaults.exclude).collect()
 }
 
 /// What `in_force` would be if the config files were as the base has them. None if it would be
@@ -89,9 +88,9 @@ fn at_base(
         .parent()
         .and_then(|it| Some(it.canonicalize().ok()?.join(file.path.file_name()?)));
     for path in in_folder.into_iter().chain(file.path.canonicalize()) {
-        let Ok(path) = path.strip_prefix(&repository.folder).map(slashed) else { continue };
+        let Some(path) = repository.path_for_git(&path) else { continue };
         if repository.is_changed(sides, &path)? {
-            let bytes = repository.settings_at(&sides.old, &path);
+            let bytes = repository.bytes_at(&sides.old, &path);
             // A version that is missing or can't be read excluded nothing.
             let old = bytes
                 .and_then(|bytes| ProviderFile::parse(&file.path, &bytes, &mut Vec::new()).ok());

@@ -51,7 +51,7 @@ impl App {
         mut request: requests::Review,
         material: Material,
     ) -> anyhow::Result<Plan> {
-        let Material { subject, workspace, files, earlier, dismissals, limit_name, typed } =
+        let Material { subject, workspace, mut files, earlier, dismissals, limit_name, typed } =
             material;
         let defaults = &self.registry.choices.defaults;
         let own_patterns =
@@ -92,6 +92,9 @@ impl App {
                 _ => error,
             })?;
 
+        if let Some(view) = &spec.question.view {
+            files.exclude(&view.exclude)?;
+        }
         let words = [&request.title, &request.description, instructions].into_iter().flatten();
         let sent_bytes = spec.sent().sent_bytes();
         limits::check_input(sent_bytes + words.map(String::len).sum::<usize>() + files.bytes())?;

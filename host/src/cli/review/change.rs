@@ -127,7 +127,9 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
     };
     let workspace = workspace.excluding(&request.exclude);
     let files = workspace.typed().read(&input::patterns(&request.common.files))?;
-    let workspace = top.map(|_| workspace);
+    // A given diff needs no repository, though the rules of the folder that it is given in still hold.
+    let is_given = matches!(subject, Subject::Diff(_));
+    let workspace = if is_given { Ok(workspace) } else { top.map(|_| workspace) };
     let mut material = Material {
         subject,
         workspace,

@@ -23,7 +23,7 @@ use crate::app::PlanOptions;
 use crate::engine::Event;
 use crate::failure::Failure;
 use crate::mcp::{Call, Effects, Pace, Tool};
-use crate::providers::Participant;
+use crate::providers::{Participant, learn_keys};
 use crate::roster;
 use crate::roster::deliberation::{Purpose, Vendor};
 
@@ -254,6 +254,8 @@ async fn ask_members(
     };
     let mut readers = members.iter().filter(|_| readable.is_some()).collect::<Vec<_>>();
     readers.retain(|member| can_read_a_project(member, &mut notes));
+    // A key can be masked in the copy only once it is known.
+    let _keys = learn_keys(members.iter().filter(|_| !readers.is_empty()).collect()).await;
     // The copy lasts until the answers are in.
     let copy = match readable.filter(|_| !readers.is_empty()) {
         Some(project) => copy_for_reading(context, project, &mut notes).await?,

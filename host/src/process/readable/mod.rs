@@ -97,9 +97,7 @@ impl<'a> Builder<'a> {
     }
 
     fn add_writable(&mut self, folder: &Path) {
-        let Some(route) = links::route(folder).filter(|it| !self.may_be_planted(it)) else {
-            return;
-        };
+        let Some(route) = self.unchangeable_route(folder) else { return };
         self.limits.links.extend(route.links);
         self.limits.writable.insert(route.real);
     }
@@ -109,8 +107,18 @@ impl<'a> Builder<'a> {
         route.links.iter().any(|link| self.limits.may_write(link))
     }
 
+    /// Where a path that the user named leads, unless a CLI or a later checkout could have turned
+    /// it elsewhere. The user then names the link's target.
+    fn unchangeable_route(&self, path: &Path) -> Option<links::Route> {
+        let route = links::route(path)?;
+        let leaves_project = route.links.iter().any(|link| self.private.is_in_project(link))
+            && !self.private.is_in_project(&route.real);
+        let is_new = !self.limits.may_write(&route.real);
+        (!leaves_project && !(is_new && self.may_be_planted(&route))).then_some(route)
+    }
+
     fn add_stated(&mut self, path: &Path) {
-        let Some(route) = links::route(path) else { return };
+        let Some(route) = self.unchangeable_route(path) else { return };
         self.limits.links.extend(route.links);
         if route.real.parent().is_some() {
             self.limits.readable.insert(route.real);
@@ -148,9 +156,9 @@ impl<'a> Builder<'a> {
     /// Leaves out each readable path that another one covers.
     fn finish(self) -> Limits {
         let mut limits = self.limits;
-        let wanted: BTreeSet<_> = std::mem::take(&mut limits.readable);
+        limits.wanted = std::mem::take(&mut limits.readable);
         // In this order a folder comes before all that it holds.
-        for path in wanted {
+        for path in limits.wanted.clone() {
             if !limits.lists(&path) {
                 limits.readable.insert(path);
             }

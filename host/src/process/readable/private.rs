@@ -41,7 +41,12 @@ impl Private {
             projects.push(project);
         }
         // An editor may start the server in the home or in `/`, and neither is a project.
-        projects.retain(|project| !home.starts_with(project) && !system::depends_on(project));
+        projects.retain(|project| {
+            // A container's home may lie inside its project.
+            let holds_home = home.starts_with(project);
+            let is_project = !holds_home || *project != home && is_repository(project);
+            is_project && !system::depends_on(project)
+        });
         let own = self.own.iter().map(|folder| resolve(folder)).collect();
         Self { home, projects, own }
     }
@@ -64,7 +69,14 @@ impl Private {
 
     /// Whether `path` lies in a project that the server works on, or in a folder of ours.
     pub(super) fn encloses(&self, path: &Path) -> bool {
-        self.projects.iter().chain(&self.own).any(|private| path.starts_with(private))
+        self.is_in_project(path) || self.own.iter().any(|own| path.starts_with(own))
+    }
+
+    /// A home that lies inside a project is no part of it.
+    pub(super) fn is_in_project(&self, path: &Path) -> bool {
+        let is_in_inner_home =
+            |project: &Path| self.home.starts_with(project) && path.starts_with(&self.home);
+        self.projects.iter().any(|project| path.starts_with(project) && !is_in_inner_home(project))
     }
 }
 

@@ -320,6 +320,38 @@ fn a_link_that_a_cli_could_have_planted_grants_nothing() {
 }
 
 #[test]
+fn a_named_path_grants_nothing_through_a_link_that_others_can_change() {
+    let machine = Machine::with(&[
+        "~/.cli/rules -> ~",
+        "~/project/docs -> ~",
+        "~/project/notes -> lib",
+        "~/mine -> ~/Documents",
+    ]);
+    let private = machine.private();
+    for (named, expected) in [
+        (".cli/rules", None),
+        ("project/docs", None),
+        ("project/notes", Some("project/lib")),
+        ("mine", Some("Documents")),
+    ] {
+        let mut builder = Builder::with_system(&private);
+        builder.add_writable(&machine.home.join(".cli"));
+        builder.add_stated(&machine.home.join(named));
+        let expected = expected.map(|path| machine.home.join(path));
+        assert_eq!(builder.finish().readable.first(), expected.as_ref(), "{named}");
+    }
+}
+
+#[test]
+fn a_project_that_holds_the_home_is_still_private() {
+    let machine = Machine::with(&["~/../.git"]);
+    let project = machine.home.parent().unwrap();
+    let private = Private { projects: vec![project.into()], ..machine.private() }.resolved();
+    assert!(private.is_in_project(&project.join(".env")));
+    assert!(!private.is_in_project(&machine.home.join(".nvm")));
+}
+
+#[test]
 fn a_loop_of_links_or_wrappers_ends() {
     let machine = Machine::with(&["~/a -> b", "~/b -> a", "~/c = #!/bin/sh\nexec $dir/./c ~/a"]);
     assert!(machine.limits("~/a", &[]).readable.is_empty());

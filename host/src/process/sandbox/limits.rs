@@ -14,6 +14,11 @@ pub struct Limits {
     pub readable: BTreeSet<PathBuf>,
     /// What it may also change.
     pub writable: BTreeSet<PathBuf>,
+    /// All that was asked to be readable, though a writable folder may cover it.
+    #[serde(skip)]
+    pub wanted: BTreeSet<PathBuf>,
+    /// What it has no use for within the writable folders. Only a view made of mounts can hide these.
+    pub covered: BTreeSet<PathBuf>,
     /// The symbolic links that lead to those paths. A view made of mounts has to recreate them.
     pub links: BTreeSet<PathBuf>,
     /// The user's home, which is all that Seatbelt denies.

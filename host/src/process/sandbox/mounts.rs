@@ -55,6 +55,8 @@ struct View {
     /// Each path below the old root with its place in the view, a folder before what it holds.
     mounts: Vec<(CString, CString)>,
     writable: Vec<CString>,
+    /// Each path to hide under an empty one, and whether it is a folder.
+    covered: Vec<(CString, bool)>,
     cwd: CString,
     user_map: String,
     group_map: String,
@@ -88,6 +90,7 @@ impl View {
             |path: &Path| CString::new([OLD_ROOT.to_bytes(), path.as_os_str().as_bytes()].concat());
         let mounts = granted.iter().map(|path| Ok((below_old_root(path)?, c_path(path)?)));
         let c_links = links.iter().map(|(link, target)| Ok((c_path(link)?, c_path(target)?)));
+        let covered = limits.covered.iter().map(|path| Ok((c_path(path)?, path.is_dir())));
         let user = geteuid().as_raw();
         let group = getegid().as_raw();
         Ok(Self {
@@ -96,6 +99,7 @@ impl View {
             links: c_links.collect::<io::Result<_>>()?,
             mounts: mounts.collect::<io::Result<_>>()?,
             writable: limits.writable.iter().map(|it| c_path(it)).collect::<io::Result<_>>()?,
+            covered: covered.collect::<io::Result<_>>()?,
             cwd: c_path(&cwd.canonicalize()?)?,
             user_map: format!("{user} {user} 1"),
             group_map: format!("{group} {group} 1"),
@@ -108,6 +112,18 @@ impl View {
         self.create_mount_points()?;
         for (source, target) in &self.mounts {
             mount(source, target, None, libc::MS_BIND | libc::MS_REC)?;
+        }
+        for (path, is_folder) in &self.covered {
+            let covered = if *is_folder {
+                mount(c"tmpfs", path, Some(c"mode=0700"), 0)
+            } else {
+                mount(c"/dev/null", path, None, libc::MS_BIND)
+            };
+            match covered {
+                // Another run of the program may have removed it by now.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                other => other?,
+            }
         }
         remove_old_root()?;
         // These are new terminals, so the user's own stay hidden. Most commands need none.

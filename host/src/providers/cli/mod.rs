@@ -155,5 +155,10 @@ fn plain(factory: &Factory, name: &str, preset: &Preset) -> Provider {
     let entry = ProviderEntry { adapter: Some(preset.name.clone()), ..ProviderEntry::default() };
 
     let provider = build(factory, name, &entry, None).expect("the built-in presets are valid");
+    as_detected(factory, provider)
+}
+
+/// The provider as named only if `BRAINSTORM_CLI_PROVIDERS` lists the CLIs.
+pub fn as_detected(factory: &Factory, provider: Provider) -> Provider {
     with_naming(provider, are_listed(factory))
 }

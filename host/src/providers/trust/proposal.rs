@@ -165,7 +165,9 @@ impl Proposal {
 
     /// The provider, with its key. Only for a proposal that is approved or grants nothing new.
     pub fn build(&self, factory: &Factory) -> anyhow::Result<Provider> {
-        factory.assemble(self.name(), &self.entry, self.plugin.as_ref())
+        let provider = factory.assemble(self.name(), &self.entry, self.plugin.as_ref())?;
+        // Nobody was asked about it, so it gets no more than the same CLI gets when detected.
+        Ok(if self.grants_nothing_new { cli::as_detected(factory, provider) } else { provider })
     }
 }
 

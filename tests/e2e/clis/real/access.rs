@@ -102,6 +102,22 @@ fn codex_reads_the_project_with_a_shell_that_can_neither_write_nor_connect() {
 
 #[test]
 #[ignore = "needs the real codex, and user namespaces: run .ci/steps/50-agent-clis"]
+fn codex_cannot_read_its_sessions_from_other_projects() {
+    let mut machine = Machine::with(&["codex"]);
+    for file in [".codex/sessions/old.jsonl", ".codex/history.jsonl"] {
+        machine.write(file, PRIVATE);
+    }
+    let command = format!("grep -R '' {}; cat main.rs", machine.home(".codex").display());
+    let endpoint = calling(&[("exec_command", json!({"cmd": command}))]);
+    ask_gpt(&mut machine, codex::entry(&endpoint), false);
+
+    assert_contains(&last_request(&endpoint), &[SOURCE.trim()]);
+    assert_lacks(&last_request(&endpoint), &[PRIVATE]);
+    assert_eq!(machine.scratch.read(machine.home(".codex/history.jsonl")), PRIVATE);
+}
+
+#[test]
+#[ignore = "needs the real codex, and user namespaces: run .ci/steps/50-agent-clis"]
 fn codex_edits_only_the_copy() {
     let (mut machine, listener) = (Machine::with(&["codex"]), Endpoint::saying("unused"));
     let endpoint = calling(&[trying(&machine, &listener)]);

@@ -134,6 +134,14 @@ impl ScratchCopy {
             "Nothing was applied, since these files of the project are not as the CLI saw them: {}",
             conflicts.join(", ")
         );
+        for Refused { path, .. } in refused {
+            let is_new = !self.original.contains_key(Path::new(path));
+            let may_hold_secret = is_new && self.copy.is_file(&path);
+            ensure!(
+                !(may_hold_secret && placeholders.are_in(&self.copy.read(&path)?)),
+                "Nothing was applied, since it moves a secret into `{path}`, which a CLI may not write"
+            );
+        }
         Ok(changes)
     }
 
@@ -162,29 +170,19 @@ impl ScratchCopy {
         let write = || {
             let mut file = self.project.create(&draft)?;
             #[cfg(unix)]
-            file.set_permissions(self.permissions(path, &file.metadata()?)?)?;
+            file.set_permissions(ordinary(&self.copy.metadata(path)?))?;
             file.write_all(&self.admitted.placeholders.restore(self.copy.read(path)?))?;
             drop(file);
             self.project.rename(&draft, &self.project, path)
         };
         write().inspect_err(|_| drop(self.project.remove_file(&draft)))
     }
+}
 
-    /// A file keeps its own permissions, and a new one gets those of any `new_file`. The CLI
-    /// decides only whether it is executable.
-    #[cfg(unix)]
-    fn permissions(
-        &self,
-        path: &Path,
-        new_file: &cap_std::fs::Metadata,
-    ) -> io::Result<cap_std::fs::Permissions> {
-        use cap_std::fs::{MetadataExt, PermissionsExt};
-
-        let own = self.project.metadata(path).ok().filter(|it| it.is_file());
-        let mode = own.as_ref().unwrap_or(new_file).mode() & 0o666;
-        let may_execute = if is_executable(&self.copy.metadata(path)?) { mode & 0o444 } else { 0 };
-        Ok(PermissionsExt::from_mode(mode | may_execute >> 2))
-    }
+/// Without the set-id bits, and not writable by everyone.
+#[cfg(unix)]
+fn ordinary(metadata: &cap_std::fs::Metadata) -> cap_std::fs::Permissions {
+    cap_std::fs::PermissionsExt::from_mode(cap_std::fs::MetadataExt::mode(metadata) & 0o775)
 }
 
 /// A file is compared as it would be with its secrets in place.
