@@ -68,6 +68,8 @@ pub fn find(text: &str) -> Vec<Found> {
         return merged(apply_rules(text));
     };
     let mut found = Vec::new();
+    // Prose may quote a hunk and go on to a key, whose dashes are then no marks of a diff.
+    private_keys::find(text, &mut found);
     for side in sides {
         let mut in_side = apply_rules(&side.text);
         private_keys::find_at_hunk_starts(&side.text, &side.headings, &mut in_side);

@@ -5,7 +5,6 @@ mod secret_files;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
@@ -23,7 +22,7 @@ static FIXTURES: LazyLock<GlobSet> = LazyLock::new(|| {
         "{t,test,tests,spec,e2e,testdata,testing,benches}/** *fixture*/** test[-_]*/** \
          *[-_.]{test,tests}/** *[-_]{test,tests}[-_]*/** \
          {example,examples,sample,samples,mocks,__mocks__,__snapshots__}/** test_* *[._]{test,spec}.* \
-         tests.* conftest.py .env.{test,testing,ci} debug.keystore *truststore* \
+         tests.{py,rs,rb,js,ts,go} conftest.py .env.{test,testing,ci} debug.keystore *truststore* \
          {doc,docs,documentation,guides}/**/*.{md,mdx,rst,adoc}",
     )
 });
@@ -84,7 +83,6 @@ pub fn in_file(path: &str, old: &str, new: &str, is_filtered: bool) -> Option<Se
 /// The same where only `diff`, one file's diff before it is masked, is known.
 pub fn in_diff(path: &str, diff: &str, is_filtered: bool) -> Option<Secret> {
     let file = File::new(path, is_filtered);
-    let diff = &*with_hunk_header(diff);
     let found = masking::find(diff);
     if found.is_empty() && !file.is_secret_file {
         return None;
@@ -114,22 +112,6 @@ fn secret(path: &str, added: &[Added]) -> Secret {
     lines.dedup();
     let digests = added.iter().map(|it| long_digest(&[it.value])).collect();
     Secret { path: path.to_owned(), lines, digests, ..Secret::default() }
-}
-
-/// A diff that a person or a model wrote may have marked lines and no hunk header.
-fn with_hunk_header(diff: &str) -> Cow<'_, str> {
-    if hunks::lines(diff).next().is_some() {
-        return diff.into();
-    }
-    let is_file_name = |line: &&str| line.starts_with("+++ ") || line.starts_with("--- ");
-    let lines = diff.split_inclusive('\n').filter(|line| !is_file_name(line));
-    // These are the marks of `diff` without `-u`.
-    let marked = lines.flat_map(|line| match line.split_at_checked(2) {
-        Some(("> ", code)) => ["+", code],
-        Some(("< ", code)) => ["-", code],
-        _ => ["", line],
-    });
-    ["@@\n"].into_iter().chain(marked).collect()
 }
 
 /// Each line, with where it starts.
@@ -171,6 +153,7 @@ impl File {
                 Kind::VendorKey => true,
                 Kind::PrivateKey => !self.is_fixture,
                 Kind::Credential => !self.is_fixture && !is_harmless(span.start),
+                Kind::Doubtful if values::is_hashed_or_encrypted(value.as_bytes()) => false,
                 Kind::Doubtful => self.is_secret_file && !is_harmless(span.start),
             };
             if blocks && !values::is_placeholder(value) {

@@ -54,7 +54,8 @@ pub fn given_change(
         // A loose diff has no header that could be told from its lines.
         let [old, new] = shown_sides(span, if is_loose { "" } else { part });
         let version = long_digest(&[part]);
-        let marked = is_loose.then(|| loose_diff::with_plain_marks(part));
+        let has_hunks = !is_loose && hunks::lines(part).next().is_some();
+        let marked = (!has_hunks).then(|| loose_diff::with_plain_marks(part));
         let secret = admit::given_secrets(&span.path, marked.as_deref().unwrap_or(part), &new);
         // Git commits the filter's output, and not the plain text that the diff shows.
         let secret = secret.filter(|_| !filtered.contains(span.path.as_str()));

@@ -77,6 +77,10 @@ struct Statement<'a> {
     may_be_type: bool,
     /// Whether a `?` has been read, so that a colon may be that of `a ? b : c`.
     has_condition: bool,
+    /// Whether the last operator compares, so that a colon may end a condition, as in Python.
+    is_comparison: bool,
+    /// Whether the value is a list in brackets, whose items YAML lets go without quotes.
+    is_list: bool,
     /// How many words and strings have been read.
     operands: usize,
 }
@@ -104,6 +108,8 @@ impl<'a> Statement<'a> {
             operator: None,
             may_be_type: !is_quoted,
             has_condition: false,
+            is_comparison: false,
+            is_list: false,
             operands: 0,
         }
     }
@@ -128,6 +134,9 @@ impl<'a> Statement<'a> {
             return self.string();
         }
         if self.expects_bare_value() && self.bare_value() {
+            if self.is_list && self.depth > 0 {
+                return Some(Part::Operand);
+            }
             return (self.last == Part::LineBreak).then_some(Part::SecretLine);
         }
         if rest[0].is_ascii_alphanumeric() || matches!(rest[0], b'_' | b'$' | b'.') {
@@ -176,7 +185,7 @@ impl<'a> Statement<'a> {
         self.at = literal.end;
         let next = run_end(self.text, self.at, is_blank);
         let is_field = match self.text[next..] {
-            [b':', ..] => !self.has_condition,
+            [b':', ..] => !self.has_condition && !self.is_comparison,
             [b'=', b'>', ..] => true,
             _ => false,
         };
@@ -198,6 +207,7 @@ impl<'a> Statement<'a> {
             Part::Name => {
                 self.at > self.name.span.end && !matches!(self.text[self.at], b'=' | b':' | b'-')
             }
+            Part::Connector => self.is_list && self.depth > 0,
             _ => false,
         }
     }
@@ -329,7 +339,10 @@ impl<'a> Statement<'a> {
         };
         if part == Part::Assignment && self.last != Part::Assignment {
             self.operator = Some(rest[0]);
+            self.is_comparison = matches!(rest, [b'=' | b'!', b'=', ..]);
         }
+        self.is_list |=
+            rest[0] == b'[' && self.last == Part::Assignment && self.operator == Some(b':');
 
         if matches!(rest[0], b'=' | b',' | b'(' | b')' | b'{') {
             self.may_be_type = false;

@@ -6,7 +6,7 @@ use memchr::memmem;
 use super::bytes::{byte_at, is_blank, is_in_name, run_end};
 use super::literals::{self, quote_length};
 use super::secret_names::Role;
-use super::{Found, Kind, values};
+use super::{Found, values};
 
 pub fn find(text: &[u8], found: &mut Vec<Found>) {
     for dash in memmem::find_iter(text, " -") {
@@ -42,5 +42,5 @@ fn by_itself(text: &[u8], start: usize) -> Option<Found> {
         return None;
     }
     let kind = values::judge(text, &password, || Some(Role::Password))?;
-    (kind == Kind::Credential).then_some(Found { span: password.span, kind })
+    Some(Found { span: password.span, kind })
 }

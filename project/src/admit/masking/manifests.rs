@@ -14,12 +14,24 @@ pub fn find(text: &[u8], found: &mut Vec<Found>) {
     for document in documents_of_kind(text, "Secret") {
         // The indentation of the `data:` that the line is under, and whether that holds base64.
         let mut section: Option<(usize, bool)> = None;
+        // The indentation and the name of the last field in it, whose value may go on below.
+        let mut last_field: Option<(usize, &[u8])> = None;
         let mut start = document.start;
         for line in text[document].split_inclusive(|byte| *byte == b'\n') {
             let line_start = start;
             start += line.len();
-            let Some((indentation, name, value_start)) = field(line) else { continue };
+            let Some((indentation, name, value_start)) = field(line) else {
+                let indentation = run_end(line, 0, is_blank);
+                if let (Some((outer, name)), Some((_, is_encoded))) = (last_field, section)
+                    && indentation > outer
+                    && !line.trim_ascii().iter().any(|byte| is_blank(*byte))
+                {
+                    found.extend(secret(text, line_start + indentation, name, is_encoded));
+                }
+                continue;
+            };
             section = section.filter(|(outer, _)| indentation > *outer);
+            last_field = section.map(|_| (indentation, name));
             match section {
                 None if name == b"data" => section = Some((indentation, true)),
                 None if name == b"stringData" => section = Some((indentation, false)),
@@ -36,21 +48,25 @@ pub fn find(text: &[u8], found: &mut Vec<Found>) {
 pub fn documents_without_secrets(text: &[u8]) -> Vec<Range<usize>> {
     let mut documents = documents_of_kind(text, "SealedSecret");
     documents.extend(documents_of_kind(text, "ExternalSecret"));
+    // A `Secret` names the one that it was made from as its owner, and its values are plain.
+    documents.retain(|document| documents_of_kind(&text[document.clone()], "Secret").is_empty());
     documents.sort_by_key(|document| document.start);
     documents
 }
 
 fn documents_of_kind(text: &[u8], kind: &str) -> Vec<Range<usize>> {
-    const SEPARATOR: &[u8] = b"\n---";
+    // In a diff, a separator has its line's mark before it.
+    let is_separator = |at: &usize| matches!(text[..*at], [.., b'\n'] | [.., b'\n', b'+' | b' ']);
     let mut documents: Vec<Range<usize>> = Vec::new();
     for at in memmem::find_iter(text, kind) {
         let done = documents.last().map_or(0, |document| document.end);
         if at < done || is_in_name(byte_at(text, at + kind.len())) || !follows_kind(&text[..at]) {
             continue;
         }
-        let start = memmem::rfind(&text[done..at], SEPARATOR).map_or(done, |it| done + it + 1);
-        let end = memmem::find(&text[at..], SEPARATOR).map_or(text.len(), |it| at + it);
-        documents.push(start..end);
+        let start =
+            memmem::rfind_iter(&text[done..at], "---").map(|it| done + it).find(is_separator);
+        let end = memmem::find_iter(&text[at..], "---").map(|it| at + it).find(is_separator);
+        documents.push(start.unwrap_or(done)..end.unwrap_or(text.len()));
     }
     documents
 }

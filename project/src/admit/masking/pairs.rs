@@ -68,7 +68,12 @@ fn field(text: &[u8], label: Range<usize>) -> Option<Field> {
 /// The role of the last name in `before`, if the record goes on from there to its end.
 fn role_before(before: &[u8]) -> Option<Role> {
     let name = secret_names::find(before).filter(|name| is_field_value(before, name)).last()?;
-    if ends_record(&before[name.span.end..]) { None } else { name.role() }
+    let between = &before[name.span.end..];
+    // A block such as a Terraform variable's may have blank lines and other blocks in it.
+    let is_block = between.starts_with(b"\" {");
+    let count = |sign: u8| between.iter().filter(|byte| **byte == sign).count();
+    let is_over = if is_block { count(b'}') >= count(b'{') } else { ends_record(between) };
+    if is_over { None } else { name.role() }
 }
 
 /// The role of the first name in `after`, if the record goes on from its start to there.

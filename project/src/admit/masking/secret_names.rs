@@ -89,7 +89,7 @@ const NOT_SECRET: &[(&str, &[&str])] = &[
             "websocket",
         ],
     ),
-    ("token", &["page", "next", "continuation", "cancellation", "csrf", "xsrf", "authenticity"]),
+    ("token", &["next", "continuation", "cancellation", "csrf", "xsrf", "authenticity"]),
     ("pass", &["by"]),
 ];
 /// Words after a cue that leave its meaning as it is, as in `secret_key_base`.
@@ -167,8 +167,12 @@ impl Name<'_> {
         let after = &self.text[self.cue.span.end..self.span.end];
         let qualifier = words(before).last().unwrap_or_default();
         let is_public = words(before).any(|word| is_one_of(word, &["public"]));
-        let is_ruled_out =
-            NOT_SECRET.iter().any(|(of, words)| *of == cue && is_one_of(qualifier, words));
+        // `nextPageToken` is a place in a list, and `FACEBOOK_PAGE_TOKEN` is a secret.
+        let member = before.rsplit(|byte| *byte == b'.').next().unwrap_or(before);
+        let is_paging = is_one_of(qualifier, &["page"])
+            && words(member).all(|word| is_one_of(word, &["page", "next", "prev", "previous"]));
+        let is_ruled_out = cue == "token" && is_paging
+            || NOT_SECRET.iter().any(|(of, words)| *of == cue && is_one_of(qualifier, words));
         if is_ruled_out || self.is_part_of_a_blob() {
             return None;
         }
@@ -184,10 +188,16 @@ impl Name<'_> {
             return Some(role);
         }
         let last_word = words(after).filter(|word| !is_neutral(word)).last()?;
-        // After a dot comes a member of the thing, as in `secret.metadata`.
-        let is_about_it = is_one_of(last_word, DESCRIBING) || after.contains(&b'.');
         let is_clear = matches!(role, Role::Password | Role::Token);
-        (place == Place::Anywhere && is_clear && !is_about_it).then_some(Role::Token)
+        if place != Place::Anywhere || !is_clear || is_one_of(last_word, DESCRIBING) {
+            return None;
+        }
+        // After a dot may come a member of the thing, as in `secret.metadata`, or a setting's last word.
+        if after.contains(&b'.') {
+            return Some(Role::Unclear);
+        }
+        // `secret` starts many names of other things, as in `secretStore`.
+        Some(if cue.starts_with("pass") { role } else { Role::Token })
     }
 
     /// Whether prose could have the name too, as it has `token` and `two-pass`.
@@ -252,10 +262,12 @@ mod tests {
             ("MAILGUN_KEY", Some(Key)),
             ("key", Some(Unclear)),
             ("NEXT_PUBLIC_API_KEY", Some(Unclear)),
+            ("PASSWORD_ADMIN", Some(Password)),
+            ("FB_PAGE_TOKEN", Some(Token)),
             ("publicKey", None),
             ("nextPageToken", None),
             ("token_url", None),
-            ("secret.metadata", None),
+            ("secret.metadata", Some(Unclear)),
             ("PASSWORD_SHA256", None),
             ("keyboard", None),
             ("AUTHOR", None),

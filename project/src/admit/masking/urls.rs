@@ -29,7 +29,9 @@ const WEBHOOKS: &[&str] = &[
 ];
 
 pub fn find(text: &[u8], found: &mut Vec<Found>) {
-    found.extend(memmem::find_iter(text, "://").filter_map(|at| before_host(text, at + 3)));
+    for start in memmem::find_iter(text, "://").map(|at| at + 3) {
+        found.extend(before_host(text, start).into_iter().flatten());
+    }
     found.extend(memmem::find_iter(text, "@tcp(").filter_map(|at| before_protocol(text, at)));
     for webhook in WEBHOOKS {
         let starts = memmem::find_iter(text, webhook).map(|at| at + webhook.len());
@@ -43,18 +45,18 @@ fn webhook_path(text: &[u8], start: usize) -> Option<Found> {
     is_secret.then_some(Found { span: start..end, kind: Kind::Credential })
 }
 
-/// The password of `user:password@host`, or the token of `token@host`, which starts at `start`.
-fn before_host(text: &[u8], start: usize) -> Option<Found> {
+/// The password of `user:password@host`, which starts at `start`, and a token in the user's place.
+fn before_host(text: &[u8], start: usize) -> [Option<Found>; 2] {
     let user_end = run_end(text, start, |byte| is_in_name(byte) || b"%+@${}".contains(&byte));
     let password = (byte_at(text, user_end) == b':').then(|| password_span(text, user_end + 1));
-    if let Some(span) = password.flatten() {
-        return as_password(text, span);
-    }
+    let password = password.flatten();
     let token_end = run_end(text, start, is_in_token);
     let token = &text[start..token_end];
-    let is_token = byte_at(text, token_end) == b'@' && token.len() >= 20 && is_random(token);
+    let is_user = byte_at(text, token_end) == b'@' || token_end == user_end && password.is_some();
+    let is_token = is_user && token.len() >= 20 && is_random(token);
     // Sentry's addresses have a public key in this place.
-    is_token.then_some(Found { span: start..token_end, kind: Kind::Doubtful })
+    let token = is_token.then_some(Found { span: start..token_end, kind: Kind::Doubtful });
+    [token, password.and_then(|span| as_password(text, span))]
 }
 
 /// People seldom percent-encode a password, so it may have any sign in it, even `@` and `/`.
@@ -79,19 +81,40 @@ fn ends_url(byte: u8) -> bool {
 
 /// Go's MySQL driver has no scheme: `user:password@tcp(host)/database`.
 fn before_protocol(text: &[u8], end: usize) -> Option<Found> {
-    let start = run_start(text, end, 128, |byte| !ends_url(byte) && byte != b'@');
-    let colon = memchr::memrchr(b':', &text[start..end])?;
-    as_password(text, start + colon + 1..end)
+    let start = run_start(text, end, 128, |byte| !ends_url(byte));
+    // A label or a scheme may stand before the user's name, as in `dsn=mysql://app:…`.
+    let user = memmem::rfind(&text[start..end], b"://").map_or(start, |at| start + at + 3);
+    let colon = memchr::memchr(b':', &text[user..end])?;
+    as_password(text, user + colon + 1..end)
+}
+
+/// Whether a password's place has `$NAME`, `$(NAME)`, `%NAME%`, `%s`, `%(name)s` or `[name]`.
+fn is_variable(password: &[u8]) -> bool {
+    match password {
+        [b'$', b'(', name @ .., b')'] | [b'%', b'(', name @ .., b')', b's'] => is_plain_name(name),
+        [b'%', name @ .., b'%'] | [b'[', name @ .., b']'] => {
+            is_plain_name(name) && !is_random(name)
+        }
+        [b'%', letter] => letter.is_ascii_alphabetic(),
+        // `$ummer2024` is a password, and `$db2_password` and `$PASSWORD2` are variables.
+        [b'$', name @ ..] => {
+            let has = |class: fn(&u8) -> bool| name.iter().any(class);
+            let is_styled = name.contains(&b'_') || !has(u8::is_ascii_lowercase) || name.len() == 1;
+            is_plain_name(name) && (is_styled || !has(u8::is_ascii_digit))
+        }
+        _ => false,
+    }
+}
+
+fn is_plain_name(name: &[u8]) -> bool {
+    name.iter().all(|byte| is_in_token(*byte))
 }
 
 fn as_password(text: &[u8], span: Range<usize>) -> Option<Found> {
     let password = &text[span.clone()];
     let kind = values::kind_of_password(password);
-    let is_variable = matches!(password.first(), Some(b'$' | b'%' | b'['))
-        && password.iter().all(|byte| is_in_token(*byte) || b"$%()[]".contains(byte));
     let is_hidden = password.iter().all(|byte| b"*xX.".contains(byte));
-    let is_stand_in = is_variable || is_hidden || is_one_of(password, STAND_INS);
-    let is_secret = kind == Kind::Credential || !is_stand_in;
+    let is_stand_in = is_variable(password) || is_hidden || is_one_of(password, STAND_INS);
     let is_mask = text[..span.end].ends_with(MASK.as_bytes());
-    (is_secret && !is_mask).then_some(Found { span, kind })
+    (!is_stand_in && !is_mask).then_some(Found { span, kind })
 }

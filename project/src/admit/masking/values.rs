@@ -49,7 +49,8 @@ pub fn judge(text: &[u8], literal: &Literal, role: impl FnOnce() -> Option<Role>
         Role::Password => (SHORTEST, 12),
         Role::Token if is_made_up => (12, 16),
         Role::Token => (16, usize::MAX),
-        Role::Key | Role::Unclear if !is_made_up || is_uuid(value) => return None,
+        Role::Key | Role::Unclear if !is_made_up => return None,
+        Role::Unclear if is_uuid(value) => return None,
         // A hash or an id has one case, and most keys that a service issues have both.
         Role::Key if is_mixed(value) => (20, 24),
         Role::Key | Role::Unclear => (20, usize::MAX),
@@ -90,19 +91,26 @@ fn after_prefix(value: &[u8]) -> Option<&[u8]> {
 
 /// Whether a person may have chosen `value` as a password, such as `Summer2024!`.
 fn may_be_chosen(value: &[u8], form: Form) -> bool {
-    let is_sign = |byte: &u8| matches!(byte, b'!' | b'@' | b'#' | b'$' | b'%' | b'^' | b'*');
+    let is_sign = |byte: &u8| b"!@#$%^*?&".contains(byte);
+    let is_separator = |byte: &u8| b"-_.".contains(byte);
     let is_typed = value.iter().any(u8::is_ascii_digit)
         && value.iter().any(u8::is_ascii_alphabetic)
-        && value.iter().all(|byte| byte.is_ascii_alphanumeric() || is_sign(byte));
-    if !is_typed || value[0] == b'$' || value.starts_with(b"0x") {
+        && value.iter().all(|it| it.is_ascii_alphanumeric() || is_sign(it) || is_separator(it));
+    if !is_typed || b"$&*".contains(&value[0]) || value.starts_with(b"0x") {
         return false;
     }
     let has_sign = value.iter().any(is_sign);
     let last_digits = value.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    let ends_as_password = is_mixed(value) && last_digits >= 2;
     let is_told_from_names = match form {
-        Form::Quoted => has_sign || last_digits > 0 || value.len() <= 16,
-        Form::Bare => has_sign || last_digits == 4,
         Form::Argument => false,
+        // The names of settings and resources have separators too, as in `db-secret-v2`.
+        Form::Quoted if value.iter().any(is_separator) => {
+            has_sign || ends_as_password || value.len() >= 20 && last_digits >= 3
+        }
+        Form::Bare if value.iter().any(is_separator) => false,
+        Form::Quoted => has_sign || last_digits > 0 || value.len() <= 16,
+        Form::Bare => has_sign && !value.ends_with(b"?") || last_digits == 4 || ends_as_password,
     };
     let is_stand_in = !has_sign && !is_mixed(value) && PASSWORD_WORDS.are_in(value);
     is_told_from_names && !is_stand_in
@@ -153,6 +161,13 @@ fn is_path(value: &[u8]) -> bool {
 /// Whether a value without quotes is an expression, such as `p[0]+q[1]` or `ed25519.PubKey`.
 fn is_code(value: &[u8]) -> bool {
     let has = |sign: &[u8]| value.iter().any(|byte| sign.contains(byte));
+    // No program has a name that is as random as a part of a generated password.
+    let mut names = value.split(|byte| !byte.is_ascii_alphanumeric());
+    let is_enclosed =
+        b"[{(<>".contains(&value[0]) || has(b"(") && has(b")") || value.ends_with(b"[masked");
+    if !is_enclosed && names.any(|name| is_mixed(name) && is_random(name)) {
+        return false;
+    }
     if has(b"[]{}<>,;") {
         return true;
     }
@@ -178,7 +193,7 @@ fn is_uuid(value: &[u8]) -> bool {
 }
 
 /// These are worth hiding, and are meant to be stored.
-fn is_hashed_or_encrypted(value: &[u8]) -> bool {
+pub fn is_hashed_or_encrypted(value: &[u8]) -> bool {
     const STARTS: &[&str] = &[
         "$2a$",
         "$2b$",

@@ -197,6 +197,7 @@ impl Form {
         }
         // A name such as `npm_package_config_port` has short parts throughout.
         let has_long_part = body.split(|byte| b"-_.".contains(byte)).any(|part| part.len() >= 16);
-        (has_long_part && matches!(self, Self::Token(_))).then_some(Kind::Doubtful)
+        (has_long_part && matches!(self, Self::Token(_) | Self::Dotted(_)))
+            .then_some(Kind::Doubtful)
     }
 }

@@ -28,7 +28,7 @@ static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static NO_STORE: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
-        r"PUBLIC KEY|BEGIN CERTIFICATE",
+        r"BEGIN [A-Z0-9 ]*PUBLIC KEY|BEGIN CERTIFICATE",
         r"BEGIN (PGP MESSAGE|AGE)|ENC\[|\$ANSIBLE_VAULT|(Sealed|External)Secret",
         r"\{\{|<%=",
     ])
@@ -48,7 +48,8 @@ pub fn is_store(name: &str) -> bool {
 
 /// Whether a file with a store's name shows that it is public, encrypted or a template.
 pub fn is_harmless(text: &str) -> bool {
-    NO_STORE.is_match(text.as_bytes())
+    let is_comment = |line: &str| line.trim_start_matches([' ', '+', '-']).starts_with('#');
+    text.lines().any(|line| !is_comment(line) && NO_STORE.is_match(line.as_bytes()))
 }
 
 /// Whether a line of a secret file gives a value: in a store any, and elsewhere to a secret's name.

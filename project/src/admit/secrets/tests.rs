@@ -22,6 +22,16 @@ fn a_file_is_judged_whole_and_only_by_what_it_gains() {
         ("tests/app.py", String::new(), "", "token = '§'\nf('ghp_§')", vec![2]),
         ("docs/setup/login.md", String::new(), "", "token: §\nghp_§", vec![2]),
         ("shop/tests.py", String::new(), "", "token = '§'", vec![]),
+        (".github/workflows/tests.yml", String::new(), "", "token: §", vec![1]),
+        (
+            "app.yml",
+            "kind: Secret\nowner:\n  kind: SealedSecret\n".into(),
+            "",
+            "password: §",
+            vec![4],
+        ),
+        (".env.production", String::new(), "", "API_KEY=\"encrypted:§\"", vec![]),
+        (".env", "# The public key is {{ there }}\n".into(), "", "LOGIN=hunter2", vec![2]),
         ("README.md", String::new(), "", "token: §", vec![1]),
         (".env", "A=hunter2\n".into(), "", "B=hunter3\nPORT=80", vec![2]),
     ] {
@@ -40,9 +50,7 @@ fn a_diff_is_judged_by_its_added_lines() {
         ("a.py", "@@ -1 +1 @@\n-a\n+b\n@@ -9 +9 @@ token = '§'\n-a\n+b\n", None),
         (".env", "@@ -1 +1,2 @@\n A=hunter2\n+B=hunter3\n", Some(vec![2])),
         ("a.py", "@@\n+f('ghp_§')\n", Some(vec![])),
-        ("a.py", "*** Add File: a.py\n+f('ghp_§')\n", Some(vec![])),
-        ("a.py", "1c1\n< a\n---\n> f('ghp_§')\n", Some(vec![])),
-        ("a.py", "1d0\n< f('ghp_§')\n", None),
+        ("a.yml", "@@ -0,0 +1,3 @@\n+kind: ExternalSecret\n+---\n+password: §\n", Some(vec![3])),
     ] {
         let lines = in_diff(path, &filled(diff), false).map(|secret| secret.lines);
         assert_eq!(lines, expected, "{diff}");
