@@ -67,7 +67,7 @@ pub(crate) fn for_copy(
         let is_attachment = blob.is_whole() && media_type(&blob.bytes).is_some();
         return if is_attachment { Ok((blob.bytes, false)) } else { Err(reason) };
     }
-    match placeholders.hide(contents.text()) {
+    match placeholders.hide(path, contents.text()) {
         None => Ok((blob.bytes, false)),
         Some(hidden) => {
             // An edit of text in another encoding could not be carried back byte for byte.
@@ -76,6 +76,11 @@ pub(crate) fn for_copy(
             Ok(([byte_order_mark, hidden.as_bytes()].concat(), true))
         }
     }
+}
+
+/// Whether a file of this name is usually binary.
+pub(crate) fn has_binary_name(path: &str) -> bool {
+    names::is_binary(path)
 }
 
 fn masked(text: &str) -> String {

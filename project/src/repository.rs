@@ -10,7 +10,8 @@ use brainstorm_core::text::{count, shorten};
 use cap_std::fs::Dir;
 use tokio_util::sync::CancellationToken;
 
-use crate::attributes::{self, Source};
+use crate::admit::Filter;
+use crate::attributes::{Attributes, Source};
 use crate::git::{self, Git};
 use crate::revisions::{Revisions, Sides, diff_arguments};
 use crate::{Project, Tree, admit, slashed, without_dots};
@@ -77,24 +78,29 @@ impl Repository {
         View { folder, revision, exclude: self.exclude.clone(), ..View::default() }
     }
 
-    /// The folder at which a given diff's paths start. It is the top, unless they lead to files only
-    /// from the caller's folder, as those of `git diff --relative` do.
-    pub(crate) fn base_of(&self, paths: &[&str]) -> &Path {
-        let is_relative =
-            |path: &&str| self.start.join(path).exists() && !self.top.join(path).exists();
-        if paths.iter().any(is_relative) { &self.start } else { &self.top }
+    /// The folders at which a path of a given diff may start: the top, and after
+    /// `git diff --relative` the caller's folder.
+    pub(crate) fn bases_of(&self, path: &str) -> Vec<&Path> {
+        let is_from_top = self.top.join(path).exists() && !self.start.join(path).exists();
+        if is_from_top || self.start == self.top {
+            return vec![&self.top];
+        }
+        vec![&self.top, &self.start]
     }
 
     /// Those of a given diff's paths that git stores through a filter other than LFS. `git diff`
     /// shows such a file's plain text, where a tool such as git-crypt has set it up to.
     pub(crate) fn filtered<'a>(&self, paths: &[&'a str]) -> anyhow::Result<HashSet<&'a str>> {
-        let base = self.base_of(paths);
-        let for_git = |path: &str| self.path_for_git(&without_dots(&base.join(path)));
-        let asked: Vec<_> = paths.iter().filter_map(|path| Some((*path, for_git(path)?))).collect();
+        let mut asked = Vec::new();
+        for path in paths {
+            let in_full =
+                self.bases_of(path).into_iter().map(|base| without_dots(&base.join(path)));
+            asked.extend(in_full.filter_map(|full| Some((*path, self.path_for_git(&full)?))));
+        }
         let names = asked.iter().map(|(_, name)| name.as_str());
         let attributes = Source::working_tree(&self.git).of(names)?;
         let is_filtered = |name: &String| {
-            attributes::marks(None, attributes.get(name), &self.git).filter.is_some()
+            attributes.get(name).and_then(Attributes::filter) == Some(Filter::Other)
         };
         Ok(asked.iter().filter(|(_, name)| is_filtered(name)).map(|(path, _)| *path).collect())
     }

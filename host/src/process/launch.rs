@@ -125,6 +125,8 @@ impl Launch<'_> {
     /// the program uses all of it.
     fn unused_state(&self, limits: &Limits) -> BTreeSet<PathBuf> {
         let mut unused = BTreeSet::new();
+        // The program itself may be installed there.
+        let mut needed = limits.wanted.clone();
         for state in self.grant.template.state.values().filter(|state| !state.only.is_empty()) {
             let mut variables = state.paths.iter().filter_map(|it| folders::leading_variable(it));
             if variables.any(|name| self.grant.env.0.contains_key(name)) {
@@ -137,11 +139,13 @@ impl Launch<'_> {
                 let name = entry.file_name().to_string_lossy().into_owned();
                 if !state.only.iter().any(|linked| name.contains(linked)) {
                     unused.insert(entry.path());
+                } else {
+                    // The login may be a link to one of several accounts.
+                    needed.extend(entry.path().canonicalize());
                 }
             }
         }
-        // The program itself may be installed there.
-        let is_needed = |path: &Path| limits.wanted.iter().any(|it| it.starts_with(path));
+        let is_needed = |path: &Path| needed.iter().any(|it| it.starts_with(path));
         unused.retain(|path| path.to_str().is_some() && !path.is_symlink() && !is_needed(path));
         unused
     }

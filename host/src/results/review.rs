@@ -142,7 +142,7 @@ fn for_unread(omissions: &[Omission]) -> Vec<String> {
             )
         }
         Reason::Filtered => Some(
-            "A filtered file can be read in the form that git stores: `git add` it, and run `brainstorm review --staged`.",
+            "A filtered file can be read in the form that git stores: `git add` it and run `brainstorm review --staged`, or review a range.",
         ),
         Reason::Encoding => Some("A file of source code can be read once it is saved as UTF-8."),
         _ => None,

@@ -1,6 +1,7 @@
 //! Masking that can be undone, for the copy that a CLI edits. Each secret gets a placeholder of its
 //! own, so it returns to the right place however the CLI moves the lines.
 
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use anyhow::ensure;
@@ -15,19 +16,24 @@ pub struct Placeholders {
     /// It has a random part, so that no text of the project is taken for a placeholder.
     prefix: String,
     secrets: Vec<String>,
+    /// For each file, the numbers of the secrets that it had.
+    by_file: HashMap<String, Range<usize>>,
 }
 
 impl Placeholders {
     pub(crate) fn new() -> Self {
-        Self { prefix: format!("{MASK_START} {:04x}-", fastrand::u16(..)), secrets: Vec::new() }
+        let prefix = format!("{MASK_START} {:04x}-", fastrand::u16(..));
+        Self { prefix, secrets: Vec::new(), by_file: HashMap::new() }
     }
 
     /// `text` with a placeholder for each secret. None if it has no secret.
-    pub(super) fn hide(&mut self, text: &str) -> Option<String> {
+    pub(super) fn hide(&mut self, path: &str, text: &str) -> Option<String> {
         let spans = secret_spans(text);
         if spans.is_empty() {
             return None;
         }
+        let first = self.secrets.len();
+        self.by_file.insert(path.to_owned(), first..first + spans.len());
         let mut hidden = String::with_capacity(text.len());
         let mut copied = 0;
         for span in spans {
@@ -47,8 +53,18 @@ impl Placeholders {
         }
     }
 
-    pub fn are_in(&self, bytes: &[u8]) -> bool {
-        memchr::memmem::find(bytes, self.prefix.as_bytes()).is_some()
+    /// A file whose secret is in none of `changed` any more. Each is a path with its edited contents.
+    pub fn losing_a_secret<'a>(&self, changed: &'a [(String, Vec<u8>)]) -> Option<&'a str> {
+        let mut kept = HashSet::new();
+        for (_, edited) in changed {
+            let text = String::from_utf8_lossy(edited);
+            let numbers = text.split(&self.prefix).skip(1).filter_map(|it| it.split(']').next());
+            kept.extend(numbers.filter_map(|number| number.parse::<usize>().ok()));
+        }
+        let loses_one = |path: &&str| {
+            self.by_file.get(*path).is_some_and(|had| had.clone().any(|it| !kept.contains(&it)))
+        };
+        changed.iter().map(|(path, _)| path.as_str()).find(loses_one)
     }
 
     /// Refuses an edited file that would lose a secret or expose one. `original` is the project's
@@ -126,7 +142,7 @@ mod tests {
             "# Logs show [masked secret].\r\ndev_token = \"{FIRST}\"\r\nprod_token = \"{SECOND}\"\r\n"
         );
         let mut placeholders = Placeholders::new();
-        let hidden = placeholders.hide(&original).unwrap();
+        let hidden = placeholders.hide("a.py", &original).unwrap();
         assert!(!hidden.contains(FIRST) && !hidden.contains(SECOND), "{hidden}");
         let quoted: Vec<_> = hidden.split('"').collect();
         let (first, second) = (quoted[1], quoted[3]);

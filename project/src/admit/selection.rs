@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use brainstorm_core::change::Reason;
-use globset::{ErrorKind, Glob, GlobSet, GlobSetBuilder};
+use globset::{ErrorKind, GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::slashed;
+
+/// Their file systems open `PRIVATE/plan.md` for `private/plan.md`.
+const IGNORES_CASE: bool = cfg!(any(target_os = "macos", windows));
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -86,7 +89,8 @@ fn globs<'a>(
         // Real names hold glob characters too, as in `pages/[id].tsx`.
         for spelling in [globset::escape(&pattern), pattern.replace('[', "[[]"), pattern] {
             for (lead, end) in leads.iter().flat_map(|lead| [(lead, ""), (lead, "/**")]) {
-                match Glob::new(&format!("{lead}{spelling}{end}")) {
+                let written = format!("{lead}{spelling}{end}");
+                match GlobBuilder::new(&written).case_insensitive(IGNORES_CASE).build() {
                     Err(error) if is_bracketed_name(&error) => {}
                     glob => {
                         _ = set.add(glob.with_context(|| format!("`{given}` is not a valid glob"))?)

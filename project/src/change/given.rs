@@ -38,7 +38,11 @@ pub fn given_change(
     let names = spans.iter().flat_map(|(file, _)| [&file.path].into_iter().chain(&file.old_path));
     let names: Vec<_> = names.map(String::as_str).collect();
     let filtered = repository.map(|it| it.filtered(&names)).transpose()?.unwrap_or_default();
-    let policy = &repository.map_or_else(|| policy.clone(), |it| policy.below(it.base_of(&names)));
+    // A file is excluded if it is so from any folder at which its path may start.
+    let policy_from_subfolder = |path: &str| {
+        let bases = repository.into_iter().flat_map(|it| it.bases_of(path)).skip(1);
+        bases.map(|base| policy.below(base)).find(|policy| policy.withholds(path).is_some())
+    };
     let marks = |path: &str| Marks {
         filter: filtered.contains(path).then_some(Filter::Other),
         ..Marks::default()
@@ -68,7 +72,9 @@ pub fn given_change(
             marks: marks(&span.path),
             old_marks: span.old_path.as_deref().map(marks).unwrap_or_default(),
         };
-        let outcome = policy.given_file(&candidate, part, &old, &new);
+        let from_subfolder = policy_from_subfolder(&candidate.path);
+        let outcome =
+            from_subfolder.as_ref().unwrap_or(policy).given_file(&candidate, part, &old, &new);
         if outcome.was_masked {
             notes.masked(&candidate.path);
         }

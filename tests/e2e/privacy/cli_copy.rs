@@ -39,7 +39,9 @@ fn an_expert_reads_only_the_admitted_files() {
 
 #[test]
 fn an_edited_file_keeps_its_secret_and_its_permissions() {
-    let lab = with_codex("sed -i 's/= 1/= 2/' app.py; echo planted > vault.txt; echo Done.");
+    let lab = with_codex(
+        "sed 's/= 1/= 2/' app.py > new; rm app.py; cp new app.py; rm new; echo planted > vault.txt; echo Done.",
+    );
     let path = lab.scratch.project().join("app.py");
     std::fs::set_permissions(&path, PermissionsExt::from_mode(0o600)).unwrap();
     let result = ask(&lab, true);
@@ -60,10 +62,13 @@ fn an_edit_that_would_put_a_mask_in_place_of_a_secret_is_not_applied() {
 
 #[test]
 fn a_secret_is_not_lost_by_a_move_into_a_file_that_is_refused() {
-    let lab = with_codex("grep token app.py > .env.local; echo 'retries = 1' > app.py; echo Done.");
-    assert_contains(
-        &ask(&lab, true)["notApplied"].to_string(),
-        &["moves a secret into `.env.local`"],
-    );
-    assert_contains(&lab.scratch.read("app.py"), &[TOKEN]);
+    for place in [".env.local", "build/keys"] {
+        let moving = format!("mkdir build; grep token app.py > {place}; echo 'a = 1' > app.py");
+        let lab = with_codex(&format!("{moving}; echo Done."));
+        lab.write(&[(".gitignore", "build/\n")]);
+        assert_contains(&ask(&lab, true)["notApplied"].to_string(), &["a secret would be lost"]);
+        assert_contains(&lab.scratch.read("app.py"), &[TOKEN]);
+    }
+    let lab = with_codex("cp app.py .env.local; echo 'a = 1' >> app.py; echo Done.");
+    assert_eq!(ask(&lab, true)["changedFiles"][0]["path"], "app.py");
 }

@@ -114,6 +114,11 @@ fn the_rules_hold_for_a_server_that_is_started_in_a_subfolder() {
         assert!(lab.endpoint.count() > before);
         assert_lacks(&lab.sent(), &["first-plain", "second-plain"]);
     }
+    // No file on disk shows where the paths of this diff start.
+    lab.git(&["rm", "-r", "--force", "app/vault", "app/private"]);
+    let deletions = lab.git(&["diff", "--relative=app", "--diff-filter=D", "HEAD"]);
+    server.call("brainstorm_review", json!({"diff": deletions}));
+    assert_lacks(&lab.sent(), &["first-plain"]);
 }
 
 #[test]
@@ -137,12 +142,9 @@ fn a_tool_reaches_no_ignored_file_through_its_cwd_or_a_link() {
 }
 
 #[test]
-fn git_lfs_and_a_filter_that_is_not_set_up_hide_nothing() {
+fn git_lfs_hides_nothing() {
     let lab = Lab::new();
-    let attributes = "*.csv filter=lfs\n*.ipynb filter=strip\n";
-    lab.commit(&[(".gitattributes", attributes), ("a.csv", "some-rows"), ("a.ipynb", "old\n")]);
-    lab.write(&[("a.ipynb", "some-cells\n")]);
+    lab.commit(&[(".gitattributes", "*.csv filter=lfs\n"), ("a.csv", "some-rows")]);
     quick(&lab, &["*.csv"]);
-    assert_eq!(lab.review(&["-"], &lab.git(&["diff"]))["verdict"], "approve");
-    assert_contains(&lab.sent(), &["some-rows", "some-cells"]);
+    assert_contains(&lab.sent(), &["some-rows"]);
 }

@@ -71,8 +71,12 @@ fn role_before(before: &[u8]) -> Option<Role> {
     let between = &before[name.span.end..];
     // A block such as a Terraform variable's may have blank lines and other blocks in it.
     let is_block = between.starts_with(b"\" {");
-    let count = |sign: u8| between.iter().filter(|byte| **byte == sign).count();
-    let is_over = if is_block { count(b'}') >= count(b'{') } else { ends_record(between) };
+    let mut depth = 0;
+    let closes_block = |byte: &u8| {
+        depth += i32::from(*byte == b'{') - i32::from(*byte == b'}');
+        *byte == b'}' && depth == 0
+    };
+    let is_over = if is_block { between.iter().any(closes_block) } else { ends_record(between) };
     if is_over { None } else { name.role() }
 }
 

@@ -100,7 +100,8 @@ fn is_variable(password: &[u8]) -> bool {
         [b'$', name @ ..] => {
             let has = |class: fn(&u8) -> bool| name.iter().any(class);
             let is_styled = name.contains(&b'_') || !has(u8::is_ascii_lowercase) || name.len() == 1;
-            is_plain_name(name) && (is_styled || !has(u8::is_ascii_digit))
+            let is_generated = values::is_mixed(name) && is_random(name);
+            is_plain_name(name) && !is_generated && (is_styled || !has(u8::is_ascii_digit))
         }
         _ => false,
     }

@@ -96,7 +96,8 @@ fn may_be_chosen(value: &[u8], form: Form) -> bool {
     let is_typed = value.iter().any(u8::is_ascii_digit)
         && value.iter().any(u8::is_ascii_alphabetic)
         && value.iter().all(|it| it.is_ascii_alphanumeric() || is_sign(it) || is_separator(it));
-    if !is_typed || b"$&*".contains(&value[0]) || value.starts_with(b"0x") {
+    let is_reference = value[0] == b'$' || form == Form::Bare && b"&*".contains(&value[0]);
+    if !is_typed || is_reference || value.starts_with(b"0x") {
         return false;
     }
     let has_sign = value.iter().any(is_sign);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use brainstorm_project::admit::{Placeholders, Policy};
 use brainstorm_project::{Project, ProjectCopy, check_copy_size, is_executable, list, slashed};
 use cap_std::ambient_authority;
@@ -134,15 +134,32 @@ impl ScratchCopy {
             "Nothing was applied, since these files of the project are not as the CLI saw them: {}",
             conflicts.join(", ")
         );
-        for Refused { path, .. } in refused {
-            let is_new = !self.original.contains_key(Path::new(path));
-            let may_hold_secret = is_new && self.copy.is_file(&path);
-            ensure!(
-                !(may_hold_secret && placeholders.are_in(&self.copy.read(&path)?)),
-                "Nothing was applied, since it moves a secret into `{path}`, which a CLI may not write"
-            );
+        if let Some(refused) = refused.first() {
+            self.check_none_is_lost(&changes, refused)?;
         }
         Ok(changes)
+    }
+
+    /// A secret that leaves a file may have gone into one that is refused, such as `.env`.
+    fn check_none_is_lost(
+        &self,
+        changes: &BTreeSet<(Change, PathBuf)>,
+        refused: &Refused,
+    ) -> anyhow::Result<()> {
+        let mut changed = Vec::new();
+        for (change, path) in changes {
+            let edited =
+                if *change == Change::Deleted { Vec::new() } else { self.copy.read(path)? };
+            changed.push((slashed(path), edited));
+        }
+        match self.admitted.placeholders.losing_a_secret(&changed) {
+            Some(path) => bail!(
+                "Nothing was applied, since a secret would be lost. It is taken out of `{path}`, \
+                 and may have gone into a file that was refused, such as `{}`",
+                refused.path
+            ),
+            None => Ok(()),
+        }
     }
 
     fn check_secrets(&self, change: Change, path: &Path) -> anyhow::Result<()> {
@@ -170,7 +187,10 @@ impl ScratchCopy {
         let write = || {
             let mut file = self.project.create(&draft)?;
             #[cfg(unix)]
-            file.set_permissions(ordinary(&self.copy.metadata(path)?))?;
+            file.set_permissions(permissions(
+                &self.copy.metadata(path)?,
+                self.project.metadata(path).ok(),
+            ))?;
             file.write_all(&self.admitted.placeholders.restore(self.copy.read(path)?))?;
             drop(file);
             self.project.rename(&draft, &self.project, path)
@@ -179,10 +199,21 @@ impl ScratchCopy {
     }
 }
 
-/// Without the set-id bits, and not writable by everyone.
+/// The CLI decides whether a file is executable. Otherwise a file that the project has keeps its
+/// `own` permissions, and a new one has no set-id bits and is not writable by everyone.
 #[cfg(unix)]
-fn ordinary(metadata: &cap_std::fs::Metadata) -> cap_std::fs::Permissions {
-    cap_std::fs::PermissionsExt::from_mode(cap_std::fs::MetadataExt::mode(metadata) & 0o775)
+fn permissions(
+    in_copy: &cap_std::fs::Metadata,
+    own: Option<cap_std::fs::Metadata>,
+) -> cap_std::fs::Permissions {
+    use cap_std::fs::{MetadataExt, PermissionsExt};
+
+    let mode = match own.filter(|own| own.is_file()) {
+        Some(own) if is_executable(&own) == is_executable(in_copy) => own.mode() & 0o777,
+        Some(own) => own.mode() & 0o666 | in_copy.mode() & 0o111,
+        None => in_copy.mode() & 0o775,
+    };
+    PermissionsExt::from_mode(mode)
 }
 
 /// A file is compared as it would be with its secrets in place.
