@@ -8,16 +8,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use brainstorm_core::change::Reason;
 use brainstorm_core::limits::{self, MIB};
-use brainstorm_core::text::count;
+use brainstorm_core::text::some_of;
 use cap_std::fs::Metadata;
 use tempfile::TempDir;
 
 use crate::admit::{self, Asked, Placeholders};
 use crate::blobs::{Blob, FILE_BYTES};
 use crate::screen::Screen;
-use crate::{Notes, Project, slashed};
+use crate::{Project, slashed};
 
 const MOST_BYTES: usize = 1024 * MIB;
+/// Every call in the project repeats the note, so it is kept short.
+const FILES_NAMED: usize = 5;
 
 /// It holds the admitted files, and is removed when it is dropped.
 pub struct ProjectCopy {
@@ -28,8 +30,16 @@ pub struct ProjectCopy {
     pub left_out: Vec<PathBuf>,
     /// What stands in the copy for each secret.
     pub placeholders: Placeholders,
-    /// They name the private files that were left out or masked.
-    pub notes: Vec<String>,
+    /// What was left out or masked. None if that is only build output and links.
+    pub note: Option<String>,
+}
+
+/// What a CLI is not shown of a project.
+#[derive(Default)]
+struct Withheld {
+    left_out: Vec<String>,
+    binary: Vec<String>,
+    masked: Vec<String>,
 }
 
 impl Project {
@@ -46,9 +56,8 @@ impl Project {
         let sizes = open.filter_map(|(path, _)| Some(at.dir.symlink_metadata(path).ok()?.len()));
         check_copy_size("The project", sizes.filter(|size| *size <= FILE_BYTES as u64))?;
 
-        let mut binary_files = 0;
         let mut copy = ProjectCopy::empty()?;
-        let mut notes = Notes::default();
+        let mut withheld = Withheld::default();
         for (path, reason) in entries {
             let name = path.strip_prefix(&at.relative)?.to_owned();
             let read = || Blob::on_disk(&at.dir, path.to_str()?);
@@ -59,7 +68,7 @@ impl Project {
             match admitted {
                 Ok((bytes, was_masked)) => {
                     if was_masked {
-                        notes.masked(&slashed(&name));
+                        withheld.masked.push(slashed(&name));
                     }
                     write(&copy.path().join(&name), &bytes, &at.dir.metadata(&path)?)
                         .with_context(|| format!("Can't copy `{}`", name.display()))?;
@@ -69,19 +78,14 @@ impl Project {
                     match reason {
                         // Nobody expects build output or links in the copy.
                         Reason::Ignored | Reason::Unreadable => {}
-                        Reason::Binary => binary_files += 1,
-                        reason => notes.left_out(reason, &slashed(&name)),
+                        Reason::Binary => withheld.binary.push(slashed(&name)),
+                        _ => withheld.left_out.push(slashed(&name)),
                     }
                     copy.left_out.push(name);
                 }
             }
         }
-        let mut lines = notes.into_lines();
-        if binary_files > 0 {
-            lines.push(format!("It lacks {}", count(binary_files, "binary file")));
-        }
-        copy.notes =
-            lines.iter().map(|line| format!("A CLI got a copy of the project. {line}")).collect();
+        copy.note = withheld.note();
         Ok(copy)
     }
 }
@@ -97,12 +101,27 @@ impl ProjectCopy {
             files: Vec::new(),
             left_out: Vec::new(),
             placeholders: Placeholders::new(),
-            notes: Vec::new(),
+            note: None,
         })
     }
 
     pub fn path(&self) -> &Path {
         self.folder.path()
+    }
+}
+
+impl Withheld {
+    fn note(&self) -> Option<String> {
+        let kinds = [
+            ("Left out as private or too large", &self.left_out),
+            ("Left out as binary", &self.binary),
+            ("Key-shaped strings were masked in", &self.masked),
+        ];
+        let kinds = kinds.into_iter().filter(|(_, paths)| !paths.is_empty());
+        let sentences: String = kinds
+            .map(|(kind, paths)| format!(" {kind}: {}.", some_of(paths, FILES_NAMED)))
+            .collect();
+        (!sentences.is_empty()).then(|| format!("A CLI got a copy of the project.{sentences}"))
     }
 }
 

@@ -296,7 +296,7 @@ async fn copy_for_reading(
     (context.call.listener)(Event::Stage("Copying the project"));
     let copy = spawn_blocking(move || project.copy()).await?;
     match &copy {
-        Ok(copy) => notes.extend_from_slice(&copy.notes),
+        Ok(copy) => notes.extend(copy.note.clone()),
         Err(error) => notes.push(format!("No CLI could read the project. {error:#}")),
     }
     Ok(copy.ok())

@@ -55,8 +55,8 @@ impl ScratchCopy {
     }
 
     /// Which private files were left out of the copy, or masked in it.
-    pub fn notes(&self) -> &[String] {
-        &self.admitted.notes
+    pub fn note(&self) -> Option<String> {
+        self.admitted.note.clone()
     }
 
     /// If the change can't be applied in full, the copy is kept, so that no work is lost.

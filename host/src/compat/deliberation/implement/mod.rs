@@ -71,7 +71,7 @@ pub async fn run(
     }
     (call.listener)(Event::Stage("Copying the project"));
     let copy = spawn_blocking(move || ScratchCopy::of(&project, protected)).await??;
-    let notes = [&prepared.notes, copy.notes()].concat();
+    let notes = prepared.notes.into_iter().chain(copy.note());
     (call.listener)(Event::Stage("Making the change"));
     let seat =
         Seat { access: Access::Write(copy.path().into()), ..roster::seat(member, Part::Panelist) };
@@ -86,5 +86,5 @@ pub async fn run(
             Some("The CLI gave no answer that counts, so nothing was applied.".into());
         Implementation { not_applied, ..Implementation::default() }
     };
-    Ok((reply, changes, notes.into_iter().chain(session.own_notes()).collect()))
+    Ok((reply, changes, notes.chain(session.own_notes()).collect()))
 }
