@@ -4,7 +4,7 @@
 //! supplies the texts. Dropping the resulting [`Child`] ends its whole process tree, and so does
 //! the death of this process.
 
-#![expect(clippy::disallowed_methods, reason = "this module is where programs start")]
+#![cfg_attr(unix, expect(clippy::disallowed_methods, reason = "programs start here"))]
 
 mod arguments;
 mod child;

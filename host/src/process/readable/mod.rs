@@ -113,8 +113,8 @@ impl<'a> Builder<'a> {
         let route = links::route(path)?;
         let leaves_project = route.links.iter().any(|link| self.private.is_in_project(link))
             && !self.private.is_in_project(&route.real);
-        let is_new = !self.limits.may_write(&route.real);
-        (!leaves_project && !(is_new && self.may_be_planted(&route))).then_some(route)
+        let leaves_writable = self.may_be_planted(&route) && !self.limits.may_write(&route.real);
+        (!leaves_project && !leaves_writable).then_some(route)
     }
 
     fn add_stated(&mut self, path: &Path) {
