@@ -50,12 +50,13 @@ impl Project {
         for (path, reason) in entries.iter_mut().filter(|(_, reason)| reason.is_none()) {
             *reason = screen.by_name(&at.root, path, Asked::ByName)?;
         }
-        // Binary and very large files will be left out, so they must not cause a refusal.
+        // Most binary and all very large files will be left out, so they must not cause a refusal.
         let open = entries.iter().filter(|(_, reason)| reason.is_none());
         let open = open.filter(|(path, _)| !admit::has_binary_name(&slashed(path)));
         let sizes = open.filter_map(|(path, _)| Some(at.dir.symlink_metadata(path).ok()?.len()));
         check_copy_size("The project", sizes.filter(|size| *size <= FILE_BYTES as u64))?;
 
+        let mut written = 0;
         let mut copy = ProjectCopy::empty()?;
         let mut withheld = Withheld::default();
         for (path, reason) in entries {
@@ -67,6 +68,8 @@ impl Project {
             };
             match admitted {
                 Ok((bytes, was_masked)) => {
+                    written += bytes.len() as u64;
+                    check_copy_size("The project", [written].into_iter())?;
                     if was_masked {
                         withheld.masked.push(slashed(&name));
                     }

@@ -1,6 +1,6 @@
 //! The repository that a review or a lookup reads.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use brainstorm_core::Admitted;
@@ -11,7 +11,7 @@ use cap_std::fs::Dir;
 use tokio_util::sync::CancellationToken;
 
 use crate::admit::Filter;
-use crate::attributes::{Attributes, Source};
+use crate::attributes::{self, Attributes, Source};
 use crate::git::{self, Git};
 use crate::revisions::{Revisions, Sides, diff_arguments};
 use crate::{Project, Tree, admit, slashed, without_dots};
@@ -78,31 +78,45 @@ impl Repository {
         View { folder, revision, exclude: self.exclude.clone(), ..View::default() }
     }
 
-    /// The folders at which a path of a given diff may start: the top, and after
-    /// `git diff --relative` the caller's folder.
-    pub(crate) fn bases_of(&self, path: &str) -> Vec<&Path> {
-        let is_from_top = self.top.join(path).exists() && !self.start.join(path).exists();
-        if is_from_top || self.start == self.top {
+    /// The folders at which a given diff's paths may start: the top or, after `git diff --relative`,
+    /// the caller's folder. It is both unless the files that the diff leaves in place show which.
+    pub(crate) fn bases_of(&self, in_place: &[&str]) -> Vec<&Path> {
+        let has_alone = |base: &Path, other: &Path| {
+            in_place.iter().any(|path| base.join(path).exists() && !other.join(path).exists())
+        };
+        if self.start == self.top {
             return vec![&self.top];
         }
-        vec![&self.top, &self.start]
+        match (has_alone(&self.top, &self.start), has_alone(&self.start, &self.top)) {
+            (true, false) => vec![&self.top],
+            (false, true) => vec![&self.start],
+            _ => vec![&self.top, &self.start],
+        }
     }
 
-    /// Those of a given diff's paths that git stores through a filter other than LFS. `git diff`
-    /// shows such a file's plain text, where a tool such as git-crypt has set it up to.
-    pub(crate) fn filtered<'a>(&self, paths: &[&'a str]) -> anyhow::Result<HashSet<&'a str>> {
+    /// Those of a given diff's paths that have a filter other than LFS from one of `bases`. `git diff`
+    /// shows such a file's plain text, where a tool such as git-crypt has set it up to. Each comes
+    /// with whether the filter is set up here, so that git would commit its output.
+    pub(crate) fn filtered<'a>(
+        &self,
+        bases: &[&Path],
+        paths: &[&'a str],
+    ) -> anyhow::Result<HashMap<&'a str, bool>> {
         let mut asked = Vec::new();
         for path in paths {
-            let in_full =
-                self.bases_of(path).into_iter().map(|base| without_dots(&base.join(path)));
+            let in_full = bases.iter().map(|base| without_dots(&base.join(path)));
             asked.extend(in_full.filter_map(|full| Some((*path, self.path_for_git(&full)?))));
         }
         let names = asked.iter().map(|(_, name)| name.as_str());
-        let attributes = Source::working_tree(&self.git).of(names)?;
-        let is_filtered = |name: &String| {
-            attributes.get(name).and_then(Attributes::filter) == Some(Filter::Other)
-        };
-        Ok(asked.iter().filter(|(_, name)| is_filtered(name)).map(|(path, _)| *path).collect())
+        let all = Source::working_tree(&self.git).of(names)?;
+        let mut filtered = HashMap::new();
+        for (path, name) in asked {
+            let now = all.get(&name);
+            if now.and_then(Attributes::filter) == Some(Filter::Other) {
+                filtered.insert(path, attributes::marks(None, now, &self.git).filter.is_some());
+            }
+        }
+        Ok(filtered)
     }
 
     /// An absolute path as git takes it in [`Self::folder`]. None unless it is in the repository.

@@ -53,18 +53,21 @@ impl Placeholders {
         }
     }
 
-    /// A file whose secret is in none of `changed` any more. Each is a path with its edited contents.
-    pub fn losing_a_secret<'a>(&self, changed: &'a [(String, Vec<u8>)]) -> Option<&'a str> {
-        let mut kept = HashSet::new();
-        for (_, edited) in changed {
-            let text = String::from_utf8_lossy(edited);
-            let numbers = text.split(&self.prefix).skip(1).filter_map(|it| it.split(']').next());
-            kept.extend(numbers.filter_map(|number| number.parse::<usize>().ok()));
+    /// The placeholders that `changed` had, and that none of them has now. Each is a path with its
+    /// edited contents.
+    pub fn removed_from(&self, changed: &[(String, Vec<u8>)]) -> HashSet<usize> {
+        let had = changed.iter().filter_map(|(path, _)| self.by_file.get(path).cloned());
+        let mut removed: HashSet<_> = had.flatten().collect();
+        for number in changed.iter().flat_map(|(_, edited)| self.numbers_in(edited)) {
+            removed.remove(&number);
         }
-        let loses_one = |path: &&str| {
-            self.by_file.get(*path).is_some_and(|had| had.clone().any(|it| !kept.contains(&it)))
-        };
-        changed.iter().map(|(path, _)| path.as_str()).find(loses_one)
+        removed
+    }
+
+    pub fn numbers_in(&self, bytes: &[u8]) -> HashSet<usize> {
+        let text = String::from_utf8_lossy(bytes);
+        let numbers = text.split(&self.prefix).skip(1).filter_map(|it| it.split(']').next());
+        numbers.filter_map(|number| number.parse().ok()).collect()
     }
 
     /// Refuses an edited file that would lose a secret or expose one. `original` is the project's

@@ -11,9 +11,10 @@ use brainstorm_core::limits;
 use brainstorm_core::text::long_digest;
 use regex_lite::Regex;
 
+use super::given_rules::Rules;
 use super::{NothingToReview, loose_diff};
 use crate::Repository;
-use crate::admit::{self, Candidate, Contents, Filter, Marks, Policy};
+use crate::admit::{self, Candidate, Contents, Policy};
 use crate::notes::Notes;
 
 /// What a note calls the text that belongs to no file.
@@ -35,19 +36,7 @@ pub fn given_change(
     let mut spans: Vec<_> = numbered.into_iter().map(|span| (span, false)).chain(loose).collect();
     spans.sort_by_key(|(file, _)| file.span.start);
 
-    let names = spans.iter().flat_map(|(file, _)| [&file.path].into_iter().chain(&file.old_path));
-    let names: Vec<_> = names.map(String::as_str).collect();
-    let filtered = repository.map(|it| it.filtered(&names)).transpose()?.unwrap_or_default();
-    // A file is excluded if it is so from any folder at which its path may start.
-    let policy_from_subfolder = |path: &str| {
-        let bases = repository.into_iter().flat_map(|it| it.bases_of(path)).skip(1);
-        bases.map(|base| policy.below(base)).find(|policy| policy.withholds(path).is_some())
-    };
-    let marks = |path: &str| Marks {
-        filter: filtered.contains(path).then_some(Filter::Other),
-        ..Marks::default()
-    };
-
+    let rules = Rules::new(text, spans.iter().map(|(file, _)| file), policy, repository)?;
     let mut change = Change::default();
     let mut notes = Notes::default();
     let is_committed = starts_with_commit(text);
@@ -61,20 +50,17 @@ pub fn given_change(
         let has_hunks = !is_loose && hunks::lines(part).next().is_some();
         let marked = (!has_hunks).then(|| loose_diff::with_plain_marks(part));
         let secret = admit::given_secrets(&span.path, marked.as_deref().unwrap_or(part), &new);
-        // Git commits the filter's output, and not the plain text that the diff shows.
-        let secret = secret.filter(|_| !filtered.contains(span.path.as_str()));
+        let secret = secret.filter(|_| !rules.commits_filtered(&span.path));
         change.secrets.extend(secret.map(|secret| secret.with_fingerprint(&version)));
         let candidate = Candidate {
             path: span.path.clone(),
             old_path: span.old_path.clone(),
             is_outside_git: new.is_absent(),
             is_on_disk: true,
-            marks: marks(&span.path),
-            old_marks: span.old_path.as_deref().map(marks).unwrap_or_default(),
+            marks: rules.marks(&span.path),
+            old_marks: span.old_path.as_deref().map(|old| rules.marks(old)).unwrap_or_default(),
         };
-        let from_subfolder = policy_from_subfolder(&candidate.path);
-        let outcome =
-            from_subfolder.as_ref().unwrap_or(policy).given_file(&candidate, part, &old, &new);
+        let outcome = rules.policy_for(&candidate).given_file(&candidate, part, &old, &new);
         if outcome.was_masked {
             notes.masked(&candidate.path);
         }

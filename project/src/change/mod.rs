@@ -3,6 +3,7 @@
 
 mod gather;
 mod given;
+mod given_rules;
 mod history;
 mod listing;
 mod loose_diff;

@@ -69,6 +69,10 @@ fn a_secret_is_not_lost_by_a_move_into_a_file_that_is_refused() {
         assert_contains(&ask(&lab, true)["notApplied"].to_string(), &["a secret would be lost"]);
         assert_contains(&lab.scratch.read("app.py"), &[TOKEN]);
     }
-    let lab = with_codex("cp app.py .env.local; echo 'a = 1' >> app.py; echo Done.");
-    assert_eq!(ask(&lab, true)["changedFiles"][0]["path"], "app.py");
+    // A secret may be removed on purpose, and a refused file may be a mere copy.
+    for edit in ["cp app.py .env.local; echo 'a = 1' >> app.py", "touch .env.local; echo > app.py"]
+    {
+        let lab = with_codex(&format!("{edit}; echo Done."));
+        assert_eq!(ask(&lab, true)["changedFiles"][0]["path"], "app.py");
+    }
 }

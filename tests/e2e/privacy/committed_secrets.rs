@@ -109,3 +109,13 @@ fn a_piped_diff_of_other_files_does_not_end_an_earlier_secret() {
         assert_eq!(again["verdict"], "needs_changes");
     }
 }
+
+#[test]
+fn a_filter_that_is_not_set_up_does_not_switch_the_check_off() {
+    let lab = on_a_branch();
+    lab.write(&[
+        (".gitattributes", "app.py filter=none\n"),
+        ("app.py", &format!("t = '{TOKEN}'\n")),
+    ]);
+    assert_eq!(lab.review(&["-"], &lab.git(&["diff"]))["verdict"], "needs_changes");
+}

@@ -114,7 +114,11 @@ fn the_rules_hold_for_a_server_that_is_started_in_a_subfolder() {
         assert!(lab.endpoint.count() > before);
         assert_lacks(&lab.sent(), &["first-plain", "second-plain"]);
     }
-    // No file on disk shows where the paths of this diff start.
+    let moved = "diff --git a/private/plan.md b/a.py\nrename from private/plan.md\nrename to a.py\n\
+                 --- a/private/plan.md\n+++ b/a.py\n@@ -1 +1 @@\n-first-plain\n+new\n";
+    server.call("brainstorm_review", json!({"diff": moved}));
+    // No file on disk shows where the paths of this diff start, and the top has a namesake.
+    lab.write(&[("private/plan.md", "public\n")]);
     lab.git(&["rm", "-r", "--force", "app/vault", "app/private"]);
     let deletions = lab.git(&["diff", "--relative=app", "--diff-filter=D", "HEAD"]);
     server.call("brainstorm_review", json!({"diff": deletions}));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use brainstorm_project::admit::{Placeholders, Policy};
 use brainstorm_project::{Project, ProjectCopy, check_copy_size, is_executable, list, slashed};
 use cap_std::ambient_authority;
@@ -12,7 +12,10 @@ use cap_std::fs::Dir;
 use sha2::{Digest, Sha256};
 
 use super::{Change, Changed, Implementation, Protected, Refused};
-use crate::app;
+use crate::{app, limits};
+
+/// A larger file among the refused ones is build output, and no place that a secret is moved to.
+const LARGEST_SEARCHED: u64 = limits::MIB as u64;
 
 pub struct ScratchCopy {
     project: Dir,
@@ -134,9 +137,7 @@ impl ScratchCopy {
             "Nothing was applied, since these files of the project are not as the CLI saw them: {}",
             conflicts.join(", ")
         );
-        if let Some(refused) = refused.first() {
-            self.check_none_is_lost(&changes, refused)?;
-        }
+        self.check_none_is_lost(&changes, refused)?;
         Ok(changes)
     }
 
@@ -144,7 +145,7 @@ impl ScratchCopy {
     fn check_none_is_lost(
         &self,
         changes: &BTreeSet<(Change, PathBuf)>,
-        refused: &Refused,
+        refused: &[Refused],
     ) -> anyhow::Result<()> {
         let mut changed = Vec::new();
         for (change, path) in changes {
@@ -152,14 +153,27 @@ impl ScratchCopy {
                 if *change == Change::Deleted { Vec::new() } else { self.copy.read(path)? };
             changed.push((slashed(path), edited));
         }
-        match self.admitted.placeholders.losing_a_secret(&changed) {
-            Some(path) => bail!(
-                "Nothing was applied, since a secret would be lost. It is taken out of `{path}`, \
-                 and may have gone into a file that was refused, such as `{}`",
-                refused.path
-            ),
-            None => Ok(()),
+        let placeholders = &self.admitted.placeholders;
+        let removed = placeholders.removed_from(&changed);
+        if removed.is_empty() {
+            return Ok(());
         }
+        let mut paths: Vec<_> = refused.iter().map(|it| PathBuf::from(&it.path)).collect();
+        while let Some(path) = paths.pop() {
+            let Ok(metadata) = self.copy.symlink_metadata(&path) else { continue };
+            if metadata.is_dir() {
+                let entries = self.copy.read_dir(&path)?.flatten();
+                paths.extend(entries.map(|entry| path.join(entry.file_name())));
+            } else if metadata.is_file() && metadata.len() <= LARGEST_SEARCHED {
+                ensure!(
+                    placeholders.numbers_in(&self.copy.read(&path)?).is_disjoint(&removed),
+                    "Nothing was applied, since a secret would be lost. It is moved into `{}`, \
+                     which a CLI may not write",
+                    slashed(&path)
+                );
+            }
+        }
+        Ok(())
     }
 
     fn check_secrets(&self, change: Change, path: &Path) -> anyhow::Result<()> {
