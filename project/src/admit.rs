@@ -14,10 +14,13 @@ mod selection;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
 use std::path::Path;
 
 use brainstorm_core::Admitted;
 use brainstorm_core::change::{Reason, Secret};
+use brainstorm_core::text::json::edit_strings;
+use serde_json::Value;
 
 pub(crate) use self::contents::{Contents, HEAD_BYTES};
 pub(crate) use self::diffing::Header;
@@ -41,6 +44,19 @@ pub fn as_text(bytes: &[u8]) -> Option<String> {
 /// Whether a file of this name may hold secrets.
 pub fn is_secret(path: &str) -> bool {
     names::is_secret(path)
+}
+
+/// Masks the key-shaped strings in each of `value`'s texts, and says whether there were any.
+pub fn mask_json(value: &mut Value) -> bool {
+    let was_masked = Cell::new(false);
+    edit_strings(value, &|text| {
+        let masked = mask(text);
+        if masked != text {
+            was_masked.set(true);
+        }
+        masked
+    });
+    was_masked.get()
 }
 
 /// The kinds of file that go to a model as attachments, by how they start.

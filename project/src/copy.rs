@@ -69,7 +69,7 @@ impl Project {
             match admitted {
                 Ok((bytes, was_masked)) => {
                     written += bytes.len() as u64;
-                    check_copy_size("The project", [written].into_iter())?;
+                    check_copy_size("The project", [written])?;
                     if was_masked {
                         withheld.masked.push(slashed(&name));
                     }
@@ -129,8 +129,9 @@ impl Withheld {
 }
 
 /// Refuses files that are too large to be copied together. `subject` names them in the error.
-pub fn check_copy_size(subject: &str, sizes: impl Iterator<Item = u64>) -> anyhow::Result<()> {
-    let bytes = usize::try_from(sizes.fold(0, u64::saturating_add)).unwrap_or(usize::MAX);
+pub fn check_copy_size(subject: &str, sizes: impl IntoIterator<Item = u64>) -> anyhow::Result<()> {
+    let total = sizes.into_iter().fold(0, u64::saturating_add);
+    let bytes = usize::try_from(total).unwrap_or(usize::MAX);
     ensure!(
         bytes <= MOST_BYTES,
         "{subject} holds {}, and the limit for a scratch copy is {}. Give a smaller folder as `cwd`.",

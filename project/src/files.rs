@@ -202,7 +202,8 @@ impl Reader<'_> {
     ) -> anyhow::Result<Result<PathBuf, Reason>> {
         let Ok(target) = at.dir.canonicalize(path) else { return Ok(Err(Reason::Unreadable)) };
         // A link with a harmless name may lead to a secret.
-        for name in [path, &target] {
+        let linked = (target != path).then_some(target.as_path());
+        for name in [path].into_iter().chain(linked) {
             if let Some(reason) = self.screen.by_name(&at.root, name, asked)? {
                 return Ok(Err(reason));
             }

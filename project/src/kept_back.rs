@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::admit::Filter;
 use crate::attributes::Source;
 use crate::git::{Git, Silent};
-use crate::{repository_tops, slashed};
+use crate::{in_real_folder, repository_tops, slashed};
 
 /// Where several reasons apply to a file, the last of these is given.
 const WEAKEST_FIRST: [Reason; 3] = [Reason::Ignored, Reason::Unreadable, Reason::Filtered];
@@ -23,8 +23,7 @@ pub fn by_git(files: &[PathBuf], chosen: &[PathBuf]) -> anyhow::Result<HashMap<P
     // The files that depend on what each repository says of each of its paths.
     let mut questions: BTreeMap<PathBuf, HashMap<String, Vec<&PathBuf>>> = BTreeMap::new();
     for file in files {
-        let in_real_folder = || Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?));
-        let mut names = Vec::from_iter(in_real_folder().into_iter().chain(file.canonicalize()));
+        let mut names = Vec::from_iter(in_real_folder(file).into_iter().chain(file.canonicalize()));
         names.dedup();
         for name in &names {
             // A repository around the file's own can speak only of that one as a whole.

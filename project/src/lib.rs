@@ -32,4 +32,7 @@ pub use revisions::{Revisions, Sides};
 pub use tree::Tree;
 pub use walk::list;
 use workspace::repository_tops;
-pub use workspace::{Project, Workspace, is_executable, repository_top, slashed, without_dots};
+pub use workspace::{
+    Project, Workspace, folders_up_to_top, in_real_folder, is_executable, repository_top, slashed,
+    without_dots,
+};

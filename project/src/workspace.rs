@@ -139,8 +139,7 @@ impl Project {
     /// Whether a `.gitattributes` at or above the project names a filter other than LFS. This
     /// needs no git.
     pub fn names_a_filter(&self) -> bool {
-        let top = repository_top(&self.path).unwrap_or(&self.path);
-        let folders = self.path.ancestors().take_while(|folder| folder.starts_with(top));
+        let folders = folders_up_to_top(&self.path);
         let mut files = folders.filter_map(|it| std::fs::read(it.join(".gitattributes")).ok());
         files.any(|bytes| {
             let text = String::from_utf8_lossy(&bytes);
@@ -193,6 +192,17 @@ pub fn repository_top(folder: &Path) -> Option<&Path> {
 /// Every such folder, nearest first.
 pub(crate) fn repository_tops(folder: &Path) -> impl Iterator<Item = &Path> {
     folder.ancestors().filter(|it| it.join(".git").exists())
+}
+
+/// `folder` and those above it, as far as the top of its repository. Outside one, only `folder`.
+pub fn folders_up_to_top(folder: &Path) -> impl Iterator<Item = &Path> {
+    let top = repository_top(folder).unwrap_or(folder);
+    folder.ancestors().take_while(move |it| it.starts_with(top))
+}
+
+/// `path` with the links in its folders resolved. If it is a link itself, that is not followed.
+pub fn in_real_folder(path: &Path) -> Option<PathBuf> {
+    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
 }
 
 #[cfg(unix)]

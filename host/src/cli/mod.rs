@@ -113,7 +113,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
     let mut registry = Registry::load(config);
     registry.is_for_terminal = !matches!(command, Command::Serve(_));
     let mut app = App::new(registry);
-    app.is_watched = output::is_watched() && !matches!(command, Command::Serve(_));
+    app.is_watched = output::is_watched() && app.registry.is_for_terminal;
     let (registry, store) = (&app.registry, app.store.clone());
     let ended = match command {
         Command::History(command) => history::run(command, &app).await,

@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use brainstorm_project::repository_top;
+use brainstorm_project::folders_up_to_top;
 
 use super::{PROJECT_FILE, ProviderFile};
 
 /// The project files from `folder` up to the top of its repository, nearest first.
 pub fn paths(folder: &Path) -> Vec<PathBuf> {
-    let top = repository_top(folder).unwrap_or(folder);
-    let folders = folder.ancestors().take_while(|it| it.starts_with(top));
-    let files = folders.map(|it| it.join(PROJECT_FILE)).filter(|file| file.exists());
+    let files =
+        folders_up_to_top(folder).map(|it| it.join(PROJECT_FILE)).filter(|file| file.exists());
     // Anyone can leave a `.git` and a config in a shared folder such as /tmp.
     files.filter(|file| file.parent() == Some(folder) || same_owner(file, folder)).collect()
 }

@@ -5,10 +5,8 @@
 
 use brainstorm_core::chat::Prompt;
 use brainstorm_core::{Entry, Log, Reply, Spec};
-use brainstorm_project::admit::mask;
+use brainstorm_project::admit::{mask, mask_json};
 use serde_json::Value;
-
-use crate::text::json::edit_strings;
 
 /// Whether an answer has a key-shaped string. Until one does, no prompt needs to be searched.
 pub fn has_secret(reply: &Reply) -> bool {
@@ -40,11 +38,7 @@ pub fn editors_turn(entry: Entry) -> Entry {
     let Some(text) = reply.text() else { return Entry::Reply(turn, reply) };
     // A ruling or a revision is JSON, which must still be readable afterwards.
     let masked = match serde_json::from_str::<Value>(text) {
-        Ok(given) => {
-            let mut masked = given.clone();
-            edit_strings(&mut masked, &mask);
-            (masked != given).then(|| masked.to_string())
-        }
+        Ok(mut json) => mask_json(&mut json).then(|| json.to_string()),
         Err(_) => Some(mask(text)).filter(|masked| masked != text),
     };
     if let Some(masked) = masked {

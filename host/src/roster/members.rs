@@ -168,7 +168,7 @@ impl Builder<'_> {
         let command = self.env().setting(variable).map(String::from);
         let is_named_here = command.is_some() || own.enabled == Some(true);
         let provider = match self
-            .users(self.registry.find(adapter))
+            .unless_unapproved(self.registry.find(adapter))
             .filter(|it| it.is_cli() && command.is_none())
         {
             Some(registered) => registered,
@@ -186,7 +186,7 @@ impl Builder<'_> {
     fn api(&self, preset: &str, base: Option<&str>, key: Option<&str>) -> anyhow::Result<Provider> {
         let is_plain = base.is_none() && key.is_none();
         if let Some(registered) =
-            self.users(self.registry.get(preset)).filter(|it| is_plain && !it.is_cli())
+            self.unless_unapproved(self.registry.get(preset)).filter(|it| is_plain && !it.is_cli())
         {
             return Ok(Provider::clone(&registered));
         }
@@ -195,7 +195,7 @@ impl Builder<'_> {
     }
 
     /// `registered`, unless a project's config file put it there without approval.
-    fn users(&self, registered: Option<Arc<Provider>>) -> Option<Arc<Provider>> {
+    fn unless_unapproved(&self, registered: Option<Arc<Provider>>) -> Option<Arc<Provider>> {
         registered.filter(|provider| !self.registry.is_unapproved(&provider.name))
     }
 

@@ -91,7 +91,7 @@ fn apply_rules(text: &[u8]) -> Vec<Found> {
 }
 
 /// Secrets that overlap become one, of the strongest kind among them.
-fn merged(mut found: Vec<Found>) -> Vec<Found> {
+pub fn merged(mut found: Vec<Found>) -> Vec<Found> {
     found.sort_by_key(|it| it.span.start);
     found.dedup_by(|next, kept| {
         let overlaps = next.span.start < kept.span.end;

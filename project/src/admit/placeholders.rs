@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use anyhow::ensure;
 
-use super::masking;
+use super::masking::{self, Found, Kind};
 use crate::secret;
 
 /// How a placeholder starts. The mask in a prompt starts the same way.
@@ -119,17 +119,9 @@ impl Placeholders {
 
 /// Where the key-shaped strings and the user's own keys are, in order and with no overlap.
 fn secret_spans(text: &str) -> Vec<Range<usize>> {
-    let key_shaped = masking::find(text).into_iter().map(|found| found.span);
-    let mut all: Vec<_> = key_shaped.chain(secret::spans(text)).collect();
-    all.sort_by_key(|span| span.start);
-    let mut joined: Vec<Range<usize>> = Vec::new();
-    for span in all {
-        match joined.last_mut() {
-            Some(last) if span.start < last.end => last.end = last.end.max(span.end),
-            _ => joined.push(span),
-        }
-    }
-    joined
+    let mut all = masking::find(text);
+    all.extend(secret::spans(text).into_iter().map(|span| Found { span, kind: Kind::Credential }));
+    masking::merged(all).into_iter().map(|found| found.span).collect()
 }
 
 #[cfg(test)]

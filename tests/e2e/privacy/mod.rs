@@ -10,9 +10,7 @@ mod project_config;
 mod prompts;
 mod property;
 
-use brainstorm_testkit::{
-    Client, Endpoint, Hello, Output, Reply, Request, Scratch, Value, Wire, json,
-};
+use brainstorm_testkit::{Client, Endpoint, Hello, Reply, Request, Scratch, Value, Wire, json};
 
 use crate::BINARY;
 
@@ -46,10 +44,7 @@ impl Lab {
     }
 
     fn git(&self, arguments: &[&str]) -> String {
-        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
-        let mut git = self.scratch.program(self.scratch.bin().join("git"));
-        let output: Output = git.args(identity).args(arguments).output().unwrap().into();
-        output.ok().to_owned()
+        self.scratch.git(arguments)
     }
 
     fn write(&self, files: &[(&str, &str)]) {

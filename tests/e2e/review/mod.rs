@@ -145,11 +145,7 @@ impl Reviewers {
     }
 
     fn git(&self, arguments: &[&str]) -> String {
-        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
-        let mut git = self.scratch.program(self.scratch.bin().join("git"));
-        let output = git.args(identity).args(arguments).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
+        self.scratch.git(arguments)
     }
 }
 

@@ -187,6 +187,15 @@ impl Scratch {
         command
     }
 
+    /// Runs the git that [`Self::link`] has put on the PATH, and returns its output. It must succeed.
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
+        let mut git = self.program(self.bin().join("git"));
+        let output = git.args(identity).args(arguments).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     /// The binary, set to run in the project with the scratch's environment.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.program(&self.binary);

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use super::ReviewFinding;
 use super::case::Case;
 use crate::change::{ChangedFile, Secret};
 use crate::look::squeezed;
@@ -49,21 +50,26 @@ pub(super) fn of_secret(secret: &Secret) -> Option<String> {
     Some(format!("{SECRET}{}", secret.fingerprint.as_ref()?))
 }
 
-/// Gives each finding an id, unless it has one. Of several on one line and in one category, the worst has the plain one.
+/// `twins` is how many lines identical to the finding's own stand above it.
+fn of_finding(finding: &ReviewFinding, twins: u32) -> String {
+    let file = finding.file.as_deref().unwrap_or_default();
+    let code = &finding.code;
+    let about = if code.is_empty() { finding.title.to_lowercase() } else { squeezed(code) };
+    let mut id = digest(&[file, &about, &twins.to_string(), &finding.category]);
+    if code.is_empty() || finding.evidence.is_empty() {
+        id.insert(0, UNQUOTED);
+    }
+    id
+}
+
+/// Gives each finding an id, unless it has one. Of several on one line and in one category, the
+/// worst has the plain one.
 pub(super) fn name(cases: &mut [Case]) {
     cases.sort_by_key(|it| (it.finding.severity, Reverse(it.finding.agreement), it.rank));
     let mut taken: HashMap<String, usize> = HashMap::new();
     for Case { finding, twins, .. } in cases {
-        let file = finding.file.as_deref().unwrap_or_default();
-        let code = &finding.code;
-        let about = if code.is_empty() { finding.title.to_lowercase() } else { squeezed(code) };
-        let mut id = digest(&[file, &about, &twins.to_string(), &finding.category]);
-        if code.is_empty() || finding.evidence.is_empty() {
-            id.insert(0, UNQUOTED);
-        }
-        if !finding.id.is_empty() {
-            id.clone_from(&finding.id);
-        }
+        let id =
+            if finding.id.is_empty() { of_finding(finding, *twins) } else { finding.id.clone() };
         let count = taken.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
         finding.id = if *count > 1 { format!("{id}-{count}") } else { id };
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use brainstorm_core::change::{Change, ChangedFile};
-use brainstorm_project::{Repository, Sides};
+use brainstorm_project::{Repository, Sides, in_real_folder};
 
 use crate::config::{Config, Defaults, PROJECT_FILE, ProviderFile, project_files};
 
@@ -83,11 +83,7 @@ fn at_base(
     sides: &Sides,
 ) -> anyhow::Result<Option<Defaults>> {
     // The change may edit the file itself, or the one that it links to.
-    let in_folder = file
-        .path
-        .parent()
-        .and_then(|it| Some(it.canonicalize().ok()?.join(file.path.file_name()?)));
-    for path in in_folder.into_iter().chain(file.path.canonicalize()) {
+    for path in in_real_folder(&file.path).into_iter().chain(file.path.canonicalize()) {
         let Some(path) = repository.path_for_git(&path) else { continue };
         if repository.is_changed(sides, &path)? {
             let bytes = repository.bytes_at(&sides.old, &path);

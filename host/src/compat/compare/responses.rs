@@ -8,8 +8,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::text::json::edit_strings;
-
 #[derive(Deserialize, JsonSchema)]
 pub struct Responses {
     /// The result of compare_run
@@ -19,11 +17,11 @@ pub struct Responses {
 impl Responses {
     /// Masks key-shaped strings, and says whether there were any.
     pub fn mask(&mut self) -> bool {
-        let given = self.responses.clone();
+        let mut was_masked = false;
         for response in self.responses.values_mut() {
-            edit_strings(response, &admit::mask);
+            was_masked |= admit::mask_json(response);
         }
-        self.responses != given
+        was_masked
     }
 
     pub fn read(&self) -> anyhow::Result<Vec<List>> {

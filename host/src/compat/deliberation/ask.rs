@@ -252,14 +252,18 @@ async fn ask_members(
         }
         prepared => prepared?,
     };
-    let mut readers = members.iter().filter(|_| readable.is_some()).collect::<Vec<_>>();
-    readers.retain(|member| can_read_a_project(member, &mut notes));
-    // A key can be masked in the copy only once it is known.
-    let _keys = learn_keys(members.iter().filter(|_| !readers.is_empty()).collect()).await;
-    // The copy lasts until the answers are in.
-    let copy = match readable.filter(|_| !readers.is_empty()) {
-        Some(project) => copy_for_reading(context, project, &mut notes).await?,
-        None => None,
+    let readers: Vec<_> = match readable {
+        Some(_) => members.iter().filter(|it| can_read_a_project(it, &mut notes)).collect(),
+        None => Vec::new(),
+    };
+    // The keys and the copy last until the answers are in.
+    let (_keys, copy) = match readable {
+        Some(project) if !readers.is_empty() => {
+            // A key can be masked in the copy only once it is known.
+            let keys = learn_keys(members.iter().collect()).await;
+            (keys, copy_for_reading(context, project, &mut notes).await?)
+        }
+        _ => (Vec::new(), None),
     };
     let seat = |member: &Participant| {
         let copy = copy.as_ref().filter(|_| readers.iter().any(|it| it.id == member.id));
@@ -277,7 +281,7 @@ async fn ask_members(
     Ok(Heard { replies, results, warnings: context.warnings(session.notes()) })
 }
 
-/// Whether it is a CLI that can be held to reading. `notes` gets why one that could read may not.
+/// Whether it is a CLI with read-only access. If that access is refused here, `notes` gets why.
 fn can_read_a_project(member: &Participant, notes: &mut Vec<String>) -> bool {
     let cli = member.provider.grant.process.as_ref().filter(|_| member.problem().is_none());
     let Some(cli) = cli else { return false };

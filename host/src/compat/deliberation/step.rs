@@ -26,7 +26,6 @@ use crate::engine::Session;
 use crate::mcp::{Call, Effects, Pace, Tool};
 use crate::report;
 use crate::roster::{self, deliberation::Purpose};
-use crate::text::json::edit_strings;
 
 pub fn tool() -> Tool {
     let description = "Reach consensus on a plan, with you as the arbiter. Start with init; each \
@@ -183,7 +182,7 @@ pub async fn start(
     let spec = consensus_spec(prepared.question, max_rounds, &context.roster.config);
     let plan = context.call.app().plan(spec, seats, PlanOptions::with_cap(ask.max_cost_usd));
     let mut origin = json!(Origin { ask, parent_id: context.parent_id.clone() });
-    edit_strings(&mut origin, &admit::mask);
+    admit::mask_json(&mut origin);
     let session = context.call.start(plan.with_notes(prepared.notes).with_origin(origin)).await?;
     warnings.extend(session.own_notes());
     Ok(Standing { warnings, ..standing(&session, None)? })

@@ -7,6 +7,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brainstorm_project::in_real_folder;
+
 use super::links::MOST_LINKS;
 use super::private::{Private, is_repository};
 use super::scripts;
@@ -159,8 +161,6 @@ impl Search<'_> {
 
 /// Each link from `program` on, and last the file itself. All are in folders with real paths.
 fn chain_of_links(program: &Path) -> Vec<PathBuf> {
-    let in_real_folder =
-        |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     let target = |link: &PathBuf| in_real_folder(&link.parent()?.join(link.read_link().ok()?));
     std::iter::successors(in_real_folder(program), target).take(MOST_LINKS).collect()
 }

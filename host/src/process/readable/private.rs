@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use brainstorm_project::repository_top;
+
 use super::system;
 use crate::config::Config;
 use crate::process::folders::resolve;
@@ -36,8 +38,7 @@ impl Private {
         let home = resolve(&self.home);
         let mut projects = Vec::new();
         for project in self.projects.iter().map(|project| resolve(project)) {
-            let repository = project.ancestors().find(|folder| is_repository(folder));
-            projects.extend(repository.map(Path::to_owned));
+            projects.extend(repository_top(&project).map(Path::to_owned));
             projects.push(project);
         }
         // An editor may start the server in the home or in `/`, and neither is a project.

@@ -158,7 +158,7 @@ fn plain(factory: &Factory, name: &str, preset: &Preset) -> Provider {
     as_detected(factory, provider)
 }
 
-/// The provider as named only if `BRAINSTORM_CLI_PROVIDERS` lists the CLIs.
+/// A detected CLI counts as named by the user only if `BRAINSTORM_CLI_PROVIDERS` is a list.
 pub fn as_detected(factory: &Factory, provider: Provider) -> Provider {
     with_naming(provider, are_listed(factory))
 }

@@ -11,7 +11,7 @@ use super::presets;
 use crate::plugin;
 use crate::providers::{Provider, Registry};
 
-/// The provider as one that the user has named, or has not. Any other than a CLI stays as it is.
+/// Sets whether the user has named this CLI. Any other kind of provider is returned unchanged.
 pub fn with_naming(mut provider: Provider, is_named: bool) -> Provider {
     let Some(grant) = provider.grant.process.as_ref().filter(|it| it.is_named != is_named) else {
         return provider;

@@ -43,6 +43,11 @@ pub fn quote_length(text: &[u8], at: usize) -> usize {
     }
 }
 
+/// The value of a field that starts at `at`, with or without quotes.
+pub fn field_value(text: &[u8], at: usize) -> Option<Literal> {
+    if quote_length(text, at) > 0 { quoted(text, at) } else { Some(bare(text, at, None)) }
+}
+
 /// The string whose opening quote is at `at`. None if it has a space, as a sentence has.
 pub fn quoted(text: &[u8], at: usize) -> Option<Literal> {
     let opening = &text[at..at + quote_length(text, at)];

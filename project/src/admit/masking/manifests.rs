@@ -5,9 +5,8 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::bytes::{byte_at, contains, is_base64, is_blank, is_in_name, is_quote, run_end};
-use super::literals::{self, quote_length};
 use super::secret_names::Role;
-use super::{Found, Kind, values};
+use super::{Found, Kind, literals, values};
 
 /// Finds the values of each `Secret`, whatever their names.
 pub fn find(text: &[u8], found: &mut Vec<Found>) {
@@ -87,10 +86,7 @@ fn field(line: &[u8]) -> Option<(usize, &[u8], usize)> {
 }
 
 fn secret(text: &[u8], start: usize, name: &[u8], is_encoded: bool) -> Option<Found> {
-    let literal = match quote_length(text, start) {
-        0 => literals::bare(text, start, None),
-        _ => literals::quoted(text, start)?,
-    };
+    let literal = literals::field_value(text, start)?;
     let value = &text[literal.span.clone()];
     let is_encoding = value.len().is_multiple_of(4)
         && value.len() >= values::SHORTEST

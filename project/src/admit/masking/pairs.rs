@@ -8,7 +8,7 @@ use super::bytes::{
     byte_at, byte_before, contains, ends_line, is_blank, is_quote, run_end, run_start,
 };
 use super::cues::Cues;
-use super::literals::{self, Literal, quote_length};
+use super::literals::{self, quote_length};
 use super::secret_names::{self, Name, Role};
 use super::{Found, values};
 
@@ -32,18 +32,15 @@ pub fn find(text: &[u8], found: &mut Vec<Found>) {
         if label_start < last_end {
             continue;
         }
-        let literal = match quote_length(text, value_start) {
-            0 => Some(literals::bare(text, value_start, None)),
-            _ => literals::quoted(text, value_start),
-        };
-        let Some(literal) = literal else { continue };
+        let Some(literal) = literals::field_value(text, value_start) else { continue };
         // A record has one value, so the values around this one bound the search for its name.
         let next_label = fields.peek().map_or(text.len(), |next| next.label_start);
         let before = &text[last_end.max(label_start.saturating_sub(REACH))..label_start];
         let after = &text[literal.end..next_label.clamp(literal.end, literal.end + REACH)];
         let role = || role_before(before).or_else(|| role_after(after));
-        let Literal { span, .. } = literal.clone();
-        found.extend(values::judge(text, &literal, role).map(|kind| Found { span, kind }));
+        if let Some(kind) = values::judge(text, &literal, role) {
+            found.push(Found { span: literal.span, kind });
+        }
         last_end = literal.end;
     }
 }

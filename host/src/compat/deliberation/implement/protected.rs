@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use brainstorm_project::{Project, Workspace, admit};
+use brainstorm_project::{Project, Workspace, admit, in_real_folder};
 
 const GIT: &str = ".git .gitmodules .gitconfig .githooks .husky .lefthook .lintstagedrc \
     .overcommit .pre-commit-config.yaml lefthook.toml lefthook.yaml lefthook.yml";
@@ -77,7 +77,7 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 fn target(path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok().or_else(|| {
         let absent = path.parent()?.join(path.read_link().unwrap_or_else(|_| path.to_owned()));
-        Some(absent.parent()?.canonicalize().ok()?.join(absent.file_name()?))
+        in_real_folder(&absent)
     })
 }
 
