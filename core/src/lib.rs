@@ -32,5 +32,5 @@ pub use log::{Entry, Log, Record, TurnId};
 pub use question::{Question, TextFile};
 pub use reply::Reply;
 pub use run::Run;
-pub use seat::{Part, Seat, Source};
+pub use seat::{Part, Seat, Source, model_of};
 pub use step::{Due, Step, TimeLimit, Turn};

@@ -83,12 +83,16 @@ pub enum Look {
         path: String,
         code: String,
     },
+    /// Code reads a whole file, to place findings and their fixes in it.
+    Whole {
+        path: String,
+    },
 }
 
 /// The host's answer to a [`Look`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Seen {
-    /// For the model.
+    /// For the model, unless code asked.
     pub text: Admitted,
     /// The files that `text` shows a part of, or that `lines` are in.
     pub files: Vec<String>,
@@ -168,7 +172,9 @@ pub fn results(answers: &[(&Asked, &str)], left: &mut Allowance) -> String {
     let mut told = String::new();
     for (asked, text) in answers {
         let title = match asked {
-            Ok(Look::Read { path, .. } | Look::Find { path, .. }) => format!("read {path}"),
+            Ok(Look::Read { path, .. } | Look::Find { path, .. } | Look::Whole { path }) => {
+                format!("read {path}")
+            }
             Ok(Look::Search(text) | Look::Pattern(text)) => {
                 format!("search {}", shorten(text, 200))
             }

@@ -172,7 +172,7 @@ impl Lookup {
                 Look::Search(search) => LookupRequest::Search { search, regex: false },
                 Look::Pattern(search) => LookupRequest::Search { search, regex: true },
                 Look::List(list) => LookupRequest::List { list },
-                Look::Find { .. } => return None,
+                Look::Find { .. } | Look::Whole { .. } => return None,
             };
             Some(Self { request, files: seen.files.clone() })
         };

@@ -57,6 +57,6 @@ impl Seat {
 }
 
 /// The model in a seat's id, without the `#2` that a second seat of one model has.
-pub(crate) fn model_of(seat: &str) -> &str {
+pub fn model_of(seat: &str) -> &str {
     seat.split('#').next().unwrap_or(seat)
 }

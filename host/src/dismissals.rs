@@ -1,6 +1,7 @@
-//! Where people's dismissals are kept: the team's in `.brainstorm/dismissed.json`, and the unread
-//! files and false alarms of the secret check that a user has accepted also in their own data folder.
+//! Where people's dismissals are kept: the team's in `.brainstorm/dismissed.json`, and each user's
+//! own also in their data folder, which is how their own runs know them before the base has them.
 
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -52,33 +53,56 @@ pub fn of_project(
     })
 }
 
-/// Each acceptance is a file of its own, so that commands that run at once lose none.
-fn accepted_folder(paths: &Paths) -> PathBuf {
-    paths.data_dir.join("accepted")
+/// One user's dismissals in one project. Each is a file of its own.
+pub struct Own {
+    folder: PathBuf,
 }
 
-/// Records that the user accepts an unread file or a secret. Their own reviews then count it, whatever the base has.
-pub fn accept(paths: &Paths, acceptance: &Dismissal) -> anyhow::Result<()> {
-    let folder = accepted_folder(paths);
-    let write = || {
-        std::fs::create_dir_all(&folder)?;
-        atomic::write(
-            &folder.join(format!("{}.json", acceptance.id)),
-            &serde_json::to_vec(acceptance)?,
-        )
-    };
-    write().with_context(|| format!("Cannot write to {}", folder.display()))
-}
+impl Own {
+    /// For the project that holds `folder`.
+    pub fn new(paths: &Paths, folder: &Path) -> Self {
+        Self { folder: paths.for_project(folder).join("dismissed") }
+    }
 
-pub fn accepted_by_user(paths: &Paths, notes: &mut Vec<String>) -> Vec<Dismissal> {
-    let mut accepted = Vec::new();
-    for entry in std::fs::read_dir(accepted_folder(paths)).into_iter().flatten().flatten() {
-        if entry.path().extension().is_some_and(|ending| ending == "json") {
-            match file::read(&entry.path(), notes) {
-                Ok(acceptance) => accepted.extend(acceptance),
-                Err(error) => notes.push(format!("An accepted file does not count. {error:#}")),
+    /// Keeps this user's other commands from changing any dismissal until the file is dropped.
+    pub fn lock(&self) -> anyhow::Result<File> {
+        let open = || {
+            fs::create_dir_all(&self.folder)?;
+            let file = File::create(self.folder.join("lock"))?;
+            file.lock().map(|()| file)
+        };
+        open().with_context(|| self.unwritable())
+    }
+
+    pub fn add(&self, dismissal: &Dismissal) -> anyhow::Result<()> {
+        atomic::write(&self.file(&dismissal.id), &serde_json::to_vec(dismissal)?)
+            .with_context(|| self.unwritable())
+    }
+
+    pub fn remove(&self, id: &str) -> anyhow::Result<()> {
+        fs::remove_file(self.file(id)).with_context(|| self.unwritable())
+    }
+
+    /// In the order of their ids.
+    pub fn all(&self, notes: &mut Vec<String>) -> Vec<Dismissal> {
+        let mut all = Vec::new();
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            if entry.path().extension().is_some_and(|ending| ending == "json") {
+                match file::read(&entry.path(), notes) {
+                    Ok(own) => all.extend(own.map(|own| Dismissal { local: true, ..own })),
+                    Err(error) => notes.push(format!("A dismissal does not count. {error:#}")),
+                }
             }
         }
+        all.sort_by(|a, b| a.id.cmp(&b.id));
+        all
     }
-    accepted
+
+    fn file(&self, id: &str) -> PathBuf {
+        self.folder.join(format!("{id}.json"))
+    }
+
+    fn unwritable(&self) -> String {
+        format!("Cannot write to {}", self.folder.display())
+    }
 }

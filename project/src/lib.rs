@@ -1,4 +1,4 @@
-//! The user's project: git, files, lookups and rule files.
+//! The user's project: git, files, lookups, rule files and fixes.
 //!
 //! Everything here blocks, and reads only below a workspace's roots. It knows no config, model or
 //! protocol. All text that it hands out has been through [`admit`].
@@ -6,9 +6,11 @@
 pub mod admit;
 mod attributes;
 mod blobs;
+mod branch;
 mod change;
 mod copy;
 mod files;
+mod fixes;
 mod git;
 mod kept_back;
 mod lookups;
@@ -22,9 +24,11 @@ mod tree;
 mod walk;
 mod workspace;
 
+pub use branch::branch_of;
 pub use change::{Admission, NothingToReview, SizeLimit, TooLarge, given_change};
 pub use copy::{ProjectCopy, check_copy_size};
 pub use files::Gathered;
+pub use fixes::{Fixes, Refusal};
 pub use git::repository_of;
 pub use notes::Notes;
 pub use repository::Repository;
@@ -33,6 +37,6 @@ pub use tree::Tree;
 pub use walk::list;
 use workspace::repository_tops;
 pub use workspace::{
-    Project, Workspace, folders_up_to_top, in_real_folder, is_executable, repository_top, slashed,
-    without_dots,
+    Project, Workspace, folders_up_to_top, in_real_folder, is_executable, project_of,
+    repository_top, slashed, without_dots,
 };

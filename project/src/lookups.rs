@@ -39,6 +39,7 @@ impl Tree {
             Look::Pattern(pattern) => self.search_pattern(pattern),
             Look::List(folder) => self.list(&self.relative(folder)),
             Look::Find { path, code } => self.find(&self.relative(path), code),
+            Look::Whole { path } => self.whole(&self.relative(path)),
         };
         answer.unwrap_or_else(|error| saying(&format!("The lookup failed: {error:#}")))
     }
@@ -83,6 +84,13 @@ impl Tree {
             count if count > MOST_NAMES => format!("{shown}\n(And {} more.)", count - MOST_NAMES),
             _ => shown,
         }))
+    }
+
+    fn whole(&self, path: &str) -> anyhow::Result<Seen> {
+        let text = self.text(path)?.and_then(Result::ok);
+        Ok(text
+            .map(|text| Seen { files: vec![path.into()], ..Seen::saying(text) })
+            .unwrap_or_default())
     }
 
     fn find(&self, path: &str, code: &str) -> anyhow::Result<Seen> {

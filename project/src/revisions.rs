@@ -18,6 +18,12 @@ pub enum Revisions {
     Range(String),
     /// From where HEAD left this base: to HEAD, or to the working tree or the index.
     Branch(String, Option<Box<Self>>),
+    /// The ids that a review has recorded. With no `head`, it read the index or the working tree.
+    AsReviewed {
+        base: String,
+        head: Option<String>,
+        is_staged: bool,
+    },
 }
 
 impl Revisions {
@@ -25,7 +31,17 @@ impl Revisions {
         match self {
             Self::Staged => true,
             Self::Branch(_, to) => to.as_deref().is_some_and(Self::is_staged),
+            Self::AsReviewed { is_staged, .. } => *is_staged,
             Self::Working | Self::Range(_) => false,
+        }
+    }
+
+    /// The branch that all of the checked-out one is compared with, if it is.
+    pub fn base(&self) -> Option<&str> {
+        match self {
+            Self::Branch(base, _) => Some(base),
+            Self::Range(range) => range.strip_suffix("...HEAD").or(range.strip_suffix("...")),
+            Self::Working | Self::Staged | Self::AsReviewed { .. } => None,
         }
     }
 }
@@ -66,6 +82,9 @@ impl Sides {
         let new = match revisions {
             Revisions::Range(range) => return Self::of_range(range, git),
             Revisions::Branch(base, to) => return Self::of_branch(base, to.as_deref(), git),
+            Revisions::AsReviewed { base, head, is_staged } => {
+                return Self::as_reviewed(base, head.as_deref(), *is_staged, git);
+            }
             Revisions::Staged => Revision::Staged,
             Revisions::Working => Revision::Working,
         };
@@ -91,6 +110,29 @@ impl Sides {
     /// The commit on the new side, if that is one.
     pub fn head(&self) -> Option<&str> {
         if let Revision::Commit(id) = &self.new { Some(id) } else { None }
+    }
+
+    fn as_reviewed(
+        base: &str,
+        head: Option<&str>,
+        is_staged: bool,
+        git: &Git,
+    ) -> anyhow::Result<Self> {
+        for id in [base].into_iter().chain(head) {
+            ensure!(
+                id.bytes().all(|digit| digit.is_ascii_hexdigit()) && peel(git, id, "tree").is_ok(),
+                "This repository lacks a commit that the review read. Go to the one that was reviewed, or fetch it."
+            );
+        }
+        let on_disk = if is_staged { Revision::Staged } else { Revision::Working };
+        let new = head.map_or(on_disk, |head| Revision::Commit(head.to_owned()));
+        Ok(Self {
+            old: base.to_owned(),
+            takes_untracked: new == Revision::Working,
+            new,
+            trusted: Some(base.to_owned()),
+            notes: Vec::new(),
+        })
     }
 
     fn of_branch(base: &str, to: Option<&Revisions>, git: &Git) -> anyhow::Result<Self> {

@@ -189,6 +189,24 @@ pub fn repository_top(folder: &Path) -> Option<&Path> {
     repository_tops(folder).next()
 }
 
+/// What stands for the project that holds `folder`: the top of its repository's main working tree,
+/// so that all worktrees are one project. Outside a repository it is the folder itself.
+pub fn project_of(folder: &Path) -> PathBuf {
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let Some(top) = repository_top(&folder) else { return folder };
+    // A worktree's `.git` is a file that names its folder in the repository, which names the shared one.
+    let shared = || {
+        let pointer = std::fs::read_to_string(top.join(".git")).ok()?;
+        let own = top.join(pointer.strip_prefix("gitdir:")?.trim());
+        own.join(std::fs::read_to_string(own.join("commondir")).ok()?.trim()).canonicalize().ok()
+    };
+    match shared() {
+        Some(shared) if shared.ends_with(".git") => shared.parent().unwrap_or(top).to_owned(),
+        Some(bare) => bare,
+        None => top.to_owned(),
+    }
+}
+
 /// Every such folder, nearest first.
 pub(crate) fn repository_tops(folder: &Path) -> impl Iterator<Item = &Path> {
     folder.ancestors().filter(|it| it.join(".git").exists())

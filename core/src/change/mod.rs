@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::fate::{Fate, Reason};
 use crate::Admitted;
-use crate::text::digest;
+use crate::text::{digest, long_digest};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Change {
@@ -63,9 +63,6 @@ pub struct ChangedFile {
     pub lead: Admitted,
     /// A digest of the paths and of the contents on both sides, so it changes whenever they do.
     pub version: String,
-    /// The lines of `diff` that have identical ones above them in the whole file, and how many.
-    /// None where the whole file is not known.
-    pub twins: Option<Vec<(u32, u32)>>,
     /// Only a re-review has one. The plan either puts it in place of `diff`, or has no use for it.
     #[serde(skip)]
     pub increment: Option<Increment>,
@@ -140,6 +137,13 @@ impl Change {
     /// All that the models are sent, in order.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.files.iter().flat_map(|file| [&*file.lead, &*file.diff]).chain([&*self.rest])
+    }
+
+    /// A digest that changes with the base and with any file, those that are not sent too.
+    pub fn version(&self) -> String {
+        let files = self.files.iter().map(|file| &*file.version);
+        let parts = [self.base.as_deref().unwrap_or_default(), &self.rest].into_iter().chain(files);
+        long_digest(&Vec::from_iter(parts))
     }
 
     pub fn sent_bytes(&self) -> usize {

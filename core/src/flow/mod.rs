@@ -153,6 +153,12 @@ impl Spec {
         }
     }
 
+    /// For a review, the branch that its change is on.
+    pub fn branch(&self) -> Option<&str> {
+        let Self::Review(spec) = self else { return None };
+        spec.request.as_ref()?.branch.as_deref()
+    }
+
     /// The run that this one follows up.
     pub fn earlier(&self) -> Option<&Run> {
         match self {

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use super::edit::{Edit, Spot};
 use crate::text;
 
 const TITLE_BYTES: usize = 120;
@@ -72,6 +73,10 @@ impl Severity {
 
     pub fn blocks(self) -> bool {
         self <= Self::High
+    }
+
+    pub fn is_minor(self) -> bool {
+        self >= Self::Medium
     }
 
     /// The same on compare-mcp's scale: high, medium or low.
@@ -150,6 +155,9 @@ pub struct Finding {
     /// Code to take the place of `evidence`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub replacement: String,
+    /// A fix that takes more than `replacement`.
+    #[serde(skip)]
+    pub edits: Vec<Edit>,
     #[serde(skip)]
     pub place: Place,
     #[serde(skip)]
@@ -160,8 +168,14 @@ pub struct Finding {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Code {
     pub text: String,
-    /// How many identical lines stand above it.
-    pub twins: u32,
+    /// Its number in the old file, if the change removes it.
+    pub removed_from: Option<u32>,
+}
+
+impl Code {
+    pub fn is_removed(&self) -> bool {
+        self.removed_from.is_some()
+    }
 }
 
 /// A finding without its place, on a scale of three severities.
@@ -222,6 +236,7 @@ impl Finding {
                 .and_then(Value::as_str)
                 .unwrap_or_default()
                 .into(),
+            edits: field(object, &["edits"]).map(Edit::read_all).unwrap_or_default(),
             ..Self::default()
         })
     }
@@ -261,7 +276,7 @@ fn split_place(place: &str) -> (Option<&str>, &str) {
     ((!is_absent).then_some(file), lines)
 }
 
-fn first_number(text: &str) -> Option<u32> {
+pub(super) fn first_number(text: &str) -> Option<u32> {
     let digits = text.split(|c: char| !c.is_ascii_digit()).find(|run| !run.is_empty())?;
     Some(digits.parse().unwrap_or(u32::MAX)).filter(|line| *line > 0 && !text.starts_with('-'))
 }

@@ -1,6 +1,7 @@
 //! From a model's text to a typed answer, or to why it is unreadable. Each reader is linear.
 
 pub mod critique;
+mod edit;
 pub mod finding;
 pub mod issues;
 pub mod review;

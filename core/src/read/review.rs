@@ -141,7 +141,7 @@ fn last_finding(answer: &str) -> Option<Finding> {
     let list = json::broken_off(after_key.trim_start().strip_prefix(':')?.trim_start())?;
     let finding = Finding::read(list.as_array()?.last()?)?;
     // Half a line of code must not be offered as a fix.
-    let finding = Finding { replacement: String::new(), ..finding };
+    let finding = Finding { replacement: String::new(), edits: Vec::new(), ..finding };
     Some(finding).filter(|it| it.severity != Severity::Ungraded)
 }
 

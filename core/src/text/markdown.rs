@@ -69,22 +69,56 @@ pub fn without_headings(text: &str) -> String {
     lines.flat_map(|line| [if line.starts_with("##") { "\\" } else { "" }, line]).collect()
 }
 
-/// Text on one line, for a title, a list item or a table cell.
+/// Text on one line, for a title or a list item. In a table it needs [`cell`] too.
 pub fn inline(text: &str) -> String {
     let one_line = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");
     let mut out = String::with_capacity(one_line.len());
     push_spans(&mut out, &one_line);
-    if !out.contains('|') {
-        return out;
-    }
+    out
+}
+
+/// A line of Markdown as a cell of a table, where a pipe would end it.
+pub fn cell(line: &str) -> String {
     // A backslash of the text's own would cancel the one that guards the pipe.
-    let cells: Vec<_> =
-        out.split('|').map(|cell| cell.strip_suffix('\\').unwrap_or(cell)).collect();
-    cells
-        .iter()
-        .map(|cell| if cell.ends_with('\\') { format!("{cell} ") } else { cell.to_string() })
-        .collect::<Vec<_>>()
-        .join("\\|")
+    let Some((before, last)) = line.rsplit_once('|') else { return line.to_owned() };
+    let mut cell = String::with_capacity(line.len() + 8);
+    for piece in before.split('|').map(|piece| piece.strip_suffix('\\').unwrap_or(piece)) {
+        cell.extend([piece, if piece.ends_with('\\') { " " } else { "" }, "\\|"]);
+    }
+    cell + last
+}
+
+/// Puts code spans around bare words that Markdown would change, such as `__init__` or `Vec<T>`.
+pub fn with_code_marked(text: &str) -> String {
+    let is_code = |word: &str| {
+        let is_joined = |sign: char| {
+            let mut signs = word.match_indices(sign).map(|(at, _)| (&word[..at], &word[at + 1..]));
+            signs.any(|(before, after)| {
+                before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
+            })
+        };
+        let is_url = word.contains("://") || word.contains("](");
+        !is_url && (word.contains("__") || word.contains('\\') || is_joined('*') || is_joined('<'))
+    };
+    let mut marked = String::with_capacity(text.len());
+    for (line, is_in_block) in lines_and_code(text) {
+        // A longer run of backticks, or one with no partner, would pair with ours.
+        let is_plain = !is_in_block && !line.contains("``") && line.matches('`').count() % 2 == 0;
+        let mut is_in_span = false;
+        for word in line.split_inclusive(' ') {
+            let is_bare = is_plain && !is_in_span && !word.contains('`');
+            is_in_span ^= word.matches('`').count() % 2 == 1;
+            let bare = word.trim_end_matches([' ', '.', ',', ';', ':']);
+            if is_bare && is_code(bare) {
+                marked.extend(["`", bare, "`", &word[bare.len()..]]);
+            } else {
+                marked.push_str(word);
+            }
+        }
+        marked.push('\n');
+    }
+    marked.pop();
+    marked
 }
 
 /// Text to be copied as it is, in a fence that it can't close.
@@ -352,7 +386,7 @@ mod tests {
 
         #[test]
         fn no_text_changes_the_structure_around_it(text in hostile_text()) {
-            let (block, cell, fenced) = (block(&text), inline(&text), fenced(&text, RESERVED));
+            let (block, cell, fenced) = (block(&text), cell(&inline(&text)), fenced(&text, RESERVED));
             let report = format!("# A\n\n{block}\n\n## B\n\n{fenced}\n\n## C\n\n|x|y|\n|-|-|\n| {cell} | last |\n");
             let events: Vec<_> = Parser::new_ext(&report, Options::ENABLE_TABLES).collect();
             let headings = events.iter().filter(|e| matches!(e, Event::Start(Tag::Heading { .. })));
@@ -360,6 +394,21 @@ mod tests {
             let active = |e: &Event| matches!(e, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }));
             prop_assert!(!events.iter().any(active), "{}", report);
             prop_assert!(events.contains(&Event::Text("last".into())), "{}", report);
+        }
+    }
+
+    #[test]
+    fn bare_code_gets_a_span_and_prose_does_not() {
+        for (text, expected) in [
+            ("Call __init__, not a*b.", "Call `__init__`, not `a*b`."),
+            ("A Vec<T> of \\d+", "A `Vec<T>` of `\\d+`"),
+            (
+                "`def __init__(a * b)` is **bold** if a < b",
+                "`def __init__(a * b)` is **bold** if a < b",
+            ),
+            ("```\n__init__\n```\n__x__", "```\n__init__\n```\n`__x__`"),
+        ] {
+            assert_eq!(with_code_marked(text), expected);
         }
     }
 

@@ -19,6 +19,8 @@ pub struct Plan {
     is_dry_run: bool,
     shows_prompts: bool,
     folder: Option<PathBuf>,
+    /// The id of the run that this one takes further.
+    continues: Option<String>,
 }
 
 /// What a caller asked for, whatever the flow. The config's `defaults` fill in the rest.
@@ -69,6 +71,7 @@ impl App {
             is_dry_run: options.is_dry_run,
             shows_prompts: options.shows_prompts,
             folder: None,
+            continues: None,
         }
     }
 
@@ -118,6 +121,16 @@ impl Plan {
     /// Files the run under the caller's folder. Without one, the server's own folder is used.
     pub fn in_folder(self, folder: Option<PathBuf>) -> Self {
         Self { folder, ..self }
+    }
+
+    /// Gives the run the id of the one that it takes further, so that this id goes on meaning the latest state.
+    pub(super) fn continuing(self, id: Option<String>) -> Self {
+        Self { continues: id, ..self }
+    }
+
+    /// The id that the run must have, if it may not have a new one.
+    pub fn own_id(&self) -> Option<&str> {
+        self.continues.as_deref()
     }
 
     pub fn spec(&self) -> &Spec {

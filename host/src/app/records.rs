@@ -1,8 +1,9 @@
 //! What goes on record for one user, under which name, and what that user may read back.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use brainstorm_project::repository_top;
+use brainstorm_project::{Revisions, branch_of, project_of, repository_top};
+use tokio::task::block_in_place;
 
 use super::User;
 use crate::providers::Registry;
@@ -43,7 +44,10 @@ impl Recording {
     }
 
     pub fn filing(&self, folder: Option<PathBuf>) -> Filing {
-        Filing { caller: self.user.name().to_owned(), project: self.project(folder) }
+        Filing {
+            caller: self.user.name().to_owned(),
+            project: name_of(&project_of(&self.folder(folder))),
+        }
     }
 
     pub fn account(&self, filing: Filing) -> Account {
@@ -56,21 +60,32 @@ impl Recording {
         }
     }
 
-    /// The repository that holds `folder`, or else the folder itself.
-    fn project(&self, folder: Option<PathBuf>) -> String {
+    fn folder(&self, folder: Option<PathBuf>) -> PathBuf {
         let folder = folder.unwrap_or_else(|| self.own_folder.clone());
-        let folder = folder.canonicalize().unwrap_or(folder);
-        let top = repository_top(&folder);
-        top.unwrap_or(&folder).to_string_lossy().into_owned()
+        folder.canonicalize().unwrap_or(folder)
     }
 
     /// What this user may read, from `folder`.
     pub fn scope(&self, folder: Option<PathBuf>) -> Scope {
         let is_local = self.is_local();
+        let folder = self.folder(folder);
         Scope {
             caller: (!is_local).then(|| self.user.name().to_owned()),
-            project: is_local.then(|| self.project(folder)),
+            project: is_local.then(|| name_of(&project_of(&folder))),
+            worktree: repository_top(&folder).map(name_of),
             takes_short_ids: self.user != User::Anonymous,
+            ..Scope::default()
         }
     }
+
+    /// The scope in which to find the run `name`. For `last`, git is asked which branch `change` is on.
+    pub fn scope_of(&self, name: &str, folder: Option<PathBuf>, change: &Revisions) -> Scope {
+        let needs_branch = self.is_local() && name.trim().eq_ignore_ascii_case("last");
+        let branch = || block_in_place(|| branch_of(&self.folder(folder.clone()), change));
+        Scope { branch: needs_branch.then(branch), ..self.scope(folder) }
+    }
+}
+
+fn name_of(folder: &Path) -> String {
+    folder.to_string_lossy().into_owned()
 }

@@ -196,7 +196,7 @@ pub struct Review {
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..))]
     #[schemars(description = "", range(min = 1, max = PARTICIPANTS))]
     pub min_agreement: Option<u8>,
-    /// Send only what has changed since this review: a saved id, or the path of a JSON result
+    /// Go on from this review: `last` on this branch, a saved id, or a file from --output
     #[arg(long, value_name = "REVIEW")]
     #[schemars(description = "An earlier review's session_id")]
     pub since: Option<String>,

@@ -23,7 +23,8 @@ pub struct Record {
 /// A month's reviews are all held at once, and their answers are most of their size.
 fn without_texts(json: serde_json::Value) -> Option<ReviewResult> {
     let mut result = ReviewResult::from_json(json).ok()?;
-    for answer in result.participants.iter_mut().chain(&mut result.examinations) {
+    let of_reply = result.reply.iter_mut().flat_map(|reply| &mut reply.answers);
+    for answer in result.participants.iter_mut().chain(&mut result.examinations).chain(of_reply) {
         answer.text = None;
         answer.first_text = None;
     }
@@ -39,9 +40,12 @@ impl App {
     ) -> anyhow::Result<Vec<Record>> {
         let reviews = self.store.reviews(month, without_texts).await?;
         let (mut records, mut latest) = (BTreeMap::<&str, Record>::new(), HashMap::new());
-        for ReviewResult { findings, participants, examinations, .. } in reviews.iter().flatten() {
-            participants.iter().for_each(|turn| records.entry(&turn.id).or_default().reviews += 1);
-            for turn in participants.iter().chain(examinations) {
+        for review in reviews.iter().flatten() {
+            let ReviewResult { findings, participants, reply, .. } = review;
+            for turn in participants.iter().filter(|_| reply.is_none()) {
+                records.entry(&turn.id).or_default().reviews += 1;
+            }
+            for turn in review.answers() {
                 records.entry(&turn.id).or_default().cost_usd += turn.cost_usd.unwrap_or_default();
             }
             latest.extend(

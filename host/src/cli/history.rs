@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use brainstorm_core::flow::review::Dismissal;
+use brainstorm_project::Revisions;
 use clap::{ArgGroup, Args, Subcommand};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -132,10 +133,13 @@ async fn list(args: &HistoryArgs, app: &App) -> anyhow::Result<History> {
         (true, false) => "No saved run was found in this project. --all looks in every project.",
         (true, true) => "No saved run was found.",
     });
-    advice.extend(
-        (app.registry.choices.history != Some(true))
-            .then_some("History is off: `brainstorm history on` keeps runs."),
-    );
+    if app.registry.choices.history != Some(true) {
+        advice.push(if app.keeps_reviews(&app.config.paths.cwd) {
+            "This project's reviews are kept. `brainstorm history on` keeps all runs, and `off` none."
+        } else {
+            "History is off: `brainstorm history on` keeps runs."
+        });
+    }
     Ok(History { runs, advice: advice.join(" ") })
 }
 
@@ -145,8 +149,8 @@ async fn act(action: Action, app: &App) -> anyhow::Result<()> {
         Action::Off => false,
         Action::Forget { ids, older_than, all } => {
             let before = older_than.or(all.then(Timestamp::now));
-            let which = before
-                .map_or_else(|| Forget::Named(ids, app.recording.scope(None)), Forget::Before);
+            let scope = app.recording.scope_of("last", None, &Revisions::Working);
+            let which = before.map_or(Forget::Named(ids, scope), Forget::Before);
             let erased = app.store.forget(which).await?;
             return Ok(output::print(&format!("Erased {}.", count(erased, "run")))?);
         }

@@ -14,7 +14,7 @@ use super::output::{self, Format};
 use crate::models::{self, Row, Table};
 use crate::providers::trust::visible;
 use crate::providers::{Provider, Registry};
-use crate::text::markdown::inline;
+use crate::text::markdown::{cell, inline};
 use crate::text::{count, shorten};
 
 const LIST_VARIABLE: &str = "BRAINSTORM_MODELS_URL";
@@ -194,7 +194,7 @@ impl Offer {
 
     fn markdown(&self) -> String {
         let mut parts = vec![format!("## {}", self.provider.name)];
-        parts.extend(self.problem.as_deref().map(|problem| inline(&visible(problem)).to_string()));
+        parts.extend(self.problem.as_deref().map(|problem| cell(&inline(&visible(problem)))));
         if self.models.is_empty() {
             parts.push("No list of its models is known.".into());
             return parts.join("\n\n");

@@ -16,12 +16,29 @@ pub fn print(text: &str) -> io::Result<()> {
     write(&controls_shown(&scrub(text)))
 }
 
-/// A reader that has seen enough, as `head` does, is no error.
 fn write(text: &str) -> io::Result<()> {
-    match writeln!(io::stdout().lock(), "{text}") {
+    unless_closed(writeln!(io::stdout().lock(), "{text}"))
+}
+
+/// A reader that has seen enough, as `head` does, is no error.
+fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    match written {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }
+}
+
+/// Bytes for another program, in which every line end counts. Only a terminal gets them as text.
+pub fn print_exactly(bytes: &[u8]) -> io::Result<()> {
+    if is_terminal() {
+        return print(String::from_utf8_lossy(bytes).trim_end());
+    }
+    let mut stdout = io::stdout().lock();
+    let mut write = |chunk: std::str::Utf8Chunk| {
+        stdout.write_all(scrub(chunk.valid()).as_bytes())?;
+        stdout.write_all(chunk.invalid())
+    };
+    unless_closed(bytes.utf8_chunks().try_for_each(&mut write))
 }
 
 pub fn is_terminal() -> bool {

@@ -32,6 +32,8 @@ pub enum Format {
     Sarif,
     /// For a review: GitLab's Code Quality report
     Codequality,
+    /// For a review: its fixes, as one diff for `git apply`
+    Patch,
     /// For a debate: a decision record
     Adr,
 }
@@ -41,13 +43,23 @@ pub struct Presentation {
     /// On a terminal, also show the answers that a review's findings were read from
     #[arg(long)]
     pub raw: bool,
-    /// Don't ask before a run that is likely to cost over a dollar
+    /// Ask nothing, not even before a run that is likely to cost over a dollar
     #[arg(long, short)]
     pub yes: bool,
 }
 
 /// A session, and the exit code of the signal that stopped it.
 pub struct Ended(pub Arc<Session>, pub Option<u8>);
+
+impl Presentation {
+    /// A script is never asked. Under a git hook, stdin is no terminal.
+    pub fn may_ask(&self, app: &App) -> bool {
+        !self.yes
+            && std::io::stdin().is_terminal()
+            && output::is_watched()
+            && app.config.env.get("CI").is_none()
+    }
+}
 
 impl Format {
     /// The values of `--format` for a command whose runs have no `unfit` form.
@@ -59,13 +71,13 @@ impl Format {
 
     pub fn check(self, spec: &Spec) -> anyhow::Result<()> {
         let own_formats: &[Self] = match spec {
-            Spec::Review(_) => &[Self::Sarif, Self::Codequality],
+            Spec::Review(_) => &[Self::Sarif, Self::Codequality, Self::Patch],
             Spec::Debate(_) => &[Self::Adr],
             Spec::Ask(_) | Spec::Consensus(_) | Spec::Critiques(_) | Spec::Listing(_) => &[],
         };
         let owner = match self {
             Self::Markdown | Self::Json | Self::Html => return Ok(()),
-            Self::Sarif | Self::Codequality => "review",
+            Self::Sarif | Self::Codequality | Self::Patch => "review",
             Self::Adr => "debate",
         };
         ensure!(
@@ -92,15 +104,11 @@ pub async fn start(
         };
         return output::report(&app.rehearse(&plan, true), format, &app.config).map(|()| None);
     }
-    // A script is never asked. Under a git hook, stdin is no terminal.
-    let may_ask = !presentation.yes
-        && std::io::stdin().is_terminal()
-        && output::is_watched()
-        && app.config.env.get("CI").is_none();
+    let may_ask = presentation.may_ask(app);
     if may_ask || matches!(plan.spec(), Spec::Review(_)) {
         announce(&app.rehearse(&plan, false), may_ask)?;
     }
-    let id = app::new_id();
+    let id = plan.own_id().map_or_else(app::new_id, String::from);
     until_signal(app, &id, app.start(&id, plan, &live::listener())).await.map(Some)
 }
 
@@ -151,7 +159,9 @@ pub fn finish(
     presentation: &Presentation,
 ) -> anyhow::Result<ExitCode> {
     let could_be_kept = session.saving.is_none() && app.registry.choices.history.is_none();
-    if could_be_kept && (signal.is_some() || output::is_watched()) {
+    // A review's own next steps say how to keep it.
+    let is_review = matches!(session.run.spec, Spec::Review(_));
+    if could_be_kept && (signal.is_some() || output::is_watched() && !is_review) {
         output::tell(
             "This run was not kept. To keep runs, run `brainstorm history on`, or add --save.",
         );
@@ -189,6 +199,12 @@ pub fn print(
             "{:#}",
             code_quality::issues(&results::review(session, session.flow()?))
         )),
+        Some(Format::Patch) => {
+            return super::review::print_patch(
+                &results::review(session, session.flow()?),
+                &app.config,
+            );
+        }
         Some(Format::Adr) => output::print(&adr::record(session, session.flow()?)),
     }?)
 }

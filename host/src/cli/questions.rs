@@ -31,7 +31,7 @@ pub struct Shown<R: Args> {
     #[command(flatten)]
     request: R,
     /// [default: rendered on a terminal, and else markdown]
-    #[arg(long, value_parser = Format::without(&[Format::Sarif, Format::Codequality]))]
+    #[arg(long, value_parser = Format::without(&[Format::Sarif, Format::Codequality, Format::Patch]))]
     format: Option<Format>,
     #[command(flatten)]
     presentation: Presentation,

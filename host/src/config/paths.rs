@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use brainstorm_core::text::long_digest;
+use brainstorm_project::project_of;
+
 use super::{Env, PROJECT_FILE, project_files};
 
 #[derive(Clone, Debug)]
@@ -47,6 +50,11 @@ impl Paths {
     pub fn project_file(&self) -> PathBuf {
         let nearest = project_files::paths(&self.cwd).into_iter().next();
         nearest.unwrap_or_else(|| self.cwd.join(PROJECT_FILE))
+    }
+
+    /// Where the user's own records on the project that holds `folder` are kept.
+    pub fn for_project(&self, folder: &Path) -> PathBuf {
+        self.data_dir.join("projects").join(long_digest(&[&project_of(folder).to_string_lossy()]))
     }
 
     /// A path as a user wrote it: `~` is their home, and a relative one starts at `base`.

@@ -3,6 +3,7 @@
 mod api;
 mod github;
 mod gitlab;
+mod inert;
 mod post;
 mod state;
 mod writing;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
+use brainstorm_core::flow::review::{ReviewFinding, ReviewResult, identity};
 
 use super::api::Refusal;
 use super::{
@@ -23,14 +23,14 @@ impl Forge {
         let mut remarks = Vec::new();
         // Another run may have posted while the models worked.
         let discussion = self.discussion().await?;
-        let mut posted = discussion.findings();
+        let mut posted = discussion.findings(review);
         let new = review.findings.iter().filter(|it| it.lead && !posted.contains(&it.id));
         let inlines: Vec<_> =
             new.clone().filter_map(|it| self.inline(it)).take(MOST_INLINE).collect();
         let wanted: Vec<_> = new.map(|it| &it.id).collect();
         if self.pull_request().await.is_ok_and(|now| now.head != request.head) {
             remarks.push("The pull request has been pushed to since this review began, so no line was commented on".into());
-        } else if let Err(error) = self.post_inlines(request, &inlines, &mut posted).await {
+        } else if let Err(error) = self.post_inlines(request, review, &inlines, &mut posted).await {
             remarks.push(format!("A comment on a line was refused: {error:#}"));
         }
         let unplaced = wanted.iter().filter(|id| !posted.contains(**id)).count();
@@ -68,6 +68,7 @@ impl Forge {
     async fn post_inlines(
         &self,
         request: &PullRequest,
+        review: &ReviewResult,
         inlines: &[Inline],
         posted: &mut HashSet<String>,
     ) -> anyhow::Result<()> {
@@ -76,7 +77,7 @@ impl Forge {
                 Ok(()) => posted.extend(inlines.iter().map(|it| it.finding.clone())),
                 Err(error) if is_refused(&error, &[401, 403, 404, 429]) => return Err(error),
                 // One bad line fails a whole review, and a review that failed may have been saved.
-                Err(_) => posted.extend(self.discussion().await?.findings()),
+                Err(_) => posted.extend(self.discussion().await?.findings(review)),
             }
         }
         let mut outcome = Ok(());
@@ -120,10 +121,17 @@ impl Forge {
 }
 
 impl Discussion {
-    /// The ids of the findings that we have commented on.
-    fn findings(&self) -> HashSet<String> {
+    /// The ids of those of the review's findings that we have commented on, perhaps in other words.
+    fn findings(&self, review: &ReviewResult) -> HashSet<String> {
         let ours = self.comments.iter().filter(|it| self.is_ours(it));
-        ours.filter_map(|it| writing::finding_in(&it.body)).map(String::from).collect()
+        let marked = ours.filter_map(|it| writing::finding_in(&it.body));
+        let about = |id| {
+            let findings = || review.findings.iter();
+            findings()
+                .find(|it| it.id == id)
+                .or_else(|| findings().find(|it| identity::is_about(id, it)))
+        };
+        marked.filter_map(about).map(|finding| finding.id.clone()).collect()
     }
 }
 

@@ -2,14 +2,12 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use brainstorm_core::flow::review::{Earlier, ReviewResult};
+use brainstorm_core::flow::review::{Earlier, ReviewFinding, ReviewResult};
 use ring::hmac;
 
 use crate::secret::{Key, scrubbed};
-use crate::text::shorten;
 
 const START: &str = "<!-- brainstorm:state ";
-const LONGEST_TEXT: usize = 400;
 
 fn key(secret: &Key) -> hmac::Key {
     hmac::Key::new(hmac::HMAC_SHA256, secret.expose().as_bytes())
@@ -18,13 +16,10 @@ fn key(secret: &Key) -> hmac::Key {
 /// `scope` names the pull request.
 pub fn seal(result: &ReviewResult, secret: &Key, scope: &str) -> String {
     let mut earlier = result.clone().into_earlier();
-    for finding in &mut earlier.findings {
-        (finding.members, finding.rulings, finding.dismissal, finding.position) =
-            Default::default();
-        for text in [&mut finding.description, &mut finding.suggestion] {
-            *text = shorten(&scrubbed(std::mem::take(text)), LONGEST_TEXT).into_owned();
-        }
-    }
+    earlier.request = None;
+    // The next run compares commits, and a comment has little room.
+    earlier.basis.lines.clear();
+    earlier.findings = earlier.findings.into_iter().map(ReviewFinding::in_brief).collect();
     let json = serde_json::json!(earlier).to_string();
     let state = BASE64_STANDARD.encode(scrubbed(json));
     let signature = hmac::sign(&key(secret), [scope, &state].join("\n").as_bytes());

@@ -9,10 +9,10 @@ use brainstorm_core::tally::turnout;
 use brainstorm_project::admit;
 
 use super::Kind;
-use crate::report::finding::{anchor, place, reasons, remark_lead, standing};
+use super::inert::{self, LONGEST_TEXT, inline as inert};
+use crate::report::finding::{anchor, fix_code, place, reasons, remark_lead, sections, standing};
 use crate::report::{fates, subject};
-use crate::secret::scrub;
-use crate::text::markdown::{inline, unfenced};
+use crate::text::markdown::unfenced;
 use crate::text::{count, shorten};
 
 const SUMMARY_MARK: &str = "<!-- brainstorm:summary -->";
@@ -20,25 +20,8 @@ const FINDING_MARK: &str = "<!-- brainstorm:finding ";
 /// GitHub takes 65,536 characters.
 const SUMMARY_BYTES: usize = 64_000;
 const STATE_BYTES: usize = 45_000;
-const LONGEST_TEXT: usize = 3000;
 const LONGEST_NOTE: usize = 600;
 const MOST_NOTES: usize = 10;
-const BREAK: char = '\u{200b}';
-
-/// Text that is not ours, on one line. An invisible break keeps it from mentioning anyone, hiding a
-/// marker, spelling either as an entity, or being a command, even inside a code span.
-fn inert(text: &str) -> String {
-    let mut safe = String::new();
-    let line = inline(&shorten(&scrub(text), LONGEST_TEXT)).replace("<!", &format!("<{BREAK}!"));
-    let mut characters = line.chars().peekable();
-    while let Some(character) = characters.next() {
-        safe.extend((character == '/' && safe.is_empty()).then_some(BREAK));
-        safe.push(character);
-        let is_joined = characters.peek().is_some_and(|next| !next.is_whitespace() && *next != '&');
-        safe.extend((matches!(character, '@' | '&') && is_joined).then_some(BREAK));
-    }
-    safe
-}
 
 /// A marker counts only where no model's text can be: at the very start.
 pub fn is_summary(body: &str) -> bool {
@@ -66,16 +49,19 @@ pub fn dismissals_in(body: &str, about: Option<&str>) -> Vec<Dismissal> {
     }
     let ids = if named.is_empty() { Vec::from_iter(about) } else { named };
     let reason = admit::mask(&words.join(" "));
-    let dismissal =
-        |id: &str| Dismissal { id: id.into(), reason: reason.clone(), critical, by: None };
+    let dismissal = |id: &str| Dismissal {
+        id: id.into(),
+        reason: reason.clone(),
+        critical,
+        ..Dismissal::default()
+    };
     ids.into_iter().map(dismissal).collect()
 }
 
 fn details(finding: &ReviewFinding) -> Vec<String> {
-    let fix =
-        (!finding.suggestion.is_empty()).then(|| format!("Fix: {}", inert(&finding.suggestion)));
+    let fix = (!finding.suggestion.is_empty()).then(|| inert::block("Fix:", &finding.suggestion));
     let said =
-        (!finding.description.is_empty()).then(|| format!("Why: {}", inert(&finding.description)));
+        (!finding.description.is_empty()).then(|| inert::block("Why:", &finding.description));
     said.into_iter().chain(fix).chain(reasons(finding).iter().map(|it| inert(it))).collect()
 }
 
@@ -89,10 +75,11 @@ pub fn comment(finding: &ReviewFinding, line: Option<&str>, kind: Kind) -> Strin
     )];
     blocks.extend(details(finding));
     let tag = if kind == Kind::GitLab { "suggestion:-0+0" } else { "suggestion" };
-    blocks.extend(
-        line.and_then(|line| replacement(finding, line))
-            .map(|code| format!("```{tag}\n{code}\n```")),
-    );
+    match line.and_then(|line| replacement(finding, line)) {
+        Some(code) => blocks.push(format!("```{tag}\n{code}\n```")),
+        None if finding.fix.is_empty() => {}
+        None => blocks.push(inert::fenced(&fix_code(finding))),
+    }
     blocks.push(format!(
         "<sub>{}; id `{id}`. To dismiss it, reply `brainstorm dismiss REASON`.</sub>",
         inert(&standing(finding))
@@ -104,14 +91,25 @@ pub fn comment(finding: &ReviewFinding, line: Option<&str>, kind: Kind) -> Strin
 fn replacement(finding: &ReviewFinding, line: &str) -> Option<String> {
     let fenced =
         Some(unfenced(&finding.suggestion)).filter(|code| *code != finding.suggestion.trim());
-    let code = Some(finding.replacement.trim_end()).filter(|code| !code.is_empty()).or(fenced)?;
-    let indent = &line[..line.len() - line.trim_start().len()];
-    let indent = if code.starts_with(char::is_whitespace) { "" } else { indent };
+    let mut indent = "";
+    let code = match &finding.fix[..] {
+        [edit]
+            if (Some(&edit.file), Some(edit.line)) == (finding.file.as_ref(), finding.line)
+                && edit.old.trim_end_matches('\n') == line =>
+        {
+            edit.new.trim_end()
+        }
+        [] if squeezed(&finding.evidence) == squeezed(line) => fenced?,
+        _ => return None,
+    };
+    if finding.fix.is_empty() && !code.starts_with(char::is_whitespace) {
+        indent = &line[..line.len() - line.trim_start().len()];
+    }
     let is_command = |it: &str| {
         it.trim_start().strip_prefix('/').is_some_and(|it| it.starts_with(char::is_alphabetic))
     };
     let mentions = code.split_whitespace().any(|word| word.contains('@') && !line.contains(word));
-    let is_clean = squeezed(&finding.evidence) == squeezed(line)
+    let is_clean = !code.is_empty()
         && squeezed(code) != squeezed(line)
         && code.len() <= LONGEST_TEXT
         && !["```", "~~~", "<!--", "[masked", "[redacted", "\r"]
@@ -195,18 +193,15 @@ pub fn summary(
         };
         more.iter()
             .fold(format!("{title} ({}; `{id}`)", inert(&standing(finding))), |item, line| {
-                item + "\n  - " + line
+                item + "\n  - " + &line.replace('\n', "\n    ")
             })
     };
     let state = state.filter(|_| !too_large).unwrap_or_default();
     let mut room = SUMMARY_BYTES
         .saturating_sub(state.len() + blocks.iter().map(String::len).sum::<usize>() + 500);
     let mut unlisted = 0;
-    for (heading, findings) in [
-        ("Findings", review.leading()),
-        ("Other findings", review.others()),
-        ("Fixed", review.fixed()),
-    ] {
+    for (section, findings) in sections(review) {
+        let heading = section.title();
         let mut items: Vec<_> = findings.into_iter().map(item).collect();
         items.retain(|item| {
             room.checked_sub(item.len() + 1)

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use super::subject;
 use crate::engine::Session;
 use crate::results::summary;
-use crate::text::markdown::{block, inline};
+use crate::text::markdown::{block, cell, inline};
 use crate::text::shorten;
 
 const TITLE_BYTES: usize = 200;
@@ -31,7 +31,8 @@ pub fn date(stamp: &str) -> String {
 
 /// Empty if there are no rows. The cells are Markdown.
 pub fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows: String = rows.map(|cells| format!("\n| {} |", cells.join(" | "))).collect();
+    let rows: String =
+        rows.map(|cells| format!("\n| {} |", cells.map(|it| cell(&it)).join(" | "))).collect();
     if rows.is_empty() {
         rows
     } else {
@@ -82,6 +83,10 @@ pub fn circumstances(
     let dated = format!("**Date:** {}{judged}{read}", date(&summary.created_at));
     let status = format!("**Status:** {}. {turnout}", summary.status.as_str());
     [dated, status].into_iter().chain(note_lines(&summary.notes)).collect()
+}
+
+pub fn saved_line(id: &str) -> String {
+    format!("*Saved as {id}.*")
 }
 
 pub fn note_lines(notes: &[String]) -> impl Iterator<Item = String> {

@@ -3,6 +3,9 @@
 use brainstorm_core::flow::review::{
     Novelty, Remark, RemarkStanding, ReviewFinding, ReviewResult, Ruling, Stance, Standing,
 };
+use brainstorm_core::read::finding::Edit;
+
+use crate::text::markdown;
 
 /// As `file:line`. Empty for a finding with neither.
 pub fn place(finding: &ReviewFinding) -> String {
@@ -20,19 +23,25 @@ pub fn outcome(finding: &ReviewFinding) -> String {
         Standing::Upheld => "upheld",
         Standing::Disputed => "disputed",
         Standing::Refuted => "refuted",
+        Standing::Preexisting => "older than the change",
         Standing::Dismissed => "dismissed",
         Standing::Lone if finding.is_secret() => "certain",
         Standing::Lone => "lone",
     };
     let change = match finding.change {
-        Some(Novelty::Fixed) => return "fixed".into(),
+        Some(Novelty::Fixed) if finding.standing == Standing::Refuted || finding.is_secret() => {
+            return "fixed".into();
+        }
+        Some(Novelty::Fixed) => return "its code is gone".into(),
+        Some(Novelty::New) if finding.late => ", new, on code that has not changed",
         Some(Novelty::New) => ", new",
-        Some(Novelty::Open) => ", still open",
-        None => "",
+        Some(Novelty::Open) if finding.stands() => ", still open",
+        Some(Novelty::Open) | None => "",
     };
     let unplaced =
         if finding.grounded { String::new() } else { format!(", {}", finding.place.label()) };
-    format!("{standing}{change}{unplaced}")
+    let lowered = finding.lowered_from.map(|grade| format!(", lowered from {grade}"));
+    format!("{standing}{}{change}{unplaced}", lowered.unwrap_or_default())
 }
 
 /// How it fared, and who stands behind it.
@@ -45,14 +54,48 @@ pub fn standing(finding: &ReviewFinding) -> String {
 pub fn reasons(finding: &ReviewFinding) -> Vec<String> {
     let dismissed = finding.dismissal.iter().map(|it| match &it.by {
         Some(who) => format!("Dismissed by {who}: {}", it.reason),
+        None if it.local => {
+            format!("Dismissed: {} (only on this machine, until the base branch has it)", it.reason)
+        }
         None => format!("Dismissed: {}", it.reason),
     });
-    finding.rulings.iter().map(ruling).chain(dismissed).collect()
+    let worded = |it: &Ruling| match it {
+        Ruling { ruling: Stance::Refuted, counts: true, model, reason, .. }
+            if finding.change == Some(Novelty::Fixed) =>
+        {
+            format!("{model} found it fixed: {reason}")
+        }
+        _ => ruling(it),
+    };
+    // The merge has said all that such a ruling does.
+    let is_news = |it: &&Ruling| it.ruling != Stance::Duplicate || finding.members.len() < 2;
+    finding.rulings.iter().filter(is_news).map(worded).chain(dismissed).collect()
 }
 
-pub fn ruling(Ruling { model, ruling, reason, file, quote, flaw, .. }: &Ruling) -> String {
+pub fn ruling(
+    Ruling { model, ruling, severity, of, reason, file, quote, flaw, .. }: &Ruling,
+) -> String {
+    let graded = severity.map(|grade| format!(" as {grade}")).unwrap_or_default();
+    let quote = markdown::span(quote.trim());
     match (ruling, flaw) {
-        (Stance::Upheld, _) => format!("{model} upheld it: {reason}"),
+        (Stance::Upheld, None) => format!("{model} upheld it{graded}: {reason}"),
+        (Stance::Upheld, Some(flaw)) => {
+            format!("{model} would lower its grade, which doesn't count, as {flaw}: {reason}")
+        }
+        (Stance::Duplicate, _) => {
+            format!(
+                "{model} took it for a repeat of \"{}\": {reason}",
+                of.as_deref().unwrap_or_default()
+            )
+        }
+        (Stance::Preexisting, None) => {
+            format!("{model} found it older than the change: {reason} ({file}: {quote})")
+        }
+        (Stance::Preexisting, Some(flaw)) => {
+            format!(
+                "{model} would call it older than the change, which doesn't count, as {flaw}: {reason}"
+            )
+        }
         (Stance::Unsure, _) => format!("{model} was unsure: {reason}"),
         (Stance::NoFault, _) => format!("{model} found no fault in it: {reason}"),
         (Stance::Refuted, None) => format!("{model} refuted it: {reason} ({file}: {quote})"),
@@ -60,6 +103,70 @@ pub fn ruling(Ruling { model, ruling, reason, file, quote, flaw, .. }: &Ruling) 
             format!("{model} would refute it, which doesn't count, as {flaw}: {reason}")
         }
     }
+}
+
+/// A fix as the lines that it takes out and puts in, under each one's place.
+pub fn edits(edits: &[Edit]) -> String {
+    let mut lines = Vec::new();
+    for Edit { file, line, old, new, .. } in edits {
+        lines.push(format!("@@ {file}:{line}"));
+        lines.extend(old.lines().map(|line| format!("-{line}")));
+        lines.extend(new.lines().map(|line| format!("+{line}")));
+    }
+    lines.join("\n")
+}
+
+/// The code of its fix. It is empty if it has none.
+pub fn fix_code(finding: &ReviewFinding) -> String {
+    if finding.fix.is_empty() { finding.replacement.trim().to_owned() } else { edits(&finding.fix) }
+}
+
+/// The findings of a result under a report's headings. A re-review's leading ones are sorted by their age.
+pub fn sections(result: &ReviewResult) -> Vec<(Section, Vec<&ReviewFinding>)> {
+    let (open, new) = result.leading().into_iter().partition(|it| it.change == Some(Novelty::Open));
+    let leading = if result.fixed.is_some() { Section::New } else { Section::Leading };
+    let mut sections = vec![
+        (Section::StillOpen, open),
+        (leading, new),
+        (Section::Other, result.others()),
+        (Section::Fixed, result.fixed()),
+    ];
+    sections.retain(|(_, findings)| !findings.is_empty());
+    sections
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Section {
+    Leading,
+    StillOpen,
+    New,
+    Other,
+    Fixed,
+}
+
+impl Section {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Leading => "Findings",
+            Self::StillOpen => "Still open",
+            Self::New => "New",
+            Self::Other => "Other findings",
+            Self::Fixed => "Fixed",
+        }
+    }
+
+    pub fn leads(self) -> bool {
+        matches!(self, Self::Leading | Self::StillOpen | Self::New)
+    }
+}
+
+/// How a re-review's findings compare with the earlier ones. It is empty for a first review.
+pub fn progress(result: &ReviewResult) -> String {
+    let Some(fixed) = &result.fixed else { return String::new() };
+    let standing =
+        |age| result.findings.iter().filter(|it| it.stands() && it.change == Some(age)).count();
+    let (open, new) = (standing(Novelty::Open), standing(Novelty::New));
+    format!("Since the earlier review: {} fixed, {open} still open, {new} new.", fixed.len())
 }
 
 /// What leads a remark's text.

@@ -15,6 +15,7 @@ mod json_pages;
 mod pages;
 mod providers;
 mod rehearsal;
+mod reply;
 mod review;
 pub mod sarif;
 pub mod subject;
@@ -78,7 +79,10 @@ impl Report for Session {
                 .splice(1..1, self.outcome.flow().ballot().iter().flat_map(ballot::markdown));
         }
         if self.is_done && self.is_saved() {
-            document.foot.push(format!("*Saved as {}.*", self.run.id));
+            // A review ends with its next command.
+            let is_review = matches!(self.outcome, Outcome::Review(_));
+            let end = if is_review { &mut document.body } else { &mut document.foot };
+            end.push(common::saved_line(&self.run.id));
         }
         document
     }

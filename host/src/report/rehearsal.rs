@@ -25,12 +25,21 @@ impl Rehearsal {
     /// What a review sends, to whom, and at what likely cost. None if nobody is asked.
     pub fn announcement(&self) -> Option<String> {
         let Spec::Review(review) = &self.spec else { return None };
-        let sent = review.sent();
+        // With nothing new to read, the panel is shown the change beside the findings that it is asked about.
+        let is_only_asked = review.sent().sent_bytes() == 0;
+        let sent = if is_only_asked { &review.change } else { review.sent() };
         let bytes = limits::size(sent.sent_bytes());
         let mut what = vec![match sent.sent_paths().len() {
             0 => format!("{bytes} of code"),
             files => format!("the diff of {} ({bytes})", count(files, "file")),
         }];
+        if is_only_asked {
+            what.retain(|_| sent.sent_bytes() > 0);
+            what.insert(
+                0,
+                if review.reply.is_some() { "your reply" } else { "the open findings" }.into(),
+            );
+        }
         let along =
             [(review.question.files.len(), "other file"), (review.rules.len(), "rule file")];
         what.extend(

@@ -1,15 +1,19 @@
 //! A review's result as Markdown.
 
-use brainstorm_core::flow::review::{RemarkStanding, ReviewFinding, ReviewResult};
+use brainstorm_core::flow::review::{Novelty, RemarkStanding, ReviewFinding, ReviewResult};
 use brainstorm_core::result::Answer;
 use brainstorm_core::tally::{Status, turnout};
+use indexmap::IndexSet;
 use serde::de::IgnoredAny;
 
 use super::common::{
     circumstances, failed_line, names, note_lines, panel_line, served_line, title,
 };
-use super::{Document, common, fates, finding, subject};
-use crate::text::markdown::{block, fenced, inline, unfenced};
+use super::finding::{self, Section};
+use super::{Document, common, fates, reply, subject};
+use crate::text::markdown::{block, fenced, inline, labelled, unfenced, with_code_marked, words};
+
+const BELOW: &str = "See below.";
 
 pub fn markdown(result: &ReviewResult) -> Document {
     let mut head = opening(result);
@@ -18,36 +22,51 @@ pub fn markdown(result: &ReviewResult) -> Document {
         format!("**{}**", result.verdict.label()),
         result.reason.clone(),
     ]);
-    head.push(next_steps(result));
+    head.push(finding::progress(result));
+    head.extend(answer_to_reply(result));
     let mut body = status_lines(result);
     body.extend(files(result));
-    let leading = result.leading();
-    let none =
-        if result.summary.status == Status::Failed { "No review could be read." } else { "None." };
-    body.extend([
-        "## Findings".into(),
-        if leading.is_empty() { none.into() } else { table(&leading) },
-    ]);
-    for (title, findings) in [("## Other Findings", result.others()), ("## Fixed", result.fixed())]
-    {
-        if !findings.is_empty() {
-            body.extend([title.into(), table(&findings)]);
-        }
+    body.push("## Findings".into());
+    if result.leading().is_empty() {
+        let has_failed = result.summary.status == Status::Failed;
+        body.push(if has_failed { "No review could be read." } else { "None." }.into());
     }
+    for (section, findings) in finding::sections(result) {
+        body.push(match section {
+            Section::Leading => String::new(),
+            Section::StillOpen | Section::New => format!("### {}", section.title()),
+            Section::Other => "## Other Findings".into(),
+            Section::Fixed => "## Fixed".into(),
+        });
+        body.push(table(&findings));
+    }
+    body.extend(details(result));
     body.extend(remarks(result));
     body.extend(agreement(result));
     let mut raw = Vec::new();
-    if !result.participants.is_empty() {
+    if !result.participants.is_empty() && result.reply.is_none() {
         let answered = result.participants.iter().filter(|answer| answer.text.is_some());
         body.extend(["## Individual Model Reviews".into(), served_line(answered)]);
         body.extend(unread_answers(result));
         raw.extend(result.participants.iter().filter(|it| is_all_read(it)).flat_map(raw_review));
     }
-    Document { head, body, raw, ..Document::default() }
+    let mut conclusion = Vec::new();
+    if !result.next_steps.is_empty() {
+        conclusion.extend(["## Next".into(), next_steps(result)]);
+    }
+    Document { head, body, raw, conclusion, ..Document::default() }
+}
+
+/// It is empty for a review that is no reply.
+pub fn answer_to_reply(result: &ReviewResult) -> Vec<String> {
+    let sentences = reply::sentences(result);
+    let Some((outcome, answers)) = sentences.split_first() else { return Vec::new() };
+    let answers = Vec::from_iter(answers.iter().map(|answer| format!("- {}", words(answer))));
+    vec!["## Answer to your reply".into(), words(outcome), answers.join("\n")]
 }
 
 pub fn opening(result: &ReviewResult) -> Vec<String> {
-    let reviewers = names(result.participants.iter().map(|answer| &answer.id));
+    let reviewers = names(IndexSet::<_>::from_iter(result.answers().map(|answer| &answer.id)));
     vec![
         format!("# Code Review: {}", title(&result.subject.question)),
         panel_line(
@@ -89,6 +108,9 @@ fn is_all_read(answer: &Answer) -> bool {
 
 /// The answers that may hold more than the findings show.
 pub fn unread_answers(result: &ReviewResult) -> Vec<String> {
+    if result.reply.is_some() {
+        return Vec::new();
+    }
     result.participants.iter().filter(|answer| !is_all_read(answer)).flat_map(raw_review).collect()
 }
 
@@ -106,10 +128,42 @@ pub fn remarks(result: &ReviewResult) -> Vec<String> {
     blocks
 }
 
+/// A table has no room for lines, and needs a backslash before a pipe, even in code.
+fn fits_cell(text: &str) -> bool {
+    !text.trim().contains(['\n', '|']) && !text.contains("  ")
+}
+
+/// Each fix's code, and the words that a table can't show exactly.
+fn details(result: &ReviewResult) -> Vec<String> {
+    let mut blocks = Vec::new();
+    for it in &result.findings {
+        let mut own = Vec::new();
+        for (label, text) in [("Why:", &it.description), ("Fix:", &it.suggestion)] {
+            if !fits_cell(text) {
+                own.push(labelled(label, text));
+            }
+        }
+        let code = finding::fix_code(it);
+        if it.stands() && !code.is_empty() {
+            own.push(fenced(&code));
+        }
+        if !own.is_empty() {
+            blocks.push(format!("### {} (id {})", words(&finding::place(it)), inline(&it.id)));
+            blocks.extend(own);
+        }
+    }
+    if !blocks.is_empty() {
+        blocks.insert(0, "## Details and Fixes".into());
+    }
+    blocks
+}
+
 fn table(findings: &[&ReviewFinding]) -> String {
     let row = |finding: &&ReviewFinding| {
-        let file = inline(finding.file.as_deref().unwrap_or_default());
-        let said = if finding.description.starts_with(&finding.title) {
+        let file = words(finding.file.as_deref().unwrap_or_default());
+        let said = if !fits_cell(&finding.description) && finding.change != Some(Novelty::Fixed) {
+            format!("{} — {BELOW}", finding.title)
+        } else if finding.description.starts_with(&finding.title) {
             finding.description.clone()
         } else {
             format!("{} — {}", finding.title, finding.description)
@@ -119,8 +173,12 @@ fn table(findings: &[&ReviewFinding]) -> String {
             inline(&finding.category),
             if finding.grounded { file } else { format!("{file} ({})", finding.place.label()) },
             finding.line.map(|line| line.to_string()).unwrap_or_default(),
-            inline(said.trim_end_matches(" — ")),
-            inline(&finding.suggestion),
+            words(said.trim_end_matches(" — ")),
+            match finding.change {
+                Some(Novelty::Fixed) => String::new(),
+                _ if fits_cell(&finding.suggestion) => words(&finding.suggestion),
+                _ => BELOW.into(),
+            },
         ]
     };
     let head = ["Severity", "Category", "File", "Lines", "Finding", "Suggestion"];
@@ -135,10 +193,11 @@ fn agreement(result: &ReviewResult) -> Vec<String> {
     }
     // The severity comes first, so that a title cannot start a block of its own.
     let item = |it: &&ReviewFinding| {
-        let (title, models, outcome) = (title(&it.title), names(&it.models), finding::outcome(it));
+        let (title, models, outcome) =
+            (title(&with_code_marked(&it.title)), names(&it.models), finding::outcome(it));
         let line =
             format!("- ({}) {title}: {models} ({outcome}; id {})", it.severity, inline(&it.id));
-        finding::reasons(it).iter().fold(line, |item, reason| item + "\n  - " + &inline(reason))
+        finding::reasons(it).iter().fold(line, |item, reason| item + "\n  - " + &words(reason))
     };
     let list = |findings: &[&ReviewFinding]| Vec::from_iter(findings.iter().map(item)).join("\n");
     let mut blocks = vec!["## Model Agreement".to_owned()];

@@ -5,12 +5,12 @@ use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
 use termimad::crossterm::style::{Attribute, Color};
 use termimad::{Alignment, CompoundStyle, MadSkin};
 
-use super::{Document, Report, ballot, finding, join, review};
+use super::{Document, Report, ballot, common, finding, join, review};
 use crate::engine::Session;
 use crate::results;
 use crate::secret::scrub;
 use crate::text::controls_shown;
-use crate::text::markdown::{block, fenced, inline, lines_and_code};
+use crate::text::markdown::{fenced, inline, labelled, lines_and_code, words};
 
 /// Longer lines are hard to read, however wide the window.
 const WIDEST: usize = 110;
@@ -21,7 +21,9 @@ pub fn markdown(session: &Session, with_raw: bool) -> String {
     let mut document = session.markdown();
     if let Outcome::Review(state) = &session.outcome {
         let review = for_review(&results::review(session, state));
-        document = Document { raw: document.raw, foot: document.foot, ..review };
+        let saved =
+            (session.is_done && session.is_saved()).then(|| common::saved_line(&session.run.id));
+        document = Document { raw: document.raw, foot: Vec::from_iter(saved), ..review };
     }
     document.conclusion.extend(session.outcome.flow().ballot().as_ref().map(ballot::summary));
     let Document { head, body, raw, conclusion, foot } = &document;
@@ -33,39 +35,47 @@ fn for_review(result: &ReviewResult) -> Document {
     head.extend(review::status_lines(result));
     let mut body = review::unread_answers(result);
     body.extend(review::remarks(result));
-    for (title, findings) in [("## Fixed", result.fixed()), ("## Other findings", result.others())]
-    {
-        if !findings.is_empty() {
-            body.extend([
-                title.into(),
-                Vec::from_iter(findings.into_iter().map(in_brief)).join("\n"),
-            ]);
+    // The worst comes last, nearest to the verdict.
+    for (section, findings) in finding::sections(result).into_iter().rev() {
+        body.push(format!("## {}", section.title()));
+        // The author has read the findings before, and wants the answer.
+        if section.leads() && result.reply.is_none() {
+            body.extend(findings.into_iter().rev().map(in_full));
+        } else {
+            let with_reasons = result.reply.is_none() && section != finding::Section::Fixed;
+            body.push(
+                Vec::from_iter(findings.into_iter().map(|it| in_brief(it, with_reasons)))
+                    .join("\n"),
+            );
         }
     }
-    let leading = result.leading();
-    if !leading.is_empty() {
-        body.push("## Findings".into());
-    }
-    // The worst comes last, nearest to the verdict.
-    body.extend(leading.into_iter().rev().map(in_full));
     body.extend(review::files(result));
-    let verdict = format!("# Verdict: {}\n{}", result.verdict.label(), result.reason);
+    body.extend(review::answer_to_reply(result));
+    let verdict = format!(
+        "# Verdict: {}\n{} {}",
+        result.verdict.label(),
+        result.reason,
+        finding::progress(result)
+    );
     Document {
         head,
         body,
-        conclusion: vec![verdict, review::next_steps(result)],
+        conclusion: vec![verdict.trim_end().into(), review::next_steps(result)],
         ..Document::default()
     }
 }
 
-fn in_brief(it: &ReviewFinding) -> String {
-    let reasons: String =
-        finding::reasons(it).iter().map(|it| format!("\n  - {}", inline(it))).collect();
+fn in_brief(it: &ReviewFinding, with_reasons: bool) -> String {
+    let reasons: String = finding::reasons(it)
+        .iter()
+        .filter(|_| with_reasons)
+        .map(|it| format!("\n  - {}", words(it)))
+        .collect();
     format!(
         "- {} ({}) {} *({}; {})*{reasons}",
         inline(&finding::place(it)),
         it.severity,
-        inline(&it.title),
+        words(&it.title),
         inline(&finding::standing(it)),
         inline(&it.id)
     )
@@ -73,19 +83,22 @@ fn in_brief(it: &ReviewFinding) -> String {
 
 fn in_full(it: &ReviewFinding) -> String {
     let place = inline(&finding::place(it));
-    let mut lines = vec![format!("### {place} ({}) {}", it.severity, inline(&it.title))];
+    let mut lines = vec![format!("### {place} ({}) {}", it.severity, words(&it.title))];
     let code = if it.code.is_empty() { &it.evidence } else { &it.code };
-    if !code.is_empty() {
+    // A fix shows the line that it replaces.
+    let is_in_fix = it.fix.iter().any(|edit| edit.old.contains(code.trim()));
+    if !code.is_empty() && !is_in_fix {
         lines.push(fenced(code.trim()));
     }
-    lines.push(block(&it.description));
+    lines.push(labelled("", &it.description));
     if !it.suggestion.is_empty() {
-        lines.push(block(&format!("Fix: {}", it.suggestion)));
+        lines.push(labelled("Fix:", &it.suggestion));
     }
-    if !it.replacement.is_empty() {
-        lines.push(fenced(it.replacement.trim()));
+    let fix = finding::fix_code(it);
+    if !fix.is_empty() {
+        lines.push(fenced(&fix));
     }
-    lines.extend(finding::reasons(it).iter().map(|reason| format!("- {}", inline(reason))));
+    lines.extend(finding::reasons(it).iter().map(|reason| format!("- {}", words(reason))));
     lines.push(format!("*{}; id {}*", inline(&finding::standing(it)), inline(&it.id)));
     lines.retain(|line| !line.is_empty());
     lines.join("\n")

@@ -3,6 +3,7 @@
 pub mod consensus;
 pub mod debate;
 mod editor_turn;
+mod next_steps;
 mod review;
 pub mod subject;
 
@@ -10,7 +11,8 @@ use brainstorm_core::result::{Answer, Lookup, Summary};
 use brainstorm_core::{Outcome, Reply};
 use serde_json::{Value, json};
 
-pub use self::review::{ReviewOrigin, review, review_schema};
+pub use self::next_steps::{NextSteps, ReviewOrigin};
+pub use self::review::{review, review_schema};
 use crate::engine::Session;
 
 /// An object whose most important fields come first. A saved run keeps the result that it ended with.

@@ -40,6 +40,22 @@ pub fn append(path: &Path, key: &str, item: &Value) -> anyhow::Result<()> {
     })
 }
 
+/// Removes from the list under `key` each object whose `id` is this one, in any letter case.
+pub fn remove_by_id(path: &Path, key: &str, id: &str) -> anyhow::Result<()> {
+    edit(path, |object| {
+        let list = object.array_value(&as_written(object, key));
+        for item in list.into_iter().flat_map(|list| list.elements()) {
+            let own_id = || {
+                let item = item.as_object()?;
+                item.get(&as_written(&item, "id"))?.value()?.as_string_lit()?.decoded_value().ok()
+            };
+            if own_id().is_some_and(|own| own.trim().eq_ignore_ascii_case(id)) {
+                item.remove();
+            }
+        }
+    })
+}
+
 /// The reader takes a key in another letter case, and a second spelling would clash with it.
 fn as_written(object: &CstObject, key: &str) -> String {
     let mut written = object.properties().into_iter().filter_map(|it| it.decoded_name());

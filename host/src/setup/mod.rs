@@ -7,7 +7,7 @@ mod edit;
 mod entry;
 mod install;
 pub mod json_file;
-mod settings_file;
+pub mod settings_file;
 mod skill_files;
 mod skill_users;
 mod variables;

@@ -14,8 +14,13 @@ use crate::secret::scrub;
 use crate::text::{count, shorten};
 
 const IN_SCOPE: &str = "(:caller IS NULL OR caller = :caller)";
-const IN_PROJECT: &str = "(:project IS NULL OR project = :project)";
+const IN_PROJECT: &str = "(:project IS NULL OR project IN (:project, :worktree))";
+/// A review whose result has an id that starts with `:id`. Ids are too short to be shared texts.
+const HAS_ID: &str =
+    "kind = 'review' AND EXISTS (SELECT 1 FROM parts WHERE run = runs.key AND place = -2
+    AND instr(json, '\"id\":\"' || :id))";
 const MOST_WORDS: usize = 32;
+const SHORTEST_ID: usize = 8;
 
 /// The runs that a reader may see.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +29,12 @@ pub struct Scope {
     pub caller: Option<String>,
     /// Narrows lists and `last`. An id is found in any project.
     pub project: Option<String>,
+    /// The top of the reader's worktree, under which the first format filed that worktree's runs.
+    pub worktree: Option<String>,
+    /// Keeps `last` from meaning a review of any other branch.
+    pub branch: Option<String>,
+    /// `last` means a review.
+    pub wants_review: bool,
     /// Whether `last` and a prefix serve as an id.
     pub takes_short_ids: bool,
 }
@@ -54,20 +65,26 @@ impl Store {
     pub fn list(
         &self,
         words: &str,
-        Scope { caller, project, .. }: Scope,
+        Scope { caller, project, worktree, .. }: Scope,
         limit: u32,
     ) -> impl Future<Output = anyhow::Result<Vec<Listed>>> + use<> {
         let phrase = |word| format!("\"{}\"*", spaced(word).replace(['"', '\0'], " "));
         let phrases: Vec<_> = words.split_whitespace().map(phrase).collect();
+        let id = Some(words.trim().to_lowercase()).filter(|word| is_start_of_id(word));
         self.database.ask(move |connection, holders| {
             ensure!(phrases.len() <= MOST_WORDS, "Search for at most {MOST_WORDS} words.");
             if let Err(error) = settle(connection, holders) {
                 // A database that can't be written can still be read.
                 tracing::debug!(%error, "abandoned runs were not indexed");
             }
-            let (from, order) = match phrases.is_empty() {
-                true => ("runs WHERE :words = ''", "key"),
-                false => ("words CROSS JOIN runs ON key = words.rowid WHERE words MATCH :words", "words.rowid"),
+            let (from, order) = if phrases.is_empty() {
+                ("runs WHERE :words = '' AND :id IS NULL".to_owned(), "key")
+            } else if id.is_some() {
+                let said = "key IN (SELECT rowid FROM words WHERE words MATCH :words)";
+                (format!("runs WHERE ({said} OR {HAS_ID})"), "key")
+            } else {
+                let joined = "words CROSS JOIN runs ON key = words.rowid WHERE words MATCH :words AND :id IS NULL";
+                (joined.to_owned(), "words.rowid")
             };
             let mut found = connection.prepare(&format!(
                 "SELECT iif(number < (SELECT max(number) FROM runs AS same WHERE same.id = runs.id), id || '.' || number, id),
@@ -75,7 +92,7 @@ impl Store {
                  FROM {from} AND {IN_SCOPE} AND {IN_PROJECT} ORDER BY {order} DESC LIMIT :limit"
             ))?;
             let words = phrases.join(" ");
-            let given = named_params! {":words": words, ":caller": caller, ":project": project, ":limit": limit};
+            let given = named_params! {":words": words, ":id": id, ":caller": caller, ":project": project, ":worktree": worktree, ":limit": limit};
             let listed = found.query_and_then(given, |row| {
                 Ok(Listed {
                     id: row.get(0)?,
@@ -92,6 +109,20 @@ impl Store {
                 })
             })?;
             listed.collect()
+        })
+    }
+
+    /// The JSON result of the newest review that has a finding or a file whose id starts with `id`.
+    pub fn review_with_id(
+        &self,
+        id: String,
+        Scope { caller, project, worktree, .. }: Scope,
+    ) -> impl Future<Output = anyhow::Result<Option<Value>>> + use<> {
+        self.database.ask(move |connection, _| {
+            let newest = format!("SELECT key FROM runs WHERE {IN_SCOPE} AND {IN_PROJECT} AND {HAS_ID} ORDER BY key DESC");
+            let given = named_params! {":id": id, ":caller": caller, ":project": project, ":worktree": worktree};
+            let key = connection.query_row(&newest, given, |row| row.get(0)).optional()?;
+            key.map_or(Ok(None), |key| runs::result(connection, key))
         })
     }
 
@@ -157,6 +188,12 @@ impl Store {
     }
 }
 
+/// Whether `word` could be the start of a finding's id.
+fn is_start_of_id(word: &str) -> bool {
+    let digits = word.strip_prefix(['s', 'u', 'x']).unwrap_or(word);
+    digits.get(..SHORTEST_ID).is_some_and(|start| start.bytes().all(|it| it.is_ascii_hexdigit()))
+}
+
 fn select(
     database: &Connection,
     filter: &str,
@@ -172,12 +209,18 @@ pub(super) fn resolve(
     name: &str,
     scope: &Scope,
 ) -> anyhow::Result<Option<i64>> {
-    let Scope { caller, project, takes_short_ids } = scope;
+    let Scope { caller, project, worktree, branch, wants_review, takes_short_ids } = scope;
     let name = name.trim().to_lowercase();
     if name == "last" && *takes_short_ids {
-        let last =
-            format!("SELECT key FROM runs WHERE {IN_SCOPE} AND {IN_PROJECT} ORDER BY key DESC");
-        let given = named_params! {":caller": caller, ":project": project};
+        // A review whose branch is unknown is taken only if this branch has none.
+        let last = format!(
+            "SELECT key FROM runs WHERE {IN_SCOPE} AND {IN_PROJECT} AND ifnull(branch = :branch, true)
+             AND (kind = 'review' OR NOT :review) ORDER BY {} key DESC",
+            if *wants_review { "branch IS NULL," } else { "" }
+        );
+        let given = named_params! {
+            ":caller": caller, ":project": project, ":worktree": worktree, ":branch": branch, ":review": wants_review,
+        };
         return Ok(database.query_row(&last, given, |row| row.get(0)).optional()?);
     }
     let (start, number) = name.split_once('.').map_or((&*name, None), |(id, it)| (id, Some(it)));

@@ -8,7 +8,11 @@ use anyhow::{anyhow, ensure};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 /// Step `n` takes a database from version `n` to the next. A released step never changes.
-pub const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+pub const MIGRATIONS: &[&str] = &[
+    include_str!("schema.sql"),
+    // A review's branch. It is null for other runs, and for reviews from before this step.
+    "ALTER TABLE runs ADD COLUMN branch TEXT",
+];
 /// `BRNS`, which tells our file from another program's.
 const APPLICATION_ID: i32 = 0x4252_4e53;
 

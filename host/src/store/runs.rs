@@ -200,8 +200,8 @@ fn insert(database: &Connection, run: &Run, filing: &Filing) -> anyhow::Result<i
     let subject = scrub(run.spec.subject());
     let key = database
         .prepare_cached(
-            "INSERT INTO runs (id, number, created_at, caller, project, kind, subject, models, state)
-             VALUES (?1, (SELECT ifnull(max(number), 0) + 1 FROM runs WHERE id = ?1), ?2, ?3, ?4, ?5, ?6, '', '')",
+            "INSERT INTO runs (id, number, created_at, caller, project, kind, subject, branch, models, state)
+             VALUES (?1, (SELECT ifnull(max(number), 0) + 1 FROM runs WHERE id = ?1), ?2, ?3, ?4, ?5, ?6, ?7, '', '')",
         )?
         .insert(params![
             run.id,
@@ -209,7 +209,8 @@ fn insert(database: &Connection, run: &Run, filing: &Filing) -> anyhow::Result<i
             filing.caller,
             filing.project,
             run.spec.kind(),
-            shorten(&subject, SUBJECT_BYTES)
+            shorten(&subject, SUBJECT_BYTES),
+            run.spec.branch()
         ])?;
     write_head(database, key, run)?;
     Ok(key)

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 
 use anyhow::{anyhow, ensure};
-use brainstorm_core::change::hunks;
 use brainstorm_core::change::{Change, ChangedFile, Fate, Increment, Reason, Target};
 use brainstorm_core::limits::INPUT_BYTES;
-use brainstorm_core::look::{Revision, View, squeezed};
+use brainstorm_core::look::{Revision, View};
 
 use super::listing::{self, Entry};
 use super::sides::{self, Loaded};
-use super::{Admission, NothingToReview, SizeLimit, TooLarge};
+use super::{Admission, SizeLimit, TooLarge};
 use crate::admit::{self, Candidate, Marks, Policy};
 use crate::attributes::{self, Attributes, Source};
 use crate::blobs::Batch;
@@ -54,7 +53,6 @@ impl Repository {
             gathered.map_err(|error| self.explained(error, sides))?;
         self.check_paths(policy, &change, sides)?;
         let notes = [&sides.notes[..], &uncommitted?, &self.notes, &unchecked].concat();
-        ensure!(!change.files.is_empty() || !change.secrets.is_empty(), NothingToReview(notes));
 
         let paths = |is_one: fn(&ChangedFile) -> bool| {
             Vec::from_iter(change.files.iter().filter(|it| is_one(it)).map(|it| it.path.clone()))
@@ -308,7 +306,6 @@ impl<'a> Gatherer<'a> {
             file.increment =
                 outcome.reason.is_none().then_some(Increment { from, diff: outcome.diff });
         }
-        file.twins = file.is_sent().then(|| twins(&file, new.contents.text()));
         Ok(Some(file))
     }
 }
@@ -319,18 +316,4 @@ fn at_once<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + S
         let second = scope.spawn(second);
         (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
-}
-
-/// Numbers the identical lines that the file's diffs show, so that their findings' ids differ.
-fn twins(file: &ChangedFile, text: &str) -> Vec<(u32, u32)> {
-    let mut seen: HashMap<String, u32> = HashMap::new();
-    let count = |line| *seen.entry(squeezed(line)).and_modify(|it| *it += 1).or_default();
-    let above: Vec<_> = text.lines().map(count).collect();
-    let diffs = [&file.diff].into_iter().chain(file.increment.as_ref().map(|it| &it.diff));
-    let shown = diffs.flat_map(|diff| hunks::lines(diff));
-    let numbers =
-        shown.filter(|it| !it.is_removed() && !it.code.trim().is_empty()).filter_map(|it| it.new);
-    let counted =
-        numbers.filter_map(|number| Some((number, *above.get((number as usize).checked_sub(1)?)?)));
-    counted.filter(|(_, above)| *above > 0).collect()
 }

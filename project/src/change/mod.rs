@@ -28,6 +28,13 @@ pub struct Admission {
     pub notes: Vec<String>,
 }
 
+impl Admission {
+    pub fn check_not_empty(&self) -> Result<(), NothingToReview> {
+        let is_empty = self.change.files.is_empty() && self.change.secrets.is_empty();
+        if is_empty { Err(NothingToReview(self.notes.clone())) } else { Ok(()) }
+    }
+}
+
 /// The error for a change with no paths. It holds the notes on what was compared.
 #[derive(Debug)]
 pub struct NothingToReview(Vec<String>);

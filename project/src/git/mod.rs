@@ -69,7 +69,8 @@ pub fn repository_of(folder: &Path, cancel: &CancellationToken) -> anyhow::Resul
 }
 
 impl Git {
-    fn with_filters(folder: &Path, cancel: &CancellationToken) -> Self {
+    /// Only for commands that read no file of the working tree.
+    pub fn with_filters(folder: &Path, cancel: &CancellationToken) -> Self {
         Self {
             folder: folder.to_path_buf(),
             filters_off: Vec::new(),

@@ -4,34 +4,35 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::case::Case;
+use super::edited::Edited;
+use super::fix::Location;
 use super::since::{Basis, hunk_digests};
-use super::{Earlier, FindingSource, Gate, Novelty, ReviewFinding, Reviewer, Standing};
+use super::{Dismissal, ReviewFinding};
 use crate::Admitted;
 use crate::change::hunks::{self, Sign};
 use crate::change::{Change, ChangedFile, Target};
 use crate::look::squeezed;
-use crate::read::finding::Severity;
-use crate::seat::model_of;
 
 /// What the repository says now about the files that an earlier review names.
 #[derive(Debug, Default)]
 pub struct Checkout {
     /// The earlier review's commit is in the history of this change, or it read none.
     pub follows_earlier: bool,
-    /// Those of [`Earlier::paths_to_check`] that exist, and may be read.
+    /// Those of [`super::Earlier::paths_to_check`] that exist, and may be read.
     pub texts: HashMap<String, Admitted>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Carried {
     pub findings: Vec<CarriedFinding>,
-    /// The ids of all the earlier findings.
-    pub known: Vec<String>,
+    /// The ids of the secrets that were found before.
+    pub secrets: Vec<String>,
     /// The earlier review reached a verdict under these settings, so those that did not block it need no more votes.
-    #[serde(default)]
     pub are_settled: bool,
-    /// What the secret check found before, and finds no more.
+    /// What has changed since then. None unless the findings are settled.
+    pub edited: Option<Edited>,
+    /// The findings whose code has left the change.
     pub gone: Vec<ReviewFinding>,
     /// The files of carried findings that no longer exist.
     pub removed_files: BTreeSet<String>,
@@ -40,137 +41,87 @@ pub struct Carried {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CarriedFinding {
     pub finding: ReviewFinding,
-    /// Its code has changed, so the panel is asked whether it still holds.
+    /// Something has changed, so the panel is asked whether it still holds.
     pub may_be_fixed: bool,
 }
 
 /// The change then and now.
-struct Comparison<'a> {
+pub(super) struct Comparison<'a> {
     basis: &'a Basis,
     change: &'a Change,
-    digests: BTreeMap<String, String>,
-    /// What is sent of the change, if that is not all of it.
-    new: Option<&'a Change>,
     checkout: Option<&'a Checkout>,
+    digests: BTreeMap<String, String>,
+    edited: Edited,
+    has_changed: bool,
 }
 
-impl Carried {
-    /// Where all of the change is reviewed again, `new` is None.
-    pub(super) fn new(
-        Earlier { basis, findings }: Earlier,
-        change: &Change,
-        new: Option<&Change>,
-        settings: &str,
-        checkout: Option<&Checkout>,
-    ) -> Self {
-        let known = findings.iter().map(|finding| finding.id.clone()).collect();
-        let are_settled = basis.whole && basis.settings == settings;
-        let mut carried = Self { known, are_settled, ..Self::default() };
-        let comparison =
-            Comparison { basis: &basis, change, digests: hunk_digests(change), new, checkout };
-        for finding in findings.into_iter().filter(|it| it.standing != Standing::Refuted) {
-            if !finding.is_secret() || !comparison.checks_secrets_of(&finding) {
-                let followed = comparison.follow(finding, &mut carried.removed_files);
-                carried.findings.push(followed);
-            } else if change.secrets.iter().all(|it| Some(&it.path) != finding.file.as_ref()) {
-                carried.gone.push(finding);
-            }
+/// What has become of a finding's code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Whereabouts {
+    /// It is still there, or nothing shows that it is not.
+    Present,
+    /// Its file is there, and no longer has its line.
+    Rewritten,
+    FileRemoved,
+    LeftTheChange,
+    /// Its file is not sent now, so nothing of it may be either.
+    OutOfSight,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(basis: &'a Basis, change: &'a Change, checkout: Option<&'a Checkout>) -> Self {
+        Self {
+            digests: hunk_digests(change),
+            edited: Edited::new(basis, change),
+            has_changed: !basis.is_of(change),
+            basis,
+            change,
+            checkout,
         }
+    }
+
+    pub fn carry(
+        self,
+        findings: Vec<ReviewFinding>,
+        settings: &str,
+        dismissals: &[Dismissal],
+    ) -> Carried {
+        let are_settled = self.basis.whole && self.basis.settings == settings;
+        let mut carried = Carried { are_settled, ..Carried::default() };
+        for mut finding in findings {
+            if finding.is_secret() && self.checks_secrets_of(&finding) {
+                let secrets = &self.change.secrets;
+                carried.secrets.push(finding.id.clone());
+                if secrets.iter().all(|it| Some(&it.path) != finding.file.as_ref()) {
+                    carried.gone.push(finding);
+                }
+                continue;
+            }
+            let awaits_ruling = std::mem::take(&mut finding.awaits_ruling);
+            let whereabouts = self.follow(&mut finding);
+            let is_dismissed =
+                dismissals.iter().any(|it| it.id == finding.id && it.reaches(&finding));
+            let has_ended = match whereabouts {
+                Whereabouts::Present | Whereabouts::OutOfSight => false,
+                // A dismissal is for the code as it was, and the reviewers read what is there now.
+                Whereabouts::Rewritten | Whereabouts::FileRemoved => is_dismissed,
+                Whereabouts::LeftTheChange => true,
+            };
+            if has_ended && !finding.is_secret() {
+                carried.gone.push(finding);
+                continue;
+            }
+            if whereabouts == Whereabouts::FileRemoved {
+                carried.removed_files.extend(finding.file.clone());
+            }
+            let is_in_sight = whereabouts != Whereabouts::OutOfSight;
+            let may_be_fixed = is_in_sight && !is_dismissed && (self.has_changed || awaits_ruling);
+            carried.findings.push(CarriedFinding { finding, may_be_fixed });
+        }
+        carried.edited = are_settled.then_some(self.edited);
         carried
     }
 
-    /// Marks each of `cases` as new or open, and adds the earlier findings that were not made again.
-    /// A review that `starts_over` takes only those that could stand in the way of an approval.
-    pub(super) fn add_to(
-        &self,
-        cases: &mut Vec<Case>,
-        gate: &Gate,
-        starts_over: bool,
-        reviewers: &[Reviewer],
-    ) {
-        for Case { finding, .. } in cases.iter_mut() {
-            let is_known = self.known.contains(&finding.id);
-            finding.change = Some(if is_known { Novelty::Open } else { Novelty::New });
-        }
-        for CarriedFinding { finding, may_be_fixed } in &self.findings {
-            let case = Case {
-                finding: ReviewFinding {
-                    source: if finding.is_secret() {
-                        finding.source
-                    } else {
-                        FindingSource::EarlierReview
-                    },
-                    change: Some(Novelty::Open),
-                    rulings: Vec::new(),
-                    ..finding.clone()
-                },
-                finders: finders(finding, reviewers),
-                may_be_fixed: *may_be_fixed && !finding.is_secret(),
-                is_settled: self.are_settled && !finding.blocks,
-                ..Case::default()
-            };
-            if starts_over && !finding.blocks && !case.may_be_serious(gate) {
-                continue;
-            }
-            let Some(repeat) = cases.iter_mut().find(|it| it.finding.id == finding.id) else {
-                cases.push(case);
-                continue;
-            };
-            // A milder or lonelier repeat must not take a serious finding's place.
-            let is_graded = finding.severity != Severity::Ungraded;
-            let is_milder = is_graded && repeat.finding.severity > finding.severity;
-            let is_lonelier = repeat.finding.support() < finding.support();
-            let would_lose = is_milder || is_lonelier || has_second_finder(&case, repeat);
-            if finding.blocks || would_lose && case.is_serious(gate) {
-                *repeat = with_repeat(case, std::mem::take(repeat));
-            }
-        }
-    }
-}
-
-/// The models of this panel that made an earlier review's finding.
-fn finders(finding: &ReviewFinding, reviewers: &[Reviewer]) -> BTreeSet<String> {
-    let is_finder = |seat: &str| finding.models.iter().any(|it| model_of(it) == model_of(seat));
-    let replies = reviewers.iter().map(|reviewer| &reviewer.reply);
-    replies.filter(|reply| is_finder(&reply.id)).map(|reply| reply.model_identity()).collect()
-}
-
-/// Whether `repeat` comes from a model that did not make the earlier finding.
-fn has_second_finder(earlier: &Case, repeat: &Case) -> bool {
-    // A model that was not the one asked for is listed in `finders`, but adds nothing to `agreement`.
-    let all_count = repeat.finding.agreement == repeat.finders.len();
-    let is_known = earlier.finding.agreement > 0 && !earlier.finders.is_empty();
-    all_count && is_known && !repeat.finders.is_subset(&earlier.finders)
-}
-
-/// An earlier review's finding, with what this review adds by making it again.
-fn with_repeat(mut case: Case, repeat: Case) -> Case {
-    let is_second_finder = has_second_finder(&case, &repeat);
-    let again = repeat.finding;
-    let finding = &mut case.finding;
-    finding.severity = finding.severity.min(again.severity);
-    // One model may have backed the finding in both reviews, so the two counts can't be added.
-    let least = if is_second_finder { 2 } else { 0 };
-    let agreement = finding.agreement.max(again.agreement).max(least);
-    case.finders.extend(repeat.finders);
-    finding.upheld_by = finding.support().saturating_sub(agreement);
-    finding.agreement = agreement;
-    for seat in again.models {
-        if !finding.models.contains(&seat) {
-            finding.models.push(seat);
-        }
-    }
-    finding.line = again.line;
-    finding.code = again.code;
-    for member in again.members {
-        if finding.members.iter().all(|old| old.title != member.title) {
-            finding.members.push(member);
-        }
-    }
-    Case { part: repeat.part, may_be_fixed: false, is_settled: false, ..case }
-}
-
-impl Comparison<'_> {
     /// Whether this review's secret check would make an earlier one's finding again, if it still held.
     fn checks_secrets_of(&self, finding: &ReviewFinding) -> bool {
         let change = self.change;
@@ -182,76 +133,87 @@ impl Comparison<'_> {
         change.has_secret_check && shows_file && self.basis.base.is_none()
     }
 
-    /// Moves the finding to where its code is now, and says whether that code has changed.
-    fn follow(
-        &self,
-        mut finding: ReviewFinding,
-        removed_files: &mut BTreeSet<String>,
-    ) -> CarriedFinding {
-        let mut path = finding.file.clone().unwrap_or_default();
-        let was = self.basis.files.get(&path);
+    /// Moves the finding and its fix to where their code is now.
+    fn follow(&self, finding: &mut ReviewFinding) -> Whereabouts {
+        let Some(old_path) = finding.file.clone() else { return Whereabouts::Present };
         // A copy has an old path too, and the finding stays with the original.
-        let is_still_there = self.change.files.iter().any(|it| it.path == path);
-        let renamed = self.change.files.iter().find(|it| it.old_path.as_ref() == Some(&path));
-        let renamed = renamed.filter(|_| !is_still_there);
-        let awaits_ruling = std::mem::take(&mut finding.awaits_ruling);
-        if let Some(renamed) = renamed {
-            path = renamed.path.clone();
-            finding.file = Some(path.clone());
+        let files = || self.change.files.iter();
+        let renamed = || files().find(|it| it.old_path.as_ref() == Some(&old_path));
+        let file = files().find(|it| it.path == old_path).or_else(renamed);
+        let path = file.map_or(&old_path, |file| &file.path);
+        finding.file = Some(path.clone());
+        for edit in finding.fix.iter_mut().filter(|edit| edit.file == old_path) {
+            edit.file.clone_from(path);
         }
-        // A file that is not sent now has not been shown to differ.
-        let is_in_sight = !self.change.files.iter().any(|it| it.path == path && !it.is_sent());
-        let differs = is_in_sight && (awaits_ruling || was != self.digests.get(&path));
-        let Some(checkout) = self.checkout else {
-            return CarriedFinding {
-                finding,
-                may_be_fixed: differs && self.digests.contains_key(&path),
-            };
-        };
+        if file.is_some_and(|file| !file.is_sent()) {
+            return Whereabouts::OutOfSight;
+        }
+        let Some(checkout) = self.checkout else { return Whereabouts::Present };
+        follow_fix(finding, checkout);
 
-        let text = checkout.texts.get(&path);
-        let found = text.and_then(|text| nearest_line(text, &finding));
-        let line = found.map(|(number, _)| number);
-        if let Some((_, code)) = found {
-            // A suggestion takes its indentation from this.
+        let text = checkout.texts.get(path);
+        let is_on_removed_line = finding.position.as_ref().is_some_and(|it| it.removed);
+        let found = text.filter(|_| !is_on_removed_line).and_then(|it| nearest_line(it, finding));
+        if let Some((line, code)) = found {
+            finding.line = Some(line);
             finding.code = code.to_owned();
         }
-        let may_be_fixed = match (line, self.new) {
-            // A change elsewhere may mend what is beyond the diff, such as a caller that it broke.
-            _ if was.is_none() && !self.digests.contains_key(&path) => {
-                is_in_sight && (awaits_ruling || self.basis.files != self.digests)
-            }
-            (Some(line), Some(new)) => {
-                let shows =
-                    |it: &ChangedFile| hunks::ranges(&it.diff).iter().any(|it| it.contains(&line));
-                differs && new.files.iter().any(|file| file.path == path && shows(file))
-            }
-            _ => differs,
-        };
-        finding.line = line.or(finding.line);
-        if text.is_none() && differs {
-            if let Some((file, line)) = self.moved_to(&finding) {
-                finding.file = Some(file.path.clone());
-                finding.line = line;
-            } else {
-                finding.line = None;
-                finding.code.clear();
-                removed_files.insert(path);
-            }
+        let was = self.basis.files.get(&old_path);
+        if was == self.digests.get(path) {
+            return Whereabouts::Present;
         }
-        CarriedFinding { finding, may_be_fixed }
+        let has_left = was.is_some() && file.is_none();
+        if (has_left || text.is_none())
+            && let Some((file, line)) = self.moved_to(finding)
+        {
+            finding.file = Some(file.path.clone());
+            finding.line = Some(line);
+            return Whereabouts::Present;
+        }
+        // With a later base, a file also leaves the change by being committed, faults and all.
+        let is_line_gone = found.is_none() && finding.position.is_some() && !is_on_removed_line;
+        if has_left && (self.basis.base == self.change.base || is_line_gone) {
+            Whereabouts::LeftTheChange
+        } else if text.is_none() && !is_on_removed_line {
+            Whereabouts::FileRemoved
+        } else if found.is_some()
+            || finding.code.is_empty()
+            || file.is_some_and(|it| removes(it, finding)) && is_on_removed_line
+        {
+            Whereabouts::Present
+        } else {
+            Whereabouts::Rewritten
+        }
     }
 
     /// Git sees no rename where a file that the change itself added gets another name.
-    fn moved_to(&self, finding: &ReviewFinding) -> Option<(&ChangedFile, Option<u32>)> {
+    fn moved_to(&self, finding: &ReviewFinding) -> Option<(&ChangedFile, u32)> {
         let code = Some(squeezed(&finding.code)).filter(|code| !code.is_empty())?;
-        let mut arrived =
-            self.change.numbered_files().filter(|it| !self.basis.files.contains_key(&it.path));
-        arrived.find_map(|file| {
-            let mut lines = hunks::lines(&file.diff);
-            let line = lines.find(|it| it.sign == Sign::Added && squeezed(it.code) == code)?;
-            Some((file, line.new))
+        self.change.numbered_files().find_map(|file| {
+            let added = hunks::lines(&file.diff).filter(|line| line.sign == Sign::Added);
+            let mut new = added.filter(|line| self.edited.has(&file.path, line.new));
+            Some((file, new.find(|line| squeezed(line.code) == code)?.new?))
         })
+    }
+}
+
+fn removes(file: &ChangedFile, finding: &ReviewFinding) -> bool {
+    let code = squeezed(&finding.code);
+    hunks::lines(&file.diff).any(|line| line.is_removed() && squeezed(line.code) == code)
+}
+
+/// A fix that has been applied, or no longer fits, is not offered again.
+fn follow_fix(finding: &mut ReviewFinding, checkout: &Checkout) {
+    let mut fits = true;
+    for edit in &mut finding.fix {
+        match checkout.texts.get(&edit.file).map(|text| edit.locate(text)) {
+            Some(Location::At(line)) => edit.line = line,
+            Some(Location::Applied | Location::Stale) | None => fits = false,
+        }
+    }
+    if !fits {
+        finding.fix.clear();
+        finding.replacement.clear();
     }
 }
 

@@ -1,18 +1,16 @@
 //! A finding while the review works on it: who made it, who ruled on it, and whether it blocks.
 
+mod making;
+mod merging;
+
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::identity::{self, IdKind};
-use super::{
-    Dismissal, FindingSource, Gate, Member, ReviewFinding, Ruling, Stance, Standing, merge,
-};
-use crate::Reply;
-use crate::change::Secret;
-use crate::read::finding::{Finding, Place, Severity};
-use crate::tally::voices;
-use crate::text::some_of;
-
-const SECRET_LINES_NAMED: usize = 10;
+pub use self::making::Reported;
+use super::identity::FaultId;
+use super::votes::{QUORUM, Votes};
+use super::{FindingSource, Gate, ReviewFinding, Stance, Standing};
+use crate::read::finding::Severity;
 
 #[derive(Clone, Debug, Default)]
 pub struct Case {
@@ -22,12 +20,14 @@ pub struct Case {
     pub part: Option<usize>,
     /// Its best place in a reviewer's list.
     pub rank: usize,
-    /// How many lines identical to its own stand above it.
-    pub twins: u32,
+    /// What a dismissal in the first format of ids would call its line.
+    pub first_format_id: Option<String>,
     /// The models of this panel that made it.
     pub finders: BTreeSet<String>,
-    /// It comes from an earlier review, and its code has changed since.
-    pub may_be_fixed: bool,
+    /// Those of them that were the models asked for.
+    pub voices: BTreeSet<String>,
+    /// Why the whole panel is asked about it, its finders too. None in an ordinary examination.
+    pub reopened: Option<Reopened>,
     /// It comes from an earlier review that reached its verdict in spite of it.
     pub is_settled: bool,
     /// How many seats were to test it, and gave no ruling.
@@ -35,141 +35,58 @@ pub struct Case {
     pub votes: Votes,
 }
 
-/// The rulings on one finding or remark, each with the model behind the seat that gave it.
-#[derive(Clone, Debug, Default)]
-pub struct Votes(pub Vec<(String, Ruling)>);
-
-impl Votes {
-    /// The different models whose `stance` counts.
-    pub fn models(&self, stance: Stance) -> BTreeSet<&str> {
-        let counting = self.0.iter().filter(|(_, it)| it.counts && it.ruling == stance);
-        counting.map(|(model, _)| model.as_str()).collect()
-    }
-
-    pub fn rulings(&self) -> impl Iterator<Item = &Ruling> {
-        self.0.iter().map(|(_, ruling)| ruling)
-    }
-}
-
-/// One entry of one reviewer's list.
-pub struct Reported<'a> {
-    pub by: &'a Reply,
-    pub finding: &'a Finding,
-    pub part: usize,
-    pub rank: usize,
-    /// The list that it is in. A reviewer that lists two findings means two.
-    pub list: String,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reopened {
+    /// It comes from an earlier review, and something has changed since.
+    MayBeFixed,
+    /// It comes from an earlier review, and this one has found it again with a lower grade.
+    MayBeMilder,
+    /// The author has replied to it.
+    Replied,
 }
 
 impl Case {
-    /// One finding for several reports of the same fault.
-    pub fn of_reports(reports: &[&Reported<'_>]) -> Self {
-        let mut finding = merge::combine(&Vec::from_iter(reports.iter().map(|it| it.finding)));
-        let inside = reports.iter().filter(|report| report.finding.place == Place::Inside);
-        let placed =
-            inside.min_by_key(|it| (it.finding.line.is_none(), it.finding.line != finding.line));
-        if let Some(Reported { finding: placed, .. }) = placed {
-            if (&finding.file, finding.line) != (&placed.file, placed.line) {
-                // The quote and the replacement go with the line.
-                finding.evidence = placed.evidence.clone();
-                finding.replacement.clear();
-            }
-            finding.file = placed.file.clone();
-            finding.line = placed.line;
-            finding.code = placed.code.clone();
-            finding.place = Place::Inside;
-        }
-        let member = |report: &&Reported<'_>| Member {
-            model: report.by.id.clone(),
-            title: report.finding.title.clone(),
-            severity: report.finding.severity,
-            category: report.finding.category.clone(),
-            description: report.finding.description.clone(),
-            suggestion: report.finding.suggestion.clone(),
-        };
-        let mut models: Vec<_> = reports.iter().map(|report| report.by.id.clone()).collect();
-        models.dedup();
-        Self {
-            part: placed.or(reports.first()).map(|report| report.part),
-            rank: reports.iter().map(|report| report.rank).min().unwrap_or_default(),
-            twins: finding.code.twins,
-            finders: reports.iter().map(|report| report.by.model_identity()).collect(),
-            finding: ReviewFinding {
-                title: finding.title,
-                severity: finding.severity,
-                category: finding.category,
-                file: finding.file,
-                line: finding.line,
-                description: finding.description,
-                suggestion: finding.suggestion,
-                evidence: finding.evidence,
-                replacement: finding.replacement,
-                code: finding.code.text,
-                source: FindingSource::Model,
-                models,
-                grounded: placed.is_some(),
-                place: finding.place,
-                agreement: voices(reports.iter().map(|report| report.by)),
-                members: reports.iter().map(member).collect(),
-                ..ReviewFinding::default()
-            },
-            ..Self::default()
-        }
+    /// The places of `cases`, from the one that counts most against the change.
+    pub fn worst_first(cases: &[Self]) -> Vec<usize> {
+        let mut places = Vec::from_iter(0..cases.len());
+        places.sort_by_key(|place| {
+            let Self { finding, rank, .. } = &cases[*place];
+            (finding.severity, Reverse(finding.agreement), *rank)
+        });
+        places
     }
 
-    pub fn of_secret(secret: &Secret) -> Self {
-        let Secret { path, lines, commit, .. } = secret;
-        let numbers = Vec::from_iter(lines.iter().map(u32::to_string));
-        let named = some_of(&numbers, SECRET_LINES_NAMED);
-        let what = match lines.len() {
-            0 => "This file gains what looks like a key or a password".to_owned(),
-            1 => format!("Line {named} adds what looks like a key or a password"),
-            _ => format!("Lines {named} add what look like keys or passwords"),
-        };
-        let mut finding = ReviewFinding {
-            id: identity::of_secret(secret).unwrap_or_default(),
-            title: "A secret is being committed".into(),
-            severity: Severity::Critical,
-            category: "security".into(),
-            file: Some(path.clone()),
-            line: lines.first().copied(),
-            description: format!("{what}. Code found this, and no model was shown the value."),
-            suggestion:
-                "Take it out of the commit, and read it from the environment or an ignored \
-                         file. If it was ever pushed, revoke it."
-                    .into(),
-            source: FindingSource::SecretCheck,
-            grounded: true,
-            ..ReviewFinding::default()
-        };
-        if let Some(commit) = commit {
-            finding.title = "A secret is in the branch's history".into();
-            // The line is that of the old commit, and would point at other code now.
-            finding.line = None;
-            finding.description = format!(
-                "{what}, in commit {commit}. A later commit takes it out, but the history keeps it."
-            );
-            finding.suggestion = "Rewrite the branch without it, as `git rebase -i` can. If it \
-                                  was ever pushed, revoke it."
-                .into();
-        }
-        Self { finding, ..Self::default() }
+    pub fn is_carried(&self) -> bool {
+        self.finding.source == FindingSource::EarlierReview
     }
 
-    /// It is from an earlier review, and was refuted once its code had changed.
+    pub fn is_replied_to(&self) -> bool {
+        self.reopened == Some(Reopened::Replied)
+    }
+
+    pub fn may_be_fixed(&self) -> bool {
+        self.reopened == Some(Reopened::MayBeFixed)
+    }
+
+    /// It is from an earlier review, and was refuted once the code had changed.
     pub fn is_fixed(&self) -> bool {
-        self.may_be_fixed && self.finding.standing == Standing::Refuted
+        self.may_be_fixed() && self.finding.standing == Standing::Refuted
     }
 
     /// It may be fixed, and the panel was not fully heard on that.
     pub fn awaits_ruling(&self, seats: usize) -> bool {
         let is_heard = self.votes.rulings().count() >= seats.max(1);
-        self.may_be_fixed && self.finding.stands() && !is_heard
+        self.may_be_fixed() && self.finding.stands() && !is_heard
     }
 
     /// It would block, if enough models stood behind it.
     pub fn is_serious(&self, gate: &Gate) -> bool {
-        gate.stops(self.finding.severity) && self.finding.stands()
+        gate.stops(self.finding.severity) && self.finding.stands() && !self.finding.late
+    }
+
+    /// It is serious, and too few models stand behind it.
+    pub fn falls_short(&self, gate: &Gate) -> bool {
+        self.is_serious(gate) && !self.finding.blocks
     }
 
     /// It is serious, or has no grade that says otherwise.
@@ -180,41 +97,47 @@ impl Case {
 
     /// It comes from an earlier review, may be serious, and has neither blocked nor been settled.
     pub fn is_left_over(&self, gate: &Gate) -> bool {
-        let is_carried = self.finding.source == FindingSource::EarlierReview;
-        is_carried && !self.is_settled && !self.finding.blocks && self.may_be_serious(gate)
+        self.is_carried() && !self.is_settled && !self.finding.blocks && self.may_be_serious(gate)
     }
 
-    /// Takes the first of `dismissals` that covers it. Returns why the one for its id does not.
-    pub fn dismiss(&mut self, dismissals: &[Dismissal]) -> Option<String> {
+    /// Lowers its grade if the examiners agree on that. A finding that people have seen keeps its id.
+    pub fn regrade(&mut self) {
         let finding = &mut self.finding;
-        let mut named = dismissals.iter().filter(|it| it.id == finding.id).peekable();
-        let is_named = named.peek().is_some();
-        // A secret's id names nothing but that secret, so whoever dismisses it knows its grade.
-        let needs_saying = finding.severity == Severity::Critical
-            && identity::kind_of(&finding.id) != Some(IdKind::Secret);
-        finding.dismissal = named.find(|it| it.critical || !needs_saying).cloned();
-        (is_named && finding.dismissal.is_none()).then(|| {
-            let id = &finding.id;
-            format!("The dismissal of {id} does not count: it is critical, and the dismissal doesn't say so")
-        })
+        let Some((QUORUM.., grade)) = self.votes.lower_grade(finding.severity) else { return };
+        finding.lowered_from.get_or_insert(finding.severity);
+        finding.severity = grade;
+        if finding.source == FindingSource::Model && self.reopened.is_none() {
+            self.put_grade_in_id();
+        }
     }
 
-    /// Sets its standing from the rulings so far. `needed` different models must refute it.
-    pub fn weigh(&mut self, gate: &Gate, needed: usize) {
-        let refuters = self.votes.models(Stance::Refuted).len();
+    fn put_grade_in_id(&mut self) {
+        if let Some(id) = FaultId::parse(&self.finding.id) {
+            self.finding.id = id.with_grade(self.finding.severity).to_string();
+        }
+    }
+
+    /// Sets its standing from the rulings so far. `refuters_needed` different models must refute it.
+    pub fn weigh(&mut self, gate: &Gate, refuters_needed: usize) {
         let upholders = self.votes.models(Stance::Upheld);
         let finding = &mut self.finding;
         // Those who upheld it in an earlier review are not known by name, so the counts can't be added.
         let further = upholders.iter().filter(|model| !self.finders.contains(**model));
         finding.upheld_by = finding.upheld_by.max(further.count());
-        let may_fall = finding.agreement < 2 || self.may_be_fixed;
+        let may_fall = match self.reopened {
+            None => finding.agreement < QUORUM,
+            Some(Reopened::MayBeFixed | Reopened::Replied) => true,
+            Some(Reopened::MayBeMilder) => false,
+        };
         finding.standing = if finding.dismissal.is_some() {
             Standing::Dismissed
-        } else if refuters >= needed && upholders.is_empty() && may_fall {
+        } else if may_fall && self.votes.unopposed(Stance::Refuted) >= refuters_needed {
             Standing::Refuted
-        } else if finding.agreement >= 2 {
+        } else if self.votes.unopposed(Stance::Preexisting) >= QUORUM {
+            Standing::Preexisting
+        } else if finding.agreement >= QUORUM {
             Standing::Agreed
-        } else if refuters > 0 {
+        } else if !self.votes.models(Stance::Refuted).is_empty() {
             Standing::Disputed
         } else if finding.upheld_by > 0 {
             Standing::Upheld
@@ -235,9 +158,14 @@ impl Case {
     /// finding, and a larger one without the latter. Two reviewers seldom overlap, so nothing is held back.
     pub fn leads(&self, models: usize) -> bool {
         let finding = &self.finding;
-        let may_block = finding.severity <= Severity::Ungraded;
-        let is_first = models == 3 && self.rank == 0;
-        finding.stands()
-            && (finding.blocks || may_block || models <= 2 || finding.support() >= 2 || is_first)
+        let is_grave = finding.blocks || finding.severity <= Severity::Ungraded;
+        let is_notable = if self.is_carried() {
+            // Being carried makes a finding no more prominent than it was.
+            finding.lead
+        } else {
+            models <= 2 || finding.support() >= 2 || models == 3 && self.rank == 0
+        };
+        let is_played_down = finding.late || finding.is_lowered_to_low();
+        finding.stands() && (is_grave || is_notable && !is_played_down)
     }
 }

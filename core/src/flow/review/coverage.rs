@@ -62,6 +62,11 @@ impl Coverage {
         Self::new(spec, &HashSet::new(), super::parts::split(spec.sent()).len())
     }
 
+    /// How many files could not be sent whole, and have not been accepted.
+    pub(super) fn unread_files(&self) -> usize {
+        self.omissions.iter().filter(|it| it.is_open() && it.reason != Reason::TooFewModels).count()
+    }
+
     /// `underread` has the sent paths that too few models read.
     pub(super) fn new(spec: &Spec, underread: &HashSet<&str>, parts: usize) -> Self {
         let reason_of = |file: &ChangedFile| {

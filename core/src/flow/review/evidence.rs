@@ -1,13 +1,14 @@
-//! Whether the quote in a refutation is evidence.
+//! Whether the quote in a ruling is evidence.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use super::case::Case;
 use super::paths::Paths;
-use super::{ReviewFinding, Ruling, Spec};
+use super::{ReviewFinding, Ruling, Spec, merge};
 use crate::Step;
-use crate::change::{ChangedFile, Fate, hunks};
+use crate::change::hunks::Sign;
+use crate::change::{ChangedFile, Fate, Target, hunks};
 use crate::look::{Look, squeezed};
 
 const MOST_LINES: usize = 12;
@@ -30,6 +31,7 @@ pub enum Check {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flaw {
     NotInFile,
+    NotInBase,
     SkippedFile,
     AddedComment,
     OwnEvidence,
@@ -40,6 +42,7 @@ impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NotInFile => "its quote is not a whole line of that file",
+            Self::NotInBase => "its quote was not a line of that file before the change",
             Self::SkippedFile => "it quotes a changed file that no model reviewed",
             Self::AddedComment => "it quotes a comment that the change added",
             Self::OwnEvidence => "it quotes the finding's own evidence",
@@ -58,6 +61,10 @@ pub struct Evidence<'a> {
     shown: HashMap<&'a str, HashSet<String>>,
     /// The comments that the change added, in any file, since a path has many spellings.
     comments: HashSet<String>,
+    /// Without a diff, any comment may be one that the change added.
+    knows_comments: bool,
+    /// Plain code has no files, so a quote from it may name any.
+    plain_code: HashSet<String>,
     /// The author may have written anything in these.
     skipped: HashSet<&'a String>,
 }
@@ -68,7 +75,7 @@ impl<'a> Evidence<'a> {
         let mut shown: HashMap<_, HashSet<_>> = HashMap::new();
         let mut comments = HashSet::new();
         for file in &files {
-            let is_prose = PROSE_FILES.iter().any(|end| file.path.to_lowercase().ends_with(end));
+            let is_prose = is_prose(&file.path);
             let lines = shown.entry(&*file.path).or_default();
             let mut closer = None;
             for line in hunks::lines(&file.diff).filter(|line| !line.is_removed()) {
@@ -80,8 +87,11 @@ impl<'a> Evidence<'a> {
             }
         }
         let skipped = spec.change.files.iter().filter(|file| file.fate() == Fate::Skipped);
+        let plain_code = spec.change.is_code().then_some(&spec.change.rest);
         Self {
             paths: Paths::new(&files),
+            knows_comments: !files.is_empty() || spec.change.target != Target::Given,
+            plain_code: plain_code.into_iter().flat_map(|it| it.lines()).map(squeezed).collect(),
             files,
             has_view: spec.question.view.is_some(),
             removed_files: spec.since.as_ref().map(|since| &since.carried.removed_files),
@@ -96,7 +106,7 @@ impl<'a> Evidence<'a> {
         let finding = &case.finding;
         // Nothing is left to quote of a file that is gone.
         let removed = self.removed_files.zip(finding.file.as_ref());
-        if case.may_be_fixed && removed.is_some_and(|(removed, file)| removed.contains(file)) {
+        if case.may_be_fixed() && removed.is_some_and(|(removed, file)| removed.contains(file)) {
             return Check::Sound;
         }
         let named = file_of(ruling, finding);
@@ -120,14 +130,59 @@ impl<'a> Evidence<'a> {
             return Check::Flawed(Flaw::SkippedFile);
         }
         // One line that proves something is enough.
-        let least = lines.into_iter().map(|line| self.flaw(line, case)).min().flatten();
+        let least = lines.into_iter().map(|line| self.flaw(path, line, case)).min().flatten();
         least.map_or(Check::Sound, Check::Flawed)
+    }
+
+    /// Whether the quote in `ruling` was in the project before the change.
+    pub fn check_in_base(&self, step: &mut Step, ruling: &Ruling, case: &Case) -> Check {
+        let named = file_of(ruling, &case.finding);
+        let mut lines = Vec::new();
+        for spellings in quoted(&ruling.quote) {
+            let held = spellings.map(|text| self.held_before(step, named, text));
+            if held.contains(&None) {
+                return Check::Pending;
+            }
+            let Some(place) = held.iter().position(|it| *it == Some(true)) else {
+                return Check::Flawed(Flaw::NotInBase);
+            };
+            lines.push(spellings[place]);
+        }
+        if lines.into_iter().any(has_substance) {
+            Check::Sound
+        } else {
+            Check::Flawed(Flaw::TooLittle)
+        }
+    }
+
+    /// The base is what the file has now, less the added lines and with the removed ones. None
+    /// while the host has yet to look.
+    fn held_before(&self, step: &mut Step, named: &str, text: &str) -> Option<bool> {
+        let code = squeezed(text);
+        let signs_in = |file: &ChangedFile| {
+            let same = hunks::lines(&file.diff).filter(|line| squeezed(line.code) == code);
+            Vec::from_iter(same.map(|line| line.sign))
+        };
+        let file = self.paths.exactly(named).map(|index| self.files[index]);
+        if file.is_some_and(|file| signs_in(file).iter().any(|sign| *sign != Sign::Added)) {
+            return Some(true);
+        }
+        if !self.has_view || !self.knows_comments || code.is_empty() {
+            return Some(false);
+        }
+        let path = file.map_or(named, |file| &file.path).to_owned();
+        let seen = step.look(Look::Find { path, code: code.clone() })?;
+        // A path has many spellings, so this goes by the file in which the host found the line.
+        let changed = self.files.iter().filter(|file| seen.files.contains(&file.path));
+        let added: usize = changed.map(|file| signs_in(file).len()).sum();
+        let copies = seen.lines.iter().filter(|(_, line)| squeezed(line) == code).count();
+        Some(copies > added && !seen.files.iter().any(|file| self.skipped.contains(file)))
     }
 
     /// Whether `text` is a whole line of the file. None while the host has yet to look.
     fn holds(&self, step: &mut Step, path: &str, text: &str) -> Option<bool> {
         let code = squeezed(text);
-        if self.shown.get(path).is_some_and(|lines| lines.contains(&code)) {
+        if self.shows(path, &code) {
             return Some(true);
         }
         if !self.has_view || code.is_empty() {
@@ -137,32 +192,62 @@ impl<'a> Evidence<'a> {
         Some(seen.lines.iter().any(|(_, line)| squeezed(line) == code))
     }
 
+    fn shows(&self, path: &str, code: &str) -> bool {
+        self.plain_code.contains(code) || self.shown.get(path).is_some_and(|it| it.contains(code))
+    }
+
     /// A path has many spellings, so this goes by the file in which the host found the line.
     fn is_from_skipped_file(&self, step: &mut Step, path: &str, line: &str) -> bool {
         let code = squeezed(line);
-        if self.shown.get(path).is_some_and(|lines| lines.contains(&code)) {
+        if self.shows(path, &code) {
             return false;
         }
         let seen = step.look(Look::Find { path: path.into(), code });
         seen.is_some_and(|seen| seen.files.iter().any(|file| self.skipped.contains(file)))
     }
 
-    fn flaw(&self, line: &str, case: &Case) -> Option<Flaw> {
+    fn flaw(&self, path: &str, line: &str, case: &Case) -> Option<Flaw> {
         let code = squeezed(line);
         let evidence = squeezed(&case.finding.evidence);
         let is_within_own =
             evidence.contains(&code) || squeezed(&case.finding.code).contains(&code);
         // Code that has changed may hold the old quote, and be its fix.
         let holds_own =
-            !case.may_be_fixed && evidence.len() >= SHORTEST_LINE && code.contains(&evidence);
+            !case.may_be_fixed() && evidence.len() >= SHORTEST_LINE && code.contains(&evidence);
         if !has_substance(line) {
             Some(Flaw::TooLittle)
         } else if is_within_own || holds_own {
             Some(Flaw::OwnEvidence)
         } else {
-            self.comments.contains(&code).then_some(Flaw::AddedComment)
+            let is_added =
+                self.comments.contains(&code) || !self.knows_comments && is_words(path, line);
+            let may_be_fix = case.may_be_fixed() && asks_for_words(&case.finding, path);
+            (is_added && !may_be_fix).then_some(Flaw::AddedComment)
         }
     }
+}
+
+fn is_prose(path: &str) -> bool {
+    PROSE_FILES.iter().any(|end| path.to_lowercase().ends_with(end))
+}
+
+/// Whether the line is prose or a comment, which no program runs.
+fn is_words(path: &str, line: &str) -> bool {
+    is_prose(path) || !has_substance(without_comment(line.trim(), &mut None))
+}
+
+/// Whether words in the file at `path` could be the finding's fix, as a changelog's entry can.
+fn asks_for_words(finding: &ReviewFinding, path: &str) -> bool {
+    let own_file = finding.file.as_deref().unwrap_or_default();
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    let said = [&finding.title, &finding.description, &finding.suggestion];
+    let said = said.map(|text| text.to_lowercase()).join(" ");
+    let is_named = said.contains(&name)
+        || said.contains("changelog")
+        || finding.fix.iter().any(|it| it.file == path);
+    merge::is_about_docs(&finding.title)
+        || is_words(own_file, &finding.code)
+        || is_prose(path) && is_named
 }
 
 pub fn file_of<'a>(ruling: &'a Ruling, finding: &'a ReviewFinding) -> &'a str {
@@ -177,7 +262,7 @@ pub fn quoted(quote: &str) -> impl Iterator<Item = [&str; 2]> {
             .trim_start()
             .trim_start_matches(|c: char| c.is_ascii_digit())
             .trim_start_matches([' ', ':', '|']);
-        [line, bare.strip_prefix('+').unwrap_or(bare).trim_matches('`')]
+        [line, bare.strip_prefix(['+', '-']).unwrap_or(bare).trim_matches('`')]
     })
 }
 

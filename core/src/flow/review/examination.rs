@@ -4,19 +4,17 @@
 mod tests;
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
+use super::agenda::{Agenda, MOST_FINDINGS, Round};
 use super::case::Case;
-use super::docket::{Docket, RemarkCase};
+use super::docket::Docket;
+use super::duplicates::{self, Opinion};
 use super::evidence::{Check, Evidence};
-use super::reading::{Conversation, Readings};
-use super::{Examine, FindingSource, Gate, Ruling, Spec, Stance, prompt, rulings};
-use crate::chat::Message;
-use crate::read::finding::Severity;
-use crate::{Due, Log, Reply, Seat};
-
-/// In one conversation. The worst come first.
-const MOST_FINDINGS: usize = 30;
+use super::reading::Readings;
+use super::votes::Vote;
+use super::{Ruling, Spec, Stance, dismissal, rulings};
+use crate::{Due, Log, Reply, Seat, Step};
 
 /// What the examination has left beside its rulings, which are in the docket.
 #[derive(Clone, Debug, Default)]
@@ -25,64 +23,17 @@ pub struct Examination {
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Round {
-    /// The models that did not make a finding test it.
-    Others,
-    /// Its finder is asked, where its concession would decide.
-    Concession,
-}
-
-/// What one seat is asked about in one of its conversations, as places in the docket.
-struct Agenda<'a> {
-    talk: &'a Conversation,
-    cases: Vec<usize>,
-    remarks: Vec<usize>,
-}
-
-impl Round {
-    /// Stored logs depend on these names.
-    fn name(self) -> &'static str {
-        match self {
-            Self::Others => "examination",
-            Self::Concession => "concession",
-        }
-    }
-
-    fn asks(self, examiner: &Reply, case: &Case, gate: &Gate) -> bool {
-        let is_finder = case.finders.contains(&examiner.model_identity());
-        match self {
-            Self::Others => (!is_finder || case.may_be_fixed) && is_examined(case, gate),
-            Self::Concession => is_finder && !case.may_be_fixed && needs_concession(case),
-        }
-    }
-}
-
-fn is_examined(case: &Case, gate: &Gate) -> bool {
-    let finding = &case.finding;
-    match finding.source {
-        _ if !finding.stands() => false,
-        FindingSource::SecretCheck => false,
-        FindingSource::EarlierReview => case.may_be_fixed || case.is_left_over(gate),
-        FindingSource::Model if finding.agreement >= gate.min_agreement.max(2) => false,
-        FindingSource::Model => match gate.examine {
-            Examine::None => false,
-            Examine::Unplaced => case.is_serious(gate) && !finding.grounded,
-            Examine::Blocking => case.is_serious(gate),
-            Examine::Notable => case.is_serious(gate) || finding.severity != Severity::Low,
-            Examine::All => true,
-        },
-    }
-}
-
-fn needs_concession(case: &Case) -> bool {
-    case.finding.agreement < 2
-        && case.votes.models(Stance::Refuted).len() == 1
-        && case.votes.models(Stance::Upheld).is_empty()
+/// What one round's answers say, by places in the docket.
+#[derive(Default)]
+struct Heard {
+    on_cases: Vec<(usize, Vote)>,
+    on_remarks: Vec<(usize, Vote)>,
+    unheard: Vec<usize>,
+    opinions: Vec<Opinion>,
 }
 
 impl Examination {
-    /// Adds the rulings to `docket`.
+    /// Adds the rulings to `docket`, and regrades and merges its findings by them.
     pub fn run(
         &mut self,
         spec: &Spec,
@@ -94,155 +45,165 @@ impl Examination {
         let evidence = LazyCell::new(|| Evidence::new(spec));
         for round in [Round::Others, Round::Concession] {
             let mut step = log.step(round.name(), "Testing the findings");
-            let mut on_cases = Vec::new();
-            let mut on_remarks = Vec::new();
-            let mut unheard = Vec::new();
+            let mut heard = Heard::default();
             for (place, seat) in seats.iter().enumerate() {
-                for mut agenda in Self::agendas(round, spec, readings, docket, place) {
-                    unheard.extend(self.shorten(&mut agenda));
-                    let assignment = &agenda.talk.assignment;
-                    let step = step.on(&assignment.name).allowing(assignment.fit.for_examination());
+                for agenda in Agenda::all(round, spec, readings, docket, (place, seat)) {
+                    self.note_left_out(seat, &agenda);
+                    let step = step.on(&agenda.assignment.name).allowing(agenda.allowance());
                     let Some(reply) = step.ask(seat, || agenda.prompt(spec, docket)) else {
                         continue;
                     };
-                    let model = reply.model_identity();
-                    let rulings = self.read(round, &reply, &agenda);
-                    let labelled = agenda.cases.iter().enumerate();
-                    let passed_over = labelled.filter(|(label, _)| !rulings.contains_key(label));
-                    unheard.extend(passed_over.map(|(_, index)| *index));
-                    for (label, ruling) in rulings {
-                        let Some(&index) = agenda.cases.get(label) else {
-                            let index = agenda.remarks[label - agenda.cases.len()];
-                            on_remarks.push((index, (model.clone(), on_remark(ruling))));
-                            continue;
-                        };
-                        let check = |it: &Ruling| evidence.check(step, it, &docket.cases[index]);
-                        if let Some(ruling) = on_finding(ruling, check) {
-                            on_cases.push((index, (model.clone(), ruling)));
-                        }
-                    }
+                    let answer = self.read(round, &reply, &agenda);
+                    let check = |ruling, case: &Case| checked(ruling, case, &evidence, step);
+                    heard.take_in(answer, &reply, &agenda, docket, check);
                     self.replies.push(reply);
                 }
             }
             step.finish()?;
-            for index in unheard.into_iter().filter(|_| round == Round::Others) {
-                docket.cases[index].unheard += 1;
-            }
-            for (index, vote) in on_cases {
-                docket.cases[index].votes.0.push(vote);
-            }
-            for (index, vote) in on_remarks {
-                docket.remarks[index].votes.0.push(vote);
-            }
+            heard.enter(round, spec, docket);
+        }
+        // A lower grade may be one that a person has dismissed.
+        if spec.reply.is_none() {
+            self.notes.extend(dismissal::apply(&mut docket.cases, &spec.dismissals));
         }
         Ok(())
     }
 
-    /// What the seat at `place` is asked in `round`. It goes on where it read the code in question.
-    fn agendas<'a>(
-        round: Round,
-        spec: &Spec,
-        readings: &'a Readings,
-        docket: &Docket,
-        place: usize,
-    ) -> Vec<Agenda<'a>> {
-        let conversation = |part: Option<usize>, file: Option<&str>| {
-            let parts = part.map_or(&readings.parts[..], |part| &readings.parts[part..=part]);
-            let talks = parts.iter().flat_map(|reading| &reading.by_seat[place]);
-            let has_file = |talk: &&Conversation| {
-                file.is_some_and(|file| talk.assignment.part.paths().contains(file))
-            };
-            let talk = talks.clone().find(has_file).or(talks.clone().next())?;
-            talk.reviewer.answer.is_some().then_some(talk)
-        };
-        let mut agendas: BTreeMap<&str, Agenda> = BTreeMap::new();
-        let blank = |talk| Agenda { talk, cases: Vec::new(), remarks: Vec::new() };
-        for (index, case) in docket.cases.iter().enumerate() {
-            let talk = conversation(case.part, case.finding.file.as_deref());
-            if let Some(talk) = talk.filter(|it| round.asks(&it.reviewer.reply, case, &spec.gate)) {
-                agendas.entry(&talk.assignment.name).or_insert(blank(talk)).cases.push(index);
-            }
+    fn note_left_out(&mut self, seat: &Seat, agenda: &Agenda) {
+        if !agenda.left_out.is_empty() {
+            let all = agenda.cases.len() + agenda.left_out.len();
+            let id = &seat.id;
+            self.notes
+                .push(format!("{id} was asked to test only {MOST_FINDINGS} of {all} findings"));
         }
-        // No ruling on a remark could change the verdict on a change that is sure to be blocked.
-        let is_blocked =
-            docket.cases.iter().any(|it| it.finding.blocks && !is_examined(it, &spec.gate));
-        if round == Round::Others && !is_blocked {
-            let open = docket.remarks.iter().enumerate().filter(|(_, it)| it.can_be_examined());
-            for (index, RemarkCase { part, author, .. }) in open {
-                // A seat that read the part in halves has no conversation that shows all of it.
-                let is_whole = readings.parts[*part].by_seat[place].len() == 1;
-                let talk = conversation(Some(*part), None).filter(|_| is_whole);
-                if let Some(talk) = talk.filter(|it| it.reviewer.reply.model_identity() != *author)
-                {
-                    agendas.entry(&talk.assignment.name).or_insert(blank(talk)).remarks.push(index);
-                }
-            }
-        }
-        for agenda in agendas.values_mut() {
-            agenda.cases.sort_by_key(|index| docket.cases[*index].finding.severity);
-        }
-        agendas.into_values().collect()
     }
 
-    /// Returns the cases that there is no room for.
-    fn shorten(&mut self, Agenda { talk, cases, .. }: &mut Agenda) -> Vec<usize> {
-        if cases.len() <= MOST_FINDINGS {
-            return Vec::new();
-        }
-        let (seat, all) = (&talk.reviewer.reply.id, cases.len());
-        self.notes.push(format!("{seat} was asked to test only {MOST_FINDINGS} of {all} findings"));
-        cases.split_off(MOST_FINDINGS)
-    }
-
-    fn read(&mut self, round: Round, reply: &Reply, agenda: &Agenda) -> BTreeMap<usize, Ruling> {
-        let read = rulings::read(reply, agenda.cases.len() + agenda.remarks.len());
-        if read.is_empty() {
+    fn read(&mut self, round: Round, reply: &Reply, agenda: &Agenda) -> rulings::Answer {
+        let answer = rulings::read(reply, agenda.entries());
+        if answer.rulings.is_empty() {
             let why =
                 if reply.counts() { "It gave no readable ruling.".into() } else { reply.fault() };
             self.notes.push(format!("The {} by {} changes nothing. {why}", round.name(), reply.id));
         }
-        read
+        answer
     }
 }
 
-impl Agenda<'_> {
-    fn prompt(&self, spec: &Spec, docket: &Docket) -> crate::chat::Prompt {
-        let Conversation { assignment, reviewer, .. } = self.talk;
-        let cases = Vec::from_iter(self.cases.iter().map(|index| &docket.cases[*index]));
-        let remarks = Vec::from_iter(self.remarks.iter().map(|index| &docket.remarks[*index]));
-        let schema = prompt::schema(include_str!("prompts/rulings.schema.json"), &assignment.fit);
-        let mut prompt = assignment.prompt(spec);
-        prompt.messages.extend(reviewer.said.clone());
-        let question = rulings::question(&cases, &remarks, assignment.fit.for_examination());
-        prompt.messages.push(Message::user(question));
-        prompt.answer_schema = Some(schema).filter(|_| !reviewer.reply.refused_schema);
-        prompt.keeps_broken_off = false;
-        prompt
-    }
-}
+impl Heard {
+    fn take_in(
+        &mut self,
+        rulings::Answer { mut rulings, links }: rulings::Answer,
+        reply: &Reply,
+        agenda: &Agenda,
+        docket: &Docket,
+        mut check: impl FnMut(Ruling, &Case) -> Option<Ruling>,
+    ) {
+        let model = reply.model_identity();
+        let link = |(a, b)| agenda.case_at(a).zip(agenda.case_at(b));
+        let mut opinion = Opinion {
+            model: model.clone(),
+            shown: [&agenda.cases[..], &agenda.compared].concat(),
+            judged: Vec::new(),
+            links: links.into_iter().filter_map(link).collect(),
+        };
+        for (place, &index) in (agenda.cases.len()..).zip(&agenda.remarks) {
+            let vote = rulings.remove(&place).map(|it| Vote::new(&model, on_remark(it)));
+            self.on_remarks.extend(vote.map(|vote| (index, vote)));
+        }
+        let upheld = |(place, index): (usize, &usize)| {
+            rulings.get(&place).is_some_and(|it| it.ruling == Stance::Upheld).then_some(*index)
+        };
+        let mut backed = BTreeSet::from_iter(agenda.cases.iter().enumerate().filter_map(upheld));
+        backed.extend(
+            agenda.compared.iter().filter(|it| docket.cases[**it].finders.contains(&model)),
+        );
 
-/// Only a quote from the code brings a finding down. None while the host has yet to look for it.
-fn on_finding(ruling: Ruling, check: impl FnOnce(&Ruling) -> Check) -> Option<Ruling> {
-    match ruling.ruling {
-        Stance::Upheld | Stance::Unsure => Some(ruling),
-        Stance::Refuted | Stance::NoFault => {
-            let ruling = Ruling { ruling: Stance::Refuted, ..ruling };
-            match check(&ruling) {
-                Check::Pending => None,
-                Check::Sound => Some(ruling),
-                Check::Flawed(flaw) => {
-                    Some(Ruling { counts: false, flaw: Some(flaw.to_string()), ..ruling })
-                }
+        self.unheard.extend(&agenda.left_out);
+        for (place, &index) in agenda.cases.iter().enumerate() {
+            let Some(mut ruling) = rulings.remove(&place) else {
+                self.unheard.push(index);
+                continue;
+            };
+            let same = opinion.same_as(index);
+            if !matches!(ruling.ruling, Stance::Unsure | Stance::Duplicate) {
+                opinion.judged.push(index);
             }
+            let original = opinion.links.iter().find(|(duplicate, _)| *duplicate == index);
+            ruling.of = original.map(|(_, it)| docket.cases[*it].finding.title.clone());
+            let Some(ruling) = check(ruling, &docket.cases[index]) else { continue };
+            let mut vote = Vote::new(&model, ruling);
+            if vote.stance == Stance::Duplicate && !same.is_disjoint(&backed) {
+                vote.stance = Stance::Upheld;
+            }
+            self.on_cases.push((index, vote));
+        }
+        self.opinions.push(opinion);
+    }
+
+    fn enter(self, round: Round, spec: &Spec, docket: &mut Docket) {
+        let voted_on = BTreeSet::from_iter(self.on_cases.iter().map(|(index, _)| *index));
+        for (index, vote) in self.on_cases {
+            let case = &mut docket.cases[index];
+            // A seat that has not reviewed in this run is known as a finder only by its name.
+            if case.finding.is_found_by(&vote.ruling.model) {
+                case.finders.insert(vote.model.clone());
+            }
+            case.votes.0.push(vote);
+        }
+        for (index, vote) in self.on_remarks {
+            docket.remarks[index].votes.0.push(vote);
+        }
+        for index in voted_on {
+            docket.cases[index].regrade();
+        }
+        docket.weigh(spec);
+        if round == Round::Others {
+            for index in self.unheard {
+                docket.cases[index].unheard += 1;
+            }
+            duplicates::merge(&mut docket.cases, &self.opinions);
+            docket.weigh(spec);
         }
     }
 }
 
-/// A remark names no line that a quote could disprove, so it can't be refuted.
+/// Only a quote from the code ends a finding, or lowers it at its author's asking. None while the
+/// host has yet to look for the quote.
+fn checked(
+    mut ruling: Ruling,
+    case: &Case,
+    evidence: &Evidence,
+    step: &mut Step,
+) -> Option<Ruling> {
+    if ruling.ruling == Stance::NoFault {
+        ruling.ruling = Stance::Refuted;
+    }
+    let is_lower = ruling.severity.is_some_and(|grade| grade > case.finding.severity);
+    let check = match ruling.ruling {
+        Stance::Refuted => evidence.check(step, &ruling, case),
+        Stance::Preexisting => evidence.check_in_base(step, &ruling, case),
+        Stance::Upheld if is_lower && case.is_replied_to() => evidence.check(step, &ruling, case),
+        Stance::Upheld | Stance::Duplicate | Stance::Unsure | Stance::NoFault => Check::Sound,
+    };
+    match check {
+        Check::Pending => return None,
+        Check::Sound => {}
+        Check::Flawed(flaw) => {
+            ruling.flaw = Some(flaw.to_string());
+            // It still upholds the finding, at the grade that this has.
+            ruling.counts = ruling.ruling == Stance::Upheld;
+            ruling.severity.take_if(|_| ruling.counts);
+        }
+    }
+    Some(ruling)
+}
+
+/// A remark names no line that a quote could disprove, so it can only be upheld or cleared.
 fn on_remark(ruling: Ruling) -> Ruling {
-    if ruling.ruling == Stance::Refuted {
-        Ruling { ruling: Stance::Unsure, ..ruling }
-    } else {
-        ruling
+    match ruling.ruling {
+        Stance::Upheld | Stance::Unsure | Stance::NoFault => ruling,
+        Stance::Duplicate | Stance::Preexisting | Stance::Refuted => {
+            Ruling { ruling: Stance::Unsure, ..ruling }
+        }
     }
 }

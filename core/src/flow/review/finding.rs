@@ -4,15 +4,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Dismissal;
-use crate::read::finding::{Place, Severity};
+use crate::read::finding::{Edit, Place, Severity};
+use crate::seat::model_of;
+use crate::text::shorten;
+
+const BRIEF_BYTES: usize = 400;
 
 /// One fault, with who found it and how it stood up.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewFinding {
-    /// It survives rewording and moved lines, and lapses when its code changes.
+    /// It names this fault at this grade. A re-review keeps it.
     pub id: String,
     pub title: String,
     pub severity: Severity,
+    /// Its grade before the examiners lowered it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lowered_from: Option<Severity>,
     pub category: String,
     pub file: Option<String>,
     pub line: Option<u32>,
@@ -23,6 +30,9 @@ pub struct ReviewFinding {
     /// Code to take the place of `evidence`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub replacement: String,
+    /// The fix, as edits whose lines code has found in the project.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fix: Vec<Edit>,
     /// The line that it points at, as the change or the file has it.
     pub code: String,
     pub source: FindingSource,
@@ -45,7 +55,10 @@ pub struct ReviewFinding {
     /// Only a re-review has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Novelty>,
-    /// Its code has changed, and the panel has yet to rule whether that fixed it.
+    /// It is minor, and a re-review made it on code that had been reviewed before. It does not block.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub late: bool,
+    /// The change has been edited, and the panel has yet to rule whether that fixed it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub awaits_ruling: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -76,6 +89,8 @@ pub enum Standing {
     Upheld,
     Disputed,
     Refuted,
+    /// The fault is older than the change.
+    Preexisting,
     #[default]
     Lone,
     Dismissed,
@@ -121,7 +136,11 @@ pub struct Member {
 #[serde(rename_all = "snake_case")]
 pub enum Stance {
     Upheld,
+    /// It is the same fault as another finding.
+    Duplicate,
     Unsure,
+    /// The fault is older than the change.
+    Preexisting,
     Refuted,
     /// Only for a remark: it reports no fault.
     NoFault,
@@ -131,11 +150,17 @@ pub enum Stance {
 pub struct Ruling {
     pub model: String,
     pub ruling: Stance,
+    /// The grade that the examiner would give.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+    /// For a duplicate, the title of the finding that it repeats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub of: Option<String>,
     pub reason: String,
     pub file: String,
     pub quote: String,
     pub counts: bool,
-    /// Why a refutation does not count.
+    /// Why its quote proves nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flaw: Option<String>,
 }
@@ -168,7 +193,34 @@ impl ReviewFinding {
     }
 
     pub fn stands(&self) -> bool {
-        !matches!(self.standing, Standing::Refuted | Standing::Dismissed)
+        !self.has_ended() && self.standing != Standing::Dismissed
+    }
+
+    /// Whether the panel has found it wrong, or older than the change.
+    pub fn has_ended(&self) -> bool {
+        matches!(self.standing, Standing::Refuted | Standing::Preexisting)
+    }
+
+    /// Without what only a reader needs. The quotes that ended it stay, since a later review checks them.
+    pub fn in_brief(mut self) -> Self {
+        let has_ended = self.has_ended();
+        self.rulings.retain(|ruling| has_ended && ruling.counts && !ruling.quote.is_empty());
+        for ruling in &mut self.rulings {
+            ruling.reason.clear();
+        }
+        for text in [&mut self.description, &mut self.suggestion] {
+            *text = shorten(text, BRIEF_BYTES).into_owned();
+        }
+        Self { members: Vec::new(), dismissal: None, fix: Vec::new(), ..self }
+    }
+
+    pub(super) fn is_lowered_to_low(&self) -> bool {
+        self.lowered_from.is_some() && self.severity == Severity::Low
+    }
+
+    /// Whether this seat, or another of its model, reported it.
+    pub(super) fn is_found_by(&self, seat: &str) -> bool {
+        self.models.iter().any(|finder| model_of(finder) == model_of(seat))
     }
 
     pub fn is_secret(&self) -> bool {

@@ -30,19 +30,6 @@ pub enum Examine {
     Unplaced,
 }
 
-/// A person's word that a finding need not block, or that a file may go unread.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Dismissal {
-    pub id: String,
-    pub reason: String,
-    /// It covers a critical finding too.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub critical: bool,
-    /// Who dismissed it on a pull request.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub by: Option<String>,
-}
-
 impl Default for Gate {
     fn default() -> Self {
         Self { fail_on: Severity::High, min_agreement: 1, examine: Examine::Unplaced }

@@ -164,20 +164,13 @@ impl<'a> Shown<'a> {
     fn code_of(&self, finding: &Finding) -> Option<Code> {
         let number = finding.line?;
         let quotes = quotes(&finding.evidence);
-        let lines = || self.index().lines.iter().map(|(_, line)| line);
-        let here = lines().enumerate().filter(|(_, line)| line.distance(number) == 0);
-        let (index, line) = here.min_by_key(|(_, line)| {
+        let lines = self.index().lines.iter().map(|(_, line)| line);
+        let line = lines.filter(|line| line.distance(number) == 0).min_by_key(|line| {
             let code = squeezed(line.code);
             (!quotes.iter().any(|quote| code.contains(quote)), line.is_removed())
         })?;
-        let twins = match self.file.twins.as_ref().filter(|_| !line.is_removed()) {
-            Some(twins) => twins.iter().find(|(at, _)| *at == number).map_or(0, |it| it.1),
-            None => {
-                let above = lines().take(index).filter(|it| it.is_removed() == line.is_removed());
-                above.filter(|it| is_twin(it.code, line.code)).count() as u32
-            }
-        };
-        Some(Code { text: shorten(line.code, LONGEST_CODE).into_owned(), twins })
+        let removed_from = line.old.filter(|_| line.is_removed());
+        Some(Code { text: shorten(line.code, LONGEST_CODE).into_owned(), removed_from })
     }
 
     fn matches(&self, quote: &str) -> impl Iterator<Item = (&Self, Line<'a>)> {
@@ -213,18 +206,11 @@ pub fn place_beyond(step: &mut Step, finding: &mut Finding) -> Option<()> {
     let seen = step.look(Look::Find { path, code })?;
     let distance = |(number, _): &&(u32, String)| number.abs_diff(finding.line.unwrap_or_default());
     if let Some((number, text)) = seen.lines.iter().min_by_key(distance) {
-        let twins = seen.lines.iter().filter(|(at, other)| at < number && is_twin(other, text));
-        finding.code = Code { text: text.clone(), twins: twins.count() as u32 };
+        finding.code = Code { text: text.clone(), removed_from: None };
         (finding.file, finding.line, finding.place) =
             (seen.files.first().cloned(), Some(*number), Place::Inside);
     }
     Some(())
-}
-
-/// Spaces don't count, here or where the host counts in a whole file.
-fn is_twin(one: &str, other: &str) -> bool {
-    let marks = |line| str::chars(line).filter(|c| !c.is_whitespace());
-    marks(one).eq(marks(other))
 }
 
 /// The longest few lines of `evidence`, without spaces, the diff's margin or elisions.

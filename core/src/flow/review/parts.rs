@@ -13,7 +13,7 @@ const PART_BYTES: usize = 100 * KB;
 /// Where so little is too long, the rest of the prompt is the cause.
 const SMALLEST_SPLIT: usize = 4 * KB;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Part(Vec<Piece>);
 
 /// Lines of one file, or of the text between files.
@@ -89,6 +89,10 @@ impl Part {
 
     pub fn paths(&self) -> IndexSet<&str> {
         self.0.iter().filter_map(|piece| piece.path.as_deref()).collect()
+    }
+
+    pub fn has(&self, path: Option<&str>) -> bool {
+        path.is_some() && self.0.iter().any(|piece| piece.path.as_deref() == path)
     }
 
     /// Whether it holds text that belongs to no file.

@@ -1,26 +1,28 @@
-//! The prompt that asks for a review.
+//! The prompts that show a model the change.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::fit::Fit;
 use super::parts::Part;
-use super::{Examine, Spec};
+use super::{Examine, ReviewFinding, Spec};
 use crate::change::Fate;
 use crate::chat::Prompt;
 use crate::limits::size;
-use crate::text::{quote, some_of};
+use crate::text::{quote, shorten, some_of};
 
 /// How many paths are named in a list of files that the prompt does not hold.
 const OTHER_PATHS: usize = 200;
 const UNSENT_PATHS: usize = 30;
+const KNOWN_FINDINGS: usize = 50;
 
 /// `is_split` says that `part` is not all that is sent.
 pub fn review(spec: &Spec, part: &Part, fit: &Fit, is_split: bool) -> Prompt {
     let mut blocks = context(spec, fit);
     blocks.extend(change(spec, part, is_split));
+    blocks.extend(known_findings(spec));
     if let Some(allowance) = fit.for_review() {
         blocks.push(format!(
             "Before you answer, check the callers of what has changed, and look up whatever you \
@@ -49,6 +51,41 @@ pub fn review(spec: &Spec, part: &Part, fit: &Fit, is_split: bool) -> Prompt {
         matches!(spec.gate.examine, Examine::Blocking | Examine::Notable | Examine::All);
     prompt.keeps_broken_off = true;
     prompt
+}
+
+/// For an examiner that has not reviewed the change in this run.
+pub fn examination_alone(spec: &Spec, part: &Part, fit: &Fit, question: String) -> Prompt {
+    let mut blocks = context(spec, fit);
+    if part.bytes() > 0 {
+        let tag = if spec.change.is_code() { "code" } else { "diff" };
+        blocks.push(quote::material(tag, part.text().trim_end_matches('\n')));
+    }
+    blocks.push(question);
+    Prompt::new(include_str!("prompts/examiner.txt").trim_end(), blocks.join("\n\n"))
+}
+
+/// A reviewer that knew nothing of these would report them again, each time in other words.
+fn known_findings(spec: &Spec) -> Option<String> {
+    let since = spec.since.as_ref()?;
+    let carried = since.carried.findings.iter().map(|it| &it.finding);
+    let is_sent = |finding: &&ReviewFinding| {
+        let mut files = spec.sent().sent_files();
+        finding.file.as_ref().is_none_or(|path| files.any(|file| file.path == *path))
+    };
+    let known = carried.chain(&since.ended).filter(|it| !it.is_secret()).filter(is_sent);
+    let line = |ReviewFinding { file, line, title, severity, .. }: &ReviewFinding| {
+        json!({"file": file, "line": line, "severity": severity, "title": shorten(title, 200)})
+            .to_string()
+    };
+    let lines = Vec::from_iter(known.take(KNOWN_FINDINGS).map(line));
+    (!lines.is_empty()).then(|| {
+        format!(
+            "An earlier review made these findings, and they are dealt with apart from yours. Report \
+             one again only if the code has made it worse. Do report any other fault, on those \
+             lines too.\n{}",
+            quote::material("known", &lines.join("\n"))
+        )
+    })
 }
 
 /// An enforced schema must leave room for a lookup.

@@ -13,6 +13,7 @@ use crate::failure::FailureKind;
 use crate::tally::distinct_models;
 use crate::{Due, Log, Seat, Step};
 
+pub const STAGE: &str = "Reviewing";
 /// How often a part is halved for a model that finds it too long.
 const MOST_HALVINGS: usize = 5;
 
@@ -55,6 +56,15 @@ pub struct Assignment {
 }
 
 impl Assignment {
+    /// All of the part at `place`.
+    pub fn new(spec: &Spec, parts: &[Part], place: usize, seat: &Seat) -> Self {
+        let is_split = parts.len() > 1;
+        let name = if is_split { format!("part {}", place + 1) } else { String::new() };
+        let part = parts[place].clone();
+        let fit = Fit::new(spec, &part, seat.window);
+        Self { name, part, fit, window: seat.window, is_split, halvings: 0 }
+    }
+
     pub fn prompt(&self, spec: &Spec) -> Prompt {
         prompt::review(spec, &self.part, &self.fit, self.is_split)
     }
@@ -101,20 +111,12 @@ struct Reader<'a, 'b> {
 
 pub fn read(spec: &Spec, parts: &[Part], seats: &[Seat], log: &Log) -> Result<Readings, Due> {
     let task = LazyCell::new(|| Task::review(spec));
-    let step = log.step("review", "Reviewing");
+    let step = log.step("review", STAGE);
     let mut reader = Reader { spec, task: &|| &task, step, prompts: RefCell::default() };
-    let is_split = parts.len() > 1;
     let mut readings = Vec::new();
-    for (part, number) in parts.iter().cloned().zip(1..) {
-        let name = if is_split { format!("part {number}") } else { String::new() };
-        let mut by_seat = Vec::new();
-        for seat in seats {
-            let fit = Fit::new(spec, &part, seat.window);
-            let (name, part) = (name.clone(), part.clone());
-            let assignment =
-                Assignment { name, part, fit, window: seat.window, is_split, halvings: 0 };
-            by_seat.push(reader.ask(seat, assignment));
-        }
+    for (place, part) in parts.iter().cloned().enumerate() {
+        let ask = |seat| reader.ask(seat, Assignment::new(spec, parts, place, seat));
+        let by_seat = seats.iter().map(ask).collect();
         reader.prompts.take();
         readings.push(Reading { part, by_seat });
     }

@@ -1,16 +1,19 @@
 //! The report step: a review's result. Every report is a view of it, and a re-review reads it back.
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Basis, Coverage, Earlier, Obstacle, Remark, Review, ReviewFinding, Reviewer, Spec, Verdict,
-    upgrade,
+    Basis, Coverage, Earlier, Obstacle, Remark, ReplyOutcome, Request, Review, ReviewFinding,
+    Reviewer, Spec, Verdict, upgrade,
 };
 use crate::change::Target;
 use crate::result::{Answer, Lookup, Summary};
+use crate::text::shorten;
+
+const SHORT_ID_DIGITS: usize = 8;
 
 /// The result of a code review.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +33,9 @@ pub struct ReviewResult {
     pub outage: bool,
     /// What a person can do next, with the commands for it.
     pub next_steps: Vec<String>,
+    /// What came of the author's reply. Only the result of a reply has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply: Option<ReplyOutcome>,
     /// Those that a report leads with come first.
     pub findings: Vec<ReviewFinding>,
     /// The findings of the earlier review that have gone. Only a re-review has this.
@@ -45,6 +51,8 @@ pub struct ReviewResult {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examinations: Vec<Answer>,
     pub basis: Basis,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Request>,
 }
 
 /// What was reviewed.
@@ -85,6 +93,25 @@ impl ReviewResult {
     pub fn new(review: &Review, summary: Summary, reads: Vec<Lookup>) -> Self {
         let spec = &review.spec;
         let decision = review.decision.clone();
+        let examinations = review.examination.replies.iter().map(Answer::from).collect();
+        if let Some(reply) = &spec.reply {
+            let earlier = reply.review.clone();
+            return Self {
+                summary,
+                reads,
+                basis: earlier.basis.with_refutations_of(&decision.findings),
+                verdict: decision.verdict,
+                reason: decision.reason,
+                obstacles: decision.obstacles,
+                outage: false,
+                next_steps: Vec::new(),
+                reply: Some(reply.outcome(review.rulings_on_reply.clone(), examinations)),
+                findings: decision.findings,
+                coverage: decision.coverage,
+                request: spec.request.clone(),
+                ..earlier
+            };
+        }
         Self {
             summary,
             subject: Subject::of(spec),
@@ -96,12 +123,14 @@ impl ReviewResult {
             obstacles: decision.obstacles,
             outage: decision.is_outage,
             next_steps: Vec::new(),
+            reply: None,
             findings: decision.findings,
             fixed: spec.since.is_some().then_some(decision.fixed),
             remarks: decision.remarks,
             coverage: decision.coverage,
             participants: review.reviewers().iter().map(Answer::from).collect(),
-            examinations: review.examination.replies.iter().map(Answer::from).collect(),
+            examinations,
+            request: spec.request.clone(),
         }
     }
 
@@ -109,6 +138,33 @@ impl ReviewResult {
     pub fn from_json(mut json: Value) -> anyhow::Result<Self> {
         upgrade::result(&mut json);
         serde_json::from_value(json).context("It is not the result of a review")
+    }
+
+    /// The one finding whose id is `typed`, or starts with it.
+    pub fn finding(&self, typed: &str) -> anyhow::Result<&ReviewFinding> {
+        let typed = typed.trim().to_lowercase();
+        let starts = |it: &&ReviewFinding| !typed.is_empty() && it.id.starts_with(&typed);
+        if let Some(exact) = self.findings.iter().find(|finding| finding.id == typed) {
+            return Ok(exact);
+        }
+        let mut started = self.findings.iter().filter(starts);
+        match (started.next(), started.next()) {
+            (Some(finding), None) => Ok(finding),
+            (Some(_), Some(_)) => {
+                bail!("Several findings start with `{typed}`. Give more of the id.")
+            }
+            _ if self.fixed().iter().any(starts) => bail!("Finding {typed} is fixed already."),
+            _ => bail!(
+                "That review has no finding `{}`. Its report shows each one's id.",
+                shorten(&typed, 80)
+            ),
+        }
+    }
+
+    /// As much of a finding's id as [`Self::finding`] needs.
+    pub fn short_id<'a>(&self, finding: &'a ReviewFinding) -> &'a str {
+        let start = finding.id.get(..SHORT_ID_DIGITS);
+        start.filter(|start| self.finding(start).is_ok()).unwrap_or(&finding.id)
     }
 
     /// The findings that a report leads with.
@@ -125,14 +181,18 @@ impl ReviewResult {
         self.fixed.iter().flatten().collect()
     }
 
-    /// Every review, and then every examination.
+    /// The answers that this run paid for: each review and examination, or else each answer to the reply.
     pub fn answers(&self) -> impl Iterator<Item = &Answer> + Clone {
-        self.participants.iter().chain(&self.examinations)
+        let (first, later) = match &self.reply {
+            Some(reply) => (&reply.answers, &[][..]),
+            None => (&self.participants, &self.examinations[..]),
+        };
+        first.iter().chain(later)
     }
 
     /// What a re-review needs of it.
     pub fn into_earlier(self) -> Earlier {
-        Earlier { basis: self.basis, findings: self.findings }
+        Earlier { basis: self.basis, findings: self.findings, request: self.request }
     }
 }
 

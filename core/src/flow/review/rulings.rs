@@ -4,88 +4,175 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::case::Case;
+use super::case::{Case, Reopened};
 use super::docket::RemarkCase;
-use super::{Ruling, Stance};
-use crate::Reply;
+use super::{ReviewFinding, Ruling, Stance};
 use crate::limits::size;
 use crate::look::Allowance;
-use crate::read::finding::{as_text, field};
+use crate::read::finding::{Severity, as_text, field};
 use crate::read::review::items_of;
 use crate::text::{fill, json, quote, shorten};
+use crate::{Admitted, Reply};
 
 const LONGEST_TEXT: usize = 2000;
+/// Enough of a finding to tell whether another repeats it.
+const LONGEST_COMPARED: usize = 600;
 const ABOUT_REMARKS: &str = "An entry with \"remark\" is what a reviewer wrote outside its list of \
     findings. Rule \"no_fault\" if it reports no fault in the change, or only one that is not \
-    real, and \"upheld\" if it reports a real one. Neither needs a quote.\n\n";
+    real, and \"upheld\" if it reports a real one. Neither needs a quote.";
+const ABOUT_EARLIER: &str = "An entry with \"from_earlier_review\" was made before the latest edits, \
+    and its fix may be in any file. Judge the code as it is now. Rule \"refuted\" if the fault has \
+    been fixed, and quote a line of the fix or, if that only removed code, a line that now stands there.";
+const ABOUT_COMPARED: &str = "An entry with \"for_comparison\" needs no ruling. It is there so that \
+    you can name it in \"of\".";
 
-/// The findings are labelled first, and the remarks after them. None says who made it.
-pub fn question(cases: &[&Case], remarks: &[&RemarkCase], lookups: Option<Allowance>) -> String {
-    let remark = |it: &&RemarkCase| json!({"finding": "", "remark": it.text});
-    let entries = cases.iter().map(|case| entry(case)).chain(remarks.iter().map(remark));
-    let line = |(mut entry, number): (Value, usize)| {
-        entry["finding"] = format!("F{number}").into();
-        entry.to_string()
-    };
-    let lines: Vec<_> = entries.zip(1..).map(line).collect();
-    let findings = quote::material("findings", &lines.join("\n"));
-    let about_remarks = if remarks.is_empty() { "" } else { ABOUT_REMARKS };
-    let offer = |it: Allowance| {
-        format!("You may look things up first, and read {} more.\n\n", size(it.bytes))
-    };
-    let offer = lookups.map(offer).unwrap_or_default();
-    let values = [("findings", &*findings), ("remarks", about_remarks), ("lookups", &offer)];
-    fill(include_str!("prompts/examination.txt"), &values)
+/// What one examiner is asked. No entry says who made it.
+pub struct Question<'a> {
+    pub cases: Vec<&'a Case>,
+    pub remarks: Vec<&'a RemarkCase>,
+    /// Findings that one of `cases` may repeat.
+    pub compared: Vec<&'a Case>,
+    /// What the author has said to the one finding.
+    pub reply: Option<&'a Admitted>,
+    pub lookups: Option<Allowance>,
 }
 
-fn entry(Case { finding, votes, may_be_fixed, .. }: &Case) -> Value {
-    let short = |text| shorten(text, LONGEST_TEXT);
-    let mut entry = json!({
+/// What one answer says, by the places of the entries in the question.
+#[derive(Default)]
+pub struct Answer {
+    pub rulings: BTreeMap<usize, Ruling>,
+    /// Each entry that it calls a duplicate, with the entry that this repeats.
+    pub links: Vec<(usize, usize)>,
+}
+
+impl Question<'_> {
+    /// The findings are labelled first, then the remarks, and then what is there for comparison.
+    pub fn text(&self) -> String {
+        let remark = |it: &&RemarkCase| json!({"finding": "", "remark": it.text});
+        let compared = |case: &&Case| {
+            let mut entry = described(&case.finding, LONGEST_COMPARED);
+            entry["for_comparison"] = true.into();
+            entry
+        };
+        let entries = self.cases.iter().map(|case| entry(case));
+        let entries = entries.chain(self.remarks.iter().map(remark));
+        let line = |(mut entry, number): (Value, usize)| {
+            entry["finding"] = format!("F{number}").into();
+            entry.to_string()
+        };
+        let lines: Vec<_> =
+            entries.chain(self.compared.iter().map(compared)).zip(1..).map(line).collect();
+        let findings = quote::material("findings", &lines.join("\n"));
+        let more: String = self.more().into_iter().map(|text| text + "\n\n").collect();
+        fill(include_str!("prompts/examination.txt"), &[("findings", &findings), ("more", &more)])
+    }
+
+    /// The paragraphs that only some questions need.
+    fn more(&self) -> Vec<String> {
+        let has_earlier = self.cases.iter().any(|case| case.may_be_fixed());
+        let optional = [
+            (has_earlier, ABOUT_EARLIER),
+            (!self.remarks.is_empty(), ABOUT_REMARKS),
+            (!self.compared.is_empty(), ABOUT_COMPARED),
+        ];
+        let mut paragraphs =
+            Vec::from_iter(optional.iter().filter(|it| it.0).map(|it| it.1.to_owned()));
+        if let Some(reply) = self.reply {
+            let reply = quote::material("reply", reply);
+            paragraphs.push(fill(include_str!("prompts/reply.txt"), &[("reply", &reply)]));
+        }
+        if let Some(Allowance { bytes, .. }) = self.lookups {
+            paragraphs
+                .push(format!("You may look things up first, and read {} more.", size(bytes)));
+        }
+        paragraphs
+    }
+}
+
+fn described(finding: &ReviewFinding, longest: usize) -> Value {
+    let short = |text| shorten(text, longest);
+    json!({
         "finding": "", "title": short(&finding.title), "severity": finding.severity,
         "file": finding.file, "line": finding.line, "evidence": short(&finding.evidence),
         "description": short(&finding.description),
-    });
-    if *may_be_fixed {
-        entry["from_earlier_review"] = true.into();
+    })
+}
+
+fn entry(Case { finding, votes, reopened, .. }: &Case) -> Value {
+    let mut entry = described(finding, LONGEST_TEXT);
+    match reopened {
+        Some(Reopened::MayBeFixed | Reopened::MayBeMilder) => {
+            entry["from_earlier_review"] = true.into()
+        }
+        // The author may be asking about the fix.
+        Some(Reopened::Replied) => {
+            entry["suggestion"] = shorten(&finding.suggestion, LONGEST_TEXT).into()
+        }
+        None => {}
     }
-    let objection = votes.rulings().find(|it| it.counts && it.ruling == Stance::Refuted);
-    if let Some(Ruling { reason, file, quote, .. }) = objection {
-        entry["objection"] = json!({"reason": reason, "file": file, "quote": quote});
+    if let Some(Ruling { ruling, severity, reason, file, quote, .. }) =
+        votes.objection(finding.severity)
+    {
+        entry["objection"] = json!({
+            "ruling": ruling, "severity": severity, "reason": reason, "file": file, "quote": quote,
+        });
     }
     entry
 }
 
-/// The ruling on each of `count` entries, by its place. Of two, the one in its favour stands.
-pub fn read(reply: &Reply, count: usize) -> BTreeMap<usize, Ruling> {
-    let mut rulings: BTreeMap<usize, Ruling> = BTreeMap::new();
-    let one = |item: &Value| {
-        let object = item.as_object()?;
-        let text = |key| {
-            let written = field(object, &[key]).map(as_text).unwrap_or_default();
-            shorten(&written, LONGEST_TEXT).into_owned()
-        };
-        let label: usize = text("finding").trim_start_matches(['F', 'f']).parse().ok()?;
-        let stance = text("ruling").to_lowercase().replace([' ', '-'], "_");
-        let ruling = Ruling {
-            model: reply.id.clone(),
-            ruling: serde_json::from_value(stance.into()).unwrap_or(Stance::Unsure),
-            reason: text("reason"),
-            file: text("file"),
-            quote: text("quote"),
-            counts: true,
-            flaw: None,
-        };
-        Some((label.checked_sub(1).filter(|place| *place < count)?, ruling))
-    };
+/// The rulings on `count` entries. Of two on one entry, the one in its favour stands.
+pub fn read(reply: &Reply, count: usize) -> Answer {
+    let mut answer = Answer::default();
     // An object with a key twice has lost what it said first.
     let objects = json::find(reply.text().filter(|_| reply.counts()).unwrap_or_default());
     for found in objects.filter(|found| !found.repeats_key) {
         let listed = found.value.as_object().and_then(|object| field(object, &["rulings"]));
-        for (place, ruling) in listed.map(items_of).unwrap_or_default().iter().filter_map(one) {
-            if rulings.get(&place).is_none_or(|held| ruling.ruling < held.ruling) {
-                rulings.insert(place, ruling);
+        for item in listed.map(items_of).unwrap_or_default() {
+            let Some((place, ruling, original)) = read_one(item, &reply.id, count) else {
+                continue;
+            };
+            answer.links.extend(original.map(|original| (place, original)));
+            let favour = |it: &Ruling| (it.ruling, it.severity);
+            if answer.rulings.get(&place).is_none_or(|held| favour(&ruling) < favour(held)) {
+                answer.rulings.insert(place, ruling);
             }
         }
     }
-    rulings
+    answer
+}
+
+/// The entry's place, the ruling, and for a duplicate the place of what it repeats.
+fn read_one(item: &Value, seat: &str, count: usize) -> Option<(usize, Ruling, Option<usize>)> {
+    let object = item.as_object()?;
+    let text = |key| {
+        let written = field(object, &[key]).map(as_text).unwrap_or_default();
+        shorten(&written, LONGEST_TEXT).into_owned()
+    };
+    let place_in = |key| {
+        let label: usize = text(key).trim_start_matches(['F', 'f']).parse().ok()?;
+        label.checked_sub(1).filter(|place| *place < count)
+    };
+    let place = place_in("finding")?;
+    let word = text("ruling").to_lowercase().replace([' ', '-', '_'], "");
+    let original = place_in("of").filter(|it| word == "duplicate" && *it != place);
+    let stance = match &*word {
+        "upheld" => Stance::Upheld,
+        "duplicate" if original.is_some() => Stance::Duplicate,
+        "preexisting" => Stance::Preexisting,
+        "refuted" => Stance::Refuted,
+        "nofault" => Stance::NoFault,
+        _ => Stance::Unsure,
+    };
+    let ruling = Ruling {
+        model: seat.to_owned(),
+        ruling: stance,
+        severity: Some(Severity::read(&text("severity"))).filter(|it| *it != Severity::Ungraded),
+        of: None,
+        reason: text("reason"),
+        file: text("file"),
+        quote: text("quote"),
+        counts: true,
+        flaw: None,
+    };
+    Some((place, ruling, original))
 }

@@ -12,8 +12,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::carry::{Carried, Checkout};
-use super::{Decision, Obstacle, ReviewFinding, Spec, Stance, Standing, evidence, upgrade};
+use super::carry::{Carried, Checkout, Comparison};
+use super::{
+    Decision, Obstacle, Request, ReviewFinding, Spec, Stance, Standing, edited, evidence, upgrade,
+};
 use crate::change::{Change, ChangedFile, hunks};
 use crate::look::squeezed;
 use crate::text::digest;
@@ -29,12 +31,21 @@ pub struct Basis {
     pub settings: String,
     /// Every part was read, and all that was said could be.
     pub whole: bool,
+    /// A digest of the base and of every file in the change.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub version: String,
     /// A digest of each sent file's hunks, without their numbers.
     pub files: BTreeMap<String, String>,
+    /// A short digest of each added or removed line, as far as there is room.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub lines: BTreeMap<String, String>,
     /// The exact versions of the files that enough models have read.
     pub read: BTreeSet<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub refutations: Vec<Refutation>,
+    /// What the reviews before this one refuted, or found older than the change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ended: Vec<ReviewFinding>,
 }
 
 /// Code that keeps a finding from blocking, in this review or in one that it went on from.
@@ -49,6 +60,8 @@ pub struct Refutation {
 pub struct Earlier {
     pub basis: Basis,
     pub findings: Vec<ReviewFinding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Request>,
 }
 
 /// What a review takes over from an earlier one.
@@ -59,6 +72,9 @@ pub struct Since {
     pub carried: Carried,
     /// Those of the earlier review, where it is built upon.
     pub refutations: Vec<Refutation>,
+    /// The findings that were refuted or older than the change, and still are.
+    #[serde(default)]
+    pub ended: Vec<ReviewFinding>,
 }
 
 impl Basis {
@@ -66,24 +82,40 @@ impl Basis {
         let change = &spec.change;
         let unread: HashSet<_> = decision.coverage.unread.iter().collect();
         let read = change.sent_files().filter(|file| !unread.contains(&file.path));
-        let mut refutations =
-            spec.since.as_ref().map(|it| it.refutations.clone()).unwrap_or_default();
-        for refutation in decision.findings.iter().flat_map(Refutation::all_of) {
-            if !refutations.contains(&refutation) {
-                refutations.push(refutation);
-            }
-        }
-        Self {
+        let since = spec.since.as_ref();
+        let is_listed = |id: &str| decision.findings.iter().any(|finding| finding.id == id);
+        let ended = since.iter().flat_map(|it| &it.ended).filter(|it| !is_listed(&it.id));
+        let basis = Self {
             base: change.base.clone(),
             head: change.head.clone(),
             settings: spec.settings.clone(),
             // An unread file is not in `read`, so it does not spoil what is.
-            whole: decision.obstacles.iter().all(|obstacle| *obstacle == Obstacle::UnreadFile)
-                && !decision.findings.iter().any(|finding| finding.blocks && finding.awaits_ruling),
+            whole: decision.obstacles.iter().all(|obstacle| *obstacle == Obstacle::UnreadFile),
+            version: change.version(),
             files: hunk_digests(change),
+            lines: edited::marks(change),
             read: read.map(|file| file.version.clone()).collect(),
-            refutations,
+            refutations: since.map(|it| it.refutations.clone()).unwrap_or_default(),
+            ended: ended.cloned().collect(),
+        };
+        basis.with_refutations_of(&decision.findings)
+    }
+
+    /// Whether `change` is still the one that was reviewed. The first format knew only the hunks.
+    pub fn is_of(&self, change: &Change) -> bool {
+        if self.version.is_empty() {
+            return self.base == change.base && self.files == hunk_digests(change);
         }
+        self.version == change.version()
+    }
+
+    pub(super) fn with_refutations_of(mut self, findings: &[ReviewFinding]) -> Self {
+        for refutation in findings.iter().flat_map(Refutation::all_of) {
+            if !self.refutations.contains(&refutation) {
+                self.refutations.push(refutation);
+            }
+        }
+        self
     }
 }
 
@@ -105,13 +137,24 @@ impl Refutation {
         })
     }
 
-    /// Whether its file still has each line of the quote.
-    fn holds_in(&self, checkout: &Checkout) -> bool {
-        let Some(text) = checkout.texts.get(&self.file) else { return false };
-        let lines: HashSet<_> = text.lines().map(squeezed).collect();
-        evidence::quoted(&self.quote).all(|spellings| {
+    /// Whether its file still has each line of the quote. A given diff can speak only for the files
+    /// that it shows.
+    fn holds(&self, change: &Change, checkout: Option<&Checkout>) -> bool {
+        let has_line = |lines: &HashSet<String>, spellings: [&str; 2]| {
             spellings.iter().map(|it| squeezed(it)).any(|it| !it.is_empty() && lines.contains(&it))
-        })
+        };
+        let mut quoted = evidence::quoted(&self.quote);
+        let Some(checkout) = checkout else {
+            let Some(file) = change.numbered_files().find(|it| it.path == self.file) else {
+                return true;
+            };
+            let kept = hunks::lines(&file.diff).filter(|line| !line.is_removed());
+            let lines = kept.map(|line| squeezed(line.code)).collect();
+            return quoted.all(|spellings| has_line(&lines, spellings));
+        };
+        let Some(text) = checkout.texts.get(&self.file) else { return false };
+        let lines = text.lines().map(squeezed).collect();
+        quoted.all(|spellings| has_line(&lines, spellings))
     }
 }
 
@@ -124,9 +167,12 @@ impl Earlier {
 
     /// The files whose present text [`Since::new`] needs in its [`Checkout`].
     pub fn paths_to_check<'a>(&'a self, change: &'a Change) -> BTreeSet<&'a str> {
-        let of_findings = self.findings.iter().filter_map(|finding| finding.file.as_deref());
-        let of_refutations = self.basis.refutations.iter().map(|it| it.file.as_str());
-        let mut paths: BTreeSet<_> = of_findings.chain(of_refutations).collect();
+        let mut paths = BTreeSet::from_iter(self.basis.refutations.iter().map(|it| &*it.file));
+        for finding in self.findings.iter().chain(&self.basis.ended) {
+            paths.extend(finding.file.as_deref());
+            paths.extend(finding.fix.iter().map(|edit| &*edit.file));
+            paths.extend(finding.rulings.iter().map(|ruling| &*ruling.file));
+        }
         for file in &change.files {
             if file.old_path.as_deref().is_some_and(|old| paths.contains(old)) {
                 paths.insert(&file.path);
@@ -138,30 +184,46 @@ impl Earlier {
 
 impl Since {
     /// Also returns a note on what is sent, and why. A given diff has no `checkout`.
-    pub fn new(
-        earlier: Earlier,
-        change: &Change,
-        settings: &str,
-        checkout: Option<&Checkout>,
-    ) -> (Self, String) {
-        if let Some(why) = why_start_over(&earlier.basis, change, settings, checkout) {
-            let carried = Carried::new(earlier, change, None, settings, checkout);
-            let note = format!(
-                "All of the change was reviewed again, since {why}. Its serious findings are kept"
-            );
-            return (Self { new: None, carried, refutations: Vec::new() }, note);
+    pub fn new(earlier: Earlier, spec: &Spec, checkout: Option<&Checkout>) -> (Self, String) {
+        let Earlier { basis, findings, .. } = earlier;
+        let Spec { change, settings, dismissals, .. } = spec;
+        let (ended, open) = still_ended(findings, &basis, change, checkout);
+        let carried = Comparison::new(&basis, change, checkout).carry(open, settings, dismissals);
+        if let Some(why) = why_start_over(&basis, change, settings, checkout) {
+            let note = format!("All of the change was reviewed again, since {why}");
+            return (Self { new: None, carried, refutations: Vec::new(), ended }, note);
         }
-        let files = change.sent_files().filter_map(|file| unread_part(file, &earlier.basis.read));
+        let files = change.sent_files().filter_map(|file| unread_part(file, &basis.read));
         let new = Change { target: change.target, files: files.collect(), ..Change::default() };
         let note = if new.files.is_empty() {
             "Nothing that can be read has changed since the earlier review"
         } else {
             "Only what has changed since the earlier review was sent"
         };
-        let refutations = earlier.basis.refutations.clone();
-        let carried = Carried::new(earlier, change, Some(&new), settings, checkout);
-        (Self { new: Some(new), carried, refutations }, note.into())
+        (Self { new: Some(new), carried, refutations: basis.refutations, ended }, note.into())
     }
+}
+
+/// The findings that stay ended, and those that are open. One is open again once the code that
+/// refuted it is gone.
+fn still_ended(
+    findings: Vec<ReviewFinding>,
+    basis: &Basis,
+    change: &Change,
+    checkout: Option<&Checkout>,
+) -> (Vec<ReviewFinding>, Vec<ReviewFinding>) {
+    let mut ended = Vec::new();
+    let mut open = Vec::new();
+    for finding in findings.into_iter().chain(basis.ended.clone()) {
+        if !finding.has_ended() {
+            open.push(finding);
+        } else if Refutation::all_of(&finding).all(|it| it.holds(change, checkout)) {
+            ended.push(finding.in_brief());
+        } else {
+            open.push(ReviewFinding { standing: Standing::Lone, awaits_ruling: true, ..finding });
+        }
+    }
+    (ended, open)
 }
 
 /// Why nothing that the earlier review read may be left out, as the end of a sentence.
@@ -179,7 +241,7 @@ fn why_start_over(
         Some("the earlier review had other models or settings")
     } else if basis.base != change.base || !checkout.follows_earlier {
         Some("the change has another base or history than it had, as after a rebase")
-    } else if !basis.refutations.iter().all(|refutation| refutation.holds_in(checkout)) {
+    } else if !basis.refutations.iter().all(|refutation| refutation.holds(change, Some(checkout))) {
         Some("code that refuted a finding has changed")
     } else if !basis.files.keys().all(|path| paths.contains(path)) {
         // No diff shows a reverted file, and the rest may have relied on it.

@@ -1,8 +1,10 @@
 //! The plan of a review: the change, and all that goes along with it.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Dismissal, Gate, Since};
+use super::{AuthorReply, Dismissal, Gate, Request, Since};
 use crate::change::Change;
 use crate::{Admitted, Question};
 
@@ -37,6 +39,17 @@ pub struct Spec {
     pub since: Option<Since>,
     /// See [`super::Basis::settings`].
     pub settings: String,
+    /// What a run with no title is called, such as its branch and its commit's subject.
+    #[serde(default)]
+    pub name: Option<String>,
+    #[serde(default)]
+    pub request: Option<Request>,
+    /// With this, nothing is reviewed, and the panel only answers the author.
+    #[serde(default)]
+    pub reply: Option<AuthorReply>,
+    /// The run was saved under the first format of ids, which people may have seen.
+    #[serde(default)]
+    pub has_first_format_ids: bool,
 }
 
 /// A file in which the project tells reviewers what it expects.
@@ -54,12 +67,24 @@ impl Spec {
     }
 
     pub fn subject(&self) -> &str {
-        self.title.as_deref().unwrap_or("Untitled Change")
+        self.title.as_deref().or(self.name.as_deref()).unwrap_or("Untitled Change")
     }
 
     /// The part of the change that this review sends.
     pub fn sent(&self) -> &Change {
+        static NOTHING: LazyLock<Change> = LazyLock::new(Change::default);
+        if self.reply.is_some() {
+            return &NOTHING;
+        }
         self.since.as_ref().and_then(|since| since.new.as_ref()).unwrap_or(&self.change)
+    }
+
+    /// Whether there is anything to review, or any finding to ask about.
+    pub fn needs_panel(&self) -> bool {
+        let mut carried = self.since.iter().flat_map(|since| &since.carried.findings);
+        self.sent().sent_bytes() > 0
+            || self.reply.is_some()
+            || carried.any(|it| it.may_be_fixed && !it.finding.is_secret())
     }
 
     /// What the reader of the report must know about what the reviewers saw.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Examine, Gate, LOOKUP_ROUNDS, Review, Spec};
+use super::{Examine, Gate, LOOKUP_ROUNDS, Review, ReviewResult, Spec};
 use crate::attribution::Attribution;
 use crate::change::{Change, ChangedFile, Reason, diff};
 use crate::chat::Finish;
@@ -161,6 +161,22 @@ pub fn division(severity: &str) -> Value {
     })
 }
 
+/// `object` with the fields of `changes`.
+pub fn with(mut object: Value, changes: Value) -> Value {
+    object.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    object
+}
+
+/// Each ruling is on the first entry, unless it names another.
+pub fn ruled_all(rulings: &[Value]) -> Act {
+    let labelled = rulings.iter().map(|ruling| with(json!({"finding": "F1"}), ruling.clone()));
+    Act::Says(json!({"rulings": Vec::from_iter(labelled)}).to_string())
+}
+
+pub fn ruled(ruling: Value) -> Act {
+    ruled_all(&[ruling])
+}
+
 pub fn quoting(stance: &str, file: &str, quote: &str) -> Act {
     let ruling = |label| json!({"finding": label, "ruling": stance, "file": file, "quote": quote});
     Act::Says(json!({"rulings": (["F1", "F2"].map(ruling))}).to_string())
@@ -181,25 +197,53 @@ pub fn is_examination(turn: &Turn) -> bool {
     ["examination", "concession"].iter().any(|name| turn.id.step.starts_with(name))
 }
 
+/// The last message of a turn.
+pub fn question_in(turn: &Turn) -> &str {
+    &turn.prompt.messages.last().unwrap().text
+}
+
+impl Played {
+    pub fn result(&self) -> ReviewResult {
+        let summary = json!({
+            "status": self.review.status(), "session_id": "", "created_at": "", "saved": false,
+            "independent_models": 0, "cost": "", "elapsed_ms": 0, "notes": [],
+        });
+        ReviewResult::new(&self.review, serde_json::from_value(summary).unwrap(), Vec::new())
+    }
+}
+
 /// Runs the review to its end. The seats are called `m0`, `m1` and so on.
 pub fn play(spec: Spec, scripts: &[Script]) -> Played {
-    let seat = |(place, script): (usize, &Script)| {
-        let id = script.twin_of.map_or(format!("m{place}"), |first| format!("m{first}#2"));
-        Seat { source: Some(Source::default()), ..Seat::unsourced(&id, Part::Panelist) }
+    let id = |(place, script): (usize, &Script)| {
+        script.twin_of.map_or(format!("m{place}"), |first| format!("m{first}#2"))
     };
-    let seats: Vec<_> = scripts.iter().enumerate().map(seat).collect();
+    let ids = Vec::from_iter(scripts.iter().enumerate().map(id));
+    let mut turns_taken = vec![0; ids.len()];
+    play_with(spec, &ids, |turn| {
+        let place = ids.iter().position(|id| *id == turn.id.seat).unwrap();
+        let Script { reviews, ruling, .. } = &scripts[place];
+        let next = &reviews[turns_taken[place].min(reviews.len() - 1)];
+        turns_taken[place] += 1;
+        if is_examination(turn) { ruling } else { next }.clone()
+    })
+}
+
+/// Runs the review to its end, with `answer` for every turn of the seats that have these `ids`.
+pub fn play_with(
+    spec: Spec,
+    ids: &[impl AsRef<str>],
+    mut answer: impl FnMut(&Turn) -> Act,
+) -> Played {
+    let seat =
+        |id: &str| Seat { source: Some(Source::default()), ..Seat::unsourced(id, Part::Panelist) };
+    let seats: Vec<_> = ids.iter().map(|id| seat(id.as_ref())).collect();
     let mut review = Review::new(spec.into(), &seats);
     let mut log = Log::default();
     let mut asked = Vec::<Turn>::new();
     while let Err(Due { turns, looks, .. }) = review.advance(&log, &|| false) {
         let mut entries: Vec<_> = looks.into_iter().map(look_up).collect();
         for turn in turns {
-            let place = seats.iter().position(|seat| seat.id == turn.id.seat).unwrap();
-            let Script { reviews, ruling, .. } = &scripts[place];
-            let earlier = asked.iter().filter(|it| it.id.seat == turn.id.seat).count();
-            let next = &reviews[earlier.min(reviews.len() - 1)];
-            let act = if is_examination(&turn) { ruling } else { next };
-            entries.push(Entry::Reply(turn.id.clone(), act.reply(&turn.id.seat).into()));
+            entries.push(Entry::Reply(turn.id.clone(), answer(&turn).reply(&turn.id.seat).into()));
             asked.push(turn);
         }
         log.0.extend(entries.into_iter().map(|entry| Record { at: Duration::ZERO, entry }));
@@ -215,6 +259,9 @@ fn look_up(look: Look) -> Entry {
     {
         seen.files.push(path.clone());
         seen.lines.push((1, CALLER.into()));
+    }
+    if look == (Look::Whole { path: "main.py".into() }) {
+        seen = Seen { files: vec!["main.py".into()], ..Seen::saying(Admitted::literal(CALLER)) };
     }
     Entry::Seen(look, seen)
 }

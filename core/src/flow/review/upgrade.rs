@@ -8,9 +8,12 @@ use std::ops::Range;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::fix;
 use crate::Admitted;
 use crate::change::diff;
 use crate::change::{Change, ChangedFile, Reason, Secret, Target};
+use crate::look::squeezed;
+use crate::read::finding::Edit;
 use crate::text::digest;
 
 /// A review with a view always had this many rounds of lookups.
@@ -40,7 +43,7 @@ pub fn upgrade_spec(spec: &mut Value) -> serde_json::Result<()> {
         *since = json!({
             "new": new,
             "carried": {
-                "findings": carried, "known": since["known"], "gone": since["gone"],
+                "findings": carried, "secrets": since["known"], "gone": since["gone"],
                 "removed_files": since["removed_files"],
             },
             "refutations": since["refutations"],
@@ -49,6 +52,7 @@ pub fn upgrade_spec(spec: &mut Value) -> serde_json::Result<()> {
     let may_look = review["question"]["view"].is_object();
     review["lookup_rounds"] = if may_look { FIRST_FORMAT_ROUNDS } else { 0 }.into();
     review["change"] = json!(change);
+    review["has_first_format_ids"] = true.into();
     Ok(())
 }
 
@@ -95,6 +99,9 @@ fn finding(finding: &mut Value) {
     let is_secret = finding["models"] == json!([]);
     finding["source"] = if is_secret { "secret_check" } else { "model" }.into();
     finding["place"] = if finding["grounded"] == true { "inside" } else { "unknown" }.into();
+    if let Some(edit) = edit_of(finding) {
+        finding["fix"] = json!([edit]);
+    }
     if finding["graded"] == false {
         finding["severity"] = "ungraded".into();
         // Members had no such mark. Only the one that gave the finding its title is known to be ungraded.
@@ -105,6 +112,16 @@ fn finding(finding: &mut Value) {
             lead["severity"] = "ungraded".into();
         }
     }
+}
+
+/// A fix was a `replacement` for the one line that the finding quotes.
+fn edit_of(finding: &Value) -> Option<Edit> {
+    let text = |key: &str| finding[key].as_str().filter(|text| !text.trim().is_empty());
+    let code =
+        text("code").filter(|code| text("evidence").map(squeezed) == Some(squeezed(code)))?;
+    let new = fix::indented(text("replacement")?, code);
+    let line = u32::try_from(finding["line"].as_u64()?).ok()?;
+    Some(Edit::of_lines(text("file")?, line, &[code], &new)).filter(fix::is_writable)
 }
 
 fn items<'a>(holder: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> {
@@ -129,7 +146,6 @@ struct FirstChange {
     left_out: Vec<String>,
     base: Option<String>,
     head: Option<String>,
-    twins: std::collections::BTreeMap<String, Vec<(u32, u32)>>,
 }
 
 #[derive(Deserialize)]
@@ -140,7 +156,7 @@ struct FirstFile {
 }
 
 impl FirstChange {
-    fn upgraded(mut self) -> Change {
+    fn upgraded(self) -> Change {
         let mut files = Vec::new();
         let mut done = 0;
         let numbered = diff::parse(&self.text).into_iter().map(|file| {
@@ -158,7 +174,6 @@ impl FirstChange {
                 diff: Admitted::derived(text),
                 is_loose,
                 version: digest(&[text]),
-                twins: self.twins.remove(&file.path),
                 path: file.path,
                 old_path: file.old_path,
                 ..ChangedFile::default()
@@ -196,7 +211,6 @@ mod tests {
             let loose = json!({"path": "b.py", "span": {"start": numbered.len(), "end": end}});
             let first = json!({
                 "text": text, "loose_files": [loose], "notes": [], "secrets": [], "left_out": [],
-                "twins": {},
             });
             let change = FirstChange::deserialize(first).unwrap().upgraded();
             let files = Vec::from_iter(change.files.iter().map(|it| (&*it.path, it.is_loose)));

@@ -4,7 +4,7 @@
 mod tests;
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::case::Case;
 use super::docket::{Docket, RemarkCase};
 use super::reading::{Conversation, Readings};
+use super::votes::QUORUM;
 use super::{
     Coverage, Gate, Novelty, Remark, RemarkStanding, ReviewFinding, Spec, Standing, grounding,
 };
-use crate::change::Reason;
 use crate::failure::FailureKind;
 use crate::read::finding::Severity;
 use crate::tally::distinct_models;
@@ -62,6 +62,32 @@ pub enum Obstacle {
     MissingVotes,
     /// A file could not be sent whole, and nobody has accepted it.
     UnreadFile,
+    /// The change was edited between the review and a reply to it.
+    Outdated,
+}
+
+impl Obstacle {
+    /// A sentence on it, where the counts behind it are not at hand.
+    pub(super) fn in_brief(self) -> &'static str {
+        match self {
+            Self::Unfinished => "The review is not finished.",
+            Self::CostCap => {
+                "The review ran into its cost cap, and what it had found by then is kept."
+            }
+            Self::UngradedFinding => "A finding that may block could not be graded.",
+            Self::UnplacedFinding => "A serious finding could not be placed in the code.",
+            Self::OpenRemark => "A reviewer wrote what may be a finding, and did not list it.",
+            Self::TooFewModels => {
+                "Approval needs a whole, readable review from every reviewer, or from two of the \
+                 models that were asked."
+            }
+            Self::MissingVotes => {
+                "A serious finding could have reached `min_agreement`, had every seat counted."
+            }
+            Self::UnreadFile => "A file in the change could not be read.",
+            Self::Outdated => "The change has been edited since it was reviewed.",
+        }
+    }
 }
 
 /// How far the run got.
@@ -110,7 +136,7 @@ impl Decision {
         let sent = spec.sent().sent_files().map(|file| &*file.path).collect();
         Self {
             verdict: Verdict::Inconclusive,
-            reason: UNFINISHED.into(),
+            reason: Obstacle::Unfinished.in_brief().into(),
             obstacles: vec![Obstacle::Unfinished],
             is_outage: false,
             findings: Vec::new(),
@@ -120,9 +146,17 @@ impl Decision {
         }
     }
 
-    pub(super) fn new(spec: &Spec, readings: &Readings, docket: Docket, ending: Ending) -> Self {
+    /// `panel` has each seat's review or, where there was nothing to review, its examination.
+    pub(super) fn new(
+        spec: &Spec,
+        readings: &Readings,
+        panel: &[&Reply],
+        docket: Docket,
+        ending: Ending,
+    ) -> Self {
+        let seats = panel.iter().map(|reply| &reply.id).collect::<HashSet<_>>().len();
         let (fixed, cases): (Vec<_>, Vec<_>) =
-            weighed(docket.cases, spec, readings).into_iter().partition(Case::is_fixed);
+            weighed(docket.cases, spec, readings, panel).into_iter().partition(Case::is_fixed);
         let remarks: Vec<_> = docket.remarks.into_iter().map(RemarkCase::into_remark).collect();
         let underread = readings.parts.iter().filter(|reading| !reading.has_quorum());
         let underread: HashSet<_> = underread.flat_map(|it| it.part.paths()).collect();
@@ -136,36 +170,39 @@ impl Decision {
             coverage: &coverage,
         };
         let obstacles = facts.obstacles(ending);
-        let (verdict, why) = facts.verdict(&obstacles);
-        let reason = format!("{why} {}", facts.turnout());
+        let (verdict, why) = of(&spec.gate, &cases, &coverage, &obstacles);
+        let reason = format!("{why} {}", facts.turnout(seats));
         let obstacles: Vec<_> = obstacles.into_iter().map(|(obstacle, _)| obstacle).collect();
         let is_outage = obstacles == [Obstacle::TooFewModels] && facts.only_providers_failed();
 
         let into_finding = |case: Case| ReviewFinding {
             position: grounding::position(&spec.change, &case.finding),
             rulings: case.votes.rulings().cloned().collect(),
-            awaits_ruling: case.awaits_ruling(readings.reviewers.len()),
+            awaits_ruling: case.awaits_ruling(seats),
             ..case.finding
         };
         let gone = spec.since.iter().flat_map(|since| since.carried.gone.clone());
-        let as_fixed =
-            |finding| ReviewFinding { change: Some(Novelty::Fixed), blocks: false, ..finding };
+        let gone = gone.map(|finding| ReviewFinding { rulings: Vec::new(), ..finding });
+        let as_fixed = |finding| ReviewFinding {
+            change: Some(Novelty::Fixed),
+            blocks: false,
+            lead: false,
+            ..finding
+        };
         let fixed = fixed.into_iter().map(into_finding).chain(gone).map(as_fixed).collect();
         let findings = cases.into_iter().map(into_finding).collect();
         Self { verdict, reason, obstacles, is_outage, findings, fixed, remarks, coverage }
     }
 }
 
-const UNFINISHED: &str = "The review is not finished.";
-
 /// The cases with their final standing, in the order of a report.
-fn weighed(mut cases: Vec<Case>, spec: &Spec, readings: &Readings) -> Vec<Case> {
-    let reviews = || readings.reviewers.iter().map(|reviewer| &reviewer.reply);
+fn weighed(mut cases: Vec<Case>, spec: &Spec, readings: &Readings, panel: &[&Reply]) -> Vec<Case> {
+    let reviews = || panel.iter().copied();
     // A panel of one model could otherwise never close a finding.
     let is_one_model = reviews().all(Reply::counts) && distinct_models(reviews()) == 1;
     let models = readings.fewest_models();
     for case in &mut cases {
-        case.weigh(&spec.gate, if is_one_model && case.may_be_fixed { 1 } else { 2 });
+        case.weigh(&spec.gate, if is_one_model && case.may_be_fixed() { 1 } else { QUORUM });
         case.finding.lead = case.leads(models);
     }
     cases.sort_by_cached_key(|Case { finding: it, rank, .. }| {
@@ -175,7 +212,70 @@ fn weighed(mut cases: Vec<Case>, spec: &Spec, readings: &Readings) -> Vec<Case> 
     cases
 }
 
-/// All that a verdict depends on.
+fn serious(gate: &Gate, number: usize) -> String {
+    count(number, &format!("{} finding", gate.words()))
+}
+
+/// The verdict, and a sentence or two on why. Each obstacle comes with its sentence.
+pub(super) fn of(
+    gate: &Gate,
+    cases: &[Case],
+    coverage: &Coverage,
+    obstacles: &[(Obstacle, String)],
+) -> (Verdict, String) {
+    let blocking = cases.iter().filter(|case| case.finding.blocks).count();
+    if blocking > 0 {
+        return (Verdict::NeedsChanges, format!("{} in the change.", serious(gate, blocking)));
+    }
+    if !obstacles.is_empty() {
+        let whys: Vec<_> = obstacles.iter().map(|(_, why)| why.as_str()).collect();
+        return (Verdict::Inconclusive, whys.join(" "));
+    }
+    let mut sentences = vec![on_findings(gate, cases)];
+    let fates = &coverage.files_by_fate;
+    for (paths, what) in [(&fates.skipped, "skipped"), (&fates.unread, "accepted unread")] {
+        if !paths.is_empty() {
+            let verb = if paths.len() == 1 { "was" } else { "were" };
+            sentences.push(format!("{} {verb} {what}.", count(paths.len(), "file")));
+        }
+    }
+    let is_clean = cases.is_empty() && fates.skipped.is_empty() && fates.unread.is_empty();
+    let verdict = if is_clean { Verdict::Approve } else { Verdict::ApproveWithWarnings };
+    (verdict, sentences.join(" "))
+}
+
+/// A sentence on findings of which none blocks.
+fn on_findings(gate: &Gate, cases: &[Case]) -> String {
+    let outvoted = cases.iter().filter(|case| case.falls_short(gate)).count();
+    if outvoted > 0 {
+        let serious = serious(gate, outvoted);
+        return format!("Nothing blocks, but check {serious} that too few models stand behind.");
+    }
+    if cases.is_empty() {
+        return "No findings.".into();
+    }
+    let why_not = |Case { finding, .. }: &Case| match finding.standing {
+        Standing::Refuted => Some("refuted"),
+        Standing::Preexisting => Some("older than the change"),
+        Standing::Dismissed => Some("dismissed"),
+        Standing::Agreed | Standing::Upheld | Standing::Disputed | Standing::Lone => {
+            (finding.late && gate.stops(finding.severity)).then_some("on code that had passed")
+        }
+    };
+    let mut numbers: BTreeMap<_, usize> = BTreeMap::new();
+    for why in cases.iter().filter_map(why_not) {
+        *numbers.entry(why).or_default() += 1;
+    }
+    let all = count(cases.len(), "finding");
+    if numbers.is_empty() {
+        return format!("{all}, and none is {}.", gate.words());
+    }
+    let set_aside =
+        Vec::from_iter(numbers.iter().rev().map(|(why, number)| format!("{number} {why}")));
+    format!("{all}, and none blocks ({}).", set_aside.join(", "))
+}
+
+/// All that the obstacles depend on.
 struct Facts<'a> {
     gate: &'a Gate,
     readings: &'a Readings,
@@ -190,25 +290,17 @@ impl Facts<'_> {
     }
 
     fn serious(&self, number: usize) -> String {
-        count(number, &format!("{} finding", self.gate.words()))
-    }
-
-    /// It is serious, and too few models stand behind it.
-    fn falls_short(&self, case: &Case) -> bool {
-        case.is_serious(self.gate) && !case.finding.blocks
+        serious(self.gate, number)
     }
 
     /// Each with a sentence on it.
     fn obstacles(&self, ending: Ending) -> Vec<(Obstacle, String)> {
         let mut found = Vec::new();
+        let brief = |obstacle: Obstacle| (obstacle, obstacle.in_brief().to_owned());
         match ending {
             Ending::Finished => {}
-            Ending::Unfinished => found.push((Obstacle::Unfinished, UNFINISHED.to_owned())),
-            Ending::CostCap => {
-                let why =
-                    "The review ran into its cost cap, and what it had found by then is kept.";
-                found.push((Obstacle::CostCap, why.to_owned()));
-            }
+            Ending::Unfinished => found.push(brief(Obstacle::Unfinished)),
+            Ending::CostCap => found.push(brief(Obstacle::CostCap)),
         }
         // These are counted before the merge, so that a milder duplicate can't settle one.
         let said = self.readings.conversations().flat_map(|talk| &talk.said.findings);
@@ -220,7 +312,7 @@ impl Facts<'_> {
             let why = format!("{} that may block could not be graded.", count(ungraded, "finding"));
             found.push((Obstacle::UngradedFinding, why));
         }
-        let is_open = |case: &Case| self.falls_short(case) && !case.is_settled;
+        let is_open = |case: &Case| case.falls_short(self.gate) && !case.is_settled;
         let unplaced = self.cases(|case| {
             // Where one model's word would not block anyway, its place is not what lets it pass.
             let is_outvoted = self.gate.min_agreement > 1 && case.votes.rulings().next().is_some();
@@ -244,9 +336,7 @@ impl Facts<'_> {
             found.push((Obstacle::OpenRemark, why));
         }
         if self.lacks_quorum() {
-            let why = "Approval needs a whole, readable review from every reviewer, or from two of \
-                       the models that were asked.";
-            found.push((Obstacle::TooFewModels, why.to_owned()));
+            found.push(brief(Obstacle::TooFewModels));
         }
         // A reviewer or an examiner that failed must not be what lets a finding fall short.
         let silent = self.readings.reviewers.len().saturating_sub(self.readings.fewest_models());
@@ -260,9 +350,7 @@ impl Facts<'_> {
                 format!("{serious} could have reached `min_agreement`, had every seat counted.");
             found.push((Obstacle::MissingVotes, why));
         }
-        let omissions = self.coverage.omissions.iter();
-        let unread =
-            omissions.filter(|it| it.is_open() && it.reason != Reason::TooFewModels).count();
+        let unread = self.coverage.unread_files();
         if unread > 0 {
             let why = format!("{} in the change could not be read.", count(unread, "file"));
             found.push((Obstacle::UnreadFile, why));
@@ -281,61 +369,13 @@ impl Facts<'_> {
         })
     }
 
-    /// The verdict, and a sentence or two on why.
-    fn verdict(&self, obstacles: &[(Obstacle, String)]) -> (Verdict, String) {
-        let blocking = self.cases(|case| case.finding.blocks);
-        if blocking > 0 {
-            return (Verdict::NeedsChanges, format!("{} in the change.", self.serious(blocking)));
-        }
-        if !obstacles.is_empty() {
-            let whys: Vec<_> = obstacles.iter().map(|(_, why)| why.as_str()).collect();
-            return (Verdict::Inconclusive, whys.join(" "));
-        }
-        let mut sentences = vec![self.on_findings()];
-        let fates = &self.coverage.files_by_fate;
-        for (paths, what) in [(&fates.skipped, "skipped"), (&fates.unread, "accepted unread")] {
-            if !paths.is_empty() {
-                let verb = if paths.len() == 1 { "was" } else { "were" };
-                sentences.push(format!("{} {verb} {what}.", count(paths.len(), "file")));
-            }
-        }
-        let is_clean = self.cases.is_empty() && fates.skipped.is_empty() && fates.unread.is_empty();
-        let verdict = if is_clean { Verdict::Approve } else { Verdict::ApproveWithWarnings };
-        (verdict, sentences.join(" "))
-    }
-
-    /// A sentence on findings of which none blocks.
-    fn on_findings(&self) -> String {
-        let outvoted = self.cases(|case| self.falls_short(case));
-        if outvoted > 0 {
-            let serious = self.serious(outvoted);
-            return format!(
-                "Nothing blocks, but check {serious} that too few models stand behind."
-            );
-        }
-        if self.cases.is_empty() {
-            return "No findings.".into();
-        }
-        let mut set_aside = Vec::new();
-        for (standing, word) in [(Standing::Refuted, "refuted"), (Standing::Dismissed, "dismissed")]
-        {
-            let number = self.cases(|case| case.finding.standing == standing);
-            if number > 0 {
-                set_aside.push(format!("{number} {word}"));
-            }
-        }
-        let all = count(self.cases.len(), "finding");
-        if set_aside.is_empty() {
-            format!("{all}, and none is {}.", self.gate.words())
-        } else {
-            format!("{all}, and none blocks ({}).", set_aside.join(", "))
-        }
-    }
-
-    fn turnout(&self) -> String {
+    fn turnout(&self, seats: usize) -> String {
         let reviewers = &self.readings.reviewers;
-        if reviewers.is_empty() {
+        if seats == 0 {
             return "There was nothing to send, so no model was asked.".into();
+        }
+        if reviewers.is_empty() {
+            return "There was nothing new to read, so the panel was asked only about the open findings.".into();
         }
         let whole = reviewers.iter().filter(|reviewer| reviewer.reply.is_whole()).count();
         let is_alone = self.readings.fewest_models() == 1;

@@ -1,27 +1,32 @@
 //! The part of planning a review that reads the project. It blocks, and asks the `project` crate
 //! for every decision on a file.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use brainstorm_core::change::Change;
-use brainstorm_core::flow::review::{Checkout, Earlier, Since, Spec};
+use brainstorm_core::flow::review::{self, Checkout, Dismissal, Earlier, Since, Spec};
 use brainstorm_core::look::Revision;
 use brainstorm_project::admit::Policy;
 use brainstorm_project::{
-    Admission, Project, Repository, Revisions, Sides, SizeLimit, Workspace, given_change,
+    Admission, Project, Repository, Revisions, Sides, SizeLimit, Workspace, branch_of,
+    given_change, in_real_folder,
 };
+use indexmap::IndexSet;
+use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::config_changes::{self, Patterns};
+use super::source::{Source, work_in_hand};
 use crate::config::Config;
-use crate::dismissals;
+use crate::dismissals::{self, Own};
 
 const FILTERS_UNKNOWN: &str =
     "The diff was not sent, as it may show files that git encrypts, and git could not say which";
 
-pub enum Source {
-    Given(String),
-    Git(Revisions),
+enum Given<'a> {
+    Text(&'a str),
+    Admitted(Box<Change>),
 }
 
 pub struct Request {
@@ -34,70 +39,141 @@ pub struct Request {
     pub is_deep: bool,
     pub settings: String,
     pub earlier: Option<Earlier>,
+    /// Those that were made on a pull request.
+    pub dismissals: Vec<Dismissal>,
     pub config: Arc<Config>,
+    /// What the result is to say of the request. [`Self::run`] adds what only the project knows.
+    pub record: review::Request,
+    /// The files that the caller reads results from, or writes this one to.
+    pub result_files: Vec<PathBuf>,
+    /// A change with no paths is no error, since there are findings that it may close.
+    pub may_be_empty: bool,
+    /// The caller is the user of this machine, whose own dismissals count.
+    pub is_local: bool,
 }
 
-impl Source {
-    /// What names this change on the command line.
-    pub fn arguments(&self) -> Vec<String> {
-        match self {
-            Self::Given(_) => vec!["-".into()],
-            Self::Git(revisions) => arguments(revisions),
-        }
-    }
-}
-
-fn arguments(revisions: &Revisions) -> Vec<String> {
-    match revisions {
-        Revisions::Working => vec!["working".into()],
-        Revisions::Staged => vec!["--staged".into()],
-        Revisions::Range(range) => vec![range.clone()],
-        Revisions::Branch(base, to) => {
-            let to = to.as_deref().map(arguments).unwrap_or_default();
-            [to, vec!["--base".into(), base.clone()]].concat()
-        }
-    }
+pub struct Admitted {
+    /// As far as it comes from the project.
+    pub spec: Spec,
+    /// For the user.
+    pub notes: Vec<String>,
+    /// The caller's folder.
+    pub folder: PathBuf,
 }
 
 impl Request {
-    /// The spec as far as it comes from the project, and the notes for the user.
-    pub fn run(
+    pub async fn in_background(
+        self,
+        workspace: anyhow::Result<Workspace>,
+    ) -> anyhow::Result<Admitted> {
+        // A cancel drops this future, but not the thread that waits for git.
+        let cancel = CancellationToken::new();
+        let _on_drop = cancel.clone().drop_guard();
+        spawn_blocking(move || self.run(workspace, &cancel)).await?
+    }
+
+    fn run(
         mut self,
         workspace: anyhow::Result<Workspace>,
         cancel: &CancellationToken,
-    ) -> anyhow::Result<(Spec, Vec<String>)> {
+    ) -> anyhow::Result<Admitted> {
         let project = workspace.and_then(|it| it.excluding(&self.patterns.exclude).at(None));
-        let earlier = self.earlier.take();
-        let mut spec = Spec { settings: self.settings.clone(), ..Spec::default() };
-        let mut notes = Vec::new();
-        match &self.source {
+        let folder = project.as_ref().map_or(self.config.paths.cwd.clone(), |it| it.path().into());
+        let spec = Spec { settings: self.settings.clone(), ..Spec::default() };
+        let mut admitted = Admitted { spec, notes: Vec::new(), folder };
+        match std::mem::replace(&mut self.source, Source::Here) {
             Source::Given(text) => {
-                if let Ok(project) = &project {
-                    self.patterns.exclude = project.all_exclusions()?;
-                }
-                let names_a_filter = project.as_ref().is_ok_and(Project::names_a_filter);
-                let repository = match project.and_then(|project| project.repository(cancel)) {
-                    Err(error) if names_a_filter => return Err(error.context(FILTERS_UNKNOWN)),
-                    repository => repository,
-                };
-                spec.change = self.given(text, repository.as_ref().ok())?;
-                self.go_on_from(earlier, None, &mut spec, &mut notes);
-                if self.is_deep {
-                    self.add_working_tree(repository, &mut spec, &mut notes)?;
-                }
+                self.add_given(Given::Text(&text), project, cancel, &mut admitted)?
+            }
+            Source::Kept(change) => {
+                self.add_given(Given::Admitted(change), project, cancel, &mut admitted)?
             }
             Source::Git(revisions) => {
-                let mut repository = project?.repository(cancel)?;
-                let sides = repository.sides(revisions)?;
-                let at_base = config_changes::excluded_at_base(&repository, &sides);
-                repository.exclude.extend(at_base.clone());
-                self.patterns.exclude.clone_from(&repository.exclude);
-                self.own_patterns.exclude.extend(at_base);
-                self.add_from_git(&repository, &sides, earlier, &mut spec, &mut notes)?;
+                self.add_git(Some(revisions), project?.repository(cancel)?, &mut admitted)?
             }
+            Source::Here => self.add_git(None, project?.repository(cancel)?, &mut admitted)?,
         }
-        spec.dismissals.extend(dismissals::accepted_by_user(&self.config.paths, &mut notes));
-        Ok((spec, notes))
+        let Patterns { paths, exclude } = self.patterns;
+        admitted.spec.request = Some(review::Request { paths, exclude, ..self.record });
+        Ok(admitted)
+    }
+
+    fn add_given(
+        &mut self,
+        given: Given,
+        project: anyhow::Result<Project>,
+        cancel: &CancellationToken,
+        Admitted { spec, notes, folder }: &mut Admitted,
+    ) -> anyhow::Result<()> {
+        if let Ok(project) = &project {
+            self.patterns.exclude = project.all_exclusions()?;
+        }
+        let names_a_filter = project.as_ref().is_ok_and(Project::names_a_filter);
+        let repository = match project.and_then(|project| project.repository(cancel)) {
+            Err(error) if names_a_filter => return Err(error.context(FILTERS_UNKNOWN)),
+            repository => repository,
+        };
+        let mut branch = String::new();
+        if let Ok(repository) = &repository {
+            folder.clone_from(&repository.start);
+            branch = branch_of(folder, &Revisions::Working);
+        }
+        self.record.branch = Some(branch);
+        spec.change = match given {
+            Given::Text(text) => self.given(text, repository.as_ref().ok())?,
+            Given::Admitted(change) => *change,
+        };
+        spec.dismissals = self.own_dismissals(folder, notes);
+        self.go_on_from(None, spec, notes);
+        if self.is_deep {
+            self.add_working_tree(repository, spec, notes)?;
+        }
+        Ok(())
+    }
+
+    fn add_git(
+        &mut self,
+        revisions: Option<Revisions>,
+        mut repository: Repository,
+        Admitted { spec, notes, folder }: &mut Admitted,
+    ) -> anyhow::Result<()> {
+        folder.clone_from(&repository.start);
+        let earlier = self.earlier.as_ref().and_then(|earlier| earlier.request.as_ref());
+        let in_project = |file: &PathBuf| repository.path_for_git(&in_real_folder(file)?);
+        let mut result_files =
+            IndexSet::<_>::from_iter(self.result_files.iter().filter_map(in_project));
+        result_files.extend(
+            earlier.into_iter().chain([&self.record]).flat_map(|it| it.result_files.clone()),
+        );
+        repository.result_files = result_files.into_iter().collect();
+        self.record.result_files.clone_from(&repository.result_files);
+
+        let earlier_base = earlier.and_then(|request| request.base.clone());
+        let revisions =
+            revisions.map_or_else(|| work_in_hand(&repository, earlier_base, notes), Ok)?;
+        let sides = repository.sides(&revisions)?;
+        self.record.base = revisions.base().map(String::from);
+        let at_base = config_changes::excluded_at_base(&repository, &sides);
+        repository.exclude.extend(at_base.clone());
+        self.patterns.exclude.clone_from(&repository.exclude);
+        self.own_patterns.exclude.extend(at_base);
+        // The user waits for all of this before any model starts.
+        let (branch, name) = std::thread::scope(|threads| {
+            let naming = threads.spawn(|| {
+                let branch = branch_of(&repository.start, &revisions);
+                let name = repository.name_of(&branch, &sides);
+                (branch, name)
+            });
+            self.add_from_git(&repository, &sides, spec, notes)?;
+            anyhow::Ok(naming.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+        self.record.branch = Some(branch);
+        spec.name = Some(name);
+        Ok(())
+    }
+
+    fn own_dismissals(&self, folder: &Path, notes: &mut Vec<String>) -> Vec<Dismissal> {
+        if self.is_local { Own::new(&self.config.paths, folder).all(notes) } else { Vec::new() }
     }
 
     fn policy(&self) -> anyhow::Result<Policy> {
@@ -121,10 +197,9 @@ impl Request {
     }
 
     fn add_from_git(
-        &self,
+        &mut self,
         repository: &Repository,
         sides: &Sides,
-        earlier: Option<Earlier>,
         spec: &mut Spec,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<()> {
@@ -139,25 +214,29 @@ impl Request {
         if let Some(Patterns { paths, exclude }) = before {
             policy = policy.before_change(&paths, &exclude)?;
         }
-        let earlier_head = earlier.as_ref().and_then(|earlier| earlier.basis.head.clone());
+        let earlier_head = self.earlier.as_ref().and_then(|earlier| earlier.basis.head.clone());
         let tip = sides.head().unwrap_or("HEAD");
         let follows_earlier =
             earlier_head.as_ref().is_none_or(|head| repository.is_ancestor(head, tip));
         let earlier_head = earlier_head.filter(|_| follows_earlier);
-        let Admission { change, view, notes: on_sides } =
-            repository.admit(sides, &policy, self.limit, earlier_head.as_deref())?;
+        let admission = repository.admit(sides, &policy, self.limit, earlier_head.as_deref())?;
+        if !self.may_be_empty {
+            admission.check_not_empty()?;
+        }
+        let Admission { change, view, notes: on_sides } = admission;
         notes.extend(on_sides);
         spec.change = change;
 
         let mut checkout = Checkout { follows_earlier, ..Checkout::default() };
-        if let Some(earlier) = &earlier {
+        if let Some(earlier) = &self.earlier {
             checkout.texts =
                 repository.tree(view.clone())?.texts(earlier.paths_to_check(&spec.change))?;
         }
-        self.go_on_from(earlier, Some(&checkout), spec, notes);
+        spec.dismissals = dismissals::of_project(repository, sides.trusted.as_deref(), notes);
+        spec.dismissals.extend(self.own_dismissals(&repository.start, notes));
+        self.go_on_from(Some(&checkout), spec, notes);
         self.limit.check(&spec.sent().files)?;
         spec.question.view = Some(view);
-        spec.dismissals = dismissals::of_project(repository, sides.trusted.as_deref(), notes);
         if self.is_deep && spec.sent().sent_bytes() > 0 {
             spec.commits = repository.commits(sides, notes);
             let trusted = sides.trusted.clone().map_or(Revision::Working, Revision::Commit);
@@ -192,14 +271,14 @@ impl Request {
     }
 
     fn go_on_from(
-        &self,
-        earlier: Option<Earlier>,
+        &mut self,
         checkout: Option<&Checkout>,
         spec: &mut Spec,
         notes: &mut Vec<String>,
     ) {
-        if let Some(earlier) = earlier {
-            let (since, note) = Since::new(earlier, &spec.change, &self.settings, checkout);
+        spec.dismissals.append(&mut self.dismissals);
+        if let Some(earlier) = self.earlier.take() {
+            let (since, note) = Since::new(earlier, spec, checkout);
             spec.since = Some(since);
             notes.push(note);
         }

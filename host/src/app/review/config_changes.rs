@@ -8,7 +8,7 @@ use brainstorm_project::{Repository, Sides, in_real_folder};
 use crate::config::{Config, Defaults, PROJECT_FILE, ProviderFile, project_files};
 
 /// A review's `paths` and `exclude`.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Patterns {
     pub paths: Vec<String>,
     pub exclude: Vec<String>,

@@ -4,23 +4,28 @@
 
 mod admission;
 mod config_changes;
+mod keeping;
+mod reply;
+mod source;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use std::path::PathBuf;
+
+use anyhow::{anyhow, bail, ensure};
 use brainstorm_core::Question;
 use brainstorm_core::flow::review::{
-    self, Dismissal, Earlier, Examine, Gate, HOOK_ROUNDS, LOOKUP_ROUNDS,
+    self, Dismissal, Earlier, Examine, Gate, HOOK_ROUNDS, LOOKUP_ROUNDS, ReviewResult,
 };
 use brainstorm_core::tally::distinct_models;
-use brainstorm_project::{Gathered, Notes, Revisions, SizeLimit, TooLarge, Workspace};
+use brainstorm_project::{Gathered, Notes, Revisions, SizeLimit, TooLarge, Workspace, admit};
 use serde_json::{Value, json};
-use tokio::task::spawn_blocking;
-use tokio_util::sync::CancellationToken;
 
-use self::admission::{Request, Source};
+use self::admission::{Admitted, Request};
 pub use self::config_changes::Patterns;
-use super::{App, Plan, rehearsal, requests};
+pub use self::reply::{Kept, Reply};
+use self::source::Source;
+use super::{App, Plan, PlanOptions, rehearsal, requests};
 use crate::config::Defaults;
-use crate::results::{self, ReviewOrigin};
+use crate::results::ReviewOrigin;
 use crate::text::{digest, given};
 use crate::{limits, roster};
 
@@ -37,6 +42,9 @@ pub struct Material {
     pub limit_name: &'static str,
     /// `paths` and `exclude` as the caller wrote them, where the request has them in another form.
     pub typed: Option<Patterns>,
+    pub origin: ReviewOrigin,
+    /// The files that the caller reads results from, or writes this one to.
+    pub result_files: Vec<PathBuf>,
 }
 
 pub enum Subject {
@@ -51,8 +59,17 @@ impl App {
         mut request: requests::Review,
         material: Material,
     ) -> anyhow::Result<Plan> {
-        let Material { subject, workspace, mut files, earlier, dismissals, limit_name, typed } =
-            material;
+        let Material {
+            subject,
+            workspace,
+            mut files,
+            earlier,
+            dismissals,
+            limit_name,
+            typed,
+            origin,
+            result_files,
+        } = material;
         let defaults = &self.registry.choices.defaults;
         let own_patterns =
             Patterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
@@ -69,7 +86,15 @@ impl App {
         ids.sort();
         let settings =
             json!([ids, focus, instructions, lookup_rounds, gate, paths, exclude, common.files]);
-        let origin = ReviewOrigin { arguments: source.arguments(), options };
+        let record = review::Request {
+            arguments: source.arguments(),
+            options,
+            models: panel.iter().flatten().map(|it| it.id.clone()).collect(),
+            fail_on: Some(gate.fail_on),
+            min_agreement: Some(gate.min_agreement),
+            deep: common.deep,
+            ..review::Request::default()
+        };
         let admission = Request {
             source,
             patterns: Patterns { paths: paths.clone(), exclude: exclude.clone() },
@@ -77,15 +102,18 @@ impl App {
             limit: SizeLimit::new(request.max_diff_kb, limit_name),
             is_deep: lookup_rounds > 0,
             settings: digest(&[&settings.to_string()]),
+            may_be_empty: earlier
+                .as_ref()
+                .is_some_and(|it| it.findings.iter().any(|it| it.stands())),
             earlier,
-            config: self.config.clone(),
+            dismissals,
+            record,
+            result_files,
+            ..self.admission()
         };
-        // A cancel drops this future, but not the thread that waits for git.
-        let cancel = CancellationToken::new();
-        let _on_drop = cancel.clone().drop_guard();
-        let admitted = spawn_blocking(move || admission.run(workspace, &cancel));
-        let (mut spec, mut notes) =
-            admitted.await?.map_err(|error| match (error.downcast_ref(), &panel) {
+        let admitted = admission.in_background(workspace).await;
+        let Admitted { mut spec, mut notes, folder } =
+            admitted.map_err(|error| match (error.downcast_ref(), &panel) {
                 (Some(TooLarge { bytes, .. }), Ok(panel)) => {
                     anyhow!("{error} {}", rehearsal::of_diff(*bytes, panel))
                 }
@@ -98,7 +126,6 @@ impl App {
         let words = [&request.title, &request.description, instructions].into_iter().flatten();
         let sent_bytes = spec.sent().sent_bytes();
         limits::check_input(sent_bytes + words.map(String::len).sum::<usize>() + files.bytes())?;
-        spec.dismissals.extend(dismissals);
         let view = spec.question.view.take();
         let mut masked = Notes::default();
         let mut admitted = |name, text: &Option<String>| Some(masked.words(name, text.as_ref()?));
@@ -114,24 +141,63 @@ impl App {
             ..spec
         };
         notes.extend(masked.into_lines());
-        // A change with nothing to read calls no model.
-        let panel = if sent_bytes == 0 { Vec::new() } else { panel? };
+        let panel = if spec.needs_panel() { panel? } else { Vec::new() };
         let replies: Vec<_> = panel.iter().map(|it| it.reply(Ok("".into()))).collect();
         ensure!(
             panel.is_empty() || gate.min_agreement <= distinct_models(&replies),
             "`min_agreement` is {}, and the panel has fewer different models, so nothing could block.",
             gate.min_agreement
         );
-        let plan = self.plan(spec, roster::reviewers(&panel), common.into());
+        let mut options = PlanOptions::from(common);
+        options.save |= self.has_chosen_to_keep(&folder);
+        let plan = self.plan(spec, roster::reviewers(&panel), options);
         Ok(plan.with_origin(json!(origin)).with_notes(notes.into_iter().chain(advice)))
     }
 
-    /// The review that `since` names, from this server's memory or from the history.
-    pub async fn earlier_review(&self, name: &str) -> anyhow::Result<Earlier> {
-        let session = self.runs.finished_or_named(name).await?;
-        let review =
-            session.flow().ok().with_context(|| format!("`since`: run {name} is no review."))?;
-        Ok(results::review(&session, review).into_earlier())
+    /// An admission of nothing in particular, for a caller to fill in.
+    fn admission(&self) -> Request {
+        Request {
+            source: Source::Here,
+            patterns: Patterns::default(),
+            own_patterns: Patterns::default(),
+            limit: SizeLimit::new(None, "max_diff_kb"),
+            is_deep: false,
+            settings: String::new(),
+            earlier: None,
+            dismissals: Vec::new(),
+            config: self.config.clone(),
+            record: review::Request::default(),
+            result_files: Vec::new(),
+            may_be_empty: false,
+            is_local: self.recording.is_local(),
+        }
+    }
+
+    /// A review from this server's memory or from the history. `last` is that of the branch that
+    /// `change` is on, in the caller's `folder`.
+    pub async fn kept_review(
+        &self,
+        name: &str,
+        folder: Option<PathBuf>,
+        change: &Revisions,
+    ) -> anyhow::Result<Kept> {
+        Kept::of(self.runs.review(name, self.recording.scope_of(name, folder, change)).await?)
+    }
+
+    /// This project's newest saved review that has an id which starts with `start`.
+    pub async fn review_with_id(&self, start: &str) -> anyhow::Result<Option<ReviewResult>> {
+        let found = self.store.review_with_id(start.to_owned(), self.recording.scope(None)).await?;
+        found.map(ReviewResult::from_json).transpose()
+    }
+}
+
+impl Subject {
+    /// The revisions that say which branch it is on.
+    pub fn revisions(&self) -> &Revisions {
+        match self {
+            Self::Git(Some(revisions)) => revisions,
+            Self::Git(None) | Self::Diff(_) => &Revisions::Working,
+        }
     }
 }
 
@@ -140,12 +206,16 @@ fn own_options(
     request: &requests::Review,
     Patterns { paths, exclude }: &Patterns,
 ) -> Vec<(String, String)> {
-    let requests::Review { common, fail_on, min_agreement, examine, .. } = request;
+    let requests::Review { common, focus, instructions, fail_on, min_agreement, examine, .. } =
+        request;
     let options = [
         ("--paths", json!(paths)),
         ("--exclude", json!(exclude)),
         ("--models", json!(common.models)),
         ("--panel", json!(common.panel)),
+        ("--files", json!(common.files)),
+        ("--focus", json!(focus)),
+        ("--instructions", json!(instructions.as_deref().map(admit::mask))),
         ("--deep", json!(common.deep)),
         ("--examine", json!(examine)),
         ("--fail-on", json!(fail_on)),
@@ -173,7 +243,8 @@ fn source(subject: Subject, base: Option<&str>) -> anyhow::Result<Source> {
         (Subject::Git(to), Some(base)) => {
             Source::Git(Revisions::Branch(base.trim().into(), to.map(Box::new)))
         }
-        (Subject::Git(revisions), None) => Source::Git(revisions.unwrap_or(Revisions::Working)),
+        (Subject::Git(Some(revisions)), None) => Source::Git(revisions),
+        (Subject::Git(None), None) => Source::Here,
     })
 }
 
@@ -184,7 +255,7 @@ fn depth(
     defaults: &Defaults,
 ) -> anyhow::Result<(usize, Gate)> {
     // Lookups for a given diff read the working tree, which may be another revision.
-    let is_deep = request.common.deep.unwrap_or(matches!(source, Source::Git(_)));
+    let is_deep = request.common.deep.unwrap_or(!matches!(source, Source::Given(_)));
     ensure!(
         is_deep || request.examine.is_none_or(|examine| examine == Examine::None),
         "`examine` needs `deep`, which lets the models look things up."
@@ -195,7 +266,7 @@ fn depth(
         Source::Git(revisions) if revisions.is_staged() => {
             (HOOK_ROUNDS, chosen.unwrap_or(Examine::Blocking))
         }
-        Source::Git(_) | Source::Given(_) => (LOOKUP_ROUNDS, chosen.unwrap_or(Examine::Notable)),
+        _ => (LOOKUP_ROUNDS, chosen.unwrap_or(Examine::Notable)),
     };
     let gate = Gate {
         fail_on: request.fail_on.map_or(Gate::default().fail_on, Into::into),

@@ -12,6 +12,7 @@ mod saved;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use brainstorm_core::tally::Status;
 use brainstorm_core::{Outcome, Spec};
 
@@ -23,7 +24,7 @@ pub(super) use self::saved::Reloaded;
 use super::records::Recording;
 use crate::config::Config;
 use crate::engine::Session;
-use crate::store::Store;
+use crate::store::{Scope, Store};
 
 /// An editor that arbitrates rewrites a plan between its calls.
 const CONSENSUS_IDLE: Duration = Duration::from_secs(30 * 60);
@@ -92,12 +93,20 @@ impl Runs {
         }
     }
 
-    /// A finished run that is still in memory, or else the saved run that `name` stands for.
-    pub(super) async fn finished_or_named(&self, name: &str) -> anyhow::Result<Arc<Session>> {
-        match self.finished.get(name.trim()) {
-            Some(session) => Ok(session),
-            None => self.named(name).await,
+    /// A finished run that is still in memory, or else the saved review that `name` stands for.
+    pub(super) async fn review(&self, name: &str, scope: Scope) -> anyhow::Result<Arc<Session>> {
+        if let Some(session) = self.finished.get(name.trim()) {
+            return Ok(session);
         }
+        let branch = scope.branch.clone();
+        let saved = self.saved_in(name, Scope { wants_review: true, ..scope }).await?;
+        saved.with_context(|| match branch.filter(|branch| !branch.is_empty()) {
+            Some(branch) => format!(
+                "No review of the branch `{branch}` is saved. Reviews are kept after `brainstorm history \
+                 on`, or with --save. A file from `--output` serves too."
+            ),
+            None => self.not_saved(name),
+        })
     }
 
     /// What had been answered when the last call on `id` was cancelled. It is given once.

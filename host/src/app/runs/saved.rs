@@ -7,6 +7,7 @@ use anyhow::Context;
 use brainstorm_core::flow::review::ReviewResult;
 use brainstorm_core::tally::Status;
 use brainstorm_core::{Run, Spec};
+use brainstorm_project::Revisions;
 use serde_json::Value;
 
 use super::{Lease, Runs, Unavailable};
@@ -16,13 +17,21 @@ use crate::store::{Saved, Scope, State};
 use crate::text::shorten;
 
 impl Runs {
-    /// A saved run, for a report. `last` is the latest one in `folder`'s project. No model is called.
+    /// A saved run, for a report. `last` is the latest one in `folder`'s project, apart from reviews
+    /// of other branches. No model is called.
     pub async fn saved(
         &self,
         name: &str,
         folder: Option<PathBuf>,
     ) -> anyhow::Result<Option<Arc<Session>>> {
-        let scope = self.recording.scope(folder);
+        self.saved_in(name, self.recording.scope_of(name, folder, &Revisions::Working)).await
+    }
+
+    pub(super) async fn saved_in(
+        &self,
+        name: &str,
+        scope: Scope,
+    ) -> anyhow::Result<Option<Arc<Session>>> {
         let Some(saved) = self.store.find(name, scope).await? else { return Ok(None) };
         let state = saved.state;
         let waited = saved.waited;
@@ -48,7 +57,7 @@ impl Runs {
         self.saved(name, None).await?.with_context(|| self.not_saved(name))
     }
 
-    fn not_saved(&self, name: &str) -> String {
+    pub(super) fn not_saved(&self, name: &str) -> String {
         let advice = match self.recording.history {
             Some(true) => "`brainstorm history --all` lists them.",
             _ => "Runs are kept after `brainstorm history on`, or with --save.",

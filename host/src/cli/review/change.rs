@@ -1,12 +1,12 @@
 //! `brainstorm review`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use brainstorm_core::flow::review::Earlier;
 use tokio_util::sync::CancellationToken;
 
+use super::kept;
 use super::pull_request::PullRequest;
 use crate::app::review::{Material, Patterns, Subject};
 use crate::app::{App, Plan, requests};
@@ -14,14 +14,14 @@ use crate::cli::present::{self, Format, Presentation};
 use crate::cli::{input, output};
 use crate::config::Config;
 use crate::report::sarif;
-use crate::results;
-use crate::text::{decode, given};
+use crate::results::{self, ReviewOrigin};
+use crate::text::given;
 use brainstorm_project::{NothingToReview, Revisions, repository_of, slashed, without_dots};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Revisions such as main...HEAD, one commit as HEAD^!, or `-` for a diff on stdin [default: the working tree]
+    /// Revisions such as main...HEAD, one commit as HEAD^!, or `-` for a diff on stdin [default: what is uncommitted, or else the branch]
     range: Option<String>,
     /// Review what `git commit` would record
     #[arg(long, alias = "cached", conflicts_with = "range")]
@@ -34,6 +34,9 @@ pub struct Args {
     post: bool,
     #[command(flatten)]
     request: requests::Review,
+    /// Also write the result as JSON, for --since and for `reply` and `fix`
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<String>,
     /// Exit with 0 if there is nothing to review
     #[arg(long)]
     allow_empty: bool,
@@ -54,8 +57,12 @@ pub async fn run(mut args: Args, app: &App) -> anyhow::Result<ExitCode> {
         Ok(planned) => planned,
         Err(error) => return without_review(error, &args),
     };
-    let Some(ended) = present::start(app, plan, format, &args.presentation).await? else {
+    let Some(mut ended) = present::start(app, plan, format, &args.presentation).await? else {
         return Ok(ExitCode::SUCCESS);
+    };
+    let written = match &args.output {
+        Some(file) => kept::write(file, &ended),
+        None => kept::offer_to_keep(app, &mut ended, &args.presentation).await,
     };
     let mut code = present::finish(app, &ended, format, &args.presentation)?;
     let result = results::review(&ended.0, ended.0.flow()?);
@@ -68,7 +75,7 @@ pub async fn run(mut args: Args, app: &App) -> anyhow::Result<ExitCode> {
         );
         code = ExitCode::SUCCESS;
     }
-    Ok(code)
+    written.map(|()| code)
 }
 
 /// An upload step fails on an empty file, so the formats for those are written all the same.
@@ -118,12 +125,22 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
             .map(|path| if path.is_empty() { ".".into() } else { path })
             .collect();
     }
-    let earlier = match given(&request.since) {
-        Some(name) if Path::new(name).exists() || name.ends_with(".json") => {
-            Some(earlier_in(name)?)
+    let since = given(&request.since);
+    let earlier = match since {
+        Some(name) if kept::is_file(name) => Some(kept::read(name, "--since", Earlier::from_json)?),
+        Some(name) => {
+            Some(app.kept_review(name, None, subject.revisions()).await?.result.into_earlier())
         }
-        Some(name) => Some(app.earlier_review(name).await?),
         None => None,
+    };
+    args.output.as_deref().map(kept::check_writable).transpose()?;
+    let result_files =
+        since.filter(|name| kept::is_file(name)).into_iter().chain(args.output.as_deref());
+    let result_files = result_files.map(|file| config.paths.cwd.join(file)).collect();
+    let origin = if args.pr.is_some() {
+        ReviewOrigin::PullRequest
+    } else {
+        ReviewOrigin::Terminal { output: args.output.clone(), since: since.map(String::from) }
     };
     let workspace = workspace.excluding(&request.exclude);
     let files = workspace.typed().read(&input::patterns(&request.common.files))?;
@@ -138,6 +155,8 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
         dismissals: Vec::new(),
         limit_name: "--max-diff-kb",
         typed: Some(typed),
+        origin,
+        result_files,
     };
     let pull_request = match args.pr {
         Some(number) => {
@@ -146,15 +165,6 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
         None => None,
     };
     Ok((app.plan_review(request, material).await?.with_notes(notes), pull_request))
-}
-
-fn earlier_in(path: &str) -> anyhow::Result<Earlier> {
-    let read = || Earlier::from_json(serde_json::from_str(&decode(&std::fs::read(path)?))?);
-    read().with_context(|| {
-        format!(
-            "--since needs the output of `brainstorm review --format json`, and {path} is not that"
-        )
-    })
 }
 
 /// Like git, the commands mean the whole repository from any of its folders.

@@ -15,7 +15,8 @@ pub fn tools(toolsets: &[Toolset]) -> Vec<Tool> {
     let mut tools = Vec::new();
     if toolsets.contains(&Toolset::Brainstorm) {
         tools.extend(debate::tools());
-        tools.extend([review::tool(), history::tool(), providers::tool(), add_provider::tool()]);
+        tools.extend(review::tools());
+        tools.extend([history::tool(), providers::tool(), add_provider::tool()]);
     }
     tools.push(result::tool());
     tools

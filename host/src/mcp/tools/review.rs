@@ -1,19 +1,25 @@
 //! Code review.
 
 use anyhow::bail;
-use futures::future::OptionFuture;
+use brainstorm_project::Revisions;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::app::requests;
-use crate::app::review::{Material, Subject};
+use crate::app::review::{Kept, Material, Reply, Subject};
+use crate::app::{PlanOptions, requests};
 use crate::mcp::{Call, Output, Pace, Tool};
+use crate::results::ReviewOrigin;
 use crate::text::given;
 
-pub fn tool() -> Tool {
+pub fn tools() -> [Tool; 2] {
     let description = "Review a code change: several models, merged findings and a verdict. Prefer `git` to pasting: \
          they then read the code and test each other's findings.";
-    Tool::new("brainstorm_review", description, Pace::Background, review).with_format()
+    let on_reply =
+        "Object to a review's finding, or ask about it. The panel checks the code and rules again.";
+    [
+        Tool::new("brainstorm_review", description, Pace::Background, review).with_format(),
+        Tool::new("brainstorm_reply", on_reply, Pace::Background, reply).with_format(),
+    ]
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -27,6 +33,37 @@ struct Args {
     request: requests::Review,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct ReplyArgs {
+    /// The review's. It then names the updated review
+    session_id: String,
+    /// The finding's id
+    finding: String,
+    /// Your objection or question. Name the code that shows it
+    message: String,
+}
+
+async fn kept(call: &Call, name: &str, change: &Revisions) -> anyhow::Result<Kept> {
+    let folder = if name.trim() == "last" { call.folder().await } else { None };
+    call.app().kept_review(name, folder, change).await
+}
+
+async fn reply(
+    call: Call,
+    ReplyArgs { session_id, finding, message }: ReplyArgs,
+) -> anyhow::Result<Output> {
+    let kept = kept(&call, &session_id, &Revisions::Working).await?;
+    let reply = Reply {
+        finding: &finding,
+        message: &message,
+        models: Vec::new(),
+        options: PlanOptions::default(),
+        origin: ReviewOrigin::Editor,
+        workspace: call.workspace().await,
+    };
+    call.report(call.app().plan_reply(kept, reply).await?).await
+}
+
 async fn review(call: Call, Args { git, diff, request }: Args) -> anyhow::Result<Output> {
     let subject = match (git.trim().is_empty(), diff.trim().is_empty()) {
         (true, true) if given(&request.base).is_some() => Subject::Git(None),
@@ -38,9 +75,10 @@ async fn review(call: Call, Args { git, diff, request }: Args) -> anyhow::Result
     let app = call.app();
     let files = call.files(request.common.files.clone(), &request.exclude).await?;
     let workspace = call.workspace().await;
-    let earlier = OptionFuture::from(given(&request.since).map(|name| app.earlier_review(name)))
-        .await
-        .transpose()?;
+    let earlier = match given(&request.since) {
+        Some(name) => Some(kept(&call, name, subject.revisions()).await?.result.into_earlier()),
+        None => None,
+    };
     let material = Material {
         subject,
         workspace,
@@ -49,6 +87,8 @@ async fn review(call: Call, Args { git, diff, request }: Args) -> anyhow::Result
         dismissals: Vec::new(),
         limit_name: "max_diff_kb",
         typed: None,
+        origin: ReviewOrigin::Editor,
+        result_files: Vec::new(),
     };
     call.report(app.plan_review(request, material).await?).await
 }

@@ -8,7 +8,8 @@ use maud::{Markup, html};
 
 use super::markup::{folded, literal};
 use super::parts::{Tone, badge, card, grid};
-use crate::report::{fates, finding};
+use crate::report::finding::{self, Section};
+use crate::report::{fates, reply};
 
 pub fn body(result: &ReviewResult) -> Markup {
     let tone = match result.verdict {
@@ -16,11 +17,9 @@ pub fn body(result: &ReviewResult) -> Markup {
         Verdict::ApproveWithWarnings | Verdict::Inconclusive => Tone::Warning,
         Verdict::NeedsChanges => Tone::Bad,
     };
-    let sections = [
-        ("Who found what", result.leading()),
-        ("Other findings", result.others()),
-        ("Fixed", result.fixed()),
-    ];
+    let title = |section: Section| {
+        if section == Section::Leading { "Who found what" } else { section.title() }
+    };
     let seats: Vec<_> =
         result.participants.iter().map(|it| (it.id.as_str(), it.counts())).collect();
     html! {
@@ -28,11 +27,13 @@ pub fn body(result: &ReviewResult) -> Markup {
             h2 { "Verdict" }
             p.ruling { (badge(tone, result.verdict.label())) }
             p { (result.reason) }
+            @if result.fixed.is_some() { p { (finding::progress(result)) } }
+            @for sentence in reply::sentences(result) { p { (sentence) } }
             @for step in &result.next_steps { (literal(step)) }
         }
         (files(result))
-        @for (title, findings) in sections.iter().filter(|(_, findings)| !findings.is_empty()) {
-            section { h2 { (title) } (grid("Finding", &seats, findings.iter().map(|it| (described(it), it.models.as_slice())))) }
+        @for (section, findings) in finding::sections(result) {
+            section { h2 { (title(section)) } (grid("Finding", &seats, findings.iter().map(|it| (described(it), it.models.as_slice())))) }
         }
         section {
             h2 { "Reviews" }
@@ -71,13 +72,14 @@ fn described(it: &ReviewFinding) -> Markup {
         [finding::place(it), it.category.clone(), finding::standing(it), format!("id {}", it.id)];
     let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
     let code = if it.code.is_empty() { &it.evidence } else { &it.code };
+    let fix = finding::fix_code(it);
     html! {
         p.lead { (badge(tone, it.severity.name())) " " (it.title) }
         p.facts { (facts.join(" · ")) }
         @if !code.is_empty() { pre { code { (code.trim()) } } }
         (literal(&it.description))
         @if !it.suggestion.is_empty() { div.fix { (literal(&it.suggestion)) } }
-        @if !it.replacement.is_empty() { div.fix { pre { code { (it.replacement.trim()) } } } }
+        @if !fix.is_empty() { div.fix { pre { code { (fix) } } } }
         @for reason in finding::reasons(it) { p.facts { (reason) } }
     }
 }

@@ -1,7 +1,12 @@
+use serde_json::json;
+
 use super::*;
 use crate::failure::FailureKind;
 use crate::flow::review::Standing::{self, *};
+use crate::flow::review::identity::FaultId;
 use crate::flow::review::testing::*;
+use crate::flow::review::{Dismissal, Examine, Gate};
+use crate::read::finding::Severity;
 
 /// The first seat alone finds a fault, and each seat then gives its one of `rulings`.
 fn panel(rulings: Vec<Act>) -> Vec<Script> {
@@ -78,4 +83,126 @@ fn an_examiner_goes_on_in_its_own_conversation_and_is_not_told_who_made_a_findin
     assert_eq!(format!("{review:?}"), format!("{:?}", &examination[..review.len()]));
     let question = format!("{:?}", examination.last().unwrap());
     assert!(question.contains("Division by zero") && !question.contains("m0"), "{question}");
+}
+
+#[test]
+fn a_grade_is_lowered_if_two_models_agree_and_no_examiner_keeps_it() {
+    let grades =
+        |stance: &str, severity: &str| ruled(json!({"ruling": stance, "severity": severity}));
+    let as_ = |severity| grades("upheld", severity);
+    for (name, rulings, expected) in [
+        ("two others", vec![as_("high"), as_("low"), as_("low")], Severity::Low),
+        ("the worse of theirs", vec![as_("high"), as_("low"), as_("medium")], Severity::Medium),
+        ("one keeps it", vec![as_("low"), as_("low"), as_("high")], Severity::High),
+        (
+            "one names no grade",
+            vec![as_("low"), as_("low"), as_("low"), rules("upheld")],
+            Severity::High,
+        ),
+        ("its finder concedes", vec![as_("low"), as_("low")], Severity::Low),
+        ("its finder insists", vec![as_("high"), as_("low")], Severity::High),
+        (
+            "both are unsure",
+            vec![as_("low"), grades("unsure", "low"), grades("unsure", "low")],
+            Severity::High,
+        ),
+        (
+            "no proof",
+            vec![as_("low"), grades("refuted", "low"), grades("refuted", "low")],
+            Severity::High,
+        ),
+        ("it is never raised", vec![as_("low"), as_("critical"), as_("critical")], Severity::High),
+    ] {
+        let finding = play(deep_spec(), &panel(rulings)).review.decision.findings.remove(0);
+        assert_eq!(
+            (finding.severity, finding.blocks),
+            (expected, expected == Severity::High),
+            "{name}"
+        );
+        assert_eq!(FaultId::parse(&finding.id).unwrap().grade(), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_fault_is_older_than_the_change_only_by_a_quote_from_the_base() {
+    for (file, quote, second, expected) in [
+        ("stats.py", "    return sum(rows)", "preexisting", Preexisting),
+        ("stats.py", "def total(rows):", "preexisting", Preexisting),
+        ("main.py", CALLER, "preexisting", Preexisting),
+        ("stats.py", DIVISION, "preexisting", Lone),
+        ("stats.py", CALLER, "preexisting", Lone),
+        ("stats.py", "", "preexisting", Lone),
+        ("stats.py", "    return sum(rows)", "upheld", Upheld),
+    ] {
+        let rulings = vec![
+            rules("upheld"),
+            quoting("preexisting", file, quote),
+            quoting(second, file, quote),
+        ];
+        let finding = play(deep_spec(), &panel(rulings)).review.decision.findings.remove(0);
+        assert_eq!(
+            (finding.standing, finding.blocks),
+            (expected, expected != Preexisting),
+            "{quote}"
+        );
+    }
+}
+
+#[test]
+fn findings_merge_if_two_examiners_call_them_one_fault_and_none_disagrees() {
+    let other = || {
+        with(
+            division("critical"),
+            json!({"title": "Empty input crashes", "replacement": "return 0"}),
+        )
+    };
+    let links = || ruled(json!({"ruling": "duplicate", "of": "F2"}));
+    let links_own = || ruled(json!({"finding": "F2", "ruling": "duplicate", "of": "F1"}));
+    let down = || Act::Fails(FailureKind::Unavailable);
+    for (name, rulings, merges) in [
+        ("both finders", [links(), links(), down()], true),
+        ("either way round", [links_own(), links(), rules("unsure")], true),
+        ("a finder and a third", [down(), links(), links()], true),
+        ("only one", [links(), down(), down()], false),
+        ("a third upholds both", [links(), links(), rules("upheld")], false),
+        ("a finder upholds the other", [links(), rules("upheld"), links()], false),
+        ("no such entry", [0; 3].map(|_| ruled(json!({"ruling": "duplicate", "of": "F9"}))), false),
+    ] {
+        let reviews = [finds(division("high")), finds(other()), clean()];
+        let scripts =
+            Vec::from_iter(reviews.into_iter().zip(rulings).map(|(it, ruling)| it.ruling(ruling)));
+        let played = play(deep_spec(), &scripts);
+        let findings = &played.review.decision.findings;
+        assert_eq!((findings.len(), played.turns.len()), (if merges { 1 } else { 2 }, 6), "{name}");
+        if merges {
+            let merged = &findings[0];
+            assert_eq!(
+                (merged.severity, merged.agreement, merged.support()),
+                (Severity::Critical, 2, 2)
+            );
+            assert_eq!((merged.models.len(), merged.members.len(), merged.fix.len()), (2, 2, 1));
+        }
+    }
+}
+
+#[test]
+fn nothing_is_merged_into_a_dismissed_or_refuted_finding() {
+    let other = || finds(with(division("high"), json!({"title": "Empty input crashes"})));
+    let first = ruled_all(&[
+        json!({"ruling": "refuted", "quote": GUARD}),
+        json!({"finding": "F2", "ruling": "duplicate", "of": "F1"}),
+    ]);
+    let examiner = || clean().ruling(first.clone());
+    let id = play(deep_spec(), &[finds(division("high"))]).review.decision.findings.remove(0).id;
+    for dismissals in [vec![], vec![Dismissal { id, ..Dismissal::default() }]] {
+        let examiner = if dismissals.is_empty() {
+            examiner()
+        } else {
+            clean().ruling(ruled(json!({"ruling": "duplicate", "of": "F2"})))
+        };
+        let scripts = [finds(division("high")), other(), examiner.clone(), examiner];
+        let findings = play(Spec { dismissals, ..deep_spec() }, &scripts).review.decision.findings;
+        let stands = Vec::from_iter(findings.iter().map(|finding| finding.blocks));
+        assert_eq!(stands, [true, false]);
+    }
 }

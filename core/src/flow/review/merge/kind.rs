@@ -13,6 +13,7 @@ const CATEGORIES: [&[&str]; 5] = [
     &["maintain", "style", "doc", "readab"],
 ];
 const TESTS: usize = 0;
+const DOCS: usize = 1;
 /// The words for tests, and those for documentation.
 const TOPICS: [&str; 2] = [
     "test tests tested untested testing coverage testfall ungetestet testé prueba pruebas teste \
@@ -21,6 +22,18 @@ const TOPICS: [&str; 2] = [
      kommentar dokumentation commentaire comentario documentación комментарий документация \
      注释 文档 コメント 주석",
 ];
+
+fn mentions(title: &str, words: &str) -> bool {
+    let title = title.to_lowercase();
+    words.split(' ').any(|word| {
+        let is_unspaced = word.starts_with(|c| c >= '\u{3000}');
+        if is_unspaced { title.contains(word) } else { names::split(&title).any(|it| it == word) }
+    })
+}
+
+pub fn is_about_docs(title: &str) -> bool {
+    mentions(title, TOPICS[DOCS])
+}
 
 pub struct Kind {
     category: Option<usize>,
@@ -32,12 +45,7 @@ impl Kind {
     pub fn of(finding: &Finding, title: &str) -> Self {
         let is_named = |starts: &&[&str]| starts.iter().any(|it| finding.category.starts_with(it));
         let category = CATEGORIES.iter().position(is_named);
-        let title = title.to_lowercase();
-        let mentions = |word: &str| match word.starts_with(|c| c >= '\u{3000}') {
-            true => title.contains(word),
-            false => names::split(&title).any(|it| it == word),
-        };
-        let mut topics = TOPICS.map(|words| words.split(' ').any(mentions));
+        let mut topics = TOPICS.map(|words| mentions(title, words));
         topics[TESTS] |= category == Some(TESTS);
         Self { category, topics }
     }

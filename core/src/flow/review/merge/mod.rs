@@ -1,13 +1,17 @@
 //! Groups the findings that report the same fault. Local and deterministic: no model is asked.
 
 mod clustering;
+mod fixes;
 mod kind;
 mod names;
 mod similarity;
+mod wording;
 mod words;
 
 use anyhow::{Context, ensure};
 
+pub(super) use self::kind::is_about_docs;
+pub(super) use self::wording::Wording;
 use crate::IsStopped;
 use crate::read::finding::Finding;
 
@@ -46,10 +50,12 @@ pub fn groups(
     Ok(groups)
 }
 
-/// One finding for a group: the member with the fullest description, at the worst severity of any.
-/// Words are never mixed, since a wrong merge would then give one fault another's fix.
+/// One finding for a group: the member with a fix and the fullest description, at the worst severity
+/// of any. Words are never mixed, since a wrong merge would then give one fault another's fix.
 pub fn combine(members: &[&Finding]) -> Finding {
-    let fullness = |it: &&&Finding| (it.description.chars().count(), !it.suggestion.is_empty());
+    let fullness = |it: &&&Finding| {
+        (!it.edits.is_empty(), it.description.chars().count(), !it.suggestion.is_empty())
+    };
     let fullest = members.iter().rev().max_by_key(fullness);
     let severity = members.iter().map(|member| member.severity).min().unwrap_or_default();
     Finding { severity, ..fullest.map(|fullest| (*fullest).clone()).unwrap_or_default() }
@@ -136,6 +142,37 @@ mod tests {
         assert!(merges(&at("a.rs", 10), &at("a.rs", 18), DEFAULT_STRICTNESS));
         assert!(!merges(&at("a.rs", 10), &at("a.rs", 400), DEFAULT_STRICTNESS));
         assert!(!merges(&at("a.rs", 10), &at("b.rs", 10), DEFAULT_STRICTNESS));
+    }
+
+    #[test]
+    fn findings_on_one_line_merge_by_their_fix() {
+        let line = "if age.seconds > limit and user:";
+        let at = |title: &str, replacement: &str, suggestion: &str| Finding {
+            file: Some("a.py".into()),
+            line: Some(3),
+            evidence: line.into(),
+            replacement: replacement.into(),
+            suggestion: suggestion.into(),
+            ..titled(title)
+        };
+        let total = "if age.total_seconds() > limit and user:";
+        let rounded = "if round(age.total_seconds()) > limit and user:";
+        for (ours, theirs, expected) in [
+            ((total, ""), (total, ""), true),
+            ((total, ""), (rounded, ""), true),
+            (("", "Call total_seconds()."), ("", "Use `age.total_seconds()` here"), true),
+            ((total, ""), ("if age.seconds >= limit and user:", ""), false),
+            ((total, ""), ("if age.seconds > limit and user.is_active():", ""), false),
+            ((line, ""), (line, ""), false),
+            (("", "Mend it."), ("", "Mend it."), false),
+            (("", "Call total_seconds()."), ("", "Call is_active()."), false),
+        ] {
+            let a = at("Use of the wrong attribute", ours.0, ours.1);
+            let b = at("max check ignores days", theirs.0, theirs.1);
+            assert_eq!(merges(&a, &b, DEFAULT_STRICTNESS), expected, "{ours:?} / {theirs:?}");
+            let elsewhere = Finding { line: Some(40), ..b };
+            assert!(!merges(&a, &elsewhere, DEFAULT_STRICTNESS), "{ours:?} / {theirs:?}");
+        }
     }
 
     #[test]

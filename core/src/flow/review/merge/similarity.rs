@@ -1,9 +1,10 @@
-//! How alike every two findings are, by their words and their place.
+//! How alike every two findings are, by their words, their place and their fix.
 
 use std::collections::HashMap;
 
 use super::Sourced;
 use super::clustering::{NEVER, Scores};
+use super::fixes::{Fix, Likeness};
 use super::words::{Bag, Text, Vocabulary, WordId, Words};
 use crate::IsStopped;
 use crate::read::finding::Finding;
@@ -29,6 +30,7 @@ pub fn scores(findings: &[Sourced<'_>], is_stopped: IsStopped) -> Option<Scores>
     let words: Vec<Words> = findings.iter().map(|(_, found)| vocabulary.read(found)).collect();
     let (mut wholes, mut faults) =
         (Wordings::new(UNSHARED_WORDS), Wordings::new(UNSHARED_OF_FAULT));
+    let fixes: Vec<_> = findings.iter().map(|(_, finding)| Fix::of(finding)).collect();
     let mut scores = Scores::new(findings.len());
     for (index, ((source, finding), ours)) in findings.iter().zip(&words).enumerate() {
         if is_stopped() {
@@ -37,13 +39,17 @@ pub fn scores(findings: &[Sourced<'_>], is_stopped: IsStopped) -> Option<Scores>
         let wordings = wholes.push(&ours.whole).zip(faults.push(&ours.fault));
         for (other, (whole, fault)) in wordings.enumerate() {
             let ((other_source, other_finding), theirs) = (findings[other], &words[other]);
-            let score = match place_factor(finding, other_finding) {
+            let by_words = |factor: f32| {
+                let has_lines = finding.line.is_some() && other_finding.line.is_some();
+                factor * likeness([ours, theirs], whole, fault, has_lines)
+            };
+            let factor = place_factor(finding, other_finding);
+            let score = match fixes[index].likeness(&fixes[other]) {
                 // A reviewer that lists two findings means two.
-                Some(factor) if *source != other_source => {
-                    let has_lines = finding.line.is_some() && other_finding.line.is_some();
-                    factor * likeness([ours, theirs], whole, fault, has_lines)
-                }
-                _ => NEVER,
+                _ if *source == other_source => NEVER,
+                Likeness::Same => 1.0 + by_words(1.0),
+                Likeness::Apart => factor.map_or(NEVER, |factor| by_words(factor / 2.0)),
+                Likeness::Unknown => factor.map_or(NEVER, by_words),
             };
             scores.set(index, other, score);
         }
@@ -90,9 +96,10 @@ impl Wordings {
     }
 }
 
-/// `None` for findings in different files.
+/// `None` for findings in different files, or on two copies of one line, which each need a fix.
 fn place_factor(a: &Finding, b: &Finding) -> Option<f32> {
-    if a.file.is_some() && b.file.is_some() && a.file != b.file {
+    let are_copies = a.line != b.line && !a.code.text.is_empty() && a.code.text == b.code.text;
+    if are_copies || a.file.is_some() && b.file.is_some() && a.file != b.file {
         return None;
     }
     Some(match a.line.zip(b.line).map(|(a, b)| a.abs_diff(b)) {

@@ -9,7 +9,7 @@ use super::names::{self, split};
 use crate::read::finding::Finding;
 
 /// Words that findings about quite different faults share.
-const COMMON: &str = "a an the and or but if then else of in on at to for from by with without as \
+pub const COMMON: &str = "a an the and or but if then else of in on at to for from by with without as \
     is are was were be been being it its this that these those which who what when where while \
     will would can could should may might must do does did has have had so than into also there \
     their they we you no longer not missing check error potential possible issue bug problem risk \
@@ -19,7 +19,8 @@ const COMMON: &str = "a an the and or but if then else of in on at to for from b
     не в на для 的 了 在 中 不 の に を は が";
 const COMMON_WEIGHT: f32 = 0.4;
 /// Words that say nothing at all of a fault.
-const EMPTY: &str = "a an the in of is bug issue problem potential possible function method line";
+pub const EMPTY: &str =
+    "a an the in of is bug issue problem potential possible function method line";
 /// What follows the name of a fault, where a verb would follow the name of a place.
 const LINKING: &str = "in on at to for from by with via through when while if due because and or \
     of after allows enables causes leads vulnerability risk";
@@ -56,6 +57,10 @@ pub struct Headline {
     /// In order, each with whether a linking word follows it.
     sequence: Vec<(WordId, bool)>,
     pub is_short: bool,
+}
+
+pub fn is_linking(word: &str) -> bool {
+    LINKING.split(' ').any(|it| word.eq_ignore_ascii_case(it))
 }
 
 fn has(bag: &Bag, id: WordId) -> bool {
@@ -175,7 +180,6 @@ impl Vocabulary {
         if title.split_whitespace().count() > SHORT_TITLE_WORDS || title.len() > 200 {
             return Headline::default();
         }
-        let is_linking = |word: &str| LINKING.split(' ').any(|it| word.eq_ignore_ascii_case(it));
         let words: Vec<_> = split(title).collect();
         let place = names::after_in(&words, is_linking).iter().copied();
         let mut subject: Vec<_> =

@@ -15,9 +15,21 @@ fn earlier(change: Change, scripts: &[Script]) -> Earlier {
     as_earlier(play(Spec { change, ..deep_spec() }, scripts))
 }
 
-fn as_earlier(Played { review, .. }: Played) -> Earlier {
-    let basis = Basis::new(&review.spec, &review.decision);
-    Earlier { basis, findings: review.decision.findings }
+fn as_earlier(played: Played) -> Earlier {
+    played.result().into_earlier()
+}
+
+fn since_of(
+    earlier: Earlier,
+    change: &Change,
+    settings: &str,
+    checkout: Option<&Checkout>,
+) -> (Since, String) {
+    Since::new(
+        earlier,
+        &Spec { change: change.clone(), settings: settings.into(), ..deep_spec() },
+        checkout,
+    )
 }
 
 fn approved(change: Change) -> Earlier {
@@ -39,7 +51,7 @@ fn checkout(change: &Change) -> Checkout {
 }
 
 fn again(earlier: Earlier, change: Change, scripts: &[Script]) -> Played {
-    let (since, _) = Since::new(earlier, &change, "", Some(&checkout(&change)));
+    let (since, _) = since_of(earlier, &change, "", Some(&checkout(&change)));
     play(Spec { change, since: Some(since), ..deep_spec() }, scripts)
 }
 
@@ -63,7 +75,7 @@ fn only_what_an_earlier_review_has_read_is_left_out() {
         ("it was unread", with_other(Reason::Encoding), &["other.py"]),
         ("it was excluded", with_other(Reason::Exclude), &["other.py"]),
     ] {
-        let (since, _) = Since::new(approved(then), &both(), "", Some(&checkout(&both())));
+        let (since, _) = since_of(approved(then), &both(), "", Some(&checkout(&both())));
         let new = since.new.expect(name);
         assert_eq!(Vec::from_iter(new.sent_paths()), sent, "{name}");
     }
@@ -75,7 +87,7 @@ fn an_increment_stands_for_a_file_only_if_its_start_was_read() {
     for (from, is_increment_sent) in [(read, true), ("unseen".into(), false)] {
         let mut now = change(&STATS.replace(DIVISION, FIX));
         now.files[0].increment = Some(Increment { from, diff: Admitted::literal("increment") });
-        let (since, _) = Since::new(approved(change(STATS)), &now, "", Some(&checkout(&now)));
+        let (since, _) = since_of(approved(change(STATS)), &now, "", Some(&checkout(&now)));
         assert_eq!(&*since.new.unwrap().files[0].diff == "increment", is_increment_sent);
     }
 }
@@ -96,10 +108,10 @@ fn all_is_reviewed_again_where_the_earlier_review_is_no_basis() {
         (approved(both()), change(STATS), "", true, "a file has left the change"),
     ] {
         let checkout = Checkout { follows_earlier, ..checkout(&now) };
-        let (since, note) = Since::new(then, &now, settings, Some(&checkout));
+        let (since, note) = since_of(then, &now, settings, Some(&checkout));
         assert!(since.new.is_none() && note.contains(why), "{why}: {note}");
     }
-    assert!(Since::new(approved(both()), &both(), "", None).0.new.is_none());
+    assert!(since_of(approved(both()), &both(), "", None).0.new.is_none());
 }
 
 #[test]
@@ -179,7 +191,7 @@ fn a_fix_that_a_failure_left_without_a_ruling_is_put_to_the_next_panel() {
 #[test]
 fn a_blocker_that_more_models_find_again_has_their_agreement() {
     let then = earlier(change(STATS), &[finds(division("high")), clean()]);
-    let (since, _) = Since::new(then, &change(STATS), "stricter", None);
+    let (since, _) = since_of(then, &change(STATS), "stricter", None);
     let gate = Gate { min_agreement: 2, ..deep_spec().gate };
     let spec = Spec { since: Some(since), gate, ..deep_spec() };
     let decision = play(spec, &[finds(division("high")), finds(division("high"))]).review.decision;
@@ -192,7 +204,7 @@ fn a_secret_is_gone_only_if_it_was_looked_for() {
         let secrets = vec![Secret { path: "stats.py".into(), lines: vec![2], ..Secret::default() }];
         let then = approved(Change { secrets, ..change(STATS) });
         let now = Change { has_secret_check, ..change(STATS) };
-        let (since, _) = Since::new(then, &now, "", None);
+        let (since, _) = since_of(then, &now, "", None);
         let gate = Gate { min_agreement: 2, ..deep_spec().gate };
         let spec = Spec { change: now, since: Some(since), gate, ..deep_spec() };
         assert_eq!(play(spec, &[clean(), clean()]).review.decision.verdict, verdict);
@@ -272,13 +284,114 @@ fn a_review_that_starts_over_weighs_earlier_findings_by_its_own_gate() {
             [clean(), found("high")],
             Verdict::NeedsChanges,
         ),
-        ("a mild one", [lax, usual], [found("low"), clean()], [clean(), clean()], Verdict::Approve),
+        (
+            "a mild one",
+            [lax, usual],
+            [found("low"), clean()],
+            [clean(), clean()],
+            Verdict::ApproveWithWarnings,
+        ),
     ] {
         let [before, after] =
             gates.map(|gate| Spec { gate, settings: format!("{gate:?}"), ..deep_spec() });
         let (since, _) =
-            Since::new(as_earlier(play(before, &then)), &after.change, &after.settings, None);
+            since_of(as_earlier(play(before, &then)), &after.change, &after.settings, None);
         let decision = play(Spec { since: Some(since), ..after }, &now).review.decision;
         assert_eq!(decision.verdict, verdict, "{name}: {}", decision.reason);
     }
+}
+
+#[test]
+fn every_open_finding_is_asked_about_wherever_its_fix_is() {
+    let entry = "- Totals are now means.";
+    let with_entry = |path: &str| {
+        change(&format!("{STATS}--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+{entry}\n"))
+    };
+    let missing = |severity| with(division(severity), json!({"title": "No CHANGES.md entry"}));
+    let guarded =
+        change(&format!("{STATS}{}", OTHER.replace("unrelated = 1", "assert len(rows) > 0")));
+    for (finding, now, (file, quote), is_fixed) in [
+        (missing("high"), with_entry("CHANGES.md"), ("CHANGES.md", entry), true),
+        (missing("low"), with_entry("CHANGES.md"), ("CHANGES.md", entry), true),
+        (division("high"), guarded, ("other.py", "assert len(rows) > 0"), true),
+        (division("high"), with_entry("README.md"), ("README.md", entry), false),
+    ] {
+        let then = earlier(change(STATS), &[finds(finding.clone()), finds(finding.clone())]);
+        let examiner = || clean().ruling(quoting("refuted", file, quote));
+        let decision = again(then, now, &[examiner(), examiner()]).review.decision;
+        assert_eq!(decision.fixed.len(), usize::from(is_fixed), "{finding}");
+    }
+}
+
+#[test]
+fn a_file_that_leaves_the_change_ends_its_findings_unless_it_was_committed() {
+    let reverted = "def total(rows):\n    return sum(rows)";
+    let committed = format!("def total(rows):\n{GUARD}\n{DIVISION}");
+    for (base, text, is_open) in
+        [(None, reverted, false), (Some("next"), reverted, false), (Some("next"), &committed, true)]
+    {
+        let spec = Spec {
+            change: Change { base: base.map(String::from), ..change(OTHER) },
+            ..deep_spec()
+        };
+        let mut checkout = checkout(&spec.change);
+        checkout.texts.insert("stats.py".into(), Admitted::derived(text));
+        let since = Some(Since::new(blocked(), &spec, Some(&checkout)).0);
+        let decision = play(Spec { since, ..spec }, &[clean(), clean()]).review.decision;
+        assert_eq!(
+            (decision.findings.len(), decision.fixed.len()),
+            if is_open { (1, 0) } else { (0, 1) }
+        );
+    }
+}
+
+#[test]
+fn a_new_minor_finding_on_code_that_has_passed_neither_leads_nor_blocks() {
+    let gate = Gate { fail_on: Medium, ..deep_spec().gate };
+    let edited = || change(&STATS.replace(DIVISION, FIX));
+    let on = |severity, line: u32, code| {
+        with(division(severity), json!({"line": line, "evidence": code}))
+    };
+    for (finding, settings, counts) in [
+        (on("medium", 2, GUARD), "", false),
+        (on("high", 2, GUARD), "", true),
+        (on("medium", 3, FIX), "", true),
+        (on("medium", 2, GUARD), "stricter", true),
+    ] {
+        let spec = Spec { change: edited(), gate, settings: settings.into(), ..deep_spec() };
+        let since = Some(Since::new(approved(change(STATS)), &spec, Some(&checkout(&edited()))).0);
+        let scripts = [finds(finding.clone()), finds(finding.clone())];
+        let found = play(Spec { since, ..spec }, &scripts).review.decision.findings.remove(0);
+        assert_eq!(
+            (found.lead, found.blocks, found.change),
+            (counts, counts, Some(Novelty::New)),
+            "{finding}"
+        );
+    }
+}
+
+#[test]
+fn a_fault_that_is_found_again_is_listed_once_under_its_first_id() {
+    let id = blocked().findings.remove(0).id;
+    let links = ruled(json!({"ruling": "duplicate", "of": "F2"}));
+    for (title, ruling) in
+        [("total() divides by zero", rules("unsure")), ("Empty input crashes", links)]
+    {
+        let finder =
+            || finds(with(division("high"), json!({"title": title}))).ruling(ruling.clone());
+        let findings = again(blocked(), both(), &[finder(), finder()]).review.decision.findings;
+        let listed = Vec::from_iter(findings.iter().map(|it| (&it.id, it.change)));
+        assert_eq!(listed, [(&id, Some(Novelty::Open))], "{title}");
+    }
+}
+
+#[test]
+fn a_refuted_finding_is_open_again_once_the_code_that_refuted_it_is_gone() {
+    let refuter = || clean().ruling(rules("refuted"));
+    let refuted = earlier(change(STATS), &[finds(division("high")), refuter(), refuter()]);
+    let later = again(refuted, both(), &[clean(), clean()]);
+    assert_eq!(later.review.decision.verdict, Verdict::Approve);
+    let unguarded = change(&STATS.replace(GUARD, "    pass"));
+    let decision = again(as_earlier(later), unguarded, &[clean(), clean()]).review.decision;
+    assert_eq!(decision.verdict, Verdict::NeedsChanges);
 }

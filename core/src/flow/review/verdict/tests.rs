@@ -4,6 +4,7 @@ use super::Obstacle::*;
 use super::Verdict::*;
 use super::*;
 use crate::Admitted;
+use crate::change::Reason;
 use crate::change::{Change, ChangedFile, Secret};
 use crate::failure::FailureKind::{Auth, Budget, RateLimit, Timeout, TooLong, Unavailable};
 use crate::flow::review::testing::*;

@@ -1,0 +1,260 @@
+//! A seeded property: through any sequence of edits, rebases, dismissals, replies, failures and
+//! re-reviews, a blocker ends only in one of the ways that are allowed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::testing::*;
+use super::{
+    AuthorReply, Checkout, Dismissal, ReviewFinding, ReviewResult, Since, Spec, Standing, Verdict,
+};
+use crate::change::{Change, Target};
+use crate::failure::FailureKind;
+use crate::{Admitted, Turn};
+
+const SEQUENCES: u64 = 120;
+const STEPS: usize = 12;
+/// Each file's lines before the change. A refutation or an older fault can be shown by the second.
+const OLD_LINES: [&str; 2] = ["def run(order):", "    check_order(order)"];
+const FILES: [&str; 2] = ["pay.py", "ship.py"];
+
+/// A file, a line that the change may add to it, and a fault on that line. Two share a line.
+const FAULTS: [(&str, &str, &str); 4] = [
+    ("pay.py", "    charge(order.total)", "Currency is ignored"),
+    ("pay.py", "    charge(order.total)", "Retries bill twice"),
+    ("pay.py", "    log(order.card)", "Card number leaks"),
+    ("ship.py", "    send(order.address)", "Unverified destination"),
+];
+
+/// The repository, and what people have done in it.
+struct World {
+    /// The lines that the change adds to each of its files.
+    added: BTreeMap<&'static str, Vec<String>>,
+    base: u32,
+    has_rebased: bool,
+    dismissals: Vec<Dismissal>,
+    /// The titles of the findings that a person has dismissed.
+    dismissed: BTreeSet<String>,
+}
+
+/// What the examiners have said in one run, by the title of the finding.
+type Said = BTreeMap<String, Vec<(String, &'static str)>>;
+
+impl World {
+    fn new() -> Self {
+        let mut added: BTreeMap<_, Vec<String>> = BTreeMap::new();
+        for (file, line, _) in FAULTS {
+            let lines = added.entry(file).or_default();
+            if !lines.iter().any(|it| it == line) {
+                lines.push(line.into());
+            }
+        }
+        Self {
+            added,
+            base: 0,
+            has_rebased: false,
+            dismissals: Vec::new(),
+            dismissed: BTreeSet::new(),
+        }
+    }
+
+    fn edit(&mut self, random: &mut Rng) {
+        let file = FILES[random.usize(..FILES.len())];
+        let lines = self.added.entry(file).or_default();
+        match random.u8(..6) {
+            0 => lines.clear(),
+            1 | 2 if !lines.is_empty() => _ = lines.remove(random.usize(..lines.len())),
+            _ => lines.insert(
+                random.usize(..=lines.len()),
+                format!("    step_{}(order)", random.u32(..)),
+            ),
+        }
+        self.added.retain(|_, lines| !lines.is_empty());
+    }
+
+    fn spec(&self) -> Spec {
+        let diff = |(file, lines): (&&str, &Vec<String>)| {
+            let old = OLD_LINES.map(|line| format!(" {line}\n")).concat();
+            let new: String = lines.iter().map(|line| format!("+{line}\n")).collect();
+            format!("--- a/{file}\n+++ b/{file}\n@@ -1,2 +1,{} @@\n{old}{new}", 2 + lines.len())
+        };
+        let base = Some(self.base.to_string());
+        let change = Change {
+            base,
+            target: Target::Working,
+            ..change(&String::from_iter(self.added.iter().map(diff)))
+        };
+        Spec { change, dismissals: self.dismissals.clone(), ..deep_spec() }
+    }
+
+    fn checkout(&self) -> Checkout {
+        let text = |file: &str| {
+            let added = self.added.get(file).into_iter().flatten().map(String::as_str);
+            Admitted::derived(Vec::from_iter(OLD_LINES.into_iter().chain(added)).join("\n"))
+        };
+        let texts = FILES.map(|file| (file.to_owned(), text(file))).into();
+        Checkout { follows_earlier: !self.has_rebased, texts }
+    }
+
+    /// Reviewers overlook faults, and grade them as they please.
+    fn review(&self, random: &mut Rng) -> String {
+        let mut findings = Vec::new();
+        for (file, code, title) in FAULTS {
+            let place =
+                self.added.get(file).and_then(|lines| lines.iter().position(|it| it == code));
+            if let Some(place) = place.filter(|_| random.u8(..3) == 0) {
+                let severity = ["critical", "high", "high", "low"][random.usize(..4)];
+                let line = OLD_LINES.len() + 1 + place;
+                findings.push(json!({"title": title, "severity": severity, "file": file, "line": line, "evidence": code}));
+            }
+        }
+        list(&findings)
+    }
+
+    /// Runs `spec` with three erratic models.
+    fn run(&self, spec: Spec, random: &mut Rng) -> (ReviewResult, Said) {
+        let is_reply = spec.reply.is_some();
+        let mut said = Said::new();
+        // Models that lean one way end findings often enough to test each way.
+        let leaning = random.usize(..RULINGS.len());
+        let answer = |turn: &Turn| {
+            if random.u8(..6) == 0 {
+                return Act::Fails(FailureKind::Unavailable);
+            }
+            if !is_examination(turn) {
+                return Act::Says(self.review(random));
+            }
+            let mut rulings = Vec::new();
+            let entries = entries_in(turn);
+            for entry in entries.iter().filter(|entry| entry["for_comparison"].is_null()) {
+                let choice =
+                    if random.u8(..3) > 0 { leaning } else { random.usize(..RULINGS.len()) };
+                let (meaning, stance, severity, quote) = RULINGS[choice];
+                // In a reply, a lower grade with no quote leaves the finding upheld as it is.
+                let meaning = if is_reply && meaning == "lower" && quote.is_empty() {
+                    "keep"
+                } else {
+                    meaning
+                };
+                let title = entry["title"].as_str().unwrap().to_owned();
+                said.entry(title).or_default().push((turn.id.seat.clone(), meaning));
+                let of = &entries[random.usize(..entries.len())]["finding"];
+                rulings.push(json!({
+                    "finding": entry["finding"], "ruling": stance, "severity": severity, "of": of, "quote": quote,
+                }));
+            }
+            Act::Says(json!({"rulings": rulings}).to_string())
+        };
+        let result = play_with(spec, &["m0", "m1", "m2"], answer).result();
+        // Each step reads the last one's result as a user's file would hold it.
+        (ReviewResult::from_json(json!(result)).unwrap(), said)
+    }
+}
+
+/// What each means for the finding, and its ruling, grade and quote.
+const RULINGS: [(&str, &str, &str, &str); 9] = [
+    ("keep", "upheld", "", ""),
+    ("nothing", "unsure", "low", ""),
+    ("nothing", "duplicate", "", ""),
+    ("refute", "refuted", "", OLD_LINES[1]),
+    ("nothing", "refuted", "low", "    invented(order)"),
+    ("older", "preexisting", "", OLD_LINES[1]),
+    ("nothing", "preexisting", "low", "    invented(order)"),
+    ("lower", "upheld", "low", OLD_LINES[1]),
+    ("lower", "upheld", "medium", ""),
+];
+
+fn titles(finding: &ReviewFinding) -> impl Iterator<Item = &String> {
+    finding.members.iter().map(|member| &member.title).chain([&finding.title])
+}
+
+/// The allowed way in which `blocker` has ended, if there is one.
+fn way_of_ending(
+    blocker: &ReviewFinding,
+    world: &World,
+    said: &Said,
+    is_reply: bool,
+) -> Option<&'static str> {
+    let rulings = || said.get(&blocker.title).into_iter().flatten();
+    let seats =
+        |meaning| BTreeSet::from_iter(rulings().filter(|it| it.1 == meaning).map(|it| &it.0)).len();
+    let is_upheld = seats("keep") + seats("lower") > 0;
+    let has_left = !is_reply && !world.added.contains_key(blocker.file.as_deref()?);
+    let ways = [
+        ("dismissed", titles(blocker).any(|title| world.dismissed.contains(title))),
+        ("left the change", has_left),
+        ("fixed or refuted", seats("refute") >= 2 && !is_upheld),
+        ("older", seats("older") >= 2 && !is_upheld),
+        ("less serious", seats("lower") >= 2 && seats("keep") == 0),
+    ];
+    ways.into_iter().find(|(_, applies)| *applies).map(|(way, _)| way)
+}
+
+#[test]
+fn no_blocker_ends_but_in_an_allowed_way() {
+    let mut seen = BTreeSet::new();
+    for seed in 0..SEQUENCES {
+        let random = &mut Rng::with_seed(seed);
+        let mut world = World::new();
+        let (mut last, _) = world.run(world.spec(), random);
+        for step in 0..STEPS {
+            let chosen = random.choice(&last.findings).cloned();
+            let action = random.u8(..8);
+            match (action, &chosen) {
+                (0..3, _) => world.edit(random),
+                (3, _) => (world.base, world.has_rebased) = (world.base + 1, true),
+                (4, Some(finding)) => {
+                    let id = finding.id.clone();
+                    world.dismissals.push(Dismissal {
+                        id,
+                        critical: random.bool(),
+                        ..Dismissal::default()
+                    });
+                    world.dismissed.extend(titles(finding).cloned());
+                }
+                _ => {}
+            }
+            let mut spec = world.spec();
+            let replied_to = chosen.filter(|_| action == 5);
+            if let Some(finding) = &replied_to {
+                let message = Admitted::literal("You are wrong.");
+                spec.reply = Some(AuthorReply::new(last.clone(), &finding.id, message).unwrap());
+            } else {
+                spec.since =
+                    Some(Since::new(last.clone().into_earlier(), &spec, Some(&world.checkout())).0);
+                world.has_rebased = false;
+            }
+            let (next, said) = world.run(spec, random);
+
+            let place = format!("seed {seed}, step {step}");
+            for blocker in last.findings.iter().filter(|finding| finding.blocks) {
+                let goes_on = |it: &ReviewFinding| {
+                    it.blocks && titles(it).any(|title| *title == blocker.title)
+                };
+                if !next.findings.iter().any(goes_on) {
+                    let way = way_of_ending(blocker, &world, &said, replied_to.is_some());
+                    seen.insert(way.unwrap_or_else(|| {
+                        panic!("{place}: {blocker:#?} ended in {:#?}", json!(next))
+                    }));
+                }
+            }
+            let blocks = next.findings.iter().any(|finding| finding.blocks);
+            assert_eq!(next.verdict == Verdict::NeedsChanges, blocks, "{place}");
+            let ids = BTreeSet::from_iter(next.findings.iter().map(|finding| &finding.id));
+            assert_eq!(ids.len(), next.findings.len(), "{place}");
+            for finding in next.findings.iter().filter(|it| it.standing == Standing::Dismissed) {
+                assert!(world.dismissed.contains(&finding.title), "{place}: {finding:#?}");
+            }
+            last = next;
+        }
+    }
+    assert_eq!(seen.len(), 5, "some ways of ending were never tried: {seen:?}");
+}
+
+/// The entries of the question in an examination.
+fn entries_in(turn: &Turn) -> Vec<Value> {
+    let lines = question_in(turn).lines().filter(|line| line.starts_with("{\"finding\":"));
+    lines.map(|line| serde_json::from_str(line).unwrap()).collect()
+}

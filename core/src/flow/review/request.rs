@@ -1,0 +1,37 @@
+//! How a review was asked for, so that a reply or a re-review can go on in the same way.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::read::finding::Severity;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Request {
+    /// What names the change on a command line.
+    pub arguments: Vec<String>,
+    /// The caller's own flags that decide what is sent, to whom, and what blocks, each with its value.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<(String, String)>,
+    /// The branch that the change is on. It is empty if it is on none.
+    pub branch: Option<String>,
+    /// The branch that the change was compared with, if it is a branch's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// The panel's seats, also where none of them had to be asked.
+    pub models: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fail_on: Option<Severity>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_agreement: Option<usize>,
+    /// Absent unless the caller or the config chose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deep: Option<bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
+    /// The project's untracked files that hold results of this review or of earlier ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub result_files: Vec<String>,
+}

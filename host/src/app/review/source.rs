@@ -1,0 +1,65 @@
+//! Where a review's change comes from.
+
+use brainstorm_core::change::Change;
+use brainstorm_project::{Repository, Revisions};
+
+use crate::dismissals;
+
+pub enum Source {
+    Given(String),
+    Git(Revisions),
+    /// The caller named no change, so it is whatever they are working on.
+    Here,
+    /// Text that was given to an earlier run, and admitted then.
+    Kept(Box<Change>),
+}
+
+impl Source {
+    /// What names this change on the command line.
+    pub fn arguments(&self) -> Vec<String> {
+        match self {
+            Self::Given(_) => vec!["-".into()],
+            Self::Git(revisions) => arguments(revisions),
+            Self::Here | Self::Kept(_) => Vec::new(),
+        }
+    }
+}
+
+fn arguments(revisions: &Revisions) -> Vec<String> {
+    match revisions {
+        Revisions::Working => vec!["working".into()],
+        Revisions::Staged => vec!["--staged".into()],
+        Revisions::Range(range) => vec![range.clone()],
+        Revisions::AsReviewed { .. } => Vec::new(),
+        Revisions::Branch(base, to) => {
+            let to = to.as_deref().map(arguments).unwrap_or_default();
+            [to, vec!["--base".into(), base.clone()]].concat()
+        }
+    }
+}
+
+/// What a review is of when the caller names no change: whatever is uncommitted, or else the branch.
+/// A re-review of a branch stays one, so that the fixes are read with the rest.
+pub fn work_in_hand(
+    repository: &Repository,
+    earlier_base: Option<String>,
+    notes: &mut Vec<String>,
+) -> anyhow::Result<Revisions> {
+    // Dismissing a finding must not turn the next review into one of that file alone.
+    let has_edits = repository.has_uncommitted(&[dismissals::PATH])?;
+    if let Some(base) = earlier_base {
+        let what = if has_edits {
+            "The branch and its uncommitted changes were"
+        } else {
+            "The branch was"
+        };
+        notes.push(format!("{what} reviewed against `{base}`, as in the earlier review"));
+        return Ok(Revisions::Branch(base, has_edits.then(|| Revisions::Working.into())));
+    }
+    let base = if has_edits { None } else { repository.likely_base() };
+    let Some(base) = base else { return Ok(Revisions::Working) };
+    notes.push(format!(
+        "Nothing is uncommitted, so the branch was reviewed against `{base}`. `--base` names another"
+    ));
+    Ok(Revisions::Branch(base, None))
+}

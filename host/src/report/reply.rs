@@ -1,0 +1,38 @@
+//! What came of an author's reply, in a few lines.
+
+use brainstorm_core::flow::review::{ReplyOutcome, ReviewFinding, ReviewResult, Standing};
+
+use super::finding;
+
+/// Plain sentences: what became of the finding, who changed their mind, and each model's answer.
+/// It is empty for a review that is no reply.
+pub fn sentences(result: &ReviewResult) -> Vec<String> {
+    let Some(reply) = &result.reply else { return Vec::new() };
+    let Ok(finding) = result.finding(&reply.finding) else { return Vec::new() };
+    let minds = match &reply.changed_their_mind[..] {
+        [] => "Nobody changed their mind.".to_owned(),
+        [one] => format!("{one} changed its mind."),
+        several => format!("{} changed their minds.", several.join(", ")),
+    };
+    let mut sentences = vec![format!("\"{}\" {}. {minds}", finding.title, fate(reply, finding))];
+    sentences.extend(reply.rulings.iter().map(finding::ruling));
+    if finding.stands() && result.summary.independent_models < 2 {
+        sentences.push(
+            "Only two different models can end a finding or lower it, and fewer answered.".into(),
+        );
+    }
+    sentences
+}
+
+fn fate(reply: &ReplyOutcome, finding: &ReviewFinding) -> String {
+    match finding.standing {
+        Standing::Refuted => "is refuted".into(),
+        Standing::Preexisting => "is older than the change".into(),
+        Standing::Dismissed => "stays dismissed".into(),
+        _ if finding.severity != reply.severity_before => {
+            format!("is now {}, and was {}", finding.severity, reply.severity_before)
+        }
+        _ if finding.blocks => "stands, and blocks".into(),
+        _ => "stands".into(),
+    }
+}
