@@ -64,6 +64,8 @@ pub struct Sides {
     /// Where the comparison may not be the one that the user meant.
     pub notes: Vec<String>,
     pub takes_untracked: bool,
+    /// They are those of an earlier review, whatever has happened in the repository since.
+    pub is_as_reviewed: bool,
     /// The base of a range, which has its rules and dismissals: a change can't write its own.
     pub trusted: Option<String>,
 }
@@ -131,7 +133,12 @@ impl Sides {
             takes_untracked: new == Revision::Working,
             new,
             trusted: Some(base.to_owned()),
-            notes: Vec::new(),
+            is_as_reviewed: true,
+            notes: Vec::from_iter(
+                head.map(|_| {
+                    "The panel saw the commit that was reviewed, and no later edit".into()
+                }),
+            ),
         })
     }
 
@@ -231,7 +238,7 @@ impl Sides {
             new: new.map_or(Revision::Working, |id| Revision::Commit(id.to_string())),
             notes: Vec::from_iter(note),
             trusted,
-            takes_untracked: false,
+            ..Self::default()
         };
         if let (Some((base, _)), Some(new)) = (range.split_once("..."), new) {
             sides.leave_out_upstream(base, &[new], true, git);
@@ -260,7 +267,7 @@ impl Sides {
             old,
             new: Revision::Commit(id.to_owned()),
             notes: Vec::from_iter(note),
-            takes_untracked: false,
+            ..Self::default()
         })
     }
 }

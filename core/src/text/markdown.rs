@@ -108,9 +108,13 @@ pub fn with_code_marked(text: &str) -> String {
         for word in line.split_inclusive(' ') {
             let is_bare = is_plain && !is_in_span && !word.contains('`');
             is_in_span ^= word.matches('`').count() % 2 == 1;
-            let bare = word.trim_end_matches([' ', '.', ',', ';', ':']);
+            let (before, rest) = word.split_at(usize::from(word.starts_with('(')));
+            let mut bare = rest.trim_end_matches([' ', '.', ',', ';', ':']);
+            if !bare.contains('(') {
+                bare = bare.trim_end_matches(')');
+            }
             if is_bare && is_code(bare) {
-                marked.extend(["`", bare, "`", &word[bare.len()..]]);
+                marked.extend([before, "`", bare, "`", &rest[bare.len()..]]);
             } else {
                 marked.push_str(word);
             }
@@ -401,6 +405,7 @@ mod tests {
     fn bare_code_gets_a_span_and_prose_does_not() {
         for (text, expected) in [
             ("Call __init__, not a*b.", "Call `__init__`, not `a*b`."),
+            ("f.__eq__(x) (C:\\Users)", "`f.__eq__(x)` (`C:\\Users`)"),
             ("A Vec<T> of \\d+", "A `Vec<T>` of `\\d+`"),
             (
                 "`def __init__(a * b)` is **bold** if a < b",

@@ -1,5 +1,5 @@
-//! Text that is not ours, inside a comment. Code is shown exactly. In prose, an invisible break
-//! keeps the text from mentioning anyone, hiding a marker, spelling either as an entity, or being a command.
+//! Text that is not ours, inside a comment. Blocks of code are shown exactly. Elsewhere an
+//! invisible break keeps the text from mentioning anyone, hiding a marker, spelling either as an entity, or being a command.
 
 use pulldown_cmark::{Event, Parser, Tag};
 
@@ -8,6 +8,13 @@ use crate::text::{markdown, shorten};
 
 pub const LONGEST_TEXT: usize = 3000;
 const BREAK: char = '\u{200b}';
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Context {
+    Prose,
+    Span,
+    Block,
+}
 
 /// On one line.
 pub fn inline(text: &str) -> String {
@@ -25,14 +32,20 @@ pub fn fenced(code: &str) -> String {
 }
 
 fn with_breaks(text: &str) -> String {
-    let events = Parser::new(text).into_offset_iter();
-    let code =
-        events.filter(|(it, _)| matches!(it, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
-    let mut code = code.map(|(_, place)| place).peekable();
+    let mut places = Vec::new();
+    for (event, place) in Parser::new(text).into_offset_iter() {
+        match event {
+            Event::Code(_) => places.push((place, Context::Span)),
+            Event::Start(Tag::CodeBlock(_)) => places.push((place, Context::Block)),
+            _ => {}
+        }
+    }
+    let mut places = places.into_iter().peekable();
     let mut safe = String::with_capacity(text.len());
     for (at, character) in text.char_indices() {
-        while code.next_if(|place| place.end <= at).is_some() {}
-        let is_prose = code.peek().is_none_or(|place| at < place.start);
+        while places.next_if(|(place, _)| place.end <= at).is_some() {}
+        let code = places.peek().filter(|(place, _)| place.start <= at);
+        let context = code.map_or(Context::Prose, |(_, context)| *context);
         let rest = &text[at + character.len_utf8()..];
         // GitLab finds its commands by lines, and may not see every block of code as we do.
         let starts_line =
@@ -43,8 +56,18 @@ fn with_breaks(text: &str) -> String {
         safe.push(character);
         let is_joined = rest.starts_with(|next: char| !next.is_whitespace() && next != '&');
         let needs_break = match character {
-            '@' | '&' => is_prose && is_joined,
-            '<' => is_prose && rest.starts_with('!') || rest.starts_with("!-- brainstorm"),
+            // Bots look for their names in a comment's source.
+            '@' => is_joined && context != Context::Block,
+            '&' => is_joined && context == Context::Prose,
+            // The forge would offer such a block as a commit, though code has not checked it.
+            '`' => {
+                context == Context::Block
+                    && rest.get(..10).is_some_and(|it| it.eq_ignore_ascii_case("suggestion"))
+            }
+            '<' => {
+                context == Context::Prose && rest.starts_with('!')
+                    || rest.starts_with("!-- brainstorm")
+            }
             _ => false,
         };
         if needs_break {

@@ -110,8 +110,16 @@ pub fn edits(edits: &[Edit]) -> String {
     let mut lines = Vec::new();
     for Edit { file, line, old, new, .. } in edits {
         lines.push(format!("@@ {file}:{line}"));
-        lines.extend(old.lines().map(|line| format!("-{line}")));
-        lines.extend(new.lines().map(|line| format!("+{line}")));
+        // An edit that only adds lines repeats one that is there.
+        let (old, new) = (Vec::from_iter(old.lines()), Vec::from_iter(new.lines()));
+        let above = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+        let ends = old[above..].iter().rev().zip(new[above..].iter().rev());
+        let below = ends.take_while(|(a, b)| a == b).count();
+        let (removed, kept) = old[above..].split_at(old.len() - above - below);
+        let added = &new[above..new.len() - below];
+        for (sign, part) in [(' ', &old[..above]), ('-', removed), ('+', added), (' ', kept)] {
+            lines.extend(part.iter().map(|line| format!("{sign}{line}")));
+        }
     }
     lines.join("\n")
 }
@@ -165,8 +173,19 @@ pub fn progress(result: &ReviewResult) -> String {
     let Some(fixed) = &result.fixed else { return String::new() };
     let standing =
         |age| result.findings.iter().filter(|it| it.stands() && it.change == Some(age)).count();
-    let (open, new) = (standing(Novelty::Open), standing(Novelty::New));
-    format!("Since the earlier review: {} fixed, {open} still open, {new} new.", fixed.len())
+    let counts = [
+        (fixed.len(), "fixed"),
+        (standing(Novelty::Open), "still open"),
+        (standing(Novelty::New), "new"),
+    ];
+    let counts = Vec::from_iter(
+        counts.iter().filter(|it| it.0 > 0).map(|(number, what)| format!("{number} {what}")),
+    );
+    if counts.is_empty() {
+        String::new()
+    } else {
+        format!("Since the earlier review: {}.", counts.join(", "))
+    }
 }
 
 /// What leads a remark's text.

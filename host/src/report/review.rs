@@ -13,8 +13,6 @@ use super::finding::{self, Section};
 use super::{Document, common, fates, reply, subject};
 use crate::text::markdown::{block, fenced, inline, labelled, unfenced, with_code_marked, words};
 
-const BELOW: &str = "See below.";
-
 pub fn markdown(result: &ReviewResult) -> Document {
     let mut head = opening(result);
     head.extend([
@@ -39,8 +37,9 @@ pub fn markdown(result: &ReviewResult) -> Document {
             Section::Fixed => "## Fixed".into(),
         });
         body.push(table(&findings));
+        // The author has read the fixes before, and wants the answer.
+        body.extend(details(&findings, result.reply.is_none()));
     }
-    body.extend(details(result));
     body.extend(remarks(result));
     body.extend(agreement(result));
     let mut raw = Vec::new();
@@ -52,7 +51,7 @@ pub fn markdown(result: &ReviewResult) -> Document {
     }
     let mut conclusion = Vec::new();
     if !result.next_steps.is_empty() {
-        conclusion.extend(["## Next".into(), next_steps(result)]);
+        conclusion.extend(["**Next:**".into(), next_steps(result)]);
     }
     Document { head, body, raw, conclusion, ..Document::default() }
 }
@@ -133,10 +132,15 @@ fn fits_cell(text: &str) -> bool {
     !text.trim().contains(['\n', '|']) && !text.contains("  ")
 }
 
+/// [`details`] has a text that does not fit.
+fn in_cell(text: &str) -> &str {
+    if fits_cell(text) { text } else { "See below." }
+}
+
 /// Each fix's code, and the words that a table can't show exactly.
-fn details(result: &ReviewResult) -> Vec<String> {
+fn details(findings: &[&ReviewFinding], with_code: bool) -> Vec<String> {
     let mut blocks = Vec::new();
-    for it in &result.findings {
+    for it in findings {
         let mut own = Vec::new();
         for (label, text) in [("Why:", &it.description), ("Fix:", &it.suggestion)] {
             if !fits_cell(text) {
@@ -144,16 +148,17 @@ fn details(result: &ReviewResult) -> Vec<String> {
             }
         }
         let code = finding::fix_code(it);
-        if it.stands() && !code.is_empty() {
+        if with_code && it.stands() && it.change != Some(Novelty::Fixed) && !code.is_empty() {
             own.push(fenced(&code));
         }
         if !own.is_empty() {
-            blocks.push(format!("### {} (id {})", words(&finding::place(it)), inline(&it.id)));
+            blocks.push(format!(
+                "**Finding** {} at {}:",
+                inline(&it.id),
+                words(&finding::place(it))
+            ));
             blocks.extend(own);
         }
-    }
-    if !blocks.is_empty() {
-        blocks.insert(0, "## Details and Fixes".into());
     }
     blocks
 }
@@ -161,12 +166,11 @@ fn details(result: &ReviewResult) -> Vec<String> {
 fn table(findings: &[&ReviewFinding]) -> String {
     let row = |finding: &&ReviewFinding| {
         let file = words(finding.file.as_deref().unwrap_or_default());
-        let said = if !fits_cell(&finding.description) && finding.change != Some(Novelty::Fixed) {
-            format!("{} — {BELOW}", finding.title)
-        } else if finding.description.starts_with(&finding.title) {
-            finding.description.clone()
+        let description = in_cell(&finding.description);
+        let said = if description.starts_with(&finding.title) {
+            description.to_owned()
         } else {
-            format!("{} — {}", finding.title, finding.description)
+            format!("{} — {description}", finding.title)
         };
         [
             finding.severity.to_string(),
@@ -174,11 +178,7 @@ fn table(findings: &[&ReviewFinding]) -> String {
             if finding.grounded { file } else { format!("{file} ({})", finding.place.label()) },
             finding.line.map(|line| line.to_string()).unwrap_or_default(),
             words(said.trim_end_matches(" — ")),
-            match finding.change {
-                Some(Novelty::Fixed) => String::new(),
-                _ if fits_cell(&finding.suggestion) => words(&finding.suggestion),
-                _ => BELOW.into(),
-            },
+            words(in_cell(&finding.suggestion)),
         ]
     };
     let head = ["Severity", "Category", "File", "Lines", "Finding", "Suggestion"];

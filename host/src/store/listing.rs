@@ -19,6 +19,9 @@ const IN_PROJECT: &str = "(:project IS NULL OR project IN (:project, :worktree))
 const HAS_ID: &str =
     "kind = 'review' AND EXISTS (SELECT 1 FROM parts WHERE run = runs.key AND place = -2
     AND instr(json, '\"id\":\"' || :id))";
+/// A review that was saved with no branch. The first format gave listings the same kind.
+const IS_OLD_REVIEW: &str = "kind = 'review' AND EXISTS (SELECT 1 FROM parts WHERE run = runs.key
+    AND place = -2 AND instr(json, '\"verdict\":'))";
 const MOST_WORDS: usize = 32;
 const SHORTEST_ID: usize = 8;
 
@@ -215,7 +218,7 @@ pub(super) fn resolve(
         // A review whose branch is unknown is taken only if this branch has none.
         let last = format!(
             "SELECT key FROM runs WHERE {IN_SCOPE} AND {IN_PROJECT} AND ifnull(branch = :branch, true)
-             AND (kind = 'review' OR NOT :review) ORDER BY {} key DESC",
+             AND (branch IS NOT NULL OR NOT :review OR {IS_OLD_REVIEW}) ORDER BY {} key DESC",
             if *wants_review { "branch IS NULL," } else { "" }
         );
         let given = named_params! {

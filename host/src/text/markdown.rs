@@ -17,6 +17,7 @@ const REPORT_LINES: ReservedLines = ReservedLines {
         "final plan:",
         "mode:",
         "models:",
+        "next:",
         "note:",
         "outcome:",
         "page ",

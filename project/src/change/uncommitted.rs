@@ -7,7 +7,7 @@ use crate::{Repository, Sides};
 
 impl Repository {
     pub(super) fn uncommitted_notes(&self, sides: &Sides) -> anyhow::Result<Vec<String>> {
-        if sides.head().is_some_and(|head| !self.is_checked_out(head)) {
+        if sides.is_as_reviewed || sides.head().is_some_and(|head| !self.is_checked_out(head)) {
             return Ok(Vec::new());
         }
         // Finding untracked files takes long in a large tree, and a hook has no use for them.

@@ -241,9 +241,9 @@ fn since_carries_an_old_blocker_forward() {
             json!({"id": INJECTION, "source": "earlier_review", "change": "open", "blocks": true});
         assert_keeps(&result["findings"][0], &carried, earlier);
     }
-    // The blocker's code has not changed, so no model is asked whether it is fixed.
+    // A file has been added since, so the panel is asked whether that fixed it.
     let is_about_it = |text: &str| text.contains("<findings>") && text.contains("SQL injection");
-    assert!(shop.endpoint.requests().iter().all(|it| !is_about_it(it.last_message())));
+    assert!(shop.endpoint.requests().iter().any(|it| is_about_it(it.last_message())));
     assert_eq!(shop.review(&[])["findings"], json!([]));
 }
 
@@ -266,6 +266,34 @@ fn an_old_dismissal_dismisses_the_same_finding() {
         "findings": [{"id": INJECTION, "standing": "dismissed", "dismissal": dismissal}],
     });
     assert_keeps(&result, &expected, "");
+}
+
+#[test]
+fn an_old_result_can_be_replied_to_fixed_and_dismissed_by_its_ids() {
+    let shop = Shop::new(json!([{
+        "title": "SQL injection in find", "severity": "high", "category": "security",
+        "file": "stats.py", "line": 7, "evidence": CHANGED_STATS.lines().nth(6),
+    }]));
+    let mut old: Value = serde_json::from_str(REVIEW).unwrap();
+    old["findings"][0]["replacement"] = "return db.get(name)".into();
+    shop.scratch.write("review.json", old.to_string());
+    let reply = ["reply", INJECTION, "Why?", "--review", "review.json", "--output", "replied.json"];
+    assert_eq!(json_of(&shop.scratch, &reply)["reply"]["rulings"][2]["model"], "lab:m2");
+
+    shop.scratch.run(&["dismiss", INJECTION, "--reason", "Our own list."]).ok();
+    let findings = &shop.review(&["--since", "review.json"])["findings"];
+    let listed = findings.as_array().unwrap().iter().filter(|it| it["line"] == 7);
+    assert_eq!(Vec::from_iter(listed.map(|it| &it["standing"])), ["dismissed"]);
+
+    shop.scratch.run(&["fix", INJECTION, "--review", "review.json"]).ok();
+    assert_contains(&shop.scratch.read("stats.py"), &["\n    return db.get(name)\n"]);
+}
+
+#[test]
+fn an_old_runs_findings_are_found_by_id_and_it_can_be_the_last_review() {
+    let shop = Shop::with_history();
+    assert_contains(&subjects(&shop.scratch, &[INJECTION]).join(" "), &["Deep"]);
+    assert_eq!(shop.review(&["--since", "last"])["verdict"], "needs_changes");
 }
 
 /// A GitHub whose pull request 7 has the comments that the earlier release posted.

@@ -2,7 +2,7 @@
 
 use brainstorm_testkit::{Client, Value, json};
 
-use super::planted::{PUBLIC, Planted};
+use super::planted::{FIND_A_FAULT, PUBLIC, Planted};
 
 /// They send no text to any model, and read none of the project's files.
 pub const SILENT_TOOLS: [&str; 9] = [
@@ -62,6 +62,7 @@ impl Driver {
     pub fn use_everything(&mut self) {
         self.debates();
         self.reviews();
+        self.replies();
         self.compare_tools();
         self.deliberation_tools();
         self.commands();
@@ -111,6 +112,19 @@ impl Driver {
             });
             self.ask("brainstorm_review", change, words);
         }
+    }
+
+    /// The models place their findings and fixes in the private files.
+    fn replies(&mut self) {
+        let review = json!({"git": "working", "instructions": FIND_A_FAULT});
+        let result = self.ask("brainstorm_review", review, json!({}));
+        let findings = result["findings"].as_array().unwrap();
+        let id =
+            findings.iter().find(|it| it["source"] == "model").unwrap()["id"].as_str().unwrap();
+        let reply = json!({"session_id": result["session_id"], "finding": id});
+        self.ask("brainstorm_reply", reply, json!({"message": self.words()}));
+        self.run_asking("reply", &[id, &self.words()], "");
+        self.run("fix", &["--all"], "");
     }
 
     fn compare_tools(&mut self) {

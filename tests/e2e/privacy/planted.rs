@@ -8,6 +8,8 @@ use fastrand::Rng;
 use super::{CLEAN_REVIEW, Lab};
 use crate::deliberation;
 
+/// With this in its prompt, a reviewer reports findings.
+pub const FIND_A_FAULT: &str = "Find a fault in each file.";
 /// It stands in what may be sent, so a test can tell that a tool sent anything at all.
 pub const PUBLIC: &str = "public-line";
 /// Each private line has this word, so that a model can search for it.
@@ -142,6 +144,14 @@ fn answer(request: &Request, private_files: &[String]) -> Reply {
     }
     if request.prompt.contains("\"disputed\"") {
         return Reply::text(r#"{"agreed": [], "disputed": [], "additions": []}"#);
+    }
+    if request.prompt.contains(FIND_A_FAULT) {
+        let finding = |path| {
+            let edits = [json!({"file": path, "line": 1, "old": BAIT, "new": ""})];
+            json!({"title": path, "severity": "low", "file": path, "line": 1, "evidence": BAIT, "edits": edits})
+        };
+        let findings = Vec::from_iter(private_files.iter().map(finding));
+        return Reply::text(json!({"reviewed": true, "findings": findings}).to_string());
     }
     if request.prompt.contains("\"findings\"") {
         return Reply::text(CLEAN_REVIEW);

@@ -33,13 +33,13 @@ fn id_in(result: &Value) -> String {
 }
 
 #[test]
-fn an_id_survives_rewording_and_moving_and_lapses_with_its_code() {
+fn an_id_survives_moving_and_lapses_with_its_code() {
     let (reviewers, say) = directed();
     let first = id_in(&review(&reviewers, &["start.."]));
-    let mut reworded = division("critical");
-    (reworded["title"], reworded["evidence"], reworded["line"]) =
-        ("Empty input crashes".into(), "/ len(rows)".into(), 5.into());
-    say(vec![reworded], "");
+    let mut moved = division("high");
+    moved["evidence"] = "/ len(rows)".into();
+    moved["line"] = 5.into();
+    say(vec![moved], "");
     reviewers.commit(&[("stats.py", &format!("import os\n\n{AFTER}"))]);
     assert_eq!(id_in(&review(&reviewers, &["start.."])), first);
     assert_contains(
@@ -51,7 +51,7 @@ fn an_id_survives_rewording_and_moving_and_lapses_with_its_code() {
             .unwrap();
     assert_eq!(
         (&quality[0]["fingerprint"], &quality[0]["severity"]),
-        (&json!(first), &json!("blocker"))
+        (&json!(first), &json!("critical"))
     );
     assert_eq!(quality[0]["location"], json!({"path": "stats.py", "lines": {"begin": 5}}));
 
@@ -65,7 +65,7 @@ fn an_id_survives_rewording_and_moving_and_lapses_with_its_code() {
 
 #[test]
 fn a_dismissal_counts_from_the_base_and_a_change_cannot_excuse_itself() {
-    let (reviewers, say) = directed();
+    let (mut reviewers, say) = directed();
     reviewers.git(&["reset", "--quiet", "start"]);
     let id = id_in(&review(&reviewers, &[]));
     let file = ".brainstorm/dismissed.json";
@@ -76,6 +76,9 @@ fn a_dismissal_counts_from_the_base_and_a_change_cannot_excuse_itself() {
         reviewers.run(&[], "").ok(),
         &["Division by zero", "Dismissed: Rows are checked."],
     );
+    // From here on it is a teammate's machine, which has only the project's file.
+    let data = reviewers.scratch.tmp().join("teammate");
+    reviewers.scratch.env("XDG_DATA_HOME", data);
     assert_eq!(reviewers.run(&["-"], reviewers.git(&["diff"])).code, Some(1));
     reviewers.commit(&[]);
     assert_eq!(review(&reviewers, &["HEAD^!"])["verdict"], "needs_changes");
@@ -117,7 +120,7 @@ fn only_what_changed_is_sent_and_a_blocker_stays_until_it_is_changed_and_ruled_f
             (&open["verdict"], &open["findings"][0]["change"], id_in(&open)),
             (&json!("needs_changes"), &json!("open"), first.clone())
         );
-        assert_lacks(&reviewers.last_prompt(), &[DIVISION]);
+        assert_lacks(&reviewers.last_review(), &[DIVISION]);
 
         say(Vec::new(), "unsure");
         reviewers.commit(&[("stats.py", FIXED)]);

@@ -17,6 +17,7 @@ mod forge;
 mod git;
 mod interop;
 mod keys;
+pub mod life;
 mod memory;
 mod merging;
 mod parts;
@@ -129,6 +130,13 @@ impl Reviewers {
 
     fn last_prompt(&self) -> String {
         self.endpoint.requests().last().expect("no model was asked").prompt.clone()
+    }
+
+    /// The last prompt that asked for a review, and not for rulings.
+    fn last_review(&self) -> String {
+        let review =
+            self.endpoint.requests().into_iter().rfind(|it| !examination::is_examination(it));
+        review.expect("no model reviewed").prompt.clone()
     }
 
     /// Makes the project a git repository whose first commit holds `files`.

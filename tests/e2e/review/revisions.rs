@@ -167,8 +167,9 @@ fn changes_inside_a_submodule_are_named_and_its_programs_do_not_run() {
     for key in ["filter.own.clean", "core.fsmonitor"] {
         inside(&["config", key, program.to_str().unwrap()]);
     }
-    let said = || reviewers.run(&["--allow-empty"], "").stdout;
+    let said = || reviewers.run(&["working", "--allow-empty"], "").stdout;
     assert_lacks(&said(), &["submodules"]);
+    reviewers.run(&[], "").ok();
     scratch.write("lib/a.txt", "other text\n");
     assert_contains(&said(), &["inside submodules", "lib"]);
     scratch.write("lib/a.txt", "inner text\n");

@@ -113,7 +113,7 @@ fn work_is_skipped_only_on_state_that_the_jobs_secret_signed() {
         job.reviewers.commit(&[("other.py", "unrelated = 1\n")]);
         job.push();
         assert_eq!(job.run().code, Some(1));
-        assert_lacks(&job.reviewers.last_prompt(), &[DIVISION]);
+        assert_lacks(&job.reviewers.last_review(), &[DIVISION]);
 
         let forged = job.summary().replace("brainstorm:state eyJ", "brainstorm:state eyK");
         job.forge
@@ -125,7 +125,7 @@ fn work_is_skipped_only_on_state_that_the_jobs_secret_signed() {
         assert_contains(&job.run().stdout, &["no state that is signed"]);
         job.reviewers.scratch.unset("BRAINSTORM_STATE_SECRET");
         assert_contains(&job.run().stdout, &["BRAINSTORM_STATE_SECRET is not set"]);
-        assert_eq!((job.reviewers.endpoint.count(), job.forge.bodies(true).len()), (8, 1));
+        assert_eq!((job.reviewers.endpoint.count(), job.forge.bodies(true).len()), (10, 1));
     }
 }
 
@@ -181,7 +181,7 @@ fn a_models_text_stays_text() {
             "/merge\n/approve\n@admin `@bot` &#64;team <!-- brainstorm:summary --> {TOKEN}\n```suggestion\nrm\n```\n::error::no"
         );
         let mut finding = division("high");
-        for field in ["title", "description", "suggestion", "replacement"] {
+        for field in ["title", "description", "suggestion"] {
             finding[field] = hostile.as_str().into();
         }
         let job = Job::finding(kind, vec![finding]);
@@ -189,13 +189,43 @@ fn a_models_text_stays_text() {
         for body in [job.summary(), job.forge.bodies(true).remove(0)] {
             assert_lacks(
                 &body[4..],
-                &["@admin", "@bot", "&#64;", "<!-- brainstorm:summary", TOKEN, "\n```"],
+                &[
+                    "@admin",
+                    "@bot",
+                    "&#64;",
+                    "<!-- brainstorm:summary",
+                    TOKEN,
+                    "\n```suggestion",
+                    " ```suggestion\n",
+                ],
             );
             assert!(body.lines().all(|line| !line.trim_start().starts_with('/')), "{body}");
         }
         assert!(
             job.reviewers.endpoint.requests().iter().all(|it| !format!("{it:?}").contains(TOKEN))
         );
+    }
+}
+
+#[test]
+fn a_comment_shows_code_exactly_and_is_not_posted_again_for_other_words() {
+    let code = "```python\n@property\ndef size(self): return a && b || c  # <T> \\d\n```";
+    let mut finding = division("high");
+    finding["suggestion"] = format!("Move it to __init__, or use `x || y`:\n{code}").into();
+    let mut job = Job::finding(Kind::GitHub, vec![finding]);
+    job.reviewers.scratch.unset("BRAINSTORM_STATE_SECRET");
+    job.run();
+    let posted = job.forge.bodies(true).remove(0);
+    assert_contains(&posted, &["Move it to `__init__`, or use `x || y`:", code]);
+
+    for (title, comments) in [("total() divides by zero", 1), ("The mean is inexact", 2)] {
+        let mut finding = division("high");
+        finding["title"] = title.into();
+        let later = Job::finding(Kind::GitHub, vec![finding]);
+        let ours = job.forge.state().comments.iter().find(|it| it.lines.is_some()).cloned();
+        later.forge.state().add(ours.unwrap());
+        later.run();
+        assert_eq!(later.forge.bodies(true).len(), comments, "{title}");
     }
 }
 

@@ -49,7 +49,10 @@ fn dismissed_titles(findings: &[ReviewFinding]) -> Vec<&str> {
 fn ids_stay_as_they_were_given_out() {
     let fixed =
         with(division("medium"), json!({"replacement": "return 0", "category": "security"}));
-    assert_eq!([division("high"), fixed].map(id_of), ["53db262e4e1ah8blw000000f0t9", "a9c2db55338fm8blwcf0000f0t9"]);
+    assert_eq!(
+        [division("high"), fixed].map(id_of),
+        ["53db262e4e1ah8blw000000f0t9", "a9c2db55338fm8blwcf0000f0t9"]
+    );
 }
 
 #[test]

@@ -1,0 +1,226 @@
+//! A finding's life through the real binary: merged, dismissed, argued with, fixed and ended. The
+//! core has the tables of the rules.
+
+mod dismissing;
+mod fixing;
+mod replying;
+mod whereabouts;
+
+use std::sync::{Arc, Mutex};
+
+use brainstorm_testkit::{Output, Request, assert_contains, assert_in_order, assert_lacks};
+
+use super::deep::{AFTER, BEFORE, review};
+use super::examination::{DIVISION, division, is_examination};
+use super::*;
+
+const GUARD: &str = "    check_not_empty(rows)";
+const SAFE_DIVISION: &str = "return sum(rows) / max(1, len(rows))";
+
+/// What the models say next.
+#[derive(Default)]
+struct Script {
+    /// Each seat's findings. The last list serves all further seats.
+    findings: Vec<Vec<Value>>,
+    /// Every seat's ruling on the first entry.
+    ruling: Value,
+}
+
+/// The branch `topic`, which changes `stats.py`, and three models that say what they are told.
+pub struct Branch {
+    reviewers: Reviewers,
+    script: Arc<Mutex<Script>>,
+}
+
+impl Branch {
+    pub fn new(findings: &[Value]) -> Self {
+        let script = Arc::new(Mutex::new(Script::default()));
+        let read = script.clone();
+        let endpoint = Endpoint::new(move |request: &Request| {
+            let Script { findings, ruling } = &*read.lock().unwrap();
+            if is_examination(request) {
+                return Reply::text(json!({"rulings": [ruling]}).to_string());
+            }
+            let seat: usize = request.model[1..].parse().unwrap();
+            answer(&findings[seat.min(findings.len() - 1)])
+        });
+        let mut reviewers = Reviewers::on(endpoint, 3);
+        let provider = reviewers.endpoint.provider(Wire::Chat);
+        let config =
+            json!({"providers": {"fake": provider}, "defaults": {"models": reviewers.models}});
+        reviewers.scratch.config(config);
+        reviewers.commit(&[
+            ("stats.py", BEFORE),
+            ("main.py", "print(total([]))\n"),
+            ("CHANGES.md", "# Changes\n"),
+        ]);
+        reviewers.git(&["switch", "--quiet", "--create", "topic"]);
+        reviewers.scratch.write("stats.py", AFTER);
+        reviewers.git(&["commit", "--all", "--message", "Average the rows"]);
+        let branch = Self { reviewers, script };
+        branch.find(findings);
+        branch.rule("unsure", "", "");
+        branch
+    }
+
+    fn with_history(findings: &[Value]) -> Self {
+        let mut branch = Self::new(findings);
+        branch.reviewers.scratch.env("BRAINSTORM_HISTORY", "on");
+        branch
+    }
+
+    pub fn scratch(&self) -> &Scratch {
+        &self.reviewers.scratch
+    }
+
+    fn find(&self, findings: &[Value]) {
+        self.script.lock().unwrap().findings = vec![findings.to_vec()];
+    }
+
+    fn rule(&self, stance: &str, file: &str, quote: &str) {
+        self.script.lock().unwrap().ruling = json!({"finding": "F1", "ruling": stance, "of": "F2", "reason": "I checked.", "file": file, "quote": quote});
+    }
+
+    fn run(&self, arguments: &[&str]) -> Output {
+        self.scratch().run(arguments)
+    }
+
+    fn json(&self, arguments: &[&str]) -> Value {
+        let output = self.run(&[arguments, &["--format", "json"]].concat());
+        serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{}", output.stderr))
+    }
+
+    /// Reviews the branch into `review.json`, and returns the findings' ids.
+    fn reviewed(&self) -> Vec<String> {
+        let result = self.json(&["review", "--output", "review.json"]);
+        serde_json::from_value(column(&result["findings"], "id")).unwrap()
+    }
+
+    fn calls(&self) -> usize {
+        self.reviewers.endpoint.count()
+    }
+
+    /// Runs the command that a report has in backticks on the line that starts with `lead`.
+    fn follow(&self, report: &str, lead: &str) -> Output {
+        let line = report.lines().rfind(|line| line.trim_start_matches("- ").starts_with(lead));
+        let command =
+            line.unwrap_or_else(|| panic!("no {lead} in {report}")).rsplit('`').nth(1).unwrap();
+        self.run(&Vec::from_iter(command.split(' ').skip(1)))
+    }
+}
+
+fn with(mut finding: Value, changes: Value) -> Value {
+    crate::deliberation::overlay(&mut finding, changes);
+    finding
+}
+
+fn titled(title: &str, severity: &str) -> Value {
+    with(division(severity), json!({"title": title}))
+}
+
+pub fn fixable() -> Value {
+    with(division("high"), json!({"replacement": SAFE_DIVISION}))
+}
+
+#[test]
+fn the_reports_commands_lead_from_a_blocker_to_an_approval_and_nothing_is_paid_twice() {
+    for (has_history, first) in
+        [(false, &["review", "--output", "review.json"][..]), (true, &["review"])]
+    {
+        let branch = if has_history {
+            Branch::with_history(&[fixable()])
+        } else {
+            Branch::new(&[fixable()])
+        };
+        let report = branch.run(first);
+        assert_eq!(report.code, Some(1));
+        assert!(report.stdout.trim_end().ends_with('`'), "{}", report.stdout);
+        assert_eq!(branch.follow(&report.stdout, "After any edits").code, Some(1));
+        let fixed = branch.follow(&report.stdout, "Apply the suggested fix");
+        assert_eq!(branch.calls(), 3);
+
+        branch.find(&[]);
+        branch.rule("refuted", "stats.py", SAFE_DIVISION);
+        let approved = branch.follow(fixed.ok(), "Applied 1 fix");
+        assert_contains(approved.ok(), &["**approve**", "Since the earlier review: 1 fixed."]);
+        assert_lacks(&branch.reviewers.last_prompt(), &["session_id"]);
+        assert_eq!(branch.calls(), 9);
+
+        branch.reviewers.git(&["commit", "--all", "--message", "Guard the division"]);
+        branch.follow(approved.ok(), "After any edits").ok();
+        assert_eq!(branch.calls(), 9);
+    }
+}
+
+#[test]
+fn two_wordings_with_one_replacement_are_one_finding_by_two_models() {
+    let branch = Branch::new(&[]);
+    let titles = ["Duration parses 500ms as 500 minutes", "ms unit is unreachable in the regex"];
+    let [first, second] = titles.map(|title| vec![with(fixable(), json!({"title": title}))]);
+    branch.script.lock().unwrap().findings = vec![first, second, vec![]];
+    let result = branch.json(&["review", "--min-agreement", "2"]);
+    assert_eq!(column(&result["findings"], "models"), json!([["fake:m0", "fake:m1"]]));
+    assert_eq!((&result["verdict"], branch.calls()), (&json!("needs_changes"), 3));
+}
+
+#[test]
+fn examiners_name_the_duplicate_that_code_cannot_see_in_the_call_that_they_make_anyway() {
+    let branch = Branch::new(&[]);
+    let titles = ["Use of .seconds instead of total_seconds()", "max check ignores days"];
+    let [first, second] = titles.map(|title| vec![titled(title, "high")]);
+    branch.script.lock().unwrap().findings = vec![first, second, vec![]];
+    branch.rule("duplicate", "", "");
+    let findings = &branch.json(&["review"])["findings"];
+    assert_eq!((column(findings, "agreement"), branch.calls()), (json!([2]), 6));
+}
+
+#[test]
+fn a_re_review_closes_what_was_fixed_in_another_file_and_sorts_its_report() {
+    let missing = titled("No CHANGES.md entry", "critical");
+    let branch = Branch::new(&[missing, division("high")]);
+    branch.reviewed();
+    let entry = "- `total` gives the mean.";
+    branch.scratch().write("CHANGES.md", format!("# Changes\n{entry}\n"));
+    branch.find(&[
+        finding_at("The entry has no date", "high", "CHANGES.md", 2),
+        finding_at("Slow guard", "low", "stats.py", 2),
+    ]);
+    branch.rule("refuted", "CHANGES.md", entry);
+    let report = branch.run(&["review", "--since", "review.json"]).stdout;
+    let headings = ["### Still open", "Division by zero", "### New", "The entry has no date"];
+    assert_in_order(
+        &report,
+        &[&headings[..], &["## Other Findings", "Slow guard", "## Fixed", "No CHANGES.md entry"]]
+            .concat(),
+    );
+}
+
+#[test]
+fn reverting_the_faulty_file_closes_its_findings_without_a_ruling() {
+    for other in [None, Some("other.py")] {
+        let branch = Branch::new(&[division("high")]);
+        branch.reviewers.git(&["reset", "--quiet", "main"]);
+        other.map(|path| branch.scratch().write(path, "unrelated = 1\n"));
+        let ids = branch.reviewed();
+        branch.scratch().write("stats.py", BEFORE);
+        branch.find(&[]);
+        let result = branch.json(&["review", "--since", "review.json"]);
+        assert_eq!(
+            (&result["verdict"], column(&result["fixed"], "id")),
+            (&json!("approve"), json!(ids))
+        );
+    }
+}
+
+#[test]
+fn markdown_shows_the_code_in_a_fix_exactly() {
+    let suggestion = "Set it in __init__:\n```python\nif x || y:\n    self.rows = [\"\\n\"]\n```";
+    let words = json!({"title": "`x || y` is never true", "suggestion": suggestion, "description": "See `a | b`."});
+    let report = Branch::new(&[with(fixable(), words)]).run(&["review"]).stdout;
+    let code = "```python\nif x || y:\n    self.rows = [\"\\n\"]\n```";
+    let edit = format!("-    {DIVISION}\n+    {SAFE_DIVISION}\n");
+    assert_contains(
+        &report,
+        &["Set it in `__init__`:", code, "See `a | b`.", ") `x || y` is never true", &edit],
+    );
+}
