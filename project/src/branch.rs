@@ -57,11 +57,12 @@ impl Repository {
     pub fn has_uncommitted(&self, passed_over: &[&str]) -> anyhow::Result<bool> {
         let options = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall"];
         let status = self.git.text(&[&["status"], &options[..], &["--", "."]].concat())?;
-        let counts = |row: &str| {
+        let is_passed_over = |row: &str| {
             let path = row.get(3..).unwrap_or_default();
-            !passed_over.contains(&path) && !(row.starts_with("??") && self.is_result_file(path))
+            passed_over.contains(&path) || row.starts_with("??") && self.is_result_file(path)
         };
-        Ok(status.split_terminator('\0').any(counts) || !self.git.edited_submodules()?.is_empty())
+        let is_clean = status.split_terminator('\0').all(is_passed_over);
+        Ok(!is_clean || !self.git.edited_submodules()?.is_empty())
     }
 
     /// The nearest branch that the checked-out one starts from. None if it has no commits of its own.

@@ -123,15 +123,17 @@ impl NextSteps<'_> {
     fn in_terminal(&self) -> Vec<String> {
         let mut steps = Vec::new();
         if let Some(name) = self.name().map(quoted) {
-            let fixable = self.result.findings.iter().filter(|it| it.lead && !it.fix.is_empty());
-            let ids =
-                Vec::from_iter(fixable.take(IDS_IN_A_COMMAND).map(|it| self.result.short_id(it)));
-            if !ids.is_empty() {
-                let fixes = if ids.len() == 1 { "fix" } else { "fixes" };
-                steps.push(format!(
-                    "Apply the suggested {fixes}: `brainstorm fix {} --review {name}`",
-                    ids.join(" ")
-                ));
+            let fixable =
+                self.result.findings.iter().filter(|it| it.stands() && !it.fix.is_empty());
+            match Vec::from_iter(fixable)[..] {
+                [] => {}
+                [one] => {
+                    let id = self.result.short_id(one);
+                    steps.push(format!("Apply the suggested fix: `brainstorm fix {id} --review {name}`"));
+                }
+                _ => steps.push(format!(
+                    "Apply the suggested fixes, or give ids for some: `brainstorm fix --all --review {name}`"
+                )),
             }
             if self.arguable().is_some() {
                 steps

@@ -19,9 +19,9 @@ const IN_PROJECT: &str = "(:project IS NULL OR project IN (:project, :worktree))
 const HAS_ID: &str =
     "kind = 'review' AND EXISTS (SELECT 1 FROM parts WHERE run = runs.key AND place = -2
     AND instr(json, '\"id\":\"' || :id))";
-/// A review that was saved with no branch. The first format gave listings the same kind.
+/// A review that was saved with no branch. The first format gave listings the same kind, and an issue.
 const IS_OLD_REVIEW: &str = "kind = 'review' AND EXISTS (SELECT 1 FROM parts WHERE run = runs.key
-    AND place = -2 AND instr(json, '\"verdict\":'))";
+    AND place = -1 AND instr(json, '\"issue\":null'))";
 const MOST_WORDS: usize = 32;
 const SHORTEST_ID: usize = 8;
 
