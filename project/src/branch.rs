@@ -59,7 +59,10 @@ impl Repository {
         let status = self.git.text(&[&["status"], &options[..], &["--", "."]].concat())?;
         let is_passed_over = |row: &str| {
             let path = row.get(3..).unwrap_or_default();
-            passed_over.contains(&path) || row.starts_with("??") && self.is_result_file(path)
+            // A shell has just made the empty file that it sends our output to.
+            let is_empty = || self.dir.symlink_metadata(path).is_ok_and(|it| it.len() == 0);
+            passed_over.contains(&path)
+                || row.starts_with("??") && (is_empty() || self.is_own_result(path))
         };
         let is_clean = status.split_terminator('\0').all(is_passed_over);
         Ok(!is_clean || !self.git.edited_submodules()?.is_empty())

@@ -29,8 +29,6 @@ pub struct Repository {
     pub start: PathBuf,
     /// What the caller and the project's config files exclude.
     pub exclude: Vec<String>,
-    /// The untracked files that hold our own results. They are no part of any change.
-    pub result_files: Vec<String>,
     /// Where it is not what the caller would expect.
     pub(crate) notes: Vec<String>,
 }
@@ -62,7 +60,6 @@ impl Project {
             dir: Dir::open_ambient_dir(folder, cap_std::ambient_authority())?,
             folder: folder.clone(),
             exclude: self.exclusions(&start)?,
-            result_files: Vec::new(),
             notes,
             start,
             top,
@@ -73,10 +70,6 @@ impl Project {
 impl Repository {
     pub fn sides(&self, revisions: &Revisions) -> anyhow::Result<Sides> {
         Sides::of(revisions, &self.git)
-    }
-
-    pub(crate) fn is_result_file(&self, path: &str) -> bool {
-        self.result_files.iter().any(|file| file == path)
     }
 
     /// The tracked files of `revision`, less those that are excluded.

@@ -13,7 +13,7 @@ use super::{Admission, SizeLimit, TooLarge};
 use crate::admit::{self, Candidate, Marks, Policy};
 use crate::attributes::{self, Attributes, Source};
 use crate::blobs::Batch;
-use crate::notes::Notes;
+use crate::notes::{Notes, named};
 use crate::revisions::diff_arguments;
 use crate::{Repository, Sides};
 
@@ -31,7 +31,7 @@ struct Gathered {
     change: Change,
     /// The untracked files that lookups may reach.
     untracked: Vec<String>,
-    /// Notes on the commits that the secret check did not cover.
+    /// Notes on the files that were left out, and on the commits that the secret check did not cover.
     unchecked: Vec<String>,
 }
 
@@ -86,8 +86,15 @@ impl Repository {
             listing::forget_unstored_ids(&mut entries, &committed);
             entries.extend(self.edited_submodules(&entries)?);
         }
+        let mut own_results = Vec::new();
         if sides.takes_untracked {
-            entries.extend(self.untracked_entries()?);
+            for entry in self.untracked_entries()? {
+                if self.is_own_result(&entry.path) {
+                    own_results.push(entry.path);
+                } else {
+                    entries.push(entry);
+                }
+            }
         }
         let in_history = history.iter().flat_map(|it| &it.commits).flat_map(|(_, entries)| entries);
         let all = entries.iter().chain(&committed).chain(in_history);
@@ -104,7 +111,10 @@ impl Repository {
             || gatherer.secrets(&committed, history),
         );
         let (files, notes) = files?;
-        let (secrets, unchecked) = secrets?;
+        let (secrets, mut unchecked) = secrets?;
+        if !own_results.is_empty() {
+            unchecked.push(format!("Our own results were left out: {}", named(&own_results)));
+        }
         let untracked = entries.into_iter().filter(|entry| entry.is_untracked).map(|it| it.path);
         let change = Change {
             target: match sides.new {

@@ -162,11 +162,7 @@ impl Repository {
                 is_untracked: true,
             }
         };
-        Ok(listed
-            .split_terminator('\0')
-            .filter(|path| !self.is_result_file(path))
-            .map(entry)
-            .collect())
+        Ok(listed.split_terminator('\0').map(entry).collect())
     }
 
     /// The submodules that have changes of their own, and are not among `listed` already.

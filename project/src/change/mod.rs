@@ -7,6 +7,7 @@ mod given_rules;
 mod history;
 mod listing;
 mod loose_diff;
+mod own_results;
 mod secret_check;
 mod sides;
 mod size_limit;

@@ -18,7 +18,7 @@ impl Repository {
         // Each row starts with two letters: one for the index, and one for the disk.
         let note = |words: &str, is_one: fn(&str) -> bool| {
             let rows = status.split_terminator('\0').filter_map(|row| row.split_at_checked(3));
-            let rows = rows.filter(|(state, path)| *state != "?? " || !self.is_result_file(path));
+            let rows = rows.filter(|(state, path)| *state != "?? " || !self.is_own_result(path));
             let paths: Vec<_> =
                 rows.filter(|(state, _)| is_one(&state[..2])).map(|it| it.1.to_owned()).collect();
             (!paths.is_empty()).then(|| format!("{words}: {}", named(&paths)))

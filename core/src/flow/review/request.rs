@@ -31,7 +31,4 @@ pub struct Request {
     pub paths: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exclude: Vec<String>,
-    /// The project's untracked files that hold results of this review or of earlier ones.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub result_files: Vec<String>,
 }

@@ -9,10 +9,8 @@ use brainstorm_core::flow::review::{self, Checkout, Dismissal, Earlier, Since, S
 use brainstorm_core::look::Revision;
 use brainstorm_project::admit::Policy;
 use brainstorm_project::{
-    Admission, Project, Repository, Revisions, Sides, SizeLimit, Workspace, branch_of,
-    given_change, in_real_folder,
+    Admission, Project, Repository, Revisions, Sides, SizeLimit, Workspace, branch_of, given_change,
 };
-use indexmap::IndexSet;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
@@ -44,8 +42,6 @@ pub struct Request {
     pub config: Arc<Config>,
     /// What the result is to say of the request. [`Self::run`] adds what only the project knows.
     pub record: review::Request,
-    /// The files that the caller reads results from, or writes this one to.
-    pub result_files: Vec<PathBuf>,
     /// A change with no paths is no error, since there are findings that it may close.
     pub may_be_empty: bool,
     /// The caller is the user of this machine, whose own dismissals count.
@@ -139,15 +135,6 @@ impl Request {
     ) -> anyhow::Result<()> {
         folder.clone_from(&repository.start);
         let earlier = self.earlier.as_ref().and_then(|earlier| earlier.request.as_ref());
-        let in_project = |file: &PathBuf| repository.path_for_git(&in_real_folder(file)?);
-        let mut result_files =
-            IndexSet::<_>::from_iter(self.result_files.iter().filter_map(in_project));
-        result_files.extend(
-            earlier.into_iter().chain([&self.record]).flat_map(|it| it.result_files.clone()),
-        );
-        repository.result_files = result_files.into_iter().collect();
-        self.record.result_files.clone_from(&repository.result_files);
-
         let earlier_base = earlier.and_then(|request| request.base.clone());
         let revisions =
             revisions.map_or_else(|| work_in_hand(&repository, earlier_base, notes), Ok)?;

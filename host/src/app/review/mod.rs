@@ -43,8 +43,6 @@ pub struct Material {
     /// `paths` and `exclude` as the caller wrote them, where the request has them in another form.
     pub typed: Option<Patterns>,
     pub origin: ReviewOrigin,
-    /// The files that the caller reads results from, or writes this one to.
-    pub result_files: Vec<PathBuf>,
 }
 
 pub enum Subject {
@@ -68,7 +66,6 @@ impl App {
             limit_name,
             typed,
             origin,
-            result_files,
         } = material;
         let defaults = &self.registry.choices.defaults;
         let own_patterns =
@@ -108,7 +105,6 @@ impl App {
             earlier,
             dismissals,
             record,
-            result_files,
             ..self.admission()
         };
         let admitted = admission.in_background(workspace).await;
@@ -167,7 +163,6 @@ impl App {
             dismissals: Vec::new(),
             config: self.config.clone(),
             record: review::Request::default(),
-            result_files: Vec::new(),
             may_be_empty: false,
             is_local: self.recording.is_local(),
         }

@@ -134,9 +134,6 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
         None => None,
     };
     args.output.as_deref().map(kept::check_writable).transpose()?;
-    let result_files =
-        since.filter(|name| kept::is_file(name)).into_iter().chain(args.output.as_deref());
-    let result_files = result_files.map(|file| config.paths.cwd.join(file)).collect();
     let origin = if args.pr.is_some() {
         ReviewOrigin::PullRequest
     } else {
@@ -156,7 +153,6 @@ async fn plan(args: &mut Args, app: &App) -> anyhow::Result<(Plan, Option<PullRe
         limit_name: "--max-diff-kb",
         typed: Some(typed),
         origin,
-        result_files,
     };
     let pull_request = match args.pr {
         Some(number) => {

@@ -88,7 +88,6 @@ async fn review(call: Call, Args { git, diff, request }: Args) -> anyhow::Result
         limit_name: "max_diff_kb",
         typed: None,
         origin: ReviewOrigin::Editor,
-        result_files: Vec::new(),
     };
     call.report(app.plan_review(request, material).await?).await
 }

@@ -29,8 +29,6 @@ fn a_users_own_dismissal_counts_at_once_and_for_others_from_the_base() {
     for arguments in
         [&["review"][..], &["review", "--base", "main"], &["review", "--since", "review.json"]]
     {
-        std::fs::write(branch.scratch().project().join(".git/info/exclude"), "review.json")
-            .unwrap();
         assert_contains(
             branch.run(arguments).ok(),
             &["Dismissed: Rows are checked.", "only on this machine"],

@@ -12,6 +12,12 @@ fn a_bare_review_of_a_clean_branch_is_against_the_nearest_base() {
         assert_eq!(result["subject"]["files"], json!(files));
     };
     says("main", &["stats.py"]);
+    branch.reviewed();
+    let empty = branch.scratch().write("redirected.patch", "");
+    says("main", &["stats.py"]);
+    for file in [empty, branch.scratch().project().join("review.json")] {
+        std::fs::remove_file(file).unwrap();
+    }
     git(&["branch", "develop"]);
     branch.reviewers.commit(&[("tax.py", "RATE = 0.2\n")]);
     says("develop", &["tax.py"]);

@@ -44,9 +44,12 @@ pub fn scores(findings: &[Sourced<'_>], is_stopped: IsStopped) -> Option<Scores>
                 factor * likeness([ours, theirs], whole, fault, has_lines)
             };
             let factor = place_factor(finding, other_finding);
+            // A reviewer that lists two findings means two.
+            if *source == other_source {
+                scores.set(index, other, NEVER);
+                continue;
+            }
             let score = match fixes[index].likeness(&fixes[other]) {
-                // A reviewer that lists two findings means two.
-                _ if *source == other_source => NEVER,
                 Likeness::Same => 1.0 + by_words(1.0),
                 Likeness::Apart => factor.map_or(NEVER, |factor| by_words(factor / 2.0)),
                 Likeness::Unknown => factor.map_or(NEVER, by_words),
