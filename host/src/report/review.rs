@@ -1,6 +1,6 @@
 //! A review's result as Markdown.
 
-use brainstorm_core::flow::review::{Novelty, RemarkStanding, ReviewFinding, ReviewResult};
+use brainstorm_core::flow::review::{RemarkStanding, ReviewFinding, ReviewResult};
 use brainstorm_core::result::Answer;
 use brainstorm_core::tally::{Status, turnout};
 use indexmap::IndexSet;
@@ -36,6 +36,10 @@ pub fn markdown(result: &ReviewResult) -> Document {
             Section::Other => "## Other Findings".into(),
             Section::Fixed => "## Fixed".into(),
         });
+        if section == Section::Fixed {
+            body.push(fixed_list(&findings));
+            continue;
+        }
         body.push(table(&findings));
         // The author has read the fixes before, and wants the answer.
         body.extend(details(&findings, result.reply.is_none()));
@@ -148,7 +152,7 @@ fn details(findings: &[&ReviewFinding], with_code: bool) -> Vec<String> {
             }
         }
         let code = finding::fix_code(it);
-        if with_code && it.stands() && it.change != Some(Novelty::Fixed) && !code.is_empty() {
+        if with_code && it.stands() && !code.is_empty() {
             own.push(fenced(&code));
         }
         if !own.is_empty() {
@@ -161,6 +165,15 @@ fn details(findings: &[&ReviewFinding], with_code: bool) -> Vec<String> {
         }
     }
     blocks
+}
+
+/// What is fixed needs no more than its name.
+fn fixed_list(findings: &[&ReviewFinding]) -> String {
+    let item = |it: &&ReviewFinding| {
+        let (title, outcome) = (title(&with_code_marked(&it.title)), finding::outcome(it));
+        format!("- ({}) {title} ({outcome}; id {})", it.severity, inline(&it.id))
+    };
+    Vec::from_iter(findings.iter().map(item)).join("\n")
 }
 
 fn table(findings: &[&ReviewFinding]) -> String {
@@ -186,7 +199,7 @@ fn table(findings: &[&ReviewFinding]) -> String {
 }
 
 fn agreement(result: &ReviewResult) -> Vec<String> {
-    let by_models = result.findings.iter().chain(result.fixed()).filter(|it| !it.is_secret());
+    let by_models = result.findings.iter().filter(|it| !it.is_secret());
     let (shared, alone): (Vec<_>, Vec<_>) = by_models.partition(|finding| finding.agreement > 1);
     if shared.is_empty() && alone.is_empty() {
         return Vec::new();

@@ -68,11 +68,12 @@ pub fn examination_alone(spec: &Spec, part: &Part, fit: &Fit, question: String) 
 fn known_findings(spec: &Spec) -> Option<String> {
     let since = spec.since.as_ref()?;
     let carried = since.carried.findings.iter().map(|it| &it.finding);
-    let is_sent = |finding: &&ReviewFinding| {
-        let mut files = spec.sent().sent_files();
-        finding.file.as_ref().is_none_or(|path| files.any(|file| file.path == *path))
+    // A fault may be seen again from another file, but nothing goes out of one that is withheld now.
+    let is_in_sight = |finding: &&ReviewFinding| {
+        let mut unsent = spec.change.files.iter().filter(|file| !file.is_sent());
+        !unsent.any(|file| finding.file.as_ref() == Some(&file.path))
     };
-    let known = carried.chain(&since.ended).filter(|it| !it.is_secret()).filter(is_sent);
+    let known = carried.chain(&since.ended).filter(|it| !it.is_secret()).filter(is_in_sight);
     let line = |ReviewFinding { file, line, title, severity, .. }: &ReviewFinding| {
         json!({"file": file, "line": line, "severity": severity, "title": shorten(title, 200)})
             .to_string()
