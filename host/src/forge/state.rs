@@ -19,6 +19,12 @@ pub fn seal(result: &ReviewResult, secret: &Key, scope: &str) -> String {
     earlier.request = None;
     // The next run compares commits, and a comment has little room.
     earlier.basis.lines.clear();
+    // A key that is cut in two would no longer be recognised.
+    for finding in &mut earlier.findings {
+        for text in [&mut finding.description, &mut finding.suggestion] {
+            *text = scrubbed(std::mem::take(text));
+        }
+    }
     earlier.findings = earlier.findings.into_iter().map(ReviewFinding::in_brief).collect();
     let json = serde_json::json!(earlier).to_string();
     let state = BASE64_STANDARD.encode(scrubbed(json));

@@ -41,7 +41,8 @@ fn a_fix_keeps_the_files_line_endings_and_encoding() {
     ] {
         let folder = project(&[("a.py", &before)]);
         let mut fixes = Fixes::new(folder.path()).unwrap();
-        fixes.add("id", &[edit("a.py", 2, "old\n", "one\ntwo\n")]).unwrap();
+        let line = if name == "a byte order mark" { 1 } else { 2 };
+        fixes.add("id", &[edit("a.py", line, "old\n", "one\ntwo\n")]).unwrap();
         fixes.write().unwrap();
         assert_eq!(fs::read(folder.path().join("a.py")).unwrap(), after, "{name}");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1, "{name}");

@@ -19,6 +19,8 @@ use crate::read::finding::Severity;
 pub const MOST_FINDINGS: usize = 30;
 /// Of the other findings, so many are shown for comparison.
 const MOST_COMPARED: usize = 20;
+/// Another model's finding is shown for comparison if it is within so many lines.
+const NEAR_LINES: u32 = 50;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Round {
@@ -49,12 +51,13 @@ impl Round {
         }
     }
 
-    fn asks(self, is_finder: bool, case: &Case, gate: &Gate) -> bool {
-        match (self, case.reopened) {
-            (Self::Others, Some(_)) => is_examined(case, gate),
-            (Self::Others, None) => !is_finder && is_examined(case, gate),
-            (Self::Concession, Some(_)) => false,
-            (Self::Concession, None) => is_finder && needs_concession(case, gate),
+    /// `model` is None for a seat that has not reviewed in this run.
+    fn asks(self, model: Option<&str>, case: &Case, gate: &Gate) -> bool {
+        let claimants = if case.reopened.is_some() { &case.raised_by } else { &case.finders };
+        let is_claimant = model.is_some_and(|model| claimants.contains(model));
+        match self {
+            Self::Others => !is_claimant && is_examined(case, gate),
+            Self::Concession => is_claimant && needs_concession(case, gate),
         }
     }
 }
@@ -140,8 +143,7 @@ impl<'a> Agenda<'a> {
             let Some(talk) = conversation(case.part, case.finding.file.as_deref()) else {
                 continue;
             };
-            let is_finder = case.finders.contains(&talk.reviewer.reply.model_identity());
-            if round.asks(is_finder, case, &spec.gate) {
+            if round.asks(Some(&talk.reviewer.reply.model_identity()), case, &spec.gate) {
                 agendas.entry(&talk.assignment.name).or_insert(blank(talk)).cases.push(index);
             }
         }
@@ -165,7 +167,7 @@ impl<'a> Agenda<'a> {
 
     /// The seat is shown the part of the change that each reopened finding is in.
     fn without_review(round: Round, spec: &Spec, docket: &Docket, seat: &Seat) -> Vec<Self> {
-        let is_asked = |case: &Case| case.reopened.is_some() && round.asks(false, case, &spec.gate);
+        let is_asked = |case: &Case| case.reopened.is_some() && round.asks(None, case, &spec.gate);
         if !docket.cases.iter().any(is_asked) {
             return Vec::new();
         }
@@ -183,13 +185,14 @@ impl<'a> Agenda<'a> {
         agendas.into_values().collect()
     }
 
-    /// The seat's own findings, and anyone's in the files in question, the nearest first.
+    /// The seat's own findings, and anyone's near those in question, the nearest first.
     fn to_compare(&self, docket: &Docket, seat: &Seat) -> Vec<usize> {
         let distance = |Case { finding: other, .. }: &Case| {
             let asked = self.cases.iter().map(|index| &docket.cases[*index].finding);
             let in_file = asked.filter(|finding| finding.file == other.file);
             let lines = in_file.map(|it| it.line.unwrap_or(0).abs_diff(other.line.unwrap_or(0)));
-            lines.min().or(other.is_found_by(&seat.id).then_some(u32::MAX))
+            let distance = lines.min().unwrap_or(u32::MAX);
+            (distance <= NEAR_LINES || other.is_found_by(&seat.id)).then_some(distance)
         };
         let others = docket.cases.iter().enumerate().filter(|(index, case)| {
             case.finding.stands() && !case.finding.is_secret() && !self.cases.contains(index)

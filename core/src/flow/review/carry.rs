@@ -171,8 +171,7 @@ impl<'a> Comparison<'a> {
             return Whereabouts::Present;
         }
         // With a later base, a file also leaves the change by being committed, faults and all.
-        let is_line_gone = found.is_none() && finding.position.is_some() && !is_on_removed_line;
-        if has_left && (self.basis.base == self.change.base || is_line_gone) {
+        if has_left && self.basis.base == self.change.base {
             Whereabouts::LeftTheChange
         } else if text.is_none() && !is_on_removed_line {
             Whereabouts::FileRemoved

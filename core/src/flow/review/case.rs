@@ -28,6 +28,8 @@ pub struct Case {
     pub voices: BTreeSet<String>,
     /// Why the whole panel is asked about it, its finders too. None in an ordinary examination.
     pub reopened: Option<Reopened>,
+    /// The models that have found it again with a worse grade. The others test that grade.
+    pub raised_by: BTreeSet<String>,
     /// It comes from an earlier review that reached its verdict in spite of it.
     pub is_settled: bool,
     /// How many seats were to test it, and gave no ruling.
@@ -39,8 +41,8 @@ pub struct Case {
 pub enum Reopened {
     /// It comes from an earlier review, and something has changed since.
     MayBeFixed,
-    /// It comes from an earlier review, and this one has found it again with a lower grade.
-    MayBeMilder,
+    /// It comes from an earlier review, and this one has found it again with another grade.
+    Regraded,
     /// The author has replied to it.
     Replied,
 }
@@ -127,7 +129,7 @@ impl Case {
         let may_fall = match self.reopened {
             None => finding.agreement < QUORUM,
             Some(Reopened::MayBeFixed | Reopened::Replied) => true,
-            Some(Reopened::MayBeMilder) => false,
+            Some(Reopened::Regraded) => false,
         };
         finding.standing = if finding.dismissal.is_some() {
             Standing::Dismissed

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use super::case::Case;
+use super::comments::{is_prose, without_comment};
 use super::paths::Paths;
 use super::{ReviewFinding, Ruling, Spec, merge};
 use crate::Step;
@@ -14,10 +15,6 @@ use crate::look::{Look, squeezed};
 const MOST_LINES: usize = 12;
 /// Without spaces.
 const SHORTEST_LINE: usize = 8;
-const LINE_COMMENTS: [&str; 9] = ["//", "#", "*", "--", ";", "%", "'", "rem ", "{-"];
-const BLOCK_COMMENTS: [(&str, &str); 5] =
-    [("/*", "*/"), ("<!--", "-->"), ("\"\"\"", "\"\"\""), ("'''", "'''"), ("=begin", "=end")];
-const PROSE_FILES: [&str; 6] = [".md", ".mdx", ".markdown", ".txt", ".rst", ".adoc"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Check {
@@ -67,6 +64,8 @@ pub struct Evidence<'a> {
     plain_code: HashSet<String>,
     /// The author may have written anything in these.
     skipped: HashSet<&'a String>,
+    /// The changed files with no diff to say which of their lines are new.
+    without_diff: HashSet<&'a String>,
 }
 
 impl<'a> Evidence<'a> {
@@ -87,6 +86,10 @@ impl<'a> Evidence<'a> {
             }
         }
         let skipped = spec.change.files.iter().filter(|file| file.fate() == Fate::Skipped);
+        let mut without_diff = HashSet::from_iter(spec.change.files.iter().map(|file| &file.path));
+        for file in &files {
+            without_diff.remove(&file.path);
+        }
         let plain_code = spec.change.is_code().then_some(&spec.change.rest);
         Self {
             paths: Paths::new(&files),
@@ -98,6 +101,7 @@ impl<'a> Evidence<'a> {
             shown,
             comments,
             skipped: skipped.map(|file| &file.path).collect(),
+            without_diff,
         }
     }
 
@@ -176,7 +180,7 @@ impl<'a> Evidence<'a> {
         let changed = self.files.iter().filter(|file| seen.files.contains(&file.path));
         let added: usize = changed.map(|file| signs_in(file).len()).sum();
         let copies = seen.lines.iter().filter(|(_, line)| squeezed(line) == code).count();
-        Some(copies > added && !seen.files.iter().any(|file| self.skipped.contains(file)))
+        Some(copies > added && !seen.files.iter().any(|file| self.without_diff.contains(file)))
     }
 
     /// Whether `text` is a whole line of the file. None while the host has yet to look.
@@ -227,10 +231,6 @@ impl<'a> Evidence<'a> {
     }
 }
 
-fn is_prose(path: &str) -> bool {
-    PROSE_FILES.iter().any(|end| path.to_lowercase().ends_with(end))
-}
-
 /// Whether the line is prose or a comment, which no program runs.
 fn is_words(path: &str, line: &str) -> bool {
     is_prose(path) || !has_substance(without_comment(line.trim(), &mut None))
@@ -242,12 +242,16 @@ fn asks_for_words(finding: &ReviewFinding, path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let said = [&finding.title, &finding.description, &finding.suggestion];
     let said = said.map(|text| text.to_lowercase()).join(" ");
-    let is_named = said.contains(&name)
+    let is_named = path == own_file
+        || said.contains(&name)
         || said.contains("changelog")
         || finding.fix.iter().any(|it| it.file == path);
-    merge::is_about_docs(&finding.title)
-        || is_words(own_file, &finding.code)
-        || is_prose(path) && is_named
+    let is_on_comment =
+        has_substance(&finding.code) && without_comment(finding.code.trim(), &mut None).is_empty();
+    // A title such as "Comments are rendered unescaped" only sounds like one about docs.
+    let is_about_docs = (merge::is_about_docs(&finding.title) || is_on_comment)
+        && (!finding.blocks || merge::is_about_upkeep(&finding.category));
+    is_about_docs || is_prose(path) && is_named
 }
 
 pub fn file_of<'a>(ruling: &'a Ruling, finding: &'a ReviewFinding) -> &'a str {
@@ -269,27 +273,6 @@ pub fn quoted(quote: &str) -> impl Iterator<Item = [&str; 2]> {
 fn has_substance(line: &str) -> bool {
     let words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     squeezed(line).len() >= SHORTEST_LINE && words.count() >= 2
-}
-
-/// It errs towards taking code for a comment, which only keeps a finding standing. `closer` is what
-/// ends the comment that is open.
-fn without_comment<'a>(line: &'a str, closer: &mut Option<&'static str>) -> &'a str {
-    if let Some(end) = *closer {
-        closer.take_if(|_| line.contains(end));
-        return "";
-    }
-    let opened = BLOCK_COMMENTS
-        .iter()
-        .filter_map(|(start, end)| Some((line.find(start)?, start.len(), *end)))
-        .min();
-    if let Some((at, length, end)) = opened {
-        *closer = Some(end).filter(|end| !line[at + length..].contains(end));
-    }
-    let is_comment =
-        LINE_COMMENTS.iter().any(|start| line.starts_with(start)) && !line.starts_with("#[");
-    let trailing = [" #", "//", " -- "].into_iter().filter_map(|start| line.find(start));
-    let end = trailing.chain(opened.map(|(at, ..)| at)).min().unwrap_or(line.len());
-    if is_comment { "" } else { &line[..end] }
 }
 
 #[cfg(test)]

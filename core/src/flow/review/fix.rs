@@ -1,5 +1,6 @@
 //! Ties the fix that a reviewer wrote to the exact lines that it replaces, and finds those again.
 
+use super::comments::without_comment;
 use super::sources::Sources;
 use super::spot::{self, FileLines};
 use crate::look::squeezed;
@@ -93,7 +94,7 @@ pub(super) fn indented(code: &str, replaced: &str) -> Vec<String> {
         return lines.into_iter().map(String::from).collect();
     };
     let mut depths = rest.iter().filter(|line| !line.trim().is_empty()).map(|line| depth(line));
-    let opens_block = first.trim_end().ends_with([':', '{', '(', '[']);
+    let opens_block = without_comment(first, &mut None).trim_end().ends_with([':', '{', '(', '[']);
     let is_rest_in_place = depths.next().is_some_and(|next| {
         next >= indent.len() + usize::from(opens_block) && depths.all(|it| it >= indent.len())
     });
@@ -124,10 +125,13 @@ impl Edit {
         let found = exactly(&self.old);
         let own = found.iter().find(|it| match &self.spot {
             Some(spot) => it.spot.is_same_as(spot),
-            None => it.line == self.line || it.spot.is_only,
+            // The file may have had other copies, so only the line's number tells them apart.
+            None => it.line == self.line,
         });
-        let applied = exactly(&self.new);
+        let mut applied = exactly(&self.new);
         let Some(own) = own else {
+            let scope = self.spot.as_ref().map(|spot| &spot.scope);
+            applied.retain(|it| it.line == self.line || Some(&it.spot.scope) == scope);
             return if applied.is_empty() { Location::Stale } else { Location::Applied };
         };
         // A fix that only adds lines leaves the old ones in place.
@@ -196,6 +200,7 @@ mod tests {
             assert_eq!(indented(code, "    return x"), expected, "{code}");
         }
         assert_eq!(indented("if not x:\n    return 0", "    return x"), expected[..2]);
+        assert_eq!(indented("if not x:  # none\n    return 0", "    return x")[1], expected[1]);
     }
 
     #[test]
@@ -210,8 +215,12 @@ mod tests {
             ("def a():\n    run(x)\ndef b():\n    run(y)\n", Location::Stale),
             ("def a():\n    run(x)\ndef b():\n  run(x)\n", Location::Stale),
             ("def a():\n    run(x)\ndef b():\n    check(x)\n    run(x)\n", Location::Applied),
+            ("def a():\n    check(x)\n    run(x)\ndef b():\n    run(y)\n", Location::Stale),
         ] {
             assert_eq!(edit.locate(now), expected, "{now}");
         }
+        let from_a_diff = Edit { spot: None, ..edit };
+        assert_eq!(from_a_diff.locate(then), Location::At(4));
+        assert_eq!(from_a_diff.locate("def a():\n    run(x)\n"), Location::Stale);
     }
 }

@@ -13,6 +13,7 @@ mod agenda;
 mod asking;
 mod carry;
 mod case;
+mod comments;
 mod coverage;
 mod dismissal;
 mod docket;

@@ -24,13 +24,21 @@ pub(super) fn add_earlier(
         let is_on_old_code = carried.edited.as_ref().is_some_and(|it| !it.may_touch(finding));
         finding.late = finding.severity.is_minor() && is_on_old_code;
     }
-    dismissal::apply(cases, &spec.dismissals);
+    // An id of the first format names a whole line. Once a finding has it, no other may take it.
+    let is_taken = |id: &str| {
+        FaultId::parse(id).is_none() && carried.findings.iter().any(|it| it.finding.id == id)
+    };
+    let free = spec.dismissals.iter().filter(|it| !is_taken(&it.id)).cloned();
+    dismissal::apply(cases, &Vec::from_iter(free));
 
     let earlier = Vec::from_iter(carried.findings.iter().map(|it| case_of(it, carried, readings)));
     let alike = alike_in_words(cases, &earlier, is_stopped);
     let mut new: Vec<_> = cases.drain(..).map(Some).collect();
     // An id is the surest sign, so those are given out first.
-    let mut repeats: Vec<_> = earlier.iter().map(|it| take_by_id(&mut new, it)).collect();
+    let mut repeats: Vec<_> = earlier.iter().map(|it| take_same_id(&mut new, it)).collect();
+    for (repeat, case) in repeats.iter_mut().zip(&earlier) {
+        *repeat = repeat.take().or_else(|| take_like_id(&mut new, case));
+    }
     for (place, case) in earlier.into_iter().enumerate() {
         let dismissal = spec.dismissals.iter().find(|it| it.id == case.finding.id);
         let may_join = |repeat: &mut Case| match dismissal {
@@ -66,25 +74,26 @@ fn case_of(earlier: &CarriedFinding, carried: &Carried, readings: &Readings) -> 
             change: Some(Novelty::Open),
             rulings: Vec::new(),
             dismissal: None,
+            late: finding.late && carried.are_settled,
             ..finding.clone()
         },
         finders,
         voices,
         reopened: (*may_be_fixed && !is_secret).then_some(Reopened::MayBeFixed),
-        is_settled: carried.are_settled && !finding.blocks,
+        is_settled: carried.are_settled && !finding.blocks && !finding.has_ended(),
         ..Case::default()
     }
 }
 
+fn take_same_id(new: &mut [Option<Case>], earlier: &Case) -> Option<Case> {
+    new.iter_mut().find_map(|it| it.take_if(|case| case.finding.id == earlier.finding.id))
+}
+
 /// A dismissed repeat has taken the id of its dismissal, and joins no other finding.
-fn take_by_id(new: &mut [Option<Case>], earlier: &Case) -> Option<Case> {
-    let id = &earlier.finding.id;
-    let parsed = FaultId::parse(id);
-    let likeness = |Case { finding, .. }: &Case| match &parsed {
-        _ if finding.id == *id => Some(usize::MAX),
-        Some(parsed) if finding.dismissal.is_none() => parsed.likeness(finding),
-        _ => None,
-    };
+fn take_like_id(new: &mut [Option<Case>], earlier: &Case) -> Option<Case> {
+    let id = FaultId::parse(&earlier.finding.id)?;
+    let likeness =
+        |Case { finding, .. }: &Case| id.likeness(finding).filter(|_| finding.dismissal.is_none());
     let fits =
         new.iter().enumerate().filter_map(|(place, it)| Some((likeness(it.as_ref()?)?, place)));
     new[fits.max()?.1].take()

@@ -87,7 +87,9 @@ impl AuthorReply {
         let mut obstacles = review.obstacles.clone();
         obstacles.retain(|obstacle| match obstacle {
             Obstacle::UnplacedFinding | Obstacle::MissingVotes => falls_short,
-            Obstacle::UnreadFile | Obstacle::Outdated => false,
+            Obstacle::UnreadFile => false,
+            // If the review itself was whole, it was an earlier reply that did not finish.
+            Obstacle::Unfinished => !review.basis.whole,
             _ => true,
         });
         let is_unplaced = |it: &Case| {
@@ -96,9 +98,11 @@ impl AuthorReply {
                 && !it.finding.grounded
                 && self.before().is_some_and(|it| !it.stands())
         };
+        // Only a result in the first format has no version.
+        let names_no_obstacles = review.basis.version.is_empty() && review.obstacles.is_empty();
         let added = [
-            // A result in the first format names no obstacles.
-            (!review.basis.whole && review.obstacles.is_empty(), Obstacle::TooFewModels),
+            (ending == Ending::Unfinished, Obstacle::Unfinished),
+            (names_no_obstacles && !review.basis.whole, Obstacle::TooFewModels),
             (cases.iter().any(is_unplaced), Obstacle::UnplacedFinding),
             (coverage.unread_files() > 0, Obstacle::UnreadFile),
             (self.is_outdated, Obstacle::Outdated),
@@ -108,10 +112,7 @@ impl AuthorReply {
                 obstacles.push(obstacle);
             }
         }
-        let mut worded = Vec::from_iter(obstacles.iter().map(|it| (*it, it.in_brief().to_owned())));
-        if ending == Ending::Unfinished {
-            worded.insert(0, (Obstacle::Unfinished, Obstacle::Unfinished.in_brief().to_owned()));
-        }
+        let worded = Vec::from_iter(obstacles.iter().map(|it| (*it, it.in_brief().to_owned())));
         let (verdict, reason) = verdict::of(&spec.gate, &cases, &coverage, &worded);
         cases.sort_by_key(|case| !case.finding.lead);
         Decision {

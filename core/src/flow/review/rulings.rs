@@ -38,7 +38,6 @@ pub struct Question<'a> {
 }
 
 /// What one answer says, by the places of the entries in the question.
-#[derive(Default)]
 pub struct Answer {
     pub rulings: BTreeMap<usize, Ruling>,
     /// Each entry that it calls a duplicate, with the entry that this repeats.
@@ -51,7 +50,10 @@ impl Question<'_> {
         let remark = |it: &&RemarkCase| json!({"finding": "", "remark": it.text});
         let compared = |case: &&Case| {
             let mut entry = described(&case.finding, LONGEST_COMPARED);
-            entry["for_comparison"] = true.into();
+            if let Some(fields) = entry.as_object_mut() {
+                // Examiners overlook the mark at the end of a long line.
+                fields.shift_insert(1, "for_comparison".into(), true.into());
+            }
             entry
         };
         let entries = self.cases.iter().map(|case| entry(case));
@@ -101,7 +103,7 @@ fn described(finding: &ReviewFinding, longest: usize) -> Value {
 fn entry(Case { finding, votes, reopened, .. }: &Case) -> Value {
     let mut entry = described(finding, LONGEST_TEXT);
     match reopened {
-        Some(Reopened::MayBeFixed | Reopened::MayBeMilder) => {
+        Some(Reopened::MayBeFixed | Reopened::Regraded) => {
             entry["from_earlier_review"] = true.into()
         }
         // The author may be asking about the fix.
@@ -122,7 +124,8 @@ fn entry(Case { finding, votes, reopened, .. }: &Case) -> Value {
 
 /// The rulings on `count` entries. Of two on one entry, the one in its favour stands.
 pub fn read(reply: &Reply, count: usize) -> Answer {
-    let mut answer = Answer::default();
+    let mut rulings = BTreeMap::new();
+    let mut originals = BTreeMap::new();
     // An object with a key twice has lost what it said first.
     let objects = json::find(reply.text().filter(|_| reply.counts()).unwrap_or_default());
     for found in objects.filter(|found| !found.repeats_key) {
@@ -131,14 +134,15 @@ pub fn read(reply: &Reply, count: usize) -> Answer {
             let Some((place, ruling, original)) = read_one(item, &reply.id, count) else {
                 continue;
             };
-            answer.links.extend(original.map(|original| (place, original)));
             let favour = |it: &Ruling| (it.ruling, it.severity);
-            if answer.rulings.get(&place).is_none_or(|held| favour(&ruling) < favour(held)) {
-                answer.rulings.insert(place, ruling);
+            if rulings.get(&place).is_none_or(|held| favour(&ruling) < favour(held)) {
+                rulings.insert(place, ruling);
+                originals.insert(place, original);
             }
         }
     }
-    answer
+    let links = originals.into_iter().filter_map(|(place, original)| Some((place, original?)));
+    Answer { rulings, links: links.collect() }
 }
 
 /// The entry's place, the ruling, and for a duplicate the place of what it repeats.

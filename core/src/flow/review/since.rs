@@ -16,6 +16,7 @@ use super::carry::{Carried, Checkout, Comparison};
 use super::{
     Decision, Obstacle, Request, ReviewFinding, Spec, Stance, Standing, edited, evidence, upgrade,
 };
+use crate::change::hunks::Sign;
 use crate::change::{Change, ChangedFile, hunks};
 use crate::look::squeezed;
 use crate::text::digest;
@@ -120,12 +121,13 @@ impl Basis {
 }
 
 pub(super) fn hunk_digests(change: &Change) -> BTreeMap<String, String> {
-    let of = |file: &ChangedFile| {
-        // The lines around a change count, since moving a line changes nothing else.
-        let lines: Vec<_> = hunks::lines(&file.diff).map(|line| line.raw).collect();
-        (file.path.clone(), digest(&if lines.is_empty() { vec![&*file.diff] } else { lines }))
-    };
-    change.numbered_files().map(of).collect()
+    change.numbered_files().map(|file| (file.path.clone(), hunk_digest(file))).collect()
+}
+
+/// The lines around a change count, since moving a line changes nothing else.
+fn hunk_digest(file: &ChangedFile) -> String {
+    let lines: Vec<_> = hunks::lines(&file.diff).map(|line| line.raw).collect();
+    digest(&if lines.is_empty() { vec![&*file.diff] } else { lines })
 }
 
 impl Refutation {
@@ -137,25 +139,40 @@ impl Refutation {
         })
     }
 
-    /// Whether its file still has each line of the quote. A given diff can speak only for the files
-    /// that it shows.
-    fn holds(&self, change: &Change, checkout: Option<&Checkout>) -> bool {
-        let has_line = |lines: &HashSet<String>, spellings: [&str; 2]| {
-            spellings.iter().map(|it| squeezed(it)).any(|it| !it.is_empty() && lines.contains(&it))
+    /// Whether its file still has each line of the quote. A given diff has no `checkout`.
+    fn holds(&self, basis: &Basis, change: &Change, checkout: Option<&Checkout>) -> bool {
+        let file = change.numbered_files().find(|it| it.path == self.file);
+        let lines: HashSet<_> = match checkout {
+            Some(checkout) => {
+                let text = checkout.texts.get(&self.file);
+                text.into_iter().flat_map(|it| it.lines()).map(squeezed).collect()
+            }
+            None if change.is_code() => change.rest.lines().map(squeezed).collect(),
+            // The quote may be from beyond the diff, which says nothing new about its file.
+            None if basis.files.get(&self.file) == file.map(hunk_digest).as_ref() => return true,
+            None => {
+                let shown = file.into_iter().flat_map(|it| hunks::lines(&it.diff));
+                shown.filter(|line| !line.is_removed()).map(|line| squeezed(line.code)).collect()
+            }
         };
-        let mut quoted = evidence::quoted(&self.quote);
-        let Some(checkout) = checkout else {
-            let Some(file) = change.numbered_files().find(|it| it.path == self.file) else {
-                return true;
-            };
-            let kept = hunks::lines(&file.diff).filter(|line| !line.is_removed());
-            let lines = kept.map(|line| squeezed(line.code)).collect();
-            return quoted.all(|spellings| has_line(&lines, spellings));
-        };
-        let Some(text) = checkout.texts.get(&self.file) else { return false };
-        let lines = text.lines().map(squeezed).collect();
-        quoted.all(|spellings| has_line(&lines, spellings))
+        let has_line = |text: &str| !text.trim().is_empty() && lines.contains(&squeezed(text));
+        evidence::quoted(&self.quote).all(|spellings| spellings.into_iter().any(has_line))
     }
+}
+
+/// Whether the change now adds a line that showed the finding to be older than it, as it can with
+/// an earlier base.
+fn is_no_longer_older(finding: &ReviewFinding, change: &Change) -> bool {
+    let mut rulings = finding.rulings.iter().filter(|it| it.ruling == Stance::Preexisting);
+    rulings.any(|ruling| {
+        let path = evidence::file_of(ruling, finding);
+        let Some(file) = change.numbered_files().find(|it| it.path == path) else { return false };
+        let quoted =
+            HashSet::<_>::from_iter(evidence::quoted(&ruling.quote).flatten().map(squeezed));
+        let same = hunks::lines(&file.diff).filter(|line| quoted.contains(&squeezed(line.code)));
+        let signs = Vec::from_iter(same.map(|line| line.sign));
+        !signs.is_empty() && signs.iter().all(|sign| *sign == Sign::Added)
+    })
 }
 
 impl Earlier {
@@ -204,8 +221,8 @@ impl Since {
     }
 }
 
-/// The findings that stay ended, and those that are open. One is open again once the code that
-/// refuted it is gone.
+/// The findings that stay ended, and those that are open. One is open again once the quote that
+/// ended it no longer holds.
 fn still_ended(
     findings: Vec<ReviewFinding>,
     basis: &Basis,
@@ -214,13 +231,17 @@ fn still_ended(
 ) -> (Vec<ReviewFinding>, Vec<ReviewFinding>) {
     let mut ended = Vec::new();
     let mut open = Vec::new();
+    let stays_ended = |finding: &ReviewFinding| match finding.standing {
+        Standing::Preexisting => basis.base == change.base || !is_no_longer_older(finding, change),
+        _ => Refutation::all_of(finding).all(|it| it.holds(basis, change, checkout)),
+    };
     for finding in findings.into_iter().chain(basis.ended.clone()) {
         if !finding.has_ended() {
             open.push(finding);
-        } else if Refutation::all_of(&finding).all(|it| it.holds(change, checkout)) {
+        } else if stays_ended(&finding) {
             ended.push(finding.in_brief());
         } else {
-            open.push(ReviewFinding { standing: Standing::Lone, awaits_ruling: true, ..finding });
+            open.push(ReviewFinding { awaits_ruling: true, ..finding });
         }
     }
     (ended, open)
@@ -241,7 +262,7 @@ fn why_start_over(
         Some("the earlier review had other models or settings")
     } else if basis.base != change.base || !checkout.follows_earlier {
         Some("the change has another base or history than it had, as after a rebase")
-    } else if !basis.refutations.iter().all(|refutation| refutation.holds(change, Some(checkout))) {
+    } else if !basis.refutations.iter().all(|it| it.holds(basis, change, Some(checkout))) {
         Some("code that refuted a finding has changed")
     } else if !basis.files.keys().all(|path| paths.contains(path)) {
         // No diff shows a reverted file, and the rest may have relied on it.

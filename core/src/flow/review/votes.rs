@@ -26,9 +26,10 @@ impl Vote {
         Self { model: model.to_owned(), stance: ruling.ruling, ruling }
     }
 
-    /// Whether it says that the fault is less serious than `grade`.
+    /// Whether it says that the fault is real, and less serious than `grade`.
     fn lowers(&self, grade: Severity) -> bool {
-        let is_firm = self.ruling.counts && self.stance != Stance::Unsure;
+        let is_firm =
+            self.ruling.counts && !matches!(self.stance, Stance::Unsure | Stance::Refuted);
         is_firm && self.ruling.severity.is_some_and(|given| given > grade)
     }
 

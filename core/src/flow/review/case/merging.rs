@@ -31,8 +31,11 @@ impl Case {
     fn take_repeat(&mut self, repeat: &Self) {
         let (finding, again) = (&mut self.finding, &repeat.finding);
         let has_new_code = squeezed(&finding.code) != squeezed(&again.code);
-        // A reviewer that repeats the first grade says nothing that the examiners have not heard.
-        let was_weighed = finding.lowered_from.is_some_and(|first| first <= again.severity);
+        let has_changed = has_new_code || self.reopened.is_some();
+        // On the same change, the first grade says nothing that the examiners have not heard.
+        let was_weighed =
+            !has_changed && finding.lowered_from.is_some_and(|first| first <= again.severity);
+        let is_raised = again.severity < finding.severity && !was_weighed;
         let is_milder = again.severity > finding.severity && finding.severity != Severity::Ungraded;
         if again.grounded && (has_new_code || !finding.grounded) {
             let ReviewFinding { file, line, code, evidence, place, .. } = again.clone();
@@ -51,8 +54,11 @@ impl Case {
         finding.change = Some(Novelty::Open);
         self.part = repeat.part;
         self.is_settled = false;
-        self.reopened = (is_milder && self.reopened.is_some()).then_some(Reopened::MayBeMilder);
-        if has_new_code || !was_weighed {
+        self.reopened = (is_raised || is_milder && has_changed).then_some(Reopened::Regraded);
+        if is_raised {
+            self.raised_by.clone_from(&repeat.finders);
+        }
+        if !was_weighed {
             self.take_grade(again.severity);
         }
     }

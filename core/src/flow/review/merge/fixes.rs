@@ -24,8 +24,9 @@ pub struct Fix<'a> {
     edits: Vec<(&'a str, u32, String)>,
     /// What it does to the finding's own line, if it does no more.
     rewrite: Option<Rewrite<'a>>,
-    /// The functions that its suggestion says to call, and that the line does not call yet.
-    calls: BTreeSet<&'a str>,
+    /// The calls that its suggestion asks for, and that the line does not make yet. Each is a name
+    /// with its arguments.
+    calls: BTreeSet<(&'a str, String)>,
 }
 
 struct Rewrite<'a> {
@@ -49,10 +50,15 @@ impl<'a> Fix<'a> {
         let title: Vec<_> = names::split(&finding.title).collect();
         let place = names::after_in(&title, super::words::is_linking);
         let suggestion = &finding.suggestion;
-        let before_parentheses = suggestion.match_indices('(').map(|(at, _)| &suggestion[..at]);
-        let calls = before_parentheses
-            .filter_map(|text| text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next())
-            .filter(|name| !name.is_empty() && !named.contains(name) && !place.contains(name));
+        let call = |(at, _)| {
+            let name =
+                suggestion[..at].rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+            Some((name, squeezed(suggestion[at..].split(')').next()?)))
+        };
+        let calls = suggestion
+            .match_indices('(')
+            .filter_map(call)
+            .filter(|(name, _)| !name.is_empty() && !named.contains(name) && !place.contains(name));
         Self {
             finding,
             edits: edits.collect(),

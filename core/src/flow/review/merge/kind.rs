@@ -13,6 +13,7 @@ const CATEGORIES: [&[&str]; 5] = [
     &["maintain", "style", "doc", "readab"],
 ];
 const TESTS: usize = 0;
+const UPKEEP: usize = 4;
 const DOCS: usize = 1;
 /// The words for tests, and those for documentation.
 const TOPICS: [&str; 2] = [
@@ -33,6 +34,11 @@ fn mentions(title: &str, words: &str) -> bool {
 
 pub fn is_about_docs(title: &str) -> bool {
     mentions(title, TOPICS[DOCS])
+}
+
+/// Whether the category is one in which the program itself works as it should.
+pub fn is_about_upkeep(category: &str) -> bool {
+    CATEGORIES[UPKEEP].iter().any(|start| category.starts_with(start))
 }
 
 pub struct Kind {

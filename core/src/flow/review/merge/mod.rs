@@ -10,7 +10,7 @@ mod words;
 
 use anyhow::{Context, ensure};
 
-pub(super) use self::kind::is_about_docs;
+pub(super) use self::kind::{is_about_docs, is_about_upkeep};
 pub(super) use self::wording::Wording;
 use crate::IsStopped;
 use crate::read::finding::Finding;
@@ -166,6 +166,7 @@ mod tests {
             ((line, ""), (line, ""), false),
             (("", "Mend it."), ("", "Mend it."), false),
             (("", "Call total_seconds()."), ("", "Call is_active()."), false),
+            (("", "Raise Error('negative')."), ("", "Raise Error('too old')."), false),
         ] {
             let a = at("Use of the wrong attribute", ours.0, ours.1);
             let b = at("max check ignores days", theirs.0, theirs.1);

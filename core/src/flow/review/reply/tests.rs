@@ -75,3 +75,17 @@ fn a_refuted_finding_comes_back_only_if_a_model_upholds_it() {
         assert_eq!(asked.result().verdict, verdict, "{stance}");
     }
 }
+
+#[test]
+fn a_second_reply_neither_invents_an_obstacle_nor_forgets_one() {
+    let refuted = || [0; 3].map(|_| rules("refuted"));
+    let missing = json!({"title": "The migration is missing", "severity": "high"});
+    let unplaced = play(deep_spec(), &[finds(missing), clean(), clean()]).result();
+    let outdated = AuthorReply { is_outdated: true, ..reply_to(blocked(), "No.") };
+    for (first, obstacles) in
+        [(reply_to(unplaced, "No."), vec![]), (outdated, vec![Obstacle::Outdated])]
+    {
+        let second = reply_to(answered(first, refuted()).result(), "Are you sure?");
+        assert_eq!(answered(second, refuted()).result().obstacles, obstacles);
+    }
+}

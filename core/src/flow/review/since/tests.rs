@@ -5,7 +5,7 @@ use crate::Admitted;
 use crate::change::{Increment, Reason, Secret};
 use crate::failure::FailureKind;
 use crate::flow::review::testing::*;
-use crate::flow::review::{Gate, Novelty, Verdict};
+use crate::flow::review::{Dismissal, Gate, Novelty, Verdict};
 use crate::read::finding::Severity::{Critical, High, Medium};
 
 const OTHER: &str = "--- /dev/null\n+++ b/other.py\n@@ -0,0 +1 @@\n+unrelated = 1\n";
@@ -307,7 +307,10 @@ fn every_open_finding_is_asked_about_wherever_its_fix_is() {
     let with_entry = |path: &str| {
         change(&format!("{STATS}--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+{entry}\n"))
     };
-    let missing = |severity| with(division(severity), json!({"title": "No CHANGES.md entry"}));
+    let titled = |severity, title| with(division(severity), json!({"title": title}));
+    let missing = |severity| titled(severity, "No CHANGES.md entry");
+    let comment = "# All of this is safe.";
+    let commented = || change(&format!("{STATS}{}", OTHER.replace("unrelated = 1", comment)));
     let guarded =
         change(&format!("{STATS}{}", OTHER.replace("unrelated = 1", "assert len(rows) > 0")));
     for (finding, now, (file, quote), is_fixed) in [
@@ -315,6 +318,14 @@ fn every_open_finding_is_asked_about_wherever_its_fix_is() {
         (missing("low"), with_entry("CHANGES.md"), ("CHANGES.md", entry), true),
         (division("high"), guarded, ("other.py", "assert len(rows) > 0"), true),
         (division("high"), with_entry("README.md"), ("README.md", entry), false),
+        (titled("low", "The docstring is missing"), commented(), ("other.py", comment), true),
+        (titled("high", "Comments are not escaped"), commented(), ("other.py", comment), false),
+        (
+            with(division("high"), json!({"line": 0, "evidence": ""})),
+            commented(),
+            ("other.py", comment),
+            false,
+        ),
     ] {
         let then = earlier(change(STATS), &[finds(finding.clone()), finds(finding.clone())]);
         let examiner = || clean().ruling(quoting("refuted", file, quote));
@@ -327,8 +338,9 @@ fn every_open_finding_is_asked_about_wherever_its_fix_is() {
 fn a_file_that_leaves_the_change_ends_its_findings_unless_it_was_committed() {
     let reverted = "def total(rows):\n    return sum(rows)";
     let committed = format!("def total(rows):\n{GUARD}\n{DIVISION}");
+    let edited = format!("{committed}  # mean");
     for (base, text, is_open) in
-        [(None, reverted, false), (Some("next"), reverted, false), (Some("next"), &committed, true)]
+        [(None, reverted, false), (Some("next"), &committed, true), (Some("next"), &edited, true)]
     {
         let spec = Spec {
             change: Change { base: base.map(String::from), ..change(OTHER) },
@@ -387,11 +399,76 @@ fn a_fault_that_is_found_again_is_listed_once_under_its_first_id() {
 
 #[test]
 fn a_refuted_finding_is_open_again_once_the_code_that_refuted_it_is_gone() {
-    let refuter = || clean().ruling(rules("refuted"));
+    let as_low = json!({"ruling": "refuted", "severity": "low", "quote": GUARD});
+    let refuter = || clean().ruling(ruled(as_low.clone()));
     let refuted = earlier(change(STATS), &[finds(division("high")), refuter(), refuter()]);
     let later = again(refuted, both(), &[clean(), clean()]);
     assert_eq!(later.review.decision.verdict, Verdict::Approve);
     let unguarded = change(&STATS.replace(GUARD, "    pass"));
     let decision = again(as_earlier(later), unguarded, &[clean(), clean()]).review.decision;
     assert_eq!(decision.verdict, Verdict::NeedsChanges);
+}
+
+#[test]
+fn a_given_diff_keeps_a_refutation_unless_it_shows_that_the_quote_may_be_gone() {
+    let unguarded = STATS.replace(GUARD, "    pass");
+    let plain = format!("{GUARD}\n{DIVISION}");
+    for (name, then, now, (file, quote), holds) in [
+        ("the same", STATS, STATS, ("stats.py", GUARD), true),
+        ("beyond the hunks", STATS, STATS, ("stats.py", "import statistics"), true),
+        ("in another file", STATS, &unguarded, ("main.py", CALLER), true),
+        ("taken out", STATS, &unguarded, ("stats.py", GUARD), false),
+        ("its file is reverted", STATS, OTHER, ("stats.py", GUARD), false),
+        ("plain code", &plain, &plain, ("", GUARD), true),
+        ("plain code without it", &plain, DIVISION, ("", GUARD), false),
+    ] {
+        let basis = Basis { files: hunk_digests(&change(then)), ..Basis::default() };
+        let refutation = Refutation { file: file.into(), quote: quote.into() };
+        assert_eq!(refutation.holds(&basis, &change(now), None), holds, "{name}");
+    }
+}
+
+#[test]
+fn an_older_fault_is_open_again_once_an_earlier_base_makes_it_part_of_the_change() {
+    let examiner = || clean().ruling(quoting("preexisting", "stats.py", "def total(rows):"));
+    let all_new = format!(
+        "--- /dev/null\n+++ b/stats.py\n@@ -0,0 +1,3 @@\n+def total(rows):\n+{GUARD}\n+{DIVISION}\n"
+    );
+    for (diff, verdict) in [(STATS, Verdict::Approve), (&all_new, Verdict::NeedsChanges)] {
+        let then = earlier(change(STATS), &[finds(division("high")), examiner(), examiner()]);
+        let now = Change { base: Some("another".into()), ..change(diff) };
+        assert_eq!(again(then, now, &[clean(), clean()]).review.decision.verdict, verdict);
+    }
+}
+
+#[test]
+fn a_worse_grade_for_a_lowered_finding_is_tested_by_the_other_models() {
+    let grades =
+        |severity| clean().ruling(ruled(json!({"ruling": "upheld", "severity": severity})));
+    let edited = || change(&STATS.replace(GUARD, "    pass"));
+    for (grade, verdict) in [("low", Verdict::ApproveWithWarnings), ("high", Verdict::NeedsChanges)]
+    {
+        let then = earlier(change(STATS), &[finds(division("high")), grades("low"), grades("low")]);
+        let finder = finds(division("high")).ruling(rules("upheld"));
+        let decision =
+            again(then, edited(), &[finder, grades(grade), grades(grade)]).review.decision;
+        assert_eq!((decision.verdict, decision.findings.len()), (verdict, 1), "{grade}");
+    }
+}
+
+#[test]
+fn an_id_of_the_first_format_stays_with_the_finding_that_has_it() {
+    let id = blocked().findings[0].id[..12].to_owned();
+    let dismissals = vec![Dismissal { id, ..Dismissal::default() }];
+    let spec = |change| Spec { change, dismissals: dismissals.clone(), ..deep_spec() };
+    for (title, verdict) in [
+        ("Division by zero in total", Verdict::ApproveWithWarnings),
+        ("Floats lose precision", Verdict::NeedsChanges),
+    ] {
+        let then = as_earlier(play(spec(change(STATS)), &[finds(division("high")), clean()]));
+        let since = Some(Since::new(then, &spec(both()), Some(&checkout(&both()))).0);
+        let finder = finds(with(division("high"), json!({"title": title})));
+        let played = play(Spec { since, ..spec(both()) }, &[finder, clean()]);
+        assert_eq!(played.review.decision.verdict, verdict, "{title}");
+    }
 }
