@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::atomic;
 use crate::config::{Paths, file};
 
-pub const PATH: &str = ".brainstorm/dismissed.json";
+pub const PATH: &str = brainstorm_core::change::DISMISSALS_FILE;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

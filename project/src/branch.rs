@@ -68,6 +68,14 @@ impl Repository {
         Ok(!is_clean || !self.git.edited_submodules()?.is_empty())
     }
 
+    /// Whether `upstream` is where the checked-out branch is published, under another name.
+    fn is_pushed_to(&self, upstream: &str) -> bool {
+        let name = format!("refs/remotes/{upstream}");
+        let pushes = ["rev-list", "--walk-reflogs", "--grep-reflog=update by push", &name, "--"];
+        self.git.text(&["merge-base", "--is-ancestor", "HEAD", &name]).is_ok()
+            || self.git.text(&pushes).is_ok_and(|listed| !listed.is_empty())
+    }
+
     /// The nearest branch that the checked-out one starts from. None if it has no commits of its own.
     pub fn likely_base(&self) -> Option<String> {
         let own = checked_out(&self.git);
@@ -85,7 +93,7 @@ impl Repository {
             // A trunk starts from no other branch, so its own commits are those that are not pushed.
             candidates.extend(followed.into_iter().chain(defaults).filter(is_copy));
         } else {
-            candidates.extend(followed.filter(|name| !is_copy(name)));
+            candidates.extend(followed.filter(|name| !is_copy(name) && !self.is_pushed_to(name)));
             candidates.extend(defaults);
             for trunk in TRUNKS {
                 let remote = REMOTES.map(|remote| format!("refs/remotes/{remote}/{trunk}"));

@@ -35,6 +35,7 @@ struct Edited {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
     AlreadyApplied,
+    Unwritable,
     /// Each of the rest names a file.
     Stale(String),
     OutsideProject(String),
@@ -52,6 +53,7 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::AlreadyApplied => f.write_str("it is applied already"),
+            Self::Unwritable => f.write_str("it is too large, or holds masked or invisible text"),
             Self::Stale(file) => {
                 write!(f, "it is stale: {file} no longer has the lines that the model saw")
             }
@@ -93,6 +95,9 @@ impl Fixes {
         let mut placed: Vec<Edit> = Vec::new();
         let mut applied = None;
         for edit in fix {
+            if !edit.is_writable() {
+                return Err(Refusal::Unwritable);
+            }
             let name = edit.file.clone();
             let file = self.read(&name)?;
             let edit = match edit.locate(file.original.text()) {
@@ -184,7 +189,8 @@ fn is_in_project(path: &str) -> bool {
         name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1")
     };
     Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
-        && !path.split(['/', '\\']).any(is_gits)
+        // With two spellings of one file, one fix would overwrite another.
+        && !path.split(['/', '\\']).any(|name| is_gits(name) || ["", "."].contains(&name))
 }
 
 /// A file's new bytes beside it, with its mode. It is removed unless it has been renamed.

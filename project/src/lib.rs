@@ -32,7 +32,7 @@ pub use fixes::{Fixes, Refusal};
 pub use git::repository_of;
 pub use notes::Notes;
 pub use repository::Repository;
-pub use revisions::{Revisions, Sides};
+pub use revisions::{Reviewed, Revisions, Sides};
 pub use tree::Tree;
 pub use walk::list;
 use workspace::repository_tops;

@@ -18,12 +18,18 @@ pub enum Revisions {
     Range(String),
     /// From where HEAD left this base: to HEAD, or to the working tree or the index.
     Branch(String, Option<Box<Self>>),
-    /// The ids that a review has recorded. With no `head`, it read the index or the working tree.
-    AsReviewed {
-        base: String,
-        head: Option<String>,
-        is_staged: bool,
-    },
+    AsReviewed(Reviewed),
+}
+
+/// What a review has recorded of its [`Sides`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reviewed {
+    pub base: String,
+    /// None if it read the index or the working tree.
+    pub head: Option<String>,
+    pub is_staged: bool,
+    pub takes_untracked: bool,
+    pub trusted: Option<String>,
 }
 
 impl Revisions {
@@ -31,7 +37,7 @@ impl Revisions {
         match self {
             Self::Staged => true,
             Self::Branch(_, to) => to.as_deref().is_some_and(Self::is_staged),
-            Self::AsReviewed { is_staged, .. } => *is_staged,
+            Self::AsReviewed(reviewed) => reviewed.is_staged,
             Self::Working | Self::Range(_) => false,
         }
     }
@@ -41,7 +47,7 @@ impl Revisions {
         match self {
             Self::Branch(base, _) => Some(base),
             Self::Range(range) => range.strip_suffix("...HEAD").or(range.strip_suffix("...")),
-            Self::Working | Self::Staged | Self::AsReviewed { .. } => None,
+            Self::Working | Self::Staged | Self::AsReviewed(_) => None,
         }
     }
 }
@@ -84,9 +90,7 @@ impl Sides {
         let new = match revisions {
             Revisions::Range(range) => return Self::of_range(range, git),
             Revisions::Branch(base, to) => return Self::of_branch(base, to.as_deref(), git),
-            Revisions::AsReviewed { base, head, is_staged } => {
-                return Self::as_reviewed(base, head.as_deref(), *is_staged, git);
-            }
+            Revisions::AsReviewed(reviewed) => return Self::as_reviewed(reviewed.clone(), git),
             Revisions::Staged => Revision::Staged,
             Revisions::Working => Revision::Working,
         };
@@ -114,31 +118,23 @@ impl Sides {
         if let Revision::Commit(id) = &self.new { Some(id) } else { None }
     }
 
-    fn as_reviewed(
-        base: &str,
-        head: Option<&str>,
-        is_staged: bool,
-        git: &Git,
-    ) -> anyhow::Result<Self> {
-        for id in [base].into_iter().chain(head) {
+    fn as_reviewed(reviewed: Reviewed, git: &Git) -> anyhow::Result<Self> {
+        let Reviewed { base, head, is_staged, takes_untracked, trusted } = reviewed;
+        for id in [&base].into_iter().chain(&head).chain(&trusted) {
             ensure!(
                 id.bytes().all(|digit| digit.is_ascii_hexdigit()) && peel(git, id, "tree").is_ok(),
                 "This repository lacks a commit that the review read. Go to the one that was reviewed, or fetch it."
             );
         }
         let on_disk = if is_staged { Revision::Staged } else { Revision::Working };
-        let new = head.map_or(on_disk, |head| Revision::Commit(head.to_owned()));
+        let note = "The panel saw the commit that was reviewed, and no later edit";
         Ok(Self {
-            old: base.to_owned(),
-            takes_untracked: new == Revision::Working,
-            new,
-            trusted: Some(base.to_owned()),
+            old: base,
+            notes: Vec::from_iter(head.is_some().then(|| note.into())),
+            new: head.map_or(on_disk, Revision::Commit),
+            takes_untracked,
+            trusted,
             is_as_reviewed: true,
-            notes: Vec::from_iter(
-                head.map(|_| {
-                    "The panel saw the commit that was reviewed, and no later edit".into()
-                }),
-            ),
         })
     }
 

@@ -68,6 +68,9 @@ pub struct ChangedFile {
     pub increment: Option<Increment>,
 }
 
+/// Where a project keeps its team's dismissals.
+pub const DISMISSALS_FILE: &str = ".brainstorm/dismissed.json";
+
 /// How a file differs from what it was at the commit that an earlier review read.
 #[derive(Clone, Debug)]
 pub struct Increment {
@@ -139,9 +142,11 @@ impl Change {
         self.files.iter().flat_map(|file| [&*file.lead, &*file.diff]).chain([&*self.rest])
     }
 
-    /// A digest that changes with the base and with any file, those that are not sent too.
+    /// A digest that changes with the base and with any file, those that are not sent too. To
+    /// dismiss a finding is no edit, so the file of dismissals does not count.
     pub fn version(&self) -> String {
-        let files = self.files.iter().map(|file| &*file.version);
+        let files = self.files.iter().filter(|file| file.path != DISMISSALS_FILE);
+        let files = files.map(|file| &*file.version);
         let parts = [self.base.as_deref().unwrap_or_default(), &self.rest].into_iter().chain(files);
         long_digest(&Vec::from_iter(parts))
     }

@@ -34,8 +34,7 @@ impl Call {
         if self.app().recording.keeps_records(plan.asks_to_save()) {
             plan = plan.in_folder(self.folder().await);
         }
-        let id = plan.own_id().unwrap_or(&self.session_id).to_owned();
-        self.app().start(&id, plan, &self.listener).await
+        self.app().start(&self.session_id, plan, &self.listener).await
     }
 
     /// The report of the run, or of its rehearsal.

@@ -41,8 +41,21 @@ pub struct NextSteps<'a> {
     pub origin: &'a ReviewOrigin,
 }
 
+/// A report shows a command on one line and in backticks, so what would not survive that is escaped.
 fn quoted(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into_owned()
+    let is_fragile = |c: char| c == '`' || c != ' ' && c.is_whitespace();
+    if !word.contains(is_fragile) && !word.contains("  ") {
+        return shlex::try_quote(word).unwrap_or_default().into_owned();
+    }
+    let mut escaped = String::new();
+    for c in word.chars() {
+        if is_fragile(c) || ['\\', '\''].contains(&c) || c == ' ' && escaped.ends_with(' ') {
+            escaped.extend(c.to_string().bytes().map(|byte| format!("\\{byte:03o}")));
+        } else {
+            escaped.push(c);
+        }
+    }
+    format!("$'{escaped}'")
 }
 
 impl NextSteps<'_> {
@@ -241,4 +254,21 @@ fn for_unread(omissions: &[Omission]) -> Vec<String> {
         ));
     }
     steps
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_survives_a_code_span() {
+        for (word, expected) in [
+            ("main", "main"),
+            ("two words", "'two words'"),
+            ("Check `x`", r"$'Check \140x\140'"),
+            ("a\n  it's", r"$'a\012 \040it\047s'"),
+        ] {
+            assert_eq!(quoted(word), expected);
+        }
+    }
 }

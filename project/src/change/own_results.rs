@@ -16,9 +16,13 @@ const KEYS: [&str; 4] =
 impl Repository {
     /// `path` must be that of an untracked file.
     pub(crate) fn is_own_result(&self, path: &str) -> bool {
-        let file = path.ends_with(".json").then(|| Peeked::open(&self.dir, Path::new(path)));
-        let Some(Ok(Some(file))) = file else { return false };
+        let Ok(Some(file)) = Peeked::open(&self.dir, Path::new(path)) else { return false };
         let start = squeezed(&decode(&file.head));
-        start.starts_with(KEYS[0]) && KEYS.iter().all(|key| start.contains(key))
+        // A script could start like a result, and go on with code.
+        let is_json =
+            |bytes: Vec<u8>| serde_json::from_str::<serde_json::Value>(&decode(&bytes)).is_ok();
+        start.starts_with(KEYS[0])
+            && KEYS.iter().all(|key| start.contains(key))
+            && file.read().is_ok_and(is_json)
     }
 }

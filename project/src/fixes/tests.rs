@@ -65,6 +65,8 @@ fn a_refused_fix_leaves_all_of_its_files_whole() {
         (edit("gone.py", 1, "b\n", "c\n"), Refusal::NotRegular("gone.py".into())),
         (edit("old.py", 1, "b\n", "é\n"), Refusal::UnknownEncoding("old.py".into())),
         (edit("../b.py", 1, "b\n", "c\n"), outside("../b.py")),
+        (edit("lib//b.py", 1, "b\n", "c\n"), outside("lib//b.py")),
+        (edit("b.py", 1, "b\n", "\u{1b}[2J\n"), Refusal::Unwritable),
         (edit("/b.py", 1, "b\n", "c\n"), outside("/b.py")),
         (edit(".git/config", 1, "b\n", "c\n"), outside(".git/config")),
         (edit("lib/.GIT./config", 1, "b\n", "c\n"), outside("lib/.GIT./config")),

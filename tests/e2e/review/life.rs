@@ -224,3 +224,21 @@ fn markdown_shows_the_code_in_a_fix_exactly() {
         &["Set it in `__init__`:", code, "See `a | b`.", ") `x || y` is never true", &edit],
     );
 }
+
+#[test]
+fn a_secret_does_not_end_by_being_committed() {
+    let branch = Branch::new(&[]);
+    let review = |more: &[&str]| {
+        branch.json(&[&["review", "--staged", "--output", "review.json"], more].concat())
+    };
+    let again = || review(&["--since", "review.json"])["verdict"].clone();
+    branch
+        .scratch()
+        .write("keys.py", format!("token = 'ghp_{}'\n", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"));
+    branch.reviewers.git(&["add", "keys.py"]);
+    assert_eq!(review(&[])["verdict"], "needs_changes");
+    branch.reviewers.git(&["commit", "--message", "Add the key"]);
+    assert_eq!([again(), again()], ["needs_changes"; 2]);
+    branch.reviewers.git(&["rm", "--quiet", "keys.py"]);
+    assert_eq!(again(), "approve");
+}

@@ -10,7 +10,8 @@ use crate::read::finding::{Edit, Finding};
 const MOST_EDITS: usize = 20;
 const LONGEST_EDIT: usize = 20_000;
 /// What stands for text that a model was not shown. It must never be written into a file.
-const STAND_INS: [&str; 3] = ["[masked secret", "[redacted]", "\u{fffd}"];
+const STAND_INS: [&str; 3] = [MASK, "[redacted]", "\u{fffd}"];
+pub(super) const MASK: &str = "[masked secret";
 
 /// Where an edit's lines are in a file as it is now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,17 +72,7 @@ fn resolve_one(written: &Edit, sources: &Sources) -> Option<Edit> {
     };
     let spot = source.is_whole().then_some(found.spot);
     let edit = Edit { spot, ..Edit::of_lines(source.path, found.line, &old, &new) };
-    is_writable(&edit).then_some(edit)
-}
-
-pub(super) fn is_writable(Edit { old, new, .. }: &Edit) -> bool {
-    let has_stand_in = |text: &str| STAND_INS.iter().any(|it| text.contains(it));
-    let is_hidden = |c: char| c.is_control() && !"\n\t".contains(c);
-    !squeezed(old).is_empty()
-        && old.len() + new.len() <= LONGEST_EDIT
-        && !has_stand_in(old)
-        && !has_stand_in(new)
-        && !new.contains(is_hidden)
+    edit.is_writable().then_some(edit)
 }
 
 /// The lines of `code`, at the depth of the line that they replace. A model leaves the indentation
@@ -110,6 +101,18 @@ impl Edit {
         let old = old.iter().flat_map(|line| [line, "\n"]).collect();
         let new = new.iter().flat_map(|line| [line, "\n"]).collect();
         Self { file: file.to_owned(), line, old, new, spot: None }
+    }
+
+    /// Whether it is small, and holds nothing that stands for hidden text or can't be seen.
+    pub fn is_writable(&self) -> bool {
+        let Self { old, new, .. } = self;
+        let has_stand_in = |text: &str| STAND_INS.iter().any(|it| text.contains(it));
+        let is_hidden = |c: char| c.is_control() && !"\n\t".contains(c);
+        !squeezed(old).is_empty()
+            && old.len() + new.len() <= LONGEST_EDIT
+            && !has_stand_in(old)
+            && !has_stand_in(new)
+            && !new.contains(is_hidden)
     }
 
     /// The lines must be exactly as they were. They may have moved, but no other copy will do.

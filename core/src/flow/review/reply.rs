@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::case::{Case, Reopened};
 use super::verdict::{self, Ending};
 use super::votes::QUORUM;
-use super::{Decision, Obstacle, ReviewFinding, ReviewResult, Ruling, Spec, Stance, Standing};
+use super::{
+    Decision, Dismissal, Obstacle, ReviewFinding, ReviewResult, Ruling, Spec, Stance, Standing,
+};
 use crate::Admitted;
 use crate::read::finding::Severity;
 use crate::result::Answer;
@@ -80,7 +82,7 @@ impl AuthorReply {
         for omission in &mut coverage.omissions {
             let accepted = spec.dismissals.iter().find(|it| Some(&it.id) == omission.id.as_ref());
             omission.accepted =
-                accepted.cloned().or(omission.accepted.take().filter(|it| !it.local));
+                accepted.cloned().or(omission.accepted.take().filter(is_from_pull_request));
         }
 
         let falls_short = cases.iter().any(|case| case.falls_short(&spec.gate));
@@ -180,11 +182,16 @@ fn with_rulings(before: &ReviewFinding, mut heard: Case) -> Case {
     heard
 }
 
+/// All other dismissals are read again for a reply, so one that is missing has been taken back.
+fn is_from_pull_request(dismissal: &Dismissal) -> bool {
+    dismissal.by.is_some()
+}
+
 /// The user may have dismissed it since the review, or taken that back.
 fn take_dismissal(case: &mut Case, spec: &Spec) {
     let finding = &mut case.finding;
     let covering = spec.dismissals.iter().find(|it| it.id == finding.id && it.reaches(finding));
-    finding.dismissal = covering.cloned().or(finding.dismissal.take().filter(|it| !it.local));
+    finding.dismissal = covering.cloned().or(finding.dismissal.take().filter(is_from_pull_request));
     if finding.dismissal.is_some() != (finding.standing == Standing::Dismissed)
         && !finding.has_ended()
     {

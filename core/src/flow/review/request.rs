@@ -18,6 +18,12 @@ pub struct Request {
     /// The branch that the change was compared with, if it is a branch's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<String>,
+    /// The commit whose rules and dismissals counted. Absent if they were the working tree's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trusted: Option<String>,
+    /// Untracked files were part of the change.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub untracked: bool,
     /// The panel's seats, also where none of them had to be asked.
     pub models: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -84,8 +84,10 @@ impl Question<'_> {
             paragraphs.push(fill(include_str!("prompts/reply.txt"), &[("reply", &reply)]));
         }
         if let Some(Allowance { bytes, .. }) = self.lookups {
-            paragraphs
-                .push(format!("You may look things up first, and read {} more.", size(bytes)));
+            paragraphs.push(format!(
+                "You may look things up first with \"look\", and read {} more.",
+                size(bytes)
+            ));
         }
         paragraphs
     }

@@ -121,7 +121,7 @@ fn edit_of(finding: &Value) -> Option<Edit> {
         text("code").filter(|code| text("evidence").map(squeezed) == Some(squeezed(code)))?;
     let new = fix::indented(text("replacement")?, code);
     let line = u32::try_from(finding["line"].as_u64()?).ok()?;
-    Some(Edit::of_lines(text("file")?, line, &[code], &new)).filter(fix::is_writable)
+    Some(Edit::of_lines(text("file")?, line, &[code], &new)).filter(Edit::is_writable)
 }
 
 fn items<'a>(holder: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> {

@@ -140,6 +140,8 @@ impl Request {
             revisions.map_or_else(|| work_in_hand(&repository, earlier_base, notes), Ok)?;
         let sides = repository.sides(&revisions)?;
         self.record.base = revisions.base().map(String::from);
+        self.record.trusted.clone_from(&sides.trusted);
+        self.record.untracked = sides.takes_untracked;
         let at_base = config_changes::excluded_at_base(&repository, &sides);
         repository.exclude.extend(at_base.clone());
         self.patterns.exclude.clone_from(&repository.exclude);

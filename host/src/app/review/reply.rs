@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 use brainstorm_core::change::{Change, Target};
 use brainstorm_core::flow::review::{self, AuthorReply, Gate, LOOKUP_ROUNDS, ReviewResult};
 use brainstorm_core::model_of;
-use brainstorm_project::{Notes, Revisions, SizeLimit, Workspace};
+use brainstorm_project::{Notes, Reviewed, Revisions, SizeLimit, Workspace};
 use serde_json::json;
 
 use super::Patterns;
@@ -53,16 +53,24 @@ impl Kept {
                 review.map_or_else(Change::default, |it| it.spec.change.clone()).into(),
             ));
         };
-        let is_staged = *target == Target::Staged;
-        Ok(Source::Git(Revisions::AsReviewed { base, head: head.clone(), is_staged }))
+        let review::Request { trusted, untracked, .. } = self.request();
+        Ok(Source::Git(Revisions::AsReviewed(Reviewed {
+            base,
+            head: head.clone(),
+            is_staged: *target == Target::Staged,
+            takes_untracked: untracked,
+            trusted,
+        })))
     }
 
     /// A result in the first format has no record of its request.
     fn request(&self) -> review::Request {
-        let ReviewResult { request, participants, coverage, .. } = &self.result;
+        let ReviewResult { request, participants, coverage, subject, .. } = &self.result;
         request.clone().unwrap_or_else(|| review::Request {
             models: participants.iter().map(|answer| answer.id.clone()).collect(),
             exclude: coverage.left_out.iter().map(|path| format!("/{path}")).collect(),
+            trusted: subject.base.clone(),
+            untracked: subject.target == Target::Working,
             ..review::Request::default()
         })
     }

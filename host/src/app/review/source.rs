@@ -30,7 +30,7 @@ fn arguments(revisions: &Revisions) -> Vec<String> {
         Revisions::Working => vec!["working".into()],
         Revisions::Staged => vec!["--staged".into()],
         Revisions::Range(range) => vec![range.clone()],
-        Revisions::AsReviewed { .. } => Vec::new(),
+        Revisions::AsReviewed(_) => Vec::new(),
         Revisions::Branch(base, to) => {
             let to = to.as_deref().map(arguments).unwrap_or_default();
             [to, vec!["--base".into(), base.clone()]].concat()

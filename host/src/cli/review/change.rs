@@ -92,6 +92,9 @@ fn without_review(error: anyhow::Error, args: &Args) -> anyhow::Result<ExitCode>
         return Err(error);
     }
     output::tell(&error.to_string());
+    if let Some(file) = &args.output {
+        output::tell(&format!("warning: There was no review, so {file} was not written."));
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -122,9 +122,9 @@ async fn in_history(typed: &str, app: &App) -> anyhow::Result<ReviewResult> {
 
 /// The whole id, and what it names.
 fn look_up(typed: &str, result: &ReviewResult) -> anyhow::Result<(String, Option<String>)> {
-    let mut files =
-        result.coverage.omissions.iter().filter_map(|it| Some((it.id.as_ref()?, &it.path)));
-    if let Some((id, path)) = files.find(|(id, _)| *id == typed) {
+    let files = result.coverage.omissions.iter().filter_map(|it| Some((it.id.as_ref()?, &it.path)));
+    let files = files.filter(|(id, _)| !typed.is_empty() && id.starts_with(typed));
+    if let [(id, path)] = Vec::from_iter(files)[..] {
         return Ok((id.clone(), Some(path.clone())));
     }
     let found = result.finding(typed)?;

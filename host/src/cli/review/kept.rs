@@ -59,6 +59,8 @@ pub fn check_writable(path: &str) -> anyhow::Result<()> {
     let path = std::path::absolute(path)?;
     let name = path.display();
     ensure!(!path.is_dir(), "--output needs a file, and {name} is a folder.");
+    // The branch under review may have brought the link.
+    ensure!(!path.is_symlink(), "--output won't write through {name}, which is a link.");
     let is_read_only = path.metadata().is_ok_and(|it| it.permissions().readonly());
     ensure!(!is_read_only, "--output can't write {name}, which is read-only.");
     let folder = path.ancestors().find(|it| it.is_dir()).unwrap_or(&path);

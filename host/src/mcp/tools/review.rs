@@ -1,6 +1,6 @@
 //! Code review.
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use brainstorm_project::Revisions;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -44,7 +44,7 @@ struct ReplyArgs {
 }
 
 async fn kept(call: &Call, name: &str, change: &Revisions) -> anyhow::Result<Kept> {
-    let folder = if name.trim() == "last" { call.folder().await } else { None };
+    let folder = if name.trim().eq_ignore_ascii_case("last") { call.folder().await } else { None };
     call.app().kept_review(name, folder, change).await
 }
 
@@ -53,6 +53,9 @@ async fn reply(
     ReplyArgs { session_id, finding, message }: ReplyArgs,
 ) -> anyhow::Result<Output> {
     let kept = kept(&call, &session_id, &Revisions::Working).await?;
+    // The call's job and its result are known by the id that was given.
+    let id = &kept.result.summary.session_id;
+    ensure!(*id == call.session_id, "Give that review's whole `session_id`, which is {id}.");
     let reply = Reply {
         finding: &finding,
         message: &message,

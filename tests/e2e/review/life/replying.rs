@@ -51,6 +51,24 @@ fn a_reply_keeps_the_reviews_exclusions_and_approves_no_later_edit() {
 }
 
 #[test]
+fn a_reply_is_to_the_change_that_was_reviewed_with_the_dismissals_as_they_are_now() {
+    let branch = Branch::new(&[division("high"), titled("The mean is inexact", "high")]);
+    branch.reviewers.git(&["reset", "--quiet", "main"]);
+    branch.scratch().write("notes.txt", "Not tracked.\n");
+    branch.rule("refuted", "stats.py", GUARD);
+    for change in ["working", "main"] {
+        let review = || branch.json(&["review", change, "--output", "review.out"]);
+        let ids: Vec<String> = serde_json::from_value(column(&review()["findings"], "id")).unwrap();
+        let reply = || branch.json(&["reply", &ids[0], OBJECTION, "--review", "review.out"]);
+        branch.run(&["dismiss", &ids[1], "--reason", "Close enough."]).ok();
+        assert_eq!(reply()["verdict"], "approve_with_warnings", "{change}");
+        review();
+        branch.run(&["dismiss", "--undo", &ids[1]]).ok();
+        assert_eq!(reply()["verdict"], "needs_changes", "{change}");
+    }
+}
+
+#[test]
 fn an_editor_needs_only_its_session() {
     let branch = Branch::new(&[division("high")]);
     let server = branch.scratch().serve();
@@ -67,6 +85,9 @@ fn an_editor_needs_only_its_session() {
         );
 
         branch.rule("refuted", "stats.py", GUARD);
+        let start = &session.as_str().unwrap()[..8];
+        let by_start = json!({"session_id": start, "finding": id, "message": OBJECTION});
+        assert_contains(server.call("brainstorm_reply", by_start).err(), &[start]);
         let reply = json!({"session_id": session, "finding": id, "message": OBJECTION});
         assert_contains(
             server.call("brainstorm_reply", reply).ok(),
@@ -92,6 +113,11 @@ fn a_reply_that_cannot_be_put_says_why_and_calls_nobody() {
         (&[&id, OBJECTION, "--review", "review.json", "--output", "."], "is a folder"),
     ] {
         assert_contains(branch.run(&[&["reply"], arguments].concat()).err(), &[why]);
+    }
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("main.py", branch.scratch().project().join("link")).unwrap();
+        assert_contains(branch.run(&["review", "--output", "link"]).err(), &["is a link"]);
     }
     assert_eq!(branch.calls(), 3);
 }

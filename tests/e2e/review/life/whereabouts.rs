@@ -35,6 +35,26 @@ fn a_bare_review_of_a_clean_branch_is_against_the_nearest_base() {
 }
 
 #[test]
+fn a_branchs_own_copy_under_another_name_is_not_its_base() {
+    let branch = Branch::new(&[]);
+    let git = |arguments: &[&str]| branch.reviewers.git(arguments);
+    git(&["init", "--quiet", "--bare", "../remote"]);
+    git(&["remote", "add", "origin", "../remote"]);
+    git(&["push", "--quiet", "--set-upstream", "origin", "topic:published"]);
+    assert_eq!(branch.json(&["review"])["subject"]["files"], json!(["stats.py"]));
+    branch.reviewers.commit(&[("tax.py", "RATE = 0.2\n")]);
+    assert_eq!(branch.json(&["review"])["subject"]["files"], json!(["stats.py", "tax.py"]));
+}
+
+#[test]
+fn a_script_that_starts_like_a_result_is_reviewed() {
+    let branch = Branch::new(&[]);
+    let result = branch.json(&["review"]);
+    branch.scratch().write("setup.py", format!("{result}\nwipe_everything()\n"));
+    assert_eq!(branch.json(&["review"])["subject"]["files"], json!(["setup.py"]));
+}
+
+#[test]
 fn last_is_this_branchs_review() {
     let branch = Branch::with_history(&[division("high")]);
     let git = |arguments: &[&str]| branch.reviewers.git(arguments);
