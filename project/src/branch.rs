@@ -68,12 +68,16 @@ impl Repository {
         Ok(!is_clean || !self.git.edited_submodules()?.is_empty())
     }
 
-    /// Whether `upstream` is where the checked-out branch is published, under another name.
-    fn is_pushed_to(&self, upstream: &str) -> bool {
-        let name = format!("refs/remotes/{upstream}");
-        let pushes = ["rev-list", "--walk-reflogs", "--grep-reflog=update by push", &name, "--"];
-        self.git.text(&["merge-base", "--is-ancestor", "HEAD", &name]).is_ok()
-            || self.git.text(&pushes).is_ok_and(|listed| !listed.is_empty())
+    /// Whether `upstream` is where the branch `own` is published under another name. Its newest
+    /// commit was then made on `own`.
+    fn is_published_as(&self, own: &str, upstream: &str) -> bool {
+        let made_by =
+            ["--grep-reflog=^commit", "--grep-reflog=^rebase", "--grep-reflog=^cherry-pick"];
+        let own = format!("refs/heads/{own}");
+        let made =
+            self.git.text(&[&["rev-list", "--walk-reflogs"], &made_by[..], &[&own, "--"]].concat());
+        let tip = self.git.text(&["rev-parse", "--verify", &format!("refs/remotes/{upstream}")]);
+        made.is_ok_and(|made| tip.is_ok_and(|tip| made.lines().any(|id| id == tip.trim())))
     }
 
     /// The nearest branch that the checked-out one starts from. None if it has no commits of its own.
@@ -93,7 +97,9 @@ impl Repository {
             // A trunk starts from no other branch, so its own commits are those that are not pushed.
             candidates.extend(followed.into_iter().chain(defaults).filter(is_copy));
         } else {
-            candidates.extend(followed.filter(|name| !is_copy(name) && !self.is_pushed_to(name)));
+            candidates.extend(
+                followed.filter(|name| !is_copy(name) && !self.is_published_as(&own, name)),
+            );
             candidates.extend(defaults);
             for trunk in TRUNKS {
                 let remote = REMOTES.map(|remote| format!("refs/remotes/{remote}/{trunk}"));

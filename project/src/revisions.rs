@@ -331,6 +331,6 @@ fn peel(git: &Git, name: &str, kind: &str) -> anyhow::Result<String> {
     Ok(git.text(&["rev-parse", "--verify", &format!("{name}^{{{kind}}}")])?.trim().into())
 }
 
-fn empty_tree(git: &Git) -> anyhow::Result<String> {
+pub(crate) fn empty_tree(git: &Git) -> anyhow::Result<String> {
     Ok(git.text(&["hash-object", "-t", "tree", "--stdin"])?.trim().into())
 }

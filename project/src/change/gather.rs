@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{anyhow, ensure};
-use brainstorm_core::change::{Change, ChangedFile, Fate, Increment, Reason, Target};
+use brainstorm_core::change::{Change, ChangedFile, Fate, Increment, Reason, Secret, Target};
 use brainstorm_core::limits::INPUT_BYTES;
 use brainstorm_core::look::{Revision, View};
 
@@ -14,7 +14,7 @@ use crate::admit::{self, Candidate, Marks, Policy};
 use crate::attributes::{self, Attributes, Source};
 use crate::blobs::Batch;
 use crate::notes::{Notes, named};
-use crate::revisions::diff_arguments;
+use crate::revisions::{diff_arguments, empty_tree};
 use crate::{Repository, Sides};
 
 /// Applies the policy to the entries of one comparison.
@@ -67,6 +67,28 @@ impl Repository {
             ..self.view(sides.new.clone())
         };
         Ok(Admission { change, view, notes })
+    }
+
+    /// The secret check of all that `sides` add to an earlier `base`, with its notes. None if they
+    /// don't descend from that base.
+    pub fn secrets_since(
+        &self,
+        base: &str,
+        sides: &Sides,
+        policy: &Policy,
+    ) -> anyhow::Result<Option<(Vec<Secret>, Vec<String>)>> {
+        // Before the first commit, the base is the empty tree.
+        let is_start = || empty_tree(&self.git).is_ok_and(|tree| tree == base);
+        if base == sides.old || !self.is_ancestor(base, &sides.old) && !is_start() {
+            return Ok(None);
+        }
+        let new = sides.head().map_or(Revision::Staged, |head| Revision::Commit(head.into()));
+        let wider = Sides { old: base.into(), new, trusted: Some(base.into()), ..Sides::default() };
+        let committed = self.entries(base, &wider.new)?;
+        let history = self.history(&wider);
+        let in_history = history.iter().flat_map(|it| &it.commits).flat_map(|(_, entries)| entries);
+        let gatherer = Gatherer::new(self, policy, base, committed.iter().chain(in_history))?;
+        gatherer.secrets(&committed, history).map(Some)
     }
 
     fn gather(

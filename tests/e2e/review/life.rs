@@ -239,6 +239,9 @@ fn a_secret_does_not_end_by_being_committed() {
     assert_eq!(review(&[])["verdict"], "needs_changes");
     branch.reviewers.git(&["commit", "--message", "Add the key"]);
     assert_eq!([again(), again()], ["needs_changes"; 2]);
-    branch.reviewers.git(&["rm", "--quiet", "keys.py"]);
+    branch.reviewers.git(&["mv", "keys.py", "settings.py"]);
+    assert_eq!(again(), "needs_changes");
+    branch.reviewers.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    branch.reviewers.commit(&[("keys.py", "token = read_token()\n")]);
     assert_eq!(again(), "approve");
 }

@@ -5,14 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::edited::Edited;
-use super::fix::{Location, MASK};
+use super::fix::Location;
 use super::since::{Basis, hunk_digests};
 use super::{Dismissal, ReviewFinding};
 use crate::Admitted;
 use crate::change::hunks::{self, Sign};
 use crate::change::{Change, ChangedFile, Target};
 use crate::look::squeezed;
-use crate::read::finding::Place;
 
 /// What the repository says now about the files that an earlier review names.
 #[derive(Debug, Default)]
@@ -91,7 +90,11 @@ impl<'a> Comparison<'a> {
         let mut carried = Carried { are_settled, ..Carried::default() };
         for mut finding in findings {
             if finding.is_secret() && self.checks_secrets_of(&finding) {
-                self.carry_secret(finding, &mut carried);
+                let secrets = &self.change.secrets;
+                carried.secrets.push(finding.id.clone());
+                if secrets.iter().all(|it| Some(&it.path) != finding.file.as_ref()) {
+                    carried.gone.push(finding);
+                }
                 continue;
             }
             let awaits_ruling = std::mem::take(&mut finding.awaits_ruling);
@@ -117,26 +120,6 @@ impl<'a> Comparison<'a> {
         }
         carried.edited = are_settled.then_some(self.edited);
         carried
-    }
-
-    /// The check finds a secret again while it is in the change. One that has been committed since
-    /// is beyond the check, and stays open for as long as its file has a secret.
-    fn carry_secret(&self, mut finding: ReviewFinding, carried: &mut Carried) {
-        carried.secrets.push(finding.id.clone());
-        let path = finding.file.clone().unwrap_or_default();
-        if self.change.secrets.iter().any(|it| it.path == path) {
-            return;
-        }
-        let has_new_commit = self.basis.head.is_none() && self.basis.base != self.change.base;
-        let text = self.checkout.and_then(|checkout| checkout.texts.get(&path));
-        if (has_new_commit || finding.place == Place::Outside)
-            && text.is_some_and(|it| it.contains(MASK))
-        {
-            finding.place = Place::Outside;
-            carried.findings.push(CarriedFinding { finding, may_be_fixed: false });
-        } else {
-            carried.gone.push(finding);
-        }
     }
 
     /// Whether this review's secret check would make an earlier one's finding again, if it still held.

@@ -10,8 +10,7 @@ use crate::read::finding::{Edit, Finding};
 const MOST_EDITS: usize = 20;
 const LONGEST_EDIT: usize = 20_000;
 /// What stands for text that a model was not shown. It must never be written into a file.
-const STAND_INS: [&str; 3] = [MASK, "[redacted]", "\u{fffd}"];
-pub(super) const MASK: &str = "[masked secret";
+const STAND_INS: [&str; 3] = ["[masked secret", "[redacted]", "\u{fffd}"];
 
 /// Where an edit's lines are in a file as it is now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +84,9 @@ pub(super) fn indented(code: &str, replaced: &str) -> Vec<String> {
         return lines.into_iter().map(String::from).collect();
     };
     let mut depths = rest.iter().filter(|line| !line.trim().is_empty()).map(|line| depth(line));
-    let opens_block = without_comment(first, &mut None).trim_end().ends_with([':', '{', '(', '[']);
+    // What looks like a comment may be code, such as the `//` in a URL.
+    let readings = [*first, without_comment(first, &mut None)];
+    let opens_block = readings.iter().any(|it| it.trim_end().ends_with([':', '{', '(', '[']));
     let is_rest_in_place = depths.next().is_some_and(|next| {
         next >= indent.len() + usize::from(opens_block) && depths.all(|it| it >= indent.len())
     });
@@ -203,7 +204,12 @@ mod tests {
             assert_eq!(indented(code, "    return x"), expected, "{code}");
         }
         assert_eq!(indented("if not x:\n    return 0", "    return x"), expected[..2]);
-        assert_eq!(indented("if not x:  # none\n    return 0", "    return x")[1], expected[1]);
+        for opener in ["if not x:  # none", "if x // 2:"] {
+            assert_eq!(
+                indented(&format!("{opener}\n    return 0"), "    return x")[1],
+                expected[1]
+            );
+        }
     }
 
     #[test]

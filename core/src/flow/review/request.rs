@@ -24,6 +24,9 @@ pub struct Request {
     /// Untracked files were part of the change.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub untracked: bool,
+    /// The secret check began at this earlier base, since a secret was open there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_base: Option<String>,
     /// The panel's seats, also where none of them had to be asked.
     pub models: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

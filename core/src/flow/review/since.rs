@@ -182,6 +182,13 @@ impl Earlier {
         serde_json::from_value(json).context("It is not the result of a review")
     }
 
+    /// Where the secret check must begin, so that to commit a secret does not end its finding.
+    pub fn base_of_open_secrets(&self) -> Option<&String> {
+        let uncommitted = self.basis.base.as_ref().filter(|_| self.basis.head.is_none());
+        let base = self.request.as_ref().and_then(|it| it.first_base.as_ref()).or(uncommitted);
+        base.filter(|_| self.findings.iter().any(|it| it.is_secret() && it.stands()))
+    }
+
     /// The files whose present text [`Since::new`] needs in its [`Checkout`].
     pub fn paths_to_check<'a>(&'a self, change: &'a Change) -> BTreeSet<&'a str> {
         let mut paths = BTreeSet::from_iter(self.basis.refutations.iter().map(|it| &*it.file));

@@ -215,6 +215,14 @@ impl Request {
         let Admission { change, view, notes: on_sides } = admission;
         notes.extend(on_sides);
         spec.change = change;
+        if let Some(base) = self.earlier.as_ref().and_then(Earlier::base_of_open_secrets)
+            && let Some((secrets, unchecked)) = repository.secrets_since(base, sides, &policy)?
+        {
+            spec.change.secrets = secrets;
+            notes.extend(unchecked);
+            notes.push("The secret check also covered the commits since the earlier review".into());
+            self.record.first_base = Some(base.clone());
+        }
 
         let mut checkout = Checkout { follows_earlier, ..Checkout::default() };
         if let Some(earlier) = &self.earlier {

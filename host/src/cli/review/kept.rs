@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use brainstorm_core::flow::review::{Review, ReviewResult};
 use brainstorm_project::Revisions;
 
@@ -59,8 +59,12 @@ pub fn check_writable(path: &str) -> anyhow::Result<()> {
     let path = std::path::absolute(path)?;
     let name = path.display();
     ensure!(!path.is_dir(), "--output needs a file, and {name} is a folder.");
-    // The branch under review may have brought the link.
-    ensure!(!path.is_symlink(), "--output won't write through {name}, which is a link.");
+    // The branch under review may have brought a link, as the file or as a folder on the way to it.
+    let here = std::path::absolute(".")?;
+    let folders = path.ancestors().take_while(|it| it.starts_with(&here) && *it != here);
+    if let Some(link) = folders.chain([&*path]).find(|it| it.is_symlink()) {
+        bail!("--output won't write through {}, which is a link.", link.display());
+    }
     let is_read_only = path.metadata().is_ok_and(|it| it.permissions().readonly());
     ensure!(!is_read_only, "--output can't write {name}, which is read-only.");
     let folder = path.ancestors().find(|it| it.is_dir()).unwrap_or(&path);

@@ -116,8 +116,11 @@ fn a_reply_that_cannot_be_put_says_why_and_calls_nobody() {
     }
     #[cfg(unix)]
     {
-        std::os::unix::fs::symlink("main.py", branch.scratch().project().join("link")).unwrap();
-        assert_contains(branch.run(&["review", "--output", "link"]).err(), &["is a link"]);
+        for (target, link, file) in [("main.py", "link", "link"), ("..", "out", "out/review.json")]
+        {
+            std::os::unix::fs::symlink(target, branch.scratch().project().join(link)).unwrap();
+            assert_contains(branch.run(&["review", "--output", file]).err(), &["is a link"]);
+        }
     }
     assert_eq!(branch.calls(), 3);
 }

@@ -44,6 +44,10 @@ fn a_branchs_own_copy_under_another_name_is_not_its_base() {
     assert_eq!(branch.json(&["review"])["subject"]["files"], json!(["stats.py"]));
     branch.reviewers.commit(&[("tax.py", "RATE = 0.2\n")]);
     assert_eq!(branch.json(&["review"])["subject"]["files"], json!(["stats.py", "tax.py"]));
+
+    git(&["switch", "--quiet", "--create", "stacked", "--track", "origin/published"]);
+    branch.reviewers.commit(&[("fee.py", "FEE = 1\n")]);
+    assert_eq!(branch.json(&["review"])["subject"]["files"], json!(["fee.py"]));
 }
 
 #[test]

@@ -472,3 +472,24 @@ fn an_id_of_the_first_format_stays_with_the_finding_that_has_it() {
         assert_eq!(played.review.decision.verdict, verdict, "{title}");
     }
 }
+
+#[test]
+fn a_raised_grade_can_be_refuted() {
+    let then = earlier(change(STATS), &[finds(division("low")), clean(), clean()]);
+    let refuter = || clean().ruling(rules("refuted"));
+    let played = again(then, both(), &[finds(division("high")), refuter(), refuter()]);
+    assert_eq!(played.review.decision.findings[0].standing, Standing::Refuted);
+}
+
+#[test]
+fn code_that_looks_like_a_comment_can_be_fixed() {
+    let faulty = "    *total += price;";
+    let with_line = |line| change(&STATS.replace(DIVISION, line));
+    let finder = || finds(with(division("high"), json!({"evidence": faulty})));
+    for (line, fixed) in [("    *total += price * count;", 1), ("    // The total is right.", 0)] {
+        let then = earlier(with_line(faulty), &[finder(), finder()]);
+        let examiner = || clean().ruling(quoting("refuted", "stats.py", line));
+        let decision = again(then, with_line(line), &[examiner(), examiner()]).review.decision;
+        assert_eq!(decision.fixed.len(), fixed, "{line}");
+    }
+}
