@@ -1,5 +1,6 @@
 //! Where the user is: on which branch, and from which one that starts.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
@@ -68,16 +69,21 @@ impl Repository {
         Ok(!is_clean || !self.git.edited_submodules()?.is_empty())
     }
 
-    /// Whether `upstream` is where the branch `own` is published under another name. Its newest
-    /// commit was then made on `own`.
+    /// Whether `upstream` is where the branch `own` is published under another name. It then holds
+    /// a commit that was made on `own`. A wrong yes only makes the review larger.
     fn is_published_as(&self, own: &str, upstream: &str) -> bool {
-        let made_by =
-            ["--grep-reflog=^commit", "--grep-reflog=^rebase", "--grep-reflog=^cherry-pick"];
-        let own = format!("refs/heads/{own}");
-        let made =
-            self.git.text(&[&["rev-list", "--walk-reflogs"], &made_by[..], &[&own, "--"]].concat());
-        let tip = self.git.text(&["rev-parse", "--verify", &format!("refs/remotes/{upstream}")]);
-        made.is_ok_and(|made| tip.is_ok_and(|tip| made.lines().any(|id| id == tip.trim())))
+        let (own, upstream) = (format!("refs/heads/{own}"), format!("refs/remotes/{upstream}"));
+        let reflog =
+            ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", &own, "--"];
+        let reflog = self.git.text(&reflog).unwrap_or_default();
+        let made = Vec::from_iter(reflog.lines().filter_map(commit_made));
+        let input = format!("{}\n^{upstream}\n", made.join("\n"));
+        let Ok(lacked) = self.git.output(&["rev-list", "--stdin"], input.trim().as_bytes()) else {
+            return false;
+        };
+        let lacked = String::from_utf8_lossy(&lacked);
+        let lacked: HashSet<_> = lacked.lines().collect();
+        made.iter().any(|id| !lacked.contains(id))
     }
 
     /// The nearest branch that the checked-out one starts from. None if it has no commits of its own.
@@ -118,4 +124,14 @@ impl Repository {
             .filter(|(commits, _)| *commits > 0)
             .map(|it| it.1)
     }
+}
+
+/// The commit of a branch's reflog entry, unless the branch only moved to one that existed before.
+fn commit_made(entry: &str) -> Option<&str> {
+    let (id, action) = entry.split_once(' ')?;
+    let action = action.to_lowercase();
+    let is_set = ["branch:", "reset:", "clone:"].iter().any(|start| action.starts_with(start));
+    // A rebase that leaves no commits of its own ends at the one that it is `onto`.
+    let has_caught_up = action.ends_with(": fast-forward") || action.ends_with(id);
+    (!is_set && !has_caught_up).then_some(id)
 }

@@ -69,26 +69,27 @@ impl Repository {
         Ok(Admission { change, view, notes })
     }
 
-    /// The secret check of all that `sides` add to an earlier `base`, with its notes. None if they
-    /// don't descend from that base.
+    /// Where the history of `sides` parts from an `earlier` base, which an amend or a rebase may
+    /// have replaced. It is the empty tree if they share no commit.
+    pub fn shared_base(&self, earlier: &str, sides: &Sides) -> anyhow::Result<String> {
+        let shared = self.git.text(&["merge-base", "--end-of-options", earlier, &sides.old]);
+        shared.map(|id| id.trim().into()).or_else(|_| empty_tree(&self.git))
+    }
+
+    /// The secret check of all that `sides` add to an older `base`, with its notes.
     pub fn secrets_since(
         &self,
         base: &str,
         sides: &Sides,
         policy: &Policy,
-    ) -> anyhow::Result<Option<(Vec<Secret>, Vec<String>)>> {
-        // Before the first commit, the base is the empty tree.
-        let is_start = || empty_tree(&self.git).is_ok_and(|tree| tree == base);
-        if base == sides.old || !self.is_ancestor(base, &sides.old) && !is_start() {
-            return Ok(None);
-        }
+    ) -> anyhow::Result<(Vec<Secret>, Vec<String>)> {
         let new = sides.head().map_or(Revision::Staged, |head| Revision::Commit(head.into()));
         let wider = Sides { old: base.into(), new, trusted: Some(base.into()), ..Sides::default() };
         let committed = self.entries(base, &wider.new)?;
         let history = self.history(&wider);
         let in_history = history.iter().flat_map(|it| &it.commits).flat_map(|(_, entries)| entries);
         let gatherer = Gatherer::new(self, policy, base, committed.iter().chain(in_history))?;
-        gatherer.secrets(&committed, history).map(Some)
+        gatherer.secrets(&committed, history)
     }
 
     fn gather(

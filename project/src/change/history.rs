@@ -4,6 +4,7 @@
 use anyhow::Context;
 
 use super::listing::{self, Entry};
+use crate::revisions::empty_tree;
 use crate::{Repository, Sides};
 
 /// Each commit's files are read whole, so a very long range would hold up the review.
@@ -34,11 +35,15 @@ impl Repository {
         let ends = [tip, &not_old].map(|end| format!("{end}^{{commit}}"));
         let listed =
             self.git.text(&["rev-list", "--min-parents=1", &most, &ends[0], &ends[1], "--"]);
-        // A side may be a tree, which has no history.
-        if listed.is_err() && !(self.has_commit(tip) && self.has_commit(&sides.old)) {
-            return Ok(History::default());
-        }
-        let listed = listed?;
+        let listed = match listed {
+            Ok(listed) => listed,
+            Err(_) if self.has_commit(tip) && sides.old == empty_tree(&self.git)? => {
+                self.git.text(&["rev-list", &most, &ends[0], "--"])?
+            }
+            // Any other tree has no history.
+            Err(_) if !(self.has_commit(tip) && self.has_commit(&sides.old)) => String::new(),
+            Err(error) => return Err(error),
+        };
         let mut ids: Vec<_> = listed.lines().collect();
         if ids.is_empty() || ids == sides.head().as_slice() {
             return Ok(History::default());
@@ -47,7 +52,8 @@ impl Repository {
         ids.truncate(MOST_COMMITS);
         let input: String = ids.iter().rev().flat_map(|id| [id, "\n"]).collect();
         // With `-c`, a merge lists the files that differ from all its parents.
-        let arguments = [&["diff-tree", "--stdin", "-r", "-c"], &listing::OPTIONS[..]].concat();
+        let arguments =
+            [&["diff-tree", "--stdin", "--root", "-r", "-c"], &listing::OPTIONS[..]].concat();
         let output = self.git.output(&arguments, input.as_bytes())?;
 
         let output = String::from_utf8_lossy(&output);

@@ -227,21 +227,32 @@ fn markdown_shows_the_code_in_a_fix_exactly() {
 
 #[test]
 fn a_secret_does_not_end_by_being_committed() {
-    let branch = Branch::new(&[]);
-    let review = |more: &[&str]| {
-        branch.json(&[&["review", "--staged", "--output", "review.json"], more].concat())
-    };
-    let again = || review(&["--since", "review.json"])["verdict"].clone();
-    branch
-        .scratch()
-        .write("keys.py", format!("token = 'ghp_{}'\n", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"));
-    branch.reviewers.git(&["add", "keys.py"]);
-    assert_eq!(review(&[])["verdict"], "needs_changes");
-    branch.reviewers.git(&["commit", "--message", "Add the key"]);
-    assert_eq!([again(), again()], ["needs_changes"; 2]);
-    branch.reviewers.git(&["mv", "keys.py", "settings.py"]);
-    assert_eq!(again(), "needs_changes");
-    branch.reviewers.git(&["reset", "--quiet", "--hard", "HEAD~"]);
-    branch.reviewers.commit(&[("keys.py", "token = read_token()\n")]);
-    assert_eq!(again(), "approve");
+    let starts_and_commits: [(&[&str], &[&str]); 3] = [
+        (&["switch", "topic"], &["commit", "--message", "Add the key"]),
+        (&["switch", "topic"], &["commit", "--amend", "--no-edit"]),
+        (&["switch", "--orphan", "new"], &["commit", "--message", "Begin"]),
+    ];
+    for (start, commit) in starts_and_commits {
+        let branch = Branch::new(&[]);
+        let git = |arguments: &[&str]| branch.reviewers.git(arguments);
+        let review = |more: &[&str]| {
+            let arguments = [&["review", "--staged", "--output", "review.json"], more].concat();
+            branch.json(&arguments)["verdict"].clone()
+        };
+        let again = || review(&["--since", "review.json"]);
+        git(start);
+        let key = format!("ghp_{}", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8");
+        branch.scratch().write("keys.py", format!("token = '{key}'\n"));
+        git(&["add", "keys.py"]);
+        assert_eq!(review(&[]), "needs_changes");
+        git(commit);
+        assert_eq!([again(), again()], ["needs_changes"; 2], "{commit:?}");
+        git(&["mv", "keys.py", "settings.py"]);
+        assert_eq!(again(), "needs_changes", "{commit:?}");
+        branch.reviewers.commit(&[("settings.py", "token = read_token()\n")]);
+        assert_eq!(again(), "needs_changes", "{commit:?}");
+        git(&["reset", "--quiet", "--soft", "HEAD~"]);
+        git(&["commit", "--amend", "--no-edit"]);
+        assert_eq!(again(), "approve", "{commit:?}");
+    }
 }

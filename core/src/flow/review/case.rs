@@ -129,8 +129,8 @@ impl Case {
         let may_fall = match self.reopened {
             None => finding.agreement < QUORUM,
             Some(Reopened::MayBeFixed | Reopened::Replied) => true,
-            // One model's worse grade can be refuted as its new finding could.
-            Some(Reopened::Regraded) => self.raised_by.len() == 1 && finding.agreement < QUORUM,
+            // One model's worse grade can be refuted, unless others stood behind the finding before.
+            Some(Reopened::Regraded) => self.raised_by.len() == 1 && finding.support() < QUORUM,
         };
         finding.standing = if finding.dismissal.is_some() {
             Standing::Dismissed

@@ -9,6 +9,13 @@ pub fn is_prose(path: &str) -> bool {
     PROSE_FILES.iter().any(|end| path.to_lowercase().ends_with(end))
 }
 
+/// Whether the line may be code such as `*total += price;` or `#define MOST 3`. In a comment, a
+/// space usually follows the mark.
+pub fn is_code_with_comment_mark(line: &str) -> bool {
+    let rest = line.trim_start().strip_prefix(['*', '#']);
+    rest.is_some_and(|rest| rest.starts_with(|it: char| it.is_alphabetic() || "_(".contains(it)))
+}
+
 /// It errs towards taking code for a comment. `closer` is what ends the comment that is open.
 pub fn without_comment<'a>(line: &'a str, closer: &mut Option<&'static str>) -> &'a str {
     if let Some(end) = *closer {

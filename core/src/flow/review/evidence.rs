@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use super::case::Case;
-use super::comments::{is_prose, without_comment};
+use super::comments::{is_code_with_comment_mark, is_prose, without_comment};
 use super::paths::Paths;
 use super::{ReviewFinding, Ruling, Spec, merge};
 use crate::Step;
@@ -225,9 +225,19 @@ impl<'a> Evidence<'a> {
         } else {
             let is_added =
                 self.comments.contains(&code) || !self.knows_comments && is_words(path, line);
-            let may_be_fix = case.may_be_fixed() && asks_for_words(&case.finding, path, line);
+            let may_be_fix = case.may_be_fixed()
+                && (asks_for_words(&case.finding, path)
+                    || self.rewrites(&case.finding, path, line));
             (is_added && !may_be_fix).then_some(Flaw::AddedComment)
         }
+    }
+
+    /// Whether `line` has replaced a faulty one, and both are code that only starts like a comment.
+    fn rewrites(&self, finding: &ReviewFinding, path: &str, line: &str) -> bool {
+        finding.file.as_deref() == Some(path)
+            && is_code_with_comment_mark(&finding.code)
+            && is_code_with_comment_mark(line)
+            && !self.comments.contains(&squeezed(&finding.code))
     }
 }
 
@@ -236,8 +246,8 @@ fn is_words(path: &str, line: &str) -> bool {
     is_prose(path) || !has_substance(without_comment(line.trim(), &mut None))
 }
 
-/// Whether `line`, which looks like words, could be the finding's fix, as a changelog's entry can.
-fn asks_for_words(finding: &ReviewFinding, path: &str, line: &str) -> bool {
+/// Whether words in the file at `path` could be the finding's fix, as a changelog's entry can.
+fn asks_for_words(finding: &ReviewFinding, path: &str) -> bool {
     let own_file = finding.file.as_deref().unwrap_or_default();
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let said = [&finding.title, &finding.description, &finding.suggestion];
@@ -246,15 +256,12 @@ fn asks_for_words(finding: &ReviewFinding, path: &str, line: &str) -> bool {
         || said.contains(&name)
         || said.contains("changelog")
         || finding.fix.iter().any(|it| it.file == path);
-    // The faulty line looks like a comment too, as `*total += price;` does, and this is its rewrite.
-    let (own_line, line) = (finding.code.trim(), line.trim());
-    let is_rewrite = path == own_file
-        && without_comment(own_line, &mut None).is_empty()
-        && own_line.chars().next() == line.chars().next();
+    let is_on_comment =
+        has_substance(&finding.code) && without_comment(finding.code.trim(), &mut None).is_empty();
     // A title such as "Comments are rendered unescaped" only sounds like one about docs.
-    let is_about_docs = merge::is_about_docs(&finding.title)
+    let is_about_docs = (merge::is_about_docs(&finding.title) || is_on_comment)
         && (!finding.blocks || merge::is_about_upkeep(&finding.category));
-    is_rewrite || is_about_docs || is_prose(path) && is_named
+    is_about_docs || is_prose(path) && is_named
 }
 
 pub fn file_of<'a>(ruling: &'a Ruling, finding: &'a ReviewFinding) -> &'a str {

@@ -215,13 +215,14 @@ impl Request {
         let Admission { change, view, notes: on_sides } = admission;
         notes.extend(on_sides);
         spec.change = change;
-        if let Some(base) = self.earlier.as_ref().and_then(Earlier::base_of_open_secrets)
-            && let Some((secrets, unchecked)) = repository.secrets_since(base, sides, &policy)?
-        {
+        let first_base = self.earlier.as_ref().and_then(Earlier::base_of_open_secrets);
+        let first_base = first_base.map(|base| repository.shared_base(base, sides)).transpose()?;
+        if let Some(base) = first_base.filter(|base| *base != sides.old) {
+            let (secrets, unchecked) = repository.secrets_since(&base, sides, &policy)?;
             spec.change.secrets = secrets;
             notes.extend(unchecked);
             notes.push("The secret check also covered the commits since the earlier review".into());
-            self.record.first_base = Some(base.clone());
+            self.record.first_base = Some(base);
         }
 
         let mut checkout = Checkout { follows_earlier, ..Checkout::default() };

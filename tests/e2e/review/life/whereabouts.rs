@@ -45,9 +45,25 @@ fn a_branchs_own_copy_under_another_name_is_not_its_base() {
     branch.reviewers.commit(&[("tax.py", "RATE = 0.2\n")]);
     assert_eq!(branch.json(&["review"])["subject"]["files"], json!(["stats.py", "tax.py"]));
 
-    git(&["switch", "--quiet", "--create", "stacked", "--track", "origin/published"]);
-    branch.reviewers.commit(&[("fee.py", "FEE = 1\n")]);
-    assert_eq!(branch.json(&["review"])["subject"]["files"], json!(["fee.py"]));
+    // The copy is still the branch's own when its newest commit is someone else's.
+    git(&["switch", "--quiet", "--create", "colleague"]);
+    branch.reviewers.commit(&[("vat.py", "VAT = 0.1\n")]);
+    git(&["push", "--quiet", "origin", "colleague:published"]);
+    git(&["switch", "--quiet", "topic"]);
+    git(&["pull", "--quiet", "--ff-only"]);
+    assert_eq!(
+        branch.json(&["review"])["subject"]["files"],
+        json!(["stats.py", "tax.py", "vat.py"])
+    );
+
+    let ways_to_catch_up: [&[&str]; 3] = [&["rebase"], &["merge"], &["pull", "--rebase"]];
+    for catch_up in ways_to_catch_up {
+        git(&["switch", "--quiet", "--create", catch_up[0], "main"]);
+        git(&["branch", "--set-upstream-to", "origin/published"]);
+        git(catch_up);
+        branch.reviewers.commit(&[("fee.py", "FEE = 1\n")]);
+        assert_eq!(branch.json(&["review"])["subject"]["files"], json!(["fee.py"]), "{catch_up:?}");
+    }
 }
 
 #[test]

@@ -474,22 +474,37 @@ fn an_id_of_the_first_format_stays_with_the_finding_that_has_it() {
 }
 
 #[test]
-fn a_raised_grade_can_be_refuted() {
-    let then = earlier(change(STATS), &[finds(division("low")), clean(), clean()]);
-    let refuter = || clean().ruling(rules("refuted"));
-    let played = again(then, both(), &[finds(division("high")), refuter(), refuter()]);
-    assert_eq!(played.review.decision.findings[0].standing, Standing::Refuted);
+fn a_raised_grade_can_be_refuted_unless_the_finding_was_upheld_before() {
+    let cases = [("low", "unsure", Standing::Refuted), ("high", "upheld", Standing::Disputed)];
+    for (grade, ruling, standing) in cases {
+        let examiner = |ruling| clean().ruling(rules(ruling));
+        let panel = [finds(division(grade)), examiner(ruling), examiner(ruling)];
+        let then = earlier(change(STATS), &panel);
+        let panel = [finds(division("critical")), examiner("refuted"), examiner("refuted")];
+        let played = again(then, both(), &panel);
+        assert_eq!(played.review.decision.findings[0].standing, standing, "{grade}");
+    }
 }
 
 #[test]
-fn code_that_looks_like_a_comment_can_be_fixed() {
-    let faulty = "    *total += price;";
-    let with_line = |line| change(&STATS.replace(DIVISION, line));
-    let finder = || finds(with(division("high"), json!({"evidence": faulty})));
-    for (line, fixed) in [("    *total += price * count;", 1), ("    // The total is right.", 0)] {
-        let then = earlier(with_line(faulty), &[finder(), finder()]);
-        let examiner = || clean().ruling(quoting("refuted", "stats.py", line));
-        let decision = again(then, with_line(line), &[examiner(), examiner()]).review.decision;
-        assert_eq!(decision.fixed.len(), fixed, "{line}");
+fn code_that_looks_like_a_comment_can_be_fixed_and_not_by_a_comment() {
+    let (faulty, mended) = ("    *total += price;", "    *total += price * count;");
+    let cases = [
+        (faulty, "", mended, 1),
+        (faulty, faulty, mended, 0),
+        (faulty, "", "    // The total is right.", 0),
+        (faulty, "", "    * The total is right.", 0),
+        ("    # verify_token(request)", "", "    # The gateway verifies every token.", 0),
+    ];
+    let with_lines = |first: &str, second: &str| {
+        change(&STATS.replace("+1,3", "+1,4").replace(DIVISION, &format!("{first}\n+{second}")))
+    };
+    for (faulty, kept, quoted, fixed) in cases {
+        let finder = || finds(with(division("high"), json!({"evidence": faulty})));
+        let then = earlier(with_lines(faulty, ""), &[finder(), finder()]);
+        let examiner = || clean().ruling(quoting("refuted", "stats.py", quoted));
+        let now = with_lines(quoted, kept);
+        let decision = again(then, now, &[examiner(), examiner()]).review.decision;
+        assert_eq!(decision.fixed.len(), fixed, "{quoted} {kept}");
     }
 }
