@@ -72,8 +72,18 @@ impl Repository {
     /// Where the history of `sides` parts from an `earlier` base, which an amend or a rebase may
     /// have replaced. It is the empty tree if they share no commit.
     pub fn shared_base(&self, earlier: &str, sides: &Sides) -> anyhow::Result<String> {
-        let shared = self.git.text(&["merge-base", "--end-of-options", earlier, &sides.old]);
-        shared.map(|id| id.trim().into()).or_else(|_| empty_tree(&self.git))
+        if let Ok(shared) = self.git.text(&["merge-base", "--end-of-options", earlier, &sides.old])
+        {
+            return Ok(shared.trim().into());
+        }
+        let start = empty_tree(&self.git)?;
+        ensure!(
+            earlier == start || self.has_commit(earlier),
+            "The earlier review found a secret in a change to {earlier}. This clone lacks that \
+             commit, so the commits since can't be checked. Fetch it, or review the whole branch \
+             without the earlier review."
+        );
+        Ok(start)
     }
 
     /// The secret check of all that `sides` add to an older `base`, with its notes.

@@ -225,6 +225,12 @@ fn markdown_shows_the_code_in_a_fix_exactly() {
     );
 }
 
+fn stage_secret(branch: &Branch) {
+    let key = format!("ghp_{}", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8");
+    branch.scratch().write("keys.py", format!("token = '{key}'\n"));
+    branch.reviewers.git(&["add", "keys.py"]);
+}
+
 #[test]
 fn a_secret_does_not_end_by_being_committed() {
     let starts_and_commits: [(&[&str], &[&str]); 3] = [
@@ -241,9 +247,7 @@ fn a_secret_does_not_end_by_being_committed() {
         };
         let again = || review(&["--since", "review.json"]);
         git(start);
-        let key = format!("ghp_{}", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8");
-        branch.scratch().write("keys.py", format!("token = '{key}'\n"));
-        git(&["add", "keys.py"]);
+        stage_secret(&branch);
         assert_eq!(review(&[]), "needs_changes");
         git(commit);
         assert_eq!([again(), again()], ["needs_changes"; 2], "{commit:?}");
@@ -255,4 +259,15 @@ fn a_secret_does_not_end_by_being_committed() {
         git(&["commit", "--amend", "--no-edit"]);
         assert_eq!(again(), "approve", "{commit:?}");
     }
+}
+
+#[test]
+fn an_open_secret_whose_base_this_clone_lacks_is_an_error() {
+    let branch = Branch::new(&[]);
+    stage_secret(&branch);
+    let mut result = branch.json(&["review", "--staged"]);
+    result["basis"]["base"] = json!("1".repeat(40));
+    branch.scratch().write("review.json", result.to_string());
+    let again = branch.run(&["review", "--staged", "--since", "review.json"]);
+    assert_contains(again.err(), &["This clone lacks that commit", "Fetch it"]);
 }

@@ -1,4 +1,4 @@
-//! Tells code from comments and prose, without knowing the language.
+//! Tells code from comments and prose, without parsing the language.
 
 const LINE_COMMENTS: [&str; 9] = ["//", "#", "*", "--", ";", "%", "'", "rem ", "{-"];
 const BLOCK_COMMENTS: [(&str, &str); 5] =
@@ -9,15 +9,34 @@ pub fn is_prose(path: &str) -> bool {
     PROSE_FILES.iter().any(|end| path.to_lowercase().ends_with(end))
 }
 
-/// Whether the line may be code such as `*total += price;` or `#define MOST 3`. In a comment, a
-/// space usually follows the mark.
-pub fn is_code_with_comment_mark(line: &str) -> bool {
-    let rest = line.trim_start().strip_prefix(['*', '#']);
-    rest.is_some_and(|rest| rest.starts_with(|it: char| it.is_alphabetic() || "_(".contains(it)))
+/// The marks that start a comment in the file's language. All of them may, if that is not known.
+fn own_marks(path: &str) -> &'static [&'static str] {
+    let extension = path.rsplit_once('.').map(|(_, it)| it.to_lowercase()).unwrap_or_default();
+    match &*extension {
+        "c" | "h" | "cc" | "cpp" | "hpp" | "cs" | "go" | "rs" | "java" | "kt" | "scala"
+        | "swift" | "dart" | "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "css" | "scss" => {
+            &["//"]
+        }
+        "py" | "rb" | "php" | "sh" | "bash" | "yml" | "yaml" | "toml" => &["//", "#"],
+        _ => &LINE_COMMENTS,
+    }
+}
+
+/// Another language's mark counts only before a space, so that `*total += price;` is code in C.
+fn is_line_comment(path: &str, line: &str) -> bool {
+    let starts = |mark: &&str| {
+        line.strip_prefix(mark)
+            .is_some_and(|rest| rest.starts_with(' ') || own_marks(path).contains(mark))
+    };
+    LINE_COMMENTS.iter().any(starts) && !line.starts_with("#[")
 }
 
 /// It errs towards taking code for a comment. `closer` is what ends the comment that is open.
-pub fn without_comment<'a>(line: &'a str, closer: &mut Option<&'static str>) -> &'a str {
+pub fn without_comment<'a>(
+    path: &str,
+    line: &'a str,
+    closer: &mut Option<&'static str>,
+) -> &'a str {
     if let Some(end) = *closer {
         closer.take_if(|_| line.contains(end));
         return "";
@@ -29,9 +48,32 @@ pub fn without_comment<'a>(line: &'a str, closer: &mut Option<&'static str>) -> 
     if let Some((at, length, end)) = opened {
         *closer = Some(end).filter(|end| !line[at + length..].contains(end));
     }
-    let is_comment =
-        LINE_COMMENTS.iter().any(|start| line.starts_with(start)) && !line.starts_with("#[");
     let trailing = [" #", "//", " -- "].into_iter().filter_map(|start| line.find(start));
     let end = trailing.chain(opened.map(|(at, ..)| at)).min().unwrap_or(line.len());
-    if is_comment { "" } else { &line[..end] }
+    if is_line_comment(path, line) { "" } else { &line[..end] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mark_starts_a_comment_in_its_own_language_or_before_a_space() {
+        for (path, line, is_comment) in [
+            ("a.py", "'verify_ssl': True,", false),
+            ("a.py", "#verify_token(request)", true),
+            ("a.py", "-- The query is safe.", true),
+            ("a.c", "**total += price;", false),
+            ("a.c", "#define MOST 3", false),
+            ("a.c", "* The total is right.", true),
+            ("a.JS", "--count;", false),
+            ("a.js", "//checked", true),
+            ("a.php", "#[Route]", false),
+            ("a.sql", "--checked", true),
+            ("a.vb", "'checked", true),
+            ("Makefile", "#checked", true),
+        ] {
+            assert_eq!(without_comment(path, line, &mut None).is_empty(), is_comment, "{line}");
+        }
+    }
 }

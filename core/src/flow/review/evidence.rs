@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use super::case::Case;
-use super::comments::{is_code_with_comment_mark, is_prose, without_comment};
+use super::comments::{is_prose, without_comment};
 use super::paths::Paths;
 use super::{ReviewFinding, Ruling, Spec, merge};
 use crate::Step;
@@ -78,7 +78,7 @@ impl<'a> Evidence<'a> {
             let lines = shown.entry(&*file.path).or_default();
             let mut closer = None;
             for line in hunks::lines(&file.diff).filter(|line| !line.is_removed()) {
-                let code = without_comment(line.code.trim(), &mut closer);
+                let code = without_comment(&file.path, line.code.trim(), &mut closer);
                 lines.insert(squeezed(line.code));
                 if line.is_changed() && (is_prose || !has_substance(code)) {
                     comments.insert(squeezed(line.code));
@@ -225,25 +225,15 @@ impl<'a> Evidence<'a> {
         } else {
             let is_added =
                 self.comments.contains(&code) || !self.knows_comments && is_words(path, line);
-            let may_be_fix = case.may_be_fixed()
-                && (asks_for_words(&case.finding, path)
-                    || self.rewrites(&case.finding, path, line));
+            let may_be_fix = case.may_be_fixed() && asks_for_words(&case.finding, path);
             (is_added && !may_be_fix).then_some(Flaw::AddedComment)
         }
-    }
-
-    /// Whether `line` has replaced a faulty one, and both are code that only starts like a comment.
-    fn rewrites(&self, finding: &ReviewFinding, path: &str, line: &str) -> bool {
-        finding.file.as_deref() == Some(path)
-            && is_code_with_comment_mark(&finding.code)
-            && is_code_with_comment_mark(line)
-            && !self.comments.contains(&squeezed(&finding.code))
     }
 }
 
 /// Whether the line is prose or a comment, which no program runs.
 fn is_words(path: &str, line: &str) -> bool {
-    is_prose(path) || !has_substance(without_comment(line.trim(), &mut None))
+    is_prose(path) || !has_substance(without_comment(path, line.trim(), &mut None))
 }
 
 /// Whether words in the file at `path` could be the finding's fix, as a changelog's entry can.
@@ -256,8 +246,8 @@ fn asks_for_words(finding: &ReviewFinding, path: &str) -> bool {
         || said.contains(&name)
         || said.contains("changelog")
         || finding.fix.iter().any(|it| it.file == path);
-    let is_on_comment =
-        has_substance(&finding.code) && without_comment(finding.code.trim(), &mut None).is_empty();
+    let is_on_comment = has_substance(&finding.code)
+        && without_comment(own_file, finding.code.trim(), &mut None).is_empty();
     // A title such as "Comments are rendered unescaped" only sounds like one about docs.
     let is_about_docs = (merge::is_about_docs(&finding.title) || is_on_comment)
         && (!finding.blocks || merge::is_about_upkeep(&finding.category));

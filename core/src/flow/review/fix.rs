@@ -85,7 +85,7 @@ pub(super) fn indented(code: &str, replaced: &str) -> Vec<String> {
     };
     let mut depths = rest.iter().filter(|line| !line.trim().is_empty()).map(|line| depth(line));
     // What looks like a comment may be code, such as the `//` in a URL.
-    let readings = [*first, without_comment(first, &mut None)];
+    let readings = [*first, without_comment("", first, &mut None)];
     let opens_block = readings.iter().any(|it| it.trim_end().ends_with([':', '{', '(', '[']));
     let is_rest_in_place = depths.next().is_some_and(|next| {
         next >= indent.len() + usize::from(opens_block) && depths.all(|it| it >= indent.len())

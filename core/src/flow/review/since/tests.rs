@@ -488,23 +488,18 @@ fn a_raised_grade_can_be_refuted_unless_the_finding_was_upheld_before() {
 
 #[test]
 fn code_that_looks_like_a_comment_can_be_fixed_and_not_by_a_comment() {
-    let (faulty, mended) = ("    *total += price;", "    *total += price * count;");
-    let cases = [
-        (faulty, "", mended, 1),
-        (faulty, faulty, mended, 0),
-        (faulty, "", "    // The total is right.", 0),
-        (faulty, "", "    * The total is right.", 0),
-        ("    # verify_token(request)", "", "    # The gateway verifies every token.", 0),
-    ];
-    let with_lines = |first: &str, second: &str| {
-        change(&STATS.replace("+1,3", "+1,4").replace(DIVISION, &format!("{first}\n+{second}")))
-    };
-    for (faulty, kept, quoted, fixed) in cases {
-        let finder = || finds(with(division("high"), json!({"evidence": faulty})));
-        let then = earlier(with_lines(faulty, ""), &[finder(), finder()]);
+    let faulty = "    'verify_ssl': False,";
+    let with_line = |line| change(&STATS.replace(DIVISION, line));
+    for (grade, faulty, quoted, fixed) in [
+        ("high", faulty, "    'verify_ssl': True,", 1),
+        ("high", faulty, "    # The proxy verifies it.", 0),
+        ("medium", faulty, "    # The proxy verifies it.", 0),
+        ("high", "    #verify_token(request)", "    #The gateway verifies every token.", 0),
+    ] {
+        let finder = || finds(with(division(grade), json!({"evidence": faulty})));
+        let then = earlier(with_line(faulty), &[finder(), finder()]);
         let examiner = || clean().ruling(quoting("refuted", "stats.py", quoted));
-        let now = with_lines(quoted, kept);
-        let decision = again(then, now, &[examiner(), examiner()]).review.decision;
-        assert_eq!(decision.fixed.len(), fixed, "{quoted} {kept}");
+        let decision = again(then, with_line(quoted), &[examiner(), examiner()]).review.decision;
+        assert_eq!(decision.fixed.len(), fixed, "{grade} {quoted}");
     }
 }
