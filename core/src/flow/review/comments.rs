@@ -13,10 +13,9 @@ pub fn is_prose(path: &str) -> bool {
 fn own_marks(path: &str) -> &'static [&'static str] {
     let extension = path.rsplit_once('.').map(|(_, it)| it.to_lowercase()).unwrap_or_default();
     match &*extension {
-        "c" | "h" | "cc" | "cpp" | "hpp" | "cs" | "go" | "rs" | "java" | "kt" | "scala"
-        | "swift" | "dart" | "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "css" | "scss" => {
-            &["//"]
-        }
+        "c" | "h" | "cc" | "hh" | "cpp" | "hpp" | "cxx" | "hxx" | "cu" | "ino" | "mm" => &["//"],
+        "cs" | "go" | "rs" | "java" | "kt" | "scala" | "swift" | "dart" => &["//"],
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "css" | "scss" => &["//"],
         "py" | "rb" | "php" | "sh" | "bash" | "yml" | "yaml" | "toml" => &["//", "#"],
         _ => &LINE_COMMENTS,
     }
@@ -26,7 +25,7 @@ fn own_marks(path: &str) -> &'static [&'static str] {
 fn is_line_comment(path: &str, line: &str) -> bool {
     let starts = |mark: &&str| {
         line.strip_prefix(mark)
-            .is_some_and(|rest| rest.starts_with(' ') || own_marks(path).contains(mark))
+            .is_some_and(|rest| rest.starts_with([' ', '\t']) || own_marks(path).contains(mark))
     };
     LINE_COMMENTS.iter().any(starts) && !line.starts_with("#[")
 }
@@ -64,8 +63,9 @@ mod tests {
             ("a.py", "#verify_token(request)", true),
             ("a.py", "-- The query is safe.", true),
             ("a.c", "**total += price;", false),
-            ("a.c", "#define MOST 3", false),
+            ("a.hxx", "#define MOST 3", false),
             ("a.c", "* The total is right.", true),
+            ("a.c", "*\tThe total is right.", true),
             ("a.JS", "--count;", false),
             ("a.js", "//checked", true),
             ("a.php", "#[Route]", false),
