@@ -26,7 +26,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_eq!(structure(&report), [2, 0, 0], "{report}");
     }
     // A forged column would push the marker out of the row.
-    let table = format!("| a | b |\n|---|---|\n| {} | \u{1} |\n", markdown::cell(&markdown::inline(text)));
+    let table =
+        format!("| a | b |\n|---|---|\n| {} | \u{1} |\n", markdown::cell(&markdown::inline(text)));
     assert_eq!(structure(&table), [0, 1, 0], "{table}");
     assert_eq!(quote::answer("A", text).to_lowercase().matches("</answer").count(), 1);
 });
