@@ -69,8 +69,8 @@ impl Repository {
         Ok(!is_clean || !self.git.edited_submodules()?.is_empty())
     }
 
-    /// Whether `upstream` is where the branch `own` is published under another name. It then holds
-    /// a commit that was made on `own`. A wrong yes only makes the review larger.
+    /// Whether `upstream` is where the branch `own` is published under another name. Such a copy
+    /// holds a commit that was made on `own`. Taking a real base for a copy only widens the review.
     fn is_published_as(&self, own: &str, upstream: &str) -> bool {
         let (own, upstream) = (format!("refs/heads/{own}"), format!("refs/remotes/{upstream}"));
         let reflog =

@@ -142,8 +142,8 @@ impl Change {
         self.files.iter().flat_map(|file| [&*file.lead, &*file.diff]).chain([&*self.rest])
     }
 
-    /// A digest that changes with the base and with any file, those that are not sent too. To
-    /// dismiss a finding is no edit, so the file of dismissals does not count.
+    /// A digest that changes with the base and with any file, those that are not sent too.
+    /// Dismissing a finding does not edit the change, so the file of dismissals is left out.
     pub fn version(&self) -> String {
         let files = self.files.iter().filter(|file| file.path != DISMISSALS_FILE);
         let files = files.map(|file| &*file.version);

@@ -24,6 +24,7 @@ use brainstorm_project::Workspace;
 pub use self::plan::{Plan, PlanOptions};
 pub use self::questions::{Material, consensus_spec};
 use self::records::Recording;
+pub use self::records::is_last;
 pub use self::runs::{Cache, Lease, Location, Runs, Unavailable};
 pub use self::user::User;
 use crate::config::{Config, project_files};

@@ -80,10 +80,15 @@ impl Recording {
 
     /// The scope in which to find the run `name`. For `last`, git is asked which branch `change` is on.
     pub fn scope_of(&self, name: &str, folder: Option<PathBuf>, change: &Revisions) -> Scope {
-        let needs_branch = self.is_local() && name.trim().eq_ignore_ascii_case("last");
+        let needs_branch = self.is_local() && is_last(name);
         let branch = || block_in_place(|| branch_of(&self.folder(folder.clone()), change));
         Scope { branch: needs_branch.then(branch), ..self.scope(folder) }
     }
+}
+
+/// Whether a run's name, as a user typed it, is `last`.
+pub fn is_last(name: &str) -> bool {
+    name.trim().eq_ignore_ascii_case("last")
 }
 
 fn name_of(folder: &Path) -> String {

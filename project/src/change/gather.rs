@@ -7,6 +7,7 @@ use brainstorm_core::change::{Change, ChangedFile, Fate, Increment, Reason, Secr
 use brainstorm_core::limits::INPUT_BYTES;
 use brainstorm_core::look::{Revision, View};
 
+use super::history::History;
 use super::listing::{self, Entry};
 use super::sides::{self, Loaded};
 use super::{Admission, SizeLimit, TooLarge};
@@ -97,7 +98,7 @@ impl Repository {
         let wider = Sides { old: base.into(), new, trusted: Some(base.into()), ..Sides::default() };
         let committed = self.entries(base, &wider.new)?;
         let history = self.history(&wider);
-        let in_history = history.iter().flat_map(|it| &it.commits).flat_map(|(_, entries)| entries);
+        let in_history = history.iter().flat_map(History::entries);
         let gatherer = Gatherer::new(self, policy, base, committed.iter().chain(in_history))?;
         gatherer.secrets(&committed, history)
     }
@@ -129,7 +130,7 @@ impl Repository {
                 }
             }
         }
-        let in_history = history.iter().flat_map(|it| &it.commits).flat_map(|(_, entries)| entries);
+        let in_history = history.iter().flat_map(History::entries);
         let all = entries.iter().chain(&committed).chain(in_history);
         let gatherer = Gatherer::new(self, policy, &sides.old, all)?;
         let earlier = match earlier_head {

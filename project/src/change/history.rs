@@ -21,6 +21,13 @@ pub struct History {
     pub has_more: bool,
 }
 
+impl History {
+    /// What all of its commits changed.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> + Clone {
+        self.commits.iter().flat_map(|(_, entries)| entries)
+    }
+}
+
 impl Repository {
     /// It is empty where comparing the two sides shows all that there is.
     pub(super) fn history(&self, sides: &Sides) -> anyhow::Result<History> {

@@ -26,7 +26,7 @@ pub struct Case {
     pub finders: BTreeSet<String>,
     /// Those of them that were the models asked for.
     pub voices: BTreeSet<String>,
-    /// Why the whole panel is asked about it, its finders too. None in an ordinary examination.
+    /// Why the panel is asked about it again, its finders too. None in an ordinary examination.
     pub reopened: Option<Reopened>,
     /// The models that have found it again with a worse grade. The others test that grade.
     pub raised_by: BTreeSet<String>,

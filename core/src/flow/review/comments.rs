@@ -30,7 +30,8 @@ fn is_line_comment(path: &str, line: &str) -> bool {
     LINE_COMMENTS.iter().any(starts) && !line.starts_with("#[")
 }
 
-/// It errs towards taking code for a comment. `closer` is what ends the comment that is open.
+/// The line up to its comment. In doubt, code is taken for a comment. `closer` holds the end mark
+/// of a block comment that is open, from one line to the next.
 pub fn without_comment<'a>(
     path: &str,
     line: &'a str,

@@ -160,9 +160,9 @@ impl Refutation {
     }
 }
 
-/// Whether the change now adds a line that showed the finding to be older than it, as it can with
-/// an earlier base.
-fn is_no_longer_older(finding: &ReviewFinding, change: &Change) -> bool {
+/// Whether the change now adds the line that was quoted to show that the finding is preexisting.
+/// That can happen when the base moves back.
+fn adds_quoted_line(finding: &ReviewFinding, change: &Change) -> bool {
     let mut rulings = finding.rulings.iter().filter(|it| it.ruling == Stance::Preexisting);
     rulings.any(|ruling| {
         let path = evidence::file_of(ruling, finding);
@@ -182,7 +182,7 @@ impl Earlier {
         serde_json::from_value(json).context("It is not the result of a review")
     }
 
-    /// Where the secret check must begin, so that to commit a secret does not end its finding.
+    /// Where the secret check must begin, so that committing a secret does not end its finding.
     pub fn base_of_open_secrets(&self) -> Option<&String> {
         let uncommitted = self.basis.base.as_ref().filter(|_| self.basis.head.is_none());
         let base = self.request.as_ref().and_then(|it| it.first_base.as_ref()).or(uncommitted);
@@ -239,7 +239,7 @@ fn still_ended(
     let mut ended = Vec::new();
     let mut open = Vec::new();
     let stays_ended = |finding: &ReviewFinding| match finding.standing {
-        Standing::Preexisting => basis.base == change.base || !is_no_longer_older(finding, change),
+        Standing::Preexisting => basis.base == change.base || !adds_quoted_line(finding, change),
         _ => Refutation::all_of(finding).all(|it| it.holds(basis, change, checkout)),
     };
     for finding in findings.into_iter().chain(basis.ended.clone()) {

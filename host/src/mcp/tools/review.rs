@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::app::review::{Kept, Material, Reply, Subject};
-use crate::app::{PlanOptions, requests};
+use crate::app::{PlanOptions, is_last, requests};
 use crate::mcp::{Call, Output, Pace, Tool};
 use crate::results::ReviewOrigin;
 use crate::text::given;
@@ -44,7 +44,7 @@ struct ReplyArgs {
 }
 
 async fn kept(call: &Call, name: &str, change: &Revisions) -> anyhow::Result<Kept> {
-    let folder = if name.trim().eq_ignore_ascii_case("last") { call.folder().await } else { None };
+    let folder = if is_last(name) { call.folder().await } else { None };
     call.app().kept_review(name, folder, change).await
 }
 

@@ -36,9 +36,14 @@ pub fn is_about_docs(title: &str) -> bool {
     mentions(title, TOPICS[DOCS])
 }
 
-/// Whether the category is one in which the program itself works as it should.
+/// Whether the category is about maintaining the code, such as style or docs, and not its behaviour.
 pub fn is_about_upkeep(category: &str) -> bool {
-    CATEGORIES[UPKEEP].iter().any(|start| category.starts_with(start))
+    place_of(category) == Some(UPKEEP)
+}
+
+/// The category's place in [`CATEGORIES`].
+fn place_of(category: &str) -> Option<usize> {
+    CATEGORIES.iter().position(|starts| starts.iter().any(|start| category.starts_with(start)))
 }
 
 pub struct Kind {
@@ -49,8 +54,7 @@ pub struct Kind {
 impl Kind {
     /// `title` is empty for a whole sentence, which mentions tests or comments in passing.
     pub fn of(finding: &Finding, title: &str) -> Self {
-        let is_named = |starts: &&[&str]| starts.iter().any(|it| finding.category.starts_with(it));
-        let category = CATEGORIES.iter().position(is_named);
+        let category = place_of(&finding.category);
         let mut topics = TOPICS.map(|words| mentions(title, words));
         topics[TESTS] |= category == Some(TESTS);
         Self { category, topics }
