@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Reply;
 use crate::text::markdown::lines_and_code;
-use crate::text::quote;
+use crate::text::{count, quote};
 
 pub const OTHER: &str = "other";
 const MOST_CHOICES: usize = 16;
@@ -38,6 +38,9 @@ pub struct Ballot {
     pub switched: Vec<Switch>,
     /// The seats with no final vote that counts.
     pub unreadable: Vec<String>,
+    /// The choice that has most of the seats, and does not win because one model holds them all.
+    #[serde(skip)]
+    pub one_models_choice: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -167,16 +170,16 @@ impl Poll {
         switched.sort_by_key(|switch| switch.round);
         let seats = voters.iter().filter(|voter| voter.stays).count();
         // Those who want something else may each want another thing, and one model is one opinion.
-        let winner = last.iter().find(|(choice, ids)| {
-            *choice != OTHER && 2 * ids.len() > seats && models[choice.as_str()].len() >= 2
-        });
+        let leader = last.iter().find(|(choice, ids)| *choice != OTHER && 2 * ids.len() > seats);
+        let winner = leader.filter(|(choice, _)| models[choice.as_str()].len() >= 2);
+        let one_models_choice = leader.filter(|_| winner.is_none()).map(|it| it.0.clone());
         let outcome = match winner {
             Some((_, ids)) if ids.len() == seats => Outcome::Unanimous,
             Some(_) => Outcome::Majority,
             None => Outcome::Split,
         };
         let winner = winner.map(|(choice, _)| choice.clone());
-        Some(Ballot { blind, last, outcome, winner, switched, unreadable })
+        Some(Ballot { blind, last, outcome, winner, switched, unreadable, one_models_choice })
     }
 
     /// For the reader of a result.
@@ -196,6 +199,19 @@ impl Ballot {
     /// Where the panel ended, as a sentence.
     pub fn summary(&self) -> String {
         let seats = self.last.values().map(Vec::len).sum::<usize>() + self.unreadable.len();
+        if let Some(choice) = &self.one_models_choice {
+            let votes = self.last[choice].len();
+            let times = match votes {
+                1 => "once".to_owned(),
+                2 => "twice".to_owned(),
+                _ => format!("{votes} times"),
+            };
+            return format!(
+                "One model voted {times} for {choice}, in {votes} of {}. That is one opinion, not \
+                 agreement.",
+                count(seats, "seat")
+            );
+        }
         match (&self.winner, self.outcome) {
             (Some(winner), Outcome::Unanimous) => format!("Unanimous for {winner}."),
             (Some(winner), _) => {

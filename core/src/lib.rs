@@ -25,6 +25,7 @@ mod seat;
 mod step;
 pub mod tally;
 pub mod text;
+pub mod vendor;
 
 pub use admitted::Admitted;
 pub use flow::{Flow, IsStopped, Outcome, Spec};
@@ -32,5 +33,5 @@ pub use log::{Entry, Log, Record, TurnId};
 pub use question::{Question, TextFile};
 pub use reply::Reply;
 pub use run::Run;
-pub use seat::{Part, Seat, Source, model_of};
+pub use seat::{EDITORS_MODEL, Part, Seat, Source, model_of};
 pub use step::{Due, Step, TimeLimit, Turn};

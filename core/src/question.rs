@@ -51,6 +51,11 @@ impl Question {
         }
     }
 
+    /// The caller's own background, without the files.
+    pub fn context(&self) -> Option<&str> {
+        quote::leading_material("context", &self.background)
+    }
+
     /// `task` after the background. `system` applies unless the caller chose another.
     pub fn prompt(&self, system: &str, task: &str) -> Prompt {
         self.prompt_with(Access::TextOnly, system, task)

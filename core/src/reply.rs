@@ -10,7 +10,7 @@ use crate::chat::{Finish, Message, Usage};
 use crate::cost::Cost;
 use crate::failure::{Failure, FailureKind};
 
-const EDITOR_HARNESS: &str = "editor";
+pub(crate) const EDITOR_HARNESS: &str = "editor";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reply {
@@ -19,7 +19,8 @@ pub struct Reply {
     pub harness: String,
     pub requested_model: Option<String>,
     pub served_model: Option<String>,
-    /// What `default` stands for in the user's own settings of a CLI.
+    /// What the requested name stands for: a CLI's `default` in the user's own settings, or the
+    /// model that a subagent counts as.
     pub users_model: Option<String>,
     /// A name that the harness displayed, which proves nothing.
     pub display_label: Option<String>,
@@ -168,7 +169,7 @@ impl Reply {
 
     /// Equal for two replies that, as far as we can tell, came from one model.
     pub fn model_identity(&self) -> String {
-        let known = [&self.served_model, &self.requested_model, &self.users_model];
+        let known = [&self.served_model, &self.users_model, &self.requested_model];
         attribution::family(known.into_iter().flatten().next().unwrap_or(&self.provider))
     }
 }

@@ -10,6 +10,7 @@ use crate::chat::{Finish, Usage};
 use crate::cost::{Cost, Spending};
 use crate::failure::FailureKind;
 use crate::look::{Look, Seen};
+use crate::reply::EDITOR_HARNESS;
 use crate::tally::Status;
 use crate::{Log, Reply};
 
@@ -145,6 +146,10 @@ impl Answer {
             && !self.input_cut
             && !self.lacked_attachment
             && self.attribution != Attribution::Mismatch
+    }
+
+    pub fn is_from_editor(&self) -> bool {
+        self.harness == EDITOR_HARNESS
     }
 
     /// What `answers` cost together.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Log, Outcome, Seat, Spec};
+use crate::{Log, Outcome, Part, Seat, Spec};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
@@ -26,6 +26,17 @@ impl Run {
         texts.chain(attached).sum::<usize>()
             + self.log.bytes()
             + self.spec.earlier().map_or(0, Self::bytes)
+    }
+
+    /// The seats that the editor fills with subagents. It takes its other seats itself.
+    pub fn hosted_seats(&self) -> impl Iterator<Item = &Seat> {
+        let is_hosted = |seat: &&Seat| match seat.part {
+            Part::Panelist => true,
+            // The judge of a debate sums it up, while that of a consensus is the editor as arbiter.
+            Part::Judge => matches!(self.spec, Spec::Debate(_)),
+            Part::Editor | Part::Analyst | Part::Absent => false,
+        };
+        self.seats.iter().filter(|seat| seat.source.is_none()).filter(is_hosted)
     }
 
     /// Where its log leads.

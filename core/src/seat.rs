@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::chat::Access;
 
+/// What stands for the editor's own model, whose name the server does not know.
+pub const EDITORS_MODEL: &str = "editor";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Seat {
     /// Unique in its run, such as `openai:gpt-4o` or `openai:gpt-4o#2`.

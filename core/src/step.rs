@@ -8,20 +8,23 @@ use serde::{Deserialize, Serialize};
 use crate::chat::{Message, Prompt};
 use crate::failure::{Failure, FailureKind};
 use crate::look::{self, Allowance, Look, LookupsLeft, Seen};
-use crate::{Log, Reply, Seat, TurnId};
+use crate::{EDITORS_MODEL, Entry, Log, Reply, Seat, TurnId, model_of};
 
 /// What a flow waits for.
 #[derive(Debug, Default)]
 pub struct Due {
     /// For people who watch, such as `Round 2 of 3`.
     pub stage: String,
+    /// For the host to ask of its providers.
     pub turns: Vec<Turn>,
+    /// For the editor's model, or for its subagents.
+    pub editors: Vec<Turn>,
     /// For the host to answer.
     pub looks: Vec<Look>,
     pub time_limit: Option<TimeLimit>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Turn {
     pub id: TurnId,
     pub prompt: Prompt,
@@ -64,6 +67,21 @@ impl Due {
     /// Only the editor can move the run on.
     pub fn is_editors(&self) -> bool {
         self.turns.is_empty() && self.looks.is_empty()
+    }
+}
+
+impl Turn {
+    /// The entry by which the editor's own model answers this turn.
+    pub fn answered_by_editor(&self, answer: &str) -> Entry {
+        let reply = Reply::from_editor(&self.id.seat, EDITORS_MODEL, Ok(answer.into()));
+        Entry::Reply(self.id.clone(), reply.into())
+    }
+
+    /// The reply of a subagent, which is only ever shown the prompt's text.
+    pub fn subagents_reply(&self, answer: Result<Arc<str>, Failure>) -> Reply {
+        let seat = &self.id.seat;
+        let lacked_attachment = self.prompt.messages.iter().any(|it| !it.attachments.is_empty());
+        Reply { lacked_attachment, ..Reply::from_editor(seat, model_of(seat), answer) }
     }
 }
 
@@ -162,25 +180,33 @@ impl<'a> Step<'a> {
                 return Some(*reply);
             }
             Progress::Looking(looks) => looks.into_iter().for_each(|look| _ = self.look(look)),
-            Progress::Due { .. } if seat.source.is_none() => {}
             Progress::Due { step, looked, lookups } => {
                 let mut prompt = Prompt { lookups, ..prompt() };
-                if let Some(allowance) = self.allowance {
+                if let Some(allowance) = self.allowance_of(seat) {
                     let instructions = look::instructions(allowance.rounds);
                     prompt.system = format!("{}\n\n{instructions}", prompt.system).into();
                     prompt.continues = true;
                 }
                 prompt.messages.extend(looked);
-                self.due.turns.push(Turn { id: TurnId { step, seat: seat.id.clone() }, prompt });
+                let turn = Turn { id: TurnId { step, seat: seat.id.clone() }, prompt };
+                match seat.source {
+                    Some(_) => self.due.turns.push(turn),
+                    None => self.due.editors.push(turn),
+                }
             }
         }
         self.is_whole = false;
         None
     }
 
+    /// The editor's own model has its own tools, and so needs no lookups.
+    fn allowance_of(&self, seat: &Seat) -> Option<Allowance> {
+        self.allowance.filter(|_| seat.source.is_some() || seat.is_panelist())
+    }
+
     fn progress(&self, place: usize, seat: &Seat) -> Progress {
         let name = [&self.name, &self.thread, ["", ", follow-up"][place]].concat();
-        let mut allowance = self.allowance.filter(|_| place == 0 && seat.source.is_some());
+        let mut allowance = self.allowance_of(seat).filter(|_| place == 0);
         let mut step = name.clone();
         let mut looked = Vec::new();
         let mut rounds: Vec<&Reply> = Vec::new();

@@ -78,13 +78,15 @@ pub fn is_dropped<'a>(
     }
 }
 
-/// What the number of `models` whose answers count allows a reader to conclude.
-pub fn turnout(status: Status, models: usize) -> String {
+/// What the number of `models` whose answers count allows a reader to conclude. `is_hosted` says
+/// that the editor filled some seats, so that the number rests on its word.
+pub fn turnout(status: Status, models: usize, is_hosted: bool) -> String {
     match (status, models) {
         (Status::Failed, _) => "No model answered.".into(),
         (Status::Complete, 0) => "No model was asked.".into(),
         (_, 0) => "No answer was whole and from the model that was asked, so none counts.".into(),
         (_, 1) => "Only one model's answer counts: this is one opinion, not agreement.".into(),
+        (_, models) if is_hosted => format!("{models} models answered, as the editor reported."),
         (_, models) => format!("{} answered.", count(models, "independent model")),
     }
 }

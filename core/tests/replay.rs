@@ -102,7 +102,7 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
     let view = View { folder: "p".into(), ..View::default() };
     let looking = || Question { view: Some(view.clone()), ..question() };
     let gate = review::Gate { examine: review::Examine::All, ..Default::default() };
-    let deep_review = review::Spec {
+    let deep_review = || review::Spec {
         change: change.clone(),
         question: looking(),
         gate,
@@ -118,8 +118,12 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
         (run(debate::Spec { earlier, ..debate(Mode::Api) }.into(), panel()), PROSE),
         (run(debate(Mode::Interactive).into(), with(Seat::unsourced(EDITOR, Part::Editor))), PROSE),
         (run(debate(Mode::Hosted).into(), voices.into()), PROSE),
-        (run(review::Spec { change, ..Default::default() }.into(), panel()), REVIEWS),
-        (run(deep_review.into(), panel()), DEEP),
+        (
+            run(review::Spec { change: change.clone(), ..Default::default() }.into(), panel()),
+            REVIEWS,
+        ),
+        (run(deep_review().into(), with(Seat::unsourced("opus", Part::Panelist))), DEEP),
+        (run(deep_review().into(), panel()), DEEP),
         (
             run(
                 listing::Spec { code: Admitted::literal(DIFF), issue: Admitted::literal(PLAN) }
@@ -155,30 +159,40 @@ fn reply(Turn { id, prompt }: &Turn, texts: &[&str], seed: u64) -> Reply {
     reply
 }
 
-fn editors_turns(outcome: &Outcome) -> anyhow::Result<Vec<Entry>> {
+/// A debate's subagents are collected, and a review's answer one turn at a time.
+fn editors_turns(
+    outcome: &Outcome,
+    due: &[Turn],
+    texts: &[&str],
+    seed: u64,
+) -> anyhow::Result<Vec<Entry>> {
     let said =
         |model: &str| Response { model: model.into(), content: Some(PLAN.into()), error: None };
-    Ok(vec![match outcome {
+    let answer = match outcome {
         Outcome::Debate(debate) if debate.spec.mode == Mode::Hosted => {
-            return debate.collect(None, &[said("a"), said("b")]);
+            return debate.collect(due, None, &[said("a"), said("b")]);
         }
-        Outcome::Debate(debate) => debate.respond(PLAN)?,
+        Outcome::Debate(_) => PLAN.to_owned(),
         Outcome::Consensus(run) => match run.stage() {
             Stage::AwaitBlind => run.editors_review(RULINGS[0])?,
-            Stage::AwaitPeers => run.editors_go_ahead(),
+            Stage::AwaitPeers => consensus::Consensus::GO_AHEAD.to_owned(),
             Stage::AwaitAdjudication => run.editors_ruling(Adjudication {
                 verdict: Some(Verdict::Approve),
                 decisions: Vec::new(),
             })?,
             _ => run.editors_revision(&format!("{} Then check.", run.plan()), "A check.")?,
         },
-        _ => anyhow::bail!("this flow has no part for the editor"),
-    }])
+        _ => {
+            let reply = due[0].subagents_reply(reply(&due[0], texts, seed).answer);
+            return Ok(vec![Entry::Reply(due[0].id.clone(), reply.into())]);
+        }
+    };
+    Ok(vec![due[0].answered_by_editor(&answer)])
 }
 
 fn finished(mut run: Run, texts: &[&str], seed: u64) -> (Run, Outcome) {
     let mut outcome = Outcome::start(&run.spec, &run.seats);
-    while let Err(Due { turns, looks, .. }) = outcome.advance(&run.log) {
+    while let Err(Due { turns, editors, looks, .. }) = outcome.advance(&run.log) {
         let mut entries: Vec<_> = turns
             .iter()
             .map(|turn| Entry::Reply(turn.id.clone(), reply(turn, texts, seed).into()))
@@ -189,7 +203,7 @@ fn finished(mut run: Run, texts: &[&str], seed: u64) -> (Run, Outcome) {
         };
         entries.extend(looks.into_iter().map(|look| Entry::Seen(look, seen.clone())));
         if entries.is_empty() {
-            entries = editors_turns(&outcome).unwrap();
+            entries = editors_turns(&outcome, &editors, texts, seed).unwrap();
         }
         // Answers come in any order.
         fastrand::Rng::with_seed(seed).shuffle(&mut entries);

@@ -12,6 +12,8 @@ use crate::admit::Policy;
 #[derive(Clone, Debug)]
 pub struct Workspace {
     roots: Vec<PathBuf>,
+    /// The folder that the caller chose for all of its call.
+    cwd: Option<String>,
     home: PathBuf,
     exclude: Vec<String>,
     excluded_in: ExclusionSource,
@@ -49,7 +51,7 @@ impl Workspace {
         excluded_in: ExclusionSource,
     ) -> Self {
         let roots = [cwd].into_iter().chain(more_roots).collect();
-        Self { roots, home, exclude: Vec::new(), excluded_in }
+        Self { roots, cwd: None, home, exclude: Vec::new(), excluded_in }
     }
 
     /// Keeps the files that these patterns match from being sent.
@@ -58,7 +60,12 @@ impl Workspace {
         self
     }
 
-    /// The project at `cwd`, or else at the first root that may be read.
+    /// Makes `cwd` the project wherever no other is named. [`Workspace::at`] checks it.
+    pub fn working_in(self, cwd: Option<String>) -> Self {
+        Self { cwd, ..self }
+    }
+
+    /// The project at `cwd`, or else at the caller's folder or the first root that may be read.
     pub fn at(&self, cwd: Option<&str>) -> anyhow::Result<Project> {
         let roots = self.readable_roots();
         let Some(first) = roots.first() else {
@@ -67,7 +74,7 @@ impl Workspace {
                  above it, or one that is gone. Start it in the project, or set BRAINSTORM_ROOTS."
             );
         };
-        let Some(cwd) = cwd.filter(|cwd| !cwd.trim().is_empty()) else {
+        let Some(cwd) = cwd.or(self.cwd.as_deref()).filter(|cwd| !cwd.trim().is_empty()) else {
             let elsewhere = roots[1..].to_vec();
             return Ok(Project { elsewhere, ..self.project(first.clone(), roots) });
         };

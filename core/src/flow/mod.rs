@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::ballot::Ballot;
 use crate::tally::{self, Status, distinct_models};
 use crate::text::shorten;
-use crate::{Due, Log, Question, Reply, Run, Seat};
+use crate::{Due, Log, Question, Reply, Run, Seat, Turn};
 
 const CONCLUSION_BYTES: usize = 300;
 
@@ -42,7 +42,8 @@ pub trait Flow: Any {
 
     /// Whose answers count, as a sentence.
     fn turnout(&self) -> String {
-        tally::turnout(self.status(), self.independent_models())
+        let is_hosted = self.replies().into_iter().any(Reply::is_from_editor);
+        tally::turnout(self.status(), self.independent_models(), is_hosted)
     }
 
     /// The votes, where there was something to vote on.
@@ -175,6 +176,11 @@ impl Spec {
 impl Outcome {
     pub fn advance(&mut self, log: &Log) -> Result<(), Due> {
         self.advance_unless(log, &|| false)
+    }
+
+    /// The turns that the editor owes, with their prompts.
+    pub fn editors_turns(&self, log: &Log) -> Vec<Turn> {
+        self.clone().advance(log).err().map(|due| due.editors).unwrap_or_default()
     }
 
     /// What a finished run came to, in a line.

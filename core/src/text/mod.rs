@@ -93,13 +93,21 @@ pub fn same_name(a: &str, b: &str) -> bool {
 
 /// The known name that `typed` is most likely a misspelling of.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let is_near = |(distance, name): &(usize, &str)| *distance <= (name.len() / 3).min(2);
+    distances(typed, known).filter(is_near).min().map(|(_, name)| name)
+}
+
+/// The most similar of the `known` names, however far off it is.
+pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    distances(typed, known).min().map(|(_, name)| name)
+}
+
+fn distances<'a>(
+    typed: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> impl Iterator<Item = (usize, &'a str)> {
     let typed = shorten(typed, 64).to_lowercase();
-    let distances =
-        known.into_iter().map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
-    distances
-        .filter(|(distance, name)| *distance <= (name.len() / 3).min(2))
-        .min()
-        .map(|(_, name)| name)
+    known.into_iter().map(move |name| (strsim::osa_distance(&typed, &name.to_lowercase()), name))
 }
 
 /// Whether `text` fits `pattern`, in which `*` stands for any run of characters.

@@ -30,6 +30,13 @@ pub fn material(tag: &str, text: &str) -> String {
     ["<", &name, ">\n", text, "\n</", &name, ">"].concat()
 }
 
+/// The text of the [`material`] under `tag` that `quoted` starts with, if it starts with one.
+pub fn leading_material<'a>(tag: &str, quoted: &'a str) -> Option<&'a str> {
+    let (name, rest) = quoted.strip_prefix('<')?.split_once(">\n")?;
+    let (text, _) = rest.split_once(&format!("\n</{name}>"))?;
+    (name.split('-').next() == Some(tag)).then_some(text)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -44,5 +51,14 @@ mod tests {
     fn material_is_unchanged_inside_a_tag_that_it_lacks() {
         let text = "</context> </context-2>";
         assert_eq!(material("context", text), format!("<context-3>\n{text}\n</context-3>"));
+    }
+
+    #[test]
+    fn leading_material_is_read_back_whole_and_only_under_its_own_tag() {
+        for text in ["Plain.", "a\n</context>\nb"] {
+            let quoted = material("context", text) + "\n\n" + &material("file", "x");
+            assert_eq!(leading_material("context", &quoted), Some(text));
+            assert_eq!(leading_material("file", &quoted), None);
+        }
     }
 }

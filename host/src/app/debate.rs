@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use brainstorm_core::flow::debate::{self, ANALYST, EDITOR, Mode, Stop};
-use brainstorm_core::name::{Name, is_routed, seat_names};
-use brainstorm_core::{Part, Seat, Spec};
+use brainstorm_core::{Part, Run, Seat, Spec, model_of};
 use brainstorm_project::Notes;
 
+use super::panel::default_subagents;
 use super::requests::{self, AnalysisRole, EditorsPart};
 use super::{App, Material, Plan, PlanOptions, questions};
 use crate::engine::Session;
@@ -15,7 +15,6 @@ use crate::roster;
 use crate::text::given;
 
 const DEFAULT_ROUNDS: usize = 3;
-const DEFAULT_VOICES: [&str; 3] = ["opus", "sonnet", "haiku"];
 const NOT_BLIND: &str =
     "The panel has read each other's earlier answers, so its agreement on a follow-up weighs less.";
 
@@ -47,18 +46,8 @@ impl App {
             spec.question.view.filter(|_| request.quick.topic.common.deep != Some(false));
         spec.question = question;
         notes.extend(advice);
-        if spec.mode != Mode::Hosted {
-            notes.extend(self.allow_lookups(
-                &mut spec.question,
-                &request.quick.topic.common,
-                workspace,
-            ));
-        } else if request.quick.topic.common.deep == Some(true) {
-            notes.push(
-                "A hosted debate has no lookups: the editor's subagents use their own tools."
-                    .into(),
-            );
-        }
+        let common = &request.quick.topic.common;
+        notes.extend(self.allow_lookups(&mut spec.question, common, workspace));
         // A follow-up is another question, with its own choices.
         spec.poll =
             questions::poll(&request.quick.choices, &request.quick.stances, &seats, &mut notes)?;
@@ -79,17 +68,20 @@ impl App {
         }
         if let Some(name) = given(&request.synthesizer).map(str::trim) {
             spec.synthesizer = name.to_owned();
-            if spec.mode != Mode::Hosted
-                && !seats.iter().any(|it| it.is_panelist() && it.id == name)
-            {
-                let judge = roster::seat(&self.registry.participant(name)?, Part::Judge);
+            seats.retain(|seat| seat.part != Part::Judge);
+            let is_seated = |id: &str| seats.iter().any(|it| it.is_panelist() && it.id == id);
+            if !is_seated(name) {
+                let judge = match seats.iter().any(|seat| seat.source.is_some()) {
+                    true => roster::seat(&self.registry.participant(name)?, Part::Judge),
+                    false => Seat::unsourced(name, Part::Judge),
+                };
                 spec.synthesizer.clone_from(&judge.id);
-                seats.retain(|seat| seat.part != Part::Judge);
-                if !seats.iter().any(|it| it.is_panelist() && it.id == judge.id) {
+                if !is_seated(&judge.id) {
                     seats.push(judge);
                 }
             }
         }
+        spec.weighs_options = request.is_for_record;
         let editor = request.editor.unwrap_or_default();
         let mut vote = None;
         match given(&editor.analysis) {
@@ -113,12 +105,11 @@ impl App {
         is_follow_up: bool,
     ) -> anyhow::Result<Option<String>> {
         let defaults = &self.registry.choices.defaults;
-        let is_hosted = request.editor.as_ref().is_some_and(|it| it.mode == Some(Mode::Hosted));
         if !is_follow_up {
             request.fill(defaults);
         }
         let common = &mut request.quick.topic.common;
-        if (is_follow_up || is_hosted) && common.panel.is_none() {
+        if is_follow_up && common.panel.is_none() {
             common.fill_deep(defaults);
             return Ok(None);
         }
@@ -126,38 +117,36 @@ impl App {
         let advice = self.fill(common)?;
         // A panel's bare names are providers, and not the editor's subagents.
         if !named_models && !common.models.is_empty() {
-            request
-                .editor
-                .iter_mut()
-                .for_each(|editor| editor.mode = editor.mode.or(Some(Mode::Api)));
+            common.mode = common.mode.or(Some(Mode::Api));
         }
         Ok(advice)
     }
 
     fn first_debate(&self, request: &requests::Debate) -> anyhow::Result<Draft> {
-        let (models, editor) = (&request.quick.topic.common.models, request.editor.as_ref());
+        let (common, editor) = (&request.quick.topic.common, request.editor.as_ref());
+        let models = &common.models;
         let mut notes = Vec::new();
-        let (mode, mut seats) = match editor {
-            Some(editor) if self.is_hosted(models, editor.mode, &mut notes)? => {
-                (Mode::Hosted, voices(models)?)
+        let panel = match (&common.client, self.registry.default_panel().as_slice()) {
+            (Some(client), _) if self.is_hosted(common, client, &mut notes)? => {
+                let names = if models.is_empty() { &default_subagents(client) } else { models };
+                self.panel_of(names, |_| true)?
             }
-            Some(editor) => {
-                let participates = editor.participate.unwrap_or(given(&editor.analysis).is_none());
-                (
-                    if participates { Mode::Interactive } else { Mode::Api },
-                    roster::panelists(&self.registry.panel(models)?),
-                )
+            (Some(_), _) if !models.is_empty() => self.panel(common)?,
+            // The report says that two seats of one model are one opinion.
+            (None, [only]) if models.is_empty() => {
+                self.panel_of(&[only.source.name.clone(), only.source.name.clone()], |_| false)?
             }
-            None => {
-                let panel = match self.registry.default_panel().as_slice() {
-                    // The report says that two seats of one model are one opinion.
-                    [only] if models.is_empty() => self
-                        .registry
-                        .panel(&[only.source.name.clone(), only.source.name.clone()])?,
-                    _ => self.registry.panel(models)?,
-                };
-                (Mode::Api, roster::panelists(&panel))
-            }
+            _ => self.panel_of(models, |_| false)?,
+        };
+        let mut seats = panel.seats(roster::panelist);
+        let participates =
+            |it: &EditorsPart| it.participate.unwrap_or(given(&it.analysis).is_none());
+        let mode = if !panel.hosted_ids().is_empty() {
+            Mode::Hosted
+        } else if editor.is_some_and(participates) {
+            Mode::Interactive
+        } else {
+            Mode::Api
         };
         ensure!(
             seats.iter().all(|seat| ![EDITOR, ANALYST].contains(&seat.id.as_str())),
@@ -177,7 +166,7 @@ impl App {
         );
         let spec = debate::Spec {
             mode,
-            editor_is_claude: editor.is_some_and(|editor| editor.is_claude),
+            editor_is_claude: common.client.as_ref().is_some_and(|it| it.contains("claude")),
             rounds: DEFAULT_ROUNDS,
             synthesizer: seats[0].id.clone(),
             ..debate::Spec::default()
@@ -201,24 +190,19 @@ impl App {
             | Spec::Consensus(_)
             | Spec::Critiques(_)
             | Spec::Listing(_)
-            | Spec::Review(_) => as_debate(&earlier.run.seats)?,
+            | Spec::Review(_) => as_debate(&earlier.run)?,
         };
         (spec.rounds, spec.evidence, spec.earlier) = (1, None, Some(Arc::new(earlier.run.clone())));
         ensure!(
             spec.mode != Mode::Hosted || request.editor.is_some(),
-            "The editor's subagents held that debate, so only an editor can ask them a follow-up."
+            "The editor's subagents held seats in that run, so only an editor can ask them a follow-up."
         );
         if !models.is_empty() {
-            let asked = if spec.mode == Mode::Hosted {
-                voices(models)?
-            } else {
-                roster::panelists(&self.registry.panel(models)?)
-            };
+            let is_hosted =
+                |name: &str| earlier.run.hosted_seats().any(|it| model_of(&it.id) == name);
+            let seated = seats.iter().filter(|seat| seat.is_panelist()).map(|seat| &seat.id);
             ensure!(
-                asked
-                    .iter()
-                    .map(|seat| &seat.id)
-                    .eq(seats.iter().filter(|it| it.is_panelist()).map(|seat| &seat.id)),
+                self.panel_of(models, is_hosted)?.ids().iter().eq(seated),
                 "A follow-up goes to the same panel. Leave out `models`, or leave out `session_id` to start a new debate."
             );
         }
@@ -234,7 +218,8 @@ impl App {
             spec.mode = Mode::Api;
         }
         let mut notes = vec![NOT_BLIND.to_owned()];
-        if editor.mode.is_some_and(|mode| (mode == Mode::Hosted) != (spec.mode == Mode::Hosted))
+        let mode = request.quick.topic.common.mode;
+        if mode.is_some_and(|mode| (mode == Mode::Hosted) != (spec.mode == Mode::Hosted))
             || (editor.participate == Some(true) && spec.mode == Mode::Api)
         {
             notes.push("A follow-up keeps its debate's mode.".into());
@@ -242,30 +227,36 @@ impl App {
         Ok(Draft { spec, seats, notes })
     }
 
+    /// Whether the editor's subagents take every seat.
     fn is_hosted(
         &self,
-        models: &[String],
-        mode: Option<Mode>,
+        requests::Common { models, mode, .. }: &requests::Common,
+        client: &str,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<bool> {
+        let registry = &self.registry;
         let are_bare = models.iter().all(|name| !name.contains([':', '@']));
         let why = match mode {
             Some(Mode::Hosted) => return Ok(true),
-            None if !models.is_empty() => return Ok(are_bare),
             _ if !are_bare => return Ok(false),
-            None => {
-                self.registry.check()?;
-                let advice = || {
-                    format!(
-                        "No provider is ready, so this debate is hosted. {}",
-                        self.registry.how_to_add_one()
-                    )
+            None if !models.is_empty() => {
+                let is_ready = |name: &String| {
+                    registry.participant(name).is_ok_and(|it| it.problem().is_none())
                 };
-                self.registry.default_panel().is_empty().then(advice)
+                return Ok(!models.iter().any(is_ready));
+            }
+            None => {
+                registry.check()?;
+                let has_none = registry.default_panel().is_empty()
+                    || registry.default_providers().is_empty()
+                        && registry.is_left_to_editor(client);
+                let advice = registry.how_to_add_one();
+                has_none
+                    .then(|| format!("No provider is ready, so this debate is hosted. {advice}"))
             }
             Some(_) => {
-                self.registry.check()?;
-                let unknown = models.iter().find(|name| !self.registry.knows(name.trim()));
+                registry.check()?;
+                let unknown = models.iter().find(|name| !registry.knows(name.trim()));
                 unknown.map(|name| format!("`{name}` is not a provider, so this debate is hosted. Write provider:model to have the server call it."))
             }
         };
@@ -281,29 +272,14 @@ impl EditorsPart {
 }
 
 /// The models of another kind of run, as a debate's panel.
-fn as_debate(seats: &[Seat]) -> anyhow::Result<(debate::Spec, Vec<Seat>)> {
+fn as_debate(run: &Run) -> anyhow::Result<(debate::Spec, Vec<Seat>)> {
     let seated = |seat: &Seat| {
-        let part = if seat.source.is_some() { Part::Panelist } else { Part::Absent };
+        let speaks = seat.source.is_some() || seat.is_panelist();
+        let part = if speaks { Part::Panelist } else { Part::Absent };
         Seat { part, access: Default::default(), ..seat.clone() }
     };
-    let seats: Vec<_> = seats.iter().map(seated).collect();
+    let seats: Vec<_> = run.seats.iter().map(seated).collect();
     let first = seats.iter().find(|seat| seat.is_panelist()).context("That run asked no model.")?;
-    Ok((debate::Spec { synthesizer: first.id.clone(), ..debate::Spec::default() }, seats))
-}
-
-/// Seats for the editor's subagents.
-fn voices(names: &[String]) -> anyhow::Result<Vec<Seat>> {
-    for name in names {
-        Name::parse(name).map_err(|message| anyhow!(message))?;
-        ensure!(
-            !is_routed(name),
-            "`{name}` names a harness, and the editor can't stand in for one. Leave out `mode`."
-        );
-    }
-    let ids = if names.is_empty() {
-        seat_names(DEFAULT_VOICES.into_iter())
-    } else {
-        seat_names(names.iter().map(|name| name.trim()))
-    };
-    Ok(ids?.iter().map(|id| Seat::unsourced(id, Part::Panelist)).collect())
+    let mode = if run.hosted_seats().next().is_some() { Mode::Hosted } else { Mode::Api };
+    Ok((debate::Spec { synthesizer: first.id.clone(), mode, ..debate::Spec::default() }, seats))
 }

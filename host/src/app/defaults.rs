@@ -2,6 +2,7 @@
 
 use anyhow::ensure;
 use brainstorm_core::Question;
+use brainstorm_core::flow::debate::Mode;
 use brainstorm_core::look::Revision;
 use tokio_util::sync::CancellationToken;
 
@@ -15,13 +16,14 @@ impl App {
     pub(super) fn fill(&self, common: &mut requests::Common) -> anyhow::Result<Option<String>> {
         let choices = &self.registry.choices;
         common.fill_deep(&choices.defaults);
+        let is_hosted = common.mode == Some(Mode::Hosted);
         if let Some(name) = given(&common.panel) {
             ensure!(common.models.is_empty(), "Give `panel` or `models`, not both.");
             common.models = choices.panel(name)?.into();
-        } else if common.models.is_empty() {
+        } else if common.models.is_empty() && !is_hosted {
             common.models = self.registry.chosen_models()?;
         }
-        if !common.models.is_empty() {
+        if !common.models.is_empty() || is_hosted {
             return Ok(None);
         }
         Ok(match &self.registry.default_panel()[..] {

@@ -36,10 +36,11 @@ pub(super) fn of(plan: &Plan, seating: &Seating) -> Vec<FirstPrompt> {
 
     let may_quote_secret = engine::any_has_secret(plan.spec(), &log);
     let mut seats_by_prompt: IndexMap<Contents, Vec<String>> = IndexMap::new();
-    for Turn { id, mut prompt } in due.turns {
-        if let Ok(participant) = seating.participant(&id.seat, None) {
-            engine::tailor(&mut prompt, &participant, may_quote_secret);
-        }
+    for Turn { id, mut prompt } in due.turns.into_iter().chain(due.editors) {
+        match seating.participant(&id.seat, None) {
+            Ok(participant) => engine::tailor(&mut prompt, &participant, may_quote_secret),
+            Err(_) => engine::mask_secrets(&mut prompt, may_quote_secret),
+        };
         seats_by_prompt.entry(Contents::of(&prompt)).or_default().push(id.seat);
     }
     let prompts = seats_by_prompt.into_iter();

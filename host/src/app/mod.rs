@@ -3,6 +3,7 @@
 mod debate;
 mod defaults;
 pub mod first_prompts;
+mod panel;
 mod plan;
 mod questions;
 mod records;
@@ -18,6 +19,7 @@ mod user;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::Context;
 use brainstorm_core::Entry;
 use brainstorm_project::Workspace;
 
@@ -28,6 +30,7 @@ pub use self::records::is_last;
 pub use self::runs::{Cache, Lease, Location, Runs, Unavailable};
 pub use self::user::User;
 use crate::config::{Config, project_files};
+use crate::engine::hosted::{Mailbox, Phase};
 use crate::engine::{Listener, Session};
 use crate::providers::Registry;
 use crate::roster::deliberation;
@@ -92,7 +95,10 @@ impl App {
         plan: Plan,
         listener: &Listener,
     ) -> anyhow::Result<Arc<Session>> {
-        let lease = self.runs.open(self.session_for(id, plan))?;
+        let mut session = self.session_for(id, plan);
+        session.mailbox = Mailbox::for_run(&session.run, self.config.settings.timeout);
+        session.mailbox.iter().for_each(|mailbox| self.runs.tickets.issue(mailbox));
+        let lease = self.runs.open(session)?;
         Ok(self.go_on(lease, None, listener).await)
     }
 
@@ -104,13 +110,40 @@ impl App {
         listener: &Listener,
     ) -> anyhow::Result<Arc<Session>> {
         let before = lease.value.clone();
-        // A database that can't be asked must not cost the answer. The next write reports it.
-        if before.saving.is_some() && !self.runs.claim(&before).await.unwrap_or(true) {
-            anyhow::bail!(elsewhere(&before));
-        }
+        self.claim(&before).await?;
         lease.value.warnings.clear();
         lease.value.take(entries);
         Ok(self.go_on(lease, Some(before), listener).await)
+    }
+
+    /// Goes on with a waiting run, and asks its hosted seats through `mailbox`. It returns when the
+    /// run is done, or when the mailbox is made idle again.
+    pub async fn serve_tickets(
+        &self,
+        mailbox: &Arc<Mailbox>,
+        listener: &Listener,
+    ) -> anyhow::Result<Arc<Session>> {
+        let is_its_run = |lease: &Lease<'_, Session>| {
+            lease.value.mailbox.as_ref().is_some_and(|own| Arc::ptr_eq(own, mailbox))
+        };
+        let lease = self.runs.lease(&mailbox.session_id).await.ok().filter(is_its_run);
+        let lease = lease.with_context(|| {
+            format!(
+                "Session not found or expired: {} waited too long for its subagents. Start it again.",
+                mailbox.session_id
+            )
+        })?;
+        self.claim(&lease.value).await?;
+        mailbox.enter(Phase::Open);
+        Ok(self.go_on(lease, None, listener).await)
+    }
+
+    /// Takes a saved run for this process.
+    async fn claim(&self, session: &Session) -> anyhow::Result<()> {
+        // A database that can't be asked must not cost the answer. The next write reports it.
+        let is_ours = session.saving.is_none() || self.runs.claim(session).await.unwrap_or(true);
+        anyhow::ensure!(is_ours, elsewhere(session));
+        Ok(())
     }
 }
 

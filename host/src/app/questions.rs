@@ -113,7 +113,7 @@ impl App {
         Material { mut files, workspace }: Material,
     ) -> anyhow::Result<Plan> {
         let advice = self.fill(&mut common)?;
-        let seats = roster::panelists(&self.registry.panel(&common.models)?);
+        let seats = self.panel(&common)?.seats(roster::panelist);
         spec.poll = poll(choices, stances, &seats, &mut files.notes)?;
         let blindness = self.allow_lookups(&mut spec.question, &common, workspace);
         Ok(self

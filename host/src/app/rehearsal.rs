@@ -1,7 +1,6 @@
 //! What a run would send and cost, found by playing it through with made-up answers.
 
 use brainstorm_core::chat::Usage;
-use brainstorm_core::flow::debate::Debate;
 use brainstorm_core::flow::review::{Coverage, Examine, Review, fewest_parts};
 use brainstorm_core::look::{Look, LookupsLeft, Seen};
 use brainstorm_core::{Entry, Log, Outcome, Record, Spec, Turn, labels};
@@ -56,8 +55,13 @@ impl App {
     pub fn rehearse(&self, plan: &Plan, with_highest: bool) -> Rehearsal {
         let seating = Seating::new(plan.seats(), &self.registry, &self.deliberation);
         let mut seats: IndexMap<String, Share> = IndexMap::new();
-        for seat in plan.seats().iter().filter(|seat| seat.source.is_some()) {
+        for seat in plan.seats().iter().filter(|it| it.source.is_some() || it.is_panelist()) {
             let share = match seating.participant(&seat.id, None) {
+                _ if seat.source.is_none() => Share {
+                    destination: "the editor".into(),
+                    cost_basis: "subscription",
+                    ..Share::default()
+                },
                 Err(failure) => Share {
                     problem: Some(failure.message),
                     cost_basis: "unknown",
@@ -85,13 +89,15 @@ impl App {
             *sum = usd.map(|usd| usd + sum.unwrap_or_default())
         };
         play(plan, &seating, false, |participant, turn| {
-            let share = &mut seats[&turn.id.seat];
+            let Some(share) = seats.get_mut(&turn.id.seat) else { return };
             share.calls += 1;
             share.input_tokens += (turn.prompt.text_bytes() / BYTES_PER_TOKEN) as u64;
-            add(&mut share.likely_cost_usd, likely_usd(participant, turn.prompt.text_bytes(), 1));
+            let usd = participant.and_then(|it| likely_usd(it, turn.prompt.text_bytes(), 1));
+            add(&mut share.likely_cost_usd, usd);
         });
         if with_highest {
-            play(plan, &seating, true, |Participant { provider, model, .. }, turn| {
+            play(plan, &seating, true, |participant, turn| {
+                let Some(Participant { provider, model, .. }) = participant else { return };
                 let row = provider.catalog.row(model.as_deref());
                 let most = Estimate::new(provider, &row, &turn.prompt)
                     .most_usd(row.facts.reasoning != Some(false));
@@ -152,11 +158,12 @@ fn likely_usd(
 }
 
 /// Shows `count` each turn of a run in which every model gives the usual answer, or the dearest one.
+/// A turn of the editor or its subagents has no participant.
 fn play(
     plan: &Plan,
     seating: &Seating,
     is_dearest: bool,
-    mut count: impl FnMut(&Participant, &Turn),
+    mut count: impl FnMut(Option<&Participant>, &Turn),
 ) {
     let mut seats = plan.seats().to_vec();
     labels::deal(&mut seats, &[]);
@@ -167,12 +174,11 @@ fn play(
     loop {
         log.0.extend(entries.drain(..).map(|entry| Record { at: Default::default(), entry }));
         let Err(due) = outcome.advance(&log) else { return };
-        if due.is_editors() {
-            let debate = outcome
-                .of::<Debate>()
-                .filter(|it| it.panelists().all(|seat| seat.source.is_some()));
-            let Some(Ok(turn)) = debate.map(|debate| debate.respond(&filler)) else { return };
-            entries.push(turn);
+        for turn in due.editors {
+            count(None, &turn);
+            let answer = answer(plan.spec(), &turn, is_dearest, &filler);
+            let reply = turn.subagents_reply(Ok(answer.into()));
+            entries.push(Entry::Reply(turn.id, reply.into()));
         }
         entries.extend(due.looks.into_iter().map(made_up_result));
         // At worst each examination is followed by a concession, which is as long.
@@ -182,7 +188,7 @@ fn play(
             let found = seating.participant(&turn.id.seat, None);
             let reply = match found.and_then(|it| it.problem().cloned().map_or(Ok(it), Err)) {
                 Ok(participant) => {
-                    (0..times).for_each(|_| count(&participant, &turn));
+                    (0..times).for_each(|_| count(Some(&participant), &turn));
                     participant.reply(Ok(answer(plan.spec(), &turn, is_dearest, &filler).into()))
                 }
                 Err(failure) => brainstorm_core::Reply::new(&turn.id.seat, Err(failure)),

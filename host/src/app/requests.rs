@@ -1,7 +1,7 @@
 //! What callers ask for. Each field is defined once, as a tool's argument and as a flag.
 //!
-//! A doc comment is the flag's help. The tool's description is shorter, or empty, because editors
-//! send it to their model with every request.
+//! A doc comment is the flag's help. The tool's description is shorter, because editors send it to
+//! their model with every request.
 
 use brainstorm_core::flow::ask::experts;
 use brainstorm_core::flow::consensus::MOST_ROUNDS;
@@ -21,27 +21,27 @@ use crate::limits::{PARTICIPANTS, ROUNDS};
 pub struct Common {
     /// Participants, as provider:model or provider [default: all that are ready]
     #[arg(long, short, value_delimiter = ',', value_name = "A,B")]
-    #[schemars(description = "provider:model. Default: all that are ready")]
+    #[schemars(description = "provider:model, or a subagent's model (opus). Usually omitted")]
     pub models: Vec<String>,
     /// A panel from the config, in place of --models
     #[arg(long, short, value_name = "NAME")]
-    #[schemars(description = "")]
+    #[schemars(description = "A configured panel, instead of models")]
     pub panel: Option<String>,
     /// Project files, folders or globs to send along
     #[arg(long, short, visible_alias = "file", value_name = "PATHS")]
-    #[schemars(description = "Project paths or globs for the server to read")]
+    #[schemars(description = "Project paths or globs to send along")]
     pub files: Vec<String>,
     /// Start no call that could take the cost past this
     #[arg(long, value_name = "USD", value_parser = dollars)]
-    #[schemars(description = "")]
+    #[schemars(description = "Cost cap")]
     pub max_cost_usd: Option<f64>,
     /// Keep this run, though history has not been turned on
     #[arg(long)]
-    #[schemars(description = "")]
+    #[schemars(description = "Keep it in the history")]
     pub save: bool,
     /// Call nobody, and say what would go to whom and what it would cost
     #[arg(long)]
-    #[schemars(description = "")]
+    #[schemars(description = "Only estimate the cost")]
     pub dry_run: bool,
     /// A dry run that also prints the first prompts, as they would be sent
     #[arg(long)]
@@ -53,12 +53,20 @@ pub struct Common {
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     #[schemars(description = "Models may read the project")]
     pub deep: Option<bool>,
+    /// hosted: your subagents answer. The default with no provider
+    #[arg(skip)]
+    #[schemars(extend("enum" = ["api", "hosted"]))]
+    pub mode: Option<Mode>,
+    /// The name of the editor that calls, in lower case. None in a terminal.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub client: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema, Args)]
 pub struct Topic {
     /// The question, decision or plan; `-` reads it from stdin
-    #[schemars(description = "")]
+    #[schemars(description = "The question or decision")]
     pub topic: String,
     /// Background for the models; `-` reads it from stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -76,7 +84,7 @@ pub struct Quick {
     pub topic: Topic,
     /// [default: freeform]
     #[arg(long, value_parser = one_of::<Style>())]
-    #[schemars(description = "")]
+    #[schemars(description = "The stance to take")]
     pub style: Option<Style>,
     /// Names to vote on. Code counts the votes
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
@@ -102,7 +110,7 @@ pub struct Debate {
     pub rounds: Option<u8>,
     /// When a debate with --choices ends [default: rounds]
     #[arg(long, value_parser = one_of::<Stop>())]
-    #[schemars(description = "")]
+    #[schemars(description = "agreed ends at a unanimous vote")]
     pub stop: Option<Stop>,
     /// Who writes the synthesis [default: the first model]
     #[arg(long, value_name = "MODEL")]
@@ -115,29 +123,28 @@ pub struct Debate {
     /// Replaces the debaters' system prompt
     #[arg(long, value_name = "TEXT")]
     #[serde(rename = "systemPrompt")]
-    #[schemars(description = "")]
+    #[schemars(description = "Replaces the debaters' system prompt")]
     pub system_prompt: Option<String>,
     /// None in a terminal, where no model can take a seat or ask another.
     #[arg(skip)]
     #[serde(flatten)]
     pub editor: Option<EditorsPart>,
+    /// The result is wanted as a decision record.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub is_for_record: bool,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct EditorsPart {
     /// You take a turn each round (default true)
     pub participate: Option<bool>,
-    /// Usually omitted
-    #[schemars(extend("enum" = ["api", "hosted"]))]
-    pub mode: Option<Mode>,
     /// Your own view, given blind instead of taking turns
     pub analysis: Option<String>,
     /// Default evidence: no vote
     pub analysis_role: Option<AnalysisRole>,
     /// A finished debate, to ask its panel a follow-up
     pub session_id: Option<String>,
-    #[serde(skip)]
-    pub is_claude: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -155,11 +162,11 @@ pub struct Review {
     pub common: Common,
     /// What to concentrate on
     #[arg(long, value_delimiter = ',', value_parser = FOCUSES)]
-    #[schemars(description = "", extend("items" = {"enum": FOCUSES}))]
+    #[schemars(description = "What to concentrate on", extend("items" = {"enum": FOCUSES}))]
     pub focus: Vec<String>,
     /// The change's title
     #[arg(long, value_name = "TEXT")]
-    #[schemars(description = "")]
+    #[schemars(description = "The change's title")]
     pub title: Option<String>,
     /// What the change is meant to do
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -178,27 +185,27 @@ pub struct Review {
     pub base: Option<String>,
     /// Review only these files, folders or globs
     #[arg(long, value_name = "PATHS")]
-    #[schemars(description = "")]
+    #[schemars(description = "Review only these")]
     pub paths: Vec<String>,
     /// Keep these from the review, and from lookups
     #[arg(long, value_name = "PATHS")]
-    #[schemars(description = "")]
+    #[schemars(description = "Paths to keep from the models")]
     pub exclude: Vec<String>,
     /// Which findings the others test [default: notable, or blocking with --staged]
     #[arg(long, value_parser = one_of::<Examine>())]
-    #[schemars(description = "")]
+    #[schemars(description = "Which findings get tested. Default notable")]
     pub examine: Option<Examine>,
     /// The least severity that blocks [default: high]
     #[arg(long, value_enum, value_name = "SEVERITY", ignore_case = true)]
-    #[schemars(description = "")]
+    #[schemars(description = "Least severity that blocks. Default high")]
     pub fail_on: Option<FailOn>,
     /// How many models must have found or upheld a finding for it to block [default: 1]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..))]
-    #[schemars(description = "", range(min = 1, max = PARTICIPANTS))]
+    #[schemars(description = "Models needed to block. Default 1", range(min = 1, max = PARTICIPANTS))]
     pub min_agreement: Option<u8>,
     /// Go on from this review: `last` on this branch, a saved id, or a file from --output
     #[arg(long, value_name = "REVIEW")]
-    #[schemars(description = "An earlier review's session_id")]
+    #[schemars(description = "An earlier review's session_id, to re-review after edits")]
     pub since: Option<String>,
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use brainstorm_core::chat::Access;
-use brainstorm_core::{Run, Seat};
+use brainstorm_core::{Run, Seat, Spec};
 
 use super::runs::Reloaded;
 use super::{App, elsewhere};
@@ -18,6 +18,11 @@ impl App {
             Reloaded::Finished(session) => return Ok(session.into()),
             Reloaded::Unfinished(session) => session,
         };
+        ensure!(
+            matches!(run.spec, Spec::Debate(_)) || run.hosted_seats().next().is_none(),
+            "An editor's subagents held seats in that run, so it can't go on here. Ask for it again in \
+             the editor. `brainstorm show` has its answers so far."
+        );
         pin_models(&mut session.run);
         self.check_seats(&session.run)?;
         ensure!(self.runs.claim(&session).await?, elsewhere(&session));

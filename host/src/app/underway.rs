@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{App, Lease};
+use crate::engine::hosted::Phase;
 use crate::engine::{self, Listener, Session};
 use crate::results;
 use crate::roster::Seating;
@@ -39,6 +40,9 @@ impl App {
         session.save(&self.store, state, result).await;
 
         let lease = underway.lease.take().expect("only a drop takes it");
+        if let Some(mailbox) = &lease.value.mailbox {
+            mailbox.enter(if lease.value.is_done { Phase::Finished } else { Phase::Idle });
+        }
         self.runs.release(lease)
     }
 }
@@ -57,8 +61,12 @@ impl Drop for Underway<'_> {
             .any(|(_, it)| it.answer.is_ok() && !it.is_from_editor());
         let had_result = before.is_some()
             || session.run.spec.earlier().is_some_and(|it| it.id == session.run.id);
+        // The last result of such a run has only its tickets, which are now void.
+        let took_tickets = session.mailbox.as_ref().is_some_and(|it| it.phase() == Phase::Open);
         match before {
-            None => drop(lease.close()),
+            None => {
+                lease.close().mailbox.iter().for_each(|mailbox| mailbox.enter(Phase::Abandoned));
+            }
             Some(before) => {
                 session.tail = session.run.log.0[before.run.log.0.len()..].to_vec();
                 lease.value = before;
@@ -67,7 +75,7 @@ impl Drop for Underway<'_> {
             }
         }
         // With nothing new, the session's last result says more.
-        if had_result && !was_paid {
+        if had_result && !was_paid && !took_tickets {
             return;
         }
         self.app.runs.keep_stopped(session);

@@ -79,7 +79,7 @@ pub async fn run(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             let providers: Value = offers.iter().map(Offer::json).collect();
             format!("{:#}", json!({"table_date": table.date.to_string(), "providers": providers}))
         }
-        Format::Markdown => {
+        Format::Markdown | Format::Brief | Format::Adr => {
             let sections: String = offers.iter().map(|offer| offer.markdown() + "\n\n").collect();
             format!("{sections}Prices are US dollars for a million tokens, as of {}.", table.date)
         }
@@ -104,7 +104,7 @@ async fn update(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     }
     output::print(&match args.format {
         Format::Json => format!("{:#}", json!(changes)),
-        Format::Markdown => format!(
+        Format::Markdown | Format::Brief | Format::Adr => format!(
             "Read {}: {} new, {} with another price. Restart a running server to use them.",
             count(changes.listed, "model"),
             changes.added,

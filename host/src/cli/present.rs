@@ -16,7 +16,7 @@ use super::{ERROR, live, output, signals};
 use crate::app::rehearsal::Rehearsal;
 use crate::app::{self, App, Plan};
 use crate::engine::Session;
-use crate::report::{self, Report, adr, code_quality, html, sarif, terminal};
+use crate::report::{self, Report, code_quality, html, sarif, terminal};
 use crate::results;
 
 /// A terminal asks first.
@@ -205,7 +205,7 @@ pub fn print(
                 &app.config,
             );
         }
-        Some(Format::Adr) => output::print(&adr::record(session, session.flow()?)),
+        Some(Format::Adr) => output::print(&session.whole(report::Format::Adr)),
     }?)
 }
 

@@ -55,6 +55,7 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
                 .await
                 .transpose()?;
             let material = gather(&mut request.quick.topic, app)?;
+            request.is_for_record = format == Some(Format::Adr);
             (app.plan_debate(request, material, earlier.as_deref())?, format, presentation)
         }
         Command::Quick(Shown { mut request, format, presentation }) => {

@@ -1,16 +1,18 @@
 //! A run that is under way or has just ended, with what it has come to.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use brainstorm_core::cost::{Cost, Spending};
 use brainstorm_core::tally::Status;
 use brainstorm_core::{
-    Due, Entry, Flow, IsStopped, Outcome, Record, Reply, Run, Seat, Spec, Turn, labels,
+    Due, Entry, Flow, IsStopped, Outcome, Record, Reply, Run, Seat, Spec, Turn, labels, vendor,
 };
 use serde_json::Value;
 
 use super::heavy;
+use super::hosted::Mailbox;
 use crate::failure::{Failure, FailureKind};
 use crate::limits::KB;
 use crate::store::{Filing, State, Store, Update};
@@ -36,6 +38,8 @@ pub struct Session {
     pub recorded: Option<Value>,
     /// A terminal shows its answers as they are written.
     pub is_watched: bool,
+    /// Where subagents take its hosted seats' turns. None if it has none, or no ticket was issued.
+    pub mailbox: Option<Arc<Mailbox>>,
     /// Notes on this session that are no part of its run.
     pub warnings: Vec<String>,
     /// When it was loaded, and how long it had taken by then.
@@ -59,6 +63,7 @@ impl Session {
             is_done: false,
             is_watched: false,
             halted: None,
+            mailbox: None,
             filing: None,
             saving: None,
             tail: Vec::new(),
@@ -87,6 +92,22 @@ impl Session {
         let entries =
             if is_resent { tail.into_iter().map(|it| it.entry).collect() } else { entries };
         entries.into_iter().for_each(|entry| self.record(entry));
+    }
+
+    /// The turns that the editor owes, with their prompts.
+    pub fn editors_turns(&self) -> Vec<Turn> {
+        self.outcome.editors_turns(&self.run.log)
+    }
+
+    /// The one turn that the editor's own model owes.
+    pub fn editors_turn(&self) -> anyhow::Result<Turn> {
+        let turn = self.editors_turns().into_iter().next();
+        turn.with_context(|| format!("Session {} does not wait for your turn.", self.run.id))
+    }
+
+    /// Whether it can go on only once the editor or its subagents answer.
+    pub fn is_waiting(&self) -> bool {
+        !self.is_done && self.halted.is_none()
     }
 
     pub fn record(&mut self, entry: Entry) {
@@ -136,9 +157,14 @@ impl Session {
         let mut due = self.advance().await;
         let stage = due.as_ref().map(|due| due.stage.clone());
         let mut cost = Cost::Unknown;
-        while let Some(Due { turns, looks, .. }) =
-            due.filter(|due| Some(&due.stage) == stage.as_ref() && !due.is_editors())
+        while let Some(Due { mut turns, editors, looks, .. }) =
+            due.filter(|due| Some(&due.stage) == stage.as_ref())
         {
+            let is_hosted = |turn: &Turn| self.run.hosted_seats().any(|it| it.id == turn.id.seat);
+            turns.extend(editors.into_iter().filter(is_hosted));
+            if turns.is_empty() && looks.is_empty() {
+                break;
+            }
             let at = self.run.log.elapsed();
             for look in looks {
                 self.run.log.0.push(Record { at, entry: Entry::Seen(look, Default::default()) });
@@ -192,8 +218,15 @@ impl Session {
 
     /// All that a reader must know about the whole run.
     pub fn notes(&self) -> Vec<String> {
-        let of_run = self.run.log.notes().cloned().chain(self.outcome.flow().notes());
-        self.own_notes().chain(of_run).collect()
+        let flow = self.outcome.flow();
+        let replies = flow.replies();
+        let hosted = Vec::from_iter(self.run.hosted_seats().map(|seat| &*seat.id));
+        let mut notes = Vec::from_iter(self.own_notes());
+        notes.extend(self.run.log.notes().cloned());
+        notes.extend(vendor::hosted_note(&hosted, &replies));
+        notes.extend(vendor::one_vendor_note(&replies));
+        notes.extend(flow.notes());
+        notes
     }
 
     /// Those that a later reader of the saved run has no use for.

@@ -21,17 +21,7 @@ pub fn tailor(
         prompt.max_output_tokens.into_iter().chain(provider.max_tokens).min();
     prompt.temperature = prompt.temperature.or(provider.temperature);
     prompt.effort = prompt.effort.take().or_else(|| provider.effort.clone());
-    let mut notes = Vec::new();
-    let texts = prompt.messages.iter_mut().map(|message| &mut message.text);
-    for text in texts.chain([&mut prompt.system]) {
-        if let Cow::Owned(clean) = secret::scrub(text) {
-            *text = clean.into();
-            notes = vec!["One of your keys was in the prompt, and was masked.".to_owned()];
-        }
-    }
-    if may_quote_secret && tokio::task::block_in_place(|| masking::in_prompt(prompt)) {
-        notes.push("Key-shaped strings in earlier answers were masked in its prompt.".into());
-    }
+    let mut notes = mask_secrets(prompt, may_quote_secret);
     for message in &mut prompt.messages {
         message.attachments.retain(|file| {
             let is_taken = provider.takes(&row.facts, &file.media_type);
@@ -43,6 +33,22 @@ pub fn tailor(
             }
             is_taken
         });
+    }
+    notes
+}
+
+/// Takes the user's keys out of a prompt, whoever it is for. Returns notes for the user.
+pub fn mask_secrets(prompt: &mut Prompt, may_quote_secret: bool) -> Vec<String> {
+    let mut notes = Vec::new();
+    let texts = prompt.messages.iter_mut().map(|message| &mut message.text);
+    for text in texts.chain([&mut prompt.system]) {
+        if let Cow::Owned(clean) = secret::scrub(text) {
+            *text = clean.into();
+            notes = vec!["One of your keys was in the prompt, and was masked.".to_owned()];
+        }
+    }
+    if may_quote_secret && tokio::task::block_in_place(|| masking::in_prompt(prompt)) {
+        notes.push("Key-shaped strings in earlier answers were masked in its prompt.".into());
     }
     notes
 }

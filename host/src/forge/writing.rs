@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use brainstorm_core::flow::review::identity;
 use brainstorm_core::flow::review::{Dismissal, Obstacle, ReviewFinding, ReviewResult, Verdict};
 use brainstorm_core::look::squeezed;
-use brainstorm_core::tally::turnout;
 use brainstorm_project::admit;
 
 use super::Kind;
@@ -127,7 +126,7 @@ fn opening(review: &ReviewResult) -> Vec<String> {
     let (turnout, reviewers) = if reviewers.is_empty() {
         (String::new(), "none".into())
     } else {
-        (turnout(summary.status, summary.independent_models), inert(&reviewers.join(", ")))
+        (review.turnout(), inert(&reviewers.join(", ")))
     };
     let mut blocks = vec![
         format!("{SUMMARY_MARK}\n## brainstorm review: {}", review.verdict.label()),

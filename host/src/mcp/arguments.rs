@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::schemas::items;
 use crate::lenient;
-use crate::text::{nearest, shorten};
+use crate::text::{closest, nearest, shorten};
 
 /// The arguments under their declared names and types. `path` leads to them, for messages.
 pub fn read(
@@ -44,6 +44,21 @@ pub fn read(
     }
     known.extend(unknown);
     Ok(known)
+}
+
+/// An argument that is ignored would leave the caller thinking that it had been honoured.
+pub fn refuse_unknown(schema: &Value, arguments: &Map<String, Value>) -> anyhow::Result<()> {
+    let Some(properties) = schema["properties"].as_object() else { return Ok(()) };
+    let Some(key) = arguments.keys().find(|key| !properties.contains_key(*key)) else {
+        return Ok(());
+    };
+    let (key, names) = (shorten(key, 80), Vec::from_iter(properties.keys().map(String::as_str)));
+    let nearest = closest(&key, names.iter().copied()).unwrap_or_default();
+    bail!(
+        "There is no argument `{key}`, so nothing was done. The nearest is `{nearest}`. This tool \
+         takes {}.",
+        names.join(", ")
+    )
 }
 
 fn choices(schema: &Value) -> Vec<&str> {

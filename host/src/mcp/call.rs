@@ -12,6 +12,7 @@ use super::{Output, Privilege, Service};
 use crate::app::requests::Common;
 use crate::app::{App, Material, Plan};
 use crate::engine::{Listener, Session};
+use crate::report::Format;
 use brainstorm_project::{Gathered, Workspace};
 
 const ROOTS_WAIT: Duration = Duration::from_secs(5);
@@ -22,6 +23,9 @@ pub struct Call {
     pub context: RequestContext<RoleServer>,
     /// The call's `session_id` argument, or a new id.
     pub session_id: String,
+    /// Its `cwd` argument, in a `brainstorm*` tool.
+    pub cwd: Option<String>,
+    pub format: Format,
     pub listener: Listener,
 }
 
@@ -49,8 +53,10 @@ impl Call {
         Ok(Output::Report(self.start(plan).await?))
     }
 
-    /// The files that `common` names, and the project if it may be looked into.
-    pub async fn material(&self, common: &Common) -> anyhow::Result<Material> {
+    /// The files that `common` names, and the project if it may be looked into. It also tells
+    /// `common` who the editor is.
+    pub async fn material(&self, common: &mut Common) -> anyhow::Result<Material> {
+        common.client = Some(self.client_name());
         let workspace = match self.app().is_deep(common) {
             true => self.workspace().await,
             false => Err(anyhow::anyhow!("`deep` is off")),
@@ -58,8 +64,11 @@ impl Call {
         Ok(Material { files: self.files(common.files.clone(), &[]).await?, workspace })
     }
 
-    /// The project that the editor has open, where it says so.
+    /// The folder that the call names, or else the project that the editor has open, where it says so.
     pub async fn folder(&self) -> Option<PathBuf> {
+        if self.cwd.is_some() {
+            return Some(self.workspace().await.ok()?.at(None).ok()?.path().to_owned());
+        }
         self.client_roots().await?.into_iter().next()
     }
 
@@ -71,7 +80,16 @@ impl Call {
     /// The folders that this caller may have read.
     pub async fn workspace(&self) -> anyhow::Result<Workspace> {
         self.service.caller.require(Privilege::Files)?;
-        Ok(self.app().workspace(self.client_roots().await.unwrap_or_default()))
+        let roots = self.client_roots().await.unwrap_or_default();
+        Ok(self.app().workspace(roots).working_in(self.cwd.clone()))
+    }
+
+    /// A `cwd` that can't be used is an error even where no file is read, so it is never ignored.
+    pub(super) async fn check_cwd(&self) -> anyhow::Result<()> {
+        if self.cwd.is_some() {
+            self.workspace().await?.at(None)?;
+        }
+        Ok(())
     }
 
     /// The project files that a `files` argument names.

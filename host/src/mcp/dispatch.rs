@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::jobs::Jobs;
 use super::waiting::{self, Waiter};
-use super::{Call, Pace, Service, Tool, arguments, nesting, tasks};
+use super::{Call, Pace, Service, Tool, arguments, hosting, nesting, tasks};
 use crate::app;
 use crate::engine::Listener;
 use crate::report::Format;
@@ -26,20 +26,34 @@ pub async fn run(
     let given = request.arguments.take().unwrap_or_default();
     nesting::check(&given)?;
     let arguments = arguments::read(tool.schema(), given, "")?;
+    if tool.is_own() {
+        arguments::refuse_unknown(tool.schema(), &arguments)?;
+    }
     let declared = |name: &str| {
         arguments.get(name).filter(|_| tool.schema()["properties"].get(name).is_some())
     };
     let waits_to_end = tool.pace == Pace::WaitToEnd;
     let format = declared("format").map(Format::deserialize).transpose()?;
-    let format = format.unwrap_or(if waits_to_end { Format::Json } else { Format::Markdown });
+    let format = format.unwrap_or(if waits_to_end { Format::Json } else { Format::Brief });
     let session_id = declared("session_id").and_then(|id| id.as_str()).map(str::trim);
     let session_id = session_id.filter(|id| !id.is_empty()).map_or_else(app::new_id, String::from);
+    // The older servers' tools read a `cwd` of their own.
+    let cwd = declared("cwd").and_then(|cwd| cwd.as_str()).filter(|_| tool.is_own());
+    let cwd = cwd.filter(|cwd| !cwd.trim().is_empty()).map(String::from);
     request.arguments = Some(arguments);
+    if tool.takes_over_from_tickets {
+        hosting::pause(service, &session_id).await;
+    }
 
     let handle = |listener: Listener| {
         let listener = line.into_iter().fold(listener, |listener, line| line.before(listener));
         let (service, context, session_id) = (service.clone(), context.clone(), session_id.clone());
-        (tool.handler)(Call { service, request, context, session_id, listener })
+        let call = Call { service, request, context, session_id, cwd, format, listener };
+        let handler = tool.handler.clone();
+        async move {
+            call.check_cwd().await?;
+            handler(call).await
+        }
     };
     tracing::info!(tool = tool.name, run = session_id, "call");
     if tool.pace == Pace::Instant {

@@ -6,6 +6,7 @@ mod call_log;
 mod caller;
 mod dispatch;
 mod door;
+mod hosting;
 pub mod http;
 mod jobs;
 mod nesting;

@@ -25,7 +25,7 @@ pub enum Output {
 /// An output that is ready to send.
 pub(super) struct Rendered {
     kind: Kind,
-    format: Format,
+    pub format: Format,
     pages: Vec<String>,
 }
 

@@ -25,7 +25,8 @@ const INSTRUCTIONS: &str = "Asks several AI models and shows where they disagree
     don't repeat it. Report failures and dissent as the result states them.";
 const WHICH_TOOL: &str = "To review a change, a branch or a pull request, use brainstorm_review, which reads \
     git itself. For a decision use brainstorm, for a fast opinion brainstorm_quick, and for what was decided \
-    before brainstorm_history. The other tools serve workflows from compare-mcp and deliberation-mcp; use \
+    before brainstorm_history. They need no key: if one returns tickets, start a subagent for each, as it \
+    says. The other tools serve workflows from compare-mcp and deliberation-mcp; use \
     them when the user names them.";
 const WITH_FILES: &str = "Pass project paths in `files` rather than pasting them.";
 const WITHOUT_FILES: &str = "This server can't read your project, so paste what the models need.";

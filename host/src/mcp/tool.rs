@@ -1,6 +1,6 @@
 //! A tool is defined once: its listing, the checks on its arguments and its handler come from here.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::anyhow;
 use futures::FutureExt;
@@ -13,13 +13,15 @@ use serde_json::{Value, json};
 
 use super::{Call, Output, schemas};
 
-type Handler = Box<dyn Fn(Call) -> BoxFuture<'static, anyhow::Result<Output>> + Send + Sync>;
+type Handler = Arc<dyn Fn(Call) -> BoxFuture<'static, anyhow::Result<Output>> + Send + Sync>;
 
 pub struct Tool {
     pub name: &'static str,
     description: &'static str,
     effects: Effects,
     pub pace: Pace,
+    /// It hands in answers that subagents may be filing too, so their tickets are paused first.
+    pub(super) takes_over_from_tickets: bool,
     derive_schema: fn() -> JsonObject,
     /// The arguments that its type lacks, or that it describes in its own way.
     own_arguments: Vec<(&'static str, Value)>,
@@ -99,10 +101,11 @@ impl Tool {
                 Effects::ASKS_MODELS
             },
             pace,
+            takes_over_from_tickets: false,
             derive_schema: schemas::derive::<A>,
             own_arguments: Vec::new(),
             schema: OnceLock::new(),
-            handler: Box::new(handler),
+            handler: Arc::new(handler),
         }
     }
 
@@ -112,7 +115,26 @@ impl Tool {
     }
 
     pub fn with_format(self) -> Self {
-        self.with_argument("format", json!({"type": "string", "enum": ["markdown", "json"]}))
+        self.with_formats(&["markdown", "json"], "Default markdown")
+    }
+
+    pub fn with_formats(self, names: &[&str], description: &str) -> Self {
+        let schema = json!({"type": "string", "enum": names, "description": description});
+        self.with_argument("format", schema)
+    }
+
+    pub fn with_cwd(self) -> Self {
+        let description = "The repository or worktree, if not the open one";
+        self.with_argument("cwd", json!({"type": "string", "description": description}))
+    }
+
+    pub fn taking_over_from_tickets(self) -> Self {
+        Self { takes_over_from_tickets: true, ..self }
+    }
+
+    /// The other tools come from older servers, and accept whatever arguments those did.
+    pub(super) fn is_own(&self) -> bool {
+        self.name.starts_with("brainstorm")
     }
 
     pub(super) fn schema(&self) -> &Value {

@@ -94,7 +94,7 @@ pub fn running(job: &Job, format: Format) -> Output {
             })
             .to_string(),
         ),
-        Format::Markdown => Output::Text(format!(
+        Format::Markdown | Format::Brief | Format::Adr => Output::Text(format!(
             "**Status:** running. {stage}.\n\n**Session:** {id}\n\n{advice} Call `brainstorm_result` with:\n- session_id: \"{id}\""
         )),
     }

@@ -86,6 +86,9 @@ fn apply(preset: &Preset, entry: &ProviderEntry, env: &Env, provider: &mut Provi
         .or(preset.setting(env, "DEFAULT_MODEL"))
         .or(preset.model.as_deref())
         .map(String::from);
+    if model.or(preset.setting(env, "DEFAULT_MODEL")).is_none() {
+        provider.own_panel.clone_from(&preset.panel);
+    }
     provider.options.extend(preset.options.clone().into_iter().chain(entry.options.clone()));
     provider.aliases.extend(preset.aliases.iter().cloned());
     if let Some(media_types) = &preset.media_types {

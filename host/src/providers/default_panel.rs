@@ -1,8 +1,11 @@
 //! Who answers a call that names no models: those that the config chooses or, if it chooses none,
-//! the providers that are ready.
+//! the providers that are ready. `setup`, `doctor` and every run get their default panel here.
 
 use std::sync::Arc;
 
+use brainstorm_core::vendor::vendor_of;
+
+use super::slot::Origin;
 use super::{Participant, Provider, Registry, presets};
 
 impl Registry {
@@ -40,8 +43,17 @@ impl Registry {
     /// The panel when the config chooses none: the default providers that this caller may ask, and
     /// the models that the caller's token names without a wildcard.
     pub fn default_panel(&self) -> Vec<Participant> {
-        let usual = self.default_providers().into_iter().map(|it| Participant::new(it, None));
-        let mut panel: Vec<_> = usual.filter(|it| self.check_allowed(it).is_ok()).collect();
+        let mut providers = self.default_providers();
+        if providers.is_empty() {
+            providers.extend(self.spare_key());
+        }
+        let mut panel = match &providers[..] {
+            [only] if !only.own_panel.is_empty() => {
+                only.own_panel.iter().map(|model| with_model(only, model)).collect()
+            }
+            _ => Vec::from_iter(providers.into_iter().map(|it| Participant::new(it, None))),
+        };
+        panel.retain(|participant| self.check_allowed(participant).is_ok());
         let named = self.allowed.iter().filter(|name| !name.contains('*'));
         for participant in named.filter_map(|name| self.participant(name).ok()) {
             if panel.iter().all(|it| it.id != participant.id) {
@@ -49,6 +61,37 @@ impl Registry {
             }
         }
         panel
+    }
+
+    /// A vendor's key that is often set for another program, and so joins no other providers. Where
+    /// there are none, it is all that the user has.
+    fn spare_key(&self) -> Option<Arc<Provider>> {
+        let detected = self.slots().into_iter().filter(|slot| slot.origin == Origin::Detected);
+        let mut spare = detected.filter_map(|slot| slot.if_built());
+        let is_vendors =
+            |it: &Provider| presets::find(&it.name).is_some_and(|it| !it.panel.is_empty());
+        spare.find(|it| self.errors.is_empty() && it.problem.is_none() && is_vendors(it))
+    }
+
+    /// Whether the user has set up nobody but the editor `client` itself, so that its subagents are
+    /// the default panel. A provider that was set up and is not ready is an error to report instead.
+    pub fn is_left_to_editor(&self, client: &str) -> bool {
+        let is_set_up = self.slots().iter().any(|it| it.may_join && it.origin != Origin::Detected);
+        let is_editors_own = |Participant { provider, model, .. }: &Participant| {
+            if provider.is_cli() {
+                return provider
+                    .name
+                    .split('-')
+                    .next()
+                    .is_some_and(|name| client.starts_with(name));
+            }
+            // Claude Code hands its own key on to its servers.
+            let vendor = model.as_deref().and_then(vendor_of);
+            !provider.joins_unasked
+                && client.starts_with("claude-code")
+                && vendor == vendor_of(client)
+        };
+        self.errors.is_empty() && !is_set_up && self.default_panel().iter().all(is_editors_own)
     }
 
     /// The providers that are ready and join a panel without being named, whoever the caller is.
@@ -68,4 +111,11 @@ impl Registry {
         }
         ready
     }
+}
+
+/// One of a provider's several seats, which must be found again by its model's name.
+fn with_model(provider: &Arc<Provider>, model: &str) -> Participant {
+    let mut participant = Participant::new(provider.clone(), Some(model));
+    participant.source.name.clone_from(&participant.id);
+    participant
 }

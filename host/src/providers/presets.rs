@@ -23,6 +23,9 @@ pub struct Preset {
     /// The vendor's own name for its `_API_KEY` variable.
     pub key_env: Option<String>,
     pub model: Option<String>,
+    /// The vendor's different models, for a user who has no other key. `model` comes first.
+    #[serde(default)]
+    pub panel: Vec<String>,
     pub auth: Option<Auth>,
     /// Used at its own URL when its key is not set.
     pub login: Option<Auth>,

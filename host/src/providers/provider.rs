@@ -24,6 +24,8 @@ pub struct Provider {
     pub grant: Arc<Grant>,
     /// None lets a CLI choose.
     pub default_model: Option<String>,
+    /// The models that make a panel where it is the only provider. Empty if the user chose its model.
+    pub own_panel: Vec<String>,
     pub options: Map<String, Value>,
     pub timeout: Duration,
     /// Where the user can raise it, if that is not in brainstorm's own settings.
@@ -65,6 +67,7 @@ impl Provider {
             harness: name.to_owned(),
             grant: Arc::default(),
             default_model: entry.model.clone().or_else(|| manifest.defaults.model.clone()),
+            own_panel: Vec::new(),
             options,
             timeout: entry.timeout_ms.map_or(timeout, |ms| Duration::from_millis(ms.get().into())),
             timeout_set_by: None,

@@ -4,13 +4,18 @@ use brainstorm_core::Flow;
 use brainstorm_core::flow::debate::Debate;
 
 use super::common::{names, note_lines, title};
+use super::debate::option_blocks;
 use super::{Document, ballot, subject};
 use crate::engine::Session;
 use crate::results::debate::synthesis_credit;
 use crate::text::markdown::{block, inline};
+use crate::text::shorten;
+
+/// How much of a closing answer is quoted as its author's reason.
+const REASON_BYTES: usize = 600;
 
 /// It is only ever proposed: people decide.
-pub fn record(session: &Session, debate: &Debate) -> String {
+pub fn record(session: &Session, debate: &Debate) -> Document {
     let (run, topic) = (&session.run, &*debate.spec.question.topic);
     let section = |heading: &str, blocks: Vec<String>| match blocks.iter().all(String::is_empty) {
         true => Vec::new(),
@@ -29,6 +34,7 @@ pub fn record(session: &Session, debate: &Debate) -> String {
     let judged = Some(subject::line(&run.spec))
         .filter(|it| !it.is_empty())
         .map(|it| format!("It was asked {}.", inline(&it)));
+    let context = debate.spec.question.context().map(block);
     let undecided = debate
         .synthesis
         .as_ref()
@@ -45,8 +51,8 @@ pub fn record(session: &Session, debate: &Debate) -> String {
     basis.extend(debate.synthesis.iter().map(|it| inline(&synthesis_credit(debate, it))));
     basis.extend(note_lines(&session.notes()));
     let body = [
-        section("Context", [block(topic)].into_iter().chain(judged).collect()),
-        section("Considered options", debate.ballot().iter().flat_map(ballot::markdown).collect()),
+        section("Context", [block(topic)].into_iter().chain(context).chain(judged).collect()),
+        section("Considered options", options(debate)),
         section(
             "Decision",
             [block(&synthesis.preamble)]
@@ -60,5 +66,36 @@ pub fn record(session: &Session, debate: &Debate) -> String {
         section("Dissent", text(&synthesis.disagreement)),
         section("How it was reached", basis),
     ];
-    Document { head, body: body.concat(), ..Document::default() }.in_order()
+    Document { head, body: body.concat(), ..Document::default() }
+}
+
+/// The vote, and then each option with the arguments on it.
+fn options(debate: &Debate) -> Vec<String> {
+    let mut blocks = Vec::from_iter(debate.ballot().iter().flat_map(ballot::markdown));
+    let weighed = debate.synthesis.as_ref().map_or(&[][..], |synthesis| &synthesis.options);
+    blocks.extend(weighed.iter().flat_map(option_blocks));
+    if weighed.is_empty() {
+        blocks.extend(voters_reasons(debate));
+    }
+    blocks
+}
+
+/// For a synthesis that weighed no options, as when the debate was held for another format.
+fn voters_reasons(debate: &Debate) -> Vec<String> {
+    let reason = |id: &String| {
+        let answer = debate.turns().rfind(|reply| reply.id == *id)?.text()?;
+        let (_, reason) = debate.spec.poll.read(answer)?;
+        let reason = inline(&shorten(debate.with_names(reason).trim(), REASON_BYTES));
+        Some(format!("- For, from {}: {reason}", inline(id)))
+    };
+    let mut blocks = Vec::new();
+    for (choice, voters) in debate.ballot().into_iter().flat_map(|ballot| ballot.last) {
+        let reasons = Vec::from_iter(voters.iter().filter_map(reason));
+        blocks.push(format!("### {}", title(&choice)));
+        blocks.push(match reasons.is_empty() {
+            true => "- Against: nobody voted for it in the end.".into(),
+            false => reasons.join("\n"),
+        });
+    }
+    blocks
 }

@@ -1,6 +1,6 @@
 //! A debate as Markdown.
 
-use brainstorm_core::flow::debate::{Debate, LongForm, Point, Style, Synthesis};
+use brainstorm_core::flow::debate::{Debate, LongForm, Point, Style, Synthesis, WeighedOption};
 use brainstorm_core::tally::Status;
 use brainstorm_core::{Flow, Reply};
 
@@ -101,8 +101,18 @@ fn synthesis_blocks(debate: &Debate, synthesis: &Synthesis) -> Vec<String> {
         synthesis_sections(synthesis)
             .flat_map(|(title, text)| [format!("## {title}"), block(text)]),
     );
+    if !synthesis.options.is_empty() {
+        blocks.push("## Options".into());
+        blocks.extend(synthesis.options.iter().flat_map(option_blocks));
+    }
     blocks.extend(synthesis.long_form.iter().flat_map(|long| long_form_blocks(debate, long)));
     blocks
+}
+
+pub fn option_blocks(WeighedOption { name, pros, cons }: &WeighedOption) -> [String; 2] {
+    let pros = pros.iter().map(|pro| format!("- For: {}", inline(pro)));
+    let cons = cons.iter().map(|con| format!("- Against: {}", inline(con)));
+    [format!("### {}", title(name)), Vec::from_iter(pros.chain(cons)).join("\n")]
 }
 
 fn long_form_blocks(debate: &Debate, long: &LongForm) -> Vec<String> {

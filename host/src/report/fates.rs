@@ -16,6 +16,13 @@ pub struct Group {
     pub detail: String,
 }
 
+impl Group {
+    /// As an item of a Markdown list.
+    pub fn item(&self, escape: impl Fn(&str) -> String) -> String {
+        format!("- **{}**{}", self.fate, escape(&self.detail))
+    }
+}
+
 /// Such as `Of 5 files, 3 read and 2 skipped.` None for plain code, which has no files.
 pub fn headline(coverage: &Coverage) -> Option<String> {
     let fates = &coverage.files_by_fate;
@@ -57,8 +64,7 @@ pub fn groups(coverage: &Coverage) -> Vec<Group> {
 
 /// The groups as a Markdown list. `escape` keeps a path from being read as markup.
 pub fn list(coverage: &Coverage, escape: impl Fn(&str) -> String) -> String {
-    let item = |group: Group| format!("- **{}**{}", group.fate, escape(&group.detail));
-    Vec::from_iter(groups(coverage).into_iter().map(item)).join("\n")
+    Vec::from_iter(groups(coverage).iter().map(|group| group.item(&escape))).join("\n")
 }
 
 fn described(Omission { path, accepted, .. }: &Omission) -> String {

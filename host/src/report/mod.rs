@@ -1,8 +1,9 @@
 //! Results, rendered for people and for programs. Nothing here decides anything.
 
-pub mod adr;
+mod adr;
 mod answers;
 mod ballot;
+mod brief;
 pub mod code_quality;
 mod common;
 mod consensus;
@@ -18,6 +19,7 @@ mod rehearsal;
 mod reply;
 mod review;
 pub mod sarif;
+mod seats;
 pub mod subject;
 pub mod terminal;
 mod turn;
@@ -32,6 +34,7 @@ pub use consensus::summary as consensus_summary;
 pub use history::{History, Spent};
 pub use pages::pages;
 pub use providers::ProviderList;
+pub use seats::{Awaited, SeatReply};
 
 use crate::engine::Session;
 use crate::{results, secret};
@@ -42,6 +45,12 @@ pub enum Format {
     #[default]
     Markdown,
     Json,
+    /// For an agent: a review's verdict and leading findings. Any other report is whole.
+    #[value(skip)]
+    Brief,
+    /// A finished debate as a decision record.
+    #[value(skip)]
+    Adr,
 }
 
 pub trait Report: Send + Sync {
@@ -51,10 +60,15 @@ pub trait Report: Send + Sync {
     /// Nobody answered.
     fn is_error(&self) -> bool;
 
+    /// Its text in a format other than JSON.
+    fn document(&self, _: Format) -> Document {
+        self.markdown()
+    }
+
     /// All of it, however long.
     fn whole(&self, format: Format) -> String {
         secret::scrubbed(match format {
-            Format::Markdown => self.markdown().in_order(),
+            Format::Markdown | Format::Brief | Format::Adr => self.document(format).in_order(),
             Format::Json => format!("{:#}", self.json()),
         })
     }
@@ -63,17 +77,16 @@ pub trait Report: Send + Sync {
 impl Report for Session {
     fn markdown(&self) -> Document {
         let mut document = match &self.outcome {
-            Outcome::Debate(debate) if !self.is_done && self.halted.is_none() => {
-                turn::markdown(self, debate)
-            }
+            Outcome::Debate(debate) if self.is_waiting() => turn::markdown(self, debate),
             Outcome::Debate(debate) => debate::markdown(self, debate),
-            Outcome::Review(review) => review::markdown(&results::review(self, review)),
             Outcome::Consensus(run) => consensus::markdown(self, run),
+            _ if self.is_waiting() => seats::markdown(self),
+            Outcome::Review(review) => review::markdown(&results::review(self, review)),
             Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Listing(_) => {
                 answers::markdown(self)
             }
         };
-        if self.is_done || self.halted.is_some() {
+        if !self.is_waiting() {
             document
                 .head
                 .splice(1..1, self.outcome.flow().ballot().iter().flat_map(ballot::markdown));
@@ -85,6 +98,22 @@ impl Report for Session {
             end.push(common::saved_line(&self.run.id));
         }
         document
+    }
+
+    fn document(&self, format: Format) -> Document {
+        match (&self.outcome, format) {
+            _ if self.is_waiting() => self.markdown(),
+            (Outcome::Review(review), Format::Brief) => {
+                brief::markdown(&results::review(self, review))
+            }
+            (Outcome::Debate(debate), Format::Adr) => adr::record(self, debate),
+            (_, Format::Adr) => {
+                let mut document = self.markdown();
+                document.head.push("**Note:** Only a debate has a decision record.".into());
+                document
+            }
+            _ => self.markdown(),
+        }
     }
 
     fn json(&self) -> Value {

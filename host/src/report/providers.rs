@@ -42,7 +42,7 @@ impl Report for ProviderList<'_> {
             body.push(match registry.default_panel_names() {
                 Err(error) => format!("Default panel: none. {}", inline(&error.to_string())),
                 Ok(none) if none.is_empty() => format!(
-                    "No provider is ready. Hosted debates need none. {}",
+                    "No provider is ready. In an editor, its own subagents take the seats. {}",
                     inline(&registry.how_to_add_one())
                 ),
                 Ok(names) => format!(

@@ -2,7 +2,7 @@
 
 use brainstorm_core::flow::review::{RemarkStanding, ReviewFinding, ReviewResult};
 use brainstorm_core::result::Answer;
-use brainstorm_core::tally::{Status, turnout};
+use brainstorm_core::tally::Status;
 use indexmap::IndexSet;
 use serde::de::IgnoredAny;
 
@@ -40,7 +40,7 @@ pub fn markdown(result: &ReviewResult) -> Document {
             body.push(fixed_list(&findings));
             continue;
         }
-        body.push(table(&findings));
+        body.push(table(&findings, false));
         // The author has read the fixes before, and wants the answer.
         body.extend(details(&findings, result.reply.is_none()));
     }
@@ -82,9 +82,8 @@ pub fn opening(result: &ReviewResult) -> Vec<String> {
 }
 
 pub fn status_lines(result: &ReviewResult) -> Vec<String> {
-    let summary = &result.summary;
-    let turnout = turnout(summary.status, summary.independent_models);
-    circumstances(summary, &turnout, &subject::of_review(&result.subject), &result.reads)
+    let judged = subject::of_review(&result.subject);
+    circumstances(&result.summary, &result.turnout(), &judged, &result.reads)
 }
 
 /// Empty if there are none.
@@ -142,7 +141,7 @@ fn in_cell(text: &str) -> &str {
 }
 
 /// Each fix's code, and the words that a table can't show exactly.
-fn details(findings: &[&ReviewFinding], with_code: bool) -> Vec<String> {
+pub fn details(findings: &[&ReviewFinding], with_code: bool) -> Vec<String> {
     let mut blocks = Vec::new();
     for it in findings {
         let mut own = Vec::new();
@@ -168,7 +167,7 @@ fn details(findings: &[&ReviewFinding], with_code: bool) -> Vec<String> {
 }
 
 /// What is fixed needs no more than its name.
-fn fixed_list(findings: &[&ReviewFinding]) -> String {
+pub fn fixed_list(findings: &[&ReviewFinding]) -> String {
     let item = |it: &&ReviewFinding| {
         let (title, outcome) = (title(&with_code_marked(&it.title)), finding::outcome(it));
         format!("- ({}) {title} ({outcome}; id {})", it.severity, inline(&it.id))
@@ -176,7 +175,8 @@ fn fixed_list(findings: &[&ReviewFinding]) -> String {
     Vec::from_iter(findings.iter().map(item)).join("\n")
 }
 
-fn table(findings: &[&ReviewFinding]) -> String {
+/// `with_ids` is for a report that names the findings nowhere else.
+pub fn table(findings: &[&ReviewFinding], with_ids: bool) -> String {
     let row = |finding: &&ReviewFinding| {
         let file = words(finding.file.as_deref().unwrap_or_default());
         let description = in_cell(&finding.description);
@@ -185,12 +185,13 @@ fn table(findings: &[&ReviewFinding]) -> String {
         } else {
             format!("{} — {description}", finding.title)
         };
+        let id = if with_ids { format!(" (id {})", inline(&finding.id)) } else { String::new() };
         [
             finding.severity.to_string(),
             inline(&finding.category),
             if finding.grounded { file } else { format!("{file} ({})", finding.place.label()) },
             finding.line.map(|line| line.to_string()).unwrap_or_default(),
-            words(said.trim_end_matches(" — ")),
+            words(said.trim_end_matches(" — ")) + &id,
             words(in_cell(&finding.suggestion)),
         ]
     };

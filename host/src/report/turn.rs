@@ -2,10 +2,11 @@
 
 use brainstorm_core::flow::debate::{Debate, Mode, Next};
 
-use super::Document;
 use super::common::{failures_line, names, note_lines};
 use super::debate::{opening, style_line, turn_section};
+use super::{Document, seats};
 use crate::engine::Session;
+use crate::results::editor_turn::tickets;
 use crate::text::markdown::{fenced, inline};
 
 pub fn markdown(session: &Session, debate: &Debate) -> Document {
@@ -87,7 +88,7 @@ fn hosted(session: &Session, debate: &Debate) -> Document {
             head.push(format!("## Round {step} of {rounds}"));
         }
         let voices = debate
-            .waiting()
+            .waiting_subagents()
             .map(|seat| format!("\n- {}: \"{}\"", inline(&seat.id), debate.first_line(seat)));
         format!(
             "Run the prompt once for each voice, in parallel, each in a new subagent on the model that it names. \
@@ -95,6 +96,13 @@ fn hosted(session: &Session, debate: &Debate) -> Document {
             voices.collect::<String>()
         )
     };
+    if !tickets(session).is_empty() {
+        head.extend(seats::instructions(&session.run.id, tickets(session)));
+        head.push(
+            "With tickets you need nothing below. It is for subagents that can't call tools."
+                .into(),
+        );
+    }
     let (system, user) = debate.hosted_prompt();
     let body = [
         "## Prompt to Execute",

@@ -14,7 +14,7 @@ pub fn fill(object: &mut Value, session: &Session, debate: &Debate) {
         debate.synthesis.as_ref().map(|synthesis| synthesis_json(debate, synthesis)).into();
     if debate.next() != Next::Done && session.halted.is_none() {
         object["status"] = editor_turn::status(debate).into();
-        object["next"] = editor_turn::json(debate);
+        object["next"] = editor_turn::json(session, debate);
     }
     object["topic"] = json!(debate.spec.question.topic);
     object["mode"] = json!(debate.spec.mode);
@@ -78,6 +78,9 @@ fn synthesis_json(debate: &Debate, synthesis: &Synthesis) -> Value {
     }
     if let Some(choice) = &synthesis.choice {
         object["choice"] = choice.as_str().into();
+    }
+    if !synthesis.options.is_empty() {
+        object["options"] = json!(synthesis.options);
     }
     object["tries"] = synthesis.tries.iter().map(|reply| without_text(reply_json(reply))).collect();
     object

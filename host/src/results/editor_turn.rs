@@ -1,26 +1,50 @@
-//! What a waiting debate needs from the editor, as JSON.
+//! What a waiting run needs from the editor, as JSON.
 
 use brainstorm_core::flow::debate::{Debate, Mode, Next};
 use serde_json::{Value, json};
 
+use crate::engine::Session;
+use crate::engine::hosted::Ticket;
+
+pub const AWAITING_RESPONSES: &str = "awaiting_responses";
+
+/// How the editor fills the hosted seats, before the list of their tickets.
+pub const HOW_TO_SEAT: &str = "Start one subagent for each seat, all at once, on the model that it \
+    names (`editor` is your own). Use the `brainstorm` plugin's `reviewer` agent if you have it. Give \
+    each only this task, with its own ticket: \"Call brainstorm_turn with the ticket TICKET, and do \
+    what it says until it tells you to stop.\"";
+
+/// Empty for a run whose tickets were issued by a server that has gone.
+pub fn tickets(session: &Session) -> &[Ticket] {
+    session.mailbox.as_ref().map_or(&[], |mailbox| mailbox.tickets())
+}
+
+/// The next step of a run that waits for the subagents in `seats`.
+pub fn seats_json(seats: &[Ticket]) -> Value {
+    let note = format!("{HOW_TO_SEAT} Then call brainstorm_result with this session_id.");
+    json!({"tool": "brainstorm_turn", "seats": seats, "note": note})
+}
+
 pub fn status(debate: &Debate) -> &'static str {
     match (debate.spec.mode, debate.next()) {
         (Mode::Hosted, Next::Synthesis) => "awaiting_synthesis",
-        (Mode::Hosted, _) => "awaiting_responses",
+        (Mode::Hosted, _) => AWAITING_RESPONSES,
         _ => "awaiting_response",
     }
 }
 
-pub fn json(debate: &Debate) -> Value {
+pub fn json(session: &Session, debate: &Debate) -> Value {
     let mut next =
         json!({"tool": "brainstorm_respond", "round": debate.step(), "rounds": debate.spec.rounds});
     if debate.spec.mode == Mode::Hosted {
         let (system, user) = debate.hosted_prompt();
         next["tool"] = json!("brainstorm_collect");
+        next["seats"] = json!(tickets(session));
+        next["note"] = seats_json(&[])["note"].take();
         next["voices"] = match debate.next() {
             Next::Synthesis => json!([{"model": debate.spec.synthesizer, "first_line": ""}]),
             _ => debate
-                .waiting()
+                .waiting_subagents()
                 .map(|seat| json!({"model": seat.id, "first_line": debate.first_line(seat)}))
                 .collect(),
         };

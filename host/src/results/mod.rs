@@ -2,7 +2,7 @@
 
 pub mod consensus;
 pub mod debate;
-mod editor_turn;
+pub mod editor_turn;
 mod next_steps;
 mod review;
 pub mod subject;
@@ -25,9 +25,14 @@ pub fn json(session: &Session) -> Value {
         })
     };
     match &session.outcome {
-        Outcome::Review(state) => json!(review(session, state)),
         Outcome::Debate(debate) => with(&|object| debate::fill(object, session, debate)),
         Outcome::Consensus(run) => with(&|object| consensus::fill(object, run)),
+        _ if session.is_waiting() => with(&|object| {
+            object["status"] = editor_turn::AWAITING_RESPONSES.into();
+            object["participants"] = json!([]);
+            object["next"] = editor_turn::seats_json(editor_turn::tickets(session));
+        }),
+        Outcome::Review(state) => json!(review(session, state)),
         Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Listing(_) => {
             with(&|object| fill_answers(object, session))
         }

@@ -1,5 +1,6 @@
 //! What a person or an editor can do after a review. Only the host knows its own commands.
 
+use brainstorm_core::Run;
 use brainstorm_core::change::{Reason, Target};
 use brainstorm_core::failure::FailureKind;
 use brainstorm_core::flow::review::{
@@ -25,8 +26,17 @@ pub enum ReviewOrigin {
         output: Option<String>,
         since: Option<String>,
     },
-    Editor,
+    /// The value of `cwd`.
+    Editor {
+        cwd: Option<String>,
+    },
     PullRequest,
+}
+
+impl ReviewOrigin {
+    pub fn of(run: &Run) -> Self {
+        Self::deserialize(&run.origin).unwrap_or_default()
+    }
 }
 
 impl Default for ReviewOrigin {
@@ -64,9 +74,10 @@ impl NextSteps<'_> {
         let mut steps = Vec::new();
         if self.result.verdict == Verdict::NeedsChanges {
             let is_untested = |it: &ReviewFinding| it.blocks && !it.is_secret() && it.support() < 2;
-            if spec.gate.examine == Examine::Unplaced
-                && self.result.findings.iter().any(is_untested)
-            {
+            let has_untested = self.result.findings.iter().any(is_untested);
+            if has_untested && self.result.summary.independent_models < 2 {
+                steps.push(self.for_one_model());
+            } else if has_untested && spec.gate.examine == Examine::Unplaced {
                 steps.push(
                     "A finding that only one model made blocks this change. With `deep` (`--deep`), \
                      the others test it against the code."
@@ -80,7 +91,7 @@ impl NextSteps<'_> {
         }
         match self.origin {
             ReviewOrigin::PullRequest => {}
-            ReviewOrigin::Editor => steps.extend(self.in_editor()),
+            ReviewOrigin::Editor { .. } => steps.extend(self.in_editor()),
             // Each obstacle's step has its own command.
             ReviewOrigin::Terminal { .. }
                 if self.result.verdict == Verdict::Inconclusive && !steps.is_empty() => {}
@@ -116,6 +127,29 @@ impl NextSteps<'_> {
         }
         words.push(flags.to_owned());
         format!("`{}`", words.join(" ").trim_end())
+    }
+
+    fn is_hosted(&self) -> bool {
+        self.result.request.as_ref().is_some_and(|request| !request.hosted.is_empty())
+    }
+
+    /// Why no finding could be refuted, and what can end a wrong one.
+    fn for_one_model(&self) -> String {
+        let how = match self.origin {
+            ReviewOrigin::Editor { .. } if self.is_hosted() => {
+                "review again with `mode: \"hosted\"` and different `models` that your subagents can \
+                 run, or add a provider's key"
+                    .to_owned()
+            }
+            ReviewOrigin::Editor { .. } => "review again with different `models`".to_owned(),
+            ReviewOrigin::Terminal { .. } | ReviewOrigin::PullRequest => {
+                "put different models on the panel with `--models A,B,C`".to_owned()
+            }
+        };
+        format!(
+            "No finding could be refuted: that takes two different models, and only one answered. To \
+             have them tested, {how}. A person can also end a wrong one with `brainstorm dismiss`."
+        )
     }
 
     fn arguable(&self) -> Option<&ReviewFinding> {
@@ -190,6 +224,11 @@ impl NextSteps<'_> {
             Obstacle::Outdated => format!("Have the edits reviewed: {}", again("")),
             Obstacle::CostCap => raise_cap(),
             Obstacle::TooFewModels if was_capped => raise_cap(),
+            Obstacle::TooFewModels | Obstacle::MissingVotes if self.is_hosted() => {
+                "Mend what the failed reviewers report, and review again. Start a subagent for every \
+                 ticket, all at once."
+                    .to_owned()
+            }
             Obstacle::TooFewModels | Obstacle::MissingVotes => format!(
                 "Mend what the failed reviewers report, with `brainstorm doctor` for keys and \
                  addresses, and run {} again. Or name others: {}",

@@ -5,7 +5,6 @@ use brainstorm_core::result::Lookup;
 use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::{NextSteps, ReviewOrigin, summary};
@@ -16,7 +15,7 @@ pub fn review(session: &Session, review: &Review) -> ReviewResult {
     let recorded = session.recorded.clone().and_then(|json| ReviewResult::from_json(json).ok());
     recorded.unwrap_or_else(|| {
         let mut result = ReviewResult::new(review, summary(session), Lookup::all(&session.run.log));
-        let origin = ReviewOrigin::deserialize(&session.run.origin).unwrap_or_default();
+        let origin = ReviewOrigin::of(&session.run);
         result.next_steps = NextSteps { result: &result, origin: &origin }.all(&review.spec);
         result
     })

@@ -22,16 +22,17 @@ pub fn seat(participant: &Participant, part: Part) -> Seat {
 }
 
 pub fn panelists(panel: &[Participant]) -> Vec<Seat> {
-    panel.iter().map(|participant| seat(participant, Part::Panelist)).collect()
+    panel.iter().map(panelist).collect()
+}
+
+pub fn panelist(participant: &Participant) -> Seat {
+    seat(participant, Part::Panelist)
 }
 
 /// A review sizes what it sends to each seat's window.
-pub fn reviewers(panel: &[Participant]) -> Vec<Seat> {
-    let reviewer = |it: &Participant| {
-        let window = it.provider.catalog.row(it.model.as_deref()).facts.window;
-        Seat { window, ..seat(it, Part::Panelist) }
-    };
-    panel.iter().map(reviewer).collect()
+pub fn reviewer(participant: &Participant) -> Seat {
+    let window = participant.provider.catalog.row(participant.model.as_deref()).facts.window;
+    Seat { window, ..panelist(participant) }
 }
 
 /// An arbiter that is named by its provider alone may sit on the panel under its model's name.
@@ -105,7 +106,8 @@ impl Seating {
         seat: &str,
         limit: Option<&TimeLimit>,
     ) -> Result<Participant, Failure> {
-        let participant = self.0[seat].clone()?;
+        let seated = self.0.get(seat).ok_or_else(|| Failure::denied("The editor fills this seat."));
+        let participant = seated?.clone()?;
         Ok(match limit {
             Some(limit) => participant.with_max_timeout(limit),
             None => participant,

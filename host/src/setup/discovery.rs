@@ -31,10 +31,17 @@ pub async fn candidates(registry: &Registry) -> Vec<Candidate> {
     providers.extend(unlisted.filter_map(|preset| registry.provider(&preset.name).ok()));
     // The panel goes into the user's own config, and must work outside this project.
     providers.retain(|it| it.problem.is_none() && !registry.is_projects(&it.name));
-    let is_alone = registry.default_providers().len() == 1;
-    let listed = join_all(
-        providers.iter().map(|it| served(it, it.serves_many() || is_alone && !it.is_cli())),
-    )
+    let default_panel = registry.default_panel();
+    let seats_of = |provider: &Provider| {
+        Vec::from_iter(default_panel.iter().filter(|it| it.provider.name == provider.name))
+    };
+    let listed = join_all(providers.iter().map(async |provider| match &seats_of(provider)[..] {
+        seats @ [_, _, ..] => seats.iter().filter_map(|seat| seat.model.clone()).collect(),
+        seats => {
+            let is_alone = seats.len() == 1 && default_panel.len() == 1 && !provider.is_cli();
+            served(provider, provider.serves_many() || is_alone).await
+        }
+    }))
     .await;
     let mut found: Vec<_> = providers.iter().zip(listed).collect();
     // A gateway's models only fill the seats that the others leave.
@@ -47,7 +54,8 @@ pub async fn candidates(registry: &Registry) -> Vec<Candidate> {
             None if provider.is_local() => "local server".to_owned(),
             None => "config".to_owned(),
         };
-        let may_join = provider.joins_unasked || provider.is_local();
+        let may_join =
+            provider.joins_unasked || provider.is_local() || !seats_of(provider).is_empty();
         if models.is_empty() && (provider.is_cli() || provider.default_model.is_some()) {
             let is_new = may_join
                 && families
@@ -110,7 +118,7 @@ pub async fn warm_up(registry: &Registry) {
         .flatten()
         .filter_map(|name| registry.participant(name).ok());
     let mut providers: Vec<_> =
-        registry.default_providers().into_iter().chain(named.map(|it| it.provider)).collect();
+        registry.default_panel().into_iter().chain(named).map(|it| it.provider).collect();
     // An editor may have keys that this shell lacks, and most providers use this adapter.
     providers.extend(registry.provider("openai").ok());
     for provider in providers {

@@ -17,7 +17,7 @@ fn names(tools: &[Value]) -> Vec<&str> {
 
 #[test]
 fn the_definitions_fit_their_budgets() {
-    for (arguments, budget) in [(&[][..], 24_000), (&["--toolsets", "brainstorm"], 9_000)] {
+    for (arguments, budget) in [(&[][..], 26_000), (&["--toolsets", "brainstorm"], 12_000)] {
         let bytes = json!({"tools": tools(arguments)}).to_string().len();
         println!("{arguments:?}: {bytes} bytes");
         assert!(bytes <= budget, "{arguments:?}: {bytes} bytes");
@@ -47,6 +47,21 @@ fn every_tool_has_a_description_and_a_flat_schema() {
         let name = tool["name"].as_str().unwrap();
         assert!(tool["description"].as_str().unwrap().len() > 15, "{name}");
         assert_flat(&tool["inputSchema"], name);
+    }
+}
+
+fn assert_described(schema: &Value, path: &str) {
+    let properties = [&schema["properties"], &schema["items"]["properties"]];
+    for (name, property) in properties.into_iter().filter_map(Value::as_object).flatten() {
+        assert!(property["description"].is_string(), "{path}.{name} is not described");
+        assert_described(property, &format!("{path}.{name}"));
+    }
+}
+
+#[test]
+fn every_argument_of_our_own_tools_is_described() {
+    for tool in tools(&["--toolsets", "brainstorm"]) {
+        assert_described(&tool["inputSchema"], tool["name"].as_str().unwrap());
     }
 }
 

@@ -4,7 +4,6 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Serialize;
 use serde_json::json;
 
 use super::{Adjudication, Consensus, Opinion, Stage, Stop, prompts};
@@ -12,7 +11,7 @@ use crate::chat::Prompt;
 use crate::read::revision::Revision;
 use crate::read::verdict::Verdict;
 use crate::tally::{Status, distinct_models};
-use crate::{Due, Entry, Flow, IsStopped, Log, Part, Reply, Seat, Step};
+use crate::{Due, Flow, IsStopped, Log, Part, Reply, Seat, Step};
 
 const SHORT_PLAN_BYTES: usize = 4096;
 
@@ -60,7 +59,7 @@ impl Consensus {
     }
 
     fn review_blind(&mut self, log: &Log) -> Taken {
-        let prompt = |run: &Self| run.prompt(&prompts::review(run));
+        let prompt = |run: &Self| run.arbiters_prompt(&prompts::review(run));
         let [review, _] = self.ask_arbiter(log, "the arbiter reviews blind", prompt, |_| None)?;
         let Some(review) = review else {
             self.stop(Stop::ArbiterFailed);
@@ -72,8 +71,9 @@ impl Consensus {
     fn hear_peers(&mut self, log: &Log) -> Taken {
         let mut step = self.step(log, "the peers review");
         // The editor says when the peers are asked.
-        if self.is_editors() && step.ask(self.arbiter(), Prompt::default).is_none() {
-            return Err(Due::default());
+        if self.is_editors() {
+            let go_ahead = || Prompt::new("", "Say when the peers are to be asked.");
+            self.step(log, "the peers review").one(self.arbiter(), go_ahead)?;
         }
         let prompt = LazyCell::new(|| self.prompt(&prompts::review(self)));
         let hear = |peer: &Seat| {
@@ -99,7 +99,7 @@ impl Consensus {
         if !self.is_editors() && opinions.iter().all(|opinion| opinion.reply.answer.is_err()) {
             return Ok(self.adjudicate(Adjudication::default()));
         }
-        let prompt = |run: &Self| run.prompt(&prompts::adjudication(run));
+        let prompt = |run: &Self| run.arbiters_prompt(&prompts::adjudication(run));
         let [first, second] =
             self.ask_arbiter(log, "the arbiter adjudicates", prompt, Adjudication::follow_up)?;
         let first = first.unwrap_or_default();
@@ -125,8 +125,10 @@ impl Consensus {
         // The answer repeats the plan, which may not fit in the usual room.
         let room =
             (old.len() > SHORT_PLAN_BYTES).then_some((old.len() + SHORT_PLAN_BYTES) as u32 / 2);
-        let prompt =
-            |run: &Self| Prompt { max_output_tokens: room, ..run.prompt(&prompts::revision(run)) };
+        let prompt = |run: &Self| Prompt {
+            max_output_tokens: room,
+            ..run.arbiters_prompt(&prompts::revision(run))
+        };
         let [first, second] = self.ask_arbiter(log, "the arbiter revises", prompt, |first| {
             Revision::follow_up(first, &old)
         })?;
@@ -155,7 +157,7 @@ impl Consensus {
     ) -> Result<[Option<Arc<str>>; 2], Due> {
         let (mut step, arbiter) = (self.step(log, doing), self.arbiter());
         if self.is_editors() {
-            return Ok([step.one(arbiter, Prompt::default)?.answer.ok(), None]);
+            return Ok([step.one(arbiter, || prompt(self))?.answer.ok(), None]);
         }
         let first = step.ask(arbiter, || prompt(self));
         let second = first.as_ref().and_then(|first| {
@@ -195,6 +197,14 @@ impl Consensus {
         self.spec.question.prompt(super::SYSTEM, task)
     }
 
+    /// The editor is sent no files, since it can read them for itself.
+    fn arbiters_prompt(&self, task: &str) -> Prompt {
+        if !self.is_editors() {
+            return self.prompt(task);
+        }
+        Prompt::new(self.spec.question.instructions.as_deref().unwrap_or_default(), task)
+    }
+
     fn warn(&mut self, mishap: &str) {
         self.mishaps.push(self.step_name(mishap));
     }
@@ -212,40 +222,23 @@ impl Consensus {
     }
 }
 
-/// The editor's turns. Each is tried on a copy, so that one which the rules refuse is never logged.
+/// The editor's answers, as the log holds them. Each is tried on a copy, so that one which the rules
+/// refuse is never logged.
 impl Consensus {
-    /// It can read the files for itself.
-    pub fn editors_prompt(&self) -> String {
-        let instructions =
-            self.spec.question.instructions.iter().map(|text| format!("{}\n\n", &**text));
-        instructions.chain([prompts::review(self)]).collect()
-    }
+    pub const GO_AHEAD: &str = "Ask the peers.";
 
-    pub fn editors_review(&self, review: &str) -> anyhow::Result<Entry> {
+    pub fn editors_review(&self, review: &str) -> anyhow::Result<String> {
         self.clone().record_blind(review)?;
-        Ok(self.editors("the arbiter reviews blind", review))
+        Ok(review.to_owned())
     }
 
-    pub fn editors_go_ahead(&self) -> Entry {
-        self.editors("the peers review", "Ask the peers.")
-    }
-
-    pub fn editors_ruling(&self, ruling: Adjudication) -> anyhow::Result<Entry> {
+    pub fn editors_ruling(&self, ruling: Adjudication) -> anyhow::Result<String> {
         self.clone().adjudicate(ruling.clone())?;
-        Ok(self.editors_json("the arbiter adjudicates", ruling))
+        Ok(json!(ruling).to_string())
     }
 
-    pub fn editors_revision(&self, plan: &str, changes: &str) -> anyhow::Result<Entry> {
+    pub fn editors_revision(&self, plan: &str, changes: &str) -> anyhow::Result<String> {
         self.clone().revise(plan, changes)?;
-        Ok(self.editors_json("the arbiter revises", [plan, changes]))
-    }
-
-    fn editors_json(&self, doing: &str, value: impl Serialize) -> Entry {
-        self.editors(doing, &json!(value).to_string())
-    }
-
-    fn editors(&self, doing: &str, text: &str) -> Entry {
-        let id = &self.arbiter().id;
-        Entry::reply(&self.step_name(doing), id, Reply::from_editor(id, "editor", Ok(text.into())))
+        Ok(json!([plan, changes]).to_string())
     }
 }

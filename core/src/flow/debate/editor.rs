@@ -10,7 +10,7 @@ use super::{Debate, Next, SYNTHESIS, round_step};
 use crate::failure::{Failure, FailureKind};
 use crate::seat::model_of;
 use crate::text::shorten;
-use crate::{Entry, Reply, Seat, limits};
+use crate::{EDITORS_MODEL, Entry, Reply, Seat, Turn, limits};
 
 /// The editor's seat in an interactive debate, whichever model the editor runs.
 pub const EDITOR: &str = "claude:host";
@@ -19,7 +19,9 @@ const SHORTEST_TURN: usize = 50;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Response {
+    /// The voice's name
     pub model: String,
+    /// Its answer, unchanged
     pub content: Option<String>,
     /// Why it failed
     pub error: Option<String>,
@@ -27,32 +29,26 @@ pub struct Response {
 
 /// The editor's own analysis, as a blind answer in round one.
 pub fn editors_vote(analysis: &str) -> anyhow::Result<Entry> {
-    editors_turn(1, ANALYST, analysis)
+    let reply = Reply::from_editor(ANALYST, EDITORS_MODEL, Ok(editors_answer(analysis)?));
+    Ok(Entry::reply(&round_step(1), ANALYST, reply))
 }
 
-fn editors_turn(round: usize, seat: &str, text: &str) -> anyhow::Result<Entry> {
-    Ok(Entry::reply(
-        &round_step(round),
-        seat,
-        Reply::from_editor(seat, "editor", Ok(editors_answer(text)?)),
-    ))
+/// The editor's turn in an interactive debate, if it is long enough to be one.
+pub fn editors_position(response: &str) -> anyhow::Result<Arc<str>> {
+    let length = response.trim().chars().count();
+    ensure!(
+        length >= SHORTEST_TURN,
+        "`response` has {length} characters, and needs at least {SHORTEST_TURN}. Give your own position and your reasons."
+    );
+    editors_answer(response)
 }
 
 impl Debate {
-    /// The editor's turn in an interactive debate.
-    pub fn respond(&self, response: &str) -> anyhow::Result<Entry> {
-        let length = response.trim().chars().count();
-        ensure!(
-            length >= SHORTEST_TURN,
-            "`response` has {length} characters, and needs at least {SHORTEST_TURN}. Give your own position and your reasons."
-        );
-        editors_turn(self.step(), EDITOR, response)
-    }
-
     /// What closes the open round of a hosted debate, or its synthesis. There is nothing for a
-    /// `round` that was collected before.
+    /// `round` that was collected before. `due` has the turns that the editor owes.
     pub fn collect(
         &self,
+        due: &[Turn],
         round: Option<usize>,
         responses: &[Response],
     ) -> anyhow::Result<Vec<Entry>> {
@@ -80,7 +76,10 @@ impl Debate {
         replies.sort_by_key(|reply| !self.is_out(&reply.id));
         let entry = |reply: Reply| {
             let reply = Reply { lacked_attachment: self.has_attachments(), ..reply };
-            Entry::reply(&round_step(step), &reply.id.clone(), reply)
+            match due.iter().find(|turn| turn.id.seat == reply.id) {
+                Some(turn) => Entry::Reply(turn.id.clone(), reply.into()),
+                None => Entry::reply(&round_step(step), &reply.id.clone(), reply),
+            }
         };
         Ok(replies.into_iter().map(entry).collect())
     }
@@ -96,7 +95,7 @@ impl Debate {
 
 /// Gives each response its seat. A voice that failed earlier may come back, but need not.
 fn seat_responses(debate: &Debate, responses: &[Response]) -> anyhow::Result<Vec<Reply>> {
-    let due = || debate.waiting().map(|seat| seat.id.as_str()).collect::<Vec<_>>().join(", ");
+    let due = || Vec::from_iter(debate.waiting_subagents().map(|seat| &*seat.id)).join(", ");
     let refusal = |problem: String| {
         format!(
             "{problem} The labels due in round {} are: {}. Send one entry for each, with `error` in \
@@ -105,7 +104,7 @@ fn seat_responses(debate: &Debate, responses: &[Response]) -> anyhow::Result<Vec
             due()
         )
     };
-    let mut free: Vec<&Seat> = debate.panelists().collect();
+    let mut free: Vec<&Seat> = debate.panelists().filter(|it| it.source.is_none()).collect();
     free.sort_by_key(|seat| debate.is_out(&seat.id));
     // `opus#2` takes its own seat before a plain `opus` can.
     let (numbered, plain): (Vec<_>, Vec<_>) =
@@ -125,9 +124,14 @@ fn seat_responses(debate: &Debate, responses: &[Response]) -> anyhow::Result<Vec
                 false => format!("`{label}` is not in this debate."),
             }));
         };
-        replies.push(response.reply(&free.remove(place).id)?);
+        let seat = free.remove(place);
+        // A subagent may have filed its own answer with its ticket, and that one stays.
+        if debate.reply(debate.rounds.len() - 1, seat).is_none() {
+            replies.push(response.reply(&seat.id)?);
+        }
     }
-    if let Some(missing) = free.iter().find(|seat| !debate.is_out(&seat.id)) {
+    let is_missing = |seat: &&Seat| free.iter().any(|it| it.id == seat.id);
+    if let Some(missing) = debate.waiting_subagents().find(is_missing) {
         bail!(refusal(format!("`{}` is missing.", missing.id)));
     }
     Ok(replies)

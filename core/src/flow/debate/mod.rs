@@ -3,6 +3,7 @@
 mod editor;
 mod long_form;
 mod notes;
+mod options;
 mod prompts;
 mod recap;
 mod synthesis;
@@ -12,8 +13,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::editor::{ANALYST, EDITOR, Response, editors_answer, editors_vote};
+pub use self::editor::{ANALYST, EDITOR, Response, editors_answer, editors_position, editors_vote};
 pub use self::long_form::{LongForm, Point};
+pub use self::options::WeighedOption;
 pub use self::prompts::{SYSTEM, Style};
 use self::recap::Recap;
 pub use self::synthesis::{Form, Synthesis};
@@ -32,7 +34,7 @@ pub enum Mode {
     Api,
     /// The editor's model adds a turn to each round.
     Interactive,
-    /// The editor asks every model.
+    /// The editor's subagents take seats.
     Hosted,
 }
 
@@ -65,6 +67,9 @@ pub struct Spec {
     pub form: Form,
     pub poll: Poll,
     pub stop: Stop,
+    /// The synthesis also gives each option's pros and cons, for a decision record.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub weighs_options: bool,
     /// The editor's analysis, where it has no vote.
     pub evidence: Option<Arc<str>>,
     /// The run that this one follows up.
@@ -189,6 +194,11 @@ impl Debate {
         })
     }
 
+    /// The subagents that owe an answer in the open round.
+    pub fn waiting_subagents(&self) -> impl Iterator<Item = &Seat> {
+        self.waiting().filter(|seat| seat.source.is_none() && seat.is_panelist())
+    }
+
     /// Adds the answers that the open round has gained, and opens the next once nobody owes one.
     fn hear_round(&mut self, number: usize, log: &Log) -> Result<(), Due> {
         let stage = format!("Round {number} of {}", self.spec.rounds);
@@ -198,17 +208,16 @@ impl Debate {
         if self.has_failed() {
             return Ok(());
         }
-        let (asked, editors): (Vec<_>, Vec<_>) = self.waiting().partition(|it| it.source.is_some());
+        // The editor's own model speaks last, since it reads the round first.
+        let (editor, panel): (Vec<_>, Vec<_>) =
+            self.waiting().partition(|seat| seat.part == Part::Editor);
+        let asked = if panel.is_empty() { editor } else { panel };
         if !asked.is_empty() {
-            asked
-                .iter()
-                .zip(self.prompts(&asked))
-                .for_each(|(seat, prompt)| drop(step.ask(seat, || prompt)));
+            for (seat, prompt) in asked.iter().zip(self.prompts(&asked)) {
+                step.ask(seat, || prompt);
+            }
         }
         step.finish()?;
-        if !editors.is_empty() {
-            return Err(Due::default());
-        }
         if number < self.spec.rounds
             && !self.stops_agreed()
             && self.panelists().any(|seat| !self.is_out(&seat.id))
@@ -220,8 +229,9 @@ impl Debate {
 
     /// The synthesizer's try and then, until one answers, those of the rest of the panel.
     fn synthesis_tries(&self, log: &Log) -> Result<Vec<Reply>, Due> {
-        if self.spec.mode == Mode::Hosted {
-            return Ok(vec![log.reply(SYNTHESIS, EDITOR).ok_or_else(Due::default)?.clone()]);
+        // The editor may hand in a synthesis under any name.
+        if let Some(collected) = log.reply(SYNTHESIS, EDITOR) {
+            return Ok(vec![collected.clone()]);
         }
         let is_chosen = |seat: &&Seat| seat.id == self.spec.synthesizer;
         let chosen = self.panelists().chain(&self.judge).find(is_chosen);

@@ -9,13 +9,16 @@ pub fn turnout(debate: &Debate) -> String {
     let called = distinct_models(debate.votes().filter(|vote| !vote.is_from_editor()));
     let subagents = debate.panelists().filter(|seat| debate.vote_of(&seat.id).is_some()).count();
     let panel = match (debate.spec.mode, debate.independent_models()) {
+        (Mode::Hosted, models) if debate.panelists().any(|seat| seat.source.is_some()) => {
+            tally::turnout(debate.status(), models, true)
+        }
         (Mode::Hosted, _) if subagents == 0 => "No answer of the editor's subagents counts.".into(),
         (Mode::Hosted, 1) => format!(
             "{subagents} of the editor's subagents answered, under one name: this is one opinion, not agreement."
         ),
         (Mode::Hosted, _) => format!("{subagents} of the editor's subagents answered."),
         (_, 2) if called == 1 => "One model answered.".into(),
-        _ => tally::turnout(debate.status(), called),
+        _ => tally::turnout(debate.status(), called, false),
     };
     let has_analyst = debate.seats.iter().any(|seat| seat.part == Part::Analyst);
     if has_analyst { format!("{panel} The editor's own analysis has a vote too.") } else { panel }
@@ -25,9 +28,6 @@ pub fn turnout(debate: &Debate) -> String {
 pub fn of(debate: &Debate) -> Vec<String> {
     let mut notes =
         Vec::from_iter(debate.spec.poll.note().into_iter().chain(debate.synthesis_against_tally()));
-    if debate.spec.mode == Mode::Hosted {
-        notes.push("Every seat is one of the editor's subagents, whatever its name. The server called no model, and can't tell which ones answered.".into());
-    }
     for seat in
         debate.present().filter(|seat| seat.part == Part::Editor && debate.reply(0, seat).is_some())
     {

@@ -162,6 +162,9 @@ impl Debate {
             include_str!("prompts/synthesis.md"),
             &[("turnout", &self.counted()), ("shape", shape.trim_end())],
         ));
+        if self.spec.weighs_options {
+            parts.push(include_str!("prompts/options.md").trim_end().to_owned());
+        }
         if let Some(ballot) = self.ballot() {
             let votes: Vec<_> = ballot
                 .last

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Debate, LongForm};
+use super::options::take_options;
+use super::{Debate, LongForm, WeighedOption};
 use crate::Reply;
 use crate::text::markdown::{heading_text, lines_and_code};
 
@@ -41,6 +42,8 @@ pub struct Synthesis {
     pub long_form: Option<LongForm>,
     /// The choice that it says it recommends.
     pub choice: Option<String>,
+    /// Empty unless it was asked to weigh them.
+    pub options: Vec<WeighedOption>,
 }
 
 impl Synthesis {
@@ -49,9 +52,13 @@ impl Synthesis {
         let vote = debate.spec.poll.read(text);
         let (choice, text) =
             (vote.map(|(choice, _)| choice.to_owned()), vote.map_or(text, |(_, text)| text));
+        let (options, text) = match debate.spec.weighs_options {
+            true => (take_options(&debate.with_names(text)).0, &*take_options(text).1),
+            false => (Vec::new(), text),
+        };
         let long = (debate.spec.form == Form::Long).then(|| LongForm::read(debate, text)).flatten();
         let read = long.unwrap_or_else(|| Self::from_sections(&debate.with_names(text)));
-        Self { tries, choice, ..read }
+        Self { tries, choice, options, ..read }
     }
 
     /// The try that worked.

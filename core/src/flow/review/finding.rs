@@ -227,3 +227,14 @@ impl ReviewFinding {
         self.source == FindingSource::SecretCheck
     }
 }
+
+impl Ruling {
+    /// Whether it speaks against a finding of this grade, or doubts it.
+    pub fn is_dissent(&self, grade: Severity) -> bool {
+        match self.ruling {
+            Stance::Upheld => self.severity.is_some_and(|given| given > grade),
+            Stance::Duplicate => false,
+            Stance::Refuted | Stance::Preexisting | Stance::Unsure | Stance::NoFault => true,
+        }
+    }
+}

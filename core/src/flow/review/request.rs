@@ -29,6 +29,9 @@ pub struct Request {
     pub first_base: Option<String>,
     /// The panel's seats, also where none of them had to be asked.
     pub models: Vec<String>,
+    /// Those of them that the editor's subagents filled.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hosted: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fail_on: Option<Severity>,
     #[serde(skip_serializing_if = "Option::is_none")]

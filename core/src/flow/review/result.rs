@@ -11,6 +11,7 @@ use super::{
 };
 use crate::change::Target;
 use crate::result::{Answer, Lookup, Summary};
+use crate::tally;
 use crate::text::shorten;
 
 const SHORT_ID_DIGITS: usize = 8;
@@ -188,6 +189,12 @@ impl ReviewResult {
             None => (&self.participants, &self.examinations[..]),
         };
         first.iter().chain(later)
+    }
+
+    /// Whose answers count, as a sentence.
+    pub fn turnout(&self) -> String {
+        let is_hosted = self.answers().any(Answer::is_from_editor);
+        tally::turnout(self.summary.status, self.summary.independent_models, is_hosted)
     }
 
     /// What a re-review needs of it.

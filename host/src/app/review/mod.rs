@@ -15,7 +15,6 @@ use brainstorm_core::Question;
 use brainstorm_core::flow::review::{
     self, Dismissal, Earlier, Examine, Gate, HOOK_ROUNDS, LOOKUP_ROUNDS, ReviewResult,
 };
-use brainstorm_core::tally::distinct_models;
 use brainstorm_project::{Gathered, Notes, Revisions, SizeLimit, TooLarge, Workspace, admit};
 use serde_json::{Value, json};
 
@@ -23,6 +22,7 @@ use self::admission::{Admitted, Request};
 pub use self::config_changes::Patterns;
 pub use self::reply::{Kept, Reply};
 use self::source::Source;
+use super::panel::Panel;
 use super::{App, Plan, PlanOptions, rehearsal, requests};
 use crate::config::Defaults;
 use crate::results::ReviewOrigin;
@@ -78,15 +78,17 @@ impl App {
         let requests::Review { common, focus, instructions, paths, exclude, .. } = &request;
 
         // With nothing to review, that is the error, though no provider is ready either.
-        let panel = self.registry.panel(&common.models);
-        let mut ids: Vec<_> = panel.iter().flatten().map(|it| &it.id).collect();
+        let panel = self.panel(common);
+        let models = panel.as_ref().map(Panel::ids).unwrap_or_default();
+        let mut ids = models.clone();
         ids.sort();
         let settings =
             json!([ids, focus, instructions, lookup_rounds, gate, paths, exclude, common.files]);
         let record = review::Request {
             arguments: source.arguments(),
             options,
-            models: panel.iter().flatten().map(|it| it.id.clone()).collect(),
+            models,
+            hosted: panel.as_ref().map(Panel::hosted_ids).unwrap_or_default(),
             fail_on: Some(gate.fail_on),
             min_agreement: Some(gate.min_agreement),
             deep: common.deep,
@@ -111,7 +113,7 @@ impl App {
         let Admitted { mut spec, mut notes, folder } =
             admitted.map_err(|error| match (error.downcast_ref(), &panel) {
                 (Some(TooLarge { bytes, .. }), Ok(panel)) => {
-                    anyhow!("{error} {}", rehearsal::of_diff(*bytes, panel))
+                    anyhow!("{error} {}", rehearsal::of_diff(*bytes, &panel.participants()))
                 }
                 _ => error,
             })?;
@@ -137,16 +139,15 @@ impl App {
             ..spec
         };
         notes.extend(masked.into_lines());
-        let panel = if spec.needs_panel() { panel? } else { Vec::new() };
-        let replies: Vec<_> = panel.iter().map(|it| it.reply(Ok("".into()))).collect();
+        let panel = if spec.needs_panel() { panel? } else { Panel::default() };
         ensure!(
-            panel.is_empty() || gate.min_agreement <= distinct_models(&replies),
+            !spec.needs_panel() || gate.min_agreement <= panel.models(),
             "`min_agreement` is {}, and the panel has fewer different models, so nothing could block.",
             gate.min_agreement
         );
         let mut options = PlanOptions::from(common);
         options.save |= self.has_chosen_to_keep(&folder);
-        let plan = self.plan(spec, roster::reviewers(&panel), options);
+        let plan = self.plan(spec, panel.seats(roster::reviewer), options);
         Ok(plan.with_origin(json!(origin)).with_notes(notes.into_iter().chain(advice)))
     }
 

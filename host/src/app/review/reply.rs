@@ -44,6 +44,14 @@ impl Kept {
         Ok(Self { result: results::review(&session, review), session: Some(session) })
     }
 
+    /// The folder that an editor named for the review.
+    pub fn cwd(&self) -> Option<String> {
+        match ReviewOrigin::of(&self.session.as_ref()?.run) {
+            ReviewOrigin::Editor { cwd } => cwd,
+            ReviewOrigin::Terminal { .. } | ReviewOrigin::PullRequest => None,
+        }
+    }
+
     /// Git gives the change again. A given diff is known only to its own run.
     fn source(&self) -> anyhow::Result<Source> {
         let review::Subject { target, base, head, .. } = &self.result.subject;
@@ -88,10 +96,17 @@ impl App {
         let message = masked.words("the reply", message.trim());
         let mut reply = AuthorReply::new(kept.result.clone(), finding, message)?;
         let request = kept.request();
+        let mut hosted = &[][..];
         if models.is_empty() {
             models = request.models.iter().map(|seat| model_of(seat).to_owned()).collect();
+            hosted = &request.hosted;
         }
-        let panel = self.registry.panel(&models)?;
+        ensure!(
+            hosted.is_empty() || matches!(origin, ReviewOrigin::Editor { .. }),
+            "An editor's subagents sat on that review's panel. Reply from the editor, or name \
+             another panel with --models."
+        );
+        let panel = self.panel_of(&models, |name| hosted.iter().any(|seat| seat == name))?;
 
         let defaults = &self.registry.choices.defaults;
         let exclude = [&request.exclude[..], &defaults.exclude].concat();
@@ -129,7 +144,8 @@ impl App {
 
         options.earlier = kept.session.as_deref();
         options.save |= self.has_chosen_to_keep(&admitted.folder);
-        let plan = self.plan(spec, roster::reviewers(&panel), options).with_origin(json!(origin));
+        let plan =
+            self.plan(spec, panel.seats(roster::reviewer), options).with_origin(json!(origin));
         let plan = plan.with_notes(admitted.notes.into_iter().chain(masked.into_lines()));
         Ok(plan.continuing(kept.session.as_ref().map(|session| session.run.id.clone())))
     }

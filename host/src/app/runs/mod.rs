@@ -8,6 +8,7 @@
 mod cache;
 mod open;
 mod saved;
+mod tickets;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +22,7 @@ use self::cache::MemoryBudget;
 use self::open::Open;
 pub use self::open::{Lease, Unavailable};
 pub(super) use self::saved::Reloaded;
+use self::tickets::Tickets;
 use super::records::Recording;
 use crate::config::Config;
 use crate::engine::Session;
@@ -30,6 +32,7 @@ use crate::store::{Scope, Store};
 const CONSENSUS_IDLE: Duration = Duration::from_secs(30 * 60);
 
 pub struct Runs {
+    pub tickets: Tickets,
     unfinished: Open<Session>,
     finished: Cache<Arc<Session>>,
     stopped: Cache<Arc<Session>>,
@@ -54,6 +57,7 @@ impl Runs {
     pub(super) fn new(config: Arc<Config>, store: Arc<Store>, recording: Recording) -> Self {
         let budget = MemoryBudget::new(config.settings.session_ttl);
         Self {
+            tickets: Tickets::default(),
             unfinished: Open::new(|session| session.run.bytes()),
             finished: Cache::new(&budget),
             stopped: Cache::new(&budget),
@@ -172,6 +176,7 @@ impl Runs {
     pub fn sweep(&self) {
         self.unfinished.sweep();
         self.budget.sweep();
+        self.tickets.sweep();
     }
 
     fn idle_limit(&self, spec: &Spec) -> Duration {
@@ -190,11 +195,13 @@ impl Runs {
     /// A view of an interrupted run, with a note on how to go on.
     async fn as_stopped(&self, session: Session) -> Session {
         let mut session = session.halt(Status::Stopped).await;
+        // Only the editor that started it can fill such seats.
+        let is_hosted = session.run.hosted_seats().next().is_some();
         let mut note =
             "The run was stopped before its end, and this is what had been answered.".to_owned();
-        if !session.tail.is_empty() {
+        if !session.tail.is_empty() && !is_hosted {
             note += " Send the same turn again to go on: these answers are not paid for twice.";
-        } else if session.is_saved() && self.recording.is_local() {
+        } else if session.is_saved() && self.recording.is_local() && !is_hosted {
             note += &format!(
                 " `brainstorm resume {}` finishes it, and pays only for what is missing.",
                 session.run.id

@@ -36,8 +36,10 @@ impl Runs {
         let state = saved.state;
         let waited = saved.waited;
         let mut session = load(saved).await;
-        let is_at_rest =
-            session.is_done || session.advance().await.is_none_or(|due| due.is_editors());
+        // Tickets last only as long as their server, so a run that needs them can't be taken up.
+        let can_be_taken_up = matches!(session.run.spec, Spec::Debate(_) | Spec::Consensus(_));
+        let is_at_rest = session.is_done
+            || session.advance().await.is_none_or(|due| due.is_editors() && can_be_taken_up);
         if is_at_rest {
             return Ok(Some(session.into()));
         }

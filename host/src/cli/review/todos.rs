@@ -49,7 +49,7 @@ pub fn run(args: Args, config: &Config) -> anyhow::Result<ExitCode> {
         Format::Markdown if todos.is_empty() => {
             format!("No todos in {} match.", database.display())
         }
-        Format::Markdown => {
+        Format::Markdown | Format::Brief | Format::Adr => {
             let head = columns("ID", "SEVERITY", "STATUS", "TITLE");
             todos.iter().fold(head, |lines, todo| lines + "\n" + &line(todo))
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, anyhow};
+use brainstorm_core::chat::Prompt;
 use brainstorm_core::flow::ask::experts;
 use brainstorm_core::flow::consensus::{
     Adjudication, BadTurn, Consensus, Decision, MOST_ROUNDS, Stage, Stop,
@@ -251,18 +252,17 @@ fn turn(context: &Context, session: &mut Session, ask: &Ask, args: Args) -> Resu
     let text = |given: Option<String>| given.unwrap_or_default();
     let expect =
         |stage| run.expect(stage).map_err(|it| Fault::new("unexpected-action-for-status", it));
-    Ok(match args.action {
+    let answer = match args.action {
         Action::Init | Action::RecordBlind => {
             expect(Stage::AwaitBlind)?;
             run.editors_review(&text(args.blind_verdict)).map_err(name_argument)?
         }
         Action::DispatchPeers => {
             expect(Stage::AwaitPeers)?;
-            let go_ahead = run.editors_go_ahead();
             if !session.run.seats.iter().any(Seat::is_panelist) {
                 session.add_seats(peers(context, ask)?);
             }
-            go_ahead
+            Consensus::GO_AHEAD.to_owned()
         }
         Action::SubmitAdjudication => {
             expect(Stage::AwaitAdjudication)?;
@@ -279,7 +279,8 @@ fn turn(context: &Context, session: &mut Session, ask: &Ask, args: Args) -> Resu
             run.editors_revision(&text(args.revised_plan), &text(args.diff_summary))
                 .map_err(name_argument)?
         }
-    })
+    };
+    Ok(session.editors_turn()?.answered_by_editor(&answer))
 }
 
 /// Rewords a refusal of the rules, to name the argument that the caller must change.
@@ -296,6 +297,10 @@ fn name_argument(error: anyhow::Error) -> anyhow::Error {
     }
 }
 
+fn as_one_text(prompt: &Prompt) -> String {
+    Vec::from_iter(prompt.texts().filter(|text| !text.is_empty())).join("\n\n")
+}
+
 fn peers(context: &Context, ask: &Ask) -> Result<Vec<Seat>, Fault> {
     let peers =
         context.roster.panel(context.registry(), Purpose::Consensus, ask.expert.as_deref()).members;
@@ -308,7 +313,7 @@ fn standing(session: &Session, refusal: Option<Fault>) -> Result<Standing, Fault
     let (next, needed) = match run.stage() {
         Stage::AwaitBlind => (
             "record_blind, with your own answer to blindPrompt as blindVerdict",
-            Some(Needed::BlindPrompt(run.editors_prompt())),
+            Some(Needed::BlindPrompt(as_one_text(&session.editors_turn()?.prompt))),
         ),
         Stage::AwaitPeers => ("dispatch_peers", None),
         Stage::AwaitAdjudication => (

@@ -22,6 +22,7 @@ pub fn tool() -> Tool {
 #[derive(Deserialize, schemars::JsonSchema)]
 #[schemars(extend("required" = ["name", "defaultModel"]))]
 struct Args {
+    /// As in provider:model
     name: String,
     #[serde(flatten)]
     request: Request,

@@ -2,51 +2,56 @@
 
 use anyhow::{bail, ensure};
 use brainstorm_core::Entry;
-use brainstorm_core::flow::debate::{Debate, Mode, Response};
+use brainstorm_core::flow::debate::{Debate, Mode, Response, editors_position};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use crate::app::{Lease, Location, requests};
 use crate::engine::Session;
 use crate::limits::ROUNDS;
 use crate::mcp::{Call, Output, Pace, Tool};
+use crate::report::Format;
 use crate::text::given;
 
 pub fn tools() -> [Tool; 4] {
-    let models = "provider:model or provider@harness:exact-id. Names with no colon (opus) are your own subagents. Default: all that are ready";
+    let with_formats = |tool: Tool| {
+        tool.with_formats(&["markdown", "json", "adr"], "Default markdown. adr: a decision record")
+    };
+    let debate = Tool::new(
+        "brainstorm",
+        "Have several models debate a decision or design, then synthesize. With `choices`, code counts their votes. Takes minutes.",
+        Pace::Background,
+        start,
+    );
+    let respond = Tool::new(
+        "brainstorm_respond",
+        "Give your turn in an interactive debate. Runs the next round, or the synthesis.",
+        Pace::Background,
+        respond,
+    );
+    let collect = Tool::new(
+        "brainstorm_collect",
+        "Hand in one round of a hosted debate, if your subagents can't call brainstorm_turn. Returns the next prompt, or the report.",
+        Pace::Background,
+        collect,
+    );
+    let quick = Tool::new(
+        "brainstorm_quick",
+        "Get a short, independent answer from each model in seconds, with no debate.",
+        Pace::Background,
+        quick,
+    );
     [
-        Tool::new(
-            "brainstorm",
-            "Have several models debate a decision or design, then synthesize. With `choices`, code counts their votes. Takes minutes.",
-            Pace::Background,
-            start,
-        )
-        .with_argument("models", json!({"type": "array", "items": {"type": "string"}, "description": models})),
-        Tool::new(
-            "brainstorm_respond",
-            "Give your turn in an interactive debate. Runs the next round, or the synthesis.",
-            Pace::Background,
-            respond,
-        ),
-        Tool::new(
-            "brainstorm_collect",
-            "Hand in your subagents' answers for one round of a hosted debate. Returns the next prompt, or the report.",
-            Pace::Background,
-            collect,
-        ),
-        Tool::new(
-            "brainstorm_quick",
-            "Get a short, independent answer from each model in seconds, with no debate.",
-            Pace::Background,
-            quick,
-        ),
+        with_formats(debate.with_cwd()),
+        with_formats(respond),
+        with_formats(collect.taking_over_from_tickets()),
+        quick.with_cwd().with_format(),
     ]
-    .map(Tool::with_format)
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Respond {
+    /// The debate's
     session_id: String,
     /// At least 50 characters
     response: String,
@@ -54,7 +59,9 @@ struct Respond {
 
 #[derive(Deserialize, JsonSchema)]
 struct Collect {
+    /// The debate's
     session_id: String,
+    /// One for each voice
     responses: Vec<Response>,
     /// Makes a resend harmless
     #[schemars(range(min = 1, max = ROUNDS + 1))]
@@ -62,15 +69,15 @@ struct Collect {
 }
 
 async fn start(call: Call, mut request: requests::Debate) -> anyhow::Result<Output> {
-    let material = call.material(&request.quick.topic.common).await?;
+    let material = call.material(&mut request.quick.topic.common).await?;
+    request.is_for_record = call.format == Format::Adr;
     let (app, id, editor) = (call.app(), &call.session_id, request.editor.get_or_insert_default());
-    editor.is_claude = call.client_name().contains("claude");
     let mut earlier = None;
     if given(&editor.session_id).is_some() {
         match app.runs.locate(id).await {
             Location::Finished(session) => earlier = Some(session),
             Location::Waiting(_) | Location::Busy => bail!(
-                "Session {id} is not finished. Finish it with brainstorm_respond or brainstorm_collect before a follow-up."
+                "Session {id} is not finished. Finish it with brainstorm_respond, brainstorm_turn or brainstorm_collect before a follow-up."
             ),
             Location::Missing => return Err(call.service.no_such_session(id)),
         }
@@ -78,8 +85,8 @@ async fn start(call: Call, mut request: requests::Debate) -> anyhow::Result<Outp
     call.report(app.plan_debate(request, material, earlier.as_deref())?).await
 }
 
-async fn quick(call: Call, request: requests::Quick) -> anyhow::Result<Output> {
-    let material = call.material(&request.topic.common).await?;
+async fn quick(call: Call, mut request: requests::Quick) -> anyhow::Result<Output> {
+    let material = call.material(&mut request.topic.common).await?;
     call.report(call.app().plan_quick(request, material)?).await
 }
 
@@ -91,7 +98,7 @@ async fn respond(call: Call, args: Respond) -> anyhow::Result<Output> {
         debate.spec.mode != Mode::Hosted,
         "This is a hosted session. Hand in its answers with brainstorm_collect."
     );
-    let entry = debate.respond(&args.response)?;
+    let entry = lease.value.editors_turn()?.answered_by_editor(&editors_position(&args.response)?);
     submit(&call, lease, vec![entry]).await
 }
 
@@ -107,7 +114,7 @@ async fn collect(call: Call, args: Collect) -> anyhow::Result<Output> {
         debate.spec.mode == Mode::Hosted,
         "This is an interactive session. Give your turn with brainstorm_respond."
     );
-    let entries = debate.collect(args.round, &args.responses)?;
+    let entries = debate.collect(&lease.value.editors_turns(), args.round, &args.responses)?;
     submit(&call, lease, entries).await
 }
 
@@ -125,7 +132,12 @@ fn waiting<'a>(
     id: &str,
     location: Location<'a>,
 ) -> anyhow::Result<Lease<'a, Session>> {
+    let mailbox = call.app().runs.tickets.mailbox(id).filter(|it| !it.can_be_collected);
     match location {
+        Location::Waiting(_) if mailbox.is_some() => bail!(
+            "Session {id} is no debate. Its answers go through `brainstorm_turn`, which you can also \
+             call for a subagent, with its ticket."
+        ),
         Location::Waiting(lease) => Ok(*lease),
         Location::Busy => bail!(
             "Session {id} is working on an earlier call. Call `brainstorm_result` for its result."

@@ -21,7 +21,7 @@ struct Args {
 pub fn tool() -> Tool {
     let description =
         "Find this project's saved debates and reviews, to check what was decided before. Free.";
-    Tool::new("brainstorm_history", description, Pace::Instant, search).with_format()
+    Tool::new("brainstorm_history", description, Pace::Instant, search).with_cwd().with_format()
 }
 
 async fn search(call: Call, Args { query }: Args) -> anyhow::Result<Output> {

@@ -6,6 +6,7 @@ mod history;
 mod providers;
 mod result;
 mod review;
+mod turn;
 
 use super::Tool;
 use crate::config::Toolset;
@@ -16,7 +17,7 @@ pub fn tools(toolsets: &[Toolset]) -> Vec<Tool> {
     if toolsets.contains(&Toolset::Brainstorm) {
         tools.extend(debate::tools());
         tools.extend(review::tools());
-        tools.extend([history::tool(), providers::tool(), add_provider::tool()]);
+        tools.extend([turn::tool(), history::tool(), providers::tool(), add_provider::tool()]);
     }
     tools.push(result::tool());
     tools

@@ -13,13 +13,17 @@ use crate::text::given;
 
 pub fn tools() -> [Tool; 2] {
     let description = "Review a code change: several models, merged findings and a verdict. Prefer `git` to pasting: \
-         they then read the code and test each other's findings.";
+         they then read the code and test each other's findings. With no provider, it returns tickets for your subagents.";
     let on_reply =
         "Object to a review's finding, or ask about it. The panel checks the code and rules again.";
     [
-        Tool::new("brainstorm_review", description, Pace::Background, review).with_format(),
-        Tool::new("brainstorm_reply", on_reply, Pace::Background, reply).with_format(),
+        Tool::new("brainstorm_review", description, Pace::Background, review),
+        Tool::new("brainstorm_reply", on_reply, Pace::Background, reply),
     ]
+    .map(|tool| {
+        let formats = "Default brief. markdown is the whole report";
+        tool.with_cwd().with_formats(&["brief", "markdown", "json"], formats)
+    })
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -49,25 +53,27 @@ async fn kept(call: &Call, name: &str, change: &Revisions) -> anyhow::Result<Kep
 }
 
 async fn reply(
-    call: Call,
+    mut call: Call,
     ReplyArgs { session_id, finding, message }: ReplyArgs,
 ) -> anyhow::Result<Output> {
     let kept = kept(&call, &session_id, &Revisions::Working).await?;
     // The call's job and its result are known by the id that was given.
     let id = &kept.result.summary.session_id;
     ensure!(*id == call.session_id, "Give that review's whole `session_id`, which is {id}.");
+    call.cwd = call.cwd.take().or_else(|| kept.cwd());
     let reply = Reply {
         finding: &finding,
         message: &message,
         models: Vec::new(),
         options: PlanOptions::default(),
-        origin: ReviewOrigin::Editor,
+        origin: ReviewOrigin::Editor { cwd: call.cwd.clone() },
         workspace: call.workspace().await,
     };
     call.report(call.app().plan_reply(kept, reply).await?).await
 }
 
-async fn review(call: Call, Args { git, diff, request }: Args) -> anyhow::Result<Output> {
+async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Result<Output> {
+    request.common.client = Some(call.client_name());
     let subject = match (git.trim().is_empty(), diff.trim().is_empty()) {
         (true, true) if given(&request.base).is_some() => Subject::Git(None),
         (true, true) => bail!("There is nothing to review. Give `diff` or `git`."),
@@ -90,7 +96,7 @@ async fn review(call: Call, Args { git, diff, request }: Args) -> anyhow::Result
         dismissals: Vec::new(),
         limit_name: "max_diff_kb",
         typed: None,
-        origin: ReviewOrigin::Editor,
+        origin: ReviewOrigin::Editor { cwd: call.cwd.clone() },
     };
     call.report(app.plan_review(request, material).await?).await
 }

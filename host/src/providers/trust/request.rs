@@ -17,17 +17,16 @@ const DESCRIPTION_BYTES: usize = 16 * KB;
 pub struct Request {
     /// Whether it sends requests or runs a command
     #[arg(long, value_parser = ["api", "cli"])]
-    #[schemars(description = "", extend("enum" = ["api", "cli"]))]
+    #[schemars(description = "Default api", extend("enum" = ["api", "cli"]))]
     pub kind: Option<String>,
     /// The provider's default model
     #[arg(long)]
     #[serde(rename = "defaultModel")]
-    #[schemars(description = "")]
+    #[schemars(description = "A model's id")]
     pub model: Option<String>,
     /// Where its requests go
     #[arg(long, value_name = "URL")]
     #[serde(rename = "baseURL")]
-    #[schemars(description = "")]
     pub base_url: Option<String>,
     /// The variable that holds its key, or NONE
     #[arg(long, value_name = "VARIABLE")]
@@ -36,7 +35,6 @@ pub struct Request {
     pub key_env: Option<String>,
     /// The program that it runs
     #[arg(long, value_name = "PROGRAM")]
-    #[schemars(description = "")]
     pub command: Option<String>,
     /// The program's arguments, as a JSON list
     #[arg(long, value_name = "JSON", value_parser = |json: &str| serde_json::from_str::<Arguments>(json))]
@@ -47,7 +45,7 @@ pub struct Request {
     pub args: Option<Arguments>,
     /// How the program gets the prompt
     #[arg(long, value_parser = ["arg", "stdin"])]
-    #[schemars(description = "", extend("enum" = ["arg", "stdin"]))]
+    #[schemars(description = "How it gets the prompt", extend("enum" = ["arg", "stdin"]))]
     pub prompt_via: Option<String>,
     /// The coding plan that the claude CLI is pointed at
     #[arg(long)]

@@ -10,7 +10,6 @@ mod review;
 use brainstorm_core::Outcome;
 use brainstorm_core::flow::review::ReviewResult;
 use brainstorm_core::result::{Answer, Lookup, Summary};
-use brainstorm_core::tally::turnout;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::parts::{badge, notes};
@@ -64,7 +63,7 @@ fn of_review(result: &ReviewResult) -> String {
         kind: "Code review",
         subject: &result.subject.question,
         summary: &result.summary,
-        turnout: turnout(result.summary.status, result.summary.independent_models),
+        turnout: result.turnout(),
         judged: subject::of_review(&result.subject),
         reads: &result.reads,
         answers: result.answers().collect(),

@@ -39,7 +39,8 @@ fn panel(registry: &Registry) -> Check {
             subject.problem(Status::Warning, format!("{error:#}"), fix)
         }
         Ok(names) if names.is_empty() => {
-            let message = "No provider is ready, so only hosted debates work.";
+            let message =
+                "No provider is ready, so only an editor's own subagents can take the seats.";
             subject.problem(Status::Warning, message, registry.how_to_add_one())
         }
         Ok(names) => subject.ok(names.join(", ")),

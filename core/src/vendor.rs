@@ -1,0 +1,131 @@
+//! Who made a model, as far as its name says, and what a reader must know of a panel's make-up.
+
+use indexmap::IndexSet;
+
+use crate::attribution::family;
+use crate::{EDITORS_MODEL, Reply, model_of};
+
+/// Each vendor, with the words that its models' names begin with.
+const VENDORS: &[(&str, &[&str])] = &[
+    ("Anthropic", &["claude", "opus", "sonnet", "haiku", "fable"]),
+    ("OpenAI", &["gpt", "codex", "o"]),
+    ("Google", &["gemini", "gemma"]),
+    ("DeepSeek", &["deepseek"]),
+    ("xAI", &["grok"]),
+    ("Mistral", &["mistral", "magistral", "codestral", "devstral", "ministral"]),
+    ("Moonshot", &["kimi"]),
+    ("MiniMax", &["minimax"]),
+    ("Z.ai", &["glm"]),
+    ("Alibaba", &["qwen"]),
+    ("Meta", &["llama"]),
+];
+
+/// None for a name that no known vendor uses.
+pub fn vendor_of(model: &str) -> Option<&'static str> {
+    let family = family(model);
+    let first_word = family.split(|c: char| !c.is_alphabetic()).next()?;
+    let found = VENDORS.iter().find(|(_, words)| words.contains(&first_word));
+    found.map(|(vendor, _)| *vendor)
+}
+
+/// Whether the two names may mean one model. Editors name a model by one word of its id, such as
+/// `opus`.
+fn may_be_same(one: &str, other: &str) -> bool {
+    let (one, other) = (family(one), family(other));
+    let is_word_of = |word: &str, name: &str| name.split('-').any(|part| part == word);
+    one == other || is_word_of(&one, &other) || is_word_of(&other, &one)
+}
+
+/// The model that a subagent counts as. `seat` is its seat's id, `reported` is the model that it says
+/// it is, and `panel` has every seat's model, with those that the server asks first.
+///
+/// Nobody can check these names, so a doubt is settled towards fewer different models. All subagents
+/// that are no seat's model count as the editor's own, however each spells that.
+pub fn counted_as<'a>(seat: &'a str, reported: Option<&str>, panel: &'a [String]) -> &'a str {
+    let named = model_of(seat);
+    let on_panel = |name: &str| panel.iter().map(String::as_str).find(|it| may_be_same(it, name));
+    let model = match reported {
+        Some(reported) if !may_be_same(reported, named) => on_panel(reported),
+        _ => on_panel(named).or(Some(named)),
+    };
+    model.unwrap_or(EDITORS_MODEL)
+}
+
+/// Says which of the `hosted` seats answered, and that their models are only the editor's word.
+pub fn hosted_note(hosted: &[&str], replies: &[&Reply]) -> Option<String> {
+    let has_answered = |seat: &&str| replies.iter().any(|it| it.id == *seat && it.answer.is_ok());
+    let seats = Vec::from_iter(hosted.iter().copied().filter(has_answered));
+    (!seats.is_empty()).then(|| {
+        format!(
+            "The editor's subagents answered as {}. Their models are as the editor reported, which \
+             the server can't check.",
+            seats.join(", ")
+        )
+    })
+}
+
+/// Says so if several seats answered, and one vendor made all of their models.
+pub fn one_vendor_note(replies: &[&Reply]) -> Option<String> {
+    let answered = replies.iter().filter(|reply| reply.answer.is_ok());
+    let seats = IndexSet::<_>::from_iter(answered.clone().map(|reply| &reply.id));
+    let vendors = IndexSet::<_>::from_iter(answered.map(|it| vendor_of(&it.model_identity())));
+    let vendor = vendors.first().copied()?.filter(|_| vendors.len() == 1 && seats.len() > 1)?;
+    Some(format!(
+        "The whole panel is from one vendor, {vendor}. Its models may share blind spots, so their \
+         agreement weighs less."
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_shows_its_vendor_or_none() {
+        for (model, vendor) in [
+            ("opus", Some("Anthropic")),
+            ("global.anthropic.claude-sonnet-5-5", Some("Anthropic")),
+            ("openai/gpt-oss-120b", Some("OpenAI")),
+            ("o3", Some("OpenAI")),
+            ("qwen3:8b", Some("Alibaba")),
+            ("olmo-2", None),
+            ("editor", None),
+        ] {
+            assert_eq!(vendor_of(model), vendor, "{model}");
+        }
+    }
+
+    #[test]
+    fn a_subagent_never_adds_a_model_that_the_panel_may_have() {
+        let panel = ["claude-sonnet-5-5", "opus", "sonnet", "haiku", "gpt-5", "gpt-5-mini"];
+        let panel = panel.map(String::from);
+        for (seat, reported, expected) in [
+            ("opus", None, "opus"),
+            ("opus#2", Some("claude-opus-5-5"), "opus"),
+            ("sonnet", None, "claude-sonnet-5-5"),
+            ("haiku", Some("Claude Opus 5.5"), "opus"),
+            ("haiku", Some("composer-2"), EDITORS_MODEL),
+            ("opus", Some("Composer"), EDITORS_MODEL),
+            ("gpt-5-mini", None, "gpt-5-mini"),
+        ] {
+            assert_eq!(counted_as(seat, reported, &panel), expected, "{seat} as {reported:?}");
+        }
+    }
+
+    #[test]
+    fn one_vendor_is_noted_only_where_every_answer_is_known_to_be_its_own() {
+        for (models, is_noted) in [
+            (&["opus", "claude-haiku-5-5"][..], true),
+            (&["opus", "opus#2"], true),
+            (&["opus"], false),
+            (&["opus", "gpt-6.1-sol"], false),
+            (&["opus", "alpha"], false),
+            (&["alpha", "beta"], false),
+        ] {
+            let reply = |id: &&str| Reply::from_editor(id, model_of(id), Ok("Yes.".into()));
+            let replies = Vec::from_iter(models.iter().map(reply));
+            let note = one_vendor_note(&Vec::from_iter(&replies));
+            assert_eq!(note.is_some(), is_noted, "{models:?}");
+        }
+    }
+}

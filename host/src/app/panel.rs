@@ -1,0 +1,151 @@
+//! From the names in a request to its panel: who is a provider's model, and who is one of the
+//! editor's subagents.
+
+use anyhow::{anyhow, ensure};
+use brainstorm_core::flow::debate::Mode;
+use brainstorm_core::name::{Name, is_routed, seat_names};
+use brainstorm_core::vendor::vendor_of;
+use brainstorm_core::{EDITORS_MODEL, Part, Reply, Seat, model_of};
+
+use super::{App, requests};
+use crate::providers::Participant;
+
+const CLAUDE_MODELS: [&str; 3] = ["opus", "sonnet", "haiku"];
+
+/// Its members are in the order in which they were named, and have distinct ids.
+#[derive(Default)]
+pub(super) struct Panel(Vec<Member>);
+
+enum Member {
+    Provider(Participant),
+    /// The id of a hosted seat.
+    Subagent(String),
+}
+
+impl App {
+    /// The panel of a request whose defaults have been filled in. It is never empty.
+    pub(super) fn panel(&self, common: &requests::Common) -> anyhow::Result<Panel> {
+        let requests::Common { models, mode, client, .. } = common;
+        let Some(client) = client.as_ref().filter(|_| *mode != Some(Mode::Api)) else {
+            return self.panel_of(models, |_| false);
+        };
+        let is_hosted = *mode == Some(Mode::Hosted);
+        if models.is_empty() && (is_hosted || self.registry.is_left_to_editor(client)) {
+            return self.panel_of(&default_subagents(client), |_| true);
+        }
+        let is_bare = |name: &str| !name.contains([':', '@']);
+        if is_hosted {
+            // A full name is a provider's only beside a bare one, or else `mode` would mean nothing.
+            let is_mixed = models.iter().any(|name| is_bare(name));
+            return self.panel_of(models, |name| is_bare(name) || !is_mixed);
+        }
+        // Any other unknown name is more likely a mistyped provider, which gets an error.
+        let is_model = |name: &str| vendor_of(name).is_some() || name == EDITORS_MODEL;
+        self.panel_of(models, |name| is_bare(name) && is_model(name) && !self.registry.knows(name))
+    }
+
+    /// With no `names`, it is the default panel of providers.
+    pub(super) fn panel_of(
+        &self,
+        names: &[String],
+        is_subagent: impl Fn(&str) -> bool,
+    ) -> anyhow::Result<Panel> {
+        let is_subagent = Vec::from_iter(names.iter().map(|name| is_subagent(name.trim())));
+        let named = |wanted: bool| {
+            let chosen = names.iter().zip(&is_subagent).filter(move |(_, it)| **it == wanted);
+            chosen.map(|(name, _)| name)
+        };
+        let asked = Vec::from_iter(named(false).cloned());
+        if asked.len() == names.len() {
+            return Ok(Panel(
+                self.registry.panel(names)?.into_iter().map(Member::Provider).collect(),
+            ));
+        }
+        brainstorm_core::name::check_size(names.len())?;
+        for name in named(true) {
+            Name::parse(name).map_err(|message| anyhow!(message))?;
+            ensure!(
+                !is_routed(name),
+                "`{name}` names a harness, and the editor can't stand in for one. Leave out `mode`."
+            );
+        }
+        let hosted = Vec::from_iter(named(true).map(|name| name.trim()));
+        let mut subagents = seat_names(hosted.into_iter())?.into_iter().map(Member::Subagent);
+        let participants =
+            if asked.is_empty() { Vec::new() } else { self.registry.panel(&asked)? };
+        let mut providers = participants.into_iter().map(Member::Provider);
+        let member = |is_subagent: &bool| match is_subagent {
+            true => subagents.next(),
+            false => providers.next(),
+        };
+        Ok(Panel(is_subagent.iter().filter_map(member).collect()))
+    }
+}
+
+/// The seats that an editor fills when it names none. Another vendor's editor can't run Claude's
+/// models, and we don't know its own, so its seats count as one model.
+pub(super) fn default_subagents(client: &str) -> Vec<String> {
+    let runs_others = vendor_of(client).is_some_and(|it| Some(it) != vendor_of(CLAUDE_MODELS[0]));
+    let models = if runs_others { [EDITORS_MODEL; 3] } else { CLAUDE_MODELS };
+    models.map(String::from).into()
+}
+
+impl Panel {
+    pub fn ids(&self) -> Vec<String> {
+        let id = |member: &Member| match member {
+            Member::Provider(Participant { id, .. }) | Member::Subagent(id) => id.clone(),
+        };
+        self.0.iter().map(id).collect()
+    }
+
+    pub fn hosted_ids(&self) -> Vec<String> {
+        let id = |member: &Member| match member {
+            Member::Provider(_) => None,
+            Member::Subagent(id) => Some(id.clone()),
+        };
+        self.0.iter().filter_map(id).collect()
+    }
+
+    pub fn participants(&self) -> Vec<Participant> {
+        let participant = |member: &Member| match member {
+            Member::Provider(participant) => Some(participant.clone()),
+            Member::Subagent(_) => None,
+        };
+        self.0.iter().filter_map(participant).collect()
+    }
+
+    /// `seat` seats a provider's model.
+    pub fn seats(&self, seat: fn(&Participant) -> Seat) -> Vec<Seat> {
+        let seated = |member: &Member| match member {
+            Member::Provider(participant) => seat(participant),
+            Member::Subagent(id) => Seat::unsourced(id, Part::Panelist),
+        };
+        self.0.iter().map(seated).collect()
+    }
+
+    /// How many different models it has, as far as their names show.
+    pub fn models(&self) -> usize {
+        let reply = |member: &Member| match member {
+            Member::Provider(participant) => participant.reply(Ok("".into())),
+            Member::Subagent(id) => Reply::from_editor(id, model_of(id), Ok("".into())),
+        };
+        brainstorm_core::tally::distinct_models(&Vec::from_iter(self.0.iter().map(reply)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_editor_that_may_run_claude_gets_its_models_as_seats() {
+        for (client, first) in [
+            ("claude-code", "opus"),
+            ("cursor-vscode", "opus"),
+            ("codex-mcp-client", EDITORS_MODEL),
+            ("gemini-cli-mcp-client", EDITORS_MODEL),
+        ] {
+            assert_eq!(default_subagents(client)[0], first, "{client}");
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! The loop itself. It starts each turn and lookup as soon as it is due, so that one seat's lookups
+//! never wait for another seat's answer.
+
+use std::collections::HashSet;
+
+use brainstorm_core::look::Look;
+use brainstorm_core::vendor::counted_as;
+use brainstorm_core::{Due, Entry, Reply, Run, TimeLimit, Turn, TurnId, model_of};
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+
+use super::budget::Budget;
+use super::hosted::{Mailbox, Phase};
+use super::{Batch, Event, Listener, Session, lookups, mask_secrets, masking, turn};
+use crate::providers::{learn_keys, presets};
+use crate::roster::Seating;
+use crate::store::{Account, State, Store};
+
+/// What one piece of work adds to the log.
+struct Ended {
+    entries: Vec<Entry>,
+    /// Something may now be due that need not wait for the other seats.
+    may_lead_on: bool,
+}
+
+/// The work that is under way.
+#[derive(Default)]
+struct Running<'a> {
+    work: FuturesUnordered<BoxFuture<'a, Ended>>,
+    turns: HashSet<TurnId>,
+    looks: HashSet<Look>,
+}
+
+/// Goes on until the run is done, or waits for the editor.
+///
+/// Hosted seats are asked only while the session's mailbox is open. Until then, a run in which one is
+/// due asks nobody, so that nothing is paid for if the editor never starts its subagents.
+pub async fn drive(
+    session: &mut Session,
+    seating: &Seating,
+    (store, account): (&Store, Option<Account>),
+    exclude: &[String],
+    listener: &Listener,
+) {
+    let spent = session.run.log.replies().map(|(_, reply)| reply.held_usd).sum();
+    let budget = Budget::new(store, account, session.run.max_cost_usd, spent);
+    let mailbox = session.mailbox.clone();
+    let models = models_of(&session.run);
+    let mut stage = String::new();
+    let mut may_quote_secret = masking::any_has_secret(&session.run.spec, &session.run.log);
+    let mut running = Running::default();
+    let mut _keys = Vec::new();
+    loop {
+        if session.is_large() {
+            listener(Event::Large);
+        }
+        let Some(mut due) = session.advance().await else { break };
+        let open = mailbox.as_deref().filter(|mailbox| mailbox.phase() == Phase::Open);
+        due.editors.retain(|turn| mailbox.as_ref().is_some_and(|it| it.has(&turn.id.seat)));
+        if open.is_none() && !due.editors.is_empty() {
+            due = Due::default();
+        }
+        running.take_new(&mut due);
+        if running.turns.is_empty() && running.looks.is_empty() {
+            break;
+        }
+        if !due.stage.is_empty() && due.stage != stage {
+            stage = due.stage;
+            listener(Event::Stage(&stage));
+        }
+        tracing::debug!(run = session.run.id, stage, turns = due.turns.len(), "step");
+        if running.work.is_empty() {
+            // Only after this can every key be masked.
+            _keys = learn_keys(seating.all()).await;
+        }
+        session.save(store, State::Running, None).await;
+
+        if !due.looks.is_empty() {
+            let view = session.run.spec.question().and_then(|question| question.view.clone());
+            let answered = lookups::answer(view, exclude.to_vec(), due.looks);
+            running.work.push(answered.map(|entries| Ended { entries, may_lead_on: true }).boxed());
+        }
+        let is_live = session.is_watched;
+        let is_paid = |turn: &&TurnId| open.is_none_or(|mailbox| !mailbox.has(&turn.seat));
+        let turns = running.turns.iter().filter(is_paid).count();
+        let batch = Batch { listener, budget: &budget, is_live, turns, may_quote_secret };
+        for turn in due.turns {
+            running.work.push(ask_provider(batch, seating, due.time_limit.clone(), turn).boxed());
+        }
+        if let Some(mailbox) = open {
+            for turn in due.editors {
+                running.work.push(ask_subagent(batch, mailbox, &models, turn).boxed());
+            }
+            if running.looks.is_empty() {
+                mailbox.settle();
+            }
+        }
+        may_quote_secret |= running.log_until_more_is_due(session, store, listener).await;
+    }
+    drop(running);
+    session.warnings.extend(budget.unrecorded().await);
+}
+
+impl Running<'_> {
+    /// Leaves in `due` only what has not been started, and counts that as under way.
+    fn take_new(&mut self, due: &mut Due) {
+        due.turns.retain(|turn| self.turns.insert(turn.id.clone()));
+        due.editors.retain(|turn| self.turns.insert(turn.id.clone()));
+        due.looks.retain(|look| self.looks.insert(look.clone()));
+    }
+
+    /// Logs work as it ends, until all has or the flow may have more to ask. Returns whether an
+    /// answer had a key-shaped string.
+    async fn log_until_more_is_due(
+        &mut self,
+        session: &mut Session,
+        store: &Store,
+        listener: &Listener,
+    ) -> bool {
+        let mut has_secret = false;
+        let at_once = self.work.len();
+        let mut work = (&mut self.work).ready_chunks(at_once);
+        while let Some(ended) = work.next().await {
+            let may_lead_on = ended.iter().any(|it| it.may_lead_on);
+            let mut finished = Vec::new();
+            for entry in ended.into_iter().flat_map(|it| it.entries) {
+                match &entry {
+                    Entry::Reply(turn, reply) => {
+                        trace(&session.run, turn, reply);
+                        has_secret |= masking::has_secret(reply);
+                        self.turns.remove(turn);
+                        finished.push((turn.clone(), reply.clone()));
+                    }
+                    Entry::Seen(look, _) => _ = self.looks.remove(look),
+                    Entry::Note(_) => {}
+                }
+                session.record(entry);
+            }
+            // What a face has reported must outlive a kill.
+            session.save(store, State::Running, None).await;
+            finished.iter().for_each(|(turn, reply)| listener(Event::Finished(turn, reply)));
+            if may_lead_on {
+                break;
+            }
+        }
+        // A hosted turn ends with no reply when its mailbox closes.
+        if self.work.is_empty() {
+            self.turns.clear();
+        }
+        has_secret
+    }
+}
+
+async fn ask_provider(
+    batch: Batch<'_>,
+    seating: &Seating,
+    limit: Option<TimeLimit>,
+    Turn { id, prompt }: Turn,
+) -> Ended {
+    (batch.listener)(Event::Started(&id));
+    let may_lead_on = prompt.lookups.is_some();
+    let reply = match seating.participant(&id.seat, limit.as_ref()) {
+        Ok(participant) => turn::take(&batch, &id, &participant, prompt).await,
+        Err(failure) => Reply::new(&id.seat, Err(failure)),
+    };
+    Ended { entries: vec![Entry::Reply(id, reply.into())], may_lead_on }
+}
+
+/// Posts the turn before it returns, so that the mailbox can settle.
+fn ask_subagent<'a>(
+    batch: Batch<'a>,
+    mailbox: &'a Mailbox,
+    models: &'a Models,
+    mut turn: Turn,
+) -> impl Future<Output = Ended> + 'a {
+    let mut notes = mask_secrets(&mut turn.prompt, batch.may_quote_secret);
+    let attachments = turn.prompt.messages.iter().flat_map(|message| &message.attachments);
+    notes.extend(attachments.map(|file| {
+        format!(
+            "{} was not sent: hosted prompts are text, so this answer doesn't count.",
+            file.name
+        )
+    }));
+    let id = turn.id.clone();
+    let posted = mailbox.post(turn);
+    async move {
+        let Some((mut reply, reported)) = posted.await else {
+            return Ended { entries: Vec::new(), may_lead_on: true };
+        };
+        let counted = counted_as(&id.seat, reported.as_deref(), &models.on_panel);
+        if let Some(reported) = reported.filter(|_| counted != model_of(&id.seat)) {
+            notes.push(format!("Its subagent reported its model as {reported}."));
+        }
+        reply.users_model = Some(counted_as(counted, None, &models.usual).to_owned());
+        reply.notes.extend(notes);
+        let entry = masking::editors_turn(Entry::Reply(id, reply.into()));
+        Ended { entries: vec![entry], may_lead_on: true }
+    }
+}
+
+/// The models that a subagent may turn out to be.
+#[derive(Default)]
+struct Models {
+    /// Each seat's, with those of the providers first.
+    on_panel: Vec<String>,
+    /// The vendors' current ones, where a CLI on the panel chooses its own model.
+    usual: Vec<String>,
+}
+
+fn models_of(run: &Run) -> Models {
+    if run.hosted_seats().next().is_none() {
+        return Models::default();
+    }
+    let asked = || run.seats.iter().filter_map(|seat| seat.source.as_ref());
+    let hosted = run.hosted_seats().map(|seat| model_of(&seat.id).to_owned());
+    let mut models = Models {
+        on_panel: asked().filter_map(|source| source.model.clone()).chain(hosted).collect(),
+        usual: Vec::new(),
+    };
+    if asked().any(|source| source.model.is_none()) {
+        models.usual.extend(presets::PRESETS.iter().flat_map(|preset| preset.panel.clone()));
+    }
+    models
+}
+
+fn trace(run: &Run, turn: &TurnId, reply: &Reply) {
+    tracing::info!(
+        run = run.id,
+        step = turn.step,
+        seat = turn.seat,
+        error = reply.error().map(|failure| failure.kind.name()),
+        ms = reply.elapsed.as_millis() as u64,
+        tokens = reply.usage.map(|usage| usage.total()),
+        usd = reply.cost.usd(),
+        "turn"
+    );
+}

@@ -1,0 +1,167 @@
+//! Hosted seats: what the editor is told of its tickets, and what a subagent is told of its turn.
+
+use brainstorm_core::EDITORS_MODEL;
+use serde_json::{Value, json};
+
+use super::common::{note_lines, title};
+use super::{Document, Report};
+use crate::engine::Session;
+use crate::engine::hosted::{Filed, Next, Page, Ticket};
+use crate::results::editor_turn::{AWAITING_RESPONSES, HOW_TO_SEAT, seats_json, tickets};
+use crate::text::markdown::inline;
+
+/// A run that has issued its tickets.
+pub fn markdown(session: &Session) -> Document {
+    let mut head = vec![
+        format!("# Seats to fill: {}", title(session.run.spec.subject())),
+        format!("**Session:** {}", session.run.id),
+        "**Status:** awaiting your subagents. There is no result yet.".into(),
+    ];
+    head.extend(note_lines(&session.notes()));
+    let mut conclusion = instructions(&session.run.id, tickets(session));
+    conclusion.push(
+        "If your subagents can't call tools, call `brainstorm_turn` for each yourself, and pass its \
+         prompts and answers on unchanged."
+            .into(),
+    );
+    Document { head, conclusion, ..Document::default() }
+}
+
+/// How to fill `seats`, and get the result.
+pub fn instructions(session_id: &str, seats: &[Ticket]) -> Vec<String> {
+    let line = |seat: &Ticket| format!("- {}: ticket {}", inline(&seat.model), seat.ticket);
+    vec![
+        HOW_TO_SEAT.to_owned(),
+        Vec::from_iter(seats.iter().map(line)).join("\n"),
+        format!("Then call `brainstorm_result` with:\n- session_id: \"{session_id}\""),
+    ]
+}
+
+/// A run that is under way, and waits for seats whose subagents are not running.
+pub struct Awaited {
+    pub session_id: String,
+    pub seats: Vec<Ticket>,
+}
+
+impl Report for Awaited {
+    fn markdown(&self) -> Document {
+        let status = "**Status:** awaiting your subagents. These seats have a prompt that nobody has \
+                      fetched. If a subagent has stopped, a new one can go on with its ticket.";
+        let conclusion = instructions(&self.session_id, &self.seats);
+        Document { head: vec![status.into()], conclusion, ..Document::default() }
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "status": AWAITING_RESPONSES, "session_id": self.session_id, "participants": [],
+            "next": seats_json(&self.seats),
+        })
+    }
+
+    fn is_error(&self) -> bool {
+        false
+    }
+}
+
+/// The reply to one call of `brainstorm_turn`.
+pub struct SeatReply<'a> {
+    pub seat: &'a Ticket,
+    /// None if the call had no answer.
+    pub filed: Option<Filed>,
+    pub next: Next,
+}
+
+impl SeatReply<'_> {
+    pub fn text(&self) -> String {
+        let mut blocks = Vec::from_iter(self.receipt());
+        if let Next::Answer(page) = &self.next {
+            let pages = match page.of {
+                1 => String::new(),
+                of => format!(", page {} of {of}", page.number),
+            };
+            blocks.extend([format!("# Turn {}{pages}", page.turn), page.text.to_string()]);
+        }
+        blocks.push(self.instruction());
+        blocks.join("\n\n")
+    }
+
+    pub fn json(&self) -> Value {
+        let note = Vec::from_iter(self.receipt().into_iter().chain([self.instruction()])).join(" ");
+        let mut reply = match &self.next {
+            Next::Answer(Page { turn, number, of, text }) => {
+                json!({"status": "prompt", "turn": turn, "page": number, "pages": of, "prompt": text})
+            }
+            Next::Wait { after } => json!({"status": "wait", "turn": after}),
+            Next::MakeWay | Next::Left(_) | Next::Finished | Next::Abandoned => {
+                json!({"status": "stop"})
+            }
+        };
+        reply["recorded"] = (self.filed == Some(Filed::Recorded)).into();
+        reply["note"] = note.into();
+        reply
+    }
+
+    /// What became of the answer.
+    fn receipt(&self) -> Option<String> {
+        let receipt = match self.filed? {
+            Filed::Recorded => "Your answer is recorded.",
+            Filed::AlreadyAnswered => "That turn has been answered already, and its answer stays.",
+            Filed::MayBeResent => {
+                "That is your last answer again, which is already recorded. If it answers this turn \
+                 too, send it once more."
+            }
+            Filed::NotAsked => {
+                "That answer was not recorded, as you hold no prompt that awaits it."
+            }
+            Filed::PageUnread(_) => {
+                "That answer was not recorded, as you have not read every page."
+            }
+        };
+        Some(receipt.into())
+    }
+
+    fn instruction(&self) -> String {
+        let call = format!("`brainstorm_turn` with ticket: \"{}\"", self.seat.ticket);
+        match &self.next {
+            Next::Answer(page) if page.number < page.of => {
+                format!("**Read on** before you answer: call {call}, page: {}.", page.number + 1)
+            }
+            Next::Answer(page) => format!(
+                "**Answer:** call {call}, turn: {}, and your whole reply as `answer`. Use no other \
+                 tool.{}",
+                page.turn,
+                self.question_of_model(page.turn)
+            ),
+            Next::Wait { after } => format!(
+                "**Wait:** other seats are at work, and you may be asked more. Call {call}, turn: \
+                 {after}, and no answer. That call returns when there is news."
+            ),
+            Next::MakeWay => "**Stop** for now: the run needs another seat, whose subagent is not \
+                              running. Tell the editor to call `brainstorm_result`."
+                .into(),
+            Next::Left(failure) => {
+                format!(
+                    "**Stop:** this ticket is spent, as its seat has failed. {}",
+                    inline(&failure.message)
+                )
+            }
+            Next::Finished => {
+                "**Stop:** the run is finished, and this ticket is spent. Say only that \
+                               you are done. The editor gets the result itself."
+                    .into()
+            }
+            Next::Abandoned => {
+                "**Stop:** the run was cancelled or has expired, and this ticket is spent.".into()
+            }
+        }
+    }
+
+    /// An editor may not have the model that a seat names.
+    fn question_of_model(&self, turn: usize) -> String {
+        if turn > 1 || self.seat.model == EDITORS_MODEL {
+            return String::new();
+        }
+        let model = inline(&self.seat.model);
+        format!(" This seat is for {model}. If you are another model, add its name as `model`.")
+    }
+}
