@@ -13,6 +13,7 @@ mod docs;
 mod editors;
 mod engine;
 mod history;
+mod hosted;
 mod html;
 mod layers;
 mod live;

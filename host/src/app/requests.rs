@@ -21,15 +21,15 @@ use crate::limits::{PARTICIPANTS, ROUNDS};
 pub struct Common {
     /// Participants, as provider:model or provider [default: all that are ready]
     #[arg(long, short, value_delimiter = ',', value_name = "A,B")]
-    #[schemars(description = "provider:model, or a subagent's model (opus). Usually omitted")]
+    #[schemars(description = "provider:model, or a subagent's: opus. Usually omitted")]
     pub models: Vec<String>,
     /// A panel from the config, in place of --models
     #[arg(long, short, value_name = "NAME")]
-    #[schemars(description = "A configured panel, instead of models")]
+    #[schemars(description = "A configured panel")]
     pub panel: Option<String>,
     /// Project files, folders or globs to send along
     #[arg(long, short, visible_alias = "file", value_name = "PATHS")]
-    #[schemars(description = "Project paths or globs to send along")]
+    #[schemars(description = "Paths or globs to send")]
     pub files: Vec<String>,
     /// Start no call that could take the cost past this
     #[arg(long, value_name = "USD", value_parser = dollars)]
@@ -37,15 +37,15 @@ pub struct Common {
     pub max_cost_usd: Option<f64>,
     /// Keep this run, though history has not been turned on
     #[arg(long)]
-    #[schemars(description = "Keep it in the history")]
+    #[schemars(description = "Keep in history")]
     pub save: bool,
     /// Call nobody, and say what would go to whom and what it would cost
     #[arg(long)]
-    #[schemars(description = "Only estimate the cost")]
+    #[schemars(description = "Only estimate cost")]
     pub dry_run: bool,
     /// A dry run that also prints the first prompts, as they would be sent
     #[arg(long)]
-    #[schemars(description = "A dry run, with the prompts")]
+    #[schemars(description = "Dry run with prompts")]
     pub show_prompts: bool,
     /// Let the models read and search the project. A review also gets its rules and commit
     /// messages, and the models test each other's findings [default: true for a review of a
@@ -53,7 +53,7 @@ pub struct Common {
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     #[schemars(description = "Models may read the project")]
     pub deep: Option<bool>,
-    /// hosted: your subagents answer. The default with no provider
+    /// hosted: your subagents answer
     #[arg(skip)]
     #[schemars(extend("enum" = ["api", "hosted"]))]
     pub mode: Option<Mode>,
@@ -66,11 +66,11 @@ pub struct Common {
 #[derive(Deserialize, JsonSchema, Args)]
 pub struct Topic {
     /// The question, decision or plan; `-` reads it from stdin
-    #[schemars(description = "The question or decision")]
+    #[schemars(description = "The question")]
     pub topic: String,
     /// Background for the models; `-` reads it from stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    #[schemars(description = "Background that the models can't see")]
+    #[schemars(description = "Background for them")]
     pub context: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
@@ -84,7 +84,7 @@ pub struct Quick {
     pub topic: Topic,
     /// [default: freeform]
     #[arg(long, value_parser = one_of::<Style>())]
-    #[schemars(description = "The stance to take")]
+    #[schemars(description = "Their stance")]
     pub style: Option<Style>,
     /// Names to vote on. Code counts the votes
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
@@ -110,7 +110,7 @@ pub struct Debate {
     pub rounds: Option<u8>,
     /// When a debate with --choices ends [default: rounds]
     #[arg(long, value_parser = one_of::<Stop>())]
-    #[schemars(description = "agreed ends at a unanimous vote")]
+    #[schemars(description = "agreed: once unanimous")]
     pub stop: Option<Stop>,
     /// Who writes the synthesis [default: the first model]
     #[arg(long, value_name = "MODEL")]
@@ -118,12 +118,12 @@ pub struct Debate {
     pub synthesizer: Option<String>,
     /// [default: short]
     #[arg(long, value_parser = one_of::<Form>())]
-    #[schemars(description = "long adds checked consensus, contradictions and confidence")]
+    #[schemars(description = "long adds consensus and contradictions")]
     pub synthesis: Option<Form>,
     /// Replaces the debaters' system prompt
     #[arg(long, value_name = "TEXT")]
     #[serde(rename = "systemPrompt")]
-    #[schemars(description = "Replaces the debaters' system prompt")]
+    #[schemars(description = "Replaces the debaters'")]
     pub system_prompt: Option<String>,
     /// None in a terminal, where no model can take a seat or ask another.
     #[arg(skip)]
@@ -137,13 +137,13 @@ pub struct Debate {
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct EditorsPart {
-    /// You take a turn each round (default true)
+    /// You speak each round (default)
     pub participate: Option<bool>,
-    /// Your own view, given blind instead of taking turns
+    /// Your blind view, instead of turns
     pub analysis: Option<String>,
     /// Default evidence: no vote
     pub analysis_role: Option<AnalysisRole>,
-    /// A finished debate, to ask its panel a follow-up
+    /// A finished debate, to follow up
     pub session_id: Option<String>,
 }
 
@@ -177,7 +177,7 @@ pub struct Review {
     pub instructions: Option<String>,
     /// Refuse a larger diff from git [default: 150]
     #[arg(long, value_name = "KB")]
-    #[schemars(description = "Limit on a git diff. Default 150")]
+    #[schemars(description = "Default 150")]
     pub max_diff_kb: Option<usize>,
     /// Review the branch since it left this one
     #[arg(long, value_name = "BRANCH")]
@@ -189,23 +189,23 @@ pub struct Review {
     pub paths: Vec<String>,
     /// Keep these from the review, and from lookups
     #[arg(long, value_name = "PATHS")]
-    #[schemars(description = "Paths to keep from the models")]
+    #[schemars(description = "Paths never to send")]
     pub exclude: Vec<String>,
     /// Which findings the others test [default: notable, or blocking with --staged]
     #[arg(long, value_parser = one_of::<Examine>())]
-    #[schemars(description = "Which findings get tested. Default notable")]
+    #[schemars(description = "Which findings get tested")]
     pub examine: Option<Examine>,
     /// The least severity that blocks [default: high]
     #[arg(long, value_enum, value_name = "SEVERITY", ignore_case = true)]
-    #[schemars(description = "Least severity that blocks. Default high")]
+    #[schemars(description = "Least severity that blocks")]
     pub fail_on: Option<FailOn>,
     /// How many models must have found or upheld a finding for it to block [default: 1]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..))]
-    #[schemars(description = "Models needed to block. Default 1", range(min = 1, max = PARTICIPANTS))]
+    #[schemars(description = "Models needed to block", range(min = 1, max = PARTICIPANTS))]
     pub min_agreement: Option<u8>,
     /// Go on from this review: `last` on this branch, a saved id, or a file from --output
     #[arg(long, value_name = "REVIEW")]
-    #[schemars(description = "An earlier review's session_id, to re-review after edits")]
+    #[schemars(description = "session_id of the review before your edits")]
     pub since: Option<String>,
 }
 

@@ -124,7 +124,7 @@ impl Tool {
     }
 
     pub fn with_cwd(self) -> Self {
-        let description = "The repository or worktree, if not the open one";
+        let description = "A worktree or repository";
         self.with_argument("cwd", json!({"type": "string", "description": description}))
     }
 

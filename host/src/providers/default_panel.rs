@@ -3,8 +3,6 @@
 
 use std::sync::Arc;
 
-use brainstorm_core::vendor::vendor_of;
-
 use super::slot::Origin;
 use super::{Participant, Provider, Registry, presets};
 
@@ -45,7 +43,8 @@ impl Registry {
     pub fn default_panel(&self) -> Vec<Participant> {
         let mut providers = self.default_providers();
         if providers.is_empty() {
-            providers.extend(self.spare_key());
+            let is_ready = |it: &Provider| self.errors.is_empty() && it.problem.is_none();
+            providers.extend(self.built().into_iter().find(|it| self.is_spare(it) && is_ready(it)));
         }
         let mut panel = match &providers[..] {
             [only] if !only.own_panel.is_empty() => {
@@ -63,33 +62,23 @@ impl Registry {
         panel
     }
 
-    /// A vendor's key that is often set for another program, and so joins no other providers. Where
-    /// there are none, it is all that the user has.
-    fn spare_key(&self) -> Option<Arc<Provider>> {
-        let detected = self.slots().into_iter().filter(|slot| slot.origin == Origin::Detected);
-        let mut spare = detected.filter_map(|slot| slot.if_built());
-        let is_vendors =
-            |it: &Provider| presets::find(&it.name).is_some_and(|it| !it.panel.is_empty());
-        spare.find(|it| self.errors.is_empty() && it.problem.is_none() && is_vendors(it))
+    /// Whether it is a vendor's key that is often set for another program, and so joins no other
+    /// providers. In a terminal with no others, it is all that the user has.
+    fn is_spare(&self, provider: &Provider) -> bool {
+        let is_vendors = presets::find(&provider.name).is_some_and(|it| !it.panel.is_empty());
+        is_vendors
+            && !provider.joins_unasked
+            && self.origin(&provider.name) == Some(Origin::Detected)
     }
 
     /// Whether the user has set up nobody but the editor `client` itself, so that its subagents are
     /// the default panel. A provider that was set up and is not ready is an error to report instead.
     pub fn is_left_to_editor(&self, client: &str) -> bool {
         let is_set_up = self.slots().iter().any(|it| it.may_join && it.origin != Origin::Detected);
-        let is_editors_own = |Participant { provider, model, .. }: &Participant| {
-            if provider.is_cli() {
-                return provider
-                    .name
-                    .split('-')
-                    .next()
-                    .is_some_and(|name| client.starts_with(name));
-            }
-            // Claude Code hands its own key on to its servers.
-            let vendor = model.as_deref().and_then(vendor_of);
-            !provider.joins_unasked
-                && client.starts_with("claude-code")
-                && vendor == vendor_of(client)
+        let is_editors_own = |Participant { provider, .. }: &Participant| {
+            let program = provider.name.split('-').next().unwrap_or_default();
+            // An editor hands on whatever keys it was started with, so it spends no spare one.
+            provider.is_cli() && client.starts_with(program) || self.is_spare(provider)
         };
         self.errors.is_empty() && !is_set_up && self.default_panel().iter().all(is_editors_own)
     }

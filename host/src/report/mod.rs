@@ -37,6 +37,7 @@ pub use providers::ProviderList;
 pub use seats::{Awaited, SeatReply};
 
 use crate::engine::Session;
+use crate::results::ReviewOrigin;
 use crate::{results, secret};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -81,7 +82,14 @@ impl Report for Session {
             Outcome::Debate(debate) => debate::markdown(self, debate),
             Outcome::Consensus(run) => consensus::markdown(self, run),
             _ if self.is_waiting() => seats::markdown(self),
-            Outcome::Review(review) => review::markdown(&results::review(self, review)),
+            Outcome::Review(review) => {
+                let mut document = review::markdown(&results::review(self, review));
+                // An editor can go on from a review that is not saved.
+                if let ReviewOrigin::Editor { .. } = ReviewOrigin::of(&self.run) {
+                    document.head.insert(1, format!("**Session:** {}", self.run.id));
+                }
+                document
+            }
             Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Listing(_) => {
                 answers::markdown(self)
             }

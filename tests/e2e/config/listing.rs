@@ -52,5 +52,5 @@ fn the_list_is_json_for_scripts() {
 
 #[test]
 fn with_nothing_set_up_the_list_says_what_works_and_how_to_add_more() {
-    assert_contains(&listing(&Scratch::new(BINARY)), &["Hosted", "_API_KEY"]);
+    assert_contains(&listing(&Scratch::new(BINARY)), &["its own subagents", "_API_KEY"]);
 }

@@ -107,12 +107,14 @@ fn a_key_pasted_with_quotes_or_a_line_end_is_the_same_key() {
 }
 
 #[test]
-fn an_inherited_anthropic_key_joins_a_panel_only_when_named() {
+fn an_editor_spends_an_inherited_anthropic_key_only_when_it_is_named() {
     let endpoint = Endpoint::saying("Postgres.");
     let mut scratch = with_variables("ANTHROPIC", &endpoint);
-    assert_eq!(default_panel(&scratch), [""; 0]);
-    let unnamed = scratch.serve().call("brainstorm", json!({"topic": "Which store?"}));
-    assert_contains(unnamed.ok(), &["**Mode:** hosted"]);
+    for tool in ["brainstorm", "brainstorm_quick"] {
+        let unnamed = scratch.serve().call(tool, json!({"topic": "Which store?"}));
+        assert_contains(unnamed.ok(), &["- opus: ticket"]);
+    }
+    assert_eq!(endpoint.count(), 0);
     ask(&scratch, "anthropic:default").ok();
 
     scratch.provider(

@@ -52,7 +52,7 @@ fn a_bad_argument_is_named_before_anything_is_paid_for_and_the_server_lives_on()
         (json!({"models": [{"name": "x"}]}), &["models"]),
         (json!({"models": ["lab:alpha"]}), &["at least 2"]),
         (json!({"models": ["lab:alpha", "lap:beta"]}), &["lap", "lab"]),
-        (json!({"models": ["lab:alpha", "opus"]}), &["opus"]),
+        (json!({"models": ["lab:alpha", "lba"]}), &["lba"]),
         (json!({"synthesizer": "nowhere:model"}), &["nowhere"]),
     ];
     for (changes, words) in cases {

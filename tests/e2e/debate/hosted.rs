@@ -75,9 +75,11 @@ fn a_whole_debate_needs_no_key_and_no_config() {
 fn the_shape_of_the_names_or_the_mode_chooses_it() {
     let panel = Panel::willing();
     let server = panel.serve();
-    for changes in
-        [json!({}), json!({"models": ["lab", "lab"]}), json!({"models": MODELS, "mode": "hosted"})]
-    {
+    for changes in [
+        json!({}),
+        json!({"models": ["mine", "mine"]}),
+        json!({"models": MODELS, "mode": "hosted"}),
+    ] {
         let first = start(&server, changes);
         assert_contains(first.ok(), &["**Mode:** hosted"]);
         assert_lacks(first.ok(), &["**Style:**"]);

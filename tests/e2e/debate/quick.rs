@@ -74,9 +74,10 @@ fn failures_are_shown_and_only_a_total_one_is_an_error() {
 }
 
 #[test]
-fn with_no_provider_it_says_how_to_get_one() {
+fn with_no_provider_and_no_subagents_it_says_how_to_get_one() {
     let scratch = Scratch::new(BINARY);
-    let result = scratch.serve().call("brainstorm_quick", json!({"topic": TOPIC}));
+    assert_contains(scratch.run(&["quick", TOPIC]).err(), &["_API_KEY"]);
+    let result = scratch.serve().call("brainstorm_quick", json!({"topic": TOPIC, "mode": "api"}));
     assert_contains(result.err(), &["_API_KEY"]);
 }
 

@@ -1,9 +1,11 @@
 //! The server as editors meet it: its listing, the protocol, HTTP, and the set-up commands.
 
+mod agents;
 mod doctor;
 mod http;
 mod install;
 mod listing;
+mod plugin;
 mod protocol;
 mod real;
 pub mod remote;

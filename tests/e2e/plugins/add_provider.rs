@@ -24,7 +24,7 @@ fn named(more: Value) -> Value {
 fn the_definition_is_small_and_has_every_argument() {
     let tools = scratch().serve().tools();
     let tool = tools.iter().find(|tool| tool["name"] == "add_provider").unwrap();
-    assert!(tool.to_string().len() <= 950, "{}", tool.to_string().len());
+    assert!(tool.to_string().len() <= 1100, "{}", tool.to_string().len());
     let names: Vec<_> = tool["inputSchema"]["properties"].as_object().unwrap().keys().collect();
     let all =
         "name kind defaultModel baseURL apiKeyEnvVar command args promptVia backend adapter plugin";

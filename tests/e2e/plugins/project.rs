@@ -17,6 +17,7 @@ fn keyed(endpoint: &Endpoint) -> Value {
 fn detecting_xai(endpoint: &Endpoint) -> Scratch {
     let mut scratch = scratch();
     scratch.env("XAI_API_KEY", KEY).env("XAI_BASE_URL", endpoint.base_url(Wire::Chat));
+    scratch.env("XAI_DEFAULT_MODEL", "grok-4.7");
     scratch
 }
 

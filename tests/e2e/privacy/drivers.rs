@@ -63,6 +63,7 @@ impl Driver {
         self.debates();
         self.reviews();
         self.replies();
+        self.hosted_review();
         self.compare_tools();
         self.deliberation_tools();
         self.commands();
@@ -111,6 +112,24 @@ impl Driver {
                 "deep": true,
             });
             self.ask("brainstorm_review", change, words);
+        }
+    }
+
+    /// A subagent is shown the change, and looks up the private files.
+    fn hosted_review(&mut self) {
+        let review = json!({"git": "working", "mode": "hosted", "models": ["opus"]});
+        let more = json!({"description": self.words(), "files": self.files()});
+        let started = self.call("brainstorm_review", review, more);
+        let seat = json!({"ticket": started["next"]["seats"][0]["ticket"]});
+        let reads = self.planted.private_files.iter().take(7).map(|path| json!({"read": path}));
+        let look = json!({"look": Vec::from_iter(reads.chain([json!({"search": "="})]))});
+        let review = json!({"reviewed": true, "findings": [{"title": self.words()}]});
+        for answer in [Value::Null, look.to_string().into(), review.to_string().into()] {
+            let first = self.call("brainstorm_turn", seat.clone(), json!({"answer": answer}));
+            assert_eq!(first["recorded"], !answer.is_null());
+            for page in 2..=first["pages"].as_u64().unwrap_or(1) {
+                self.call("brainstorm_turn", seat.clone(), json!({"page": page}));
+            }
         }
     }
 

@@ -13,7 +13,7 @@ fn the_report_has_its_sections_in_order() {
         Reply::error(401, "bad key"),
     ]);
     assert_in_order(
-        reviewers.call(json!({"diff": DIFF})).ok(),
+        reviewers.call(json!({"diff": DIFF, "format": "markdown"})).ok(),
         &[
             "# Code Review: Untitled Change\n",
             "**Reviewers:** fake:m0, fake:m1, fake:m2 | **Time:**",

@@ -165,6 +165,7 @@ fn regex(pattern: &str) -> Regex {
 /// answers, so those are sorted.
 fn steady(text: &str) -> String {
     let redactions = [
+        (r#"(ticket |"ticket": ")[0-9a-f]{32}"#, "$1[ticket]"),
         (r"z{50,}", "[filler]"),
         (r"(?s)<style>.*?</style>", "<style>[style]</style>"),
         (r"127\.0\.0\.1:\d+", "127.0.0.1:[port]"),

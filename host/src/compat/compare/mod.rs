@@ -30,19 +30,19 @@ pub fn tools() -> Vec<Tool> {
         ),
         Tool::new(
             "compare_run",
-            "Have each enabled provider review code for an issue. Pass the result to compare_diff or compare_debate.",
+            "Have each provider review code for an issue, for compare_diff or compare_debate.",
             Pace::WaitToEnd,
             run::run,
         ),
         Tool::new(
             "compare_diff",
-            "Merge the providers' findings into shared, unique and recommended. Calls no model.",
+            "Merge the findings into shared, unique and recommended. Calls no model.",
             Pace::Instant,
             diff::run,
         ),
         Tool::new(
             "compare_debate",
-            "Have the providers critique each other's findings, then merge them into refined_findings.",
+            "Have the providers critique each other's findings, for refined_findings.",
             Pace::WaitToEnd,
             |call, args| async move { output(debate::debate(&call, args).await) },
         ),

@@ -31,28 +31,13 @@ const ONLY_AGENTS: &str = "Only ask-gpt and ask-gemini can implement a change.";
 
 /// Each expert's tool, and its description.
 const EXPERT_TOOLS: [(&str, &str); 7] = [
-    (
-        "architect",
-        "Ask the panel to choose a design: bottom line, action plan, effort, confidence.",
-    ),
-    (
-        "plan-reviewer",
-        "Ask the panel whether a plan can be executed: APPROVE or REJECT, with blockers.",
-    ),
-    ("scope-analyst", "Ask the panel what a vague request leaves open, before planning it."),
-    (
-        "code-reviewer",
-        "Ask the panel about code that you paste. It gets no diff: for a change, use brainstorm_review.",
-    ),
-    (
-        "security-analyst",
-        "Ask the panel for threats and vulnerabilities, with remedies and a risk rating.",
-    ),
-    (
-        "researcher",
-        "Ask the panel how a third-party library or API behaves. Unverified claims are marked.",
-    ),
-    ("debugger", "Ask the panel why something fails: ranked causes, each with a check and a fix."),
+    ("architect", "Ask the panel to choose a design, with an action plan."),
+    ("plan-reviewer", "Ask the panel whether a plan can be executed."),
+    ("scope-analyst", "Ask the panel what a vague request leaves open."),
+    ("code-reviewer", "Ask the panel about pasted code. For a change, use brainstorm_review."),
+    ("security-analyst", "Ask the panel for threats, vulnerabilities and remedies."),
+    ("researcher", "Ask the panel how a third-party library or API behaves."),
+    ("debugger", "Ask the panel why something fails, with ranked causes."),
 ];
 
 /// `may_implement` is fixed at start-up, because the annotations that the client holds are.
@@ -60,7 +45,7 @@ pub fn tools(may_implement: bool) -> Vec<Tool> {
     let mut tools = vec![
         json_tool(
             "ask-all",
-            "Ask the whole panel one question in parallel, and get each answer unmerged. In all ask \
+            "Get the whole panel's answers to one question, unmerged. In all ask \
              and expert tools the server reads `files`, and `developerInstructions` replaces the persona.",
             Pace::WaitToEnd,
             |call, ask| async { ask_panel(&Context::new(call)?, ask, true).await },

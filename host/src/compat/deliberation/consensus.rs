@@ -24,8 +24,7 @@ use crate::roster::{self, deliberation::Purpose};
 pub fn tool() -> Tool {
     json_tool(
         "consensus",
-        "Have the panel review a plan (the prompt), and an arbiter revise it, until all approve or the \
-         rounds run out. Takes minutes. If you are the arbiter, it starts the consensus-step flow.",
+        "Have the panel review a plan, and an arbiter revise it, until all approve. Takes minutes. If you are the arbiter, it starts consensus-step.",
         Pace::WaitToEnd,
         |call, request| async { run(&Context::new(call)?, request).await },
     )

@@ -20,7 +20,7 @@ pub fn tools() -> Vec<Tool> {
         json_tool("session-get", "Read a saved ask-all or consensus session.", Pace::Instant, get),
         json_tool(
             "session-revisit",
-            "Ask a saved session's question again, of today's panel and files.",
+            "Ask a saved session's question again.",
             Pace::WaitToEnd,
             revisit,
         )
@@ -30,7 +30,7 @@ pub fn tools() -> Vec<Tool> {
             .with_effects(Effects::WRITES_LOCALLY),
         json_tool(
             "analyze",
-            "Show each model's past speed, errors and agreement, with tuning advice.",
+            "Show each model's past speed, errors and agreement.",
             Pace::Instant,
             analysis,
         ),

@@ -83,22 +83,29 @@ pub enum Next {
 impl Mailbox {
     /// None for a run with no hosted seat. `timeout` is the time for one turn.
     pub fn for_run(run: &Run, timeout: Duration) -> Option<Arc<Self>> {
-        let seats = Vec::from_iter(run.hosted_seats().map(|seat| HostedSeat::new(&seat.id)));
-        seats.first()?;
-        let ticket = |seat: &HostedSeat| Ticket {
-            model: model_of(&seat.id).to_owned(),
+        let seats = Vec::from_iter(run.hosted_seats().map(|seat| &*seat.id));
+        let is_debate = matches!(run.spec, Spec::Debate(_));
+        (!seats.is_empty()).then(|| Self::new(&run.id, &seats, is_debate, timeout).into())
+    }
+
+    fn new(session_id: &str, seats: &[&str], can_be_collected: bool, timeout: Duration) -> Self {
+        let ticket = |seat: &&str| Ticket {
+            model: model_of(seat).to_owned(),
             ticket: uuid::Uuid::new_v4().simple().to_string(),
         };
-        let tickets = seats.iter().map(ticket).collect();
-        let state =
-            State { phase: Phase::Idle, is_settled: false, last_activity: Instant::now(), seats };
-        Some(Arc::new(Self {
-            session_id: run.id.clone(),
-            can_be_collected: matches!(run.spec, Spec::Debate(_)),
-            tickets,
+        let state = State {
+            phase: Phase::Idle,
+            is_settled: false,
+            last_activity: Instant::now(),
+            seats: seats.iter().copied().map(HostedSeat::new).collect(),
+        };
+        Self {
+            session_id: session_id.to_owned(),
+            can_be_collected,
+            tickets: seats.iter().map(ticket).collect(),
             timeout,
             state: watch::Sender::new(state),
-        }))
+        }
     }
 
     pub fn tickets(&self) -> &[Ticket] {

@@ -13,8 +13,7 @@ use crate::providers::{Factory, Provider};
 use crate::text::markdown::{fenced, inline};
 
 pub fn tool() -> Tool {
-    let description = "Add a provider until the server exits. One that needs a new key, host or \
-        command waits for the user's approval.";
+    let description = "Add a provider until the server exits. The user may have to approve it.";
     let effects = Effects { open_world: true, ..Effects::WRITES_LOCALLY };
     Tool::new("add_provider", description, Pace::Instant, add).with_effects(effects)
 }

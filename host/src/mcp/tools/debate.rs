@@ -14,30 +14,29 @@ use crate::report::Format;
 use crate::text::given;
 
 pub fn tools() -> [Tool; 4] {
-    let with_formats = |tool: Tool| {
-        tool.with_formats(&["markdown", "json", "adr"], "Default markdown. adr: a decision record")
-    };
+    let with_formats =
+        |tool: Tool| tool.with_formats(&["markdown", "json", "adr"], "adr: a decision record");
     let debate = Tool::new(
         "brainstorm",
-        "Have several models debate a decision or design, then synthesize. With `choices`, code counts their votes. Takes minutes.",
+        "Have several models debate a decision or design, then synthesize. Takes minutes.",
         Pace::Background,
         start,
     );
     let respond = Tool::new(
         "brainstorm_respond",
-        "Give your turn in an interactive debate. Runs the next round, or the synthesis.",
+        "Give your turn in an interactive debate.",
         Pace::Background,
         respond,
     );
     let collect = Tool::new(
         "brainstorm_collect",
-        "Hand in one round of a hosted debate, if your subagents can't call brainstorm_turn. Returns the next prompt, or the report.",
+        "Hand in a round of a hosted debate, if your subagents can't call brainstorm_turn.",
         Pace::Background,
         collect,
     );
     let quick = Tool::new(
         "brainstorm_quick",
-        "Get a short, independent answer from each model in seconds, with no debate.",
+        "Get a short, independent answer from each model.",
         Pace::Background,
         quick,
     );

@@ -19,8 +19,7 @@ struct Args {
 }
 
 pub fn tool() -> Tool {
-    let description =
-        "Find this project's saved debates and reviews, to check what was decided before. Free.";
+    let description = "Find this project's saved debates and reviews.";
     Tool::new("brainstorm_history", description, Pace::Instant, search).with_cwd().with_format()
 }
 

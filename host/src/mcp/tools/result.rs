@@ -22,10 +22,11 @@ struct Args {
 }
 
 pub fn tool() -> Tool {
-    let description = "Wait for a run that returned `running` or tickets, or read a result again: another page, another format or a saved run. Costs nothing.";
+    let description =
+        "Wait for a run that returned `running` or tickets, or read a result again. Free.";
     Tool::new("brainstorm_result", description, Pace::Instant, result)
         .with_cwd()
-        .with_formats(&["brief", "markdown", "json", "adr"], "Default: as first asked")
+        .with_formats(&["brief", "markdown", "json", "adr"], "Default: as before")
 }
 
 async fn result(call: Call, args: Args) -> anyhow::Result<Output> {

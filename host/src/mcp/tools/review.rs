@@ -12,16 +12,14 @@ use crate::results::ReviewOrigin;
 use crate::text::given;
 
 pub fn tools() -> [Tool; 2] {
-    let description = "Review a code change: several models, merged findings and a verdict. Prefer `git` to pasting: \
-         they then read the code and test each other's findings. With no provider, it returns tickets for your subagents.";
-    let on_reply =
-        "Object to a review's finding, or ask about it. The panel checks the code and rules again.";
+    let description = "Have several models review a change, for findings and a verdict. Prefer `git` to `diff`. With no provider, it returns tickets for your subagents.";
+    let on_reply = "Object to a review's finding, or ask about it. The panel rules again.";
     [
         Tool::new("brainstorm_review", description, Pace::Background, review),
         Tool::new("brainstorm_reply", on_reply, Pace::Background, reply),
     ]
     .map(|tool| {
-        let formats = "Default brief. markdown is the whole report";
+        let formats = "markdown is the whole report";
         tool.with_cwd().with_formats(&["brief", "markdown", "json"], formats)
     })
 }
@@ -39,11 +37,11 @@ struct Args {
 
 #[derive(Deserialize, JsonSchema)]
 struct ReplyArgs {
-    /// The review's. It then names the updated review
+    /// The review's
     session_id: String,
     /// The finding's id
     finding: String,
-    /// Your objection or question. Name the code that shows it
+    /// Your case. Name the code that shows it
     message: String,
 }
 

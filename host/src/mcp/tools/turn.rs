@@ -24,13 +24,11 @@ const LONGEST_ERROR: usize = 2000;
 struct Args {
     /// Your seat's
     ticket: String,
-    /// Your whole answer to the prompt. Omit it to get the prompt
+    /// Omit it to get the prompt
     answer: Option<String>,
     /// As the last reply says
-    #[schemars(range(min = 0, max = 100_000))]
     turn: Option<usize>,
     /// Of a long prompt
-    #[schemars(range(min = 1, max = 100_000))]
     page: Option<usize>,
     /// Your model, if not the seat's
     model: Option<String>,

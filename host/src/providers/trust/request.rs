@@ -52,7 +52,7 @@ pub struct Request {
     #[schemars(description = "moonshot, minimax or glm")]
     pub backend: Option<String>,
     #[arg(skip)]
-    #[schemars(description = "Such as anthropic, claude, codex, custom")]
+    #[schemars(description = "Such as anthropic or custom")]
     pub adapter: Option<String>,
     #[arg(skip)]
     #[schemars(description = "Path of a .wasm adapter")]

@@ -40,7 +40,7 @@ fn panel(registry: &Registry) -> Check {
         }
         Ok(names) if names.is_empty() => {
             let message =
-                "No provider is ready, so only an editor's own subagents can take the seats.";
+                "No provider is ready, so only hosted runs work, with an editor's own subagents.";
             subject.problem(Status::Warning, message, registry.how_to_add_one())
         }
         Ok(names) => subject.ok(names.join(", ")),

@@ -1,7 +1,9 @@
 //! Other people's clients, against the real binary. `.ci/steps/55-editors` installs them.
 
 mod agents;
+mod desk;
 mod node;
+mod plugin;
 
 use brainstorm_testkit::Scratch;
 

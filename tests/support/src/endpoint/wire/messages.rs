@@ -1,5 +1,7 @@
 //! Messages.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 
 use super::{Events, Finish, Said, present};
@@ -51,7 +53,10 @@ fn message(said: &Said, content: Value, reason: Option<&str>, usage: Option<Valu
 }
 
 fn tool_use(name: &str, input: &Value) -> Value {
-    json!({"type": "tool_use", "id": "toolu_1", "name": name, "input": input})
+    // Claude Code drops a call whose id it has seen before.
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let id = format!("toolu_{}", CALLS.fetch_add(1, Ordering::Relaxed));
+    json!({"type": "tool_use", "id": id, "name": name, "input": input})
 }
 
 fn reason(said: &Said) -> Option<&'static str> {
