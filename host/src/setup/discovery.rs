@@ -32,18 +32,21 @@ pub async fn candidates(registry: &Registry) -> Vec<Candidate> {
     // The panel goes into the user's own config, and must work outside this project.
     providers.retain(|it| it.problem.is_none() && !registry.is_projects(&it.name));
     let default_panel = registry.default_panel();
-    let seats_of = |provider: &Provider| {
-        Vec::from_iter(default_panel.iter().filter(|it| it.provider.name == provider.name))
-    };
-    let listed = join_all(providers.iter().map(async |provider| match &seats_of(provider)[..] {
-        seats @ [_, _, ..] => seats.iter().filter_map(|seat| seat.model.clone()).collect(),
-        seats => {
-            let is_alone = seats.len() == 1 && default_panel.len() == 1 && !provider.is_cli();
-            served(provider, provider.serves_many() || is_alone).await
-        }
-    }))
-    .await;
+    let is_seated = |it: &Provider| default_panel.iter().any(|seat| seat.provider.name == it.name);
+    let is_alone = registry.default_providers().len() == 1;
+    let wants_list =
+        |it: &Provider| it.serves_many() || is_alone && !it.is_cli() && it.own_panel.is_empty();
+    let listed = join_all(providers.iter().map(|it| served(it, wants_list(it)))).await;
     let mut found: Vec<_> = providers.iter().zip(listed).collect();
+    found.retain(|(it, models)| it.is_cli() || it.default_model.is_some() || !models.is_empty());
+    // A local server may be on the default panel and yet not answer, which leaves a key alone.
+    let is_only = found.len() == 1;
+    for (provider, models) in &mut found {
+        let has_all_seats = default_panel.iter().all(|seat| seat.provider.name == provider.name);
+        if models.is_empty() && (is_only || is_seated(provider) && has_all_seats) {
+            models.clone_from(&provider.own_panel);
+        }
+    }
     // A gateway's models only fill the seats that the others leave.
     found.sort_by_key(|(_, models)| !models.is_empty());
     let (mut candidates, mut families) = (Vec::new(), HashSet::new());
@@ -54,9 +57,10 @@ pub async fn candidates(registry: &Registry) -> Vec<Candidate> {
             None if provider.is_local() => "local server".to_owned(),
             None => "config".to_owned(),
         };
+        let is_own_panel = !models.is_empty() && models == provider.own_panel;
         let may_join =
-            provider.joins_unasked || provider.is_local() || !seats_of(provider).is_empty();
-        if models.is_empty() && (provider.is_cli() || provider.default_model.is_some()) {
+            provider.joins_unasked || provider.is_local() || is_own_panel || is_seated(provider);
+        if models.is_empty() {
             let is_new = may_join
                 && families
                     .insert(family(provider.default_model.as_ref().unwrap_or(&provider.name)));

@@ -71,6 +71,18 @@ fn a_cwd_outside_the_roots_or_an_unknown_argument_is_refused_before_any_call() {
     server.call("list_providers", json!({"random_string": "x"})).ok();
 }
 
+const FAULTS: [&str; 9] = [
+    "Leak",
+    "Race",
+    "Rounding",
+    "Deadlock",
+    "Typo",
+    "Shadowing",
+    "Injection",
+    "Timeout",
+    "Truncation",
+];
+
 /// Each model makes four findings of the usual length, of which the first is the same for all.
 fn wordy_reviewer(request: &brainstorm_testkit::Request) -> Reply {
     if is_examination(request) {
@@ -78,18 +90,19 @@ fn wordy_reviewer(request: &brainstorm_testkit::Request) -> Reply {
             "The caller passes this value on unchecked, as the lines above it show. ".repeat(3);
         let upheld =
             |it| json!({"finding": format!("F{it}"), "ruling": "upheld", "reason": reason});
-        return Reply::text(json!({"rulings": Vec::from_iter((1..=6).map(upheld))}).to_string());
+        return Reply::text(json!({"rulings": Vec::from_iter((1..=2).map(upheld))}).to_string());
     }
     let place = usize::from(request.model.as_bytes()[0] - b'a');
     let finding = |number: usize| {
         let line = if number == 0 { 1 } else { 20 * place + 5 * number };
         let name = format!("value_{line}");
+        let fault = if number == 0 { "Overflow" } else { FAULTS[3 * place + number - 1] };
         json!({
-            "title": format!("Overflow in {name}"), "file": "long.py", "line": line,
+            "title": format!("{fault} in {name}"), "file": "long.py", "line": line,
             "severity": (["high", "medium", "low", "low"][number]), "category": "correctness",
             "evidence": format!("{name} = compute({line})"),
-            "description": format!("Fault{line}end: ") + &format!("{name} breaks for large input. ").repeat(9),
-            "suggestion": format!("Check {name} against its bounds before it is used, and report it."),
+            "description": format!("Fault{line}end: ") + &format!("{fault} of {name}. ").repeat(15),
+            "suggestion": format!("{fault} must be prevented."),
         })
     };
     Reply::text(json!({"findings": Vec::from_iter((0..4).map(finding))}).to_string())
@@ -111,7 +124,7 @@ fn a_review_is_brief_by_default_and_its_session_id_gives_the_rest() {
     );
     assert!(brief.text.len() < 10_000, "{} bytes", brief.text.len());
     assert_lacks(&brief.text, &["Fault15end"]);
-    for once in ["Overflow in value_1 ", "Fault1end", "Overflow in value_15"] {
+    for once in ["Overflow in value_1 ", "Fault1end", "Rounding in value_15"] {
         assert_eq!(brief.text.matches(once).count(), 1, "{once} in:\n{}", brief.text);
     }
 
