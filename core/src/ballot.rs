@@ -172,7 +172,9 @@ impl Poll {
         // Those who want something else may each want another thing, and one model is one opinion.
         let leader = last.iter().find(|(choice, ids)| *choice != OTHER && 2 * ids.len() > seats);
         let winner = leader.filter(|(choice, _)| models[choice.as_str()].len() >= 2);
-        let one_models_choice = leader.filter(|_| winner.is_none()).map(|it| it.0.clone());
+        let is_models = |id: &String| voters.iter().any(|voter| voter.id == id && voter.is_model);
+        let one_models = leader.filter(|(_, ids)| winner.is_none() && ids.iter().all(is_models));
+        let one_models_choice = one_models.map(|(choice, _)| choice.clone());
         let outcome = match winner {
             Some((_, ids)) if ids.len() == seats => Outcome::Unanimous,
             Some(_) => Outcome::Majority,

@@ -22,7 +22,7 @@ pub struct Reply {
     /// What the requested name stands for: a CLI's `default` in the user's own settings, or the
     /// model that a subagent counts as.
     pub users_model: Option<String>,
-    /// A name that the harness displayed, which proves nothing.
+    /// A name that the harness displayed or a subagent reported, which proves nothing.
     pub display_label: Option<String>,
     pub attribution: Attribution,
     /// Never blank.
@@ -169,7 +169,12 @@ impl Reply {
 
     /// Equal for two replies that, as far as we can tell, came from one model.
     pub fn model_identity(&self) -> String {
+        attribution::family(self.model_name())
+    }
+
+    /// The best name that is known for the model that answered.
+    pub fn model_name(&self) -> &str {
         let known = [&self.served_model, &self.users_model, &self.requested_model];
-        attribution::family(known.into_iter().flatten().next().unwrap_or(&self.provider))
+        known.into_iter().flatten().next().unwrap_or(&self.provider)
     }
 }

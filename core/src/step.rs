@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::chat::{Message, Prompt};
 use crate::failure::{Failure, FailureKind};
 use crate::look::{self, Allowance, Look, LookupsLeft, Seen};
-use crate::{EDITORS_MODEL, Entry, Log, Reply, Seat, TurnId, model_of};
+use crate::{EDITORS_MODEL, Entry, Log, Reply, Seat, TurnId, model_of, vendor};
 
 /// What a flow waits for.
 #[derive(Debug, Default)]
@@ -21,7 +21,7 @@ pub struct Due {
     pub editors: Vec<Turn>,
     /// For the host to answer.
     pub looks: Vec<Look>,
-    pub time_limit: Option<TimeLimit>,
+    pub time_limit: Option<Arc<TimeLimit>>,
 }
 
 #[derive(Clone, Debug)]
@@ -92,7 +92,7 @@ impl<'a> Step<'a> {
     }
 
     pub fn within(mut self, limit: &TimeLimit) -> Self {
-        self.due.time_limit = Some(limit.clone());
+        self.due.time_limit = Some(limit.clone().into());
         self
     }
 
@@ -160,7 +160,7 @@ impl<'a> Step<'a> {
 
     /// How long the step took, once no turn is missing.
     pub fn finish(mut self) -> Result<Duration, Due> {
-        if let Some(limit) = &mut self.due.time_limit {
+        if let Some(limit) = self.due.time_limit.as_mut().map(Arc::make_mut) {
             // A first answer that a resumed run still lacks gets no more time than a follow-up.
             let spent = Duration::from_millis(self.took[0].as_millis() as u64);
             limit.left = limit.left.saturating_sub(spent);
@@ -221,7 +221,10 @@ impl<'a> Step<'a> {
             let asking = text.and_then(|text| Some((text, look::read(text)?)));
             let left = allowance.as_mut().filter(|left| !left.is_spent());
             let (Some((text, asked)), Some(left)) = (&asking, left) else {
-                let reply = Reply { looked, ..reply.clone() };
+                let mut reply = Reply { looked, ..reply.clone() };
+                if seat.source.is_none() && seat.is_panelist() {
+                    vendor::identify(&mut reply, self.log.replies().map(|(_, other)| other));
+                }
                 return Progress::Answered(after_lookups(reply, &rounds, asking.is_some()).into());
             };
             let unseen = asked.iter().flatten().filter(|look| self.log.seen(look).is_none());

@@ -1,9 +1,11 @@
 //! Who made a model, as far as its name says, and what a reader must know of a panel's make-up.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexSet;
 
 use crate::attribution::family;
-use crate::{EDITORS_MODEL, Reply, model_of};
+use crate::{EDITORS_MODEL, Reply};
 
 /// Each vendor, with the words that its models' names begin with.
 const VENDORS: &[(&str, &[&str])] = &[
@@ -36,19 +38,34 @@ fn may_be_same(one: &str, other: &str) -> bool {
     one == other || is_word_of(&one, &other) || is_word_of(&other, &one)
 }
 
-/// The model that a subagent counts as. `seat` is its seat's id, `reported` is the model that it says
-/// it is, and `panel` has every seat's model, with those that the server asks first.
+/// The model that a subagent counts as. `named` is its seat's model, and `reported` is the one that it
+/// says it is. `panel` has every seat's model, with those of the providers first.
 ///
 /// Nobody can check these names, so a doubt is settled towards fewer different models. All subagents
 /// that are no seat's model count as the editor's own, however each spells that.
-pub fn counted_as<'a>(seat: &'a str, reported: Option<&str>, panel: &'a [String]) -> &'a str {
-    let named = model_of(seat);
-    let on_panel = |name: &str| panel.iter().map(String::as_str).find(|it| may_be_same(it, name));
+fn counted_as<'a>(named: &'a str, reported: Option<&str>, panel: &[&'a str]) -> &'a str {
+    let on_panel = |name: &str| panel.iter().copied().find(|it| may_be_same(it, name));
     let model = match reported {
         Some(reported) if !may_be_same(reported, named) => on_panel(reported),
         _ => on_panel(named).or(Some(named)),
     };
     model.unwrap_or(EDITORS_MODEL)
+}
+
+/// Settles which model a subagent's `reply` counts as, beside `others`: the replies of its run in the
+/// order of the log. Each seat is known by its first, which shows the model that a CLI or an alias
+/// turned out to be.
+pub fn identify<'a>(reply: &mut Reply, others: impl IntoIterator<Item = &'a Reply>) {
+    let mut models = BTreeMap::new();
+    for other in others {
+        models.entry((other.is_from_editor(), &other.id)).or_insert(other.model_name());
+    }
+    let panel = Vec::from_iter(models.into_values());
+    let (named, reported) = (reply.requested(), reply.display_label.as_deref());
+    let other_model = reported.filter(|reported| !may_be_same(reported, named));
+    let note = other_model.map(|model| format!("Its subagent reported its model as {model}."));
+    reply.users_model = Some(counted_as(named, reported, &panel).to_owned());
+    reply.notes.extend(note);
 }
 
 /// Says which of the `hosted` seats answered, and that their models are only the editor's word.
@@ -79,6 +96,7 @@ pub fn one_vendor_note(replies: &[&Reply]) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model_of;
 
     #[test]
     fn a_name_shows_its_vendor_or_none() {
@@ -98,10 +116,9 @@ mod tests {
     #[test]
     fn a_subagent_never_adds_a_model_that_the_panel_may_have() {
         let panel = ["claude-sonnet-5-5", "opus", "sonnet", "haiku", "gpt-5", "gpt-5-mini"];
-        let panel = panel.map(String::from);
         for (seat, reported, expected) in [
             ("opus", None, "opus"),
-            ("opus#2", Some("claude-opus-5-5"), "opus"),
+            ("opus", Some("claude-opus-5-5"), "opus"),
             ("sonnet", None, "claude-sonnet-5-5"),
             ("haiku", Some("Claude Opus 5.5"), "opus"),
             ("haiku", Some("composer-2"), EDITORS_MODEL),

@@ -78,8 +78,11 @@ impl Workspace {
             let elsewhere = roots[1..].to_vec();
             return Ok(Project { elsewhere, ..self.project(first.clone(), roots) });
         };
-        let path = first.join(cwd).canonicalize().ok().filter(|path| path.is_dir());
-        match path.filter(|path| roots.iter().any(|root| path.starts_with(root))) {
+        // Some editors start the server outside the project, which is then a later root.
+        let is_allowed =
+            |path: &PathBuf| path.is_dir() && roots.iter().any(|it| path.starts_with(it));
+        let paths = roots.iter().filter_map(|root| root.join(cwd).canonicalize().ok());
+        match paths.filter(is_allowed).min_by_key(|path| repository_top(path).is_none()) {
             Some(path) => Ok(self.project(path, roots)),
             None => bail!("cwd `{cwd}` is not a folder inside {}", describe(&roots)),
         }

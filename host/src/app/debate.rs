@@ -7,7 +7,7 @@ use brainstorm_core::flow::debate::{self, ANALYST, EDITOR, Mode, Stop};
 use brainstorm_core::{Part, Run, Seat, Spec, model_of};
 use brainstorm_project::Notes;
 
-use super::panel::default_subagents;
+use super::panel::{default_subagents, is_bare};
 use super::requests::{self, AnalysisRole, EditorsPart};
 use super::{App, Material, Plan, PlanOptions, questions};
 use crate::engine::Session;
@@ -35,6 +35,7 @@ impl App {
     ) -> anyhow::Result<Plan> {
         let mut question =
             request.quick.topic.take_question(&mut files, given(&request.system_prompt))?;
+        let names_synthesizer = request.synthesizer.is_some();
         let advice = self.fill_debate(&mut request, earlier.is_some())?;
         let Draft { mut spec, mut seats, mut notes } = match earlier {
             Some(earlier) => self.follow_up(&request, earlier)?,
@@ -66,14 +67,19 @@ impl App {
                 file.name
             ));
         }
-        if let Some(name) = given(&request.synthesizer).map(str::trim) {
+        let has_provider = seats.iter().any(|seat| seat.source.is_some());
+        // The config's synthesizer is a provider's model, which no subagent can stand in for.
+        let synthesizer = given(&request.synthesizer).filter(|_| has_provider || names_synthesizer);
+        if let Some(name) = synthesizer.map(str::trim) {
             spec.synthesizer = name.to_owned();
             seats.retain(|seat| seat.part != Part::Judge);
             let is_seated = |id: &str| seats.iter().any(|it| it.is_panelist() && it.id == id);
             if !is_seated(name) {
-                let judge = match seats.iter().any(|seat| seat.source.is_some()) {
-                    true => roster::seat(&self.registry.participant(name)?, Part::Judge),
-                    false => Seat::unsourced(name, Part::Judge),
+                let is_subagent =
+                    !has_provider || spec.mode == Mode::Hosted && self.names_subagent(name);
+                let judge = match is_subagent {
+                    true => Seat::unsourced(name, Part::Judge),
+                    false => roster::seat(&self.registry.participant(name)?, Part::Judge),
                 };
                 spec.synthesizer.clone_from(&judge.id);
                 if !is_seated(&judge.id) {
@@ -127,7 +133,7 @@ impl App {
         let models = &common.models;
         let mut notes = Vec::new();
         let panel = match (&common.client, self.registry.default_panel().as_slice()) {
-            (Some(client), _) if self.is_hosted(common, client, &mut notes)? => {
+            (Some(client), _) if self.is_hosted(common, &mut notes)? => {
                 let names = if models.is_empty() { &default_subagents(client) } else { models };
                 self.panel_of(names, |_| true)?
             }
@@ -231,11 +237,10 @@ impl App {
     fn is_hosted(
         &self,
         requests::Common { models, mode, .. }: &requests::Common,
-        client: &str,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<bool> {
         let registry = &self.registry;
-        let are_bare = models.iter().all(|name| !name.contains([':', '@']));
+        let are_bare = models.iter().all(|name| is_bare(name));
         let why = match mode {
             Some(Mode::Hosted) => return Ok(true),
             _ if !are_bare => return Ok(false),
@@ -247,12 +252,10 @@ impl App {
             }
             None => {
                 registry.check()?;
-                let has_none = registry.default_panel().is_empty()
-                    || registry.default_providers().is_empty()
-                        && registry.is_left_to_editor(client);
-                let advice = registry.how_to_add_one();
-                has_none
-                    .then(|| format!("No provider is ready, so this debate is hosted. {advice}"))
+                registry.default_panel().is_empty().then(|| {
+                    let advice = registry.how_to_add_one();
+                    format!("No provider is ready, so this debate is hosted. {advice}")
+                })
             }
             Some(_) => {
                 registry.check()?;

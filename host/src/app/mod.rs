@@ -97,8 +97,8 @@ impl App {
     ) -> anyhow::Result<Arc<Session>> {
         let mut session = self.session_for(id, plan);
         session.mailbox = Mailbox::for_run(&session.run, self.config.settings.timeout);
-        session.mailbox.iter().for_each(|mailbox| self.runs.tickets.issue(mailbox));
         let lease = self.runs.open(session)?;
+        lease.value.mailbox.iter().for_each(|mailbox| self.runs.tickets.issue(mailbox));
         Ok(self.go_on(lease, None, listener).await)
     }
 

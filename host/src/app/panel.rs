@@ -3,8 +3,9 @@
 
 use anyhow::{anyhow, ensure};
 use brainstorm_core::flow::debate::Mode;
-use brainstorm_core::name::{Name, is_routed, seat_names};
-use brainstorm_core::vendor::vendor_of;
+use brainstorm_core::name::{Name, check_size, is_routed, seat_names};
+use brainstorm_core::tally::distinct_models;
+use brainstorm_core::vendor::{identify, vendor_of};
 use brainstorm_core::{EDITORS_MODEL, Part, Reply, Seat, model_of};
 
 use super::{App, requests};
@@ -33,15 +34,19 @@ impl App {
         if models.is_empty() && (is_hosted || self.registry.is_left_to_editor(client)) {
             return self.panel_of(&default_subagents(client), |_| true);
         }
-        let is_bare = |name: &str| !name.contains([':', '@']);
         if is_hosted {
             // A full name is a provider's only beside a bare one, or else `mode` would mean nothing.
             let is_mixed = models.iter().any(|name| is_bare(name));
             return self.panel_of(models, |name| is_bare(name) || !is_mixed);
         }
-        // Any other unknown name is more likely a mistyped provider, which gets an error.
-        let is_model = |name: &str| vendor_of(name).is_some() || name == EDITORS_MODEL;
-        self.panel_of(models, |name| is_bare(name) && is_model(name) && !self.registry.knows(name))
+        self.panel_of(models, |name| self.names_subagent(name))
+    }
+
+    /// Whether it names a model and no provider. Any other unknown name is more likely a mistyped
+    /// provider, which gets an error.
+    pub(super) fn names_subagent(&self, name: &str) -> bool {
+        let is_model = vendor_of(name).is_some() || name == EDITORS_MODEL;
+        is_bare(name) && is_model && !self.registry.knows(name)
     }
 
     /// With no `names`, it is the default panel of providers.
@@ -61,7 +66,7 @@ impl App {
                 self.registry.panel(names)?.into_iter().map(Member::Provider).collect(),
             ));
         }
-        brainstorm_core::name::check_size(names.len())?;
+        check_size(names.len())?;
         for name in named(true) {
             Name::parse(name).map_err(|message| anyhow!(message))?;
             ensure!(
@@ -80,6 +85,11 @@ impl App {
         };
         Ok(Panel(is_subagent.iter().filter_map(member).collect()))
     }
+}
+
+/// Whether it is a single word, as a provider's or a subagent's name is, and not `provider:model`.
+pub(super) fn is_bare(name: &str) -> bool {
+    !name.contains([':', '@'])
 }
 
 /// The seats that an editor fills when it names none. Another vendor's editor can't run Claude's
@@ -129,7 +139,12 @@ impl Panel {
             Member::Provider(participant) => participant.reply(Ok("".into())),
             Member::Subagent(id) => Reply::from_editor(id, model_of(id), Ok("".into())),
         };
-        brainstorm_core::tally::distinct_models(&Vec::from_iter(self.0.iter().map(reply)))
+        let named = Vec::from_iter(self.0.iter().map(reply));
+        let mut counted = named.clone();
+        for reply in counted.iter_mut().filter(|reply| reply.is_from_editor()) {
+            identify(reply, &named);
+        }
+        distinct_models(&counted)
     }
 }
 

@@ -2,10 +2,10 @@
 //! never wait for another seat's answer.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use brainstorm_core::look::Look;
-use brainstorm_core::vendor::counted_as;
-use brainstorm_core::{Due, Entry, Reply, Run, TimeLimit, Turn, TurnId, model_of};
+use brainstorm_core::{Due, Entry, Reply, Run, TimeLimit, Turn, TurnId};
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
@@ -13,7 +13,7 @@ use futures::{FutureExt, StreamExt};
 use super::budget::Budget;
 use super::hosted::{Mailbox, Phase};
 use super::{Batch, Event, Listener, Session, lookups, mask_secrets, masking, turn};
-use crate::providers::{learn_keys, presets};
+use crate::providers::learn_keys;
 use crate::roster::Seating;
 use crate::store::{Account, State, Store};
 
@@ -46,7 +46,6 @@ pub async fn drive(
     let spent = session.run.log.replies().map(|(_, reply)| reply.held_usd).sum();
     let budget = Budget::new(store, account, session.run.max_cost_usd, spent);
     let mailbox = session.mailbox.clone();
-    let models = models_of(&session.run);
     let mut stage = String::new();
     let mut may_quote_secret = masking::any_has_secret(&session.run.spec, &session.run.log);
     let mut running = Running::default();
@@ -90,7 +89,7 @@ pub async fn drive(
         }
         if let Some(mailbox) = open {
             for turn in due.editors {
-                running.work.push(ask_subagent(batch, mailbox, &models, turn).boxed());
+                running.work.push(ask_subagent(batch, mailbox, turn).boxed());
             }
             if running.looks.is_empty() {
                 mailbox.settle();
@@ -155,12 +154,12 @@ impl Running<'_> {
 async fn ask_provider(
     batch: Batch<'_>,
     seating: &Seating,
-    limit: Option<TimeLimit>,
+    limit: Option<Arc<TimeLimit>>,
     Turn { id, prompt }: Turn,
 ) -> Ended {
     (batch.listener)(Event::Started(&id));
     let may_lead_on = prompt.lookups.is_some();
-    let reply = match seating.participant(&id.seat, limit.as_ref()) {
+    let reply = match seating.participant(&id.seat, limit.as_deref()) {
         Ok(participant) => turn::take(&batch, &id, &participant, prompt).await,
         Err(failure) => Reply::new(&id.seat, Err(failure)),
     };
@@ -171,7 +170,6 @@ async fn ask_provider(
 fn ask_subagent<'a>(
     batch: Batch<'a>,
     mailbox: &'a Mailbox,
-    models: &'a Models,
     mut turn: Turn,
 ) -> impl Future<Output = Ended> + 'a {
     let mut notes = mask_secrets(&mut turn.prompt, batch.may_quote_secret);
@@ -185,43 +183,13 @@ fn ask_subagent<'a>(
     let id = turn.id.clone();
     let posted = mailbox.post(turn);
     async move {
-        let Some((mut reply, reported)) = posted.await else {
+        let Some(mut reply) = posted.await else {
             return Ended { entries: Vec::new(), may_lead_on: true };
         };
-        let counted = counted_as(&id.seat, reported.as_deref(), &models.on_panel);
-        if let Some(reported) = reported.filter(|_| counted != model_of(&id.seat)) {
-            notes.push(format!("Its subagent reported its model as {reported}."));
-        }
-        reply.users_model = Some(counted_as(counted, None, &models.usual).to_owned());
         reply.notes.extend(notes);
         let entry = masking::editors_turn(Entry::Reply(id, reply.into()));
         Ended { entries: vec![entry], may_lead_on: true }
     }
-}
-
-/// The models that a subagent may turn out to be.
-#[derive(Default)]
-struct Models {
-    /// Each seat's, with those of the providers first.
-    on_panel: Vec<String>,
-    /// The vendors' current ones, where a CLI on the panel chooses its own model.
-    usual: Vec<String>,
-}
-
-fn models_of(run: &Run) -> Models {
-    if run.hosted_seats().next().is_none() {
-        return Models::default();
-    }
-    let asked = || run.seats.iter().filter_map(|seat| seat.source.as_ref());
-    let hosted = run.hosted_seats().map(|seat| model_of(&seat.id).to_owned());
-    let mut models = Models {
-        on_panel: asked().filter_map(|source| source.model.clone()).chain(hosted).collect(),
-        usual: Vec::new(),
-    };
-    if asked().any(|source| source.model.is_none()) {
-        models.usual.extend(presets::PRESETS.iter().flat_map(|preset| preset.panel.clone()));
-    }
-    models
 }
 
 fn trace(run: &Run, turn: &TurnId, reply: &Reply) {

@@ -104,6 +104,8 @@ fn read_value(schema: &Value, value: Value, path: &str) -> anyhow::Result<Value>
             let choice = written.and_then(|it| lenient::find_name(&it, choices(schema)));
             choice.with_context(|| wrong(&value))?.into()
         }
+        // A reviewer is asked for JSON, and need not write that as a string.
+        ("string", value @ Value::Object(_)) if path == "answer" => value.to_string().into(),
         ("string", Value::Number(number)) => number.to_string().into(),
         ("string", value @ Value::String(_)) | ("boolean", value @ Value::Bool(_)) => value,
         ("number", value) if value.as_f64().is_some_and(|n| n >= 0.0) => value,

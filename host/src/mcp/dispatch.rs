@@ -41,9 +41,10 @@ pub async fn run(
     let cwd = declared("cwd").and_then(|cwd| cwd.as_str()).filter(|_| tool.is_own());
     let cwd = cwd.filter(|cwd| !cwd.trim().is_empty()).map(String::from);
     request.arguments = Some(arguments);
-    if tool.takes_over_from_tickets {
-        hosting::pause(service, &session_id).await;
-    }
+    let paused = match tool.takes_over_from_tickets {
+        true => hosting::pause(service, &session_id).await,
+        false => None,
+    };
 
     let handle = |listener: Listener| {
         let listener = line.into_iter().fold(listener, |listener, line| line.before(listener));
@@ -61,6 +62,7 @@ pub async fn run(
         return handled.context("The call was cancelled.")??.render(format, &session_id).page(1);
     }
     let mut watcher = Jobs::start(service, &session_id, format, handle)?;
+    drop(paused);
     let mut waiter = Waiter::new(service, &context, tool.pace);
     waiter.logs = waits_to_end && may_log;
     let takes_tasks = context.client_capabilities().is_some_and(|client| client.supports_tasks());

@@ -4,21 +4,30 @@
 //! and `brainstorm_result` waits for it as for any other.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::OwnedMutexGuard;
 
 use super::jobs::{Job, Jobs};
 use super::{Output, Service};
 use crate::engine::hosted::{Mailbox, Phase};
 use crate::report::Format;
 
+/// A paused job ends at once, unless a provider's model is still answering.
+const PAUSE_WAIT: Duration = Duration::from_secs(5);
+
 /// Returns once the mailbox takes answers, or its run has ended.
 pub async fn take_up(service: &Arc<Service>, mailbox: &Arc<Mailbox>) -> anyhow::Result<()> {
     let running = || service.jobs.watch(&mailbox.session_id).map(|watcher| watcher.job);
     while mailbox.phase() == Phase::Idle {
-        // Another subagent's call may start the job at the same moment.
+        let starting = mailbox.starting.lock().await;
         let job = match running() {
             Some(job) => job,
-            None => start(service, mailbox).or_else(|error| running().ok_or(error))?,
+            // The run may have ended during the wait for the lock.
+            None if mailbox.phase() != Phase::Idle => break,
+            None => start(service, mailbox)?,
         };
+        drop(starting);
         tokio::select! {
             _ = job.ended() => {}
             () = mailbox.taken_up() => {}
@@ -41,12 +50,16 @@ fn start(service: &Arc<Service>, mailbox: &Arc<Mailbox>) -> anyhow::Result<Arc<J
     Ok(watcher.job)
 }
 
-/// Ends the job of a debate, and leaves the debate waiting with all the answers so far.
-pub async fn pause(service: &Service, session_id: &str) {
-    let mailbox = service.app.runs.tickets.mailbox(session_id);
-    let mailbox = mailbox.filter(|it| it.can_be_collected && it.phase() == Phase::Open);
-    if let (Some(mailbox), Some(watcher)) = (mailbox, service.jobs.watch(session_id)) {
+/// Ends the job of a debate, and leaves the debate waiting with all the answers so far. No ticket
+/// starts it again until the guard is dropped.
+pub async fn pause(service: &Service, session_id: &str) -> Option<OwnedMutexGuard<()>> {
+    let mailbox = service.app.runs.tickets.mailbox(session_id).filter(|it| it.can_be_collected)?;
+    let guard = mailbox.starting.clone().lock_owned().await;
+    if let Some(watcher) = service.jobs.watch(session_id).filter(|_| mailbox.phase() == Phase::Open)
+    {
         mailbox.enter(Phase::Idle);
-        watcher.job.ended().await;
+        // If the job is still running, the caller is told so when it tries to start its own.
+        let _ = tokio::time::timeout(PAUSE_WAIT, watcher.job.ended()).await;
     }
+    Some(guard)
 }

@@ -86,7 +86,8 @@ fn apply(preset: &Preset, entry: &ProviderEntry, env: &Env, provider: &mut Provi
         .or(preset.setting(env, "DEFAULT_MODEL"))
         .or(preset.model.as_deref())
         .map(String::from);
-    if model.or(preset.setting(env, "DEFAULT_MODEL")).is_none() {
+    // A gateway in the config may serve none of the vendor's other models.
+    if model.or(preset.setting(env, "DEFAULT_MODEL")).is_none() && entry.base_url.is_none() {
         provider.own_panel.clone_from(&preset.panel);
     }
     provider.options.extend(preset.options.clone().into_iter().chain(entry.options.clone()));

@@ -42,7 +42,8 @@ impl Registry {
     /// the models that the caller's token names without a wildcard.
     pub fn default_panel(&self) -> Vec<Participant> {
         let mut providers = self.default_providers();
-        if providers.is_empty() {
+        // An editor hands on whatever keys it was started with, so a server spends no spare one.
+        if providers.is_empty() && self.is_for_terminal && !self.has_any_set_up() {
             let is_ready = |it: &Provider| self.errors.is_empty() && it.problem.is_none();
             providers.extend(self.built().into_iter().find(|it| self.is_spare(it) && is_ready(it)));
         }
@@ -74,13 +75,18 @@ impl Registry {
     /// Whether the user has set up nobody but the editor `client` itself, so that its subagents are
     /// the default panel. A provider that was set up and is not ready is an error to report instead.
     pub fn is_left_to_editor(&self, client: &str) -> bool {
-        let is_set_up = self.slots().iter().any(|it| it.may_join && it.origin != Origin::Detected);
         let is_editors_own = |Participant { provider, .. }: &Participant| {
             let program = provider.name.split('-').next().unwrap_or_default();
-            // An editor hands on whatever keys it was started with, so it spends no spare one.
-            provider.is_cli() && client.starts_with(program) || self.is_spare(provider)
+            provider.is_cli() && client.starts_with(program)
         };
-        self.errors.is_empty() && !is_set_up && self.default_panel().iter().all(is_editors_own)
+        self.errors.is_empty()
+            && !self.has_any_set_up()
+            && self.default_panel().iter().all(is_editors_own)
+    }
+
+    /// Whether the user has put a provider on the default panel, ready or not.
+    fn has_any_set_up(&self) -> bool {
+        self.slots().iter().any(|slot| slot.may_join && slot.origin != Origin::Detected)
     }
 
     /// The providers that are ready and join a panel without being named, whoever the caller is.

@@ -24,7 +24,8 @@ pub struct Provider {
     pub grant: Arc<Grant>,
     /// None lets a CLI choose.
     pub default_model: Option<String>,
-    /// The models that make a panel where it is the only provider. Empty if the user chose its model.
+    /// The models that make a panel where it is the only provider. Empty if the user chose its
+    /// model, or configured its URL.
     pub own_panel: Vec<String>,
     pub options: Map<String, Value>,
     pub timeout: Duration,

@@ -1,7 +1,7 @@
 //! A debate as an architecture decision record.
 
-use brainstorm_core::Flow;
 use brainstorm_core::flow::debate::Debate;
+use brainstorm_core::{Flow, Reply};
 
 use super::common::{names, note_lines, title};
 use super::debate::option_blocks;
@@ -82,17 +82,18 @@ fn options(debate: &Debate) -> Vec<String> {
 
 /// For a synthesis that weighed no options, as when the debate was held for another format.
 fn voters_reasons(debate: &Debate) -> Vec<String> {
-    let reason = |id: &String| {
-        let answer = debate.turns().rfind(|reply| reply.id == *id)?.text()?;
-        let (_, reason) = debate.spec.poll.read(answer)?;
+    let reason = |choice: &str, id: &String| {
+        let answers = debate.turns().filter(|reply| reply.id == *id).filter_map(Reply::text);
+        let mut votes = answers.filter_map(|answer| debate.spec.poll.read(answer));
+        let (_, reason) = votes.rfind(|(voted, _)| *voted == choice)?;
         let reason = inline(&shorten(debate.with_names(reason).trim(), REASON_BYTES));
         Some(format!("- For, from {}: {reason}", inline(id)))
     };
     let mut blocks = Vec::new();
     for (choice, voters) in debate.ballot().into_iter().flat_map(|ballot| ballot.last) {
-        let reasons = Vec::from_iter(voters.iter().filter_map(reason));
+        let reasons = Vec::from_iter(voters.iter().filter_map(|id| reason(&choice, id)));
         blocks.push(format!("### {}", title(&choice)));
-        blocks.push(match reasons.is_empty() {
+        blocks.push(match voters.is_empty() {
             true => "- Against: nobody voted for it in the end.".into(),
             false => reasons.join("\n"),
         });

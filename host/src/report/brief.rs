@@ -115,11 +115,7 @@ fn circumstances(result: &ReviewResult) -> Vec<String> {
     let judged = inline(&subject::of_review(&result.subject));
     let mut blocks = vec![
         "## About this review".to_owned(),
-        format!(
-            "**Status:** {}. {} | **Judged:** {judged}",
-            summary.status.as_str(),
-            result.turnout()
-        ),
+        format!("**Status:** {} | **Judged:** {judged}", summary.status.as_str()),
     ];
     blocks.extend(fates::headline(&result.coverage));
     let unread = fates::groups(&result.coverage).into_iter().filter(|it| it.fate != Fate::Read);

@@ -5,6 +5,7 @@
 
 use serde_json::{Value, json};
 
+use super::Format;
 use super::pages::{PAGE_BYTES, how_to_go_on};
 use crate::limits::RESULT_BYTES;
 use crate::secret::scrubbed;
@@ -68,7 +69,8 @@ pub fn pages(result: Value, session_id: &str) -> Vec<String> {
     let numbered = |mut page: Value, number: usize| {
         page["page"] = json!(number);
         page["pages"] = json!(last);
-        page["more"] = json!((number < last).then(|| how_to_go_on(session_id, number)));
+        page["more"] =
+            json!((number < last).then(|| how_to_go_on(session_id, Format::Json, number)));
         page.to_string()
     };
     first["truncated"] = json!(true);

@@ -26,7 +26,7 @@ mod turn;
 
 use brainstorm_core::Outcome;
 use brainstorm_core::tally::Status;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use common::{date, seconds, table};
@@ -40,7 +40,7 @@ use crate::engine::Session;
 use crate::results::ReviewOrigin;
 use crate::{results, secret};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
     #[default]

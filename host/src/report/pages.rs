@@ -1,5 +1,7 @@
 //! A report in pages that no editor cuts.
 
+use serde_json::json;
+
 use super::{Document, Format, Report, json_pages};
 use crate::limits::RESULT_BYTES;
 use crate::secret::scrubbed;
@@ -24,15 +26,20 @@ pub fn pages(report: &dyn Report, format: Format, session_id: &str) -> Vec<Strin
     let page = |(piece, number): (&str, usize)| match number == last {
         true => format!("{piece}\n\n**Page {last} of {last}.**"),
         false => {
-            format!("{piece}\n\n**Page {number} of {last}.** {}", how_to_go_on(session_id, number))
+            format!(
+                "{piece}\n\n**Page {number} of {last}.** {}",
+                how_to_go_on(session_id, format, number)
+            )
         }
     };
     pieces.into_iter().zip(1..).map(page).collect()
 }
 
-pub(super) fn how_to_go_on(session_id: &str, page: usize) -> String {
+/// It names the format, since a saved run is rendered anew for each page.
+pub(super) fn how_to_go_on(session_id: &str, format: Format, page: usize) -> String {
     format!(
-        "For the rest, call `brainstorm_result` with session_id: \"{session_id}\", page: {}.",
+        "For the rest, call `brainstorm_result` with session_id: \"{session_id}\", format: {}, page: {}.",
+        json!(format),
         page + 1
     )
 }

@@ -1,19 +1,23 @@
 //! Hosted seats: what the editor is told of its tickets, and what a subagent is told of its turn.
 
-use brainstorm_core::EDITORS_MODEL;
+use brainstorm_core::{EDITORS_MODEL, Spec};
 use serde_json::{Value, json};
 
 use super::common::{note_lines, title};
 use super::{Document, Report};
 use crate::engine::Session;
 use crate::engine::hosted::{Filed, Next, Page, Ticket};
-use crate::results::editor_turn::{AWAITING_RESPONSES, HOW_TO_SEAT, seats_json, tickets};
+use crate::results::editor_turn::{AWAITING_RESPONSES, how_to_seat, seats_json, tickets};
 use crate::text::markdown::inline;
 
 /// A run that has issued its tickets.
 pub fn markdown(session: &Session) -> Document {
+    let subject = match &session.run.spec {
+        Spec::Review(review) if review.reply.is_some() => "your reply to a finding",
+        spec => spec.subject(),
+    };
     let mut head = vec![
-        format!("# Seats to fill: {}", title(session.run.spec.subject())),
+        format!("# Seats to fill: {}", title(subject)),
         format!("**Session:** {}", session.run.id),
         "**Status:** awaiting your subagents. There is no result yet.".into(),
     ];
@@ -31,7 +35,7 @@ pub fn markdown(session: &Session) -> Document {
 pub fn instructions(session_id: &str, seats: &[Ticket]) -> Vec<String> {
     let line = |seat: &Ticket| format!("- {}: ticket {}", inline(&seat.model), seat.ticket);
     vec![
-        HOW_TO_SEAT.to_owned(),
+        how_to_seat(seats),
         Vec::from_iter(seats.iter().map(line)).join("\n"),
         format!("Then call `brainstorm_result` with:\n- session_id: \"{session_id}\""),
     ]
@@ -127,10 +131,10 @@ impl SeatReply<'_> {
                 format!("**Read on** before you answer: call {call}, page: {}.", page.number + 1)
             }
             Next::Answer(page) => format!(
-                "**Answer:** call {call}, turn: {}, and your whole reply as `answer`. Use no other \
-                 tool.{}",
+                "**Answer:** call {call}, turn: {}, and your whole reply as `answer`, also where it \
+                 asks to look something up. Use no other tool.{}",
                 page.turn,
-                self.question_of_model(page.turn)
+                self.question_of_model()
             ),
             Next::Wait { after } => format!(
                 "**Wait:** other seats are at work, and you may be asked more. Call {call}, turn: \
@@ -156,9 +160,9 @@ impl SeatReply<'_> {
         }
     }
 
-    /// An editor may not have the model that a seat names.
-    fn question_of_model(&self, turn: usize) -> String {
-        if turn > 1 || self.seat.model == EDITORS_MODEL {
+    /// An editor may not have the model that a seat names. Any turn may be a new subagent's first.
+    fn question_of_model(&self) -> String {
+        if self.seat.model == EDITORS_MODEL {
             return String::new();
         }
         let model = inline(&self.seat.model);

@@ -1,5 +1,6 @@
 //! What a waiting run needs from the editor, as JSON.
 
+use brainstorm_core::EDITORS_MODEL;
 use brainstorm_core::flow::debate::{Debate, Mode, Next};
 use serde_json::{Value, json};
 
@@ -9,10 +10,17 @@ use crate::engine::hosted::Ticket;
 pub const AWAITING_RESPONSES: &str = "awaiting_responses";
 
 /// How the editor fills the hosted seats, before the list of their tickets.
-pub const HOW_TO_SEAT: &str = "Start one subagent for each seat, all at once, on the model that it \
-    names (`editor` is your own). Use the `brainstorm` plugin's `reviewer` agent if you have it. Give \
-    each only this task, with its own ticket: \"Call brainstorm_turn with the ticket TICKET, and do \
-    what it says until it tells you to stop.\"";
+pub fn how_to_seat(seats: &[Ticket]) -> String {
+    let model = match seats.iter().all(|seat| seat.model == EDITORS_MODEL) {
+        true => "your own model",
+        false => "the model that it names",
+    };
+    format!(
+        "Start one subagent for each seat, all at once, on {model}. Use brainstorm's `reviewer` agent \
+         if you have it. Give each only this task, with its own ticket: \"Call brainstorm_turn with \
+         the ticket TICKET, and do what it says until it tells you to stop.\""
+    )
+}
 
 /// Empty for a run whose tickets were issued by a server that has gone.
 pub fn tickets(session: &Session) -> &[Ticket] {
@@ -21,7 +29,7 @@ pub fn tickets(session: &Session) -> &[Ticket] {
 
 /// The next step of a run that waits for the subagents in `seats`.
 pub fn seats_json(seats: &[Ticket]) -> Value {
-    let note = format!("{HOW_TO_SEAT} Then call brainstorm_result with this session_id.");
+    let note = format!("{} Then call brainstorm_result with this session_id.", how_to_seat(seats));
     json!({"tool": "brainstorm_turn", "seats": seats, "note": note})
 }
 
@@ -40,7 +48,9 @@ pub fn json(session: &Session, debate: &Debate) -> Value {
         let (system, user) = debate.hosted_prompt();
         next["tool"] = json!("brainstorm_collect");
         next["seats"] = json!(tickets(session));
-        next["note"] = seats_json(&[])["note"].take();
+        if !tickets(session).is_empty() {
+            next["note"] = seats_json(tickets(session))["note"].take();
+        }
         next["voices"] = match debate.next() {
             Next::Synthesis => json!([{"model": debate.spec.synthesizer, "first_line": ""}]),
             _ => debate

@@ -77,7 +77,8 @@ impl NextSteps<'_> {
             let has_untested = self.result.findings.iter().any(is_untested);
             if has_untested && self.result.summary.independent_models < 2 {
                 steps.push(self.for_one_model());
-            } else if has_untested && spec.gate.examine == Examine::Unplaced {
+            }
+            if has_untested && spec.gate.examine == Examine::Unplaced {
                 steps.push(
                     "A finding that only one model made blocks this change. With `deep` (`--deep`), \
                      the others test it against the code."

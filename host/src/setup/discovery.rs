@@ -33,17 +33,21 @@ pub async fn candidates(registry: &Registry) -> Vec<Candidate> {
     providers.retain(|it| it.problem.is_none() && !registry.is_projects(&it.name));
     let default_panel = registry.default_panel();
     let is_seated = |it: &Provider| default_panel.iter().any(|seat| seat.provider.name == it.name);
-    let is_alone = registry.default_providers().len() == 1;
-    let wants_list =
-        |it: &Provider| it.serves_many() || is_alone && !it.is_cli() && it.own_panel.is_empty();
+    let is_alone = |it: &Provider| default_panel.iter().all(|seat| seat.provider.name == it.name);
+    let has_all_seats = |it: &Provider| is_seated(it) && is_alone(it);
+    let wants_list = |it: &Provider| it.serves_many() || has_all_seats(it) && !it.is_cli();
     let listed = join_all(providers.iter().map(|it| served(it, wants_list(it)))).await;
     let mut found: Vec<_> = providers.iter().zip(listed).collect();
     found.retain(|(it, models)| it.is_cli() || it.default_model.is_some() || !models.is_empty());
     // A local server may be on the default panel and yet not answer, which leaves a key alone.
     let is_only = found.len() == 1;
     for (provider, models) in &mut found {
-        let has_all_seats = default_panel.iter().all(|seat| seat.provider.name == provider.name);
-        if models.is_empty() && (is_only || is_seated(provider) && has_all_seats) {
+        // A list says what a gateway at the vendor's address has. With too short a one, the vendor's
+        // own models are the best guess.
+        if models.len() < 2
+            && !provider.own_panel.is_empty()
+            && (is_only || has_all_seats(provider))
+        {
             models.clone_from(&provider.own_panel);
         }
     }
@@ -97,6 +101,7 @@ async fn served(provider: &Arc<Provider>, is_wanted: bool) -> Vec<String> {
     let defaults = provider
         .default_model
         .iter()
+        .chain(&provider.own_panel)
         .chain(presets::PRESETS.iter().filter_map(|it| it.model.as_ref()));
     let defaults: Vec<_> = defaults.map(|model| family(model)).collect();
     let rank = |model: &String| defaults.iter().position(|it| *it == family(model));

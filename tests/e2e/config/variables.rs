@@ -114,6 +114,8 @@ fn an_editor_spends_an_inherited_anthropic_key_only_when_it_is_named() {
         let unnamed = scratch.serve().call(tool, json!({"topic": "Which store?"}));
         assert_contains(unnamed.ok(), &["- opus: ticket"]);
     }
+    let api = json!({"topic": "Which store?", "mode": "api"});
+    assert_contains(scratch.serve().call("brainstorm_quick", api).err(), &["No provider is ready"]);
     assert_eq!(endpoint.count(), 0);
     ask(&scratch, "anthropic:default").ok();
 

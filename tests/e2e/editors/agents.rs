@@ -1,11 +1,12 @@
 //! What makes the tools easy for an agent: `cwd`, strict arguments, and a short result.
 
 use brainstorm_testkit::{
-    Endpoint, Reply, Scratch, Value, Wire, assert_contains, assert_in_order, assert_lacks, json,
+    Client, Endpoint, Hello, Reply, Scratch, Value, Wire, assert_contains, assert_in_order,
+    assert_lacks, json,
 };
 
 use crate::BINARY;
-use crate::debate::panel::{Panel, SYNTHESIS, TOPIC, debate, is_synthesis, merged};
+use crate::debate::panel::{EDITOR_TURN, Panel, SYNTHESIS, TOPIC, debate, is_synthesis, merged};
 use crate::hosted::{CLEAN, commit_base, finds_division, rules};
 use crate::review::deep::AFTER;
 use crate::review::examination::is_examination;
@@ -47,6 +48,22 @@ fn cwd_chooses_the_worktree_for_a_review_its_files_and_a_reply() {
         assert_contains(&request.prompt, &["sum(rows) / len(rows)"]);
         assert_lacks(&request.prompt, &["main checkout"]);
     }
+}
+
+#[test]
+fn a_relative_cwd_is_found_in_the_project_where_the_server_started_elsewhere() {
+    let endpoint = Endpoint::saying(CLEAN);
+    let mut scratch = repository(&endpoint);
+    scratch.write("stats.py", AFTER);
+    let project = scratch.project();
+    let mut command = scratch.env("BRAINSTORM_ROOTS", project).command(&[]);
+    command.current_dir(scratch.tmp());
+    let server = Client::spawn(command);
+    server.initialize(&Hello::default());
+    assert_contains(
+        server.call("brainstorm_review", review(json!({"cwd": "."}))).ok(),
+        &["1 read"],
+    );
 }
 
 #[test]
@@ -144,6 +161,15 @@ fn two_votes_of_one_model_are_not_called_a_split() {
         panel.scratch.run(&["debate", TOPIC, "--choices", "Postgres,Redis", "--rounds", "1"]);
     assert_contains(output.ok(), &["One model voted twice for Postgres"]);
     assert_lacks(output.ok(), &["Split"]);
+
+    let server = panel.serve();
+    let with_editor = json!({"topic": TOPIC, "choices": ["Postgres", "Redis"], "rounds": 1});
+    let session = server.call("brainstorm", with_editor).session_id();
+    let response = format!("{EDITOR_TURN}\nCHOICE: Postgres");
+    let report =
+        server.call("brainstorm_respond", json!({"session_id": session, "response": response}));
+    assert_contains(report.ok(), &["**Ballot:**"]);
+    assert_lacks(report.ok(), &["voted twice"]);
 }
 
 #[test]

@@ -66,3 +66,18 @@ fn subagents_and_a_providers_model_debate_together() {
     assert_contains(report.ok(), &["2 models answered, as the editor reported", &says("alpha", 2)]);
     assert_lacks(report.ok(), &["independent model"]);
 }
+
+#[test]
+fn a_mixed_debate_is_collected_after_a_restart_and_counts_one_model_once() {
+    let panel = Panel::willing().env("BRAINSTORM_HISTORY", "on");
+    let arguments = json!({"topic": TOPIC, "models": ["lab:claude-opus-5-5", "opus"], "rounds": 1});
+    let session = panel.serve().call("brainstorm", arguments).session_id();
+    let server = panel.serve();
+    let waiting =
+        server.call("brainstorm_result", json!({"session_id": session, "format": "json"}));
+    assert_eq!(waiting.json()["status"], "awaiting_responses");
+    assert_lacks(&waiting.text, &["brainstorm_turn"]);
+    let answers = merged(voices(&session, &["opus"], 1), json!({"format": "json"}));
+    let result = server.call("brainstorm_collect", answers).json();
+    assert_eq!((&result["status"], &result["independent_models"]), (&json!("complete"), &json!(1)));
+}

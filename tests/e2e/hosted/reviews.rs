@@ -51,6 +51,8 @@ fn a_reply_and_a_second_review_go_to_the_subagents_too() {
     let objection =
         json!({"session_id": first.session, "finding": id, "message": "It is checked."});
     let reply = Hosted::start(&server, "brainstorm_reply", objection);
+    let early = server.call("brainstorm_review", json!({"git": "working", "since": first.session}));
+    assert_contains(early.err(), &["still waits for its subagents"]);
     let prompts = reply.play(|_, _| rules("upheld", "", ""));
     assert_contains(&prompts[0][0], &["It is checked."]);
     assert_contains(reply.result("brief").ok(), &["Answer to your reply", "stands, and blocks"]);
@@ -145,13 +147,31 @@ fn one_model_in_every_seat_is_told_why_nothing_was_refuted() {
 
 #[test]
 fn a_subagent_and_a_provider_with_the_same_model_are_one_opinion() {
-    let endpoint = Endpoint::saying("Postgres.");
-    let mut scratch = Scratch::new(BINARY);
-    let server = scratch.provider("lab", endpoint.provider(Wire::Chat)).serve();
-    let arguments = json!({"topic": "Which store?", "models": ["sonnet", "lab:claude-sonnet-5-5"]});
-    let quick = Hosted::start(&server, "brainstorm_quick", arguments);
-    quick.play(|_, _| "Postgres.".into());
-    assert_eq!(quick.result("json").json()["independent_models"], 1);
+    let endpoint = Endpoint::new(|_| Reply::text("Postgres.").served_by("claude-sonnet-5-5"));
+    let mut scratch = project();
+    let mut entry = endpoint.provider(Wire::Chat);
+    entry["aliases"] = json!(["best"]);
+    let server = scratch.provider("lab", entry).serve();
+    for (models, reported) in [
+        (["sonnet", "lab:claude-sonnet-5-5"], None),
+        (["sonnet", "lab:best"], None),
+        (["opus", "lab:best"], Some("Claude Sonnet 5.5")),
+    ] {
+        let quick = Hosted::start(
+            &server,
+            "brainstorm_quick",
+            json!({"topic": "Which?", "models": models}),
+        );
+        quick.turn(0, json!({"model": reported})).ok();
+        quick.play(|_, _| "Postgres.".into());
+        let result = quick.result("json").json();
+        assert_eq!(
+            (&result["status"], &result["independent_models"]),
+            (&json!("complete"), &json!(1))
+        );
+    }
+    let gated = json!({"git": "working", "models": ["sonnet", "lab:claude-sonnet-5-5"], "min_agreement": 2});
+    assert_contains(server.call("brainstorm_review", gated).err(), &["fewer different models"]);
 }
 
 #[test]

@@ -65,8 +65,9 @@ fn a_new_subagent_can_go_on_with_a_ticket_and_gets_the_whole_conversation() {
     let server = scratch.serve();
     let review = Hosted::review(&server, json!({}));
     review.turn(0, json!({})).ok();
-    assert_lacks(review.turn(0, json!({"answer": LOOKUP})).ok(), &["<diff>"]);
-    assert_contains(review.turn(0, json!({})).ok(), &["<diff>", LOOKUP, GUARD]);
+    let lookup = json!({"look": [{"read": "checks.py"}]});
+    assert_lacks(review.turn(0, json!({"answer": lookup})).ok(), &["<diff>"]);
+    assert_contains(review.turn(0, json!({})).ok(), &["<diff>", &lookup.to_string(), GUARD]);
 }
 
 #[test]

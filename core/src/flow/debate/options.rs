@@ -11,19 +11,34 @@ pub struct WeighedOption {
     pub cons: Vec<String>,
 }
 
-/// The options in `text`, and the text without their lines.
+/// The options in `text`, and the text without their lines. A line that names an option is one only
+/// if its pros or cons come next, since a recommendation may begin `Option 2:` too.
 pub fn take_options(text: &str) -> (Vec<WeighedOption>, String) {
-    let mut options: Vec<WeighedOption> = Vec::new();
-    let mut rest = Vec::new();
-    for (line, is_code) in lines_and_code(text) {
-        let (label, value) = labelled(line).filter(|_| !is_code).unwrap_or_default();
-        match (label.as_str(), options.last_mut()) {
-            ("option", _) => options.push(WeighedOption { name: value, ..Default::default() }),
-            ("pro", Some(option)) => option.pros.push(value),
-            ("con", Some(option)) => option.cons.push(value),
-            _ => rest.push(line),
+    let lines = lines_and_code(text);
+    let read =
+        |(line, is_code): &(&str, bool)| labelled(line).filter(|_| !is_code).unwrap_or_default();
+    let is_argument = |label: &str| matches!(label, "pro" | "con");
+    let (mut options, mut rest) = (Vec::new(), Vec::new());
+    let mut open: Option<WeighedOption> = None;
+    for (place, line) in lines.iter().enumerate() {
+        let (label, value) = read(line);
+        match &mut open {
+            Some(option) if label == "pro" => option.pros.push(value),
+            Some(option) if label == "con" => option.cons.push(value),
+            Some(_) if line.0.trim().is_empty() => {}
+            _ => {
+                options.extend(open.take());
+                let next = || lines[place + 1..].iter().find(|(line, _)| !line.trim().is_empty());
+                let names_option = label.split(' ').next() == Some("option");
+                if names_option && next().is_some_and(|next| is_argument(&read(next).0)) {
+                    open = Some(WeighedOption { name: value, ..Default::default() });
+                } else {
+                    rest.push(line.0);
+                }
+            }
         }
     }
+    options.extend(open);
     (options, rest.join("\n"))
 }
 
@@ -49,12 +64,13 @@ mod tests {
         };
         for lines in [
             "OPTION: Redis\nPRO: It is fast: 1 ms.\nCON: One more server.",
-            "### Option: Redis\n- **Pro:** It is fast: 1 ms.\n- **Con**: One more server.",
+            "### Option B: Redis\n\n- **Pro:** It is fast: 1 ms.\n- **Con**: One more server.",
             "**OPTION: Redis**\n* PRO: It is fast: 1 ms.\n* CON: One more server.",
         ] {
-            let (options, rest) = take_options(&format!("Con: too early.\n{lines}\nThe end."));
+            let (options, rest) =
+                take_options(&format!("Option 2: take it.\n{lines}\nThe end.\nCon: late."));
             assert_eq!(options, std::slice::from_ref(&expected), "{lines}");
-            assert_eq!(rest, "Con: too early.\nThe end.");
+            assert_eq!(rest, "Option 2: take it.\nThe end.\nCon: late.");
         }
     }
 }

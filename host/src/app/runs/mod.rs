@@ -13,7 +13,7 @@ mod tickets;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use brainstorm_core::tally::Status;
 use brainstorm_core::{Outcome, Spec};
 
@@ -26,6 +26,7 @@ use self::tickets::Tickets;
 use super::records::Recording;
 use crate::config::Config;
 use crate::engine::Session;
+use crate::engine::hosted::Phase;
 use crate::store::{Scope, Store};
 
 /// An editor that arbitrates rewrites a plan between its calls.
@@ -99,6 +100,11 @@ impl Runs {
 
     /// A finished run that is still in memory, or else the saved review that `name` stands for.
     pub(super) async fn review(&self, name: &str, scope: Scope) -> anyhow::Result<Arc<Session>> {
+        let phase = self.tickets.mailbox(name.trim()).map(|mailbox| mailbox.phase());
+        ensure!(
+            !matches!(phase, Some(Phase::Idle | Phase::Open)),
+            "Session {name} still waits for its subagents. Call `brainstorm_result` for it first."
+        );
         if let Some(session) = self.finished.get(name.trim()) {
             return Ok(session);
         }

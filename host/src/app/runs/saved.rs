@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use brainstorm_core::flow::review::ReviewResult;
 use brainstorm_core::tally::Status;
-use brainstorm_core::{Run, Spec};
+use brainstorm_core::{Due, Run, Spec};
 use brainstorm_project::Revisions;
 use serde_json::Value;
 
@@ -38,8 +38,10 @@ impl Runs {
         let mut session = load(saved).await;
         // Tickets last only as long as their server, so a run that needs them can't be taken up.
         let can_be_taken_up = matches!(session.run.spec, Spec::Debate(_) | Spec::Consensus(_));
+        let waits =
+            |due: Due| due.is_editors() || state == State::Waiting && !due.editors.is_empty();
         let is_at_rest = session.is_done
-            || session.advance().await.is_none_or(|due| due.is_editors() && can_be_taken_up);
+            || session.advance().await.is_none_or(|due| can_be_taken_up && waits(due));
         if is_at_rest {
             return Ok(Some(session.into()));
         }

@@ -134,7 +134,10 @@ fn choose(
         print(
             "One model is one opinion. Add a key or a CLI, or pull a second local model, and run this again.",
         )?;
-        return Ok(if asks { vec![candidates[chosen[0]].name.clone()] } else { Vec::new() });
+        // A provider that answers by default needs no panel, which would keep a later key out.
+        if !asks && !registry.default_providers().is_empty() {
+            return Ok(Vec::new());
+        }
     }
     Ok(chosen.into_iter().map(|index| candidates[index].name.clone()).collect())
 }

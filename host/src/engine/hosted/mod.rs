@@ -38,6 +38,8 @@ pub struct Mailbox {
     pub session_id: String,
     /// A debate's answers may come through the editor instead, so that no ticket is ever used.
     pub can_be_collected: bool,
+    /// Held while a job is being started for the run, so that tickets and the editor don't both start one.
+    pub starting: Arc<tokio::sync::Mutex<()>>,
     /// The seats are in the same order in `state`.
     tickets: Vec<Ticket>,
     timeout: Duration,
@@ -59,7 +61,7 @@ struct State {
     phase: Phase,
     /// The engine has posted all that follows from the answers so far.
     is_settled: bool,
-    /// When a subagent last began or ended a turn.
+    /// When a subagent last ended a turn.
     last_activity: Instant,
     seats: Vec<HostedSeat>,
 }
@@ -102,6 +104,7 @@ impl Mailbox {
         Self {
             session_id: session_id.to_owned(),
             can_be_collected,
+            starting: Arc::default(),
             tickets: seats.iter().map(ticket).collect(),
             timeout,
             state: watch::Sender::new(state),
@@ -167,10 +170,10 @@ impl Mailbox {
         }
     }
 
-    /// A turn's time starts when it is fetched. Until then it starts again with each other seat's
-    /// progress, since the editor may be running its subagents one after another.
+    /// A turn's time starts when it is fetched. Until then it runs only while no other seat is at
+    /// work, since the editor may be running its subagents one after another.
     fn deadline(&self, state: &State, seat: &HostedSeat) -> Option<Instant> {
-        let unfetched = || Some(seat.due_since()?.max(state.last_activity));
+        let unfetched = || Some(seat.due_since()?.max(state.idle_since()?));
         seat.at_work_since().or_else(unfetched)?.checked_add(self.timeout)
     }
 }
@@ -186,9 +189,8 @@ impl Mailbox {
         self.state.borrow().seats.iter().position(|hosted| hosted.id == seat)
     }
 
-    /// Posts the turn at once. The future gives its reply, and the model that the subagent says it
-    /// is, or None if the mailbox closes first.
-    pub(super) fn post(&self, turn: Turn) -> impl Future<Output = Option<(Reply, Option<String>)>> {
+    /// Posts the turn at once. The future gives its reply, or None if the mailbox closes first.
+    pub(super) fn post(&self, turn: Turn) -> impl Future<Output = Option<Reply>> {
         let place = self.place_of(&turn.id.seat).expect("only a hosted seat's turns are posted");
         self.change(|state| state.seats[place].post(turn.clone(), Instant::now()));
         async move {
@@ -200,14 +202,14 @@ impl Mailbox {
             };
             let is_over = self.until(has_ended).await;
             self.change(|state| {
-                let seat = &mut state.seats[place];
-                if !is_over && !seat.has_outcome(&turn.id) {
-                    seat.leave(self.timed_out(seat));
+                if !is_over && !state.seats[place].has_outcome(&turn.id) {
+                    state.dismiss(place, self.timed_out(&state.seats[place]));
                 }
+                let seat = &mut state.seats[place];
                 let (answer, elapsed) = seat.take_outcome(&turn.id)?;
                 state.is_settled = false;
-                let reply = Reply { elapsed, ..turn.subagents_reply(answer) };
-                Some((reply, seat.reported_model.clone()))
+                let display_label = seat.reported_model.clone();
+                Some(Reply { elapsed, display_label, ..turn.subagents_reply(answer) })
             })
         }
     }
@@ -259,9 +261,9 @@ impl Mailbox {
         self.change(|state| state.seats[place].reported_model = Some(model.to_owned()));
     }
 
-    /// Fails the seat's turns, now and later.
+    /// For a seat that the editor can't fill.
     pub fn give_up(&self, place: usize, why: &str) {
-        self.change(|state| state.seats[place].leave(Failure::new(FailureKind::Other, why)));
+        self.change(|state| state.dismiss(place, Failure::new(FailureKind::Other, why)));
     }
 
     /// A further page of the prompt that the seat has been handed.
@@ -291,9 +293,6 @@ impl Mailbox {
                 Phase::Abandoned => return Next::Abandoned,
                 Phase::Idle | Phase::Open => {}
             }
-            if seat.due_since().is_some() && seat.at_work_since().is_none() {
-                state.last_activity = now;
-            }
             match seat.hand_out(has_seen, now) {
                 Some(page) => Next::Answer(page),
                 None if has_stalled => Next::MakeWay,
@@ -314,13 +313,23 @@ impl Mailbox {
 }
 
 impl State {
+    /// When the last subagent stopped work. None while one is at work.
+    fn idle_since(&self) -> Option<Instant> {
+        self.seats.iter().all(|seat| seat.at_work_since().is_none()).then_some(self.last_activity)
+    }
+
     /// None while a subagent is at work, or no hosted turn is due.
     fn stalls_at(&self) -> Option<Instant> {
-        if self.seats.iter().any(|seat| seat.at_work_since().is_some()) {
-            return None;
-        }
         let due_since = self.seats.iter().filter_map(HostedSeat::due_since).min()?;
-        Some(due_since.max(self.last_activity) + STALL)
+        Some(due_since.max(self.idle_since()?) + STALL)
+    }
+
+    /// Fails the seat's turns, now and later.
+    fn dismiss(&mut self, place: usize, failure: Failure) {
+        if self.seats[place].at_work_since().is_some() {
+            self.last_activity = Instant::now();
+        }
+        self.seats[place].leave(failure);
     }
 
     fn has_stalled(&self, now: Instant) -> bool {

@@ -106,11 +106,22 @@ async fn a_seat_that_waits_for_its_subagent_has_its_whole_time_after_the_others(
     mailbox.next(0, None, NOW).await;
     tokio::time::sleep(TIMEOUT / 2).await;
     mailbox.file(0, None, "A".into());
-    assert!(a.await.unwrap().0.answer.is_ok());
+    assert!(a.await.unwrap().answer.is_ok());
 
-    let failure = b.await.unwrap().0.answer.unwrap_err();
+    let failure = b.await.unwrap().answer.unwrap_err();
     assert_eq!((failure.kind, started.elapsed()), (FailureKind::Timeout, TIMEOUT * 3 / 2));
     assert!(matches!(mailbox.next(1, None, NOW).await, Next::Left(_)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_subagent_that_dies_does_not_use_up_the_time_of_the_next() {
+    let mailbox = mailbox(&["a", "b"]);
+    let [a, b] = ["a", "b"].map(|seat| mailbox.post(turn(seat, &["Q"])));
+    mailbox.settle();
+    let started = Instant::now();
+    mailbox.next(0, None, NOW).await;
+    let ended = |reply: Option<Reply>| (reply.unwrap().answer.is_err(), started.elapsed());
+    assert_eq!(tokio::join!(a.map(ended), b.map(ended)), ((true, TIMEOUT), (true, 2 * TIMEOUT)));
 }
 
 #[tokio::test(start_paused = true)]
@@ -122,7 +133,7 @@ async fn fetching_a_prompt_again_gives_no_more_time() {
     mailbox.next(0, None, NOW).await;
     tokio::time::sleep(TIMEOUT / 2).await;
     mailbox.next(0, None, NOW).await;
-    assert!(reply.await.unwrap().0.answer.is_err());
+    assert!(reply.await.unwrap().answer.is_err());
     assert_eq!(started.elapsed(), TIMEOUT);
 }
 

@@ -22,8 +22,7 @@ struct Args {
 }
 
 pub fn tool() -> Tool {
-    let description =
-        "Wait for a run that returned `running` or tickets, or read a result again. Free.";
+    let description = "Wait for a run that returned `running` or tickets, or read a result again.";
     Tool::new("brainstorm_result", description, Pace::Instant, result)
         .with_cwd()
         .with_formats(&["brief", "markdown", "json", "adr"], "Default: as before")

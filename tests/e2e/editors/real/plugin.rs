@@ -139,8 +139,12 @@ fn claude_reviews_500_lines_with_its_own_subagents_and_no_provider() {
     desk.scratch.write("long.py", String::from_iter((0..500).map(line)));
 
     let output = desk.run(&["-p", "Review my change.", "--allowedTools", CLAUDE_SERVER]);
-    let report =
-        ["**needs changes**", "Division by zero", "upheld; found by opus", "3 models answered"];
+    let report = [
+        "**needs changes**",
+        "Division by zero",
+        "upheld; found by opus",
+        "as the editor reported",
+    ];
     assert_contains(output.ok(), &report);
 
     let requests = desk.model.requests();
