@@ -38,9 +38,16 @@ pub struct Ballot {
     pub switched: Vec<Switch>,
     /// The seats with no final vote that counts.
     pub unreadable: Vec<String>,
-    /// The choice that has most of the seats, and does not win because one model holds them all.
+    /// Set where a choice has most of the seats, and does not win because it has only one model.
     #[serde(skip)]
-    pub one_models_choice: Option<String>,
+    pub one_opinion: Option<OneOpinion>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OneOpinion {
+    choice: String,
+    /// One of its votes is the editor's own.
+    has_editor: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -173,15 +180,21 @@ impl Poll {
         let leader = last.iter().find(|(choice, ids)| *choice != OTHER && 2 * ids.len() > seats);
         let winner = leader.filter(|(choice, _)| models[choice.as_str()].len() >= 2);
         let is_models = |id: &String| voters.iter().any(|voter| voter.id == id && voter.is_model);
-        let one_models = leader.filter(|(_, ids)| winner.is_none() && ids.iter().all(is_models));
-        let one_models_choice = one_models.map(|(choice, _)| choice.clone());
+        let one_opinion = leader
+            .filter(|_| winner.is_none())
+            .map(|(choice, ids)| OneOpinion {
+                choice: choice.clone(),
+                has_editor: !ids.iter().all(is_models),
+            })
+            // An editor that takes one model's side against another leaves the models split.
+            .filter(|it| !it.has_editor || last[&it.choice].len() == seats);
         let outcome = match winner {
             Some((_, ids)) if ids.len() == seats => Outcome::Unanimous,
             Some(_) => Outcome::Majority,
             None => Outcome::Split,
         };
         let winner = winner.map(|(choice, _)| choice.clone());
-        Some(Ballot { blind, last, outcome, winner, switched, unreadable, one_models_choice })
+        Some(Ballot { blind, last, outcome, winner, switched, unreadable, one_opinion })
     }
 
     /// For the reader of a result.
@@ -201,7 +214,13 @@ impl Ballot {
     /// Where the panel ended, as a sentence.
     pub fn summary(&self) -> String {
         let seats = self.last.values().map(Vec::len).sum::<usize>() + self.unreadable.len();
-        if let Some(choice) = &self.one_models_choice {
+        if let Some(OneOpinion { choice, has_editor }) = &self.one_opinion {
+            if *has_editor {
+                return format!(
+                    "The editor and one model voted for {choice}. That is one model's opinion, not \
+                     agreement."
+                );
+            }
             let votes = self.last[choice].len();
             let times = match votes {
                 1 => "once".to_owned(),

@@ -204,6 +204,13 @@ impl<'a> Step<'a> {
         self.allowance.filter(|_| seat.source.is_some() || seat.is_panelist())
     }
 
+    /// The replies up to this step's last, so that a later step can't change what this one came to.
+    fn replies_so_far(&self) -> Vec<&'a Reply> {
+        let replies = Vec::from_iter(self.log.replies());
+        let last = replies.iter().rposition(|(turn, _)| turn.step.starts_with(&self.name));
+        replies[..last.map_or(0, |last| last + 1)].iter().map(|(_, reply)| *reply).collect()
+    }
+
     fn progress(&self, place: usize, seat: &Seat) -> Progress {
         let name = [&self.name, &self.thread, ["", ", follow-up"][place]].concat();
         let mut allowance = self.allowance_of(seat).filter(|_| place == 0);
@@ -223,7 +230,7 @@ impl<'a> Step<'a> {
             let (Some((text, asked)), Some(left)) = (&asking, left) else {
                 let mut reply = Reply { looked, ..reply.clone() };
                 if seat.source.is_none() && seat.is_panelist() {
-                    vendor::identify(&mut reply, self.log.replies().map(|(_, other)| other));
+                    vendor::identify(&mut reply, self.replies_so_far());
                 }
                 return Progress::Answered(after_lookups(reply, &rounds, asking.is_some()).into());
             };

@@ -53,11 +53,13 @@ fn counted_as<'a>(named: &'a str, reported: Option<&str>, panel: &[&'a str]) -> 
 }
 
 /// Settles which model a subagent's `reply` counts as, beside `others`: the replies of its run in the
-/// order of the log. Each seat is known by its first, which shows the model that a CLI or an alias
+/// order of the log. Each seat is known by its first answer, which shows the model that a CLI or an alias
 /// turned out to be.
 pub fn identify<'a>(reply: &mut Reply, others: impl IntoIterator<Item = &'a Reply>) {
     let mut models = BTreeMap::new();
-    for other in others {
+    let (answers, failures): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|it| it.answer.is_ok());
+    for other in answers.into_iter().chain(failures) {
         models.entry((other.is_from_editor(), &other.id)).or_insert(other.model_name());
     }
     let panel = Vec::from_iter(models.into_values());
@@ -127,6 +129,16 @@ mod tests {
         ] {
             assert_eq!(counted_as(seat, reported, &panel), expected, "{seat} as {reported:?}");
         }
+    }
+
+    #[test]
+    fn a_provider_is_known_by_the_model_that_answered_and_not_by_a_failed_try() {
+        let failed = Reply::new("lab:best", Err(crate::failure::Failure::denied("Busy.")));
+        let served_model = Some("claude-sonnet-5-5".to_owned());
+        let answered = Reply { served_model, ..Reply::new("lab:best", Ok("Yes.".into())) };
+        let mut hosted = Reply::from_editor("sonnet", "sonnet", Ok("Yes.".into()));
+        identify(&mut hosted, [&failed, &answered]);
+        assert_eq!(hosted.model_identity(), answered.model_identity());
     }
 
     #[test]

@@ -81,8 +81,8 @@ impl Workspace {
         // Some editors start the server outside the project, which is then a later root.
         let is_allowed =
             |path: &PathBuf| path.is_dir() && roots.iter().any(|it| path.starts_with(it));
-        let paths = roots.iter().filter_map(|root| root.join(cwd).canonicalize().ok());
-        match paths.filter(is_allowed).min_by_key(|path| repository_top(path).is_none()) {
+        let mut paths = roots.iter().filter_map(|root| root.join(cwd).canonicalize().ok());
+        match paths.find(is_allowed) {
             Some(path) => Ok(self.project(path, roots)),
             None => bail!("cwd `{cwd}` is not a folder inside {}", describe(&roots)),
         }

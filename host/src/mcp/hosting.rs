@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::OwnedMutexGuard;
+use tokio::time::timeout;
 
 use super::jobs::{Job, Jobs};
 use super::{Output, Service};
@@ -20,14 +21,14 @@ const PAUSE_WAIT: Duration = Duration::from_secs(5);
 pub async fn take_up(service: &Arc<Service>, mailbox: &Arc<Mailbox>) -> anyhow::Result<()> {
     let running = || service.jobs.watch(&mailbox.session_id).map(|watcher| watcher.job);
     while mailbox.phase() == Phase::Idle {
-        let starting = mailbox.starting.lock().await;
+        // It is held until the mailbox is open, since only then can `pause` end the job.
+        let _starting = mailbox.starting.lock().await;
         let job = match running() {
             Some(job) => job,
             // The run may have ended during the wait for the lock.
             None if mailbox.phase() != Phase::Idle => break,
             None => start(service, mailbox)?,
         };
-        drop(starting);
         tokio::select! {
             _ = job.ended() => {}
             () = mailbox.taken_up() => {}
@@ -54,12 +55,12 @@ fn start(service: &Arc<Service>, mailbox: &Arc<Mailbox>) -> anyhow::Result<Arc<J
 /// starts it again until the guard is dropped.
 pub async fn pause(service: &Service, session_id: &str) -> Option<OwnedMutexGuard<()>> {
     let mailbox = service.app.runs.tickets.mailbox(session_id).filter(|it| it.can_be_collected)?;
-    let guard = mailbox.starting.clone().lock_owned().await;
+    // After either wait runs out, the caller is told of the running job when it tries to start its own.
+    let guard = timeout(PAUSE_WAIT, mailbox.starting.clone().lock_owned()).await.ok()?;
     if let Some(watcher) = service.jobs.watch(session_id).filter(|_| mailbox.phase() == Phase::Open)
     {
         mailbox.enter(Phase::Idle);
-        // If the job is still running, the caller is told so when it tries to start its own.
-        let _ = tokio::time::timeout(PAUSE_WAIT, watcher.job.ended()).await;
+        let _ = timeout(PAUSE_WAIT, watcher.job.ended()).await;
     }
     Some(guard)
 }

@@ -11,9 +11,11 @@ pub const AWAITING_RESPONSES: &str = "awaiting_responses";
 
 /// How the editor fills the hosted seats, before the list of their tickets.
 pub fn how_to_seat(seats: &[Ticket]) -> String {
-    let model = match seats.iter().all(|seat| seat.model == EDITORS_MODEL) {
-        true => "your own model",
-        false => "the model that it names",
+    let own = seats.iter().filter(|seat| seat.model == EDITORS_MODEL).count();
+    let model = match own {
+        0 => "the model that it names",
+        _ if own == seats.len() => "your own model",
+        _ => "the model that it names (`editor` is your own)",
     };
     format!(
         "Start one subagent for each seat, all at once, on {model}. Use brainstorm's `reviewer` agent \

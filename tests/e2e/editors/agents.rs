@@ -56,12 +56,13 @@ fn a_relative_cwd_is_found_in_the_project_where_the_server_started_elsewhere() {
     let mut scratch = repository(&endpoint);
     scratch.write("stats.py", AFTER);
     let project = scratch.project();
+    std::fs::create_dir(project.join("src")).unwrap();
     let mut command = scratch.env("BRAINSTORM_ROOTS", project).command(&[]);
     command.current_dir(scratch.tmp());
     let server = Client::spawn(command);
     server.initialize(&Hello::default());
     assert_contains(
-        server.call("brainstorm_review", review(json!({"cwd": "."}))).ok(),
+        server.call("brainstorm_review", review(json!({"cwd": "src"}))).ok(),
         &["1 read"],
     );
 }
@@ -168,8 +169,7 @@ fn two_votes_of_one_model_are_not_called_a_split() {
     let response = format!("{EDITOR_TURN}\nCHOICE: Postgres");
     let report =
         server.call("brainstorm_respond", json!({"session_id": session, "response": response}));
-    assert_contains(report.ok(), &["**Ballot:**"]);
-    assert_lacks(report.ok(), &["voted twice"]);
+    assert_contains(report.ok(), &["The editor and one model voted for Postgres"]);
 }
 
 #[test]

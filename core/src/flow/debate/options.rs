@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::text::markdown::lines_and_code;
+use crate::text::markdown::{heading_text, lines_and_code};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct WeighedOption {
@@ -11,35 +11,54 @@ pub struct WeighedOption {
     pub cons: Vec<String>,
 }
 
+enum Line {
+    Option(String),
+    Pro(String),
+    Con(String),
+    Heading,
+    Other,
+}
+
 /// The options in `text`, and the text without their lines. A line that names an option is one only
-/// if its pros or cons come next, since a recommendation may begin `Option 2:` too.
+/// if a pro or a con comes before the next heading, since a recommendation may begin `Option 2:` too.
 pub fn take_options(text: &str) -> (Vec<WeighedOption>, String) {
     let lines = lines_and_code(text);
-    let read =
-        |(line, is_code): &(&str, bool)| labelled(line).filter(|_| !is_code).unwrap_or_default();
-    let is_argument = |label: &str| matches!(label, "pro" | "con");
-    let (mut options, mut rest) = (Vec::new(), Vec::new());
-    let mut open: Option<WeighedOption> = None;
-    for (place, line) in lines.iter().enumerate() {
-        let (label, value) = read(line);
-        match &mut open {
-            Some(option) if label == "pro" => option.pros.push(value),
-            Some(option) if label == "con" => option.cons.push(value),
-            Some(_) if line.0.trim().is_empty() => {}
-            _ => {
-                options.extend(open.take());
-                let next = || lines[place + 1..].iter().find(|(line, _)| !line.trim().is_empty());
-                let names_option = label.split(' ').next() == Some("option");
-                if names_option && next().is_some_and(|next| is_argument(&read(next).0)) {
-                    open = Some(WeighedOption { name: value, ..Default::default() });
-                } else {
-                    rest.push(line.0);
-                }
+    let kinds = Vec::from_iter(lines.iter().map(|(line, is_code)| Line::of(line, *is_code)));
+    let (mut options, mut rest) = (Vec::<WeighedOption>::new(), Vec::new());
+    let mut is_open = false;
+    for (place, (line, _)) in lines.iter().enumerate() {
+        let has_arguments = || {
+            let next = kinds[place + 1..].iter().find(|kind| !matches!(kind, Line::Other));
+            matches!(next, Some(Line::Pro(_) | Line::Con(_)))
+        };
+        match (&kinds[place], options.last_mut().filter(|_| is_open)) {
+            (Line::Option(name), _) if has_arguments() => {
+                options.push(WeighedOption { name: name.clone(), ..Default::default() });
+                is_open = true;
+            }
+            (Line::Pro(pro), Some(option)) => option.pros.push(pro.clone()),
+            (Line::Con(con), Some(option)) => option.cons.push(con.clone()),
+            (kind, _) => {
+                is_open &= matches!(kind, Line::Other);
+                rest.push(*line);
             }
         }
     }
-    options.extend(open);
     (options, rest.join("\n"))
+}
+
+impl Line {
+    fn of(line: &str, is_code: bool) -> Self {
+        let (label, text) = labelled(line).unwrap_or_default();
+        match label.as_str() {
+            _ if is_code => Self::Other,
+            "pro" => Self::Pro(text),
+            "con" => Self::Con(text),
+            _ if label.split(' ').next() == Some("option") => Self::Option(text),
+            _ if heading_text(line).is_some() => Self::Heading,
+            _ => Self::Other,
+        }
+    }
 }
 
 /// The label of a line such as `- **PRO:** text`, in lower case, and its text.
@@ -64,13 +83,21 @@ mod tests {
         };
         for lines in [
             "OPTION: Redis\nPRO: It is fast: 1 ms.\nCON: One more server.",
-            "### Option B: Redis\n\n- **Pro:** It is fast: 1 ms.\n- **Con**: One more server.",
+            "### Option B: Redis\n- **Pro:** It is fast: 1 ms.\n- **Con**: One more server.",
             "**OPTION: Redis**\n* PRO: It is fast: 1 ms.\n* CON: One more server.",
         ] {
             let (options, rest) =
-                take_options(&format!("Option 2: take it.\n{lines}\nThe end.\nCon: late."));
+                take_options(&format!("Option 2: take it.\n{lines}\n## End\nCon: late."));
             assert_eq!(options, std::slice::from_ref(&expected), "{lines}");
-            assert_eq!(rest, "Option 2: take it.\nThe end.\nCon: late.");
+            assert_eq!(rest, "Option 2: take it.\n## End\nCon: late.");
         }
+    }
+
+    #[test]
+    fn other_words_among_an_options_arguments_lose_neither() {
+        let (options, rest) =
+            take_options("OPTION: A\nIt is a cache.\nPRO: Fast.\nMostly.\nCON: New.");
+        assert_eq!((options[0].pros.len(), options[0].cons.len()), (1, 1));
+        assert_eq!(rest, "It is a cache.\nMostly.");
     }
 }

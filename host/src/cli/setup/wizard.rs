@@ -76,7 +76,8 @@ pub async fn run(mut args: Args, registry: &Registry) -> anyhow::Result<()> {
     }
     write(&args, !own.defaults.models.is_empty(), config)?;
     // The editors' entries and the adapters follow from the config as it is now.
-    let registry = Registry::load(Arc::new(Config::load()));
+    let mut registry = Registry::load(Arc::new(Config::load()));
+    registry.is_for_terminal = true;
     for client in &args.install {
         let (target, options) = (
             Target { client: *client, file: None },
