@@ -207,7 +207,11 @@ impl<'a> Step<'a> {
     /// The replies up to this step's last, so that a later step can't change what this one came to.
     fn replies_so_far(&self) -> Vec<&'a Reply> {
         let replies = Vec::from_iter(self.log.replies());
-        let last = replies.iter().rposition(|(turn, _)| turn.step.starts_with(&self.name));
+        let is_own = |step: &str| {
+            let rest = step.strip_prefix(&self.name);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ',']))
+        };
+        let last = replies.iter().rposition(|(turn, _)| is_own(&turn.step));
         replies[..last.map_or(0, |last| last + 1)].iter().map(|(_, reply)| *reply).collect()
     }
 

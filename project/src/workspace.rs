@@ -81,11 +81,20 @@ impl Workspace {
         // Some editors start the server outside the project, which is then a later root.
         let is_allowed =
             |path: &PathBuf| path.is_dir() && roots.iter().any(|it| path.starts_with(it));
-        let mut paths = roots.iter().filter_map(|root| root.join(cwd).canonicalize().ok());
-        match paths.find(is_allowed) {
-            Some(path) => Ok(self.project(path, roots)),
-            None => bail!("cwd `{cwd}` is not a folder inside {}", describe(&roots)),
+        let paths = roots.iter().filter_map(|root| root.join(cwd).canonicalize().ok());
+        let mut paths = paths.filter(is_allowed);
+        let Some(path) = paths.next() else {
+            bail!("cwd `{cwd}` is not a folder inside {}", describe(&roots));
+        };
+        let is_in_doubt = self.cwd.is_some() && repository_top(&path).is_none();
+        if let Some(other) = paths.find(|other| is_in_doubt && repository_top(other).is_some()) {
+            bail!(
+                "cwd `{cwd}` may be {} or {}. Give the whole path.",
+                path.display(),
+                other.display()
+            );
         }
+        Ok(self.project(path, roots))
     }
 
     /// For the paths that a user types in their own terminal, in whatever folder.

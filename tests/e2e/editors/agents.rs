@@ -65,6 +65,8 @@ fn a_relative_cwd_is_found_in_the_project_where_the_server_started_elsewhere() {
         server.call("brainstorm_review", review(json!({"cwd": "src"}))).ok(),
         &["1 read"],
     );
+    let in_doubt = server.call("brainstorm_review", review(json!({"cwd": "."})));
+    assert_contains(in_doubt.err(), &["Give the whole path"]);
 }
 
 #[test]

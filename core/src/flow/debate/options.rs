@@ -15,15 +15,20 @@ enum Line {
     Option(String),
     Pro(String),
     Con(String),
-    Heading,
+    /// A heading, or other words that begin a paragraph. It ends the option before it.
+    Break,
     Other,
 }
 
 /// The options in `text`, and the text without their lines. A line that names an option is one only
-/// if a pro or a con comes before the next heading, since a recommendation may begin `Option 2:` too.
+/// if a pro or a con comes before the next break, since a recommendation may begin `Option 2:` too.
 pub fn take_options(text: &str) -> (Vec<WeighedOption>, String) {
     let lines = lines_and_code(text);
-    let kinds = Vec::from_iter(lines.iter().map(|(line, is_code)| Line::of(line, *is_code)));
+    let kind = |(place, (line, is_code)): (usize, &(&str, bool))| {
+        let follows_blank = place > 0 && lines[place - 1].0.trim().is_empty();
+        if *is_code { Line::Other } else { Line::of(line, follows_blank) }
+    };
+    let kinds = Vec::from_iter(lines.iter().enumerate().map(kind));
     let (mut options, mut rest) = (Vec::<WeighedOption>::new(), Vec::new());
     let mut is_open = false;
     for (place, (line, _)) in lines.iter().enumerate() {
@@ -48,14 +53,14 @@ pub fn take_options(text: &str) -> (Vec<WeighedOption>, String) {
 }
 
 impl Line {
-    fn of(line: &str, is_code: bool) -> Self {
+    fn of(line: &str, follows_blank: bool) -> Self {
         let (label, text) = labelled(line).unwrap_or_default();
         match label.as_str() {
-            _ if is_code => Self::Other,
             "pro" => Self::Pro(text),
             "con" => Self::Con(text),
             _ if label.split(' ').next() == Some("option") => Self::Option(text),
-            _ if heading_text(line).is_some() => Self::Heading,
+            _ if heading_text(line).is_some() || line.starts_with("**") => Self::Break,
+            _ if follows_blank && !line.trim().is_empty() => Self::Break,
             _ => Self::Other,
         }
     }
@@ -90,6 +95,16 @@ mod tests {
                 take_options(&format!("Option 2: take it.\n{lines}\n## End\nCon: late."));
             assert_eq!(options, std::slice::from_ref(&expected), "{lines}");
             assert_eq!(rest, "Option 2: take it.\n## End\nCon: late.");
+        }
+    }
+
+    #[test]
+    fn arguments_under_a_title_that_is_not_understood_stay_in_the_text() {
+        for title in ["**Option 2 - B**", "\nAlternative: B"] {
+            let (options, rest) =
+                take_options(&format!("OPTION: A\nPRO: Known.\n{title}\nPRO: Fast."));
+            assert_eq!(options[0].pros, ["Known."], "{title}");
+            assert!(rest.ends_with("PRO: Fast."), "{title}");
         }
     }
 
