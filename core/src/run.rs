@@ -39,6 +39,10 @@ impl Run {
         self.seats.iter().filter(|seat| seat.source.is_none()).filter(is_hosted)
     }
 
+    pub fn has_hosted_seat(&self) -> bool {
+        self.hosted_seats().next().is_some()
+    }
+
     /// Where its log leads.
     pub fn replay(&self) -> Outcome {
         let mut outcome = Outcome::start(&self.spec, &self.seats);

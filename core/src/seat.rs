@@ -57,6 +57,16 @@ impl Seat {
     pub fn is_panelist(&self) -> bool {
         self.part == Part::Panelist
     }
+
+    /// One of the editor's subagents holds this seat on the panel.
+    pub fn is_hosted_panelist(&self) -> bool {
+        self.source.is_none() && self.is_panelist()
+    }
+
+    /// The server puts the prompts to this seat's model, which is a provider's or a subagent on the panel.
+    pub fn is_asked_by_server(&self) -> bool {
+        self.source.is_some() || self.is_hosted_panelist()
+    }
 }
 
 /// The model in a seat's id, without the `#2` that a second seat of one model has.

@@ -65,7 +65,7 @@ enum Progress {
 
 impl Due {
     /// Only the editor can move the run on.
-    pub fn is_editors(&self) -> bool {
+    pub fn needs_only_editor(&self) -> bool {
         self.turns.is_empty() && self.looks.is_empty()
     }
 }
@@ -201,7 +201,7 @@ impl<'a> Step<'a> {
 
     /// The editor's own model has its own tools, and so needs no lookups.
     fn allowance_of(&self, seat: &Seat) -> Option<Allowance> {
-        self.allowance.filter(|_| seat.source.is_some() || seat.is_panelist())
+        self.allowance.filter(|_| seat.is_asked_by_server())
     }
 
     /// The replies up to this step's last, so that a later step can't change what this one came to.
@@ -233,7 +233,7 @@ impl<'a> Step<'a> {
             let left = allowance.as_mut().filter(|left| !left.is_spent());
             let (Some((text, asked)), Some(left)) = (&asking, left) else {
                 let mut reply = Reply { looked, ..reply.clone() };
-                if seat.source.is_none() && seat.is_panelist() {
+                if seat.is_hosted_panelist() {
                     vendor::identify(&mut reply, self.replies_so_far());
                 }
                 return Progress::Answered(after_lookups(reply, &rounds, asking.is_some()).into());

@@ -20,6 +20,7 @@ fn a_bundle_works_with_one_key_however_its_host_passes_the_empty_fields() {
         let server = scratch.env("DEEPSEEK_API_KEY", "made-up-key-0123456789").serve();
         let result = server.call("brainstorm_quick", json!({"topic": "t", "format": "json"}));
         assert_eq!(result.json()["status"], "complete");
+        assert_eq!(endpoint.count(), 2);
         assert_eq!(result.json()["independent_models"], endpoint.count());
     }
 }

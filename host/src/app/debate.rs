@@ -7,7 +7,7 @@ use brainstorm_core::flow::debate::{self, ANALYST, EDITOR, Mode, Stop};
 use brainstorm_core::{Part, Run, Seat, Spec, model_of};
 use brainstorm_project::Notes;
 
-use super::panel::{default_subagents, is_bare};
+use super::panel::{Panel, default_subagents, is_bare};
 use super::requests::{self, AnalysisRole, EditorsPart};
 use super::{App, Material, Plan, PlanOptions, questions};
 use crate::engine::Session;
@@ -132,18 +132,7 @@ impl App {
         let (common, editor) = (&request.quick.topic.common, request.editor.as_ref());
         let models = &common.models;
         let mut notes = Vec::new();
-        let panel = match (&common.client, self.registry.default_panel().as_slice()) {
-            (Some(client), _) if self.is_hosted(common, &mut notes)? => {
-                let names = if models.is_empty() { &default_subagents(client) } else { models };
-                self.panel_of(names, |_| true)?
-            }
-            (Some(_), _) if !models.is_empty() => self.panel(common)?,
-            // The report says that two seats of one model are one opinion.
-            (None, [only]) if models.is_empty() => {
-                self.panel_of(&[only.source.name.clone(), only.source.name.clone()], |_| false)?
-            }
-            _ => self.panel_of(models, |_| false)?,
-        };
+        let panel = self.debate_panel(common, &mut notes)?;
         let mut seats = panel.seats(roster::panelist);
         let participates =
             |it: &EditorsPart| it.participate.unwrap_or(given(&it.analysis).is_none());
@@ -178,6 +167,28 @@ impl App {
             ..debate::Spec::default()
         };
         Ok(Draft { spec, seats, notes })
+    }
+
+    fn debate_panel(
+        &self,
+        common: &requests::Common,
+        notes: &mut Vec<String>,
+    ) -> anyhow::Result<Panel> {
+        let models = &common.models;
+        let of_providers = |names: &[String]| self.panel_of(names, |_| false);
+        match &common.client {
+            Some(client) if self.is_hosted(common, notes)? => {
+                let names = if models.is_empty() { &default_subagents(client) } else { models };
+                self.panel_of(names, |_| true)
+            }
+            Some(_) if !models.is_empty() => self.panel(common),
+            None if models.is_empty() => match self.registry.default_panel().as_slice() {
+                // The report says that two seats of one model are one opinion.
+                [only] => of_providers(&[only.source.name.clone(), only.source.name.clone()]),
+                _ => of_providers(models),
+            },
+            _ => of_providers(models),
+        }
     }
 
     fn follow_up(&self, request: &requests::Debate, earlier: &Session) -> anyhow::Result<Draft> {
@@ -277,12 +288,11 @@ impl EditorsPart {
 /// The models of another kind of run, as a debate's panel.
 fn as_debate(run: &Run) -> anyhow::Result<(debate::Spec, Vec<Seat>)> {
     let seated = |seat: &Seat| {
-        let speaks = seat.source.is_some() || seat.is_panelist();
-        let part = if speaks { Part::Panelist } else { Part::Absent };
+        let part = if seat.is_asked_by_server() { Part::Panelist } else { Part::Absent };
         Seat { part, access: Default::default(), ..seat.clone() }
     };
     let seats: Vec<_> = run.seats.iter().map(seated).collect();
     let first = seats.iter().find(|seat| seat.is_panelist()).context("That run asked no model.")?;
-    let mode = if run.hosted_seats().next().is_some() { Mode::Hosted } else { Mode::Api };
+    let mode = if run.has_hosted_seat() { Mode::Hosted } else { Mode::Api };
     Ok((debate::Spec { synthesizer: first.id.clone(), mode, ..debate::Spec::default() }, seats))
 }

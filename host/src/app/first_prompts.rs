@@ -30,7 +30,7 @@ pub struct Contents {
 pub(super) fn of(plan: &Plan, seating: &Seating) -> Vec<FirstPrompt> {
     let mut seats = plan.seats().to_vec();
     labels::deal(&mut seats, &plan.spec().texts());
-    let entries = plan.entries().iter().cloned().map(engine::editors_turn);
+    let entries = plan.entries().iter().cloned().map(engine::mask_editors_entry);
     let log = Log(entries.map(|entry| Record { at: Default::default(), entry }).collect());
     let Err(due) = Outcome::start(plan.spec(), &seats).advance(&log) else { return Vec::new() };
 

@@ -55,35 +55,31 @@ impl App {
         names: &[String],
         is_subagent: impl Fn(&str) -> bool,
     ) -> anyhow::Result<Panel> {
-        let is_subagent = Vec::from_iter(names.iter().map(|name| is_subagent(name.trim())));
-        let named = |wanted: bool| {
-            let chosen = names.iter().zip(&is_subagent).filter(move |(_, it)| **it == wanted);
-            chosen.map(|(name, _)| name)
-        };
-        let asked = Vec::from_iter(named(false).cloned());
-        if asked.len() == names.len() {
+        let (hosted, asked): (Vec<_>, Vec<_>) =
+            names.iter().cloned().partition(|name| is_subagent(name.trim()));
+        if hosted.is_empty() {
             return Ok(Panel(
                 self.registry.panel(names)?.into_iter().map(Member::Provider).collect(),
             ));
         }
         check_size(names.len())?;
-        for name in named(true) {
+        for name in &hosted {
             Name::parse(name).map_err(|message| anyhow!(message))?;
             ensure!(
                 !is_routed(name),
                 "`{name}` names a harness, and the editor can't stand in for one. Leave out `mode`."
             );
         }
-        let hosted = Vec::from_iter(named(true).map(|name| name.trim()));
-        let mut subagents = seat_names(hosted.into_iter())?.into_iter().map(Member::Subagent);
+        let hosted_ids = seat_names(hosted.iter().map(|name| name.trim()))?;
+        let mut subagents = hosted_ids.into_iter().map(Member::Subagent);
         let participants =
             if asked.is_empty() { Vec::new() } else { self.registry.panel(&asked)? };
         let mut providers = participants.into_iter().map(Member::Provider);
-        let member = |is_subagent: &bool| match is_subagent {
+        let member = |name: &String| match is_subagent(name.trim()) {
             true => subagents.next(),
             false => providers.next(),
         };
-        Ok(Panel(is_subagent.iter().filter_map(member).collect()))
+        Ok(Panel(names.iter().filter_map(member).collect()))
     }
 }
 

@@ -55,7 +55,7 @@ impl App {
     pub fn rehearse(&self, plan: &Plan, with_highest: bool) -> Rehearsal {
         let seating = Seating::new(plan.seats(), &self.registry, &self.deliberation);
         let mut seats: IndexMap<String, Share> = IndexMap::new();
-        for seat in plan.seats().iter().filter(|it| it.source.is_some() || it.is_panelist()) {
+        for seat in plan.seats().iter().filter(|it| it.is_asked_by_server()) {
             let share = match seating.participant(&seat.id, None) {
                 _ if seat.source.is_none() => Share {
                     destination: "the editor".into(),

@@ -162,11 +162,10 @@ pub struct Review {
     pub common: Common,
     /// What to concentrate on
     #[arg(long, value_delimiter = ',', value_parser = FOCUSES)]
-    #[schemars(description = "What to concentrate on", extend("items" = {"enum": FOCUSES}))]
+    #[schemars(extend("items" = {"enum": FOCUSES}))]
     pub focus: Vec<String>,
     /// The change's title
     #[arg(long, value_name = "TEXT")]
-    #[schemars(description = "The change's title")]
     pub title: Option<String>,
     /// What the change is meant to do
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]

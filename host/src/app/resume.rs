@@ -19,7 +19,7 @@ impl App {
             Reloaded::Unfinished(session) => session,
         };
         ensure!(
-            matches!(run.spec, Spec::Debate(_)) || run.hosted_seats().next().is_none(),
+            matches!(run.spec, Spec::Debate(_)) || !run.has_hosted_seat(),
             "An editor's subagents held seats in that run, so it can't go on here. Ask for it again in \
              the editor. `brainstorm show` has its answers so far."
         );

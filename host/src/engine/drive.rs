@@ -21,7 +21,7 @@ use crate::store::{Account, State, Store};
 struct Ended {
     entries: Vec<Entry>,
     /// Something may now be due that need not wait for the other seats.
-    may_lead_on: bool,
+    may_make_more_due: bool,
 }
 
 /// The work that is under way.
@@ -49,6 +49,7 @@ pub async fn drive(
     let mut stage = String::new();
     let mut may_quote_secret = masking::any_has_secret(&session.run.spec, &session.run.log);
     let mut running = Running::default();
+    // The keys are held until the turns are over, so that a failed key command is not run again.
     let mut _keys = Vec::new();
     loop {
         if session.is_large() {
@@ -78,7 +79,9 @@ pub async fn drive(
         if !due.looks.is_empty() {
             let view = session.run.spec.question().and_then(|question| question.view.clone());
             let answered = lookups::answer(view, exclude.to_vec(), due.looks);
-            running.work.push(answered.map(|entries| Ended { entries, may_lead_on: true }).boxed());
+            running
+                .work
+                .push(answered.map(|entries| Ended { entries, may_make_more_due: true }).boxed());
         }
         let is_live = session.is_watched;
         let is_paid = |turn: &&TurnId| open.is_none_or(|mailbox| !mailbox.has(&turn.seat));
@@ -121,7 +124,7 @@ impl Running<'_> {
         let at_once = self.work.len();
         let mut work = (&mut self.work).ready_chunks(at_once);
         while let Some(ended) = work.next().await {
-            let may_lead_on = ended.iter().any(|it| it.may_lead_on);
+            let may_make_more_due = ended.iter().any(|it| it.may_make_more_due);
             let mut finished = Vec::new();
             for entry in ended.into_iter().flat_map(|it| it.entries) {
                 match &entry {
@@ -139,7 +142,7 @@ impl Running<'_> {
             // What a face has reported must outlive a kill.
             session.save(store, State::Running, None).await;
             finished.iter().for_each(|(turn, reply)| listener(Event::Finished(turn, reply)));
-            if may_lead_on {
+            if may_make_more_due {
                 break;
             }
         }
@@ -158,12 +161,12 @@ async fn ask_provider(
     Turn { id, prompt }: Turn,
 ) -> Ended {
     (batch.listener)(Event::Started(&id));
-    let may_lead_on = prompt.lookups.is_some();
+    let may_make_more_due = prompt.lookups.is_some();
     let reply = match seating.participant(&id.seat, limit.as_deref()) {
         Ok(participant) => turn::take(&batch, &id, &participant, prompt).await,
         Err(failure) => Reply::new(&id.seat, Err(failure)),
     };
-    Ended { entries: vec![Entry::Reply(id, reply.into())], may_lead_on }
+    Ended { entries: vec![Entry::Reply(id, reply.into())], may_make_more_due }
 }
 
 /// Posts the turn before it returns, so that the mailbox can settle.
@@ -184,11 +187,11 @@ fn ask_subagent<'a>(
     let posted = mailbox.post(turn);
     async move {
         let Some(mut reply) = posted.await else {
-            return Ended { entries: Vec::new(), may_lead_on: true };
+            return Ended { entries: Vec::new(), may_make_more_due: true };
         };
         reply.notes.extend(notes);
-        let entry = masking::editors_turn(Entry::Reply(id, reply.into()));
-        Ended { entries: vec![entry], may_lead_on: true }
+        let entry = masking::mask_editors_entry(Entry::Reply(id, reply.into()));
+        Ended { entries: vec![entry], may_make_more_due: true }
     }
 }
 

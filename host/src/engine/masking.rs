@@ -33,7 +33,7 @@ pub fn in_prompt(prompt: &mut Prompt) -> bool {
 }
 
 /// The editor can read any file, so its turn is masked on its way in, as a question is.
-pub fn editors_turn(entry: Entry) -> Entry {
+pub fn mask_editors_entry(entry: Entry) -> Entry {
     let Entry::Reply(turn, mut reply) = entry else { return entry };
     let Some(text) = reply.text() else { return Entry::Reply(turn, reply) };
     // A ruling or a revision is JSON, which must still be readable afterwards.

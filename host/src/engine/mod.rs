@@ -22,7 +22,7 @@ use brainstorm_core::{Reply, TurnId};
 use self::budget::Budget;
 pub use self::drive::drive;
 pub use self::estimate::Estimate;
-pub use self::masking::{any_has_secret, editors_turn};
+pub use self::masking::{any_has_secret, mask_editors_entry};
 pub use self::session::{Saving, Session};
 pub use self::tailor::{mask_secrets, tailor};
 pub use self::turn::can_chat;

@@ -84,7 +84,7 @@ impl Session {
 
     /// Logs the editor's turns. If a stopped call had the same ones, the answers to them count again.
     pub fn take(&mut self, entries: Vec<Entry>) {
-        let entries: Vec<_> = entries.into_iter().map(super::masking::editors_turn).collect();
+        let entries: Vec<_> = entries.into_iter().map(super::masking::mask_editors_entry).collect();
         let tail = std::mem::take(&mut self.tail);
         let earlier = tail.iter().map(|record| &record.entry).take(entries.len());
         let is_resent = !entries.is_empty()

@@ -82,12 +82,10 @@ fn check_type(entry: &ProviderEntry) -> anyhow::Result<()> {
 
 fn apply(preset: &Preset, entry: &ProviderEntry, env: &Env, provider: &mut Provider) {
     let model = entry.model.as_deref().filter(|model| *model != "default");
-    provider.default_model = model
-        .or(preset.setting(env, "DEFAULT_MODEL"))
-        .or(preset.model.as_deref())
-        .map(String::from);
+    let chosen = model.or(preset.setting(env, "DEFAULT_MODEL"));
+    provider.default_model = chosen.or(preset.model.as_deref()).map(String::from);
     // A gateway in the config may serve none of the vendor's other models.
-    if model.or(preset.setting(env, "DEFAULT_MODEL")).is_none() && entry.base_url.is_none() {
+    if chosen.is_none() && entry.base_url.is_none() {
         provider.own_panel.clone_from(&preset.panel);
     }
     provider.options.extend(preset.options.clone().into_iter().chain(entry.options.clone()));

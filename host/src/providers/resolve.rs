@@ -96,7 +96,7 @@ impl Registry {
             ensure!(vendors.contains(&&*vendor), "{harness} serves {}, not {vendor}.", vendors[0]);
         }
         let model = name.model.unwrap_or_default();
-        if let (Some(stated), Some(real)) = (vendor_of(&vendor), vendor_of(model)) {
+        if let (Some(stated), Some(real)) = (vendor_names(&vendor), vendor_names(model)) {
             ensure!(
                 stated == real,
                 "{model} is not a model of {vendor}. Write {}@{harness}:{model}.",
@@ -202,7 +202,7 @@ impl Registry {
 }
 
 /// The names of the vendor that `name`, of a vendor or a model, begins with.
-fn vendor_of(name: &str) -> Option<&'static [&'static str]> {
+fn vendor_names(name: &str) -> Option<&'static [&'static str]> {
     let name = name.to_lowercase();
     let first = name.split(|c: char| !c.is_alphabetic()).next()?;
     SINGLE_VENDOR.iter().map(|(_, names)| *names).find(|names| names.contains(&first))

@@ -4,7 +4,6 @@
 use brainstorm_core::change::Fate;
 use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
 use brainstorm_core::result::Answer;
-use brainstorm_core::tally::Status;
 
 use super::common::{names, note_lines, served_line, title};
 use super::finding::{self, Section};
@@ -15,14 +14,6 @@ use crate::text::markdown::{inline, with_code_marked, words};
 const MOST_OTHERS: usize = 10;
 
 pub fn markdown(result: &ReviewResult) -> Document {
-    let mut head = review::opening(result);
-    head.extend([
-        "## Verdict".into(),
-        format!("**{}**", result.verdict.label()),
-        result.reason.clone(),
-        finding::progress(result),
-    ]);
-    head.extend(review::answer_to_reply(result));
     let mut body = findings(result);
     body.extend(review::remarks(result));
     body.extend(agreement(result));
@@ -35,15 +26,11 @@ pub fn markdown(result: &ReviewResult) -> Document {
     );
     let steps = format!("{}\n{rest}", review::next_steps(result));
     let conclusion = vec!["**Next:**".into(), steps.trim_start().into()];
-    Document { head, body, conclusion, ..Document::default() }
+    Document { head: review::head(result), body, conclusion, ..Document::default() }
 }
 
 fn findings(result: &ReviewResult) -> Vec<String> {
-    let mut blocks = vec!["## Findings".to_owned()];
-    if result.leading().is_empty() {
-        let has_failed = result.summary.status == Status::Failed;
-        blocks.push(if has_failed { "No review could be read." } else { "None." }.into());
-    }
+    let mut blocks = review::findings_heading(result);
     for (section, findings) in finding::sections(result) {
         if section != Section::Leading {
             blocks.push(format!("### {}", section.title()));

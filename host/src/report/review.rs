@@ -14,21 +14,9 @@ use super::{Document, common, fates, reply, subject};
 use crate::text::markdown::{block, fenced, inline, labelled, unfenced, with_code_marked, words};
 
 pub fn markdown(result: &ReviewResult) -> Document {
-    let mut head = opening(result);
-    head.extend([
-        "## Verdict".into(),
-        format!("**{}**", result.verdict.label()),
-        result.reason.clone(),
-    ]);
-    head.push(finding::progress(result));
-    head.extend(answer_to_reply(result));
     let mut body = status_lines(result);
     body.extend(files(result));
-    body.push("## Findings".into());
-    if result.leading().is_empty() {
-        let has_failed = result.summary.status == Status::Failed;
-        body.push(if has_failed { "No review could be read." } else { "None." }.into());
-    }
+    body.extend(findings_heading(result));
     for (section, findings) in finding::sections(result) {
         body.push(match section {
             Section::Leading => String::new(),
@@ -57,7 +45,30 @@ pub fn markdown(result: &ReviewResult) -> Document {
     if !result.next_steps.is_empty() {
         conclusion.extend(["**Next:**".into(), next_steps(result)]);
     }
-    Document { head, body, raw, conclusion, ..Document::default() }
+    Document { head: head(result), body, raw, conclusion, ..Document::default() }
+}
+
+/// The title, the panel and the verdict, with the answer to a reply.
+pub fn head(result: &ReviewResult) -> Vec<String> {
+    let mut head = opening(result);
+    head.extend([
+        "## Verdict".into(),
+        format!("**{}**", result.verdict.label()),
+        result.reason.clone(),
+        finding::progress(result),
+    ]);
+    head.extend(answer_to_reply(result));
+    head
+}
+
+/// If no finding leads, a line under the heading says why.
+pub fn findings_heading(result: &ReviewResult) -> Vec<String> {
+    let mut blocks = vec!["## Findings".to_owned()];
+    if result.leading().is_empty() {
+        let has_failed = result.summary.status == Status::Failed;
+        blocks.push(if has_failed { "No review could be read." } else { "None." }.into());
+    }
+    blocks
 }
 
 /// It is empty for a review that is no reply.

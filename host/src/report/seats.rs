@@ -151,7 +151,7 @@ impl SeatReply<'_> {
             }
             Next::Finished => {
                 "**Stop:** the run is finished, and this ticket is spent. Say only that \
-                               you are done. The editor gets the result itself."
+                 you are done. The editor gets the result itself."
                     .into()
             }
             Next::Abandoned => {

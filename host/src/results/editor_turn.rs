@@ -31,8 +31,11 @@ pub fn tickets(session: &Session) -> &[Ticket] {
 
 /// The next step of a run that waits for the subagents in `seats`.
 pub fn seats_json(seats: &[Ticket]) -> Value {
-    let note = format!("{} Then call brainstorm_result with this session_id.", how_to_seat(seats));
-    json!({"tool": "brainstorm_turn", "seats": seats, "note": note})
+    json!({"tool": "brainstorm_turn", "seats": seats, "note": seats_note(seats)})
+}
+
+fn seats_note(seats: &[Ticket]) -> String {
+    format!("{} Then call brainstorm_result with this session_id.", how_to_seat(seats))
 }
 
 pub fn status(debate: &Debate) -> &'static str {
@@ -49,9 +52,10 @@ pub fn json(session: &Session, debate: &Debate) -> Value {
     if debate.spec.mode == Mode::Hosted {
         let (system, user) = debate.hosted_prompt();
         next["tool"] = json!("brainstorm_collect");
-        next["seats"] = json!(tickets(session));
-        if !tickets(session).is_empty() {
-            next["note"] = seats_json(tickets(session))["note"].take();
+        let seats = tickets(session);
+        next["seats"] = json!(seats);
+        if !seats.is_empty() {
+            next["note"] = seats_note(seats).into();
         }
         next["voices"] = match debate.next() {
             Next::Synthesis => json!([{"model": debate.spec.synthesizer, "first_line": ""}]),

@@ -26,7 +26,7 @@ pub enum ReviewOrigin {
         output: Option<String>,
         since: Option<String>,
     },
-    /// The value of `cwd`.
+    /// A tool call, with its `cwd` argument.
     Editor {
         cwd: Option<String>,
     },

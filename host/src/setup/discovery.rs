@@ -33,17 +33,19 @@ pub async fn candidates(registry: &Registry) -> Vec<Candidate> {
     providers.retain(|it| it.problem.is_none() && !registry.is_projects(&it.name));
     let default_panel = registry.default_panel();
     let is_seated = |it: &Provider| default_panel.iter().any(|seat| seat.provider.name == it.name);
-    let is_alone = |it: &Provider| default_panel.iter().all(|seat| seat.provider.name == it.name);
-    let has_all_seats = |it: &Provider| is_seated(it) && is_alone(it);
+    let has_all_seats = |it: &Provider| {
+        is_seated(it) && default_panel.iter().all(|seat| seat.provider.name == it.name)
+    };
     let wants_list = |it: &Provider| it.serves_many() || has_all_seats(it) && !it.is_cli();
     let listed = join_all(providers.iter().map(|it| served(it, wants_list(it)))).await;
     let mut found: Vec<_> = providers.iter().zip(listed).collect();
     found.retain(|(it, models)| it.is_cli() || it.default_model.is_some() || !models.is_empty());
-    // A local server may be on the default panel and yet not answer, which leaves a key alone.
+    // A provider may be the only one found and yet not have all seats, since the default panel can
+    // hold a local server that did not answer.
     let is_only = found.len() == 1;
     for (provider, models) in &mut found {
-        // A list says what a gateway at the vendor's address has. With too short a one, the vendor's
-        // own models are the best guess.
+        // The served list comes first, since the address may be a gateway's. If that list is too short
+        // for a panel, the vendor's own models are the best guess.
         if models.len() < 2
             && !provider.own_panel.is_empty()
             && (is_only || has_all_seats(provider))

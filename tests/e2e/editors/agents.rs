@@ -7,9 +7,9 @@ use brainstorm_testkit::{
 
 use crate::BINARY;
 use crate::debate::panel::{EDITOR_TURN, Panel, SYNTHESIS, TOPIC, debate, is_synthesis, merged};
-use crate::hosted::{CLEAN, commit_base, finds_division, rules};
+use crate::hosted::{CLEAN, commit_base, finds_division};
 use crate::review::deep::AFTER;
-use crate::review::examination::is_examination;
+use crate::review::examination::{is_examination, rules};
 
 const MODELS: [&str; 3] = ["lab:a", "lab:b", "lab:c"];
 

@@ -10,7 +10,7 @@ use brainstorm_testkit::{Client, Scratch, ToolResult, Value, json};
 use crate::BINARY;
 use crate::debate::panel::merged;
 use crate::review::deep::{AFTER, BEFORE};
-use crate::review::examination::division;
+use crate::review::examination::{division, rules};
 
 pub const CLEAN: &str = r#"{"reviewed": true, "findings": []}"#;
 pub const LOOKUP: &str = r#"{"look": [{"read": "checks.py"}]}"#;
@@ -37,9 +37,14 @@ pub fn finds_division() -> String {
     json!({"reviewed": true, "findings": [division("high")]}).to_string()
 }
 
-pub fn rules(stance: &str, file: &str, quote: &str) -> String {
-    let ruling = json!({"finding": "F1", "ruling": stance, "reason": "I checked.", "file": file, "quote": quote});
-    json!({"rulings": [ruling]}).to_string()
+/// Adds a file of 500 lines to the change, and returns them.
+pub fn write_long_file(scratch: &Scratch) -> Vec<String> {
+    let line = |number| {
+        format!("value_{number} = compute({number}, 'a line of a long change in the code')\n")
+    };
+    let lines = Vec::from_iter((0..500).map(line));
+    scratch.write("long.py", lines.concat());
+    lines
 }
 
 /// The models and tickets that a Markdown result lists.

@@ -112,10 +112,7 @@ fn a_providers_model_goes_through_its_lookups_while_another_has_not_answered() {
 #[test]
 fn the_editor_writes_under_2_kb_for_a_change_of_500_lines() {
     let scratch = project();
-    let line = |number| {
-        format!("value_{number} = compute({number}, 'a line of a long change in the code')\n")
-    };
-    scratch.write("long.py", String::from_iter((0..500).map(line)));
+    let lines = write_long_file(&scratch);
     let server = scratch.serve();
     let started = server.call("brainstorm_review", json!({"git": "working"}));
     // All that it writes is copied from this reply, with the task once for each seat.
@@ -124,7 +121,7 @@ fn the_editor_writes_under_2_kb_for_a_change_of_500_lines() {
     let review =
         Hosted { server: &server, session: started.session_id(), seats: tickets_in(&started.text) };
     for prompts in review.play(|_, _| CLEAN.into()) {
-        assert!((0..500).all(|number| prompts[0].contains(&line(number))));
+        assert!(lines.iter().all(|line| prompts[0].contains(line)));
     }
     assert_contains(review.result("brief").ok(), &["**approve**"]);
 }

@@ -17,9 +17,14 @@ pub fn is_examination(request: &Request) -> bool {
     request.prompt.contains("<findings>")
 }
 
-pub fn ruling(stance: &str, file: &str, quote: &str) -> Reply {
+/// The text of an examiner's answer on the first finding.
+pub fn rules(stance: &str, file: &str, quote: &str) -> String {
     let ruling = json!({"finding": "F1", "ruling": stance, "reason": "I checked.", "file": file, "quote": quote});
-    Reply::text(json!({"rulings": [ruling]}).to_string())
+    json!({"rulings": [ruling]}).to_string()
+}
+
+pub fn ruling(stance: &str, file: &str, quote: &str) -> Reply {
+    Reply::text(rules(stance, file, quote))
 }
 
 /// `m0` alone finds a fault, and every seat then gives `ruling`.

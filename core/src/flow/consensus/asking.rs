@@ -69,12 +69,13 @@ impl Consensus {
     }
 
     fn hear_peers(&mut self, log: &Log) -> Taken {
-        let mut step = self.step(log, "the peers review");
+        let doing = "the peers review";
         // The editor says when the peers are asked.
         if self.is_editors() {
             let go_ahead = || Prompt::new("", "Say when the peers are to be asked.");
-            self.step(log, "the peers review").one(self.arbiter(), go_ahead)?;
+            self.step(log, doing).one(self.arbiter(), go_ahead)?;
         }
+        let mut step = self.step(log, doing);
         let prompt = LazyCell::new(|| self.prompt(&prompts::review(self)));
         let hear = |peer: &Seat| {
             let mut reply = step.ask(peer, || prompt.clone())?;

@@ -196,7 +196,7 @@ impl Debate {
 
     /// The subagents that owe an answer in the open round.
     pub fn waiting_subagents(&self) -> impl Iterator<Item = &Seat> {
-        self.waiting().filter(|seat| seat.source.is_none() && seat.is_panelist())
+        self.waiting().filter(|seat| seat.is_hosted_panelist())
     }
 
     /// Adds the answers that the open round has gained, and opens the next once nobody owes one.

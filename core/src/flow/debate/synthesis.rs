@@ -52,6 +52,7 @@ impl Synthesis {
         let vote = debate.spec.poll.read(text);
         let (choice, text) =
             (vote.map(|(choice, _)| choice.to_owned()), vote.map_or(text, |(_, text)| text));
+        // The options are shown with the models' names, while the rest is still read with their labels.
         let (options, text) = match debate.spec.weighs_options {
             true => (take_options(&debate.with_names(text)).0, &*take_options(text).1),
             false => (Vec::new(), text),

@@ -202,7 +202,7 @@ impl Runs {
     async fn as_stopped(&self, session: Session) -> Session {
         let mut session = session.halt(Status::Stopped).await;
         // Only the editor that started it can fill such seats.
-        let is_hosted = session.run.hosted_seats().next().is_some();
+        let is_hosted = session.run.has_hosted_seat();
         let mut note =
             "The run was stopped before its end, and this is what had been answered.".to_owned();
         if !session.tail.is_empty() && !is_hosted {

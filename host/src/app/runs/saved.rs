@@ -36,12 +36,18 @@ impl Runs {
         let state = saved.state;
         let waited = saved.waited;
         let mut session = load(saved).await;
-        // Tickets last only as long as their server, so a run that needs them can't be taken up.
-        let can_be_taken_up = matches!(session.run.spec, Spec::Debate(_) | Spec::Consensus(_));
-        let waits =
-            |due: Due| due.is_editors() || state == State::Waiting && !due.editors.is_empty();
+        // Tickets last only as long as their server. Only these runs can take the editor's answers
+        // without them.
+        let goes_on_without_tickets =
+            matches!(session.run.spec, Spec::Debate(_) | Spec::Consensus(_));
+        let waits_for_editor = |due: Due| {
+            due.needs_only_editor() || state == State::Waiting && !due.editors.is_empty()
+        };
         let is_at_rest = session.is_done
-            || session.advance().await.is_none_or(|due| can_be_taken_up && waits(due));
+            || session
+                .advance()
+                .await
+                .is_none_or(|due| goes_on_without_tickets && waits_for_editor(due));
         if is_at_rest {
             return Ok(Some(session.into()));
         }

@@ -203,7 +203,7 @@ impl Mailbox {
             let is_over = self.until(has_ended).await;
             self.change(|state| {
                 if !is_over && !state.seats[place].has_outcome(&turn.id) {
-                    state.dismiss(place, self.timed_out(&state.seats[place]));
+                    state.fail_seat(place, self.timed_out(&state.seats[place]));
                 }
                 let seat = &mut state.seats[place];
                 let (answer, elapsed) = seat.take_outcome(&turn.id)?;
@@ -218,7 +218,7 @@ impl Mailbox {
         let what = match seat.at_work_since() {
             Some(_) => {
                 "Its subagent fetched the prompt, and gave no answer. To wait longer, raise \
-                        BRAINSTORM_TIMEOUT_MS."
+                 BRAINSTORM_TIMEOUT_MS."
             }
             None => "No subagent fetched its prompt. Start one for each ticket.",
         };
@@ -263,7 +263,7 @@ impl Mailbox {
 
     /// For a seat that the editor can't fill.
     pub fn give_up(&self, place: usize, why: &str) {
-        self.change(|state| state.dismiss(place, Failure::new(FailureKind::Other, why)));
+        self.change(|state| state.fail_seat(place, Failure::new(FailureKind::Other, why)));
     }
 
     /// A further page of the prompt that the seat has been handed.
@@ -325,7 +325,7 @@ impl State {
     }
 
     /// Fails the seat's turns, now and later.
-    fn dismiss(&mut self, place: usize, failure: Failure) {
+    fn fail_seat(&mut self, place: usize, failure: Failure) {
         if self.seats[place].at_work_since().is_some() {
             self.last_activity = Instant::now();
         }

@@ -7,8 +7,11 @@ use brainstorm_testkit::{Endpoint, Reply, Request, Value, assert_contains, json}
 use super::super::plugin::in_repository;
 use super::desk::Desk;
 use crate::BINARY;
-use crate::hosted::{CLEAN, GUARD, LOOKUP, commit_base, finds_division, rules, tickets_in};
+use crate::hosted::{
+    CLEAN, GUARD, LOOKUP, commit_base, finds_division, tickets_in, write_long_file,
+};
 use crate::review::deep::AFTER;
+use crate::review::examination::rules;
 
 const CLAUDE_SERVER: &str = "mcp__plugin_brainstorm_brainstorm";
 /// What a clone has for the editors. They copy a whole folder, so the checkout's build stays out.
@@ -133,10 +136,7 @@ fn claude_reviews_500_lines_with_its_own_subagents_and_no_provider() {
     desk.run(&["plugin", "marketplace", "add", clone.to_str().unwrap()]).ok();
     desk.run(&["plugin", "install", "brainstorm@brainstorm"]).ok();
     desk.scratch.write("stats.py", AFTER);
-    let line = |number| {
-        format!("value_{number} = compute({number}, 'a line of a long change in the code')\n")
-    };
-    desk.scratch.write("long.py", String::from_iter((0..500).map(line)));
+    write_long_file(&desk.scratch);
 
     let output = desk.run(&["-p", "Review my change.", "--allowedTools", CLAUDE_SERVER]);
     let report = [
