@@ -10,7 +10,7 @@
 
 - id: brainstorm-review-lenient
   name: brainstorm review
-  description: The same, but lets the commit through while providers are down.
+  description: The same, but lets the commit through while providers are down, or for someone who has no key.
   entry: brainstorm review --staged --allow-empty --allow-unavailable
   language: system
   pass_filenames: false

@@ -28,6 +28,9 @@ jobs:
         run: grep -x "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - run: rustup toolchain install stable --profile minimal --no-self-update --target ${{ matrix.target }}
       - run: cargo +stable build --locked --release --package brainstorm --target ${{ matrix.target }}
+        env:
+          # `brainstorm setup --ci` writes this into a workflow, as the place to download from.
+          BRAINSTORM_REPOSITORY: ${{ github.repository }}
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}

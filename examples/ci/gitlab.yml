@@ -1,20 +1,43 @@
-# Add to .gitlab-ci.yml. Set these masked variables: your providers' keys, GITLAB_TOKEN (an access
-# token with the api scope) and BRAINSTORM_STATE_SECRET. Replace OWNER in the address of the release.
+# Save as .gitlab/brainstorm.yml, and include it in .gitlab-ci.yml.
+#
+# Add these CI/CD variables: GITLAB_TOKEN (an access token with the api scope),
+# BRAINSTORM_STATE_SECRET, and your providers' keys. Mask them, and clear "Protect variable": a
+# merge request's pipeline gets no protected variables.
+
+# Without these rules, a merge request's pipeline would hold only the review, and failing tests could
+# merge. If you have a `workflow` of your own, it must let merge request pipelines run.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    # The merge request's pipeline tests this push already.
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS && $CI_COMMIT_REF_PROTECTED != "true"
+      when: never
+    - when: always
+
 brainstorm-review:
+  # If your `stages` has no `test`, name one that it has.
+  stage: test
+  needs: []
   image: buildpack-deps:bookworm-scm
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-  # Two runs at once could both post a finding.
-  resource_group: review-$CI_MERGE_REQUEST_IID
+    # For a fork's request, a maintainer runs a pipeline on the default branch, with BRAINSTORM_MR
+    # set to its number. Its code is then only read from git objects.
+    - if: $BRAINSTORM_MR
+  # One request's jobs take turns.
+  resource_group: brainstorm-$CI_MERGE_REQUEST_IID
   variables:
     GIT_DEPTH: "0"
-    BRAINSTORM_INSTALL_DIR: /usr/local/bin
-  script:
+    MODELS: "openai:gpt-6.1-sol,gemini:gemini-3.8-flash,anthropic:claude-sonnet-5-5"
+  before_script:
     - curl -fsSL https://github.com/OWNER/brainstorm/releases/download/v0.1.0/install.sh | sh
-    - git fetch origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
+  script:
+    - number=${CI_MERGE_REQUEST_IID:-$BRAINSTORM_MR}
+    # In a fork's own pipeline this fails, and the review then says what to do.
+    - git fetch --quiet origin "+refs/heads/*:refs/remotes/origin/*" "refs/merge-requests/$number/head" || true
     - >
-      brainstorm review --pr "$CI_MERGE_REQUEST_IID" --post --allow-empty --max-cost-usd 5
-      --format codequality > code-quality.json
+      ~/.local/bin/brainstorm review --pr "$number" --post --allow-empty --models "$MODELS"
+      --max-cost-usd 5 --format codequality > code-quality.json
   artifacts:
     when: always
     reports:

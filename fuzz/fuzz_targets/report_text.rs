@@ -21,7 +21,7 @@ fn structure(report: &str) -> [usize; 3] {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let reserved = markdown::ReservedLines { emphasized: &["note:"], plain: &["id:"] };
-    for body in [markdown::block(text, reserved), markdown::fenced(text, reserved)] {
+    for body in [markdown::block(text, reserved), markdown::fenced("text", text, reserved)] {
         let report = format!("## Before\n\n{body}\n\n## After\n");
         assert_eq!(structure(&report), [2, 0, 0], "{report}");
     }

@@ -3,6 +3,7 @@
 mod app;
 mod atomic;
 mod cli;
+mod comments;
 mod compat;
 mod config;
 mod credentials;
@@ -28,6 +29,7 @@ pub mod skills;
 mod store;
 mod text;
 mod todos;
+mod wording;
 
 use brainstorm_core::failure;
 use brainstorm_project::secret;

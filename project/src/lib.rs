@@ -31,7 +31,7 @@ pub use files::Gathered;
 pub use fixes::{Fixes, Refusal};
 pub use git::repository_of;
 pub use notes::Notes;
-pub use repository::Repository;
+pub use repository::{Remote, Repository};
 pub use revisions::{Reviewed, Revisions, Sides};
 pub use tree::Tree;
 pub use walk::list;

@@ -33,6 +33,11 @@ pub struct Repository {
     pub(crate) notes: Vec<String>,
 }
 
+pub struct Remote {
+    pub name: String,
+    pub url: String,
+}
+
 impl Project {
     /// That of the first of the project's folders that is in one.
     pub fn repository(&self, cancel: &CancellationToken) -> anyhow::Result<Repository> {
@@ -141,10 +146,17 @@ impl Repository {
         self.git.output(&["merge-base", "--is-ancestor", "--end-of-options", old, new], &[]).is_ok()
     }
 
-    pub fn remote_url(&self) -> Option<String> {
-        let urls = ["upstream", "origin"]
-            .map(|name| self.git.text(&["config", "--get", &format!("remote.{name}.url")]));
-        Some(urls.into_iter().flatten().next()?.trim().to_owned())
+    /// The remote that pull requests most likely go to comes first.
+    pub fn remotes(&self) -> Vec<Remote> {
+        let listed = self.git.text(&["config", "--get-regexp", r"^remote\..*\.url$"]);
+        let remote = |line: &str| {
+            let (key, url) = line.split_once(' ')?;
+            let name = key.strip_prefix("remote.")?.strip_suffix(".url")?;
+            Some(Remote { name: name.to_owned(), url: url.to_owned() })
+        };
+        let mut remotes = Vec::from_iter(listed.unwrap_or_default().lines().filter_map(remote));
+        remotes.sort_by_key(|it| (it.name != "upstream", it.name != "origin"));
+        remotes
     }
 
     /// The messages of the commits between the two sides, oldest first. Where there are too many,

@@ -95,6 +95,26 @@ fn nothing_that_a_model_or_the_user_wrote_is_lost() {
     assert_contains(&review, &["No answer that counts came from p:swapped."]);
 }
 
+/// A browser that prints the page which it is given, and keeps its files in `home`.
+pub fn chromium(home: &std::path::Path) -> Command {
+    let mut chromium = Command::new("chromium");
+    chromium.env("HOME", home).args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--allow-file-access-from-files",
+        "--dump-dom",
+    ]);
+    #[cfg(unix)]
+    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+    chromium.arg(format!("--user-data-dir={}", home.join("profile").display()));
+    chromium
+}
+
 /// Loads `page` in a frame of the given width, and reports what the browser made of it.
 fn measure(page: &str, width: u32, is_dark: bool) -> Value {
     let folder = tempfile::tempdir().unwrap();
@@ -111,22 +131,8 @@ fn measure(page: &str, width: u32, is_dark: bool) -> Value {
     );
     std::fs::write(folder.path().join("page.html"), page).unwrap();
     std::fs::write(folder.path().join("frame.html"), frame).unwrap();
-    let mut chromium = Command::new("chromium");
-    chromium.env("HOME", folder.path()).args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--allow-file-access-from-files",
-        "--dump-dom",
-    ]);
-    #[cfg(unix)]
-    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+    let mut chromium = chromium(folder.path());
     chromium.args(is_dark.then_some("--force-dark-mode"));
-    chromium.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
     let output =
         chromium.arg(folder.path().join("frame.html")).output().expect("chromium is on PATH");
     let dom = String::from_utf8_lossy(&output.stdout);

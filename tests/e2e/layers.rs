@@ -13,12 +13,12 @@ use toml_edit::{DocumentMut, Item};
 /// lower layers. It may use those in its own layer too, unless that makes a cycle.
 const LAYERS: &[&[&str]] = &[
     &["cli", "mcp", "compat", "setup", "skills"],
-    &["forge", "report"],
+    &["report"],
     &["app"],
-    &["results"],
+    &["comments", "wording", "results"],
     &["engine"],
     &["roster", "store", "todos"],
-    &["providers", "models"],
+    &["providers", "models", "forge"],
     &["plugin"],
     &["http", "process", "credentials", "download"],
     &["config", "dismissals", "lenient", "net", "text", "atomic", "limits"],

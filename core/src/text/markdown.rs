@@ -126,9 +126,9 @@ pub fn with_code_marked(text: &str) -> String {
 }
 
 /// Text to be copied as it is, in a fence that it can't close.
-pub fn fenced(text: &str, reserved: ReservedLines) -> String {
+pub fn fenced(language: &str, text: &str, reserved: ReservedLines) -> String {
     let mut out = String::with_capacity(text.len() + 16);
-    push_code(&mut out, "text", &printable(text).lines().collect::<Vec<_>>(), reserved);
+    push_code(&mut out, language, &printable(text).lines().collect::<Vec<_>>(), reserved);
     out
 }
 
@@ -290,26 +290,49 @@ impl ReservedLines<'_> {
     }
 }
 
-/// Escapes HTML and images outside code spans, and backticks that open no span on this line.
+/// Whether the last word holds an address, which a renderer makes into a link that runs on to the
+/// next space.
+fn ends_in_address(text: &str) -> bool {
+    let word = text.rsplit([' ', '\t']).next().unwrap_or_default();
+    word.contains("://") || word.contains("www.")
+}
+
+/// Whether a link's target, up to its closing bracket, is a web address or a relative one.
+fn is_plain_target(target: &str) -> bool {
+    let Some(end) = target.find(['(', ')', '`', '"', '\'', '<', '\\']) else { return false };
+    let is_web = ["https://", "http://"].iter().any(|scheme| target.starts_with(scheme));
+    // An entity can spell a scheme's colon.
+    target[end..].starts_with(')') && (is_web || !target[..end].contains([':', '&']))
+}
+
+/// Escapes HTML, images and links to scripts outside code spans, and backticks that open no span on
+/// this line.
 fn push_spans(out: &mut String, mut line: &str) {
     let ticks_at = |text: &str| text.bytes().take_while(|b| *b == b'`').count();
     // A run that found no partner once never will, which keeps long lines linear.
     let mut unpaired = Vec::new();
+    let mut is_in_address = false;
     while let Some(special) =
         line.bytes().position(|b| matches!(b, b'\\' | b'`' | b'<' | b'!' | b']'))
     {
-        out.push_str(&line[..special]);
+        let plain = &line[..special];
+        out.push_str(plain);
         line = &line[special..];
         let next = line[1..].chars().next();
+        is_in_address = ends_in_address(plain) || is_in_address && !plain.contains([' ', '\t']);
+        // The link would swallow the backtick or the backslash that keeps what follows inert.
+        let is_harmless = line.starts_with(['!', ']']) && !matches!(next, Some('[' | '('));
+        if is_in_address && !is_harmless {
+            out.push(' ');
+            is_in_address = false;
+        }
         let (escaped, length) = match line.as_bytes()[0] {
             b'\\' => (false, 1 + next.map_or(0, char::len_utf8)),
             b'<' => (next.is_some_and(|c| c.is_ascii_alphabetic() || "/!?".contains(c)), 1),
             b'!' => (next == Some('['), 1),
             // A backtick in a link's target opens no span, so such a link must not be one.
             b']' => {
-                let target = line[1..].strip_prefix('(');
-                let end = |target: &str| target.bytes().find(|b| b"()`\"'<\\".contains(b));
-                if target.is_some_and(|target| end(target) != Some(b')')) {
+                if line[1..].strip_prefix('(').is_some_and(|target| !is_plain_target(target)) {
                     out.push_str("]\\");
                     line = &line[1..];
                     continue;
@@ -390,7 +413,7 @@ mod tests {
 
         #[test]
         fn no_text_changes_the_structure_around_it(text in hostile_text()) {
-            let (block, cell, fenced) = (block(&text), cell(&inline(&text)), fenced(&text, RESERVED));
+            let (block, cell, fenced) = (block(&text), cell(&inline(&text)), fenced("text", &text, RESERVED));
             let report = format!("# A\n\n{block}\n\n## B\n\n{fenced}\n\n## C\n\n|x|y|\n|-|-|\n| {cell} | last |\n");
             let events: Vec<_> = Parser::new_ext(&report, Options::ENABLE_TABLES).collect();
             let headings = events.iter().filter(|e| matches!(e, Event::Start(Tag::Heading { .. })));
@@ -414,6 +437,24 @@ mod tests {
             ("```\n__init__\n```\n__x__", "```\n__init__\n```\n`__x__`"),
         ] {
             assert_eq!(with_code_marked(text), expected);
+        }
+    }
+
+    #[test]
+    fn an_address_swallows_no_guard_and_no_link_runs_a_script() {
+        for (text, expected) in [
+            ("https://a.test/`<img src=x>`", "https://a.test/ `<img src=x>`"),
+            ("www.a.test/!x<img src=x>", r"www.a.test/!x \<img src=x>"),
+            (r"https://a.test/\<img src=x>", r"https://a.test/ \<img src=x>"),
+            (
+                "See https://a.test! Or `https://b.test`.",
+                "See https://a.test! Or `https://b.test`.",
+            ),
+            ("[a](javascript:x)", r"[a]\(javascript:x)"),
+            ("[a]( JavaScript&colon;x)", r"[a]\( JavaScript&colon;x)"),
+            ("[a](https://a.test?b&c)", "[a](https://a.test?b&c)"),
+        ] {
+            assert_eq!(inline(text), expected);
         }
     }
 

@@ -5,6 +5,7 @@ mod defaults;
 pub mod first_prompts;
 mod panel;
 mod plan;
+pub mod pull_request;
 mod questions;
 mod records;
 pub mod rehearsal;

@@ -9,7 +9,7 @@ use brainstorm_core::vendor::{identify, vendor_of};
 use brainstorm_core::{EDITORS_MODEL, Part, Reply, Seat, model_of};
 
 use super::{App, requests};
-use crate::providers::Participant;
+use crate::providers::{NoProvider, Participant};
 
 const CLAUDE_MODELS: [&str; 3] = ["opus", "sonnet", "haiku"];
 
@@ -21,6 +21,14 @@ enum Member {
     Provider(Participant),
     /// The id of a hosted seat.
     Subagent(String),
+}
+
+impl Member {
+    /// Why it can't be asked, such as a missing key.
+    fn problem(&self) -> Option<String> {
+        let Self::Provider(Participant { id, provider, .. }) = self else { return None };
+        provider.problem.as_ref().map(|problem| format!("{id}: {}", problem.message))
+    }
 }
 
 impl App {
@@ -97,6 +105,36 @@ pub(super) fn default_subagents(client: &str) -> Vec<String> {
 }
 
 impl Panel {
+    /// `notes` gets a sentence for each seat that is left out. The panel may be empty afterwards.
+    pub fn less_those_not_ready(
+        panel: anyhow::Result<Self>,
+        notes: &mut Vec<String>,
+    ) -> anyhow::Result<Self> {
+        let mut panel = match panel {
+            Err(error) if error.is::<NoProvider>() => {
+                notes.push(error.to_string());
+                Self::default()
+            }
+            panel => panel?,
+        };
+        notes.extend(
+            panel
+                .0
+                .iter()
+                .filter_map(Member::problem)
+                .map(|it| format!("Left out of the panel: {it}")),
+        );
+        panel.0.retain(|member| member.problem().is_none());
+        Ok(panel)
+    }
+
+    pub fn if_any_is_ready(self) -> anyhow::Result<Self> {
+        match self.0.iter().map(Member::problem).collect::<Option<Vec<_>>>() {
+            Some(problems) => Err(NoProvider(problems.join(" ")).into()),
+            None => Ok(self),
+        }
+    }
+
     pub fn ids(&self) -> Vec<String> {
         let id = |member: &Member| match member {
             Member::Provider(Participant { id, .. }) | Member::Subagent(id) => id.clone(),

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use crate::config::FailOn;
 use crate::limits::{PARTICIPANTS, ROUNDS};
 
-#[derive(Default, Deserialize, JsonSchema, Args)]
+#[derive(Clone, Default, Deserialize, JsonSchema, Args)]
 #[serde(default)]
 pub struct Common {
     /// Participants, as provider:model or provider [default: all that are ready]
@@ -154,7 +154,7 @@ pub enum AnalysisRole {
     Vote,
 }
 
-#[derive(Default, Deserialize, JsonSchema, Args)]
+#[derive(Clone, Default, Deserialize, JsonSchema, Args)]
 #[serde(default)]
 pub struct Review {
     #[command(flatten)]

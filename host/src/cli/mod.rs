@@ -123,7 +123,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Providers(args) => providers::run(&args, registry),
         Command::Models(args) => models::run(&args, registry).await,
         Command::Serve(args) => serve::run(args, app).await,
-        Command::Setup(command) => setup::run(command, registry).await,
+        Command::Setup(command) => setup::run(command, &app).await,
         Command::Init(command) => init::run(command, registry).await,
         Command::Plugin(command) => plugin::run(command, registry).await,
     };

@@ -12,6 +12,9 @@ use crate::text::controls_shown;
 
 pub use crate::report::Format;
 
+/// How a CI runner's commands of the older kind begin.
+const OLD_COMMAND: &str = "##[";
+
 pub fn print(text: &str) -> io::Result<()> {
     write(&controls_shown(&scrub(text)))
 }
@@ -29,7 +32,7 @@ fn unless_closed(written: io::Result<()>) -> io::Result<()> {
 }
 
 /// Bytes for another program, in which every line end counts. Only a terminal gets them as text.
-pub fn print_exactly(bytes: &[u8]) -> io::Result<()> {
+fn print_exactly(bytes: &[u8]) -> io::Result<()> {
     if is_terminal() {
         return print(String::from_utf8_lossy(bytes).trim_end());
     }
@@ -54,23 +57,57 @@ pub fn render(markdown: &str, config: &Config) -> io::Result<()> {
 
 pub fn report(report: &dyn Report, format: Format, config: &Config) -> anyhow::Result<()> {
     let text = report.whole(format);
-    Ok(if format == Format::Markdown && is_terminal() {
-        render(&text, config)
-    } else {
-        print(&text)
+    Ok(match format {
+        Format::Markdown if is_terminal() => render(&text, config),
+        Format::Json => print_json(&text),
+        _ => print_markdown(&text, config),
     }?)
 }
 
-/// GitHub's runner obeys commands in what a step prints, and a model's text must be none.
-pub fn without_commands(text: String, config: &Config) -> String {
-    if config.env.get("GITHUB_ACTIONS").is_none() {
-        return text;
+/// JSON in which a CI runner finds no command. Its values are unchanged.
+pub fn print_json(json: &str) -> io::Result<()> {
+    print(&json.replace(OLD_COMMAND, r"#\u0023["))
+}
+
+/// The same for a page.
+pub fn print_html(page: &str) -> io::Result<()> {
+    print(&without_commands(page, "&#58;", "#&#35;["))
+}
+
+/// The same for Markdown, which is changed only in a job.
+pub fn print_markdown(text: &str, config: &Config) -> io::Result<()> {
+    if is_runners(config) {
+        return print(&without_commands(text, r"\:", r"##\["));
     }
-    let lead = |line: &str| if line.trim_start().starts_with("::") { "\\" } else { "" };
-    text.split_inclusive('\n')
-        .flat_map(|line| [lead(line), line])
-        .collect::<String>()
-        .replace("##[", "##\\[")
+    print(text)
+}
+
+/// The same for a patch. No byte of it may change, so the runner is told to obey nothing in it.
+/// `git apply` passes over the two lines that say so.
+pub fn print_patch(patch: &[u8], config: &Config) -> io::Result<()> {
+    let text = String::from_utf8_lossy(patch);
+    if !is_runners(config) || without_commands(&text, "", "") == text {
+        return print_exactly(patch);
+    }
+    let token = uuid::Uuid::new_v4();
+    let (stop, resume) = (format!("::stop-commands::{token}\n"), format!("::{token}::\n"));
+    print_exactly(&[stop.as_bytes(), patch, resume.as_bytes()].concat())
+}
+
+fn is_runners(config: &Config) -> bool {
+    ["GITHUB_ACTIONS", "GITEA_ACTIONS", "FORGEJO_ACTIONS"]
+        .iter()
+        .any(|it| config.env.get(it).is_some())
+}
+
+/// A runner obeys a line that starts with `::`, and `##[` anywhere. `colon` and `old_command` are
+/// other spellings of a colon and of `##[`.
+fn without_commands(text: &str, colon: &str, old_command: &str) -> String {
+    let guarded = |line: &str| match line.trim_start().starts_with("::") {
+        true => line.replacen(':', colon, 1),
+        false => line.to_owned(),
+    };
+    String::from_iter(text.split_inclusive('\n').map(guarded)).replace(OLD_COMMAND, old_command)
 }
 
 /// Only a yes is one.
@@ -83,6 +120,11 @@ pub fn confirm(question: &str) -> io::Result<bool> {
 
 /// A line on stderr, which may be closed.
 pub fn tell(line: &str) {
+    tell_runner(&without_commands(line, r"\:", r"##\["));
+}
+
+/// A line on stderr that a CI runner is meant to obey.
+pub fn tell_runner(line: &str) {
     let _ = writeln!(io::stderr().lock(), "{}", controls_shown(&scrub(line)));
 }
 

@@ -186,16 +186,16 @@ pub fn print(
         None if output::is_terminal() => {
             output::render(&terminal::markdown(session, with_raw), &app.config)
         }
-        None | Some(Format::Markdown) => output::print(&output::without_commands(
-            session.whole(report::Format::Markdown),
-            &app.config,
-        )),
-        Some(Format::Json) => output::print(&session.whole(report::Format::Json)),
-        Some(Format::Html) => output::print(&html::page(session)),
-        Some(Format::Sarif) => {
-            output::print(&format!("{:#}", sarif::log(&results::review(session, session.flow()?))))
+        None | Some(Format::Markdown) => {
+            output::print_markdown(&session.whole(report::Format::Markdown), &app.config)
         }
-        Some(Format::Codequality) => output::print(&format!(
+        Some(Format::Json) => output::print_json(&session.whole(report::Format::Json)),
+        Some(Format::Html) => output::print_html(&html::page(session)),
+        Some(Format::Sarif) => output::print_json(&format!(
+            "{:#}",
+            sarif::log(&results::review(session, session.flow()?))
+        )),
+        Some(Format::Codequality) => output::print_json(&format!(
             "{:#}",
             code_quality::issues(&results::review(session, session.flow()?))
         )),
@@ -205,7 +205,9 @@ pub fn print(
                 &app.config,
             );
         }
-        Some(Format::Adr) => output::print(&session.whole(report::Format::Adr)),
+        Some(Format::Adr) => {
+            output::print_markdown(&session.whole(report::Format::Adr), &app.config)
+        }
     }?)
 }
 

@@ -1,76 +1,266 @@
-//! GitHub's REST API.
+//! GitHub's REST API, and its GraphQL API for resolving threads.
 
+use std::collections::HashMap;
+
+use async_trait::async_trait;
 use http::Method;
 use serde_json::{Value, json};
+use url::Url;
 
-use super::api::text;
-use super::{Comment, Forge, Inline, PullRequest};
+use super::api::{Access, Api, Dialect, line_number, text, time};
+use super::{
+    Comment, Failure, Forge, Issue, Line, LineComment, PullRequest, Result, STATUS_NAME, Status,
+    StatusState, Thread, User,
+};
 
-pub async fn pull_request(forge: &Forge) -> anyhow::Result<PullRequest> {
-    let found = forge.api.get(&["pulls", &forge.number.to_string()]).await?;
-    Ok(PullRequest {
+const DIALECT: Dialect = Dialect {
+    token_header: "authorization",
+    token_prefix: "Bearer ",
+    page_size_name: "per_page",
+    page_size: 100,
+};
+
+const THREADS_QUERY: &str =
+    "query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { id isResolved comments(first: 1) { nodes { databaseId } } }
+    }
+  } }
+}";
+const MOST_THREAD_PAGES: usize = 50;
+
+pub struct GitHub {
+    api: Api,
+    owner: String,
+    name: String,
+    number: u64,
+}
+
+impl GitHub {
+    pub fn new(access: Access, owner: &str, name: &str, number: u64) -> Self {
+        let api = Api::new(access, DIALECT, &["repos", owner, name]);
+        Self { api, owner: owner.to_owned(), name: name.to_owned(), number }
+    }
+
+    fn number(&self) -> String {
+        self.number.to_string()
+    }
+
+    /// On GitHub Enterprise, `/api/graphql` stands beside `/api/v3`.
+    fn graphql_url(&self) -> Url {
+        let mut url = self.api.root().clone();
+        let path = url.path().trim_end_matches('/').trim_end_matches("/v3");
+        url.set_path(&format!("{path}/graphql"));
+        url
+    }
+
+    /// GraphQL reports a refusal in an answer with the status 200.
+    async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
+        let request = json!({"query": query, "variables": variables});
+        let mut answer = self.api.query(self.graphql_url(), request).await?;
+        match answer["errors"][0]["message"].as_str() {
+            Some(message) => Err(Failure::Impossible(format!(
+                "the forge answered: {message}. The token needs `contents: write` for this"
+            ))),
+            None => Ok(answer["data"].take()),
+        }
+    }
+
+    /// GraphQL's record of the thread, which has an id of its own.
+    async fn thread_node(&self, thread: &Thread) -> Result<Option<Value>> {
+        let mut after = Value::Null;
+        for _ in 0..MOST_THREAD_PAGES {
+            let variables = json!({"owner": self.owner, "name": self.name, "number": self.number, "after": after});
+            let data = self.graphql(THREADS_QUERY, variables).await?;
+            let page = &data["repository"]["pullRequest"]["reviewThreads"];
+            let is_it = |it: &&Value| text(&it["comments"]["nodes"][0]["databaseId"]) == thread.id;
+            let found = page["nodes"].as_array().into_iter().flatten().find(is_it);
+            if found.is_some() || page["pageInfo"]["hasNextPage"] != true {
+                return Ok(found.cloned());
+            }
+            after = page["pageInfo"]["endCursor"].clone();
+        }
+        Ok(None)
+    }
+}
+
+#[async_trait]
+impl Forge for GitHub {
+    fn address(&self) -> &Url {
+        &self.api.project
+    }
+
+    fn head_ref(&self) -> String {
+        format!("refs/pull/{}/head", self.number)
+    }
+
+    fn suggestion_tag(&self) -> Option<&'static str> {
+        Some("suggestion")
+    }
+
+    async fn pull_request(&self) -> Result<PullRequest> {
+        Ok(pull_request(&self.api.get(&["pulls", &self.number()]).await?))
+    }
+
+    async fn issue(&self, number: u64) -> Result<Option<Issue>> {
+        Ok(self.api.get_if_there(&["issues", &number.to_string()]).await?.as_ref().map(issue))
+    }
+
+    async fn account(&self) -> Result<Option<String>> {
+        match self.api.user().await {
+            Err(failure) if failure.is_final() => Ok(None),
+            found => Ok(found?["login"].as_str().map(String::from)),
+        }
+    }
+
+    async fn comments(&self) -> Result<Vec<Comment>> {
+        let general = self.api.list(&["issues", &self.number(), "comments"]).await?;
+        let on_lines = self.api.list(&["pulls", &self.number(), "comments"]).await?;
+        let mut comments = Vec::from_iter(general.iter().map(comment));
+        let mut threads = HashMap::new();
+        for listed in &on_lines {
+            let first = listed.get("in_reply_to_id").filter(|it| it.is_number());
+            let id = text(first.unwrap_or(&listed["id"]));
+            let thread = threads.entry(id.clone()).or_insert_with(|| Thread {
+                id,
+                line: line(listed),
+                commit: String::new(),
+            });
+            comments.push(Comment { thread: Some(thread.clone()), ..comment(listed) });
+        }
+        Ok(comments)
+    }
+
+    async fn may_write(&self, user: &User) -> Result<bool> {
+        let found = self.api.get_if_there(&["collaborators", &user.name, "permission"]).await?;
+        Ok(found
+            .is_some_and(|it| ["admin", "maintain", "write"].contains(&&*text(&it["permission"]))))
+    }
+
+    async fn comment(&self, body: &str) -> Result<()> {
+        self.api.add(&["issues", &self.number(), "comments"], json!({"body": body})).await
+    }
+
+    async fn comment_on_line(&self, request: &PullRequest, comment: &LineComment) -> Result<()> {
+        let mut body = placed(comment);
+        body["commit_id"] = request.head.as_str().into();
+        self.api.add(&["pulls", &self.number(), "comments"], body).await
+    }
+
+    /// The review never approves, since the status is the gate.
+    async fn comment_on_lines(&self, request: &PullRequest, all: &[LineComment]) -> Result<()> {
+        let review = json!({
+            "commit_id": request.head,
+            "event": "COMMENT",
+            "body": "Findings of brainstorm's panel. Its summary comment has the verdict.",
+            "comments": Value::from_iter(all.iter().map(placed)),
+        });
+        self.api.add(&["pulls", &self.number(), "reviews"], review).await
+    }
+
+    async fn reply(&self, thread: &Thread, body: &str) -> Result<()> {
+        let path = ["pulls", &self.number(), "comments", &thread.id, "replies"];
+        self.api.add(&path, json!({"body": body})).await
+    }
+
+    async fn edit(&self, comment: &Comment, body: &str) -> Result<()> {
+        let path = [collection(comment), "comments", &comment.id.to_string()];
+        self.api.set(Method::PATCH, &path, json!({"body": body})).await
+    }
+
+    async fn delete(&self, comment: &Comment) -> Result<()> {
+        self.api.delete(&[collection(comment), "comments", &comment.id.to_string()]).await
+    }
+
+    async fn set_resolved(&self, thread: &Thread, is_resolved: bool) -> Result<()> {
+        let node = self.thread_node(thread).await?;
+        let Some(node) = node.filter(|it| it["isResolved"] != is_resolved) else { return Ok(()) };
+        let action = if is_resolved { "resolveReviewThread" } else { "unresolveReviewThread" };
+        let mutation = format!(
+            "mutation($id: ID!) {{ {action}(input: {{threadId: $id}}) {{ thread {{ id }} }} }}"
+        );
+        self.graphql(&mutation, json!({"id": node["id"]})).await.map(drop)
+    }
+
+    async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
+        self.api.set(Method::POST, &["statuses", commit], status_body(status)).await
+    }
+}
+
+fn collection(comment: &Comment) -> &'static str {
+    if comment.thread.is_some() { "pulls" } else { "issues" }
+}
+
+fn placed(LineComment { line, body, .. }: &LineComment) -> Value {
+    let side = if line.new.is_some() { "RIGHT" } else { "LEFT" };
+    json!({"path": line.path, "line": line.new.or(line.old), "side": side, "body": body})
+}
+
+/// An outdated comment has only its original line.
+fn line(listed: &Value) -> Line {
+    let number = line_number(&listed["line"]).or(line_number(&listed["original_line"]));
+    let (old, new) = if listed["side"] == "LEFT" { (number, None) } else { (None, number) };
+    Line { path: text(&listed["path"]), old, new }
+}
+
+// Gitea has copied the shapes that the functions below read and write.
+
+pub(super) fn pull_request(found: &Value) -> PullRequest {
+    let repository = |side: &str| {
+        let repository = &found[side]["repo"];
+        (text(&repository["id"]), text(&repository["full_name"]))
+    };
+    PullRequest {
         title: text(&found["title"]),
         description: text(&found["body"]),
+        author: user(&found["user"]),
+        url: text(&found["html_url"]),
+        target: text(&found["base"]["ref"]),
         base: text(&found["base"]["sha"]),
         head: text(&found["head"]["sha"]),
+        is_from_fork: repository("head") != repository("base"),
         fork_point: String::new(),
-    })
-}
-
-pub async fn comments(forge: &Forge) -> anyhow::Result<Vec<Comment>> {
-    let mut comments = Vec::new();
-    for (kind, is_inline) in [("issues", false), ("pulls", true)] {
-        let listed = forge.api.list(&[kind, &forge.number.to_string(), "comments"]).await?;
-        comments.extend(listed.iter().map(|it| Comment {
-            id: text(&it["id"]),
-            parent: it.get("in_reply_to_id").map(text),
-            author: text(&it["user"]["login"]),
-            author_key: text(&it["user"]["login"]),
-            is_by_bot: it["user"]["type"] == "Bot" || text(&it["user"]["login"]).ends_with("[bot]"),
-            is_inline,
-            body: text(&it["body"]),
-        }));
     }
-    Ok(comments)
 }
 
-pub async fn may_write(forge: &Forge, login: &str) -> anyhow::Result<bool> {
-    let found = forge.api.get(&["collaborators", login, "permission"]).await?;
-    Ok(["admin", "maintain", "write"].contains(&&*text(&found["permission"])))
+pub(super) fn issue(found: &Value) -> Issue {
+    Issue { title: text(&found["title"]), text: text(&found["body"]) }
 }
 
-fn comment(Inline { path, new_line, old_line, body, .. }: &Inline) -> Value {
-    let side = if new_line.is_some() { "RIGHT" } else { "LEFT" };
-    json!({"path": path, "line": new_line.or(*old_line), "side": side, "body": body})
-}
-
-/// As one review, so that people get one notice. It never approves: the exit code is the gate.
-pub async fn post_together(
-    forge: &Forge,
-    request: &PullRequest,
-    inlines: &[Inline],
-) -> anyhow::Result<()> {
-    let comments = Value::from_iter(inlines.iter().map(comment));
-    let body = "Findings of brainstorm's panel. Its summary comment has the verdict.";
-    let review =
-        json!({"commit_id": request.head, "event": "COMMENT", "body": body, "comments": comments});
-    forge.api.send(Method::POST, &["pulls", &forge.number.to_string(), "reviews"], review).await
-}
-
-pub async fn post_inline(
-    forge: &Forge,
-    request: &PullRequest,
-    inline: &Inline,
-) -> anyhow::Result<()> {
-    let mut body = comment(inline);
-    body["commit_id"] = request.head.as_str().into();
-    forge.api.send(Method::POST, &["pulls", &forge.number.to_string(), "comments"], body).await
-}
-
-pub async fn write_summary(forge: &Forge, old: Option<&Comment>, body: &str) -> anyhow::Result<()> {
-    let (number, body) = (forge.number.to_string(), json!({"body": body}));
-    match old {
-        Some(old) => forge.api.send(Method::PATCH, &["issues", "comments", &old.id], body).await,
-        None => forge.api.send(Method::POST, &["issues", &number, "comments"], body).await,
+pub(super) fn user(found: &Value) -> User {
+    let name = text(&found["login"]);
+    // Gitea gives the user behind a job's token this id.
+    let is_job = found["id"] == -2;
+    User {
+        is_bot: is_job || found["type"] == "Bot" || name.ends_with("[bot]"),
+        name,
+        id: String::new(),
     }
+}
+
+pub(super) fn comment(listed: &Value) -> Comment {
+    Comment {
+        id: listed["id"].as_u64().unwrap_or_default(),
+        author: user(&listed["user"]),
+        body: text(&listed["body"]),
+        created_at: time(&listed["created_at"]),
+        url: text(&listed["html_url"]),
+        thread: None,
+    }
+}
+
+pub(super) fn status_body(Status { state, description, url }: &Status) -> Value {
+    let state = match state {
+        StatusState::Pending => "pending",
+        StatusState::Success => "success",
+        StatusState::Failure => "failure",
+        StatusState::Error => "error",
+    };
+    let mut body = json!({"state": state, "context": STATUS_NAME, "description": description});
+    if !url.is_empty() {
+        body["target_url"] = url.as_str().into();
+    }
+    body
 }

@@ -1,81 +1,224 @@
 //! GitLab's REST API.
 
+use std::sync::OnceLock;
+
+use async_trait::async_trait;
 use http::Method;
 use serde_json::{Value, json};
+use url::Url;
 
-use super::api::text;
-use super::{Comment, Forge, Inline, PullRequest};
+use super::api::{Access, Api, Dialect, line_number, text, time};
+use super::{
+    Comment, Failure, Forge, Issue, Line, LineComment, PullRequest, Result, STATUS_NAME, Status,
+    StatusState, Thread, User, failure,
+};
 
+const DIALECT: Dialect = Dialect {
+    token_header: "private-token",
+    token_prefix: "",
+    page_size_name: "per_page",
+    page_size: 100,
+};
+/// The lowest access level that may push.
 const DEVELOPER: u64 = 30;
 const REQUESTS: &str = "merge_requests";
 
-pub async fn pull_request(forge: &Forge) -> anyhow::Result<PullRequest> {
-    let number = forge.number.to_string();
-    let found = forge.api.get(&[REQUESTS, &number]).await?;
-    let latest = &forge.api.get(&[REQUESTS, &number, "versions"]).await?[0];
-    Ok(PullRequest {
-        title: text(&found["title"]),
-        description: text(&found["description"]),
-        base: text(&latest["start_commit_sha"]),
-        head: text(&latest["head_commit_sha"]),
-        fork_point: text(&latest["base_commit_sha"]),
-    })
+pub struct GitLab {
+    api: Api,
+    number: String,
+    /// The request's page, from which a note's address is made.
+    page: OnceLock<String>,
 }
 
-pub async fn comments(forge: &Forge) -> anyhow::Result<Vec<Comment>> {
-    let mut comments = Vec::new();
-    for thread in forge.api.list(&[REQUESTS, &forge.number.to_string(), "discussions"]).await? {
-        let notes =
-            thread["notes"].as_array().into_iter().flatten().filter(|note| note["system"] != true);
-        let first = &thread["notes"][0];
-        comments.extend(notes.map(|note| Comment {
-            id: text(&note["id"]),
-            parent: (note["id"] != first["id"]).then(|| text(&first["id"])),
-            author: text(&note["author"]["username"]),
-            author_key: text(&note["author"]["id"]),
-            is_by_bot: note["author"]["bot"] == true
-                || is_tokens_user(&text(&note["author"]["username"])),
-            is_inline: first["position"].is_object(),
-            body: text(&note["body"]),
-        }));
+impl GitLab {
+    pub fn new(access: Access, number: u64) -> Self {
+        let project = access.project.clone();
+        let api = Api::new(access, DIALECT, &["projects", &project]);
+        Self { api, number: number.to_string(), page: OnceLock::new() }
     }
-    Ok(comments)
-}
 
-/// As GitLab names the user behind a project's or a group's access token.
-fn is_tokens_user(name: &str) -> bool {
-    ["project_", "group_"].iter().any(|start| name.starts_with(start)) && name.contains("_bot")
-}
-
-pub async fn may_write(forge: &Forge, user: &str) -> anyhow::Result<bool> {
-    Ok(forge.api.get(&["members", "all", user]).await?["access_level"].as_u64() >= Some(DEVELOPER))
-}
-
-pub async fn post_inline(
-    forge: &Forge,
-    request: &PullRequest,
-    inline: &Inline,
-) -> anyhow::Result<()> {
-    let mut position = json!({
-        "position_type": "text", "base_sha": request.fork_point, "start_sha": request.base, "head_sha": request.head,
-        "old_path": inline.old_path, "new_path": inline.path,
-    });
-    for (name, line) in [("new_line", inline.new_line), ("old_line", inline.old_line)] {
-        line.into_iter().for_each(|line| position[name] = Value::from(line));
-    }
-    let thread = json!({"body": inline.body, "position": position});
-    forge
-        .api
-        .send(Method::POST, &[REQUESTS, &forge.number.to_string(), "discussions"], thread)
-        .await
-}
-
-pub async fn write_summary(forge: &Forge, old: Option<&Comment>, body: &str) -> anyhow::Result<()> {
-    let (number, body) = (forge.number.to_string(), json!({"body": body}));
-    match old {
-        Some(old) => {
-            forge.api.send(Method::PUT, &[REQUESTS, &number, "notes", &old.id], body).await
+    /// The request and its newest diff. GitLab makes that diff some time after a push.
+    async fn with_latest_version(&self) -> Result<(Value, Value)> {
+        let mut retries = 0;
+        loop {
+            let found = self.api.get(&[REQUESTS, &self.number]).await?;
+            let latest = self.api.get(&[REQUESTS, &self.number, "versions"]).await?[0].clone();
+            if found["sha"].is_null() || found["sha"] == latest["head_commit_sha"] {
+                return Ok((found, latest));
+            }
+            let late =
+                || Failure::Unavailable("the forge has no diff of the newest push yet".into());
+            tokio::time::sleep(failure::wait(None, retries).ok_or_else(late)?).await;
+            retries += 1;
         }
-        None => forge.api.send(Method::POST, &[REQUESTS, &number, "notes"], body).await,
     }
+
+    fn comments_in(&self, discussion: &Value) -> Vec<Comment> {
+        let position = &discussion["notes"][0]["position"];
+        let thread = position.is_object().then(|| Thread {
+            id: text(&discussion["id"]),
+            line: Line {
+                path: text(&position["new_path"]),
+                old: line_number(&position["old_line"]),
+                new: line_number(&position["new_line"]),
+            },
+            commit: String::new(),
+        });
+        let page = self.page.get().filter(|page| !page.is_empty());
+        let comment = |note: &Value| Comment {
+            id: note["id"].as_u64().unwrap_or_default(),
+            author: user(&note["author"]),
+            body: text(&note["body"]),
+            created_at: time(&note["created_at"]),
+            url: page.map(|page| format!("{page}#note_{}", note["id"])).unwrap_or_default(),
+            thread: thread.clone(),
+        };
+        // An answer to an internal note would show its words to everyone.
+        let is_public = |note: &&Value| note["system"] != true && note["internal"] != true;
+        discussion["notes"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(is_public)
+            .map(comment)
+            .collect()
+    }
+}
+
+#[async_trait]
+impl Forge for GitLab {
+    fn address(&self) -> &Url {
+        &self.api.project
+    }
+
+    fn head_ref(&self) -> String {
+        format!("refs/merge-requests/{}/head", self.number)
+    }
+
+    fn suggestion_tag(&self) -> Option<&'static str> {
+        Some("suggestion:-0+0")
+    }
+
+    async fn pull_request(&self) -> Result<PullRequest> {
+        let (found, latest) = self.with_latest_version().await?;
+        Ok(PullRequest {
+            title: text(&found["title"]),
+            description: text(&found["description"]),
+            author: user(&found["author"]),
+            url: self.page.get_or_init(|| text(&found["web_url"])).clone(),
+            target: text(&found["target_branch"]),
+            base: text(&latest["start_commit_sha"]),
+            head: text(&latest["head_commit_sha"]),
+            is_from_fork: found["source_project_id"] != found["target_project_id"],
+            fork_point: text(&latest["base_commit_sha"]),
+        })
+    }
+
+    async fn issue(&self, number: u64) -> Result<Option<Issue>> {
+        let found = self.api.get_if_there(&["issues", &number.to_string()]).await?;
+        let issue = |it: Value| Issue { title: text(&it["title"]), text: text(&it["description"]) };
+        Ok(found.filter(|it| it["confidential"] != true).map(issue))
+    }
+
+    async fn account(&self) -> Result<Option<String>> {
+        match self.api.user().await {
+            Err(failure) if failure.is_final() => Ok(None),
+            found => Ok(found?["username"].as_str().map(String::from)),
+        }
+    }
+
+    async fn comments(&self) -> Result<Vec<Comment>> {
+        let discussions = self.api.list(&[REQUESTS, &self.number, "discussions"]).await?;
+        Ok(discussions.iter().flat_map(|it| self.comments_in(it)).collect())
+    }
+
+    async fn may_write(&self, user: &User) -> Result<bool> {
+        let member = self.api.get_if_there(&["members", "all", &user.id]).await?;
+        Ok(member.is_some_and(|it| it["access_level"].as_u64() >= Some(DEVELOPER)))
+    }
+
+    async fn comment(&self, body: &str) -> Result<()> {
+        self.api.add(&[REQUESTS, &self.number, "notes"], json!({"body": body})).await
+    }
+
+    async fn comment_on_line(&self, request: &PullRequest, comment: &LineComment) -> Result<()> {
+        let LineComment { line, old_path, body } = comment;
+        let mut position = json!({
+            "position_type": "text",
+            "base_sha": request.fork_point,
+            "start_sha": request.base,
+            "head_sha": request.head,
+            "old_path": old_path,
+            "new_path": line.path,
+        });
+        for (name, number) in [("new_line", line.new), ("old_line", line.old)] {
+            if let Some(number) = number {
+                position[name] = number.into();
+            }
+        }
+        let thread = json!({"body": body, "position": position});
+        self.api.add(&[REQUESTS, &self.number, "discussions"], thread).await
+    }
+
+    async fn reply(&self, thread: &Thread, body: &str) -> Result<()> {
+        let path = [REQUESTS, &self.number, "discussions", &thread.id, "notes"];
+        self.api.add(&path, json!({"body": body})).await
+    }
+
+    async fn edit(&self, comment: &Comment, body: &str) -> Result<()> {
+        let path = [REQUESTS, &self.number, "notes", &comment.id.to_string()];
+        self.api.set(Method::PUT, &path, json!({"body": body})).await
+    }
+
+    async fn delete(&self, comment: &Comment) -> Result<()> {
+        self.api.delete(&[REQUESTS, &self.number, "notes", &comment.id.to_string()]).await
+    }
+
+    async fn set_resolved(&self, thread: &Thread, is_resolved: bool) -> Result<()> {
+        let path = [REQUESTS, &self.number, "discussions", &thread.id];
+        self.api.set(Method::PUT, &path, json!({"resolved": is_resolved})).await
+    }
+
+    /// A status is a job in a pipeline. It must join the request's own, since a new pipeline with
+    /// only this status could take that one's place in the merge check.
+    async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
+        let state = match status.state {
+            StatusState::Pending => "running",
+            StatusState::Success => "success",
+            StatusState::Failure | StatusState::Error => "failed",
+        };
+        let mut body =
+            json!({"state": state, "name": STATUS_NAME, "description": status.description});
+        if !status.url.is_empty() {
+            body["target_url"] = status.url.as_str().into();
+        }
+        let found = self.api.get(&[REQUESTS, &self.number]).await?;
+        let pipeline = &found["head_pipeline"];
+        let is_ours = pipeline["sha"] == commit && pipeline["project_id"] == found["project_id"];
+        // A status on an older commit only ends the `running` that this job began.
+        let is_newest = found["sha"].is_null() || found["sha"] == commit;
+        if is_ours {
+            body["pipeline_id"] = pipeline["id"].clone();
+            body["ref"] = pipeline["ref"].clone();
+        } else if pipeline.is_object() && is_newest {
+            return Err(Failure::Impossible(
+                "the request's pipeline runs on a merged result or in a fork, so the job itself is \
+                 the gate"
+                    .into(),
+            ));
+        }
+        match self.api.set(Method::POST, &["statuses", commit], body).await {
+            // GitLab refuses to set a state that the status has already.
+            Err(Failure::Refused { message, .. }) if message.contains("from :running") => Ok(()),
+            set => set,
+        }
+    }
+}
+
+fn user(found: &Value) -> User {
+    let name = text(&found["username"]);
+    // GitLab names the user behind a project's or a group's access token so.
+    let is_token =
+        ["project_", "group_"].iter().any(|start| name.starts_with(start)) && name.contains("_bot");
+    User { is_bot: is_token || found["bot"] == true, id: text(&found["id"]), name }
 }

@@ -1,242 +1,158 @@
-//! Pull requests on GitHub, and merge requests on GitLab. Only the terminal comes here.
+//! Pull requests on GitHub, GitLab and Gitea, behind one trait.
+//!
+//! This module carries text to and from a forge. It must not know what the text says, or what a
+//! review is.
 
 mod api;
+mod failure;
+mod gitea;
 mod github;
 mod gitlab;
-mod inert;
-mod post;
-mod state;
-mod writing;
+mod job;
+mod locate;
 
-use anyhow::{Context, bail, ensure};
-use brainstorm_core::flow::review::{Dismissal, Earlier};
-use url::Url;
+use async_trait::async_trait;
+use jiff::Timestamp;
 
-use self::api::Api;
-pub use self::writing::annotations;
-use crate::config::Env;
-use crate::secret::Key;
+pub use self::failure::{Failure, Result};
+pub use self::job::{Job, Trigger};
+pub use self::locate::{Kind, locate, split_remote};
 
-/// It signs the state in a summary. Only the job knows it.
-const SECRET_VARIABLE: &str = "BRAINSTORM_STATE_SECRET";
-const SHORTEST_SECRET: usize = 16;
+/// The name of our commit status, which teams require for a merge.
+const STATUS_NAME: &str = "brainstorm";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    GitHub,
-    GitLab,
+/// One pull request on a forge.
+///
+/// A method that reads, or that can safely be repeated, retries by itself. One that adds a comment
+/// fails with [`Failure::MayHaveArrived`] instead, so that the caller looks before it sends again.
+#[async_trait]
+pub trait Forge: Send + Sync {
+    /// The API's address of the repository, as it was configured.
+    fn address(&self) -> &url::Url;
+
+    /// The ref under which the forge serves the request's newest commit.
+    fn head_ref(&self) -> String;
+
+    /// The tag of a code fence that the forge offers to commit, if it has such fences.
+    fn suggestion_tag(&self) -> Option<&'static str>;
+
+    async fn pull_request(&self) -> Result<PullRequest>;
+
+    /// None if this repository has no such issue, or if fewer people may see it than the request.
+    async fn issue(&self, number: u64) -> Result<Option<Issue>>;
+
+    /// The name under which our comments appear. None for a job's token, which belongs to no user.
+    async fn account(&self) -> Result<Option<String>>;
+
+    /// Every comment, on lines or not, in any order.
+    async fn comments(&self) -> Result<Vec<Comment>>;
+
+    async fn may_write(&self, user: &User) -> Result<bool>;
+
+    /// Adds a comment to the request as a whole.
+    async fn comment(&self, body: &str) -> Result<()>;
+
+    async fn comment_on_line(&self, request: &PullRequest, comment: &LineComment) -> Result<()>;
+
+    /// A forge that can post these with one notification does so.
+    async fn comment_on_lines(&self, request: &PullRequest, all: &[LineComment]) -> Result<()> {
+        for comment in all {
+            self.comment_on_line(request, comment).await?;
+        }
+        Ok(())
+    }
+
+    async fn reply(&self, thread: &Thread, body: &str) -> Result<()>;
+
+    async fn edit(&self, comment: &Comment, body: &str) -> Result<()>;
+
+    async fn delete(&self, comment: &Comment) -> Result<()>;
+
+    /// Resolves or reopens a thread. It does nothing on a forge whose API can't.
+    async fn set_resolved(&self, thread: &Thread, is_resolved: bool) -> Result<()>;
+
+    async fn set_status(&self, commit: &str, status: &Status) -> Result<()>;
 }
 
-/// One pull request.
-pub struct Forge {
-    kind: Kind,
-    api: Api,
-    number: u64,
-    secret: Option<Key>,
-}
-
+#[derive(Clone, Default)]
 pub struct PullRequest {
     pub title: String,
     pub description: String,
-    /// The tip of the branch that it would be merged into.
+    pub author: User,
+    /// The address of its page.
+    pub url: String,
+    /// The name of the branch that it would be merged into.
+    pub target: String,
+    /// The tip of that branch.
     pub base: String,
     pub head: String,
-    /// Where it left that branch. Only GitLab says.
+    pub is_from_fork: bool,
+    /// Where it left the target branch. Only GitLab needs this.
     fork_point: String,
 }
 
-struct Comment {
+pub struct Issue {
+    pub title: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct User {
+    pub name: String,
+    /// GitLab looks up a user's rights by this.
     id: String,
-    /// The comment that starts its thread, for a reply.
-    parent: Option<String>,
-    author: String,
-    /// What the forge looks up the author's rights by.
-    author_key: String,
-    is_by_bot: bool,
-    is_inline: bool,
-    body: String,
+    pub is_bot: bool,
 }
 
-/// What has been said on a pull request so far.
-pub struct Discussion {
-    comments: Vec<Comment>,
-    /// None for a job's token, which is nobody's.
-    account: Option<String>,
+#[derive(Clone, Debug, Default)]
+pub struct Comment {
+    /// GitHub numbers comments on lines apart from the others, so two comments may share this.
+    pub id: u64,
+    pub author: User,
+    pub body: String,
+    pub created_at: Timestamp,
+    /// Where a browser shows it, if the forge says.
+    pub url: String,
+    /// None for a comment on the request as a whole.
+    pub thread: Option<Thread>,
 }
 
-/// A comment for one line of the diff.
-struct Inline {
-    finding: String,
-    path: String,
-    old_path: String,
-    /// An added line has only a new number, and a removed one only an old.
-    new_line: Option<u32>,
-    old_line: Option<u32>,
-    body: String,
+/// A conversation about one line.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Thread {
+    id: String,
+    pub line: Line,
+    /// The commit that the line belongs to. Only Gitea needs this.
+    commit: String,
 }
 
-impl Forge {
-    /// A token goes only to the address that the job names, or to the public forge that it is for.
-    pub fn find(env: &Env, remote: Option<&str>, number: u64) -> anyhow::Result<Self> {
-        let (host, path) = remote.and_then(split_remote).unzip();
-        let has = |names: [&str; 2]| names.iter().any(|name| env.setting(name).is_some());
-        let kind = match host.as_deref() {
-            _ if has(["GITHUB_API_URL", "GITHUB_REPOSITORY"]) => Kind::GitHub,
-            _ if has(["CI_API_V4_URL", "CI_PROJECT_ID"]) => Kind::GitLab,
-            Some("github.com") => Kind::GitHub,
-            Some("gitlab.com") => Kind::GitLab,
-            None if remote.is_none() => {
-                bail!("This repository has no remote. Add the one that the pull request is on.")
-            }
-            _ => bail!(
-                "The remote is on neither github.com nor gitlab.com. Set GITHUB_API_URL, or CI_API_V4_URL, to your forge's API."
-            ),
-        };
-        let (url, public, project, tokens) = match kind {
-            Kind::GitHub => (
-                "GITHUB_API_URL",
-                "https://api.github.com",
-                "GITHUB_REPOSITORY",
-                &["GITHUB_TOKEN", "GH_TOKEN"][..],
-            ),
-            Kind::GitLab => (
-                "CI_API_V4_URL",
-                "https://gitlab.com/api/v4",
-                "CI_PROJECT_ID",
-                &["GITLAB_TOKEN"][..],
-            ),
-        };
-        let named = env.setting(project).map(String::from).or(path);
-        let named =
-            named.with_context(|| format!("The repository has no remote. Set {project}."))?;
-        let root = Url::parse(env.setting(url).unwrap_or(public))
-            .with_context(|| format!("{url} is no URL"))?;
-        let token = tokens.iter().find_map(|name| env.key(name).ok());
-        let secret = env.key(SECRET_VARIABLE).ok();
-        ensure!(
-            secret.as_ref().is_none_or(|it| it.expose().len() >= SHORTEST_SECRET),
-            "{SECRET_VARIABLE} must be at least {SHORTEST_SECRET} characters. Make one with `openssl rand -hex 32`."
-        );
-        let api = Api::new(kind, root, &named, token, tokens[0])
-            .with_context(|| format!("Check {url} and {project}"))?;
-        Ok(Self { kind, api, number, secret })
-    }
-
-    pub async fn pull_request(&self) -> anyhow::Result<PullRequest> {
-        let found = match self.kind {
-            Kind::GitHub => github::pull_request(self).await,
-            Kind::GitLab => gitlab::pull_request(self).await,
-        };
-        let found = found.with_context(|| format!("Can't read pull request {}", self.number))?;
-        let is_id =
-            |id: &String| id.len() >= 40 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
-        ensure!(
-            is_id(&found.base) && is_id(&found.head),
-            "The forge names no commits for pull request {}.",
-            self.number
-        );
-        Ok(found)
-    }
-
-    /// What gets its commits into a clone that lacks them.
-    pub fn fetch_command(&self, request: &PullRequest) -> String {
-        let kind = if self.kind == Kind::GitHub { "pull" } else { "merge-requests" };
-        format!("git fetch origin {} refs/{kind}/{}/head", request.base, self.number)
-    }
-
-    pub async fn discussion(&self) -> anyhow::Result<Discussion> {
-        let (comments, name) = match self.kind {
-            Kind::GitHub => (github::comments(self).await?, "login"),
-            Kind::GitLab => (gitlab::comments(self).await?, "username"),
-        };
-        let account =
-            self.api.account().await.ok().and_then(|it| Some(it[name].as_str()?.to_owned()));
-        Ok(Discussion { comments, account })
-    }
-
-    /// The last review, if its state is signed with the job's secret. Otherwise why there is none.
-    pub fn earlier(&self, discussion: &Discussion) -> Result<Option<Earlier>, String> {
-        let summaries = || discussion.comments.iter().filter(|it| writing::is_summary(&it.body));
-        if summaries().next().is_none() {
-            return Ok(None);
-        }
-        let everything = "All of the change was reviewed, since";
-        let secret = self.secret.as_ref().ok_or(format!(
-            "{everything} {SECRET_VARIABLE} is not set. With it, only what is new is reviewed"
-        ))?;
-        // A copy of an older summary is signed too, so ours come first.
-        let mut candidates: Vec<_> = summaries().collect();
-        candidates.sort_by_key(|it| discussion.is_ours(it));
-        let opened =
-            candidates.iter().rev().find_map(|it| state::open(&it.body, secret, &self.scope()));
-        opened.map(Some).ok_or(format!(
-            "{everything} the last summary holds no state that is signed with this job's secret"
-        ))
-    }
-
-    /// The replies that dismiss a finding, from people who may write. `notes` gets those that don't count.
-    pub async fn dismissals(
-        &self,
-        discussion: &Discussion,
-        notes: &mut Vec<String>,
-    ) -> Vec<Dismissal> {
-        let mut dismissals = Vec::new();
-        let mut rights = std::collections::HashMap::new();
-        for comment in discussion.comments.iter().filter(|it| !it.is_by_bot) {
-            let parent = discussion
-                .comments
-                .iter()
-                .find(|it| it.is_inline && Some(&it.id) == comment.parent.as_ref());
-            let about = parent
-                .filter(|it| discussion.is_ours(it))
-                .and_then(|it| writing::finding_in(&it.body));
-            let named = writing::dismissals_in(&comment.body, about);
-            if named.is_empty() {
-                continue;
-            }
-            if !rights.contains_key(&comment.author_key) {
-                let may_write = match self.kind {
-                    Kind::GitHub => github::may_write(self, &comment.author_key).await,
-                    Kind::GitLab => gitlab::may_write(self, &comment.author_key).await,
-                };
-                rights.insert(&comment.author_key, may_write.unwrap_or(false));
-            }
-            for dismissal in named {
-                if rights[&comment.author_key] {
-                    dismissals.push(Dismissal { by: Some(comment.author.clone()), ..dismissal });
-                } else {
-                    notes.push(format!(
-                        "The dismissal of {} by {} does not count: no write access could be confirmed",
-                        dismissal.id, comment.author
-                    ));
-                }
-            }
-        }
-        dismissals
-    }
-
-    /// What a signature is for, so that it can't be carried to another pull request.
-    fn scope(&self) -> String {
-        format!("{} {}", self.api.project_url(), self.number)
-    }
+/// A line of the diff. An added line has only a new number, and a removed one only an old.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Line {
+    pub path: String,
+    pub old: Option<u32>,
+    pub new: Option<u32>,
 }
 
-impl Discussion {
-    fn is_ours(&self, comment: &Comment) -> bool {
-        self.account.as_ref().map_or(comment.is_by_bot, |account| *account == comment.author)
-    }
+pub struct LineComment {
+    pub line: Line,
+    /// The file's path before a rename.
+    pub old_path: String,
+    pub body: String,
 }
 
-/// The host and the path of `https://host/path.git` or `git@host:path.git`.
-fn split_remote(remote: &str) -> Option<(String, String)> {
-    let spelled = if remote.contains("://") {
-        remote.to_owned()
-    } else {
-        format!("ssh://{}", remote.replacen(':', "/", 1))
-    };
-    let url = Url::parse(&spelled).ok()?;
-    Some((
-        url.host_str()?.to_lowercase(),
-        url.path().trim_matches('/').trim_end_matches(".git").to_owned(),
-    ))
+pub struct Status {
+    pub state: StatusState,
+    /// GitHub takes at most 140 characters.
+    pub description: String,
+    /// The page that the status links to.
+    pub url: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StatusState {
+    Pending,
+    Success,
+    Failure,
+    Error,
 }

@@ -44,8 +44,7 @@ impl Registry {
         let mut providers = self.default_providers();
         // An editor hands on whatever keys it was started with, so a server spends no spare one.
         if providers.is_empty() && self.is_for_terminal && !self.has_any_set_up() {
-            let is_ready = |it: &Provider| self.errors.is_empty() && it.problem.is_none();
-            providers.extend(self.built().into_iter().find(|it| self.is_spare(it) && is_ready(it)));
+            providers.extend(self.spare_providers().into_iter().next());
         }
         let mut panel = match &providers[..] {
             [only] if !only.own_panel.is_empty() => {
@@ -61,6 +60,22 @@ impl Registry {
             }
         }
         panel
+    }
+
+    /// The default providers and the spare ones, for a CI job, whose keys were all put there for us.
+    /// Empty where the usual default panel has them all.
+    pub fn names_with_spare_keys(&self) -> Vec<String> {
+        let spare = self.spare_providers();
+        let usual = self.default_providers();
+        if spare.is_empty() || usual.is_empty() {
+            return Vec::new();
+        }
+        usual.iter().chain(&spare).map(|provider| provider.name.clone()).collect()
+    }
+
+    fn spare_providers(&self) -> Vec<Arc<Provider>> {
+        let is_ready = |it: &Provider| self.errors.is_empty() && it.problem.is_none();
+        self.built().into_iter().filter(|it| self.is_spare(it) && is_ready(it)).collect()
     }
 
     /// Whether it is a vendor's key that is often set for another program, and so joins no other

@@ -21,3 +21,4 @@ pub use participant::{Participant, learn_keys};
 pub use presets::PRESETS;
 pub use provider::{Billing, Provider};
 pub use registry::Registry;
+pub use resolve::NoProvider;

@@ -24,6 +24,18 @@ const SINGLE_VENDOR: &[(&[&str], &[&str])] = &[
 const SWITCHED: &[(&str, &str, &[&str])] =
     &[("grok", "ASK_GROK_HARNESS", &["xai-api", "grok-cli"])];
 
+/// Nobody can be asked. It holds what the user can do about that.
+#[derive(Debug)]
+pub struct NoProvider(pub String);
+
+impl std::fmt::Display for NoProvider {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "No provider is ready. {}", self.0)
+    }
+}
+
+impl std::error::Error for NoProvider {}
+
 impl Registry {
     /// The named participants or, with no names, the default panel. It is never empty.
     pub fn panel(&self, names: &[String]) -> anyhow::Result<Vec<Participant>> {
@@ -32,7 +44,7 @@ impl Registry {
             [] => self.default_panel(),
             names => self.named(names)?,
         };
-        ensure!(!panel.is_empty(), "No provider is ready. {}", self.how_to_add_one());
+        ensure!(!panel.is_empty(), NoProvider(self.how_to_add_one()));
         let ids = seat_names(panel.iter().map(|participant| participant.id.as_str()))?;
         panel.iter_mut().zip(ids).for_each(|(participant, id)| participant.id = id);
         Ok(panel)

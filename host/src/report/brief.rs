@@ -6,9 +6,10 @@ use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
 use brainstorm_core::result::Answer;
 
 use super::common::{names, note_lines, served_line, title};
-use super::finding::{self, Section};
-use super::{Document, fates, review, subject};
+use super::{Document, review, subject};
 use crate::text::markdown::{inline, with_code_marked, words};
+use crate::wording::fates;
+use crate::wording::finding::{self, Section};
 
 /// The findings that don't lead get one line each, up to this many.
 const MOST_OTHERS: usize = 10;

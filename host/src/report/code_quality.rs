@@ -5,8 +5,8 @@ use brainstorm_core::flow::review::{FOCUSES, Omission, ReviewFinding, ReviewResu
 use brainstorm_core::read::finding::Severity;
 use serde_json::{Value, json};
 
-use super::finding::anchor;
 use crate::text::digest;
+use crate::wording::finding::anchor;
 
 /// The format can't mark a finding as refuted or dismissed, so those are left to the other reports.
 /// It has nothing but issues, so a skipped or unread file is one too.

@@ -4,13 +4,14 @@ use brainstorm_core::Spec;
 use serde_json::{Value, json};
 
 use super::common::{note_lines, table, title};
-use super::{Document, Report, fates, subject};
+use super::{Document, Report, subject};
 use crate::app::first_prompts::FirstPrompt;
 use crate::app::rehearsal::{Rehearsal, Share};
 use crate::limits;
 use crate::results;
 use crate::text::count;
 use crate::text::markdown::{fenced, inline};
+use crate::wording::fates;
 
 const METHOD: &str = "Likely is with answers of the usual length. Highest is with every answer, lookup and \
     follow-up as long as allowed, and no retry. `max_cost_usd` sets a firm limit.";

@@ -9,9 +9,10 @@ use serde::de::IgnoredAny;
 use super::common::{
     circumstances, failed_line, names, note_lines, panel_line, served_line, title,
 };
-use super::finding::{self, Section};
-use super::{Document, common, fates, reply, subject};
+use super::{Document, common, subject};
 use crate::text::markdown::{block, fenced, inline, labelled, unfenced, with_code_marked, words};
+use crate::wording::finding::{self, Section};
+use crate::wording::{fates, reply};
 
 pub fn markdown(result: &ReviewResult) -> Document {
     let mut body = status_lines(result);

@@ -6,8 +6,8 @@ use brainstorm_core::read::finding::Severity;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::fates;
-use super::finding::{anchor, reasons, remark_lead};
+use crate::wording::fates;
+use crate::wording::finding::{anchor, reasons, remark_lead};
 
 const IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');

@@ -5,12 +5,13 @@ use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
 use termimad::crossterm::style::{Attribute, Color};
 use termimad::{Alignment, CompoundStyle, MadSkin};
 
-use super::{Document, Report, ballot, common, finding, join, review};
+use super::{Document, Report, ballot, common, join, review};
 use crate::engine::Session;
 use crate::results;
 use crate::secret::scrub;
 use crate::text::controls_shown;
 use crate::text::markdown::{fenced, inline, labelled, lines_and_code, words};
+use crate::wording::finding;
 
 /// Longer lines are hard to read, however wide the window.
 const WIDEST: usize = 110;

@@ -11,7 +11,7 @@ use brainstorm_core::result::{Answer, Lookup, Summary};
 use brainstorm_core::{Outcome, Reply};
 use serde_json::{Value, json};
 
-pub use self::next_steps::{NextSteps, ReviewOrigin};
+pub use self::next_steps::{NextSteps, ReviewOrigin, steps_to_accept};
 pub use self::review::{review, review_schema};
 use crate::engine::Session;
 

@@ -253,6 +253,11 @@ impl NextSteps<'_> {
     }
 }
 
+/// The `dismiss` commands for what no model can settle: secrets, and files that were not read.
+pub fn steps_to_accept(result: &ReviewResult) -> Vec<String> {
+    [for_secrets(result), for_accepting(&unread(&result.coverage.omissions), "Check")].concat()
+}
+
 /// No model rules on what the secret check finds, so only a person can end a false alarm.
 fn for_secrets(result: &ReviewResult) -> Vec<String> {
     let secrets = result.findings.iter().filter(|it| it.blocks && it.is_secret());
@@ -266,9 +271,13 @@ fn for_secrets(result: &ReviewResult) -> Vec<String> {
     secrets.take(FILES_NAMED).map(step).collect()
 }
 
+/// The files that could not be sent, and that nobody has accepted.
+fn unread(omissions: &[Omission]) -> Vec<&Omission> {
+    omissions.iter().filter(|it| it.is_open() && it.reason != Reason::TooFewModels).collect()
+}
+
 fn for_unread(omissions: &[Omission]) -> Vec<String> {
-    let open = omissions.iter().filter(|it| it.is_open() && it.reason != Reason::TooFewModels);
-    let open: Vec<_> = open.collect();
+    let open = unread(omissions);
     let remedy = |omission: &&Omission| match omission.reason {
         Reason::CutOff | Reason::NoContents | Reason::CombinedDiff | Reason::PartlyExcluded => {
             Some(
@@ -284,7 +293,13 @@ fn for_unread(omissions: &[Omission]) -> Vec<String> {
     let remedies: indexmap::IndexSet<_> = open.iter().filter_map(remedy).collect();
     let mut steps: Vec<_> = remedies.into_iter().map(String::from).collect();
     let verb = if steps.is_empty() { "Check" } else { "Or check" };
-    for files in open.chunks(IDS_IN_A_COMMAND) {
+    steps.extend(for_accepting(&open, verb));
+    steps
+}
+
+fn for_accepting(unread: &[&Omission], verb: &str) -> Vec<String> {
+    let mut steps = Vec::new();
+    for files in unread.chunks(IDS_IN_A_COMMAND) {
         let paths = Vec::from_iter(files.iter().map(|it| &it.path));
         let ids = Vec::from_iter(files.iter().filter_map(|it| it.id.as_deref())).join(" ");
         steps.push(format!(

@@ -1,5 +1,6 @@
-//! Setting up editors, and checking the set-up.
+//! Setting up editors and CI, and checking the set-up.
 
+pub mod ci;
 mod client;
 pub mod discovery;
 pub mod doctor;

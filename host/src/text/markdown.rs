@@ -60,5 +60,9 @@ pub fn words(text: &str) -> String {
 
 /// Text to be copied as it is, in a fence that it can't close.
 pub fn fenced(text: &str) -> String {
-    markdown::fenced(text, REPORT_LINES)
+    fenced_as("text", text)
+}
+
+pub fn fenced_as(language: &str, text: &str) -> String {
+    markdown::fenced(language, text, REPORT_LINES)
 }

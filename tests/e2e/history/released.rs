@@ -1,5 +1,7 @@
 //! What an earlier release stored about reviews still opens. tests/fixtures/README.md lists the files.
 
+use std::collections::BTreeSet;
+
 use brainstorm_testkit::{Endpoint, Proxy, Setup, assert_contains, assert_lacks};
 use rusqlite::Connection;
 
@@ -334,8 +336,15 @@ fn a_pull_requests_old_state_and_comments_are_taken_up() {
     let mut writes = github.requests();
     writes.retain(|request| request.method != "GET");
     let routes = Vec::from_iter(writes.iter().map(|it| format!("{} {}", it.method, it.path)));
-    assert_eq!(routes, ["PATCH /repos/acme/shop/issues/comments/3"]);
+    let status = format!("POST /repos/acme/shop/statuses/{HEAD}");
+    let summary = "PATCH /repos/acme/shop/issues/comments/3".to_owned();
+    assert_eq!(BTreeSet::from_iter(routes), [summary, status].into());
+    assert_lacks(&result["notes"].to_string(), &["no state that is signed"]);
 
+    // Without the state, the blockers are read from the summary's words.
     shop.scratch.env("BRAINSTORM_STATE_SECRET", "another-made-up-secret-0123");
-    assert_eq!(json_of(&shop.scratch, &arguments)["findings"], json!([]));
+    let result = json_of(&shop.scratch, &arguments);
+    assert_contains(&result["notes"].to_string(), &["no state that is signed"]);
+    assert_eq!(column(&result["findings"], "id"), json!([INJECTION, DIVISION]));
+    assert_eq!(column(&result["findings"], "blocks"), json!([true, true]));
 }

@@ -30,7 +30,10 @@ impl Fit {
     pub fn new(spec: &Spec, part: &Part, window: Option<u32>) -> Self {
         let mut room = window.map_or(usize::MAX, |tokens| {
             let bytes = (tokens as usize).saturating_mul(BYTES_PER_TOKEN);
-            let words = [&spec.title, &spec.description].into_iter().flatten().map(|it| it.len());
+            let words = [&spec.title, &spec.description, &spec.issues]
+                .into_iter()
+                .flatten()
+                .map(|it| it.len());
             let given = words.sum::<usize>() + spec.question.background.len();
             let answers = ANSWER_BYTES.min(bytes / 4);
             bytes.saturating_sub(part.bytes() + given + OWN_TEXT_BYTES + answers)

@@ -48,12 +48,18 @@ pub struct ReplyOutcome {
 impl AuthorReply {
     pub fn new(review: ReviewResult, typed: &str, message: Admitted) -> anyhow::Result<Self> {
         let finding = review.finding(typed)?;
+        Self::check(finding, &message)?;
+        Ok(Self { finding: finding.id.clone(), review, message, is_outdated: false })
+    }
+
+    /// Fails where the panel would have nothing to rule on.
+    pub fn check(finding: &ReviewFinding, message: &str) -> anyhow::Result<()> {
         ensure!(
             !finding.is_secret(),
             "Code made that finding, and no model may see the value. If it is no secret, dismiss it."
         );
         ensure!(!message.trim().is_empty(), "The reply is empty. Give your objection or question.");
-        Ok(Self { finding: finding.id.clone(), review, message, is_outdated: false })
+        Ok(())
     }
 
     fn before(&self) -> Option<&ReviewFinding> {

@@ -14,7 +14,8 @@ use serde_json::Value;
 
 use super::carry::{Carried, Checkout, Comparison};
 use super::{
-    Decision, Obstacle, Request, ReviewFinding, Spec, Stance, Standing, edited, evidence, upgrade,
+    Decision, Obstacle, Request, ReviewFinding, Spec, Stance, Standing, edited, evidence, identity,
+    upgrade,
 };
 use crate::change::hunks::Sign;
 use crate::change::{Change, ChangedFile, hunks};
@@ -102,6 +103,10 @@ impl Basis {
         basis.with_refutations_of(&decision.findings)
     }
 
+    fn is_unknown(&self) -> bool {
+        self.settings.is_empty() && !self.whole
+    }
+
     /// Whether `change` is still the one that was reviewed. The first format knew only the hunks.
     pub fn is_of(&self, change: &Change) -> bool {
         if self.version.is_empty() {
@@ -180,6 +185,24 @@ impl Earlier {
     pub fn from_json(mut json: Value) -> anyhow::Result<Self> {
         upgrade::findings(&mut json);
         serde_json::from_value(json).context("It is not the result of a review")
+    }
+
+    /// An earlier review of which nothing is known, so that all of the change is read again.
+    pub fn unknown() -> Self {
+        Self { basis: Basis::default(), findings: Vec::new(), request: None }
+    }
+
+    /// Adds a blocker that it lacks, for the panel to rule on.
+    pub fn add_blocker(&mut self, finding: ReviewFinding) {
+        let mut known = self.findings.iter().chain(&self.basis.ended);
+        if known.any(|it| it.id == finding.id || identity::is_about(&finding.id, it)) {
+            return;
+        }
+        // An empty digest says that the file was in the change, in a version that is not known.
+        if let Some(path) = finding.file.clone().filter(|_| self.basis.is_unknown()) {
+            self.basis.files.insert(path, String::new());
+        }
+        self.findings.push(ReviewFinding { awaits_ruling: true, ..finding });
     }
 
     /// Where the secret check must begin, so that committing a secret does not end its finding.
@@ -263,7 +286,9 @@ fn why_start_over(
 ) -> Option<&'static str> {
     let Some(checkout) = checkout else { return Some("a given diff has no revisions to compare") };
     let paths: HashSet<_> = change.files.iter().map(|file| &file.path).collect();
-    if !basis.whole {
+    if basis.is_unknown() {
+        Some("only the blockers of the earlier review are known")
+    } else if !basis.whole {
         Some("the earlier review was not whole")
     } else if basis.settings != settings {
         Some("the earlier review had other models or settings")

@@ -22,6 +22,9 @@ pub struct Spec {
     pub change: Change,
     pub title: Option<Admitted>,
     pub description: Option<Admitted>,
+    /// The issues that the change says it closes.
+    #[serde(default)]
+    pub issues: Option<Admitted>,
     pub instructions: Option<Admitted>,
     pub focus: Vec<String>,
     /// Its background is the files that the reviewers see beside the change. Its view lets code

@@ -371,6 +371,9 @@ impl Facts<'_> {
 
     fn turnout(&self, seats: usize) -> String {
         let reviewers = &self.readings.reviewers;
+        if seats == 0 && !self.readings.parts.is_empty() {
+            return "No model could be asked.".into();
+        }
         if seats == 0 {
             return "There was nothing to send, so no model was asked.".into();
         }

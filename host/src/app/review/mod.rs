@@ -38,6 +38,10 @@ pub struct Material {
     pub earlier: Option<Earlier>,
     /// Those that were made on a pull request.
     pub dismissals: Vec<Dismissal>,
+    /// The text of the issues that a pull request says it closes.
+    pub issues: Option<String>,
+    /// Seats whose providers are not set up here are left out, so that the review goes on without them.
+    pub allows_unavailable: bool,
     /// What the caller knows `max_diff_kb` as.
     pub limit_name: &'static str,
     /// `paths` and `exclude` as the caller wrote them, where the request has them in another form.
@@ -63,6 +67,8 @@ impl App {
             mut files,
             earlier,
             dismissals,
+            issues,
+            allows_unavailable,
             limit_name,
             typed,
             origin,
@@ -78,7 +84,13 @@ impl App {
         let requests::Review { common, focus, instructions, paths, exclude, .. } = &request;
 
         // With nothing to review, that is the error, though no provider is ready either.
-        let panel = self.panel(common);
+        let mut panel = self.panel(common);
+        let mut left_out = Vec::new();
+        if allows_unavailable {
+            panel = Panel::less_those_not_ready(panel, &mut left_out);
+        } else if matches!(origin, ReviewOrigin::PullRequest) {
+            panel = panel.and_then(Panel::if_any_is_ready);
+        }
         let models = panel.as_ref().map(Panel::ids).unwrap_or_default();
         let mut ids = models.clone();
         ids.sort();
@@ -121,7 +133,8 @@ impl App {
         if let Some(view) = &spec.question.view {
             files.exclude(&view.exclude)?;
         }
-        let words = [&request.title, &request.description, instructions].into_iter().flatten();
+        let words =
+            [&request.title, &request.description, &issues, instructions].into_iter().flatten();
         let sent_bytes = spec.sent().sent_bytes();
         limits::check_input(sent_bytes + words.map(String::len).sum::<usize>() + files.bytes())?;
         let view = spec.question.view.take();
@@ -130,6 +143,7 @@ impl App {
         let spec = review::Spec {
             title: admitted("the title", &request.title),
             description: admitted("the description", &request.description),
+            issues: admitted("the issues", &issues),
             instructions: admitted("the instructions", instructions),
             focus: focus.clone(),
             lookup_rounds: if view.is_some() { lookup_rounds } else { 0 },
@@ -140,8 +154,11 @@ impl App {
         };
         notes.extend(masked.into_lines());
         let panel = if spec.needs_panel() { panel? } else { Panel::default() };
+        if spec.needs_panel() {
+            notes.extend(left_out.iter().cloned());
+        }
         ensure!(
-            !spec.needs_panel() || gate.min_agreement <= panel.models(),
+            !spec.needs_panel() || !left_out.is_empty() || gate.min_agreement <= panel.models(),
             "`min_agreement` is {}, and the panel has fewer different models, so nothing could block.",
             gate.min_agreement
         );

@@ -84,14 +84,22 @@ impl Kept {
     }
 }
 
-impl App {
-    pub async fn plan_reply(&self, kept: Kept, reply: Reply<'_>) -> anyhow::Result<Plan> {
-        let Reply { finding, message, mut models, mut options, origin, workspace } = reply;
+impl Reply<'_> {
+    /// Fails for a reply that no panel could be asked about.
+    pub fn check(&self, kept: &Kept) -> anyhow::Result<()> {
         ensure!(
-            message.len() <= LONGEST_MESSAGE,
+            self.message.len() <= LONGEST_MESSAGE,
             "The reply is over {}. Name the file and the line, and the panel will read them.",
             limits::size(LONGEST_MESSAGE)
         );
+        AuthorReply::check(kept.result.finding(self.finding)?, self.message)
+    }
+}
+
+impl App {
+    pub async fn plan_reply(&self, kept: Kept, reply: Reply<'_>) -> anyhow::Result<Plan> {
+        reply.check(&kept)?;
+        let Reply { finding, message, mut models, mut options, origin, workspace } = reply;
         let mut masked = Notes::default();
         let message = masked.words("the reply", message.trim());
         let mut reply = AuthorReply::new(kept.result.clone(), finding, message)?;

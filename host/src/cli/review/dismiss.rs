@@ -16,9 +16,9 @@ use super::kept::Which;
 use crate::app::App;
 use crate::cli::output;
 use crate::dismissals::{self, Own, PATH};
-use crate::report::finding;
 use crate::setup::json_file;
 use crate::text::shorten;
+use crate::wording::finding;
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -14,9 +14,9 @@ use super::kept::Which;
 use crate::app::App;
 use crate::cli::output;
 use crate::config::Config;
-use crate::report::finding;
 use crate::results::{NextSteps, ReviewOrigin};
 use crate::text::count;
+use crate::wording::finding;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -109,5 +109,5 @@ pub fn print_patch(result: &ReviewResult, config: &Config) -> anyhow::Result<()>
     if patch.is_empty() {
         output::tell("There is no fix to put in a patch.");
     }
-    Ok(output::print_exactly(&patch)?)
+    Ok(output::print_patch(&patch, config)?)
 }

@@ -1,77 +1,64 @@
-//! `brainstorm review --pr` and `--post`.
+//! `brainstorm review --pr`: the terminal's side of the pull request workflow.
 
-use anyhow::{anyhow, ensure};
-use tokio_util::sync::CancellationToken;
+use std::cell::Cell;
+use std::process::ExitCode;
+use std::sync::Arc;
 
-use crate::app::requests;
-use crate::app::review::{Material, Subject};
-use crate::cli::output::tell;
-use crate::config::Config;
-use crate::forge::{self, Forge};
 use brainstorm_core::flow::review::ReviewResult;
-use brainstorm_project::Revisions;
 
-pub struct PullRequest(Forge, forge::PullRequest);
+use crate::app::pull_request::{Face, Stage};
+use crate::app::{App, Plan};
+use crate::cli::present::{self, Ended, Format, Presentation};
+use crate::cli::{ERROR, output};
+use crate::comments;
+use crate::engine::Session;
+use crate::forge::Job;
 
-impl PullRequest {
-    /// Adds its revisions, its words, its dismissals and the last run's state to the review.
-    pub async fn open(
-        config: &Config,
-        number: u64,
-        request: &mut requests::Review,
-        material: &mut Material,
-        notes: &mut Vec<String>,
-    ) -> anyhow::Result<Self> {
-        let workspace = material.workspace.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        let repository = workspace.at(None)?.repository(&CancellationToken::new())?;
-        let forge = Forge::find(&config.env, repository.remote_url().as_deref(), number)?;
-        let found = forge.pull_request().await?;
-        ensure!(
-            repository.has_commit(&found.base) && repository.has_commit(&found.head),
-            "This clone lacks the commits of pull request {number}. Run `{}`. In CI, check out with full history.",
-            forge.fetch_command(&found)
-        );
-        material.subject =
-            Subject::Git(Some(Revisions::Range(format!("{}...{}", found.base, found.head))));
-        request.title.get_or_insert_with(|| found.title.clone());
-        request.description.get_or_insert_with(|| found.description.clone());
-        match forge.discussion().await {
-            Err(error) => notes.push(format!(
-                "Its comments can't be read, so no dismissal there counts: {error:#}"
-            )),
-            Ok(discussion) => {
-                material.dismissals = forge.dismissals(&discussion, notes).await;
-                if material.earlier.is_none() {
-                    material.earlier = forge
-                        .earlier(&discussion)
-                        .map_err(|why| notes.push(why))
-                        .unwrap_or_default();
-                }
-            }
-        }
-        Ok(Self(forge, found))
+pub struct Terminal<'a> {
+    pub app: &'a App,
+    pub format: Option<Format>,
+    pub presentation: &'a Presentation,
+    /// The exit code of the signal that stopped a run.
+    pub signal: Cell<Option<u8>>,
+}
+
+impl Face for Terminal<'_> {
+    async fn run(&self, plan: Plan) -> anyhow::Result<Option<Arc<Session>>> {
+        anyhow::ensure!(self.signal.get().is_none(), "The job was stopped");
+        let ended = present::start(self.app, plan, self.format, self.presentation).await?;
+        Ok(ended.map(|Ended(session, signal)| {
+            self.signal.set(signal);
+            session
+        }))
     }
 
-    pub async fn post(&self, result: &ReviewResult) {
-        let Self(forge, found) = self;
-        match forge.post(found, result).await {
-            Ok(remarks) => {
-                remarks.iter().for_each(|remark| tell(&format!("warning: {remark}.")));
-                tell("Posted the review.");
-            }
-            Err(error) => {
-                let instead = if forge.has_annotations() {
-                    "follow as workflow annotations"
-                } else {
-                    "are only in the report"
-                };
-                tell(&format!(
-                    "warning: The review could not be posted ({error:#}). Its findings {instead}."
-                ));
-                if forge.has_annotations() {
-                    forge::annotations(result).iter().for_each(|line| tell(line));
-                }
-            }
+    fn warn(&self, message: &str) {
+        output::tell(&format!("warning: {message}"));
+    }
+}
+
+/// The job ends as the review did, so that a stranger's comment can't turn a check green.
+pub fn ignored(stage: Option<Stage>) -> ExitCode {
+    output::tell("Nothing was done: no new command or reply is from someone with write access.");
+    ExitCode::from(match stage {
+        Some(Stage::Approved) => 0,
+        Some(Stage::NeedsChanges) => 1,
+        Some(Stage::Reviewing | Stage::Inconclusive | Stage::NotReviewed) | None => ERROR,
+    })
+}
+
+/// Whatever became of the posting, the review and its exit code stand.
+pub fn tell_of_posting(posted: anyhow::Result<()>, result: &ReviewResult, app: &App) {
+    let Err(error) = posted else { return output::tell("Posted the review.") };
+    let has_annotations = Job::of(&app.config.env).has_annotations;
+    let instead =
+        if has_annotations { "follow as workflow annotations" } else { "are in the report" };
+    output::tell(&format!(
+        "warning: The review could not be posted in full ({error:#}). Its findings {instead}."
+    ));
+    if has_annotations {
+        for command in comments::annotations(result) {
+            output::tell_runner(&command);
         }
     }
 }

@@ -1,5 +1,6 @@
-//! Setting up editors, and checking the set-up.
+//! Setting up editors and CI, and checking the set-up.
 
+mod ci;
 mod doctor;
 mod wizard;
 
@@ -10,6 +11,7 @@ use clap::CommandFactory;
 
 use super::output::{print, tell};
 use super::{Cli, toolsets_on_stdio};
+use crate::app::App;
 use crate::config::{Toolset, Toolsets, json_schema};
 use crate::providers::Registry;
 use crate::results::review_schema;
@@ -17,7 +19,7 @@ use crate::setup::{Client, InstallOptions, Installer, discovery};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Find your keys, CLIs and local servers, and choose a panel
+    /// Find your keys, CLIs and local servers, and choose a panel; or with --ci, write a workflow
     Setup(wizard::Args),
     /// Add the server and its skills to an editor
     Install(InstallArgs),
@@ -74,10 +76,12 @@ impl Target {
     }
 }
 
-pub async fn run(command: Command, registry: &Registry) -> anyhow::Result<ExitCode> {
+pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
+    let registry = &app.registry;
     // A closed stdout must not stop the work half-way.
     let mut say = |line: String| drop(print(&line));
     match command {
+        Command::Setup(args) if args.ci.ci.is_some() => ci::run(&args.ci, &args.models, app)?,
         Command::Setup(args) => wizard::run(args, registry).await?,
         Command::Install(args) => {
             let installer = args.target.installer(registry);

@@ -27,7 +27,7 @@ pub struct Args {
     yes: bool,
     /// The panel, in place of the proposed one
     #[arg(long, short, value_delimiter = ',', value_name = "A,B")]
-    models: Vec<String>,
+    pub models: Vec<String>,
     /// Save every run on this machine
     #[arg(long, num_args = 0..=1, default_missing_value = "true", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     history: Option<bool>,
@@ -37,6 +37,8 @@ pub struct Args {
     /// Add the server to these editors
     #[arg(long, value_delimiter = ',', value_name = "CLIENT", ignore_case = true)]
     install: Vec<Client>,
+    #[command(flatten)]
+    pub ci: super::ci::Args,
 }
 
 pub async fn run(mut args: Args, registry: &Registry) -> anyhow::Result<()> {

@@ -92,6 +92,8 @@ async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Re
         files,
         earlier,
         dismissals: Vec::new(),
+        issues: None,
+        allows_unavailable: false,
         limit_name: "max_diff_kb",
         typed: None,
         origin: ReviewOrigin::Editor { cwd: call.cwd.clone() },

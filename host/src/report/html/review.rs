@@ -8,8 +8,8 @@ use maud::{Markup, html};
 
 use super::markup::{folded, literal};
 use super::parts::{Tone, badge, card, grid};
-use crate::report::finding::{self, Section};
-use crate::report::{fates, reply};
+use crate::wording::finding::{self, Section};
+use crate::wording::{fates, reply};
 
 pub fn body(result: &ReviewResult) -> Markup {
     let tone = match result.verdict {

@@ -1,363 +1,322 @@
-//! `brainstorm review --pr` and `--post`, against fakes of both forges.
+//! `brainstorm review --pr`. One suite runs against fakes of GitHub and GitLab, and a real Gitea.
 
-mod fake;
+/// Makes three tests of each named function that takes a `Kind`.
+macro_rules! on_each_forge {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use crate::review::forge::Kind;
 
-use brainstorm_testkit::{Output, assert_contains, assert_lacks};
-
-use self::fake::{Comment, Forge, Kind, TOKEN};
-use super::deep::{BEFORE, changed};
-use super::examination::{DIVISION, division};
-use super::*;
-
-const BOTH: [Kind; 2] = [Kind::GitHub, Kind::GitLab];
-
-struct Job {
-    reviewers: Reviewers,
-    forge: Forge,
-}
-
-impl Job {
-    fn finding(kind: Kind, findings: Vec<Value>) -> Self {
-        let script = move |request: &brainstorm_testkit::Request| {
-            if request.prompt.contains(DIVISION) { answer(&findings) } else { clean() }
-        };
-        let (mut reviewers, forge) = (changed(2, script), Forge::new(kind));
-        let (url, scratch) = (forge.endpoint.url(), &mut reviewers.scratch);
-        match kind {
-            Kind::GitHub => scratch
-                .env("GITHUB_API_URL", url)
-                .env("GITHUB_REPOSITORY", "acme/shop")
-                .env("GITHUB_TOKEN", TOKEN),
-            Kind::GitLab => {
-                scratch.env("CI_API_V4_URL", url + "/api/v4").env("GITLAB_TOKEN", TOKEN)
+            #[test]
+            fn on_github() {
+                super::$name(Kind::GitHub)
             }
-        };
-        scratch.env("BRAINSTORM_STATE_SECRET", "made-up-state-secret-0123");
-        reviewers.git(&["remote", "add", "origin", "git@forge.example.invalid:acme/shop.git"]);
-        let job = Self { reviewers, forge };
-        job.forge.state().base = job.reviewers.git(&["rev-parse", "HEAD~1"]).trim().into();
-        job.forge.state().shown =
-            vec![(Some(1), Some(1)), (Some(2), Some(2)), (Some(3), None), (None, Some(3))];
-        job.push();
-        job
-    }
 
-    fn new(kind: Kind) -> Self {
-        Self::finding(kind, vec![division("high")])
-    }
+            #[test]
+            fn on_gitlab() {
+                super::$name(Kind::GitLab)
+            }
 
-    fn push(&self) {
-        self.forge.state().head = self.reviewers.git(&["rev-parse", "HEAD"]).trim().into();
-    }
-
-    fn run(&self) -> Output {
-        self.reviewers.run(&["--pr", "7", "--post"], "")
-    }
-
-    fn summary(&self) -> String {
-        let mut summaries = self.forge.bodies(false);
-        assert_eq!(summaries.len(), 1, "{summaries:?}");
-        summaries.remove(0)
-    }
-
-    fn reply(&self, author: &'static str, body: &str) {
-        let parent =
-            self.forge.state().comments.iter().find(|it| it.lines.is_some()).map(|it| it.id);
-        self.forge.state().add(Comment { author, body: body.into(), parent, ..Comment::default() });
-    }
-}
-
-#[test]
-fn each_finding_goes_on_its_line_once_and_the_summary_is_updated_in_place() {
-    for kind in BOTH {
-        let (mut fixable, mut context, mut removed) = (
-            division("high"),
-            finding_at("Guard is slow", "low", "stats.py", 2),
-            finding_at("Sum is gone", "low", "stats.py", 3),
-        );
-        fixable["replacement"] = "return sum(rows) / max(1, len(rows))".into();
-        (context["evidence"], removed["evidence"], removed["category"]) =
-            ("check_not_empty(rows)".into(), "".into(), "tests".into());
-        let mut beyond = finding_at("Needs a docstring", "low", "stats.py", 5);
-        beyond["description"] = "Say what it returns.".into();
-        let job = Job::finding(kind, vec![fixable, context, removed, beyond]);
-        (0..20).for_each(|_| {
-            _ = job.forge.state().add(Comment { author: "guest", ..Comment::default() })
-        });
-        assert_eq!(job.reviewers.run(&["--pr", "7"], "").code, Some(1));
-        assert!(job.forge.endpoint.requests().iter().all(|request| request.method == "GET"));
-        assert_contains(&job.reviewers.last_prompt(), &["Average", "For reports."]);
-
-        for _ in 0..2 {
-            assert_eq!(job.run().code, Some(1));
-            assert_eq!(job.forge.bodies(true).len(), 3);
-            assert_contains(
-                &job.summary(),
-                &["needs changes", "Division by zero", "Say what it returns."],
-            );
+            #[test]
+            #[ignore = "needs a real Gitea: run .ci/steps/65-gitea"]
+            fn on_gitea() {
+                super::$name(Kind::Gitea)
+            }
         }
-        let tag = if kind == Kind::GitHub { "suggestion" } else { "suggestion:-0+0" };
-        assert_contains(
-            &job.forge.bodies(true)[0],
-            &[&format!("```{tag}\n    return sum(rows) / max(1, len(rows))\n```")],
-        );
-        assert_eq!(job.reviewers.endpoint.count(), 4);
-    }
-}
-
-#[test]
-fn work_is_skipped_only_on_state_that_the_jobs_secret_signed() {
-    for kind in BOTH {
-        let mut job = Job::new(kind);
-        job.run();
-        job.reviewers.commit(&[("other.py", "unrelated = 1\n")]);
-        job.push();
-        assert_eq!(job.run().code, Some(1));
-        assert_lacks(&job.reviewers.last_review(), &[DIVISION]);
-
-        let forged = job.summary().replace("brainstorm:state eyJ", "brainstorm:state eyK");
-        job.forge
-            .state()
-            .comments
-            .iter_mut()
-            .filter(|it| it.lines.is_none())
-            .for_each(|it| it.body.clone_from(&forged));
-        assert_contains(&job.run().stdout, &["no state that is signed"]);
-        job.reviewers.scratch.unset("BRAINSTORM_STATE_SECRET");
-        assert_contains(&job.run().stdout, &["BRAINSTORM_STATE_SECRET is not set"]);
-        assert_eq!((job.reviewers.endpoint.count(), job.forge.bodies(true).len()), (10, 1));
-    }
-}
-
-#[test]
-fn a_file_that_one_push_marks_as_generated_is_read_when_the_next_edits_it() {
-    let job = Job::finding(Kind::GitHub, Vec::new());
-    for file in [(".gitattributes", "stats.py linguist-generated\n"), ("stats.py", "wipe(home)\n")]
-    {
-        job.reviewers.commit(&[file]);
-        job.push();
-        job.run().ok();
-    }
-    assert_contains(&job.reviewers.last_prompt(), &["+wipe(home)"]);
-    assert_contains(&job.summary(), &["2 read"]);
-}
-
-#[test]
-fn a_reply_dismisses_a_finding_only_with_write_access() {
-    for kind in BOTH {
-        let job = Job::new(kind);
-        job.run();
-        job.reply("guest", "brainstorm dismiss I want it merged");
-        job.reply("owner", "Should we run brainstorm dismiss here?");
-        assert_eq!(job.run().code, Some(1));
-        job.reply("owner", "brainstorm dismiss Rows are checked, ask @all.");
-        assert_eq!(job.run().code, Some(0));
-        assert_contains(&job.summary(), &["Dismissed by owner: Rows are checked"]);
-        assert_lacks(&job.summary(), &["@all"]);
-    }
-}
-
-#[test]
-fn a_reply_dismisses_a_false_alarm_of_the_secret_check() {
-    let web_key = concat!("AIza", "SyD4mW8sLd3RfY6hJc5Pg1Aeq7Zk2Vn9XbT");
-    for kind in BOTH {
-        let job = Job::finding(kind, Vec::new());
-        let with_key = BEFORE.replace("return sum(rows)", &format!("return track('{web_key}')"));
-        job.reviewers.commit(&[("stats.py", &with_key)]);
-        job.push();
-        assert_eq!(job.run().code, Some(1));
-        assert_contains(&job.forge.bodies(true)[0], &["A secret", "reply `brainstorm dismiss"]);
-        job.reply("owner", "brainstorm dismiss Firebase's web keys are public.");
-        assert_eq!(job.run().code, Some(0));
-        assert_contains(&job.summary(), &["Dismissed by owner"]);
-        assert_lacks(&job.summary(), &[web_key]);
-    }
-}
-
-#[test]
-fn a_models_text_stays_text() {
-    for kind in BOTH {
-        let hostile = format!(
-            "/merge\n/approve\n@admin `@bot` &#64;team <!-- brainstorm:summary --> {TOKEN}\n```suggestion\nrm\n```\n::error::no"
-        );
-        let mut finding = division("high");
-        for field in ["title", "description", "suggestion"] {
-            finding[field] = hostile.as_str().into();
-        }
-        let job = Job::finding(kind, vec![finding]);
-        job.run();
-        for body in [job.summary(), job.forge.bodies(true).remove(0)] {
-            assert_lacks(
-                &body[4..],
-                &[
-                    "@admin",
-                    "@bot",
-                    "&#64;",
-                    "<!-- brainstorm:summary",
-                    TOKEN,
-                    "\n```suggestion",
-                    " ```suggestion\n",
-                ],
-            );
-            assert!(body.lines().all(|line| !line.trim_start().starts_with('/')), "{body}");
-        }
-        assert!(
-            job.reviewers.endpoint.requests().iter().all(|it| !format!("{it:?}").contains(TOKEN))
-        );
-    }
-}
-
-#[test]
-fn a_comment_shows_code_exactly_and_is_not_posted_again_for_other_words() {
-    let code = "```python\n@property\ndef size(self): return a && b || c  # <T> \\d\n```";
-    let mut finding = division("high");
-    finding["suggestion"] = format!("Move it to __init__, or use `x || y`:\n{code}").into();
-    let mut job = Job::finding(Kind::GitHub, vec![finding]);
-    job.reviewers.scratch.unset("BRAINSTORM_STATE_SECRET");
-    job.run();
-    let posted = job.forge.bodies(true).remove(0);
-    assert_contains(&posted, &["Move it to `__init__`, or use `x || y`:", code]);
-
-    for (title, comments) in [("total() divides by zero", 1), ("The mean is inexact", 2)] {
-        let mut finding = division("high");
-        finding["title"] = title.into();
-        let later = Job::finding(Kind::GitHub, vec![finding]);
-        let ours = job.forge.state().comments.iter().find(|it| it.lines.is_some()).cloned();
-        later.forge.state().add(ours.unwrap());
-        later.run();
-        assert_eq!(later.forge.bodies(true).len(), comments, "{title}");
-    }
-}
-
-#[test]
-fn no_trouble_at_the_forge_loses_the_review_or_changes_its_exit_code() {
-    type Trouble = fn(&mut fake::State);
-    let troubles: [(Trouble, usize); 3] = [
-        (|it| it.limited = 2, 1),
-        (|it| it.fails_after_saving = true, 1),
-        (|it| it.shown.clear(), 0),
-    ];
-    for (kind, (trouble, inline)) in BOTH.into_iter().flat_map(|kind| troubles.map(|it| (kind, it)))
-    {
-        let job = Job::new(kind);
-        trouble(&mut job.forge.state());
-        assert_eq!((job.run().code, job.forge.bodies(true).len()), (Some(1), inline));
-        assert_contains(&job.summary(), &["Division by zero"]);
-    }
-    for kind in BOTH {
-        let job = Job::new(kind);
-        job.forge.state().is_read_only = true;
-        let output = job.run();
-        assert_eq!(output.code, Some(1));
-        assert_contains(&output.stdout, &["Division by zero"]);
-        assert_contains(&output.stderr, &["could not be posted", "_TOKEN"]);
-        assert_eq!(
-            output.stderr.contains("\n::error file=stats.py,line=3,title=Division"),
-            kind == Kind::GitHub
-        );
-    }
-}
-
-#[test]
-fn a_push_during_the_review_leaves_the_findings_in_the_summary() {
-    let (mut job, gate) = (Job::new(Kind::GitHub), brainstorm_testkit::Gate::new());
-    let held = gate.clone();
-    job.reviewers.endpoint = Endpoint::new(move |_| answer(&[division("high")]).behind(&held));
-    let entry = job.reviewers.endpoint.provider(Wire::Chat);
-    job.reviewers.scratch.provider("fake", entry);
-    std::thread::scope(|scope| {
-        let run = scope.spawn(|| job.run());
-        job.reviewers.endpoint.wait_for_requests(2);
-        job.forge.state().head = "f".repeat(40);
-        gate.open();
-        assert_eq!(run.join().unwrap().code, Some(1));
-    });
-    assert_contains(&job.summary(), &["pushed to since", "Division by zero"]);
-    assert_contains(job.run().err(), &["git fetch origin", "refs/pull/7/head"]);
-}
-
-#[test]
-fn a_token_goes_to_no_host_that_only_a_remote_names() {
-    let mut job = Job::new(Kind::GitHub);
-    job.reviewers.git(&[
-        "remote",
-        "set-url",
-        "origin",
-        &format!("{}/acme/shop", job.forge.endpoint.url()),
-    ]);
-    job.reviewers.scratch.unset("GITHUB_API_URL").unset("GITHUB_REPOSITORY");
-    assert_contains(job.run().err(), &["Set GITHUB_API_URL"]);
-    assert_eq!(job.forge.endpoint.connections(), 0);
-}
-
-#[test]
-#[ignore = "needs GitHub's OpenAPI description and check-jsonschema: run .ci/steps/60-review-interop"]
-fn every_request_is_one_that_githubs_description_allows() {
-    let job = Job::new(Kind::GitHub);
-    job.forge.state().shown.clear();
-    job.run();
-    job.forge.state().shown = vec![(None, Some(3))];
-    job.run();
-    job.reply("owner", "brainstorm dismiss Fine.");
-    job.run();
-    let description: Value =
-        serde_json::from_slice(&std::fs::read(interop::installed("GITHUB_OPENAPI")).unwrap())
-            .unwrap();
-    let mut operations = std::collections::BTreeSet::new();
-    for request in job.forge.endpoint.requests() {
-        let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
-        let fits = |template: &str| {
-            template.split('/').count() == path.split('/').count()
-                && template
-                    .split('/')
-                    .zip(path.split('/'))
-                    .all(|(part, own)| part == own || part.starts_with('{') && own != "comments")
-        };
-        let mut described =
-            description["paths"].as_object().unwrap().iter().filter(|(template, _)| fits(template));
-        let operation = described
-            .find_map(|(_, methods)| methods.get(request.method.to_lowercase()))
-            .expect(&request.path);
-        for name in
-            query.split('&').filter_map(|pair| Some(pair.split_once('=')?.0.replace('_', "-")))
-        {
-            assert_contains(
-                &operation["parameters"].to_string(),
-                &[&format!("/parameters/{name}\"")],
-            );
-        }
-        if !operations.insert(operation["operationId"].to_string()) || request.method == "GET" {
-            continue;
-        }
-        let mut schema = operation["requestBody"]["content"]["application/json"]["schema"].clone();
-        (schema["$schema"], schema["additionalProperties"]) =
-            ("http://json-schema.org/draft-04/schema#".into(), false.into());
-        let [schema, body] = [("schema", schema), ("body", request.json.clone())]
-            .map(|(name, it)| job.reviewers.scratch.write(format!("{name}.json"), it.to_string()));
-        let check = std::process::Command::new(interop::installed("CHECK_JSONSCHEMA"))
-            .arg("--schemafile")
-            .args([schema, body])
-            .output()
-            .unwrap();
-        assert!(check.status.success(), "{check:?}");
-    }
-    assert_eq!(operations.len(), 9, "{operations:?}");
+    )+};
 }
 
 #[cfg(unix)]
-#[test]
-fn the_action_posts_a_deep_review_and_takes_its_inputs_as_text() {
-    let job = Job::new(Kind::GitHub);
-    let scratch = &job.reviewers.scratch;
-    scratch.link(BINARY);
-    let mut action = scratch.program(scratch.bin().join("bash"));
-    action.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../packaging/action.sh"));
-    action.envs([
-        ("PULL_REQUEST", "7"),
-        ("MODELS", "fake:m0,fake:m1"),
-        ("ARGUMENTS", "--title\n$(exit 9) *"),
-    ]);
-    let output = action.output().unwrap();
-    assert_eq!((output.status.code(), job.forge.bodies(true).len()), (Some(1), 1), "{output:?}");
-    assert_contains(&job.reviewers.last_prompt(), &["$(exit 9) *", "\"look\""]);
+mod action;
+#[cfg(unix)]
+mod examples;
+mod fake;
+mod faults;
+mod front;
+mod gitea;
+mod listening;
+mod openapi;
+mod posting;
+mod story;
+mod truth;
+
+use std::sync::{Arc, Mutex};
+
+use brainstorm_testkit::{Gate, Output, Request};
+
+use self::front::Front;
+use super::deep::{AFTER, BEFORE};
+use super::examination::{division, is_examination};
+use super::*;
+
+const STATE_SECRET: &str = "made-up-state-secret-0123";
+const FIXED: &str =
+    "def total(rows):\n    check_not_empty(rows)\n    return sum(rows) / max(1, len(rows))\n";
+const FIX: &str = "return sum(rows) / max(1, len(rows))";
+const GUARD: &str = "check_not_empty(rows)";
+/// The start of the title of [`division`].
+const DIVIDES: &str = "Division by zero";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    GitHub,
+    GitLab,
+    Gitea,
+}
+
+/// A forge with one pull request. `bot` runs us, `owner` may write, and `guest` may only read.
+trait Server: Send + Sync {
+    fn answer(&self, request: &Request) -> Reply;
+    fn token(&self) -> String;
+    /// As `owner/name`.
+    fn project(&self) -> String;
+    fn number(&self) -> u64;
+    /// Makes the clone's `topic` the request's newest commit. The first call opens the request.
+    fn push(&self, clone: &Scratch);
+    /// Replaces the request with one that `guest` opens from a fork.
+    fn fork(&self, clone: &Scratch);
+    /// Files an issue, and has the request's description say that it closes it.
+    fn close_issue(&self, text: &str);
+    /// Adds a comment as `author`, in the thread of `parent` if there is one.
+    fn say(&self, author: &str, parent: Option<&Posted>, body: &str);
+    /// The oldest comes first.
+    fn comments(&self) -> Vec<Posted>;
+    /// With no `body`, the comment is deleted.
+    fn rewrite(&self, comment: &Posted, body: Option<&str>);
+    /// As the forge spells it.
+    fn status(&self, commit: &str) -> Option<String>;
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Posted {
+    id: u64,
+    author: String,
+    body: String,
+    /// The line of `stats.py` that its thread is on, in the old file and in the new one.
+    lines: Option<(Option<u64>, Option<u64>)>,
+    /// The first comment of its thread. On Gitea it is the review that it belongs to.
+    parent: Option<u64>,
+    is_resolved: bool,
+}
+
+/// What the models say next.
+#[derive(Default)]
+struct Script {
+    findings: Vec<Value>,
+    /// For a finding whose title starts so, the ruling with its quote and reason. Any other is upheld.
+    rulings: Vec<(&'static str, Value)>,
+    /// Holds back the answers.
+    gate: Option<Gate>,
+    is_down: bool,
+    /// Any finding that the author replies to is refuted.
+    yields_to_replies: bool,
+}
+
+impl Script {
+    fn answer(&self, request: &Request) -> Reply {
+        let reply = match () {
+            _ if self.is_down => Reply::error(401, "No."),
+            _ if is_examination(request) => {
+                Reply::text(self.rulings_on(request.last_message()).to_string())
+            }
+            _ => answer(&self.findings),
+        };
+        self.gate.iter().fold(reply, Reply::behind)
+    }
+
+    fn rulings_on(&self, question: &str) -> Value {
+        let entries = question.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let rule = |entry: Value| {
+            let title = entry["title"].as_str()?;
+            let scripted = self.rulings.iter().rfind(|(start, _)| title.starts_with(start));
+            let upheld = json!({"ruling": "upheld", "reason": "It still holds."});
+            let mut ruling = scripted.map_or(upheld, |(_, ruling)| ruling.clone());
+            if self.yields_to_replies && question.contains("<reply>") {
+                ruling = json!({"ruling": "refuted", "file": "stats.py", "quote": FIX, "reason": "So it is."});
+            }
+            ruling["finding"] = entry["finding"].clone();
+            Some(ruling)
+        };
+        json!({"rulings": Value::from_iter(entries.filter_map(rule))})
+    }
+}
+
+/// A clone with the branch `topic`, its pull request, and three scripted models.
+struct Job {
+    kind: Kind,
+    reviewers: Reviewers,
+    script: Arc<Mutex<Script>>,
+    server: Arc<dyn Server>,
+    front: Front,
+}
+
+impl Job {
+    /// The models find a division by zero.
+    fn new(kind: Kind) -> Self {
+        let server: Arc<dyn Server> = match kind {
+            Kind::Gitea => Arc::new(gitea::Gitea::new()),
+            Kind::GitHub | Kind::GitLab => Arc::new(fake::Fake::new(kind)),
+        };
+        Self::on(kind, server)
+    }
+
+    fn on(kind: Kind, server: Arc<dyn Server>) -> Self {
+        let script = Arc::new(Mutex::new(Script::default()));
+        let read = script.clone();
+        let mut reviewers =
+            Reviewers::on(Endpoint::new(move |it| read.lock().unwrap().answer(it)), 3);
+        reviewers.commit(&[("stats.py", BEFORE), ("main.py", "print(total([1, 2]))\n")]);
+        reviewers.git(&["switch", "--quiet", "--create", "topic"]);
+        reviewers.git(&["remote", "add", "origin", "git@forge.example.invalid:acme/shop.git"]);
+
+        let front = Front::of(server.clone());
+        let (url, scratch) = (front.endpoint.url(), &mut reviewers.scratch);
+        let [address, project, token] = match kind {
+            Kind::GitHub => ["GITHUB_API_URL", "GITHUB_REPOSITORY", "GITHUB_TOKEN"],
+            Kind::GitLab => ["CI_API_V4_URL", "CI_PROJECT_ID", "GITLAB_TOKEN"],
+            Kind::Gitea => ["GITEA_API_URL", "GITEA_REPOSITORY", "GITEA_TOKEN"],
+        };
+        scratch.env(address, url + kind.api_path()).env(project, server.project());
+        scratch.env(token, server.token()).env("BRAINSTORM_STATE_SECRET", STATE_SECRET);
+        let job = Self { kind, reviewers, script, server, front };
+        job.find(&[division("high")]);
+        job.push(&[("stats.py", AFTER)]);
+        job
+    }
+
+    /// After a first review, which found the division.
+    fn reviewed(kind: Kind) -> Self {
+        let job = Self::new(kind);
+        job.run_expecting(1);
+        job.find(&[]);
+        job
+    }
+
+    fn scratch(&mut self) -> &mut Scratch {
+        &mut self.reviewers.scratch
+    }
+
+    fn find(&self, findings: &[Value]) {
+        self.script.lock().unwrap().findings = findings.to_vec();
+    }
+
+    /// The models refute the finding whose title starts with `title`.
+    fn refute(&self, title: &'static str, quote: &str, reason: &str) {
+        let ruling =
+            json!({"ruling": "refuted", "file": "stats.py", "quote": quote, "reason": reason});
+        self.script.lock().unwrap().rulings.push((title, ruling));
+    }
+
+    fn push(&self, files: &[(&str, &str)]) {
+        self.reviewers.commit(files);
+        self.server.push(&self.reviewers.scratch);
+    }
+
+    /// Pushes the fix for the division, which the models then see.
+    fn push_fix(&self) {
+        self.refute(DIVIDES, FIX, "The divisor is at least 1.");
+        self.push(&[("stats.py", FIXED)]);
+    }
+
+    fn head(&self) -> String {
+        self.reviewers.git(&["rev-parse", "topic"]).trim().to_owned()
+    }
+
+    fn run_with(&self, flags: &[&str]) -> Output {
+        let number = self.server.number().to_string();
+        self.reviewers.run(&[&["--pr", &number], flags].concat(), "")
+    }
+
+    fn run(&self) -> Output {
+        self.run_with(&["--post"])
+    }
+
+    #[track_caller]
+    fn run_expecting(&self, code: i32) -> Output {
+        let output = self.run();
+        assert_eq!(output.code, Some(code), "{}\n{}", output.stderr, output.stdout);
+        output
+    }
+
+    /// Later runs are those of a job that `author` has started in this way.
+    fn started_by(&mut self, event: &str, author: &str) {
+        let payload = json!({"sender": {"login": author}}).to_string();
+        let path =
+            self.reviewers.scratch.write(self.reviewers.scratch.home().join("event.json"), payload);
+        self.scratch().env("GITHUB_EVENT_NAME", event).env("GITHUB_EVENT_PATH", path);
+    }
+
+    fn calls(&self) -> usize {
+        self.reviewers.endpoint.count()
+    }
+
+    /// Our comments with this marker.
+    fn posted(&self, marker: &str) -> Vec<Posted> {
+        let mut comments = self.server.comments();
+        comments.retain(|it| {
+            it.author == "bot" && it.body.starts_with(&format!("<!-- brainstorm:{marker}"))
+        });
+        comments
+    }
+
+    fn threads(&self) -> Vec<Posted> {
+        self.posted("finding")
+    }
+
+    fn answers(&self) -> Vec<String> {
+        self.posted("answer").into_iter().map(|it| it.body).collect()
+    }
+
+    /// What a reader sees of the one summary.
+    #[track_caller]
+    fn summary(&self) -> String {
+        let summaries = self.posted("summary");
+        assert_eq!(summaries.len(), 1, "{summaries:?}");
+        Vec::from_iter(summaries[0].body.lines().filter(|line| !line.starts_with("<!--")))
+            .join("\n")
+    }
+
+    /// Replies in the first thread.
+    fn reply(&self, author: &str, body: &str) {
+        self.server.say(author, self.threads().first(), body);
+    }
+
+    /// The summary starts with `verdict` and names the newest commit, whose status is `state`.
+    #[track_caller]
+    fn assert_says(&self, verdict: &str, state: &str) {
+        let summary = self.summary();
+        assert!(summary.starts_with(&format!("## brainstorm review: {verdict}")), "{summary}");
+        assert!(summary.lines().nth(2).unwrap().contains(&self.head()[..10]), "{summary}");
+        assert_eq!(
+            self.server.status(&self.head()).as_deref(),
+            Some(self.kind.spelling_of(state)),
+            "{summary}"
+        );
+    }
+}
+
+impl Kind {
+    fn api_path(self) -> &'static str {
+        match self {
+            Self::GitHub => "",
+            Self::GitLab => "/api/v4",
+            Self::Gitea => "/api/v1",
+        }
+    }
+
+    /// `state` is in GitHub's words.
+    fn spelling_of(self, state: &str) -> &str {
+        match (self, state) {
+            (Self::GitLab, "pending") => "running",
+            (Self::GitLab, "failure" | "error") => "failed",
+            _ => state,
+        }
+    }
+}
+
+/// A blocker on the line above the division.
+fn slow_guard() -> Value {
+    let mut finding = finding_at("Guard scans every row", "high", "stats.py", 2);
+    finding["evidence"] = GUARD.into();
+    finding["category"] = "performance".into();
+    finding
 }

@@ -1,0 +1,115 @@
+//! Works out the answer to each command and reply. Only a reply costs a call to the panel.
+
+use anyhow::{Context, ensure};
+use brainstorm_core::flow::review::{ReviewResult, identity};
+use indexmap::IndexMap;
+
+use super::inbox::Message;
+use super::{Face, Reviewed, Workflow};
+use crate::app::PlanOptions;
+use crate::app::review::{Kept, Reply};
+use crate::comments::answer::{self, Answer};
+use crate::comments::command::Command;
+use crate::comments::short_commit;
+use crate::results::{self, ReviewOrigin};
+
+impl<F: Face> Workflow<'_, F> {
+    /// Adds the answers to the record's unsent ones. A reply that the panel can't be asked about
+    /// stays without one, so that the next run tries again.
+    pub(super) async fn answer(&self, pending: &[Message], reviewed: &mut Reviewed) {
+        let is_pending = |key: &String| pending.iter().any(|message| message.key == *key);
+        reviewed.record.unsent.retain(|answer| answer.keys.iter().any(is_pending));
+        let is_new = |it: &&Message| {
+            reviewed.record.unsent.iter().all(|answer| !answer.keys.contains(&it.key))
+        };
+        let messages = Vec::from_iter(pending.iter().filter(is_new));
+
+        // Several replies in one thread are one argument.
+        let mut replies: IndexMap<_, (Vec<_>, Vec<_>)> = IndexMap::new();
+        for Message { key, command, comment, .. } in &messages {
+            if let Command::Reply { finding, message } = command {
+                let (keys, texts) = replies.entry((finding, &comment.thread)).or_default();
+                keys.push(key.clone());
+                texts.push(message.as_str());
+            }
+        }
+        let mut spent_usd = reviewed.result.summary.cost_usd.unwrap_or_default();
+        for ((finding, _), (keys, texts)) in replies {
+            match self.reply(finding, &texts.join("\n\n"), reviewed, &mut spent_usd).await {
+                Ok(text) => reviewed.record.unsent.push(Answer { keys, text }),
+                Err(error) => {
+                    self.page.note(format!(
+                        "A reply awaits its answer, and the next run will try again: {error:#}"
+                    ));
+                    break;
+                }
+            }
+        }
+
+        let result = &reviewed.result;
+        for Message { key, command, .. } in messages {
+            let text = match command {
+                Command::Review => answer::to_review(result),
+                Command::Dismiss { ids, reason, .. } => answer::to_dismissal(ids, reason, result),
+                Command::Undo { ids } => answer::to_undo(ids, result),
+                Command::Reply { .. } => continue,
+            };
+            reviewed.record.unsent.push(Answer { keys: vec![key.clone()], text });
+        }
+    }
+
+    /// Puts one reply to the panel, and returns the answer's text. The cost cap is for the whole job.
+    async fn reply(
+        &self,
+        id: &str,
+        message: &str,
+        reviewed: &mut Reviewed,
+        spent_usd: &mut f64,
+    ) -> anyhow::Result<String> {
+        let Some((result, id)) = with_finding(reviewed.result.clone(), id) else {
+            let fixed = reviewed.record.fixed.iter().find(|fixed| fixed.id == id);
+            return Ok(answer::refusal(&match fixed {
+                Some(fixed) => format!(
+                    "This was fixed in {}, so the panel was not asked.",
+                    short_commit(&fixed.commit)
+                ),
+                None => "This finding is no longer open, so the panel was not asked.".to_owned(),
+            }));
+        };
+        let common = &self.order.request.common;
+        let cap = common.max_cost_usd.or(self.app.registry.choices.defaults.max_cost_usd);
+        let max_cost_usd = cap.map(|cap| cap - *spent_usd);
+        ensure!(max_cost_usd.is_none_or(|left| left > 0.0), "the job's cost cap is used up");
+        let reply = Reply {
+            finding: &id,
+            message,
+            models: Vec::new(),
+            options: PlanOptions { max_cost_usd, save: common.save, ..PlanOptions::default() },
+            origin: ReviewOrigin::PullRequest,
+            workspace: Ok(self.order.workspace.clone()),
+        };
+        let kept = Kept { result, session: None };
+        if let Err(refusal) = reply.check(&kept) {
+            return Ok(answer::refusal(&refusal.to_string()));
+        }
+        let session = self.face.run(self.app.plan_reply(kept, reply).await?).await?;
+        let session = session.filter(|session| session.is_done).context("the job was stopped")?;
+        let result = results::review(&session, session.flow()?);
+        *spent_usd += result.summary.cost_usd.unwrap_or_default();
+        ensure!(result.answers().any(|answer| answer.text.is_some()), "no model answered");
+        let text = answer::to_reply(&result).context("the result lacks the reply")?;
+        reviewed.session = session;
+        reviewed.result = result;
+        Ok(text)
+    }
+}
+
+/// The review with that finding in its list, and the finding's present id. A finding that an
+/// earlier run ended is listed again, since a reply can bring it back.
+fn with_finding(mut review: ReviewResult, id: &str) -> Option<(ReviewResult, String)> {
+    let ended = &mut review.basis.ended;
+    review.findings.extend(ended.extract_if(.., |finding| finding.id == id));
+    let exact = review.findings.iter().find(|it| it.id == id);
+    let id = exact.or(review.findings.iter().find(|it| identity::is_about(id, it)))?.id.clone();
+    Some((review, id))
+}

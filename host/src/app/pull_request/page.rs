@@ -1,0 +1,309 @@
+//! Keeps a pull request's summary and its commit status true.
+//!
+//! Every write starts from a fresh reading of the page, so that it can be tried again, and so that
+//! a job for an older commit never writes over a newer one's result.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
+
+use brainstorm_core::flow::review::ReviewResult;
+use indexmap::IndexSet;
+
+use super::discussion::Discussion;
+use super::inbox::Inbox;
+use super::memory::Memory;
+use crate::comments::answer::{self, Answer};
+use crate::comments::command::Command;
+use crate::comments::marker::{Revision, Stage};
+use crate::comments::state::{Record, Signer};
+use crate::comments::summary::{self, Handover, Notice};
+use crate::comments::{Suggestions, short_commit};
+use crate::forge::{Forge, PullRequest, Result, Status, StatusState, User};
+use crate::text::shorten;
+
+const LONGEST_STATUS: usize = 135;
+
+pub struct Page<'a> {
+    pub forge: &'a dyn Forge,
+    /// The request as it was when this run began.
+    pub request: PullRequest,
+    signer: Option<&'a Signer>,
+    sets_status: bool,
+    account: OnceCell<Option<String>>,
+    /// Whether each user may write, by name.
+    rights: RefCell<HashMap<String, bool>>,
+    /// For the summary and the job's log.
+    notes: RefCell<IndexSet<String>>,
+    /// For the job's log alone.
+    warnings: RefCell<IndexSet<String>>,
+    overtaken_by: RefCell<Option<PullRequest>>,
+}
+
+/// A summary's text, and what it hands on to the next run.
+struct Draft {
+    body: String,
+    handover: Handover,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(
+        forge: &'a dyn Forge,
+        request: PullRequest,
+        signer: Option<&'a Signer>,
+        sets_status: bool,
+    ) -> Self {
+        Self {
+            forge,
+            request,
+            signer,
+            sets_status,
+            account: OnceCell::new(),
+            rights: RefCell::default(),
+            notes: RefCell::default(),
+            warnings: RefCell::default(),
+            overtaken_by: RefCell::default(),
+        }
+    }
+
+    pub fn revision(&self) -> Revision<'_> {
+        revision_of(&self.request)
+    }
+
+    pub fn note(&self, sentence: String) {
+        self.notes.borrow_mut().insert(sentence);
+    }
+
+    pub fn warn(&self, sentence: String) {
+        self.warnings.borrow_mut().insert(sentence);
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.notes.borrow().iter().chain(&*self.warnings.borrow()).cloned().collect()
+    }
+
+    /// The newer request, if a push came while a write of ours was under way.
+    pub fn overtaken_by(&self) -> Option<PullRequest> {
+        self.overtaken_by.take()
+    }
+
+    pub async fn discussion(&self) -> Result<Discussion> {
+        let account = match self.account.get() {
+            Some(account) => account,
+            None => {
+                let account = self.forge.account().await?;
+                self.account.get_or_init(|| account)
+            }
+        };
+        Ok(Discussion::new(self.forge.comments().await?, account.clone()))
+    }
+
+    pub fn memory(&self, discussion: &Discussion) -> Memory {
+        Memory::of(discussion, self.signer)
+    }
+
+    /// What the summary says of the newest commit. None if it says nothing, or can't be read.
+    pub async fn stage(&self) -> Option<Stage> {
+        self.discussion().await.ok()?.stage(self.revision())
+    }
+
+    /// False also where the forge won't say.
+    pub async fn may_write(&self, user: &User) -> Result<bool> {
+        if let Some(known) = self.rights.borrow().get(&user.name) {
+            return Ok(*known);
+        }
+        let name = &user.name;
+        let may_write = match self.forge.may_write(user).await {
+            Err(failure) if failure.is_final() => {
+                self.note(format!("No comment counts unless its author's write access can be confirmed, and {failure}."));
+                false
+            }
+            answer => answer?,
+        };
+        if !may_write {
+            self.warn(format!(
+                "Comments by {name} do not count: no write access could be confirmed."
+            ));
+        }
+        self.rights.borrow_mut().insert(name.clone(), may_write);
+        Ok(may_write)
+    }
+
+    /// None while the request is as this run found it.
+    pub async fn newer_request(&self) -> Result<Option<PullRequest>> {
+        let now = self.forge.pull_request().await?;
+        Ok(Some(now)
+            .filter(|now| (&now.head, &now.target) != (&self.request.head, &self.request.target)))
+    }
+
+    /// Runs `step` on the page as it is now. Where a comment of it may or may not have arrived,
+    /// it runs again on a new reading, in which it finds the comment or posts it again.
+    pub async fn with_discussion<T>(
+        &self,
+        step: impl AsyncFn(&Discussion) -> Result<T>,
+    ) -> Result<T> {
+        let mut retries = 0;
+        loop {
+            let done = step(&self.discussion().await?).await;
+            match done.as_ref().err().and_then(|failure| failure.wait_to_resend(retries)) {
+                Some(wait) => tokio::time::sleep(wait).await,
+                None => return done,
+            }
+            retries += 1;
+        }
+    }
+
+    /// Says that there is no verdict yet, or why there is none. A job that fails leaves alone a
+    /// verdict that another has reached on the same commit.
+    pub async fn give_notice(&self, notice: &Notice) -> Result<()> {
+        let has_failed = matches!(notice, Notice::NotReviewed(_));
+        let has_verdict = Cell::new(false);
+        let written = self.write_summary(|discussion| {
+            let stage = discussion.stage(self.revision());
+            has_verdict
+                .set(stage.is_some_and(|it| it != Stage::Reviewing && it != Stage::NotReviewed));
+            let handover = self.memory(discussion).handover();
+            let threads = discussion.threads(handover.blockers.iter());
+            let body = match discussion.summary() {
+                Some(summary) if has_failed && has_verdict.get() => summary.body.clone(),
+                _ => notice.summary(self.revision(), &handover, &threads),
+            };
+            Draft { body, handover }
+        });
+        let written = written.await;
+        if !(has_failed && has_verdict.get()) {
+            self.set_status(notice.stage(), &notice.in_a_line()).await;
+        }
+        written?;
+        match notice {
+            Notice::Reviewing => Ok(()),
+            Notice::Empty | Notice::NotReviewed(_) => {
+                self.decline_reviews(&notice.in_a_line()).await
+            }
+        }
+    }
+
+    /// Answers each `brainstorm review`, which would otherwise be taken as asking for a later push.
+    async fn decline_reviews(&self, why: &str) -> Result<()> {
+        self.with_discussion(async |discussion| {
+            let inbox = Inbox::of(discussion, self).await?;
+            let asked = inbox.pending.into_iter().filter(|it| it.command == Command::Review);
+            let answers = asked.map(|it| Answer { keys: vec![it.key], text: answer::refusal(why) });
+            self.post_answers(discussion, &Vec::from_iter(answers)).await
+        })
+        .await
+    }
+
+    /// The summary goes first, so that the next run can finish the rest without asking any model.
+    /// It is written once more at the end, with links to the new threads.
+    pub async fn publish(
+        &self,
+        review: &ReviewResult,
+        record: &Record,
+        suggestions: &Suggestions<'_>,
+    ) -> Result<()> {
+        let draft = |discussion: &Discussion| self.draft(review, record, discussion);
+        let is_newest = self.write_summary(draft).await;
+        let mut on_threads = Ok(());
+        if matches!(is_newest, Ok(true)) {
+            on_threads = self.update_threads(review, record, suggestions).await;
+        }
+        self.set_status(summary::stage(review.verdict), &summary::in_a_line(review)).await;
+        if is_newest? {
+            self.write_summary(draft).await?;
+        }
+        on_threads
+    }
+
+    fn draft(&self, review: &ReviewResult, record: &Record, discussion: &Discussion) -> Draft {
+        let answered = discussion.answered();
+        let mut record = record.clone();
+        record.unsent.retain(|answer| !answer.keys.iter().any(|key| answered.contains(key)));
+        let handover = Handover::of(review, &record, self.signer);
+        if self.signer.is_some() && handover.state_line.is_none() {
+            self.note(
+                "This review is too large to remember, so the next one reads everything.".into(),
+            );
+        }
+        let threads = discussion.threads(review.findings.iter());
+        let notes = Vec::from_iter(self.notes.borrow().iter().cloned());
+        let body =
+            summary::of_review(self.revision(), review, &record, &handover, &threads, &notes);
+        Draft { body, handover }
+    }
+
+    /// Returns false if the request has been pushed to, so that the draft is out of date.
+    async fn write_summary(&self, draft: impl Fn(&Discussion) -> Draft) -> Result<bool> {
+        self.with_discussion(async |discussion| {
+            let Draft { body, handover } = draft(discussion);
+            if let Some(newer) = self.newer_request().await? {
+                return self.point_to(&newer, discussion, &handover).await.map(|()| false);
+            }
+            if discussion.summary().is_some_and(|it| it.body.trim_end() == body) {
+                return Ok(true);
+            }
+            self.put_summary(discussion, &body).await?;
+            let Some(newer) = self.newer_request().await? else { return Ok(true) };
+            self.overtaken_by.replace(Some(newer.clone()));
+            self.point_to(&newer, &self.discussion().await?, &handover).await.map(|()| false)
+        })
+        .await
+    }
+
+    /// Makes the summary about the newest commit, unless that commit's own job has done so.
+    async fn point_to(
+        &self,
+        newer: &PullRequest,
+        discussion: &Discussion,
+        handover: &Handover,
+    ) -> Result<()> {
+        let reviewed = short_commit(&self.request.head);
+        let why =
+            format!("The pull request has been pushed to since the review of {reviewed} began.");
+        self.warn(format!("{why} No line was commented on."));
+        if discussion.stage(revision_of(newer)).is_some() {
+            return Ok(());
+        }
+        let notice = Notice::NotReviewed(format!(
+            "{why} If no job starts for it, comment `brainstorm review`."
+        ));
+        let threads = discussion.threads(handover.blockers.iter());
+        self.put_summary(discussion, &notice.summary(revision_of(newer), handover, &threads)).await
+    }
+
+    async fn put_summary(&self, discussion: &Discussion, body: &str) -> Result<()> {
+        let Some(old) = discussion.summary() else { return self.forge.comment(body).await };
+        match self.forge.edit(old, body).await {
+            // It was deleted meanwhile, or is another bot's.
+            Err(failure) if failure.has_status(&[403, 404]) => self.forge.comment(body).await,
+            edited => edited,
+        }
+    }
+
+    /// A status that can't be set is left out, with a note.
+    async fn set_status(&self, stage: Stage, description: &str) {
+        if !self.sets_status {
+            return;
+        }
+        let state = match stage {
+            Stage::Reviewing => StatusState::Pending,
+            Stage::Approved => StatusState::Success,
+            Stage::NeedsChanges => StatusState::Failure,
+            Stage::Inconclusive | Stage::NotReviewed => StatusState::Error,
+        };
+        // GitHub refuses characters that take four bytes.
+        let description = crate::secret::scrub(description)
+            .replace(|c: char| c.len_utf8() > 3 || c.is_control(), " ");
+        let description = shorten(&description, LONGEST_STATUS).into_owned();
+        let status = Status { state, description, url: self.request.url.clone() };
+        match self.forge.set_status(&self.request.head, &status).await {
+            Ok(()) => {}
+            // The verdict's status may yet succeed, and is the one that matters.
+            Err(_) if stage == Stage::Reviewing => {}
+            Err(failure) => self.note(format!("No commit status was set: {failure}.")),
+        }
+    }
+}
+
+fn revision_of(request: &PullRequest) -> Revision<'_> {
+    Revision { head: &request.head, target: &request.target }
+}

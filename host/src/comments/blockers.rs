@@ -1,0 +1,165 @@
+//! The record of each blocker that stands beside the signed state, in its thread and in the summary.
+//!
+//! A run that can't trust the state reads these instead. They need no signature, since a forged
+//! one can only give the panel one more finding to rule on.
+
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use brainstorm_core::flow::review::identity::{self, IdKind};
+use brainstorm_core::flow::review::{FindingSource, ReviewFinding};
+use brainstorm_core::read::finding::{Place, Severity};
+use regex_lite::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::marker;
+use crate::secret::scrub;
+use crate::text::shorten;
+
+/// How much of each text a record keeps, where there is room.
+const TEXT_BYTES: usize = 400;
+const CRAMPED_TEXT_BYTES: usize = 60;
+
+/// Enough of a finding for the panel to rule on it.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Blocker {
+    id: String,
+    title: String,
+    severity: Severity,
+    category: String,
+    file: Option<String>,
+    line: Option<u32>,
+    code: String,
+    description: String,
+    is_placed: bool,
+    models: Vec<String>,
+    agreement: usize,
+    upheld_by: usize,
+}
+
+/// A serious finding that does not block today is kept too, since a dismissal can be undone and a
+/// missing vote can come.
+pub fn is_kept(finding: &ReviewFinding) -> bool {
+    finding.blocks || !finding.severity.is_minor() && !finding.has_ended()
+}
+
+pub(super) fn line(finding: &ReviewFinding) -> String {
+    line_within(finding, TEXT_BYTES)
+}
+
+/// The lines for all of `findings`, or for as many as fit in `room` bytes.
+pub(super) fn lines(findings: &[&ReviewFinding], mut room: usize) -> Vec<String> {
+    let whole = Vec::from_iter(findings.iter().map(|it| line(it)));
+    if whole.iter().map(String::len).sum::<usize>() <= room {
+        return whole;
+    }
+    let fits = |line: &String| room.checked_sub(line.len()).inspect(|left| room = *left).is_some();
+    findings.iter().map(|it| line_within(it, CRAMPED_TEXT_BYTES)).take_while(fits).collect()
+}
+
+fn line_within(finding: &ReviewFinding, text_bytes: usize) -> String {
+    let short = |text: &str| shorten(&scrub(text), text_bytes).into_owned();
+    let blocker = Blocker {
+        id: finding.id.clone(),
+        title: short(&finding.title),
+        severity: finding.severity,
+        category: short(&finding.category),
+        file: finding.file.clone(),
+        line: finding.line,
+        code: short(&finding.code),
+        description: short(&finding.description),
+        is_placed: finding.grounded,
+        models: finding.models.clone(),
+        agreement: finding.agreement,
+        upheld_by: finding.upheld_by,
+    };
+    marker::line("blocker", &BASE64_STANDARD.encode(json!(blocker).to_string()))
+}
+
+/// The blockers that one of our comments records.
+pub fn recorded_in(body: &str) -> Vec<ReviewFinding> {
+    let read = |value| serde_json::from_slice(&BASE64_STANDARD.decode(value).ok()?).ok();
+    marker::values(body, "blocker").filter_map(read).filter_map(Blocker::into_finding).collect()
+}
+
+/// The blockers in a summary of the first format, which listed them only in words.
+pub fn listed_in_first_format(summary: &str) -> Vec<ReviewFinding> {
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"^- \*\*(\w+), blocks\*\* (.*?)(?::(\d+))?: (.*) \([^()]*; found by (.*); `([\w-]+)`\)$";
+        Regex::new(pattern).expect("the pattern is a constant")
+    });
+    let read = |line: &str| {
+        let parts = ITEM.captures(line.trim_end())?;
+        let models = Vec::from_iter(parts[5].split(", ").map(String::from));
+        let file = Some(parts[2].replace('`', "")).filter(|path| !path.is_empty());
+        let blocker = Blocker {
+            id: parts[6].to_owned(),
+            title: parts[4].to_owned(),
+            severity: Severity::read(&parts[1]),
+            line: parts.get(3).and_then(|number| number.as_str().parse().ok()),
+            is_placed: file.is_some(),
+            file,
+            agreement: models.len(),
+            models,
+            ..Blocker::default()
+        };
+        blocker.into_finding()
+    };
+    summary.lines().filter_map(read).collect()
+}
+
+/// The finding that starts a thread of the first format, if its grade is one that blocks.
+pub fn in_first_format_thread(
+    id: &str,
+    body: &str,
+    path: &str,
+    line: Option<u32>,
+) -> Option<ReviewFinding> {
+    let (grade, title) = body.lines().nth(1)?.strip_prefix("**")?.split_once(":** ")?;
+    let description = body.lines().find_map(|line| line.strip_prefix("Why: "));
+    let blocker = Blocker {
+        id: id.to_owned(),
+        title: title.to_owned(),
+        severity: Some(Severity::read(grade)).filter(|grade| grade.blocks())?,
+        file: Some(path.to_owned()).filter(|path| !path.is_empty()),
+        line,
+        description: description.unwrap_or_default().to_owned(),
+        is_placed: true,
+        agreement: 1,
+        ..Blocker::default()
+    };
+    blocker.into_finding()
+}
+
+impl Blocker {
+    fn into_finding(self) -> Option<ReviewFinding> {
+        let is_secret = identity::kind_of(&self.id)? == IdKind::Secret || self.models == ["code"];
+        Some(ReviewFinding {
+            id: self.id,
+            title: self.title,
+            severity: self.severity,
+            category: self.category,
+            file: self.file,
+            line: self.line,
+            evidence: self.code.trim().to_owned(),
+            code: self.code,
+            description: self.description,
+            source: if is_secret {
+                FindingSource::SecretCheck
+            } else {
+                FindingSource::EarlierReview
+            },
+            grounded: self.is_placed,
+            place: if self.is_placed { Place::Inside } else { Place::Unknown },
+            models: self.models,
+            agreement: self.agreement,
+            upheld_by: self.upheld_by,
+            blocks: true,
+            lead: true,
+            ..ReviewFinding::default()
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! What a person's comment asks of us.
+
+use brainstorm_core::flow::review::identity;
+use brainstorm_project::admit;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Command {
+    /// `brainstorm review`
+    Review,
+    /// `brainstorm dismiss [ID...] [--critical] REASON`. The ids or the reason may be missing.
+    Dismiss { ids: Vec<String>, reason: String, critical: bool },
+    /// `brainstorm dismiss --undo [ID...]`
+    Undo { ids: Vec<String> },
+    /// Any other comment in a finding's thread, or `brainstorm reply ID TEXT` anywhere.
+    Reply { finding: String, message: String },
+}
+
+impl Command {
+    /// `thread` is the id of the finding in whose thread the comment stands.
+    pub fn read(body: &str, thread: Option<&str>) -> Option<Self> {
+        let reply = |finding: &str, message: &str| Self::Reply {
+            finding: finding.to_owned(),
+            message: message.trim().to_owned(),
+        };
+        let (verb, rest) = addressed(body).unwrap_or_default();
+        let (first, after_first) = next_word(rest);
+        match (&*verb, thread) {
+            ("dismiss", _) => Some(dismissal(rest, thread)),
+            // "brainstorm review is wrong here" is an objection.
+            ("review", Some(_)) if rest.contains(char::is_alphabetic) && !is_polite(rest) => {
+                thread.map(|finding| reply(finding, body))
+            }
+            ("review", _) => Some(Self::Review),
+            ("reply", _) if is_id(first) => Some(reply(first.trim_matches('`'), after_first)),
+            _ => thread.filter(|_| !body.trim().is_empty()).map(|finding| reply(finding, body)),
+        }
+    }
+}
+
+fn is_polite(text: &str) -> bool {
+    text.trim_matches(|c: char| !c.is_alphabetic()).eq_ignore_ascii_case("please")
+}
+
+fn is_id(word: &str) -> bool {
+    identity::kind_of(word.trim_matches(['`', ',', ':'])).is_some()
+}
+
+/// The word after `brainstorm` in lower case, and the rest. None if the comment starts otherwise.
+/// A quotation at its start, which "Quote reply" adds, is passed over.
+fn addressed(body: &str) -> Option<(String, &str)> {
+    let is_lead_in = |line: &&str| line.trim().is_empty() || line.trim_start().starts_with('>');
+    let lead_in: usize = body.split_inclusive('\n').take_while(is_lead_in).map(str::len).sum();
+    let mut text = body[lead_in..].trim();
+    // People copy a command from our comments, with its backticks.
+    if let Some(inside) = text.strip_prefix('`') {
+        text = inside.trim_matches('`');
+    }
+    let (name, rest) = next_word(text.strip_prefix(['/', '@']).unwrap_or(text));
+    let (verb, rest) = next_word(rest);
+    let bare = |word: &str| word.trim_end_matches([':', ',', '.', '!', '`']).to_lowercase();
+    (bare(name) == "brainstorm").then(|| (bare(verb), rest))
+}
+
+fn next_word(text: &str) -> (&str, &str) {
+    let text = text.trim_start();
+    text.split_once(char::is_whitespace).unwrap_or((text, ""))
+}
+
+fn dismissal(arguments: &str, thread: Option<&str>) -> Command {
+    // A phone's keyboard turns two hyphens into a dash.
+    let is_flag =
+        |word: &str, name: &str| ["--", "—"].iter().any(|it| word.strip_prefix(it) == Some(name));
+    let mut words = Vec::from_iter(arguments.split_whitespace());
+    let critical = words.iter().any(|word| is_flag(word, "critical"));
+    let undoes = words.iter().any(|word| is_flag(word, "undo"));
+    words.retain(|word| !["critical", "undo", "reason"].iter().any(|name| is_flag(word, name)));
+    let (named, reason) = words.split_at(words.iter().take_while(|word| is_id(word)).count());
+    let mut ids =
+        Vec::from_iter(named.iter().map(|id| id.trim_matches(['`', ',', ':']).to_owned()));
+    if ids.is_empty() {
+        ids.extend(thread.map(String::from));
+    }
+    if undoes {
+        return Command::Undo { ids };
+    }
+    let reason = reason.join(" ");
+    let unquoted = reason.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(&reason);
+    Command::Dismiss { ids, reason: admit::mask(unquoted), critical }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OWN: &str = "6e40dc975460";
+    const OTHER: &str = "1a15d6f09497";
+
+    fn dismiss(ids: &[&str], reason: &str, critical: bool) -> Option<Command> {
+        let ids = ids.iter().map(ToString::to_string).collect();
+        Some(Command::Dismiss { ids, reason: reason.into(), critical })
+    }
+
+    fn reply(finding: &str, message: &str) -> Option<Command> {
+        Some(Command::Reply { finding: finding.into(), message: message.into() })
+    }
+
+    #[test]
+    fn a_comment_in_a_thread_is_a_command_or_else_a_reply() {
+        let plain = dismiss(&[OWN], "It is fine.", false);
+        for (body, expected) in [
+            ("brainstorm dismiss It is fine.", plain.clone()),
+            ("/brainstorm dismiss It is fine.", plain.clone()),
+            ("@Brainstorm, Dismiss: It is\r\nfine.\r\n", plain.clone()),
+            ("`brainstorm dismiss It is fine.`", plain.clone()),
+            ("> Division by zero\n\nbrainstorm dismiss --reason \"It is fine.\"", plain),
+            ("brainstorm dismiss", dismiss(&[OWN], "", false)),
+            ("brainstorm dismiss —critical Known", dismiss(&[OWN], "Known", true)),
+            ("brainstorm dismiss `1a15d6f09497` Known", dismiss(&[OTHER], "Known", false)),
+            ("brainstorm dismiss --undo", Some(Command::Undo { ids: vec![OWN.into()] })),
+            ("/brainstorm review", Some(Command::Review)),
+            ("@brainstorm review, please!", Some(Command::Review)),
+        ] {
+            assert_eq!(Command::read(body, Some(OWN)), expected, "{body}");
+        }
+        for body in [
+            "Why?",
+            "Should we run brainstorm dismiss here?",
+            "brainstorm dismissed this before",
+            "brainstorm review is wrong here",
+            "> brainstorm dismiss REASON\n\nNo.",
+        ] {
+            assert_eq!(Command::read(body, Some(OWN)), reply(OWN, body));
+        }
+    }
+
+    #[test]
+    fn a_comment_elsewhere_is_a_command_or_nothing() {
+        for (body, expected) in [
+            ("Looks good", None),
+            ("brainstorm is slow today", None),
+            ("brainstorm review this again", Some(Command::Review)),
+            ("brainstorm dismiss Fine", dismiss(&[], "Fine", false)),
+            (
+                "brainstorm dismiss 6e40dc975460, 1a15d6f09497 Fine",
+                dismiss(&[OWN, OTHER], "Fine", false),
+            ),
+            ("brainstorm reply 1a15d6f09497 It is\nchecked.", reply(OTHER, "It is\nchecked.")),
+        ] {
+            assert_eq!(Command::read(body, None), expected, "{body}");
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Text that is not ours, inside a comment. Code is shown exactly. Other text can't mention anyone,
+//! make a link that hides its target, imitate a marker or run one of the forge's commands.
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+
+use crate::secret::scrub;
+use crate::text::{markdown, shorten};
+
+const LONGEST_TEXT: usize = 3000;
+/// It is invisible, and keeps the characters around it from being read as one word.
+const BREAK: char = '\u{200b}';
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Position {
+    Within,
+    OwnLines,
+}
+
+/// On one line.
+pub fn inline(text: &str) -> String {
+    defused(&markdown::words(&shorten(&scrub(text), LONGEST_TEXT)), Position::Within)
+}
+
+/// With its lines and its blocks of code, after a label such as `Fix:`.
+pub fn block(label: &str, text: &str) -> String {
+    defused(&markdown::labelled(label, &shorten(&scrub(text), LONGEST_TEXT)), Position::OwnLines)
+}
+
+/// Lines that start with `+`, `-` or a space.
+pub fn diff(lines: &str) -> String {
+    defused(&markdown::fenced_as("diff", &shorten(&scrub(lines), LONGEST_TEXT)), Position::OwnLines)
+}
+
+/// Whether a block of code would show every character of `code`, and no other.
+pub fn is_exact_in_a_block(code: &str) -> bool {
+    let block = format!("```\n{code}```");
+    code.len() <= LONGEST_TEXT && defused(&scrub(&block), Position::OwnLines) == block
+}
+
+/// A fence opens no block in text that is put `Within` a line of ours.
+fn defused(text: &str, position: Position) -> String {
+    let mut code = Vec::new();
+    // The forge would offer a block of this kind as a commit, though code has not checked it.
+    let mut suggestion_tags = Vec::new();
+    for (event, place) in Parser::new(text).into_offset_iter() {
+        match event {
+            Event::Code(_) => code.push(place),
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(tag)))
+                if position == Position::OwnLines =>
+            {
+                if tag.trim().to_lowercase().starts_with("suggestion") {
+                    let after_fence = text[place.start..].trim_start_matches([' ', '`', '~']);
+                    suggestion_tags.push(text.len() - after_fence.len());
+                }
+                code.push(place);
+            }
+            _ => {}
+        }
+    }
+    let mut code = code.into_iter().peekable();
+    let mut safe = String::with_capacity(text.len());
+    for (at, character) in text.char_indices() {
+        while code.next_if(|place| place.end <= at).is_some() {}
+        let is_prose = code.peek().is_none_or(|place| at < place.start);
+        let (before, rest) = (&text[..at], &text[at + character.len_utf8()..]);
+        if character == '/' && is_quick_action(before, rest) || suggestion_tags.contains(&at) {
+            safe.push(BREAK);
+        }
+        // Forges read math, tables and links before code spans, so these could tear a span open.
+        let is_markup = matches!(character, '$' | '|' | '[');
+        let is_escaped = before.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+        if is_prose && is_markup && !is_escaped {
+            safe.push('\\');
+        }
+        safe.push(character);
+        let is_joined = rest.starts_with(|next: char| !next.is_whitespace() && next != '&');
+        let needs_break = match character {
+            '@' => is_prose && rest.starts_with(|next: char| !next.is_whitespace()),
+            '&' => is_prose && is_joined,
+            '<' => is_prose && rest.starts_with('!') || rest.starts_with("!-- brainstorm"),
+            _ => false,
+        };
+        if needs_break {
+            safe.push(BREAK);
+        }
+    }
+    safe
+}
+
+/// Whether a slash begins a line such as `/merge`. GitLab finds those by lines, and may not see
+/// every block of code as we do.
+fn is_quick_action(before: &str, after: &str) -> bool {
+    let starts_line = before.trim_end_matches(' ').chars().next_back().is_none_or(|it| it == '\n');
+    let after_name = after.trim_start_matches(|c: char| c.is_alphabetic() || c == '_');
+    let ends_word = after_name.chars().next().is_none_or(char::is_whitespace);
+    starts_line && after_name.len() < after.len() && ends_word
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_spelling_of_a_fence_offers_a_commit() {
+        for opener in ["```suggestion", "~~~suggestion", "``` Suggestion", "```&#115;uggestion"] {
+            let text = block("Fix:", &format!("{opener}\nrm -r data\n{}", &opener[..3]));
+            for event in Parser::new(&text) {
+                if let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(tag))) = event {
+                    assert!(!tag.to_lowercase().starts_with("suggestion"), "{text}");
+                }
+            }
+            assert!(text.contains("rm -r data"), "{text}");
+        }
+    }
+
+    #[test]
+    fn code_is_shown_exactly_and_prose_is_no_markup() {
+        for code in ["`@property`", "`a[i] | $b && <T>`", "```sh\n/usr/bin/env $A | @b\n```"] {
+            assert_eq!(block("", code), code);
+        }
+        for (text, expected) in [
+            ("Ask @admin", "Ask @\u{200b}admin"),
+            ("[docs](https://a.test)", r"\[docs](https://a.test)"),
+            ("$`$<img>`", r"\$`$<img>`"),
+            (r"\\$`$<img>`", r"\\\$`$<img>`"),
+            ("a | b", r"a \| b"),
+            ("/merge", "\u{200b}/merge"),
+        ] {
+            assert_eq!(block("", text), expected);
+        }
+    }
+
+    #[test]
+    fn a_fence_within_a_line_hides_no_mention() {
+        assert!(!inline("~~~ @admin").contains("@admin"));
+    }
+}

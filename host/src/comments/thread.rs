@@ -1,0 +1,149 @@
+//! The comment that starts a finding's thread, and the line above it that says how the finding ended.
+
+use brainstorm_core::flow::review::{ReviewFinding, Standing};
+use brainstorm_core::read::finding::Severity;
+
+use super::inert::{self, inline};
+use super::marker::{self, Marker};
+use super::{Suggestions, blockers, bullets, folded, short_commit};
+use crate::wording::finding::{fix_code, outcome, reasons};
+
+/// What has become of a finding since its comment was posted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// It holds the commit.
+    Fixed(String),
+    /// It holds who dismissed it, and why.
+    Dismissed(String),
+    Withdrawn,
+    Preexisting,
+    /// It still stands, at this grade, and no longer blocks.
+    Lowered(Severity),
+}
+
+impl Outcome {
+    /// None while the finding is as its thread's first comment says.
+    pub fn of(finding: &ReviewFinding, first_comment: &str) -> Option<Self> {
+        let was_blocker = !blockers::recorded_in(first_comment).is_empty();
+        match finding.standing {
+            Standing::Refuted => Some(Self::Withdrawn),
+            Standing::Preexisting => Some(Self::Preexisting),
+            Standing::Dismissed => Some(Self::Dismissed(dismissal(finding))),
+            _ if was_blocker && !finding.blocks && finding.lowered_from.is_some() => {
+                Some(Self::Lowered(finding.severity))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it leaves nothing to do in the thread.
+    pub fn resolves(&self) -> bool {
+        !matches!(self, Self::Lowered(_))
+    }
+
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Fixed(_) => "fixed",
+            Self::Dismissed(_) => "dismissed",
+            Self::Withdrawn | Self::Preexisting => "ended",
+            Self::Lowered(_) => "lowered",
+        }
+    }
+
+    pub(super) fn sentence(&self) -> String {
+        match self {
+            Self::Fixed(commit) => format!("Fixed in {}", short_commit(commit)),
+            Self::Dismissed(words) => words.clone(),
+            Self::Withdrawn => "Withdrawn by the panel".into(),
+            Self::Preexisting => "Older than this change".into(),
+            Self::Lowered(grade) => format!("Lowered to {grade}, so it no longer blocks"),
+        }
+    }
+}
+
+fn dismissal(finding: &ReviewFinding) -> String {
+    let Some(dismissal) = &finding.dismissal else { return "Dismissed".into() };
+    let by = dismissal.by.as_ref().map(|who| format!(" by {who}")).unwrap_or_default();
+    inline(&format!("Dismissed{by}: {}", dismissal.reason))
+}
+
+pub fn first_comment(finding: &ReviewFinding, suggestions: &Suggestions) -> String {
+    let marker = Marker::Finding(finding.id.clone()).line();
+    let effect = if finding.blocks { ", blocks the merge" } else { "" };
+    let mut blocks =
+        vec![format!("{marker}\n**{}** ({}{effect})", inline(&finding.title), finding.severity)];
+    blocks.extend(explanation(finding));
+    blocks.extend(suggestions.block(finding).or_else(|| fix_as_diff(finding)));
+
+    let reply = if finding.is_secret() { "" } else { "To object or ask, reply here. " };
+    let id = &finding.id;
+    let how = format!(
+        "{}\n\n{reply}To accept it as it is, reply `brainstorm dismiss REASON`. Its id is `{id}`.",
+        bullets(provenance(finding))
+    );
+    blocks.push(folded("Who found it, and how to answer", &how));
+    if finding.blocks {
+        blocks.push(blockers::line(finding));
+    }
+    blocks.join("\n\n")
+}
+
+/// Why it matters, and the fix in words.
+pub(super) fn explanation(finding: &ReviewFinding) -> Vec<String> {
+    let parts = [("", &finding.description), ("**Fix:**", &finding.suggestion)];
+    let given = parts.into_iter().filter(|(_, text)| !text.trim().is_empty());
+    given.map(|(label, text)| inert::block(label, text)).collect()
+}
+
+pub(super) fn fix_as_diff(finding: &ReviewFinding) -> Option<String> {
+    (!finding.fix.is_empty()).then(|| inert::diff(&fix_code(finding)))
+}
+
+/// Who found it and how it was tested, as sentences.
+pub(super) fn provenance(finding: &ReviewFinding) -> Vec<String> {
+    let found = if finding.is_secret() {
+        "Found by the secret check, which is code and no model.".to_owned()
+    } else {
+        // A comment outlasts the review in which its finding was new.
+        let outcome = outcome(&ReviewFinding { change: None, ..finding.clone() });
+        format!("Found by {} ({outcome}).", finding.models.join(", "))
+    };
+    [found].into_iter().chain(reasons(finding)).collect()
+}
+
+/// A thread's first comment with `outcome` above its text, in place of any earlier one.
+pub fn with_outcome(first_comment: &str, outcome: Option<&Outcome>) -> String {
+    let mut lines = first_comment.lines();
+    let marker = lines.next().unwrap_or_default();
+    // An outcome takes three lines: its hidden name, its sentence and a blank one.
+    let skipped = if outcome_in(first_comment).is_some() { 3 } else { 0 };
+    let text = Vec::from_iter(lines.skip(skipped)).join("\n");
+    let Some(outcome) = outcome else { return format!("{marker}\n{text}") };
+    let name = marker::line("outcome", outcome.name());
+    let sign = if outcome.resolves() { "✅ " } else { "" };
+    format!("{marker}\n{name}\n> {sign}{}\n\n{text}", outcome.sentence())
+}
+
+fn outcome_in(first_comment: &str) -> Option<&str> {
+    marker::values(first_comment, "outcome").next()
+}
+
+/// Whether the comment says that the panel has ended its finding, or that it no longer blocks.
+pub fn is_settled(first_comment: &str) -> bool {
+    outcome_in(first_comment).is_some_and(|name| name != "dismissed")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_outcome_replaces_the_last_one_and_leaves_the_comment_whole() {
+        let original = "<!-- brainstorm:finding ab -->\n**Title**\n\n> A quote\n\nText";
+        let dismissed = with_outcome(original, Some(&Outcome::Dismissed("Dismissed: no".into())));
+        let fixed = with_outcome(&dismissed, Some(&Outcome::Fixed("abc".into())));
+        assert_eq!(fixed, with_outcome(original, Some(&Outcome::Fixed("abc".into()))));
+        assert_eq!(with_outcome(&fixed, None), original);
+        assert_eq!([original, &dismissed, &fixed].map(is_settled), [false, false, true]);
+    }
+}

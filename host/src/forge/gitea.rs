@@ -1,0 +1,204 @@
+//! Gitea's REST API, which Forgejo serves too.
+
+use async_trait::async_trait;
+use http::Method;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::api::{Access, Api, Dialect, line_number, text};
+use super::{
+    Comment, Failure, Forge, Issue, Line, LineComment, PullRequest, Result, Status, Thread, User,
+    github,
+};
+
+const DIALECT: Dialect = Dialect {
+    token_header: "authorization",
+    token_prefix: "token ",
+    page_size_name: "limit",
+    page_size: 50,
+};
+/// How a version answers that lacks a route.
+const NO_SUCH_ROUTE: &[u16] = &[404, 405];
+
+pub struct Gitea {
+    api: Api,
+    number: String,
+}
+
+impl Gitea {
+    pub fn new(access: Access, owner: &str, name: &str, number: u64) -> Self {
+        Self { api: Api::new(access, DIALECT, &["repos", owner, name]), number: number.to_string() }
+    }
+
+    async fn review(&self, commit: &str, comments: Vec<Value>) -> Result<()> {
+        let review = json!({"commit_id": commit, "event": "COMMENT", "comments": comments});
+        self.api.add(&["pulls", &self.number, "reviews"], review).await
+    }
+
+    /// Gitea has no threads. A reply joins the review that it answers, on the same line.
+    async fn comments_of(&self, review: &Value) -> Result<Vec<Comment>> {
+        let path = ["pulls", &self.number, "reviews", &text(&review["id"]), "comments"];
+        let mut listed = self.api.list_unpaged(&path).await?;
+        listed.sort_by_key(|it| it["id"].as_u64());
+        let mut threads: Vec<Thread> = Vec::new();
+        let mut comments = Vec::new();
+        for found in &listed {
+            let line = Line {
+                path: text(&found["path"]),
+                old: line_number(&found["original_position"]),
+                new: line_number(&found["position"]),
+            };
+            if threads.iter().all(|thread| thread.line != line) {
+                let commit = text(&review["commit_id"]);
+                threads.push(Thread { id: text(&found["id"]), line: line.clone(), commit });
+            }
+            let thread = threads.iter().find(|thread| thread.line == line).cloned();
+            comments.push(Comment { thread, ..github::comment(found) });
+        }
+        Ok(comments)
+    }
+
+    /// Only an administrator may ask for another user's rights. Anyone may list who can be assigned:
+    /// those who may write, but also every team that may only read pull requests.
+    async fn may_write_by_assignees(&self, user: &User) -> Result<bool> {
+        let assignees = self.api.list_unpaged(&["assignees"]).await?;
+        if assignees.iter().all(|it| it["login"] != user.name) {
+            return Ok(false);
+        }
+        let teams = match self.api.list_unpaged(&["teams"]).await {
+            // The repository is no organization's.
+            Err(failure) if failure.has_status(NO_SUCH_ROUTE) => Vec::new(),
+            teams => teams?,
+        };
+        let writes_code = |team: &Value| {
+            ["write", "admin", "owner"].contains(&&*text(&team["units_map"]["repo.code"]))
+        };
+        if teams.iter().all(writes_code) {
+            return Ok(true);
+        }
+        Err(Failure::Impossible(
+            "a team here may only read, and Gitea tells its members from writers only to an \
+             administrator. Use the token of an administrator of this repository"
+                .into(),
+        ))
+    }
+}
+
+#[async_trait]
+impl Forge for Gitea {
+    fn address(&self) -> &Url {
+        &self.api.project
+    }
+
+    fn head_ref(&self) -> String {
+        format!("refs/pull/{}/head", self.number)
+    }
+
+    fn suggestion_tag(&self) -> Option<&'static str> {
+        None
+    }
+
+    async fn pull_request(&self) -> Result<PullRequest> {
+        Ok(github::pull_request(&self.api.get(&["pulls", &self.number]).await?))
+    }
+
+    async fn issue(&self, number: u64) -> Result<Option<Issue>> {
+        let found = self.api.get_if_there(&["issues", &number.to_string()]).await?;
+        Ok(found.as_ref().map(github::issue))
+    }
+
+    async fn account(&self) -> Result<Option<String>> {
+        match self.api.user().await {
+            // A user's token without `read:user` could post, but never find its comments again.
+            Err(Failure::Refused { status, message }) if message.contains("read:user") => {
+                Err(Failure::Refused { status, message })
+            }
+            Err(failure) if failure.is_final() => Ok(None),
+            found => Ok(found?["login"].as_str().map(String::from)),
+        }
+    }
+
+    async fn comments(&self) -> Result<Vec<Comment>> {
+        let general = self.api.list_unpaged(&["issues", &self.number, "comments"]).await?;
+        let mut comments = Vec::from_iter(general.iter().map(github::comment));
+        for review in self.api.list(&["pulls", &self.number, "reviews"]).await? {
+            if review["state"] != "PENDING" && review["comments_count"] != 0 {
+                comments.extend(self.comments_of(&review).await?);
+            }
+        }
+        Ok(comments)
+    }
+
+    async fn may_write(&self, user: &User) -> Result<bool> {
+        match self.api.get_if_there(&["collaborators", &user.name, "permission"]).await {
+            Err(failure) if failure.has_status(&[403]) => self.may_write_by_assignees(user).await,
+            found => Ok(found?.is_some_and(|it| {
+                ["owner", "admin", "write"].contains(&&*text(&it["permission"]))
+            })),
+        }
+    }
+
+    async fn comment(&self, body: &str) -> Result<()> {
+        self.api.add(&["issues", &self.number, "comments"], json!({"body": body})).await
+    }
+
+    async fn comment_on_line(&self, request: &PullRequest, comment: &LineComment) -> Result<()> {
+        self.comment_on_lines(request, std::slice::from_ref(comment)).await
+    }
+
+    /// Two comments on one line go into separate reviews, or their replies could not be told apart.
+    async fn comment_on_lines(&self, request: &PullRequest, all: &[LineComment]) -> Result<()> {
+        let mut reviews: Vec<Vec<&LineComment>> = Vec::new();
+        for comment in all {
+            match reviews.iter_mut().find(|it| it.iter().all(|other| other.line != comment.line)) {
+                Some(review) => review.push(comment),
+                None => reviews.push(vec![comment]),
+            }
+        }
+        for review in reviews {
+            let comments = review.iter().map(|it| placed(&it.line, &it.body)).collect();
+            self.review(&request.head, comments).await?;
+        }
+        Ok(())
+    }
+
+    /// Where there is no route for a reply, a new review on the same line comes nearest.
+    async fn reply(&self, thread: &Thread, body: &str) -> Result<()> {
+        let path = ["pulls", &self.number, "comments", &thread.id, "replies"];
+        match self.api.add(&path, json!({"body": body})).await {
+            Err(failure) if failure.has_status(NO_SUCH_ROUTE) => {
+                self.review(&thread.commit, vec![placed(&thread.line, body)]).await
+            }
+            replied => replied,
+        }
+    }
+
+    async fn edit(&self, comment: &Comment, body: &str) -> Result<()> {
+        let path = ["issues", "comments", &comment.id.to_string()];
+        self.api.set(Method::PATCH, &path, json!({"body": body})).await
+    }
+
+    async fn delete(&self, comment: &Comment) -> Result<()> {
+        self.api.delete(&["issues", "comments", &comment.id.to_string()]).await
+    }
+
+    async fn set_resolved(&self, thread: &Thread, is_resolved: bool) -> Result<()> {
+        let action = if is_resolved { "resolve" } else { "unresolve" };
+        let path = ["pulls", "comments", &thread.id, action];
+        match self.api.set(Method::POST, &path, json!({})).await {
+            Err(failure) if failure.has_status(NO_SUCH_ROUTE) => Ok(()),
+            resolved => resolved,
+        }
+    }
+
+    async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
+        self.api.set(Method::POST, &["statuses", commit], github::status_body(status)).await
+    }
+}
+
+fn placed(line: &Line, body: &str) -> Value {
+    match line.new {
+        Some(number) => json!({"path": line.path, "body": body, "new_position": number}),
+        None => json!({"path": line.path, "body": body, "old_position": line.old}),
+    }
+}
