@@ -8,6 +8,10 @@ use super::marker::{self, Marker};
 use super::{Suggestions, blockers, bullets, folded, short_commit};
 use crate::wording::finding::{fix_code, outcome, reasons};
 
+/// How a blocker's headline ends, while it is open and afterwards.
+const BLOCKS: &str = ", blocks the merge)";
+const BLOCKED: &str = ", no longer blocks)";
+
 /// What has become of a finding since its comment was posted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -56,7 +60,7 @@ impl Outcome {
             Self::Dismissed(words) => words.clone(),
             Self::Withdrawn => "Withdrawn by the panel".into(),
             Self::Preexisting => "Older than this change".into(),
-            Self::Lowered(grade) => format!("Lowered to {grade}, so it no longer blocks"),
+            Self::Lowered(grade) => format!("Lowered to {grade}"),
         }
     }
 }
@@ -69,9 +73,9 @@ fn dismissal(finding: &ReviewFinding) -> String {
 
 pub fn first_comment(finding: &ReviewFinding, suggestions: &Suggestions) -> String {
     let marker = Marker::Finding(finding.id.clone()).line();
-    let effect = if finding.blocks { ", blocks the merge" } else { "" };
+    let effect = if finding.blocks { BLOCKS } else { ")" };
     let mut blocks =
-        vec![format!("{marker}\n**{}** ({}{effect})", inline(&finding.title), finding.severity)];
+        vec![format!("{marker}\n**{}** ({}{effect}", inline(&finding.title), finding.severity)];
     blocks.extend(explanation(finding));
     blocks.extend(suggestions.block(finding).or_else(|| fix_as_diff(finding)));
 
@@ -117,11 +121,15 @@ pub fn with_outcome(first_comment: &str, outcome: Option<&Outcome>) -> String {
     let marker = lines.next().unwrap_or_default();
     // An outcome takes three lines: its hidden name, its sentence and a blank one.
     let skipped = if outcome_in(first_comment).is_some() { 3 } else { 0 };
-    let text = Vec::from_iter(lines.skip(skipped)).join("\n");
+    let mut lines = lines.skip(skipped);
+    let (old, new) = if outcome.is_some() { (BLOCKS, BLOCKED) } else { (BLOCKED, BLOCKS) };
+    let headline = lines.next().unwrap_or_default();
+    let headline =
+        headline.strip_suffix(old).map_or(headline.to_owned(), |start| [start, new].concat());
+    let text = Vec::from_iter([&*headline].into_iter().chain(lines)).join("\n");
     let Some(outcome) = outcome else { return format!("{marker}\n{text}") };
     let name = marker::line("outcome", outcome.name());
-    let sign = if outcome.resolves() { "✅ " } else { "" };
-    format!("{marker}\n{name}\n> {sign}{}\n\n{text}", outcome.sentence())
+    format!("{marker}\n{name}\n#### {}\n\n{text}", outcome.sentence())
 }
 
 fn outcome_in(first_comment: &str) -> Option<&str> {
@@ -139,7 +147,7 @@ mod tests {
 
     #[test]
     fn an_outcome_replaces_the_last_one_and_leaves_the_comment_whole() {
-        let original = "<!-- brainstorm:finding ab -->\n**Title**\n\n> A quote\n\nText";
+        let original = "<!-- brainstorm:finding ab -->\n**Title** (high, blocks the merge)\n\n> A quote\n\nText";
         let dismissed = with_outcome(original, Some(&Outcome::Dismissed("Dismissed: no".into())));
         let fixed = with_outcome(&dismissed, Some(&Outcome::Fixed("abc".into())));
         assert_eq!(fixed, with_outcome(original, Some(&Outcome::Fixed("abc".into()))));

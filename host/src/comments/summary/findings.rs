@@ -118,7 +118,7 @@ fn open_item(finding: &ReviewFinding, threads: &Threads) -> String {
 
 fn headline(finding: &ReviewFinding, threads: &Threads) -> String {
     let place = Some(place(finding)).filter(|it| !it.is_empty());
-    let place = place.map(|it| format!(" in {}", inline(&span(&it)))).unwrap_or_default();
+    let place = place.map(|it| format!(", at {}", inline(&span(&it)))).unwrap_or_default();
     format!(
         "- **{}:** {}{place}{}",
         finding.severity,

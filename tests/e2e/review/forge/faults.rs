@@ -44,9 +44,14 @@ fn fail_each_request(prepare: impl Fn() -> Job, check: impl Fn(&Job)) {
     job.run();
     check(&job);
     let requests = job.front.endpoint.requests().split_off(before);
-    let mut random = fastrand::Rng::with_seed(26);
+    let mut random = fastrand::Rng::with_seed(1);
+    // A case on the real forge takes seconds, so the seed picks some of them there.
+    let share = if job.kind == Kind::Gitea { 0.15 } else { 1.0 };
     for (place, request) in requests.iter().enumerate() {
         for takes_effect in [false, true].into_iter().filter(|it| !it || is_write(request)) {
+            if random.f32() >= share {
+                continue;
+            }
             let stays_down = random.bool();
             let reply = if stays_down || random.bool() { outage() } else { Reply::cut() };
             println!("{place}: {} {}, {takes_effect}, {stays_down}", request.method, request.path);

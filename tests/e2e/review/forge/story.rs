@@ -54,7 +54,7 @@ fn story(job: &Job) {
     job.assert_says("approved", "success");
     assert_contains(&job.summary(), &["Fixed in", "Dismissed by owner"]);
     assert_eq!((job.threads().len(), job.answers().len()), (2, 2));
-    look_at_page(job, "approved", &["Fixed in"]);
+    look_at_page(job, "approved with warnings", &["Fixed in"]);
 }
 
 /// With `PAGE_PICTURES` set to a folder, a picture of the page is saved there.
@@ -66,7 +66,11 @@ fn look_at_page(job: &Job, verdict: &str, texts: &[&str]) {
     let profile = tempfile::tempdir().unwrap();
     let mut chromium = crate::html::chromium(profile.path());
     if let Ok(folder) = std::env::var("PAGE_PICTURES") {
-        chromium.args([&format!("--screenshot={folder}/{verdict}.png"), "--window-size=1200,2600"]);
+        chromium.args([
+            &format!("--screenshot={folder}/{verdict}.png"),
+            "--window-size=1200,2400",
+            "--hide-scrollbars",
+        ]);
     }
     let page = String::from_utf8(chromium.arg(url).output().unwrap().stdout).unwrap();
     assert_contains(
