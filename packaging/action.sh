@@ -46,7 +46,7 @@ download() {
 
 build_key() {
     local digest
-    digest=$(cd "$GITHUB_ACTION_PATH" && find Cargo.toml Cargo.lock core project host -type f |
+    digest=$(cd "$GITHUB_ACTION_PATH" && find -L Cargo.toml Cargo.lock core project host sdk/src -type f |
         LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
     echo "brainstorm-${ImageOS:-$RUNNER_OS}-$RUNNER_ARCH-$digest"
 }
@@ -76,7 +76,7 @@ add_arguments() {
     local next_word='^ *([^ "'\'']*)("([^"]*)"|'\''([^'\'']*)'\'')?( +(.*))?$'
     if [[ $line != -* ]]; then
         flags+=("$line")
-    elif [[ $line != *' --'[a-z]* && $line =~ $one_flag ]]; then
+    elif [[ $line != *' --'[a-z]* && $line != *' -'[a-z]' '* && $line =~ $one_flag ]]; then
         flags+=("${BASH_REMATCH[1]}=${BASH_REMATCH[3]}")
     else
         rest=$line

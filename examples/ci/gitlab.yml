@@ -5,7 +5,8 @@
 # merge request's pipeline gets no protected variables.
 
 # Without these rules, a merge request's pipeline would hold only the review, and failing tests could
-# merge. If you have a `workflow` of your own, it must let merge request pipelines run.
+# merge. Your own `workflow`, and any job with `rules` or `only`, must allow merge request pipelines:
+# a job that runs only for branches is no part of the merge check.
 workflow:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
@@ -25,7 +26,7 @@ brainstorm-review:
     # set to its number. Its code is then only read from git objects.
     - if: $BRAINSTORM_MR
   # One request's jobs take turns.
-  resource_group: brainstorm-$CI_MERGE_REQUEST_IID
+  resource_group: brainstorm-$CI_MERGE_REQUEST_IID$BRAINSTORM_MR
   variables:
     GIT_DEPTH: "0"
     MODELS: "openai:gpt-6.1-sol,gemini:gemini-3.8-flash,anthropic:claude-sonnet-5-5"

@@ -241,7 +241,9 @@ fn push_prose(out: &mut String, line: &str, reserved: ReservedLines) {
         content
     };
     out.push_str(marks);
-    let defines_link = content.starts_with('[') && content.contains("]:");
+    // A link's label may run on into the next line.
+    let defines_link = content.starts_with('[')
+        && (content.contains("]:") || !content.replace("\\]", "").contains(']'));
     if reserved.imitated_by(&content) || defines_link || content.starts_with("~~~") {
         out.push('\\');
     }
@@ -456,6 +458,7 @@ mod tests {
         ] {
             assert_eq!(inline(text), expected);
         }
+        assert_eq!(block("[a\nb]: javascript:x"), "\\[a\nb]: javascript:x");
     }
 
     #[test]

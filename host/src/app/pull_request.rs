@@ -7,13 +7,15 @@ mod answering;
 mod discussion;
 mod inbox;
 mod issues;
+mod mandate;
 mod memory;
 mod page;
 mod threads;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use brainstorm_core::Spec;
 use brainstorm_core::flow::review::{Earlier, ReviewResult};
 use brainstorm_project::{Gathered, NothingToReview, Repository, Revisions, Workspace};
@@ -21,11 +23,13 @@ use tokio_util::sync::CancellationToken;
 
 use self::discussion::Discussion;
 use self::inbox::Inbox;
+use self::mandate::{Mandate, Starter};
 use self::memory::{Memory, Start};
 use self::page::Page;
 use super::review::{Material, Patterns, Subject};
 use super::{App, Plan, requests};
 use crate::comments::Suggestions;
+use crate::comments::answer::Answer;
 pub use crate::comments::marker::Stage;
 use crate::comments::state::{Record, Signer};
 use crate::comments::summary::Notice;
@@ -74,6 +78,8 @@ struct Reviewed {
     session: Arc<Session>,
     result: ReviewResult,
     record: Record,
+    /// Each answer that the panel gave in this job, with the id of the finding that it ruled on.
+    rulings: Vec<(Answer, String)>,
 }
 
 /// The work on one commit of the request.
@@ -86,6 +92,10 @@ struct Workflow<'a, F> {
     /// The name of the remote that has the request's commits.
     remote: &'a str,
     page: Page<'a>,
+    /// What the job's runs have cost so far.
+    spent_usd: &'a Cell<f64>,
+    /// It has said on the page that the commit is being reviewed.
+    has_begun: Cell<bool>,
 }
 
 impl App {
@@ -105,6 +115,7 @@ impl App {
         }
         order.posts &= !common.dry_run && !common.show_prompts;
 
+        let spent_usd = Cell::new(0.0);
         let on = |request| Workflow {
             app: self,
             order: &order,
@@ -113,6 +124,8 @@ impl App {
             repository: &repository,
             remote: &remote,
             page: Page::new(&*forge, request, signer.as_ref(), order.sets_status),
+            spent_usd: &spent_usd,
+            has_begun: Cell::new(false),
         };
         let request = read_request(&*forge, order.number).await;
         let workflow = on(request.map_err(|error| job_error(error, &job, order.number))?);
@@ -198,8 +211,11 @@ impl<F: Face> Workflow<'_, F> {
     }
 
     async fn report(&self, notice: Notice) {
+        // A comment is on a commit that has had its own job, unless this job has begun it anew.
+        let expects_verdict =
+            matches!(self.job.trigger, Trigger::Comment(_)) && !self.has_begun.get();
         if self.order.posts
-            && let Err(failure) = self.page.give_notice(&notice).await
+            && let Err(failure) = self.page.give_notice(&notice, expects_verdict).await
         {
             self.face.warn(&format!("The summary could not be updated: {failure}."));
         }
@@ -207,24 +223,27 @@ impl<F: Face> Workflow<'_, F> {
 
     async fn review_and_post(&self) -> anyhow::Result<Ending> {
         let Self { order, page, .. } = self;
-        if order.posts && self.is_started_by_stranger().await {
-            return Ok(Ending::Ignored(page.stage().await));
-        }
         let (discussion, inbox) = self.read().await?;
-        self.check_fork_is_asked_for(&discussion, &inbox).await?;
-        let memory = page.memory(&discussion);
-        let plan = self.plan(memory.start(order.earlier.clone()), &inbox).await?;
-        let asks_models = matches!(plan.spec(), Spec::Review(spec) if spec.needs_panel());
         let stage = discussion.stage(page.revision());
-        let is_idle_comment =
-            matches!(self.job.trigger, Trigger::Comment(_)) && inbox.pending.is_empty();
-        if order.posts && asks_models && is_idle_comment && stage.is_some() {
+        let mandate = self.mandate(stage, &inbox).await?;
+        if mandate == Mandate::Nothing {
             return Ok(Ending::Ignored(stage));
         }
-        if asks_models {
+        ensure!(
+            mandate != Mandate::AwaitMaintainer,
+            "This pull request comes from a fork, so it is not reviewed until a maintainer asks. {}",
+            how_a_maintainer_starts(order.number)
+        );
+        let memory = page.memory(&discussion);
+        let plan = self.plan(memory.start(order.earlier.clone()), &inbox).await?;
+        if matches!(plan.spec(), Spec::Review(spec) if spec.needs_panel()) {
+            if mandate == Mandate::WithoutReviewing {
+                return Ok(Ending::Ignored(stage));
+            }
+            self.has_begun.set(true);
             self.report(Notice::Reviewing).await;
         }
-        let Some(session) = self.face.run(plan).await? else { return Ok(Ending::DryRun) };
+        let Some(session) = self.run_plan(plan).await? else { return Ok(Ending::DryRun) };
         if !order.posts || !session.is_done {
             self.report(Notice::NotReviewed("The job was stopped. Run it again.".into())).await;
             return Ok(Ending::Reviewed { session, posted: None });
@@ -247,14 +266,36 @@ impl<F: Face> Workflow<'_, F> {
         Ending::Reviewed { session: reviewed.session, posted: Some(Err(error)) }
     }
 
-    /// A commenter whose rights can't be learned is taken for a stranger.
-    async fn is_started_by_stranger(&self) -> bool {
-        let Trigger::Comment(Some(author)) = &self.job.trigger else { return false };
-        let may_write = self.page.may_write(author).await.inspect_err(|failure| {
-            self.face
-                .warn(&format!("Can't check whether {} has write access: {failure}.", author.name));
-        });
-        !may_write.unwrap_or(false)
+    async fn mandate(&self, stage: Option<Stage>, inbox: &Inbox) -> forge::Result<Mandate> {
+        let Self { page, job, .. } = self;
+        let is_strangers_fork = job.trigger != Trigger::Person
+            && page.request.is_from_fork
+            && !page.may_write(&page.request.author).await?;
+        let starter = match &job.trigger {
+            Trigger::Person => Starter::Person,
+            Trigger::Automatic => Starter::Event,
+            Trigger::Comment(_) if !self.order.posts => Starter::Event,
+            Trigger::Comment(Some(user)) if page.may_write(user).await? => Starter::WritersComment,
+            Trigger::Comment(_) => Starter::StrangersComment,
+        };
+        let pending = Vec::from_iter(inbox.pending.iter().map(|message| &message.command));
+        Ok(Mandate::of(starter, is_strangers_fork, stage, &pending))
+    }
+
+    /// What is left of the cost cap, which is for the whole job.
+    fn cap_left(&self) -> anyhow::Result<Option<f64>> {
+        let cap = self.order.request.common.max_cost_usd;
+        let cap = cap.or(self.app.registry.choices.defaults.max_cost_usd);
+        let spent = self.spent_usd.get();
+        ensure!(cap.is_none_or(|cap| spent == 0.0 || spent < cap), "The job's cost cap is used up");
+        Ok(cap.map(|cap| cap - spent))
+    }
+
+    async fn run_plan(&self, plan: Plan) -> anyhow::Result<Option<Arc<Session>>> {
+        let session = self.face.run(plan).await?;
+        let cost = session.as_ref().and_then(|session| session.spending().total_usd());
+        self.spent_usd.update(|spent| spent + cost.unwrap_or_default());
+        Ok(session)
     }
 
     async fn read(&self) -> anyhow::Result<(Discussion, Inbox)> {
@@ -262,29 +303,6 @@ impl<F: Face> Workflow<'_, F> {
         let discussion = self.page.discussion().await.context(why)?;
         let inbox = Inbox::of(&discussion, &self.page).await;
         Ok((discussion, inbox.context("Can't check who has write access")?))
-    }
-
-    /// Anyone can open a request from a fork, and must not spend the project's money that way.
-    async fn check_fork_is_asked_for(
-        &self,
-        discussion: &Discussion,
-        inbox: &Inbox,
-    ) -> anyhow::Result<()> {
-        let request = &self.page.request;
-        let was_asked =
-            discussion.stage(self.page.revision()).is_some_and(|it| it != Stage::NotReviewed);
-        let is_asked = self.job.trigger == Trigger::Person || !inbox.pending.is_empty();
-        if !request.is_from_fork
-            || is_asked
-            || was_asked
-            || self.page.may_write(&request.author).await?
-        {
-            return Ok(());
-        }
-        bail!(
-            "This pull request comes from a fork, so it is not reviewed until a maintainer asks. {}",
-            how_a_maintainer_starts(self.order.number)
-        )
     }
 
     async fn plan(&self, start: Start, inbox: &Inbox) -> anyhow::Result<Plan> {
@@ -297,6 +315,8 @@ impl<F: Face> Workflow<'_, F> {
             page.forge.head_ref()
         );
         let mut request = order.request.clone();
+        // A used-up cap still allows a run that asks nobody.
+        request.common.max_cost_usd = self.cap_left().unwrap_or(Some(0.0));
         request.title.get_or_insert_with(|| title.clone());
         request.description.get_or_insert_with(|| description.clone());
         let mut notes = Vec::from_iter(start.note);
@@ -324,7 +344,7 @@ impl<F: Face> Workflow<'_, F> {
     ) -> anyhow::Result<Reviewed> {
         let result = results::review(&session, session.flow()?);
         memory::add_review(&mut record, &result);
-        let mut reviewed = Reviewed { session, result, record };
+        let mut reviewed = Reviewed { session, result, record, rulings: Vec::new() };
         self.answer(&inbox.pending, &mut reviewed).await;
         Ok(reviewed)
     }
@@ -342,7 +362,7 @@ impl<F: Face> Workflow<'_, F> {
             return Ok(None);
         }
         let (_, inbox) = self.read().await?;
-        let session = self.face.run(self.plan(start, &inbox).await?).await?;
+        let session = self.run_plan(self.plan(start, &inbox).await?).await?;
         let session = session.filter(|session| session.is_done).context("The job was stopped")?;
         self.finish(session, record, &inbox).await.map(Some)
     }

@@ -1,6 +1,8 @@
 //! Our answers to people's commands and replies.
 
-use brainstorm_core::flow::review::{Dismissal, ReviewFinding, ReviewResult, Stance, Standing};
+use brainstorm_core::flow::review::{
+    Dismissal, ReviewFinding, ReviewResult, Stance, Standing, identity,
+};
 use serde::{Deserialize, Serialize};
 
 use super::inert::inline;
@@ -74,13 +76,23 @@ fn to_one_dismissal(id: &str, review: &ReviewResult) -> String {
 }
 
 pub fn to_undo(ids: &[String], review: &ReviewResult) -> String {
-    let one = |id: &String| match review.findings.iter().find(|it| it.id == *id) {
-        Some(finding) if finding.dismissal.as_ref().is_some_and(|it| it.by.is_none()) => format!(
-            "{} stays dismissed, since the repository's `dismissed.json` names it.",
-            titled(finding)
-        ),
-        Some(finding) if finding.stands() => format!("{} is open again.", titled(finding)),
-        _ => format!("The earlier dismissals of `{id}` no longer count."),
+    let one = |id: &String| {
+        let Some(finding) = identity::find(id, &review.findings) else {
+            return format!("The earlier dismissals of `{id}` no longer count.");
+        };
+        let title = titled(finding);
+        match &finding.dismissal {
+            Some(Dismissal { by: None, .. }) => {
+                format!(
+                    "{title} stays dismissed, since the repository's `dismissed.json` names it."
+                )
+            }
+            Some(Dismissal { id, .. }) => format!(
+                "{title} stays dismissed. To undo the dismissal that holds, comment `brainstorm dismiss --undo {id}`."
+            ),
+            None if finding.stands() => format!("{title} is open again."),
+            None => format!("{title} is no longer dismissed, and the panel has ended it."),
+        }
     };
     if ids.is_empty() {
         return "Nothing was undone. Name the finding: `brainstorm dismiss --undo ID`.".into();

@@ -31,7 +31,7 @@ impl Command {
                 thread.map(|finding| reply(finding, body))
             }
             ("review", _) => Some(Self::Review),
-            ("reply", _) if is_id(first) => Some(reply(first.trim_matches('`'), after_first)),
+            ("reply", _) if is_id(first) => Some(reply(bare_id(first), after_first)),
             _ => thread.filter(|_| !body.trim().is_empty()).map(|finding| reply(finding, body)),
         }
     }
@@ -42,7 +42,11 @@ fn is_polite(text: &str) -> bool {
 }
 
 fn is_id(word: &str) -> bool {
-    identity::kind_of(word.trim_matches(['`', ',', ':'])).is_some()
+    identity::kind_of(bare_id(word)).is_some()
+}
+
+fn bare_id(word: &str) -> &str {
+    word.trim_matches(['`', ',', ':', '.'])
 }
 
 /// The word after `brainstorm` in lower case, and the rest. None if the comment starts otherwise.
@@ -75,8 +79,7 @@ fn dismissal(arguments: &str, thread: Option<&str>) -> Command {
     let undoes = words.iter().any(|word| is_flag(word, "undo"));
     words.retain(|word| !["critical", "undo", "reason"].iter().any(|name| is_flag(word, name)));
     let (named, reason) = words.split_at(words.iter().take_while(|word| is_id(word)).count());
-    let mut ids =
-        Vec::from_iter(named.iter().map(|id| id.trim_matches(['`', ',', ':']).to_owned()));
+    let mut ids = Vec::from_iter(named.iter().map(|id| bare_id(id).to_owned()));
     if ids.is_empty() {
         ids.extend(thread.map(String::from));
     }
@@ -144,7 +147,7 @@ mod tests {
                 "brainstorm dismiss 6e40dc975460, 1a15d6f09497 Fine",
                 dismiss(&[OWN, OTHER], "Fine", false),
             ),
-            ("brainstorm reply 1a15d6f09497 It is\nchecked.", reply(OTHER, "It is\nchecked.")),
+            ("brainstorm reply 1a15d6f09497: It is\nchecked.", reply(OTHER, "It is\nchecked.")),
         ] {
             assert_eq!(Command::read(body, None), expected, "{body}");
         }

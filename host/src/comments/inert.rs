@@ -67,9 +67,15 @@ fn defused(text: &str, position: Position) -> String {
             safe.push(BREAK);
         }
         // Forges read math, tables and links before code spans, so these could tear a span open.
-        let is_markup = matches!(character, '$' | '|' | '[');
-        let is_escaped = before.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
-        if is_prose && is_markup && !is_escaped {
+        let is_markup =
+            matches!(character, '$' | '|' | '[') || character == ':' && is_table_rule(before, rest);
+        let is_escaped = || before.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+        if is_prose && is_markup && !is_escaped() {
+            // A link would take the backslash for a part of its address.
+            if before.rsplit(char::is_whitespace).next().is_some_and(|word| word.contains("://")) {
+                safe.push_str(&format!("%{:X}", u32::from(character)));
+                continue;
+            }
             safe.push('\\');
         }
         safe.push(character);
@@ -85,6 +91,14 @@ fn defused(text: &str, position: Position) -> String {
         }
     }
     safe
+}
+
+/// Whether a colon is in a line such as `:-:`, which makes a table of the lines around it.
+fn is_table_rule(before: &str, after: &str) -> bool {
+    let marks = [':', '-', ' ', '\t', '>'];
+    let starts_line =
+        before.trim_end_matches(marks).chars().next_back().is_none_or(|it| it == '\n');
+    starts_line && after.trim_start_matches(marks).chars().next().is_none_or(|it| it == '\n')
 }
 
 /// Whether a slash begins a line such as `/merge`. GitLab finds those by lines, and may not see
@@ -124,6 +138,8 @@ mod tests {
             ("$`$<img>`", r"\$`$<img>`"),
             (r"\\$`$<img>`", r"\\\$`$<img>`"),
             ("a | b", r"a \| b"),
+            ("a\n:-:\n`@b |`", "a\n\\:-\\:\n`@b |`"),
+            ("https://a.test?$b=[c]", "https://a.test?%24b=%5Bc]"),
             ("/merge", "\u{200b}/merge"),
         ] {
             assert_eq!(block("", text), expected);

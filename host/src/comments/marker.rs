@@ -52,15 +52,24 @@ pub enum Stage {
     NeedsChanges,
     Inconclusive,
     NotReviewed,
+    /// An older commit's job has seen this one, and its own job has not begun.
+    Waiting,
+}
+
+impl Stage {
+    pub fn is_verdict(self) -> bool {
+        matches!(self, Self::Approved | Self::NeedsChanges | Self::Inconclusive)
+    }
 }
 
 /// Each stage's name in a summary's hidden line.
-const STAGES: [(Stage, &str); 5] = [
+const STAGES: [(Stage, &str); 6] = [
     (Stage::Reviewing, "running"),
     (Stage::Approved, "passed"),
     (Stage::NeedsChanges, "blocked"),
     (Stage::Inconclusive, "partial"),
     (Stage::NotReviewed, "none"),
+    (Stage::Waiting, "waiting"),
 ];
 
 /// What a summary is about. The same commit is another change once it has another target.

@@ -44,6 +44,8 @@ pub enum Notice {
     Empty,
     /// It holds the reason, and what to do about it.
     NotReviewed(String),
+    /// The commit's own job has not begun. It holds the same as [`Self::NotReviewed`].
+    Waiting(String),
 }
 
 impl Handover {
@@ -73,6 +75,7 @@ impl Notice {
             Self::Reviewing => Stage::Reviewing,
             Self::Empty => Stage::Approved,
             Self::NotReviewed(_) => Stage::NotReviewed,
+            Self::Waiting(_) => Stage::Waiting,
         }
     }
 
@@ -81,7 +84,7 @@ impl Notice {
         match self {
             Self::Reviewing => "Being reviewed".into(),
             Self::Empty => "Nothing to review".into(),
-            Self::NotReviewed(why) => format!("Not reviewed. {why}"),
+            Self::NotReviewed(why) | Self::Waiting(why) => format!("Not reviewed. {why}"),
         }
     }
 
@@ -93,7 +96,7 @@ impl Notice {
                 format!("The panel is reading {commit}. Its verdict will appear here."),
             ),
             Self::Empty => ("nothing to review", format!("As of {commit}, this changes no file.")),
-            Self::NotReviewed(why) => {
+            Self::NotReviewed(why) | Self::Waiting(why) => {
                 ("not reviewed", format!("There is no verdict on {commit}. {}", inline(why)))
             }
         };
@@ -148,7 +151,7 @@ pub fn of_review(
 ) -> String {
     let mut opening = vec![heading(revision, stage(review.verdict), label(review.verdict))];
     opening.push(what_to_do(review, short_commit(revision.head)));
-    opening.extend(steps_to_accept(review).iter().map(|step| inline(step)));
+
     let coverage = &review.coverage;
     let is_all_read = coverage.files_by_fate.read.len() == coverage.files_by_fate.total();
     let headline = fates::headline(coverage);
@@ -157,6 +160,8 @@ pub fn of_review(
     let shown = record.caveats.iter().chain(notes).cloned().chain(unread).chain(remarks);
     opening
         .extend(at_most(shown.collect()).iter().map(|note| format!("**Note:** {}", inline(note))));
+
+    opening.extend(steps_to_accept(review).iter().map(|step| inline(step)));
 
     let mut method = at_most(record.method.clone());
     method.extend(headline);
@@ -230,7 +235,35 @@ fn assemble(
     hidden: String,
     middle: impl FnOnce(usize) -> Vec<String>,
 ) -> String {
+    let room = SUMMARY_BYTES.saturating_sub(hidden.len());
+    let opening = within(opening, room / 2);
+    let closing = within(closing, room / 4);
     let used: usize = opening.iter().chain(&closing).map(|block| block.len() + 2).sum();
-    let middle = middle(SUMMARY_BYTES.saturating_sub(used + hidden.len()));
+    let middle = middle(room.saturating_sub(used));
     [opening, middle, closing, vec![hidden]].concat().join("\n\n").trim_end().to_owned()
+}
+
+/// The first of `blocks`, as far as they fit in `room` bytes.
+fn within(mut blocks: Vec<String>, mut room: usize) -> Vec<String> {
+    let fits =
+        |block: &&String| room.checked_sub(block.len() + 2).inspect(|left| room = *left).is_some();
+    let fitting = blocks.iter().take_while(fits).count();
+    if fitting < blocks.len() {
+        blocks.truncate(fitting);
+        blocks.push("More did not fit here. The job's log has it.".into());
+    }
+    blocks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_number_of_notes_crowds_out_the_findings_or_passes_the_limit() {
+        let many = vec!["n".repeat(3000); 100];
+        let hidden = "h".repeat(SUMMARY_BYTES - VISIBLE_BYTES);
+        let summary = assemble(many.clone(), many, hidden, |room| vec!["f".repeat(room)]);
+        assert!(summary.len() < 65_536 && summary.matches('f').count() > 3000);
+    }
 }

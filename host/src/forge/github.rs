@@ -60,7 +60,13 @@ impl GitHub {
     async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
         let request = json!({"query": query, "variables": variables});
         let mut answer = self.api.query(self.graphql_url(), request).await?;
-        match answer["errors"][0]["message"].as_str() {
+        let error = &answer["errors"][0];
+        let is_passing =
+            ["RATE_LIMITED", "SERVICE_UNAVAILABLE", "INTERNAL"].contains(&&*text(&error["type"]));
+        match error["message"].as_str() {
+            Some(message) if is_passing => {
+                Err(Failure::Unavailable(format!("the forge answered: {message}")))
+            }
             Some(message) => Err(Failure::Impossible(format!(
                 "the forge answered: {message}. The token needs `contents: write` for this"
             ))),
@@ -226,18 +232,18 @@ pub(super) fn pull_request(found: &Value) -> PullRequest {
 }
 
 pub(super) fn issue(found: &Value) -> Issue {
-    Issue { title: text(&found["title"]), text: text(&found["body"]) }
+    Issue {
+        url: text(&found["html_url"]),
+        title: text(&found["title"]),
+        text: text(&found["body"]),
+    }
 }
 
 pub(super) fn user(found: &Value) -> User {
     let name = text(&found["login"]);
-    // Gitea gives the user behind a job's token this id.
-    let is_job = found["id"] == -2;
-    User {
-        is_bot: is_job || found["type"] == "Bot" || name.ends_with("[bot]"),
-        name,
-        id: String::new(),
-    }
+    // Gitea gives the user behind a job's token the id -2.
+    let is_job = found["id"] == -2 || found["type"] == "Bot" || name.ends_with("[bot]");
+    User { name, id: String::new(), is_bot: is_job, is_job }
 }
 
 pub(super) fn comment(listed: &Value) -> Comment {

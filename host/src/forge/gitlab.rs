@@ -116,7 +116,11 @@ impl Forge for GitLab {
 
     async fn issue(&self, number: u64) -> Result<Option<Issue>> {
         let found = self.api.get_if_there(&["issues", &number.to_string()]).await?;
-        let issue = |it: Value| Issue { title: text(&it["title"]), text: text(&it["description"]) };
+        let issue = |it: Value| Issue {
+            url: text(&it["web_url"]),
+            title: text(&it["title"]),
+            text: text(&it["description"]),
+        };
         Ok(found.filter(|it| it["confidential"] != true).map(issue))
     }
 
@@ -220,5 +224,5 @@ fn user(found: &Value) -> User {
     // GitLab names the user behind a project's or a group's access token so.
     let is_token =
         ["project_", "group_"].iter().any(|start| name.starts_with(start)) && name.contains("_bot");
-    User { is_bot: is_token || found["bot"] == true, id: text(&found["id"]), name }
+    User { is_bot: is_token || found["bot"] == true, is_job: false, id: text(&found["id"]), name }
 }

@@ -18,8 +18,8 @@ pub struct Job {
 pub enum Trigger {
     /// Someone who has the keys ran the command, or started the job.
     Person,
-    /// The request was opened or pushed to, which anyone can do.
-    Push,
+    /// An event that anyone may have caused, such as a push to a fork.
+    Automatic,
     /// It holds the comment's author, if the job names one.
     Comment(Option<User>),
 }
@@ -30,11 +30,11 @@ impl Job {
             ["FORGEJO", "GITHUB"].iter().find_map(|it| env.setting(&format!("{it}_{name}")))
         };
         let trigger = match setting("EVENT_NAME").unwrap_or_default() {
-            "pull_request" | "pull_request_target" => Trigger::Push,
+            "" | "workflow_dispatch" => Trigger::Person,
             event if event.ends_with("_comment") || event == "pull_request_review" => {
                 Trigger::Comment(setting("EVENT_PATH").and_then(commenter))
             }
-            _ => Trigger::Person,
+            _ => Trigger::Automatic,
         };
         let projects = env.setting("CI_MERGE_REQUEST_PROJECT_ID").zip(env.setting("CI_PROJECT_ID"));
         Self {

@@ -92,6 +92,8 @@ pub struct PullRequest {
 }
 
 pub struct Issue {
+    /// The address of its page, which shows if it has been moved to another repository.
+    pub url: String,
     pub title: String,
     pub text: String,
 }
@@ -101,7 +103,10 @@ pub struct User {
     pub name: String,
     /// GitLab looks up a user's rights by this.
     id: String,
+    /// Its name or its profile says that it is no person. That proves no rights.
     pub is_bot: bool,
+    /// The forge vouches that it is a job's token, or an app that was installed here.
+    pub is_job: bool,
 }
 
 #[derive(Clone, Debug, Default)]

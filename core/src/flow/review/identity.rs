@@ -87,6 +87,11 @@ pub fn is_about(id: &str, finding: &ReviewFinding) -> bool {
     }
 }
 
+/// The one of `findings` that has this `id`, or else one that a comment under it is about.
+pub fn find<'a>(id: &str, findings: &'a [ReviewFinding]) -> Option<&'a ReviewFinding> {
+    findings.iter().find(|it| it.id == id).or_else(|| findings.iter().find(|it| is_about(id, it)))
+}
+
 /// It changes with the file's contents, so accepting one version accepts no later one. `patches`
 /// are the change's entries for one path.
 pub(super) fn of_unread(patches: &[&ChangedFile]) -> String {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::inbox::Message;
 use super::{Face, Reviewed, Workflow};
 use crate::app::PlanOptions;
-use crate::app::review::{Kept, Reply};
+use crate::app::review::{Claims, Kept, Reply};
 use crate::comments::answer::{self, Answer};
 use crate::comments::command::Command;
 use crate::comments::short_commit;
@@ -33,13 +33,13 @@ impl<F: Face> Workflow<'_, F> {
                 texts.push(message.as_str());
             }
         }
-        let mut spent_usd = reviewed.result.summary.cost_usd.unwrap_or_default();
+
         for ((finding, _), (keys, texts)) in replies {
-            match self.reply(finding, &texts.join("\n\n"), reviewed, &mut spent_usd).await {
-                Ok(text) => reviewed.record.unsent.push(Answer { keys, text }),
+            match self.reply(finding, &texts.join("\n\n"), keys, reviewed).await {
+                Ok(answer) => reviewed.record.unsent.push(answer),
                 Err(error) => {
                     self.page.note(format!(
-                        "A reply awaits its answer, and the next run will try again: {error:#}"
+                        "A reply awaits its answer, and the next run will try again. {error:#}."
                     ));
                     break;
                 }
@@ -58,49 +58,44 @@ impl<F: Face> Workflow<'_, F> {
         }
     }
 
-    /// Puts one reply to the panel, and returns the answer's text. The cost cap is for the whole job.
+    /// Puts one reply to the panel. `keys` are those of the comments that make it up.
     async fn reply(
         &self,
         id: &str,
         message: &str,
+        keys: Vec<String>,
         reviewed: &mut Reviewed,
-        spent_usd: &mut f64,
-    ) -> anyhow::Result<String> {
+    ) -> anyhow::Result<Answer> {
         let Some((result, id)) = with_finding(reviewed.result.clone(), id) else {
-            let fixed = reviewed.record.fixed.iter().find(|fixed| fixed.id == id);
-            return Ok(answer::refusal(&match fixed {
-                Some(fixed) => format!(
-                    "This was fixed in {}, so the panel was not asked.",
-                    short_commit(&fixed.commit)
-                ),
-                None => "This finding is no longer open, so the panel was not asked.".to_owned(),
-            }));
+            let why = match reviewed.record.fixed.iter().find(|fixed| fixed.id == id) {
+                Some(fixed) => format!("This was fixed in {}", short_commit(&fixed.commit)),
+                None => "This finding is no longer open".to_owned(),
+            };
+            return Ok(Answer { keys, text: format!("{why}, so the panel was not asked.") });
         };
-        let common = &self.order.request.common;
-        let cap = common.max_cost_usd.or(self.app.registry.choices.defaults.max_cost_usd);
-        let max_cost_usd = cap.map(|cap| cap - *spent_usd);
-        ensure!(max_cost_usd.is_none_or(|left| left > 0.0), "the job's cost cap is used up");
+        let save = self.order.request.common.save;
         let reply = Reply {
             finding: &id,
             message,
             models: Vec::new(),
-            options: PlanOptions { max_cost_usd, save: common.save, ..PlanOptions::default() },
+            options: PlanOptions { max_cost_usd: self.cap_left()?, save, ..PlanOptions::default() },
             origin: ReviewOrigin::PullRequest,
             workspace: Ok(self.order.workspace.clone()),
         };
-        let kept = Kept { result, session: None };
+        let kept = Kept { result, session: None, claims: Claims::of(reviewed.session.flow()?) };
         if let Err(refusal) = reply.check(&kept) {
-            return Ok(answer::refusal(&refusal.to_string()));
+            return Ok(Answer { keys, text: answer::refusal(&refusal.to_string()) });
         }
-        let session = self.face.run(self.app.plan_reply(kept, reply).await?).await?;
-        let session = session.filter(|session| session.is_done).context("the job was stopped")?;
+        let session = self.run_plan(self.app.plan_reply(kept, reply).await?).await?;
+        let session = session.filter(|session| session.is_done).context("The job was stopped")?;
         let result = results::review(&session, session.flow()?);
-        *spent_usd += result.summary.cost_usd.unwrap_or_default();
-        ensure!(result.answers().any(|answer| answer.text.is_some()), "no model answered");
-        let text = answer::to_reply(&result).context("the result lacks the reply")?;
+        ensure!(result.answers().any(|answer| answer.text.is_some()), "No model answered");
+        let answer =
+            Answer { keys, text: answer::to_reply(&result).context("The result lacks the reply")? };
         reviewed.session = session;
         reviewed.result = result;
-        Ok(text)
+        reviewed.rulings.push((answer.clone(), id));
+        Ok(answer)
     }
 }
 
@@ -109,7 +104,6 @@ impl<F: Face> Workflow<'_, F> {
 fn with_finding(mut review: ReviewResult, id: &str) -> Option<(ReviewResult, String)> {
     let ended = &mut review.basis.ended;
     review.findings.extend(ended.extract_if(.., |finding| finding.id == id));
-    let exact = review.findings.iter().find(|it| it.id == id);
-    let id = exact.or(review.findings.iter().find(|it| identity::is_about(id, it)))?.id.clone();
+    let id = identity::find(id, &review.findings)?.id.clone();
     Some((review, id))
 }

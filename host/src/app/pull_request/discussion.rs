@@ -6,23 +6,36 @@ use brainstorm_core::flow::review::{ReviewFinding, identity};
 
 use crate::comments::marker::{Marker, Revision, Stage};
 use crate::comments::summary::Threads;
-use crate::forge::{Comment, Thread};
+use crate::forge::{Comment, Thread, User};
 
 pub struct Discussion {
     /// The oldest comes first.
     comments: Vec<Comment>,
     /// None for a job's token, which belongs to no user.
     account: Option<String>,
+    /// The names of the others who have run us here, with write access.
+    colleagues: HashSet<String>,
 }
 
 impl Discussion {
     pub fn new(mut comments: Vec<Comment>, account: Option<String>) -> Self {
         comments.sort_by_key(|comment| (comment.created_at, comment.id));
-        Self { comments, account }
+        Self { comments, account, colleagues: HashSet::new() }
+    }
+
+    /// The authors of comments that look like ours, and are not known to be.
+    pub fn claimants(&self) -> Vec<User> {
+        let claims = self.marked().filter(|(_, comment)| !self.is_ours(comment));
+        claims.map(|(_, comment)| comment.author.clone()).collect()
+    }
+
+    /// A job and a maintainer's own run post under different names, and must go on from each other.
+    pub fn add_colleague(&mut self, user: User) {
+        self.colleagues.insert(user.name);
     }
 
     /// The comments that carry one of our markers, whoever posted them.
-    pub fn marked(&self) -> impl DoubleEndedIterator<Item = (Marker, &Comment)> {
+    fn marked(&self) -> impl DoubleEndedIterator<Item = (Marker, &Comment)> {
         self.comments.iter().filter_map(|comment| Some((Marker::of(&comment.body)?, comment)))
     }
 
@@ -31,25 +44,26 @@ impl Discussion {
         self.comments.iter().filter(|it| !it.author.is_bot && Marker::of(&it.body).is_none())
     }
 
-    pub fn is_ours(&self, comment: &Comment) -> bool {
-        let author = &comment.author;
-        self.account.as_ref().map_or(author.is_bot, |account| *account == author.name)
+    fn is_ours(&self, Comment { author, .. }: &Comment) -> bool {
+        author.is_job
+            || self.account.as_ref() == Some(&author.name)
+            || self.colleagues.contains(&author.name)
     }
 
     fn ours(&self) -> impl DoubleEndedIterator<Item = (Marker, &Comment)> {
         self.marked().filter(|(_, comment)| self.is_ours(comment))
     }
 
-    /// Every summary, whoever posted it.
-    pub fn summaries(&self) -> impl DoubleEndedIterator<Item = &Comment> {
+    /// Our summaries, the newest first. There are several where one could not be edited.
+    pub fn summaries(&self) -> impl Iterator<Item = &Comment> {
         let is_summary =
             |(marker, it): &(Marker, &Comment)| *marker == Marker::Summary && it.thread.is_none();
-        self.marked().filter(is_summary).map(|(_, comment)| comment)
+        self.ours().rev().filter(is_summary).map(|(_, comment)| comment)
     }
 
     /// The summary that we keep up to date.
     pub fn summary(&self) -> Option<&Comment> {
-        self.summaries().rfind(|it| self.is_ours(it))
+        self.summaries().next()
     }
 
     /// None unless our summary is about `revision`.
@@ -66,13 +80,9 @@ impl Discussion {
     }
 
     /// Which finding each thread is about. On Gitea an answer of ours starts a thread of its own.
-    /// A maintainer's own token must see the threads of the job's bot too, or it would miss
-    /// their dismissals.
     pub fn subjects(&self) -> HashMap<&Thread, String> {
         let mut subjects = HashMap::new();
-        for (marker, comment) in
-            self.marked().filter(|(_, it)| self.is_ours(it) || it.author.is_bot)
-        {
+        for (marker, comment) in self.ours() {
             let (Marker::Finding(id) | Marker::Answer { finding: Some(id), .. }) = marker else {
                 continue;
             };
@@ -85,8 +95,7 @@ impl Discussion {
 
     /// The keys of the comments that have been answered.
     pub fn answered(&self) -> HashSet<String> {
-        let answers = self.marked().filter(|(_, it)| self.is_ours(it) || it.author.is_bot);
-        let keys = answers.flat_map(|(marker, _)| match marker {
+        let keys = self.ours().flat_map(|(marker, _)| match marker {
             Marker::Answer { keys, .. } => keys,
             Marker::Summary | Marker::Finding(_) => Vec::new(),
         });
@@ -127,7 +136,10 @@ impl Discussion {
             comment.thread.is_some()
                 && self.comments.iter().filter(is_later).any(|it| it.thread == comment.thread)
         };
-        let mut ours = Vec::from_iter(self.ours());
+        let is_own = |it: &Comment| {
+            self.account.as_ref().map_or(it.author.is_job, |own| *own == it.author.name)
+        };
+        let mut ours = Vec::from_iter(self.ours().filter(|(_, comment)| is_own(comment)));
         // The last summary is the one in use, and of anything else the first.
         ours.sort_by_key(|(_, it)| {
             !self.summary().is_some_and(|summary| std::ptr::eq(summary, *it))

@@ -35,7 +35,12 @@ pub async fn closed_by(
     let mut texts = Vec::new();
     for number in numbers.into_iter().take(MOST_ISSUES) {
         match forge.issue(number).await {
-            Ok(Some(Issue { title, text })) => {
+            Ok(Some(Issue { url, .. }))
+                if references(&format!("Closes {url}"), &request.url).1 > 0 =>
+            {
+                notes.push(format!("The reviewers were not given issue {number}, which has moved to another repository"));
+            }
+            Ok(Some(Issue { title, text, .. })) => {
                 // A key that is cut in two would no longer be masked.
                 let whole =
                     brainstorm_project::admit::mask(&format!("Issue {number}: {title}\n\n{text}"));

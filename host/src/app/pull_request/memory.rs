@@ -1,13 +1,13 @@
 //! What the page remembers of earlier reviews, and how far that can be trusted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
-use brainstorm_core::flow::review::{Earlier, ReviewFinding, ReviewResult};
+use brainstorm_core::flow::review::{Earlier, ReviewFinding, ReviewResult, identity};
 use indexmap::IndexMap;
 
 use super::Reviewed;
 use super::discussion::Discussion;
-use crate::comments::marker::Marker;
+
 use crate::comments::state::{self, Fixed, Record, SECRET_VARIABLE, Signer, State};
 use crate::comments::summary::{self, Handover};
 use crate::comments::{blockers, thread};
@@ -26,6 +26,8 @@ pub struct Memory {
     /// The blockers that the summary and the open threads record, whatever the state says.
     blockers: IndexMap<String, ReviewFinding>,
     threads: BTreeSet<String>,
+    /// The keys of the comments that have an answer on the page.
+    answered: HashSet<String>,
     /// Why there is no state to go on from, though there has been a review.
     distrust: Option<String>,
 }
@@ -38,11 +40,8 @@ pub struct Start {
 
 impl Memory {
     pub fn of(discussion: &Discussion, signer: Option<&Signer>) -> Self {
-        // A maintainer who runs us with their own token has no summary, and the job's bot has.
-        let summary = discussion.summary().or(discussion.summaries().rfind(|it| it.author.is_bot));
-        // Anyone can post a copy of an older summary, so ours comes first.
-        let mut candidates = summary.into_iter().chain(discussion.summaries().rev());
-        let signed = candidates.find_map(|it| Some((signer?.open(&it.body)?, it)));
+        let summary = discussion.summary();
+        let signed = discussion.summaries().find_map(|it| Some((signer?.open(&it.body)?, it)));
         let holder = signed.as_ref().map(|(_, comment)| *comment).or(summary);
         let state = signed.map(|(state, _)| state);
 
@@ -50,6 +49,7 @@ impl Memory {
             state_line: holder.and_then(|comment| state::line_in(&comment.body)),
             blockers: IndexMap::new(),
             threads: BTreeSet::new(),
+            answered: discussion.answered(),
             distrust: None,
             state,
         };
@@ -77,14 +77,8 @@ impl Memory {
         memory
     }
 
-    /// Takes in the threads by us or by the summary's author.
     fn add_threads(&mut self, discussion: &Discussion, summary: Option<&Comment>) {
-        for (marker, comment) in discussion.marked() {
-            let Marker::Finding(id) = marker else { continue };
-            if !discussion.is_ours(comment) && summary.is_none_or(|it| it.author != comment.author)
-            {
-                continue;
-            }
+        for (id, comment) in discussion.first_comments() {
             if !thread::is_settled(&comment.body) {
                 let mut recorded = blockers::recorded_in(&comment.body).pop();
                 // The first format never closed a thread, so only its summary knows which are open.
@@ -146,7 +140,8 @@ impl Memory {
         let theirs = self.state.as_ref().filter(is_same_commit);
         let (mut earlier, record, mut added) = match theirs {
             Some(theirs) if self.state_line != before.state_line => {
-                (theirs.earlier.clone(), self.record(), ours.result.findings.clone())
+                let (earlier, record) = self.with_rulings_of(ours, theirs);
+                (earlier, record, ours.result.findings.clone())
             }
             _ => {
                 let mut new = self.handover().blockers;
@@ -165,14 +160,42 @@ impl Memory {
         let note = "Another job posted meanwhile, and its findings were taken up".to_owned();
         Some((Start { earlier: Some(earlier), note: Some(note) }, record))
     }
+
+    /// Their state, with what the panel told us about each reply that they have not answered.
+    fn with_rulings_of(&self, ours: &Reviewed, theirs: &State) -> (Earlier, Record) {
+        let mut earlier = theirs.earlier.clone();
+        let mut record = self.record();
+        let unsent = theirs.record.unsent.iter().flat_map(|answer| &answer.keys);
+        let handled = HashSet::<&String>::from_iter(unsent.chain(&self.answered));
+        for (answer, id) in &ours.rulings {
+            let ruled = ours.result.findings.iter().find(|finding| finding.id == *id);
+            if let Some(ruled) =
+                ruled.filter(|_| !answer.keys.iter().any(|key| handled.contains(key)))
+            {
+                earlier.findings.retain(|finding| finding.id != *id);
+                earlier.basis.ended.retain(|finding| finding.id != *id);
+                earlier.findings.push(ruled.clone());
+                record.unsent.push(answer.clone());
+            }
+        }
+        (earlier, record)
+    }
 }
 
 /// Notes what a review has found fixed, and how it went about it.
 pub fn add_review(record: &mut Record, review: &ReviewResult) {
     let listed = || review.findings.iter().chain(review.fixed());
-    record.fixed.retain(|fixed| listed().all(|finding| finding.id != fixed.id));
+    record
+        .fixed
+        .retain(|fixed| listed().all(|it| it.id != fixed.id && !identity::is_about(&fixed.id, it)));
+    // A finding that was made again in other words has its thread under an earlier id.
+    let thread_id = |finding: &ReviewFinding| {
+        let mut free = record.threads.iter().filter(|id| listed().all(|it| it.id != **id));
+        let earlier = free.find(|id| identity::is_about(id, finding));
+        earlier.filter(|_| !record.threads.contains(&finding.id)).unwrap_or(&finding.id).clone()
+    };
     record.fixed.extend(review.fixed().into_iter().map(|finding| Fixed {
-        id: finding.id.clone(),
+        id: thread_id(finding),
         title: shorten(&finding.title, LONGEST_TITLE).into_owned(),
         commit: review.basis.head.clone().unwrap_or_default(),
     }));

@@ -37,6 +37,8 @@ pub struct Page<'a> {
     /// For the job's log alone.
     warnings: RefCell<IndexSet<String>>,
     overtaken_by: RefCell<Option<PullRequest>>,
+    /// The same commit now has another target, so its status is no longer this run's to set.
+    is_retargeted: Cell<bool>,
 }
 
 /// A summary's text, and what it hands on to the next run.
@@ -62,6 +64,7 @@ impl<'a> Page<'a> {
             notes: RefCell::default(),
             warnings: RefCell::default(),
             overtaken_by: RefCell::default(),
+            is_retargeted: Cell::default(),
         }
     }
 
@@ -94,16 +97,17 @@ impl<'a> Page<'a> {
                 self.account.get_or_init(|| account)
             }
         };
-        Ok(Discussion::new(self.forge.comments().await?, account.clone()))
+        let mut discussion = Discussion::new(self.forge.comments().await?, account.clone());
+        for user in discussion.claimants() {
+            if self.may_write(&user).await? {
+                discussion.add_colleague(user);
+            }
+        }
+        Ok(discussion)
     }
 
     pub fn memory(&self, discussion: &Discussion) -> Memory {
         Memory::of(discussion, self.signer)
-    }
-
-    /// What the summary says of the newest commit. None if it says nothing, or can't be read.
-    pub async fn stage(&self) -> Option<Stage> {
-        self.discussion().await.ok()?.stage(self.revision())
     }
 
     /// False also where the forge won't say.
@@ -153,14 +157,14 @@ impl<'a> Page<'a> {
     }
 
     /// Says that there is no verdict yet, or why there is none. A job that fails leaves alone a
-    /// verdict that another has reached on the same commit.
-    pub async fn give_notice(&self, notice: &Notice) -> Result<()> {
+    /// verdict that another has reached on the same commit. `expects_verdict` says whether to
+    /// suppose that there is one, if the page can't be read.
+    pub async fn give_notice(&self, notice: &Notice, expects_verdict: bool) -> Result<()> {
         let has_failed = matches!(notice, Notice::NotReviewed(_));
-        let has_verdict = Cell::new(false);
+        let has_verdict = Cell::new(expects_verdict);
         let written = self.write_summary(|discussion| {
             let stage = discussion.stage(self.revision());
-            has_verdict
-                .set(stage.is_some_and(|it| it != Stage::Reviewing && it != Stage::NotReviewed));
+            has_verdict.set(stage.is_some_and(Stage::is_verdict));
             let handover = self.memory(discussion).handover();
             let threads = discussion.threads(handover.blockers.iter());
             let body = match discussion.summary() {
@@ -175,7 +179,7 @@ impl<'a> Page<'a> {
         }
         written?;
         match notice {
-            Notice::Reviewing => Ok(()),
+            Notice::Reviewing | Notice::Waiting(_) => Ok(()),
             Notice::Empty | Notice::NotReviewed(_) => {
                 self.decline_reviews(&notice.in_a_line()).await
             }
@@ -257,15 +261,21 @@ impl<'a> Page<'a> {
         handover: &Handover,
     ) -> Result<()> {
         let reviewed = short_commit(&self.request.head);
-        let why =
-            format!("The pull request has been pushed to since the review of {reviewed} began.");
+        let why = format!(
+            "The pull request has been pushed to or retargeted since the review of {reviewed} began."
+        );
         self.warn(format!("{why} No line was commented on."));
+        let is_same_commit = newer.head == self.request.head;
         if discussion.stage(revision_of(newer)).is_some() {
+            self.is_retargeted.set(is_same_commit);
             return Ok(());
         }
-        let notice = Notice::NotReviewed(format!(
-            "{why} If no job starts for it, comment `brainstorm review`."
-        ));
+        let notice =
+            Notice::Waiting(format!("{why} If no job starts for it, comment `brainstorm review`."));
+        if is_same_commit {
+            self.set_status(notice.stage(), &notice.in_a_line()).await;
+            self.is_retargeted.set(true);
+        }
         let threads = discussion.threads(handover.blockers.iter());
         self.put_summary(discussion, &notice.summary(revision_of(newer), handover, &threads)).await
     }
@@ -281,14 +291,14 @@ impl<'a> Page<'a> {
 
     /// A status that can't be set is left out, with a note.
     async fn set_status(&self, stage: Stage, description: &str) {
-        if !self.sets_status {
+        if !self.sets_status || self.is_retargeted.get() {
             return;
         }
         let state = match stage {
             Stage::Reviewing => StatusState::Pending,
             Stage::Approved => StatusState::Success,
             Stage::NeedsChanges => StatusState::Failure,
-            Stage::Inconclusive | Stage::NotReviewed => StatusState::Error,
+            Stage::Inconclusive | Stage::NotReviewed | Stage::Waiting => StatusState::Error,
         };
         // GitHub refuses characters that take four bytes.
         let description = crate::secret::scrub(description)

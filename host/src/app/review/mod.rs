@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use self::admission::{Admitted, Request};
 pub use self::config_changes::Patterns;
-pub use self::reply::{Kept, Reply};
+pub use self::reply::{Claims, Kept, Reply};
 use self::source::Source;
 use super::panel::Panel;
 use super::{App, Plan, PlanOptions, rehearsal, requests};
@@ -80,7 +80,7 @@ impl App {
         let advice = self.fill(&mut request.common)?;
         request.fill(defaults, matches!(subject, Subject::Git(None)));
         let source = source(subject, given(&request.base))?;
-        let (lookup_rounds, gate) = depth(&request, &source, defaults)?;
+        let (lookup_rounds, mut gate) = depth(&request, &source, defaults)?;
         let requests::Review { common, focus, instructions, paths, exclude, .. } = &request;
 
         // With nothing to review, that is the error, though no provider is ready either.
@@ -92,6 +92,10 @@ impl App {
             panel = panel.and_then(Panel::if_any_is_ready);
         }
         let models = panel.as_ref().map(Panel::ids).unwrap_or_default();
+        if let Some(panel) = panel.as_ref().ok().filter(|_| !left_out.is_empty()) {
+            // A missing key must not be what lets a serious finding pass.
+            gate.min_agreement = gate.min_agreement.min(panel.models().max(1));
+        }
         let mut ids = models.clone();
         ids.sort();
         let settings =

@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 use brainstorm_core::change::{Change, Target};
 use brainstorm_core::flow::review::{self, AuthorReply, Gate, LOOKUP_ROUNDS, ReviewResult};
-use brainstorm_core::model_of;
+use brainstorm_core::{Admitted, model_of};
 use brainstorm_project::{Notes, Reviewed, Revisions, SizeLimit, Workspace};
 use serde_json::json;
 
@@ -24,6 +24,22 @@ pub struct Kept {
     pub result: ReviewResult,
     /// None for a result in a file.
     pub session: Option<std::sync::Arc<Session>>,
+    pub claims: Claims,
+}
+
+/// What the change was said to do. A finding may rest on that, and a result does not hold it.
+#[derive(Default)]
+pub struct Claims {
+    title: Option<Admitted>,
+    description: Option<Admitted>,
+    issues: Option<Admitted>,
+}
+
+impl Claims {
+    pub fn of(review: &review::Review) -> Self {
+        let review::Spec { title, description, issues, .. } = &*review.spec;
+        Self { title: title.clone(), description: description.clone(), issues: issues.clone() }
+    }
 }
 
 pub struct Reply<'a> {
@@ -41,7 +57,8 @@ impl Kept {
     pub(super) fn of(session: std::sync::Arc<Session>) -> anyhow::Result<Self> {
         let review = session.flow().ok();
         let review = review.with_context(|| format!("Run {} is no review.", session.run.id))?;
-        Ok(Self { result: results::review(&session, review), session: Some(session) })
+        let claims = Claims::of(review);
+        Ok(Self { result: results::review(&session, review), session: Some(session), claims })
     }
 
     /// The folder that an editor named for the review.
@@ -149,6 +166,8 @@ impl App {
             ..request
         });
         spec.reply = Some(reply);
+        Claims { title: spec.title, description: spec.description, issues: spec.issues } =
+            kept.claims;
 
         options.earlier = kept.session.as_deref();
         options.save |= self.has_chosen_to_keep(&admitted.folder);

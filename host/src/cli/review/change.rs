@@ -43,7 +43,7 @@ pub struct Args {
     /// Exit with 0 if there is nothing to review
     #[arg(long)]
     allow_empty: bool,
-    /// Exit with 0 if providers are down or have no key, and nothing that was found blocks
+    /// Exit with 0 if providers are down or, without --pr, have no key, and nothing that was found blocks
     #[arg(long)]
     allow_unavailable: bool,
     /// [default: rendered on a terminal, and else markdown]

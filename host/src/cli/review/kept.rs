@@ -9,7 +9,7 @@ use brainstorm_core::flow::review::{Review, ReviewResult};
 use brainstorm_project::Revisions;
 
 use crate::app::App;
-use crate::app::review::Kept;
+use crate::app::review::{Claims, Kept};
 use crate::cli::output;
 use crate::cli::present::{Ended, Presentation};
 use crate::report::{Format, Report};
@@ -28,7 +28,7 @@ impl Which {
         let name = self.review.as_deref().unwrap_or("last");
         if is_file(name) {
             let result = read(name, "--review", ReviewResult::from_json)?;
-            return Ok(Kept { result, session: None });
+            return Ok(Kept { result, session: None, claims: Claims::default() });
         }
         app.kept_review(name, None, &Revisions::Working).await
     }

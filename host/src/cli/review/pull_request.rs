@@ -43,7 +43,8 @@ pub fn ignored(stage: Option<Stage>) -> ExitCode {
     ExitCode::from(match stage {
         Some(Stage::Approved) => 0,
         Some(Stage::NeedsChanges) => 1,
-        Some(Stage::Reviewing | Stage::Inconclusive | Stage::NotReviewed) | None => ERROR,
+        Some(Stage::Reviewing | Stage::Inconclusive | Stage::NotReviewed | Stage::Waiting)
+        | None => ERROR,
     })
 }
 

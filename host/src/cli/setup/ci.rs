@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use tokio_util::sync::CancellationToken;
 
 use crate::app::App;
 use crate::cli::output::{print, tell};
 use crate::comments::state::SECRET_VARIABLE;
 use crate::setup::ci::{self, Forge, Panel};
-use crate::setup::settings_file;
+
 use crate::text::decode;
 
 const GITLAB_MAIN_FILE: &str = ".gitlab-ci.yml";
@@ -66,7 +66,7 @@ pub fn run(args: &Args, models: &[String], app: &App) -> anyhow::Result<()> {
         args.force || present.is_none_or(|bytes| decode(&bytes).lines().eq(workflow.lines())),
         "{file} is already there, and differs. Nothing was changed. --force replaces it."
     );
-    settings_file::replace(&top.join(file), &workflow)?;
+    write(&top.join(file), &workflow)?;
     print(&format!(
         "Wrote {file}, with {} and a cap of ${cap_usd} for each job.",
         panel.models.join(", ")
@@ -81,6 +81,7 @@ pub fn run(args: &Args, models: &[String], app: &App) -> anyhow::Result<()> {
     }
     if forge == Forge::Gitlab {
         steps.extend(include_on_gitlab(&top, file)?);
+        steps.push("Check that any job with `rules` or `only` runs in merge request pipelines. The others now do.".into());
     }
     steps.push(secrets_step(forge, &panel));
     steps.push(match forge {
@@ -96,6 +97,14 @@ pub fn run(args: &Args, models: &[String], app: &App) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+    let written = path
+        .parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .and_then(|()| std::fs::write(path, text));
+    written.with_context(|| format!("Can't write {}", path.display()))
+}
+
 fn secrets_step(forge: Forge, panel: &Panel) -> String {
     let mut secrets = panel.secrets();
     secrets.extend(forge.token());
@@ -109,7 +118,7 @@ fn secrets_step(forge: Forge, panel: &Panel) -> String {
 fn include_on_gitlab(top: &Path, file: &str) -> anyhow::Result<Option<String>> {
     let path = top.join(GITLAB_MAIN_FILE);
     if !path.exists() {
-        settings_file::replace(&path, &format!("include:\n  - local: {file}\n"))?;
+        write(&path, &format!("include:\n  - local: {file}\n"))?;
         print(&format!("Wrote {GITLAB_MAIN_FILE}, which includes it."))?;
     }
     let is_included = decode(&std::fs::read(path)?).contains(file);

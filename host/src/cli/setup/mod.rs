@@ -19,7 +19,9 @@ use crate::setup::{Client, InstallOptions, Installer, discovery};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Find your keys, CLIs and local servers, and choose a panel; or with --ci, write a workflow
+    /// Find your keys, CLIs and local servers, and choose a panel
+    ///
+    /// With --ci, it writes a workflow that reviews pull requests.
     Setup(wizard::Args),
     /// Add the server and its skills to an editor
     Install(InstallArgs),

@@ -14,11 +14,16 @@ on:
 
 jobs:
   review:
-    # The job for a review of a fork's request gets no secrets, so it is left out.
+    # A push, a new target branch, or a comment that is not our own. The job for a review of a fork's
+    # request gets no secrets, so it is left out.
     if: >-
-      github.event_name == 'pull_request_target' || github.event.issue.pull_request
-      || github.event.pull_request.head.repo.id == github.event.repository.id
+      github.event_name == 'pull_request_target' && (github.event.action != 'edited' || github.event.changes.ref)
+      || github.event.issue.pull_request && !startsWith(github.event.comment.body, '<!-- brainstorm:')
+      || github.event_name == 'pull_request_review_comment' && github.event.pull_request.head.repo.id == github.event.repository.id
     runs-on: ubuntu-latest
+    # One request's jobs take turns, on versions that know this key.
+    concurrency:
+      group: brainstorm-${{ github.event.pull_request.number || github.event.issue.number }}
     env:
       NUMBER: ${{ github.event.pull_request.number || github.event.issue.number }}
     steps:

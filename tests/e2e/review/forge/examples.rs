@@ -201,10 +201,14 @@ fn the_documented_hook_passes_a_teammate_who_lacks_keys_and_still_stops_a_secret
         (json!([]), "x = 1", 0, "No provider is ready"),
         (json!(["openai", "gemini"]), "x = 1", 0, "OPENAI_API_KEY is not set"),
         (json!(["openai", "gemini", "fake:m0"]), "x = 1", 0, "Left out of the panel"),
+        (json!(["openai", "gemini", "fake:m1"]), "x = 1 / 0", 1, "Division by zero"),
         (json!([]), &format!("key = '{key}'"), 1, "A secret is being committed"),
     ] {
-        let mut reviewers = Reviewers::giving([clean()]);
-        let mut config = json!({"defaults": {"models": models}});
+        let mut reviewers = Reviewers::giving([
+            clean(),
+            answer(&[finding_at("Division by zero", "high", "a.py", 1)]),
+        ]);
+        let mut config = json!({"defaults": {"models": models, "min_agreement": 2}});
         if models[2].is_string() {
             config["providers"]["fake"] = reviewers.endpoint.provider(Wire::Chat);
         }

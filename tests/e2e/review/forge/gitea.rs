@@ -227,6 +227,15 @@ impl Server for Gitea {
         self.push(clone);
     }
 
+    fn retarget(&self) {
+        self.as_owner(
+            "POST",
+            "branches",
+            json!({"new_branch_name": "stable", "old_ref_name": "main"}),
+        );
+        self.as_owner("PATCH", &format!("pulls/{}", self.number()), json!({"base": "stable"}));
+    }
+
     fn close_issue(&self, text: &str) {
         let issue = self.as_owner("POST", "issues", json!({"title": "Reports", "body": text}));
         let description = format!("For reports. Closes #{}.", issue["number"]);

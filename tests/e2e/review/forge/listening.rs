@@ -13,6 +13,7 @@ on_each_forge!(
     a_dismissal_is_answered_and_can_be_undone,
     a_command_that_does_nothing_says_why,
     a_stranger_costs_nothing_and_changes_nothing,
+    a_maintainers_own_run_is_gone_on_from,
     a_reply_dismisses_a_false_alarm_of_the_secret_check,
     a_fork_is_reviewed_from_git_objects_once_a_maintainer_asks,
     a_job_without_secrets_says_how_a_maintainer_starts_a_review,
@@ -146,6 +147,29 @@ fn a_stranger_costs_nothing_and_changes_nothing(kind: Kind) {
     assert_eq!((job.front.writes(), job.calls()), (writes, 3));
 }
 
+fn a_maintainers_own_run_is_gone_on_from(kind: Kind) {
+    let job = Job::reviewed(kind);
+    job.reply("owner", "Why?");
+    let key = format!("t{}", job.server.comments().pop().unwrap().id);
+    job.server.say(
+        "owner",
+        job.threads().first(),
+        &format!("<!-- brainstorm:answer {key} -->\nBecause."),
+    );
+    job.run_expecting(1);
+    assert_eq!((job.calls(), job.answers().len()), (3, 0));
+}
+
+#[test]
+fn a_name_like_a_bots_proves_nothing_on_gitlab() {
+    let job = Job::reviewed(Kind::GitLab);
+    job.reply("owner", "Why?");
+    let key = format!("t{}", job.server.comments().pop().unwrap().id);
+    job.server.say("project_1_bot", None, &format!("<!-- brainstorm:answer {key} -->"));
+    job.run_expecting(1);
+    assert_eq!(job.answers().len(), 1);
+}
+
 fn a_reply_dismisses_a_false_alarm_of_the_secret_check(kind: Kind) {
     let web_key = concat!("AIza", "SyD4mW8sLd3RfY6hJc5Pg1Aeq7Zk2Vn9XbT");
     let job = Job::new(kind);
@@ -190,6 +214,7 @@ fn a_fork_is_reviewed_from_git_objects_once_a_maintainer_asks(kind: Kind) {
     // The maintainer asked for that commit, and for no later one.
     job.reviewers.git(&["switch", "--quiet", "topic"]);
     job.push_fix();
+    job.reply("owner", "Please fix this.");
     job.run_expecting(2);
     assert_eq!(job.calls(), 3);
 }

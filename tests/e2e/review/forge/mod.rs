@@ -74,6 +74,8 @@ trait Server: Send + Sync {
     fn push(&self, clone: &Scratch);
     /// Replaces the request with one that `guest` opens from a fork.
     fn fork(&self, clone: &Scratch);
+    /// Gives the request another target branch, at the same commit as `main`.
+    fn retarget(&self);
     /// Files an issue, and has the request's description say that it closes it.
     fn close_issue(&self, text: &str);
     /// Adds a comment as `author`, in the thread of `parent` if there is one.

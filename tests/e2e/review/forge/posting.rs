@@ -105,6 +105,11 @@ fn a_finding_is_not_posted_again_for_other_words(kind: Kind) {
         job.run_expecting(1);
         assert_eq!(job.threads().len(), threads, "{title}");
     }
+    job.find(&[]);
+    job.refute("", FIX, "It is gone.");
+    job.push(&[("stats.py", FIXED)]);
+    job.run_expecting(0);
+    assert!(job.threads().iter().all(|thread| thread.body.contains("Fixed in")));
 }
 
 fn a_fixed_findings_thread_is_marked_and_reopens_if_the_fault_returns(kind: Kind) {

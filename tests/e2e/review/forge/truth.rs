@@ -19,6 +19,8 @@ on_each_forge!(
     an_older_jobs_late_write_is_repaired,
     a_push_during_the_review_is_not_given_the_old_verdict,
     two_jobs_on_one_commit_keep_each_others_blockers,
+    a_job_for_the_old_target_sets_no_status,
+    a_reply_is_not_asked_again_because_another_job_posted_meanwhile,
     the_clone_is_told_what_to_fetch_and_from_where,
 );
 
@@ -213,17 +215,52 @@ fn an_older_jobs_late_write_is_repaired(kind: Kind) {
 }
 
 fn a_push_during_the_review_is_not_given_the_old_verdict(kind: Kind) {
-    let job = Job::new(kind);
+    let mut job = Job::new(kind);
     let output = job.run_around(|| job.push(&[("other.py", "unrelated = 1\n")]));
     assert_eq!(output.code, Some(1));
-    assert_contains(
-        &job.summary(),
-        &["not reviewed", &job.head()[..10], "pushed to since", DIVIDES],
-    );
+    assert_contains(&job.summary(), &["not reviewed", &job.head()[..10], "pushed to or", DIVIDES]);
     assert_eq!((job.server.status(&job.head()), job.threads().len()), (None, 0));
+    // The push's own job was waiting, and a comment's job has taken its place.
     job.find(&[]);
+    job.started_by("issue_comment", "guest");
     job.run_expecting(1);
+    job.assert_says("needs changes", "failure");
     assert_eq!(job.threads().len(), 1);
+}
+
+fn a_job_for_the_old_target_sets_no_status(kind: Kind) {
+    let job = Job::new(kind);
+    job.find(&[]);
+    job.run_around(|| {
+        job.server.retarget();
+        job.find(&[division("high")]);
+        job.run_expecting(1);
+    });
+    job.assert_says("needs changes", "failure");
+}
+
+fn a_reply_is_not_asked_again_because_another_job_posted_meanwhile(kind: Kind) {
+    let job = Job::reviewed(kind);
+    job.refute(DIVIDES, GUARD, "The guard raises first.");
+    job.reply("owner", "The line above checks it.");
+    let reply = job.server.comments().pop().unwrap();
+    let output = job.run_around(|| {
+        // The other job read the page before there was a reply.
+        job.server.rewrite(&reply, Some(" "));
+        job.run_expecting(1);
+        job.server.rewrite(&reply, Some(&reply.body));
+    });
+    assert_eq!((output.code, job.calls(), job.answers().len()), (Some(0), 6, 1));
+    assert_contains(&job.reviewers.last_prompt(), &["<description>"]);
+}
+
+#[test]
+fn a_comments_job_that_cannot_read_the_page_leaves_the_status() {
+    let mut job = Job::reviewed(Kind::GitHub);
+    job.started_by("issue_comment", "guest");
+    job.front.refuse(usize::MAX, |it| it.path.contains("/comments"), outage());
+    job.run_expecting(2);
+    job.assert_says("needs changes", "failure");
 }
 
 fn two_jobs_on_one_commit_keep_each_others_blockers(kind: Kind) {

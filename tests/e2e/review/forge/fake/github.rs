@@ -51,7 +51,7 @@ impl State {
     fn pull_request(&self) -> Value {
         json!({
             "title": "Average", "body": self.description(), "html_url": PAGE_URL, "user": user(self.author()),
-            "base": {"sha": self.base, "ref": "main", "repo": {"id": 1}},
+            "base": {"sha": self.base, "ref": self.target(), "repo": {"id": 1}},
             "head": {"sha": self.head, "repo": {"id": if self.is_from_fork { 2 } else { 1 }}},
         })
     }

@@ -46,7 +46,7 @@ impl State {
         json!({
             "title": "Average", "description": self.description(), "author": user(self.author()),
             "web_url": "https://forge.example.invalid/acme/shop/-/merge_requests/7",
-            "sha": self.head, "target_branch": "main", "project_id": 1, "target_project_id": 1,
+            "sha": self.head, "target_branch": self.target(), "project_id": 1, "target_project_id": 1,
             "source_project_id": if self.is_from_fork { 2 } else { 1 },
             "head_pipeline": self.pipeline.clone().unwrap_or(own_pipeline),
         })

@@ -24,6 +24,7 @@ pub struct State {
     base: String,
     head: String,
     is_from_fork: bool,
+    is_retargeted: bool,
     issue: Option<String>,
     comments: Vec<Posted>,
     last_id: u64,
@@ -111,6 +112,10 @@ impl Server for Fake {
         self.state().is_from_fork = true;
     }
 
+    fn retarget(&self) {
+        self.state().is_retargeted = true;
+    }
+
     fn close_issue(&self, text: &str) {
         self.state().issue = Some(text.into());
     }
@@ -153,6 +158,10 @@ impl State {
 
     fn author(&self) -> &str {
         if self.is_from_fork { "guest" } else { "owner" }
+    }
+
+    fn target(&self) -> &str {
+        if self.is_retargeted { "stable" } else { "main" }
     }
 
     fn description(&self) -> &str {
