@@ -73,10 +73,11 @@ fetch() {
 add_arguments() {
     local line=$1 word rest
     local one_flag='^(--[a-z-]+)(=| +)([^-"'\''].*)$'
+    local then_short_flag='^--[a-z-]+(=| +)[^ ]+ +-[a-z]( |$)'
     local next_word='^ *([^ "'\'']*)("([^"]*)"|'\''([^'\'']*)'\'')?( +(.*))?$'
     if [[ $line != -* ]]; then
         flags+=("$line")
-    elif [[ $line != *' --'[a-z]* && $line != *' -'[a-z]' '* && $line =~ $one_flag ]]; then
+    elif [[ $line != *' --'[a-z]* && ! $line =~ $then_short_flag && $line =~ $one_flag ]]; then
         flags+=("${BASH_REMATCH[1]}=${BASH_REMATCH[3]}")
     else
         rest=$line

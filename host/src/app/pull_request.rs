@@ -293,7 +293,7 @@ impl<F: Face> Workflow<'_, F> {
 
     async fn run_plan(&self, plan: Plan) -> anyhow::Result<Option<Arc<Session>>> {
         let session = self.face.run(plan).await?;
-        let cost = session.as_ref().and_then(|session| session.spending().total_usd());
+        let cost = session.as_ref().and_then(|session| session.spending().usd);
         self.spent_usd.update(|spent| spent + cost.unwrap_or_default());
         Ok(session)
     }

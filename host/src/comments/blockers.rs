@@ -163,3 +163,32 @@ impl Blocker {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ID: &str = "6e40dc975460";
+
+    #[test]
+    fn the_first_formats_words_give_its_blockers_and_nothing_else() {
+        let summary = format!(
+            "- **high, blocks** `a/__init__.py`:7: Bad: very (agreed, still open; found by a:x, b:y; `{ID}`)\n\
+             - **medium** a.py:3: Minor (lone; found by a:x; `1a15d6f09497`)"
+        );
+        let [listed] = &listed_in_first_format(&summary)[..] else { panic!("not one blocker") };
+        let place = (listed.file.as_deref(), listed.line);
+        assert_eq!(
+            (&*listed.title, place, listed.agreement),
+            ("Bad: very", (Some("a/__init__.py"), Some(7)), 2)
+        );
+
+        let thread = |grade: &str| {
+            let body =
+                format!("<!-- brainstorm:finding {ID} -->\n**{grade}:** Bad\n\nWhy: It breaks.");
+            in_first_format_thread(ID, &body, "a.py", Some(7))
+                .map(|it| it.title + " " + &it.description)
+        };
+        assert_eq!([thread("high"), thread("medium")], [Some("Bad It breaks.".into()), None]);
+    }
+}

@@ -72,7 +72,7 @@ fn defused(text: &str, position: Position) -> String {
         let is_escaped = || before.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
         if is_prose && is_markup && !is_escaped() {
             // A link would take the backslash for a part of its address.
-            if before.rsplit(char::is_whitespace).next().is_some_and(|word| word.contains("://")) {
+            if ends_in_web_path(before) {
                 safe.push_str(&format!("%{:X}", u32::from(character)));
                 continue;
             }
@@ -91,6 +91,13 @@ fn defused(text: &str, position: Position) -> String {
         }
     }
     safe
+}
+
+/// Whether the text ends within the path or the query of a web address.
+fn ends_in_web_path(text: &str) -> bool {
+    let word = text.rsplit(|c: char| c.is_whitespace() || c == '`').next().unwrap_or_default();
+    let after_scheme = ["https://", "http://"].iter().find_map(|scheme| word.split_once(scheme));
+    after_scheme.is_some_and(|(_, address)| address.contains(['/', '?']))
 }
 
 /// Whether a colon is in a line such as `:-:`, which makes a table of the lines around it.
@@ -138,6 +145,7 @@ mod tests {
             ("$`$<img>`", r"\$`$<img>`"),
             (r"\\$`$<img>`", r"\\\$`$<img>`"),
             ("a | b", r"a \| b"),
+            ("postgres://$USER/$DB http://[::1]", r"postgres://\$USER/\$DB http://\[::1]"),
             ("a\n:-:\n`@b |`", "a\n\\:-\\:\n`@b |`"),
             ("https://a.test?$b=[c]", "https://a.test?%24b=%5Bc]"),
             ("/merge", "\u{200b}/merge"),

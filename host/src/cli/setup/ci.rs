@@ -98,6 +98,11 @@ pub fn run(args: &Args, models: &[String], app: &App) -> anyhow::Result<()> {
 }
 
 fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+    ensure!(
+        !path.is_symlink(),
+        "{} is a link, and may lead out of the repository. Remove it first.",
+        path.display()
+    );
     let written = path
         .parent()
         .map_or(Ok(()), std::fs::create_dir_all)

@@ -28,8 +28,12 @@ jobs:
       || github.event.issue.pull_request && contains(github.event.comment.body, 'brainstorm')
       || github.event.comment.in_reply_to_id && github.event.pull_request.head.repo.id == github.event.repository.id
     runs-on: ubuntu-latest
-    # One request's jobs take turns.
-    concurrency: brainstorm-${{ github.event.pull_request.number || github.event.issue.number }}
+    # One request's jobs take turns. A new job replaces one that waits, so an outsider's comment gets
+    # a queue of its own.
+    concurrency: >-
+      brainstorm-${{ github.event.pull_request.number || github.event.issue.number }}-${{
+      github.event.comment && !contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR"]'),
+      github.event.comment.author_association) && github.actor || 'team' }}
     steps:
       - uses: actions/checkout@v4
         with:

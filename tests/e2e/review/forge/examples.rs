@@ -305,7 +305,12 @@ fn setup_names_what_it_cannot_do_and_overwrites_nothing() {
     scratch.write(file, "mine");
     assert_contains(scratch.run(&setup).err(), &["--force"]);
     assert_eq!(scratch.read(file), "mine");
-    scratch.run(&[&setup[..], &["--force"]].concat()).ok();
+    let forced = [&setup[..], &["--force"]].concat();
+    scratch.run(&forced).ok();
+    std::fs::remove_file(scratch.project().join(file)).unwrap();
+    std::os::unix::fs::symlink(scratch.home().join("elsewhere"), scratch.project().join(file))
+        .unwrap();
+    assert_contains(scratch.run(&forced).err(), &["is a link"]);
 }
 
 #[test]

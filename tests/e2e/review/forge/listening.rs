@@ -161,6 +161,20 @@ fn a_maintainers_own_run_is_gone_on_from(kind: Kind) {
 }
 
 #[test]
+fn the_cost_cap_is_for_the_review_and_its_replies_together() {
+    let mut job = Job::reviewed(Kind::GitHub);
+    let mut entry = job.reviewers.endpoint.provider(Wire::Chat);
+    entry["price"] = json!({"input": 1, "output": 1});
+    job.scratch().provider("fake", entry);
+    job.script.lock().unwrap().input_tokens = Some(1_000_000);
+    job.push(&[("other.py", "unrelated = 1\n")]);
+    job.reply("owner", "Why?");
+    job.run_with(&["--post", "--max-cost-usd", "2"]);
+    assert_contains(&job.summary(), &["cost cap is used up"]);
+    assert_eq!(job.prompts_with("Why?"), 0);
+}
+
+#[test]
 fn a_name_like_a_bots_proves_nothing_on_gitlab() {
     let job = Job::reviewed(Kind::GitLab);
     job.reply("owner", "Why?");

@@ -111,6 +111,8 @@ struct Script {
     is_down: bool,
     /// Any finding that the author replies to is refuted.
     yields_to_replies: bool,
+    /// What each answer says that it has read.
+    input_tokens: Option<u64>,
 }
 
 impl Script {
@@ -122,6 +124,8 @@ impl Script {
             }
             _ => answer(&self.findings),
         };
+        let reply =
+            self.input_tokens.into_iter().fold(reply, |reply, tokens| reply.usage(tokens, 10));
         self.gate.iter().fold(reply, Reply::behind)
     }
 

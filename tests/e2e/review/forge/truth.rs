@@ -19,6 +19,7 @@ on_each_forge!(
     an_older_jobs_late_write_is_repaired,
     a_push_during_the_review_is_not_given_the_old_verdict,
     two_jobs_on_one_commit_keep_each_others_blockers,
+    a_fork_that_is_pushed_to_during_its_review_must_be_asked_for_again,
     a_job_for_the_old_target_sets_no_status,
     a_reply_is_not_asked_again_because_another_job_posted_meanwhile,
     the_clone_is_told_what_to_fetch_and_from_where,
@@ -226,6 +227,17 @@ fn a_push_during_the_review_is_not_given_the_old_verdict(kind: Kind) {
     job.run_expecting(1);
     job.assert_says("needs changes", "failure");
     assert_eq!(job.threads().len(), 1);
+}
+
+fn a_fork_that_is_pushed_to_during_its_review_must_be_asked_for_again(kind: Kind) {
+    let mut job = Job::new(kind);
+    job.server.fork(&job.reviewers.scratch);
+    job.server.say("owner", None, "brainstorm review");
+    job.started_by("pull_request_target", "guest");
+    job.run_around(|| job.push_fix());
+    assert_contains(&job.answers()[0], &["Comment again"]);
+    job.run_expecting(2);
+    assert_eq!(job.calls(), 3);
 }
 
 fn a_job_for_the_old_target_sets_no_status(kind: Kind) {
