@@ -21,9 +21,10 @@ jobs:
       || github.event.issue.pull_request && !startsWith(github.event.comment.body, '<!-- brainstorm:')
       || github.event_name == 'pull_request_review_comment' && github.event.pull_request.head.repo.id == github.event.repository.id
     runs-on: ubuntu-latest
-    # One request's jobs take turns, on versions that know this key.
+    # One person's jobs on a request take turns, on versions that know this key. In a shared queue,
+    # a stranger's comment could replace a job that waits.
     concurrency:
-      group: brainstorm-${{ github.event.pull_request.number || github.event.issue.number }}
+      group: brainstorm-${{ github.event.pull_request.number || github.event.issue.number }}-${{ github.actor }}
     env:
       NUMBER: ${{ github.event.pull_request.number || github.event.issue.number }}
     steps:

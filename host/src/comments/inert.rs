@@ -93,11 +93,11 @@ fn defused(text: &str, position: Position) -> String {
     safe
 }
 
-/// Whether the text ends within the path or the query of a web address.
+/// Whether the text ends within the path, query or fragment of a web address.
 fn ends_in_web_path(text: &str) -> bool {
     let word = text.rsplit(|c: char| c.is_whitespace() || c == '`').next().unwrap_or_default();
     let after_scheme = ["https://", "http://"].iter().find_map(|scheme| word.split_once(scheme));
-    after_scheme.is_some_and(|(_, address)| address.contains(['/', '?']))
+    after_scheme.is_some_and(|(_, address)| address.contains(['/', '?', '#']))
 }
 
 /// Whether a colon is in a line such as `:-:`, which makes a table of the lines around it.

@@ -31,14 +31,13 @@ impl Mandate {
         stage: Option<Stage>,
         pending: &[&Command],
     ) -> Self {
+        if starter == Starter::StrangersComment {
+            return Self::Nothing;
+        }
         if starter == Starter::Person || pending.contains(&&Command::Review) {
             return Self::Review;
         }
-        // A new job replaces one that waits, so any job must do what that one was started for.
-        let is_owed = !pending.is_empty() || stage == Some(Stage::Waiting);
-        if starter == Starter::StrangersComment && !is_owed {
-            return Self::Nothing;
-        }
+
         if is_strangers_fork {
             let was_asked_for = stage.is_some_and(|it| it.is_verdict() || it == Stage::Reviewing);
             return match starter {
@@ -47,7 +46,9 @@ impl Mandate {
                 _ => Self::WithoutReviewing,
             };
         }
-        if starter == Starter::Event || is_owed || stage.is_none() {
+        // A comment's job may have replaced the waiting job of a push.
+        let is_owed = stage.is_none_or(|stage| stage == Stage::Waiting);
+        if starter == Starter::Event || is_owed || !pending.is_empty() {
             return Self::Review;
         }
         Self::WithoutReviewing
@@ -73,15 +74,15 @@ mod tests {
             (WritersComment, false, waiting, none, Review),
             (StrangersComment, false, None, none, Nothing),
             (StrangersComment, false, partial, none, Nothing),
-            (StrangersComment, false, waiting, none, Review),
-            (StrangersComment, false, partial, replied, Review),
+            (StrangersComment, false, waiting, none, Nothing),
+            (StrangersComment, false, partial, replied, Nothing),
             (Person, true, None, none, Review),
             (Event, true, None, asked, Review),
             (Event, true, None, none, AwaitMaintainer),
             (Event, true, None, replied, AwaitMaintainer),
             (Event, true, Some(Stage::NotReviewed), none, AwaitMaintainer),
             (Event, true, partial, replied, WithoutReviewing),
-            (StrangersComment, true, waiting, none, AwaitMaintainer),
+            (StrangersComment, true, waiting, asked, Nothing),
             (WritersComment, true, None, replied, AwaitMaintainer),
             (WritersComment, true, partial, replied, Review),
         ] {

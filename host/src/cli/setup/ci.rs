@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
 use crate::app::App;
@@ -66,7 +66,7 @@ pub fn run(args: &Args, models: &[String], app: &App) -> anyhow::Result<()> {
         args.force || present.is_none_or(|bytes| decode(&bytes).lines().eq(workflow.lines())),
         "{file} is already there, and differs. Nothing was changed. --force replaces it."
     );
-    write(&top.join(file), &workflow)?;
+    write(&top, file, &workflow)?;
     print(&format!(
         "Wrote {file}, with {} and a cap of ${cap_usd} for each job.",
         panel.models.join(", ")
@@ -97,12 +97,11 @@ pub fn run(args: &Args, models: &[String], app: &App) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    ensure!(
-        !path.is_symlink(),
-        "{} is a link, and may lead out of the repository. Remove it first.",
-        path.display()
-    );
+fn write(top: &Path, file: &str, text: &str) -> anyhow::Result<()> {
+    let path = &top.join(file);
+    if let Some(link) = path.ancestors().take_while(|it| *it != top).find(|it| it.is_symlink()) {
+        bail!("{} is a link, and may lead out of the repository. Remove it first.", link.display());
+    }
     let written = path
         .parent()
         .map_or(Ok(()), std::fs::create_dir_all)
@@ -123,7 +122,7 @@ fn secrets_step(forge: Forge, panel: &Panel) -> String {
 fn include_on_gitlab(top: &Path, file: &str) -> anyhow::Result<Option<String>> {
     let path = top.join(GITLAB_MAIN_FILE);
     if !path.exists() {
-        write(&path, &format!("include:\n  - local: {file}\n"))?;
+        write(top, GITLAB_MAIN_FILE, &format!("include:\n  - local: {file}\n"))?;
         print(&format!("Wrote {GITLAB_MAIN_FILE}, which includes it."))?;
     }
     let is_included = decode(&std::fs::read(path)?).contains(file);

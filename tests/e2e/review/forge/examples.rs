@@ -307,9 +307,8 @@ fn setup_names_what_it_cannot_do_and_overwrites_nothing() {
     assert_eq!(scratch.read(file), "mine");
     let forced = [&setup[..], &["--force"]].concat();
     scratch.run(&forced).ok();
-    std::fs::remove_file(scratch.project().join(file)).unwrap();
-    std::os::unix::fs::symlink(scratch.home().join("elsewhere"), scratch.project().join(file))
-        .unwrap();
+    std::fs::remove_dir_all(scratch.project().join(".gitlab")).unwrap();
+    std::os::unix::fs::symlink(scratch.home(), scratch.project().join(".gitlab")).unwrap();
     assert_contains(scratch.run(&forced).err(), &["is a link"]);
 }
 
