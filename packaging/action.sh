@@ -73,7 +73,7 @@ fetch() {
 add_arguments() {
     local line=$1 word rest
     local one_flag='^(--[a-z-]+)(=| +)([^-"'\''].*)$'
-    local then_short_flag='^--[a-z-]+(=| +)[^ ]+ +-[a-z] '
+    local then_short_flag='^--[a-z-]+(=| +)[^ ]+ +(-[a-z] |-y$)'
     local next_word='^ *([^ "'\'']*)("([^"]*)"|'\''([^'\'']*)'\'')?( +(.*))?$'
     if [[ $line != -* ]]; then
         flags+=("$line")

@@ -225,7 +225,7 @@ impl<F: Face> Workflow<'_, F> {
         let Self { order, page, .. } = self;
         let (discussion, inbox) = self.read().await?;
         let stage = discussion.stage(page.revision());
-        let mandate = self.mandate(&discussion, &inbox).await?;
+        let mandate = self.mandate(stage, &inbox).await?;
         if mandate == Mandate::Nothing {
             return Ok(Ending::Ignored(stage));
         }
@@ -266,7 +266,7 @@ impl<F: Face> Workflow<'_, F> {
         Ending::Reviewed { session: reviewed.session, posted: Some(Err(error)) }
     }
 
-    async fn mandate(&self, discussion: &Discussion, inbox: &Inbox) -> forge::Result<Mandate> {
+    async fn mandate(&self, stage: Option<Stage>, inbox: &Inbox) -> forge::Result<Mandate> {
         let Self { page, job, .. } = self;
         let is_strangers_fork = job.trigger != Trigger::Person
             && page.request.is_from_fork
@@ -280,12 +280,8 @@ impl<F: Face> Workflow<'_, F> {
             Trigger::Comment(None) if !inbox.pending.is_empty() => Starter::WritersComment,
             Trigger::Comment(_) => Starter::StrangersComment,
         };
-        let mut pending = Vec::from_iter(inbox.pending.iter().map(|message| &message.command));
-        // Where jobs don't take turns, a push must not use a request that another job has taken up.
-        if starter == Starter::Event && discussion.is_under_review() {
-            pending.clear();
-        }
-        Ok(Mandate::of(starter, is_strangers_fork, discussion.stage(page.revision()), &pending))
+        let pending = Vec::from_iter(inbox.pending.iter().map(|message| &message.command));
+        Ok(Mandate::of(starter, is_strangers_fork, stage, &pending))
     }
 
     /// What is left of the cost cap, which is for the whole job.

@@ -57,12 +57,6 @@ pub enum Stage {
 }
 
 impl Stage {
-    /// The stage that a summary gives, whichever commit it is about.
-    pub fn of(summary: &str) -> Option<Self> {
-        let (_, name) = values(summary, "commit").next()?.rsplit_once(' ')?;
-        STAGES.iter().find(|(_, it)| *it == name).map(|(stage, _)| *stage)
-    }
-
     pub fn is_verdict(self) -> bool {
         matches!(self, Self::Approved | Self::NeedsChanges | Self::Inconclusive)
     }
@@ -97,8 +91,8 @@ impl Revision<'_> {
 
     /// None if the summary is about another revision.
     pub fn stage_in(self, summary: &str) -> Option<Stage> {
-        let is_about_it = values(summary, "commit").next()?.starts_with(&self.words());
-        Stage::of(summary).filter(|_| is_about_it)
+        let name = values(summary, "commit").next()?.strip_prefix(&self.words())?;
+        STAGES.iter().find(|(_, it)| *it == name).map(|(stage, _)| *stage)
     }
 }
 

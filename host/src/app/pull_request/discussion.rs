@@ -71,11 +71,6 @@ impl Discussion {
         revision.stage_in(&self.summary()?.body)
     }
 
-    /// Whether our summary says that some commit is being reviewed.
-    pub fn is_under_review(&self) -> bool {
-        self.summary().and_then(|summary| Stage::of(&summary.body)) == Some(Stage::Reviewing)
-    }
-
     /// The first comment of each of our threads, with the id that it was posted under.
     pub fn first_comments(&self) -> impl Iterator<Item = (String, &Comment)> {
         self.ours().filter_map(|(marker, comment)| match marker {

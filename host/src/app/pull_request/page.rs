@@ -179,23 +179,27 @@ impl<'a> Page<'a> {
         }
         written?;
         match notice {
+            // One comment pays for one review, however often the fork is pushed to meanwhile.
+            Notice::Reviewing if self.request.is_from_fork => {
+                let commit = short_commit(&self.request.head);
+                let text = format!(
+                    "The panel is reading {commit}, and the summary will have its verdict. A later push needs a new comment."
+                );
+                self.answer_requests_for_review(&text).await
+            }
             Notice::Reviewing | Notice::Waiting(_) => Ok(()),
             Notice::Empty | Notice::NotReviewed(_) => {
-                self.decline_reviews(&notice.in_a_line(), |_| true).await
+                self.answer_requests_for_review(&answer::refusal(&notice.in_a_line())).await
             }
         }
     }
 
-    /// Answers each `brainstorm review` whose key `is_meant`. Without an answer, it would be taken
-    /// as asking for a later push.
-    async fn decline_reviews(&self, why: &str, is_meant: impl Fn(&String) -> bool) -> Result<()> {
+    /// Without an answer, a `brainstorm review` would be taken as asking for a later push.
+    async fn answer_requests_for_review(&self, text: &str) -> Result<()> {
         self.with_discussion(async |discussion| {
             let inbox = Inbox::of(discussion, self).await?;
-            let asked = inbox
-                .pending
-                .into_iter()
-                .filter(|it| it.command == Command::Review && is_meant(&it.key));
-            let answers = asked.map(|it| Answer { keys: vec![it.key], text: answer::refusal(why) });
+            let asked = inbox.pending.into_iter().filter(|it| it.command == Command::Review);
+            let answers = asked.map(|it| Answer { keys: vec![it.key], text: text.to_owned() });
             self.post_answers(discussion, &Vec::from_iter(answers)).await
         })
         .await
@@ -214,10 +218,6 @@ impl<'a> Page<'a> {
         let mut on_threads = Ok(());
         if matches!(is_newest, Ok(true)) {
             on_threads = self.update_threads(review, record, suggestions).await;
-        } else if is_newest.is_ok() && self.request.is_from_fork {
-            let why = "The fork was pushed to during the review. Comment again to have the new commit reviewed.";
-            let was_taken_up = |key: &String| record.unsent.iter().any(|it| it.keys.contains(key));
-            on_threads = self.decline_reviews(why, was_taken_up).await;
         }
         self.set_status(summary::stage(review.verdict), &summary::in_a_line(review)).await;
         if is_newest? {

@@ -57,6 +57,7 @@ fn arguments_are_read_as_typed_and_nothing_in_them_is_expanded() {
         ("--min-agreement 2", "<--min-agreement=2>"),
         ("--deep=false\r\n  --deep false\n", "<--deep=false><--deep=false>"),
         ("--min-agreement 2 --deep=false -m a,b", "<--min-agreement><2><--deep=false><-m><a,b>"),
+        ("--min-agreement 2 -y", "<--min-agreement><2><-y>"),
         ("--title Support -v", "<--title=Support -v>"),
         ("--title Use set -e here", "<--title=Use set -e here>"),
         ("--focus security -o a.json", "<--focus><security><-o><a.json>"),

@@ -223,7 +223,9 @@ fn a_push_during_the_review_is_not_given_the_old_verdict(kind: Kind) {
     assert_eq!((job.server.status(&job.head()), job.threads().len()), (None, 0));
     // The push's own job was waiting, and a comment's job has taken its place.
     job.find(&[]);
-    job.started_by("issue_comment", "owner");
+    if kind != Kind::GitLab {
+        job.started_by("issue_comment", "owner");
+    }
     job.run_expecting(1);
     job.assert_says("needs changes", "failure");
     assert_eq!(job.threads().len(), 1);
@@ -235,11 +237,11 @@ fn a_fork_that_is_pushed_to_during_its_review_must_be_asked_for_again(kind: Kind
     job.server.say("owner", None, "brainstorm review");
     job.started_by("pull_request_target", "guest");
     job.run_around(|| job.push_fix());
-    assert_contains(&job.answers()[0], &["Comment again"]);
+    assert_contains(&job.answers()[0], &["needs a new comment"]);
     job.run_expecting(2);
     assert_eq!(job.calls(), 3);
 
-    // Where jobs don't take turns, the push's job starts while that request has no answer.
+    // Where jobs don't take turns, the push's job starts during the review.
     job.server.say("owner", None, "brainstorm review");
     job.run_around(|| {
         job.push(&[("other.py", "unrelated = 1\n")]);
