@@ -28,11 +28,11 @@ use self::memory::{Memory, Start};
 use self::page::Page;
 use super::review::{Material, Patterns, Subject};
 use super::{App, Plan, requests};
-use crate::comments::Suggestions;
 use crate::comments::answer::Answer;
 pub use crate::comments::marker::Stage;
 use crate::comments::state::{Record, Signer};
 use crate::comments::summary::Notice;
+use crate::comments::{Suggestions, short_commit};
 use crate::engine::Session;
 use crate::forge::{self, Forge, Job, PullRequest, Trigger};
 use crate::providers::NoProvider;
@@ -243,6 +243,9 @@ impl<F: Face> Workflow<'_, F> {
             self.has_begun.set(true);
             self.report(Notice::Reviewing).await;
         }
+        if order.posts && self.is_strangers_fork().await? {
+            self.take_up_request(&inbox).await;
+        }
         let Some(session) = self.run_plan(plan).await? else { return Ok(Ending::DryRun) };
         if !order.posts || !session.is_done {
             self.report(Notice::NotReviewed("The job was stopped. Run it again.".into())).await;
@@ -266,11 +269,25 @@ impl<F: Face> Workflow<'_, F> {
         Ending::Reviewed { session: reviewed.session, posted: Some(Err(error)) }
     }
 
+    async fn is_strangers_fork(&self) -> forge::Result<bool> {
+        let request = &self.page.request;
+        Ok(request.is_from_fork && !self.page.may_write(&request.author).await?)
+    }
+
+    /// Answers `brainstorm review` before any model is paid, so that a push meanwhile can't use it again.
+    async fn take_up_request(&self, inbox: &Inbox) {
+        let commit = short_commit(&self.page.request.head);
+        let text = format!(
+            "Reviewing {commit}. The summary says how that stands. A later push needs a new comment."
+        );
+        if let Err(failure) = self.page.answer_requests_for_review(inbox, &text).await {
+            self.face.warn(&format!("A request for review could not be answered: {failure}."));
+        }
+    }
+
     async fn mandate(&self, stage: Option<Stage>, inbox: &Inbox) -> forge::Result<Mandate> {
         let Self { page, job, .. } = self;
-        let is_strangers_fork = job.trigger != Trigger::Person
-            && page.request.is_from_fork
-            && !page.may_write(&page.request.author).await?;
+
         let starter = match &job.trigger {
             Trigger::Person => Starter::Person,
             Trigger::Automatic => Starter::Event,
@@ -281,7 +298,7 @@ impl<F: Face> Workflow<'_, F> {
             Trigger::Comment(_) => Starter::StrangersComment,
         };
         let pending = Vec::from_iter(inbox.pending.iter().map(|message| &message.command));
-        Ok(Mandate::of(starter, is_strangers_fork, stage, &pending))
+        Ok(Mandate::of(starter, self.is_strangers_fork().await?, stage, &pending))
     }
 
     /// What is left of the cost cap, which is for the whole job.

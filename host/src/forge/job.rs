@@ -29,7 +29,10 @@ impl Job {
         let setting = |name: &str| {
             ["FORGEJO", "GITHUB"].iter().find_map(|it| env.setting(&format!("{it}_{name}")))
         };
+        // Only someone with write access can run a job again.
+        let is_rerun = setting("RUN_ATTEMPT").and_then(|it| it.parse::<u32>().ok()) > Some(1);
         let trigger = match setting("EVENT_NAME").unwrap_or_default() {
+            _ if is_rerun => Trigger::Person,
             "" | "workflow_dispatch" => Trigger::Person,
             event if event.ends_with("_comment") || event == "pull_request_review" => {
                 Trigger::Comment(setting("EVENT_PATH").and_then(commenter))

@@ -43,8 +43,7 @@ impl Mandate {
             return match starter {
                 _ if !was_asked_for => Self::AwaitMaintainer,
                 Starter::WritersComment if !pending.is_empty() => Self::Review,
-                // The job that was asked for has been killed, and is run again.
-                Starter::WritersComment if stage == Some(Stage::Reviewing) => Self::Review,
+
                 _ => Self::WithoutReviewing,
             };
         }
@@ -86,7 +85,7 @@ mod tests {
             (Event, true, partial, replied, WithoutReviewing),
             (StrangersComment, true, waiting, asked, Nothing),
             (WritersComment, true, None, replied, AwaitMaintainer),
-            (WritersComment, true, Some(Stage::Reviewing), none, Review),
+            (WritersComment, true, Some(Stage::Reviewing), none, WithoutReviewing),
             (Event, true, Some(Stage::Reviewing), none, WithoutReviewing),
             (WritersComment, true, partial, replied, Review),
         ] {

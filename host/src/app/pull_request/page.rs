@@ -179,30 +179,23 @@ impl<'a> Page<'a> {
         }
         written?;
         match notice {
-            // One comment pays for one review, however often the fork is pushed to meanwhile.
-            Notice::Reviewing if self.request.is_from_fork => {
-                let commit = short_commit(&self.request.head);
-                let text = format!(
-                    "The panel is reading {commit}, and the summary will have its verdict. A later push needs a new comment."
-                );
-                self.answer_requests_for_review(&text).await
-            }
             Notice::Reviewing | Notice::Waiting(_) => Ok(()),
             Notice::Empty | Notice::NotReviewed(_) => {
-                self.answer_requests_for_review(&answer::refusal(&notice.in_a_line())).await
+                let inbox = Inbox::of(&self.discussion().await?, self).await?;
+                self.answer_requests_for_review(&inbox, &answer::refusal(&notice.in_a_line())).await
             }
         }
     }
 
     /// Without an answer, a `brainstorm review` would be taken as asking for a later push.
-    async fn answer_requests_for_review(&self, text: &str) -> Result<()> {
-        self.with_discussion(async |discussion| {
-            let inbox = Inbox::of(discussion, self).await?;
-            let asked = inbox.pending.into_iter().filter(|it| it.command == Command::Review);
-            let answers = asked.map(|it| Answer { keys: vec![it.key], text: text.to_owned() });
-            self.post_answers(discussion, &Vec::from_iter(answers)).await
-        })
-        .await
+    pub async fn answer_requests_for_review(&self, inbox: &Inbox, text: &str) -> Result<()> {
+        let asked = inbox.pending.iter().filter(|it| it.command == Command::Review);
+        let answer = |key: &String| Answer { keys: vec![key.clone()], text: text.to_owned() };
+        let answers = Vec::from_iter(asked.map(|message| answer(&message.key)));
+        if answers.is_empty() {
+            return Ok(());
+        }
+        self.with_discussion(async |discussion| self.post_answers(discussion, &answers).await).await
     }
 
     /// The summary goes first, so that the next run can finish the rest without asking any model.

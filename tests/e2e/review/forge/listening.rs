@@ -231,6 +231,10 @@ fn a_fork_is_reviewed_from_git_objects_once_a_maintainer_asks(kind: Kind) {
     job.reply("owner", "Please fix this.");
     job.run_expecting(2);
     assert_eq!(job.calls(), 3);
+    job.scratch().env("GITHUB_RUN_ATTEMPT", "2");
+    job.find(&[]);
+    job.run();
+    assert_contains(&job.threads()[0].body, &["Fixed in"]);
 }
 
 fn a_job_without_secrets_says_how_a_maintainer_starts_a_review(kind: Kind) {
