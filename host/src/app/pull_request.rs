@@ -287,7 +287,6 @@ impl<F: Face> Workflow<'_, F> {
 
     async fn mandate(&self, stage: Option<Stage>, inbox: &Inbox) -> forge::Result<Mandate> {
         let Self { page, job, .. } = self;
-
         let starter = match &job.trigger {
             Trigger::Person => Starter::Person,
             Trigger::Automatic => Starter::Event,

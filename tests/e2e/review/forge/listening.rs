@@ -233,7 +233,8 @@ fn a_fork_is_reviewed_from_git_objects_once_a_maintainer_asks(kind: Kind) {
     assert_eq!(job.calls(), 3);
     job.scratch().env("GITHUB_RUN_ATTEMPT", "2");
     job.find(&[]);
-    job.run();
+    job.reviewers.git(&["switch", "--quiet", "main"]);
+    job.run_expecting(0);
     assert_contains(&job.threads()[0].body, &["Fixed in"]);
 }
 
