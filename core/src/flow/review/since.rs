@@ -103,8 +103,9 @@ impl Basis {
         basis.with_refutations_of(&decision.findings)
     }
 
+    /// Whether it is that of [`Earlier::unknown`]. Every review records its settings or its version.
     fn is_unknown(&self) -> bool {
-        self.settings.is_empty() && !self.whole
+        self.settings.is_empty() && self.version.is_empty()
     }
 
     /// Whether `change` is still the one that was reviewed. The first format knew only the hunks.

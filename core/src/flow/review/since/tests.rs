@@ -101,6 +101,7 @@ fn all_is_reviewed_again_where_the_earlier_review_is_no_basis() {
     let rebased = Change { base: Some("newer".into()), ..both() };
     for (then, now, settings, follows_earlier, why) in [
         (failed, both(), "", true, "was not whole"),
+        (Earlier::unknown(), both(), "", true, "only the blockers"),
         (approved(both()), both(), "stricter", true, "other models or settings"),
         (approved(both()), rebased, "", true, "another base or history"),
         (approved(both()), both(), "", false, "another base or history"),
