@@ -71,7 +71,7 @@ impl Spending {
         sum
     }
 
-    pub(crate) fn add(&mut self, participant: &str, usage: Option<Usage>, cost: Cost) {
+    pub fn add(&mut self, participant: &str, usage: Option<Usage>, cost: Cost) {
         self.usage = self.usage.into_iter().chain(usage).reduce(|a, b| a + b);
         match cost {
             Cost::Nothing => {}

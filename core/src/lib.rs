@@ -5,6 +5,7 @@
 
 mod admitted;
 pub mod attribution;
+pub mod audition;
 pub mod ballot;
 pub mod change;
 pub mod chat;

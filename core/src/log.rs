@@ -75,6 +75,11 @@ impl Log {
         self.replies().any(|(_, reply)| reply.was_stopped())
     }
 
+    /// What its replies have taken of the run's cost cap.
+    pub fn held_usd(&self) -> f64 {
+        self.replies().map(|(_, reply)| reply.held_usd).sum()
+    }
+
     pub fn elapsed(&self) -> Duration {
         self.0.last().map(|record| record.at).unwrap_or_default()
     }

@@ -11,7 +11,7 @@ use brainstorm_core::cost::Cost;
 use brainstorm_core::failure::{Failure, FailureKind};
 use brainstorm_core::flow::consensus::{Adjudication, Stage};
 use brainstorm_core::flow::debate::{EDITOR, Mode, Response};
-use brainstorm_core::flow::{ask, consensus, critique, debate, listing, review};
+use brainstorm_core::flow::{ask, consensus, critique, debate, judging, listing, review};
 use brainstorm_core::look::{Seen, View};
 use brainstorm_core::read::finding::Finding;
 use brainstorm_core::read::verdict::Verdict;
@@ -37,6 +37,7 @@ const DEEP: &[&str] = &[
     REVIEWS[1],
     r#"{"rulings": [{"finding": "F1", "ruling": "refuted", "file": "b.py", "quote": "backup(rows)"}]}"#,
 ];
+const LABELS: &[&str] = &[r#"{"caught": ["F1"]}"#, r#"{"caught": []}"#, "The first."];
 const VOTES: &[&str] = &[LOOKUP, "CHOICE: A", "CHOICE: A", "CHOICE: B"];
 const RULINGS: &[&str] = &[
     "VERDICT: APPROVE",
@@ -109,6 +110,11 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
         lookup_rounds: 3,
         ..Default::default()
     };
+    let judged = judging::Spec {
+        message: Admitted::literal(PLAN),
+        fix: change.clone(),
+        findings: vec![audition::Finding::default()],
+    };
     let poll = Poll::new(&["A".into(), "B".into()], &[], &[]).unwrap();
     let voting =
         debate::Spec { question: looking(), poll, stop: debate::Stop::Agreed, ..debate(Mode::Api) };
@@ -133,6 +139,7 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
             REVIEWS,
         ),
         (run(voting.into(), panel()), VOTES),
+        (run(judged.into(), vec![model("judge", Part::Judge)]), LABELS),
         (run(critiques.into(), panel()), REVIEWS),
         (run(consensus().into(), with(model("judge", Part::Judge))), RULINGS),
         (run(consensus().into(), with(Seat::unsourced("editor", Part::Judge))), RULINGS),

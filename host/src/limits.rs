@@ -18,6 +18,7 @@ pub const KEPT_BYTES: usize = 64 * MIB;
 pub const REQUESTS_IN_FLIGHT: usize = 1024;
 /// Editors start to cut a tool result here.
 pub const RESULT_BYTES: usize = 40 * KB;
+pub const AUDITION_CASES: usize = 300;
 pub const CONFIG_BYTES: usize = MIB;
 /// For a key command or a cloud's login to give a credential.
 pub const CREDENTIAL_TIME: Duration = Duration::from_secs(30);

@@ -25,6 +25,7 @@ use serde_json::Value;
 pub(crate) use self::contents::{Contents, HEAD_BYTES};
 pub(crate) use self::diffing::Header;
 pub use self::masking::mask;
+pub(crate) use self::names::anywhere;
 pub use self::placeholders::Placeholders;
 pub(crate) use self::selection::{Selection, is_bracketed_name};
 use crate::blobs::Blob;
@@ -210,6 +211,13 @@ impl Policy {
             return Some(Reason::Exclude);
         }
         names::is_secret(path).then_some(Reason::SecretName)
+    }
+
+    /// Whether a review would read a change to this file, as far as its name tells.
+    pub(crate) fn would_read(&self, path: &str) -> bool {
+        self.selection.leaves_out(path, None).is_none()
+            && self.screen_name(path, Marks::default(), Asked::InBulk).is_none()
+            && !names::is_binary(path)
     }
 
     /// Why a whole file is not sent, as far as its name and its marks tell.

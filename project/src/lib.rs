@@ -5,6 +5,7 @@
 
 pub mod admit;
 mod attributes;
+mod audition;
 mod blobs;
 mod branch;
 mod change;
@@ -24,6 +25,7 @@ mod tree;
 mod walk;
 mod workspace;
 
+pub use audition::{CaseSearch, FoundCases};
 pub use branch::branch_of;
 pub use change::{Admission, NothingToReview, SizeLimit, TooLarge, given_change};
 pub use copy::{ProjectCopy, check_copy_size};

@@ -142,6 +142,11 @@ impl Repository {
             .is_ok()
     }
 
+    pub(crate) fn is_partial_clone(&self) -> bool {
+        let setting = r"^(extensions\.partialclone|remote\..*\.promisor)$";
+        self.git.text(&["config", "--get-regexp", setting]).is_ok()
+    }
+
     pub fn is_ancestor(&self, old: &str, new: &str) -> bool {
         self.git.output(&["merge-base", "--is-ancestor", "--end-of-options", old, new], &[]).is_ok()
     }

@@ -33,6 +33,11 @@ pub struct Reviewed {
 }
 
 impl Revisions {
+    /// What one commit changed.
+    pub fn commit(id: &str) -> Self {
+        Self::Range(format!("{id}^!"))
+    }
+
     pub fn is_staged(&self) -> bool {
         match self {
             Self::Staged => true,

@@ -5,6 +5,7 @@ pub mod ask;
 pub mod consensus;
 pub mod critique;
 pub mod debate;
+pub mod judging;
 pub mod listing;
 pub mod review;
 
@@ -115,6 +116,7 @@ flows!(
     consensus::Consensus,
     critique::Critiques,
     debate::Debate,
+    judging::Judging,
     listing::Listing,
     review::Review
 );
@@ -127,6 +129,7 @@ impl Spec {
             Self::Consensus(spec) => &spec.question.topic,
             Self::Critiques(_) => "Critiques of findings",
             Self::Debate(spec) => &spec.question.topic,
+            Self::Judging(_) => "Findings against a fix",
             Self::Listing(spec) => &spec.issue,
             Self::Review(spec) => spec.subject(),
         }
@@ -139,6 +142,7 @@ impl Spec {
             Self::Consensus(_) => "consensus",
             Self::Critiques(_) => "critique",
             Self::Debate(_) => "debate",
+            Self::Judging(_) => "judging",
             Self::Listing(_) => "listing",
             Self::Review(_) => "review",
         }
@@ -148,7 +152,7 @@ impl Spec {
         match self {
             Self::Ask(spec) => Some(&spec.question),
             Self::Consensus(spec) => Some(&spec.question),
-            Self::Critiques(_) | Self::Listing(_) => None,
+            Self::Critiques(_) | Self::Judging(_) | Self::Listing(_) => None,
             Self::Debate(spec) => Some(&spec.question),
             Self::Review(spec) => Some(&spec.question),
         }
@@ -167,6 +171,7 @@ impl Spec {
             Self::Ask(_)
             | Self::Consensus(_)
             | Self::Critiques(_)
+            | Self::Judging(_)
             | Self::Listing(_)
             | Self::Review(_) => None,
         }
@@ -192,7 +197,7 @@ impl Outcome {
                 let synthesis = debate.synthesis.as_ref()?;
                 synthesis.recommendation.as_ref().unwrap_or(&synthesis.preamble)
             }
-            Self::Ask(_) | Self::Critiques(_) | Self::Listing(_) => return None,
+            Self::Ask(_) | Self::Critiques(_) | Self::Judging(_) | Self::Listing(_) => return None,
         };
         let line = text.lines().find(|line| !line.trim().is_empty())?;
         Some(shorten(line, CONCLUSION_BYTES).into_owned())

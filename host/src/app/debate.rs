@@ -206,6 +206,7 @@ impl App {
             Spec::Ask(_)
             | Spec::Consensus(_)
             | Spec::Critiques(_)
+            | Spec::Judging(_)
             | Spec::Listing(_)
             | Spec::Review(_) => as_debate(&earlier.run)?,
         };

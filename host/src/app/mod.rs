@@ -1,5 +1,6 @@
 //! Starting runs and going on with them, for every face. It knows no protocol.
 
+pub mod audition;
 mod debate;
 mod defaults;
 pub mod first_prompts;

@@ -9,6 +9,7 @@ use super::{App, records, requests};
 use crate::engine::{Saving, Session};
 use crate::store;
 
+#[derive(Clone)]
 pub struct Plan {
     spec: Spec,
     seats: Vec<Seat>,
@@ -21,6 +22,8 @@ pub struct Plan {
     folder: Option<PathBuf>,
     /// The id of the run that this one takes further.
     continues: Option<String>,
+    /// Some if it is one of a batch of runs under one cap: how much of the cap the others have taken.
+    taken_by_batch_usd: Option<f64>,
 }
 
 /// What a caller asked for, whatever the flow. The config's `defaults` fill in the rest.
@@ -72,6 +75,7 @@ impl App {
             shows_prompts: options.shows_prompts,
             folder: None,
             continues: None,
+            taken_by_batch_usd: None,
         }
     }
 
@@ -89,7 +93,9 @@ impl App {
             log: Log::default(),
         });
         let history = self.recording.history;
-        if history.unwrap_or(save) {
+        if let Some(taken) = plan.taken_by_batch_usd {
+            session.taken_by_others_usd = taken;
+        } else if history.unwrap_or(save) {
             session.saving = Some(Saving::default());
         } else if save {
             session.warnings.push(records::TURNED_OFF.into());
@@ -126,6 +132,17 @@ impl Plan {
     /// Gives the run the id of the one that it takes further, so that this id goes on meaning the latest state.
     pub(super) fn continuing(self, id: Option<String>) -> Self {
         Self { continues: id, ..self }
+    }
+
+    /// The same work for one of its seats.
+    pub(super) fn for_seat(&self, place: usize) -> Self {
+        Self { seats: vec![self.seats[place].clone()], ..self.clone() }
+    }
+
+    /// Makes it one of a batch of runs, whose others have spent or reserved so much of its cap. It is
+    /// then not saved in the history, where it would pass for the user's latest run. Its spending is.
+    pub(super) fn in_batch(self, taken_usd: f64) -> Self {
+        Self { taken_by_batch_usd: Some(taken_usd), ..self }
     }
 
     /// The id that the run must have, if it may not have a new one.

@@ -349,6 +349,7 @@ impl<F: Face> Workflow<'_, F> {
             limit_name: "--max-diff-kb",
             typed: order.typed.clone(),
             origin: ReviewOrigin::PullRequest,
+            is_replay: false,
         };
         Ok(self.app.plan_review(request, material).await?.with_notes(notes))
     }

@@ -237,6 +237,7 @@ fn answer(spec: &Spec, Turn { id, prompt }: &Turn, is_dearest: bool, filler: &st
         Spec::Consensus(_) => {
             format!("{filler}\nVERDICT: {}", if is_dearest { "REJECT" } else { "APPROVE" })
         }
+        Spec::Judging(_) => json!({"caught": []}).to_string(),
         Spec::Ask(_) | Spec::Critiques(_) | Spec::Debate(_) | Spec::Listing(_) => filler.to_owned(),
     }
 }

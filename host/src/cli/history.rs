@@ -13,6 +13,7 @@ use jiff::{Span, Timestamp};
 use super::present::{self, Format, Presentation};
 use super::{live, output};
 use crate::app::App;
+use crate::app::audition::answers;
 use crate::dismissals;
 use crate::report::{History, Spent};
 use crate::setup::json_file;
@@ -152,7 +153,15 @@ async fn act(action: Action, app: &App) -> anyhow::Result<()> {
             let scope = app.recording.scope_of("last", None, &Revisions::Working);
             let which = before.map_or(Forget::Named(ids, scope), Forget::Before);
             let erased = app.store.forget(which).await?;
-            return Ok(output::print(&format!("Erased {}.", count(erased, "run")))?);
+            let of_auditions = match before {
+                Some(time) => answers::forget_before(&app.config.paths, time)?,
+                None => 0,
+            };
+            let more = match of_auditions {
+                0 => String::new(),
+                answers => format!(", and {} of auditions", count(answers, "kept answer")),
+            };
+            return Ok(output::print(&format!("Erased {}{more}.", count(erased, "run")))?);
         }
     };
     json_file::set_in_config(

@@ -1,11 +1,13 @@
 //! What the commands that ask models take besides their arguments.
 
 use std::io::Read;
+use std::path::Path;
 
 use anyhow::{Context, ensure};
-use brainstorm_project::admit;
+use brainstorm_project::{admit, slashed, without_dots};
 
 use super::output;
+use crate::config::Config;
 use crate::{limits, text};
 
 /// Reads stdin as text, up to the input limit.
@@ -23,6 +25,17 @@ pub fn read_stdin() -> anyhow::Result<String> {
 
 pub fn patterns(lists: &[String]) -> Vec<String> {
     lists.iter().flat_map(|list| text::list_of_globs(list)).collect()
+}
+
+/// Like git's, typed paths start at the current folder. These start at `top`, if there is a repository.
+pub fn patterns_from_top(lists: &[String], top: Option<&Path>, config: &Config) -> Vec<String> {
+    let here = config.paths.cwd.canonicalize().ok();
+    let from_top = |path: &String| {
+        let (top, here) = top.zip(here.as_ref()).filter(|(top, here)| here.starts_with(top))?;
+        without_dots(&here.join(path)).strip_prefix(top).ok().map(slashed)
+    };
+    let paths = patterns(lists).into_iter().map(|path| from_top(&path).unwrap_or(path));
+    paths.map(|path| if path.is_empty() { ".".into() } else { path }).collect()
 }
 
 /// Warns if something is piped in, and gives the same words as a note. `how` would have it read.

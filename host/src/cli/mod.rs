@@ -1,5 +1,6 @@
 //! The terminal tool. With no subcommand it is the MCP server.
 
+mod audition;
 mod diagnostics;
 mod history;
 mod init;
@@ -48,6 +49,11 @@ enum Command {
     Question(Box<questions::Command>),
     #[command(flatten)]
     Review(review::Command),
+    /// Find out which models catch this repository's own past faults
+    ///
+    /// Each model reviews commits that later needed a fix, and some that did not. The cheapest panel
+    /// that keeps every catch is recommended.
+    Audition(Box<audition::Args>),
     #[command(flatten)]
     History(history::Command),
     /// List the providers, and which are ready
@@ -120,6 +126,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Token(command) => token::run(command, &app).await,
         Command::Question(command) => questions::run(*command, &app).await,
         Command::Review(command) => review::run(command, &app).await,
+        Command::Audition(args) => audition::run(*args, &app).await,
         Command::Providers(args) => providers::run(&args, registry),
         Command::Models(args) => models::run(&args, registry).await,
         Command::Serve(args) => serve::run(args, app).await,

@@ -73,7 +73,11 @@ impl Format {
         let own_formats: &[Self] = match spec {
             Spec::Review(_) => &[Self::Sarif, Self::Codequality, Self::Patch],
             Spec::Debate(_) => &[Self::Adr],
-            Spec::Ask(_) | Spec::Consensus(_) | Spec::Critiques(_) | Spec::Listing(_) => &[],
+            Spec::Ask(_)
+            | Spec::Consensus(_)
+            | Spec::Critiques(_)
+            | Spec::Judging(_)
+            | Spec::Listing(_) => &[],
         };
         let owner = match self {
             Self::Markdown | Self::Json | Self::Html => return Ok(()),
@@ -223,8 +227,10 @@ fn exit_code(session: &Session) -> u8 {
         },
         Outcome::Consensus(run) => run.verdict().map_or(ERROR, |it| (it != Stance::Approve).into()),
         Outcome::Ask(ask) if ask.spec.brief.is_none() && session.is_error() => ERROR,
-        Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Debate(_) | Outcome::Listing(_) => {
-            session.is_error().into()
-        }
+        Outcome::Ask(_)
+        | Outcome::Critiques(_)
+        | Outcome::Debate(_)
+        | Outcome::Judging(_)
+        | Outcome::Listing(_) => session.is_error().into(),
     }
 }

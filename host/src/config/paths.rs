@@ -54,7 +54,12 @@ impl Paths {
 
     /// Where the user's own records on the project that holds `folder` are kept.
     pub fn for_project(&self, folder: &Path) -> PathBuf {
-        self.data_dir.join("projects").join(long_digest(&[&project_of(folder).to_string_lossy()]))
+        self.projects().join(long_digest(&[&project_of(folder).to_string_lossy()]))
+    }
+
+    /// The folder of all such records, with a folder for each project.
+    pub fn projects(&self) -> PathBuf {
+        self.data_dir.join("projects")
     }
 
     /// A path as a user wrote it: `~` is their home, and a relative one starts at `base`.

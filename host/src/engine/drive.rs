@@ -43,7 +43,7 @@ pub async fn drive(
     exclude: &[String],
     listener: &Listener,
 ) {
-    let spent = session.run.log.replies().map(|(_, reply)| reply.held_usd).sum();
+    let spent = session.run.log.held_usd() + session.taken_by_others_usd;
     let budget = Budget::new(store, account, session.run.max_cost_usd, spent);
     let mailbox = session.mailbox.clone();
     let mut stage = String::new();

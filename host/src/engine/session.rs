@@ -42,6 +42,8 @@ pub struct Session {
     pub mailbox: Option<Arc<Mailbox>>,
     /// Notes on this session that are no part of its run.
     pub warnings: Vec<String>,
+    /// How much of its cost cap other runs have spent or reserved.
+    pub taken_by_others_usd: f64,
     /// When it was loaded, and how long it had taken by then.
     loaded: (Instant, Duration),
 }
@@ -69,6 +71,7 @@ impl Session {
             tail: Vec::new(),
             recorded: None,
             warnings: Vec::new(),
+            taken_by_others_usd: 0.0,
         }
     }
 
@@ -147,6 +150,7 @@ impl Session {
             Spec::Ask(_)
             | Spec::Consensus(_)
             | Spec::Debate(_)
+            | Spec::Judging(_)
             | Spec::Listing(_)
             | Spec::Review(_) => self.run.log.bytes(),
         }

@@ -138,6 +138,11 @@ impl Provider {
         !self.is_cli() && self.grant.http.as_ref().is_none_or(|http| http.base_url.is_loopback())
     }
 
+    /// A server such as Ollama on this machine, which charges nothing.
+    pub fn is_users_own_server(&self) -> bool {
+        super::presets::is_own_server(&self.name) && self.is_local() && !self.has_credential()
+    }
+
     pub fn is_alias(&self, model: &str) -> bool {
         self.aliases
             .iter()

@@ -2,6 +2,7 @@
 
 mod adr;
 mod answers;
+pub mod audition;
 mod ballot;
 mod brief;
 pub mod code_quality;
@@ -87,7 +88,7 @@ impl Report for Session {
                 }
                 document
             }
-            Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Listing(_) => {
+            Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Judging(_) | Outcome::Listing(_) => {
                 answers::markdown(self)
             }
         };

@@ -1,6 +1,7 @@
 //! A dry run: what would go to whom, and what it would cost.
 
 use brainstorm_core::Spec;
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::common::{note_lines, table, title};
@@ -56,18 +57,33 @@ impl Rehearsal {
             .then(|| format!("Sending to {panel}: {what}. Likely cost: {}.", self.cost_line()))
     }
 
-    /// No sum is given without the seats that it leaves out.
     fn amount(&self, lead: &str, of: fn(&Share) -> Option<f64>) -> String {
-        let asked = || self.seats.iter().filter(|(_, it)| it.calls > 0);
-        let unpriced = asked().filter(|(_, it)| it.cost_basis == "unknown");
-        let unpriced: Vec<_> = unpriced.map(|(id, _)| id.as_str()).collect();
-        let sum = format!("{lead} ${:.4}", self.usd(of));
-        match unpriced.len() {
-            0 => sum,
-            all if all == asked().count() => "unknown, since no model has a price".into(),
-            _ => format!("{sum}, beside {}, whose price is unknown", unpriced.join(", ")),
-        }
+        amount(lead, self.usd(of), self.seats.iter())
     }
+}
+
+/// No sum is given without the seats that it leaves out.
+pub(super) fn amount<'a>(
+    lead: &str,
+    usd: f64,
+    seats: impl Iterator<Item = (&'a String, &'a Share)>,
+) -> String {
+    let asked = seats.filter(|(_, it)| it.calls > 0);
+    let (unpriced, priced): (Vec<_>, Vec<_>) =
+        asked.partition(|(_, it)| it.cost_basis == "unknown");
+    let unpriced =
+        Vec::from_iter(IndexSet::<_>::from_iter(unpriced.iter().map(|(id, _)| id.as_str())));
+    let sum = format!("{lead} ${usd:.4}");
+    match (unpriced.is_empty(), priced.is_empty()) {
+        (true, _) => sum,
+        (false, true) => "unknown, since no model has a price".into(),
+        (false, false) => format!("{sum}, beside {}, whose price is unknown", unpriced.join(", ")),
+    }
+}
+
+/// An amount, or else why there is none.
+pub(super) fn usd_or_basis(usd: Option<f64>, share: &Share) -> String {
+    usd.map_or(share.cost_basis.replace("usage", "none"), |usd| format!("${usd:.4}"))
 }
 
 fn prompt_blocks(FirstPrompt { participants, contents }: &FirstPrompt) -> Vec<String> {
@@ -85,9 +101,7 @@ fn prompt_blocks(FirstPrompt { participants, contents }: &FirstPrompt) -> Vec<St
 impl Report for Rehearsal {
     fn markdown(&self) -> Document {
         let row = |(id, share): (&String, &Share)| {
-            let usd = |usd: Option<f64>| {
-                usd.map_or(share.cost_basis.replace("usage", "none"), |usd| format!("${usd:.4}"))
-            };
+            let usd = |usd| usd_or_basis(usd, share);
             let Share {
                 destination, calls, input_tokens, likely_cost_usd, highest_cost_usd, ..
             } = share;

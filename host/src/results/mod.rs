@@ -33,7 +33,7 @@ pub fn json(session: &Session) -> Value {
             object["next"] = editor_turn::seats_json(editor_turn::tickets(session));
         }),
         Outcome::Review(state) => json!(review(session, state)),
-        Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Listing(_) => {
+        Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Judging(_) | Outcome::Listing(_) => {
             with(&|object| fill_answers(object, session))
         }
     }

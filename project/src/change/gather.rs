@@ -185,8 +185,7 @@ impl Repository {
 
     /// Git is kept from fetching, so a partial clone fails wherever it lacks a file.
     fn explained(&self, error: anyhow::Error, sides: &Sides) -> anyhow::Error {
-        let setting = r"^(extensions\.partialclone|remote\..*\.promisor)$";
-        if error.is::<TooLarge>() || self.git.text(&["config", "--get-regexp", setting]).is_err() {
+        if error.is::<TooLarge>() || !self.is_partial_clone() {
             return error;
         }
         let revisions = diff_arguments(&sides.old, &sides.new).join(" ");

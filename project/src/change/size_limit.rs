@@ -38,6 +38,10 @@ impl SizeLimit {
         Self { bytes: bytes.min(INPUT_BYTES), argument }
     }
 
+    pub(crate) fn bytes(self) -> usize {
+        self.bytes
+    }
+
     pub fn check(self, files: &[ChangedFile]) -> Result<(), TooLarge> {
         let total: usize = files.iter().map(|file| file.diff.len()).sum();
         if total <= self.bytes {

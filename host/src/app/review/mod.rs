@@ -47,6 +47,9 @@ pub struct Material {
     /// `paths` and `exclude` as the caller wrote them, where the request has them in another form.
     pub typed: Option<Patterns>,
     pub origin: ReviewOrigin,
+    /// An old commit is reviewed as it was then. Today's `instructions` and the user's own dismissals
+    /// are left out, since they may tell what went wrong later.
+    pub is_replay: bool,
 }
 
 pub enum Subject {
@@ -72,6 +75,7 @@ impl App {
             limit_name,
             typed,
             origin,
+            is_replay,
         } = material;
         let defaults = &self.registry.choices.defaults;
         let own_patterns =
@@ -79,6 +83,7 @@ impl App {
         let options = own_options(&request, typed.as_ref().unwrap_or(&own_patterns));
         let advice = self.fill(&mut request.common)?;
         request.fill(defaults, matches!(subject, Subject::Git(None)));
+        request.instructions.take_if(|_| is_replay);
         let source = source(subject, given(&request.base))?;
         let (lookup_rounds, mut gate) = depth(&request, &source, defaults)?;
         let requests::Review { common, focus, instructions, paths, exclude, .. } = &request;
@@ -123,6 +128,7 @@ impl App {
             earlier,
             dismissals,
             record,
+            is_local: self.recording.is_local() && !is_replay,
             ..self.admission()
         };
         let admitted = admission.in_background(workspace).await;
@@ -170,6 +176,18 @@ impl App {
         options.save |= self.has_chosen_to_keep(&folder);
         let plan = self.plan(spec, panel.seats(roster::reviewer), options);
         Ok(plan.with_origin(json!(origin)).with_notes(notes.into_iter().chain(advice)))
+    }
+
+    /// One commit's diff and message, as a deep review of it would send them.
+    pub(super) async fn admit_commit(
+        &self,
+        id: &str,
+        workspace: Workspace,
+        limit: SizeLimit,
+    ) -> anyhow::Result<review::Spec> {
+        let source = Source::Git(Revisions::commit(id));
+        let admission = Request { source, limit, is_deep: true, ..self.admission() };
+        Ok(admission.in_background(Ok(workspace)).await?.spec)
     }
 
     /// An admission of nothing in particular, for a caller to fill in.

@@ -147,7 +147,8 @@ impl Runs {
         let bytes = match &ended.outcome {
             Outcome::Debate(debate) => debate.bytes(),
             Outcome::Review(_) => 3 * ended.run.bytes(),
-            Outcome::Listing(_)
+            Outcome::Judging(_)
+            | Outcome::Listing(_)
             | Outcome::Ask(_)
             | Outcome::Consensus(_)
             | Outcome::Critiques(_) => return ended,
@@ -193,6 +194,7 @@ impl Runs {
             | Spec::Ask(_)
             | Spec::Critiques(_)
             | Spec::Debate(_)
+            | Spec::Judging(_)
             | Spec::Listing(_)
             | Spec::Review(_) => self.config.settings.session_ttl,
         }

@@ -16,7 +16,7 @@ use crate::config::Config;
 use crate::report::sarif;
 use crate::results::{self, ReviewOrigin};
 use crate::text::given;
-use brainstorm_project::{NothingToReview, Revisions, repository_of, slashed, without_dots};
+use brainstorm_project::{NothingToReview, Revisions, repository_of};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -170,22 +170,8 @@ async fn gather(
         }
     };
     let typed = Patterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
-    // Like git's, the paths start at the current folder.
-    let here = top.as_ref().ok().and_then(|top| {
-        Some(config.paths.cwd.canonicalize().ok()?.strip_prefix(top).ok()?.to_owned())
-    });
     for list in [&mut request.paths, &mut request.exclude] {
-        let from_top = |path: &String| match (&top, &here) {
-            (Ok(top), Some(here)) => without_dots(&top.join(here).join(path))
-                .strip_prefix(top)
-                .map_or(path.clone(), slashed),
-            _ => path.clone(),
-        };
-        *list = input::patterns(list)
-            .iter()
-            .map(from_top)
-            .map(|path| if path.is_empty() { ".".into() } else { path })
-            .collect();
+        *list = input::patterns_from_top(list, top.as_deref().ok(), config);
     }
     let since = given(&request.since);
     let earlier = match since {
@@ -214,6 +200,7 @@ async fn gather(
         limit_name: "--max-diff-kb",
         typed: Some(typed),
         origin,
+        is_replay: false,
     };
     Ok((request, material, notes))
 }

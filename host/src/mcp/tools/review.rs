@@ -97,6 +97,7 @@ async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Re
         limit_name: "max_diff_kb",
         typed: None,
         origin: ReviewOrigin::Editor { cwd: call.cwd.clone() },
+        is_replay: false,
     };
     call.report(app.plan_review(request, material).await?).await
 }

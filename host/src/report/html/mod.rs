@@ -1,10 +1,12 @@
 //! Reports as one self-contained page, which runs no script and loads nothing.
 
+mod audition;
 mod ballot;
 mod consensus;
 mod debate;
 mod markup;
 mod parts;
+mod plot;
 mod review;
 
 use brainstorm_core::Outcome;
@@ -12,6 +14,7 @@ use brainstorm_core::flow::review::ReviewResult;
 use brainstorm_core::result::{Answer, Lookup, Summary};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+pub use self::audition::page as of_audition;
 use self::parts::{badge, notes};
 use super::{answers, date, seconds, subject};
 use crate::engine::Session;
@@ -40,7 +43,7 @@ pub fn page(session: &Session) -> String {
             debate::body(it),
         ),
         Outcome::Consensus(run) => ("Consensus".into(), consensus::body(run)),
-        Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Listing(_) => {
+        Outcome::Ask(_) | Outcome::Critiques(_) | Outcome::Judging(_) | Outcome::Listing(_) => {
             let kind = if answers::is_brief(session) { "Quick answers" } else { "Answers" };
             (kind.into(), parts::answers("Answers", flow.replies(), str::to_owned))
         }
@@ -75,6 +78,29 @@ fn framed(frame: Frame, body: Markup) -> String {
     let Frame { kind, subject, summary, turnout, judged, reads, answers } = frame;
     let read = subject::reads_line(reads);
     let title = shorten(subject, TITLE_BYTES);
+    let main = html! {
+        header {
+            p.kind { (kind) }
+            h1 { (title) }
+            @if title != subject { (markup::folded("In full", subject, false)) }
+            p.facts {
+                (badge(summary.status.into(), summary.status.as_str()))
+                " " (turnout) " Time: " (seconds(summary.elapsed())) ". Cost: " (summary.cost) "."
+            }
+            p.facts {
+                (date(&summary.created_at)) "."
+                @if !judged.is_empty() { " Judged: " (judged) "." }
+                @if !read.is_empty() { " Looked up: " (read) "." }
+            }
+            (notes(&summary.notes))
+        }
+        (body)
+        (parts::spending(&answers))
+    };
+    document(&title, main)
+}
+
+fn document(title: &str, main: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -85,25 +111,7 @@ fn framed(frame: Frame, body: Markup) -> String {
                 title { (title) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
-            body { main {
-                header {
-                    p.kind { (kind) }
-                    h1 { (title) }
-                    @if title != subject { (markup::folded("In full", subject, false)) }
-                    p.facts {
-                        (badge(summary.status.into(), summary.status.as_str()))
-                        " " (turnout) " Time: " (seconds(summary.elapsed())) ". Cost: " (summary.cost) "."
-                    }
-                    p.facts {
-                        (date(&summary.created_at)) "."
-                        @if !judged.is_empty() { " Judged: " (judged) "." }
-                        @if !read.is_empty() { " Looked up: " (read) "." }
-                    }
-                    (notes(&summary.notes))
-                }
-                (body)
-                (parts::spending(&answers))
-            } }
+            body { main { (main) } }
         }
     };
     controls_shown(&page.0).into_owned()

@@ -61,7 +61,7 @@ pub fn answers<'a>(
 }
 
 /// Scrolls sideways by itself on a narrow screen, so that the page doesn't.
-fn table<'a>(
+pub fn table<'a>(
     columns: impl IntoIterator<Item = &'a str>,
     rows: impl Iterator<Item = Markup>,
 ) -> Markup {

@@ -1,0 +1,83 @@
+//! One cost cap over many runs.
+//!
+//! The engine holds each run to what it is given here. Runs go side by side while the cap has room
+//! for the most that each could cost, and one at a time after that.
+
+use tokio::sync::watch;
+
+pub struct SharedCap {
+    usd: Option<f64>,
+    ledger: watch::Sender<Ledger>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    /// Spent, or reserved by runs that are under way.
+    taken_usd: f64,
+    running: usize,
+}
+
+/// One run's part of the cap.
+pub struct Reservation {
+    usd: f64,
+    /// The part of the cap that the run may not use.
+    pub taken_by_others_usd: f64,
+}
+
+impl SharedCap {
+    pub fn new(usd: Option<f64>) -> Self {
+        Self { usd, ledger: watch::Sender::default() }
+    }
+
+    /// Waits for room. `most_usd` gives None for a model that has no price to reserve.
+    pub async fn reserve(&self, most_usd: impl FnOnce() -> Option<f64>) -> Reservation {
+        let wanted = self.usd.and_then(|_| most_usd());
+        let cap = self.usd.unwrap_or_default();
+        let fits =
+            |it: &Ledger| it.running == 0 || wanted.is_none_or(|usd| it.taken_usd + usd <= cap);
+        let mut changes = self.ledger.subscribe();
+        let taken = changes.wait_for(fits).await.expect("the sender is alive").taken_usd;
+        // All runs are driven by one task, so no other can reserve between the wait and this.
+        let reservation = match wanted {
+            Some(wanted) => {
+                let usd = wanted.min(cap - taken).max(0.0);
+                Reservation { usd, taken_by_others_usd: cap - usd }
+            }
+            None => Reservation { usd: 0.0, taken_by_others_usd: taken },
+        };
+        self.ledger.send_modify(|ledger| {
+            ledger.taken_usd += reservation.usd;
+            ledger.running += 1;
+        });
+        reservation
+    }
+
+    pub fn settle(&self, reservation: Reservation, spent_usd: f64) {
+        self.ledger.send_modify(|ledger| {
+            ledger.taken_usd += spent_usd - reservation.usd;
+            ledger.running -= 1;
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn runs_wait_for_room_and_the_last_gets_what_is_left() {
+        let cap = SharedCap::new(Some(10.0));
+        let reserve = |usd| cap.reserve(move || usd).now_or_never();
+        let (first, second) = (reserve(Some(4.0)).unwrap(), reserve(Some(4.0)).unwrap());
+        assert_eq!(second.taken_by_others_usd, 6.0);
+        assert!(reserve(Some(4.0)).is_none());
+        cap.settle(reserve(None).expect("a free model never waits"), 0.0);
+
+        cap.settle(first, 4.0);
+        assert!(reserve(Some(4.0)).is_none());
+        cap.settle(second, 3.0);
+        assert_eq!(reserve(Some(4.0)).unwrap().taken_by_others_usd, 7.0);
+    }
+}

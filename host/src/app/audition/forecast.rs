@@ -1,0 +1,94 @@
+//! What an audition has yet to send, and what that is likely to cost.
+
+use std::path::PathBuf;
+
+use brainstorm_core::audition::{Case, Finding};
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::Audition;
+use crate::app::Plan;
+use crate::app::rehearsal::Share;
+
+/// The judge is expected to read about this much of each review.
+const USUAL_FINDINGS_BYTES: usize = 2000;
+
+pub struct Forecast {
+    pub cases: Vec<Case>,
+    /// By the model's id.
+    pub reviewers: IndexMap<String, Work>,
+    pub judge: (String, Work),
+    /// How many reviews an earlier audition has paid for.
+    pub kept_reviews: usize,
+    /// Where the answers are kept. None if history is turned off.
+    pub folder: Option<PathBuf>,
+    pub max_cost_usd: Option<f64>,
+    pub notes: Vec<String>,
+}
+
+/// What one model has yet to do.
+#[derive(Default, Serialize)]
+pub struct Work {
+    pub cases: usize,
+    #[serde(flatten)]
+    pub share: Share,
+}
+
+impl Audition<'_> {
+    pub fn forecast(&self) -> Forecast {
+        let mut reviewers =
+            IndexMap::from_iter(self.models.iter().map(|it| (it.id.clone(), Work::default())));
+        let mut judge = Work::default();
+        let mut kept_reviews = 0;
+        for case in &self.cases {
+            let lacking = self.lacking(case);
+            kept_reviews += self.models.len() - lacking.len();
+            let mut findings = self.unlabelled(case);
+            for place in lacking {
+                self.add(&mut reviewers[place], &case.review.for_seat(place));
+                if self.models[place].problem().is_none() {
+                    let description = "word ".repeat(USUAL_FINDINGS_BYTES / 5);
+                    findings.push(Finding { description, ..Finding::default() });
+                }
+            }
+            if let Some(fix) = case.fix.as_ref().filter(|_| !findings.is_empty()) {
+                self.add(&mut judge, &self.plan_judging(fix, findings));
+            }
+        }
+        Forecast {
+            cases: self.cases.iter().map(|it| it.case.clone()).collect(),
+            reviewers,
+            judge: (self.judge.id.clone(), judge),
+            kept_reviews,
+            folder: self.answers.folder().map(PathBuf::from),
+            max_cost_usd: self.max_cost_usd,
+            notes: self.notes.clone(),
+        }
+    }
+
+    /// `plan` has one seat.
+    fn add(&self, work: &mut Work, plan: &Plan) {
+        let Some((_, share)) = self.app.rehearse(plan, false).seats.pop() else { return };
+        let before = &work.share;
+        work.share = Share {
+            calls: before.calls + share.calls,
+            input_tokens: before.input_tokens + share.input_tokens,
+            likely_cost_usd: share
+                .likely_cost_usd
+                .map(|usd| usd + before.likely_cost_usd.unwrap_or(0.0)),
+            ..share
+        };
+        work.cases += 1;
+    }
+}
+
+impl Forecast {
+    /// Each reviewer's work, and then the judge's.
+    pub fn all_work(&self) -> impl Iterator<Item = (&String, &Work)> + Clone {
+        self.reviewers.iter().chain([(&self.judge.0, &self.judge.1)])
+    }
+
+    pub fn calls_anyone(&self) -> bool {
+        self.all_work().any(|(_, work)| work.share.calls > 0)
+    }
+}

@@ -1,0 +1,202 @@
+//! What a commit's message says: whether it is a fix, and which earlier commits it names.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// How much of a sentence on each side of a reference can say what the reference is.
+const NEAR_BYTES: usize = 160;
+
+/// Words for what goes wrong in a program.
+const FAULT: &str = r"bugs?|regress\w*|crash\w*|panic\w*|leak\w*|hangs?|deadlock\w*|overflow\w*|underflow\w*|races?|corrupt\w*|segfault\w*|use.after.free|double.free|off.by.one|broke\w*|break(s|ing|age)|incorrect\w*|wrong\w*|mistake\w*|accident\w*|not working|infinite";
+
+macro_rules! pattern {
+    ($(#[$doc:meta])* $name:ident = $($text:tt)+) => {
+        $(#[$doc])*
+        static $name: LazyLock<Regex> = LazyLock::new(|| {
+            // The patterns are ASCII, and Unicode's word boundaries would make them slow.
+            let text = format!($($text)+).replace(r"\b", r"(?-u:\b)").replace(r"\w", r"[a-z0-9_]");
+            Regex::new(&format!("(?i){text}")).expect("the pattern is a constant")
+        });
+    };
+}
+
+pattern!(
+    REFERENCE = r"\b(?<id>[0-9a-f]{{7,64}})\b|(?<sign>[#!]|/pulls?/|/merge_requests/|\bgh-|\bpr )(?<number>[0-9]+)\b"
+);
+pattern!(
+    /// How GitHub, Gitea, GitLab, Bitbucket and Azure DevOps write the number when they merge.
+    OWN_NUMBER = r"\A(?:[^\n]*\((?:pull request )?(?<a>[#!][0-9]+)\)[^\n(\x22]*(?:\n|\z)|Merge pull request (?<b>#[0-9]+)|Merged PR (?<c>[0-9]+):)|\nSee merge request \S*(?<d>![0-9]+)|\nPR-URL: \S*/(?<e>[0-9]+)"
+);
+pattern!(FAULT_WORD = r"\b({FAULT})\b");
+pattern!(FIX_WORD = r"\b((bug|hot)?fix(e[sd]|ing)?|correct(s|ed)?|repair\w*)\b");
+pattern!(
+    /// A subject that says that the commit is not about how the product behaves.
+    HOUSEKEEPING = r"\A(docs?|tests?|ci|chore|style|build|release)(\([^)]*\))?!?:|\b(typos?|spelling|wording|grammar|warnings?|lint\w*|clippy|compil(e|es|ing|ation)|whitespace|indent\w*|formatting|flak\w+|unused|deps|bump\w*|version number)\b|\bfix\w*:? (the |a |some )?(build|tests?|docs?|comments?|ci|types?|style)\b( *\z| *\(| (on|with|for|errors?|failures?|issues?)\b)"
+);
+pattern!(REVERT_SUBJECT = r"\A(\S+: *)?revert");
+pattern!(QUOTED = r#""[^\n]*""#);
+pattern!(SENTENCE_END = r"[.?;]\s+|\n\s*\n\s*|\n\s*[*-] ");
+
+pattern!(REVERTS = r#"\breverts?\b:?(\s+"[^\n]*|(\s+(commit|pr|of))*\s*\S*)\z"#);
+pattern!(FIXES_TRAILER = r"(\A|\n)\s*fixes:?\s*(commit\s+)?\S*\z");
+pattern!(
+    CAUSE_FOLLOWS = r"\b(regress\w*|broke\w*|breakage)\b(?s:.){{0,60}}\b(from|in|by|since|after|with|of)\b:?(\s+(the|commit|pr|pull|request))*\s*\S*\z|\b(caused.by|(({FAULT}|problem|issue|fault)\b(?s:.){{0,50}}|\A\s*((it|this)\s+was\s+)?)introduced.(in|by|with))\b(?s:.){{0,30}}\z"
+);
+pattern!(
+    CAUSE_PRECEDES = r"\A\W?\s*(\([^)]*\)\s*)?(\w+ly\s+)?(broke|regressed|(introduced|caused)\s+an?\s+(\w+\s+)?({FAULT}))\b"
+);
+pattern!(FOLLOWS_UP = r"\bfollow.?up\b(?s:.){{0,60}}\z");
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reference {
+    /// The start of an id, in lower case.
+    Commit(String),
+    /// Such as `#12`, or `!12` on GitLab.
+    PullRequest(String),
+}
+
+/// What a message says of a commit that it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Reverts,
+    /// That commit caused the fault.
+    Blames,
+    FollowsUp,
+    Mentions,
+}
+
+/// Every word that may name a commit or a pull request, in the order of the message.
+pub fn references(message: &str) -> impl Iterator<Item = (Reference, Around<'_>)> {
+    REFERENCE.captures_iter(message).map(|found| {
+        let reference = match (found.name("id"), found.name("sign").map(|it| it.as_str())) {
+            (Some(id), _) => Reference::Commit(id.as_str().to_lowercase()),
+            (_, Some("!" | "/merge_requests/")) => {
+                Reference::PullRequest(format!("!{}", &found["number"]))
+            }
+            _ => Reference::PullRequest(format!("#{}", &found["number"])),
+        };
+        let span = found.get_match().range();
+        (reference, Around { before: &message[..span.start], after: &message[span.end..] })
+    })
+}
+
+/// The message on each side of a reference.
+pub struct Around<'a> {
+    before: &'a str,
+    after: &'a str,
+}
+
+impl Around<'_> {
+    pub fn relation(&self, reference: &Reference) -> Relation {
+        let start = self.before.ceil_char_boundary(self.before.len().saturating_sub(NEAR_BYTES));
+        let before = SENTENCE_END.split(&self.before[start..]).last().unwrap_or_default();
+        let after = &self.after[..self.after.floor_char_boundary(NEAR_BYTES)];
+        // `Fixes #12` closes an issue, and says nothing of a cause.
+        let is_trailer =
+            matches!(reference, Reference::Commit(_)) && FIXES_TRAILER.is_match(before);
+        if REVERTS.is_match(before) {
+            Relation::Reverts
+        } else if is_trailer || CAUSE_FOLLOWS.is_match(before) || CAUSE_PRECEDES.is_match(after) {
+            Relation::Blames
+        } else if FOLLOWS_UP.is_match(before) {
+            Relation::FollowsUp
+        } else {
+            Relation::Mentions
+        }
+    }
+}
+
+/// The number of the pull request that this commit merged.
+pub fn own_number(message: &str) -> Option<String> {
+    let found = OWN_NUMBER.captures(message)?;
+    let number = found.iter().skip(1).flatten().next()?.as_str();
+    Some(if number.starts_with(['#', '!']) { number.to_owned() } else { format!("#{number}") })
+}
+
+pub fn is_fix(subject: &str) -> bool {
+    FIX_WORD.is_match(subject) || FAULT_WORD.is_match(subject)
+}
+
+pub fn is_revert(subject: &str) -> bool {
+    REVERT_SUBJECT.is_match(subject) || subject.starts_with("Reapply ")
+}
+
+pub fn is_housekeeping(subject: &str) -> bool {
+    HOUSEKEEPING.is_match(subject)
+}
+
+/// Whether it says what went wrong. A title that it quotes is another commit's.
+pub fn names_a_fault(message: &str) -> bool {
+    FAULT_WORD.is_match(&QUOTED.replace_all(message, ""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_says_how_it_relates_to_the_commit_that_it_names() {
+        use Relation::*;
+        for (message, expected) in [
+            ("pager: stop at the end\n\nFixes: 1a2b3c4d5e6f (\"Add the pager\")", Blames),
+            ("Stop at the end\r\n\r\nfixes: commit 1A2B3C4", Blames),
+            ("Regression from 1a2b3c4", Blames),
+            ("Regression-from: 1a2b3c4", Blames),
+            ("Fix a regression in the pager\nintroduced in #12.", Blames),
+            ("The leak was introduced by https://forge.example/o/r/pull/12", Blames),
+            ("Stop at the end.\n\nIntroduced in !12", Blames),
+            ("Broken since 1a2b3c4.", Blames),
+            ("Caused by PR 12", Blames),
+            ("Commit 1a2b3c4 (Add the pager) accidentally broke it", Blames),
+            ("#12 introduced a subtle bug", Blames),
+            ("Revert \"Add the pager\"\n\nThis reverts commit 1a2b3c4.", Reverts),
+            ("Revert \"Add the pager (#12)\"", Reverts),
+            ("Reverts owner/repo#12", Reverts),
+            ("Follow-up to 1a2b3c4", FollowsUp),
+            ("Fixes #12", Mentions),
+            ("Use the helper that was introduced in 1a2b3c4", Mentions),
+            ("Fix the regression. See also #12", Mentions),
+            ("Fix the pager's regression (#12)", Mentions),
+            ("Größe ist seit 1a2b3c4 größer", Mentions),
+        ] {
+            let (reference, around) = references(message).next().expect(message);
+            assert_eq!(around.relation(&reference), expected, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_merge_has_the_number_of_its_pull_request() {
+        for (message, expected) in [
+            ("Add the pager (#12)\n\nSee (#9)", Some("#12")),
+            ("Revert \"Add the pager (#12)\" (#13)", Some("#13")),
+            ("Revert \"Add the pager (#12)\"", None),
+            ("Merge pull request #12 from a/b\n\nAdd the pager", Some("#12")),
+            ("Merge pull request 'Add the pager' (#12) from b into main", Some("#12")),
+            ("Merge branch 'b' into 'main'\n\nAdd it\n\nSee merge request o/r!12", Some("!12")),
+            ("Merged in b (pull request #12)", Some("#12")),
+            ("Merged PR 12: Add the pager", Some("#12")),
+            ("Add the pager\n\nFixes #12", None),
+        ] {
+            assert_eq!(own_number(message).as_deref(), expected, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_subject_tells_a_fix_from_housekeeping() {
+        for (subject, expected) in [
+            ("Fix the last page", true),
+            ("fix(build): keep empty chunks", true),
+            ("pager: avoid a crash on empty input", true),
+            ("Fix type of the page count", true),
+            ("Add a prefix to names", false),
+            ("Fix a typo", false),
+            ("Fix the build on musl", false),
+            ("fix: tests (#12)", false),
+            ("docs: fix a broken link", false),
+            ("Fix compiler warnings", false),
+        ] {
+            assert_eq!(is_fix(subject) && !is_housekeeping(subject), expected, "{subject}");
+        }
+    }
+}

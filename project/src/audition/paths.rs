@@ -1,0 +1,45 @@
+//! Tells a product's code from its docs, tests and build files, by their names.
+
+use std::sync::LazyLock;
+
+use globset::GlobSet;
+
+use crate::admit::anywhere;
+
+const DOCS: &str = "{doc,docs,documentation,man,example,examples,sample,samples,playground,.changeset}/** \
+    *.{md,mdx,rst,adoc,txt,pod,texi,1,2,3,5,7,8,po,pot,svg} \
+    {readme,changelog,changes,news,authors,thanks,license,copying,notice,release-notes,todo}";
+const TESTS: &str = "{test,tests,t,testing,testdata,spec,specs,e2e,__tests__,__mocks__,fixtures,fuzz}/** \
+    {bench,benches,benchmark,benchmarks,playwright,cypress}/** {test_,test-}* conftest.py {test,tests}.* \
+    *[._-]{test,tests,spec,e2e,stories}.* *.snap";
+const BUILD: &str = ".* {.github,.gitlab,.circleci,.ci,ci,cmake,m4,debian,packaging}/** \
+    {makefile,gnumakefile,dockerfile,docker-compose}* {configure,jenkinsfile,gemfile,rakefile,justfile,build} \
+    *.{mk,am,ac,m4,cmake,gradle,gradle.kts,bazel,bzl,gn,gni,gemspec,csproj,vcxproj,sln,spec} \
+    {package.json,tsconfig*.json,pnpm-workspace.yaml,cargo.toml,go.mod,pom.xml,pyproject.toml} \
+    {setup.py,setup.cfg,tox.ini,manifest.in,meson.build,build.rs} *.config.{js,cjs,mjs,ts}";
+
+static NOT_CODE: LazyLock<GlobSet> = LazyLock::new(|| anywhere(&[DOCS, TESTS, BUILD].join(" ")));
+
+pub fn is_product_code(path: &str) -> bool {
+    !NOT_CODE.is_match(path.to_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn docs_tests_and_build_files_are_no_product_code() {
+        let code = "src/main.rs lib/url.c app/contest.py src/build/plan.ts bin/deploy src/latest.go \
+            db/001_users.sql src/attest.rs src/news.py src/config.ts src/license.js";
+        let other = "README README.md docs/conf.py man/ls.1 CHANGES.rst tests/a.py src/a.test.ts \
+            pkg/a_test.go src/test_a.py src/test/java/A.java src/rules/tests.rs Makefile lib/Makefile.am \
+            CMakeLists.txt configure configure.ac .github/workflows/ci.yml web/package.json Cargo.toml \
+            .eslintrc.js vite.config.ts Dockerfile requirements.txt";
+        for (paths, expected) in [(code, true), (other, false)] {
+            for path in paths.split_whitespace() {
+                assert_eq!(is_product_code(path), expected, "{path}");
+            }
+        }
+    }
+}
