@@ -91,11 +91,6 @@ impl<'a> Changes<'a> {
         Ok(())
     }
 
-    /// The files of the product's code that it changed.
-    pub fn code_paths(&self, place: Place) -> anyhow::Result<Vec<String>> {
-        Ok(self.paths(place)?.iter().filter(|path| is_product_code(path)).cloned().collect())
-    }
-
     /// None unless the commit changes code, and is small enough to review.
     pub fn patch(&self, place: Place) -> anyhow::Result<Option<Patch>> {
         let paths = self.paths(place)?;
@@ -138,17 +133,11 @@ impl<'a> Changes<'a> {
             Err(error) if error.is::<PastLimit>() => return Ok(None),
             read => read?,
         }
-        let text = String::from_utf8_lossy(&bytes);
-        let code = diff::parse(&text).into_iter().filter(|file| is_product_code(&file.path));
-        let files = code.map(|file| FilePatch {
-            old_path: file.old_path.unwrap_or_else(|| file.path.clone()),
-            path: file.path,
-            diff: text[file.span].to_owned(),
-        });
-        Ok(Some(Patch { bytes: bytes.len(), files: files.collect() }))
+        Ok(Some(Patch::read(&String::from_utf8_lossy(&bytes))))
     }
 
-    fn paths(&self, place: Place) -> anyhow::Result<Arc<[String]>> {
+    /// The paths that it changed, and that a review would read.
+    pub fn paths(&self, place: Place) -> anyhow::Result<Arc<[String]>> {
         self.list([place])?;
         Ok(self.paths.lock().unwrap_or_else(PoisonError::into_inner)[&place].clone())
     }
@@ -164,6 +153,16 @@ impl<'a> Changes<'a> {
 }
 
 impl Patch {
+    pub fn read(text: &str) -> Self {
+        let code = diff::parse(text).into_iter().filter(|file| is_product_code(&file.path));
+        let files = code.map(|file| FilePatch {
+            old_path: file.old_path.unwrap_or_else(|| file.path.clone()),
+            path: file.path,
+            diff: text[file.span].to_owned(),
+        });
+        Self { bytes: text.len(), files: files.collect() }
+    }
+
     /// How many lines of code it adds and removes.
     pub fn code_lines(&self) -> usize {
         self.files.iter().map(|file| file.code_lines().count()).sum()

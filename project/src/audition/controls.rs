@@ -1,6 +1,6 @@
 //! Finds controls: commits like the faulty ones that never needed a fix, as far as history shows.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use brainstorm_core::audition::short_id;
 use rayon::prelude::*;
@@ -9,9 +9,10 @@ use super::changes::{Changes, Patch};
 use super::faults::Fault;
 use super::log::{DAY, Log, Place};
 use super::message;
+use super::paths::is_product_code;
 
 pub const LEAST_AGE_DAYS: i64 = 60;
-/// However slowly the faults were fixed, a control need not have stood for longer.
+/// A control is watched for a fix for this long, however slowly the faults were fixed.
 const LONGEST_WAIT: i64 = 180 * DAY;
 /// For each fault, the paths of so many of its neighbours are listed, and so many diffs are read.
 const LISTED: usize = 80;
@@ -29,7 +30,9 @@ pub fn find(
     wanted: usize,
     now: i64,
 ) -> anyhow::Result<Vec<Control>> {
-    let mut candidates = candidates(changes.log, faults, now);
+    let places = (0..changes.log.commits.len()).into_par_iter();
+    let repairs = places.filter(|place| is_repair(changes.log, *place)).collect();
+    let mut candidates = candidates(changes.log, faults, &repairs, now);
     let mut controls = Vec::new();
     // Every other fault comes first, so that a few controls are spread over all the faults.
     for fault in faults.iter().step_by(2).chain(faults.iter().skip(1).step_by(2)) {
@@ -38,7 +41,7 @@ pub fn find(
         }
         for (commit, patch) in most_alike(changes, fault.cause, &candidates)? {
             candidates.retain(|other| *other != commit);
-            if !may_have_been_fixed(changes, commit, &patch)? {
+            if !may_have_been_fixed(changes, commit, &patch, &repairs)? {
                 let like = short_id(&changes.log[fault.cause].id);
                 let reason = format!(
                     "It is a control for {like}. No later message names it, and no fix changed its lines."
@@ -52,7 +55,7 @@ pub fn find(
 }
 
 /// The commits that are old enough, and of which no message says anything bad.
-fn candidates(log: &Log, faults: &[Fault], now: i64) -> Vec<Place> {
+fn candidates(log: &Log, faults: &[Fault], repairs: &BTreeSet<Place>, now: i64) -> Vec<Place> {
     // History may have ended long ago, so a control must also have stood for as long as three
     // quarters of the faults took to be fixed.
     let mut waits = Vec::from_iter(faults.iter().map(|fault| fault.seconds_to_fix(log)));
@@ -72,7 +75,7 @@ fn candidates(log: &Log, faults: &[Fault], now: i64) -> Vec<Place> {
         commit.time <= latest
             && commit.parents.len() == 1
             && !suspect.contains(place)
-            && !is_repair(log, *place)
+            && !repairs.contains(place)
             && !message::is_housekeeping(commit.subject())
     };
     places().filter(is_candidate).collect()
@@ -103,7 +106,7 @@ fn most_alike(
 
     let mut with_code = Vec::new();
     for place in near {
-        let files = changes.code_paths(place)?.len();
+        let files = changes.paths(place)?.iter().filter(|path| is_product_code(path)).count();
         with_code.extend((files > 0).then_some((place, files)));
     }
     with_code.sort_by_key(|(_, files)| files.abs_diff(model.files.len()));
@@ -119,20 +122,27 @@ fn most_alike(
 }
 
 /// Whether its lines have since changed while a fix touched their files.
-fn may_have_been_fixed(changes: &Changes, place: Place, patch: &Patch) -> anyhow::Result<bool> {
+fn may_have_been_fixed(
+    changes: &Changes,
+    place: Place,
+    patch: &Patch,
+    repairs: &BTreeSet<Place>,
+) -> anyhow::Result<bool> {
     let log = changes.log;
-    let (commit, later) = (&log[place].id, &log.out_of_reach_after(place).id);
+    let later = log.long_after(place, LONGEST_WAIT);
     let paths = Vec::from_iter(patch.files.iter().map(|file| file.path.clone()));
-    let since = changes.between(commit, later, &paths);
+    let since = changes.between(&log[place].id, &log[later].id, &paths);
     if since.is_some_and(|since| !touches_lines_of(&since, patch)) {
         return Ok(false);
     }
-    let range = format!("{commit}..{later}");
-    let mut arguments =
-        vec!["--literal-pathspecs", "rev-list", "--full-history", "--no-merges", &range, "--"];
-    arguments.extend(paths.iter().map(String::as_str));
-    let listed = changes.git.text(&arguments)?;
-    Ok(listed.lines().filter_map(|id| log.place_of(id)).any(|later| is_repair(log, later)))
+    let repairs = repairs.range(later..place).copied().filter(|it| !log[*it].is_merge());
+    changes.list(repairs.clone())?;
+    for repair in repairs {
+        if changes.paths(repair)?.iter().any(|path| paths.contains(path)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// A fix may only add a line, so a change beside a line counts as one to it.

@@ -1,95 +1,38 @@
 //! Pairs fixes with the commits that caused their faults.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use rayon::prelude::*;
-
-use super::blame;
-use super::changes::{Changes, Patch};
-use super::log::{DAY, Log, Place};
-use super::message::{self, Reference, Relation};
 use brainstorm_core::audition::short_id;
 use brainstorm_core::text::count;
+use rayon::prelude::*;
+
+use super::changes::{Changes, Patch};
+use super::leads::{self, Lead, Named};
+use super::log::{DAY, Log, Place};
+use super::message::{self, Reference, Relation};
+use super::origin::{self, Origin};
+use super::{blame, confidence, paths};
 
 /// Blame is followed only for a fix that is no larger, since a larger one changes sound lines too.
 const SMALL_FIX_FILES: usize = 3;
-const SMALL_FIX_LINES: usize = 20;
+const SMALL_FIX_LINES: usize = 30;
 /// A larger fix does more than mend one fault, unless it is a revert.
 const FIX_LINES: usize = 150;
-/// Of each kind of evidence, so many leads are looked at for each fault that is wanted. This bounds
-/// the time, since each check starts git a few times.
-const LISTED_FOR_EACH: usize = 40;
-const CHECKED_FOR_EACH: usize = 8;
-/// With few faults wanted the search still has this much room, so that they are the surest ones.
+/// For each fault that is wanted, so many leads have their paths listed, and so many their diffs read.
+/// This bounds the time, whatever the length of the history.
+const LISTED_FOR_EACH: usize = 100;
+const READ_FOR_EACH: usize = 15;
+/// With few faults wanted the search still has room for this many, so that they are the surest ones.
 const LEAST_ROOM: usize = 20;
 
+#[derive(Clone)]
 pub struct Fault {
     pub cause: Place,
     pub fix: Place,
     pub reason: String,
-}
-
-/// What ties a fix to its cause, from the surest to the least sure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Evidence {
-    /// The message calls it the cause, or reverts it and says what went wrong.
-    Stated,
-    /// The message of a fix names it, and the fix changes its lines.
-    Mentioned,
-    /// A small fix changes only its lines.
-    Blamed,
-    /// The message reverts it or follows it up, and names no fault. That may be a change of mind.
-    Unexplained,
-}
-
-/// A pair that is yet to be checked against the diffs.
-struct Lead {
-    fix: Place,
-    evidence: Evidence,
-    /// None where blame is to find the cause.
-    named: Option<Named>,
-}
-
-struct Named {
-    cause: Place,
-    reference: Reference,
-    relation: Relation,
-}
-
-/// The surest first. No commit is the cause or the fix of two of them.
-pub fn find(changes: &Changes, wanted: usize) -> anyhow::Result<Vec<Fault>> {
-    let log = changes.log;
-    let leads: Vec<_> =
-        (0..log.commits.len()).into_par_iter().flat_map_iter(|fix| leads(log, fix)).collect();
-    let room = wanted.max(LEAST_ROOM);
-    let mut faults = Vec::new();
-    let (mut causes, mut fixes) = (HashSet::new(), HashSet::new());
-    for evidence in [Evidence::Stated, Evidence::Mentioned, Evidence::Blamed, Evidence::Unexplained]
-    {
-        let of_kind = leads.iter().filter(|it| it.evidence == evidence && !fixes.contains(&it.fix));
-        let listed = Vec::from_iter(of_kind.take(room * LISTED_FOR_EACH));
-        let promising = with_changes_to_code(changes, listed, room * CHECKED_FOR_EACH)?;
-        // Blame is surest where the fix came soon, so all of its leads are checked and then ranked.
-        let at_once = if evidence == Evidence::Blamed { usize::MAX } else { room };
-        for batch in promising.chunks(at_once) {
-            let checked = batch.par_iter().map(|lead| check(changes, lead));
-            let checked = checked.collect::<anyhow::Result<Vec<_>>>()?;
-            let mut found = Vec::from_iter(checked.into_iter().flatten());
-            if evidence == Evidence::Blamed {
-                found.sort_by_key(|fault| fault.seconds_to_fix(log) / DAY);
-            }
-            for fault in found {
-                if !fixes.contains(&fault.fix) && causes.insert(fault.cause) {
-                    fixes.insert(fault.fix);
-                    faults.push(fault);
-                }
-                if faults.len() == wanted {
-                    return Ok(faults);
-                }
-            }
-        }
-    }
-    Ok(faults)
+    /// See [`confidence`].
+    points: i32,
 }
 
 impl Fault {
@@ -98,116 +41,110 @@ impl Fault {
     }
 }
 
-/// What the message of the commit at `fix` suggests.
-fn leads(log: &Log, fix: Place) -> Vec<Lead> {
-    let commit = &log[fix];
-    let subject = commit.subject();
-    if message::is_housekeeping(subject) {
-        return Vec::new();
-    }
-    let is_fix = message::is_fix(subject) && !message::is_revert(subject);
-    let mut leads = Vec::new();
-    for (reference, around) in message::references(&commit.message) {
-        let Some(cause) = log.resolve(&reference).filter(|cause| *cause > fix) else { continue };
-        let relation = around.relation(&reference);
-        let evidence = match relation {
-            // Taking back a revert mends nothing.
-            Relation::Reverts if message::is_revert(log[cause].subject()) => return Vec::new(),
-            Relation::Blames => Evidence::Stated,
-            Relation::Reverts if message::names_a_fault(&commit.message) => Evidence::Stated,
-            Relation::FollowsUp | Relation::Mentions if is_fix => Evidence::Mentioned,
-            Relation::Reverts | Relation::FollowsUp => Evidence::Unexplained,
-            Relation::Mentions => continue,
-        };
-        leads.push(Lead { fix, evidence, named: Some(Named { cause, reference, relation }) });
-    }
-    // Where the message names the cause, blame must not put another in its place.
-    if is_fix && !commit.is_merge() && leads.iter().all(|it| it.evidence != Evidence::Stated) {
-        leads.push(Lead { fix, evidence: Evidence::Blamed, named: None });
-    }
-    leads
-}
-
-/// The first `most` leads whose fix changes the product's code.
-fn with_changes_to_code<'a>(
-    changes: &Changes,
-    leads: Vec<&'a Lead>,
-    most: usize,
-) -> anyhow::Result<Vec<&'a Lead>> {
-    let mut kept = Vec::new();
-    for batch in leads.chunks(most) {
-        let causes = batch.iter().filter_map(|lead| Some(lead.named.as_ref()?.cause));
-        changes.list(batch.iter().map(|lead| lead.fix).chain(causes))?;
-        for lead in batch {
-            let files = changes.code_paths(lead.fix)?.len();
-            if files > 0 && (lead.named.is_some() || files <= SMALL_FIX_FILES) {
-                kept.push(*lead);
-            }
-            if kept.len() == most {
-                return Ok(kept);
-            }
+/// The surest first.
+pub fn find(changes: &Changes, wanted: usize) -> anyhow::Result<Vec<Fault>> {
+    let room = wanted.max(LEAST_ROOM);
+    let mut found = Vec::new();
+    for batch in promising_leads(changes, room)?.chunks(room) {
+        let checked = batch.par_iter().map(|(points, lead)| check(changes, lead, *points));
+        found.extend(checked.collect::<anyhow::Result<Vec<_>>>()?.into_iter().flatten());
+        if best(&found).iter().filter(|fault| fault.points >= confidence::SURE).count() >= wanted {
+            break;
         }
     }
-    Ok(kept)
+    Ok(best(&found).into_iter().take(wanted).collect())
 }
 
-fn check(changes: &Changes, lead: &Lead) -> anyhow::Result<Option<Fault>> {
-    let Some(patch) = changes.patch(lead.fix)? else { return Ok(None) };
-    match &lead.named {
-        Some(named) => check_named(changes, lead, named, &patch),
-        None => check_by_blame(changes, lead.fix, &patch),
+/// The surest first, with no commit as the cause of two, or as the fix of two.
+fn best(found: &[Fault]) -> Vec<Fault> {
+    let mut faults = found.to_vec();
+    faults.sort_by_key(|fault| (Reverse(fault.points), fault.fix));
+    let (mut causes, mut fixes) = (HashSet::new(), HashSet::new());
+    faults.retain(|it| !fixes.contains(&it.fix) && causes.insert(it.cause) && fixes.insert(it.fix));
+    faults
+}
+
+/// Each with the points that its message and its paths give it, the most first.
+fn promising_leads(changes: &Changes, room: usize) -> anyhow::Result<Vec<(i32, Lead)>> {
+    let log = changes.log;
+    let all = (0..log.commits.len()).into_par_iter().flat_map_iter(|fix| leads::of(log, fix));
+    let mut leads: Vec<_> = all.map(|lead| (confidence::of_message(log, &lead), lead)).collect();
+    leads.sort_by_key(|(points, _)| Reverse(*points));
+    leads.truncate(room * LISTED_FOR_EACH);
+    changes.list(leads.iter().map(|(_, lead)| lead.fix))?;
+
+    let mut promising = Vec::new();
+    for (points, lead) in leads {
+        let paths = changes.paths(lead.fix)?;
+        let files = paths.iter().filter(|path| paths::is_product_code(path)).count();
+        if files > 0 && (lead.named.is_some() || files <= SMALL_FIX_FILES) {
+            promising.push((points + confidence::of_paths(&paths), lead));
+        }
     }
+    promising.sort_by_key(|(points, _)| Reverse(*points));
+    promising.truncate(room * READ_FOR_EACH);
+    changes.list(promising.iter().filter_map(|(_, lead)| Some(lead.named.as_ref()?.cause)))?;
+    Ok(promising)
 }
 
-fn check_named(
+fn check(
     changes: &Changes,
-    &Lead { fix, evidence, .. }: &Lead,
-    Named { cause, reference, relation }: &Named,
-    patch: &Patch,
+    Lead { fix, named }: &Lead,
+    points: i32,
 ) -> anyhow::Result<Option<Fault>> {
-    let causes_paths = changes.code_paths(*cause)?;
-    let shares_a_file = patch.files.iter().any(|file| causes_paths.contains(&file.old_path));
-    let (name, is_tied) = match reference {
-        Reference::Commit(id) => (short_id(id), shares_a_file || evidence == Evidence::Stated),
-        // A number may be an issue's, or another repository's.
-        Reference::PullRequest(number) => (number.as_str(), shares_a_file),
+    let log = changes.log;
+    let Some(fix_patch) = changes.patch(*fix)? else { return Ok(None) };
+    let lines = fix_patch.code_lines();
+    let cause = match named {
+        Some(named) => {
+            (named.relation == Relation::Reverts || lines <= FIX_LINES).then_some(named.cause)
+        }
+        None if lines > SMALL_FIX_LINES => None,
+        // The author of a revert did not write the lines that it brought back.
+        None => blame::sole_author(changes, *fix, &fix_patch)
+            .filter(|it| !message::is_revert(log[*it].subject())),
     };
-    let is_focused = *relation == Relation::Reverts || patch.code_lines() <= FIX_LINES;
-    if !is_tied || !is_focused || changes.patch(*cause)?.is_none() {
-        return Ok(None);
-    }
-    let reason = match (relation, evidence) {
-        (Relation::Blames, _) => format!("The fix's message names {name} as the cause."),
-        (Relation::Reverts, Evidence::Stated) => {
-            format!("The fix reverts {name}, and says what went wrong.")
-        }
-        (Relation::Reverts, _) => format!("The fix reverts {name}, and names no fault."),
-        (Relation::FollowsUp, Evidence::Unexplained) => {
-            format!("The fix is a follow-up to {name}, and names no fault.")
-        }
-        (Relation::FollowsUp, _) => format!("The fix is a follow-up to {name}."),
-        (Relation::Mentions, _) if blame::authors(changes, fix, patch).contains(&Some(*cause)) => {
-            format!("The fix's message mentions {name}, and the fix changes its lines.")
-        }
-        (Relation::Mentions, _) => return Ok(None),
+    let Some(cause) = cause else { return Ok(None) };
+    let Some(cause_patch) = changes.patch(cause)? else { return Ok(None) };
+
+    let origin = origin::of(&cause_patch, &fix_patch);
+    let reason = match named {
+        Some(named) => reason_for_named(named, origin, shares_a_file(&cause_patch, &fix_patch)),
+        None => (origin < Origin::Inherited)
+            .then(|| reason_for_blamed(log[*fix].time - log[cause].time)),
     };
-    Ok(Some(Fault { cause: *cause, fix, reason }))
+    let points = points + confidence::of_diffs(log, (cause, *fix), origin, &fix_patch);
+    Ok(reason.map(|reason| Fault { cause, fix: *fix, reason, points }))
 }
 
-fn check_by_blame(changes: &Changes, fix: Place, patch: &Patch) -> anyhow::Result<Option<Fault>> {
-    if patch.code_lines() > SMALL_FIX_LINES {
-        return Ok(None);
+fn shares_a_file(cause: &Patch, fix: &Patch) -> bool {
+    fix.files.iter().any(|fixed| cause.files.iter().any(|file| file.path == fixed.old_path))
+}
+
+/// None if the diffs don't bear the message out.
+fn reason_for_named(named: &Named, origin: Origin, shares_a_file: bool) -> Option<String> {
+    let (name, is_certain) = match &named.reference {
+        Reference::Commit(id) => (short_id(id), true),
+        // A number may be an issue's, or another repository's.
+        Reference::PullRequest(number) => (number.as_str(), false),
+    };
+    match named.relation {
+        Relation::Blames if is_certain || shares_a_file => {
+            Some(format!("The fix's message names {name} as the cause."))
+        }
+        Relation::Reverts if shares_a_file => Some(format!("The fix reverts {name}.")),
+        Relation::FollowsUp if shares_a_file => Some(format!("The fix is a follow-up to {name}.")),
+        Relation::Mentions if origin < Origin::Inherited => {
+            Some(format!("The fix's message mentions {name}, and the fix changes its lines."))
+        }
+        Relation::Blames | Relation::Reverts | Relation::FollowsUp | Relation::Mentions => None,
     }
-    let authors = Vec::from_iter(blame::authors(changes, fix, patch));
-    let [Some(cause)] = authors[..] else { return Ok(None) };
-    let is_cause = !message::is_revert(changes.log[cause].subject())
-        && changes.patch(cause)?.is_some_and(|it| blame::wrote_what_was_fixed(&it, patch));
-    let fault = Fault { cause, fix, reason: String::new() };
-    let when = match fault.seconds_to_fix(changes.log) / DAY {
-        0 => "within a day".to_owned(),
+}
+
+fn reason_for_blamed(seconds_to_fix: i64) -> String {
+    let when = match seconds_to_fix / DAY {
+        ..=0 => "within a day".to_owned(),
         days => format!("{} later", count(days as usize, "day")),
     };
-    let reason =
-        format!("A small fix came {when}, and blame gives all of its lines to this commit.");
-    Ok(is_cause.then_some(Fault { reason, ..fault }))
+    format!("A small fix came {when}, and blame gives all of its lines to this commit.")
 }

@@ -10,7 +10,7 @@ use crate::git::Git;
 const MOST_COMMITS: usize = 50_000;
 /// A fault and its fix are looked for within this many commits and seconds of each other. Following
 /// lines through history takes time, and lines that have stood for long are seldom to blame.
-const REACH_COMMITS: usize = 3000;
+const REACH_COMMITS: usize = 2000;
 const REACH_SECONDS: i64 = 365 * DAY;
 pub const DAY: i64 = 24 * 60 * 60;
 
@@ -114,21 +114,22 @@ impl Log {
     /// The newest commit that is too old to be blamed for a fix at `place`.
     pub fn out_of_reach_before(&self, place: Place) -> Option<&Commit> {
         (place..self.commits.len())
-            .find(|older| !self.is_in_reach(*older, place))
+            .find(|older| !self.is_within(REACH_SECONDS, *older, place))
             .map(|it| &self[it])
     }
 
-    /// The commit of the main line at which a fix for `place` would be out of reach, or else the newest.
-    pub fn out_of_reach_after(&self, place: Place) -> &Commit {
+    /// The first commit of the main line that is over `seconds` later than `place`, or out of its
+    /// reach. It is the newest if there is none.
+    pub fn long_after(&self, place: Place, seconds: i64) -> Place {
         let parent = |child: &Place| self.by_id.get(self[*child].parents.first()?).copied();
         let main_line = std::iter::successors(Some(0), parent);
         let beyond =
-            main_line.take_while(|newer| *newer < place && !self.is_in_reach(place, *newer));
-        &self[beyond.last().unwrap_or(0)]
+            main_line.take_while(|newer| *newer < place && !self.is_within(seconds, place, *newer));
+        beyond.last().unwrap_or(0)
     }
 
-    fn is_in_reach(&self, older: Place, newer: Place) -> bool {
-        older - newer <= REACH_COMMITS && self[newer].time - self[older].time <= REACH_SECONDS
+    fn is_within(&self, seconds: i64, older: Place, newer: Place) -> bool {
+        older - newer <= REACH_COMMITS && self[newer].time - self[older].time <= seconds
     }
 }
 

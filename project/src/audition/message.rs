@@ -8,7 +8,7 @@ use regex::Regex;
 const NEAR_BYTES: usize = 160;
 
 /// Words for what goes wrong in a program.
-const FAULT: &str = r"bugs?|regress\w*|crash\w*|panic\w*|leak\w*|hangs?|deadlock\w*|overflow\w*|underflow\w*|races?|corrupt\w*|segfault\w*|use.after.free|double.free|off.by.one|broke\w*|break(s|ing|age)|incorrect\w*|wrong\w*|mistake\w*|accident\w*|not working|infinite";
+const FAULT: &str = r"bugs?|regress\w*|crash\w*|panic\w*|leak\w*|hangs?|deadlock\w*|overflow\w*|underflow\w*|races?|corrupt\w*|segfault\w*|use.after.free|double.free|off.by.one|broke\w*|break(s|ing|age)|incorrect\w*|wrong\w*|mistake\w*|accident\w*|not working|infinite|exceptions?|null pointer|out.of.bounds|data loss";
 
 macro_rules! pattern {
     ($(#[$doc:meta])* $name:ident = $($text:tt)+) => {
@@ -33,6 +33,13 @@ pattern!(FIX_WORD = r"\b((bug|hot)?fix(e[sd]|ing)?|correct(s|ed)?|repair\w*)\b")
 pattern!(
     /// A subject that says that the commit is not about how the product behaves.
     HOUSEKEEPING = r"\A(docs?|tests?|ci|chore|style|build|release)(\([^)]*\))?!?:|\b(typos?|spelling|wording|grammar|warnings?|lint\w*|clippy|compil(e|es|ing|ation)|whitespace|indent\w*|formatting|flak\w+|unused|deps|bump\w*|version number)\b|\bfix\w*:? (the |a |some )?(build|tests?|docs?|comments?|ci|types?|style)\b( *\z| *\(| (on|with|for|errors?|failures?|issues?)\b)"
+);
+pattern!(
+    /// A subject about looks, words or tooling. It may still be a fault's.
+    COSMETIC = r"\A(refactor|perf)|\b(docs?|documentation|comments?|tests?|types?|typings?|build|ci|i18n|translat\w*|plural\w*|logs?|logging|messages?|msg|text|labels?|copy|ui|ux|css|styl\w*|align\w*|spacing|padding|margins?|layout|icons?|colou?rs?|contrast|responsive|mobile|dark mode|links?|deprecat\w*|renam\w*|clean.?up|improve\w*|updat\w*|review|feedback)\b"
+);
+pattern!(
+    NO_BEHAVIOR = r"\b(compil(e|er|ers|ing|ation)|build (errors?|fail\w*|break\w*)|builds? (with|on)|to build|symbols?|linker|warnings?|coding style|dead code|workaround|cosmetic|no (functional|behaviou?r(al)?) change|no change in behaviou?r)\b"
 );
 pattern!(REVERT_SUBJECT = r"\A(\S+: *)?revert");
 pattern!(QUOTED = r#""[^\n]*""#);
@@ -124,6 +131,14 @@ pub fn is_revert(subject: &str) -> bool {
 
 pub fn is_housekeeping(subject: &str) -> bool {
     HOUSEKEEPING.is_match(subject)
+}
+
+pub fn may_be_cosmetic(subject: &str) -> bool {
+    COSMETIC.is_match(subject)
+}
+
+pub fn may_change_no_behavior(message: &str) -> bool {
+    NO_BEHAVIOR.is_match(message)
 }
 
 /// Whether it says what went wrong. A title that it quotes is another commit's.

@@ -3,10 +3,13 @@
 
 mod blame;
 mod changes;
+mod confidence;
 mod controls;
 mod faults;
+mod leads;
 mod log;
 mod message;
+mod origin;
 mod paths;
 
 use anyhow::{Context, bail, ensure};

@@ -6,22 +6,34 @@ use globset::GlobSet;
 
 use crate::admit::anywhere;
 
-const DOCS: &str = "{doc,docs,documentation,man,example,examples,sample,samples,playground,.changeset}/** \
+const DOCS: &str = "{doc,docs,documentation,man,example,examples,sample,samples,.changeset}/** \
     *.{md,mdx,rst,adoc,txt,pod,texi,1,2,3,5,7,8,po,pot,svg} \
     {readme,changelog,changes,news,authors,thanks,license,copying,notice,release-notes,todo}";
-const TESTS: &str = "{test,tests,t,testing,testdata,spec,specs,e2e,__tests__,__mocks__,fixtures,fuzz}/** \
-    {bench,benches,benchmark,benchmarks,playwright,cypress}/** {test_,test-}* conftest.py {test,tests}.* \
-    *[._-]{test,tests,spec,e2e,stories}.* *.snap";
+const TESTS: &str = "{test,tests,t,testing,testdata,spec,specs,e2e,__tests__,__mocks__,fixtures}/** \
+    {fuzz,bench,benches,benchmark,benchmarks,playground,playwright,cypress}/** {test_,test-}* \
+    conftest.py {test,tests}.* *[._-]{test,tests,spec,e2e,stories}.* *.snap";
 const BUILD: &str = ".* {.github,.gitlab,.circleci,.ci,ci,cmake,m4,debian,packaging}/** \
     {makefile,gnumakefile,dockerfile,docker-compose}* {configure,jenkinsfile,gemfile,rakefile,justfile,build} \
-    *.{mk,am,ac,m4,cmake,gradle,gradle.kts,bazel,bzl,gn,gni,gemspec,csproj,vcxproj,sln,spec} \
-    {package.json,tsconfig*.json,pnpm-workspace.yaml,cargo.toml,go.mod,pom.xml,pyproject.toml} \
+    *.{mk,am,ac,m4,cmake,gradle,gradle.kts,bazel,bzl,gn,gni,gemspec,csproj,vcxproj,sln,spec,map,def} \
+    {package.json,tsconfig*.json,turbo.json,pnpm-workspace.yaml,cargo.toml,go.mod,pom.xml,pyproject.toml} \
     {setup.py,setup.cfg,tox.ini,manifest.in,meson.build,build.rs} *.config.{js,cjs,mjs,ts}";
-
-static NOT_CODE: LazyLock<GlobSet> = LazyLock::new(|| anywhere(&[DOCS, TESTS, BUILD].join(" ")));
+/// They belong to the product, but a change to them is seldom one that a review of code could judge.
+const DATA_AND_STYLE: &str =
+    "*.{json,yml,yaml,toml,ini,xml,csv,css,scss,less,d.ts,pyi} {scripts,tools}/**";
 
 pub fn is_product_code(path: &str) -> bool {
-    !NOT_CODE.is_match(path.to_lowercase())
+    static OTHERS: LazyLock<GlobSet> = LazyLock::new(|| anywhere(&[DOCS, TESTS, BUILD].join(" ")));
+    !OTHERS.is_match(path.to_lowercase())
+}
+
+pub fn is_test(path: &str) -> bool {
+    static PATTERNS: LazyLock<GlobSet> = LazyLock::new(|| anywhere(TESTS));
+    PATTERNS.is_match(path.to_lowercase())
+}
+
+pub fn is_data_or_style(path: &str) -> bool {
+    static PATTERNS: LazyLock<GlobSet> = LazyLock::new(|| anywhere(DATA_AND_STYLE));
+    PATTERNS.is_match(path.to_lowercase())
 }
 
 #[cfg(test)]
