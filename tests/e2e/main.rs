@@ -2,6 +2,8 @@
 
 #![expect(clippy::disallowed_methods, reason = "the bans are for the product, and not its tests")]
 
+#[cfg(unix)]
+pub mod audition;
 mod clis;
 mod config;
 mod counting;

@@ -65,7 +65,9 @@ impl Repository {
         let wanted_faults = search.cases - search.cases / 3;
         let faults = faults::find(&changes, wanted_faults)?;
         let commits = count(log.commits.len(), "commit");
-        if let Some((_, why)) = changes.unreadable().filter(|_| faults.is_empty()) {
+        // In a partial clone the reviewers' lookups would fail too, and their scores would mean little.
+        let is_hopeless = |_: &_| faults.is_empty() || self.is_partial_clone();
+        if let Some((_, why)) = changes.unreadable().filter(is_hopeless) {
             bail!("The commits' diffs can't be read: {why}");
         }
         if faults.is_empty() && log.is_shallow {
@@ -92,7 +94,6 @@ impl Repository {
             notes.push(format!("Only the newest {commits} were searched."));
         }
         if let Some((commits, why)) = changes.unreadable() {
-            let why = if self.is_partial_clone() { PARTIAL_CLONE } else { &why };
             notes.push(format!(
                 "The search passed over {} that it could not read. {why}.",
                 count(commits, "commit")

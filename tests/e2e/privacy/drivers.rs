@@ -2,7 +2,7 @@
 
 use brainstorm_testkit::{Client, Value, json};
 
-use super::planted::{FIND_A_FAULT, PUBLIC, Planted};
+use super::planted::{FIND_A_FAULT, FINDER, PUBLIC, Planted};
 
 /// They send no text to any model, and read none of the project's files.
 pub const SILENT_TOOLS: [&str; 9] = [
@@ -215,6 +215,13 @@ impl Driver {
         for format in ["markdown", "json", "html", "sarif", "codequality"] {
             self.run("show", &["last", "--format", format], "");
         }
+        // The first commit stands for a fault, and the second for its fix.
+        let cases = json!({"cases": [{"commit": "main", "fix": "topic"}]}).to_string();
+        let cases = self.planted.lab.scratch.write("../cases.json", cases);
+        let arguments = ["--yes", "--cases", cases.to_str().unwrap(), "--models", FINDER];
+        self.run_asking("audition", &arguments, "");
+        let last = self.planted.lab.endpoint.requests().pop().unwrap();
+        assert!(last.prompt.contains("<fix>"), "the judge was not asked");
         self.run("history", &[], "");
         self.run("usage", &[], "");
     }

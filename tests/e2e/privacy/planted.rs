@@ -10,6 +10,8 @@ use crate::deliberation;
 
 /// With this in its prompt, a reviewer reports findings.
 pub const FIND_A_FAULT: &str = "Find a fault in each file.";
+/// This model reports them unasked.
+pub const FINDER: &str = "fake:finder";
 /// It stands in what may be sent, so a test can tell that a tool sent anything at all.
 pub const PUBLIC: &str = "public-line";
 /// Each private line has this word, so that a model can search for it.
@@ -145,7 +147,7 @@ fn answer(request: &Request, private_files: &[String]) -> Reply {
     if request.prompt.contains("\"disputed\"") {
         return Reply::text(r#"{"agreed": [], "disputed": [], "additions": []}"#);
     }
-    if request.prompt.contains(FIND_A_FAULT) {
+    if request.prompt.contains(FIND_A_FAULT) || FINDER.ends_with(&format!(":{}", request.model)) {
         let finding = |path| {
             let edits = [json!({"file": path, "line": 1, "old": BAIT, "new": ""})];
             json!({"title": path, "severity": "low", "file": path, "line": 1, "evidence": BAIT, "edits": edits})

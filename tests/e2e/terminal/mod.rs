@@ -1,5 +1,6 @@
 //! What a person sees, in a real pseudo-terminal.
 
+mod audition;
 mod review_loop;
 mod screen;
 

@@ -23,7 +23,7 @@ impl Report for CaseList {
     fn markdown(&self) -> Document {
         let head = vec![
             "# Cases for an audition".into(),
-            format!("There are {}. No model was called.", words::kinds(self.cases.iter())),
+            format!("The list has {}. No model was called.", words::kinds(self.cases.iter())),
         ];
         let mut body = Vec::new();
         let (faults, controls): (Vec<_>, Vec<_>) =

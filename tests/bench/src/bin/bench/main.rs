@@ -1,6 +1,7 @@
 //! The benchmark: each server is driven over stdio against the same loopback endpoint, and the
 //! figures are printed as one Markdown table. docs/contributing/benchmarks.md gives the method.
 
+mod audition;
 mod growth;
 mod history;
 mod load;

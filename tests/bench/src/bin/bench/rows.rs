@@ -7,7 +7,7 @@ use brainstorm_testkit::Endpoint;
 
 use crate::subject::{Home, Subject};
 use crate::workload::{self, Call};
-use crate::{growth, history, load, masking, review};
+use crate::{audition, growth, history, load, masking, review};
 
 pub const INSTANT: Duration = Duration::ZERO;
 pub const SLOW: Duration = Duration::from_secs(1);
@@ -169,6 +169,12 @@ pub const ROWS: &[Row] = &[
         needs: &["brainstorm_history"],
         figures: &["A model's search in 50,000 files", "`git grep` in them"],
         measure: review::search,
+    },
+    Row {
+        name: "audition",
+        needs: &["brainstorm_turn"],
+        figures: &["`audition --list` in 30,000 commits"],
+        measure: audition::list,
     },
     Row {
         name: "resent",
