@@ -266,7 +266,10 @@ fn offer_to_save(
             None => format!("Save it as the panel `{panel}`?"),
         };
         if !(may_ask && output::confirm(&question)?) {
-            output::tell("To save the recommended panel, add --save-panel NAME to this command.");
+            output::tell(&format!(
+                "To use that panel, give --models {}. `audition --save-panel NAME` saves it.",
+                models.join(",")
+            ));
             return Ok(());
         }
     }

@@ -4,7 +4,7 @@
 //! docs/contributing/benchmarks.md says how well they do. They come in three steps, from the
 //! cheapest to learn to the dearest, so that git is run only for the most promising leads.
 
-use super::changes::Patch;
+use super::changes::{Changes, Patch};
 use super::leads::Lead;
 use super::log::{DAY, Log, Place};
 use super::message::{self, Relation};
@@ -13,6 +13,8 @@ use super::paths;
 
 /// Once enough pairs have this many points, the search looks no further.
 pub const SURE: i32 = 7;
+
+const MOST_FILES_READ: usize = 3;
 
 pub fn of_message(log: &Log, Lead { fix, named }: &Lead) -> i32 {
     let commit = &log[*fix];
@@ -52,7 +54,14 @@ pub fn of_paths(paths: &[String]) -> i32 {
     ])
 }
 
-pub fn of_diffs(log: &Log, (cause, fix): (Place, Place), origin: Origin, fix_patch: &Patch) -> i32 {
+pub fn of_diffs(
+    changes: &Changes,
+    (cause, fix): (Place, Place),
+    origin: Origin,
+    fix_patch: &Patch,
+) -> i32 {
+    let log = changes.log;
+    let days = (log[fix].time - log[cause].time) / DAY;
     let of_origin = match origin {
         Origin::Restored | Origin::New => 3,
         Origin::Edited | Origin::Elsewhere => 0,
@@ -65,8 +74,32 @@ pub fn of_diffs(log: &Log, (cause, fix): (Place, Place), origin: Origin, fix_pat
             // A fix of a fix often finishes the work on a fault that is older than both.
             (is_second_try, -2),
             (origin::changes_only_text(fix_patch), -4),
-            (log[fix].time - log[cause].time > 90 * DAY, -1),
+            (uses_a_later_name(changes, (cause, fix), fix_patch), -3),
+            // The longer it took, the likelier that some commit in between brought the fault.
+            (days > 90, -1),
+            (days > 365, -2),
         ])
+}
+
+/// Whether the fix brings in a name that its file gained only after the cause. It then follows some
+/// later change, such as a rename that was left half done.
+fn uses_a_later_name(changes: &Changes, (cause, fix): (Place, Place), fix_patch: &Patch) -> bool {
+    let log = changes.log;
+    let Some(before_fix) = log[fix].parents.first() else { return false };
+    fix_patch.files.iter().take(MOST_FILES_READ).any(|file| {
+        let names = origin::new_names(file);
+        let text_at = |commit: &str| {
+            changes.git.text(&["cat-file", "blob", &format!("{commit}:./{}", file.old_path)]).ok()
+        };
+        let Some(then) =
+            Some(&log[cause].id).filter(|_| !names.is_empty()).and_then(|it| text_at(it))
+        else {
+            return false;
+        };
+        let later = Vec::from_iter(names.into_iter().filter(|name| !then.contains(name)));
+        !later.is_empty()
+            && text_at(before_fix).is_some_and(|now| later.iter().any(|name| now.contains(name)))
+    })
 }
 
 fn sum<const N: usize>(signs: [(bool, i32); N]) -> i32 {

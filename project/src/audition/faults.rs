@@ -100,11 +100,12 @@ fn check(
             (named.relation == Relation::Reverts || lines <= FIX_LINES).then_some(named.cause)
         }
         None if lines > SMALL_FIX_LINES => None,
-        // The author of a revert did not write the lines that it brought back.
-        None => blame::sole_author(changes, *fix, &fix_patch)
-            .filter(|it| !message::is_revert(log[*it].subject())),
+        None => blame::sole_author(changes, *fix, &fix_patch),
     };
-    let Some(cause) = cause else { return Ok(None) };
+    // A revert did not write the lines that it brought back, and taking it back mends nothing.
+    let Some(cause) = cause.filter(|it| !message::is_revert(log[*it].subject())) else {
+        return Ok(None);
+    };
     let Some(cause_patch) = changes.patch(cause)? else { return Ok(None) };
 
     let origin = origin::of(&cause_patch, &fix_patch);
@@ -113,8 +114,10 @@ fn check(
         None => (origin < Origin::Inherited)
             .then(|| reason_for_blamed(log[*fix].time - log[cause].time)),
     };
-    let points = points + confidence::of_diffs(log, (cause, *fix), origin, &fix_patch);
-    Ok(reason.map(|reason| Fault { cause, fix: *fix, reason, points }))
+    Ok(reason.map(|reason| {
+        let points = points + confidence::of_diffs(changes, (cause, *fix), origin, &fix_patch);
+        Fault { cause, fix: *fix, reason, points }
+    }))
 }
 
 fn shares_a_file(cause: &Patch, fix: &Patch) -> bool {

@@ -27,8 +27,6 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
         let Some(cause) = log.resolve(&reference).filter(|cause| *cause > fix) else { continue };
         let relation = around.relation(&reference);
         match relation {
-            // Taking back a revert mends nothing.
-            Relation::Reverts if message::is_revert(log[cause].subject()) => return Vec::new(),
             Relation::Mentions if !is_fix => continue,
             Relation::Reverts | Relation::Blames => names_its_cause = true,
             Relation::FollowsUp | Relation::Mentions => {}

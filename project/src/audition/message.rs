@@ -8,7 +8,7 @@ use regex::Regex;
 const NEAR_BYTES: usize = 160;
 
 /// Words for what goes wrong in a program.
-const FAULT: &str = r"bugs?|regress\w*|crash\w*|panic\w*|leak\w*|hangs?|deadlock\w*|overflow\w*|underflow\w*|races?|corrupt\w*|segfault\w*|use.after.free|double.free|off.by.one|broke\w*|break(s|ing|age)|incorrect\w*|wrong\w*|mistake\w*|accident\w*|not working|infinite|exceptions?|null pointer|out.of.bounds|data loss";
+const FAULT: &str = r"bugs?|regress\w*|crash\w*|panic\w*|leak\w*|hangs?|deadlock\w*|overflow\w*|underflow\w*|races?|corrupt\w*|segfault\w*|use.after.free|double.free|off.by.one|broke\w*|break(s|age)|incorrect\w*|wrong\w*|mistake\w*|accident\w*|not working|infinite|exceptions?|null pointer|out.of.bounds|data loss";
 
 macro_rules! pattern {
     ($(#[$doc:meta])* $name:ident = $($text:tt)+) => {

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::changes::Patch;
+use super::changes::{FilePatch, Patch};
 
 /// Lines are compared by their first tokens, and only so many of a fix's lines are, since the work
 /// grows with the product of these and the cause's lines.
@@ -86,11 +86,26 @@ pub fn changes_only_text(patch: &Patch) -> bool {
     rest(true) == rest(false)
 }
 
-/// The removed or the added lines of code.
-fn lines(patch: &Patch, removed: bool) -> Vec<Tokens<'_>> {
+/// The names in the lines that it adds, less those in the lines that it removes. A word in lower case
+/// alone is left out, since it may be a keyword.
+pub fn new_names(file: &FilePatch) -> HashSet<&str> {
+    let is_name =
+        |token: &&str| token.len() > 1 && token.contains(|c: char| c == '_' || c.is_uppercase());
+    let names = |removed: bool| {
+        let side = file.code_lines().filter(|line| line.is_removed() == removed);
+        HashSet::<_>::from_iter(side.flat_map(|line| tokens(line.code)).filter(is_name))
+    };
+    &names(false) - &names(true)
+}
+
+fn tokens(code: &str) -> Tokens<'_> {
     static TOKEN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[[:word:]]+|\S").expect("the pattern is a constant"));
-    let tokens = |code| TOKEN.find_iter(code).take(MOST_TOKENS).map(|it| it.as_str()).collect();
+    TOKEN.find_iter(code).take(MOST_TOKENS).map(|it| it.as_str()).collect()
+}
+
+/// The removed or the added lines of code.
+fn lines(patch: &Patch, removed: bool) -> Vec<Tokens<'_>> {
     let all = patch.files.iter().flat_map(|file| file.code_lines());
     all.filter(|line| line.is_removed() == removed).map(|line| tokens(line.code)).collect()
 }

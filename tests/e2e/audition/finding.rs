@@ -57,6 +57,28 @@ fn a_fix_is_paired_with_its_cause_by_its_message_or_else_by_blame() {
 }
 
 #[test]
+fn the_surest_pair_comes_first() {
+    let stage = Stage::empty();
+    stage.commit("Start", &[("README.md", "A shop.\n")]);
+    let pair = |path: &str, message: &str, between: &str, fixed: &str| {
+        let commit = stage.commit("Add more", &[(path, &source(FAULTY))]);
+        stage.commit("Go on", &[(path, &(source(FAULTY) + between))]);
+        stage.commit(&message.replace("ID", &commit), &[(path, &(source(fixed) + between))]);
+        json!(commit)
+    };
+    // Of two that are equally sure, the newer would come first.
+    let surest_first = [
+        pair("a.py", "Fix the last page\n\nFixes: ID", "", FIXED),
+        pair("b.py", "Fix a crash on the last page", "", FIXED),
+        pair("c.py", "Fix the last page", "", FIXED),
+        pair("d.py", "Fix the last page", "page_size = 10\n", "pages = total // page_size"),
+        pair("e.py", "Fix the padding", "", FIXED),
+    ];
+    let cases = listed(&stage, &[]);
+    assert_eq!(Vec::from_iter(cases[..5].iter().map(|it| it["commit"].clone())), surest_first);
+}
+
+#[test]
 fn a_pull_requests_number_leads_to_its_merge() {
     let stage = Stage::empty();
     stage.commit("Start", &[("README.md", "A shop.\n")]);

@@ -4,7 +4,9 @@ mod cases;
 mod forecast;
 pub mod words;
 
-use brainstorm_core::audition::{Attempt, AuditionResult, CaseResult, Outcome, Score, short_id};
+use brainstorm_core::audition::{
+    Attempt, AuditionResult, CaseResult, Finding, Outcome, Score, short_id,
+};
 use brainstorm_core::tally::Status;
 use serde_json::{Value, json};
 
@@ -21,7 +23,8 @@ impl Report for AuditionResult {
     fn markdown(&self) -> Document {
         let head = vec![
             "# Audition".into(),
-            format!("**Status:** {}. {}", self.status.as_str(), inline(&words::overview(self))),
+            inline(&words::overview(self)),
+            format!("**Status:** {}", self.status.as_str()),
         ];
         let mut body = Vec::new();
         let (faults, controls): (Vec<_>, Vec<_>) =
@@ -90,13 +93,13 @@ fn evidence(attempt: &Attempt) -> Vec<String> {
         return vec![format!("{start} {}", inline(&shorten(error, DESCRIPTION_BYTES)))];
     }
     let deciding = attempt.findings.iter().filter(|it| words::is_deciding(attempt, it));
-    let line = |finding: &brainstorm_core::audition::Finding| {
-        format!(
-            "{start} {} **{}** {}",
-            inline(&words::place_and_grade(finding)),
-            markdown::words(&finding.title),
-            markdown::words(&shorten(&finding.description, DESCRIPTION_BYTES))
-        )
+    let line = |finding: &Finding| {
+        let place = inline(&words::place_and_grade(finding));
+        let line = format!("{start} {place} {}", markdown::words(&finding.title));
+        match markdown::words(&shorten(&finding.description, DESCRIPTION_BYTES)) {
+            none if none.is_empty() => line,
+            description => format!("{line}\n  - {description}"),
+        }
     };
     deciding.map(line).collect()
 }

@@ -95,8 +95,10 @@ pub fn comparisons(result: &AuditionResult) -> Vec<String> {
         result.comparisons.iter().partition(|it| it.can_be_told_apart);
     let difference = |Comparison { models, caught_alone, p_value, .. }: &&Comparison| {
         let (better, worse) = if caught_alone[0] > caught_alone[1] { (0, 1) } else { (1, 0) };
+        let chance =
+            if *p_value < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p_value:.3}") };
         format!(
-            "{} catches more than {}: {} that the other missed, against {} (p = {p_value:.3}).",
+            "{} catches more than {}: {} that the other missed, against {} ({chance}).",
             models[better],
             models[worse],
             count(caught_alone[better], "fault"),
@@ -135,12 +137,12 @@ pub fn recommendation(result: &AuditionResult) -> Option<String> {
     };
     let unpriced = result.panels.iter().any(|panel| panel.score.price.unknown > 0);
     let rank = match (score.price.unknown, unpriced) {
-        (0, false) => "the cheapest panel",
-        (0, true) => "the cheapest panel with known prices",
-        _ => "the panel with the fewest unknown prices",
+        (0, false) => "is the cheapest panel that keeps every catch",
+        (0, true) => "is the cheapest panel with known prices that keeps every catch",
+        _ => "keeps every catch, with the fewest models whose price is unknown",
     };
     let mut text = format!(
-        "{} is {rank} that keeps every catch. It caught {} of {}, and blocked {} of {}. Cost a review: {}.",
+        "{} {rank}. It caught {} of {}, and blocked {} of {}. Cost a review: {}.",
         models.join(" + "),
         score.caught,
         count(score.faults, "fault"),

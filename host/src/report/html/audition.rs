@@ -42,7 +42,8 @@ pub fn page(result: &AuditionResult) -> String {
 }
 
 fn row(name: &str, score: &Score) -> Markup {
-    html! { @for cell in words::cells(name, score) { td { (cell) } } }
+    let [name, figures @ ..] = words::cells(name, score);
+    html! { td.subject { (name) } @for cell in figures { td { (cell) } } }
 }
 
 fn case(CaseResult { case, results }: &CaseResult) -> Markup {

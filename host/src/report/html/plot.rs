@@ -93,7 +93,7 @@ fn tooltip(PanelScore { models, score }: &PanelScore) -> Markup {
 fn tick_step(most_usd: f64) -> f64 {
     let least = if most_usd > 0.0 { most_usd / f64::from(TICKS) } else { 0.01 };
     let power = 10_f64.powf(least.log10().floor());
-    let round = [1.0, 2.0, 2.5, 5.0].into_iter().map(|factor| factor * power);
+    let round = [1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.5].into_iter().map(|factor| factor * power);
     round.into_iter().find(|step| *step >= least).unwrap_or(10.0 * power)
 }
 
