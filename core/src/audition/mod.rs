@@ -77,7 +77,7 @@ pub struct CaseResult {
 pub struct AuditionResult {
     pub status: Status,
     pub models: Vec<ModelScore>,
-    /// Each pair of models, and whether their catches differ by more than chance.
+    /// Each pair of models that were scored on a common fault, and whether their catches differ by more than chance.
     pub comparisons: Vec<Comparison>,
     /// The cheapest panel that keeps every catch. None if nothing was caught, or the audition was stopped.
     pub recommended: Option<PanelScore>,

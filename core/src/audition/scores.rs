@@ -18,7 +18,7 @@ pub struct Score {
     pub blocked_controls: usize,
     pub controls: usize,
     pub blocked_controls_interval: Option<[f64; 2]>,
-    /// Of the reviews that count, whenever they were made. Null if a price is unknown.
+    /// Of the reviews that count, whenever they were made. Null if the cost of any is unknown.
     pub cost_usd: Option<f64>,
     /// The mean cost of reviewing one commit. Null if a price is unknown.
     pub cost_per_review_usd: Option<f64>,
@@ -70,18 +70,13 @@ impl Score {
         let blocked_controls = cases_with(&|it| it.outcome == Outcome::Blocked);
         let controls = cases_with(&|it| matches!(it.outcome, Outcome::Blocked | Outcome::Passed));
 
-        let (mut total_usd, mut price) = (0.0, Price::default());
+        let (mut total_usd, mut price) = (Some(0.0), Price::default());
         for member in members {
             let costs = Vec::from_iter(cases.iter().filter_map(|it| it.results[*member].cost));
-            match costs.iter().fold(Cost::Nothing, |sum, cost| sum + *cost) {
-                Cost::Usd(usd) => {
-                    total_usd += usd;
-                    // A model whose calls failed has made fewer reviews, and is no cheaper for it.
-                    price.usd += usd / costs.len() as f64;
-                }
-                Cost::Subscription => price.subscriptions += 1,
-                Cost::Nothing | Cost::Unknown => price.unknown += 1,
-            }
+            let known_usd: f64 = costs.iter().filter_map(|cost| cost.usd()).sum();
+            total_usd =
+                total_usd.filter(|_| !costs.contains(&Cost::Unknown)).map(|it| it + known_usd);
+            price.add_mean_of(&costs);
         }
         Self {
             caught,
@@ -91,9 +86,24 @@ impl Score {
             blocked_controls,
             controls,
             blocked_controls_interval: interval(blocked_controls, controls),
-            cost_usd: (price.unknown == 0).then_some(total_usd),
+            cost_usd: total_usd.filter(|_| price.unknown == 0),
             cost_per_review_usd: (price.unknown == 0).then_some(price.usd),
             price,
+        }
+    }
+}
+
+impl Price {
+    /// `costs` are those of one model's reviews. The mean is of the known ones, so that a model whose
+    /// calls failed is no cheaper for it, and one call that reported no tokens leaves it its price.
+    fn add_mean_of(&mut self, costs: &[Cost]) {
+        let known = Vec::from_iter(costs.iter().filter_map(|cost| cost.usd()));
+        if !known.is_empty() {
+            self.usd += known.iter().sum::<f64>() / known.len() as f64;
+        } else if costs.contains(&Cost::Subscription) {
+            self.subscriptions += 1;
+        } else {
+            self.unknown += 1;
         }
     }
 }
@@ -115,9 +125,13 @@ pub(super) fn comparisons(models: &[String], cases: &[CaseResult]) -> Vec<Compar
         };
         cases.iter().filter(is_one).count()
     };
+    let share_a_fault = |first: usize, second: usize| {
+        let mut faults = cases.iter().filter(|it| it.case.fix.is_some());
+        faults.any(|it| [first, second].iter().all(|place| it.results[*place].outcome.is_scored()))
+    };
     let mut comparisons = Vec::new();
     for first in 0..models.len() {
-        for second in first + 1..models.len() {
+        for second in (first + 1..models.len()).filter(|second| share_a_fault(first, *second)) {
             let alone = [caught_alone(first, second), caught_alone(second, first)];
             let p_value = chance_of_split(alone[0], alone[1]);
             comparisons.push(Comparison {

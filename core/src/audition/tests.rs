@@ -80,7 +80,7 @@ fn a_failure_is_neither_a_catch_nor_a_miss() {
     assert_eq!(counts(&result.models[0].score), (1, 2, 1, 1, Some(1.5)));
     assert_eq!(counts(&result.models[2].score), (0, 0, 0, 0, None));
     assert_eq!(Vec::from_iter(result.models.iter().map(|it| it.failed)), [3, 1, 6]);
-    assert_eq!(result.comparisons[0].caught_alone, [1, 0]);
+    assert_eq!(Vec::from_iter(result.comparisons.iter().map(|it| it.caught_alone)), [[1, 0]]);
     assert_eq!(result.panels.len(), 3);
     assert_eq!(counts(&result.panels[2].score), (2, 3, 1, 2, Some(4.0)));
 }
@@ -99,4 +99,12 @@ fn a_fault_is_scored_only_when_every_finding_has_its_label() {
             SoloReview { findings: labels.iter().map(finding).collect(), cost: Cost::Nothing };
         assert_eq!(Attempt::of("a", &case, review).outcome, expected, "{labels:?}");
     }
+}
+
+#[test]
+fn one_review_of_unknown_cost_leaves_a_model_its_price() {
+    let mut cases = audition(&[("a", Cost::Usd(0.5), "CCmmpp")], false).cases;
+    cases[0].results[0].cost = Some(Cost::Unknown);
+    let score = Score::of(&[0], &cases);
+    assert_eq!((score.cost_per_review_usd, score.cost_usd), (Some(0.5), None));
 }

@@ -97,7 +97,7 @@ pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     let (source, request) = (args.case_source()?, args.request(app)?);
     let found = tokio::task::block_in_place(|| app.audition_cases(&source, &request))?;
     if args.list {
-        args.print(&list(found, source, app), app)?;
+        args.print(&list(found, source, args.flags_to_repeat(), app), app)?;
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -160,6 +160,13 @@ impl Args {
         })
     }
 
+    /// Those that decide which files are sent.
+    fn flags_to_repeat(&self) -> Vec<String> {
+        let exclude = self.exclude.iter().map(|paths| ("--exclude", paths.clone()));
+        let limit = self.max_diff_kb.map(|kb| ("--max-diff-kb", kb.to_string()));
+        exclude.chain(limit).flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
+    }
+
     fn print(&self, report: &dyn Report, app: &App) -> anyhow::Result<()> {
         match self.format {
             Some(Format::Json) => output::report(report, report::Format::Json, &app.config),
@@ -171,7 +178,12 @@ impl Args {
     }
 }
 
-fn list(FoundCases { cases, mut notes }: FoundCases, source: CaseSource, app: &App) -> CaseList {
+fn list(
+    FoundCases { cases, mut notes }: FoundCases,
+    source: CaseSource,
+    flags: Vec<String>,
+    app: &App,
+) -> CaseList {
     let file = match source {
         CaseSource::File(path) => Ok(path),
         CaseSource::History(_) => case_file::write(&app.config.paths, &cases),
@@ -179,7 +191,7 @@ fn list(FoundCases { cases, mut notes }: FoundCases, source: CaseSource, app: &A
     let file = file.inspect_err(|error| {
         notes.push(format!("{error:#}. `--list --format json` prints such a file."))
     });
-    CaseList { cases, file: file.ok(), notes }
+    CaseList { cases, file: file.ok(), notes, flags }
 }
 
 fn announce(forecast: &Forecast) {

@@ -3,7 +3,7 @@
 use brainstorm_core::chat::Prompt;
 
 use crate::models::Row;
-use crate::providers::{Billing, Provider};
+use crate::providers::{Billing, Participant, Provider};
 
 /// For an image or a page, which is billed by its size on screen.
 const ATTACHMENT_BYTES_PER_TOKEN: usize = 16;
@@ -68,6 +68,11 @@ impl Estimate {
             None if provider.has_credential() => Self::Unforeseen,
             None => Self::Free,
         }
+    }
+
+    /// The estimate of an empty request, whose kind is that of every request to this model.
+    pub fn of_model(Participant { provider, model, .. }: &Participant) -> Self {
+        Self::new(provider, &provider.catalog.row(model.as_deref()), &Prompt::default())
     }
 
     /// What to reserve when `left` remains of the budget named `budget`, or why the call can't start.

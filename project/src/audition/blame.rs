@@ -5,6 +5,11 @@ use std::collections::BTreeSet;
 use super::changes::{Changes, Patch};
 use super::log::Place;
 
+/// With `-w`, a commit that only indents a line is not its author. Users often set
+/// `blame.ignoreRevsFile` for all their repositories, and blame fails in those that lack the file.
+const BLAME: [&str; 6] =
+    ["blame", "--porcelain", "--root", "--no-textconv", "--no-ignore-revs-file", "-w"];
+
 /// The commit that last changed all the lines that `fix` removes. None if there are several such
 /// commits or none, if it is out of reach, or if git can't tell.
 pub fn sole_author(changes: &Changes, fix: Place, patch: &Patch) -> Option<Place> {
@@ -19,11 +24,11 @@ pub fn sole_author(changes: &Changes, fix: Place, patch: &Patch) -> Option<Place
         if ranges.is_empty() {
             continue;
         }
-        // With `-w`, a commit that only indents a line is not its author.
-        let mut arguments = vec!["blame", "--porcelain", "--root", "--no-textconv", "-w", parent];
+        let mut arguments = [&BLAME[..], &[parent]].concat();
         arguments.extend(ranges.iter().chain(&boundary).map(String::as_str));
         arguments.extend(["--", &file.old_path]);
-        for line in changes.git.text(&arguments).ok()?.lines() {
+        let blamed = changes.git.text(&arguments);
+        for line in blamed.inspect_err(|error| changes.pass_over(fix, error)).ok()?.lines() {
             let first_word = line.split(' ').next().unwrap_or_default();
             if line == "boundary" {
                 return None;

@@ -33,7 +33,7 @@ pub struct Changes<'a> {
     limit: SizeLimit,
     /// The paths that a review would read, for each commit that has been listed.
     paths: Mutex<HashMap<Place, Arc<[String]>>>,
-    /// Why git gave no diff of a commit, as where a clone lacks one of its files.
+    /// Why git gave no diff or blame of a commit, as where a clone lacks one of its files.
     unreadable: Mutex<BTreeMap<Place, String>>,
 }
 
@@ -101,14 +101,19 @@ impl<'a> Changes<'a> {
         match self.diff(&["--stdin", "--no-commit-id"], &self.sides(place), &paths) {
             Ok(patch) => Ok(patch.filter(|patch| patch.code_lines() > 0)),
             Err(error) => {
-                let mut unreadable = self.unreadable.lock().unwrap_or_else(PoisonError::into_inner);
-                unreadable.insert(place, format!("{error:#}"));
+                self.pass_over(place, &error);
                 Ok(None)
             }
         }
     }
 
-    /// How many diffs git could not give, and why it could not give the newest.
+    /// Records that git failed on this commit, so that the search can say so.
+    pub fn pass_over(&self, place: Place, error: &anyhow::Error) {
+        let mut unreadable = self.unreadable.lock().unwrap_or_else(PoisonError::into_inner);
+        unreadable.insert(place, format!("{error:#}"));
+    }
+
+    /// On how many commits git failed, and why it failed on the newest.
     pub fn unreadable(&self) -> Option<(usize, String)> {
         let unreadable = self.unreadable.lock().unwrap_or_else(PoisonError::into_inner);
         Some((unreadable.len(), unreadable.values().next()?.clone()))

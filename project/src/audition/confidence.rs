@@ -12,7 +12,7 @@ use super::origin::{self, Origin};
 use super::paths;
 
 /// Once enough pairs have this many points, the search looks no further.
-pub const SURE: i32 = 7;
+pub const SURE: i32 = 8;
 
 const MOST_FILES_READ: usize = 3;
 
@@ -36,7 +36,7 @@ pub fn of_message(log: &Log, Lead { fix, named }: &Lead) -> i32 {
         + sum([
             (names_a_fault, 2),
             (message::names_a_fault(commit.subject()), 1),
-            (message::is_fix(commit.subject()), 1),
+            (message::says_fix(commit.subject()), 2),
             (message::may_be_cosmetic(commit.subject()), -4),
             (message::may_change_no_behavior(&commit.message), -3),
             // Recent faults are more like the ones to come, and less likely to be known to a model.

@@ -17,6 +17,9 @@ const LONGEST_WAIT: i64 = 180 * DAY;
 /// For each fault, the paths of so many of its neighbours are listed, and so many diffs are read.
 const LISTED: usize = 80;
 const READ: usize = 10;
+/// With more fixes than this in its wait, a commit whose lines have changed is taken as fixed, since
+/// listing their paths would be slow.
+const MOST_REPAIRS: usize = 2000;
 
 pub struct Control {
     pub commit: Place,
@@ -135,7 +138,10 @@ fn may_have_been_fixed(
     if since.is_some_and(|since| !touches_lines_of(&since, patch)) {
         return Ok(false);
     }
-    let repairs = repairs.range(later..place).copied().filter(|it| !log[*it].is_merge());
+    let repairs = repairs.range(later..place).copied();
+    if repairs.clone().count() > MOST_REPAIRS {
+        return Ok(true);
+    }
     changes.list(repairs.clone())?;
     for repair in repairs {
         if changes.paths(repair)?.iter().any(|path| paths.contains(path)) {

@@ -37,6 +37,10 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
     if names_its_cause {
         let is_cause = |it: &Named| matches!(it.relation, Relation::Reverts | Relation::Blames);
         leads.retain(|lead| lead.named.as_ref().is_some_and(is_cause));
+        // A backport repeats the number of a pull request, so an id says better what was reverted.
+        if leads.iter().any(reverts_by_id) {
+            leads.retain(reverts_by_id);
+        }
     } else if is_fix && !commit.is_merge() {
         leads.push(Lead { fix, named: None });
     }
@@ -44,4 +48,11 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
         leads.clear();
     }
     leads
+}
+
+fn reverts_by_id(lead: &Lead) -> bool {
+    matches!(
+        lead.named,
+        Some(Named { relation: Relation::Reverts, reference: Reference::Commit(_), .. })
+    )
 }

@@ -8,8 +8,8 @@ use crate::git::Git;
 
 /// Older commits say little about today's code, and would make the search slow.
 const MOST_COMMITS: usize = 50_000;
-/// A fault and its fix are looked for within this many commits and seconds of each other. Following
-/// lines through history takes time, and lines that have stood for long are seldom to blame.
+/// Blame goes back this many commits and seconds from a fix. Following lines through history takes
+/// time, and lines that have stood for long are seldom to blame.
 const REACH_COMMITS: usize = 2000;
 const REACH_SECONDS: i64 = 365 * DAY;
 pub const DAY: i64 = 24 * 60 * 60;
@@ -26,7 +26,7 @@ pub struct Commit {
 }
 
 pub struct Log {
-    /// The newest first.
+    /// The newest first, and each before its parents.
     pub commits: Vec<Commit>,
     pub is_shallow: bool,
     /// There are older commits than these.
@@ -47,7 +47,9 @@ impl Commit {
     fn list(git: &Git, tip: &str, most: usize) -> anyhow::Result<Vec<Self>> {
         let most = format!("--max-count={most}");
         let format = "--format=%P%n%ct%n%B%x00";
-        let listed = git.text(&["rev-list", "--encoding=UTF-8", &most, format, tip, "--"])?;
+        // A wrong clock must not put a commit before its own child.
+        let arguments = ["rev-list", "--date-order", "--encoding=UTF-8", &most, format, tip, "--"];
+        let listed = git.text(&arguments)?;
         let commit = |record: &str| {
             let mut lines = record.trim_start().strip_prefix("commit ")?.splitn(4, '\n');
             Some(Self {
@@ -113,23 +115,20 @@ impl Log {
 
     /// The newest commit that is too old to be blamed for a fix at `place`.
     pub fn out_of_reach_before(&self, place: Place) -> Option<&Commit> {
-        (place..self.commits.len())
-            .find(|older| !self.is_within(REACH_SECONDS, *older, place))
-            .map(|it| &self[it])
+        let is_out_of_reach = |older: &Place| {
+            older - place > REACH_COMMITS || self[place].time - self[*older].time > REACH_SECONDS
+        };
+        (place..self.commits.len()).find(is_out_of_reach).map(|it| &self[it])
     }
 
-    /// The first commit of the main line that is over `seconds` later than `place`, or out of its
-    /// reach. It is the newest if there is none.
+    /// The first commit of the main line that is over `seconds` later than `place`. It is the newest
+    /// if there is none.
     pub fn long_after(&self, place: Place, seconds: i64) -> Place {
         let parent = |child: &Place| self.by_id.get(self[*child].parents.first()?).copied();
         let main_line = std::iter::successors(Some(0), parent);
-        let beyond =
-            main_line.take_while(|newer| *newer < place && !self.is_within(seconds, place, *newer));
-        beyond.last().unwrap_or(0)
-    }
-
-    fn is_within(&self, seconds: i64, older: Place, newer: Place) -> bool {
-        older - newer <= REACH_COMMITS && self[newer].time - self[older].time <= seconds
+        let is_late =
+            |newer: &Place| *newer < place && self[*newer].time - self[place].time > seconds;
+        main_line.take_while(is_late).last().unwrap_or(0)
     }
 }
 

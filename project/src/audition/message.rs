@@ -8,7 +8,7 @@ use regex::Regex;
 const NEAR_BYTES: usize = 160;
 
 /// Words for what goes wrong in a program.
-const FAULT: &str = r"bugs?|regress\w*|crash\w*|panic\w*|leak\w*|hangs?|deadlock\w*|overflow\w*|underflow\w*|races?|corrupt\w*|segfault\w*|use.after.free|double.free|off.by.one|broke\w*|break(s|age)|incorrect\w*|wrong\w*|mistake\w*|accident\w*|not working|infinite|exceptions?|null pointer|out.of.bounds|data loss";
+const FAULT: &str = r"bugs?|regress\w*|crash\w*|panic\w*|leak\w*|hangs?|deadlock\w*|overflow\w*|underflow\w*|races?|corrupt\w*|segfault\w*|use.after.free|double.free|off.by.one|broke\w*|break(s|age)|incorrect\w*|wrong\w*|mistake\w*|accident\w*|not working|infinite|uncaught|unhandled|null pointer|out.of.bounds|data loss";
 
 macro_rules! pattern {
     ($(#[$doc:meta])* $name:ident = $($text:tt)+) => {
@@ -45,7 +45,8 @@ pattern!(REVERT_SUBJECT = r"\A(\S+: *)?revert");
 pattern!(QUOTED = r#""[^\n]*""#);
 pattern!(SENTENCE_END = r"[.?;]\s+|\n\s*\n\s*|\n\s*[*-] ");
 
-pattern!(REVERTS = r#"\breverts?\b:?(\s+"[^\n]*|(\s+(commit|pr|of))*\s*\S*)\z"#);
+pattern!(IN_REVERTED_TITLE = r#"\A(\S+: *)?revert:? +"[^\n]*\z"#);
+pattern!(REVERTS = r"\breverts?\b:?(\s+(commit|pr|of))*\s*\S*\z");
 pattern!(FIXES_TRAILER = r"(\A|\n)\s*fixes:?\s*(commit\s+)?\S*\z");
 pattern!(
     CAUSE_FOLLOWS = r"\b(regress\w*|broke\w*|breakage)\b(?s:.){{0,60}}\b(from|in|by|since|after|with|of)\b:?(\s+(the|commit|pr|pull|request))*\s*\S*\z|\b(caused.by|(({FAULT}|problem|issue|fault)\b(?s:.){{0,50}}|\A\s*((it|this)\s+was\s+)?)introduced.(in|by|with))\b(?s:.){{0,30}}\z"
@@ -96,6 +97,13 @@ pub struct Around<'a> {
 
 impl Around<'_> {
     pub fn relation(&self, reference: &Reference) -> Relation {
+        let rest_of_line = self.after.lines().next().unwrap_or_default();
+        let quotes_after = rest_of_line.matches('"').count();
+        // The title is the reverted commit's, and only the number that ends it stands for that commit.
+        if quotes_after > 0 && IN_REVERTED_TITLE.is_match(self.before) {
+            let ends_title = rest_of_line.starts_with(")\"") && quotes_after == 1;
+            return if ends_title { Relation::Reverts } else { Relation::Mentions };
+        }
         let start = self.before.ceil_char_boundary(self.before.len().saturating_sub(NEAR_BYTES));
         let before = SENTENCE_END.split(&self.before[start..]).last().unwrap_or_default();
         let after = &self.after[..self.after.floor_char_boundary(NEAR_BYTES)];
@@ -122,7 +130,12 @@ pub fn own_number(message: &str) -> Option<String> {
 }
 
 pub fn is_fix(subject: &str) -> bool {
-    FIX_WORD.is_match(subject) || FAULT_WORD.is_match(subject)
+    says_fix(subject) || FAULT_WORD.is_match(subject)
+}
+
+/// Whether it calls itself a fix in so many words.
+pub fn says_fix(subject: &str) -> bool {
+    FIX_WORD.is_match(subject)
 }
 
 pub fn is_revert(subject: &str) -> bool {
@@ -167,6 +180,9 @@ mod tests {
             ("#12 introduced a subtle bug", Blames),
             ("Revert \"Add the pager\"\n\nThis reverts commit 1a2b3c4.", Reverts),
             ("Revert \"Add the pager (#12)\"", Reverts),
+            ("Revert \"Add the pager (#12)\" (#13)", Reverts),
+            ("Revert \"Fix a regression from #12 (#13)\"", Mentions),
+            ("Revert \"Revert \"Add the pager (#12)\" (#13)\"", Mentions),
             ("Reverts owner/repo#12", Reverts),
             ("Follow-up to 1a2b3c4", FollowsUp),
             ("Fixes #12", Mentions),

@@ -68,7 +68,7 @@ impl Repository {
         // In a partial clone the reviewers' lookups would fail too, and their scores would mean little.
         let is_hopeless = |_: &_| faults.is_empty() || self.is_partial_clone();
         if let Some((_, why)) = changes.unreadable().filter(is_hopeless) {
-            bail!("The commits' diffs can't be read: {why}");
+            bail!("No case was found, and git failed on some commits: {why}");
         }
         if faults.is_empty() && log.is_shallow {
             bail!(
@@ -80,7 +80,8 @@ impl Repository {
             !faults.is_empty(),
             "No case was found in this branch's {commits}. A case needs a fix to code, and not only \
              to docs, tests or the build. The fix must name its cause or change a few of its lines, \
-             and the cause must be small enough to review. {BY_HAND}"
+             and the cause must be small enough to review. Only the files that `paths` and `exclude` \
+             leave in count. {BY_HAND}"
         );
         let wanted_controls = (search.cases / 3).min(faults.len());
         let controls = controls::find(&changes, &faults, wanted_controls, search.now)?;

@@ -40,7 +40,7 @@ pub fn of(cause: &Patch, fix: &Patch) -> Origin {
     let (written, replaced) = (lines(cause, false), lines(cause, true));
     let (faulty, mended) = (lines(fix, true), lines(fix, false));
     let [is_written, is_replaced, is_faulty, is_mended] =
-        [&written, &replaced, &faulty, &mended].map(|lines| HashSet::<_>::from_iter(lines));
+        [&written, &replaced, &faulty, &mended].map(HashSet::<_>::from_iter);
 
     let is_restored = |line: &Tokens| {
         line.len() >= LEAST_RESTORED_TOKENS
@@ -78,12 +78,15 @@ pub fn changes_only_text(patch: &Patch) -> bool {
         Regex::new(r#"\A\s*(#|import |use ).*|"[^"]*"|'[^']*'|`[^`]*`|[\s,;]"#)
             .expect("the pattern is a constant")
     });
-    let rest = |removed: bool| {
+    let side = |removed: bool| {
         let all = patch.files.iter().flat_map(|file| file.code_lines());
-        let side = all.filter(|line| line.is_removed() == removed);
-        String::from_iter(side.map(|line| TEXT.replace_all(line.code, "")))
+        Vec::from_iter(all.filter(|it| it.is_removed() == removed).map(|it| it.code.trim()))
     };
-    rest(true) == rest(false)
+    let (removed, added) = (side(true), side(false));
+    let rest = |lines: &[&str]| String::from_iter(lines.iter().map(|it| TEXT.replace_all(it, "")));
+    // A statement that is moved or indented may run at another time.
+    let is_moved = |line: &&str| added.contains(line) && !rest(&[line]).is_empty();
+    rest(&removed) == rest(&added) && !removed.iter().any(is_moved)
 }
 
 /// The names in the lines that it adds, less those in the lines that it removes. A word in lower case
@@ -170,6 +173,7 @@ mod tests {
             ("-a = 1, b = 2;\n+a = 1;\n+b = 2;", true),
             ("+#include <stdint.h>", true),
             ("-copy(a, b)\n+copy(b, a)", false),
+            ("-    close(file)\n+close(file)", false),
             ("-say('a')\n+say('a' + name)", false),
         ] {
             assert_eq!(changes_only_text(&patch(fix)), expected, "{fix:?}");

@@ -168,12 +168,17 @@ impl Repository {
     }
 
     /// A pattern of `paths` that matches no file at all is a typing mistake, and would pass unseen.
+    /// Today's files count too, since the change may be older than the folder that a pattern names.
     fn check_paths(&self, policy: &Policy, change: &Change, sides: &Sides) -> anyhow::Result<()> {
         let changed: Vec<_> = change.files.iter().flat_map(ChangedFile::names).collect();
         if policy.selection().unmatched(changed.iter().copied()).is_empty() {
             return Ok(());
         }
-        let listed = self.git.text(&["ls-tree", "-r", "-z", "--name-only", &sides.old])?;
+        let files_of = |tree| self.git.text(&["ls-tree", "-r", "-z", "--name-only", tree]);
+        let mut listed = files_of(&sides.old)?;
+        if self.has_commit("HEAD") {
+            listed += &files_of("HEAD")?;
+        }
         let unmatched = policy.selection().unmatched(listed.split_terminator('\0').chain(changed));
         ensure!(
             unmatched.is_empty(),

@@ -49,10 +49,8 @@ fn nothing_from_after_the_commit_reaches_a_reviewer() {
     stage.git(&["add", "staged.py"]);
     stage.scratch.write("loose.py", LATER);
     stage.scratch.write("helper.py", format!("{LATER} again"));
-    let mut config: Value =
-        serde_json::from_str(&stage.scratch.read(stage.scratch.config_path())).unwrap();
-    config["defaults"] = json!({"instructions": format!("Mind the last page, says {LATER}.")});
-    stage.scratch.write(stage.scratch.config_path(), config.to_string());
+    let instructions = format!("Mind the last page, says {LATER}.");
+    stage.configure("defaults", json!({"instructions": instructions}));
 
     let project = || {
         let files =
@@ -105,4 +103,21 @@ fn a_later_dismissal_does_not_hide_a_block() {
         .run(&["dismiss", review["findings"][0]["id"].as_str().unwrap(), "--reason", "Fine."])
         .ok();
     assert_eq!(counts(&stage.audition("noisy", &[])), json!([[0, 3, 2, 2]]));
+}
+
+#[test]
+fn the_configs_paths_hold_for_the_judge_and_for_commits_that_are_older_than_they() {
+    let stage = Stage::empty();
+    let (path, faulty, fixed) = FAULTS[0];
+    stage.commit("Start", &[("README.md", "A shop.\n")]);
+    let commit = stage.commit("Add the pager", &[(path, &source(faulty))]);
+    let mended = [(path, &*source(fixed)), ("other.py", "unwanted = 1\n")];
+    stage.commit(&format!("Round up\n\nFixes: {commit}"), &mended);
+    stage.commit("Add an app", &[("app/main.py", "run()\n")]);
+    stage.configure("defaults", json!({"paths": [path, "app"]}));
+
+    assert_eq!(stage.audition("sharp", &[])["models"][0]["caught"], 1);
+    assert_lacks(&stage.requests(true, 0)[0].prompt, &["unwanted"]);
+    stage.configure("defaults", json!({"paths": [path, "ap"]}));
+    assert_contains(stage.run(&["--yes", "-m", "lab:sharp"]).err(), &["`paths` names `ap`"]);
 }

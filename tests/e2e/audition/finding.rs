@@ -46,6 +46,8 @@ fn a_fix_is_paired_with_its_cause_by_its_message_or_else_by_blame() {
         expected.push((commit.clone(), fix, fill(reason)));
     }
 
+    // Git's own blame would fail on this.
+    stage.git(&["config", "blame.ignoreRevsFile", "missing"]);
     let cases = listed(&stage, &[]);
     assert_eq!(commits(&cases, true).len(), expected.len());
     for (commit, fix, reason) in expected {
@@ -54,6 +56,26 @@ fn a_fix_is_paired_with_its_cause_by_its_message_or_else_by_blame() {
         assert_contains(case["reason"].as_str().unwrap(), &[&reason]);
     }
     assert_eq!(stage.endpoint.count(), 0);
+}
+
+#[test]
+fn a_revert_is_paired_with_the_commit_that_it_took_back_whatever_the_clocks_say() {
+    let stage = Stage::empty();
+    stage.commit("Add a pager (#1)", &[("pager.py", &source("pages = 1"))]);
+    stage.commit("Count the pages (#2)", &[("pager.py", &source(FIXED))]);
+    let title = "Fix a regression from #1 (#2)";
+    let commit = stage.commit(title, &[("pager.py", &source(FAULTY))]);
+    stage.git(&["switch", "--create", "topic"]);
+    stage.day.set(FIRST_DAY - 100);
+    let message = format!("Revert \"{title}\"\n\nThis reverts commit {commit}.");
+    let fix = stage.commit(&message, &[("pager.py", &source(FIXED))]);
+    stage.git(&["switch", "main"]);
+    stage.day.set(FIRST_DAY + 100);
+    stage.git(&["merge", "--no-ff", "topic", "--message", "Merge"]);
+
+    let cases = listed(&stage, &[]);
+    let of_fix = cases.iter().filter(|case| case["fix"] == fix);
+    assert_eq!(Vec::from_iter(of_fix.map(|case| &case["commit"])), [&commit]);
 }
 
 #[test]
@@ -137,6 +159,12 @@ fn a_control_is_old_and_was_never_named_or_fixed() {
     stage.commit("Start", &[("README.md", "A shop.\n")]);
     let (sound, named, _mended) = (add("sound.py"), add("named.py"), add("mended.py"));
     stage.commit(&format!("Describe {named}"), &[("README.md", "A good shop.\n")]);
+    // Only the merge says that this is a fix.
+    add("merged.py");
+    stage.git(&["switch", "--create", "topic"]);
+    stage.commit("Tidy the formatting", &[("merged.py", &source("count = 1"))]);
+    stage.git(&["switch", "main"]);
+    stage.git(&["merge", "--no-ff", "topic", "--message", "Merge branch 'topic'\n\nFix a crash"]);
     // A fix that only adds a line gives blame nothing to follow.
     stage.commit("Fix a crash", &[("mended.py", &source("check(request)\n    count = 0"))]);
     for (path, faulty, fixed) in FAULTS {
@@ -183,8 +211,12 @@ fn the_list_is_a_file_that_can_be_edited_and_is_never_overwritten() {
         || stage.run(&["--list", "--format", "json"]).json()["file"].as_str().unwrap().to_owned();
     let file = file_of_list();
     assert_contains(
-        stage.run(&["--list"]).ok(),
-        &["3 faults and 2 controls", "Fixed by", &format!("--cases {file}")],
+        stage.run(&["--list", "--exclude", "my notes", "--max-diff-kb", "200"]).ok(),
+        &[
+            "3 faults and 2 controls",
+            "Fixed by",
+            &format!("--cases {file} --exclude 'my notes' --max-diff-kb 200"),
+        ],
     );
 
     let mut edited: Value = serde_json::from_str(&stage.scratch.read(&file)).unwrap();
@@ -219,6 +251,10 @@ fn a_file_as_users_type_it_is_read_and_a_wrong_one_is_refused_with_the_cause() {
         (&cases[0]["commit"], &cases[0]["fix"], &cases[1]["fix"]),
         (&json!(commit), &json!(fix), &Value::Null)
     );
+
+    let annotated =
+        with(r#"{"cases": [{"commit": "CAUSE", "fix": "MEND", "owner": "me"}]}"#).json();
+    assert_contains(&annotated["notes"].to_string(), &["unknown key `cases.0.owner`"]);
 
     for (cases, cause) in [
         ("", "lists no case"),

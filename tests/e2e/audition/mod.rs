@@ -92,6 +92,14 @@ impl Stage {
         Output::from(git.args(arguments).output().unwrap()).ok().trim().to_owned()
     }
 
+    /// Sets one key at the top of the config file.
+    fn configure(&self, key: &str, value: Value) {
+        let path = self.scratch.config_path();
+        let mut config: Value = serde_json::from_str(&self.scratch.read(&path)).unwrap();
+        config[key] = value;
+        self.scratch.write(&path, config.to_string());
+    }
+
     pub fn run(&self, arguments: &[&str]) -> Output {
         self.scratch.run(&[&["audition"], arguments].concat())
     }

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use brainstorm_testkit::{Gate, assert_contains, wait_until};
+use brainstorm_testkit::{Gate, Proxy, assert_contains, wait_until};
 
 use super::*;
 
@@ -98,6 +98,36 @@ fn the_cap_holds_for_the_whole_audition() {
 
     assert_eq!(stage.audition("sharp cheap", &["--max-cost-usd", "5"])["status"], "complete");
     assert_eq!(stage.endpoint.count(), 10 + 3);
+}
+
+#[test]
+fn a_budget_that_could_not_be_kept_is_refused_before_anyone_is_called() {
+    let mut stage = Stage::usual();
+    let proxy = Proxy::to(&stage.endpoint);
+    stage.scratch.env("HTTPS_PROXY", proxy.url());
+    stage.scratch.provider("far", json!({"baseURL": "https://far.test/v1", "apiKeyEnv": "NONE"}));
+    let refusal = |flags: &str| {
+        let arguments = Vec::from_iter(["--yes"].into_iter().chain(flags.split(' ')));
+        stage.run(&arguments).err().to_owned()
+    };
+    for flags in ["-m lab:sharp,far:new", "-m lab:sharp --judge far:new"] {
+        let capped = refusal(&format!("{flags} --max-cost-usd 5"));
+        assert_contains(&capped, &["No price is known for far:new", "max_cost_usd", "`price`"]);
+    }
+    stage.configure("monthlyBudgetUsd", json!(5));
+    assert_contains(&refusal("-m far:new"), &["No price is known", "monthlyBudgetUsd"]);
+    assert_eq!((stage.endpoint.count(), proxy.targets().len()), (0, 0));
+}
+
+#[test]
+fn the_users_own_server_costs_nothing() {
+    let mut stage = Stage::usual();
+    stage.scratch.provider("ollama", stage.endpoint.provider(Wire::Chat));
+    let result = stage.run(&["--yes", "--format", "json", "-m", "ollama:sharp"]).json();
+    assert_eq!(
+        [&result["spent_usd"], &result["recommended"]["cost_per_review_usd"]],
+        [&json!(0.0); 2]
+    );
 }
 
 #[test]

@@ -225,27 +225,3 @@ fn base_is_the_branch_since_it_left() {
         .json();
     assert_eq!(all["subject"]["files"], json!(["app/main.py", "app/new.py"]));
 }
-
-#[cfg(unix)]
-#[test]
-fn the_trial_scores_a_panel_on_planted_faults() {
-    let reviewers = Reviewers::giving([clean(), clean()]);
-    for program in ["git", "bash", "dirname", "basename", "mktemp", "sed", "awk"] {
-        if !reviewers.scratch.bin().join(program).exists() {
-            reviewers.scratch.link(program);
-        }
-    }
-    let mut trial =
-        reviewers.scratch.program(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/trial-deep"));
-    let output = trial
-        .env("BRAINSTORM_BINARY", BINARY)
-        .args(["--models", "fake:m0,fake:m1"])
-        .output()
-        .unwrap();
-    assert_contains(
-        brainstorm_testkit::Output::from(output).ok(),
-        &["deep: 0 of 4 faults blocked, 4 of 4 harmless changes passed"],
-    );
-    assert_eq!(reviewers.endpoint.count(), 32);
-    assert!(reviewers.endpoint.requests().iter().all(|it| !it.prompt.contains("harmless")));
-}

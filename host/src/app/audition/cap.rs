@@ -29,7 +29,8 @@ impl SharedCap {
         Self { usd, ledger: watch::Sender::default() }
     }
 
-    /// Waits for room. `most_usd` gives None for a model that has no price to reserve.
+    /// Waits for room. `most_usd` gives None for a run that costs nothing, and infinity for one whose
+    /// cost can't be foreseen, which then runs alone.
     pub async fn reserve(&self, most_usd: impl FnOnce() -> Option<f64>) -> Reservation {
         let wanted = self.usd.and_then(|_| most_usd());
         let cap = self.usd.unwrap_or_default();
@@ -41,7 +42,7 @@ impl SharedCap {
         let reservation = match wanted {
             Some(wanted) => {
                 let usd = wanted.min(cap - taken).max(0.0);
-                Reservation { usd, taken_by_others_usd: cap - usd }
+                Reservation { usd, taken_by_others_usd: taken.max(cap - usd) }
             }
             None => Reservation { usd: 0.0, taken_by_others_usd: taken },
         };
@@ -79,5 +80,15 @@ mod tests {
         assert!(reserve(Some(4.0)).is_none());
         cap.settle(second, 3.0);
         assert_eq!(reserve(Some(4.0)).unwrap().taken_by_others_usd, 7.0);
+    }
+
+    #[test]
+    fn a_run_of_unforeseen_cost_runs_alone_and_the_next_is_told_that_it_passed_the_cap() {
+        let cap = SharedCap::new(Some(10.0));
+        let reserve = || cap.reserve(|| Some(f64::INFINITY)).now_or_never();
+        let first = reserve().unwrap();
+        assert!(reserve().is_none());
+        cap.settle(first, 11.0);
+        assert_eq!(reserve().unwrap().taken_by_others_usd, 11.0);
     }
 }

@@ -54,8 +54,11 @@ pub(super) fn read(path: &Path, repository: &Repository) -> anyhow::Result<Found
     let mut warnings = Vec::new();
     let Contents { cases: entries, .. } = file::from_bytes(path, &bytes, &mut warnings)?;
     // A mistyped `fix` would turn a fault into a control, and its catch into a false alarm.
-    if let Some(warning) = warnings.first() {
-        bail!("{warning} So that no case is misread, correct or remove that key. {FORM}");
+    for (place, _) in entries.iter().enumerate().filter(|(_, entry)| entry.fix.is_none()) {
+        let of_control = format!("`cases.{place}.");
+        if let Some(warning) = warnings.iter().find(|it| it.contains(&of_control)) {
+            bail!("{warning} That case has no `fix`, so correct or remove the key. {FORM}");
+        }
     }
     ensure!(!entries.is_empty(), "{name} lists no case. {FORM}");
     ensure!(
@@ -74,7 +77,7 @@ pub(super) fn read(path: &Path, repository: &Repository) -> anyhow::Result<Found
         );
         cases.push(case);
     }
-    Ok(FoundCases { cases, notes: Vec::new() })
+    Ok(FoundCases { cases, notes: warnings })
 }
 
 impl Entry {

@@ -15,8 +15,9 @@ use indexmap::{IndexMap, IndexSet};
 use super::cap::SharedCap;
 use super::{Audition, PlannedCase, caveats};
 use crate::app::{Plan, new_id};
-use crate::engine::{Event, Listener, Session};
+use crate::engine::{Estimate, Event, Listener, Session};
 use crate::failure::{Failure, FailureKind};
+use crate::providers::Participant;
 use crate::results;
 
 /// More would run into providers' rate limits, and a stop loses the reviews that are under way.
@@ -57,13 +58,13 @@ impl<'a> Replay<'a> {
     pub fn new(audition: Audition<'a>, listener: Listener) -> Self {
         let spending = Arc::new(Mutex::new(Spending::default()));
         let counted = spending.clone();
+        let asked = [&audition.models[..], std::slice::from_ref(&audition.judge)].concat();
         let listener = Arc::new(move |event: Event| {
             if let Event::Finished(_, reply) = event {
-                counted.lock().unwrap_or_else(PoisonError::into_inner).add(
-                    &reply.id,
-                    reply.usage,
-                    reply.cost,
-                );
+                let model = asked.iter().find(|it| it.id == reply.id);
+                let cost = model.map_or(reply.cost, |model| cost_of(model, reply.cost));
+                let mut spending = counted.lock().unwrap_or_else(PoisonError::into_inner);
+                spending.add(&reply.id, reply.usage, cost);
             }
             listener(event);
         });
@@ -138,10 +139,7 @@ impl<'a> Replay<'a> {
         let read = |session: &Session| {
             let result = results::review(session, session.flow().map_err(|it| it.to_string())?);
             let costs = session.outcome.flow().replies().into_iter().map(|reply| reply.cost);
-            let cost = match costs.fold(Cost::Nothing, |sum, cost| sum + cost) {
-                Cost::Unknown if model.provider.is_users_own_server() => Cost::Usd(0.0),
-                cost => cost,
-            };
+            let cost = cost_of(model, costs.fold(Cost::Nothing, |sum, cost| sum + cost));
             SoloReview::of(&result, &case.gate, cost, admit::mask)
         };
         if let Some(review) = self.ask(case, role, case.review.for_seat(place), read).await {
@@ -170,8 +168,15 @@ impl<'a> Replay<'a> {
         read: impl FnOnce(&Session) -> Result<T, String>,
     ) -> Option<T> {
         let app = self.audition.app;
-        let highest = || app.rehearse(&plan, true).seats.pop()?.1.highest_cost_usd;
-        let reservation = self.cap.reserve(|| Some(highest()? * RESERVE_FACTOR)).await;
+        let asked = match role {
+            Role::Reviewer(place) => &self.audition.models[place],
+            Role::Judge => &self.audition.judge,
+        };
+        let most_usd = || match Estimate::of_model(asked) {
+            Estimate::Unforeseen => Some(f64::INFINITY),
+            _ => Some(app.rehearse(&plan, true).seats.pop()?.1.highest_cost_usd? * RESERVE_FACTOR),
+        };
+        let reservation = self.cap.reserve(most_usd).await;
         // That may have changed during the wait.
         if self.is_over() && role != Role::Judge || self.dropped.borrow().contains_key(&role) {
             self.cap.settle(reservation, 0.0);
@@ -213,7 +218,7 @@ impl<'a> Replay<'a> {
         let PlannedCase { case, identity, .. } = planned;
         let labels = answers.labels(case, &judge.id);
         let failure = |role| self.failures.borrow().get(&(case.commit.clone(), role)).cloned();
-        let attempt = |(place, model): (usize, &crate::providers::Participant)| {
+        let attempt = |(place, model): (usize, &Participant)| {
             let (attempt, why) = match answers.review(identity, &model.id) {
                 Some(mut review) => {
                     review
@@ -240,6 +245,14 @@ impl<'a> Replay<'a> {
             }
         };
         CaseResult { case: case.clone(), results: models.iter().enumerate().map(attempt).collect() }
+    }
+}
+
+/// The user's own server has no price because it charges nothing.
+fn cost_of(model: &Participant, reported: Cost) -> Cost {
+    match reported {
+        Cost::Unknown if model.provider.is_users_own_server() => Cost::Usd(0.0),
+        cost => cost,
     }
 }
 

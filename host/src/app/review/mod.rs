@@ -186,7 +186,9 @@ impl App {
         limit: SizeLimit,
     ) -> anyhow::Result<review::Spec> {
         let source = Source::Git(Revisions::commit(id));
-        let admission = Request { source, limit, is_deep: true, ..self.admission() };
+        let paths = self.registry.choices.defaults.paths.clone();
+        let patterns = Patterns { paths, ..Patterns::default() };
+        let admission = Request { source, patterns, limit, is_deep: true, ..self.admission() };
         Ok(admission.in_background(Ok(workspace)).await?.spec)
     }
 

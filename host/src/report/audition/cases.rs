@@ -17,6 +17,9 @@ pub struct CaseList {
     /// The file that holds them. None if it could not be written.
     pub file: Option<PathBuf>,
     pub notes: Vec<String>,
+    /// The flags that the list was made with, which its audition needs too.
+    #[serde(skip)]
+    pub flags: Vec<String>,
 }
 
 impl Report for CaseList {
@@ -39,12 +42,14 @@ impl Report for CaseList {
         let mut conclusion = Vec::from_iter(note_lines(&self.notes));
         if let Some(file) = &self.file {
             let path = file.to_string_lossy();
-            let quoted = shlex::try_quote(&path).unwrap_or_else(|_| path.clone());
+            let words = ["brainstorm", "audition", "--cases", &path].into_iter();
+            let words = words.chain(self.flags.iter().map(String::as_str));
+            let quoted = words.map(|word| shlex::try_quote(word).unwrap_or(word.into()));
             conclusion.push(
                 "Remove from this file any pair that is no real fault, add your own, and run:"
                     .into(),
             );
-            conclusion.push(fenced_as("sh", &format!("brainstorm audition --cases {quoted}")));
+            conclusion.push(fenced_as("sh", &Vec::from_iter(quoted).join(" ")));
         }
         Document { head, body, conclusion, ..Document::default() }
     }

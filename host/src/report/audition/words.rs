@@ -107,10 +107,11 @@ pub fn comparisons(result: &AuditionResult) -> Vec<String> {
     };
     let mut sentences = Vec::from_iter(differing.iter().map(difference));
     let pairs = Vec::from_iter(alike.iter().map(|it| it.models.join(" and "))).join("; ");
-    let who = match (alike.len(), differing.len()) {
-        (0, _) => return sentences,
-        (1, _) => pairs,
-        (_, 0) => "These models".into(),
+    let all_pairs = result.models.len() * (result.models.len() - 1) / 2;
+    let who = match alike.len() {
+        0 => return sentences,
+        1 => pairs,
+        some if some == all_pairs => "These models".into(),
         _ => format!("These pairs ({pairs})"),
     };
     sentences.push(format!("{who} can't be told apart: with so few faults, chance could explain any difference in their catches."));
@@ -133,7 +134,10 @@ pub fn recommendation(result: &AuditionResult) -> Option<String> {
         return None;
     }
     let Some(PanelScore { models, score }) = &result.recommended else {
-        return Some("No panel, since no model caught a fault.".into());
+        return Some(match result.models.iter().any(|it| it.score.faults > 0) {
+            true => "No panel, since no model caught a fault.".into(),
+            false => "No panel, since no fault was scored.".into(),
+        });
     };
     let unpriced = result.panels.iter().any(|panel| panel.score.price.unknown > 0);
     let rank = match (score.price.unknown, unpriced) {
