@@ -16,6 +16,12 @@ pub struct Named {
     pub relation: Relation,
 }
 
+impl Lead {
+    fn reverted(&self) -> Option<&Reference> {
+        self.named.as_ref().filter(|it| it.relation == Relation::Reverts).map(|it| &it.reference)
+    }
+}
+
 /// The leads in the message of the commit at `fix`.
 pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
     let commit = &log[fix];
@@ -38,8 +44,8 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
         let is_cause = |it: &Named| matches!(it.relation, Relation::Reverts | Relation::Blames);
         leads.retain(|lead| lead.named.as_ref().is_some_and(is_cause));
         // A backport repeats the number of a pull request, so an id says better what was reverted.
-        if leads.iter().any(reverts_by_id) {
-            leads.retain(reverts_by_id);
+        if leads.iter().any(|it| matches!(it.reverted(), Some(Reference::Commit(_)))) {
+            leads.retain(|it| !matches!(it.reverted(), Some(Reference::PullRequest(_))));
         }
     } else if is_fix && !commit.is_merge() {
         leads.push(Lead { fix, named: None });
@@ -48,11 +54,4 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
         leads.clear();
     }
     leads
-}
-
-fn reverts_by_id(lead: &Lead) -> bool {
-    matches!(
-        lead.named,
-        Some(Named { relation: Relation::Reverts, reference: Reference::Commit(_), .. })
-    )
 }

@@ -41,15 +41,13 @@ impl Commit {
     pub fn named(git: &Git, name: &str) -> Option<Self> {
         let name = format!("{name}^{{commit}}");
         let id = git.text(&["rev-parse", "--verify", "--end-of-options", &name]).ok()?;
-        Self::list(git, id.trim(), 1).ok()?.pop()
+        Self::list(git, &["--no-walk", id.trim()]).ok()?.pop()
     }
 
-    fn list(git: &Git, tip: &str, most: usize) -> anyhow::Result<Vec<Self>> {
-        let most = format!("--max-count={most}");
-        let format = "--format=%P%n%ct%n%B%x00";
-        // A wrong clock must not put a commit before its own child.
-        let arguments = ["rev-list", "--date-order", "--encoding=UTF-8", &most, format, tip, "--"];
-        let listed = git.text(&arguments)?;
+    /// `which` are arguments of `rev-list`.
+    fn list(git: &Git, which: &[&str]) -> anyhow::Result<Vec<Self>> {
+        let command = ["rev-list", "--encoding=UTF-8", "--format=%P%n%ct%n%B%x00"];
+        let listed = git.text(&[&command[..], which, &["--"]].concat())?;
         let commit = |record: &str| {
             let mut lines = record.trim_start().strip_prefix("commit ")?.splitn(4, '\n');
             Some(Self {
@@ -76,7 +74,9 @@ impl Commit {
 
 impl Log {
     pub fn read(git: &Git) -> anyhow::Result<Self> {
-        let mut commits = Commit::list(git, "HEAD", MOST_COMMITS + 1)?;
+        let most = format!("--max-count={}", MOST_COMMITS + 1);
+        // In this order a wrong clock can't put a commit before its own child.
+        let mut commits = Commit::list(git, &["--date-order", &most, "HEAD"])?;
         let has_more = commits.len() > MOST_COMMITS;
         commits.truncate(MOST_COMMITS);
         let places = || commits.iter().zip(0..);

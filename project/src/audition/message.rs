@@ -41,11 +41,11 @@ pattern!(
 pattern!(
     NO_BEHAVIOR = r"\b(compil(e|er|ers|ing|ation)|build (errors?|fail\w*|break\w*)|builds? (with|on)|to build|symbols?|linker|warnings?|coding style|dead code|workaround|cosmetic|no (functional|behaviou?r(al)?) change|no change in behaviou?r)\b"
 );
-pattern!(REVERT_SUBJECT = r"\A(\S+: *)?revert");
+pattern!(REVERT_SUBJECT = r"\A(\[[^\]]*\] *)?(\S+: *)?revert");
 pattern!(QUOTED = r#""[^\n]*""#);
 pattern!(SENTENCE_END = r"[.?;]\s+|\n\s*\n\s*|\n\s*[*-] ");
 
-pattern!(IN_REVERTED_TITLE = r#"\A(\S+: *)?revert:? +"[^\n]*\z"#);
+pattern!(IN_REVERTED_TITLE = r#"\breverts?:? +"[^\n]*\z"#);
 pattern!(REVERTS = r"\breverts?\b:?(\s+(commit|pr|of))*\s*\S*\z");
 pattern!(FIXES_TRAILER = r"(\A|\n)\s*fixes:?\s*(commit\s+)?\S*\z");
 pattern!(
@@ -97,16 +97,16 @@ pub struct Around<'a> {
 
 impl Around<'_> {
     pub fn relation(&self, reference: &Reference) -> Relation {
-        let rest_of_line = self.after.lines().next().unwrap_or_default();
+        let start = self.before.ceil_char_boundary(self.before.len().saturating_sub(NEAR_BYTES));
+        let after = &self.after[..self.after.floor_char_boundary(NEAR_BYTES)];
+        let rest_of_line = after.lines().next().unwrap_or_default();
         let quotes_after = rest_of_line.matches('"').count();
         // The title is the reverted commit's, and only the number that ends it stands for that commit.
-        if quotes_after > 0 && IN_REVERTED_TITLE.is_match(self.before) {
+        if quotes_after > 0 && IN_REVERTED_TITLE.is_match(&self.before[start..]) {
             let ends_title = rest_of_line.starts_with(")\"") && quotes_after == 1;
             return if ends_title { Relation::Reverts } else { Relation::Mentions };
         }
-        let start = self.before.ceil_char_boundary(self.before.len().saturating_sub(NEAR_BYTES));
         let before = SENTENCE_END.split(&self.before[start..]).last().unwrap_or_default();
-        let after = &self.after[..self.after.floor_char_boundary(NEAR_BYTES)];
         // `Fixes #12` closes an issue, and says nothing of a cause.
         let is_trailer =
             matches!(reference, Reference::Commit(_)) && FIXES_TRAILER.is_match(before);
@@ -183,6 +183,9 @@ mod tests {
             ("Revert \"Add the pager (#12)\" (#13)", Reverts),
             ("Revert \"Fix a regression from #12 (#13)\"", Mentions),
             ("Revert \"Revert \"Add the pager (#12)\" (#13)\"", Mentions),
+            ("[2.x] Revert \"Add the pager (#12)\"", Reverts),
+            ("Go back\n\nReverts \"Add the pager (#12)\"", Reverts),
+            ("Go back\n\nRevert \"Fix a regression from #12 (#13)\"", Mentions),
             ("Reverts owner/repo#12", Reverts),
             ("Follow-up to 1a2b3c4", FollowsUp),
             ("Fixes #12", Mentions),

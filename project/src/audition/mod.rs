@@ -68,7 +68,7 @@ impl Repository {
         // In a partial clone the reviewers' lookups would fail too, and their scores would mean little.
         let is_hopeless = |_: &_| faults.is_empty() || self.is_partial_clone();
         if let Some((_, why)) = changes.unreadable().filter(is_hopeless) {
-            bail!("No case was found, and git failed on some commits: {why}");
+            bail!("Git could not read some of the commits: {why}");
         }
         if faults.is_empty() && log.is_shallow {
             bail!(

@@ -29,6 +29,7 @@ fn a_fix_is_paired_with_its_cause_by_its_message_or_else_by_blame() {
         ("Round up\n\nRegression from {id}.", "names {short} as the cause"),
         ("Round up (#90)\n\nThe bug was introduced in #{number}.", "names #{number} as the cause"),
         ("Revert \"Add a pager\"\n\nThis reverts commit {id}.", "reverts {short}"),
+        ("Round up\n\nThis reverts commit {id}.\n\nFixes: {id}", "names {short} as the cause"),
         ("Round up\n\nFollow-up to {id}", "a follow-up to {short}"),
         ("Fix the last page, which #{number} drops", "mentions #{number}"),
         ("Fix the last page", "1 day later, and blame"),

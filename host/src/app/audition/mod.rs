@@ -237,10 +237,10 @@ impl Audition<'_> {
         for case in &self.cases {
             let mut asked =
                 Vec::from_iter(self.lacking(case).into_iter().map(|it| &self.models[it]));
+            asked.retain(|it| it.problem().is_none());
             if case.fix.is_some() && !(asked.is_empty() && self.unlabelled(case).is_empty()) {
                 asked.push(&self.judge);
             }
-            asked.retain(|it| it.problem().is_none());
             asked.retain(|it| matches!(Estimate::of_model(it), Estimate::Unpriced));
             unpriced.extend(asked.into_iter().map(|it| it.id.as_str()));
         }
