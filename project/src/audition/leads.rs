@@ -1,5 +1,7 @@
 //! What commit messages suggest: pairs of a fix and its cause that are yet to be checked against the diffs.
 
+use std::collections::HashSet;
+
 use super::log::{Log, Place};
 use super::message::{self, Reference, Relation};
 
@@ -14,12 +16,8 @@ pub struct Named {
     pub cause: Place,
     pub reference: Reference,
     pub relation: Relation,
-}
-
-impl Lead {
-    fn reverted(&self) -> Option<&Reference> {
-        self.named.as_ref().filter(|it| it.relation == Relation::Reverts).map(|it| &it.reference)
-    }
+    /// It stands on a `Fixes:` line.
+    is_trailer: bool,
 }
 
 /// The leads in the message of the commit at `fix`.
@@ -27,31 +25,40 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
     let commit = &log[fix];
     let subject = commit.subject();
     let is_fix = message::is_fix(subject) && !message::is_revert(subject);
-    let mut leads: Vec<Lead> = Vec::new();
-    let mut names_its_cause = false;
-    for (reference, around) in message::references(&commit.message) {
-        let Some(cause) = log.resolve(&reference).filter(|cause| *cause > fix) else { continue };
-        let relation = around.relation(&reference);
-        match relation {
-            Relation::Mentions if !is_fix => continue,
-            Relation::Reverts | Relation::Blames => names_its_cause = true,
-            Relation::FollowsUp | Relation::Mentions => {}
-        }
-        leads.push(Lead { fix, named: Some(Named { cause, reference, relation }) });
-    }
+    let earlier = message::references(&commit.message).filter_map(|(reference, around)| {
+        let cause = log.resolve(&reference).filter(|cause| *cause > fix)?;
+        let (relation, is_trailer) = (around.relation(&reference), around.is_trailer(&reference));
+        Some(Named { cause, reference, relation, is_trailer })
+    });
+    let mut named = without_quoted(earlier.collect(), message::is_revert(subject));
+    named.retain(|it| is_fix || it.relation != Relation::Mentions);
+
     // Where the message names the cause, nothing else may take its place.
-    if names_its_cause {
-        let is_cause = |it: &Named| matches!(it.relation, Relation::Reverts | Relation::Blames);
-        leads.retain(|lead| lead.named.as_ref().is_some_and(is_cause));
-        // A backport repeats the number of a pull request, so an id says better what was reverted.
-        if leads.iter().any(|it| matches!(it.reverted(), Some(Reference::Commit(_)))) {
-            leads.retain(|it| !matches!(it.reverted(), Some(Reference::PullRequest(_))));
-        }
-    } else if is_fix && !commit.is_merge() {
+    let is_cause = |it: &Named| matches!(it.relation, Relation::Reverts | Relation::Blames);
+    let names_its_cause = named.iter().any(is_cause);
+    named.retain(|it| is_cause(it) || !names_its_cause);
+    let mut leads = Vec::from_iter(named.into_iter().map(|it| Lead { fix, named: Some(it) }));
+    if is_fix && !names_its_cause && !commit.is_merge() {
         leads.push(Lead { fix, named: None });
     }
     if !leads.is_empty() && message::is_housekeeping(subject) {
         leads.clear();
     }
     leads
+}
+
+/// A revert repeats the words of the commit that it takes back, and those may blame a third commit.
+/// So in a revert, only the reverted commit and a `Fixes:` line count.
+fn without_quoted(mut named: Vec<Named>, has_revert_subject: bool) -> Vec<Named> {
+    let mut reverted = Vec::from_iter(named.iter().filter(|it| it.relation == Relation::Reverts));
+    // A backport repeats the number of a pull request, so an id says better what was reverted.
+    let is_by_id = |it: &&Named| matches!(it.reference, Reference::Commit(_));
+    if reverted.iter().any(is_by_id) {
+        reverted.retain(is_by_id);
+    }
+    let reverted = HashSet::<Place>::from_iter(reverted.into_iter().map(|it| it.cause));
+    if has_revert_subject || !reverted.is_empty() {
+        named.retain(|it| it.is_trailer || reverted.contains(&it.cause));
+    }
+    named
 }

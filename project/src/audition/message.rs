@@ -97,19 +97,16 @@ pub struct Around<'a> {
 
 impl Around<'_> {
     pub fn relation(&self, reference: &Reference) -> Relation {
-        let start = self.before.ceil_char_boundary(self.before.len().saturating_sub(NEAR_BYTES));
         let after = &self.after[..self.after.floor_char_boundary(NEAR_BYTES)];
         let rest_of_line = after.lines().next().unwrap_or_default();
         let quotes_after = rest_of_line.matches('"').count();
         // The title is the reverted commit's, and only the number that ends it stands for that commit.
-        if quotes_after > 0 && IN_REVERTED_TITLE.is_match(&self.before[start..]) {
+        if quotes_after > 0 && IN_REVERTED_TITLE.is_match(self.near_before()) {
             let ends_title = rest_of_line.starts_with(")\"") && quotes_after == 1;
             return if ends_title { Relation::Reverts } else { Relation::Mentions };
         }
-        let before = SENTENCE_END.split(&self.before[start..]).last().unwrap_or_default();
-        // `Fixes #12` closes an issue, and says nothing of a cause.
-        let is_trailer =
-            matches!(reference, Reference::Commit(_)) && FIXES_TRAILER.is_match(before);
+        let before = self.sentence_before();
+        let is_trailer = self.is_trailer(reference);
         if REVERTS.is_match(before) {
             Relation::Reverts
         } else if is_trailer || CAUSE_FOLLOWS.is_match(before) || CAUSE_PRECEDES.is_match(after) {
@@ -119,6 +116,19 @@ impl Around<'_> {
         } else {
             Relation::Mentions
         }
+    }
+
+    /// Whether it is a commit on a `Fixes:` line. `Fixes #12` closes an issue, and says nothing of a cause.
+    pub fn is_trailer(&self, reference: &Reference) -> bool {
+        matches!(reference, Reference::Commit(_)) && FIXES_TRAILER.is_match(self.sentence_before())
+    }
+
+    fn near_before(&self) -> &str {
+        &self.before[self.before.ceil_char_boundary(self.before.len().saturating_sub(NEAR_BYTES))..]
+    }
+
+    fn sentence_before(&self) -> &str {
+        SENTENCE_END.split(self.near_before()).last().unwrap_or_default()
     }
 }
 

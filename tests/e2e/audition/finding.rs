@@ -61,22 +61,28 @@ fn a_fix_is_paired_with_its_cause_by_its_message_or_else_by_blame() {
 
 #[test]
 fn a_revert_is_paired_with_the_commit_that_it_took_back_whatever_the_clocks_say() {
-    let stage = Stage::empty();
-    stage.commit("Add a pager (#1)", &[("pager.py", &source("pages = 1"))]);
-    stage.commit("Count the pages (#2)", &[("pager.py", &source(FIXED))]);
-    let title = "Fix a regression from #1 (#2)";
-    let commit = stage.commit(title, &[("pager.py", &source(FAULTY))]);
-    stage.git(&["switch", "--create", "topic"]);
-    stage.day.set(FIRST_DAY - 100);
-    let message = format!("Revert \"{title}\"\n\nThis reverts commit {commit}.");
-    let fix = stage.commit(&message, &[("pager.py", &source(FIXED))]);
-    stage.git(&["switch", "main"]);
-    stage.day.set(FIRST_DAY + 100);
-    stage.git(&["merge", "--no-ff", "topic", "--message", "Merge"]);
+    for message in [
+        "Revert \"TITLE\"\n\nThis reverts commit ID.",
+        "revert: TITLE\n\nThis reverts commit ID.",
+        "Go back\n\nThis reverts commit ID (\"TITLE\").",
+    ] {
+        let stage = Stage::empty();
+        stage.commit("Add a pager (#1)", &[("pager.py", &source("pages = 1"))]);
+        stage.commit("Count the pages (#2)", &[("pager.py", &source(FIXED))]);
+        let title = "Fix a regression from #1 (#2)";
+        let commit = stage.commit(title, &[("pager.py", &source(FAULTY))]);
+        stage.git(&["switch", "--create", "topic"]);
+        stage.day.set(FIRST_DAY - 100);
+        let message = message.replace("TITLE", title).replace("ID", &commit);
+        let fix = stage.commit(&message, &[("pager.py", &source(FIXED))]);
+        stage.git(&["switch", "main"]);
+        stage.day.set(FIRST_DAY + 100);
+        stage.git(&["merge", "--no-ff", "topic", "--message", "Merge"]);
 
-    let cases = listed(&stage, &[]);
-    let of_fix = cases.iter().filter(|case| case["fix"] == fix);
-    assert_eq!(Vec::from_iter(of_fix.map(|case| &case["commit"])), [&commit]);
+        let cases = listed(&stage, &[]);
+        let of_fix = cases.iter().filter(|case| case["fix"] == fix);
+        assert_eq!(Vec::from_iter(of_fix.map(|case| &case["commit"])), [&commit], "{message}");
+    }
 }
 
 #[test]
