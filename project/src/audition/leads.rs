@@ -25,12 +25,16 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
     let commit = &log[fix];
     let subject = commit.subject();
     let is_fix = message::is_fix(subject) && !message::is_revert(subject);
-    let earlier = message::references(&commit.message).filter_map(|(reference, around)| {
-        let cause = log.resolve(&reference).filter(|cause| *cause > fix)?;
+    let (mut named, mut is_revert) = (Vec::new(), message::is_revert(subject));
+    for (reference, around) in message::references(&commit.message) {
+        let cause = log.resolve(&reference).filter(|cause| *cause > fix);
         let (relation, is_trailer) = (around.relation(&reference), around.is_trailer(&reference));
-        Some(Named { cause, reference, relation, is_trailer })
-    });
-    let mut named = without_quoted(earlier.collect(), message::is_revert(subject));
+        is_revert |= relation == Relation::Reverts;
+        named.extend(cause.map(|cause| Named { cause, reference, relation, is_trailer }));
+    }
+    if is_revert {
+        drop_quoted(log, &mut named);
+    }
     named.retain(|it| is_fix || it.relation != Relation::Mentions);
 
     // Where the message names the cause, nothing else may take its place.
@@ -48,8 +52,8 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
 }
 
 /// A revert repeats the words of the commit that it takes back, and those may blame a third commit.
-/// So in a revert, only the reverted commit and a `Fixes:` line count.
-fn without_quoted(mut named: Vec<Named>, has_revert_subject: bool) -> Vec<Named> {
+/// If the log lacks the reverted commit, any word may be a quote, and only a `Fixes:` line counts.
+fn drop_quoted(log: &Log, named: &mut Vec<Named>) {
     let mut reverted = Vec::from_iter(named.iter().filter(|it| it.relation == Relation::Reverts));
     // A backport repeats the number of a pull request, so an id says better what was reverted.
     let is_by_id = |it: &&Named| matches!(it.reference, Reference::Commit(_));
@@ -57,8 +61,10 @@ fn without_quoted(mut named: Vec<Named>, has_revert_subject: bool) -> Vec<Named>
         reverted.retain(is_by_id);
     }
     let reverted = HashSet::<Place>::from_iter(reverted.into_iter().map(|it| it.cause));
-    if has_revert_subject || !reverted.is_empty() {
-        named.retain(|it| it.is_trailer || reverted.contains(&it.cause));
-    }
-    named
+    let in_reverted = reverted.iter().flat_map(|place| message::references(&log[*place].message));
+    let quoted = HashSet::<Place>::from_iter(in_reverted.filter_map(|(it, _)| log.resolve(&it)));
+    named.retain(|it| match reverted.is_empty() {
+        true => it.is_trailer,
+        false => reverted.contains(&it.cause) || !quoted.contains(&it.cause),
+    });
 }

@@ -60,28 +60,35 @@ fn a_fix_is_paired_with_its_cause_by_its_message_or_else_by_blame() {
 }
 
 #[test]
-fn a_revert_is_paired_with_the_commit_that_it_took_back_whatever_the_clocks_say() {
-    for message in [
-        "Revert \"TITLE\"\n\nThis reverts commit ID.",
-        "revert: TITLE\n\nThis reverts commit ID.",
-        "Go back\n\nThis reverts commit ID (\"TITLE\").",
+fn a_revert_is_paired_by_its_own_words_whatever_it_quotes_and_the_clocks_say() {
+    for (message, expected) in [
+        ("Revert \"TITLE\"\n\nThis reverts commit ID.", Some("ID")),
+        ("revert: TITLE\n\nThis reverts commit ID.", Some("ID")),
+        ("Go back\n\nThis reverts commit ID (\"TITLE\").", Some("ID")),
+        ("Go back\n\nThis reverts commit 0123456 (\"TITLE\").", None),
+        ("Fix a crash\n\nRegression from OTHER. Also revert ID, the stopgap.", Some("OTHER")),
+        ("pager: reverting a draft crashes\n\nRegression from OTHER", Some("OTHER")),
     ] {
         let stage = Stage::empty();
         stage.commit("Add a pager (#1)", &[("pager.py", &source("pages = 1"))]);
-        stage.commit("Count the pages (#2)", &[("pager.py", &source(FIXED))]);
+        stage.commit("Count the pages (#2)", &[("pager.py", &source("pages = 2"))]);
+        let other = stage.commit("Round up", &[("pager.py", &source(FIXED))]);
         let title = "Fix a regression from #1 (#2)";
         let commit = stage.commit(title, &[("pager.py", &source(FAULTY))]);
         stage.git(&["switch", "--create", "topic"]);
         stage.day.set(FIRST_DAY - 100);
-        let message = message.replace("TITLE", title).replace("ID", &commit);
-        let fix = stage.commit(&message, &[("pager.py", &source(FIXED))]);
+        let fill = |text: &str| {
+            text.replace("TITLE", title).replace("ID", &commit).replace("OTHER", &other)
+        };
+        let fix = stage.commit(&fill(message), &[("pager.py", &source(FIXED))]);
         stage.git(&["switch", "main"]);
         stage.day.set(FIRST_DAY + 100);
         stage.git(&["merge", "--no-ff", "topic", "--message", "Merge"]);
 
         let cases = listed(&stage, &[]);
-        let of_fix = cases.iter().filter(|case| case["fix"] == fix);
-        assert_eq!(Vec::from_iter(of_fix.map(|case| &case["commit"])), [&commit], "{message}");
+        let case = cases.iter().find(|case| case["fix"] == fix);
+        let cause = case.and_then(|case| case["commit"].as_str());
+        assert_eq!(cause, expected.map(fill).as_deref(), "{message}");
     }
 }
 
