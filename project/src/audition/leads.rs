@@ -27,9 +27,11 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
     let is_fix = message::is_fix(subject) && !message::is_revert(subject);
     let (mut named, mut is_revert) = (Vec::new(), message::is_revert(subject));
     for (reference, around) in message::references(&commit.message) {
-        let cause = log.resolve(&reference).filter(|cause| *cause > fix);
+        let cause = log.resolve(&reference);
         let (relation, is_trailer) = (around.relation(&reference), around.is_trailer(&reference));
-        is_revert |= relation == Relation::Reverts;
+        // A title that ends in the word "revert" is followed by the commit's own number.
+        is_revert |= relation == Relation::Reverts && cause != Some(fix);
+        let cause = cause.filter(|cause| *cause > fix);
         named.extend(cause.map(|cause| Named { cause, reference, relation, is_trailer }));
     }
     if is_revert {
@@ -62,9 +64,47 @@ fn drop_quoted(log: &Log, named: &mut Vec<Named>) {
     }
     let reverted = HashSet::<Place>::from_iter(reverted.into_iter().map(|it| it.cause));
     let in_reverted = reverted.iter().flat_map(|place| message::references(&log[*place].message));
-    let quoted = HashSet::<Place>::from_iter(in_reverted.filter_map(|(it, _)| log.resolve(&it)));
-    named.retain(|it| match reverted.is_empty() {
-        true => it.is_trailer,
-        false => reverted.contains(&it.cause) || !quoted.contains(&it.cause),
+    let said =
+        Vec::from_iter(in_reverted.map(|(it, around)| (log.resolve(&it), around.relation(&it))));
+    let may_be_quoted =
+        |it: &Named| reverted.is_empty() || said.contains(&(Some(it.cause), it.relation));
+    named.retain(|it| match it.relation {
+        Relation::Reverts => reverted.contains(&it.cause),
+        _ => it.is_trailer || !may_be_quoted(it),
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::log::Commit;
+    use super::*;
+
+    #[test]
+    fn a_revert_names_a_cause_only_in_its_own_words() {
+        let earlier = [
+            ("ccccccc", "Fix a regression from #1 (#2)\n\nFollow-up to bbbbbbb"),
+            ("bbbbbbb", "Count the pages (#2)"),
+            ("aaaaaaa", "Add a pager (#1)"),
+        ];
+        for (message, expected) in [
+            ("Revert \"TITLE\"\n\nThis reverts commit ccccccc.", "c"),
+            ("revert: TITLE\n\nThis reverts commit ccccccc.", "c"),
+            ("Go back\n\nThis reverts commit ccccccc (\"TITLE\").", "c"),
+            ("Go back\n\nThis reverts commit 0123456 (\"TITLE\").", ""),
+            ("Reverting \"TITLE\"", ""),
+            ("Revert \"Count the pages (#2)\"", "b"),
+            ("Fix a crash\n\nRegression from bbbbbbb. Also revert ccccccc.", "bc"),
+            ("Fix a crash\n\nThis reverts commit ccccccc.\n\nFixes: aaaaaaa", "ca"),
+            ("Fix a crash on revert (#3)\n\nRegression from aaaaaaa", "a"),
+        ] {
+            let message = message.replace("TITLE", "Fix a regression from #1 (#2)");
+            let commits = [("ddddddd", &*message)].into_iter().chain(earlier).map(|(id, text)| {
+                Commit { id: id.into(), parents: Vec::new(), time: 0, message: text.into() }
+            });
+            let log = Log::of(commits.collect());
+            let causes = of(&log, 0).into_iter().map(|lead| lead.named.expect(&message).cause);
+            let letters = String::from_iter(causes.map(|cause| &log[cause].id[..1]));
+            assert_eq!(letters, expected, "{message}");
+        }
+    }
 }

@@ -79,18 +79,24 @@ impl Log {
         let mut commits = Commit::list(git, &["--date-order", &most, "HEAD"])?;
         let has_more = commits.len() > MOST_COMMITS;
         commits.truncate(MOST_COMMITS);
+        let is_shallow = git.text(&["rev-parse", "--is-shallow-repository"])?.trim() == "true";
+        Ok(Self { is_shallow, has_more, ..Self::of(commits) })
+    }
+
+    /// A whole history, the newest first.
+    pub fn of(commits: Vec<Commit>) -> Self {
         let places = || commits.iter().zip(0..);
         // A backport repeats the number, and the oldest commit is the one that brought the change.
         let numbered = |(commit, place): (&Commit, Place)| {
             Some((message::own_number(&commit.message)?, place))
         };
-        Ok(Self {
-            is_shallow: git.text(&["rev-parse", "--is-shallow-repository"])?.trim() == "true",
-            has_more,
+        Self {
+            is_shallow: false,
+            has_more: false,
             by_id: places().map(|(commit, place)| (commit.id.clone(), place)).collect(),
             by_number: places().filter_map(numbered).collect(),
             commits,
-        })
+        }
     }
 
     /// The one commit whose id starts so.

@@ -41,7 +41,7 @@ pattern!(
 pattern!(
     NO_BEHAVIOR = r"\b(compil(e|er|ers|ing|ation)|build (errors?|fail\w*|break\w*)|builds? (with|on)|to build|symbols?|linker|warnings?|coding style|dead code|workaround|cosmetic|no (functional|behaviou?r(al)?) change|no change in behaviou?r)\b"
 );
-pattern!(REVERT_SUBJECT = r"\A(\[[^\]]*\] *)?(\S+: *)?revert(s|ed)?\b");
+pattern!(REVERT_SUBJECT = r"\A(\[[^\]]*\] *)?(\S+: *)?revert");
 pattern!(QUOTED = r#""[^\n]*""#);
 pattern!(SENTENCE_END = r"[.?;]\s+|\n\s*\n\s*|\n\s*[*-] ");
 

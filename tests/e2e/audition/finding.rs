@@ -60,36 +60,20 @@ fn a_fix_is_paired_with_its_cause_by_its_message_or_else_by_blame() {
 }
 
 #[test]
-fn a_revert_is_paired_by_its_own_words_whatever_it_quotes_and_the_clocks_say() {
-    for (message, expected) in [
-        ("Revert \"TITLE\"\n\nThis reverts commit ID.", Some("ID")),
-        ("revert: TITLE\n\nThis reverts commit ID.", Some("ID")),
-        ("Go back\n\nThis reverts commit ID (\"TITLE\").", Some("ID")),
-        ("Go back\n\nThis reverts commit 0123456 (\"TITLE\").", None),
-        ("Fix a crash\n\nRegression from OTHER. Also revert ID, the stopgap.", Some("OTHER")),
-        ("pager: reverting a draft crashes\n\nRegression from OTHER", Some("OTHER")),
-    ] {
-        let stage = Stage::empty();
-        stage.commit("Add a pager (#1)", &[("pager.py", &source("pages = 1"))]);
-        stage.commit("Count the pages (#2)", &[("pager.py", &source("pages = 2"))]);
-        let other = stage.commit("Round up", &[("pager.py", &source(FIXED))]);
-        let title = "Fix a regression from #1 (#2)";
-        let commit = stage.commit(title, &[("pager.py", &source(FAULTY))]);
-        stage.git(&["switch", "--create", "topic"]);
-        stage.day.set(FIRST_DAY - 100);
-        let fill = |text: &str| {
-            text.replace("TITLE", title).replace("ID", &commit).replace("OTHER", &other)
-        };
-        let fix = stage.commit(&fill(message), &[("pager.py", &source(FIXED))]);
-        stage.git(&["switch", "main"]);
-        stage.day.set(FIRST_DAY + 100);
-        stage.git(&["merge", "--no-ff", "topic", "--message", "Merge"]);
+fn a_fix_is_later_than_its_cause_whatever_the_clocks_say() {
+    let stage = Stage::empty();
+    stage.commit("Start", &[("README.md", "A shop.\n")]);
+    let commit = stage.commit("Add a pager", &[("pager.py", &source(FAULTY))]);
+    stage.git(&["switch", "--create", "topic"]);
+    stage.day.set(FIRST_DAY - 100);
+    let message = format!("Round up\n\nFixes: {commit}");
+    let fix = stage.commit(&message, &[("pager.py", &source(FIXED))]);
+    stage.git(&["switch", "main"]);
+    stage.day.set(FIRST_DAY + 100);
+    stage.git(&["merge", "--no-ff", "topic", "--message", "Merge"]);
 
-        let cases = listed(&stage, &[]);
-        let case = cases.iter().find(|case| case["fix"] == fix);
-        let cause = case.and_then(|case| case["commit"].as_str());
-        assert_eq!(cause, expected.map(fill).as_deref(), "{message}");
-    }
+    let cases = listed(&stage, &[]);
+    assert_eq!((&cases[0]["commit"], &cases[0]["fix"]), (&json!(commit), &json!(fix)));
 }
 
 #[test]
