@@ -204,7 +204,7 @@ impl Repository {
 
     /// A file as `revision` has it, for code to read and never a model. None if it has no such file.
     pub fn bytes_at(&self, revision: &str, path: &str) -> Option<Vec<u8>> {
-        self.git.output(&["cat-file", "blob", &format!("{revision}:./{path}")], &[]).ok()
+        self.git.bytes_at(revision, path)
     }
 
     /// Whether the file at `path` is part of the change between `sides`.

@@ -102,7 +102,7 @@ pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     }
 
     let audition = app.plan_audition(&request, found).await?;
-    let forecast = audition.forecast();
+    let forecast = audition.forecast()?;
     if args.dry_run {
         args.print(&forecast, app)?;
         return Ok(ExitCode::SUCCESS);
@@ -160,7 +160,7 @@ impl Args {
         })
     }
 
-    /// Those that decide which files are sent.
+    /// The flags that decide which files are sent.
     fn flags_to_repeat(&self) -> Vec<String> {
         let exclude = self.exclude.iter().map(|paths| ("--exclude", paths.clone()));
         let limit = self.max_diff_kb.map(|kb| ("--max-diff-kb", kb.to_string()));
@@ -259,8 +259,9 @@ fn offer_to_save(
     app: &App,
 ) -> anyhow::Result<()> {
     let Some(recommended) = &result.recommended else {
-        name.iter()
-            .for_each(|_| output::tell("warning: No panel is recommended, so none was saved."));
+        if name.is_some() {
+            output::tell("warning: No panel is recommended, so none was saved.");
+        }
         return Ok(());
     };
     let models = Vec::from_iter(recommended.models.iter().map(|id| model_of(id)));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::changes::{Changes, Patch};
+use super::changes::{Changes, Patch, Side};
 use super::log::Place;
 
 /// With `-w`, a commit that only indents a line is not its author. Users often set
@@ -18,8 +18,7 @@ pub fn sole_author(changes: &Changes, fix: Place, patch: &Patch) -> Option<Place
     let boundary = log.out_of_reach_before(fix).map(|commit| format!("^{}", commit.id));
     let mut authors = BTreeSet::new();
     for file in &patch.files {
-        let removed =
-            file.code_lines().filter(|line| line.is_removed()).filter_map(|line| line.old);
+        let removed = file.side(Side::Removed).filter_map(|line| line.old);
         let ranges = Vec::from_iter(removed.map(|number| format!("-L{number},{number}")));
         if ranges.is_empty() {
             continue;

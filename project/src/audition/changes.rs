@@ -51,6 +51,12 @@ pub struct FilePatch {
     diff: String,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Removed,
+    Added,
+}
+
 /// The error with which reading a diff is broken off.
 #[derive(Debug)]
 struct PastLimit;
@@ -83,8 +89,10 @@ impl<'a> Changes<'a> {
         while let Some(field) = fields.next() {
             if !field.starts_with(':') {
                 commit = self.log.place_of(field);
-            } else if let Some(path) = fields.next().filter(|path| self.policy.would_read(path)) {
-                commit.iter().for_each(|it| listed.entry(*it).or_default().push(path.to_owned()));
+            } else if let (Some(commit), Some(path)) = (commit, fields.next())
+                && self.policy.would_read(path)
+            {
+                listed.entry(commit).or_default().push(path.to_owned());
             }
         }
         known.extend(listed.into_iter().map(|(place, paths)| (place, paths.into())));
@@ -168,6 +176,10 @@ impl Patch {
         Self { bytes: text.len(), files: files.collect() }
     }
 
+    pub fn side(&self, side: Side) -> impl Iterator<Item = Line<'_>> {
+        self.files.iter().flat_map(move |file| file.side(side))
+    }
+
     /// How many lines of code it adds and removes.
     pub fn code_lines(&self) -> usize {
         self.files.iter().map(|file| file.code_lines().count()).sum()
@@ -178,6 +190,11 @@ impl FilePatch {
     /// The lines that it adds and removes, without blank lines and comments.
     pub fn code_lines(&self) -> impl Iterator<Item = Line<'_>> {
         hunks::lines(&self.diff).filter(|line| line.is_changed() && !is_blank_or_comment(line.code))
+    }
+
+    /// The lines of code that it removes, or those that it adds.
+    pub fn side(&self, side: Side) -> impl Iterator<Item = Line<'_>> {
+        self.code_lines().filter(move |line| line.is_removed() == (side == Side::Removed))
     }
 }
 

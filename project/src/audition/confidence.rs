@@ -88,14 +88,14 @@ fn uses_a_later_name(changes: &Changes, (cause, fix): (Place, Place), fix_patch:
     let Some(before_fix) = log[fix].parents.first() else { return false };
     fix_patch.files.iter().take(MOST_FILES_READ).any(|file| {
         let names = origin::new_names(file);
-        let text_at = |commit: &str| {
-            changes.git.text(&["cat-file", "blob", &format!("{commit}:./{}", file.old_path)]).ok()
-        };
-        let Some(then) =
-            Some(&log[cause].id).filter(|_| !names.is_empty()).and_then(|it| text_at(it))
-        else {
+        if names.is_empty() {
             return false;
+        }
+        let text_at = |commit: &str| {
+            let bytes = changes.git.bytes_at(commit, &file.old_path)?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
         };
+        let Some(then) = text_at(&log[cause].id) else { return false };
         let later = Vec::from_iter(names.into_iter().filter(|name| !then.contains(name)));
         !later.is_empty()
             && text_at(before_fix).is_some_and(|now| later.iter().any(|name| now.contains(name)))

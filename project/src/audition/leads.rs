@@ -29,7 +29,7 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
     for (reference, around) in message::references(&commit.message) {
         let cause = log.resolve(&reference);
         let (relation, is_trailer) = (around.relation(&reference), around.is_trailer(&reference));
-        // A title that ends in the word "revert" is followed by the commit's own number.
+        // In "Fix a crash on revert (#3)", the number is the commit's own, and nothing is reverted.
         is_revert |= relation == Relation::Reverts && cause != Some(fix);
         let cause = cause.filter(|cause| *cause > fix);
         named.extend(cause.map(|cause| Named { cause, reference, relation, is_trailer }));

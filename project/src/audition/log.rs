@@ -75,7 +75,7 @@ impl Commit {
 impl Log {
     pub fn read(git: &Git) -> anyhow::Result<Self> {
         let most = format!("--max-count={}", MOST_COMMITS + 1);
-        // In this order a wrong clock can't put a commit before its own child.
+        // `--date-order` lists a commit before its parents, even if its clock was wrong.
         let mut commits = Commit::list(git, &["--date-order", &most, "HEAD"])?;
         let has_more = commits.len() > MOST_COMMITS;
         commits.truncate(MOST_COMMITS);

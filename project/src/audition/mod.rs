@@ -80,8 +80,8 @@ impl Repository {
             !faults.is_empty(),
             "No case was found in this branch's {commits}. A case needs a fix to code, and not only \
              to docs, tests or the build. The fix must name its cause or change a few of its lines, \
-             and the cause must be small enough to review. Only the files that `paths` and `exclude` \
-             leave in count. {BY_HAND}"
+             and the cause must be small enough to review. Files that are outside `paths` or in \
+             `exclude` are not searched. {BY_HAND}"
         );
         let wanted_controls = (search.cases / 3).min(faults.len());
         let controls = controls::find(&changes, &faults, wanted_controls, search.now)?;

@@ -1,14 +1,14 @@
 //! Compares a fix's diff with that of its supposed cause, token by token.
 //!
-//! Blame and authors both name whoever edited a line last. That may have been a move or a rename,
-//! which left an older fault as it was.
+//! Blame names the commit that edited a line last, and a fix's message often does too. That edit may
+//! have been a move or a rename, which left an older fault as it was.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::changes::{FilePatch, Patch};
+use super::changes::{FilePatch, Patch, Side};
 
 /// Lines are compared by their first tokens, and only so many of a fix's lines are, since the work
 /// grows with the product of these and the cause's lines.
@@ -37,8 +37,8 @@ pub enum Origin {
 }
 
 pub fn of(cause: &Patch, fix: &Patch) -> Origin {
-    let (written, replaced) = (lines(cause, false), lines(cause, true));
-    let (faulty, mended) = (lines(fix, true), lines(fix, false));
+    let (written, replaced) = (lines(cause, Side::Added), lines(cause, Side::Removed));
+    let (faulty, mended) = (lines(fix, Side::Removed), lines(fix, Side::Added));
     let [is_written, is_replaced, is_faulty, is_mended] =
         [&written, &replaced, &faulty, &mended].map(HashSet::<_>::from_iter);
 
@@ -78,11 +78,8 @@ pub fn changes_only_text(patch: &Patch) -> bool {
         Regex::new(r#"\A\s*(#|import |use ).*|"[^"]*"|'[^']*'|`[^`]*`|[\s,;]"#)
             .expect("the pattern is a constant")
     });
-    let side = |removed: bool| {
-        let all = patch.files.iter().flat_map(|file| file.code_lines());
-        Vec::from_iter(all.filter(|it| it.is_removed() == removed).map(|it| it.code.trim()))
-    };
-    let (removed, added) = (side(true), side(false));
+    let trimmed = |side| Vec::from_iter(patch.side(side).map(|it| it.code.trim()));
+    let (removed, added) = (trimmed(Side::Removed), trimmed(Side::Added));
     let rest = |lines: &[&str]| String::from_iter(lines.iter().map(|it| TEXT.replace_all(it, "")));
     // A statement that is moved or indented may run at another time.
     let is_moved = |line: &&str| added.contains(line) && !rest(&[line]).is_empty();
@@ -94,11 +91,10 @@ pub fn changes_only_text(patch: &Patch) -> bool {
 pub fn new_names(file: &FilePatch) -> HashSet<&str> {
     let is_name =
         |token: &&str| token.len() > 1 && token.contains(|c: char| c == '_' || c.is_uppercase());
-    let names = |removed: bool| {
-        let side = file.code_lines().filter(|line| line.is_removed() == removed);
-        HashSet::<_>::from_iter(side.flat_map(|line| tokens(line.code)).filter(is_name))
+    let names = |side| {
+        HashSet::<_>::from_iter(file.side(side).flat_map(|line| tokens(line.code)).filter(is_name))
     };
-    &names(false) - &names(true)
+    &names(Side::Added) - &names(Side::Removed)
 }
 
 fn tokens(code: &str) -> Tokens<'_> {
@@ -107,10 +103,8 @@ fn tokens(code: &str) -> Tokens<'_> {
     TOKEN.find_iter(code).take(MOST_TOKENS).map(|it| it.as_str()).collect()
 }
 
-/// The removed or the added lines of code.
-fn lines(patch: &Patch, removed: bool) -> Vec<Tokens<'_>> {
-    let all = patch.files.iter().flat_map(|file| file.code_lines());
-    all.filter(|line| line.is_removed() == removed).map(|line| tokens(line.code)).collect()
+fn lines(patch: &Patch, side: Side) -> Vec<Tokens<'_>> {
+    patch.side(side).map(|line| tokens(line.code)).collect()
 }
 
 /// The one of `others` that differs from `line` in the fewest tokens, if they are more alike than not.

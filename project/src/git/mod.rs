@@ -137,6 +137,11 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.output(arguments, &[])?).into_owned())
     }
 
+    /// A file as `revision` has it. None if it has no such file.
+    pub fn bytes_at(&self, revision: &str, path: &str) -> Option<Vec<u8>> {
+        self.output(&["cat-file", "blob", &format!("{revision}:./{path}")], &[]).ok()
+    }
+
     pub fn output(&self, arguments: &[&str], input: &[u8]) -> anyhow::Result<Vec<u8>> {
         let mut output = Vec::new();
         self.stream(arguments, input, |stdout| Ok(stdout.read_to_end(&mut output).map(drop)?))?;

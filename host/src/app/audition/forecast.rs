@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use brainstorm_core::audition::{Case, Finding};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::Audition;
 use crate::app::Plan;
 use crate::app::rehearsal::Share;
+use crate::engine::Estimate;
 
 /// The judge is expected to read about this much of each review.
 const USUAL_FINDINGS_BYTES: usize = 2000;
@@ -35,7 +37,8 @@ pub struct Work {
 }
 
 impl Audition<'_> {
-    pub fn forecast(&self) -> Forecast {
+    /// It fails if the audition could not keep to its budget.
+    pub fn forecast(&self) -> anyhow::Result<Forecast> {
         let mut reviewers =
             IndexMap::from_iter(self.models.iter().map(|it| (it.id.clone(), Work::default())));
         let mut judge = Work::default();
@@ -55,7 +58,7 @@ impl Audition<'_> {
                 self.add(&mut judge, &self.plan_judging(fix, findings));
             }
         }
-        Forecast {
+        let forecast = Forecast {
             cases: self.cases.iter().map(|it| it.case.clone()).collect(),
             reviewers,
             judge: (self.judge.id.clone(), judge),
@@ -63,7 +66,32 @@ impl Audition<'_> {
             folder: self.answers.folder().map(PathBuf::from),
             max_cost_usd: self.max_cost_usd,
             notes: self.notes.clone(),
+        };
+        self.check_prices(&forecast)?;
+        Ok(forecast)
+    }
+
+    /// Under a budget the engine refuses every call to a model that has no price, so such an audition
+    /// could never end.
+    fn check_prices(&self, forecast: &Forecast) -> anyhow::Result<()> {
+        let budget = match (self.max_cost_usd, self.app.registry.choices.monthly_budget_usd) {
+            (Some(_), _) => "max_cost_usd",
+            (None, Some(_)) => "monthlyBudgetUsd",
+            (None, None) => return Ok(()),
+        };
+        let mut unpriced = IndexSet::new();
+        for (model, (_, work)) in self.models.iter().chain([&self.judge]).zip(forecast.all_work()) {
+            if work.share.calls > 0 && matches!(Estimate::of_model(model), Estimate::Unpriced) {
+                unpriced.insert(model.id.as_str());
+            }
         }
+        ensure!(
+            unpriced.is_empty(),
+            "No price is known for {}, so the audition could not keep to {budget}. Run `brainstorm \
+             models --update`, give the provider a `price` in the config, or choose other models.",
+            Vec::from_iter(unpriced).join(", ")
+        );
+        Ok(())
     }
 
     /// `plan` has one seat.

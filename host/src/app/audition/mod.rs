@@ -21,7 +21,6 @@ use brainstorm_core::{Admitted, Part, Spec, audition};
 use brainstorm_project::admit::Policy;
 use brainstorm_project::{CaseSearch, FoundCases, Gathered, Revisions, SizeLimit, Workspace};
 use futures::{StreamExt, stream};
-use indexmap::IndexSet;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -30,7 +29,6 @@ pub use self::forecast::{Forecast, Work};
 pub use self::replay::{Progress, Replay};
 use super::review::{Material, Subject};
 use super::{App, Plan, PlanOptions, requests};
-use crate::engine::Estimate;
 use crate::providers::Participant;
 use crate::results::ReviewOrigin;
 use crate::roster;
@@ -137,10 +135,7 @@ impl App {
         };
         let judge = self.judge(request.judge.as_deref(), &models, &planned, &answers)?;
         let max_cost_usd = planned[0].review.max_cost_usd();
-        let audition =
-            Audition { app: self, models, judge, cases: planned, answers, max_cost_usd, notes };
-        audition.check_prices()?;
-        Ok(audition)
+        Ok(Audition { app: self, models, judge, cases: planned, answers, max_cost_usd, notes })
     }
 
     async fn plan_case(&self, case: &Case, request: &Request) -> anyhow::Result<PlannedCase> {
@@ -225,34 +220,6 @@ impl App {
 }
 
 impl Audition<'_> {
-    /// Under a budget the engine refuses every call to a model that has no price, so such an audition
-    /// could never end.
-    fn check_prices(&self) -> anyhow::Result<()> {
-        let budget = match (self.max_cost_usd, self.app.registry.choices.monthly_budget_usd) {
-            (Some(_), _) => "max_cost_usd",
-            (None, Some(_)) => "monthlyBudgetUsd",
-            (None, None) => return Ok(()),
-        };
-        let mut unpriced = IndexSet::new();
-        for case in &self.cases {
-            let mut asked =
-                Vec::from_iter(self.lacking(case).into_iter().map(|it| &self.models[it]));
-            asked.retain(|it| it.problem().is_none());
-            if case.fix.is_some() && !(asked.is_empty() && self.unlabelled(case).is_empty()) {
-                asked.push(&self.judge);
-            }
-            asked.retain(|it| matches!(Estimate::of_model(it), Estimate::Unpriced));
-            unpriced.extend(asked.into_iter().map(|it| it.id.as_str()));
-        }
-        ensure!(
-            unpriced.is_empty(),
-            "No price is known for {}, so the audition could not keep to {budget}. Run `brainstorm \
-             models --update`, give the provider a `price` in the config, or choose other models.",
-            Vec::from_iter(unpriced).join(", ")
-        );
-        Ok(())
-    }
-
     /// The plan of having the judge label `findings`.
     fn plan_judging(&self, fix: &Fix, findings: Vec<audition::Finding>) -> Plan {
         let spec =

@@ -177,8 +177,9 @@ impl<'a> Replay<'a> {
             _ => Some(app.rehearse(&plan, true).seats.pop()?.1.highest_cost_usd? * RESERVE_FACTOR),
         };
         let reservation = self.cap.reserve(most_usd).await;
-        // That may have changed during the wait.
-        if self.is_over() && role != Role::Judge || self.dropped.borrow().contains_key(&role) {
+        // A model may have been dropped during the wait. The judge still labels the reviews that were made.
+        let is_dropped = self.dropped.borrow().contains_key(&role);
+        if is_dropped || (self.is_over() && role != Role::Judge) {
             self.cap.settle(reservation, 0.0);
             return None;
         }
