@@ -100,12 +100,23 @@ fn the_commands_page_is_current() {
     assert_current("commands.md", "Commands", &help(&Scratch::new(BINARY), &[]));
 }
 
+/// Returns the Markdown files in a folder, at any depth.
+fn pages_under(folder: &Path) -> Vec<PathBuf> {
+    let mut pages = Vec::new();
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            pages.extend(pages_under(&path));
+        } else if path.extension().is_some_and(|extension| extension == "md") {
+            pages.push(path);
+        }
+    }
+    pages
+}
+
 #[test]
 fn every_link_leads_to_a_file_and_its_heading() {
-    let folders = ["docs", "docs/reference", "docs/contributing"]
-        .map(|it| fs::read_dir(root().join(it)).unwrap());
-    let files = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
-    let pages = files.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    let pages = pages_under(&root().join("docs")).into_iter();
     let anchor = |line: &str| {
         let title = line.strip_prefix('#')?.trim_start_matches('#').trim().to_lowercase();
         Some(
