@@ -188,7 +188,8 @@ fn the_gitea_example_reviews_on_gitea() {
 
 #[test]
 fn the_documented_hook_passes_a_teammate_who_lacks_keys_and_still_stops_a_secret() {
-    let guide = std::fs::read_to_string(root().join("docs/guides/review-pull-requests.md")).unwrap();
+    let guide =
+        std::fs::read_to_string(root().join("docs/guides/review-pull-requests.md")).unwrap();
     let hook = guide
         .split("```sh\n")
         .find(|it| it.starts_with("#!/bin/sh"))
