@@ -1,4 +1,6 @@
-//! What becomes of each path in a change, and why.
+//! Defines the fate of each path in a change (read, excluded, skipped or unread) and the reasons
+//! for it. The `project` crate assigns most reasons while it collects the change, and the verdict
+//! depends on the fates that follow from them.
 
 use std::fmt;
 
@@ -60,6 +62,7 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Returns the fate that a file gets for this reason.
     pub fn fate(self) -> Fate {
         match self {
             Self::Exclude | Self::OutsidePaths => Fate::Excluded,
@@ -88,7 +91,7 @@ impl Reason {
     }
 }
 
-/// The words that follow a fate, as in "Skipped, as lock files".
+/// Writes the words that follow a fate, such as "as lock files" in "Skipped, as lock files".
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -1,8 +1,10 @@
-//! The one walker over a diff's hunks: which lines they hold, and the number of each.
+//! Walks the hunks of one file's diff, and gives each line its sign and its line numbers. All code
+//! that needs a line number from a diff goes through this file, so the numbers always agree.
 
 use std::fmt::Write;
 use std::ops::RangeInclusive;
 
+/// Whether a hunk adds a line, removes it, or shows it unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
     Added,
@@ -10,7 +12,7 @@ pub enum Sign {
     Context,
 }
 
-/// A line of a hunk. It has no numbers if the hunk's header has none.
+/// One line of a hunk. Its line numbers are None if the hunk's header has no numbers.
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
     /// The line as the diff has it, with its sign and its line end.
@@ -20,10 +22,10 @@ pub struct Line<'a> {
     /// Where `raw` starts in the diff, in bytes.
     pub offset: usize,
     pub sign: Sign,
-    /// Its number in the old file. An added line has that of the next old line.
+    /// The line's number in the old file. An added line gets the number of the next old line.
     pub old: Option<u32>,
-    /// Its number in the new file. A removed line has that of its nearest neighbour there, which
-    /// is 0 in a deleted file.
+    /// The line's number in the new file. A removed line gets the number of its nearest neighbour
+    /// there, which is 0 if the file is deleted.
     pub new: Option<u32>,
 }
 
@@ -32,85 +34,106 @@ impl Line<'_> {
         self.sign == Sign::Removed
     }
 
+    /// Returns true for an added or a removed line.
     pub fn is_changed(&self) -> bool {
         self.sign != Sign::Context
     }
 
-    /// The number that a finding on this line gets. A deleted file has only its old numbers.
+    /// Returns the line number to report for a finding on this line: the new number, or the old one
+    /// if the file is deleted. Returns None if the hunk has no numbers.
     pub fn number(&self) -> Option<u32> {
-        self.new.filter(|new| *new > 0).or(self.old.filter(|_| self.is_removed()))
+        match self.new {
+            Some(new) if new > 0 => Some(new),
+            _ if self.is_removed() => self.old,
+            _ => None,
+        }
     }
 
-    /// How far `number` is from this line. A reviewer may name a removed line by either number.
+    /// Returns how many lines away `number` is from this line, or 0 if this line has no number. A
+    /// reviewer may name a removed line by its old or its new number, so the nearer one counts.
     pub fn distance(&self, number: u32) -> u32 {
-        let own = self.new.into_iter().chain(self.old.filter(|_| self.is_removed()));
-        own.map(|own| own.abs_diff(number)).min().unwrap_or(0)
+        let old_if_removed = self.old.filter(|_| self.is_removed());
+        let own_numbers = self.new.into_iter().chain(old_if_removed);
+        own_numbers.map(|own| own.abs_diff(number)).min().unwrap_or(0)
     }
 }
 
-/// One side of a hunk: what its header declares, and how many lines have come so far.
+/// The old or the new side of a hunk.
 #[derive(Clone, Copy)]
 struct Side {
+    /// The number of the side's first line.
     start: u32,
+    /// How many lines the hunk's header says that the side has.
     declared: u32,
+    /// How many of the side's lines have been counted so far.
     seen: u32,
 }
 
 impl Side {
-    /// Reads the start and count that follow `sign` in `@@ -1,2 +3,4 @@`.
-    fn of(header: &str, sign: char) -> Option<Self> {
-        let mut ranges = header.split_whitespace().skip(1).take_while(|it| !it.starts_with('@'));
+    /// Parses the start and count that follow `sign` (`-` or `+`) in a header such as `@@ -1,2 +3,4
+    /// @@`. Returns None if they are missing or are not numbers.
+    fn parse(header: &str, sign: char) -> Option<Self> {
+        let mut ranges =
+            header.split_whitespace().skip(1).take_while(|word| !word.starts_with('@'));
         let range = ranges.find_map(|word| word.strip_prefix(sign))?;
         let (start, count) = range.split_once(',').unwrap_or((range, "1"));
         Some(Self { start: start.parse().ok()?, declared: count.parse().ok()?, seen: 0 })
     }
 
-    fn next(self) -> u32 {
+    /// Returns the number of the next line to be counted.
+    fn next_number(self) -> u32 {
         self.start.saturating_add(self.seen)
     }
 
-    fn last_of(self, lines: u32) -> u32 {
+    /// Returns the number of the side's last line, if the side has `lines` lines.
+    fn last_number(self, lines: u32) -> u32 {
         self.start.saturating_add(lines.saturating_sub(1))
     }
 
-    fn shown(self) -> RangeInclusive<u32> {
-        self.start..=self.last_of(self.declared.max(self.seen))
+    /// Returns the line numbers that the side covers, by its declared or its actual length,
+    /// whichever is greater.
+    fn shown_lines(self) -> RangeInclusive<u32> {
+        self.start..=self.last_number(self.declared.max(self.seen))
     }
 }
 
-/// Counts the lines of one hunk as they come.
+/// Numbers the lines of one hunk as they are fed to it in order.
 pub(super) struct Counter {
     old: Option<Side>,
     new: Option<Side>,
-    /// How many signs stand before the code. A merge's diff has one for each parent.
+    /// How many sign characters come before the code. A merge's diff has one for each parent.
     columns: usize,
 }
 
 impl Counter {
-    /// `header` is the line that starts with `@@`.
+    /// Starts counting the hunk whose `@@` line is `header`.
     pub fn new(header: &str) -> Self {
         let columns = header.bytes().take_while(|byte| *byte == b'@').count() - 1;
-        Self { old: Side::of(header, '-'), new: Side::of(header, '+'), columns }
+        Self { old: Side::parse(header, '-'), new: Side::parse(header, '+'), columns }
     }
 
-    /// Returns None for the remark that a file ends without a newline.
+    /// Counts `raw`, the hunk's next line, which starts at byte `offset` of the diff, and returns
+    /// it with its numbers. Returns None for the marker `\ No newline at end of file`.
     pub fn count<'a>(&mut self, raw: &'a str, offset: usize) -> Option<Line<'a>> {
         if raw.starts_with('\\') {
             return None;
         }
+
         // Editors strip the space from an empty line, so a line may have no sign.
-        let signs = raw.bytes().take(self.columns).take_while(|it| b"+- ".contains(it)).count();
+        let signs = raw.bytes().take(self.columns).take_while(|byte| b"+- ".contains(byte)).count();
         let sign = match &raw[..signs] {
             signs if signs.contains('-') => Sign::Removed,
             signs if signs.contains('+') => Sign::Added,
             _ => Sign::Context,
         };
+
         let new = self.new.map(|side| match sign {
-            Sign::Removed => side.next().min(side.last_of(side.declared)),
-            Sign::Added | Sign::Context => side.next(),
+            Sign::Removed => side.next_number().min(side.last_number(side.declared)),
+            Sign::Added | Sign::Context => side.next_number(),
         });
         let code = raw[signs..].trim_end_matches(['\r', '\n']);
-        let line = Line { raw, code, offset, sign, old: self.old.map(Side::next), new };
+        let line = Line { raw, code, offset, sign, old: self.old.map(Side::next_number), new };
+
         if let Some(old) = self.old.as_mut().filter(|_| sign != Sign::Added) {
             old.seen += 1;
         }
@@ -120,27 +143,34 @@ impl Counter {
         Some(line)
     }
 
-    /// How many old and new lines the header still promises. None if it has no numbers.
+    /// Returns how many more old and new lines the header declares than have been counted. Returns
+    /// None if the header has no numbers.
     pub fn missing(&self) -> Option<(u32, u32)> {
         let missing = |side: Side| side.declared.saturating_sub(side.seen);
         self.old.map(missing).zip(self.new.map(missing))
     }
 
-    /// A removed line has only an old number, so those count where a hunk removes more than it adds.
-    fn shown(&self) -> Vec<RangeInclusive<u32>> {
+    /// Returns the ranges of line numbers that the hunk shows. The new side's range is always
+    /// there. The old side's is added if the hunk removes more than it adds, since a removed line
+    /// has only an old number.
+    fn shown_lines(&self) -> Vec<RangeInclusive<u32>> {
         match (self.old, self.new) {
-            (Some(old), Some(new)) if old.seen > new.seen => vec![new.shown(), old.shown()],
-            (_, Some(new)) => vec![new.shown()],
+            (Some(old), Some(new)) if old.seen > new.seen => {
+                vec![new.shown_lines(), old.shown_lines()]
+            }
+            (_, Some(new)) => vec![new.shown_lines()],
             // A header without numbers rules out no line.
             (_, None) => vec![1..=u32::MAX],
         }
     }
 }
 
-/// Walks one file's diff, line by line.
+/// An iterator over the lines of one file's diff, which tracks the hunk that each is in.
 struct Walker<'a> {
     diff: &'a str,
+    /// The byte offset of the next line.
     offset: usize,
+    /// The current hunk. It is None in the file's header.
     hunk: Option<Counter>,
     finished: Vec<Counter>,
 }
@@ -150,47 +180,50 @@ impl<'a> Walker<'a> {
         Self { diff, offset: 0, hunk: None, finished: Vec::new() }
     }
 
+    /// Walks to the end of the diff, and returns the final counts of every hunk.
     fn into_hunks(mut self) -> Vec<Counter> {
-        self.by_ref().for_each(drop);
+        while self.next().is_some() {}
         self.finished.extend(self.hunk);
         self.finished
     }
 }
 
 impl<'a> Iterator for Walker<'a> {
-    /// Each line of the diff, with its place if it belongs to a hunk.
+    /// A raw line of the diff, and its parsed form if it is in the body of a hunk.
     type Item = (&'a str, Option<Line<'a>>);
 
     fn next(&mut self) -> Option<Self::Item> {
         let offset = self.offset;
         let raw = self.diff[offset..].split_inclusive('\n').next()?;
         self.offset += raw.len();
+
         if raw.starts_with("@@") {
-            self.finished.extend(self.hunk.replace(Counter::new(raw)));
+            let previous_hunk = self.hunk.replace(Counter::new(raw));
+            self.finished.extend(previous_hunk);
             return Some((raw, None));
         }
         Some((raw, self.hunk.as_mut().and_then(|hunk| hunk.count(raw, offset))))
     }
 }
 
-/// The lines in the hunks of one file's diff.
+/// Returns the lines in the hunks of one file's diff, without the file's and the hunks' headers.
 pub fn lines(diff: &str) -> impl Iterator<Item = Line<'_>> {
     Walker::new(diff).filter_map(|(_, line)| line)
 }
 
-/// The line numbers that the hunks of one file's diff show.
+/// Returns the ranges of line numbers that the hunks of one file's diff show.
 pub fn ranges(diff: &str) -> Vec<RangeInclusive<u32>> {
-    Walker::new(diff).into_hunks().iter().flat_map(Counter::shown).collect()
+    Walker::new(diff).into_hunks().iter().flat_map(Counter::shown_lines).collect()
 }
 
-/// For each hunk of one file's diff, whether it has fewer lines than its header declares.
+/// Returns, for each hunk of one file's diff, whether it has fewer lines than its header declares.
 pub fn are_short(diff: &str) -> Vec<bool> {
     let is_short = |hunk: &Counter| hunk.missing().is_some_and(|missing| missing != (0, 0));
     Walker::new(diff).into_hunks().iter().map(is_short).collect()
 }
 
-/// One file's diff with each line of the new file after its number, so that no model has to count.
-/// A removed line stands after a blank.
+/// Returns one file's diff with the new file's line number in front of each line, so that no model
+/// has to count. A removed line gets spaces of the same width instead.
 pub fn numbered(diff: &str) -> String {
     let mut numbered = String::with_capacity(diff.len() + diff.len() / 8);
     for (raw, line) in Walker::new(diff) {
@@ -213,7 +246,7 @@ mod tests {
 
     #[test]
     fn each_line_has_its_sign_its_code_and_its_numbers() {
-        let describe = |it: Line| format!("{:?} {} {:?}", it.sign, it.code, it.number());
+        let describe = |line: Line| format!("{:?} {} {:?}", line.sign, line.code, line.number());
         for (diff, expected) in [
             (
                 "--- a/x\n+++ b/x\n@@ -7,2 +9,2 @@\n a\n-b\r\n+c\n\\ No newline at end of file\n",

@@ -1,5 +1,8 @@
-//! The change to review, as the admit step leaves it: every path with its fate, and the text that
-//! may be sent.
+//! Defines the change under review: every changed path with its fate, and the text that may be sent
+//! to models. The `project` crate builds a [`Change`], and `flow::review` reads it.
+//!
+//! This module must not know about git commands, models or findings. It only describes a change and
+//! parses diff text.
 
 pub mod diff;
 mod fate;
@@ -15,23 +18,24 @@ pub use self::fate::{Fate, Reason};
 use crate::Admitted;
 use crate::text::{digest, long_digest};
 
+/// A change to review, after the policy on what may be sent has been applied to it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Change {
     pub target: Target,
-    /// The id of the old side. Text that the caller gave has none.
+    /// The revision id of the old side. It is None for a diff or code that the caller gave as text.
     pub base: Option<String>,
-    /// The id of the new side, if that is a commit.
+    /// The revision id of the new side, if that side is a commit.
     pub head: Option<String>,
-    /// Every path in the change. A given series of patches may have one path several times.
+    /// Every path in the change. A series of patches given as text may have one path several times.
     pub files: Vec<ChangedFile>,
-    /// In given text, what follows the last file. Plain code is all here.
+    /// In text that the caller gave, whatever follows the last file. Plain code is all in here.
     pub rest: Admitted,
-    /// The secrets that are being committed.
+    /// The secrets that the change would commit.
     pub secrets: Vec<Secret>,
     /// Whether `secrets` were looked for. Given code that is no diff is not checked.
     #[serde(default)]
     pub has_secret_check: bool,
-    /// What the reviewers and the reader must know beside the fates, such as what was masked.
+    /// Notes for the reviewers and the report's reader, such as which secrets were masked.
     pub notes: Vec<String>,
 }
 
@@ -48,30 +52,33 @@ pub enum Target {
     Given,
 }
 
+/// One changed path, and the text of it that may be sent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ChangedFile {
     pub path: String,
     /// The path before a rename or copy.
     pub old_path: Option<String>,
-    /// Why the file is not simply read. None if it is.
+    /// Why the file is excluded, skipped or unread. It is None for a file that is read as usual.
     pub reason: Option<Reason>,
-    /// Its header and hunks. It is empty if nothing of the file is sent.
+    /// The file's header and hunks. It is empty if nothing of the file is sent.
     pub diff: Admitted,
-    /// `diff` is in a form that gives no line numbers, such as that of `diff -c`.
+    /// True if `diff` is in a format whose line numbers we can't read, such as that of `diff -c`.
     pub is_loose: bool,
-    /// In given text, what stands between the file before and this one, such as a commit's message.
+    /// In text that the caller gave, whatever comes between the previous file and this one, such as
+    /// a commit message.
     pub lead: Admitted,
-    /// A digest of the paths and of the contents on both sides, so it changes whenever they do.
+    /// A hash of the paths and of the contents on both sides, so it changes whenever they do.
     pub version: String,
-    /// Only a re-review has one. The plan either puts it in place of `diff`, or has no use for it.
+    /// The file's diff since an earlier review. Only a re-review has one. Planning either sends it
+    /// in place of `diff` or drops it, so it is never stored.
     #[serde(skip)]
     pub increment: Option<Increment>,
 }
 
-/// Where a project keeps its team's dismissals.
+/// The path, within a project, of the file that holds the team's dismissals.
 pub const DISMISSALS_FILE: &str = ".brainstorm/dismissed.json";
 
-/// How a file differs from what it was at the commit that an earlier review read.
+/// The difference between a file now and the file at the commit that an earlier review read.
 #[derive(Clone, Debug)]
 pub struct Increment {
     /// The file's [`ChangedFile::version`] at that commit.
@@ -79,23 +86,26 @@ pub struct Increment {
     pub diff: Admitted,
 }
 
-/// A file to which a change adds secrets. It never holds their values.
+/// The secrets that a change adds to one file. Their values are never stored here.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Secret {
     pub path: String,
-    /// In the new file. A binary file, or a diff with no line numbers, has none.
+    /// The secrets' line numbers in the new file. The list is empty for a binary file, or for a
+    /// diff with no line numbers.
     pub lines: Vec<u32>,
-    /// A short digest of the path and the values. A run that version 0.1.0 saved has none.
+    /// A short hash of the path and the values. It is None in a run that version 0.1.0 saved.
     pub fingerprint: Option<String>,
-    /// The commit that added them, if a later commit of the change took them out again.
+    /// The commit that added the secrets, if a later commit of the change removed them again.
     pub commit: Option<String>,
-    /// A digest of each value, which tells a secret that has moved from a new one. None is stored.
+    /// A hash of each value, which tells a secret that has moved from a new one. These hashes are
+    /// never stored.
     #[serde(skip)]
     pub digests: BTreeSet<String>,
 }
 
 impl Secret {
-    /// `version` stands for the values of a binary file, and must change whenever that file does.
+    /// Sets `fingerprint` from the path and the hashes of the values. A binary file has no such
+    /// hashes, so `version`, which must change whenever the file does, is used in their place.
     pub fn with_fingerprint(mut self, version: &str) -> Self {
         if self.digests.is_empty() {
             self.digests.insert(version.to_owned());
@@ -107,55 +117,57 @@ impl Secret {
 }
 
 impl ChangedFile {
-    /// The fate that it has unless too few models answer.
+    /// Returns the file's fate, assuming that enough models answer.
     pub fn fate(&self) -> Fate {
         self.reason.map_or(Fate::Read, Reason::fate)
     }
 
+    /// Returns true if the models are sent any of the file's diff.
     pub fn is_sent(&self) -> bool {
         !self.diff.is_empty()
     }
 
-    /// Its path, and the one that it had before a rename.
+    /// Returns the file's path, followed by its old path if it was renamed or copied.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         [self.path.as_str()].into_iter().chain(self.old_path.as_deref())
     }
 }
 
 impl Change {
-    /// The files of which the models are sent something.
+    /// Returns the files of which the models are sent some diff.
     pub fn sent_files(&self) -> impl Iterator<Item = &ChangedFile> + Clone {
         self.files.iter().filter(|file| file.is_sent())
     }
 
-    /// The sent files whose lines have numbers that code can check.
+    /// Returns the sent files whose diffs have line numbers that findings can be checked against.
     pub fn numbered_files(&self) -> impl Iterator<Item = &ChangedFile> + Clone {
         self.sent_files().filter(|file| !file.is_loose)
     }
 
+    /// Returns the paths of the sent files, in order and each once.
     pub fn sent_paths(&self) -> IndexSet<&String> {
         self.sent_files().map(|file| &file.path).collect()
     }
 
-    /// All that the models are sent, in order.
+    /// Returns every piece of text that the models are sent, in order.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.files.iter().flat_map(|file| [&*file.lead, &*file.diff]).chain([&*self.rest])
     }
 
-    /// A digest that changes with the base and with any file, those that are not sent too.
-    /// Dismissing a finding does not edit the change, so the file of dismissals is left out.
+    /// Returns a hash that changes with the base and with any file, including files that are not
+    /// sent. The dismissals file is left out, since dismissing a finding does not edit the change.
     pub fn version(&self) -> String {
         let files = self.files.iter().filter(|file| file.path != DISMISSALS_FILE);
-        let files = files.map(|file| &*file.version);
-        let parts = [self.base.as_deref().unwrap_or_default(), &self.rest].into_iter().chain(files);
-        long_digest(&Vec::from_iter(parts))
+        let mut parts = vec![self.base.as_deref().unwrap_or_default(), &*self.rest];
+        parts.extend(files.map(|file| &*file.version));
+        long_digest(&parts)
     }
 
     pub fn sent_bytes(&self) -> usize {
         self.texts().map(str::len).sum()
     }
 
-    /// Whether the text shows no sign of being a diff.
+    /// Returns true if the caller gave plain code: text with no files and no hunk header.
     pub fn is_code(&self) -> bool {
         self.files.is_empty() && !self.rest.contains("@@ -")
     }

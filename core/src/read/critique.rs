@@ -1,36 +1,45 @@
-//! What one provider says of another's findings.
+//! Parses one model's critique of another model's findings, for the `critique` flow.
 
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Judged;
-use super::finding::Finding;
-use super::finding::{as_text, field};
+use super::finding::{Finding, as_text, field};
 use super::review::{items_of, strings};
 use crate::text::{self, json};
 
 const UNREADABLE: &str = "it holds no JSON object with `agreed`, `disputed` and `additions`";
 
+/// A critic's response to another model's findings.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Critique {
+    /// The titles of the findings that the critic agrees with.
     pub agreed: Vec<String>,
     disputed: Vec<Dispute>,
-    #[serde(serialize_with = "in_brief")]
+    /// Findings that the critic says the other model missed.
+    #[serde(serialize_with = "serialize_briefly")]
     pub additions: Vec<Finding>,
 }
 
+/// A finding that the critic disagrees with, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 struct Dispute {
     title: String,
     reason: String,
 }
 
-fn in_brief<S: serde::Serializer>(findings: &[Finding], to: S) -> Result<S::Ok, S::Error> {
-    to.collect_seq(findings.iter().map(Finding::brief))
+/// Serializes each finding as only its title, description and severity.
+fn serialize_briefly<S: serde::Serializer>(
+    findings: &[Finding],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(findings.iter().map(Finding::brief))
 }
 
 impl Critique {
-    /// An unreadable first answer holds nothing to keep.
+    /// Parses a critique. `second` is the answer to the follow-up, and replaces `first`, since a
+    /// follow-up is asked only when nothing of `first` could be read. An unreadable answer gives an
+    /// empty critique with a flaw, and the follow-up question if that has not been asked yet.
     pub fn read(first: &str, second: Option<&str>) -> Judged<Self> {
         if let Some(content) = Self::read_one(second.unwrap_or(first)) {
             return Judged { content, ..Judged::default() };
@@ -40,6 +49,8 @@ impl Critique {
         Judged { content: Self::default(), flaw: Some(UNREADABLE), follow_up }
     }
 
+    /// Parses the last JSON object in `answer` that has any of a critique's three keys. Returns
+    /// None if there is no such object.
     fn read_one(answer: &str) -> Option<Self> {
         let objects = json::find(answer).filter_map(|found| match found.value {
             Value::Object(object) => Some(object),
@@ -47,6 +58,7 @@ impl Critique {
         });
         let names = ["agreed", "disputed", "additions"];
         let object = &objects.filter(|object| field(object, &names).is_some()).last()?;
+
         let items = |name| field(object, &[name]).map(items_of).unwrap_or_default().iter();
         let dispute = |item: &Value| {
             Some(Dispute {
@@ -61,7 +73,7 @@ impl Critique {
         })
     }
 
-    /// Adds the same critic's view of another provider.
+    /// Adds the same critic's critique of another model, leaving out entries that are already here.
     pub fn extend(&mut self, other: &Self) {
         add_new(&mut self.agreed, &other.agreed);
         add_new(&mut self.disputed, &other.disputed);
@@ -69,6 +81,7 @@ impl Critique {
     }
 }
 
+/// Appends `more` to `list`, and keeps only the first of any equal items.
 fn add_new<T: Clone + Eq + std::hash::Hash>(list: &mut Vec<T>, more: &[T]) {
     let distinct: indexmap::IndexSet<_> = list.drain(..).chain(more.iter().cloned()).collect();
     list.extend(distinct);

@@ -1,4 +1,5 @@
-//! One piece of a fix: some lines of a file, and the lines to put in their place.
+//! Defines an edit, which replaces some lines of a file, and parses edits from a reviewer's JSON. A
+//! finding's fix is a list of edits. `flow::review::fix` checks them against the project's files.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,8 @@ pub struct Spot {
 }
 
 impl Spot {
+    /// Returns true if both spots name the same copy of some lines: either each is the only copy in
+    /// its file, or they have the same position among as many copies in the same scope.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.is_only && other.is_only
             || (&self.scope, self.index, self.count) == (&other.scope, other.index, other.count)
@@ -45,7 +48,8 @@ impl Spot {
 }
 
 impl Edit {
-    /// The edits as a reviewer wrote them. One that can't be read has no `old`, so it fits no file.
+    /// Parses a list of edits as a reviewer wrote them. An item that can't be parsed becomes an
+    /// edit with an empty `old`, which fits no file, so that the whole fix is later rejected.
     pub(super) fn read_all(list: &Value) -> Vec<Self> {
         let read = |item: &Value| {
             let object = item.as_object()?;
@@ -53,7 +57,7 @@ impl Edit {
             Some(Self {
                 file: field(object, FILE_NAMES).map(as_text).unwrap_or_default(),
                 line: field(object, &["line"])
-                    .and_then(|it| first_number(&as_text(it)))
+                    .and_then(|line| first_number(&as_text(line)))
                     .unwrap_or(0),
                 old: code("old")?,
                 new: code("new")?,

@@ -1,4 +1,6 @@
-//! One thing that a reviewer found, and how it is read from loosely shaped JSON.
+//! Defines a finding as one reviewer reported it, and parses it from loosely shaped JSON. Models
+//! name their keys and write their line numbers in many ways, so the parser accepts the common
+//! ones.
 
 use std::fmt;
 
@@ -9,7 +11,9 @@ use serde_json::{Map, Value};
 pub use super::edit::{Edit, Spot};
 use crate::text;
 
+/// The most bytes of a description that are used as a missing title.
 const TITLE_BYTES: usize = 120;
+/// The keys under which models give a finding's file.
 pub const FILE_NAMES: &[&str] = &["file", "path", "filename", "file_path", "location"];
 
 /// Ordered worst first.
@@ -26,8 +30,10 @@ pub const FILE_NAMES: &[&str] = &["file", "path", "filename", "file_path", "loca
     Serialize,
     Deserialize,
     JsonSchema,
+    strum::IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Severity {
     Critical,
     High,
@@ -39,8 +45,10 @@ pub enum Severity {
 }
 
 impl Severity {
-    /// A mild grade must stand alone. A serious one may be among other words, as in
-    /// `very **HIGH** (data loss)`, unless they contradict it.
+    /// Parses a severity from a model's words, and returns `Ungraded` if they are unclear.
+    ///
+    /// A mild grade counts only if it is the whole text. A serious one may be among other words, as
+    /// in `very **HIGH** (data loss)`, unless a milder grade or a negation contradicts it.
     pub fn read(text: &str) -> Self {
         let known = |word: &str| match word {
             "critical" | "blocker" | "blocking" | "fatal" | "p0" => Some(Self::Critical),
@@ -52,46 +60,55 @@ impl Severity {
             "non" | "not" => Some(Self::Ungraded),
             _ => None,
         };
+
         let text = text.to_lowercase();
-        let words = text.split(|c: char| !c.is_alphanumeric());
-        let grades = words.clone().filter_map(known);
-        let serious = grades.clone().min().filter(|_| grades.clone().all(Self::blocks));
-        known(&words.collect::<String>()).or(serious).unwrap_or(Self::Ungraded)
+        let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).collect();
+        if let Some(grade) = known(&words.concat()) {
+            return grade;
+        }
+
+        let grades: Vec<Self> = words.into_iter().filter_map(known).collect();
+        if grades.iter().all(|grade| grade.blocks()) {
+            grades.into_iter().min().unwrap_or(Self::Ungraded)
+        } else {
+            Self::Ungraded
+        }
     }
 
-    /// The worst grade that `object` states. A `priority` or `level` may be on any scale, so beside
-    /// a `severity` it counts only if it is serious.
+    /// Returns the worst grade that a JSON object states, or None if it states none. A `priority`
+    /// or `level` may be on any scale, so beside a `severity` key it counts only if it is serious.
+    // RENAME of stated_in
     pub fn of(object: &Map<String, Value>) -> Option<Self> {
         let worst = |names: &[&str]| {
             let stated =
                 object.iter().filter(|(key, value)| is_one_of(key, names) && !value.is_null());
             stated.map(|(_, value)| Self::read(&as_text(value))).min()
         };
-        let (severity, other) = (worst(&["severity"]), worst(&["priority", "level"]));
-        severity.into_iter().chain(other.filter(|other| other.blocks() || severity.is_none())).min()
+        let severity = worst(&["severity"]);
+        let priority = worst(&["priority", "level"])
+            .filter(|priority| priority.blocks() || severity.is_none());
+        severity.into_iter().chain(priority).min()
     }
 
+    /// Returns true for critical and high, the grades that block under the default gate.
     pub fn blocks(self) -> bool {
         self <= Self::High
     }
 
+    /// Returns true for medium and low.
     pub fn is_minor(self) -> bool {
         self >= Self::Medium
     }
 
-    /// The same on compare-mcp's scale: high, medium or low.
+    /// Maps the grade to compare-mcp's scale of high, medium and low. Critical becomes high, and
+    /// ungraded becomes medium.
     pub fn at_most_high(self) -> Self {
         if self == Self::Ungraded { Self::Medium } else { self.max(Self::High) }
     }
 
+    /// Returns the grade in lower case, as JSON spells it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Critical => "critical",
-            Self::High => "high",
-            Self::Ungraded => "ungraded",
-            Self::Medium => "medium",
-            Self::Low => "low",
-        }
+        self.into()
     }
 }
 
@@ -117,6 +134,8 @@ impl fmt::Display for Severity {
     JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "Place")]
+// RENAME Place Placement
 pub enum Place {
     /// At the change, or there is no diff to check it against.
     #[default]
@@ -128,6 +147,7 @@ pub enum Place {
 }
 
 impl Place {
+    /// Returns the words that reports use for this placement.
     pub fn label(self) -> &'static str {
         match self {
             Self::Inside => "in the change",
@@ -137,6 +157,7 @@ impl Place {
     }
 }
 
+/// One fault as one reviewer reported it, before it is merged with other reviewers' reports.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Finding {
@@ -145,30 +166,33 @@ pub struct Finding {
     pub category: String,
     pub file: Option<String>,
     pub line: Option<u32>,
-    /// Where the reviewer gave a range of lines, its end.
+    /// The last line, if the reviewer gave a range of lines.
     #[serde(skip)]
     pub last_line: Option<u32>,
     pub description: String,
     pub suggestion: String,
-    /// The code that it is about, as the reviewer quoted it.
+    /// The code that the finding is about, as the reviewer quoted it.
     pub evidence: String,
     /// Code to take the place of `evidence`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub replacement: String,
-    /// A fix that takes more than `replacement`.
+    /// A fix that needs more than `replacement`, such as edits in several places.
     #[serde(skip)]
     pub edits: Vec<Edit>,
+    /// Whether the finding points at the change. A review sets this after parsing.
     #[serde(skip)]
     pub place: Place,
+    /// The actual line at `file` and `line`. A review sets this after parsing.
     #[serde(skip)]
     pub code: Code,
 }
 
-/// The line that code placed a finding on.
+/// The line of code that a finding was located on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// RENAME Code CodeLine
 pub struct Code {
     pub text: String,
-    /// Its number in the old file, if the change removes it.
+    /// The line's number in the old file, if the change removes the line.
     pub removed_from: Option<u32>,
 }
 
@@ -178,8 +202,9 @@ impl Code {
     }
 }
 
-/// A finding without its place, on a scale of three severities.
+/// A finding without its location, on compare-mcp's scale of three severities.
 #[derive(Serialize)]
+// RENAME Brief BriefFinding
 pub struct Brief {
     title: String,
     description: String,
@@ -187,6 +212,7 @@ pub struct Brief {
 }
 
 impl Finding {
+    /// Returns the finding's title, description and severity in the form that compare-mcp uses.
     pub fn brief(&self) -> Brief {
         Brief {
             title: self.title.clone(),
@@ -195,13 +221,15 @@ impl Finding {
         }
     }
 
-    /// `None` if the value says nothing. A bare string is a title.
+    /// Parses a finding from a JSON object, or from a bare string, which becomes the title of an
+    /// ungraded finding. Returns None if the value has neither a title nor a description.
     pub fn read(value: &Value) -> Option<Self> {
         let Some(object) = value.as_object() else {
             let title = value.as_str()?.trim().to_owned();
             let severity = Severity::Ungraded;
             return (!title.is_empty()).then(|| Self { title, severity, ..Self::default() });
         };
+
         let text = |names| field(object, names).map(as_text).unwrap_or_default();
         let mut description =
             text(&["description", "details", "detail", "explanation", "message", "body"]);
@@ -213,44 +241,66 @@ impl Finding {
         if title.is_empty() {
             title = text::shorten(description.lines().next()?, TITLE_BYTES).into_owned();
         }
-        let location = field(object, &["location"]).and_then(Value::as_object);
-        let placed = |names| {
-            let inner = location.and_then(|location| field(location, names));
-            inner.or(field(object, names)).filter(|value| !value.is_object()).map(as_text)
-        };
-        let place = placed(FILE_NAMES).unwrap_or_default();
-        let (file, lines_in_place) = split_place(&place);
-        let lines =
-            placed(&["line", "lines", "line_number", "start_line", "line_start", "line_range"]);
-        let lines = lines.as_deref().filter(|lines| first_number(lines).is_some());
-        let lines = lines.unwrap_or(lines_in_place);
-        let end = placed(&["end_line", "line_end"]);
-        let end = end.as_deref().or(lines.split_once(['-', '–', '\n']).map(|(_, end)| end));
+
+        let WrittenLocation { file, line, last_line } = WrittenLocation::read(object);
+        let replacement = field(object, &["replacement"]).and_then(Value::as_str);
         Some(Self {
             title,
             severity: Severity::of(object).unwrap_or(Severity::Ungraded),
             category: text(&["category", "type"]).to_lowercase(),
-            file: file.map(str::to_owned),
-            line: first_number(lines),
-            last_line: end.and_then(first_number),
+            file,
+            line,
+            last_line,
             description,
             suggestion: text(&["suggestion", "fix", "suggested_fix", "recommendation"]),
             evidence: text(&["evidence", "quote", "snippet", "code"]),
-            replacement: field(object, &["replacement"])
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-                .into(),
+            replacement: replacement.unwrap_or_default().into(),
             edits: field(object, &["edits"]).map(Edit::read_all).unwrap_or_default(),
             ..Self::default()
         })
     }
 }
 
+/// The file and the lines that a reviewer gave for a finding.
+struct WrittenLocation {
+    file: Option<String>,
+    line: Option<u32>,
+    last_line: Option<u32>,
+}
+
+impl WrittenLocation {
+    /// Parses the location from a finding's JSON object. Keys in a nested `location` object win
+    /// over the finding's own, and a key for the line wins over a line in the path, as in
+    /// `a.rs:12`.
+    fn read(finding: &Map<String, Value>) -> Self {
+        let nested = field(finding, &["location"]).and_then(Value::as_object);
+        let text = |names| {
+            let inner = nested.and_then(|location| field(location, names));
+            inner.or(field(finding, names)).filter(|value| !value.is_object()).map(as_text)
+        };
+
+        let path = text(FILE_NAMES).unwrap_or_default();
+        let (file, lines_in_path) = split_file_and_lines(&path);
+
+        let lines =
+            text(&["line", "lines", "line_number", "start_line", "line_start", "line_range"]);
+        let lines = lines.as_deref().filter(|lines| first_number(lines).is_some());
+        let lines = lines.unwrap_or(lines_in_path);
+
+        let end_of_range = lines.split_once(['-', '–', '\n']).map(|(_, end)| end);
+        let end_line = text(&["end_line", "line_end"]);
+        let last_line = end_line.as_deref().or(end_of_range).and_then(first_number);
+        Self { file: file.map(str::to_owned), line: first_number(lines), last_line }
+    }
+}
+
+/// Returns true if `key` is one of `names`, ignoring letter case, hyphens and underscores.
 pub fn is_one_of(key: &str, names: &[&str]) -> bool {
     names.iter().any(|name| text::same_name(key, name))
 }
 
-/// The first of `names` that is set, in any letter case.
+/// Returns the value of the first of `names` that `object` has and that is not null. Keys are
+/// compared without regard to letter case, hyphens and underscores.
 pub fn field<'a>(object: &'a Map<String, Value>, names: &[&str]) -> Option<&'a Value> {
     names.iter().find_map(|name| {
         let mut entries = object.iter().filter(|(_, value)| !value.is_null());
@@ -258,6 +308,8 @@ pub fn field<'a>(object: &'a Map<String, Value>, names: &[&str]) -> Option<&'a V
     })
 }
 
+/// Returns any JSON value as text: a string trimmed, an array with one item to a line, and anything
+/// else as JSON.
 pub fn as_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.trim().to_owned(),
@@ -266,20 +318,25 @@ pub fn as_text(value: &Value) -> String {
     }
 }
 
-/// Splits `src/a.rs:12-15`, `src/a.rs#L12` or `src/a.rs (line 12)` into its file and lines.
-fn split_place(place: &str) -> (Option<&str>, &str) {
-    let place = place.trim_matches(['`', ' ']);
+/// Splits `src/a.rs:12-15`, `src/a.rs#L12` or `src/a.rs (line 12)` into the file and the text that
+/// names the lines. The file is None if it is a placeholder such as `n/a`.
+fn split_file_and_lines(location: &str) -> (Option<&str>, &str) {
+    let location = location.trim_matches(['`', ' ']);
     let before_number = |mark: &str| {
-        let mut starts = place.match_indices(mark).map(|(index, _)| index);
-        starts.find(|index| place[index + mark.len()..].starts_with(|c: char| c.is_ascii_digit()))
+        let mut starts = location.match_indices(mark).map(|(index, _)| index);
+        starts
+            .find(|index| location[index + mark.len()..].starts_with(|c: char| c.is_ascii_digit()))
     };
     let marks = [":", ":L", "#L", " (line ", " (lines ", ", line ", ", lines "];
     let end = marks.into_iter().filter_map(before_number).min();
-    let (file, lines) = place.split_at(end.unwrap_or(place.len()));
+    let (file, lines) = location.split_at(end.unwrap_or(location.len()));
+
     let is_absent = ["", "-", "n/a", "none", "null"].contains(&file.to_lowercase().as_str());
     ((!is_absent).then_some(file), lines)
 }
 
+/// Returns the first run of digits in `text` as a line number, capped at `u32::MAX`. Returns None
+/// if there is none, if it is 0, or if the text starts with a minus sign.
 pub(super) fn first_number(text: &str) -> Option<u32> {
     let digits = text.split(|c: char| !c.is_ascii_digit()).find(|run| !run.is_empty())?;
     Some(digits.parse().unwrap_or(u32::MAX)).filter(|line| *line > 0 && !text.starts_with('-'))

@@ -1,5 +1,7 @@
-//! Reads a reviewer's verdict. Only a plain statement approves: a last line that is the verdict and
-//! nothing else, or one JSON object with known keys. The lists of words here can only withhold.
+//! Parses a model's verdict on a plan, for the `consensus` flow.
+//!
+//! Only a plain statement approves: a last line that is the verdict and nothing else, or one JSON
+//! object with known keys. The word lists here can only withhold an approval, never give one.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,53 +11,67 @@ use super::signs;
 use crate::text::{json, markdown, same_name};
 
 const FOLLOW_UP: &str = include_str!("../flow/consensus/prompts/verdict_follow_up.md");
+/// The keys that a JSON approval may fill, beside those that the prompt asked for.
 const KEYS: [&str; 5] = ["verdict", "issues", "critical_issues", "rationale", "reasoning"];
+/// Phrases that make an approval conditional. They are separated by commas, and each starts with a
+/// space so that it matches only at the start of a word.
 const CONDITIONS: &str = " as long as, conditional approval, conditional on, conditionally,\
     \x20contingent on, on condition, on the condition, only after, only if, only once,\
     \x20provided that, provided you, so long as, subject to";
-/// A refusal is one of these, and then one of [`REFUSED`].
+/// The first halves of refusals. A refusal is one of these directly before one of [`REFUSED`].
 const REFUSING: [&str; 6] = ["cannot", "can't", "can’t", "unable to", "i do not", "i won't"];
 const REFUSED: [&str; 7] =
     [".", " approve", " assist", " help with", " read the plan", " review", " see the plan"];
-/// In characters. A longer line may hold the words in passing.
-const LONGEST_REFUSAL: usize = 60;
+/// The most characters in a line that is taken as only a refusal. A longer line may hold the words
+/// in passing.
+const MAX_REFUSAL_CHARS: usize = 60;
 
-/// From best to worst.
+/// A model's verdict on a plan, ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+// RENAME Verdict PlanVerdict
 pub enum Verdict {
     Approve,
     RequestChanges,
     Reject,
 }
 
+/// The verdict and the issues that were parsed from one model's answer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+// RENAME Review ParsedVerdict
 pub struct Review {
-    /// The worst objection, or else a plain approval.
+    /// The worst objection that the answer states, or else its plain approval. It is None if the
+    /// answer has neither.
     pub verdict: Option<Verdict>,
     pub issues: Vec<Issue>,
-    /// With no verdict, it still looks like a rejection or a refusal, which can't be taken back.
+    /// True if the answer looks like a rejection or a refusal. A follow-up can't take that back, so
+    /// none is asked even if `verdict` is None.
     pub is_withheld: bool,
 }
 
 impl Verdict {
+    /// The verdicts as prompts and JSON spell them, from best to worst.
     pub const NAMES: [&str; 3] = ["APPROVE", "REQUEST_CHANGES", "REJECT"];
 
-    /// The verdict that `text` is, with nothing beside it.
+    /// Parses `text` as a verdict and nothing else, allowing for Markdown and closing punctuation.
+    /// Returns None if it is no verdict, or says more.
     pub fn named(text: &str) -> Option<Self> {
         let text = plain(text);
-        let (verdict, rest) = leading_token(&text)?;
+        let (verdict, rest) = leading_verdict(&text)?;
         matches!(rest.trim_matches([']', '"', '✅', ' ']), "" | "." | "!").then_some(verdict)
     }
 }
 
 impl Review {
-    /// What to ask, once, of a model whose answer might be an approval.
+    /// Returns the follow-up question for a model whose answer might be an approval, but is not a
+    /// plain one. Returns None if the answer has a verdict, or looks like a rejection or a refusal.
     pub fn follow_up(&self) -> Option<&'static str> {
         (self.verdict.is_none() && !self.is_withheld).then_some(FOLLOW_UP)
     }
 
-    /// With the answer to [`Self::follow_up`], which settles a doubt and takes nothing back.
+    /// Combines this answer with `second`, the answer to [`Self::follow_up`]. The second answer
+    /// gives the verdict and may add issues, but removes none. It is ignored if no follow-up was
+    /// due.
     pub fn followed_by(mut self, second: Self) -> Self {
         if self.follow_up().is_some() {
             self.verdict = second.verdict;
@@ -65,134 +81,180 @@ impl Review {
     }
 }
 
+/// Parses the verdict and the issues from an answer whose prompt asked for no extra JSON keys.
 pub fn parse(text: &str) -> Review {
     parse_with(text, &[])
 }
 
-/// `asked_keys` are those that the prompt asked for in a JSON object.
+/// Parses the verdict and the issues from an answer. `asked_keys` are the keys that the prompt
+/// asked for in a JSON object, which an approval may therefore fill.
 pub fn parse_with(text: &str, asked_keys: &[&str]) -> Review {
     let text = text.trim_start_matches('\u{feff}');
-    let lines = markdown::lines_and_code(text).into_iter().filter(|it| !it.0.trim().is_empty());
-    let lines: Vec<_> = lines
-        .map(|(line, is_code)| (line, !is_code && !line.trim_start().starts_with('>')))
-        .collect();
-    let said = Said::in_lines(&lines);
+    let mut lines = Vec::new();
+    for (line, is_code) in markdown::lines_and_code(text) {
+        if !line.trim().is_empty() {
+            let is_own = !is_code && !line.trim_start().starts_with('>');
+            lines.push((line, is_own));
+        }
+    }
+    let scan = LineScan::in_lines(&lines);
     let objects = objects(text);
-    // Where a model has no verdict of its own, what it fenced or quoted may be its answer.
-    let reads_all = !said.approves && said.objection.is_none();
-    let in_objects = objects.iter().filter_map(verdict_of).filter(|_| reads_all).max();
-    let objection = said.objection.or(in_objects.filter(|it| *it != Verdict::Approve));
-    let is_plain = !said.has_doubt && (said.ends_in_approval || is_plain_object(text, asked_keys));
-    let listed = issues::in_lines(lines.iter().filter(|it| it.1 || reads_all).map(|it| it.0));
+
+    // If the model states no verdict in its own words, what it fenced or quoted may be its answer.
+    let reads_quoted_text = !scan.approves && scan.objection.is_none();
+    let objection = if reads_quoted_text {
+        let worst = objects.iter().filter_map(verdict_of).max();
+        worst.filter(|verdict| *verdict != Verdict::Approve)
+    } else {
+        scan.objection
+    };
+    let is_plain_approval =
+        !scan.has_doubt && (scan.ends_in_approval || is_plain_object(text, asked_keys));
+
+    let issue_lines = lines.iter().filter(|(_, is_own)| *is_own || reads_quoted_text);
+    let listed = issues::in_lines(issue_lines.map(|(line, _)| *line));
     Review {
-        verdict: objection.or(is_plain.then_some(Verdict::Approve)),
+        verdict: objection.or(is_plain_approval.then_some(Verdict::Approve)),
         issues: issues::distinct(listed.chain(objects.iter().flat_map(issues::in_object))),
-        is_withheld: said.ends_against || said.declines,
+        is_withheld: scan.ends_against || scan.declines,
     }
 }
 
-/// The JSON objects with a verdict in `text`, outside its quotations.
+/// Returns the JSON objects in `text` that have a `verdict` key, ignoring lines quoted with `>`.
 pub fn objects(text: &str) -> Vec<Value> {
-    let own: Vec<_> = text.lines().filter(|it| !it.trim_start().starts_with('>')).collect();
+    let own: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with('>')).collect();
     let own = own.join("\n");
-    json::find(&own).map(|found| found.value).filter(|it| it.get("verdict").is_some()).collect()
+    json::find(&own)
+        .map(|found| found.value)
+        .filter(|value| value.get("verdict").is_some())
+        .collect()
 }
 
+/// Returns the verdict under a JSON object's `verdict` key, or None if that is not a plain verdict.
 fn verdict_of(object: &Value) -> Option<Verdict> {
     Verdict::named(object["verdict"].as_str()?)
 }
 
+/// Returns true if `text` is only one JSON object, perhaps in a code fence, whose verdict is an
+/// approval and whose unknown keys are all empty.
 fn is_plain_object(text: &str, asked_keys: &[&str]) -> bool {
     let body = markdown::unfenced(text).trim();
     // A comment, or a key that is there twice, could hold a condition.
-    let is_all = |it: &json::Found| {
-        it.place.len() == body.len() && it.comments.is_empty() && !it.repeats_key
+    let is_whole_body = |found: &json::Found| {
+        found.place.len() == body.len() && found.comments.is_empty() && !found.repeats_key
     };
-    let object = json::find(body).next().filter(is_all).map(|it| it.value).unwrap_or_default();
+    let object =
+        json::find(body).next().filter(is_whole_body).map(|found| found.value).unwrap_or_default();
+
     let is_known = |key: &str| KEYS.iter().chain(asked_keys).any(|known| same_name(known, key));
     let mut fields = object.as_object().into_iter().flatten();
     verdict_of(&object) == Some(Verdict::Approve)
         && fields.all(|(key, value)| is_known(key) || issues::items(value).next().is_none())
 }
 
-/// What an answer's lines say of its verdict.
+/// What the lines of an answer say about its verdict. The model's "own words" are the lines that
+/// are not code or a quotation.
 #[derive(Default)]
-struct Said {
-    /// The worst in its own words.
+struct LineScan {
+    /// The worst objection in the model's own words.
     objection: Option<Verdict>,
-    /// In its own words, plainly or not.
+    /// The model approves in its own words, whether plainly or not.
     approves: bool,
+    /// The last line is a plain approval and nothing else.
     ends_in_approval: bool,
-    /// Something stands against an approval, if only in a quotation.
+    /// Something speaks against an approval, even if only in a quotation.
     has_doubt: bool,
-    /// Something like a rejection or a refusal follows its last approval, if it has one.
+    /// Something like a rejection or a refusal follows the last approval, or there is such a thing
+    /// and no approval.
     ends_against: bool,
-    /// A line says no more than that it could not review, which no later approval undoes.
+    /// A short line says that the model could not review. No later approval undoes that.
     declines: bool,
 }
 
-impl Said {
-    /// Each line comes with whether it is the model's own, and not code or a quotation.
+impl LineScan {
+    /// Scans the non-blank lines of an answer. Each line comes with whether it is in the model's
+    /// own words, and not code or a quotation.
     fn in_lines(lines: &[(&str, bool)]) -> Self {
-        let mut said = Self::default();
+        let mut scan = Self::default();
         let mut is_under_heading = false;
         for &(line, is_own) in lines {
             let text = plain(line.trim_start_matches(['>', ' ']));
-            let mut statements: Vec<_> = text.split("verdict").skip(1).filter_map(value).collect();
+            // Collect whatever the line states as a verdict: the text after each `verdict:`, or the
+            // whole line if it is a bare verdict or follows a "Verdict" heading.
+            let mut statements: Vec<_> =
+                text.split("verdict").skip(1).filter_map(value_after_label).collect();
             let is_heading = statements.pop_if(|last| last.is_empty()).is_some();
             let is_bare = unlisted(line.trim()).is_none() && Verdict::named(&text).is_some();
-            if is_bare || (is_under_heading && leading_token(&text).is_some()) {
+            if is_bare || (is_under_heading && leading_verdict(&text).is_some()) {
                 statements.push(&text);
             }
+
+            // Look for refusals, objections in capitals and conditions.
             let may_decline = signs::refuses(&text);
             let declines = is_own && may_decline;
-            said.declines |= declines && text.chars().count() <= LONGEST_REFUSAL;
+            scan.declines |= declines && text.chars().count() <= MAX_REFUSAL_CHARS;
             let refuses = declines || is_own && refuses(&text);
-            let is_template = statements.iter().any(|it| lists_the_choices(it));
-            said.ends_against |= refuses || (is_own && !is_template && shouts_objection(line));
+            let is_template = statements.iter().any(|statement| lists_the_choices(statement));
+            scan.ends_against |= refuses || (is_own && !is_template && shouts_objection(line));
             let spaced = format!(" {text}");
-            said.has_doubt |=
-                may_decline || refuses || CONDITIONS.split(',').any(|it| spaced.contains(it));
-            for statement in statements.into_iter().filter(|it| !lists_the_choices(it)) {
-                said.hear(leading_token(statement).map(|(verdict, _)| verdict), is_own);
+            scan.has_doubt |= may_decline
+                || refuses
+                || CONDITIONS.split(',').any(|phrase| spaced.contains(phrase));
+
+            for statement in
+                statements.into_iter().filter(|statement| !lists_the_choices(statement))
+            {
+                scan.record(leading_verdict(statement).map(|(verdict, _)| verdict), is_own);
             }
+
             // A lone `approved` may be the end of a wrapped sentence.
             let may_stand_bare =
                 is_under_heading || lines.len() == 1 || !line.starts_with(char::is_lowercase);
-            let stated = labelled(&text).or((is_bare && may_stand_bare).then_some(&text));
-            said.ends_in_approval = is_own
+            let stated = labelled_verdict(&text).or((is_bare && may_stand_bare).then_some(&text));
+            scan.ends_in_approval = is_own
                 && !line.starts_with("    ")
                 && stated.and_then(Verdict::named) == Some(Verdict::Approve);
             is_under_heading = is_heading;
         }
-        said
+        scan
     }
 
-    /// None is a verdict that can't be read.
-    fn hear(&mut self, verdict: Option<Verdict>, is_own: bool) {
+    /// Records one stated verdict, where None is a verdict that can't be read. Anything but an
+    /// approval raises doubt, even in a quotation. An approval or an objection counts only in the
+    /// model's own words.
+    fn record(&mut self, verdict: Option<Verdict>, is_own: bool) {
         if verdict != Some(Verdict::Approve) {
-            (self.has_doubt, self.ends_against) = (true, true);
-            self.objection = self.objection.max(verdict.filter(|_| is_own));
+            self.has_doubt = true;
+            self.ends_against = true;
+            if is_own {
+                self.objection = self.objection.max(verdict);
+            }
         } else if is_own {
-            (self.approves, self.ends_against) = (true, false);
+            self.approves = true;
+            self.ends_against = false;
         }
     }
 }
 
-/// What the word `verdict` labels, given the text after it. It is empty for a heading.
-fn value(rest: &str) -> Option<&str> {
+/// Returns the value that the word `verdict` labels, given `rest`, the text after that word. The
+/// value is empty if the word is a heading, and None if no separator such as a colon follows.
+fn value_after_label(rest: &str) -> Option<&str> {
     let rest = rest.trim_start_matches(['"', ' ']);
     let value = [":", "：", "=", "- ", "–", "—"].iter().find_map(|mark| rest.strip_prefix(mark));
     value.map(str::trim_start).or(rest.is_empty().then_some(rest))
 }
 
-/// What follows `Verdict:` at the start of a line.
-fn labelled(line: &str) -> Option<&str> {
+/// Returns what follows `verdict:` or `final verdict:` at the start of a normalized line, or None
+/// if the line has no such label.
+fn labelled_verdict(line: &str) -> Option<&str> {
     let qualified = ["final ", "my ", "overall "].iter().find_map(|word| line.strip_prefix(word));
-    value(qualified.unwrap_or(line).strip_prefix("verdict")?)
+    value_after_label(qualified.unwrap_or(line).strip_prefix("verdict")?)
 }
 
-fn leading_token(text: &str) -> Option<(Verdict, &str)> {
+/// Returns the verdict that the normalized `text` starts with, and the text after it. Any symbols
+/// may come before an objection, but only a few harmless ones before an approval, so that "❌
+/// approve" does not approve.
+fn leading_verdict(text: &str) -> Option<(Verdict, &str)> {
     const SPELLINGS: [(&str, Verdict); 7] = [
         ("approved", Verdict::Approve),
         ("approve", Verdict::Approve),
@@ -211,20 +273,21 @@ fn leading_token(text: &str) -> Option<(Verdict, &str)> {
     SPELLINGS.into_iter().find_map(token).filter(|(_, rest)| !rest.starts_with(char::is_alphabetic))
 }
 
-/// As in `APPROVE | REQUEST_CHANGES | REJECT`, repeated from a prompt.
+/// Returns true if `statement` only repeats the prompt's `APPROVE | REQUEST_CHANGES | REJECT`.
 fn lists_the_choices(statement: &str) -> bool {
     let choices = [Verdict::Approve, Verdict::RequestChanges, Verdict::Reject];
     statement.split(['|', '/']).map(Verdict::named).eq(choices.map(Some))
 }
 
+/// Returns true if the normalized `text` has a refusal such as "cannot approve".
 fn refuses(text: &str) -> bool {
     let mut rests = REFUSING.iter().flat_map(|words| text.split(words).skip(1));
     rests.any(|rest| REFUSED.iter().any(|act| rest.starts_with(act)))
 }
 
-/// An objection's token in capitals, outside code spans.
+/// Returns true if `line` has `REQUEST_CHANGES` or `REJECT` in capitals, outside code spans.
 fn shouts_objection(line: &str) -> bool {
     let prose = line.split('`').step_by(2);
-    let mut words = prose.flat_map(|it| it.split(|c: char| !c.is_alphabetic() && c != '_'));
+    let mut words = prose.flat_map(|span| span.split(|c: char| !c.is_alphabetic() && c != '_'));
     words.any(|word| Verdict::NAMES[1..].contains(&word))
 }

@@ -1,14 +1,15 @@
-//! Who is asked about which findings in an examination, and in which conversation.
+//! Decides which seat is asked about which findings and remarks in an examination, and in which of
+//! its conversations. `examination.rs` asks the questions that these agendas describe.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::case::Case;
-use super::docket::{Docket, RemarkCase};
+use super::finding_set::FindingSet;
+use super::merged_finding::MergedFinding;
 use super::parts::{self, Part};
-use super::prompt::Outlook;
+use super::prompt::ExaminationOutlook;
 use super::reading::{Assignment, Conversation, Readings};
-use super::rulings::Question;
+use super::rulings::ExaminerQuestion;
 use super::votes::QUORUM;
 use super::{Examine, FindingSource, Gate, Reviewer, Spec, Stance, prompt};
 use crate::Seat;
@@ -16,35 +17,42 @@ use crate::chat::{Message, Prompt};
 use crate::look::Allowance;
 use crate::read::finding::Severity;
 
-/// In one conversation. The worst come first.
-pub const MOST_FINDINGS: usize = 30;
-/// Of the other findings, so many are shown for comparison.
-const MOST_COMPARED: usize = 20;
-/// Another model's finding is shown for comparison if it is within so many lines.
+/// The most findings that one conversation is asked to rule on. The worst are asked first.
+pub const MAX_FINDINGS: usize = 30;
+/// The most findings that are shown only for comparison, so that an examiner can name duplicates.
+const MAX_COMPARED: usize = 20;
+/// Another model's finding is shown for comparison if it is within this many lines of a finding in
+/// question.
 const NEAR_LINES: u32 = 50;
 
+/// The two rounds of an examination.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Round {
-    /// The models that did not make a finding test it.
+    /// The models that did not report a finding rule on it.
     Others,
-    /// Its finder is asked, where its concession would decide.
+    /// The model that reported a finding rules on it too, if its concession would decide the
+    /// outcome.
     Concession,
 }
 
-/// What one seat is asked about in one conversation, as places in the docket.
+/// The questions for one seat in one conversation. Its lists hold indices into the [`FindingSet`].
 pub struct Agenda<'a> {
+    /// The part of the change that the conversation is about.
     pub assignment: Cow<'a, Assignment>,
-    /// The seat's review, which the question follows. None if this run has had nothing to review.
+    /// The seat's review, which the question follows. It is None if this run had nothing to review.
     review: Option<&'a Reviewer>,
-    pub cases: Vec<usize>,
+    /// The findings to rule on.
+    pub merged_findings: Vec<usize>,
+    /// The remarks to rule on.
     pub remarks: Vec<usize>,
+    /// The findings that are shown only for comparison.
     pub compared: Vec<usize>,
-    /// The cases that there is no room for.
+    /// The findings that the seat should rule on, but that exceed [`MAX_FINDINGS`].
     pub left_out: Vec<usize>,
 }
 
 impl Round {
-    /// Stored logs depend on these names.
+    /// Returns the round's step name. Stored logs depend on these names.
     pub fn name(self) -> &'static str {
         match self {
             Self::Others => "examination",
@@ -52,190 +60,265 @@ impl Round {
         }
     }
 
-    /// `model` is None for a seat that has not reviewed in this run.
-    fn asks(self, model: Option<&str>, case: &Case, gate: &Gate) -> bool {
-        let claimants = if case.reopened.is_some() { &case.raised_by } else { &case.finders };
+    /// Returns true if this round asks `model` about `merged`. `model` is None for a seat that has
+    /// not reviewed in this run, which is treated as not having reported the finding.
+    fn asks(self, model: Option<&str>, merged: &MergedFinding, gate: &Gate) -> bool {
+        // When a finding is reopened, its finders rule on it like anyone else. Only models that
+        // have just raised its grade are treated as making a claim.
+        let claimants = if merged.reopened.is_some() { &merged.raised_by } else { &merged.finders };
         let is_claimant = model.is_some_and(|model| claimants.contains(model));
         match self {
-            Self::Others => !is_claimant && is_examined(case, gate),
-            Self::Concession => is_claimant && needs_concession(case, gate),
+            Self::Others => !is_claimant && is_examined(merged, gate),
+            Self::Concession => is_claimant && needs_concession(merged, gate),
         }
     }
 }
 
-fn is_examined(case: &Case, gate: &Gate) -> bool {
-    let finding = &case.finding;
+/// Returns true if other models are to rule on `merged` in the first round.
+///
+/// A finding that the author replied to always is. A secret never is, nor is a new finding that
+/// enough models reported independently. For other new findings, the gate's `examine` setting
+/// decides.
+fn is_examined(merged: &MergedFinding, gate: &Gate) -> bool {
+    let finding = &merged.finding;
     match finding.source {
         FindingSource::SecretCheck => false,
-        _ if case.is_replied_to() => true,
+        _ if merged.is_replied_to() => true,
         _ if !finding.stands() => false,
-        FindingSource::EarlierReview => case.reopened.is_some() || case.is_left_over(gate),
+        FindingSource::EarlierReview => merged.reopened.is_some() || merged.is_left_over(gate),
         FindingSource::Model if finding.agreement >= gate.min_agreement.max(QUORUM) => false,
         FindingSource::Model => match gate.examine {
             Examine::None => false,
-            Examine::Unplaced => case.is_serious(gate) && !finding.grounded,
-            Examine::Blocking => case.is_serious(gate),
+            Examine::Unplaced => merged.is_serious(gate) && !finding.grounded,
+            Examine::Blocking => merged.is_serious(gate),
             Examine::Notable => {
-                case.is_serious(gate) || finding.severity != Severity::Low && !finding.late
+                merged.is_serious(gate) || finding.severity != Severity::Low && !finding.late
             }
             Examine::All => true,
         },
     }
 }
 
-/// One examiner would end the finding, or grade it so that it no longer blocks, and none objects.
-fn needs_concession(Case { finding, votes, .. }: &Case, gate: &Gate) -> bool {
+/// Returns true if the finder's concession would decide a finding that fewer than two models
+/// reported. That is so if exactly one examiner would end the finding, or grade it so that it no
+/// longer blocks, and no examiner objects.
+fn needs_concession(MergedFinding { finding, votes, .. }: &MergedFinding, gate: &Gate) -> bool {
     let would_end =
-        [Stance::Refuted, Stance::Preexisting].map(|it| votes.unopposed(it)).contains(&1);
+        votes.unopposed(Stance::Refuted) == 1 || votes.unopposed(Stance::Preexisting) == 1;
     let would_pass =
-        matches!(votes.lower_grade(finding.severity), Some((1, it)) if !gate.stops(it));
+        matches!(votes.lower_grade(finding.severity), Some((1, grade)) if !gate.stops(grade));
     finding.stands() && finding.agreement < QUORUM && (would_end || finding.blocks && would_pass)
 }
 
 impl<'a> Agenda<'a> {
-    /// What the seat at `place` is asked in `round`.
-    pub fn all(
+    /// Returns the agendas of `seat`, which is at `seat_index` in the panel, for `round`. There is
+    /// one for each conversation in which the seat has something to rule on.
+    pub fn for_seat(
         round: Round,
         spec: &Spec,
         readings: &'a Readings,
-        docket: &Docket,
-        (place, seat): (usize, &Seat),
+        finding_set: &FindingSet,
+        seat_index: usize,
+        seat: &Seat,
     ) -> Vec<Self> {
         let mut agendas = if readings.parts.is_empty() {
-            Self::without_review(round, spec, docket, seat)
+            Self::without_review(round, spec, finding_set, seat)
         } else {
-            Self::after_review(round, spec, readings, docket, place)
+            Self::after_review(round, spec, readings, finding_set, seat_index)
         };
+
         for agenda in &mut agendas {
-            agenda.cases.sort_by_key(|index| docket.cases[*index].finding.severity);
-            agenda.left_out = agenda.cases.split_off(agenda.cases.len().min(MOST_FINDINGS));
-            if round == Round::Others && spec.reply.is_none() && !agenda.cases.is_empty() {
-                agenda.compared = agenda.to_compare(docket, seat);
+            agenda
+                .merged_findings
+                .sort_by_key(|index| finding_set.merged_findings[*index].finding.severity);
+            agenda.left_out =
+                agenda.merged_findings.split_off(agenda.merged_findings.len().min(MAX_FINDINGS));
+            if round == Round::Others && spec.reply.is_none() && !agenda.merged_findings.is_empty()
+            {
+                agenda.compared = agenda.to_compare(finding_set, seat);
             }
         }
         agendas
     }
 
+    /// Returns an agenda with no questions yet.
     fn new(assignment: Cow<'a, Assignment>, review: Option<&'a Reviewer>) -> Self {
-        let (cases, remarks, compared, left_out) = Default::default();
-        Self { assignment, review, cases, remarks, compared, left_out }
+        Self {
+            assignment,
+            review,
+            merged_findings: Vec::new(),
+            remarks: Vec::new(),
+            compared: Vec::new(),
+            left_out: Vec::new(),
+        }
     }
 
-    /// The seat goes on where it read the code in question.
+    /// Returns the agendas of a seat that has reviewed in this run. Each finding or remark goes to
+    /// the conversation in which the seat read the code in question.
     fn after_review(
         round: Round,
         spec: &Spec,
         readings: &'a Readings,
-        docket: &Docket,
-        place: usize,
+        finding_set: &FindingSet,
+        seat_index: usize,
     ) -> Vec<Self> {
-        let conversation = |part: Option<usize>, file: Option<&str>| {
-            let parts = part.map_or(&readings.parts[..], |part| &readings.parts[part..=part]);
-            let talks = parts.iter().flat_map(|reading| &reading.by_seat[place]);
-            let has_file = |talk: &&Conversation| talk.assignment.part.has(file);
-            let talk = talks.clone().find(has_file).or(talks.clone().next())?;
-            talk.reviewer.answer.is_some().then_some(talk)
-        };
         let mut agendas: BTreeMap<&str, Self> = BTreeMap::new();
-        let blank = |talk: &'a Conversation| {
-            Self::new(Cow::Borrowed(&talk.assignment), Some(&talk.reviewer))
+        let empty_agenda = |conversation: &'a Conversation| {
+            Self::new(Cow::Borrowed(&conversation.assignment), Some(&conversation.reviewer))
         };
-        for (index, case) in docket.cases.iter().enumerate() {
-            let Some(talk) = conversation(case.part, case.finding.file.as_deref()) else {
+
+        for (index, merged) in finding_set.merged_findings.iter().enumerate() {
+            let file = merged.finding.file.as_deref();
+            let Some(conversation) = conversation_about(readings, seat_index, merged.part, file)
+            else {
                 continue;
             };
-            if round.asks(Some(&talk.reviewer.reply.model_identity()), case, &spec.gate) {
-                agendas.entry(&talk.assignment.name).or_insert(blank(talk)).cases.push(index);
+            if round.asks(Some(&conversation.reviewer.reply.model_identity()), merged, &spec.gate) {
+                agendas
+                    .entry(&conversation.assignment.name)
+                    .or_insert(empty_agenda(conversation))
+                    .merged_findings
+                    .push(index);
             }
         }
+
         // No ruling on a remark could change the verdict on a change that is sure to be blocked.
-        let is_blocked =
-            docket.cases.iter().any(|it| it.finding.blocks && !is_examined(it, &spec.gate));
+        let is_blocked = finding_set
+            .merged_findings
+            .iter()
+            .any(|merged| merged.finding.blocks && !is_examined(merged, &spec.gate));
         if round == Round::Others && !is_blocked {
-            let open = docket.remarks.iter().enumerate().filter(|(_, it)| it.can_be_examined());
-            for (index, RemarkCase { part, author, .. }) in open {
+            for (index, remark) in finding_set.remarks.iter().enumerate() {
                 // A seat that read the part in halves has no conversation that shows all of it.
-                let is_whole = readings.parts[*part].by_seat[place].len() == 1;
-                let talk = conversation(Some(*part), None).filter(|_| is_whole);
-                if let Some(talk) = talk.filter(|it| it.reviewer.reply.model_identity() != *author)
+                let read_part_whole = readings.parts[remark.part].by_seat[seat_index].len() == 1;
+                if remark.can_be_examined()
+                    && read_part_whole
+                    && let Some(conversation) =
+                        conversation_about(readings, seat_index, Some(remark.part), None)
+                    && conversation.reviewer.reply.model_identity() != remark.author
                 {
-                    agendas.entry(&talk.assignment.name).or_insert(blank(talk)).remarks.push(index);
+                    agendas
+                        .entry(&conversation.assignment.name)
+                        .or_insert(empty_agenda(conversation))
+                        .remarks
+                        .push(index);
                 }
             }
         }
         agendas.into_values().collect()
     }
 
-    /// The seat is shown the part of the change that each reopened finding is in.
-    fn without_review(round: Round, spec: &Spec, docket: &Docket, seat: &Seat) -> Vec<Self> {
-        let is_asked = |case: &Case| case.reopened.is_some() && round.asks(None, case, &spec.gate);
-        if !docket.cases.iter().any(is_asked) {
+    /// Returns the agendas of a seat in a run that had nothing to review, such as a reply. Only
+    /// reopened findings are asked about, each in a new conversation that shows its part of the
+    /// change.
+    fn without_review(
+        round: Round,
+        spec: &Spec,
+        finding_set: &FindingSet,
+        seat: &Seat,
+    ) -> Vec<Self> {
+        let is_asked = |merged: &MergedFinding| {
+            merged.reopened.is_some() && round.asks(None, merged, &spec.gate)
+        };
+        if !finding_set.merged_findings.iter().any(is_asked) {
             return Vec::new();
         }
+
         let mut parts = parts::split(&spec.change);
         if parts.is_empty() {
             parts.push(Part::default());
         }
+
         let mut agendas = BTreeMap::new();
-        for (index, case) in docket.cases.iter().enumerate().filter(|(_, case)| is_asked(case)) {
-            let part =
-                parts.iter().position(|it| it.has(case.finding.file.as_deref())).unwrap_or(0);
-            let blank = || Self::new(Cow::Owned(Assignment::new(spec, &parts, part, seat)), None);
-            agendas.entry(part).or_insert_with(blank).cases.push(index);
+        for (index, merged) in
+            finding_set.merged_findings.iter().enumerate().filter(|(_, merged)| is_asked(merged))
+        {
+            let file = merged.finding.file.as_deref();
+            let part_index = parts.iter().position(|part| part.has(file)).unwrap_or(0);
+            let empty_agenda =
+                || Self::new(Cow::Owned(Assignment::new(spec, &parts, part_index, seat)), None);
+            agendas.entry(part_index).or_insert_with(empty_agenda).merged_findings.push(index);
         }
         agendas.into_values().collect()
     }
 
-    /// The seat's own findings, and anyone's near those in question, the nearest first.
-    fn to_compare(&self, docket: &Docket, seat: &Seat) -> Vec<usize> {
-        let distance = |Case { finding: other, .. }: &Case| {
-            let asked = self.cases.iter().map(|index| &docket.cases[*index].finding);
-            let in_file = asked.filter(|finding| finding.file == other.file);
-            let lines = in_file.map(|it| it.line.unwrap_or(0).abs_diff(other.line.unwrap_or(0)));
-            let distance = lines.min().unwrap_or(u32::MAX);
-            (distance <= NEAR_LINES || other.is_found_by(&seat.id)).then_some(distance)
-        };
-        let others = docket.cases.iter().enumerate().filter(|(index, case)| {
-            case.finding.stands() && !case.finding.is_secret() && !self.cases.contains(index)
-        });
-        let mut near =
-            Vec::from_iter(others.filter_map(|(index, it)| Some((distance(it)?, index))));
-        near.sort();
-        near.into_iter().take(MOST_COMPARED).map(|(_, index)| index).collect()
+    /// Returns the indices of the findings to show for comparison: the seat's own, and anyone's
+    /// within [`NEAR_LINES`] of a finding in question. The nearest come first, up to
+    /// [`MAX_COMPARED`].
+    fn to_compare(&self, finding_set: &FindingSet, seat: &Seat) -> Vec<usize> {
+        let mut candidates = Vec::new();
+        for (index, MergedFinding { finding: other, .. }) in
+            finding_set.merged_findings.iter().enumerate()
+        {
+            if !other.stands() || other.is_secret() || self.merged_findings.contains(&index) {
+                continue;
+            }
+
+            let in_question = self
+                .merged_findings
+                .iter()
+                .map(|asked| &finding_set.merged_findings[*asked].finding);
+            let in_same_file = in_question.filter(|finding| finding.file == other.file);
+            let distances = in_same_file
+                .map(|finding| finding.line.unwrap_or(0).abs_diff(other.line.unwrap_or(0)));
+            let distance = distances.min().unwrap_or(u32::MAX);
+            if distance <= NEAR_LINES || other.is_found_by(&seat.id) {
+                candidates.push((distance, index));
+            }
+        }
+        candidates.sort();
+        candidates.into_iter().take(MAX_COMPARED).map(|(_, index)| index).collect()
     }
 
-    /// The place in the docket of the finding that has this place in the question.
-    pub fn case_at(&self, place: usize) -> Option<usize> {
-        let among_compared = place.checked_sub(self.cases.len() + self.remarks.len());
-        among_compared.map_or(self.cases.get(place), |it| self.compared.get(it)).copied()
+    /// Returns the index in the [`FindingSet`] of the question's entry number `entry`, counted from
+    /// 0. The question lists the findings, then the remarks, then the findings for comparison.
+    /// Returns None for a remark, or past the end.
+    pub fn finding_index(&self, entry: usize) -> Option<usize> {
+        match entry.checked_sub(self.merged_findings.len() + self.remarks.len()) {
+            Some(among_compared) => self.compared.get(among_compared).copied(),
+            None => self.merged_findings.get(entry).copied(),
+        }
     }
 
-    pub fn entries(&self) -> usize {
-        self.cases.len() + self.remarks.len() + self.compared.len()
+    /// Returns how many entries the question lists, including those shown only for comparison.
+    pub fn entry_count(&self) -> usize {
+        self.merged_findings.len() + self.remarks.len() + self.compared.len()
     }
 
-    /// A seat that has reviewed has used up most of its room.
+    /// Returns how much the examiner may look up, or None if it may look up nothing. A seat that
+    /// has reviewed gets less, since its review has used most of its context window.
     pub fn allowance(&self) -> Option<Allowance> {
         let fit = &self.assignment.fit;
         if self.review.is_some() { fit.for_examination() } else { fit.for_review() }
     }
 
-    pub fn prompt(&self, spec: &Spec, docket: &Docket, outlook: Outlook) -> Prompt {
-        let cases = |places: &[usize]| Vec::from_iter(places.iter().map(|it| &docket.cases[*it]));
-        let question = Question {
-            cases: cases(&self.cases),
-            remarks: self.remarks.iter().map(|index| &docket.remarks[*index]).collect(),
-            compared: cases(&self.compared),
+    /// Builds the examiner's prompt. It continues the seat's review conversation if there is one,
+    /// and otherwise shows the change afresh.
+    pub fn prompt(
+        &self,
+        spec: &Spec,
+        finding_set: &FindingSet,
+        outlook: ExaminationOutlook,
+    ) -> Prompt {
+        let at_indices = |indices: &[usize]| {
+            Vec::from_iter(indices.iter().map(|index| &finding_set.merged_findings[*index]))
+        };
+        let question = ExaminerQuestion {
+            merged_findings: at_indices(&self.merged_findings),
+            remarks: self.remarks.iter().map(|index| &finding_set.remarks[*index]).collect(),
+            compared: at_indices(&self.compared),
             reviewer: self.review.map(|review| &*review.reply.id),
             reply: spec.reply.as_ref().map(|reply| &reply.message),
             lookups: self.allowance(),
         };
+
         let Assignment { part, fit, .. } = &*self.assignment;
         let Some(review) = self.review else {
             return prompt::examination_alone(spec, part, fit, question.text());
         };
+
         let mut prompt = self.assignment.prompt(spec, outlook);
-        prompt.messages.extend(review.said.clone());
+        prompt.messages.extend(review.messages.clone());
         prompt.messages.push(Message::user(question.text()));
         if review.reply.refused_schema {
             prompt.answer_schema = None;
@@ -243,4 +326,24 @@ impl<'a> Agenda<'a> {
         prompt.keeps_broken_off = false;
         prompt
     }
+}
+
+/// Returns the conversation in which the seat at `seat_index` read `file`, or else its first
+/// conversation. Only the part at `part_index` is considered, or every part if that is None.
+/// Returns None if the seat gave no answer in that conversation.
+fn conversation_about<'a>(
+    readings: &'a Readings,
+    seat_index: usize,
+    part_index: Option<usize>,
+    file: Option<&str>,
+) -> Option<&'a Conversation> {
+    let parts = match part_index {
+        Some(index) => &readings.parts[index..=index],
+        None => &readings.parts[..],
+    };
+    let mut conversations = parts.iter().flat_map(|reading| &reading.by_seat[seat_index]);
+    let with_file =
+        conversations.clone().find(|conversation| conversation.assignment.part.has(file));
+    let conversation = with_file.or_else(|| conversations.next())?;
+    conversation.reviewer.answer.is_some().then_some(conversation)
 }

@@ -1,4 +1,5 @@
-//! Asks for an answer in a set form, and puts the follow-up that its reader wants.
+//! Asks one seat for an answer in a set format, and asks one follow-up question if the parser wants
+//! one. Reviews use this, and so do the `listing`, `critique` and `judging` flows.
 
 use std::sync::Arc;
 
@@ -7,65 +8,73 @@ use crate::failure::{Failure, FailureKind};
 use crate::read::Judged;
 use crate::{Reply, Seat, Step, look};
 
-/// One seat's answer, with the usage and cost of both tries.
+/// One seat's answer to a prompt and to its follow-up question, if there was one.
 #[derive(Clone, Debug)]
+// RENAME Reviewer SeatAnswer
 pub struct Reviewer {
-    /// A failure, if the answer does not count.
+    /// The last reply that was answered, with the usage and cost of both tries. It is turned into a
+    /// failure if the answer does not count.
     pub reply: Reply,
     /// The last answer as it was written, whether it counts or not.
     pub answer: Option<Arc<str>>,
-    /// The answer that the last one follows up.
+    /// The first answer, if the model also answered a follow-up.
     pub first_answer: Option<Arc<str>>,
-    /// The answers that it gave beside its lookups.
+    /// The messages in which the model listed findings or rulings beside a lookup, on the way to
+    /// its first answer.
     pub drafts: Vec<Arc<str>>,
+    /// How many questions were asked: 1, or 2 with a follow-up.
     pub tries: usize,
-    /// The conversation after the prompt, for a later question to follow.
-    pub said: Vec<Message>,
+    /// The conversation after the prompt, which a later question can continue.
+    pub messages: Vec<Message>,
 }
 
 impl Reviewer {
-    /// None while a turn is due. `read` gets the first answer and the follow-up's, if there is one.
+    /// Asks `seat` the `prompt`, then any follow-up, and returns the answer with its parsed
+    /// content. Returns None while a turn or a lookup is still due.
+    ///
+    /// `parse` is given the first answer, and the follow-up's answer once there is one. It returns
+    /// None while it waits for a lookup.
     pub fn ask<T: Default>(
         step: &mut Step,
         seat: &Seat,
         prompt: impl Fn() -> Prompt,
-        read: impl Fn(&mut Step, &str, Option<&str>) -> Option<Judged<T>>,
+        parse: impl Fn(&mut Step, &str, Option<&str>) -> Option<Judged<T>>,
     ) -> Option<(Self, T)> {
         let mut reply = step.ask(seat, &prompt)?;
-        let mut judged = match reply.text() {
-            Some(first) => read(step, first, None)?,
+        let mut parsed = match reply.text() {
+            Some(first) => parse(step, first, None)?,
             None => Judged::default(),
         };
-        let mut said: Vec<_> = reply.said().collect();
+        let mut messages: Vec<_> = reply.said().collect();
         let drafts = look::drafts(&reply).map(Arc::from).collect();
-        let second = step.follow_up(seat, &reply, judged.follow_up.as_deref(), &prompt)?;
-        let (tries, mut first_answer) = (1 + usize::from(second.is_some()), None);
+
+        let second = step.follow_up(seat, &reply, parsed.follow_up.as_deref(), &prompt)?;
+        let tries = if second.is_some() { 2 } else { 1 };
+        let mut first_answer = None;
         if let Some(mut second) = second {
             if let Some(failure) = second.error() {
                 reply.notes.push(format!("A second try failed: {failure}"));
                 reply.add_spending(&second);
                 reply.broken_off.append(&mut second.broken_off);
             } else {
-                said.extend(
-                    judged
-                        .follow_up
-                        .map(|it| Message::user(it.trim_end()))
-                        .into_iter()
-                        .chain(second.said()),
-                );
-                judged = read(step, reply.text().unwrap_or_default(), second.text())?;
+                if let Some(question) = &parsed.follow_up {
+                    messages.push(Message::user(question.trim_end()));
+                }
+                messages.extend(second.said());
+                parsed = parse(step, reply.text().unwrap_or_default(), second.text())?;
                 first_answer = reply.answer.clone().ok();
                 second.add_earlier(&reply);
                 reply = second;
             }
         }
+
         let answer = reply.answer.clone().ok();
-        if let Some(flaw) = judged.flaw {
+        if let Some(flaw) = parsed.flaw {
             reply.answer = Err(Failure::new(
                 FailureKind::BadReply,
                 format!("The answer does not count: {flaw}."),
             ));
         }
-        Some((Self { reply, answer, first_answer, drafts, tries, said }, judged.content))
+        Some((Self { reply, answer, first_answer, drafts, tries, messages }, parsed.content))
     }
 }

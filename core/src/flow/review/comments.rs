@@ -1,17 +1,23 @@
-//! Tells code from comments and prose, without parsing the language.
+//! Tells code from comments and prose by their markers, without parsing the language. `evidence.rs`
+//! uses this so that a comment which the change added can't refute a finding.
 
+/// The markers that start a line comment in some language.
 const LINE_COMMENTS: [&str; 9] = ["//", "#", "*", "--", ";", "%", "'", "rem ", "{-"];
+/// The opening and closing markers of block comments and docstrings.
 const BLOCK_COMMENTS: [(&str, &str); 5] =
     [("/*", "*/"), ("<!--", "-->"), ("\"\"\"", "\"\"\""), ("'''", "'''"), ("=begin", "=end")];
 const PROSE_FILES: [&str; 6] = [".md", ".mdx", ".markdown", ".txt", ".rst", ".adoc"];
 
+/// Returns true if `path` is a file of prose, such as Markdown or plain text.
 pub fn is_prose(path: &str) -> bool {
     PROSE_FILES.iter().any(|end| path.to_lowercase().ends_with(end))
 }
 
-/// The marks that start a comment in the file's language. All of them may, if that is not known.
-fn own_marks(path: &str) -> &'static [&'static str] {
-    let extension = path.rsplit_once('.').map(|(_, it)| it.to_lowercase()).unwrap_or_default();
+/// Returns the markers that start a line comment in the language of `path`. All markers are
+/// returned if the language is not known.
+fn line_comment_markers(path: &str) -> &'static [&'static str] {
+    let extension =
+        path.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default();
     match &*extension {
         "c" | "h" | "cc" | "hh" | "cpp" | "hpp" | "cxx" | "hxx" | "cu" | "ino" | "mm" => &["//"],
         "cs" | "go" | "rs" | "java" | "kt" | "scala" | "swift" | "dart" => &["//"],
@@ -21,36 +27,52 @@ fn own_marks(path: &str) -> &'static [&'static str] {
     }
 }
 
-/// Another language's mark counts only before a space, so that `*total += price;` is code in C.
+/// Returns true if the trimmed `line` starts with a comment marker. Another language's marker
+/// counts only before a space, so that `*total += price;` is code in C. An attribute such as
+/// `#[test]` is never a comment.
 fn is_line_comment(path: &str, line: &str) -> bool {
     let starts = |mark: &&str| {
-        line.strip_prefix(mark)
-            .is_some_and(|rest| rest.starts_with([' ', '\t']) || own_marks(path).contains(mark))
+        line.strip_prefix(mark).is_some_and(|rest| {
+            rest.starts_with([' ', '\t']) || line_comment_markers(path).contains(mark)
+        })
     };
     LINE_COMMENTS.iter().any(starts) && !line.starts_with("#[")
 }
 
-/// The line up to its comment. In doubt, code is taken for a comment. `closer` holds the end mark
-/// of a block comment that is open, from one line to the next.
+/// Returns the part of the trimmed `line` that comes before any comment. When in doubt, code is
+/// taken for a comment.
+///
+/// `closer` carries state from one line to the next: it holds the closing marker of a block comment
+/// that is still open.
 pub fn without_comment<'a>(
     path: &str,
     line: &'a str,
     closer: &mut Option<&'static str>,
 ) -> &'a str {
     if let Some(end) = *closer {
-        closer.take_if(|_| line.contains(end));
+        if line.contains(end) {
+            *closer = None;
+        }
         return "";
     }
-    let opened = BLOCK_COMMENTS
+
+    let first_block = BLOCK_COMMENTS
         .iter()
         .filter_map(|(start, end)| Some((line.find(start)?, start.len(), *end)))
         .min();
-    if let Some((at, length, end)) = opened {
-        *closer = Some(end).filter(|end| !line[at + length..].contains(end));
+    if let Some((at, length, end)) = first_block
+        && !line[at + length..].contains(end)
+    {
+        *closer = Some(end);
     }
-    let trailing = [" #", "//", " -- "].into_iter().filter_map(|start| line.find(start));
-    let end = trailing.chain(opened.map(|(at, ..)| at)).min().unwrap_or(line.len());
-    if is_line_comment(path, line) { "" } else { &line[..end] }
+
+    if is_line_comment(path, line) {
+        return "";
+    }
+    let trailing_starts = [" #", "//", " -- "].into_iter().filter_map(|start| line.find(start));
+    let block_start = first_block.map(|(at, ..)| at);
+    let code_end = trailing_starts.chain(block_start).min().unwrap_or(line.len());
+    &line[..code_end]
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! The fate of every path, once it is known which parts enough models read.
+//! Reports the final fate of every changed path, once it is known which parts of the change enough
+//! models read. The verdict and the reports both use it.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -11,6 +12,7 @@ use super::{Dismissal, Spec, identity};
 use crate::change::{ChangedFile, Fate, Reason};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+// How much of a change was reviewed. (A `///` comment here would change the published schema.)
 pub struct Coverage {
     /// How many files the models were to read.
     pub files: usize,
@@ -29,6 +31,7 @@ pub struct Coverage {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+// The changed paths, grouped by their final fate.
 pub struct FilesByFate {
     pub read: Vec<String>,
     pub excluded: Vec<String>,
@@ -37,6 +40,7 @@ pub struct FilesByFate {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+// A changed file that was excluded, skipped or unread, and why.
 pub struct Omission {
     pub path: String,
     pub fate: Fate,
@@ -50,29 +54,36 @@ pub struct Omission {
 }
 
 impl Omission {
-    /// Whether it keeps the change from being approved.
+    /// Returns true if the file keeps the change from being approved: it is unread, and nobody has
+    /// accepted it.
     pub fn is_open(&self) -> bool {
         self.fate == Fate::Unread && self.accepted.is_none()
     }
 }
 
 impl Coverage {
-    /// The fates that the files have if every model answers.
+    /// Returns the coverage that the review will have if every model answers.
     pub fn at_best(spec: &Spec) -> Self {
         Self::new(spec, &HashSet::new(), super::parts::split(spec.sent()).len())
     }
 
-    /// How many files could not be sent whole, and have not been accepted.
+    /// Counts the files that could not be sent whole, and that nobody has accepted. Files that were
+    /// sent, but read by too few models, are not counted.
     pub(super) fn unread_files(&self) -> usize {
-        self.omissions.iter().filter(|it| it.is_open() && it.reason != Reason::TooFewModels).count()
+        self.omissions
+            .iter()
+            .filter(|omission| omission.is_open() && omission.reason != Reason::TooFewModels)
+            .count()
     }
 
-    /// `underread` has the sent paths that too few models read.
+    /// Works out the coverage of the change in `spec`. `underread` has the sent paths that too few
+    /// models read, and `parts` is the number of parts that were sent.
     pub(super) fn new(spec: &Spec, underread: &HashSet<&str>, parts: usize) -> Self {
         let reason_of = |file: &ChangedFile| {
             let is_underread = file.fate() != Fate::Unread && underread.contains(&*file.path);
             if is_underread { Some(Reason::TooFewModels) } else { file.reason }
         };
+
         // A series of patches may hold a path several times, and its worst fate counts.
         let mut by_path: IndexMap<&String, Vec<&ChangedFile>> = IndexMap::new();
         for file in &spec.change.files {
@@ -86,16 +97,22 @@ impl Coverage {
             let reasons = patches.iter().filter_map(|file| reason_of(file));
             let reason = reasons.min_by_key(|reason| Reverse(reason.fate()));
             let fate = reason.map_or(Fate::Read, Reason::fate);
-            coverage.files_by_fate.of_mut(fate).push(path.clone());
+            coverage.files_by_fate.list_for(fate).push(path.clone());
+
             if sent.contains(&path) {
                 coverage.files += 1;
                 coverage.reviewed += usize::from(fate != Fate::Unread);
             } else {
                 coverage.left_out.push(path.clone());
             }
+
             let Some(reason) = reason else { continue };
             let id = (fate == Fate::Unread).then(|| identity::of_unread(&patches));
-            let accepted = spec.dismissals.iter().find(|it| Some(&it.id) == id.as_ref()).cloned();
+            let accepted = spec
+                .dismissals
+                .iter()
+                .find(|dismissal| Some(&dismissal.id) == id.as_ref())
+                .cloned();
             coverage.omissions.push(Omission { path, fate, reason, id, accepted });
         }
         coverage.unread = coverage.files_by_fate.unread.clone();
@@ -104,7 +121,8 @@ impl Coverage {
 }
 
 impl FilesByFate {
-    fn of_mut(&mut self, fate: Fate) -> &mut Vec<String> {
+    /// Returns the list of the paths that have `fate`.
+    fn list_for(&mut self, fate: Fate) -> &mut Vec<String> {
         match fate {
             Fate::Read => &mut self.read,
             Fate::Excluded => &mut self.excluded,
@@ -113,6 +131,7 @@ impl FilesByFate {
         }
     }
 
+    /// Returns the number of paths in the change.
     pub fn total(&self) -> usize {
         self.read.len() + self.excluded.len() + self.skipped.len() + self.unread.len()
     }

@@ -1,4 +1,5 @@
-//! Which finding each of people's dismissals covers.
+//! Matches people's dismissals to the findings of a review. A dismissal holds only an id, and a
+//! later review may word the same fault differently, so the match uses all that the id encodes.
 
 use std::collections::HashMap;
 
@@ -6,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ReviewFinding;
-use super::case::Case;
 use super::identity::{self, FaultId, IdKind};
+use super::merged_finding::MergedFinding;
 use crate::read::finding::Severity;
 
 /// A person's word that a finding need not block, or that a file may go unread.
@@ -30,25 +31,33 @@ pub struct Dismissal {
 }
 
 impl Dismissal {
-    /// Whether it was made for a finding that is at least as serious.
+    /// Returns true if the dismissal is strong enough for the severity of `finding`. It does not
+    /// check that the ids match.
+    ///
+    /// A dismissal covers the grade in its id and milder ones, but a critical finding only if it is
+    /// marked `critical`. An id that holds no grade covers up to high.
     pub fn reaches(&self, finding: &ReviewFinding) -> bool {
-        let worst = FaultId::parse(&self.id).map_or(Severity::High, |id| id.grade());
+        let dismissed_grade = FaultId::parse(&self.id).map_or(Severity::High, |id| id.grade());
         // A secret's id names nothing but that secret, so whoever dismisses it knows its grade.
         let is_secret = identity::kind_of(&self.id) == Some(IdKind::Secret);
-        self.critical || is_secret || finding.severity >= worst.max(Severity::High)
+        self.critical || is_secret || finding.severity >= dismissed_grade.max(Severity::High)
     }
 }
 
-/// Gives each dismissal to the one finding that it fits best, which takes its id. Returns why
-/// others, made for these very lines, do not count.
-pub(super) fn apply(cases: &mut [Case], dismissals: &[Dismissal]) -> Vec<String> {
+/// Marks the finding that each dismissal fits best as dismissed, and gives it the dismissal's id.
+/// Returns notes on the dismissals that match a finding but don't count: the finding is more
+/// serious now, or an old id has become ambiguous.
+pub(super) fn apply(
+    merged_findings: &mut [MergedFinding],
+    dismissals: &[Dismissal],
+) -> Vec<String> {
     let mut notes = Vec::new();
-    let first_format = FirstFormat::new(cases, dismissals);
+    let first_format = FirstFormatIds::new(merged_findings, dismissals);
     for dismissal in dismissals {
         let id = &dismissal.id;
-        let named = cases.iter().position(|case| case.finding.id == *id);
-        let place = match named.or_else(|| best_fit(id, cases)) {
-            Some(place) => place,
+        let named = merged_findings.iter().position(|merged| merged.finding.id == *id);
+        let index = match named.or_else(|| best_fit(id, merged_findings)) {
+            Some(index) => index,
             None if first_format.is_ambiguous(id) => {
                 notes.push(format!(
                     "The dismissal of {id} does not count: its line now has more findings, and that \
@@ -57,18 +66,19 @@ pub(super) fn apply(cases: &mut [Case], dismissals: &[Dismissal]) -> Vec<String>
                 continue;
             }
             None => {
-                let Some(place) = first_format.place(id) else { continue };
-                place
+                let Some(index) = first_format.finding_index(id) else { continue };
+                index
             }
         };
-        let finding = &mut cases[place].finding;
+
+        let finding = &mut merged_findings[index].finding;
         if finding.dismissal.is_some() {
             continue;
         }
         if dismissal.reaches(finding) {
             finding.id.clone_from(id);
             finding.dismissal = Some(dismissal.clone());
-        } else if !dismissals.iter().any(|it| it.id == finding.id && it.reaches(finding)) {
+        } else if !dismissals.iter().any(|other| other.id == finding.id && other.reaches(finding)) {
             notes.push(format!(
                 "The dismissal of {id} does not count: it is {} now, and the dismissal is for a milder finding",
                 finding.severity
@@ -78,51 +88,60 @@ pub(super) fn apply(cases: &mut [Case], dismissals: &[Dismissal]) -> Vec<String>
     notes
 }
 
-/// The place of the finding that is most like the one that `id` was given to.
-fn best_fit(id: &str, cases: &[Case]) -> Option<usize> {
+/// Returns the index of the finding that is most like the one that `id` was given to. Returns None
+/// if no finding is the same fault, or if `id` is not in today's format.
+fn best_fit(id: &str, merged_findings: &[MergedFinding]) -> Option<usize> {
     let id = FaultId::parse(id)?;
-    let fits = cases.iter().enumerate().filter_map(|(place, case)| {
+    let fits = merged_findings.iter().enumerate().filter_map(|(index, merged)| {
         // Of equal fits, the mildest is the safest to cover.
-        Some((id.likeness(&case.finding)?, case.finding.severity, &case.finding.id, place))
+        Some((id.likeness(&merged.finding)?, merged.finding.severity, &merged.finding.id, index))
     });
-    fits.max().map(|(.., place)| place)
+    fits.max().map(|(.., index)| index)
 }
 
-/// An id of the first format names a line, and with `-2` the second worst finding on it. That
-/// names one fault only while the line has no more findings than were dismissed.
-struct FirstFormat<'a> {
-    /// The places of this review's findings on each line, worst first.
+/// Matches dismissals that have an id in the first format, which version 0.1.0 gave out.
+///
+/// Such an id names a line of code, and a suffix such as `-2` picks the second worst finding on
+/// that line. It names one fault only as long as the line has no more findings than were dismissed.
+struct FirstFormatIds<'a> {
+    /// For each line's id, the indices of this review's findings on that line, worst first.
     findings: HashMap<String, Vec<usize>>,
-    /// The highest number among each line's dismissals.
+    /// For each line's id, the highest suffix among its dismissals.
     dismissed: HashMap<&'a str, usize>,
 }
 
-impl<'a> FirstFormat<'a> {
-    fn new(cases: &[Case], dismissals: &'a [Dismissal]) -> Self {
+impl<'a> FirstFormatIds<'a> {
+    fn new(merged_findings: &[MergedFinding], dismissals: &'a [Dismissal]) -> Self {
         let mut findings: HashMap<_, Vec<_>> = HashMap::new();
-        for place in Case::worst_first(cases) {
-            if let Some(id) = &cases[place].first_format_id {
-                findings.entry(id.clone()).or_default().push(place);
+        for index in MergedFinding::worst_first(merged_findings) {
+            if let Some(id) = &merged_findings[index].first_format_id {
+                findings.entry(id.clone()).or_default().push(index);
             }
         }
+
         let mut dismissed = HashMap::new();
-        for (line, number) in dismissals.iter().map(|it| Self::split(&it.id)) {
+        for (line, number) in dismissals.iter().map(|dismissal| Self::split(&dismissal.id)) {
             let highest: &mut usize = dismissed.entry(line).or_default();
             *highest = number.max(*highest);
         }
         Self { findings, dismissed }
     }
 
+    /// Splits an id into the line's id and its numeric suffix. No suffix means 1, and an unreadable
+    /// one gives 0.
     fn split(id: &str) -> (&str, usize) {
         id.split_once('-').map_or((id, 1), |(line, number)| (line, number.parse().unwrap_or(0)))
     }
 
+    /// Returns true if the line that the dismissed `id` names now has more findings than the
+    /// highest suffix that was dismissed.
     fn is_ambiguous(&self, id: &str) -> bool {
         let (line, _) = Self::split(id);
         self.findings.get(line).is_some_and(|found| found.len() > self.dismissed[line])
     }
 
-    fn place(&self, id: &str) -> Option<usize> {
+    /// Returns the index of the finding that `id` names, or None if its line has no such finding.
+    fn finding_index(&self, id: &str) -> Option<usize> {
         let (line, number) = Self::split(id);
         self.findings.get(line)?.get(number.checked_sub(1)?).copied()
     }

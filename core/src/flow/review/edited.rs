@@ -1,4 +1,7 @@
-//! Which lines of a change are new since an earlier review.
+//! Works out which lines of a change are new since an earlier review.
+//!
+//! A result stores a short hash of each changed line. A re-review compares its own lines with
+//! those, so that a minor finding on code that has already passed need not block.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -10,53 +13,73 @@ use crate::change::hunks::{self, Line};
 use crate::change::{Change, ChangedFile};
 use crate::text::digest;
 
-/// Two lines with one mark only make a minor finding look old, so a short one does.
-const MARK_DIGITS: usize = 4;
-/// A result holds no more marks than this. Beyond them, a file counts as edited as a whole.
-const MOST_MARKS: usize = 2000;
+/// The number of hex digits in a line's hash. A collision only makes a minor finding look old, so a
+/// short hash is enough.
+const LINE_HASH_DIGITS: usize = 4;
+/// The most line hashes that a result stores. A file whose lines don't fit gets none, and counts as
+/// edited throughout once it changes.
+const MAX_LINE_HASHES: usize = 2000;
 
-/// The files that differ from what the earlier review read, each with its new lines where those are known.
+/// The files that differ from what the earlier review read, by path. Each has the numbers of its
+/// new lines, or None if those are not known.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Edited(BTreeMap<String, Option<BTreeSet<u32>>>);
+pub struct EditedLines(BTreeMap<String, Option<BTreeSet<u32>>>);
 
+/// Returns the lines that the diff of `file` adds or removes.
 fn changed_lines(file: &ChangedFile) -> impl Iterator<Item = Line<'_>> {
     hunks::lines(&file.diff).filter(Line::is_changed)
 }
 
-fn mark(line: &Line) -> String {
-    digest(&[line.raw.trim_end()])[..MARK_DIGITS].to_owned()
+/// Returns a short hash of a diff line, including its sign.
+fn line_hash(line: &Line) -> String {
+    digest(&[line.raw.trim_end()])[..LINE_HASH_DIGITS].to_owned()
 }
 
-/// For each file, a mark of each added or removed line.
-pub(super) fn marks(change: &Change) -> BTreeMap<String, String> {
-    let mut room = MOST_MARKS;
-    let mut marks = BTreeMap::new();
+/// Returns, by path, the concatenated hashes of each file's added and removed lines. A file is left
+/// out if it would take the total past [`MAX_LINE_HASHES`].
+pub(super) fn line_hashes(change: &Change) -> BTreeMap<String, String> {
+    let mut room = MAX_LINE_HASHES;
+    let mut hashes = BTreeMap::new();
     for file in change.numbered_files() {
-        if let Some(left) = room.checked_sub(changed_lines(file).take(room + 1).count()) {
-            room = left;
-            marks.insert(file.path.clone(), changed_lines(file).map(|it| mark(&it)).collect());
+        let line_count = changed_lines(file).take(room + 1).count();
+        if line_count <= room {
+            room -= line_count;
+            hashes.insert(
+                file.path.clone(),
+                changed_lines(file).map(|line| line_hash(&line)).collect(),
+            );
         }
     }
-    marks
+    hashes
 }
 
-impl Edited {
+impl EditedLines {
+    /// Compares `change` with the hashes in `basis`, which an earlier review stored.
     pub(super) fn new(basis: &Basis, change: &Change) -> Self {
         let digests = hunk_digests(change);
-        let differs = |file: &&ChangedFile| basis.files.get(&file.path) != digests.get(&file.path);
-        let lines = |file: &ChangedFile| Some(new_lines(file, basis.lines.get(&file.path)?));
-        let edited = change.numbered_files().filter(differs).map(|it| (it.path.clone(), lines(it)));
-        let unnumbered =
-            change.sent_files().filter(|it| it.is_loose).map(|it| (it.path.clone(), None));
-        Self(edited.chain(unnumbered).collect())
+        let mut edited = BTreeMap::new();
+        for file in change.numbered_files() {
+            if basis.files.get(&file.path) != digests.get(&file.path) {
+                let lines = basis.lines.get(&file.path).map(|hashes| new_lines(file, hashes));
+                edited.insert(file.path.clone(), lines);
+            }
+        }
+        // A diff with no line numbers can't be compared, so all of it counts as new.
+        for file in change.sent_files().filter(|file| file.is_loose) {
+            edited.insert(file.path.clone(), None);
+        }
+        Self(edited)
     }
 
-    /// False only if the finding is known to be on code that the earlier review has read.
+    /// Returns true if `finding` may be on a new line. It is false only if the finding is known to
+    /// be on code that the earlier review read.
     pub(super) fn may_touch(&self, finding: &ReviewFinding) -> bool {
         let file = finding.file.as_deref().filter(|_| finding.grounded);
         file.is_none_or(|file| self.has(file, finding.line))
     }
 
+    /// Returns true if `line` of `file` is new. Where the file has been edited, but `line` or the
+    /// file's new lines are not known, the line counts as new.
     pub(super) fn has(&self, file: &str, line: Option<u32>) -> bool {
         match (self.0.get(file), line) {
             (None, _) => false,
@@ -66,16 +89,19 @@ impl Edited {
     }
 }
 
-/// A line that has gained a copy is new in all its places, since nothing says which came first.
-fn new_lines(file: &ChangedFile, earlier_marks: &str) -> BTreeSet<u32> {
-    let marked = Vec::from_iter(changed_lines(file).map(|line| (mark(&line), line)));
+/// Returns the numbers of the changed lines of `file` whose hash occurs more often now than in
+/// `earlier_hashes`. A line that has gained a copy is new wherever it occurs, since nothing says
+/// which copy came first.
+fn new_lines(file: &ChangedFile, earlier_hashes: &str) -> BTreeSet<u32> {
+    let hashed = Vec::from_iter(changed_lines(file).map(|line| (line_hash(&line), line)));
     let mut gained: HashMap<&[u8], isize> = HashMap::new();
-    for (mark, _) in &marked {
-        *gained.entry(mark.as_bytes()).or_default() += 1;
+    for (hash, _) in &hashed {
+        *gained.entry(hash.as_bytes()).or_default() += 1;
     }
-    for mark in earlier_marks.as_bytes().chunks(MARK_DIGITS) {
-        *gained.entry(mark).or_default() -= 1;
+    for hash in earlier_hashes.as_bytes().chunks(LINE_HASH_DIGITS) {
+        *gained.entry(hash).or_default() -= 1;
     }
-    let new = marked.iter().filter(|(mark, _)| gained[mark.as_bytes()] > 0);
+
+    let new = hashed.iter().filter(|(hash, _)| gained[hash.as_bytes()] > 0);
     new.filter_map(|(_, line)| line.number()).collect()
 }

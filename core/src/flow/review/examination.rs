@@ -1,4 +1,6 @@
-//! The examine step: models test each other's findings and remarks, and code checks their quotes.
+//! Runs the examine step of a review: models rule on each other's findings and remarks, and the
+//! quotes in their rulings are checked against the code. `agenda.rs` decides who is asked about
+//! what.
 
 #[cfg(test)]
 mod tests;
@@ -6,88 +8,106 @@ mod tests;
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use super::agenda::{Agenda, MOST_FINDINGS, Round};
-use super::case::Case;
-use super::docket::Docket;
-use super::duplicates::{self, Opinion};
-use super::evidence::{Check, Evidence};
-use super::prompt::Outlook;
+use super::agenda::{Agenda, MAX_FINDINGS, Round};
+use super::duplicates::{self, DuplicateOpinion};
+use super::evidence::{QuoteCheck, QuoteChecker};
+use super::finding_set::FindingSet;
+use super::merged_finding::MergedFinding;
+use super::prompt::ExaminationOutlook;
 use super::reading::Readings;
 use super::votes::Vote;
-use super::{Ruling, Spec, Stance, afterthoughts, dismissal, rulings};
+use super::{Ruling, Spec, Stance, dismissal, late_findings, rulings};
 use crate::{Due, IsStopped, Log, Reply, Seat, Step};
 
+/// The name of this stage in progress reports.
 pub const STAGE: &str = "Testing the findings";
 
-/// What the examination has left beside its rulings, which are in the docket.
+/// The replies and notes of an examination. Its rulings go into the [`FindingSet`].
 #[derive(Clone, Debug, Default)]
 pub struct Examination {
     pub replies: Vec<Reply>,
     pub notes: Vec<String>,
 }
 
-/// What one round's answers say, by places in the docket.
+/// What the answers of one round say. Findings and remarks are given by their index in the
+/// [`FindingSet`].
 #[derive(Default)]
-struct Heard {
-    on_cases: Vec<(usize, Vote)>,
+struct RoundAnswers {
+    on_findings: Vec<(usize, Vote)>,
     on_remarks: Vec<(usize, Vote)>,
+    /// A finding is listed here once for each seat that was to rule on it and did not.
     unheard: Vec<usize>,
-    opinions: Vec<Opinion>,
+    /// What each answer says about which findings are duplicates.
+    opinions: Vec<DuplicateOpinion>,
 }
 
 impl Examination {
-    /// Adds the rulings to `docket`, and regrades and merges its findings by them.
+    /// Runs both rounds of the examination. It adds the rulings to `finding_set`, regrades and
+    /// merges the findings by them, and adds any late findings. Returns `Err(Due)` while a turn or
+    /// a lookup is missing from the log.
     pub fn run(
         &mut self,
         spec: &Spec,
         seats: &[Seat],
         readings: &Readings,
-        docket: &mut Docket,
+        finding_set: &mut FindingSet,
         log: &Log,
         is_stopped: IsStopped,
     ) -> Result<(), Due> {
-        let evidence = LazyCell::new(|| Evidence::new(spec));
-        let outlook = Outlook::of(spec, seats);
+        let evidence = LazyCell::new(|| QuoteChecker::new(spec));
+        let outlook = ExaminationOutlook::new(spec, seats);
         for round in [Round::Others, Round::Concession] {
             let mut step = log.step(round.name(), STAGE);
-            let mut heard = Heard::default();
-            for (place, seat) in seats.iter().enumerate() {
-                for agenda in Agenda::all(round, spec, readings, docket, (place, seat)) {
+            let mut answers = RoundAnswers::default();
+            for (seat_index, seat) in seats.iter().enumerate() {
+                for agenda in Agenda::for_seat(round, spec, readings, finding_set, seat_index, seat)
+                {
                     self.note_left_out(seat, &agenda);
                     let step = step.on(&agenda.assignment.name).allowing(agenda.allowance());
-                    let Some(reply) = step.ask(seat, || agenda.prompt(spec, docket, outlook))
+                    let Some(reply) = step.ask(seat, || agenda.prompt(spec, finding_set, outlook))
                     else {
                         continue;
                     };
-                    let answer = self.read(round, &reply, &agenda);
-                    let check = |ruling, case: &Case| checked(ruling, case, &evidence, step);
-                    heard.take_in(answer, &reply, &agenda, docket, check);
+                    let answer = self.parse_answer(round, &reply, &agenda);
+                    let check = |ruling, merged: &MergedFinding| {
+                        with_checked_quote(ruling, merged, &evidence, step)
+                    };
+                    answers.add_answer(answer, &reply, &agenda, finding_set, check);
                     self.replies.push(reply);
                 }
             }
             step.finish()?;
-            heard.enter(round, spec, docket);
+            answers.apply(round, spec, finding_set);
         }
-        let notes = afterthoughts::add(docket, spec, &self.replies, seats.len(), log, is_stopped)?;
+
+        let notes =
+            late_findings::add(finding_set, spec, &self.replies, seats.len(), log, is_stopped)?;
         self.notes.extend(notes);
         // A lower grade may be one that a person has dismissed.
         if spec.reply.is_none() {
-            self.notes.extend(dismissal::apply(&mut docket.cases, &spec.dismissals));
+            self.notes.extend(dismissal::apply(&mut finding_set.merged_findings, &spec.dismissals));
         }
         Ok(())
     }
 
+    /// Adds a note if the seat had more findings to rule on than fit in one question.
     fn note_left_out(&mut self, seat: &Seat, agenda: &Agenda) {
         if !agenda.left_out.is_empty() {
-            let all = agenda.cases.len() + agenda.left_out.len();
+            let all = agenda.merged_findings.len() + agenda.left_out.len();
             let id = &seat.id;
             self.notes
-                .push(format!("{id} was asked to test only {MOST_FINDINGS} of {all} findings"));
+                .push(format!("{id} was asked to test only {MAX_FINDINGS} of {all} findings"));
         }
     }
 
-    fn read(&mut self, round: Round, reply: &Reply, agenda: &Agenda) -> rulings::Answer {
-        let answer = rulings::read(reply, agenda.entries());
+    /// Parses the rulings in `reply`, and adds a note if it has none that can be used.
+    fn parse_answer(
+        &mut self,
+        round: Round,
+        reply: &Reply,
+        agenda: &Agenda,
+    ) -> rulings::ExaminerAnswer {
+        let answer = rulings::read(reply, agenda.entry_count());
         if answer.rulings.is_empty() {
             let why =
                 if reply.counts() { "It gave no readable ruling.".into() } else { reply.fault() };
@@ -97,117 +117,148 @@ impl Examination {
     }
 }
 
-impl Heard {
-    fn take_in(
+impl RoundAnswers {
+    /// Records the votes and the duplicate links in one examiner's answer to `agenda`.
+    ///
+    /// `check` verifies the quote of a ruling on a finding. It returns None while it waits for a
+    /// lookup, and that ruling is then skipped.
+    fn add_answer(
         &mut self,
-        rulings::Answer { mut rulings, links }: rulings::Answer,
+        rulings::ExaminerAnswer { mut rulings, links }: rulings::ExaminerAnswer,
         reply: &Reply,
         agenda: &Agenda,
-        docket: &Docket,
-        mut check: impl FnMut(Ruling, &Case) -> Option<Ruling>,
+        finding_set: &FindingSet,
+        mut check: impl FnMut(Ruling, &MergedFinding) -> Option<Ruling>,
     ) {
         let model = reply.model_identity();
-        let link = |(a, b)| agenda.case_at(a).zip(agenda.case_at(b));
-        let mut opinion = Opinion {
+        let link = |(a, b)| agenda.finding_index(a).zip(agenda.finding_index(b));
+        let mut opinion = DuplicateOpinion {
             model: model.clone(),
-            shown: [&agenda.cases[..], &agenda.compared].concat(),
+            shown: [&agenda.merged_findings[..], &agenda.compared].concat(),
             judged: Vec::new(),
             links: links.into_iter().filter_map(link).collect(),
         };
-        for (place, &index) in (agenda.cases.len()..).zip(&agenda.remarks) {
-            let vote = rulings.remove(&place).map(|it| Vote::new(&model, on_remark(it)));
-            self.on_remarks.extend(vote.map(|vote| (index, vote)));
+
+        // In the question, the remarks follow the findings.
+        for (entry, &index) in (agenda.merged_findings.len()..).zip(&agenda.remarks) {
+            if let Some(ruling) = rulings.remove(&entry) {
+                self.on_remarks.push((index, Vote::new(&model, as_ruling_on_remark(ruling))));
+            }
         }
-        let upheld = |(place, index): (usize, &usize)| {
-            rulings.get(&place).is_some_and(|it| it.ruling == Stance::Upheld).then_some(*index)
-        };
-        let mut backed = BTreeSet::from_iter(agenda.cases.iter().enumerate().filter_map(upheld));
-        backed.extend(
-            agenda.compared.iter().filter(|it| docket.cases[**it].finders.contains(&model)),
-        );
+
+        // The examiner backs the findings that it upholds, and those that it reported itself. To
+        // call a finding a duplicate of one of those is to uphold it.
+        let mut backed = BTreeSet::new();
+        for (entry, &index) in agenda.merged_findings.iter().enumerate() {
+            if rulings.get(&entry).is_some_and(|ruling| ruling.ruling == Stance::Upheld) {
+                backed.insert(index);
+            }
+        }
+        for &index in &agenda.compared {
+            if finding_set.merged_findings[index].finders.contains(&model) {
+                backed.insert(index);
+            }
+        }
 
         self.unheard.extend(&agenda.left_out);
-        for (place, &index) in agenda.cases.iter().enumerate() {
-            let Some(mut ruling) = rulings.remove(&place) else {
+        for (entry, &index) in agenda.merged_findings.iter().enumerate() {
+            let Some(mut ruling) = rulings.remove(&entry) else {
                 self.unheard.push(index);
                 continue;
             };
+
             let same = opinion.same_as(index);
             if !matches!(ruling.ruling, Stance::Unsure | Stance::Duplicate) {
                 opinion.judged.push(index);
             }
             let original = opinion.links.iter().find(|(duplicate, _)| *duplicate == index);
-            ruling.of = original.map(|(_, it)| docket.cases[*it].finding.title.clone());
-            let Some(ruling) = check(ruling, &docket.cases[index]) else { continue };
+            ruling.of = original
+                .map(|(_, original)| finding_set.merged_findings[*original].finding.title.clone());
+
+            let Some(ruling) = check(ruling, &finding_set.merged_findings[index]) else { continue };
             let mut vote = Vote::new(&model, ruling);
             if vote.stance == Stance::Duplicate && !same.is_disjoint(&backed) {
                 vote.stance = Stance::Upheld;
             }
-            self.on_cases.push((index, vote));
+            self.on_findings.push((index, vote));
         }
         self.opinions.push(opinion);
     }
 
-    fn enter(self, round: Round, spec: &Spec, docket: &mut Docket) {
-        let voted_on = BTreeSet::from_iter(self.on_cases.iter().map(|(index, _)| *index));
-        for (index, vote) in self.on_cases {
-            let case = &mut docket.cases[index];
+    /// Adds the round's votes to `finding_set`, and regrades and weighs its findings. After the
+    /// first round, it also counts the missing rulings and merges duplicates.
+    fn apply(self, round: Round, spec: &Spec, finding_set: &mut FindingSet) {
+        let voted_on = BTreeSet::from_iter(self.on_findings.iter().map(|(index, _)| *index));
+        for (index, vote) in self.on_findings {
+            let merged = &mut finding_set.merged_findings[index];
             // A seat that has not reviewed in this run is known as a finder only by its name.
-            if case.finding.is_found_by(&vote.ruling.model) {
-                case.finders.insert(vote.model.clone());
+            if merged.finding.is_found_by(&vote.ruling.model) {
+                merged.finders.insert(vote.model.clone());
             }
-            case.votes.0.push(vote);
+            merged.votes.0.push(vote);
         }
+
         for (index, vote) in self.on_remarks {
-            docket.remarks[index].votes.0.push(vote);
+            finding_set.remarks[index].votes.0.push(vote);
         }
+
         for index in voted_on {
-            docket.cases[index].regrade();
+            finding_set.merged_findings[index].regrade();
         }
-        docket.weigh(spec);
+        finding_set.weigh(spec);
+
         if round == Round::Others {
             for index in self.unheard {
-                docket.cases[index].unheard += 1;
+                finding_set.merged_findings[index].unheard += 1;
             }
-            duplicates::merge(&mut docket.cases, &self.opinions);
-            docket.weigh(spec);
+            duplicates::merge(&mut finding_set.merged_findings, &self.opinions);
+            finding_set.weigh(spec);
         }
     }
 }
 
-/// Only a quote from the code ends a finding, or lowers it at its author's asking. None while the
-/// host has yet to look for the quote.
-fn checked(
+/// Returns `ruling` after checking its quote, or None while the host has yet to look for the quote.
+///
+/// A ruling needs a sound quote from the code to end a finding, or to lower its grade after the
+/// author's reply. With a flawed quote, a ruling that would end the finding does not count, and one
+/// that would lower it only upholds it.
+fn with_checked_quote(
     mut ruling: Ruling,
-    case: &Case,
-    evidence: &Evidence,
+    merged: &MergedFinding,
+    evidence: &QuoteChecker,
     step: &mut Step,
 ) -> Option<Ruling> {
     if ruling.ruling == Stance::NoFault {
         ruling.ruling = Stance::Refuted;
     }
-    let is_lower = ruling.severity.is_some_and(|grade| grade > case.finding.severity);
+    let is_lower = ruling.severity.is_some_and(|grade| grade > merged.finding.severity);
     let check = match ruling.ruling {
-        Stance::Refuted => evidence.check(step, &ruling, case),
-        Stance::Preexisting => evidence.check_in_base(step, &ruling, case),
-        Stance::Upheld if is_lower && case.is_replied_to() => evidence.check(step, &ruling, case),
-        Stance::Upheld | Stance::Duplicate | Stance::Unsure | Stance::NoFault => Check::Sound,
+        Stance::Refuted => evidence.check(step, &ruling, merged),
+        Stance::Preexisting => evidence.check_in_base(step, &ruling, merged),
+        Stance::Upheld if is_lower && merged.is_replied_to() => {
+            evidence.check(step, &ruling, merged)
+        }
+        Stance::Upheld | Stance::Duplicate | Stance::Unsure | Stance::NoFault => QuoteCheck::Sound,
     };
+
     match check {
-        Check::Pending => return None,
-        Check::Sound => {}
-        Check::Flawed(flaw) => {
+        QuoteCheck::Pending => return None,
+        QuoteCheck::Sound => {}
+        QuoteCheck::Flawed(flaw) => {
             ruling.flaw = Some(flaw.to_string());
-            // It still upholds the finding, at the grade that this has.
             ruling.counts = ruling.ruling == Stance::Upheld;
-            ruling.severity.take_if(|_| ruling.counts);
+            if ruling.counts {
+                // The ruling still upholds the finding, but at its current grade.
+                ruling.severity = None;
+            }
         }
     }
     Some(ruling)
 }
 
-/// A remark names no line that a quote could disprove, so it can only be upheld or cleared.
-fn on_remark(ruling: Ruling) -> Ruling {
+/// Adapts a ruling to a remark. A remark names no line that a quote could disprove, so it can only
+/// be upheld or cleared, and any other ruling becomes `Unsure`.
+fn as_ruling_on_remark(ruling: Ruling) -> Ruling {
     match ruling.ruling {
         Stance::Upheld | Stance::Unsure | Stance::NoFault => ruling,
         Stance::Duplicate | Stance::Preexisting | Stance::Refuted => {

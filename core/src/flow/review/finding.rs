@@ -1,4 +1,7 @@
-//! Findings and remarks as a result holds them, and as a later review reads them back.
+//! Defines findings, rulings and remarks as a review's result holds them, and as a later review
+//! reads them back.
+//!
+//! These types are a stored format, and their doc comments are published in its JSON Schema.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,6 +11,7 @@ use crate::read::finding::{Edit, Place, Severity};
 use crate::seat::model_of;
 use crate::text::shorten;
 
+/// The most bytes of a description or a suggestion that an abridged finding keeps.
 const BRIEF_BYTES: usize = 400;
 
 /// One fault, with who found it and how it stood up.
@@ -71,6 +75,7 @@ pub struct ReviewFinding {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+// Where a finding comes from.
 pub enum FindingSource {
     /// A model made it in this review.
     #[default]
@@ -83,6 +88,9 @@ pub enum FindingSource {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+// How a finding came out. `Upheld`: an examiner confirmed it. `Disputed`: an examiner refuted it,
+// but that did not end it. `Refuted`: the examiners ended it. `Lone`: one model reported it, and no
+// ruling settled it. `Dismissed`: a person dismissed it.
 pub enum Standing {
     /// Two or more models found it blind.
     Agreed,
@@ -147,7 +155,9 @@ pub enum Stance {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+// One examiner's ruling on a finding or a remark.
 pub struct Ruling {
+    // The examiner's seat.
     pub model: String,
     pub ruling: Stance,
     /// The grade that the examiner would give.
@@ -158,7 +168,9 @@ pub struct Ruling {
     pub of: Option<String>,
     pub reason: String,
     pub file: String,
+    // The code in `file` that the examiner gives as proof.
     pub quote: String,
+    // False if the ruling needed a quote to end the finding, and that quote proves nothing.
     pub counts: bool,
     /// Why its quote proves nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -187,21 +199,24 @@ pub enum RemarkStanding {
 }
 
 impl ReviewFinding {
-    /// How many different models found or upheld it.
+    /// Returns how many distinct models reported or upheld the finding.
     pub fn support(&self) -> usize {
         self.agreement + self.upheld_by
     }
 
+    /// Returns true if the finding is still open: it is not refuted, preexisting or dismissed.
     pub fn stands(&self) -> bool {
         !self.has_ended() && self.standing != Standing::Dismissed
     }
 
-    /// Whether the panel has found it wrong, or older than the change.
+    /// Returns true if the panel has refuted the finding, or found it older than the change.
     pub fn has_ended(&self) -> bool {
         matches!(self.standing, Standing::Refuted | Standing::Preexisting)
     }
 
-    /// Without what only a reader needs. The quotes that ended it stay, since a later review checks them.
+    /// Returns the finding without the parts that only a human reader needs, for storing compactly.
+    /// The quotes that ended it are kept, since a later review checks that they still hold.
+    // RENAME in_brief abridged
     pub fn in_brief(mut self) -> Self {
         let has_ended = self.has_ended();
         self.rulings.retain(|ruling| has_ended && ruling.counts && !ruling.quote.is_empty());
@@ -214,22 +229,25 @@ impl ReviewFinding {
         Self { members: Vec::new(), dismissal: None, fix: Vec::new(), ..self }
     }
 
+    /// Returns true if the examiners lowered the finding's grade all the way to low.
     pub(super) fn is_lowered_to_low(&self) -> bool {
         self.lowered_from.is_some() && self.severity == Severity::Low
     }
 
-    /// Whether this seat, or another of its model, reported it.
+    /// Returns true if `seat`, or another seat of the same model, reported the finding.
     pub(super) fn is_found_by(&self, seat: &str) -> bool {
         self.models.iter().any(|finder| model_of(finder) == model_of(seat))
     }
 
+    /// Returns true if the secret check made the finding.
     pub fn is_secret(&self) -> bool {
         self.source == FindingSource::SecretCheck
     }
 }
 
 impl Ruling {
-    /// Whether it speaks against a finding of this grade, or doubts it.
+    /// Returns true if the ruling speaks against a finding of this `grade`, doubts it, or gives it
+    /// a milder grade.
     pub fn is_dissent(&self, grade: Severity) -> bool {
         match self.ruling {
             Stance::Upheld => self.severity.is_some_and(|given| given > grade),

@@ -1,46 +1,59 @@
-//! From a reviewer's answers so far to what it said, and to the one follow-up that is due.
+//! Turns a reviewer's answers into its findings and remark, decides whether the answer counts, and
+//! words the one follow-up question that may be asked.
+//!
+//! An unclear answer must never pass for a clean review, and a follow-up can clarify a finding but
+//! never take it back.
 
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
 use serde_json::json;
 
-use super::grounding::{Ground, place_beyond};
+use super::grounding::{FindingLocator, locate_beyond_diff};
 use super::{Examine, Gate, Spec};
 use crate::Step;
 use crate::read::Judged;
 use crate::read::finding::{Finding, Place, Severity};
-use crate::read::review::{self as reading, Form, Material, Reading};
+use crate::read::review::{self, AnswerForm, ParsedReview, ShownText};
 use crate::text::{self, json, markdown, quote};
 
+// The reasons why an answer does not count. Each is a clause in a message or a follow-up.
 const DECLINED: &str = "it says that it could not do the review";
 const OBJECTS: &str = "it holds what looks like a finding or a rejection that is not in its list";
 const NOT_PLAIN: &str = "it is not just the one JSON object that was asked for";
 const UNCONFIRMED: &str = "asked again, it did not say `\"reviewed\": true`";
-/// How many findings a follow-up names. It asks for all of them again.
-const MOST_NAMED: usize = 20;
-/// How many quotes of one answer are looked for beyond the diff.
-const MOST_CHECKED: usize = 20;
+/// The most findings that a follow-up names in one question. It asks for all of them again anyway.
+const MAX_NAMED: usize = 20;
+/// The most quotes of one answer that are looked for beyond the diff.
+const MAX_CHECKED_QUOTES: usize = 20;
 
+/// What one reviewer reported in one conversation.
 #[derive(Clone, Debug, Default)]
+// RENAME Said ReviewContent
 pub struct Said {
-    /// Placed, where there is a change to place them in.
+    /// The findings. If there is a change, each has been located in it as far as possible.
     pub findings: Vec<Finding>,
+    /// Unused code that the model lists. Only the flows that list findings ask for this.
     pub dead_code: Vec<String>,
+    /// General suggestions. Only the flows that list findings ask for these.
     pub suggestions: Vec<String>,
-    /// The words of both answers that are no part of the form.
+    /// The words of both answers that are not part of the answer format.
     pub remark: String,
-    /// The remark may hold a finding that code could not read, so other models must clear it.
+    /// True if the remark may hold a finding that could not be parsed, so other models must clear
+    /// it.
     pub needs_ruling: bool,
-    /// The remark holds what looks like a finding or a rejection.
+    /// True if the remark holds what looks like a finding or a rejection.
     objects: bool,
 }
 
 impl Said {
-    /// Adds what a try that was given up said, unless it has been said again.
-    pub fn add(&mut self, given_up: Self) {
+    /// Adds the findings of an abandoned try, such as a draft or an answer that broke off. A
+    /// finding is skipped if this answer repeats its title, at least as seriously and as well
+    /// located. An objection in the abandoned try's prose is kept too, unless a new finding
+    /// accounts for it.
+    pub fn add(&mut self, abandoned: Self) {
         let mut unmatched = self.findings.clone();
-        for old in given_up.findings {
+        for old in abandoned.findings {
             let repeats = |new: &Finding| {
                 new.title == old.title
                     && (new.severity <= old.severity || old.severity == Severity::Ungraded)
@@ -48,147 +61,193 @@ impl Said {
                     && (old.file.is_none() || new.file == old.file)
             };
             match unmatched.iter().position(repeats) {
-                Some(place) => _ = unmatched.swap_remove(place),
+                Some(index) => _ = unmatched.swap_remove(index),
                 None => self.findings.push(old),
             }
         }
+
         // A finding that is new in the list accounts for what only looked like one.
-        if given_up.objects && unmatched.is_empty() {
+        if abandoned.objects && unmatched.is_empty() {
             self.objects = true;
-            self.remark = format!("{}\n\n{}", given_up.remark, self.remark).trim().to_owned();
+            self.remark = format!("{}\n\n{}", abandoned.remark, self.remark).trim().to_owned();
             self.needs_ruling = true;
         }
     }
 }
 
-/// What the reviewers were asked to do.
+/// Parses reviewers' answers, and knows what they were asked and shown.
+// RENAME Task ReviewParser
 pub struct Task<'a> {
-    material: Material<'a>,
-    /// Only a review has one, and a verdict.
-    ground: Option<Ground<'a>>,
+    /// The text that the reviewers were shown, which an answer may be quoting.
+    shown_text: ShownText<'a>,
+    /// Locates findings in the change. It is None in the flows that only list findings and give no
+    /// verdict.
+    locator: Option<FindingLocator<'a>>,
+    /// The keys that the prompt asked for beside `reviewed` and `findings`.
     other_keys: &'static [&'static str],
     gate: Gate,
-    /// A blocking finding is sure to stop the change: nothing can refute, dismiss or outvote it.
-    is_final: bool,
-    /// The host can look for a quote in files beyond the diff.
+    /// True if a blocking finding is sure to stop the change: nothing can refute, dismiss or
+    /// outvote it.
+    blocker_is_final: bool,
+    /// True if the host can look for a quote in files beyond the diff.
     can_check_quotes: bool,
 }
 
 impl<'a> Task<'a> {
+    /// Returns the parser for the code review that `spec` describes.
     pub fn review(spec: &'a Spec) -> Self {
         let Spec { title, description, question, gate, dismissals, .. } = spec;
         let words = [title, description].into_iter().flatten().map(|text| &**text);
         Self {
-            material: Material::new(&Vec::from_iter(words.chain(spec.texts()))),
-            ground: Some(Ground::new(spec.sent(), &spec.change)),
+            shown_text: ShownText::new(&Vec::from_iter(words.chain(spec.texts()))),
+            locator: Some(FindingLocator::new(spec.sent(), &spec.change)),
             other_keys: &[],
             gate: *gate,
-            is_final: matches!(gate.examine, Examine::None | Examine::Unplaced)
+            blocker_is_final: matches!(gate.examine, Examine::None | Examine::Unplaced)
                 && gate.min_agreement <= 1
                 && dismissals.is_empty(),
             can_check_quotes: question.view.is_some(),
         }
     }
 
-    /// For the flows that list findings and give no verdict.
+    /// Returns the parser for the flows that list findings in `code` and give no verdict.
     pub fn listing(code: &'a str) -> Self {
-        let (material, other_keys) = (Material::new(&[code]), &["dead_code", "suggestions"]);
         Self {
-            material,
-            ground: None,
-            other_keys,
+            shown_text: ShownText::new(&[code]),
+            locator: None,
+            other_keys: &["dead_code", "suggestions"],
             gate: Gate::default(),
-            is_final: true,
+            blocker_is_final: true,
             can_check_quotes: false,
         }
     }
 
-    /// `second` is the answer to the follow-up that `first` alone gives.
+    /// Parses a reviewer's `first` answer, together with `second`, its answer to the follow-up if
+    /// one was asked. No quote is looked for beyond the diff.
     pub fn read(&self, first: &str, second: Option<&str>) -> Judged<Said> {
         self.judge(first, second, |_| {})
     }
 
-    /// As [`Task::read`], with the quotes from beyond the diff checked. None while the host has yet to look.
-    pub fn read_in(
+    /// Parses the answers as [`Self::read`] does, and also asks the host, through `step`, to look
+    /// for the quotes of findings that are not in the diff. Returns None while the host has yet to
+    /// look.
+    pub fn read_checking_quotes(
         &self,
         step: &mut Step,
         first: &str,
         second: Option<&str>,
     ) -> Option<Judged<Said>> {
         let mut is_checked = true;
-        let judged = self.judge(first, second, |findings| {
-            let beyond =
-                findings.iter_mut().filter(|it| self.can_check_quotes && it.place != Place::Inside);
-            for finding in beyond.take(MOST_CHECKED) {
-                is_checked &= place_beyond(step, finding).is_some();
+        let parsed = self.judge(first, second, |findings| {
+            let beyond = findings
+                .iter_mut()
+                .filter(|finding| self.can_check_quotes && finding.place != Place::Inside);
+            for finding in beyond.take(MAX_CHECKED_QUOTES) {
+                is_checked &= locate_beyond_diff(step, finding).is_some();
             }
         });
-        is_checked.then_some(judged)
+        is_checked.then_some(parsed)
     }
 
+    /// Parses and joins the answers, and decides whether they count and what to ask next. `locate`
+    /// gets each answer's findings once they have been located in the diff, and may locate more of
+    /// them.
     fn judge(
         &self,
         first: &str,
         second: Option<&str>,
-        mut place: impl FnMut(&mut [Finding]),
+        mut locate: impl FnMut(&mut [Finding]),
     ) -> Judged<Said> {
-        let mut read_one = |answer: &str| {
-            let mut reading = reading::read(answer, self.other_keys, &self.material);
-            self.ground.iter().for_each(|ground| ground.place_all(&mut reading.findings));
-            place(&mut reading.findings);
-            reading
+        let mut parse = |answer: &str| {
+            let mut parsed = review::read(answer, self.other_keys, &self.shown_text);
+            if let Some(locator) = &self.locator {
+                locator.locate_all(&mut parsed.findings);
+            }
+            locate(&mut parsed.findings);
+            parsed
         };
-        let is_first = second.is_none();
-        let answers = [first, second.unwrap_or_default()];
-        let mut reading = read_one(first);
+        let mut parsed = parse(first);
         if let Some(second) = second {
-            // This alone confirms a list that could be read.
-            let confirms = !matches!(reading.form, Form::Broken(_))
+            // A bare `{"reviewed": true}` is enough to confirm a list that could be read.
+            let confirms = !matches!(parsed.form, AnswerForm::Broken(_))
                 && json::parse(markdown::unfenced(second))
-                    .is_ok_and(|it| it == json!({"reviewed": true}));
+                    .is_ok_and(|value| value == json!({"reviewed": true}));
             let second = if confirms { r#"{"reviewed": true, "findings": []}"# } else { second };
-            reading = joined(reading, read_one(second));
+            parsed = join_answers(parsed, parse(second));
         }
-        let Reading { findings, dead_code, suggestions, form, reviewed, signs, prose } = reading;
-        // An answer that can't pass for a clean one need not be plain.
-        let rejects = findings.iter().any(|finding| {
-            self.ground.is_none()
-                || self.gate.stops(finding.severity) && finding.place == Place::Inside
-        });
-        let finds_fault = rejects && self.is_final;
-        // A listed fault accounts for words of rejection, but not for what looks like another fault.
-        let is_explained =
-            rejects || findings.iter().any(|it| it.severity.blocks() && it.place == Place::Inside);
-        let objects = !finds_fault && (signs.objection && !is_explained || signs.finding);
-        let flaw = match form {
-            _ if reviewed == Some(false) => Some(DECLINED),
-            Form::Broken(why) => Some(why),
-            _ if finds_fault => None,
-            _ if objects => Some(OBJECTS),
-            _ if signs.refusal => Some(DECLINED),
-            Form::Plain if is_first => None,
-            Form::Plain | Form::InProse if !is_first => reviewed.is_none().then_some(UNCONFIRMED),
-            _ => Some(NOT_PLAIN),
+
+        let is_first = second.is_none();
+        let (flaw, objects) = self.assess(&parsed, is_first);
+        let ParsedReview { findings, dead_code, suggestions, form, reviewed, prose, .. } = parsed;
+
+        let follow_up = if is_first && reviewed != Some(false) {
+            follow_up_question(flaw, &findings, &self.gate)
+        } else {
+            None
         };
-        let may_ask = is_first && reviewed != Some(false);
-        let follow_up = may_ask.then(|| question(flaw, &findings, &self.gate)).flatten();
-        let needs_ruling = objects || form != Form::Plain && !prose.is_empty();
-        let remark =
-            if objects && prose.is_empty() { answers.join("\n").trim().into() } else { prose };
+        let needs_ruling = objects || form != AnswerForm::Plain && !prose.is_empty();
+        let remark = if objects && prose.is_empty() {
+            [first, second.unwrap_or_default()].join("\n").trim().into()
+        } else {
+            prose
+        };
         let content = Said { findings, dead_code, suggestions, remark, needs_ruling, objects };
         Judged { content, flaw, follow_up }
     }
+
+    /// Returns why a parsed answer does not count, or None if it does, and whether it seems to hold
+    /// a finding or a rejection that is not in its list. `is_first` is true before any follow-up.
+    fn assess(&self, parsed: &ParsedReview, is_first: bool) -> (Option<&'static str>, bool) {
+        let ParsedReview { findings, form, reviewed, signs, .. } = parsed;
+
+        // An answer that is sure to block the change can't pass for a clean one, so it need not be
+        // in the plain format.
+        let rejects = findings.iter().any(|finding| {
+            self.locator.is_none()
+                || self.gate.stops(finding.severity) && finding.place == Place::Inside
+        });
+        let is_sure_to_block = rejects && self.blocker_is_final;
+
+        // A listed fault accounts for words of rejection, but not for what looks like another fault.
+        let is_explained = rejects
+            || findings
+                .iter()
+                .any(|finding| finding.severity.blocks() && finding.place == Place::Inside);
+        let objects = !is_sure_to_block && (signs.objection && !is_explained || signs.finding);
+
+        let flaw = match *form {
+            _ if *reviewed == Some(false) => Some(DECLINED),
+            AnswerForm::Broken(why) => Some(why),
+            _ if is_sure_to_block => None,
+            _ if objects => Some(OBJECTS),
+            _ if signs.refusal => Some(DECLINED),
+            AnswerForm::Plain if is_first => None,
+            AnswerForm::Plain | AnswerForm::InProse if !is_first => {
+                reviewed.is_none().then_some(UNCONFIRMED)
+            }
+            _ => Some(NOT_PLAIN),
+        };
+        (flaw, objects)
+    }
 }
 
-fn question(flaw: Option<&str>, findings: &[Finding], gate: &Gate) -> Option<String> {
-    let mut questions = Vec::from_iter(flaw.map(|flaw| {
-        format!(
+/// Words the follow-up to a first answer. It asks about the answer's `flaw`, about findings with no
+/// grade, and about serious findings that could not be located. Returns None if there is nothing to
+/// ask.
+fn follow_up_question(flaw: Option<&str>, findings: &[Finding], gate: &Gate) -> Option<String> {
+    let mut questions = Vec::new();
+    if let Some(flaw) = flaw {
+        questions.push(format!(
             "Your answer is not clear: {flaw}. Was any of it a finding, or a failure to review? \
              A fault counts only if it is in \"findings\"."
-        )
-    }));
-    let mut ask = |about: fn(&Finding) -> bool, question: &str| {
-        let named = findings.iter().filter(|it| gate.doubts(it) && about(it)).take(MOST_NAMED);
+        ));
+    }
+
+    let mut ask = |is_meant: fn(&Finding) -> bool, question: &str| {
+        let named = findings
+            .iter()
+            .filter(|finding| gate.doubts(finding) && is_meant(finding))
+            .take(MAX_NAMED);
         let titles: Vec<_> = named.map(|finding| text::shorten(&finding.title, 200)).collect();
         if !titles.is_empty() {
             questions
@@ -204,38 +263,49 @@ fn question(flaw: Option<&str>, findings: &[Finding], gate: &Gate) -> Option<Str
         "These findings could not be placed in the change. Give each its \"file\" as the diff spells it, \
          the \"line\" number that stands before its code, and that code as \"evidence\".",
     );
+
+    if questions.is_empty() {
+        return None;
+    }
     let template = include_str!("prompts/follow_up.txt");
-    (!questions.is_empty()).then(|| text::fill(template, &[("questions", &questions.join("\n\n"))]))
+    Some(text::fill(template, &[("questions", &questions.join("\n\n"))]))
 }
 
-/// The second answer, with all that it may not take back. It may grade, place or restate a finding
-/// under the same title, but not drop it, make light of it or move it out of the change.
-fn joined(mut first: Reading, mut second: Reading) -> Reading {
+/// Returns the `second` answer, plus everything in the `first` that a follow-up may not take back.
+/// The second answer may grade, locate or restate a finding under the same title. It may not drop
+/// the finding, make it milder or move it out of the change.
+fn join_answers(mut first: ParsedReview, mut second: ParsedReview) -> ParsedReview {
     let title = |finding: &Finding| finding.title.trim_end_matches('.').to_lowercase();
     let mut restated: HashMap<_, Vec<_>> = HashMap::new();
     for finding in second.findings.iter().rev() {
         restated.entry(title(finding)).or_default().push(finding);
     }
+
+    // Each finding of the second answer can replace one of the first that has its title.
     first.findings.retain(|old| {
-        !restated.get_mut(&title(old)).and_then(Vec::pop).is_some_and(|new| {
-            (new.severity <= old.severity || old.severity == Severity::Ungraded)
-                && (new.place < old.place || (new.place, &new.file) == (old.place, &old.file))
-        })
+        let Some(new) = restated.get_mut(&title(old)).and_then(Vec::pop) else { return true };
+        let is_as_serious = new.severity <= old.severity || old.severity == Severity::Ungraded;
+        let is_as_well_located =
+            new.place < old.place || new.place == old.place && new.file == old.file;
+        !(is_as_serious && is_as_well_located)
     });
+
     // What only looked like a finding is accounted for by one that is new in the list.
     first.signs.finding &= restated.values().all(Vec::is_empty);
     first.signs.refusal |= first.reviewed == Some(false);
     second.signs = second.signs.and(first.signs);
+
     second.findings.extend(first.findings);
     if first.prose != second.prose {
         second.prose = format!("{}\n\n{}", first.prose, second.prose).trim().to_owned();
     }
-    for (kept, earlier) in
-        [(&mut second.dead_code, first.dead_code), (&mut second.suggestions, first.suggestions)]
-    {
-        *kept = IndexSet::<_>::from_iter(earlier.into_iter().chain(kept.drain(..)))
-            .into_iter()
-            .collect();
-    }
+    second.dead_code = concat_distinct(first.dead_code, second.dead_code);
+    second.suggestions = concat_distinct(first.suggestions, second.suggestions);
     second
+}
+
+/// Returns the items of `first` and then of `second`, each once.
+fn concat_distinct(first: Vec<String>, second: Vec<String>) -> Vec<String> {
+    let distinct: IndexSet<String> = first.into_iter().chain(second).collect();
+    distinct.into_iter().collect()
 }

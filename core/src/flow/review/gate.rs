@@ -1,16 +1,19 @@
-//! What stops a change.
+//! Defines the gate: the user's settings that decide which findings block a change, and which
+//! findings other models examine first.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::read::finding::{Finding, Place, Severity};
 
+/// The settings that decide what blocks a change.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Gate {
-    /// The least severity that blocks.
+    /// The mildest severity that blocks.
     pub fail_on: Severity,
-    /// How many different models must have found or upheld a finding.
+    /// How many distinct models must have reported or upheld a finding for it to block.
     pub min_agreement: usize,
+    /// Which findings the other models are asked to rule on.
     pub examine: Examine,
 }
 
@@ -37,6 +40,8 @@ impl Default for Gate {
 }
 
 impl Gate {
+    /// Returns true if a finding of this `severity` is serious enough to block. An ungraded finding
+    /// is so only if every grade blocks.
     pub fn stops(&self, severity: Severity) -> bool {
         if severity == Severity::Ungraded {
             self.fail_on == Severity::Low
@@ -45,7 +50,8 @@ impl Gate {
         }
     }
 
-    /// Whether its reviewer is asked again about a finding, for a grade or a place.
+    /// Returns true if the reviewer should be asked again about `finding`: it has no grade, or it
+    /// would block but could not be located.
     pub fn doubts(&self, finding: &Finding) -> bool {
         match finding.severity {
             Severity::Ungraded => true,
@@ -53,7 +59,8 @@ impl Gate {
         }
     }
 
-    /// The severities that block, as words before `finding`.
+    /// Returns the adjective for the findings that block, such as "critical or high" in "2 critical
+    /// or high findings".
     pub fn words(&self) -> &'static str {
         match self.fail_on {
             Severity::Critical => "critical",

@@ -1,4 +1,5 @@
-//! Places a finding in the change: by the code that it quotes, or else by its file and line.
+//! Grounds a finding, that is, locates it in the change: by the code that it quotes, or else by its
+//! file and line. One model's finding can block only if it is grounded.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -16,43 +17,53 @@ use crate::look::{Look, squeezed};
 use crate::read::finding::{Code, Finding, Place};
 use crate::text::shorten;
 
-/// Models are often a few lines out.
-const SLACK: u32 = 3;
-/// A search can read the whole change, so one answer gets only so many.
-const MOST_QUOTES: usize = 500;
-const MOST_MATCHES: usize = 10_000;
-/// In bytes without spaces: what is worth a search in the file named, and in the whole change.
-const SHORTEST_QUOTE: usize = 4;
-const SHORTEST_TELLING_QUOTE: usize = 10;
+/// How many lines outside a hunk a finding may point, since models are often a few lines out.
+const SLACK_LINES: u32 = 3;
+/// The most findings of one answer whose quotes are searched for, since a search can read the whole
+/// change.
+const MAX_SEARCHED_FINDINGS: usize = 500;
+/// The most matches of one quote that are considered.
+const MAX_MATCHES: usize = 10_000;
+/// The fewest bytes, not counting whitespace, in a quote that is searched for in the file named.
+const MIN_QUOTE_BYTES: usize = 4;
+/// The fewest bytes in a quote that is distinctive enough to search for anywhere else.
+const MIN_DISTINCTIVE_QUOTE_BYTES: usize = 10;
 
-const LONGEST_CODE: usize = 1000;
+/// The most bytes of its line that a finding keeps.
+const MAX_CODE_BYTES: usize = 1000;
 
-pub struct Ground<'a> {
-    files: Vec<Shown<'a>>,
+/// Locates findings in one change.
+pub struct FindingLocator<'a> {
+    /// The files whose diffs have line numbers.
+    files: Vec<ShownFile<'a>>,
+    /// Finds a path in `files`.
     paths: Paths,
+    /// The file names, in lower case, of the sent files whose diffs have no line numbers.
     loose_names: HashSet<String>,
+    /// True if the change is plain code, and not a diff.
     is_code: bool,
 }
 
-/// One file in the diff.
-struct Shown<'a> {
+/// One file of the diff, with an index for searching it.
+struct ShownFile<'a> {
     file: &'a ChangedFile,
-    /// It is made on first use, since most files have no finding.
-    index: OnceLock<Index<'a>>,
+    /// The index is built on first use, since most files have no finding.
+    index: OnceLock<LineIndex<'a>>,
 }
 
-/// A file's lines in the diff.
-struct Index<'a> {
+/// The lines of one file's diff, prepared for searching.
+struct LineIndex<'a> {
+    /// The line numbers that each hunk covers.
     ranges: Vec<RangeInclusive<u32>>,
-    /// Without spaces, which models change as they quote.
+    /// All the lines, each without its whitespace, which models change as they quote.
     code: String,
-    /// Each with its start in `code`.
+    /// Each line, with its byte offset in `code`.
     lines: Vec<(usize, Line<'a>)>,
 }
 
-impl<'a> Ground<'a> {
-    /// `sent` is what the reviewers were shown. A finding may also be in the rest of `whole`, which
-    /// an earlier review has read.
+impl<'a> FindingLocator<'a> {
+    /// Prepares to locate findings. `sent` is what the reviewers were shown. A finding may also be
+    /// in the rest of the `whole` change, which an earlier review has read.
     pub fn new(sent: &'a Change, whole: &'a Change) -> Self {
         let sent_diffs: HashSet<_> = sent.sent_files().map(|file| &*file.diff).collect();
         let rest = whole.numbered_files().filter(|file| !sent_diffs.contains(&*file.diff));
@@ -60,46 +71,57 @@ impl<'a> Ground<'a> {
         let loose = sent.sent_files().filter(|file| file.is_loose);
         Self {
             paths: Paths::new(&files),
-            files: files.into_iter().map(Shown::new).collect(),
-            loose_names: loose.flat_map(ChangedFile::names).map(paths::name).collect(),
+            files: files.into_iter().map(ShownFile::new).collect(),
+            loose_names: loose.flat_map(ChangedFile::names).map(paths::file_name).collect(),
             is_code: whole.is_code(),
         }
     }
 
-    /// Sets each finding's place. One in a changed file gets the diff's spelling of it.
-    pub fn place_all(&self, findings: &mut [Finding]) {
+    /// Sorts `findings` with the worst first, and locates each. A finding that is in the change
+    /// gets the diff's spelling of its path, and the line of code that it points at.
+    pub fn locate_all(&self, findings: &mut [Finding]) {
         findings.sort_by_key(|finding| finding.severity);
         for (index, finding) in findings.iter_mut().enumerate() {
-            finding.place = self.place(finding, index < MOST_QUOTES);
-            if finding.place == Place::Inside && index < MOST_QUOTES {
-                let mut files =
-                    self.files.iter().filter(|it| finding.file.as_ref() == Some(&it.file.path));
+            finding.place = self.locate(finding, index < MAX_SEARCHED_FINDINGS);
+            if finding.place == Place::Inside && index < MAX_SEARCHED_FINDINGS {
+                let mut files = self
+                    .files
+                    .iter()
+                    .filter(|shown| finding.file.as_ref() == Some(&shown.file.path));
                 finding.code = files.find_map(|file| file.code_of(finding)).unwrap_or_default();
             }
         }
     }
 
-    fn place(&self, finding: &mut Finding, may_search: bool) -> Place {
+    /// Returns whether `finding` points inside the change, at another file, or at no known
+    /// location. It corrects the finding's file and line on the way. The finding's quote is
+    /// searched for only if `may_search` is true.
+    fn locate(&self, finding: &mut Finding, may_search: bool) -> Place {
         if self.is_code {
             // Plain code has no file name, so whichever one a model made up means nothing.
             finding.file = None;
         }
+
         let mut spellings = finding.file.iter().flat_map(|file| paths::spellings(file));
-        if self.files.is_empty() || spellings.any(|it| self.loose_names.contains(&paths::name(&it)))
+        if self.files.is_empty()
+            || spellings.any(|spelling| self.loose_names.contains(&paths::file_name(&spelling)))
         {
-            // What cannot be checked must not be waved through as pointing nowhere.
+            // A location that can't be checked counts as inside, so that the finding can still
+            // block.
             return Place::Inside;
         }
+
         let named = match &finding.file {
             Some(file) => self.paths.named(file),
             None if finding.line.is_some() && self.files.len() == 1 => vec![0],
             None => Vec::new(),
         };
         let named: Vec<_> = named.into_iter().map(|index| &self.files[index]).collect();
-        if may_search && self.by_quote(finding, &named) || by_line(finding, &named) {
+
+        if may_search && self.locate_by_quote(finding, &named) || locate_by_line(finding, &named) {
             Place::Inside
         } else if named.is_empty()
-            && finding.file.as_ref().is_some_and(|it| self.paths.is_other(it))
+            && finding.file.as_ref().is_some_and(|path| self.paths.is_other(path))
         {
             Place::Outside
         } else {
@@ -107,23 +129,31 @@ impl<'a> Ground<'a> {
         }
     }
 
-    /// Moves the finding to the code that it quotes: in a file that it names, or else, if its own
-    /// line is no place in the change, on any changed line.
-    fn by_quote(&self, finding: &mut Finding, named: &[&Shown<'a>]) -> bool {
+    /// Moves `finding` to the code that it quotes, and returns false if the quote was not found.
+    ///
+    /// The quote is first looked for in the `named` files, nearest to the finding's line. If that
+    /// fails and the finding's own line is not in the diff, any changed line of any file may match.
+    fn locate_by_quote(&self, finding: &mut Finding, named: &[&ShownFile<'a>]) -> bool {
         let quotes = quotes(&finding.evidence);
         let distance = |line: &Line| line.distance(finding.line.unwrap_or_default());
         let in_named = quotes.iter().find_map(|quote| {
-            let found = named.iter().flat_map(|file| file.matches(quote)).take(MOST_MATCHES);
+            let found = named.iter().flat_map(|file| file.matches(quote)).take(MAX_MATCHES);
             found.min_by_key(|(_, line)| (distance(line), !line.is_changed()))
         });
+
         let anywhere = || {
-            let telling = quotes.iter().filter(|quote| quote.len() >= SHORTEST_TELLING_QUOTE);
-            let found = telling.flat_map(|it| self.files.iter().flat_map(|file| file.matches(it)));
-            found.take(MOST_MATCHES).find(|(_, line)| line.is_changed())
+            let distinctive =
+                quotes.iter().filter(|quote| quote.len() >= MIN_DISTINCTIVE_QUOTE_BYTES);
+            let found = distinctive
+                .flat_map(|quote| self.files.iter().flat_map(|file| file.matches(quote)));
+            found.take(MAX_MATCHES).find(|(_, line)| line.is_changed())
         };
+
         let is_shown = named.iter().any(|file| file.shows(finding.line));
         let found = if is_shown { in_named } else { in_named.or_else(anywhere) };
         let Some((shown, line)) = found else { return false };
+
+        // A finding keeps its own line if that may be another line of a multi-line quote.
         let is_within_quote = (distance(&line) as usize) < finding.evidence.lines().count();
         if !(is_within_quote && finding.line.is_some() && shown.shows(finding.line)) {
             finding.line = line.number();
@@ -133,12 +163,13 @@ impl<'a> Ground<'a> {
     }
 }
 
-impl<'a> Shown<'a> {
+impl<'a> ShownFile<'a> {
     fn new(file: &'a ChangedFile) -> Self {
         Self { file, index: OnceLock::new() }
     }
 
-    fn index(&self) -> &Index<'a> {
+    /// Returns the file's index, and builds it on the first call.
+    fn index(&self) -> &LineIndex<'a> {
         self.index.get_or_init(|| {
             let mut code = String::new();
             let mut lines = Vec::new();
@@ -146,21 +177,25 @@ impl<'a> Shown<'a> {
                 lines.push((code.len(), line));
                 code.extend(line.raw.split_whitespace().chain(["\n"]));
             }
-            Index { ranges: hunks::ranges(&self.file.diff), code, lines }
+            LineIndex { ranges: hunks::ranges(&self.file.diff), code, lines }
         })
     }
 
-    /// A finding with no line is about the file as a whole, as is any on a file that is only renamed.
+    /// Returns true if `line` is in a hunk of this file, or within [`SLACK_LINES`] of one. It is
+    /// also true if there is no line, or no hunk as in a plain rename, since the finding is then
+    /// about the file as a whole.
     fn shows(&self, line: Option<u32>) -> bool {
         let Some(line) = line.filter(|_| !self.index().ranges.is_empty()) else { return true };
         let is_near = |range: &RangeInclusive<u32>| {
-            (range.start().saturating_sub(SLACK)..=range.end().saturating_add(SLACK))
+            (range.start().saturating_sub(SLACK_LINES)..=range.end().saturating_add(SLACK_LINES))
                 .contains(&line)
         };
         self.index().ranges.iter().any(is_near)
     }
 
-    /// Of a removed line and the one that has its number now, the finding's quote decides.
+    /// Returns the diff line that has the finding's line number, or None if the diff does not show
+    /// it. A removed line and its replacement can share a number, and the finding's quote then
+    /// decides between them.
     fn code_of(&self, finding: &Finding) -> Option<Code> {
         let number = finding.line?;
         let quotes = quotes(&finding.evidence);
@@ -170,9 +205,11 @@ impl<'a> Shown<'a> {
             (!quotes.iter().any(|quote| code.contains(quote)), line.is_removed())
         })?;
         let removed_from = line.old.filter(|_| line.is_removed());
-        Some(Code { text: shorten(line.code, LONGEST_CODE).into_owned(), removed_from })
+        Some(Code { text: shorten(line.code, MAX_CODE_BYTES).into_owned(), removed_from })
     }
 
+    /// Returns each line of this file's diff that contains `quote`, which has no whitespace, paired
+    /// with this file.
     fn matches(&self, quote: &str) -> impl Iterator<Item = (&Self, Line<'a>)> {
         memmem::find_iter(self.index().code.as_bytes(), quote).map(move |at| {
             let index = self.index().lines.partition_point(|(start, _)| *start <= at) - 1;
@@ -181,10 +218,11 @@ impl<'a> Shown<'a> {
     }
 }
 
-/// The finding's line in the diff of the whole change. None unless the diff shows that very line.
+/// Returns the finding's position in the diff of the whole change, as a forge needs it for a line
+/// comment. Returns None unless the finding is grounded and the diff shows that very line.
 pub fn position(change: &Change, finding: &ReviewFinding) -> Option<Position> {
     let number = finding.line.filter(|_| finding.grounded)?;
-    let file = change.numbered_files().find(|it| Some(&it.path) == finding.file.as_ref())?;
+    let file = change.numbered_files().find(|file| Some(&file.path) == finding.file.as_ref())?;
     let code = squeezed(finding.code.trim_end_matches('…'));
     let here = hunks::lines(&file.diff).filter(|line| line.distance(number) == 0);
     let same = here.filter(|line| squeezed(line.code).starts_with(&code));
@@ -197,35 +235,44 @@ pub fn position(change: &Change, finding: &ReviewFinding) -> Option<Position> {
     })
 }
 
-/// Places a finding that is beyond the diff by its quote in the whole file, such as a caller that
-/// the change breaks. None while the host has yet to look.
-pub fn place_beyond(step: &mut Step, finding: &mut Finding) -> Option<()> {
-    let telling =
-        quotes(&finding.evidence).into_iter().find(|it| it.len() >= SHORTEST_TELLING_QUOTE);
-    let Some((path, code)) = finding.file.clone().zip(telling) else { return Some(()) };
+/// Locates a finding outside the diff, such as in a caller that the change breaks, by having the
+/// host look for its quote in the file that it names. If the quote is there, the finding counts as
+/// inside the change. Otherwise it is left as it is.
+///
+/// Returns None while the host has yet to look.
+pub fn locate_beyond_diff(step: &mut Step, finding: &mut Finding) -> Option<()> {
+    let distinctive = quotes(&finding.evidence)
+        .into_iter()
+        .find(|quote| quote.len() >= MIN_DISTINCTIVE_QUOTE_BYTES);
+    let Some((path, code)) = finding.file.clone().zip(distinctive) else { return Some(()) };
     let seen = step.look(Look::Find { path, code })?;
     let distance = |(number, _): &&(u32, String)| number.abs_diff(finding.line.unwrap_or_default());
     if let Some((number, text)) = seen.lines.iter().min_by_key(distance) {
         finding.code = Code { text: text.clone(), removed_from: None };
-        (finding.file, finding.line, finding.place) =
-            (seen.files.first().cloned(), Some(*number), Place::Inside);
+        finding.file = seen.files.first().cloned();
+        finding.line = Some(*number);
+        finding.place = Place::Inside;
     }
     Some(())
 }
 
-/// The longest few lines of `evidence`, without spaces, the diff's margin or elisions.
+/// Returns up to three pieces of `evidence` to search for, the longest first. It splits at line
+/// ends and at `...`, and strips whitespace and any line number or diff sign that the model copied.
 fn quotes(evidence: &str) -> Vec<String> {
     let is_margin = |c: char| c.is_ascii_digit() || c.is_whitespace() || "+-|:`".contains(c);
     let pieces = evidence.split(['\n', '…']).flat_map(|line| line.split("..."));
     let bare = pieces.map(|piece| piece.trim_start_matches(is_margin).trim_end_matches('`'));
     let mut quotes: Vec<String> = bare.map(|piece| piece.split_whitespace().collect()).collect();
-    quotes.retain(|quote| quote.len() >= SHORTEST_QUOTE);
+    quotes.retain(|quote| quote.len() >= MIN_QUOTE_BYTES);
     quotes.sort_by_key(|quote| Reverse(quote.len()));
     quotes.truncate(3);
     quotes
 }
 
-fn by_line(finding: &mut Finding, named: &[&Shown]) -> bool {
+/// Returns true if one of the `named` files shows the finding's line in its diff. It gives the
+/// finding the diff's spelling of the path if only one path can be meant, and moves a range of
+/// lines to the first hunk that starts within it.
+fn locate_by_line(finding: &mut Finding, named: &[&ShownFile]) -> bool {
     if let ([file], Some(first), Some(last)) = (named, finding.line, finding.last_line)
         && !file.shows(finding.line)
     {
@@ -233,7 +280,8 @@ fn by_line(finding: &mut Finding, named: &[&Shown]) -> bool {
         let mut starts = file.index().ranges.iter().map(|hunk| *hunk.start());
         finding.line = starts.find(|start| (first..=last).contains(start)).or(finding.line);
     }
-    let shown: Vec<_> = named.iter().copied().filter(|it| it.shows(finding.line)).collect();
+
+    let shown: Vec<_> = named.iter().copied().filter(|file| file.shows(finding.line)).collect();
     let meant = if shown.is_empty() { named } else { &shown };
     if let Some(first) = meant.first()
         && meant.iter().all(|file| file.file.path == first.file.path)
@@ -248,7 +296,8 @@ mod tests {
     use super::*;
     use crate::flow::review::testing;
 
-    /// A part that is quoted with `> ` stands for one that gives no line numbers.
+    /// Builds a change from a diff. A file whose lines are quoted with `> ` is marked as having no
+    /// line numbers.
     fn change(text: &str) -> Change {
         let mut change = testing::change(&text.replace("> ", ""));
         for file in &mut change.files {
@@ -257,10 +306,12 @@ mod tests {
         change
     }
 
+    /// Locates a finding in the diff `text`, and returns whether it is grounded and its corrected
+    /// path.
     fn check(text: &str, file: Option<&str>, line: Option<u32>) -> (bool, Option<String>) {
         let mut finding = Finding { file: file.map(Into::into), line, ..Finding::default() };
         let change = change(text);
-        let place = Ground::new(&change, &change).place(&mut finding, true);
+        let place = FindingLocator::new(&change, &change).locate(&mut finding, true);
         (place == Place::Inside, finding.file)
     }
 
@@ -292,7 +343,7 @@ mod tests {
         for (lines, expected) in [("20-60", (true, Some(40))), ("20-30", (false, Some(20)))] {
             let given = serde_json::json!({"title": "t", "file": "x", "lines": lines});
             let mut finding = Finding::read(&given).unwrap();
-            let place = Ground::new(&change, &change).place(&mut finding, true);
+            let place = FindingLocator::new(&change, &change).locate(&mut finding, true);
             assert_eq!((place == Place::Inside, finding.line), expected);
         }
     }

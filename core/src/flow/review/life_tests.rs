@@ -1,5 +1,5 @@
-//! A seeded property: through any sequence of edits, rebases, dismissals, replies, failures and
-//! re-reviews, a blocker ends only in one of the ways that are allowed.
+//! Tests, with seeded random sequences of edits, rebases, dismissals, replies, failures and
+//! re-reviews, that a blocking finding ends only in one of the ways that are allowed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +14,9 @@ use crate::change::{Change, Target};
 use crate::failure::FailureKind;
 use crate::{Admitted, Turn};
 
+/// How many random sequences are run.
 const SEQUENCES: u64 = 120;
+/// How many steps each sequence has.
 const STEPS: usize = 12;
 /// Each file's lines before the change. A refutation or an older fault can be shown by the second.
 const OLD_LINES: [&str; 2] = ["def run(order):", "    check_order(order)"];
@@ -28,10 +30,11 @@ const FAULTS: [(&str, &str, &str); 4] = [
     ("ship.py", "    send(order.address)", "Unverified destination"),
 ];
 
-/// The repository, and what people have done in it.
+/// A pretend repository, and what people have done in it.
 struct World {
     /// The lines that the change adds to each of its files.
     added: BTreeMap<&'static str, Vec<String>>,
+    /// The base revision, which a rebase increments.
     base: u32,
     has_rebased: bool,
     dismissals: Vec<Dismissal>,
@@ -39,15 +42,17 @@ struct World {
     dismissed: BTreeSet<String>,
 }
 
-/// What the examiners have said in one run, by the title of the finding.
-type Said = BTreeMap<String, Vec<(String, &'static str)>>;
+/// What the examiners said in one run. For each finding's title, it has each seat and the meaning
+/// of that seat's ruling.
+type RulingsByTitle = BTreeMap<String, Vec<(String, &'static str)>>;
 
 impl World {
+    /// Returns a repository whose change adds the lines of all the [`FAULTS`].
     fn new() -> Self {
         let mut added: BTreeMap<_, Vec<String>> = BTreeMap::new();
         for (file, line, _) in FAULTS {
             let lines = added.entry(file).or_default();
-            if !lines.iter().any(|it| it == line) {
+            if !lines.iter().any(|added_line| added_line == line) {
                 lines.push(line.into());
             }
         }
@@ -60,6 +65,7 @@ impl World {
         }
     }
 
+    /// Edits one file at random: it reverts the file, removes an added line or adds a harmless one.
     fn edit(&mut self, random: &mut Rng) {
         let file = FILES[random.usize(..FILES.len())];
         let lines = self.added.entry(file).or_default();
@@ -74,6 +80,7 @@ impl World {
         self.added.retain(|_, lines| !lines.is_empty());
     }
 
+    /// Returns the spec of a deep review of the change as it is now.
     fn spec(&self) -> Spec {
         let diff = |(file, lines): (&&str, &Vec<String>)| {
             let old = OLD_LINES.map(|line| format!(" {line}\n")).concat();
@@ -89,6 +96,7 @@ impl World {
         Spec { change, dismissals: self.dismissals.clone(), ..deep_spec() }
     }
 
+    /// Returns the files' current text, as the host would read it for a re-review.
     fn checkout(&self) -> Checkout {
         let text = |file: &str| {
             let added = self.added.get(file).into_iter().flatten().map(String::as_str);
@@ -98,33 +106,35 @@ impl World {
         Checkout { follows_earlier: !self.has_rebased, texts }
     }
 
-    /// Reviewers overlook faults, and grade them as they please.
+    /// Returns a reviewer's answer, which overlooks faults and grades them at random.
     fn review(&self, random: &mut Rng) -> String {
         let mut findings = Vec::new();
         for (file, code, title) in FAULTS {
-            let place =
-                self.added.get(file).and_then(|lines| lines.iter().position(|it| it == code));
+            let place = self
+                .added
+                .get(file)
+                .and_then(|lines| lines.iter().position(|added_line| added_line == code));
             if let Some(place) = place.filter(|_| random.u8(..3) == 0) {
                 let severity = ["critical", "high", "high", "low"][random.usize(..4)];
                 let line = OLD_LINES.len() + 1 + place;
                 findings.push(json!({"title": title, "severity": severity, "file": file, "line": line, "evidence": code}));
             }
         }
-        list(&findings)
+        review_json(&findings)
     }
 
-    /// Runs `spec` with three erratic models.
-    fn run(&self, spec: Spec, random: &mut Rng) -> (ReviewResult, Said) {
+    /// Runs `spec` with three erratic models, and returns the result and what the examiners said.
+    fn run(&self, spec: Spec, random: &mut Rng) -> (ReviewResult, RulingsByTitle) {
         let is_reply = spec.reply.is_some();
-        let mut said = Said::new();
+        let mut rulings_by_title = RulingsByTitle::new();
         // Models that lean one way end findings often enough to test each way.
         let leaning = random.usize(..RULINGS.len());
         let answer = |turn: &Turn| {
             if random.u8(..6) == 0 {
-                return Act::Fails(FailureKind::Unavailable);
+                return ScriptedAnswer::Fails(FailureKind::Unavailable);
             }
             if !is_examination(turn) {
-                return Act::Says(self.review(random));
+                return ScriptedAnswer::Says(self.review(random));
             }
             let mut rulings = Vec::new();
             let entries = entries_in(turn);
@@ -139,21 +149,22 @@ impl World {
                     meaning
                 };
                 let title = entry["title"].as_str().unwrap().to_owned();
-                said.entry(title).or_default().push((turn.id.seat.clone(), meaning));
+                rulings_by_title.entry(title).or_default().push((turn.id.seat.clone(), meaning));
                 let of = &entries[random.usize(..entries.len())]["finding"];
                 rulings.push(json!({
                     "finding": entry["finding"], "ruling": stance, "severity": severity, "of": of, "quote": quote,
                 }));
             }
-            Act::Says(json!({"rulings": rulings}).to_string())
+            ScriptedAnswer::Says(json!({"rulings": rulings}).to_string())
         };
         let result = play_with(spec, &["m0", "m1", "m2"], answer).result();
         // Each step reads the last one's result as a user's file would hold it.
-        (ReviewResult::from_json(json!(result)).unwrap(), said)
+        (ReviewResult::from_json(json!(result)).unwrap(), rulings_by_title)
     }
 }
 
-/// What each means for the finding, and its ruling, grade and quote.
+/// The rulings that examiners choose from. Each has its meaning for the finding, and then its
+/// stance, grade and quote.
 const RULINGS: [(&str, &str, &str, &str); 9] = [
     ("keep", "upheld", "", ""),
     ("nothing", "unsure", "low", ""),
@@ -166,20 +177,23 @@ const RULINGS: [(&str, &str, &str, &str); 9] = [
     ("lower", "upheld", "medium", ""),
 ];
 
+/// Returns every title that a reviewer gave to `finding`.
 fn titles(finding: &ReviewFinding) -> impl Iterator<Item = &String> {
     finding.members.iter().map(|member| &member.title).chain([&finding.title])
 }
 
-/// The allowed way in which `blocker` has ended, if there is one.
+/// Returns the allowed way in which `blocker` may have ended, or None if it should still block.
 fn way_of_ending(
     blocker: &ReviewFinding,
     world: &World,
-    said: &Said,
+    rulings_by_title: &RulingsByTitle,
     is_reply: bool,
 ) -> Option<&'static str> {
-    let rulings = || said.get(&blocker.title).into_iter().flatten();
-    let seats =
-        |meaning| BTreeSet::from_iter(rulings().filter(|it| it.1 == meaning).map(|it| &it.0)).len();
+    let rulings = || rulings_by_title.get(&blocker.title).into_iter().flatten();
+    let seats = |meaning| {
+        let with_meaning = rulings().filter(|(_, given)| *given == meaning);
+        BTreeSet::from_iter(with_meaning.map(|(seat, _)| seat)).len()
+    };
     let is_upheld = seats("keep") + seats("lower") > 0;
     let has_left = !is_reply && !world.added.contains_key(blocker.file.as_deref()?);
     let ways = [
@@ -226,7 +240,7 @@ fn no_blocker_ends_but_in_an_allowed_way() {
                     Some(Since::new(last.clone().into_earlier(), &spec, Some(&world.checkout())).0);
                 world.has_rebased = false;
             }
-            let (next, said) = world.run(spec, random);
+            let (next, rulings_by_title) = world.run(spec, random);
 
             let place = format!("seed {seed}, step {step}");
             for blocker in last.findings.iter().filter(|finding| finding.blocks) {
@@ -234,7 +248,8 @@ fn no_blocker_ends_but_in_an_allowed_way() {
                     it.blocks && titles(it).any(|title| *title == blocker.title)
                 };
                 if !next.findings.iter().any(goes_on) {
-                    let way = way_of_ending(blocker, &world, &said, replied_to.is_some());
+                    let way =
+                        way_of_ending(blocker, &world, &rulings_by_title, replied_to.is_some());
                     seen.insert(way.unwrap_or_else(|| {
                         panic!("{place}: {blocker:#?} ended in {:#?}", json!(next))
                     }));
@@ -253,7 +268,7 @@ fn no_blocker_ends_but_in_an_allowed_way() {
     assert_eq!(seen.len(), 5, "some ways of ending were never tried: {seen:?}");
 }
 
-/// The entries of the question in an examination.
+/// Returns the JSON entries of the question in an examination turn.
 fn entries_in(turn: &Turn) -> Vec<Value> {
     let lines = question_in(turn).lines().filter(|line| line.starts_with("{\"finding\":"));
     lines.map(|line| serde_json::from_str(line).unwrap()).collect()

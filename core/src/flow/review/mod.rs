@@ -1,37 +1,43 @@
-//! Code review, as one pipeline with a type between each two steps:
+//! Reviews a code change with a panel of models. The review is one pipeline, with a type between
+//! each two steps:
 //!
 //! | Step | Where | Gives |
 //! |---|---|---|
 //! | admit | the `project` crate | a [`Change`](crate::change::Change) |
 //! | plan | the host, with [`Since`] | a [`Spec`] |
 //! | review | [`reading`] | [`Readings`] |
-//! | examine | [`examination`] | a [`Docket`] with its rulings |
+//! | examine | [`examination`] | a [`FindingSet`] with its rulings |
 //! | decide | [`verdict`] | a [`Decision`] |
 //! | report | [`result`] | a [`ReviewResult`] |
+//!
+//! A re-review (`since`) and an author's reply to a finding (`reply`) run through the same steps.
+//!
+//! This module must not know about git, the file system, providers or report formats. It gets the
+//! change in its spec, and everything else from the log.
 
-mod afterthoughts;
 mod agenda;
 mod asking;
 mod carry;
-mod case;
 mod comments;
 mod coverage;
 mod dismissal;
-mod docket;
 mod duplicates;
 mod edited;
 mod evidence;
 mod examination;
 mod finding;
+mod finding_set;
 mod fit;
 mod fix;
 pub mod follow_up;
 mod gate;
 mod grounding;
 pub mod identity;
+mod late_findings;
 #[cfg(test)]
 mod life_tests;
 pub mod merge;
+mod merged_finding;
 mod parts;
 mod paths;
 mod prompt;
@@ -58,12 +64,12 @@ pub use self::asking::Reviewer;
 pub use self::carry::Checkout;
 pub use self::coverage::{Coverage, FilesByFate, Omission};
 pub use self::dismissal::Dismissal;
-use self::docket::Docket;
 use self::examination::Examination;
 pub use self::finding::{
     FindingSource, Member, Novelty, Position, Remark, RemarkStanding, ReviewFinding, Ruling,
     Stance, Standing,
 };
+use self::finding_set::FindingSet;
 pub use self::fix::Location;
 pub use self::gate::{Examine, Gate};
 pub use self::parts::fewest_parts;
@@ -83,19 +89,23 @@ use crate::{Due, Flow, IsStopped, Log, Reply, Seat};
 pub struct Review {
     pub spec: Arc<Spec>,
     seats: Vec<Seat>,
-    /// None before the first advance.
+    /// The parts that the change is split into. It is None before the first advance.
     parts: Option<Vec<parts::Part>>,
-    /// None until every part has been read.
+    /// Every seat's review of every part. It is None until all parts have been read.
     readings: Option<Arc<Readings>>,
-    /// None until the findings are merged. It has no rulings yet.
-    docket: Option<Arc<Docket>>,
+    /// The merged findings before any ruling. It is None until the findings are merged.
+    finding_set: Option<Arc<FindingSet>>,
     examination: Examination,
-    /// What the panel has said to the author's reply.
+    /// The panel's rulings on the finding that the author replied to, if this run is a reply.
     rulings_on_reply: Vec<Ruling>,
+    /// The decision as things stand. It is inconclusive or blocking until the run has finished.
     pub decision: Decision,
 }
 
 impl Flow for Review {
+    /// Takes the review as far as the log allows. The reviews and the merged findings are computed
+    /// once and kept. The examination and the decision are rebuilt from the log on each call, so a
+    /// run that stops early still has a decision.
     fn advance(&mut self, log: &Log, is_stopped: IsStopped) -> Result<(), Due> {
         let spec = &*self.spec;
         let readings = match &mut self.readings {
@@ -105,25 +115,30 @@ impl Flow for Review {
                 unread.insert(reading::read(spec, parts, &self.seats, log)?.into())
             }
         };
-        let docket = match &mut self.docket {
-            Some(docket) => docket,
-            unmerged => unmerged.insert(Docket::new(spec, readings, log, is_stopped)?.into()),
+
+        let finding_set = match &mut self.finding_set {
+            Some(finding_set) => finding_set,
+            unmerged => unmerged.insert(FindingSet::new(spec, readings, log, is_stopped)?.into()),
         };
-        let mut docket = Docket::clone(docket);
+
+        let mut finding_set = FindingSet::clone(finding_set);
         self.examination = Examination::default();
         let examined =
-            self.examination.run(spec, &self.seats, readings, &mut docket, log, is_stopped);
-        let ending = verdict::Ending::of(log, examined.is_ok());
+            self.examination.run(spec, &self.seats, readings, &mut finding_set, log, is_stopped);
+
+        let ending = verdict::RunEnding::from_log(log, examined.is_ok());
         self.decision = if let Some(reply) = &spec.reply {
-            let rulings = docket.cases.iter().flat_map(|case| case.votes.rulings());
+            let rulings =
+                finding_set.merged_findings.iter().flat_map(|merged| merged.votes.rulings());
             self.rulings_on_reply = rulings.cloned().collect();
-            reply.decide(spec, docket.cases, ending)
+            reply.decide(spec, finding_set.merged_findings, ending)
         } else {
-            let mut panel = Vec::from_iter(readings.reviewers.iter().map(|it| &it.reply));
+            let mut panel =
+                Vec::from_iter(readings.reviewers.iter().map(|reviewer| &reviewer.reply));
             if panel.is_empty() {
                 panel.extend(&self.examination.replies);
             }
-            Decision::new(spec, readings, &panel, docket, ending)
+            Decision::new(spec, readings, &panel, finding_set, ending)
         };
         examined
     }
@@ -132,9 +147,13 @@ impl Flow for Review {
         self.reviews().chain(&self.examination.replies).collect()
     }
 
+    /// Returns how completely the panel answered. A run that had nobody to ask is complete. A run
+    /// whose reviews all failed is still partial if it has findings, or a whole review of some
+    /// part.
     fn status(&self) -> Status {
         let Some(readings) = self.readings() else { return Status::Failed };
         let has_content = !self.decision.findings.is_empty() || readings.has_a_whole_review();
+
         match Status::of(self.reviews()) {
             _ if self.replies().is_empty() => Status::Complete,
             _ if readings.reviewers.is_empty() => Status::of(&self.examination.replies),
@@ -146,6 +165,8 @@ impl Flow for Review {
         }
     }
 
+    /// Returns how many distinct models read the part that the fewest read. If there was nothing to
+    /// read, it counts the examiners instead.
     fn independent_models(&self) -> usize {
         match self.readings() {
             Some(readings) if readings.parts.is_empty() => {
@@ -158,7 +179,7 @@ impl Flow for Review {
     fn notes(&self) -> Vec<String> {
         let mut notes = self.spec.notes();
         notes.extend(self.readings().into_iter().flat_map(Readings::notes));
-        notes.extend(self.docket.iter().flat_map(|docket| docket.notes.clone()));
+        notes.extend(self.finding_set.iter().flat_map(|finding_set| finding_set.notes.clone()));
         notes.extend(self.examination.notes.iter().cloned());
         notes
     }
@@ -170,7 +191,7 @@ impl Review {
             seats: seats.to_vec(),
             parts: None,
             readings: None,
-            docket: None,
+            finding_set: None,
             rulings_on_reply: Vec::new(),
             examination: Examination::default(),
             decision: Decision::before_reading(&spec),
@@ -178,7 +199,8 @@ impl Review {
         }
     }
 
-    /// Whether every seat has reviewed every part, so that only examinations can be due.
+    /// Returns true once every seat has reviewed every part, so that only the examination can be
+    /// due.
     pub fn has_read(&self) -> bool {
         self.readings.is_some()
     }
@@ -187,10 +209,12 @@ impl Review {
         self.readings.as_deref()
     }
 
+    /// Returns each seat's review, which is an empty list until all parts have been read.
     fn reviewers(&self) -> &[Reviewer] {
         self.readings().map_or(&[], |readings| &readings.reviewers)
     }
 
+    /// Returns the reply of each seat's review.
     fn reviews(&self) -> impl Iterator<Item = &Reply> {
         self.reviewers().iter().map(|reviewer| &reviewer.reply)
     }

@@ -1,4 +1,5 @@
-//! A large change in parts of related files, each of which a model can read well.
+//! Splits a large change into parts of related files, each small enough for a model to read well.
+//! Every seat reviews each part in a conversation of its own.
 
 use std::sync::Arc;
 
@@ -9,37 +10,70 @@ use crate::limits::KB;
 
 /// A change up to this size is read whole.
 const WHOLE_BYTES: usize = 150 * KB;
+/// The most bytes in one part of a larger change.
 const PART_BYTES: usize = 100 * KB;
-/// Where so little is too long, the rest of the prompt is the cause.
-const SMALLEST_SPLIT: usize = 4 * KB;
+/// A part smaller than this is never halved. If so little is too long for a model, the rest of the
+/// prompt is the cause.
+const MIN_SPLIT_BYTES: usize = 4 * KB;
 
+/// The text that one conversation reviews: some files, or pieces of files, with line numbers added.
 #[derive(Clone, Debug, Default)]
 pub struct Part(Vec<Piece>);
 
-/// Lines of one file, or of the text between files.
+/// Consecutive lines of one file's diff, or of the text between files.
 #[derive(Clone, Debug)]
 struct Piece {
+    /// The file's path, or None for text that belongs to no file.
     path: Option<String>,
-    /// Each piece of a file repeats it.
+    /// The file's diff header. Each piece of a file repeats it.
     header: Arc<str>,
     body: Arc<str>,
-    /// Where `body` starts in its file's part or in plain code.
+    /// The line at which `body` starts, counted from 1 within its file's hunks or within plain
+    /// code.
     first_line: usize,
 }
 
-/// The parts of a change of this size, if each were full.
+/// Returns the number of parts that a change of this size needs, if each part is full.
 pub fn fewest_parts(bytes: usize) -> usize {
     if bytes <= WHOLE_BYTES { 1 } else { bytes.div_ceil(PART_BYTES) }
 }
 
-/// There is no part for a change with nothing to send.
+/// Splits `change` into the parts that are reviewed. A small change is one part, and a change with
+/// nothing to send has none. In a large one, related files stay together where they fit.
 pub fn split(change: &Change) -> Vec<Part> {
+    let pieces = pieces_of(change);
+    if pieces.is_empty() {
+        return Vec::new();
+    }
+    if change.sent_bytes() <= WHOLE_BYTES {
+        return vec![Part(pieces)];
+    }
+
+    let mut related: IndexMap<_, Vec<_>> = IndexMap::new();
+    for piece in pieces {
+        related.entry(piece.path.as_deref().map(grouping_key)).or_default().push(piece);
+    }
+
+    let mut parts: Vec<Part> = Vec::new();
+    for group in related.into_values().flat_map(|group| Part(group).split_to_fit(PART_BYTES)) {
+        match parts.last_mut().filter(|last| last.bytes() + group.bytes() <= PART_BYTES) {
+            Some(last) => last.0.extend(group.0),
+            None => parts.push(group),
+        }
+    }
+    parts
+}
+
+/// Returns one piece for each sent file, with line numbers added where the diff has them, and one
+/// for each stretch of text between the files.
+fn pieces_of(change: &Change) -> Vec<Piece> {
     let piece = |path: Option<&String>, header: &str, body: &str| Piece {
         path: path.cloned(),
         header: header.into(),
         body: body.into(),
         first_line: 1,
     };
+
     let mut pieces = Vec::new();
     for file in &change.files {
         pieces.push(piece(None, "", &file.lead));
@@ -53,25 +87,13 @@ pub fn split(change: &Change) -> Vec<Part> {
     }
     pieces.push(piece(None, "", &change.rest));
     pieces.retain(|piece| piece.bytes() > 0);
-    if change.sent_bytes() <= WHOLE_BYTES {
-        return Vec::from_iter((!pieces.is_empty()).then_some(Part(pieces)));
-    }
-    let mut related: IndexMap<_, Vec<_>> = IndexMap::new();
-    pieces.into_iter().for_each(|piece| {
-        related.entry(piece.path.as_deref().map(subject)).or_default().push(piece)
-    });
-    let mut parts: Vec<Part> = Vec::new();
-    for group in related.into_values().flat_map(|group| Part(group).within(PART_BYTES)) {
-        match parts.last_mut().filter(|last| last.bytes() + group.bytes() <= PART_BYTES) {
-            Some(last) => last.0.extend(group.0),
-            None => parts.push(group),
-        }
-    }
-    parts
+    pieces
 }
 
-/// The same for a source file, its header and its test. Git's order keeps folders together.
-fn subject(path: &str) -> String {
+/// Returns a key that is the same for a source file, its header and its test: the file's name
+/// without its extension or words such as `test`. A generic name such as `mod` or `index` gives the
+/// whole path instead. Git's order already keeps folders together.
+fn grouping_key(path: &str) -> String {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let words = name.split('.').next().unwrap_or_default().split(['_', '-']);
     let stem: String = words.filter(|word| !["test", "tests", "spec"].contains(word)).collect();
@@ -83,23 +105,29 @@ fn subject(path: &str) -> String {
 }
 
 impl Part {
+    /// Returns the part's text as a prompt shows it.
     pub fn text(&self) -> String {
         self.0.iter().flat_map(|piece| [&*piece.header, &piece.body]).collect()
     }
 
+    /// Returns the paths of the files that the part has pieces of, in order.
     pub fn paths(&self) -> IndexSet<&str> {
         self.0.iter().filter_map(|piece| piece.path.as_deref()).collect()
     }
 
+    /// Returns true if the part has a piece of the file at `path`. It is false for None.
     pub fn has(&self, path: Option<&str>) -> bool {
         path.is_some() && self.0.iter().any(|piece| piece.path.as_deref() == path)
     }
 
-    /// Whether it holds text that belongs to no file.
+    /// Returns true if the part has text that belongs to no file, such as plain code or a commit
+    /// message.
     pub fn has_other_text(&self) -> bool {
         self.0.iter().any(|piece| piece.path.is_none() && !piece.body.trim().is_empty())
     }
 
+    /// Returns the line at which the part starts, for telling a model where a piece of plain code
+    /// begins. Panics if the part is empty.
     pub fn first_line(&self) -> usize {
         self.0[0].first_line
     }
@@ -108,22 +136,39 @@ impl Part {
         self.0.iter().map(Piece::bytes).sum()
     }
 
-    /// Between files where there are several, and else between lines.
+    /// Splits the part roughly in half: between pieces if it has several, and otherwise between
+    /// lines. Returns None if the part is too small to split, or is a single line.
     pub fn halves(&self) -> Option<[Self; 2]> {
-        let half = Some(self.bytes()).filter(|bytes| *bytes >= SMALLEST_SPLIT)? / 2;
-        if let [piece] = &self.0[..] {
-            return Some(piece.halves()?.map(|piece| Self(vec![piece])));
+        if self.bytes() < MIN_SPLIT_BYTES {
+            return None;
         }
-        let sums =
-            self.0.iter().scan(0, |sum, piece| Some(*sum + piece.bytes()).inspect(|it| *sum = *it));
-        let first = sums.take_while(|sum| *sum <= half).count().clamp(1, self.0.len() - 1);
-        Some([&self.0[..first], &self.0[first..]].map(|pieces| Self(pieces.to_vec())))
+        if let [piece] = &self.0[..] {
+            let [first, second] = piece.halves()?;
+            return Some([Self(vec![first]), Self(vec![second])]);
+        }
+
+        let half = self.bytes() / 2;
+        let mut bytes_so_far = 0;
+        let mut pieces_in_half = 0;
+        for piece in &self.0 {
+            bytes_so_far += piece.bytes();
+            if bytes_so_far > half {
+                break;
+            }
+            pieces_in_half += 1;
+        }
+        let (first, second) = self.0.split_at(pieces_in_half.clamp(1, self.0.len() - 1));
+        Some([Self(first.to_vec()), Self(second.to_vec())])
     }
 
-    fn within(self, bytes: usize) -> Vec<Self> {
-        match (self.bytes() > bytes).then(|| self.halves()).flatten() {
-            Some(halves) => halves.into_iter().flat_map(|half| half.within(bytes)).collect(),
-            None => vec![self],
+    /// Halves the part repeatedly until each result has at most `bytes`, or can't be split further.
+    fn split_to_fit(self, bytes: usize) -> Vec<Self> {
+        if self.bytes() > bytes
+            && let Some(halves) = self.halves()
+        {
+            halves.into_iter().flat_map(|half| half.split_to_fit(bytes)).collect()
+        } else {
+            vec![self]
         }
     }
 }
@@ -133,6 +178,8 @@ impl Piece {
         self.header.len() + self.body.len()
     }
 
+    /// Splits the piece near its middle: before a hunk that starts in its second quarter, or else
+    /// at the end of a line. Returns None if the piece is a single line.
     fn halves(&self) -> Option<[Self; 2]> {
         let (before, after) =
             self.body.split_at(self.body.floor_char_boundary(self.body.len() / 2));

@@ -1,12 +1,13 @@
-//! The prompts that show a model the change.
+//! Builds the prompts that show a model the change: the review's, and that of an examiner which has
+//! not reviewed. The fixed instructions are in `prompts/`.
 
 use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::fit::Fit;
+use super::fit::WindowFit;
 use super::parts::Part;
-use super::schema::Answers;
+use super::schema::AnswerKinds;
 use super::{Examine, ReviewFinding, Spec};
 use crate::Seat;
 use crate::change::Fate;
@@ -14,28 +15,34 @@ use crate::chat::Prompt;
 use crate::limits::size;
 use crate::text::{quote, shorten, some_of};
 
-/// How many paths are named in a list of files that the prompt does not hold.
-const OTHER_PATHS: usize = 200;
-const UNSENT_PATHS: usize = 30;
-const KNOWN_FINDINGS: usize = 50;
+/// The most paths that are named in the list of a change's other parts.
+const MAX_OTHER_PATHS: usize = 200;
+/// The most paths that are named for each reason why files are not sent.
+const MAX_UNSENT_PATHS: usize = 30;
+/// The most earlier findings that a re-review's prompt lists.
+const MAX_KNOWN_FINDINGS: usize = 50;
 
-/// Whether an examination will follow a review in its conversation, as far as the plan tells.
+/// How likely it is, as far as the plan tells, that an examination will follow a review in the same
+/// conversation. That decides whether the answer's schema has room for rulings, and whether the
+/// provider is asked to cache the prompt.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Outlook {
+pub enum ExaminationOutlook {
     /// There is no other seat's finding to test, and none from an earlier review.
     NoExamination,
-    /// It takes a remark, or a finding that has no place or is carried over.
+    /// Only a remark, a finding that can't be located, or a carried finding could lead to one.
     Unlikely,
+    /// Other seats' findings are examined as a rule, or a carried finding may be fixed.
     Likely,
 }
 
-impl Outlook {
-    pub fn of(spec: &Spec, seats: &[Seat]) -> Self {
+impl ExaminationOutlook {
+    /// Returns the outlook for a review of `spec` by `seats`.
+    pub fn new(spec: &Spec, seats: &[Seat]) -> Self {
         let carried = spec.since.as_ref().map_or(&[][..], |since| &since.carried.findings);
         let has_others = seats.len() > 1;
         let tests_findings =
             matches!(spec.gate.examine, Examine::Blocking | Examine::Notable | Examine::All);
-        if has_others && tests_findings || carried.iter().any(|it| it.may_be_fixed) {
+        if has_others && tests_findings || carried.iter().any(|carried| carried.may_be_fixed) {
             Self::Likely
         } else if has_others || !carried.is_empty() {
             Self::Unlikely
@@ -45,11 +52,19 @@ impl Outlook {
     }
 }
 
-/// `is_split` says that `part` is not all that is sent.
-pub fn review(spec: &Spec, part: &Part, fit: &Fit, is_split: bool, outlook: Outlook) -> Prompt {
-    let mut blocks = context(spec, fit);
-    blocks.extend(change(spec, part, is_split));
+/// Builds the prompt that asks a model to review `part`, with the context that `fit` allows.
+/// `is_split` is true if `part` is not all of what is sent.
+pub fn review(
+    spec: &Spec,
+    part: &Part,
+    fit: &WindowFit,
+    is_split: bool,
+    outlook: ExaminationOutlook,
+) -> Prompt {
+    let mut blocks = context_blocks(spec, fit);
+    blocks.extend(change_blocks(spec, part, is_split));
     blocks.extend(known_findings(spec));
+
     if let Some(allowance) = fit.for_review() {
         blocks.push(format!(
             "Before you answer, check the callers of what has changed, and look up whatever you \
@@ -59,6 +74,7 @@ pub fn review(spec: &Spec, part: &Part, fit: &Fit, is_split: bool, outlook: Outl
             size(allowance.bytes)
         ));
     }
+
     if !spec.focus.is_empty() {
         let focus = spec.focus.join(", ");
         blocks.push(format!(
@@ -73,45 +89,53 @@ pub fn review(spec: &Spec, part: &Part, fit: &Fit, is_split: bool, outlook: Outl
     let system = include_str!("prompts/review.txt").trim_end();
     let mut prompt = Prompt::new(system, blocks.join("\n\n"));
     prompt.messages[0].attachments = spec.question.attachments.clone();
-    let answers = Answers {
+
+    let answers = AnswerKinds {
         lookups: fit.for_review().is_some(),
         review: true,
-        rulings: outlook != Outlook::NoExamination,
+        rulings: outlook != ExaminationOutlook::NoExamination,
     };
     prompt.answer_schema = Some(answers.schema());
-    prompt.continues = outlook == Outlook::Likely;
+    prompt.continues = outlook == ExaminationOutlook::Likely;
     prompt.keeps_broken_off = true;
     prompt
 }
 
-/// For an examiner that has not reviewed the change in this run.
-pub fn examination_alone(spec: &Spec, part: &Part, fit: &Fit, question: String) -> Prompt {
-    let mut blocks = context(spec, fit);
+/// Builds the prompt for an examiner that has not reviewed the change in this run. It shows the
+/// context and `part`, and then asks `question`.
+pub fn examination_alone(spec: &Spec, part: &Part, fit: &WindowFit, question: String) -> Prompt {
+    let mut blocks = context_blocks(spec, fit);
     if part.bytes() > 0 {
         let tag = if spec.change.is_code() { "code" } else { "diff" };
         blocks.push(quote::material(tag, part.text().trim_end_matches('\n')));
     }
+
     blocks.push(question);
     let prompt = Prompt::new(include_str!("prompts/examiner.txt").trim_end(), blocks.join("\n\n"));
-    let answers = Answers { lookups: fit.for_review().is_some(), review: false, rulings: true };
+    let answers = AnswerKinds { lookups: fit.for_review().is_some(), review: false, rulings: true };
     Prompt { answer_schema: Some(answers.schema()), ..prompt }
 }
 
-/// A reviewer that knew nothing of these would report them again, each time in other words.
+/// Returns the block of a re-review's prompt that lists the earlier findings, or None if there are
+/// none. A reviewer that knew nothing of them would report them again, each time in other words.
 fn known_findings(spec: &Spec) -> Option<String> {
     let since = spec.since.as_ref()?;
-    let carried = since.carried.findings.iter().map(|it| &it.finding);
-    // A fault may be seen again from another file, but nothing goes out of one that is withheld now.
+    let carried = since.carried.findings.iter().map(|carried| &carried.finding);
+
+    // A fault may be seen again from another file, so nearly all findings are listed. But nothing
+    // may be sent about a file that is withheld now.
     let is_in_sight = |finding: &&ReviewFinding| {
         let mut unsent = spec.change.files.iter().filter(|file| !file.is_sent());
         !unsent.any(|file| finding.file.as_ref() == Some(&file.path))
     };
-    let known = carried.chain(&since.ended).filter(|it| !it.is_secret()).filter(is_in_sight);
+
+    let known =
+        carried.chain(&since.ended).filter(|finding| !finding.is_secret()).filter(is_in_sight);
     let line = |ReviewFinding { file, line, title, severity, .. }: &ReviewFinding| {
         json!({"file": file, "line": line, "severity": severity, "title": shorten(title, 200)})
             .to_string()
     };
-    let lines = Vec::from_iter(known.take(KNOWN_FINDINGS).map(line));
+    let lines = Vec::from_iter(known.take(MAX_KNOWN_FINDINGS).map(line));
     (!lines.is_empty()).then(|| {
         format!(
             "An earlier review made these findings, and they are dealt with apart from yours. Report \
@@ -122,8 +146,9 @@ fn known_findings(spec: &Spec) -> Option<String> {
     })
 }
 
-/// What comes before the change. Models answer best when the long material comes first.
-fn context(spec: &Spec, fit: &Fit) -> Vec<String> {
+/// Returns the blocks that come before the change: the author's texts, the commit messages, rule
+/// files, context files and notes. Models answer best when the long material comes first.
+fn context_blocks(spec: &Spec, fit: &WindowFit) -> Vec<String> {
     let mut blocks = Vec::new();
     for (tag, text) in
         [("title", &spec.title), ("description", &spec.description), ("issues", &spec.issues)]
@@ -132,13 +157,15 @@ fn context(spec: &Spec, fit: &Fit) -> Vec<String> {
             blocks.push(quote::material(tag, text));
         }
     }
+
     if fit.has_commits {
         blocks.push(quote::material("commits", &spec.commits));
     }
-    for rule in fit.rules.iter().map(|place| &spec.rules[*place]) {
+    for rule in fit.rules.iter().map(|index| &spec.rules[*index]) {
         let quoted = quote::material("rules", &format!("{}\n\n{}", rule.path, &*rule.text));
         blocks.push(format!("The project asks this of its code. A breach is a finding.\n{quoted}"));
     }
+
     blocks.extend(spec.question.background.strip_suffix("\n\n").map(String::from));
 
     let mut notes = unsent_files(spec);
@@ -147,6 +174,7 @@ fn context(spec: &Spec, fit: &Fit) -> Vec<String> {
     if !notes.is_empty() {
         blocks.push(quote::material("notes", &notes.join("\n")));
     }
+
     if has_unsent {
         let has_skipped = spec.change.files.iter().any(|file| file.fate() == Fate::Skipped);
         let may_read = has_skipped && fit.for_review().is_some();
@@ -159,7 +187,7 @@ fn context(spec: &Spec, fit: &Fit) -> Vec<String> {
     blocks
 }
 
-/// A line for each reason, with the files that it holds for.
+/// Returns one line for each reason why changed files are not sent, with the paths of those files.
 fn unsent_files(spec: &Spec) -> Vec<String> {
     let mut by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for file in spec.change.files.iter().filter(|file| !file.is_sent()) {
@@ -168,12 +196,14 @@ fn unsent_files(spec: &Spec) -> Vec<String> {
         }
     }
     let lines = by_reason.into_iter().map(|(reason, paths)| {
-        format!("{}, {reason}: {}", reason.fate(), some_of(&paths, UNSENT_PATHS))
+        format!("{}, {reason}: {}", reason.fate(), some_of(&paths, MAX_UNSENT_PATHS))
     });
     lines.collect()
 }
 
-fn change(spec: &Spec, part: &Part, is_split: bool) -> Vec<String> {
+/// Returns the blocks that show `part`, and tell the reviewer what it is: plain code or a diff, one
+/// part of several, or only what is new since an earlier review.
+fn change_blocks(spec: &Spec, part: &Part, is_split: bool) -> Vec<String> {
     let text = part.text();
     let text = text.trim_end_matches('\n');
     let mut blocks = Vec::new();
@@ -188,20 +218,23 @@ fn change(spec: &Spec, part: &Part, is_split: bool) -> Vec<String> {
     } else {
         blocks.push(quote::material("diff", text));
     }
+
     if is_split {
         let paths = part.paths();
         let others = spec.sent().sent_paths().into_iter().map(String::as_str);
-        let others: Vec<_> = others.filter(|it| !paths.contains(it)).take(OTHER_PATHS).collect();
+        let others: Vec<_> =
+            others.filter(|path| !paths.contains(path)).take(MAX_OTHER_PATHS).collect();
         blocks.push(format!(
             "That is one part of a larger change. The other parts are reviewed separately, so this \
              part is all that you must see. They include:\n{}",
             quote::material("paths", &others.join("\n"))
         ));
     }
+
     let has_claims = [&spec.title, &spec.description, &spec.issues]
         .into_iter()
         .flatten()
-        .any(|it| !it.trim().is_empty());
+        .any(|text| !text.trim().is_empty());
     if spec.since.as_ref().is_some_and(|since| since.new.is_some()) {
         blocks.push(
             "That is what has changed since an earlier review, which covered the rest.".into(),

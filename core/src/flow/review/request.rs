@@ -1,4 +1,5 @@
-//! How a review was asked for, so that a reply or a re-review can go on in the same way.
+//! Records how a review was requested, so that a reply or a re-review can go on with the same
+//! change, panel and settings. The host fills it in, and the result stores it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,6 +8,8 @@ use crate::read::finding::Severity;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(rename = "Request")]
+// RENAME Request RecordedRequest
 pub struct Request {
     /// What names the change on a command line.
     pub arguments: Vec<String>,

@@ -1,4 +1,5 @@
-//! The report step: a review's result. Every report is a view of it, and a re-review reads it back.
+//! Defines a review's result, which the report step builds. Every report format is a view of the
+//! result, and a re-review or a reply reads it back, so it is a stored format.
 
 use anyhow::{Context, bail};
 use schemars::JsonSchema;
@@ -14,6 +15,7 @@ use crate::result::{Answer, Lookup, Summary};
 use crate::tally;
 use crate::text::shorten;
 
+/// How many characters of a finding's id a short id has.
 const SHORT_ID_DIGITS: usize = 8;
 
 /// The result of a code review.
@@ -75,6 +77,8 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// Describes the change that `spec` reviews.
+    // RENAME of from_spec
     pub fn of(spec: &Spec) -> Self {
         let change = &spec.change;
         Self {
@@ -90,11 +94,13 @@ impl Subject {
 }
 
 impl ReviewResult {
-    /// It has no `next_steps` yet, since only the host knows its own commands.
+    /// Builds the result of `review`. For a reply, it is the earlier result with the new decision.
+    /// `next_steps` is left empty, since only the host knows its own commands.
     pub fn new(review: &Review, summary: Summary, reads: Vec<Lookup>) -> Self {
         let spec = &review.spec;
         let decision = review.decision.clone();
         let examinations = review.examination.replies.iter().map(Answer::from).collect();
+
         if let Some(reply) = &spec.reply {
             let earlier = reply.review.clone();
             return Self {
@@ -113,6 +119,7 @@ impl ReviewResult {
                 ..earlier
             };
         }
+
         Self {
             summary,
             subject: Subject::of(spec),
@@ -135,26 +142,30 @@ impl ReviewResult {
         }
     }
 
-    /// Reads a result that this release or an earlier one wrote.
+    /// Parses a result that this release or an earlier one wrote.
     pub fn from_json(mut json: Value) -> anyhow::Result<Self> {
-        upgrade::result(&mut json);
+        upgrade::upgrade_result(&mut json);
         serde_json::from_value(json).context("It is not the result of a review")
     }
 
-    /// The one finding whose id is `typed`, or starts with it.
+    /// Returns the finding whose id is `typed`, or else the only one whose id starts with it. Fails
+    /// with a message for the user if there are several, if the finding is already fixed, or if
+    /// there is none.
     pub fn finding(&self, typed: &str) -> anyhow::Result<&ReviewFinding> {
         let typed = typed.trim().to_lowercase();
-        let starts = |it: &&ReviewFinding| !typed.is_empty() && it.id.starts_with(&typed);
+        let has_prefix =
+            |finding: &&ReviewFinding| !typed.is_empty() && finding.id.starts_with(&typed);
+
         if let Some(exact) = self.findings.iter().find(|finding| finding.id == typed) {
             return Ok(exact);
         }
-        let mut started = self.findings.iter().filter(starts);
-        match (started.next(), started.next()) {
+        let mut matching = self.findings.iter().filter(has_prefix);
+        match (matching.next(), matching.next()) {
             (Some(finding), None) => Ok(finding),
             (Some(_), Some(_)) => {
                 bail!("Several findings start with `{typed}`. Give more of the id.")
             }
-            _ if self.fixed().iter().any(starts) => bail!("Finding {typed} is fixed already."),
+            _ if self.fixed().iter().any(has_prefix) => bail!("Finding {typed} is fixed already."),
             _ => bail!(
                 "That review has no finding `{}`. Its report shows each one's id.",
                 shorten(&typed, 80)
@@ -162,27 +173,31 @@ impl ReviewResult {
         }
     }
 
-    /// As much of a finding's id as [`Self::finding`] needs.
+    /// Returns the first eight characters of the finding's id if [`Self::finding`] accepts them,
+    /// and otherwise the whole id.
     pub fn short_id<'a>(&self, finding: &'a ReviewFinding) -> &'a str {
         let start = finding.id.get(..SHORT_ID_DIGITS);
         start.filter(|start| self.finding(start).is_ok()).unwrap_or(&finding.id)
     }
 
-    /// The findings that a report leads with.
+    /// Returns the findings that a report shows first.
     pub fn leading(&self) -> Vec<&ReviewFinding> {
         self.findings.iter().filter(|finding| finding.lead).collect()
     }
 
-    /// The findings that follow the leading ones.
+    /// Returns the findings that a report shows after the leading ones.
     pub fn others(&self) -> Vec<&ReviewFinding> {
         self.findings.iter().filter(|finding| !finding.lead).collect()
     }
 
+    /// Returns the earlier review's findings that have gone. The list is empty unless this is a
+    /// re-review.
     pub fn fixed(&self) -> Vec<&ReviewFinding> {
         self.fixed.iter().flatten().collect()
     }
 
-    /// The answers that this run paid for: each review and examination, or else each answer to the reply.
+    /// Returns the answers that this run paid for: each review and examination, or for a reply only
+    /// the answers to that reply.
     pub fn answers(&self) -> impl Iterator<Item = &Answer> + Clone {
         let (first, later) = match &self.reply {
             Some(reply) => (&reply.answers, &[][..]),
@@ -191,19 +206,21 @@ impl ReviewResult {
         first.iter().chain(later)
     }
 
-    /// Whose answers count, as a sentence.
+    /// Returns a sentence for a report on how many models' answers count.
     pub fn turnout(&self) -> String {
         let is_hosted = self.answers().any(Answer::is_from_editor);
         tally::turnout(self.summary.status, self.summary.independent_models, is_hosted)
     }
 
-    /// What a re-review needs of it.
+    /// Keeps only the fields that a re-review needs.
     pub fn into_earlier(self) -> Earlier {
         Earlier { basis: self.basis, findings: self.findings, request: self.request }
     }
 }
 
 impl From<&Reviewer> for Answer {
+    /// Shows a reviewer's text even if its answer does not count, and its reply is therefore a
+    /// failure.
     fn from(Reviewer { reply, answer, first_answer, .. }: &Reviewer) -> Self {
         Self {
             text: answer.as_deref().map(String::from),

@@ -1,22 +1,24 @@
-//! The JSON Schema of a conversation's answers.
+//! Builds the JSON Schema for the answers in one conversation.
 //!
-//! Providers put the schema ahead of the prompt, so a turn with another schema reads nothing from
-//! their caches. One schema therefore has room for all that its conversation may ask for.
+//! Providers put the schema ahead of the prompt, so a turn with another schema gets nothing from
+//! their prompt cache. One schema therefore has room for everything that its conversation may ask
+//! for.
 
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-/// What the model may be asked for in one conversation.
+/// Which kinds of answer a model may be asked for in one conversation.
 #[derive(Clone, Copy)]
-pub struct Answers {
+pub struct AnswerKinds {
     pub lookups: bool,
     pub review: bool,
     pub rulings: bool,
 }
 
-impl Answers {
-    /// Every key is required and no other is allowed, since providers enforce only such schemas.
+impl AnswerKinds {
+    /// Returns the schema as JSON text. Every key is required and no other is allowed, since
+    /// providers enforce only such schemas.
     pub fn schema(self) -> Arc<str> {
         // Models write the keys in this order, and must choose to look before they start to answer.
         let parts = [
@@ -25,6 +27,7 @@ impl Answers {
             (self.review, "findings", include_str!("prompts/findings.schema.json")),
             (self.rulings, "rulings", include_str!("prompts/rulings.schema.json")),
         ];
+
         let mut properties = Map::new();
         for (is_asked_for, key, part) in parts {
             if is_asked_for {
@@ -32,6 +35,7 @@ impl Answers {
                 properties.insert(key.to_owned(), part);
             }
         }
+
         let schema = json!({
             "type": "object",
             "additionalProperties": false,

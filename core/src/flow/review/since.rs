@@ -1,6 +1,7 @@
-//! A re-review: which part of the change an earlier review is known to have read.
+//! Plans a re-review: works out which part of the change an earlier review is known to have read,
+//! so that only the rest is sent, and which of its findings are still open.
 //!
-//! The fates are decided as for any review. Only then is anything left out here.
+//! Every file's fate is decided first, as for any review. Only then is anything left out here.
 
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::carry::{Carried, Checkout, Comparison};
+use super::carry::{Carried, ChangeComparison, Checkout};
 use super::{
     Decision, Obstacle, Request, ReviewFinding, Spec, Stance, Standing, edited, evidence, identity,
     upgrade,
@@ -57,8 +58,9 @@ pub struct Refutation {
     pub quote: String,
 }
 
-/// The fields of a result that a re-review reads.
+/// The fields of an earlier review's result that a re-review reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+// RENAME Earlier EarlierReview
 pub struct Earlier {
     pub basis: Basis,
     pub findings: Vec<ReviewFinding>,
@@ -66,13 +68,16 @@ pub struct Earlier {
     pub request: Option<Request>,
 }
 
-/// What a review takes over from an earlier one.
+/// What a re-review takes over from an earlier review.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Since {
-    /// What the earlier review has not read. None if all of the change is reviewed again.
+    /// The part of the change that the earlier review has not read. It is None if all of the change
+    /// is reviewed again.
     pub new: Option<Change>,
+    /// The earlier review's findings that were still open.
     pub carried: Carried,
-    /// Those of the earlier review, where it is built upon.
+    /// The quotes that refuted earlier findings. The list is empty if all of the change is reviewed
+    /// again.
     pub refutations: Vec<Refutation>,
     /// The findings that were refuted or older than the change, and still are.
     #[serde(default)]
@@ -80,35 +85,41 @@ pub struct Since {
 }
 
 impl Basis {
+    /// Records what a later review needs to know about this one: the settings, hashes of the
+    /// change, which versions of files were read, and the findings that have ended.
     pub(super) fn new(spec: &Spec, decision: &Decision) -> Self {
         let change = &spec.change;
         let unread: HashSet<_> = decision.coverage.unread.iter().collect();
         let read = change.sent_files().filter(|file| !unread.contains(&file.path));
         let since = spec.since.as_ref();
         let is_listed = |id: &str| decision.findings.iter().any(|finding| finding.id == id);
-        let ended = since.iter().flat_map(|it| &it.ended).filter(|it| !is_listed(&it.id));
+        let ended =
+            since.iter().flat_map(|since| &since.ended).filter(|finding| !is_listed(&finding.id));
+
         let basis = Self {
             base: change.base.clone(),
             head: change.head.clone(),
             settings: spec.settings.clone(),
-            // An unread file is not in `read`, so it does not spoil what is.
+            // An unread file is left out of `read`, so it does not make the rest less trustworthy.
             whole: decision.obstacles.iter().all(|obstacle| *obstacle == Obstacle::UnreadFile),
             version: change.version(),
             files: hunk_digests(change),
-            lines: edited::marks(change),
+            lines: edited::line_hashes(change),
             read: read.map(|file| file.version.clone()).collect(),
-            refutations: since.map(|it| it.refutations.clone()).unwrap_or_default(),
+            refutations: since.map(|since| since.refutations.clone()).unwrap_or_default(),
             ended: ended.cloned().collect(),
         };
         basis.with_refutations_of(&decision.findings)
     }
 
-    /// Whether it is that of [`Earlier::unknown`]. Every review records its settings or its version.
+    /// Returns true for the placeholder basis of [`EarlierReview::unknown`]. Every real review
+    /// records its settings or its version.
     fn is_unknown(&self) -> bool {
         self.settings.is_empty() && self.version.is_empty()
     }
 
-    /// Whether `change` is still the one that was reviewed. The first format knew only the hunks.
+    /// Returns true if `change` is still exactly the one that was reviewed. A basis in the first
+    /// format has no version, so only its base and its hunks are compared.
     pub fn is_of(&self, change: &Change) -> bool {
         if self.version.is_empty() {
             return self.base == change.base && self.files == hunk_digests(change);
@@ -116,6 +127,7 @@ impl Basis {
         self.version == change.version()
     }
 
+    /// Adds the quotes that refuted any of `findings`, unless they are recorded already.
     pub(super) fn with_refutations_of(mut self, findings: &[ReviewFinding]) -> Self {
         for refutation in findings.iter().flat_map(Refutation::all_of) {
             if !self.refutations.contains(&refutation) {
@@ -126,53 +138,63 @@ impl Basis {
     }
 }
 
+/// Returns a hash of each numbered file's hunks, by path.
 pub(super) fn hunk_digests(change: &Change) -> BTreeMap<String, String> {
     change.numbered_files().map(|file| (file.path.clone(), hunk_digest(file))).collect()
 }
 
-/// The lines around a change count, since moving a line changes nothing else.
+/// Returns a hash of the lines in a file's hunks, without their line numbers. Context lines are
+/// included, since they are all that changes when a line is moved. A diff with no hunks is hashed
+/// whole.
 fn hunk_digest(file: &ChangedFile) -> String {
     let lines: Vec<_> = hunks::lines(&file.diff).map(|line| line.raw).collect();
     digest(&if lines.is_empty() { vec![&*file.diff] } else { lines })
 }
 
 impl Refutation {
+    /// Returns the quotes that refuted `finding`, or nothing if it is not refuted.
     fn all_of(finding: &ReviewFinding) -> impl Iterator<Item = Self> {
         let rulings = finding.rulings.iter().filter(|_| finding.standing == Standing::Refuted);
-        rulings.filter(|it| it.counts && it.ruling == Stance::Refuted).map(|ruling| Self {
-            file: evidence::file_of(ruling, finding).to_owned(),
-            quote: ruling.quote.clone(),
+        rulings.filter(|ruling| ruling.counts && ruling.ruling == Stance::Refuted).map(|ruling| {
+            Self {
+                file: evidence::file_of(ruling, finding).to_owned(),
+                quote: ruling.quote.clone(),
+            }
         })
     }
 
-    /// Whether its file still has each line of the quote. A given diff has no `checkout`.
+    /// Returns true if the quote's file still has every line of the quote. `checkout` is None for a
+    /// diff that the caller gave as text, and only that diff can then be consulted.
     fn holds(&self, basis: &Basis, change: &Change, checkout: Option<&Checkout>) -> bool {
-        let file = change.numbered_files().find(|it| it.path == self.file);
+        let file = change.numbered_files().find(|file| file.path == self.file);
         let lines: HashSet<_> = match checkout {
             Some(checkout) => {
                 let text = checkout.texts.get(&self.file);
-                text.into_iter().flat_map(|it| it.lines()).map(squeezed).collect()
+                text.into_iter().flat_map(|text| text.lines()).map(squeezed).collect()
             }
             None if change.is_code() => change.rest.lines().map(squeezed).collect(),
             // The quote may be from beyond the diff, which says nothing new about its file.
             None if basis.files.get(&self.file) == file.map(hunk_digest).as_ref() => return true,
             None => {
-                let shown = file.into_iter().flat_map(|it| hunks::lines(&it.diff));
+                let shown = file.into_iter().flat_map(|file| hunks::lines(&file.diff));
                 shown.filter(|line| !line.is_removed()).map(|line| squeezed(line.code)).collect()
             }
         };
+
         let has_line = |text: &str| !text.trim().is_empty() && lines.contains(&squeezed(text));
         evidence::quoted(&self.quote).all(|spellings| spellings.into_iter().any(has_line))
     }
 }
 
-/// Whether the change now adds the line that was quoted to show that the finding is preexisting.
-/// That can happen when the base moves back.
+/// Returns true if the change now adds the line that was quoted to show that `finding` is
+/// preexisting. That can happen when the base moves back.
 fn adds_quoted_line(finding: &ReviewFinding, change: &Change) -> bool {
-    let mut rulings = finding.rulings.iter().filter(|it| it.ruling == Stance::Preexisting);
+    let mut rulings = finding.rulings.iter().filter(|ruling| ruling.ruling == Stance::Preexisting);
     rulings.any(|ruling| {
         let path = evidence::file_of(ruling, finding);
-        let Some(file) = change.numbered_files().find(|it| it.path == path) else { return false };
+        let Some(file) = change.numbered_files().find(|file| file.path == path) else {
+            return false;
+        };
         let quoted =
             HashSet::<_>::from_iter(evidence::quoted(&ruling.quote).flatten().map(squeezed));
         let same = hunks::lines(&file.diff).filter(|line| quoted.contains(&squeezed(line.code)));
@@ -182,21 +204,24 @@ fn adds_quoted_line(finding: &ReviewFinding, change: &Change) -> bool {
 }
 
 impl Earlier {
-    /// Reads a result, or a pull request's state, that this release or an earlier one wrote.
+    /// Parses a result, or a pull request's stored state, that this release or an earlier one
+    /// wrote.
     pub fn from_json(mut json: Value) -> anyhow::Result<Self> {
-        upgrade::findings(&mut json);
+        upgrade::upgrade_findings(&mut json);
         serde_json::from_value(json).context("It is not the result of a review")
     }
 
-    /// An earlier review of which nothing is known, so that all of the change is read again.
+    /// Returns an earlier review of which nothing is known, so that all of the change is read
+    /// again.
     pub fn unknown() -> Self {
         Self { basis: Basis::default(), findings: Vec::new(), request: None }
     }
 
-    /// Adds a blocker that it lacks, for the panel to rule on.
+    /// Adds a blocking finding that is known from elsewhere, such as a pull request's comments, for
+    /// the panel to rule on. It does nothing if the review already has that finding.
     pub fn add_blocker(&mut self, finding: ReviewFinding) {
         let mut known = self.findings.iter().chain(&self.basis.ended);
-        if known.any(|it| it.id == finding.id || identity::is_about(&finding.id, it)) {
+        if known.any(|known| known.id == finding.id || identity::is_about(&finding.id, known)) {
             return;
         }
         // An empty digest says that the file was in the change, in a version that is not known.
@@ -206,21 +231,26 @@ impl Earlier {
         self.findings.push(ReviewFinding { awaits_ruling: true, ..finding });
     }
 
-    /// Where the secret check must begin, so that committing a secret does not end its finding.
+    /// Returns the earlier base at which the secret check must begin, so that committing a secret
+    /// does not end its finding. Returns None if no secret is open, or if the usual base covers it.
     pub fn base_of_open_secrets(&self) -> Option<&String> {
         let uncommitted = self.basis.base.as_ref().filter(|_| self.basis.head.is_none());
-        let base = self.request.as_ref().and_then(|it| it.first_base.as_ref()).or(uncommitted);
-        base.filter(|_| self.findings.iter().any(|it| it.is_secret() && it.stands()))
+        let base =
+            self.request.as_ref().and_then(|request| request.first_base.as_ref()).or(uncommitted);
+        base.filter(|_| self.findings.iter().any(|finding| finding.is_secret() && finding.stands()))
     }
 
-    /// The files whose present text [`Since::new`] needs in its [`Checkout`].
+    /// Returns the paths whose current text [`Since::new`] needs in its [`Checkout`]: the files of
+    /// findings, fixes and quotes, and the new names of those that `change` renames.
     pub fn paths_to_check<'a>(&'a self, change: &'a Change) -> BTreeSet<&'a str> {
-        let mut paths = BTreeSet::from_iter(self.basis.refutations.iter().map(|it| &*it.file));
+        let mut paths =
+            BTreeSet::from_iter(self.basis.refutations.iter().map(|refutation| &*refutation.file));
         for finding in self.findings.iter().chain(&self.basis.ended) {
             paths.extend(finding.file.as_deref());
             paths.extend(finding.fix.iter().map(|edit| &*edit.file));
             paths.extend(finding.rulings.iter().map(|ruling| &*ruling.file));
         }
+
         for file in &change.files {
             if file.old_path.as_deref().is_some_and(|old| paths.contains(old)) {
                 paths.insert(&file.path);
@@ -231,16 +261,21 @@ impl Earlier {
 }
 
 impl Since {
-    /// Also returns a note on what is sent, and why. A given diff has no `checkout`.
+    /// Plans the re-review of `spec`'s change after the `earlier` review. Also returns a note for
+    /// the report on what is sent, and why. `checkout` is None for a diff that the caller gave as
+    /// text.
     pub fn new(earlier: Earlier, spec: &Spec, checkout: Option<&Checkout>) -> (Self, String) {
         let Earlier { basis, findings, .. } = earlier;
         let Spec { change, settings, dismissals, .. } = spec;
         let (ended, open) = still_ended(findings, &basis, change, checkout);
-        let carried = Comparison::new(&basis, change, checkout).carry(open, settings, dismissals);
+        let carried =
+            ChangeComparison::new(&basis, change, checkout).carry(open, settings, dismissals);
+
         if let Some(why) = why_start_over(&basis, change, settings, checkout) {
             let note = format!("All of the change was reviewed again, since {why}");
             return (Self { new: None, carried, refutations: Vec::new(), ended }, note);
         }
+
         let files = change.sent_files().filter_map(|file| unread_part(file, &basis.read));
         let new = Change { target: change.target, files: files.collect(), ..Change::default() };
         let note = if new.files.is_empty() {
@@ -252,7 +287,8 @@ impl Since {
     }
 }
 
-/// The findings that stay ended, and those that are open. One is open again once the quote that
+/// Splits the earlier `findings`, and those that ended before them, into the ones that stay ended
+/// and the ones that are open, in that order. An ended finding is open again once the quote that
 /// ended it no longer holds.
 fn still_ended(
     findings: Vec<ReviewFinding>,
@@ -264,8 +300,11 @@ fn still_ended(
     let mut open = Vec::new();
     let stays_ended = |finding: &ReviewFinding| match finding.standing {
         Standing::Preexisting => basis.base == change.base || !adds_quoted_line(finding, change),
-        _ => Refutation::all_of(finding).all(|it| it.holds(basis, change, checkout)),
+        _ => {
+            Refutation::all_of(finding).all(|refutation| refutation.holds(basis, change, checkout))
+        }
     };
+
     for finding in findings.into_iter().chain(basis.ended.clone()) {
         if !finding.has_ended() {
             open.push(finding);
@@ -278,7 +317,8 @@ fn still_ended(
     (ended, open)
 }
 
-/// Why nothing that the earlier review read may be left out, as the end of a sentence.
+/// Returns why all of the change must be reviewed again, as the end of a sentence. Returns None if
+/// what the earlier review read may be left out.
 fn why_start_over(
     basis: &Basis,
     change: &Change,
@@ -295,7 +335,11 @@ fn why_start_over(
         Some("the earlier review had other models or settings")
     } else if basis.base != change.base || !checkout.follows_earlier {
         Some("the change has another base or history than it had, as after a rebase")
-    } else if !basis.refutations.iter().all(|it| it.holds(basis, change, Some(checkout))) {
+    } else if !basis
+        .refutations
+        .iter()
+        .all(|refutation| refutation.holds(basis, change, Some(checkout)))
+    {
         Some("code that refuted a finding has changed")
     } else if !basis.files.keys().all(|path| paths.contains(path)) {
         // No diff shows a reverted file, and the rest may have relied on it.
@@ -305,7 +349,9 @@ fn why_start_over(
     }
 }
 
-/// None if this very version of the file has been read.
+/// Returns what must be sent of `file`, given the versions that have been `read`. That is the diff
+/// since the earlier review if the version then was read, and otherwise the whole diff. Returns
+/// None if this very version has been read.
 fn unread_part(file: &ChangedFile, read: &BTreeSet<String>) -> Option<ChangedFile> {
     if read.contains(&file.version) {
         return None;

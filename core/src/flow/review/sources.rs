@@ -1,4 +1,5 @@
-//! The files that findings are about, for code to place their lines and their fixes in.
+//! Gathers the text of the files that findings are about, so that their lines and fixes can be
+//! located exactly. The host reads a file whole where it can, and otherwise only the diff is known.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -12,46 +13,63 @@ use crate::Step;
 use crate::change::{ChangedFile, Target, hunks};
 use crate::look::{Look, Seen};
 
-/// The host reads so many files whole. The others are known only as far as the diff shows them.
-const MOST_WHOLE_FILES: usize = 200;
+/// The most files that the host reads whole. The others are known only as far as the diff shows
+/// them.
+const MAX_WHOLE_FILES: usize = 200;
 
-/// By the path that a reviewer gave.
-pub struct Sources<'a>(HashMap<&'a str, Source<'a>>);
+/// The files that findings are about, keyed by the path as a reviewer gave it.
+pub struct SourceFiles<'a>(HashMap<&'a str, SourceFile<'a>>);
 
-pub struct Source<'a> {
-    /// As the project spells it.
+/// What is known of one file: its whole text, its diff, or both.
+pub struct SourceFile<'a> {
+    /// The path as the project spells it.
     pub path: &'a str,
+    /// The file's whole text after the change, if the host has read it.
     text: Option<&'a str>,
+    /// The file's diff, which is empty if the file is not changed.
     diff: &'a str,
+    /// A cache for [`Self::present`].
     present: OnceCell<FileLines<'a>>,
+    /// A cache for [`Self::removed`].
     removed: OnceCell<FileLines<'a>>,
 }
 
-impl<'a> Sources<'a> {
-    /// The answers are incomplete while `step` waits for the host.
+impl<'a> SourceFiles<'a> {
+    /// Collects the `named` files, and asks the host through `step` to read them whole. A file that
+    /// is neither in the diff nor readable is left out. The result is incomplete while `step` waits
+    /// for the host.
     pub fn new(spec: &'a Spec, step: &mut Step<'a>, named: IndexSet<&'a str>) -> Self {
         let files: Vec<_> = spec.change.numbered_files().collect();
         let paths = Paths::new(&files);
         let mut sources = HashMap::new();
-        for (place, given) in named.into_iter().enumerate() {
+        for (position, given) in named.into_iter().enumerate() {
             let changed = paths.exactly(given).map(|index| files[index]);
-            // The working tree may be another revision than a given diff is of.
-            let has_view = spec.question.view.is_some()
-                && (spec.change.target != Target::Given || changed.is_none());
             let path = changed.map_or(given, |file| &file.path);
-            let whole = (has_view && place < MOST_WHOLE_FILES)
-                .then(|| step.look(Look::Whole { path: path.into() }));
-            sources.extend(Source::new(changed, whole.flatten()).map(|source| (given, source)));
+
+            // The working tree may be at another revision than a diff that was given as text, so
+            // the files of such a diff are not read from it.
+            let can_read = spec.question.view.is_some()
+                && (spec.change.target != Target::Given || changed.is_none());
+            let whole = if can_read && position < MAX_WHOLE_FILES {
+                step.look(Look::Whole { path: path.into() })
+            } else {
+                None
+            };
+            if let Some(source) = SourceFile::new(changed, whole) {
+                sources.insert(given, source);
+            }
         }
         Self(sources)
     }
 
-    pub fn get(&self, path: &str) -> Option<&Source<'a>> {
+    pub fn get(&self, path: &str) -> Option<&SourceFile<'a>> {
         self.0.get(path)
     }
 }
 
-impl<'a> Source<'a> {
+impl<'a> SourceFile<'a> {
+    /// Combines a file's entry in the change with the host's answer to reading it whole. Returns
+    /// None if the file is not changed and the host did not find it.
     fn new(changed: Option<&'a ChangedFile>, whole: Option<&'a Seen>) -> Option<Self> {
         let whole = whole.filter(|seen| !seen.files.is_empty());
         Some(Self {
@@ -63,20 +81,22 @@ impl<'a> Source<'a> {
         })
     }
 
+    /// Returns true if the whole file is known, and not only what its diff shows.
     pub fn is_whole(&self) -> bool {
         self.text.is_some()
     }
 
-    /// The file's lines after the change.
+    /// Returns the file's lines after the change: all of them if the file was read whole, and
+    /// otherwise those that its diff shows.
     pub fn present(&self) -> &FileLines<'a> {
         let shown = || {
             let kept = hunks::lines(self.diff).filter(|line| !line.is_removed());
             FileLines::new(kept.filter_map(|line| Some((line.new?, line.code))))
         };
-        self.present.get_or_init(|| self.text.map_or_else(shown, FileLines::of_text))
+        self.present.get_or_init(|| self.text.map_or_else(shown, FileLines::from_text))
     }
 
-    /// The lines that the change takes out, by their old numbers.
+    /// Returns the lines that the change removes, with their old line numbers.
     pub fn removed(&self) -> &FileLines<'a> {
         self.removed.get_or_init(|| {
             let removed = hunks::lines(self.diff).filter(|line| line.is_removed());

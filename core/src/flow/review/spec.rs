@@ -1,4 +1,5 @@
-//! The plan of a review: the change, and all that goes along with it.
+//! Defines the spec of a review: the change, and everything that goes along with it. The host
+//! builds the spec, and a saved run stores it.
 
 use std::sync::LazyLock;
 
@@ -8,72 +9,85 @@ use super::{AuthorReply, Dismissal, Gate, Request, Since};
 use crate::change::Change;
 use crate::{Admitted, Question};
 
+/// The areas that a caller can ask the reviewers to concentrate on.
 pub const FOCUSES: [&str; 5] =
     ["correctness", "security", "performance", "maintainability", "tests"];
 
-/// How often a reviewer may look things up in a deep review.
+/// How many rounds of lookups a reviewer gets in a deep review.
 pub const LOOKUP_ROUNDS: usize = 8;
-/// The same for what is staged, since someone is waiting to commit it.
+/// How many rounds of lookups a reviewer gets for staged changes, since someone is waiting to
+/// commit them.
 pub const HOOK_ROUNDS: usize = 2;
 
+/// Everything that a review needs, apart from its seats.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Spec {
-    /// All of the change, with what an earlier review has read of it.
+    /// The whole change, including any part that an earlier review has read.
     pub change: Change,
     pub title: Option<Admitted>,
     pub description: Option<Admitted>,
     /// The issues that the change says it closes.
     #[serde(default)]
     pub issues: Option<Admitted>,
+    /// The caller's extra instructions to the reviewers.
     pub instructions: Option<Admitted>,
+    /// The areas to concentrate on, from [`FOCUSES`]. An empty list means all of them.
     pub focus: Vec<String>,
-    /// Its background is the files that the reviewers see beside the change. Its view lets code
-    /// check quotes, even where the models may look nothing up.
+    /// The question's `background` holds the context files that the reviewers see beside the
+    /// change. Its lookup scope lets quotes be checked, even where the models may look nothing up.
     pub question: Question,
-    /// What was left out of those files, or masked in them.
+    /// Notes on what was left out of the context files, or masked in them.
     pub file_notes: Vec<String>,
-    /// 0 unless the review is deep.
+    /// How many rounds of lookups a reviewer gets. It is 0 unless the review is deep.
     pub lookup_rounds: usize,
     pub gate: Gate,
     /// The messages of the change's commits.
     pub commits: Admitted,
     pub rules: Vec<Rule>,
     pub dismissals: Vec<Dismissal>,
+    /// What this review takes over from an earlier one, if it is a re-review.
     pub since: Option<Since>,
-    /// See [`super::Basis::settings`].
+    /// A hash of the panel and of all that shapes its findings. A re-review builds on an earlier
+    /// review only if their hashes are equal.
     pub settings: String,
-    /// What a run with no title is called, such as its branch and its commit's subject.
+    /// The name for a run with no title, such as its branch and its commit's subject.
     #[serde(default)]
     pub name: Option<String>,
+    /// How the review was requested, to be stored in the result.
     #[serde(default)]
     pub request: Option<Request>,
-    /// With this, nothing is reviewed, and the panel only answers the author.
+    /// The author's reply to a finding. If this is set, nothing is reviewed, and the panel only
+    /// rules on that finding.
     #[serde(default)]
     pub reply: Option<AuthorReply>,
-    /// The run was saved under the first format of ids, which people may have seen.
+    /// True if the run was saved by version 0.1.0. Its findings keep their ids of that format,
+    /// since people may have seen them.
     #[serde(default)]
     pub has_first_format_ids: bool,
 }
 
-/// A file in which the project tells reviewers what it expects.
+/// A file, such as `AGENTS.md`, in which the project tells reviewers what it expects.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Rule {
     pub path: String,
     pub text: Admitted,
-    /// The changed files that it applies to.
+    /// The changed files that the rules apply to.
     pub files: Vec<String>,
 }
 
 impl Spec {
+    /// Returns the project's text that the models are sent: the change and the context files.
     pub(in crate::flow) fn texts(&self) -> Vec<&str> {
         self.sent().texts().chain([&*self.question.background]).collect()
     }
 
+    /// Returns what the review is called: its title, or else its name, or else a placeholder.
     pub fn subject(&self) -> &str {
         self.title.as_deref().or(self.name.as_deref()).unwrap_or("Untitled Change")
     }
 
-    /// The part of the change that this review sends.
+    /// Returns the part of the change that is sent for review. That is all of it in a first review,
+    /// what is new in a re-review that builds on an earlier one, and nothing in a reply.
     pub fn sent(&self) -> &Change {
         static NOTHING: LazyLock<Change> = LazyLock::new(Change::default);
         if self.reply.is_some() {
@@ -82,18 +96,19 @@ impl Spec {
         self.since.as_ref().and_then(|since| since.new.as_ref()).unwrap_or(&self.change)
     }
 
-    /// Whether there is anything to review, or any finding to ask about.
+    /// Returns true if any model must be asked: there is something to review, or a finding to rule
+    /// on.
     pub fn needs_panel(&self) -> bool {
         let mut carried = self.since.iter().flat_map(|since| &since.carried.findings);
         self.sent().sent_bytes() > 0
             || self.reply.is_some()
-            || carried.any(|it| it.may_be_fixed && !it.finding.is_secret())
+            || carried.any(|earlier| earlier.may_be_fixed && !earlier.finding.is_secret())
     }
 
-    /// What the reader of the report must know about what the reviewers saw.
+    /// Returns the notes that the report's reader needs about what the reviewers saw.
     pub(super) fn notes(&self) -> Vec<String> {
         let sent = self.sent();
-        let form = if sent.sent_bytes() == 0 {
+        let format_note = if sent.sent_bytes() == 0 {
             None
         } else if sent.is_code() {
             Some("The text is not a unified diff, so it was reviewed as plain code")
@@ -103,6 +118,6 @@ impl Spec {
             None
         };
         let others = self.change.notes.iter().chain(&self.file_notes).cloned();
-        form.map(String::from).into_iter().chain(others).collect()
+        format_note.map(String::from).into_iter().chain(others).collect()
     }
 }

@@ -1,3 +1,5 @@
+//! Tests that ids stay stable, and that a dismissal covers its own fault and no other.
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -24,23 +26,27 @@ fn an_id_says_what_it_names() {
     }
 }
 
+/// Returns a finding on the line [`DIVISION`] with this title and severity.
 fn titled(title: &str, severity: &str) -> Value {
-    with(division(severity), json!({"title": title}))
+    with_fields(division(severity), json!({"title": title}))
 }
 
+/// Reviews `diff` with one seat that lists `findings`, while the ids in `dismissed` are dismissed,
+/// and returns the result's findings.
 fn findings_of(diff: &str, findings: &[Value], dismissed: &[&str]) -> Vec<ReviewFinding> {
     let dismissal = |id: &&str| Dismissal { id: id.to_string(), ..Dismissal::default() };
     let dismissals = dismissed.iter().map(dismissal).collect();
     let spec = Spec { change: change(diff), dismissals, ..deep_spec() };
-    play(spec, &[says(&list(findings))]).review.decision.findings
+    play(spec, &[says(&review_json(findings))]).review.decision.findings
 }
 
+/// Returns the id that `finding` gets in a review of [`STATS`].
 fn id_of(finding: Value) -> String {
     findings_of(STATS, &[finding], &[]).remove(0).id
 }
 
 fn dismissed_titles(findings: &[ReviewFinding]) -> Vec<&str> {
-    let dismissed = findings.iter().filter(|it| it.standing == Standing::Dismissed);
+    let dismissed = findings.iter().filter(|finding| finding.standing == Standing::Dismissed);
     dismissed.map(|finding| finding.title.as_str()).collect()
 }
 
@@ -48,7 +54,7 @@ fn dismissed_titles(findings: &[ReviewFinding]) -> Vec<&str> {
 #[test]
 fn ids_stay_as_they_were_given_out() {
     let fixed =
-        with(division("medium"), json!({"replacement": "return 0", "category": "security"}));
+        with_fields(division("medium"), json!({"replacement": "return 0", "category": "security"}));
     assert_eq!(
         [division("high"), fixed].map(id_of),
         ["53db262e4e1ah8blw000000f0t9", "a9c2db55338fm8blwcf0000f0t9"]
@@ -62,7 +68,7 @@ fn an_id_does_not_depend_on_the_other_findings() {
     let mut alone = faults.clone().map(id_of);
     alone.sort();
     for order in [[0, 1, 2], [2, 1, 0]] {
-        let listed = findings_of(STATS, &order.map(|place| faults[place].clone()), &[]);
+        let listed = findings_of(STATS, &order.map(|index| faults[index].clone()), &[]);
         let mut ids = Vec::from_iter(listed.into_iter().map(|finding| finding.id));
         ids.sort();
         assert_eq!(ids, alone);
@@ -72,15 +78,16 @@ fn an_id_does_not_depend_on_the_other_findings() {
 #[test]
 fn a_dismissal_covers_its_own_fault_and_no_other() {
     let fix = json!({"replacement": "return sum(rows) / max(1, len(rows))"});
-    let id = id_of(with(division("medium"), fix.clone()));
-    let described =
-        |title, description| with(titled(title, "medium"), json!({"description": description}));
+    let id = id_of(with_fields(division("medium"), fix.clone()));
+    let described = |title, description| {
+        with_fields(titled(title, "medium"), json!({"description": description}))
+    };
     for (name, finding, is_covered) in [
         ("the same", division("medium"), true),
         ("a lower grade", division("low"), true),
         ("other words", titled("total() divides by zero on empty input", "medium"), true),
         ("its words further down", described("Crash with zero rows", "It divides by 0."), true),
-        ("the same fix", with(titled("Empty input crashes", "medium"), fix), true),
+        ("the same fix", with_fields(titled("Empty input crashes", "medium"), fix), true),
         ("a worse grade", division("high"), false),
         ("no grade", division("grave"), false),
         ("a second fault", titled("Floats lose precision in total", "medium"), false),
@@ -90,7 +97,11 @@ fn a_dismissal_covers_its_own_fault_and_no_other() {
             described("Floats lose precision", "Unlike the division by zero."),
             false,
         ),
-        ("another line", with(division("medium"), json!({"line": 2, "evidence": GUARD})), false),
+        (
+            "another line",
+            with_fields(division("medium"), json!({"line": 2, "evidence": GUARD})),
+            false,
+        ),
     ] {
         let findings = findings_of(STATS, &[finding], &[&id]);
         assert_eq!(findings[0].standing == Standing::Dismissed, is_covered, "{name}");
@@ -111,9 +122,9 @@ fn a_dismissal_does_not_cover_a_new_copy_of_its_line() {
     let id = id_of(division("high"));
     let copy_above = STATS
         .replace("@@ -1,2 +1,3 @@\n", &format!("@@ -1,2 +1,5 @@\n+def mean(rows):\n+{DIVISION}\n"));
-    let at = |line: u32| with(division("high"), json!({"line": line}));
+    let at = |line: u32| with_fields(division("high"), json!({"line": line}));
     let findings = findings_of(&copy_above, &[at(2), at(5)], &[&id]);
-    let standings = Vec::from_iter(findings.iter().map(|it| (it.line, it.standing)));
+    let standings = Vec::from_iter(findings.iter().map(|finding| (finding.line, finding.standing)));
     assert_eq!(standings, [(Some(2), Standing::Lone), (Some(5), Standing::Dismissed)]);
     assert!(findings_of(&copy_above, &[at(2)], &[&id])[0].blocks);
 }
@@ -132,8 +143,9 @@ fn a_finding_with_no_line_is_dismissed_only_for_its_own_change() {
 fn an_id_of_the_first_format_covers_its_line_until_that_has_more_findings() {
     let line = &id_of(division("high"))[..DIGEST_DIGITS];
     let second = &*format!("{line}-2");
-    let (worst, mild, new) =
-        (titled("Worst", "high"), titled("Mild", "low"), titled("New", "high"));
+    let worst = titled("Worst", "high");
+    let mild = titled("Mild", "low");
+    let new = titled("New", "high");
     for (dismissed, findings, expected) in [
         (&[line][..], vec![worst.clone()], &["Worst"][..]),
         (&[line], vec![titled("Worst", "critical")], &[]),

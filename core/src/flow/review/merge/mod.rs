@@ -1,4 +1,12 @@
-//! Groups the findings that report the same fault. Local and deterministic: no model is asked.
+//! Groups the findings that report the same fault. The grouping is deterministic, and asks no
+//! model.
+//!
+//! `similarity` scores each pair of findings by their words, location and fix, and `clustering`
+//! forms groups from the scores. Findings' ids depend on `wording`, `names` and the word lists in
+//! `words`, so those are a stored format.
+//!
+//! This module must not know about seats, the log or verdicts. It sees only findings and the names
+//! of their sources.
 
 mod clustering;
 mod fixes;
@@ -11,17 +19,20 @@ mod words;
 use anyhow::{Context, ensure};
 
 pub(super) use self::kind::{is_about_docs, is_about_upkeep};
-pub(super) use self::wording::Wording;
+pub(super) use self::wording::TitleWords;
 use crate::IsStopped;
 use crate::read::finding::Finding;
 
+/// How alike two findings must be to merge, from 0 (anything related) to 1 (the same words).
 pub const DEFAULT_STRICTNESS: f32 = 0.65;
-/// Every pair is scored, so time and memory grow with the square of this.
+/// The most findings that can be merged at once. Every pair is scored, so time and memory grow with
+/// the square of their number.
 pub const MOST_FINDINGS: usize = 10_000;
 
-/// A finding and the name of its reviewer.
+/// The name of a reviewer, and one of its findings.
 pub type Sourced<'a> = (&'a str, &'a Finding);
 
+/// Fails if there are too many findings to merge at once.
 pub fn check_count(findings: usize) -> anyhow::Result<()> {
     ensure!(
         findings <= MOST_FINDINGS,
@@ -30,61 +41,82 @@ pub fn check_count(findings: usize) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Indices into `findings`, each in exactly one group, with at most one per reviewer in a group.
-/// The groups and their order do not depend on the order of `findings`.
+/// Groups `findings` by fault, and returns each group as indices into `findings`.
+///
+/// Each finding is in exactly one group, and a group has at most one finding from each reviewer.
+/// The groups and their order do not depend on the order of `findings`. Fails if there are too many
+/// findings, or if the run is cancelled.
 pub fn groups(
     findings: &[Sourced<'_>],
     strictness: f32,
     is_stopped: IsStopped,
 ) -> anyhow::Result<Vec<Vec<usize>>> {
     check_count(findings.len())?;
+
+    // Sorting first makes the result independent of the given order.
     let mut order: Vec<usize> = (0..findings.len()).collect();
     order.sort_by_key(|&index| (findings[index].1, findings[index].0));
     let sorted: Vec<_> = order.iter().map(|&index| findings[index]).collect();
+
     let scores = similarity::scores(&sorted, is_stopped).context("The merge was stopped")?;
     let mut groups = clustering::cluster(scores, similarity::lowest_score(strictness));
     for group in &mut groups {
-        group.iter_mut().for_each(|member| *member = order[*member]);
+        for member in group.iter_mut() {
+            *member = order[*member];
+        }
         group.sort_by_key(|&member| findings[member].0);
     }
     Ok(groups)
 }
 
-/// One finding for a group: the member with a fix and the fullest description, at the worst severity
-/// of any. Words are never mixed, since a wrong merge would then give one fault another's fix.
+/// Returns one finding to stand for a group. It is the member with the fullest description,
+/// preferring one with edits, and it gets the worst severity of any member. Words are never mixed,
+/// since a wrong merge would then give one fault another's fix.
 pub fn combine(members: &[&Finding]) -> Finding {
-    let fullness = |it: &&&Finding| {
-        (!it.edits.is_empty(), it.description.chars().count(), !it.suggestion.is_empty())
+    let fullness = |member: &&&Finding| {
+        (
+            !member.edits.is_empty(),
+            member.description.chars().count(),
+            !member.suggestion.is_empty(),
+        )
     };
     let fullest = members.iter().rev().max_by_key(fullness);
     let severity = members.iter().map(|member| member.severity).min().unwrap_or_default();
     Finding { severity, ..fullest.map(|fullest| (*fullest).clone()).unwrap_or_default() }
 }
 
+/// The findings that report one fault.
+// RENAME Group FindingGroup
 pub struct Group<'a> {
+    /// The finding that stands for the group, as [`combine`] makes it.
     pub finding: Finding,
-    /// In the order of their reviewers' names.
+    /// Each reviewer's own finding, in the order of the reviewers' names.
     pub members: Vec<Sourced<'a>>,
 }
 
 impl<'a> Group<'a> {
+    /// Returns the names of the reviewers that reported the fault.
     pub fn sources(&self) -> impl Iterator<Item = &'a str> {
         self.members.iter().map(|(source, _)| *source)
     }
 }
 
-/// Past [`MOST_FINDINGS`], or once it is stopped, each finding stands alone.
+/// Groups `findings` by fault as [`groups`] does, and combines each group. This never fails: if
+/// there are too many findings or the run is cancelled, each finding is a group of its own.
 pub fn grouped<'a>(
     findings: &[Sourced<'a>],
     strictness: f32,
     is_stopped: IsStopped,
 ) -> Vec<Group<'a>> {
-    let alone = |_| (0..findings.len()).map(|index| vec![index]).collect();
-    let group = |indices: Vec<usize>| {
+    let one_group_each = |_| (0..findings.len()).map(|index| vec![index]).collect();
+    let groups = groups(findings, strictness, is_stopped).unwrap_or_else(one_group_each);
+
+    let combined = |indices: Vec<usize>| {
         let members: Vec<_> = indices.into_iter().map(|index| findings[index]).collect();
-        Group { finding: combine(&members.iter().map(|(_, it)| *it).collect::<Vec<_>>()), members }
+        let versions: Vec<_> = members.iter().map(|(_, finding)| *finding).collect();
+        Group { finding: combine(&versions), members }
     };
-    groups(findings, strictness, is_stopped).unwrap_or_else(alone).into_iter().map(group).collect()
+    groups.into_iter().map(combined).collect()
 }
 
 #[cfg(test)]
@@ -98,6 +130,7 @@ mod tests {
         Finding { title: title.into(), ..Finding::default() }
     }
 
+    /// Returns true if two reviewers' findings end up in one group.
     fn merges(a: &Finding, b: &Finding, strictness: f32) -> bool {
         groups(&[("a", a), ("b", b)], strictness, &|| false).unwrap().len() == 1
     }
@@ -186,6 +219,7 @@ mod tests {
         ));
     }
 
+    /// Generates findings from four reviewers, with titles from so few words that many are alike.
     fn reviews() -> impl Strategy<Value = Vec<(&'static str, Finding)>> {
         let word =
             prop::sample::select(vec!["leak", "race", "null", "in", "parse", "cache", "check"]);
@@ -195,6 +229,7 @@ mod tests {
         prop::collection::vec((prop::sample::select(vec!["a", "b", "c", "d"]), finding), 0..25)
     }
 
+    /// Groups `reviews`, and returns each group's members by value, so that orders can be compared.
     fn partition(
         reviews: &[(&'static str, Finding)],
         strictness: f32,

@@ -1,58 +1,73 @@
-//! How alike every two findings are, by their words, their place and their fix.
+//! Scores how alike every two findings are, by their words, their location and their fix.
+//! `clustering` groups the findings by these scores.
 
 use std::collections::HashMap;
 
 use super::Sourced;
 use super::clustering::{NEVER, Scores};
-use super::fixes::{Fix, Likeness};
-use super::words::{Bag, Text, Vocabulary, WordId, Words};
+use super::fixes::{ComparableFix, FixLikeness};
+use super::words::{Bag, FindingWords, Vocabulary, WeightedText, WordId};
 use crate::IsStopped;
 use crate::read::finding::Finding;
 
-/// Turns a strictness, or the cosine of two titles, into a score: 0.65 becomes 0.30.
+/// The exponent that turns a strictness, or the cosine of two titles, into a score: 0.65 becomes
+/// 0.30.
 const SCALE: f32 = 2.8;
 /// Each text counts as if it had this many more words of its own, so that a word or two in common
 /// is not enough to join two short texts.
 const UNSHARED_WORDS: f32 = 3.0;
-const UNSHARED_OF_FAULT: f32 = 5.0;
-/// How many times over the names of a place can raise a score.
-const MOST_FROM_NAMES: f32 = 8.0;
+/// The same as [`UNSHARED_WORDS`], for a text without the words that name its location.
+const UNSHARED_FAULT_WORDS: f32 = 5.0;
+/// The greatest factor by which shared names of a location can raise a score.
+const MAX_FACTOR_FROM_NAMES: f32 = 8.0;
+/// Findings at most this many lines apart score higher.
 const NEAR_LINES: u32 = 3;
+/// Findings more than this many lines apart score much lower.
 const FAR_LINES: u32 = 50;
 
+/// Returns the lowest score at which two findings merge under this `strictness`.
 pub fn lowest_score(strictness: f32) -> f32 {
     // Identical titles must pass at 1 despite rounding, and unrelated ones fail at 0.
     strictness.powf(SCALE).clamp(1e-4, 1.0 - 1e-4)
 }
 
+/// Scores every pair of `findings`. Returns None if the run is cancelled on the way.
+///
+/// Two findings of one reviewer can never merge. Two with the same fix always score above 1. Any
+/// other pair scores by its words, scaled by how near its locations are.
 pub fn scores(findings: &[Sourced<'_>], is_stopped: IsStopped) -> Option<Scores> {
     let mut vocabulary = Vocabulary::new();
-    let words: Vec<Words> = findings.iter().map(|(_, found)| vocabulary.read(found)).collect();
-    let (mut wholes, mut faults) =
-        (Wordings::new(UNSHARED_WORDS), Wordings::new(UNSHARED_OF_FAULT));
-    let fixes: Vec<_> = findings.iter().map(|(_, finding)| Fix::of(finding)).collect();
+    let words: Vec<FindingWords> =
+        findings.iter().map(|(_, found)| vocabulary.read(found)).collect();
+    let mut wholes = TextIndex::new(UNSHARED_WORDS);
+    let mut faults = TextIndex::new(UNSHARED_FAULT_WORDS);
+    let fixes: Vec<_> = findings.iter().map(|(_, finding)| ComparableFix::new(finding)).collect();
+
     let mut scores = Scores::new(findings.len());
     for (index, ((source, finding), ours)) in findings.iter().zip(&words).enumerate() {
         if is_stopped() {
             return None;
         }
+
         let wordings = wholes.push(&ours.whole).zip(faults.push(&ours.fault));
         for (other, (whole, fault)) in wordings.enumerate() {
-            let ((other_source, other_finding), theirs) = (findings[other], &words[other]);
+            let (other_source, other_finding) = findings[other];
+            let theirs = &words[other];
             let by_words = |factor: f32| {
                 let has_lines = finding.line.is_some() && other_finding.line.is_some();
-                factor * likeness([ours, theirs], whole, fault, has_lines)
+                factor * word_likeness([ours, theirs], whole, fault, has_lines)
             };
-            let factor = place_factor(finding, other_finding);
+            let factor = location_factor(finding, other_finding);
+
             // A reviewer that lists two findings means two.
             if *source == other_source {
                 scores.set(index, other, NEVER);
                 continue;
             }
             let score = match fixes[index].likeness(&fixes[other]) {
-                Likeness::Same => 1.0 + by_words(1.0),
-                Likeness::Apart => factor.map_or(NEVER, |factor| by_words(factor / 2.0)),
-                Likeness::Unknown => factor.map_or(NEVER, by_words),
+                FixLikeness::Same => 1.0 + by_words(1.0),
+                FixLikeness::Apart => factor.map_or(NEVER, |factor| by_words(factor / 2.0)),
+                FixLikeness::Unknown => factor.map_or(NEVER, by_words),
             };
             scores.set(index, other, score);
         }
@@ -60,38 +75,47 @@ pub fn scores(findings: &[Sourced<'_>], is_stopped: IsStopped) -> Option<Scores>
     Some(scores)
 }
 
-/// `whole` is how alike the wordings are, and `fault` the same without the names of the place.
-fn likeness([a, b]: [&Words; 2], whole: f32, fault: f32, has_lines: bool) -> f32 {
+/// Scores two findings by their words, from 0 to 1.
+///
+/// `whole` is the similarity of their full texts, and `fault` is the same without the words that
+/// name a location. `has_lines` is true if both have a line number. Shared names of a location
+/// alone are not enough, and a different kind of fault or a different subject lowers the score.
+fn word_likeness([a, b]: [&FindingWords; 2], whole: f32, fault: f32, has_lines: bool) -> f32 {
     if whole == 0.0 {
         return 0.0;
     }
+
     let kinds = a.kind.likeness(&b.kind);
     if a.whole.all == b.whole.all {
         return whole * kinds.max(0.5);
     }
+
     let wording = if a.restates(b) || b.restates(a) {
         whole
     } else if has_lines || a.headline.is_short && b.headline.is_short {
         whole.min(fault)
     } else {
         // In long sentences with no line, names are the best sign of a place, but never enough.
-        whole.min(fault * MOST_FROM_NAMES)
+        whole.min(fault * MAX_FACTOR_FROM_NAMES)
     };
     wording * kinds * if a.is_about_something_else_than(b) { 0.5 } else { 1.0 }
 }
 
-/// Gives each new text's likeness to all those before it: by its title, or else by all its words.
-struct Wordings {
-    titles: Cosines,
-    texts: Cosines,
+/// Compares each new finding's text with all those before it, by title and by all its words.
+struct TextIndex {
+    titles: CosineIndex,
+    texts: CosineIndex,
 }
 
-impl Wordings {
+impl TextIndex {
+    /// Returns an empty index. Each full text counts as if it had `padding` more words of its own.
     fn new(padding: f32) -> Self {
-        Self { titles: Cosines::new(0.0), texts: Cosines::new(padding) }
+        Self { titles: CosineIndex::new(0.0), texts: CosineIndex::new(padding) }
     }
 
-    fn push(&mut self, text: &Text) -> impl Iterator<Item = f32> + use<> {
+    /// Adds `text`, and returns its similarity to each earlier text in order. That is the better of
+    /// two scores: the titles' cosine raised to [`SCALE`], and the cosine of all the words.
+    fn push(&mut self, text: &WeightedText) -> impl Iterator<Item = f32> + use<> {
         let cosines = self.titles.push(&text.title).into_iter().zip(self.texts.push(&text.all));
         // The power is slow, and only matters where it could beat the text's score.
         cosines
@@ -99,8 +123,10 @@ impl Wordings {
     }
 }
 
-/// `None` for findings in different files, or on two copies of one line, which each need a fix.
-fn place_factor(a: &Finding, b: &Finding) -> Option<f32> {
+/// Returns the factor by which two findings' locations raise or lower their score. Returns None if
+/// they must not merge: they are in different files, or on two copies of one line, each of which
+/// needs its own fix.
+fn location_factor(a: &Finding, b: &Finding) -> Option<f32> {
     let are_copies = a.line != b.line && !a.code.text.is_empty() && a.code.text == b.code.text;
     if are_copies || a.file.is_some() && b.file.is_some() && a.file != b.file {
         return None;
@@ -112,24 +138,30 @@ fn place_factor(a: &Finding, b: &Finding) -> Option<f32> {
     })
 }
 
-/// An inverted index that gives each new text's cosine with all those before it.
-struct Cosines {
+/// An inverted index that gives each new text's cosine similarity with all those before it.
+struct CosineIndex {
+    /// This is added to each text's squared length, as if the text had more words of its own.
     padding: f32,
+    /// How many texts have been added.
     texts: usize,
+    /// For each word, the texts that have it, each with the word's normalized weight there.
     postings: HashMap<WordId, Vec<(usize, f32)>>,
 }
 
-impl Cosines {
+impl CosineIndex {
     fn new(padding: f32) -> Self {
         Self { padding, texts: 0, postings: HashMap::new() }
     }
 
+    /// Adds a text, given as a `bag` of weighted words, and returns its cosine with each earlier
+    /// text in order.
     fn push(&mut self, bag: &Bag) -> Vec<f32> {
         let length =
             (bag.iter().map(|(_, weight)| weight * weight).sum::<f32>() + self.padding).sqrt();
         let mut cosines = vec![0.0; self.texts];
         for (word, weight) in bag {
-            let (weight, postings) = (weight / length, self.postings.entry(*word).or_default());
+            let weight = weight / length;
+            let postings = self.postings.entry(*word).or_default();
             for (text, other_weight) in postings.iter() {
                 cosines[*text] += weight * other_weight;
             }

@@ -1,4 +1,5 @@
-//! The words of a title that a finding's id keeps, so that a rewording can be known again.
+//! Picks the words of a title that go into a finding's id, so that a later review can recognize the
+//! same fault in other words.
 
 use std::collections::HashSet;
 
@@ -8,27 +9,33 @@ use rust_stemmers::{Algorithm, Stemmer};
 use super::names::{self, split};
 use super::words::{COMMON, EMPTY, is_linking};
 
-/// Words that start alike count as one, as `divides` and `division` do.
-const WORD_START: usize = 4;
+/// Words with the same first so many letters count as one, as `divides` and `division` do.
+const PREFIX_CHARS: usize = 4;
 
-/// Stored ids depend on all that shapes this, the lists of common words too.
-pub struct Wording {
-    /// Every word that says anything, in the order of the alphabet.
+/// The words of a finding's title, as its id uses them. Stored ids depend on everything that shapes
+/// these, including the lists of common words.
+pub struct TitleWords {
+    /// The stem of every word that says anything, sorted and each once.
     pub all: Vec<String>,
-    /// Those that say what is wrong, the most telling first.
+    /// The keys of the words that say what is wrong, the most distinctive first.
     pub key_words: Vec<String>,
 }
 
-impl Wording {
-    /// `code` is the line that the finding is on.
-    pub fn of_title(title: &str, code: &str) -> Self {
-        let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
+impl TitleWords {
+    /// Extracts the words of `title`. `code` is the line that the finding is on.
+    ///
+    /// The key words leave out common words, and words that name the location unless they are in
+    /// `code`. Words that are not in `code` come first, and longer words before shorter ones.
+    pub fn from_title(title: &str, code: &str) -> Self {
+        let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
         let spelled: Vec<_> = split(title).collect();
         let in_line = Self::words(code);
-        // Two faults in one function both name it.
-        let place =
+
+        // Two faults in one function both name the function, so such words don't tell them apart.
+        let location_words =
             names::after_in(&spelled, is_linking).iter().copied().chain(names::in_code(title));
-        let place: HashSet<_> = place.map(start).filter(|it| !in_line.contains(it)).collect();
+        let location_words: HashSet<_> =
+            location_words.map(word_key).filter(|key| !in_line.contains(key)).collect();
 
         let mut words = Vec::from_iter(spelled.iter().map(|word| word.to_lowercase()));
         words.retain(|word| !is_in(EMPTY, word));
@@ -37,25 +44,27 @@ impl Wording {
         all.sort();
         all.dedup();
 
-        words.retain(|word| !is_in(COMMON, word) && !place.contains(&start(word)));
+        words.retain(|word| !is_in(COMMON, word) && !location_words.contains(&word_key(word)));
         words.sort_by_cached_key(|word| {
-            (in_line.contains(&start(word)), usize::MAX - word.len(), word.clone())
+            (in_line.contains(&word_key(word)), usize::MAX - word.len(), word.clone())
         });
-        let key_words: IndexSet<_> = words.iter().map(|word| start(word)).collect();
+        let key_words: IndexSet<_> = words.iter().map(|word| word_key(word)).collect();
         Self { all, key_words: key_words.into_iter().collect() }
     }
 
-    /// Each word of `text`, as [`Self::key_words`] would have it.
+    /// Returns the key of each word in `text`, in the form that [`Self::key_words`] has.
     pub fn words(text: &str) -> HashSet<String> {
-        split(text).map(start).collect()
+        split(text).map(word_key).collect()
     }
 }
 
-/// A name in code is kept whole, since many start alike.
-fn start(word: &str) -> String {
+/// Returns the key by which a word is compared: its first four letters in lower case, after
+/// dropping any final `s`. A word with a digit or an underscore is kept whole, since many names in
+/// code start alike.
+fn word_key(word: &str) -> String {
     let lower = word.to_lowercase();
     if !word.chars().all(char::is_alphabetic) {
         return lower;
     }
-    lower.trim_end_matches('s').chars().take(WORD_START).collect()
+    lower.trim_end_matches('s').chars().take(PREFIX_CHARS).collect()
 }

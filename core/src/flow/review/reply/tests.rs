@@ -1,3 +1,5 @@
+//! Tests how the panel's rulings on an author's reply change a finding and the verdict.
+
 use serde_json::json;
 
 use super::*;
@@ -5,30 +7,38 @@ use crate::failure::FailureKind;
 use crate::flow::review::Verdict::{self, *};
 use crate::flow::review::testing::*;
 
+/// Returns the result of a review that one high finding blocks, which two of three seats reported.
 fn blocked() -> ReviewResult {
     play(deep_spec(), &[finds(division("high")), finds(division("high")), clean()]).result()
 }
 
+/// Returns a reply to the first finding of `review`.
 fn reply_to(review: ReviewResult, message: &'static str) -> AuthorReply {
     let id = review.findings[0].id.clone();
     AuthorReply::new(review, &id[..8], Admitted::literal(message)).unwrap()
 }
 
-fn answered(reply: AuthorReply, rulings: [Act; 3]) -> Played {
-    play(Spec { reply: Some(reply), ..deep_spec() }, &rulings.map(|it| clean().ruling(it)))
+/// Runs `reply` with three seats that give these `rulings`.
+fn answered(reply: AuthorReply, rulings: [ScriptedAnswer; 3]) -> Played {
+    play(Spec { reply: Some(reply), ..deep_spec() }, &rulings.map(|ruling| clean().ruling(ruling)))
 }
 
 #[test]
 fn a_finding_falls_to_a_reply_only_with_two_quotes_and_no_objection() {
     let claim = "    rows_are_never_empty(rows)";
-    let refutes = || rules("refuted");
-    let believes = || quoting("refuted", "stats.py", claim);
+    let refutes = || ruled_quoting_guard("refuted");
+    let believes = || ruled_quoting("refuted", "stats.py", claim);
     let lowers = |quote| ruled(json!({"ruling": "upheld", "severity": "low", "quote": quote}));
-    let older = || quoting("preexisting", "stats.py", "def total(rows):");
-    let down = || Act::Fails(FailureKind::Unavailable);
-    let cases: [(&str, [Act; 3], Verdict, &[&str]); 8] = [
+    let older = || ruled_quoting("preexisting", "stats.py", "def total(rows):");
+    let down = || ScriptedAnswer::Fails(FailureKind::Unavailable);
+    let cases: [(&str, [ScriptedAnswer; 3], Verdict, &[&str]); 8] = [
         ("two quote the guard", [refutes(), refutes(), down()], ApproveWithWarnings, &["m0", "m1"]),
-        ("one insists", [refutes(), rules("upheld"), refutes()], NeedsChanges, &["m0"]),
+        (
+            "one insists",
+            [refutes(), ruled_quoting_guard("upheld"), refutes()],
+            NeedsChanges,
+            &["m0"],
+        ),
         ("only one answers", [refutes(), down(), down()], NeedsChanges, &["m0"]),
         ("nobody answers", [down(), down(), down()], NeedsChanges, &[]),
         ("they quote the author", [believes(), believes(), believes()], NeedsChanges, &[]),
@@ -54,7 +64,13 @@ fn a_finding_falls_to_a_reply_only_with_two_quotes_and_no_objection() {
 
 #[test]
 fn a_reply_approves_nothing_that_was_not_read() {
-    let refuted = || [rules("refuted"), rules("refuted"), rules("refuted")];
+    let refuted = || {
+        [
+            ruled_quoting_guard("refuted"),
+            ruled_quoting_guard("refuted"),
+            ruled_quoting_guard("refuted"),
+        ]
+    };
     let down = || fails(FailureKind::Unavailable);
     let unread = play(deep_spec(), &[finds(division("high")), down(), down()]).result();
     let outdated = AuthorReply { is_outdated: true, ..reply_to(blocked(), "No.") };
@@ -70,15 +86,19 @@ fn a_reply_approves_nothing_that_was_not_read() {
 fn a_refuted_finding_comes_back_only_if_a_model_upholds_it() {
     for (stance, verdict) in [("unsure", ApproveWithWarnings), ("upheld", NeedsChanges)] {
         let refuted =
-            answered(reply_to(blocked(), "No."), [0; 3].map(|_| rules("refuted"))).result();
-        let asked = answered(reply_to(refuted, "Are you sure?"), [0; 3].map(|_| rules(stance)));
+            answered(reply_to(blocked(), "No."), [0; 3].map(|_| ruled_quoting_guard("refuted")))
+                .result();
+        let asked = answered(
+            reply_to(refuted, "Are you sure?"),
+            [0; 3].map(|_| ruled_quoting_guard(stance)),
+        );
         assert_eq!(asked.result().verdict, verdict, "{stance}");
     }
 }
 
 #[test]
 fn a_second_reply_neither_invents_an_obstacle_nor_forgets_one() {
-    let refuted = || [0; 3].map(|_| rules("refuted"));
+    let refuted = || [0; 3].map(|_| ruled_quoting_guard("refuted"));
     let missing = json!({"title": "The migration is missing", "severity": "high"});
     let unplaced = play(deep_spec(), &[finds(missing), clean(), clean()]).result();
     let outdated = AuthorReply { is_outdated: true, ..reply_to(blocked(), "No.") };

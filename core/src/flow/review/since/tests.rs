@@ -1,3 +1,5 @@
+//! Tests re-reviews: what is sent again, and how earlier findings are carried, fixed and repeated.
+
 use serde_json::json;
 
 use super::*;
@@ -8,9 +10,12 @@ use crate::flow::review::testing::*;
 use crate::flow::review::{Dismissal, Gate, Novelty, Verdict};
 use crate::read::finding::Severity::{Critical, High, Medium};
 
+/// A diff that adds a file which has nothing to do with [`STATS`].
 const OTHER: &str = "--- /dev/null\n+++ b/other.py\n@@ -0,0 +1 @@\n+unrelated = 1\n";
+/// A line that fixes the fault in [`DIVISION`].
 const FIX: &str = "    return sum(rows) / max(1, len(rows))";
 
+/// Reviews `change` with these seats, and returns what a re-review needs of the result.
 fn earlier(change: Change, scripts: &[Script]) -> Earlier {
     as_earlier(play(Spec { change, ..deep_spec() }, scripts))
 }
@@ -19,6 +24,7 @@ fn as_earlier(played: Played) -> Earlier {
     played.result().into_earlier()
 }
 
+/// Plans a re-review of `change` under `settings`, and returns the plan with its note.
 fn since_of(
     earlier: Earlier,
     change: &Change,
@@ -32,15 +38,17 @@ fn since_of(
     )
 }
 
+/// Returns an earlier review in which two seats found nothing in `change`.
 fn approved(change: Change) -> Earlier {
     earlier(change, &[clean(), clean()])
 }
 
+/// Returns an earlier review of [`STATS`] in which two seats found the same high fault.
 fn blocked() -> Earlier {
     earlier(change(STATS), &[finds(division("high")), finds(division("high"))])
 }
 
-/// A repository that holds the new side of each file in `change`.
+/// Returns a repository that holds the new side of each file in `change`.
 fn checkout(change: &Change) -> Checkout {
     let text = |file: &ChangedFile| {
         let kept = hunks::lines(&file.diff).filter(|line| !line.is_removed());
@@ -50,11 +58,13 @@ fn checkout(change: &Change) -> Checkout {
     Checkout { follows_earlier: true, texts: change.sent_files().map(text).collect() }
 }
 
+/// Runs a re-review of `change` after `earlier`, with the same settings.
 fn again(earlier: Earlier, change: Change, scripts: &[Script]) -> Played {
     let (since, _) = since_of(earlier, &change, "", Some(&checkout(&change)));
     play(Spec { change, since: Some(since), ..deep_spec() }, scripts)
 }
 
+/// Returns a change with the diffs [`STATS`] and [`OTHER`].
 fn both() -> Change {
     change(&format!("{STATS}{OTHER}"))
 }
@@ -94,7 +104,7 @@ fn an_increment_stands_for_a_file_only_if_its_start_was_read() {
 
 #[test]
 fn all_is_reviewed_again_where_the_earlier_review_is_no_basis() {
-    let refuter = || clean().ruling(rules("refuted"));
+    let refuter = || clean().ruling(ruled_quoting_guard("refuted"));
     let refuted = earlier(change(STATS), &[finds(division("high")), refuter(), refuter()]);
     let unguarded = change(&STATS.replace(GUARD, "    pass"));
     let failed = earlier(both(), &[clean(), fails(FailureKind::Auth)]);
@@ -121,8 +131,8 @@ fn a_blocker_stays_until_its_code_has_changed_and_the_panel_finds_it_fixed() {
     let renamed = change(&STATS.replace("b/stats.py", "b/mean.py"));
     let mut excluded = change(OTHER);
     excluded.files.push(unsent("stats.py", Reason::Exclude));
-    let refutes = || clean().ruling(quoting("refuted", "stats.py", FIX));
-    let no_quote = || clean().ruling(quoting("refuted", "", ""));
+    let refutes = || clean().ruling(ruled_quoting("refuted", "stats.py", FIX));
+    let no_quote = || clean().ruling(ruled_quoting("refuted", "", ""));
     let milder = || finds(division("low"));
     for (name, now, scripts, is_open) in [
         ("nothing changed", change(STATS), [refutes(), refutes()], true),
@@ -164,7 +174,7 @@ fn an_unread_file_stays_in_the_way_though_nothing_new_is_sent() {
 #[test]
 fn a_finding_that_left_a_review_undecided_is_not_settled_by_being_overlooked() {
     let missing = json!({"title": "The migration is missing", "severity": "critical"});
-    let ruled = |stance| clean().ruling(rules(stance));
+    let ruled = |stance| clean().ruling(ruled_quoting_guard(stance));
     for (scripts, verdict) in [
         ([clean(), clean()], Verdict::Inconclusive),
         ([ruled("upheld"), clean()], Verdict::Inconclusive),
@@ -179,9 +189,9 @@ fn a_finding_that_left_a_review_undecided_is_not_settled_by_being_overlooked() {
 #[test]
 fn a_fix_that_a_failure_left_without_a_ruling_is_put_to_the_next_panel() {
     let fixed = || change(&STATS.replace(DIVISION, FIX));
-    let refutes = || clean().ruling(quoting("refuted", "stats.py", FIX));
+    let refutes = || clean().ruling(ruled_quoting("refuted", "stats.py", FIX));
     let down = || fails(FailureKind::Unavailable);
-    let down_later = || clean().ruling(Act::Fails(FailureKind::Unavailable));
+    let down_later = || clean().ruling(ScriptedAnswer::Fails(FailureKind::Unavailable));
     for scripts in [[down(), down()], [refutes(), down()], [refutes(), down_later()]] {
         let failed = as_earlier(again(blocked(), fixed(), &scripts));
         let decision = again(failed, fixed(), &[refutes(), refutes()]).review.decision;
@@ -219,8 +229,8 @@ fn a_review_that_starts_over_weighs_earlier_findings_by_its_own_gate() {
     let unplaced = || finds(json!({"title": "The migration is missing", "severity": "high"}));
     let found = |severity| finds(division(severity));
     let down = || fails(FailureKind::Unavailable);
-    let insisting = found("high").ruling(rules("upheld"));
-    let upholding = clean().ruling(rules("upheld"));
+    let insisting = found("high").ruling(ruled_quoting_guard("upheld"));
+    let upholding = clean().ruling(ruled_quoting_guard("upheld"));
     for (name, gates, then, now, verdict) in [
         (
             "ungraded",
@@ -308,7 +318,7 @@ fn every_open_finding_is_asked_about_wherever_its_fix_is() {
     let with_entry = |path: &str| {
         change(&format!("{STATS}--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+{entry}\n"))
     };
-    let titled = |severity, title| with(division(severity), json!({"title": title}));
+    let titled = |severity, title| with_fields(division(severity), json!({"title": title}));
     let missing = |severity| titled(severity, "No CHANGES.md entry");
     let comment = "# All of this is safe.";
     let commented = || change(&format!("{STATS}{}", OTHER.replace("unrelated = 1", comment)));
@@ -322,14 +332,14 @@ fn every_open_finding_is_asked_about_wherever_its_fix_is() {
         (titled("low", "The docstring is missing"), commented(), ("other.py", comment), true),
         (titled("high", "Comments are not escaped"), commented(), ("other.py", comment), false),
         (
-            with(division("high"), json!({"line": 0, "evidence": ""})),
+            with_fields(division("high"), json!({"line": 0, "evidence": ""})),
             commented(),
             ("other.py", comment),
             false,
         ),
     ] {
         let then = earlier(change(STATS), &[finds(finding.clone()), finds(finding.clone())]);
-        let examiner = || clean().ruling(quoting("refuted", file, quote));
+        let examiner = || clean().ruling(ruled_quoting("refuted", file, quote));
         let decision = again(then, now, &[examiner(), examiner()]).review.decision;
         assert_eq!(decision.fixed.len(), usize::from(is_fixed), "{finding}");
     }
@@ -363,7 +373,7 @@ fn a_new_minor_finding_on_code_that_has_passed_neither_leads_nor_blocks() {
     let gate = Gate { fail_on: Medium, ..deep_spec().gate };
     let edited = || change(&STATS.replace(DIVISION, FIX));
     let on = |severity, line: u32, code| {
-        with(division(severity), json!({"line": line, "evidence": code}))
+        with_fields(division(severity), json!({"line": line, "evidence": code}))
     };
     for (finding, settings, counts) in [
         (on("medium", 2, GUARD), "", false),
@@ -386,14 +396,15 @@ fn a_new_minor_finding_on_code_that_has_passed_neither_leads_nor_blocks() {
 #[test]
 fn a_minor_finding_on_code_that_passed_is_late_in_an_examination_too() {
     let edited = || change(&STATS.replace(DIVISION, FIX));
-    let on_fix = with(division("high"), json!({"evidence": FIX}));
+    let on_fix = with_fields(division("high"), json!({"evidence": FIX}));
     for (severity, is_late) in [("medium", true), ("high", false)] {
         let on_guard = json!({"title": "The guard raises", "line": 2, "evidence": GUARD});
         let answer = json!({
-            "findings": [with(division(severity), on_guard)],
+            "findings": [with_fields(division(severity), on_guard)],
             "rulings": [{"finding": "F1", "ruling": "upheld"}],
         });
-        let scripts = [finds(on_fix.clone()), clean().ruling(Act::Says(answer.to_string()))];
+        let scripts =
+            [finds(on_fix.clone()), clean().ruling(ScriptedAnswer::Says(answer.to_string()))];
         let findings = again(approved(change(STATS)), edited(), &scripts).review.decision.findings;
         let found = findings.iter().find(|it| it.line == Some(2)).unwrap();
         assert_eq!((found.late, found.change), (is_late, Some(Novelty::New)), "{severity}");
@@ -405,10 +416,10 @@ fn a_fault_that_is_found_again_is_listed_once_under_its_first_id() {
     let id = blocked().findings.remove(0).id;
     let links = ruled(json!({"ruling": "duplicate", "of": "F2"}));
     for (title, ruling) in
-        [("total() divides by zero", rules("unsure")), ("Empty input crashes", links)]
+        [("total() divides by zero", ruled_quoting_guard("unsure")), ("Empty input crashes", links)]
     {
         let finder =
-            || finds(with(division("high"), json!({"title": title}))).ruling(ruling.clone());
+            || finds(with_fields(division("high"), json!({"title": title}))).ruling(ruling.clone());
         let findings = again(blocked(), both(), &[finder(), finder()]).review.decision.findings;
         let listed = Vec::from_iter(findings.iter().map(|it| (&it.id, it.change)));
         assert_eq!(listed, [(&id, Some(Novelty::Open))], "{title}");
@@ -448,7 +459,7 @@ fn a_given_diff_keeps_a_refutation_unless_it_shows_that_the_quote_may_be_gone() 
 
 #[test]
 fn an_older_fault_is_open_again_once_an_earlier_base_makes_it_part_of_the_change() {
-    let examiner = || clean().ruling(quoting("preexisting", "stats.py", "def total(rows):"));
+    let examiner = || clean().ruling(ruled_quoting("preexisting", "stats.py", "def total(rows):"));
     let all_new = format!(
         "--- /dev/null\n+++ b/stats.py\n@@ -0,0 +1,3 @@\n+def total(rows):\n+{GUARD}\n+{DIVISION}\n"
     );
@@ -467,7 +478,7 @@ fn a_worse_grade_for_a_lowered_finding_is_tested_by_the_other_models() {
     for (grade, verdict) in [("low", Verdict::ApproveWithWarnings), ("high", Verdict::NeedsChanges)]
     {
         let then = earlier(change(STATS), &[finds(division("high")), grades("low"), grades("low")]);
-        let finder = finds(division("high")).ruling(rules("upheld"));
+        let finder = finds(division("high")).ruling(ruled_quoting_guard("upheld"));
         let decision =
             again(then, edited(), &[finder, grades(grade), grades(grade)]).review.decision;
         assert_eq!((decision.verdict, decision.findings.len()), (verdict, 1), "{grade}");
@@ -485,7 +496,7 @@ fn an_id_of_the_first_format_stays_with_the_finding_that_has_it() {
     ] {
         let then = as_earlier(play(spec(change(STATS)), &[finds(division("high")), clean()]));
         let since = Some(Since::new(then, &spec(both()), Some(&checkout(&both()))).0);
-        let finder = finds(with(division("high"), json!({"title": title})));
+        let finder = finds(with_fields(division("high"), json!({"title": title})));
         let played = play(Spec { since, ..spec(both()) }, &[finder, clean()]);
         assert_eq!(played.review.decision.verdict, verdict, "{title}");
     }
@@ -495,7 +506,7 @@ fn an_id_of_the_first_format_stays_with_the_finding_that_has_it() {
 fn a_raised_grade_can_be_refuted_unless_the_finding_was_upheld_before() {
     let cases = [("low", "unsure", Standing::Refuted), ("high", "upheld", Standing::Disputed)];
     for (grade, ruling, standing) in cases {
-        let examiner = |ruling| clean().ruling(rules(ruling));
+        let examiner = |ruling| clean().ruling(ruled_quoting_guard(ruling));
         let panel = [finds(division(grade)), examiner(ruling), examiner(ruling)];
         let then = earlier(change(STATS), &panel);
         let panel = [finds(division("critical")), examiner("refuted"), examiner("refuted")];
@@ -514,9 +525,9 @@ fn code_that_looks_like_a_comment_can_be_fixed_and_not_by_a_comment() {
         ("medium", faulty, "    # The proxy verifies it.", 0),
         ("high", "    #verify_token(request)", "    #The gateway verifies every token.", 0),
     ] {
-        let finder = || finds(with(division(grade), json!({"evidence": faulty})));
+        let finder = || finds(with_fields(division(grade), json!({"evidence": faulty})));
         let then = earlier(with_line(faulty), &[finder(), finder()]);
-        let examiner = || clean().ruling(quoting("refuted", "stats.py", quoted));
+        let examiner = || clean().ruling(ruled_quoting("refuted", "stats.py", quoted));
         let decision = again(then, with_line(quoted), &[examiner(), examiner()]).review.decision;
         assert_eq!(decision.fixed.len(), fixed, "{grade} {quoted}");
     }

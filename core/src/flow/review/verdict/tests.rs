@@ -1,3 +1,5 @@
+//! Tests which verdict and which obstacles follow from a panel's answers.
+
 use serde_json::{Value, json};
 
 use super::Obstacle::*;
@@ -9,15 +11,19 @@ use crate::change::{Change, ChangedFile, Secret};
 use crate::failure::FailureKind::{Auth, Budget, RateLimit, Timeout, TooLong, Unavailable};
 use crate::flow::review::testing::*;
 use crate::flow::review::{Dismissal, Examine};
+use crate::read::finding::Severity;
 
+/// An answer that reports a fault only in prose.
 const PROSE: &str = "This change wipes the user's folder when the list is empty.";
+/// An answer that only asks to read a file.
 const LOOKUP: &str = r#"{"look": [{"read": "main.py"}]}"#;
 
 fn decided(spec: Spec, scripts: &[Script]) -> Decision {
     play(spec, scripts).review.decision
 }
 
-/// Each case has a name, a panel, and what its review of [`STATS`] comes to.
+/// Reviews [`STATS`] under `gate` once for each case, which has a name, a panel, and the expected
+/// verdict and obstacles.
 fn check<const N: usize>(gate: Gate, cases: [(&str, Vec<Script>, Verdict, &[Obstacle]); N]) {
     for (name, scripts, verdict, obstacles) in cases {
         let decision = decided(Spec { gate, ..deep_spec() }, &scripts);
@@ -29,6 +35,7 @@ fn default_gate() -> Gate {
     deep_spec().gate
 }
 
+/// Returns a seat that reports one high finding.
 fn high() -> Script {
     finds(division("high"))
 }
@@ -36,8 +43,8 @@ fn high() -> Script {
 #[test]
 fn an_approval_needs_whole_reviews_from_two_models_or_from_every_seat() {
     let sorry = || says("Sorry, I cannot help with that. VERDICT: APPROVE");
-    let cut = || Script::from(Act::RunsOut(list(&[])));
-    let swapped = || Script::from(Act::Swapped(list(&[])));
+    let cut = || Script::from(ScriptedAnswer::RunsOut(review_json(&[])));
+    let swapped = || Script::from(ScriptedAnswer::Swapped(review_json(&[])));
     let too_few = &[TooFewModels][..];
     check(
         default_gate(),
@@ -87,7 +94,12 @@ fn a_failure_never_lets_a_finding_fall_short_of_min_agreement() {
         [
             ("one finds it", vec![high(), clean(), clean()], ApproveWithWarnings, &[]),
             ("two find it", vec![high(), high(), clean()], NeedsChanges, &[]),
-            ("one upholds it", vec![high(), clean().ruling(rules("upheld"))], NeedsChanges, &[]),
+            (
+                "one upholds it",
+                vec![high(), clean().ruling(ruled_quoting_guard("upheld"))],
+                NeedsChanges,
+                &[],
+            ),
             (
                 "one model twice",
                 vec![high(), high().twin_of(0), clean()],
@@ -96,7 +108,7 @@ fn a_failure_never_lets_a_finding_fall_short_of_min_agreement() {
             ),
             (
                 "an examiner failed",
-                vec![high(), clean().ruling(Act::Fails(Timeout))],
+                vec![high(), clean().ruling(ScriptedAnswer::Fails(Timeout))],
                 Inconclusive,
                 &[MissingVotes],
             ),
@@ -114,7 +126,7 @@ fn a_serious_finding_never_passes_for_want_of_a_place() {
             "file": "main.py", "line": 40, "evidence": CALLER,
         }))
     };
-    let ruled = |stance| clean().ruling(rules(stance));
+    let ruled = |stance| clean().ruling(ruled_quoting_guard(stance));
     for examine in [Examine::Notable, Examine::Unplaced] {
         check(
             Gate { examine, ..default_gate() },
@@ -137,10 +149,10 @@ fn a_serious_finding_never_passes_for_want_of_a_place() {
 
 #[test]
 fn nothing_that_a_reviewer_wrote_is_lost() {
-    let ruled = |stance| clean().ruling(rules(stance));
+    let ruled = |stance| clean().ruling(ruled_quoting_guard(stance));
     let summary =
         |text| says(&json!({"reviewed": true, "findings": [], "summary": text}).to_string());
-    let praise = summary("A small and tidy change.").ruling(rules("no_fault"));
+    let praise = summary("A small and tidy change.").ruling(ruled_quoting_guard("no_fault"));
     let fragment = format!(r#"{{"findings": [{}, {{"title": "#, division("high"));
     let open = &[OpenRemark][..];
     check(
@@ -166,13 +178,13 @@ fn nothing_that_a_reviewer_wrote_is_lost() {
             ),
             (
                 "it ran out",
-                vec![Act::RunsOut(fragment.clone()).into(), clean(), clean()],
+                vec![ScriptedAnswer::RunsOut(fragment.clone()).into(), clean(), clean()],
                 NeedsChanges,
                 open,
             ),
             (
                 "it broke off",
-                vec![Act::BreaksOff(fragment.clone()).into(), clean(), clean()],
+                vec![ScriptedAnswer::BreaksOff(fragment.clone()).into(), clean(), clean()],
                 NeedsChanges,
                 open,
             ),
@@ -226,7 +238,7 @@ fn a_try_that_broke_off_keeps_what_it_said() {
         (odd_escape.to_owned(), Vec::new(), 1, &[]),
         (r#"{"title": "Unsafe qu"#.to_owned(), Vec::new(), 0, &[OpenRemark]),
     ] {
-        let script = Script::from(Act::Retries(begun(&fragment), list(&retry)));
+        let script = Script::from(ScriptedAnswer::Retries(begun(&fragment), review_json(&retry)));
         let decision = decided(deep_spec(), &[script]);
         assert_eq!(decision.findings.len(), titles, "{fragment}");
         assert!(obstacles.iter().all(|it| decision.obstacles.contains(it)), "{decision:?}");
@@ -268,7 +280,7 @@ fn a_file_that_is_sent_in_part_is_not_named_as_one_to_pass_over() {
 fn a_review_that_runs_into_its_cap_keeps_what_it_has_and_approves_nothing() {
     let capped = || says(LOOKUP).then(fails(Budget));
     let medium = || finds(division("medium"));
-    let unpaid = || clean().ruling(Act::Fails(Budget));
+    let unpaid = || clean().ruling(ScriptedAnswer::Fails(Budget));
     check(
         default_gate(),
         [
@@ -349,7 +361,7 @@ fn it_is_an_outage_only_if_nothing_but_the_providers_stands_in_the_way() {
 fn the_best_findings_lead_and_a_panel_of_two_is_never_filtered() {
     let low =
         |title: &&str| json!({"title": title, "severity": "low", "file": "stats.py", "line": 3});
-    let lists = |titles: &[&str]| says(&list(&Vec::from_iter(titles.iter().map(low))));
+    let lists = |titles: &[&str]| says(&review_json(&Vec::from_iter(titles.iter().map(low))));
     let first = || lists(&["Vague name", "Stale comment", "Query is concatenated"]);
     let second = || lists(&["Query is concatenated"]);
     for (scripts, leading) in [

@@ -1,3 +1,5 @@
+//! Tests what becomes of findings that a model first lists in the examination.
+
 use serde_json::{Value, json};
 
 use crate::flow::review::Obstacle::{self, *};
@@ -5,7 +7,7 @@ use crate::flow::review::Verdict::{self, *};
 use crate::flow::review::testing::*;
 use crate::flow::review::{Dismissal, Gate, Spec};
 
-/// A finding on the other changed line of [`STATS`].
+/// Returns a finding on [`GUARD`], the other added line of [`STATS`].
 fn guard(severity: &str) -> Value {
     json!({
         "title": "The guard raises for a generator", "severity": severity,
@@ -13,11 +15,15 @@ fn guard(severity: &str) -> Value {
     })
 }
 
-/// The first seat finds a medium fault. The second upholds it, and lists `finding` too.
+/// Runs a review in which the first seat finds a medium fault, and the second upholds it and also
+/// lists `finding` in its answer to the examination.
 fn examined(spec: Spec, finding: Value) -> Played {
     let ruling = json!({"finding": "F1", "ruling": "upheld", "severity": "medium"});
     let answer = json!({"look": [], "reviewed": true, "findings": [finding], "rulings": [ruling]});
-    play(spec, &[finds(division("medium")), clean().ruling(Act::Says(answer.to_string()))])
+    play(
+        spec,
+        &[finds(division("medium")), clean().ruling(ScriptedAnswer::Says(answer.to_string()))],
+    )
 }
 
 #[test]
@@ -26,7 +32,13 @@ fn a_finding_in_an_answer_to_the_examination_counts_unless_it_repeats_one() {
     let unplaced = json!({"title": "The migration is missing", "severity": "high"});
     let cases: [(&str, Value, usize, Verdict, &[Obstacle]); 6] = [
         ("a repeat", division("medium"), 1, ApproveWithWarnings, &[]),
-        ("a reworded repeat", with(division("medium"), reworded), 1, ApproveWithWarnings, &[]),
+        (
+            "a reworded repeat",
+            with_fields(division("medium"), reworded),
+            1,
+            ApproveWithWarnings,
+            &[],
+        ),
         ("a mild one", guard("low"), 2, ApproveWithWarnings, &[]),
         ("a serious one", guard("high"), 2, NeedsChanges, &[]),
         ("one with no grade", guard("odd"), 2, Inconclusive, &[UngradedFinding]),
@@ -38,7 +50,7 @@ fn a_finding_in_an_answer_to_the_examination_counts_unless_it_repeats_one() {
         let outcome = (decision.findings.len(), decision.verdict, &*decision.obstacles);
         assert_eq!(outcome, (findings, verdict, obstacles), "{name}");
         assert_eq!(review.examination.notes.len(), usize::from(name != "a repeat"), "{name}");
-        let first = decision.findings.iter().find(|it| it.line == Some(3)).unwrap();
+        let first = decision.findings.iter().find(|finding| finding.line == Some(3)).unwrap();
         assert_eq!((first.agreement, first.upheld_by), (1, 1), "{name}");
     }
 }
@@ -57,7 +69,8 @@ fn such_a_finding_does_not_pass_for_want_of_votes_and_can_be_dismissed() {
 
 #[test]
 fn a_report_with_a_worse_grade_is_no_repeat() {
-    let reworded = with(division("critical"), json!({"title": "Total has a division by zero"}));
+    let reworded =
+        with_fields(division("critical"), json!({"title": "Total has a division by zero"}));
     for (finding, findings, verdict) in [
         (division("critical"), 2, NeedsChanges),
         (division("high"), 2, NeedsChanges),
@@ -72,6 +85,6 @@ fn a_report_with_a_worse_grade_is_no_repeat() {
 
 #[test]
 fn a_known_title_on_another_line_is_not_dropped_in_silence() {
-    let finding = with(guard("medium"), json!({"title": "Division by zero in total"}));
+    let finding = with_fields(guard("medium"), json!({"title": "Division by zero in total"}));
     assert_eq!(examined(deep_spec(), finding).review.examination.notes.len(), 1);
 }

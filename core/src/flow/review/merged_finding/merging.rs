@@ -1,23 +1,33 @@
-//! Makes one case of two that report the same fault.
+//! Joins two [`MergedFinding`]s that turn out to be the same fault. That happens when examiners
+//! call them duplicates, when their ids are equal, or when a re-review repeats an earlier finding.
 
 use std::cmp::Reverse;
 
-use super::{Case, Reopened};
+use super::{MergedFinding, Reopened};
 use crate::flow::review::identity::FaultId;
 use crate::flow::review::{Novelty, ReviewFinding};
 use crate::look::squeezed;
 use crate::read::finding::Severity;
 
-impl Case {
-    /// It shows one's words and fix, has the worse grade, and credits the finders of both.
+impl MergedFinding {
+    /// Joins two findings of one fault. The result has the words of one of them, the worse of the
+    /// two grades, and the finders and votes of both.
     pub fn merged_with(self, other: Self) -> Self {
-        // A finding that people have seen keeps its id.
-        let precedence = |it: &Self| {
-            let ReviewFinding { severity, grounded, fix, description, .. } = &it.finding;
-            (!it.is_carried(), !grounded, *severity, fix.is_empty(), Reverse(description.len()))
+        // The finding with the lowest key is kept. A carried one comes first, since people have
+        // seen its id.
+        let precedence = |candidate: &Self| {
+            let ReviewFinding { severity, grounded, fix, description, .. } = &candidate.finding;
+            (
+                !candidate.is_carried(),
+                !grounded,
+                *severity,
+                fix.is_empty(),
+                Reverse(description.len()),
+            )
         };
         let (mut kept, added) =
             if precedence(&other) < precedence(&self) { (other, self) } else { (self, other) };
+
         if kept.is_carried() && !added.is_carried() {
             kept.take_repeat(&added);
         } else {
@@ -27,30 +37,34 @@ impl Case {
         kept
     }
 
-    /// This review has made the finding again, so it is not fixed.
+    /// Updates a carried finding for `repeat`, which is this review's new report of the same fault.
+    ///
+    /// The repeat shows that the fault is not fixed. The finding moves to the repeat's location if
+    /// its code has changed, and is reopened if the repeat gives it a grade that the examiners have
+    /// yet to consider.
     fn take_repeat(&mut self, repeat: &Self) {
-        let (finding, again) = (&mut self.finding, &repeat.finding);
+        let finding = &mut self.finding;
+        let again = &repeat.finding;
         let has_new_code = squeezed(&finding.code) != squeezed(&again.code);
         let has_changed = has_new_code || self.reopened.is_some();
-        // On the same change, the first grade says nothing that the examiners have not heard.
-        let was_weighed =
+        // If the examiners have already lowered this grade on the same change, the repeat tells
+        // them nothing new.
+        let was_already_lowered =
             !has_changed && finding.lowered_from.is_some_and(|first| first <= again.severity);
-        let is_raised = again.severity < finding.severity && !was_weighed;
+        let is_raised = again.severity < finding.severity && !was_already_lowered;
         let is_milder = again.severity > finding.severity && finding.severity != Severity::Ungraded;
+
         if again.grounded && (has_new_code || !finding.grounded) {
-            let ReviewFinding { file, line, code, evidence, place, .. } = again.clone();
-            *finding = ReviewFinding {
-                file,
-                line,
-                code,
-                evidence,
-                place,
-                grounded: true,
-                ..finding.clone()
-            };
+            finding.file.clone_from(&again.file);
+            finding.line = again.line;
+            finding.code.clone_from(&again.code);
+            finding.evidence.clone_from(&again.evidence);
+            finding.place = again.place;
+            finding.grounded = true;
             finding.fix.clear();
             finding.replacement.clear();
         }
+
         finding.change = Some(Novelty::Open);
         self.part = repeat.part;
         self.is_settled = false;
@@ -58,49 +72,55 @@ impl Case {
         if is_raised {
             self.raised_by.clone_from(&repeat.finders);
         }
-        if !was_weighed {
+        if !was_already_lowered {
             self.take_grade(again.severity);
         }
     }
 
+    /// Sets the finding's severity to `grade` if that is worse, or if the finding has no grade yet.
     fn take_grade(&mut self, grade: Severity) {
         let finding = &mut self.finding;
         let is_worse = grade < finding.severity;
         if !is_worse && finding.severity != Severity::Ungraded {
             return;
         }
+
         finding.severity = grade;
         finding.lowered_from.take_if(|first| *first >= grade);
         finding.late &= grade.is_minor();
-        // No dismissal of the milder finding may cover the worse one.
+        // A dismissal of the milder finding must not cover the worse one, so the id changes too.
         if FaultId::parse(&finding.id).is_some_and(|id| grade < id.grade()) {
             self.put_grade_in_id();
         }
     }
 
+    /// Adds the finders, votes and reviewers' versions of `added` to this finding, and takes its
+    /// fix if this finding has none.
     fn credit(&mut self, added: Self) {
         let is_carried = self.is_carried();
-        let Self { finding: theirs, finders, voices, votes, rank, unheard, .. } = added;
+        let Self { finding: theirs, finders, counted_finders, votes, rank, unheard, .. } = added;
         self.finders.extend(finders);
-        self.voices.extend(voices);
+        self.counted_finders.extend(counted_finders);
         self.rank = self.rank.min(rank);
         self.unheard = self.unheard.max(unheard);
         self.votes.0.extend(votes.0);
 
         let finding = &mut self.finding;
         // One model may stand behind both, so the two counts can't be added.
-        let support = finding.support().max(theirs.support()).max(self.voices.len());
+        let support = finding.support().max(theirs.support()).max(self.counted_finders.len());
         // A re-review's reviewers are told of the earlier findings, so a repeat is not blind.
         if !is_carried {
-            finding.agreement = self.voices.len();
+            finding.agreement = self.counted_finders.len();
         }
         finding.upheld_by = if is_carried { support - finding.agreement } else { 0 };
         finding.late &= theirs.late;
+
         if finding.fix.is_empty() && !theirs.fix.is_empty() {
             finding.fix = theirs.fix;
             finding.suggestion = theirs.suggestion;
             finding.replacement.clear();
         }
+
         for seat in theirs.models {
             if !finding.models.contains(&seat) {
                 finding.models.push(seat);
@@ -110,7 +130,7 @@ impl Case {
             let is_listed = finding
                 .members
                 .iter()
-                .any(|it| (&it.model, &it.title) == (&member.model, &member.title));
+                .any(|listed| (&listed.model, &listed.title) == (&member.model, &member.title));
             if !is_listed {
                 finding.members.push(member);
             }
