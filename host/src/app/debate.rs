@@ -1,10 +1,11 @@
-//! From a request to the plan of a debate: the mode, the seats and the synthesizer.
+//! Plans a debate, or a follow-up to an earlier run: chooses its mode, its seats and its
+//! synthesizer.
 
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use brainstorm_core::flow::debate::{self, ANALYST, EDITOR, Mode, Stop};
-use brainstorm_core::{Part, Run, Seat, Spec, model_of};
+use brainstorm_core::{Entry, Part, Run, Seat, Spec, model_of};
 use brainstorm_project::Notes;
 
 use super::panel::{Panel, default_subagents, is_bare};
@@ -18,15 +19,16 @@ const DEFAULT_ROUNDS: usize = 3;
 const NOT_BLIND: &str =
     "The panel has read each other's earlier answers, so its agreement on a follow-up weighs less.";
 
-/// A plan that the rest of the request has yet to be applied to.
-struct Draft {
+/// A debate's spec and seats, before the question and the request's options have been applied.
+struct DebateDraft {
     spec: debate::Spec,
     seats: Vec<Seat>,
     notes: Vec<String>,
 }
 
 impl App {
-    /// With an `earlier` run, it is a further question for that panel, which keeps its history.
+    /// Plans the debate that `request` asks for. With an `earlier` run, the debate is a follow-up:
+    /// a further question for that run's panel, which keeps its history.
     pub fn plan_debate(
         &self,
         mut request: requests::Debate,
@@ -37,18 +39,20 @@ impl App {
             request.quick.topic.take_question(&mut files, given(&request.system_prompt))?;
         let names_synthesizer = request.synthesizer.is_some();
         let advice = self.fill_debate(&mut request, earlier.is_some())?;
-        let Draft { mut spec, mut seats, mut notes } = match earlier {
+        let DebateDraft { mut spec, mut seats, mut notes } = match earlier {
             Some(earlier) => self.follow_up(&request, earlier)?,
             None => self.first_debate(&request)?,
         };
+
         question.instructions = question.instructions.or(spec.question.instructions);
-        // A follow-up to a deep debate may look too.
+        // A follow-up to a deep debate keeps its lookups, unless the request turns them off.
         question.view =
             spec.question.view.filter(|_| request.quick.topic.common.deep != Some(false));
         spec.question = question;
         notes.extend(advice);
         let common = &request.quick.topic.common;
         notes.extend(self.allow_lookups(&mut spec.question, common, workspace));
+
         // A follow-up is another question, with its own choices.
         spec.poll =
             questions::poll(&request.quick.choices, &request.quick.stances, &seats, &mut notes)?;
@@ -60,51 +64,65 @@ impl App {
         spec.rounds = request.rounds.map_or(spec.rounds, Into::into);
         spec.style = request.quick.style.unwrap_or(spec.style);
         spec.form = request.synthesis.unwrap_or(spec.form);
-        notes.extend(files.notes);
-        for file in spec.question.attachments.iter().filter(|_| spec.mode == Mode::Hosted) {
-            notes.push(format!(
-                "{} is not in the prompt: hosted prompts are text. No answer counts without it.",
-                file.name
-            ));
-        }
-        let has_provider = seats.iter().any(|seat| seat.source.is_some());
-        // The config's synthesizer is a provider's model, which no subagent can stand in for.
-        let synthesizer = given(&request.synthesizer).filter(|_| has_provider || names_synthesizer);
-        if let Some(name) = synthesizer.map(str::trim) {
-            spec.synthesizer = name.to_owned();
-            seats.retain(|seat| seat.part != Part::Judge);
-            let is_seated = |id: &str| seats.iter().any(|it| it.is_panelist() && it.id == id);
-            if !is_seated(name) {
-                let is_subagent =
-                    !has_provider || spec.mode == Mode::Hosted && self.names_subagent(name);
-                let judge = match is_subagent {
-                    true => Seat::unsourced(name, Part::Judge),
-                    false => roster::seat(&self.registry.participant(name)?, Part::Judge),
-                };
-                spec.synthesizer.clone_from(&judge.id);
-                if !is_seated(&judge.id) {
-                    seats.push(judge);
-                }
-            }
-        }
         spec.weighs_options = request.is_for_record;
-        let editor = request.editor.unwrap_or_default();
-        let mut vote = None;
-        match given(&editor.analysis) {
-            Some(analysis) if editor.votes() => vote = Some(debate::editors_vote(analysis)?),
-            Some(analysis) => {
-                let mut masked = Notes::default();
-                let analysis = masked.words("the analysis", &debate::editors_answer(analysis)?);
-                spec.evidence = Some(analysis.into());
-                notes.extend(masked.into_lines());
+
+        notes.extend(files.notes);
+        if spec.mode == Mode::Hosted {
+            for file in &spec.question.attachments {
+                notes.push(format!(
+                    "{} is not in the prompt: hosted prompts are text. No answer counts without it.",
+                    file.name
+                ));
             }
-            None => {}
         }
+
+        // The config's synthesizer is a provider's model, which no subagent can stand in for.
+        if let Some(name) = given(&request.synthesizer)
+            && (names_synthesizer || has_provider(&seats))
+        {
+            self.seat_synthesizer(name.trim(), &mut spec, &mut seats)?;
+        }
+
+        let editor = request.editor.unwrap_or_default();
+        let vote = add_analysis(&editor, &mut spec, &mut notes)?;
+
         let options = PlanOptions { earlier, ..PlanOptions::from(&request.quick.topic.common) };
         Ok(self.plan(spec, seats, options).with_notes(notes).with_entries(vote))
     }
 
-    /// A follow-up keeps its debate's panel and manner, whatever the defaults are by now.
+    /// Makes the model `name` the debate's synthesizer, in place of any earlier judge. If it is not
+    /// a panelist, it gets a judge's seat. That seat is a subagent's if the debate has no
+    /// provider's model, or is hosted and `name` is a subagent's.
+    fn seat_synthesizer(
+        &self,
+        name: &str,
+        spec: &mut debate::Spec,
+        seats: &mut Vec<Seat>,
+    ) -> anyhow::Result<()> {
+        let had_provider = has_provider(seats);
+        seats.retain(|seat| seat.part != Part::Judge);
+        let is_panelist = |id: &str| seats.iter().any(|seat| seat.is_panelist() && seat.id == id);
+        if is_panelist(name) {
+            spec.synthesizer = name.to_owned();
+            return Ok(());
+        }
+
+        let is_subagent = !had_provider || (spec.mode == Mode::Hosted && self.names_subagent(name));
+        let judge = if is_subagent {
+            Seat::unsourced(name, Part::Judge)
+        } else {
+            roster::seat(&self.registry.participant(name)?, Part::Judge)
+        };
+        spec.synthesizer.clone_from(&judge.id);
+        // The name may be another spelling of a panelist's id.
+        if !is_panelist(&judge.id) {
+            seats.push(judge);
+        }
+        Ok(())
+    }
+
+    /// Fills in what `request` leaves out from the config's defaults, and returns any advice about
+    /// the panel. A follow-up keeps its debate's panel and style, whatever the defaults are by now.
     fn fill_debate(
         &self,
         request: &mut requests::Debate,
@@ -128,14 +146,19 @@ impl App {
         Ok(advice)
     }
 
-    fn first_debate(&self, request: &requests::Debate) -> anyhow::Result<Draft> {
-        let (common, editor) = (&request.quick.topic.common, request.editor.as_ref());
+    /// Seats a debate that follows no other. It is hosted if a subagent has a seat, and interactive
+    /// if the editor speaks itself. Fails with fewer than two seats.
+    fn first_debate(&self, request: &requests::Debate) -> anyhow::Result<DebateDraft> {
+        let common = &request.quick.topic.common;
+        let editor = request.editor.as_ref();
         let models = &common.models;
         let mut notes = Vec::new();
         let panel = self.debate_panel(common, &mut notes)?;
         let mut seats = panel.seats(roster::panelist);
+
+        // By default, an editor that gave its analysis takes no turns.
         let participates =
-            |it: &EditorsPart| it.participate.unwrap_or(given(&it.analysis).is_none());
+            |editor: &EditorsPart| editor.participate.unwrap_or(given(&editor.analysis).is_none());
         let mode = if !panel.hosted_ids().is_empty() {
             Mode::Hosted
         } else if editor.is_some_and(participates) {
@@ -159,16 +182,22 @@ impl App {
             seats[0].id,
             if models.is_empty() { self.registry.how_to_add_one() } else { String::new() }
         );
+
         let spec = debate::Spec {
             mode,
-            editor_is_claude: common.client.as_ref().is_some_and(|it| it.contains("claude")),
+            editor_is_claude: common
+                .client
+                .as_ref()
+                .is_some_and(|client| client.contains("claude")),
             rounds: DEFAULT_ROUNDS,
             synthesizer: seats[0].id.clone(),
             ..debate::Spec::default()
         };
-        Ok(Draft { spec, seats, notes })
+        Ok(DebateDraft { spec, seats, notes })
     }
 
+    /// Returns the panel of a new debate: subagents, providers' models, or both. In a terminal, a
+    /// default panel of one model gets two seats, since a debate needs two.
     fn debate_panel(
         &self,
         common: &requests::Common,
@@ -191,16 +220,24 @@ impl App {
         }
     }
 
-    fn follow_up(&self, request: &requests::Debate, earlier: &Session) -> anyhow::Result<Draft> {
+    /// Returns the spec and the seats for a follow-up to the finished run `earlier`. It has one
+    /// round by default. Fails if the request tries to change the panel, the system prompt or the
+    /// seats.
+    fn follow_up(
+        &self,
+        request: &requests::Debate,
+        earlier: &Session,
+    ) -> anyhow::Result<DebateDraft> {
         let id = &earlier.run.id;
         ensure!(earlier.is_done, "Run {id} is not finished. `brainstorm resume {id}` finishes it.");
         let in_terminal = EditorsPart { participate: Some(false), ..EditorsPart::default() };
-        let (models, editor) =
-            (&request.quick.topic.common.models, request.editor.as_ref().unwrap_or(&in_terminal));
+        let models = &request.quick.topic.common.models;
+        let editor = request.editor.as_ref().unwrap_or(&in_terminal);
         ensure!(
             request.system_prompt.is_none() && !editor.votes(),
             "A follow-up keeps its debate's system prompt and seats. Leave out `systemPrompt`, and give an `analysis` as evidence."
         );
+
         let (mut spec, mut seats) = match &earlier.run.spec {
             Spec::Debate(spec) => ((**spec).clone(), earlier.run.seats.clone()),
             Spec::Ask(_)
@@ -210,42 +247,50 @@ impl App {
             | Spec::Listing(_)
             | Spec::Review(_) => as_debate(&earlier.run)?,
         };
-        (spec.rounds, spec.evidence, spec.earlier) = (1, None, Some(Arc::new(earlier.run.clone())));
+        spec.rounds = 1;
+        spec.evidence = None;
+        spec.earlier = Some(Arc::new(earlier.run.clone()));
+
         ensure!(
             spec.mode != Mode::Hosted || request.editor.is_some(),
             "The editor's subagents held seats in that run, so only an editor can ask them a follow-up."
         );
         if !models.is_empty() {
             let is_hosted =
-                |name: &str| earlier.run.hosted_seats().any(|it| model_of(&it.id) == name);
+                |name: &str| earlier.run.hosted_seats().any(|seat| model_of(&seat.id) == name);
             let seated = seats.iter().filter(|seat| seat.is_panelist()).map(|seat| &seat.id);
             ensure!(
                 self.panel_of(models, is_hosted)?.ids().iter().eq(seated),
                 "A follow-up goes to the same panel. Leave out `models`, or leave out `session_id` to start a new debate."
             );
         }
-        let leaves = editor.participate == Some(false);
-        // These seats stay, so that their labels in the history keep their names.
-        for seat in seats
-            .iter_mut()
-            .filter(|it| it.part == Part::Analyst || (it.part == Part::Editor && leaves))
-        {
-            seat.part = Part::Absent;
+
+        let editor_leaves = editor.participate == Some(false);
+        // These seats are marked absent and not removed, so that their labels in the history keep
+        // their names.
+        for seat in &mut seats {
+            if seat.part == Part::Analyst || (seat.part == Part::Editor && editor_leaves) {
+                seat.part = Part::Absent;
+            }
         }
-        if spec.mode == Mode::Interactive && leaves {
+        if spec.mode == Mode::Interactive && editor_leaves {
             spec.mode = Mode::Api;
         }
+
         let mut notes = vec![NOT_BLIND.to_owned()];
-        let mode = request.quick.topic.common.mode;
-        if mode.is_some_and(|mode| (mode == Mode::Hosted) != (spec.mode == Mode::Hosted))
-            || (editor.participate == Some(true) && spec.mode == Mode::Api)
-        {
+        let asked_mode = request.quick.topic.common.mode;
+        let changes_hosting =
+            asked_mode.is_some_and(|mode| (mode == Mode::Hosted) != (spec.mode == Mode::Hosted));
+        let editor_joins = editor.participate == Some(true) && spec.mode == Mode::Api;
+        if changes_hosting || editor_joins {
             notes.push("A follow-up keeps its debate's mode.".into());
         }
-        Ok(Draft { spec, seats, notes })
+        Ok(DebateDraft { spec, seats, notes })
     }
 
-    /// Whether the editor's subagents take every seat.
+    /// Returns true if the editor's subagents take every seat. That is so if the request asks for
+    /// it, or if it names only bare models that the server can't call. Where the caller may not
+    /// expect it, `notes` gets the reason.
     fn is_hosted(
         &self,
         requests::Common { models, mode, .. }: &requests::Common,
@@ -253,40 +298,71 @@ impl App {
     ) -> anyhow::Result<bool> {
         let registry = &self.registry;
         let are_bare = models.iter().all(|name| is_bare(name));
-        let why = match mode {
-            Some(Mode::Hosted) => return Ok(true),
-            _ if !are_bare => return Ok(false),
+        match mode {
+            Some(Mode::Hosted) => Ok(true),
+            _ if !are_bare => Ok(false),
             None if !models.is_empty() => {
                 let is_ready = |name: &String| {
-                    registry.participant(name).is_ok_and(|it| it.problem().is_none())
+                    registry.participant(name).is_ok_and(|model| model.problem().is_none())
                 };
-                return Ok(!models.iter().any(is_ready));
+                Ok(!models.iter().any(is_ready))
             }
             None => {
                 registry.check()?;
-                registry.default_panel().is_empty().then(|| {
-                    let advice = registry.how_to_add_one();
-                    format!("No provider is ready, so this debate is hosted. {advice}")
-                })
+                if !registry.default_panel().is_empty() {
+                    return Ok(false);
+                }
+                let advice = registry.how_to_add_one();
+                notes.push(format!("No provider is ready, so this debate is hosted. {advice}"));
+                Ok(true)
             }
             Some(_) => {
                 registry.check()?;
                 let unknown = models.iter().find(|name| !registry.knows(name.trim()));
-                unknown.map(|name| format!("`{name}` is not a provider, so this debate is hosted. Write provider:model to have the server call it."))
+                let Some(name) = unknown else { return Ok(false) };
+                notes.push(format!(
+                    "`{name}` is not a provider, so this debate is hosted. Write provider:model to \
+                     have the server call it."
+                ));
+                Ok(true)
             }
-        };
-        notes.extend(why.clone());
-        Ok(why.is_some())
+        }
     }
 }
 
+/// Brings the editor's own analysis into the debate, if it gave one. An analysis that votes is
+/// returned as an entry for the run's log. Any other is masked, and becomes evidence in `spec`.
+fn add_analysis(
+    editor: &EditorsPart,
+    spec: &mut debate::Spec,
+    notes: &mut Vec<String>,
+) -> anyhow::Result<Option<Entry>> {
+    let Some(analysis) = given(&editor.analysis) else { return Ok(None) };
+    if editor.votes() {
+        return Ok(Some(debate::editors_vote(analysis)?));
+    }
+
+    let mut masked = Notes::default();
+    let analysis = masked.words("the analysis", &debate::editors_answer(analysis)?);
+    spec.evidence = Some(analysis.into());
+    notes.extend(masked.into_lines());
+    Ok(None)
+}
+
+/// Returns true if a provider's model fills any of `seats`.
+fn has_provider(seats: &[Seat]) -> bool {
+    seats.iter().any(|seat| seat.source.is_some())
+}
+
 impl EditorsPart {
+    /// Returns true if the editor gave an analysis that is to count as a vote.
     fn votes(&self) -> bool {
         given(&self.analysis).is_some() && self.analysis_role == Some(AnalysisRole::Vote)
     }
 }
 
-/// The models of another kind of run, as a debate's panel.
+/// Turns the seats of a run that was no debate into a debate's panel, for a follow-up. The first
+/// panelist becomes the synthesizer.
 fn as_debate(run: &Run) -> anyhow::Result<(debate::Spec, Vec<Seat>)> {
     let seated = |seat: &Seat| {
         let part = if seat.is_asked_by_server() { Part::Panelist } else { Part::Absent };

@@ -1,4 +1,4 @@
-//! Named panels and the config's `defaults`, for what a request leaves out.
+//! Fills in what a request leaves out, from the config's named panels and `defaults`.
 
 use anyhow::ensure;
 use brainstorm_core::Question;
@@ -12,7 +12,12 @@ use crate::text::given;
 use brainstorm_project::Workspace;
 
 impl App {
-    /// Turns a panel's name into its models. Returns advice for a user who has no real panel yet.
+    /// Fills in `common.deep` and `common.models`. The models come from the named panel, or else
+    /// from the config's defaults, and stay empty for the default panel.
+    ///
+    /// Returns advice for the user if the default panel has one model, whose provider serves
+    /// others.
+    // RENAME fill fill_common
     pub(super) fn fill(&self, common: &mut requests::Common) -> anyhow::Result<Option<String>> {
         let choices = &self.registry.choices;
         common.fill_deep(&choices.defaults);
@@ -23,6 +28,7 @@ impl App {
         } else if common.models.is_empty() && !is_hosted {
             common.models = self.registry.chosen_models()?;
         }
+
         if !common.models.is_empty() || is_hosted {
             return Ok(None);
         }
@@ -35,14 +41,17 @@ impl App {
         })
     }
 
-    /// Lets the models look into the project, where `deep` asks for that. Returns why they can't.
+    /// Lets the models read and search the working tree, if `common.deep` is set. Returns a note
+    /// for the user if that was asked for and no repository can be opened.
     pub(super) fn allow_lookups(
         &self,
         question: &mut Question,
         common: &requests::Common,
         workspace: anyhow::Result<Workspace>,
     ) -> Option<String> {
-        common.deep.filter(|deep| *deep)?;
+        if common.deep != Some(true) {
+            return None;
+        }
         let find = || workspace?.at(None)?.repository(&CancellationToken::new());
         match tokio::task::block_in_place(find) {
             Ok(repository) => {
@@ -53,42 +62,47 @@ impl App {
         }
     }
 
-    /// Whether a request may need the project though it names no file.
+    /// Returns true if the request or the config turns lookups on, so that the project is needed
+    /// even if no file is named.
     pub fn is_deep(&self, common: &requests::Common) -> bool {
         common.deep.or(self.registry.choices.defaults.deep) == Some(true)
     }
 }
 
 impl requests::Common {
+    /// Takes `deep`, which allows lookups, from the config if the request leaves it out.
     pub(super) fn fill_deep(&mut self, defaults: &Defaults) {
         self.deep = self.deep.or(defaults.deep);
     }
 }
 
 impl requests::Debate {
+    /// Fills in the debate's options that the request leaves out.
+    // RENAME fill fill_defaults
     pub(super) fn fill(&mut self, defaults: &Defaults) {
         self.rounds = self.rounds.or(defaults.rounds.map(Into::into));
         self.synthesis = self.synthesis.or(defaults.synthesis);
         self.synthesizer = self.synthesizer.take().or_else(|| defaults.synthesizer.clone());
         self.quick.style = self.quick.style.or(defaults.style);
         self.stop = self.stop.or(defaults.stop.filter(|_| !self.quick.choices.is_empty()));
-        self.editor
-            .iter_mut()
-            .for_each(|editor| editor.participate = editor.participate.or(defaults.participate));
+        if let Some(editor) = &mut self.editor {
+            editor.participate = editor.participate.or(defaults.participate);
+        }
     }
 }
 
 impl requests::Review {
-    /// `base` is for a request that names no other change.
+    /// Fills in the review's options that the request leaves out. The default `base` is used only
+    /// with `takes_base`, which is for a request that names no change.
+    // RENAME fill fill_defaults
     pub(super) fn fill(&mut self, defaults: &Defaults, takes_base: bool) {
-        for (own, default) in
-            [(&mut self.focus, &defaults.focus), (&mut self.paths, &defaults.paths)]
-        {
-            if own.is_empty() {
-                own.clone_from(default);
-            }
+        if self.focus.is_empty() {
+            self.focus.clone_from(&defaults.focus);
         }
-        // What the config keeps from models stays kept from them.
+        if self.paths.is_empty() {
+            self.paths.clone_from(&defaults.paths);
+        }
+        // A request can add to the config's exclusions, but can't lift them.
         self.exclude.extend(defaults.exclude.iter().cloned());
         self.instructions = self.instructions.take().or_else(|| defaults.instructions.clone());
         self.base = self.base.take().or_else(|| defaults.base.clone().filter(|_| takes_base));

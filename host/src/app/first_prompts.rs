@@ -1,4 +1,4 @@
-//! The prompts with which a run would begin, for a user who wants to see what is sent.
+//! Works out the prompts with which a run would begin, for `--show-prompts`. No model is called.
 
 use brainstorm_core::chat::Prompt;
 use brainstorm_core::{Log, Outcome, Record, Turn, labels};
@@ -9,15 +9,18 @@ use super::Plan;
 use crate::engine;
 use crate::roster::Seating;
 
+/// One distinct prompt of a run's first step.
 #[derive(Serialize)]
 pub struct FirstPrompt {
-    /// The seats that get this very prompt.
+    /// The ids of the seats that get exactly this prompt.
     pub participants: Vec<String>,
     #[serde(flatten)]
     pub contents: Contents,
 }
 
+/// The texts of a prompt, as they would be sent.
 #[derive(PartialEq, Eq, Hash, Serialize)]
+// RENAME Contents PromptContents
 pub struct Contents {
     pub system: String,
     /// A follow-up's prompt has the earlier conversation too.
@@ -26,7 +29,9 @@ pub struct Contents {
     pub attachments: Vec<String>,
 }
 
-/// Later prompts depend on the answers, so only those of the first step can be known.
+/// Returns the prompts of `plan`'s first step, masked and adapted to each model as the engine would
+/// send them. Later prompts depend on the answers, so they can't be known.
+// RENAME of for_plan
 pub(super) fn of(plan: &Plan, seating: &Seating) -> Vec<FirstPrompt> {
     let mut seats = plan.seats().to_vec();
     labels::deal(&mut seats, &plan.spec().texts());
@@ -41,14 +46,14 @@ pub(super) fn of(plan: &Plan, seating: &Seating) -> Vec<FirstPrompt> {
             Ok(participant) => engine::tailor(&mut prompt, &participant, may_quote_secret),
             Err(_) => engine::mask_secrets(&mut prompt, may_quote_secret),
         };
-        seats_by_prompt.entry(Contents::of(&prompt)).or_default().push(id.seat);
+        seats_by_prompt.entry(Contents::new(&prompt)).or_default().push(id.seat);
     }
     let prompts = seats_by_prompt.into_iter();
     prompts.map(|(contents, participants)| FirstPrompt { participants, contents }).collect()
 }
 
 impl Contents {
-    fn of(prompt: &Prompt) -> Self {
+    fn new(prompt: &Prompt) -> Self {
         let attachments = prompt.messages.iter().flat_map(|message| &message.attachments);
         Self {
             system: prompt.system.to_string(),

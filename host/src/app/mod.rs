@@ -1,5 +1,9 @@
-//! Starting runs and going on with them, for every face. It knows no protocol.
+//! The application layer, which every front end calls. It turns requests into plans, starts runs,
+//! and continues or resumes them.
+//!
+//! It must not know how a call arrived, or how its result is printed.
 
+mod active_run;
 pub mod audition;
 mod debate;
 mod defaults;
@@ -9,13 +13,13 @@ mod plan;
 pub mod pull_request;
 mod questions;
 mod records;
+// RENAME rehearsal dry_run
 pub mod rehearsal;
 pub mod requests;
 mod resume;
 pub mod review;
 pub mod reviewers;
 mod runs;
-mod underway;
 mod user;
 
 use std::path::PathBuf;
@@ -39,32 +43,37 @@ use crate::providers::Registry;
 use crate::roster::deliberation;
 use crate::store::Store;
 
+/// Everything that is needed to plan and run work for one user.
 pub struct App {
     pub config: Arc<Config>,
     pub registry: Registry,
+    /// The cached roster of deliberation-mcp's tools.
     pub deliberation: deliberation::Latest,
     pub runs: Runs,
     pub recording: Recording,
     pub store: Arc<Store>,
     pub user: User,
-    /// A terminal shows the answers as they are written.
+    /// True if a terminal shows the answers as they are written.
     pub is_watched: bool,
 }
 
+/// Returns a random UUID, such as a new run's id.
 pub fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
 impl App {
+    /// Creates the app for the user of this machine.
     pub fn new(registry: Registry) -> Self {
         let store = Store::new(&registry.config().paths.data_dir);
         Self::with_store(registry, store.into(), User::Local)
     }
 
-    /// Another user's app, with the same providers and database.
+    /// Creates the app for another `user`, with the same providers and database. A named token may
+    /// ask only the models that it was granted.
     pub fn for_user(&self, user: User) -> Self {
         let allowed =
-            if let User::Named(holding) = &user { holding.models.clone() } else { Vec::new() };
+            if let User::Named(grant) = &user { grant.models.clone() } else { Vec::new() };
         Self::with_store(self.registry.limited_to(allowed), self.store.clone(), user)
     }
 
@@ -83,7 +92,8 @@ impl App {
         }
     }
 
-    /// The working directory, the caller's `own_roots` and `BRAINSTORM_ROOTS`, less what any config excludes.
+    /// Returns the folders that the caller may read: the working directory, its `own_roots` and
+    /// `BRAINSTORM_ROOTS`, without what any config excludes.
     pub fn workspace(&self, own_roots: impl IntoIterator<Item = PathBuf>) -> Workspace {
         let Config { paths, settings, .. } = &*self.config;
         let roots = own_roots.into_iter().chain(settings.roots.clone());
@@ -91,7 +101,8 @@ impl App {
             .excluding(&self.registry.choices.defaults.exclude)
     }
 
-    /// Runs a plan as far as it goes without the editor.
+    /// Starts `plan` as the run `id`, and returns when the run is done or waits for the editor.
+    /// Fails if the id is in use, or too many runs are unfinished.
     pub async fn start(
         &self,
         id: &str,
@@ -101,11 +112,14 @@ impl App {
         let mut session = self.session_for(id, plan);
         session.mailbox = Mailbox::for_run(&session.run, self.config.settings.timeout);
         let lease = self.runs.open(session)?;
-        lease.value.mailbox.iter().for_each(|mailbox| self.runs.tickets.issue(mailbox));
+        if let Some(mailbox) = &lease.value.mailbox {
+            self.runs.tickets.issue(mailbox);
+        }
         Ok(self.go_on(lease, None, listener).await)
     }
 
-    /// Logs the editor's turns, and goes on.
+    /// Adds the editor's turns to the log of a waiting run, and continues the run until it is done
+    /// or waits again. Fails if another process has taken the run.
     pub async fn submit(
         &self,
         mut lease: Lease<'_, Session>,
@@ -119,7 +133,7 @@ impl App {
         Ok(self.go_on(lease, Some(before), listener).await)
     }
 
-    /// Goes on with a waiting run, and asks its hosted seats through `mailbox`. It returns when the
+    /// Continues a waiting run, and asks its hosted seats through `mailbox`. It returns when the
     /// run is done, or when the mailbox is made idle again.
     pub async fn serve_tickets(
         &self,
@@ -141,16 +155,18 @@ impl App {
         Ok(self.go_on(lease, None, listener).await)
     }
 
-    /// Takes a saved run for this process.
+    /// Claims a saved run for this process, and fails if another process has it. An unsaved run
+    /// needs no claim.
     async fn claim(&self, session: &Session) -> anyhow::Result<()> {
-        // A database that can't be asked must not cost the answer. The next write reports it.
+        // A database error must not lose the editor's answer. The next write reports the error.
         let is_ours = session.saving.is_none() || self.runs.claim(session).await.unwrap_or(true);
         anyhow::ensure!(is_ours, elsewhere(session));
         Ok(())
     }
 }
 
-/// The error for a run that this process could not claim.
+/// Returns the error message for a run that another process has claimed.
+// RENAME elsewhere claimed_elsewhere_error
 fn elsewhere(session: &Session) -> String {
     format!(
         "Another process is working on run {}, or has just taken it further. Try again when it is done.",

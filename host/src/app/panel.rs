@@ -1,5 +1,5 @@
-//! From the names in a request to its panel: who is a provider's model, and who is one of the
-//! editor's subagents.
+//! Turns the names in a request into its panel, and decides which of them are providers' models and
+//! which are the editor's subagents.
 
 use anyhow::{anyhow, ensure};
 use brainstorm_core::flow::debate::Mode;
@@ -13,18 +13,19 @@ use crate::providers::{NoProvider, Participant};
 
 const CLAUDE_MODELS: [&str; 3] = ["opus", "sonnet", "haiku"];
 
-/// Its members are in the order in which they were named, and have distinct ids.
+/// The models that answer a call. They are in the order in which they were named, and have distinct
+/// ids.
 #[derive(Default)]
 pub(super) struct Panel(Vec<Member>);
 
 enum Member {
     Provider(Participant),
-    /// The id of a hosted seat.
+    /// One of the editor's subagents, with the id of its hosted seat.
     Subagent(String),
 }
 
 impl Member {
-    /// Why it can't be asked, such as a missing key.
+    /// Returns why this member can't be asked, such as a missing key. None if it is ready.
     fn problem(&self) -> Option<String> {
         let Self::Provider(Participant { id, provider, .. }) = self else { return None };
         provider.problem.as_ref().map(|problem| format!("{id}: {}", problem.message))
@@ -32,7 +33,8 @@ impl Member {
 }
 
 impl App {
-    /// The panel of a request whose defaults have been filled in. It is never empty.
+    /// Returns the panel for a request whose defaults have been filled in. It is never empty. Only
+    /// a call from an editor can have subagents, and `mode: api` rules them out.
     pub(super) fn panel(&self, common: &requests::Common) -> anyhow::Result<Panel> {
         let requests::Common { models, mode, client, .. } = common;
         let Some(client) = client.as_ref().filter(|_| *mode != Some(Mode::Api)) else {
@@ -43,21 +45,23 @@ impl App {
             return self.panel_of(&default_subagents(client), |_| true);
         }
         if is_hosted {
-            // A full name is a provider's only beside a bare one, or else `mode` would mean nothing.
+            // `provider:model` goes to the provider only if a bare name stands beside it. Otherwise
+            // `mode: hosted` would have no effect.
             let is_mixed = models.iter().any(|name| is_bare(name));
             return self.panel_of(models, |name| is_bare(name) || !is_mixed);
         }
         self.panel_of(models, |name| self.names_subagent(name))
     }
 
-    /// Whether it names a model and no provider. Any other unknown name is more likely a mistyped
-    /// provider, which gets an error.
+    /// Returns true if `name` is a bare model name that is no provider's, such as `opus`. Any other
+    /// unknown name is more likely a mistyped provider, which gets an error.
     pub(super) fn names_subagent(&self, name: &str) -> bool {
         let is_model = vendor_of(name).is_some() || name == EDITORS_MODEL;
         is_bare(name) && is_model && !self.registry.knows(name)
     }
 
-    /// With no `names`, it is the default panel of providers.
+    /// Builds the panel of `names`, in their order. Those for which `is_subagent` is true get
+    /// hosted seats. With no `names`, it returns the default panel of providers.
     pub(super) fn panel_of(
         &self,
         names: &[String],
@@ -70,6 +74,7 @@ impl App {
                 self.registry.panel(names)?.into_iter().map(Member::Provider).collect(),
             ));
         }
+
         check_size(names.len())?;
         for name in &hosted {
             Name::parse(name).map_err(|message| anyhow!(message))?;
@@ -78,34 +83,38 @@ impl App {
                 "`{name}` names a harness, and the editor can't stand in for one. Leave out `mode`."
             );
         }
+
         let hosted_ids = seat_names(hosted.iter().map(|name| name.trim()))?;
         let mut subagents = hosted_ids.into_iter().map(Member::Subagent);
         let participants =
             if asked.is_empty() { Vec::new() } else { self.registry.panel(&asked)? };
         let mut providers = participants.into_iter().map(Member::Provider);
-        let member = |name: &String| match is_subagent(name.trim()) {
-            true => subagents.next(),
-            false => providers.next(),
+        let member = |name: &String| {
+            if is_subagent(name.trim()) { subagents.next() } else { providers.next() }
         };
         Ok(Panel(names.iter().filter_map(member).collect()))
     }
 }
 
-/// Whether it is a single word, as a provider's or a subagent's name is, and not `provider:model`.
+/// Returns true if `name` is a single word, as a provider's or a subagent's name is, and not
+/// `provider:model` or a name with an `@`.
 pub(super) fn is_bare(name: &str) -> bool {
     !name.contains([':', '@'])
 }
 
-/// The seats that an editor fills when it names none. Another vendor's editor can't run Claude's
-/// models, and we don't know its own, so its seats count as one model.
+/// Returns the three subagents that the editor `client` seats when it names none. Another vendor's
+/// editor can't run Claude's models, and we don't know its own, so its seats count as one model.
 pub(super) fn default_subagents(client: &str) -> Vec<String> {
-    let runs_others = vendor_of(client).is_some_and(|it| Some(it) != vendor_of(CLAUDE_MODELS[0]));
+    let runs_others =
+        vendor_of(client).is_some_and(|vendor| Some(vendor) != vendor_of(CLAUDE_MODELS[0]));
     let models = if runs_others { [EDITORS_MODEL; 3] } else { CLAUDE_MODELS };
     models.map(String::from).into()
 }
 
 impl Panel {
-    /// `notes` gets a sentence for each seat that is left out. The panel may be empty afterwards.
+    /// Removes the members that can't be asked, and adds a sentence to `notes` for each. A "no
+    /// provider" error also becomes a note. The panel may be empty afterwards.
+    // RENAME less_those_not_ready without_unready
     pub fn less_those_not_ready(
         panel: anyhow::Result<Self>,
         notes: &mut Vec<String>,
@@ -117,22 +126,22 @@ impl Panel {
             }
             panel => panel?,
         };
-        notes.extend(
-            panel
-                .0
-                .iter()
-                .filter_map(Member::problem)
-                .map(|it| format!("Left out of the panel: {it}")),
-        );
+        for problem in panel.0.iter().filter_map(Member::problem) {
+            notes.push(format!("Left out of the panel: {problem}"));
+        }
         panel.0.retain(|member| member.problem().is_none());
         Ok(panel)
     }
 
+    /// Returns the panel if at least one member can be asked. Otherwise it fails with
+    /// [`NoProvider`], which lists each member's problem.
+    // RENAME if_any_is_ready require_one_ready
     pub fn if_any_is_ready(self) -> anyhow::Result<Self> {
-        match self.0.iter().map(Member::problem).collect::<Option<Vec<_>>>() {
-            Some(problems) => Err(NoProvider(problems.join(" ")).into()),
-            None => Ok(self),
+        let problems: Vec<_> = self.0.iter().filter_map(Member::problem).collect();
+        if problems.len() == self.0.len() {
+            return Err(NoProvider(problems.join(" ")).into());
         }
+        Ok(self)
     }
 
     pub fn ids(&self) -> Vec<String> {
@@ -142,6 +151,7 @@ impl Panel {
         self.0.iter().map(id).collect()
     }
 
+    /// Returns the ids of the subagents.
     pub fn hosted_ids(&self) -> Vec<String> {
         let id = |member: &Member| match member {
             Member::Provider(_) => None,
@@ -150,6 +160,7 @@ impl Panel {
         self.0.iter().filter_map(id).collect()
     }
 
+    /// Returns the providers' models, without the subagents.
     pub fn participants(&self) -> Vec<Participant> {
         let participant = |member: &Member| match member {
             Member::Provider(participant) => Some(participant.clone()),
@@ -158,7 +169,8 @@ impl Panel {
         self.0.iter().filter_map(participant).collect()
     }
 
-    /// `seat` seats a provider's model.
+    /// Returns a seat for each member. `seat` makes the seat of a provider's model, and a subagent
+    /// gets a panelist's seat with no provider.
     pub fn seats(&self, seat: fn(&Participant) -> Seat) -> Vec<Seat> {
         let seated = |member: &Member| match member {
             Member::Provider(participant) => seat(participant),
@@ -167,8 +179,10 @@ impl Panel {
         self.0.iter().map(seated).collect()
     }
 
-    /// How many different models it has, as far as their names show.
+    /// Counts the distinct models on the panel, as far as their names show.
+    // RENAME models distinct_model_count
     pub fn models(&self) -> usize {
+        // Models are counted from replies, so each member gets an empty one.
         let reply = |member: &Member| match member {
             Member::Provider(participant) => participant.reply(Ok("".into())),
             Member::Subagent(id) => Reply::from_editor(id, model_of(id), Ok("".into())),

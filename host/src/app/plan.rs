@@ -1,4 +1,5 @@
-//! A run that has not begun. [`App::plan`] makes every plan, so no tool can skip the defaults.
+//! Defines [`Plan`], a run that has not begun. [`App::plan`] makes every plan, so no tool can skip
+//! the config's defaults.
 
 use std::path::PathBuf;
 
@@ -9,24 +10,29 @@ use super::{App, records, requests};
 use crate::engine::{Saving, Session};
 use crate::store;
 
+/// A run that has not begun: its spec, its seats, its cost cap and whether to save it.
 #[derive(Clone)]
 pub struct Plan {
     spec: Spec,
     seats: Vec<Seat>,
     max_cost_usd: Option<f64>,
+    /// Data that the calling front end stores with the run, to answer later calls on it.
     origin: Value,
+    /// The entries with which the run's log starts.
     entries: Vec<Entry>,
     save: bool,
     is_dry_run: bool,
     shows_prompts: bool,
+    /// The caller's folder, under whose project the run is saved. None for the server's own folder.
     folder: Option<PathBuf>,
-    /// The id of the run that this one takes further.
+    /// The id of the run that this one continues, and whose id it takes over.
     continues: Option<String>,
-    /// Some if it is one of a batch of runs under one cap: how much of the cap the others have taken.
+    /// Set if the run is one of a batch under one cap. It is how much of the cap the others have
+    /// spent or reserved.
     taken_by_batch_usd: Option<f64>,
 }
 
-/// What a caller asked for, whatever the flow. The config's `defaults` fill in the rest.
+/// The options that a caller can give for any flow. The config's `defaults` fill in the rest.
 #[derive(Default)]
 pub struct PlanOptions<'a> {
     pub max_cost_usd: Option<f64>,
@@ -41,7 +47,7 @@ pub struct PlanOptions<'a> {
 }
 
 impl PlanOptions<'_> {
-    /// For a tool that has no `save` or `dry_run` argument.
+    /// Returns options with only a cost cap, for a tool that has no `save` or `dry_run` argument.
     pub fn with_cap(max_cost_usd: Option<f64>) -> Self {
         Self { max_cost_usd, ..Self::default() }
     }
@@ -60,6 +66,8 @@ impl From<&requests::Common> for PlanOptions<'_> {
 }
 
 impl App {
+    /// Makes a plan. Its cost cap is the caller's, or else the config's, or else that of the run
+    /// which it follows up. It asks to be saved if any of the three does.
     pub fn plan(&self, spec: impl Into<Spec>, seats: Vec<Seat>, options: PlanOptions) -> Plan {
         let defaults = &self.registry.choices.defaults;
         let earlier_cap = options.earlier.and_then(|earlier| earlier.run.max_cost_usd);
@@ -79,7 +87,8 @@ impl App {
         }
     }
 
-    /// The new session that `plan` describes, with the plan's entries in its log.
+    /// Creates the session for `plan`, with anonymous labels on its seats and the plan's entries in
+    /// its log. The `history` setting, where it is set, overrules the plan's wish to be saved.
     pub(super) fn session_for(&self, id: &str, plan: Plan) -> Session {
         let Plan { spec, mut seats, max_cost_usd, origin, entries, save, folder, .. } = plan;
         labels::deal(&mut seats, &spec.texts());
@@ -92,6 +101,7 @@ impl App {
             origin,
             log: Log::default(),
         });
+
         let history = self.recording.history;
         if let Some(taken) = plan.taken_by_batch_usd {
             session.taken_by_others_usd = taken;
@@ -109,43 +119,48 @@ impl App {
 }
 
 impl Plan {
-    /// Adds what is known before any model is asked.
+    /// Adds entries for the run's log that are known before any model is asked.
     pub fn with_entries(mut self, entries: impl IntoIterator<Item = Entry>) -> Self {
         self.entries.extend(entries);
         self
     }
 
+    /// Adds notes for the user to the run's log.
     pub fn with_notes(self, notes: impl IntoIterator<Item = String>) -> Self {
         self.with_entries(notes.into_iter().map(Entry::Note))
     }
 
-    /// Stores what the calling face needs to answer later calls on the run.
+    /// Stores the data that the calling front end needs to answer later calls on the run.
     pub fn with_origin(self, origin: Value) -> Self {
         Self { origin, ..self }
     }
 
-    /// Files the run under the caller's folder. Without one, the server's own folder is used.
+    /// Has the run saved under the project of the caller's folder. With None, the server's own
+    /// folder is used.
     pub fn in_folder(self, folder: Option<PathBuf>) -> Self {
         Self { folder, ..self }
     }
 
-    /// Gives the run the id of the one that it takes further, so that this id goes on meaning the latest state.
+    /// Gives the run the id of the one that it continues, so that the id always means the latest
+    /// state.
     pub(super) fn continuing(self, id: Option<String>) -> Self {
         Self { continues: id, ..self }
     }
 
-    /// The same work for one of its seats.
-    pub(super) fn for_seat(&self, place: usize) -> Self {
-        Self { seats: vec![self.seats[place].clone()], ..self.clone() }
+    /// Returns a copy of this plan with only the seat at `index`.
+    pub(super) fn for_seat(&self, index: usize) -> Self {
+        Self { seats: vec![self.seats[index].clone()], ..self.clone() }
     }
 
-    /// Makes it one of a batch of runs, whose others have spent or reserved so much of its cap. It is
-    /// then not saved in the history, where it would pass for the user's latest run. Its spending is.
+    /// Makes the run one of a batch, whose other runs have spent or reserved `taken_usd` of its
+    /// cap. The run is then not saved in the history, where it would pass for the user's latest
+    /// run. Its spending is still recorded.
     pub(super) fn in_batch(self, taken_usd: f64) -> Self {
         Self { taken_by_batch_usd: Some(taken_usd), ..self }
     }
 
-    /// The id that the run must have, if it may not have a new one.
+    /// Returns the id that the run must take over from an earlier one. None if it gets a new id.
+    // RENAME own_id continued_id
     pub fn own_id(&self) -> Option<&str> {
         self.continues.as_deref()
     }

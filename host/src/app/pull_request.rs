@@ -1,13 +1,18 @@
-//! The review of a pull request, from reading its page to leaving that page true.
+//! The workflow for reviewing a pull request: read its page, review it, answer comments, and
+//! publish.
 //!
-//! A run keeps nothing but what it posts, and may stop at any request. So each run works out from
-//! the page what is still to do: a commit to review, a comment to answer, a thread to close.
+//! "The page" is the pull request's comments and commit status on the forge. A job stores nothing
+//! but what it posts there, and may be stopped at any request. So each job works out from the page
+//! what is still to do: a commit to review, a comment to answer, a thread to close. This module
+//! must not know any one forge's API.
 
 mod answering;
 mod discussion;
 mod inbox;
 mod issues;
+// RENAME mandate allowed_work
 mod mandate;
+// RENAME memory history
 mod memory;
 mod page;
 mod threads;
@@ -38,108 +43,124 @@ use crate::forge::{self, Forge, Job, PullRequest, Trigger};
 use crate::providers::NoProvider;
 use crate::results::{self, ReviewOrigin};
 
-/// What a caller asks for.
+/// Which pull request to review, and how.
+// RENAME Order PullRequestOptions
 pub struct Order {
     pub number: u64,
     pub request: requests::Review,
     pub workspace: Workspace,
+    /// Extra files to send with the change.
     pub files: Gathered,
-    /// The review to go on from, in place of the one that the summary holds.
+    /// The review to continue from, in place of the one that the summary comment holds.
     pub earlier: Option<Earlier>,
+    /// `paths` and `exclude` as the user typed them, if `request` has them in another form.
     pub typed: Option<Patterns>,
+    /// Whether to write to the pull request. If false, the review is only returned.
     pub posts: bool,
+    /// Whether posting also sets a commit status.
     pub sets_status: bool,
-    /// A change with no paths passes.
+    /// Whether a change with no paths counts as approved.
     pub allows_empty: bool,
 }
 
-/// What the workflow needs of the terminal.
+/// The calls that the workflow makes to the front end, which is the terminal.
+// RENAME Face FrontEnd
 pub trait Face {
-    /// None after a dry run.
+    /// Runs `plan` and shows its progress. Returns None after a dry run.
     async fn run(&self, plan: Plan) -> anyhow::Result<Option<Arc<Session>>>;
 
     fn warn(&self, message: &str);
 }
 
+/// How the work on a pull request ended.
+// RENAME Ending PullRequestOutcome
 pub enum Ending {
     DryRun,
-    /// The comment that started the job asks for nothing. It holds the stage of the newest commit.
+    /// The event that started the job calls for no review. This holds the stage of the newest
+    /// commit, if the summary gives one.
     Ignored(Option<Stage>),
     Reviewed {
         /// The last run: the review, or a reply to it.
         session: Arc<Session>,
-        /// None if nothing was to be posted.
+        /// Whether posting worked. None if nothing was to be posted.
         posted: Option<anyhow::Result<()>>,
     },
 }
 
-/// A finished review, with all that goes on the page beside it.
+/// A finished review, with everything that is posted along with it.
+// RENAME Reviewed FinishedReview
 struct Reviewed {
     session: Arc<Session>,
     result: ReviewResult,
     record: Record,
-    /// Each answer that the panel gave in this job, with the id of the finding that it ruled on.
+    /// The panel's answers to replies in this job, each with the id of the finding that it ruled
+    /// on.
     rulings: Vec<(Answer, String)>,
 }
 
-/// The work on one commit of the request.
+/// The work on one commit of the pull request.
 struct Workflow<'a, F> {
     app: &'a App,
-    order: &'a Order,
-    face: &'a F,
+    options: &'a Order,
+    front_end: &'a F,
     job: &'a Job,
     repository: &'a Repository,
-    /// The name of the remote that has the request's commits.
+    /// The name of the git remote that has the pull request's commits.
     remote: &'a str,
     page: Page<'a>,
     /// What the job's runs have cost so far.
     spent_usd: &'a Cell<f64>,
-    /// It has said on the page that the commit is being reviewed.
+    /// True once the job has said on the page that the commit is being reviewed.
     has_begun: Cell<bool>,
 }
 
 impl App {
+    /// Reviews a pull request, and posts the result if `options.posts` is set. If a push arrives
+    /// during a write and its commits are in the clone, the newer commit is handled too.
     pub async fn review_pull_request(
         &self,
-        mut order: Order,
-        face: &impl Face,
+        mut options: Order,
+        front_end: &impl Face,
     ) -> anyhow::Result<Ending> {
         let env = &self.config.env;
-        let repository = order.workspace.at(None)?.repository(&CancellationToken::new())?;
-        let (forge, remote) = forge::locate(env, &repository.remotes(), order.number)?;
-        let signer = Signer::new(env, format!("{} {}", forge.address(), order.number))?;
+        let repository = options.workspace.at(None)?.repository(&CancellationToken::new())?;
+        let (forge, remote) = forge::locate(env, &repository.remotes(), options.number)?;
+        let signer = Signer::new(env, format!("{} {}", forge.address(), options.number))?;
         let job = Job::of(env);
-        let common = &mut order.request.common;
-        if order.posts && common.panel.is_none() {
+        let common = &mut options.request.common;
+        if options.posts && common.panel.is_none() {
             common.models = self.models_for_a_job(&common.models)?;
         }
-        order.posts &= !common.dry_run && !common.show_prompts;
+        options.posts &= !common.dry_run && !common.show_prompts;
 
         let spent_usd = Cell::new(0.0);
-        let on = |request| Workflow {
+        let workflow_for = |request| Workflow {
             app: self,
-            order: &order,
-            face,
+            options: &options,
+            front_end,
             job: &job,
             repository: &repository,
             remote: &remote,
-            page: Page::new(&*forge, request, signer.as_ref(), order.sets_status),
+            page: Page::new(&*forge, request, signer.as_ref(), options.sets_status),
             spent_usd: &spent_usd,
             has_begun: Cell::new(false),
         };
-        let request = read_request(&*forge, order.number).await;
-        let workflow = on(request.map_err(|error| job_error(error, &job, order.number))?);
+        let request = read_request(&*forge, options.number).await;
+        let workflow =
+            workflow_for(request.map_err(|error| job_error(error, &job, options.number))?);
         let ending = workflow.run().await;
-        // A forge can't make a write depend on what is there. So a write that a push overtook may
-        // have replaced the newer commit's result, which only a review can bring back.
+
+        // A forge has no conditional write. So a write that a push overtook may have replaced the
+        // newer commit's result, which only a review can bring back.
         match workflow.page.overtaken_by().filter(|newer| has_commits(&repository, newer)) {
-            Some(newer) => on(newer).run().await,
+            Some(newer) => workflow_for(newer).run().await,
             None => ending,
         }
     }
 
-    /// The models that a CI job asks: those `named`, the config's, or one for each key. A job's keys
-    /// were put there for it, so none is left out as spare. Empty for the usual default panel.
+    /// Returns the models that a CI job asks: those `named`, or else the config's, or else one for
+    /// each key. A job's keys were put there for it, so none is left out as spare. An empty list
+    /// means the usual default panel.
     pub fn models_for_a_job(&self, named: &[String]) -> anyhow::Result<Vec<String>> {
         if !named.is_empty() {
             return Ok(named.to_vec());
@@ -149,6 +170,7 @@ impl App {
     }
 }
 
+/// Fetches the pull request, and checks that its base and head are full commit ids.
 async fn read_request(forge: &dyn Forge, number: u64) -> anyhow::Result<PullRequest> {
     let request = forge.pull_request().await;
     let request = request.with_context(|| format!("Can't read pull request {number}"))?;
@@ -160,10 +182,12 @@ async fn read_request(forge: &dyn Forge, number: u64) -> anyhow::Result<PullRequ
     Ok(request)
 }
 
+/// Returns true if the clone has both the base and the head commit of `request`.
 fn has_commits(repository: &Repository, request: &PullRequest) -> bool {
     repository.has_commit(&request.base) && repository.has_commit(&request.head)
 }
 
+/// Returns the sentence that tells a fork's author how pull request `number` can get its review.
 fn how_a_maintainer_starts(number: u64) -> String {
     format!(
         "A maintainer starts a review by commenting `brainstorm review`, or by running \
@@ -171,7 +195,8 @@ fn how_a_maintainer_starts(number: u64) -> String {
     )
 }
 
-/// Adds what a job without secrets means, where that is the likely cause of `error`.
+/// Explains an `error` whose likely cause is a job without secrets, as in a fork. Any other error
+/// is returned as it is.
 fn job_error(error: anyhow::Error, job: &Job, number: u64) -> anyhow::Error {
     if job.runs_in_fork {
         return anyhow!(
@@ -191,108 +216,120 @@ fn job_error(error: anyhow::Error, job: &Job, number: u64) -> anyhow::Error {
 }
 
 impl<F: Face> Workflow<'_, F> {
-    /// Whatever stops the review, the page says so.
+    /// Reviews and posts. An error that stops the review is also reported on the page.
     async fn run(&self) -> anyhow::Result<Ending> {
         let ending = self.review_and_post().await;
-        let ending = ending.map_err(|error| job_error(error, self.job, self.order.number));
+        let ending = ending.map_err(|error| job_error(error, self.job, self.options.number));
         if let Err(error) = &ending {
-            let is_empty = self.order.allows_empty && error.is::<NothingToReview>();
-            self.report(if is_empty {
-                Notice::Empty
-            } else {
-                Notice::NotReviewed(format!("{error:#}"))
-            })
-            .await;
+            let is_empty = self.options.allows_empty && error.is::<NothingToReview>();
+            let notice =
+                if is_empty { Notice::Empty } else { Notice::NotReviewed(format!("{error:#}")) };
+            self.post_notice(notice).await;
         }
         for warning in self.page.warnings() {
-            self.face.warn(&warning);
+            self.front_end.warn(&warning);
         }
         ending
     }
 
-    async fn report(&self, notice: Notice) {
-        // A comment is on a commit that has had its own job, unless this job has begun it anew.
+    /// Puts `notice` in the summary and the commit status, if this job posts. A failure is only a
+    /// warning.
+    async fn post_notice(&self, notice: Notice) {
+        // When a comment started this job, the commit has had a job of its own. So it probably has
+        // a verdict, unless this job has begun to review it again.
         let expects_verdict =
             matches!(self.job.trigger, Trigger::Comment(_)) && !self.has_begun.get();
-        if self.order.posts
+        if self.options.posts
             && let Err(failure) = self.page.give_notice(&notice, expects_verdict).await
         {
-            self.face.warn(&format!("The summary could not be updated: {failure}."));
+            self.front_end.warn(&format!("The summary could not be updated: {failure}."));
         }
     }
 
+    /// Reads the page, checks that this job may spend money, runs the review, answers the pending
+    /// comments, and publishes the result.
     async fn review_and_post(&self) -> anyhow::Result<Ending> {
-        let Self { order, page, .. } = self;
-        let (discussion, inbox) = self.read().await?;
+        let Self { options, page, .. } = self;
+        let (discussion, inbox) = self.read_page().await?;
         let stage = discussion.stage(page.revision());
-        let mandate = self.mandate(stage, &inbox).await?;
+        let mandate = self.allowed_work(stage, &inbox).await?;
         if mandate == Mandate::Nothing {
             return Ok(Ending::Ignored(stage));
         }
         ensure!(
             mandate != Mandate::AwaitMaintainer,
             "This pull request comes from a fork, so it is not reviewed until a maintainer asks. {}",
-            how_a_maintainer_starts(order.number)
+            how_a_maintainer_starts(options.number)
         );
+
         let memory = page.memory(&discussion);
-        let plan = self.plan(memory.start(order.earlier.clone()), &inbox).await?;
+        let plan = self.plan(memory.start(options.earlier.clone()), &inbox).await?;
         if matches!(plan.spec(), Spec::Review(spec) if spec.needs_panel()) {
             if mandate == Mandate::WithoutReviewing {
                 return Ok(Ending::Ignored(stage));
             }
             self.has_begun.set(true);
-            self.report(Notice::Reviewing).await;
+            self.post_notice(Notice::Reviewing).await;
         }
-        if order.posts && self.is_strangers_fork().await? {
-            self.take_up_request(&inbox).await;
+        if options.posts && self.is_strangers_fork().await? {
+            self.acknowledge_review_commands(&inbox).await;
         }
+
         let Some(session) = self.run_plan(plan).await? else { return Ok(Ending::DryRun) };
-        if !order.posts || !session.is_done {
-            self.report(Notice::NotReviewed("The job was stopped. Run it again.".into())).await;
+        if !options.posts || !session.is_done {
+            self.post_notice(Notice::NotReviewed("The job was stopped. Run it again.".into()))
+                .await;
             return Ok(Ending::Reviewed { session, posted: None });
         }
+
         let mut reviewed = self.finish(session, memory.record(), &inbox).await?;
         match self.merge_with_other_job(&reviewed, &memory).await {
             Ok(merged) => reviewed = merged.unwrap_or(reviewed),
-            Err(error) => return Ok(self.unposted(reviewed, error).await),
+            Err(error) => return Ok(self.end_unposted(reviewed, error).await),
         }
+
         let read_file = |path: &str| self.repository.bytes_at(&page.request.head, path);
         let suggestions = Suggestions { tag: page.forge.suggestion_tag(), read_file: &read_file };
         let posted = page.publish(&reviewed.result, &reviewed.record, &suggestions).await;
         Ok(Ending::Reviewed { session: reviewed.session, posted: Some(posted.map_err(Into::into)) })
     }
 
-    /// The review stands, though the page could not be checked for another job's result.
-    async fn unposted(&self, reviewed: Reviewed, error: anyhow::Error) -> Ending {
-        self.report(Notice::NotReviewed(format!("The review could not be posted: {error:#}")))
+    /// Reports that a finished review was not posted, since the check for another job's result
+    /// failed with `error`. The review is still returned.
+    async fn end_unposted(&self, reviewed: Reviewed, error: anyhow::Error) -> Ending {
+        self.post_notice(Notice::NotReviewed(format!("The review could not be posted: {error:#}")))
             .await;
         Ending::Reviewed { session: reviewed.session, posted: Some(Err(error)) }
     }
 
+    /// Returns true if the pull request comes from a fork, and its author has no write access.
     async fn is_strangers_fork(&self) -> forge::Result<bool> {
         let request = &self.page.request;
         Ok(request.is_from_fork && !self.page.may_write(&request.author).await?)
     }
 
-    /// Answers `brainstorm review` before any model is paid, so that a push meanwhile can't use it again.
-    async fn take_up_request(&self, inbox: &Inbox) {
+    /// Answers each pending `brainstorm review` comment before any model is paid. A push in the
+    /// meantime then can't use the same comment as its permission.
+    async fn acknowledge_review_commands(&self, inbox: &Inbox) {
         let commit = short_commit(&self.page.request.head);
         let text = format!(
             "Reviewing {commit}. The summary says how that stands. A later push needs a new comment."
         );
         if let Err(failure) = self.page.answer_requests_for_review(inbox, &text).await {
-            self.face.warn(&format!("A request for review could not be answered: {failure}."));
+            self.front_end.warn(&format!("A request for review could not be answered: {failure}."));
         }
     }
 
-    async fn mandate(&self, stage: Option<Stage>, inbox: &Inbox) -> forge::Result<Mandate> {
+    /// Decides what this job may do, from who started it, the newest commit's `stage` and the
+    /// pending commands.
+    async fn allowed_work(&self, stage: Option<Stage>, inbox: &Inbox) -> forge::Result<Mandate> {
         let Self { page, job, .. } = self;
         let starter = match &job.trigger {
             Trigger::Person => Starter::Person,
             Trigger::Automatic => Starter::Event,
-            Trigger::Comment(_) if !self.order.posts => Starter::Event,
+            Trigger::Comment(_) if !self.options.posts => Starter::Event,
             Trigger::Comment(Some(user)) if page.may_write(user).await? => Starter::WritersComment,
-            // The job does not say whose comment it was, and a writer's awaits its answer.
+            // The job does not say whose comment it was, but a writer's comment awaits its answer.
             Trigger::Comment(None) if !inbox.pending.is_empty() => Starter::WritersComment,
             Trigger::Comment(_) => Starter::StrangersComment,
         };
@@ -300,61 +337,69 @@ impl<F: Face> Workflow<'_, F> {
         Ok(Mandate::of(starter, self.is_strangers_fork().await?, stage, &pending))
     }
 
-    /// What is left of the cost cap, which is for the whole job.
+    /// Returns what is left of the cost cap, which is for the whole job. None if there is no cap.
+    /// Fails if the cap is used up.
     fn cap_left(&self) -> anyhow::Result<Option<f64>> {
-        let cap = self.order.request.common.max_cost_usd;
+        let cap = self.options.request.common.max_cost_usd;
         let cap = cap.or(self.app.registry.choices.defaults.max_cost_usd);
         let spent = self.spent_usd.get();
         ensure!(cap.is_none_or(|cap| spent == 0.0 || spent < cap), "The job's cost cap is used up");
         Ok(cap.map(|cap| cap - spent))
     }
 
+    /// Has the front end run `plan`, and adds the cost to the job's spending. Returns None after a
+    /// dry run.
     async fn run_plan(&self, plan: Plan) -> anyhow::Result<Option<Arc<Session>>> {
-        let session = self.face.run(plan).await?;
+        let session = self.front_end.run(plan).await?;
         let cost = session.as_ref().and_then(|session| session.spending().usd);
         self.spent_usd.update(|spent| spent + cost.unwrap_or_default());
         Ok(session)
     }
 
-    async fn read(&self) -> anyhow::Result<(Discussion, Inbox)> {
+    /// Fetches the comments, and picks out the commands of people with write access.
+    async fn read_page(&self) -> anyhow::Result<(Discussion, Inbox)> {
         let why = "Its comments can't be read, so its open blockers are not known";
         let discussion = self.page.discussion().await.context(why)?;
         let inbox = Inbox::of(&discussion, &self.page).await;
         Ok((discussion, inbox.context("Can't check who has write access")?))
     }
 
+    /// Plans the review of the pull request's commits, continuing from `start` and with the
+    /// dismissals in `inbox`. Fails if the clone lacks the commits.
     async fn plan(&self, start: Start, inbox: &Inbox) -> anyhow::Result<Plan> {
-        let Self { order, page, remote, .. } = self;
+        let Self { options, page, remote, .. } = self;
         let PullRequest { title, description, base, head, .. } = &page.request;
         ensure!(
             has_commits(self.repository, &page.request),
             "This clone lacks the commits of pull request {}. Run `git fetch {remote} {base} {}`. In CI, check out with full history.",
-            order.number,
+            options.number,
             page.forge.head_ref()
         );
-        let mut request = order.request.clone();
+
+        let mut request = options.request.clone();
         // A used-up cap still allows a run that asks nobody.
         request.common.max_cost_usd = self.cap_left().unwrap_or(Some(0.0));
         request.title.get_or_insert_with(|| title.clone());
         request.description.get_or_insert_with(|| description.clone());
+
         let mut notes = Vec::from_iter(start.note);
         let material = Material {
             subject: Subject::Git(Some(Revisions::Range(format!("{base}...{head}")))),
-            workspace: Ok(order.workspace.clone()),
-            files: order.files.clone(),
+            workspace: Ok(options.workspace.clone()),
+            files: options.files.clone(),
             earlier: start.earlier,
             dismissals: inbox.dismissals.clone(),
             issues: issues::closed_by(&page.request, page.forge, &mut notes).await,
             allows_unavailable: false,
             limit_name: "--max-diff-kb",
-            typed: order.typed.clone(),
+            typed: options.typed.clone(),
             origin: ReviewOrigin::PullRequest,
             is_replay: false,
         };
         Ok(self.app.plan_review(request, material).await?.with_notes(notes))
     }
 
-    /// Adds the review to the record, and works out an answer to each comment that awaits one.
+    /// Adds a finished review to `record`, and works out an answer to each pending comment.
     async fn finish(
         &self,
         session: Arc<Session>,
@@ -368,8 +413,12 @@ impl<F: Face> Workflow<'_, F> {
         Ok(reviewed)
     }
 
-    /// Another job may have posted while the models worked. Writing over it must not lose its
-    /// blockers, or what the panel told it. None if there was no such job.
+    /// Merges in what another job posted while the models worked, by running a re-review from both
+    /// results. Otherwise our summary would erase that job's blockers, or the panel's answers to
+    /// it.
+    ///
+    /// Returns None if no other job added anything, or if the pull request has been pushed to
+    /// since.
     async fn merge_with_other_job(
         &self,
         ours: &Reviewed,
@@ -380,7 +429,7 @@ impl<F: Face> Workflow<'_, F> {
         if self.page.newer_request().await?.is_some() {
             return Ok(None);
         }
-        let (_, inbox) = self.read().await?;
+        let (_, inbox) = self.read_page().await?;
         let session = self.run_plan(self.plan(start, &inbox).await?).await?;
         let session = session.filter(|session| session.is_done).context("The job was stopped")?;
         self.finish(session, record, &inbox).await.map(Some)

@@ -1,4 +1,5 @@
-//! From a request to its question, and to the plan of a quick answer, an ask or a consensus.
+//! Builds the question that a request asks, and plans the flows that only need one: a quick answer,
+//! an ask and a consensus.
 
 use std::time::Duration;
 
@@ -14,14 +15,17 @@ use crate::text::given;
 use crate::{limits, roster};
 use brainstorm_project::{Gathered, Notes, Workspace};
 
-/// What a face hands over beside a question.
+/// What a front end passes along with a request that asks a question.
+// RENAME Material QuestionInputs
 pub struct Material {
+    /// The files to send with the question.
     pub files: Gathered,
-    /// An error where the caller may read no project.
+    /// The folders that lookups may read. It is an error if the caller may read no project.
     pub workspace: anyhow::Result<Workspace>,
 }
 
-/// `notes` gets what was masked.
+/// Builds the poll from the choices to vote on and the panelists' stances. Secrets in them are
+/// masked, and `notes` says so.
 pub(super) fn poll(
     choices: &[String],
     stances: &[String],
@@ -31,25 +35,32 @@ pub(super) fn poll(
     let panelists: Vec<_> =
         seats.iter().filter(|seat| seat.is_panelist()).map(|seat| &*seat.id).collect();
     let mut masked = Notes::default();
-    let [choices, stances] =
-        [("the choices", choices), ("the stances", stances)].map(|(name, texts)| {
-            Vec::from_iter(texts.iter().map(|text| masked.words(name, text).to_string()))
-        });
+    let mut mask_all = |name: &str, texts: &[String]| -> Vec<String> {
+        texts.iter().map(|text| masked.words(name, text).to_string()).collect()
+    };
+    let choices = mask_all("the choices", choices);
+    let stances = mask_all("the stances", stances);
     notes.extend(masked.into_lines());
     Poll::new(&choices, &stances, &panelists)
 }
 
 impl requests::Topic {
-    /// Takes the texts, so that a large context is not held twice. `instructions` count towards the limit.
+    /// Builds the question from the topic, the context, `files` and `instructions`, with secrets
+    /// masked. Fails if the topic is blank, or if all of them together are too large.
+    ///
+    /// The topic and the context are moved out of the request, so that a large context is not held
+    /// twice.
     pub(super) fn take_question(
         &mut self,
         files: &mut Gathered,
         instructions: Option<&str>,
     ) -> anyhow::Result<Question> {
-        let (topic, context) = (std::mem::take(&mut self.topic), self.context.take());
+        let topic = std::mem::take(&mut self.topic);
+        let context = self.context.take();
         ensure!(!topic.trim().is_empty(), "`topic` is empty. Say what the panel should discuss.");
         let texts = [Some(&*topic), given(&context), instructions].into_iter().flatten();
         limits::check_input(texts.map(str::len).sum::<usize>() + files.bytes())?;
+
         let mut masked = Notes::default();
         let background = match given(&context) {
             Some(context) => files.question_with(&masked.words("the context", context)),
@@ -66,6 +77,8 @@ impl requests::Topic {
 }
 
 impl requests::Ask {
+    /// Builds the question, with the expert's instructions or the caller's own, and the reasoning
+    /// effort.
     fn take_question(&mut self, files: &mut Gathered) -> anyhow::Result<Question> {
         let instructions = experts::instructions(given(&self.system_prompt), given(&self.expert));
         let question = self.topic.take_question(files, instructions.as_deref())?;
@@ -74,53 +87,49 @@ impl requests::Ask {
 }
 
 impl App {
+    /// Plans one round of short answers, with a vote if the request has choices.
     pub fn plan_quick(
         &self,
         mut request: requests::Quick,
-        mut material: Material,
+        mut inputs: Material,
     ) -> anyhow::Result<Plan> {
-        let question = request.topic.take_question(&mut material.files, None)?;
+        let question = request.topic.take_question(&mut inputs.files, None)?;
         let brief =
             Some(request.style.or(self.registry.choices.defaults.style).unwrap_or_default());
         let spec = ask::Spec { question, brief, ..ask::Spec::default() };
-        self.plan_answers(
-            spec,
-            request.topic.common,
-            [&request.choices, &request.stances],
-            material,
-        )
+        self.plan_answers(spec, request.topic.common, &request.choices, &request.stances, inputs)
     }
 
+    /// Plans one round of full answers, with no vote.
     pub fn plan_ask(
         &self,
         mut request: requests::Ask,
-        mut material: Material,
+        mut inputs: Material,
     ) -> anyhow::Result<Plan> {
-        let question = request.take_question(&mut material.files)?;
-        self.plan_answers(
-            ask::Spec { question, ..ask::Spec::default() },
-            request.topic.common,
-            [&[], &[]],
-            material,
-        )
+        let question = request.take_question(&mut inputs.files)?;
+        let spec = ask::Spec { question, ..ask::Spec::default() };
+        self.plan_answers(spec, request.topic.common, &[], &[], inputs)
     }
 
+    /// Seats the panel for an `ask` flow, and adds the poll and the lookups to `spec`.
     fn plan_answers(
         &self,
         mut spec: ask::Spec,
         mut common: requests::Common,
-        [choices, stances]: [&[String]; 2],
+        choices: &[String],
+        stances: &[String],
         Material { mut files, workspace }: Material,
     ) -> anyhow::Result<Plan> {
         let advice = self.fill(&mut common)?;
         let seats = self.panel(&common)?.seats(roster::panelist);
         spec.poll = poll(choices, stances, &seats, &mut files.notes)?;
-        let blindness = self.allow_lookups(&mut spec.question, &common, workspace);
-        Ok(self
-            .plan(spec, seats, PlanOptions::from(&common))
-            .with_notes(files.notes.into_iter().chain(blindness).chain(advice)))
+        let why_no_lookups = self.allow_lookups(&mut spec.question, &common, workspace);
+        let notes = files.notes.into_iter().chain(why_no_lookups).chain(advice);
+        Ok(self.plan(spec, seats, PlanOptions::from(&common)).with_notes(notes))
     }
 
+    /// Plans a consensus. The arbiter is the named model or else the panel's first, and the rest of
+    /// the panel are its peers.
     pub fn plan_consensus(
         &self,
         mut request: requests::Consensus,
@@ -132,6 +141,7 @@ impl App {
             common.deep != Some(true),
             "A consensus has no lookups. Send the files that it needs with --files."
         );
+
         self.fill(common)?;
         let panel = self.registry.panel(&common.models)?;
         let arbiter = match given(&request.arbiter) {
@@ -141,6 +151,7 @@ impl App {
         let peers = roster::peers_of(&arbiter, panel)
             .map_err(|error| anyhow!("{error} Name one in --models."))?;
         let seats = [roster::panelists(&peers), vec![roster::seat(&arbiter, Part::Judge)]].concat();
+
         let time = TimeLimit {
             left: Duration::from_secs(60 * u64::from(request.max_minutes)),
             set_by: "--max-minutes".into(),
@@ -150,17 +161,18 @@ impl App {
     }
 }
 
-/// A consensus within the limits that deliberation-mcp's config gives its tools.
+/// Returns the spec of a consensus for deliberation-mcp's tools. The time limit comes from that
+/// server's config, as does the number of rounds if the caller gives none.
 pub fn consensus_spec(
     question: Question,
     max_rounds: Option<u32>,
     config: &DeliberationConfig,
 ) -> consensus::Spec {
     let settings = &config.settings.consensus;
+    let max_rounds = max_rounds.unwrap_or(settings.max_rounds.get()).min(consensus::MOST_ROUNDS);
     consensus::Spec {
         question,
-        max_rounds: max_rounds.unwrap_or(settings.max_rounds.get()).min(consensus::MOST_ROUNDS)
-            as usize,
+        max_rounds: max_rounds as usize,
         time: TimeLimit {
             left: Duration::from_millis(settings.max_wall_ms.get().into()),
             set_by: format!("`consensus.maxWallMs` in {}", config.path.display()).into(),

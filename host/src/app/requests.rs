@@ -1,7 +1,8 @@
-//! What callers ask for. Each field is defined once, as a tool's argument and as a flag.
+//! The requests that callers make. Each field is defined once, as both an MCP tool's argument and a
+//! command's flag.
 //!
-//! A doc comment is the flag's help. The tool's description is shorter, because editors send it to
-//! their model with every request.
+//! A field's doc comment is the flag's help, so notes for programmers are `//` comments here. The
+//! tool's description is shorter, because editors send it to their model with every request.
 
 use brainstorm_core::flow::ask::experts;
 use brainstorm_core::flow::consensus::MOST_ROUNDS;
@@ -16,8 +17,10 @@ use serde::de::DeserializeOwned;
 use crate::config::FailOn;
 use crate::limits::{PARTICIPANTS, ROUNDS};
 
+// The options that every request has.
 #[derive(Clone, Default, Deserialize, JsonSchema, Args)]
 #[serde(default)]
+// RENAME Common CommonOptions
 pub struct Common {
     /// Participants, as provider:model or provider [default: all that are ready]
     #[arg(long, short, value_delimiter = ',', value_name = "A,B")]
@@ -63,7 +66,9 @@ pub struct Common {
     pub client: Option<String>,
 }
 
+// A question with its background, for every request that is not a review.
 #[derive(Deserialize, JsonSchema, Args)]
+// RENAME Topic TopicOptions
 pub struct Topic {
     /// The question, decision or plan; `-` reads it from stdin
     #[schemars(description = "The question")]
@@ -77,7 +82,9 @@ pub struct Topic {
     pub common: Common,
 }
 
+// A request for one round of short answers. A debate has these options too.
 #[derive(Deserialize, JsonSchema, Args)]
+// RENAME Quick QuickRequest
 pub struct Quick {
     #[command(flatten)]
     #[serde(flatten)]
@@ -98,8 +105,10 @@ pub struct Quick {
     pub stances: Vec<String>,
 }
 
-// What is absent takes its default or, in a follow-up, the earlier debate's value.
+// A request for a debate. An absent option takes its default or, in a follow-up, the earlier
+// debate's value.
 #[derive(Deserialize, JsonSchema, Args)]
+// RENAME Debate DebateRequest
 pub struct Debate {
     #[command(flatten)]
     #[serde(flatten)]
@@ -135,7 +144,9 @@ pub struct Debate {
     pub is_for_record: bool,
 }
 
+// The arguments of a debate that only an editor can give.
 #[derive(Default, Deserialize, JsonSchema)]
+// RENAME EditorsPart EditorOptions
 pub struct EditorsPart {
     /// You speak each round (default)
     pub participate: Option<bool>,
@@ -147,6 +158,7 @@ pub struct EditorsPart {
     pub session_id: Option<String>,
 }
 
+// Whether the editor's analysis is shown to the panel as evidence, or counts as a vote.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AnalysisRole {
@@ -154,8 +166,10 @@ pub enum AnalysisRole {
     Vote,
 }
 
+// A request for a code review. The change itself is given separately.
 #[derive(Clone, Default, Deserialize, JsonSchema, Args)]
 #[serde(default)]
+// RENAME Review ReviewRequest
 pub struct Review {
     #[command(flatten)]
     #[serde(flatten)]
@@ -208,7 +222,9 @@ pub struct Review {
     pub since: Option<String>,
 }
 
+// A request for one full answer from each model.
 #[derive(Args)]
+// RENAME Ask AskRequest
 pub struct Ask {
     #[command(flatten)]
     pub topic: Topic,
@@ -222,9 +238,12 @@ pub struct Ask {
     pub reasoning_effort: Option<String>,
 }
 
+/// The reasoning efforts that a caller may ask for.
 pub const EFFORTS: [&str; 4] = ["low", "medium", "high", "none"];
 
+// A request to review and revise a plan until the panel approves it.
 #[derive(Args)]
+// RENAME Consensus ConsensusRequest
 pub struct Consensus {
     #[command(flatten)]
     pub ask: Ask,
@@ -239,12 +258,14 @@ pub struct Consensus {
     pub max_minutes: u32,
 }
 
+/// Parses a flag's amount of dollars, such as `0.50` or `$2`. It must be finite and not negative.
 pub fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse::<f64>().ok();
     amount.filter(|usd| usd.is_finite() && *usd >= 0.0).ok_or("give an amount such as 0.50")
 }
 
-/// A flag's values, from an enum whose variants each have a doc comment.
+/// Returns a parser for a flag whose values are the variants of the enum `T`. Their names and help
+/// come from `T`'s JSON schema, so each variant needs a doc comment.
 fn one_of<T: JsonSchema + DeserializeOwned + Clone + Send + Sync + 'static>()
 -> impl TypedValueParser<Value = T> {
     let schema = schemars::schema_for!(T);

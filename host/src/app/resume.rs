@@ -1,4 +1,4 @@
-//! Going on with a saved run that was interrupted, or in which turns failed.
+//! Resumes a saved run that was interrupted, or in which turns failed. This is `brainstorm resume`.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -14,8 +14,11 @@ use crate::failure::FailureKind;
 use crate::roster::Seating;
 
 impl App {
-    /// Asks the turns that a saved run lacks or that failed, of the same models. `max_cost_usd` takes
-    /// the place of the run's own cap.
+    /// Asks the same models the turns that a saved run lacks or that failed. `max_cost_usd`
+    /// replaces the run's own cap.
+    ///
+    /// A finished run with nothing to retry is returned as it is. A retry that would lose an
+    /// earlier answer is undone, and is an error.
     pub async fn resume(
         &self,
         run: &Run,
@@ -34,6 +37,7 @@ impl App {
             "An editor's subagents held seats in that run, so it can't go on here. Ask for it again in \
              the editor. `brainstorm show` has its answers so far."
         );
+
         pin_models(&mut session.run);
         let again = self.turns_to_retry(&session.run, was_finished)?;
         if again.is_empty() {
@@ -44,23 +48,29 @@ impl App {
         if let Some(cap) = max_cost_usd {
             session.set_cap(cap);
         }
+
         let session = self.go_on(self.runs.open(session)?, None, listener).await;
         match &session.setback {
-            Some(setback) => bail!(undone(&session.run, setback)),
+            Some(setback) => bail!(undone_retry_error(&session.run, setback)),
             None => Ok(session),
         }
     }
 
-    /// The failed turns whose models can be asked. Fails if the run needs a model that can't be, since
-    /// a turn that was answered once could then be lost for want of a key.
+    /// Returns the failed turns whose models can be asked now. Fails if the run needs a model that
+    /// can't be asked, since a turn that was answered once could then be lost for want of a key.
     fn turns_to_retry(&self, run: &Run, was_finished: bool) -> anyhow::Result<HashSet<TurnId>> {
         let seating = Seating::new(&run.seats, &self.registry, &self.deliberation);
         let mut again: HashSet<_> =
             run.failed_turns().filter(|_| can_retry(run)).cloned().collect();
-        let of_providers = run.seats.iter().filter(|seat| seat.source.is_some());
-        let unready =
-            Vec::from_iter(of_providers.filter_map(|it| Some((it, problem_of(it, &seating)?))));
+
+        let mut unready = Vec::new();
+        for seat in run.seats.iter().filter(|seat| seat.source.is_some()) {
+            if let Some(problem) = problem_of(seat, &seating) {
+                unready.push((seat, problem));
+            }
+        }
         again.retain(|turn| unready.iter().all(|(seat, _)| seat.id != turn.seat));
+
         let has_nothing_to_do = was_finished && again.is_empty();
         let starts_again = !again.is_empty() || run.is_in_retry();
         for (seat, problem) in unready {
@@ -76,8 +86,11 @@ impl App {
     }
 }
 
-/// Whether `resume` would ask failed turns of `run` again. A new answer would change what subagents
-/// are asked next, and only their editor could ask them. A seat's copy of the project is gone.
+/// Returns true if `run` has a failed turn that `resume` would ask again.
+///
+/// A run with subagents is never retried: a new answer would change what they are asked next, and
+/// only their editor could ask them. Nor is a seat that worked in a copy of the project, since that
+/// copy is gone.
 pub fn can_retry(run: &Run) -> bool {
     let needs_no_copy = |turn: &TurnId| {
         run.seats.iter().any(|seat| seat.id == turn.seat && seat.access == Access::TextOnly)
@@ -85,7 +98,8 @@ pub fn can_retry(run: &Run) -> bool {
     run.failed_turns().any(needs_no_copy) && !run.has_hosted_seat()
 }
 
-fn undone(run: &Run, Setback { turn, failure }: &Setback) -> String {
+/// Returns the error message for a retry that was undone because a turn failed.
+fn undone_retry_error(run: &Run, Setback { turn, failure }: &Setback) -> String {
     let id = &run.id;
     let mut message = format!(
         "The retry was undone, since it would have lost an answer. {} failed in \"{}\": {}.\n\
@@ -101,7 +115,7 @@ fn undone(run: &Run, Setback { turn, failure }: &Setback) -> String {
     message
 }
 
-/// Why the model in `seat` can't be asked now.
+/// Returns why the model in `seat` can't be asked now. None if it can.
 fn problem_of(seat: &Seat, seating: &Seating) -> Option<String> {
     if seat.access != Access::TextOnly {
         return Some("It worked in a copy of the project, which is gone.".into());
@@ -112,7 +126,8 @@ fn problem_of(seat: &Seat, seating: &Seating) -> Option<String> {
     }
 }
 
-/// `starts_again` says that the flow is replayed with new answers, which may change any prompt.
+/// Returns true if resuming `run` might send another prompt to `seat`. `starts_again` says that the
+/// flow is replayed with new answers, which may change any prompt.
 fn may_be_asked_more(seat: &Seat, run: &Run, starts_again: bool) -> bool {
     let last = run.log.replies().rfind(|(turn, _)| turn.seat == seat.id);
     let Some((_, last)) = last else { return true };
@@ -120,13 +135,17 @@ fn may_be_asked_more(seat: &Seat, run: &Run, starts_again: bool) -> bool {
     if seat.access != Access::TextOnly {
         return false;
     }
+
+    // A seat leaves the run after a final failure. But a replay may ask again what it answered
+    // before.
     let has_left = last.error().is_some_and(|failure| failure.kind.is_final());
     let has_answered =
-        run.log.paid_replies().any(|(turn, it)| turn.seat == seat.id && it.answer.is_ok());
-    !has_left || starts_again && has_answered
+        run.log.paid_replies().any(|(turn, reply)| turn.seat == seat.id && reply.answer.is_ok());
+    !has_left || (starts_again && has_answered)
 }
 
-/// A local server's first model may be another by now.
+/// Fixes each seat that names no model to the model that it was asked for earlier in the run. A
+/// local server's default model may have changed since.
 fn pin_models(Run { seats, log, .. }: &mut Run) {
     for Seat { id, source, .. } in seats {
         let mut replies = log.replies().filter(|(turn, _)| turn.seat == *id);

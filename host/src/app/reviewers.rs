@@ -1,4 +1,4 @@
-//! What each model has added to the saved reviews, for users who want a cheaper panel.
+//! Counts what each model has contributed to the saved reviews, for users who want a cheaper panel.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -7,12 +7,15 @@ use serde::Serialize;
 
 use super::App;
 
+/// One model's totals over the saved reviews of a month.
 #[derive(Default, Serialize)]
+// RENAME Record ReviewerStats
 pub struct Record {
     pub model: String,
     pub reviews: usize,
     pub findings: usize,
-    /// Of those, the ones that no other model made, and what became of them.
+    /// How many of its findings no other model made. The next three fields count what became of
+    /// those.
     pub alone: usize,
     pub upheld: usize,
     pub refuted: usize,
@@ -20,7 +23,8 @@ pub struct Record {
     pub cost_usd: f64,
 }
 
-/// A month's reviews are all held at once, and their answers are most of their size.
+/// Parses a saved result, and drops the texts of its answers. A month's reviews are all in memory
+/// at once, and the answers are most of their size. None if the result can't be parsed.
 fn without_texts(json: serde_json::Value) -> Option<ReviewResult> {
     let mut result = ReviewResult::from_json(json).ok()?;
     let of_reply = result.reply.iter_mut().flat_map(|reply| &mut reply.answers);
@@ -32,41 +36,50 @@ fn without_texts(json: serde_json::Value) -> Option<ReviewResult> {
 }
 
 impl App {
-    /// A finding that several reviews hold counts once, as it last stood. `dismissals` may be newer.
+    /// Returns each model's totals over the saved reviews of `month`, sorted by model.
+    ///
+    /// A finding that several reviews hold counts once, as it last stood. It also counts as
+    /// dismissed if it is in `dismissals`, which may be newer than the reviews.
     pub async fn reviewers(
         &self,
         month: String,
         dismissals: &[Dismissal],
     ) -> anyhow::Result<Vec<Record>> {
         let reviews = self.store.reviews(month, without_texts).await?;
-        let (mut records, mut latest) = (BTreeMap::<&str, Record>::new(), HashMap::new());
+        let mut records = BTreeMap::<&str, Record>::new();
+        let mut latest = HashMap::new();
         for review in reviews.iter().flatten() {
             let ReviewResult { findings, participants, reply, .. } = review;
-            for turn in participants.iter().filter(|_| reply.is_none()) {
-                records.entry(&turn.id).or_default().reviews += 1;
+            // The result of a reply repeats the participants of its review.
+            if reply.is_none() {
+                for turn in participants {
+                    records.entry(&turn.id).or_default().reviews += 1;
+                }
             }
             for turn in review.answers() {
                 records.entry(&turn.id).or_default().cost_usd += turn.cost_usd.unwrap_or_default();
             }
-            latest.extend(
-                findings
-                    .iter()
-                    .flat_map(|it| it.models.iter().map(move |model| ((model, &it.id), it))),
-            );
+            for finding in findings {
+                for model in &finding.models {
+                    latest.insert((model, &finding.id), finding);
+                }
+            }
         }
-        let dismissed: HashSet<_> = dismissals.iter().map(|it| &it.id).collect();
+
+        let dismissed: HashSet<_> = dismissals.iter().map(|dismissal| &dismissal.id).collect();
         for ((model, id), finding) in latest {
             let record = records.entry(model).or_default();
             record.findings += 1;
-            if finding.agreement < 2 {
-                record.alone += 1;
-                match finding.standing {
-                    Standing::Refuted => record.refuted += 1,
-                    standing if standing == Standing::Dismissed || dismissed.contains(id) => {
-                        record.dismissed += 1
-                    }
-                    _ => record.upheld += usize::from(finding.upheld_by > 0),
-                }
+            if finding.agreement >= 2 {
+                continue;
+            }
+            record.alone += 1;
+            if finding.standing == Standing::Refuted {
+                record.refuted += 1;
+            } else if finding.standing == Standing::Dismissed || dismissed.contains(id) {
+                record.dismissed += 1;
+            } else if finding.upheld_by > 0 {
+                record.upheld += 1;
             }
         }
         Ok(records

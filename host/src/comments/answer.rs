@@ -1,4 +1,4 @@
-//! Our answers to people's commands and replies.
+//! Composes our answers to the commands and replies that people leave on a pull request.
 
 use brainstorm_core::flow::review::{
     Dismissal, ReviewFinding, ReviewResult, Stance, Standing, identity,
@@ -13,21 +13,25 @@ use crate::wording::finding::ruling;
 
 const LONGEST_REASON: usize = 1000;
 
+/// Our answer to one or more comments. It is stored in the signed state until it has been posted.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME Answer CommandAnswer
 pub struct Answer {
-    /// The keys of the comments that it answers.
+    /// The keys of the comments that this answers.
     pub keys: Vec<String>,
     pub text: String,
 }
 
 impl Answer {
-    /// `finding` is the one in whose thread it goes.
+    /// Returns the comment to post: a hidden marker, and then the text. `finding` is the id of the
+    /// finding in whose thread it goes, if any.
     pub fn body(&self, finding: Option<&str>) -> String {
         let marker = Marker::Answer { keys: self.keys.clone(), finding: finding.map(String::from) };
         format!("{}\n{}", marker.line(), self.text)
     }
 }
 
+/// Returns the answer to `brainstorm review`, which gives the verdict.
 pub fn to_review(review: &ReviewResult) -> String {
     let commit = short_commit(review.subject.head.as_deref().unwrap_or_default());
     format!(
@@ -36,12 +40,14 @@ pub fn to_review(review: &ReviewResult) -> String {
     )
 }
 
-/// Says why a command or a reply could not be carried out.
+/// Returns the answer to a command or a reply that could not be carried out. It is `why`, made safe
+/// for a comment.
 pub fn refusal(why: &str) -> String {
     inline(why)
 }
 
-/// What became of each id that `brainstorm dismiss` named.
+/// Returns the answer to `brainstorm dismiss`, which says what became of each id. `review` is the
+/// result with the dismissals applied.
 pub fn to_dismissal(ids: &[String], reason: &str, review: &ReviewResult) -> String {
     if ids.is_empty() {
         return "Nothing was dismissed. Reply in a finding's thread, or name its id: \
@@ -55,52 +61,60 @@ pub fn to_dismissal(ids: &[String], reason: &str, review: &ReviewResult) -> Stri
     Vec::from_iter(ids.iter().map(|id| to_one_dismissal(id, review))).join("\n\n")
 }
 
+/// Says what the dismissal of `id` did: it dismissed a finding, accepted an unread file, needs
+/// `--critical`, or matched nothing.
 fn to_one_dismissal(id: &str, review: &ReviewResult) -> String {
-    let is_it = |dismissal: &Option<Dismissal>| dismissal.as_ref().is_some_and(|it| it.id == id);
+    let has_id = |dismissal: &Option<Dismissal>| {
+        dismissal.as_ref().is_some_and(|dismissal| dismissal.id == id)
+    };
     let undo = format!("To undo this, comment `brainstorm dismiss --undo {id}`.");
-    if let Some(finding) = review.findings.iter().find(|it| is_it(&it.dismissal)) {
-        return format!("Dismissed {}. It does not block the merge. {undo}", titled(finding));
+    if let Some(finding) = review.findings.iter().find(|finding| has_id(&finding.dismissal)) {
+        return format!("Dismissed {}. It does not block the merge. {undo}", quoted_title(finding));
     }
-    if let Some(file) = review.coverage.omissions.iter().find(|it| is_it(&it.accepted)) {
+    if let Some(file) = review.coverage.omissions.iter().find(|file| has_id(&file.accepted)) {
         return format!("Accepted {}, though no model has read it. {undo}", inline(&file.path));
     }
-    match review.findings.iter().find(|it| it.id == id && it.stands()) {
+    match review.findings.iter().find(|finding| finding.id == id && finding.stands()) {
         Some(finding) => format!(
             "Nothing was dismissed: {} is {}. To dismiss it all the same, write \
              `brainstorm dismiss {id} --critical REASON`.",
-            titled(finding),
+            quoted_title(finding),
             finding.severity
         ),
         None => format!("Nothing was dismissed: no open finding or unread file has the id `{id}`."),
     }
 }
 
+/// Returns the answer to `brainstorm dismiss --undo`, which says how each finding stands now.
 pub fn to_undo(ids: &[String], review: &ReviewResult) -> String {
-    let one = |id: &String| {
-        let Some(finding) = identity::find(id, &review.findings) else {
-            return format!("The earlier dismissals of `{id}` no longer count.");
-        };
-        let title = titled(finding);
-        match &finding.dismissal {
-            Some(Dismissal { by: None, .. }) => {
-                format!(
-                    "{title} stays dismissed, since the repository's `dismissed.json` names it."
-                )
-            }
-            Some(Dismissal { id, .. }) => format!(
-                "{title} stays dismissed. To undo the dismissal that holds, comment `brainstorm dismiss --undo {id}`."
-            ),
-            None if finding.stands() => format!("{title} is open again."),
-            None => format!("{title} is no longer dismissed, and the panel has ended it."),
-        }
-    };
     if ids.is_empty() {
         return "Nothing was undone. Name the finding: `brainstorm dismiss --undo ID`.".into();
     }
-    Vec::from_iter(ids.iter().map(one)).join("\n\n")
+    Vec::from_iter(ids.iter().map(|id| to_one_undo(id, review))).join("\n\n")
 }
 
-/// What the panel made of a reply. `review` is that reply's result.
+/// Says how the finding `id` stands in `review`, after its dismissals were undone. Another
+/// dismissal may still cover it.
+fn to_one_undo(id: &str, review: &ReviewResult) -> String {
+    let Some(finding) = identity::find(id, &review.findings) else {
+        return format!("The earlier dismissals of `{id}` no longer count.");
+    };
+    let title = quoted_title(finding);
+    match &finding.dismissal {
+        Some(Dismissal { by: None, .. }) => {
+            format!("{title} stays dismissed, since the repository's `dismissed.json` names it.")
+        }
+        Some(Dismissal { id, .. }) => format!(
+            "{title} stays dismissed. To undo the dismissal that holds, comment `brainstorm dismiss --undo {id}`."
+        ),
+        None if finding.stands() => format!("{title} is open again."),
+        None => format!("{title} is no longer dismissed, and the panel has ended it."),
+    }
+}
+
+/// Returns the answer to an author's reply: the panel's decision, one model's reason, and each
+/// model's ruling. `review` is the result of the run that ruled on the reply. None if it holds no
+/// reply.
 pub fn to_reply(review: &ReviewResult) -> Option<String> {
     let reply = review.reply.as_ref()?;
     let finding = review.finding(&reply.finding).ok()?;
@@ -126,12 +140,16 @@ pub fn to_reply(review: &ReviewResult) -> Option<String> {
     let mut blocks = vec![format!("**{outcome}**")];
 
     // One model speaks for those that agree with the outcome, and any dissent is named.
-    let is_for = |stance| [Stance::Upheld, Stance::Duplicate].contains(&stance);
-    let (agreeing, others): (Vec<_>, Vec<_>) = (reply.rulings.iter()).partition(|it| {
-        it.counts && it.ruling != Stance::Unsure && is_for(it.ruling) != finding.has_ended()
+    let upholds = |stance| [Stance::Upheld, Stance::Duplicate].contains(&stance);
+    let (agreeing, others): (Vec<_>, Vec<_>) = (reply.rulings.iter()).partition(|ruling| {
+        ruling.counts
+            && ruling.ruling != Stance::Unsure
+            && upholds(ruling.ruling) != finding.has_ended()
     });
-    let speaker = agreeing.iter().chain(&others).find(|it| !it.reason.is_empty());
-    blocks.extend(speaker.map(|it| inline(&shorten(&it.reason, LONGEST_REASON))));
+    let speaker = agreeing.iter().chain(&others).find(|ruling| !ruling.reason.is_empty());
+    if let Some(speaker) = speaker {
+        blocks.push(inline(&shorten(&speaker.reason, LONGEST_REASON)));
+    }
     if !others.is_empty() {
         blocks.push(format!(
             "{} of the {} rulings support this.",
@@ -147,12 +165,15 @@ pub fn to_reply(review: &ReviewResult) -> Option<String> {
     if finding.blocks {
         blocks.push("To accept it as it is, reply `brainstorm dismiss REASON`.".into());
     }
-    let rulings = reply.rulings.iter().map(|it| shorten(&ruling(it), LONGEST_REASON).into_owned());
+
+    let rulings =
+        reply.rulings.iter().map(|given| shorten(&ruling(given), LONGEST_REASON).into_owned());
     let cost = format!("Cost: {}.", review.summary.cost);
     blocks.push(folded("Each model's answer", &bullets(rulings.chain([cost]))));
     Some(blocks.join("\n\n"))
 }
 
-fn titled(finding: &ReviewFinding) -> String {
+/// Returns a finding's title in quotation marks, made safe for a comment.
+fn quoted_title(finding: &ReviewFinding) -> String {
     format!("\"{}\"", inline(&finding.title))
 }

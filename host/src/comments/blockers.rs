@@ -1,7 +1,8 @@
-//! The record of each blocker that stands beside the signed state, in its thread and in the summary.
+//! Writes and reads the hidden record of each blocking finding, which is kept in its thread and in
+//! the summary, beside the signed state.
 //!
-//! A run that can't trust the state reads these instead. They need no signature, since a forged
-//! one can only give the panel one more finding to rule on.
+//! A job that can't trust the state reads these records instead. They need no signature, since a
+//! forged one can only give the panel one more finding to rule on.
 
 use std::sync::LazyLock;
 
@@ -18,11 +19,12 @@ use super::marker;
 use crate::secret::scrub;
 use crate::text::shorten;
 
-/// How much of each text a record keeps, where there is room.
+/// How many bytes of each text a record keeps, if there is room.
 const TEXT_BYTES: usize = 400;
+/// How many bytes of each text a record keeps, if the full records don't fit.
 const CRAMPED_TEXT_BYTES: usize = 60;
 
-/// Enough of a finding for the panel to rule on it.
+/// The parts of a finding that the panel needs to rule on it again. This is a stored format.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Blocker {
@@ -40,26 +42,40 @@ struct Blocker {
     upheld_by: usize,
 }
 
-/// A serious finding that does not block today is kept too, since a dismissal can be undone and a
-/// missing vote can come.
+/// Returns true if `finding` must be recorded for the next review. A serious finding that does not
+/// block today is recorded too, since a dismissal can be undone and a missing vote can still come.
+// RENAME is_kept needs_record
 pub fn is_kept(finding: &ReviewFinding) -> bool {
-    finding.blocks || !finding.severity.is_minor() && !finding.has_ended()
+    finding.blocks || (!finding.severity.is_minor() && !finding.has_ended())
 }
 
+/// Returns the hidden line that records `finding`.
 pub(super) fn line(finding: &ReviewFinding) -> String {
     line_within(finding, TEXT_BYTES)
 }
 
-/// The lines for all of `findings`, or for as many as fit in `room` bytes.
+/// Returns the hidden lines that record `findings`. If they need more than `room` bytes, their
+/// texts are cut shorter, and the last lines are left out as needed.
 pub(super) fn lines(findings: &[&ReviewFinding], mut room: usize) -> Vec<String> {
-    let whole = Vec::from_iter(findings.iter().map(|it| line(it)));
+    let whole = Vec::from_iter(findings.iter().map(|finding| line(finding)));
     if whole.iter().map(String::len).sum::<usize>() <= room {
         return whole;
     }
-    let fits = |line: &String| room.checked_sub(line.len()).inspect(|left| room = *left).is_some();
-    findings.iter().map(|it| line_within(it, CRAMPED_TEXT_BYTES)).take_while(fits).collect()
+
+    let mut lines = Vec::new();
+    for finding in findings {
+        let line = line_within(finding, CRAMPED_TEXT_BYTES);
+        if line.len() > room {
+            break;
+        }
+        room -= line.len();
+        lines.push(line);
+    }
+    lines
 }
 
+/// Returns the hidden line that records `finding` as JSON in base64. Each text has the API keys
+/// that we hold masked, and is cut to `text_bytes`.
 fn line_within(finding: &ReviewFinding, text_bytes: usize) -> String {
     let short = |text: &str| shorten(&scrub(text), text_bytes).into_owned();
     let blocker = Blocker {
@@ -79,13 +95,15 @@ fn line_within(finding: &ReviewFinding, text_bytes: usize) -> String {
     marker::line("blocker", &BASE64_STANDARD.encode(json!(blocker).to_string()))
 }
 
-/// The blockers that one of our comments records.
+/// Returns the blockers that the hidden lines of one of our comments record. A damaged line is
+/// skipped.
 pub fn recorded_in(body: &str) -> Vec<ReviewFinding> {
     let read = |value| serde_json::from_slice(&BASE64_STANDARD.decode(value).ok()?).ok();
     marker::values(body, "blocker").filter_map(read).filter_map(Blocker::into_finding).collect()
 }
 
-/// The blockers in a summary of the first format, which listed them only in words.
+/// Returns the blockers in a summary of the first format. That format, which an earlier release
+/// posted, had no hidden records, so its visible list is parsed.
 pub fn listed_in_first_format(summary: &str) -> Vec<ReviewFinding> {
     static ITEM: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"^- \*\*(\w+), blocks\*\* (.*?)(?::(\d+))?: (.*) \([^()]*; found by (.*); `([\w-]+)`\)$";
@@ -111,7 +129,8 @@ pub fn listed_in_first_format(summary: &str) -> Vec<ReviewFinding> {
     summary.lines().filter_map(read).collect()
 }
 
-/// The finding that starts a thread of the first format, if its grade is one that blocks.
+/// Parses the finding from the first comment of a thread in the first format, which an earlier
+/// release posted. None if the comment has another form, or its severity doesn't block.
 pub fn in_first_format_thread(
     id: &str,
     body: &str,
@@ -135,6 +154,7 @@ pub fn in_first_format_thread(
 }
 
 impl Blocker {
+    /// Rebuilds a blocking finding from this record. None if its id is not a valid one.
     fn into_finding(self) -> Option<ReviewFinding> {
         let is_secret = identity::kind_of(&self.id)? == IdKind::Secret || self.models == ["code"];
         Some(ReviewFinding {
@@ -187,7 +207,7 @@ mod tests {
             let body =
                 format!("<!-- brainstorm:finding {ID} -->\n**{grade}:** Bad\n\nWhy: It breaks.");
             in_first_format_thread(ID, &body, "a.py", Some(7))
-                .map(|it| it.title + " " + &it.description)
+                .map(|finding| finding.title + " " + &finding.description)
         };
         assert_eq!([thread("high"), thread("medium")], [Some("Bad It breaks.".into()), None]);
     }

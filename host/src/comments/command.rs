@@ -1,9 +1,11 @@
-//! What a person's comment asks of us.
+//! Parses a person's comment on a pull request into a command, or into a reply to a finding.
 
 use brainstorm_core::flow::review::identity;
 use brainstorm_project::admit;
 
+/// What a comment asks us to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
+// RENAME Command CommentCommand
 pub enum Command {
     /// `brainstorm review`
     Review,
@@ -16,18 +18,20 @@ pub enum Command {
 }
 
 impl Command {
-    /// `thread` is the id of the finding in whose thread the comment stands.
+    /// Parses a comment. `thread` is the id of the finding in whose thread the comment is, if any.
+    /// Returns None for a comment that asks nothing of us.
+    // RENAME read parse
     pub fn read(body: &str, thread: Option<&str>) -> Option<Self> {
         let reply = |finding: &str, message: &str| Self::Reply {
             finding: finding.to_owned(),
             message: message.trim().to_owned(),
         };
-        let (verb, rest) = addressed(body).unwrap_or_default();
+        let (verb, rest) = split_command(body).unwrap_or_default();
         let (first, after_first) = next_word(rest);
         match (&*verb, thread) {
-            ("dismiss", _) => Some(dismissal(rest, thread)),
+            ("dismiss", _) => Some(parse_dismissal(rest, thread)),
             // "brainstorm review is wrong here" is an objection.
-            ("review", Some(_)) if rest.contains(char::is_alphabetic) && !is_polite(rest) => {
+            ("review", Some(_)) if rest.contains(char::is_alphabetic) && !is_only_please(rest) => {
                 thread.map(|finding| reply(finding, body))
             }
             ("review", _) => Some(Self::Review),
@@ -37,21 +41,25 @@ impl Command {
     }
 }
 
-fn is_polite(text: &str) -> bool {
+/// Returns true if `text` is only the word "please", with any punctuation.
+fn is_only_please(text: &str) -> bool {
     text.trim_matches(|c: char| !c.is_alphabetic()).eq_ignore_ascii_case("please")
 }
 
+/// Returns true if `word` has the form of an id, apart from the punctuation around it.
 fn is_id(word: &str) -> bool {
     identity::kind_of(bare_id(word)).is_some()
 }
 
+/// Strips the backticks and the punctuation that people write around an id.
 fn bare_id(word: &str) -> &str {
     word.trim_matches(['`', ',', ':', '.'])
 }
 
-/// The word after `brainstorm` in lower case, and the rest. None if the comment starts otherwise.
-/// A quotation at its start, which "Quote reply" adds, is passed over.
-fn addressed(body: &str) -> Option<(String, &str)> {
+/// Splits a comment that starts with `brainstorm` into the next word, in lower case, and the rest.
+/// None if the comment starts otherwise. A quotation at its start, which "Quote reply" adds, is
+/// skipped.
+fn split_command(body: &str) -> Option<(String, &str)> {
     let is_lead_in = |line: &&str| line.trim().is_empty() || line.trim_start().starts_with('>');
     let lead_in: usize = body.split_inclusive('\n').take_while(is_lead_in).map(str::len).sum();
     let mut text = body[lead_in..].trim();
@@ -59,35 +67,45 @@ fn addressed(body: &str) -> Option<(String, &str)> {
     if let Some(inside) = text.strip_prefix('`') {
         text = inside.trim_matches('`');
     }
+
     let (name, rest) = next_word(text.strip_prefix(['/', '@']).unwrap_or(text));
     let (verb, rest) = next_word(rest);
     let bare = |word: &str| word.trim_end_matches([':', ',', '.', '!', '`']).to_lowercase();
     (bare(name) == "brainstorm").then(|| (bare(verb), rest))
 }
 
+/// Splits `text` into its first word and the rest.
 fn next_word(text: &str) -> (&str, &str) {
     let text = text.trim_start();
     text.split_once(char::is_whitespace).unwrap_or((text, ""))
 }
 
-fn dismissal(arguments: &str, thread: Option<&str>) -> Command {
+/// Parses the arguments of `brainstorm dismiss`: ids, flags and a reason. With no id, the command
+/// applies to the finding of the `thread`. Secrets in the reason are masked.
+fn parse_dismissal(arguments: &str, thread: Option<&str>) -> Command {
     // A phone's keyboard turns two hyphens into a dash.
-    let is_flag =
-        |word: &str, name: &str| ["--", "—"].iter().any(|it| word.strip_prefix(it) == Some(name));
+    let is_flag = |word: &str, name: &str| {
+        ["--", "—"].iter().any(|dashes| word.strip_prefix(dashes) == Some(name))
+    };
     let mut words = Vec::from_iter(arguments.split_whitespace());
     let critical = words.iter().any(|word| is_flag(word, "critical"));
     let undoes = words.iter().any(|word| is_flag(word, "undo"));
     words.retain(|word| !["critical", "undo", "reason"].iter().any(|name| is_flag(word, name)));
+
     let (named, reason) = words.split_at(words.iter().take_while(|word| is_id(word)).count());
     let mut ids = Vec::from_iter(named.iter().map(|id| bare_id(id).to_owned()));
-    if ids.is_empty() {
-        ids.extend(thread.map(String::from));
+    if ids.is_empty()
+        && let Some(finding) = thread
+    {
+        ids.push(finding.to_owned());
     }
     if undoes {
         return Command::Undo { ids };
     }
+
     let reason = reason.join(" ");
-    let unquoted = reason.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(&reason);
+    let unquoted =
+        reason.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&reason);
     Command::Dismiss { ids, reason: admit::mask(unquoted), critical }
 }
 

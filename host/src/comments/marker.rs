@@ -1,18 +1,21 @@
-//! The hidden lines by which a later run knows our comments. They are a stored format.
+//! Writes and reads the hidden lines, which are HTML comments, by which a later job recognises our
+//! comments. They are a stored format.
 //!
 //! A model's text can't imitate one, since [`super::inert`] breaks their opening.
+
+use strum::{EnumString, IntoStaticStr};
 
 use crate::text::digest;
 
 const OPENING: &str = "<!-- brainstorm:";
 
-/// Which of our comments it is. This is always its first line.
+/// Says which kind of comment of ours this is. The marker is always the comment's first line.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Marker {
     Summary,
-    /// It starts the thread of the finding with this id.
+    /// The comment that starts the thread of the finding with this id.
     Finding(String),
-    /// It answers the comments with these keys. In a thread it also names the finding.
+    /// An answer to the comments with these keys. In a thread it also names the finding.
     Answer {
         keys: Vec<String>,
         finding: Option<String>,
@@ -20,6 +23,8 @@ pub enum Marker {
 }
 
 impl Marker {
+    /// Parses the marker in the first line of a comment. None if that line is not a marker.
+    // RENAME of parse
     pub fn of(body: &str) -> Option<Self> {
         let mut words = inside(body.lines().next()?)?.split(' ').map(String::from);
         match words.next()?.as_str() {
@@ -33,6 +38,7 @@ impl Marker {
         }
     }
 
+    /// Returns the hidden line that starts a comment of this kind.
     pub(super) fn line(&self) -> String {
         match self {
             Self::Summary => line("summary", ""),
@@ -44,67 +50,72 @@ impl Marker {
     }
 }
 
-/// Where the review of one commit stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How far the review of one commit has got. The names are those in a summary's hidden line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+// RENAME Stage ReviewStage
 pub enum Stage {
+    #[strum(serialize = "running")]
     Reviewing,
+    #[strum(serialize = "passed")]
     Approved,
+    #[strum(serialize = "blocked")]
     NeedsChanges,
+    #[strum(serialize = "partial")]
     Inconclusive,
+    #[strum(serialize = "none")]
     NotReviewed,
-    /// An older commit's job has seen this one, and its own job has not begun.
+    /// An older commit's job has seen this commit, whose own job has not begun.
+    #[strum(serialize = "waiting")]
     Waiting,
 }
 
 impl Stage {
+    /// Returns true if a review has finished, whatever its verdict.
     pub fn is_verdict(self) -> bool {
         matches!(self, Self::Approved | Self::NeedsChanges | Self::Inconclusive)
     }
 }
 
-/// Each stage's name in a summary's hidden line.
-const STAGES: [(Stage, &str); 6] = [
-    (Stage::Reviewing, "running"),
-    (Stage::Approved, "passed"),
-    (Stage::NeedsChanges, "blocked"),
-    (Stage::Inconclusive, "partial"),
-    (Stage::NotReviewed, "none"),
-    (Stage::Waiting, "waiting"),
-];
-
-/// What a summary is about. The same commit is another change once it has another target.
+/// The version of a pull request that a summary is about. The same commit is another change once it
+/// has another target branch.
 #[derive(Clone, Copy)]
+// RENAME Revision PullRequestRevision
 pub struct Revision<'a> {
     pub head: &'a str,
     pub target: &'a str,
 }
 
 impl Revision<'_> {
-    fn words(self) -> String {
+    /// Returns the start of the `commit` line's value: the commit, and a hash of the target's name.
+    fn prefix(self) -> String {
         format!("{} {} ", self.head, digest(&[self.target]))
     }
 
+    /// Returns the hidden line that says that this revision is at `stage`.
     pub(super) fn line(self, stage: Stage) -> String {
-        let name = STAGES.iter().find(|(it, _)| *it == stage).map_or("", |(_, name)| name);
-        line("commit", &(self.words() + name))
+        let name: &str = stage.into();
+        line("commit", &(self.prefix() + name))
     }
 
-    /// None if the summary is about another revision.
+    /// Returns the stage that `summary` records. None if it records none, or is about another
+    /// revision.
     pub fn stage_in(self, summary: &str) -> Option<Stage> {
-        let name = values(summary, "commit").next()?.strip_prefix(&self.words())?;
-        STAGES.iter().find(|(_, it)| *it == name).map(|(stage, _)| *stage)
+        let name = values(summary, "commit").next()?.strip_prefix(&self.prefix())?;
+        name.parse().ok()
     }
 }
 
+/// Returns the hidden line `<!-- brainstorm:NAME VALUE -->`. The value may be empty.
 pub(super) fn line(name: &str, value: &str) -> String {
     format!("{OPENING}{} -->", format!("{name} {value}").trim_end())
 }
 
-/// The values of the body's hidden lines with this name.
+/// Returns the values of the hidden lines in `body` that have this name.
 pub(super) fn values<'a>(body: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
     body.lines().filter_map(move |line| inside(line)?.strip_prefix(name)?.strip_prefix(' '))
 }
 
+/// Returns the name and value inside a hidden line. None for any other line.
 fn inside(line: &str) -> Option<&str> {
     line.trim_end().strip_prefix(OPENING)?.strip_suffix(" -->")
 }
@@ -128,8 +139,16 @@ mod tests {
     #[test]
     fn a_stage_holds_for_one_commit_and_one_target() {
         let revision = Revision { head: "abc", target: "main" };
-        for (stage, _) in STAGES {
+        for (stage, name) in [
+            (Stage::Reviewing, "running"),
+            (Stage::Approved, "passed"),
+            (Stage::NeedsChanges, "blocked"),
+            (Stage::Inconclusive, "partial"),
+            (Stage::NotReviewed, "none"),
+            (Stage::Waiting, "waiting"),
+        ] {
             let summary = revision.line(stage);
+            assert!(summary.ends_with(&format!(" {name} -->")), "{summary}");
             assert_eq!(revision.stage_in(&summary), Some(stage));
             assert_eq!(Revision { head: "abd", ..revision }.stage_in(&summary), None);
             assert_eq!(Revision { target: "stable", ..revision }.stage_in(&summary), None);

@@ -1,4 +1,6 @@
-//! What the next run needs of this one, signed, in a hidden line of the summary.
+//! Stores what the next job needs to know of this one, in a signed hidden line of the summary
+//! comment. The signature stops anyone who can edit that comment from forging an earlier review.
+//! This is a stored format.
 
 use std::collections::BTreeSet;
 
@@ -15,11 +17,13 @@ use super::marker;
 use crate::config::Env;
 use crate::secret::{scrub, scrubbed};
 
-/// It signs the state. Only the job knows it.
+/// The environment variable with the secret that signs the state. Only the job knows that secret.
 pub const SECRET_VARIABLE: &str = "BRAINSTORM_STATE_SECRET";
 const SHORTEST_SECRET: usize = 16;
 
+/// The last review of a pull request, and what else has happened there.
 #[derive(Clone, Serialize)]
+// RENAME State PullRequestState
 pub struct State {
     #[serde(flatten)]
     pub earlier: Earlier,
@@ -27,38 +31,45 @@ pub struct State {
     pub record: Record,
 }
 
-/// What the pull request has seen, beyond its last review.
+/// What has happened on the pull request, beyond its last review.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
+// RENAME Record ActivityRecord
 pub struct Record {
-    /// The ids in the threads that the last review took into account.
+    /// The ids of the findings that had a thread when the last review began.
     pub threads: BTreeSet<String>,
+    /// The findings that have been fixed, the latest last.
     pub fixed: Vec<Fixed>,
-    /// An answer is stored before it is posted, so that a failed post costs no second question.
+    /// The answers that have not been posted yet. An answer is stored first, so that a failed post
+    /// doesn't mean asking the panel again.
     pub unsent: Vec<Answer>,
-    /// How the last run that asked any model went about it, as sentences.
+    /// Sentences on how the last run that asked any model was made.
     pub method: Vec<String>,
     /// What weakens that run's verdict, such as a reviewer that failed.
     pub caveats: Vec<String>,
 }
 
+/// A finding that a later commit has fixed.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME Fixed FixedFinding
 pub struct Fixed {
     pub id: String,
     pub title: String,
-    /// The first commit that was found not to have it.
+    /// The first commit that was found not to have the fault.
     pub commit: String,
 }
 
 /// Signs and checks the state of one pull request.
 pub struct Signer {
     key: hmac::Key,
-    /// It names the pull request, so that a state can't be carried to another.
+    /// Names the pull request. It is signed along with the state, so that a state can't be copied
+    /// to another pull request.
     scope: String,
 }
 
 impl Signer {
-    /// None where the job has no secret.
+    /// Creates a signer for the pull request that `scope` names. Returns None if the job has no
+    /// secret, and fails if the secret is too short.
     pub fn new(env: &Env, scope: String) -> anyhow::Result<Option<Self>> {
         let Ok(secret) = env.key(SECRET_VARIABLE) else { return Ok(None) };
         ensure!(
@@ -68,7 +79,8 @@ impl Signer {
         Ok(Some(Self { key: hmac::Key::new(hmac::HMAC_SHA256, secret.expose().as_bytes()), scope }))
     }
 
-    /// The state's hidden line, with as much detail as fits in `room` bytes. None if too little does.
+    /// Returns the signed hidden line for `state`. If the line would be over `room` bytes, the
+    /// findings are shortened. None if it still doesn't fit.
     pub fn seal(&self, mut state: State, room: usize) -> Option<String> {
         state.earlier.request = None;
         // The next run compares commits, and a comment has little room.
@@ -76,21 +88,25 @@ impl Signer {
         for finding in &mut state.earlier.findings {
             finding.members.clear();
         }
-        let whole = self.line(&state);
+
+        let whole = self.signed_line(&state);
         if whole.len() <= room {
             return Some(whole);
         }
         state.earlier.findings = state.earlier.findings.into_iter().map(in_brief).collect();
-        Some(self.line(&state)).filter(|line| line.len() <= room)
+        Some(self.signed_line(&state)).filter(|line| line.len() <= room)
     }
 
-    fn line(&self, state: &State) -> String {
+    /// Encodes `state` as JSON in base64, with the API keys that we hold masked, and adds its HMAC
+    /// signature.
+    fn signed_line(&self, state: &State) -> String {
         let encoded = BASE64_STANDARD.encode(scrubbed(json!(state).to_string()));
         let signature = hmac::sign(&self.key, [&*self.scope, &encoded].join("\n").as_bytes());
         marker::line("state", &format!("{encoded} {}", BASE64_STANDARD.encode(signature)))
     }
 
-    /// None unless the summary holds a state that this signer signed.
+    /// Verifies and decodes the state in `summary`. None if there is none, or this signer did not
+    /// sign it.
     pub fn open(&self, summary: &str) -> Option<State> {
         let (encoded, signature) = marker::values(summary, "state").last()?.split_once(' ')?;
         let signature = BASE64_STANDARD.decode(signature).ok()?;
@@ -101,12 +117,13 @@ impl Signer {
     }
 }
 
-/// A summary's state as it is written, whoever signed it.
+/// Returns the hidden line with a summary's state, without checking who signed it.
 pub fn line_in(summary: &str) -> Option<String> {
     marker::values(summary, "state").last().map(|value| marker::line("state", value))
 }
 
-/// Keys are taken out first, since one that is cut in two would no longer be recognised.
+/// Shortens a finding's texts. The API keys that we hold are masked first, since one that is cut in
+/// two would no longer be recognised.
 fn in_brief(mut finding: ReviewFinding) -> ReviewFinding {
     for text in [&mut finding.description, &mut finding.suggestion] {
         *text = scrub(text).into_owned();

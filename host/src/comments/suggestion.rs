@@ -1,28 +1,32 @@
-//! A fix as a block that the forge offers to commit.
+//! Renders a finding's fix as a suggestion block, which the forge offers to commit.
 //!
 //! The forge replaces the one commented line with the block's text. So a fix is offered only if
-//! that gives exactly the file that its edit does.
+//! that gives exactly the same file as applying its edit.
 
 use brainstorm_core::flow::review::ReviewFinding;
 use brainstorm_core::read::finding::Edit;
 
 use super::inert;
 
+/// What is needed to offer fixes as suggestions on one commit.
 pub struct Suggestions<'a> {
-    /// The fence's tag. None on a forge that has no such blocks.
+    /// The tag of the code fence. None on a forge that has no suggestions.
     pub tag: Option<&'a str>,
-    /// Gives a file of the reviewed commit.
+    /// Reads a file of the reviewed commit.
     pub read_file: &'a dyn Fn(&str) -> Option<Vec<u8>>,
 }
 
 impl Suggestions<'_> {
+    /// Returns the suggestion block for `finding`. None unless its fix is one edit that changes
+    /// only the commented line, and whose text a code block can show exactly.
     pub(super) fn block(&self, finding: &ReviewFinding) -> Option<String> {
         let tag = self.tag?;
         let [edit] = &finding.fix[..] else { return None };
-        let position = finding.position.as_ref().filter(|it| !it.removed)?;
+        let position = finding.position.as_ref().filter(|position| !position.removed)?;
         if finding.file.as_ref() != Some(&edit.file) {
             return None;
         }
+
         let code = replacement(edit, position.new_line, &(self.read_file)(&edit.file)?)?;
         // A forge reads a block with one blank line as one that deletes the line.
         let is_plain = code != "\n" && !code.contains("```") && inert::is_exact_in_a_block(&code);
@@ -30,10 +34,13 @@ impl Suggestions<'_> {
     }
 }
 
-/// The lines that take the place of line `number`. None if the edit changes any other line.
+/// Returns the lines that `edit` puts in place of line `number` of `file`. None if the edit changes
+/// any other line, or if the file's bytes are not what the edit quotes.
 fn replacement(edit: &Edit, number: u32, file: &[u8]) -> Option<String> {
     let old = Vec::from_iter(edit.old.lines());
     let new = Vec::from_iter(edit.new.lines());
+
+    // The edit may quote lines above and below the commented one, which must stay the same.
     let above = usize::try_from(number.checked_sub(edit.line)?).ok()?;
     let below = old.len().checked_sub(above + 1)?;
     let middle = new.strip_prefix(&old[..above])?.strip_suffix(&old[old.len() - below..])?;
@@ -53,7 +60,8 @@ mod tests {
 
     const FILE: &str = "a\n\tb \nc\n";
 
-    /// The finding is on line 2.
+    /// Returns the code that is suggested for a finding on line 2 of `file`, with the edits in
+    /// `fix`.
     fn offered(file: &str, fix: &[(&str, u32, &str, &str)]) -> Option<String> {
         let edit = |&(file, line, old, new): &(&str, u32, &str, &str)| Edit {
             file: file.into(),

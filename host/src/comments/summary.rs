@@ -1,4 +1,5 @@
-//! The one comment that says where the newest commit stands, and what to do next.
+//! Renders the summary comment, which says how the newest commit stands and what to do next. It
+//! also carries the hidden lines that the next job reads.
 
 mod findings;
 mod method;
@@ -17,41 +18,46 @@ use crate::text::{count, shorten};
 use crate::wording::fates;
 use crate::wording::finding::remark_lead;
 
-/// GitHub takes 65,536 characters.
+/// The limit on a whole summary. GitHub takes 65,536 characters.
 const SUMMARY_BYTES: usize = 64_000;
+/// The limit on the hidden records of blockers.
 const BLOCKERS_BYTES: usize = 16_000;
-/// What the hidden lines leave for people to read, at the least.
+/// The least room that the hidden lines leave for the visible text.
 const VISIBLE_BYTES: usize = 16_000;
 const LONGEST_NOTE: usize = 600;
 const MOST_NOTES: usize = 10;
 const RUN_AGAIN: &str = "comment `brainstorm review`, or run the job again";
 
-/// The address of each finding's thread, by the finding's id. It is empty where the forge gives none.
+/// The URL of each finding's thread, by the finding's id. A URL is empty if the forge gives none.
+// RENAME Threads ThreadUrls
 pub type Threads = HashMap<String, String>;
 
-/// What a summary hands on to the next run.
+/// The hidden data that a summary hands on to the next job.
 #[derive(Clone, Default)]
 pub struct Handover {
+    /// The signed state. None if there is no secret, or the state is too large.
     pub state_line: Option<String>,
     pub blockers: Vec<ReviewFinding>,
 }
 
-/// A summary without a verdict of the panel.
+/// What a summary says when there is no verdict of the panel.
 #[derive(Clone)]
 pub enum Notice {
     Reviewing,
     /// The change has no paths, and that is allowed.
     Empty,
-    /// It holds the reason, and what to do about it.
+    /// There was no review. The text gives the reason, and what to do about it.
     NotReviewed(String),
-    /// The commit's own job has not begun. It holds the same as [`Self::NotReviewed`].
+    /// The commit's own job has not begun. The text gives the reason, and what to do about it.
     Waiting(String),
 }
 
 impl Handover {
-    /// `signer` is None where the job has no secret.
+    /// Collects the blockers of `review`, and signs it with `record` in the room that they leave.
+    /// `signer` is None if the job has no secret.
+    // RENAME of new
     pub fn of(review: &ReviewResult, record: &Record, signer: Option<&Signer>) -> Self {
-        let kept = review.findings.iter().filter(|it| blockers::is_kept(it));
+        let kept = review.findings.iter().filter(|finding| blockers::is_kept(finding));
         let mut handover = Self { state_line: None, blockers: kept.cloned().collect() };
         let room = SUMMARY_BYTES - VISIBLE_BYTES - handover.lines(&Threads::new()).len();
         let state = State { earlier: review.clone().into_earlier(), record: record.clone() };
@@ -59,7 +65,8 @@ impl Handover {
         handover
     }
 
-    /// A blocker that has a thread is recorded there too, so the others come first.
+    /// Returns the hidden lines: the blockers' records, and then the state. Blockers without a
+    /// thread come first in case not all fit, since a thread holds its own blocker's record too.
     fn lines(&self, threads: &Threads) -> String {
         let mut kept = Vec::from_iter(&self.blockers);
         kept.sort_by_key(|finding| threads.contains_key(&finding.id));
@@ -79,7 +86,8 @@ impl Notice {
         }
     }
 
-    /// For the commit's status.
+    /// Returns the description for the commit status.
+    // RENAME in_a_line status_description
     pub fn in_a_line(&self) -> String {
         match self {
             Self::Reviewing => "Being reviewed".into(),
@@ -88,6 +96,8 @@ impl Notice {
         }
     }
 
+    /// Renders the summary comment for this notice. It lists the blockers that are still open, and
+    /// carries `handover` on unchanged.
     pub fn summary(&self, revision: Revision, handover: &Handover, threads: &Threads) -> String {
         let commit = short_commit(revision.head);
         let (label, text) = match self {
@@ -107,6 +117,7 @@ impl Notice {
     }
 }
 
+/// Returns the stage that a review with this verdict has reached.
 pub fn stage(verdict: Verdict) -> Stage {
     match verdict {
         Verdict::Approve | Verdict::ApproveWithWarnings => Stage::Approved,
@@ -115,6 +126,7 @@ pub fn stage(verdict: Verdict) -> Stage {
     }
 }
 
+/// Returns a verdict in the words of a summary's heading.
 pub(super) fn label(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Approve => "approved",
@@ -124,23 +136,26 @@ pub(super) fn label(verdict: Verdict) -> &'static str {
     }
 }
 
-/// For the commit's status.
+/// Returns the description for the commit status of a finished review.
+// RENAME in_a_line status_description
 pub fn in_a_line(review: &ReviewResult) -> String {
     match review.verdict {
         Verdict::Approve => "Approved".into(),
         Verdict::ApproveWithWarnings => "Approved with warnings".into(),
         Verdict::NeedsChanges => {
-            format!("Needs changes: {}", count(blocking(review), "blocking finding"))
+            format!("Needs changes: {}", count(blocking_count(review), "blocking finding"))
         }
         Verdict::Inconclusive => format!("Not reviewed in full. {}", review.reason),
     }
 }
 
-fn blocking(review: &ReviewResult) -> usize {
-    review.findings.iter().filter(|it| it.blocks).count()
+fn blocking_count(review: &ReviewResult) -> usize {
+    review.findings.iter().filter(|finding| finding.blocks).count()
 }
 
-/// A summary with the panel's verdict. `notes` are about this run's dealings with the forge.
+/// Renders the summary comment of a finished review: the verdict, what to do, the notes, the
+/// findings and how it was reviewed. `notes` are about this job's problems with the forge.
+// RENAME of_review render
 pub fn of_review(
     revision: Revision,
     review: &ReviewResult,
@@ -155,15 +170,20 @@ pub fn of_review(
     let coverage = &review.coverage;
     let is_all_read = coverage.files_by_fate.read.len() == coverage.files_by_fate.total();
     let headline = fates::headline(coverage);
-    let remarks = review.remarks.iter().map(|it| format!("{} {}", remark_lead(it), it.text));
-    let unread = headline.clone().filter(|_| !is_all_read);
-    let shown = record.caveats.iter().chain(notes).cloned().chain(unread).chain(remarks);
-    opening
-        .extend(at_most(shown.collect()).iter().map(|note| format!("**Note:** {}", inline(note))));
+    let mut shown = [&record.caveats[..], notes].concat();
+    if !is_all_read && let Some(headline) = &headline {
+        shown.push(headline.clone());
+    }
+    for remark in &review.remarks {
+        shown.push(format!("{} {}", remark_lead(remark), remark.text));
+    }
+    for note in limit_notes(shown) {
+        opening.push(format!("**Note:** {}", inline(&note)));
+    }
 
     opening.extend(steps_to_accept(review).iter().map(|step| inline(step)));
 
-    let mut method = at_most(record.method.clone());
+    let mut method = limit_notes(record.method.clone());
     method.extend(headline);
     let files = fates::list(coverage, |detail| inline(&shorten(detail, LONGEST_NOTE)));
     let closing = vec![folded("How it was reviewed", &format!("{}\n{files}", bullets(method)))];
@@ -172,10 +192,13 @@ pub fn of_review(
     })
 }
 
+/// Returns a summary's first lines: its marker, the hidden line with its stage, and its heading.
 fn heading(revision: Revision, stage: Stage, label: &str) -> String {
     format!("{}\n{}\n## brainstorm review: {label}", Marker::Summary.line(), revision.line(stage))
 }
 
+/// Returns the paragraph that tells the author what the verdict on `commit` means, and what to do
+/// next.
 fn what_to_do(review: &ReviewResult, commit: &str) -> String {
     match review.verdict {
         Verdict::Approve => format!("The panel found nothing to change in {commit}."),
@@ -184,7 +207,7 @@ fn what_to_do(review: &ReviewResult, commit: &str) -> String {
         }
         Verdict::ApproveWithWarnings => format!("Nothing blocks {commit}, and no finding is open."),
         Verdict::NeedsChanges => {
-            let (what, them) = match blocking(review) {
+            let (what, them) = match blocking_count(review) {
                 1 => ("1 finding blocks".to_owned(), "it"),
                 several => (format!("{several} findings block"), "them"),
             };
@@ -195,14 +218,15 @@ fn what_to_do(review: &ReviewResult, commit: &str) -> String {
             )
         }
         Verdict::Inconclusive => {
-            let steps = review.obstacles.iter().map(|obstacle| step_past(*obstacle));
+            let steps = review.obstacles.iter().map(|obstacle| advice_for(*obstacle));
             let steps = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(steps)).join(" ");
             format!("There is no verdict on {commit}. {} **{steps}**", inline(&review.reason))
         }
     }
 }
 
-fn step_past(obstacle: Obstacle) -> String {
+/// Returns a sentence on how to clear one obstacle to approval.
+fn advice_for(obstacle: Obstacle) -> String {
     match obstacle {
         Obstacle::Unfinished | Obstacle::Outdated | Obstacle::UngradedFinding => {
             format!("To try again, {RUN_AGAIN}.")
@@ -219,16 +243,21 @@ fn step_past(obstacle: Obstacle) -> String {
     }
 }
 
-/// The first few notes, each within a size.
-fn at_most(notes: Vec<String>) -> Vec<String> {
-    let short = notes.iter().take(MOST_NOTES).map(|note| shorten(note, LONGEST_NOTE).into_owned());
-    let more = notes.len().saturating_sub(MOST_NOTES);
-    short
-        .chain((more > 0).then(|| format!("The job's log has {} more.", count(more, "note"))))
-        .collect()
+/// Returns the first few notes, each cut to a limit. A last note says how many were left out.
+fn limit_notes(notes: Vec<String>) -> Vec<String> {
+    let mut shown = Vec::new();
+    for note in notes.iter().take(MOST_NOTES) {
+        shown.push(shorten(note, LONGEST_NOTE).into_owned());
+    }
+    if notes.len() > MOST_NOTES {
+        shown.push(format!("The job's log has {} more.", count(notes.len() - MOST_NOTES, "note")));
+    }
+    shown
 }
 
-/// `middle` gets the number of bytes that are left for it.
+/// Joins the blocks of a summary within its size limit. The `hidden` lines are kept whole. Of the
+/// room that is left, `opening` gets at most half and `closing` a quarter. `middle` is called with
+/// the number of bytes that remain.
 fn assemble(
     opening: Vec<String>,
     closing: Vec<String>,
@@ -236,23 +265,27 @@ fn assemble(
     middle: impl FnOnce(usize) -> Vec<String>,
 ) -> String {
     let room = SUMMARY_BYTES.saturating_sub(hidden.len());
-    let opening = within(opening, room / 2);
-    let closing = within(closing, room / 4);
+    let opening = blocks_within(opening, room / 2);
+    let closing = blocks_within(closing, room / 4);
     let used: usize = opening.iter().chain(&closing).map(|block| block.len() + 2).sum();
     let middle = middle(room.saturating_sub(used));
     [opening, middle, closing, vec![hidden]].concat().join("\n\n").trim_end().to_owned()
 }
 
-/// The first of `blocks`, as far as they fit in `room` bytes.
-fn within(mut blocks: Vec<String>, mut room: usize) -> Vec<String> {
-    let fits =
-        |block: &&String| room.checked_sub(block.len() + 2).inspect(|left| room = *left).is_some();
-    let fitting = blocks.iter().take_while(fits).count();
-    if fitting < blocks.len() {
-        blocks.truncate(fitting);
-        blocks.push("More did not fit here. The job's log has it.".into());
+/// Returns the first of `blocks` that fit in `room` bytes, with a blank line after each. If any is
+/// left out, a last block says so.
+fn blocks_within(blocks: Vec<String>, mut room: usize) -> Vec<String> {
+    let mut fitting = Vec::new();
+    for block in blocks {
+        let bytes = block.len() + 2;
+        if bytes > room {
+            fitting.push("More did not fit here. The job's log has it.".into());
+            break;
+        }
+        room -= bytes;
+        fitting.push(block);
     }
-    blocks
+    fitting
 }
 
 #[cfg(test)]

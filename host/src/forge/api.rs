@@ -1,4 +1,5 @@
-//! JSON requests to a forge, with its token, its pages, its redirects and our retries.
+//! The JSON client that all forges share. It adds the token, reads every page of a list, follows
+//! redirects and retries.
 
 use std::time::SystemTime;
 
@@ -16,17 +17,19 @@ use crate::secret::{Key, scrubbed};
 const MOST_PAGES: usize = 200;
 const MOST_REDIRECTS: usize = 5;
 
-/// Where a forge is, and how we sign in.
+/// Where a forge is, and how we sign in to it.
+// RENAME Access ForgeAccess
 pub struct Access {
+    /// The root URL of the API.
     pub root: Url,
     /// `owner/name`, or GitLab's number of the project.
     pub project: String,
     pub token: Option<Key>,
-    /// The variable to name when the token is missing or refused.
+    /// The environment variable to name in an error when the token is missing or refused.
     pub token_variable: &'static str,
 }
 
-/// What differs between the forges' APIs below their routes.
+/// The ways in which the forges' APIs differ, apart from their routes and payloads.
 pub struct Dialect {
     /// The header that carries the token.
     pub token_header: &'static str,
@@ -37,29 +40,32 @@ pub struct Dialect {
     pub page_size: usize,
 }
 
+/// A client for one repository on a forge.
 pub struct Api {
     access: Access,
     dialect: Dialect,
-    /// Paths start here.
+    /// The repository's URL in the API. The methods' paths are relative to it.
     pub project: Url,
 }
 
+/// Says whether a request is safe to retry when it may have arrived.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
-    /// Doing it twice is the same as doing it once.
+    /// Sending the request twice does the same as sending it once.
     Repeatable,
-    /// Doing it twice makes two comments.
+    /// Sending the request twice makes two comments.
     AddsComment,
 }
 
-struct Answer {
+/// An HTTP response whose body has been read.
+struct Response {
     status: StatusCode,
     headers: HeaderMap,
     body: Vec<u8>,
 }
 
 impl Api {
-    /// `project` is the path from the API's root to the repository.
+    /// Creates the client. `project` holds the path segments from the API's root to the repository.
     pub fn new(access: Access, dialect: Dialect, project: &[&str]) -> Self {
         Self { project: below(&access.root, project), access, dialect }
     }
@@ -72,11 +78,12 @@ impl Api {
         self.access.token.is_some()
     }
 
+    /// Fetches the JSON at `path` below the repository.
     pub async fn get(&self, path: &[&str]) -> Result<Value> {
         self.get_at(below(&self.project, path)).await
     }
 
-    /// None if the forge knows no such thing.
+    /// Fetches the JSON at `path` below the repository. None if the forge answers 404 or 410.
     pub async fn get_if_there(&self, path: &[&str]) -> Result<Option<Value>> {
         match self.get(path).await {
             Err(failure) if failure.has_status(&[404, 410]) => Ok(None),
@@ -85,78 +92,91 @@ impl Api {
     }
 
     pub async fn get_at(&self, url: Url) -> Result<Value> {
-        self.exchange(Method::GET, url, None, Effect::Repeatable).await?.json()
+        self.send_with_retries(Method::GET, url, None, Effect::Repeatable).await?.json()
     }
 
-    /// The token's user.
+    /// Fetches the profile of the token's user.
     pub async fn user(&self) -> Result<Value> {
         self.get_at(below(&self.access.root, &["user"])).await
     }
 
-    /// Sends a change that may be sent again.
+    /// Sends an idempotent change, which is retried after an outage.
     pub async fn set(&self, method: Method, path: &[&str], body: Value) -> Result<()> {
         let url = below(&self.project, path);
-        self.exchange(method, url, Some(body), Effect::Repeatable).await.map(drop)
+        self.send_with_retries(method, url, Some(body), Effect::Repeatable).await.map(drop)
     }
 
     pub async fn delete(&self, path: &[&str]) -> Result<()> {
         let url = below(&self.project, path);
-        self.exchange(Method::DELETE, url, None, Effect::Repeatable).await.map(drop)
+        self.send_with_retries(Method::DELETE, url, None, Effect::Repeatable).await.map(drop)
     }
 
-    /// Posts a new comment. Only a rate limit's refusal leads to another try.
+    /// Posts a new comment. It is retried only after a rate limit. After an outage it may have
+    /// arrived, so it fails with [`ForgeError::MayHaveArrived`].
     pub async fn add(&self, path: &[&str], body: Value) -> Result<()> {
         let url = below(&self.project, path);
-        self.exchange(Method::POST, url, Some(body), Effect::AddsComment).await.map(drop)
+        self.send_with_retries(Method::POST, url, Some(body), Effect::AddsComment).await.map(drop)
     }
 
-    /// Posts a query that may be sent again, and returns the answer.
+    /// Posts a request that is safe to retry, such as a GraphQL query, and returns the response's
+    /// JSON.
     pub async fn query(&self, url: Url, body: Value) -> Result<Value> {
-        self.exchange(Method::POST, url, Some(body), Effect::Repeatable).await?.json()
+        self.send_with_retries(Method::POST, url, Some(body), Effect::Repeatable).await?.json()
     }
 
-    /// A list that the forge gives whole.
+    /// Fetches a list that the forge gives in one response.
     pub async fn list_unpaged(&self, path: &[&str]) -> Result<Vec<Value>> {
         items(self.get(path).await?)
     }
 
-    /// Every page. They are asked for by number, since a link could lead the token elsewhere.
+    /// Fetches every page of a list. Pages are asked for by number, since following a link could
+    /// send the token elsewhere.
     pub async fn list(&self, path: &[&str]) -> Result<Vec<Value>> {
         let Dialect { page_size_name, page_size, .. } = self.dialect;
         let mut all = Vec::new();
         for page in 1..=MOST_PAGES {
             let mut url = below(&self.project, path);
             url.set_query(Some(&format!("{page_size_name}={page_size}&page={page}")));
-            let answer = self.exchange(Method::GET, url, None, Effect::Repeatable).await?;
-            let items = items(answer.json()?)?;
+            let response =
+                self.send_with_retries(Method::GET, url, None, Effect::Repeatable).await?;
+            let items = items(response.json()?)?;
             let size = items.len();
             all.extend(items);
-            // A forge may give smaller pages than we ask for.
-            let has_next = answer.header("link").contains("rel=\"next\"")
-                || !answer.header("x-next-page").is_empty()
-                || answer.header("x-total-count").parse().is_ok_and(|it: usize| it > all.len());
-            if size == 0 || size < page_size && !has_next {
+
+            // A short page may not be the last, since a forge can give smaller pages than we ask
+            // for.
+            let has_next = response.header("link").contains("rel=\"next\"")
+                || !response.header("x-next-page").is_empty()
+                || response
+                    .header("x-total-count")
+                    .parse()
+                    .is_ok_and(|total: usize| total > all.len());
+            if size == 0 || (size < page_size && !has_next) {
                 return Ok(all);
             }
         }
         Err(Failure::Impossible(format!("it has over {MOST_PAGES} pages of comments")))
     }
 
-    async fn exchange(
+    /// Sends a request until it succeeds, and waits between tries after a rate limit or an outage.
+    /// A refusal is not retried, nor is an outage while adding a comment. The API keys that we hold
+    /// are masked in the body.
+    async fn send_with_retries(
         &self,
         method: Method,
         url: Url,
         body: Option<Value>,
         effect: Effect,
-    ) -> Result<Answer> {
+    ) -> Result<Response> {
         let body = body.map(|body| scrubbed(body.to_string()));
         let mut retries = 0;
         loop {
-            let (setback, message) = match self.follow(&method, url.clone(), &body).await {
-                Ok(answer) if answer.status.is_success() => return Ok(answer),
-                Ok(answer) => self.setback(&answer),
-                Err(error) => (Setback::Outage(None), format!("{error:#}")),
-            };
+            let (setback, message) =
+                match self.send_following_redirects(&method, url.clone(), &body).await {
+                    Ok(response) if response.status.is_success() => return Ok(response),
+                    Ok(response) => self.setback(&response),
+                    Err(error) => (Setback::Outage(None), format!("{error:#}")),
+                };
             let asked_wait = match setback {
                 Setback::Outage(asked_wait) if effect == Effect::AddsComment => {
                     return Err(Failure::MayHaveArrived { message, asked_wait });
@@ -170,30 +190,33 @@ impl Api {
         }
     }
 
-    /// Follows redirects, as for a renamed repository, but never to another host.
-    async fn follow(
+    /// Sends a request and follows its redirects, as for a renamed repository. A redirect to
+    /// another origin is returned and not followed, so the token never goes there.
+    async fn send_following_redirects(
         &self,
         method: &Method,
         mut url: Url,
         body: &Option<String>,
-    ) -> anyhow::Result<Answer> {
-        let mut answer = self.send(method, &url, body).await?;
+    ) -> anyhow::Result<Response> {
+        let mut response = self.send(method, &url, body).await?;
         for _ in 0..MOST_REDIRECTS {
-            let Some(next) = answer.redirect(&url).filter(|it| it.origin() == url.origin()) else {
+            let Some(next) = response.redirect(&url).filter(|next| next.origin() == url.origin())
+            else {
                 break;
             };
             url = next;
-            answer = self.send(method, &url, body).await?;
+            response = self.send(method, &url, body).await?;
         }
-        Ok(answer)
+        Ok(response)
     }
 
+    /// Sends one request with the token, and reads the response's body up to a limit.
     async fn send(
         &self,
         method: &Method,
         url: &Url,
         body: &Option<String>,
-    ) -> anyhow::Result<Answer> {
+    ) -> anyhow::Result<Response> {
         let Dialect { token_header, token_prefix, .. } = self.dialect;
         let response = web::send(url, |client| {
             let mut request =
@@ -209,34 +232,38 @@ impl Api {
         .await?;
         let status = response.status();
         let headers = response.headers().clone();
-        Ok(Answer { status, headers, body: web::read(response, WIRE_BYTES).await? })
+        Ok(Response { status, headers, body: web::read(response, WIRE_BYTES).await? })
     }
 
-    /// What a failed answer means, and a message for the user.
-    fn setback(&self, answer: &Answer) -> (Setback, String) {
-        let said = failure::message_in(answer.status, &answer.body);
-        let setback = Setback::of(answer.status, &answer.headers, &said, SystemTime::now());
-        let status = answer.status.as_u16();
+    /// Classifies a failed response for the retry loop, and returns a message for the user with
+    /// advice on what to fix.
+    fn setback(&self, response: &Response) -> (Setback, String) {
+        let reason = failure::message_in(response.status, &response.body);
+        let setback = Setback::of(response.status, &response.headers, &reason, SystemTime::now());
+        let status = response.status.as_u16();
         let variable = self.access.token_variable;
         let advice = match (&setback, status) {
             (Setback::RateLimit(_), _) => ". That is its rate limit".to_owned(),
             (_, 300..=399) => format!(
                 ". It points to {}, where the token is not sent. Correct the API's address",
-                answer.header(LOCATION.as_str())
+                response.header(LOCATION.as_str())
             ),
             (_, 401 | 403 | 404) if !self.has_token() => format!(". Set {variable}"),
             (_, 401 | 403 | 404) => format!(". Check that {variable} has the right to do this"),
             _ => String::new(),
         };
-        (setback, format!("the forge answered {status}: {said}{advice}"))
+        (setback, format!("the forge answered {status}: {reason}{advice}"))
     }
 }
 
-impl Answer {
+impl Response {
+    /// Returns a header's value, which is empty if the header is missing or not text.
     fn header(&self, name: &str) -> &str {
         self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }
 
+    /// Returns the URL that this response redirects to, resolved against `from`. None if it is no
+    /// redirect.
     fn redirect(&self, from: &Url) -> Option<Url> {
         let is_redirect = [301, 302, 307, 308].contains(&self.status.as_u16());
         from.join(self.header(LOCATION.as_str())).ok().filter(|_| is_redirect)
@@ -249,15 +276,17 @@ impl Answer {
     }
 }
 
+/// Returns the items of a JSON list, and fails for any other value except null.
 fn items(list: Value) -> Result<Vec<Value>> {
     match list {
         Value::Array(items) => Ok(items),
-        // Gitea writes some empty lists so.
+        // Gitea writes some empty lists as null.
         Value::Null => Ok(Vec::new()),
         _ => Err(Failure::Unavailable("the forge sent no list".into())),
     }
 }
 
+/// Returns `base` with `segments` added to its path. Each is percent-encoded, slashes included.
 fn below(base: &Url, segments: &[&str]) -> Url {
     let mut url = base.clone();
     if let Ok(mut path) = url.path_segments_mut() {
@@ -266,7 +295,7 @@ fn below(base: &Url, segments: &[&str]) -> Url {
     url
 }
 
-/// A string, or a number as one. Anything else is empty.
+/// Returns a JSON string or number as text. Any other value gives an empty string.
 pub fn text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
@@ -275,11 +304,12 @@ pub fn text(value: &Value) -> String {
     }
 }
 
-/// Gitea writes 0 for no line.
+/// Returns a JSON line number. None if it is missing or 0, which Gitea writes for no line.
 pub fn line_number(value: &Value) -> Option<u32> {
     u32::try_from(value.as_u64()?).ok().filter(|number| *number > 0)
 }
 
+/// Parses a JSON timestamp. One that can't be parsed becomes the start of the epoch.
 pub fn time(value: &Value) -> Timestamp {
     text(value).parse().unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! Why a request to a forge failed, and how long to wait before the next try.
+//! Classifies why a request to a forge failed, and decides how long to wait before a retry.
 
 use std::fmt;
 use std::time::{Duration, SystemTime};
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::text::shorten;
 
-/// The waits between tries, where the forge names none.
+/// The waits before each retry, if the forge asks for none. Their number is the limit on retries.
 const BACKOFF: [Duration; 4] = [
     Duration::from_millis(500),
     Duration::from_secs(1),
@@ -23,30 +23,34 @@ const LONGEST_MESSAGE: usize = 400;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
+/// Why a request to a forge failed.
 #[derive(Debug)]
+// RENAME Failure ForgeError
 pub enum Failure {
     /// The forge understood the request and did not do it.
     Refused { status: u16, message: String },
-    /// A new comment got no clear answer, so it may have been saved.
+    /// Posting a new comment got no clear response, so the comment may have been saved.
     MayHaveArrived { message: String, asked_wait: Option<Duration> },
-    /// Every try failed, or the answer made no sense.
+    /// Every try failed, or the response made no sense.
     Unavailable(String),
-    /// This forge can't do it for this request or with this token.
+    /// This forge can't do the operation for this pull request, or with this token.
     Impossible(String),
 }
 
 impl Failure {
+    /// Returns true if the forge refused the request with one of these HTTP statuses.
     pub fn has_status(&self, statuses: &[u16]) -> bool {
         matches!(self, Self::Refused { status, .. } if statuses.contains(status))
     }
 
-    /// Whether trying again would get the same answer.
+    /// Returns true if a retry would fail in the same way.
     pub fn is_final(&self) -> bool {
         matches!(self, Self::Refused { .. } | Self::Impossible(_))
     }
 
-    /// How long to wait before looking for the comment, and sending it again if it is missing.
-    /// None for any other failure, and once `retries` are too many.
+    /// Returns how long to wait before looking for a comment that may have arrived, and posting it
+    /// again if it is missing. None for any other failure, and once there have been too many
+    /// `retries`.
     pub fn wait_to_resend(&self, retries: usize) -> Option<Duration> {
         let Self::MayHaveArrived { asked_wait, .. } = self else { return None };
         wait(*asked_wait, retries)
@@ -66,18 +70,23 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-/// What an answer that is no success says about trying again.
+/// What a failed response means for a retry.
 #[derive(Debug, PartialEq, Eq)]
+// RENAME Setback ResponseFault
 pub(super) enum Setback {
-    /// Nothing was done. It holds the wait that the forge asks for.
+    /// Nothing was done. This holds the wait that the forge asks for, if any.
     RateLimit(Option<Duration>),
-    /// The request may or may not have been carried out.
+    /// The request may or may not have been carried out. This holds the wait that the forge asks
+    /// for, if any.
     Outage(Option<Duration>),
-    /// It holds the status code.
+    /// The forge refused with this HTTP status, and a retry would not help.
     Refusal(u16),
 }
 
 impl Setback {
+    /// Classifies a failed response by its status, its headers and the error `message` in its body.
+    /// `now` is for turning a time in a header into a wait.
+    // RENAME of classify
     pub fn of(status: StatusCode, headers: &HeaderMap, message: &str, now: SystemTime) -> Self {
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let until = |time: SystemTime| time.duration_since(now).unwrap_or_default();
@@ -88,14 +97,17 @@ impl Setback {
         if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT {
             return Self::Outage(retry_after);
         }
+
+        // When the quota is used up, these headers say when it is renewed.
         let reset = ["x-ratelimit", "ratelimit"].into_iter().find_map(|prefix| {
             header(&format!("{prefix}-remaining")).filter(|remaining| *remaining == "0")?;
             let seconds = header(&format!("{prefix}-reset"))?.parse().ok()?;
             SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds)).map(until)
         });
-        // GitHub marks these limits only in their words.
+        // GitHub marks its secondary rate limits only in the message.
         let message = message.to_lowercase();
-        let is_secondary = ["rate limit", "too quickly"].iter().any(|it| message.contains(it));
+        let is_secondary =
+            ["rate limit", "too quickly"].iter().any(|words| message.contains(words));
         let asked = retry_after.or(reset).or(is_secondary.then_some(SECONDARY_LIMIT_WAIT));
         match status.as_u16() {
             429 => Self::RateLimit(asked),
@@ -106,13 +118,15 @@ impl Setback {
     }
 }
 
-/// The wait before the next try, after so many `retries`. None if it is time to give up.
+/// Returns the wait before the next try: the one that the forge `asked` for, or else our backoff.
+/// None if it is time to give up, because of too many `retries` or too long a wait.
 pub(super) fn wait(asked: Option<Duration>, retries: usize) -> Option<Duration> {
     let usual = *BACKOFF.get(retries)?;
     Some(asked.unwrap_or(usual)).filter(|wait| *wait <= LONGEST_WAIT)
 }
 
-/// The message in an error's body, with its details.
+/// Extracts the message and its details from an error response's body. If there is none, it returns
+/// the name of the HTTP status.
 pub(super) fn message_in(status: StatusCode, body: &[u8]) -> String {
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
     let details = body["errors"].as_array().into_iter().flatten();

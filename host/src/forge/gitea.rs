@@ -1,4 +1,4 @@
-//! Gitea's REST API, which Forgejo serves too.
+//! Implements [`Forge`] with Gitea's REST API, which Forgejo serves too.
 
 use async_trait::async_trait;
 use http::Method;
@@ -17,9 +17,10 @@ const DIALECT: Dialect = Dialect {
     page_size_name: "limit",
     page_size: 50,
 };
-/// How a version answers that lacks a route.
+/// The statuses with which Gitea answers if its version lacks a route.
 const NO_SUCH_ROUTE: &[u16] = &[404, 405];
 
+/// One pull request on Gitea or Forgejo.
 pub struct Gitea {
     api: Api,
     number: String,
@@ -30,16 +31,18 @@ impl Gitea {
         Self { api: Api::new(access, DIALECT, &["repos", owner, name]), number: number.to_string() }
     }
 
-    async fn review(&self, commit: &str, comments: Vec<Value>) -> Result<()> {
+    /// Posts line `comments` on `commit`, as one review that neither approves nor rejects.
+    async fn post_review(&self, commit: &str, comments: Vec<Value>) -> Result<()> {
         let review = json!({"commit_id": commit, "event": "COMMENT", "comments": comments});
         self.api.add(&["pulls", &self.number, "reviews"], review).await
     }
 
-    /// Gitea has no threads. A reply joins the review that it answers, on the same line.
+    /// Fetches the line comments of one review. Gitea has no threads, and a reply joins the review
+    /// that it answers. So the comments on one line count as a thread, with the id of the first.
     async fn comments_of(&self, review: &Value) -> Result<Vec<Comment>> {
         let path = ["pulls", &self.number, "reviews", &text(&review["id"]), "comments"];
         let mut listed = self.api.list_unpaged(&path).await?;
-        listed.sort_by_key(|it| it["id"].as_u64());
+        listed.sort_by_key(|comment| comment["id"].as_u64());
         let mut threads: Vec<Thread> = Vec::new();
         let mut comments = Vec::new();
         for found in &listed {
@@ -58,15 +61,19 @@ impl Gitea {
         Ok(comments)
     }
 
-    /// Only an administrator may ask for another user's rights. Anyone may list who can be assigned:
-    /// those who may write, but also every team that may only read pull requests.
+    /// Works out whether `user` has write access from the list of assignees, for a token that may
+    /// not ask directly. Only an administrator may ask for another user's rights, but anyone may
+    /// list who can be assigned.
+    ///
+    /// That list also has the members of teams that may only read. If there is such a team, this
+    /// fails for a user who is listed.
     async fn may_write_by_assignees(&self, user: &User) -> Result<bool> {
         let assignees = self.api.list_unpaged(&["assignees"]).await?;
-        if assignees.iter().all(|it| it["login"] != user.name) {
+        if assignees.iter().all(|assignee| assignee["login"] != user.name) {
             return Ok(false);
         }
         let teams = match self.api.list_unpaged(&["teams"]).await {
-            // The repository is no organization's.
+            // The repository doesn't belong to an organization.
             Err(failure) if failure.has_status(NO_SUCH_ROUTE) => Vec::new(),
             teams => teams?,
         };
@@ -107,6 +114,8 @@ impl Forge for Gitea {
         Ok(found.as_ref().map(github::issue))
     }
 
+    /// Returns the name of the token's user. A refusal means that it is a job's token, and gives
+    /// None.
     async fn account(&self) -> Result<Option<String>> {
         match self.api.user().await {
             // A user's token without `read:user` could post, but never find its comments again.
@@ -118,6 +127,7 @@ impl Forge for Gitea {
         }
     }
 
+    /// Fetches the general comments, and the line comments of each review that has been submitted.
     async fn comments(&self) -> Result<Vec<Comment>> {
         let general = self.api.list_unpaged(&["issues", &self.number, "comments"]).await?;
         let mut comments = Vec::from_iter(general.iter().map(github::comment));
@@ -129,11 +139,12 @@ impl Forge for Gitea {
         Ok(comments)
     }
 
+    /// Asks for the user's permission. If the token may not ask, the list of assignees decides.
     async fn may_write(&self, user: &User) -> Result<bool> {
         match self.api.get_if_there(&["collaborators", &user.name, "permission"]).await {
             Err(failure) if failure.has_status(&[403]) => self.may_write_by_assignees(user).await,
-            found => Ok(found?.is_some_and(|it| {
-                ["owner", "admin", "write"].contains(&&*text(&it["permission"]))
+            found => Ok(found?.is_some_and(|rights| {
+                ["owner", "admin", "write"].contains(&&*text(&rights["permission"]))
             })),
         }
     }
@@ -146,28 +157,36 @@ impl Forge for Gitea {
         self.comment_on_lines(request, std::slice::from_ref(comment)).await
     }
 
-    /// Two comments on one line go into separate reviews, or their replies could not be told apart.
+    /// Posts the comments in as few reviews as possible. Two comments on one line go into separate
+    /// reviews, or their replies could not be told apart.
     async fn comment_on_lines(&self, request: &PullRequest, all: &[LineComment]) -> Result<()> {
         let mut reviews: Vec<Vec<&LineComment>> = Vec::new();
         for comment in all {
-            match reviews.iter_mut().find(|it| it.iter().all(|other| other.line != comment.line)) {
+            let has_room = |review: &&mut Vec<&LineComment>| {
+                review.iter().all(|other| other.line != comment.line)
+            };
+            match reviews.iter_mut().find(has_room) {
                 Some(review) => review.push(comment),
                 None => reviews.push(vec![comment]),
             }
         }
         for review in reviews {
-            let comments = review.iter().map(|it| placed(&it.line, &it.body)).collect();
-            self.review(&request.head, comments).await?;
+            let comments = review
+                .iter()
+                .map(|comment| line_comment_json(&comment.line, &comment.body))
+                .collect();
+            self.post_review(&request.head, comments).await?;
         }
         Ok(())
     }
 
-    /// Where there is no route for a reply, a new review on the same line comes nearest.
+    /// Replies in a thread. A version that has no route for replies gets a new review on the same
+    /// line.
     async fn reply(&self, thread: &Thread, body: &str) -> Result<()> {
         let path = ["pulls", &self.number, "comments", &thread.id, "replies"];
         match self.api.add(&path, json!({"body": body})).await {
             Err(failure) if failure.has_status(NO_SUCH_ROUTE) => {
-                self.review(&thread.commit, vec![placed(&thread.line, body)]).await
+                self.post_review(&thread.commit, vec![line_comment_json(&thread.line, body)]).await
             }
             replied => replied,
         }
@@ -182,6 +201,7 @@ impl Forge for Gitea {
         self.api.delete(&["issues", "comments", &comment.id.to_string()]).await
     }
 
+    /// Resolves or reopens a thread. On a version that has no route for that, it does nothing.
     async fn set_resolved(&self, thread: &Thread, is_resolved: bool) -> Result<()> {
         let action = if is_resolved { "resolve" } else { "unresolve" };
         let path = ["pulls", "comments", &thread.id, action];
@@ -196,7 +216,8 @@ impl Forge for Gitea {
     }
 }
 
-fn placed(line: &Line, body: &str) -> Value {
+/// Returns the JSON for a review's comment on `line`. A removed line is given by its old number.
+fn line_comment_json(line: &Line, body: &str) -> Value {
     match line.new {
         Some(number) => json!({"path": line.path, "body": body, "new_position": number}),
         None => json!({"path": line.path, "body": body, "old_position": line.old}),

@@ -1,4 +1,4 @@
-//! GitHub's REST API, and its GraphQL API for resolving threads.
+//! Implements [`Forge`] with GitHub's REST API, and with its GraphQL API for resolving threads.
 
 use std::collections::HashMap;
 
@@ -31,6 +31,7 @@ const THREADS_QUERY: &str =
 }";
 const MOST_THREAD_PAGES: usize = 50;
 
+/// One pull request on GitHub or GitHub Enterprise.
 pub struct GitHub {
     api: Api,
     owner: String,
@@ -48,7 +49,8 @@ impl GitHub {
         self.number.to_string()
     }
 
-    /// On GitHub Enterprise, `/api/graphql` stands beside `/api/v3`.
+    /// Returns the URL of the GraphQL API. On GitHub Enterprise, `/api/graphql` is beside
+    /// `/api/v3`.
     fn graphql_url(&self) -> Url {
         let mut url = self.api.root().clone();
         let path = url.path().trim_end_matches('/').trim_end_matches("/v3");
@@ -56,15 +58,16 @@ impl GitHub {
         url
     }
 
-    /// GraphQL reports a refusal in an answer with the status 200.
+    /// Sends a GraphQL query, and returns its `data`. GraphQL reports an error in a response with
+    /// the status 200, so the body is checked for one.
     async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
         let request = json!({"query": query, "variables": variables});
         let mut answer = self.api.query(self.graphql_url(), request).await?;
         let error = &answer["errors"][0];
-        let is_passing =
+        let is_temporary =
             ["RATE_LIMITED", "SERVICE_UNAVAILABLE", "INTERNAL"].contains(&&*text(&error["type"]));
         match error["message"].as_str() {
-            Some(message) if is_passing => {
+            Some(message) if is_temporary => {
                 Err(Failure::Unavailable(format!("the forge answered: {message}")))
             }
             Some(message) => Err(Failure::Impossible(format!(
@@ -74,15 +77,17 @@ impl GitHub {
         }
     }
 
-    /// GraphQL's record of the thread, which has an id of its own.
+    /// Finds GraphQL's node for `thread`, which has an id of its own, by the thread's first
+    /// comment. None if there is no such node.
     async fn thread_node(&self, thread: &Thread) -> Result<Option<Value>> {
         let mut after = Value::Null;
         for _ in 0..MOST_THREAD_PAGES {
             let variables = json!({"owner": self.owner, "name": self.name, "number": self.number, "after": after});
             let data = self.graphql(THREADS_QUERY, variables).await?;
             let page = &data["repository"]["pullRequest"]["reviewThreads"];
-            let is_it = |it: &&Value| text(&it["comments"]["nodes"][0]["databaseId"]) == thread.id;
-            let found = page["nodes"].as_array().into_iter().flatten().find(is_it);
+            let is_wanted =
+                |node: &&Value| text(&node["comments"]["nodes"][0]["databaseId"]) == thread.id;
+            let found = page["nodes"].as_array().into_iter().flatten().find(is_wanted);
             if found.is_some() || page["pageInfo"]["hasNextPage"] != true {
                 return Ok(found.cloned());
             }
@@ -114,6 +119,8 @@ impl Forge for GitHub {
         Ok(self.api.get_if_there(&["issues", &number.to_string()]).await?.as_ref().map(issue))
     }
 
+    /// Returns the name of the token's user. A refusal means that it is a job's token, and gives
+    /// None.
     async fn account(&self) -> Result<Option<String>> {
         match self.api.user().await {
             Err(failure) if failure.is_final() => Ok(None),
@@ -125,9 +132,11 @@ impl Forge for GitHub {
         let general = self.api.list(&["issues", &self.number(), "comments"]).await?;
         let on_lines = self.api.list(&["pulls", &self.number(), "comments"]).await?;
         let mut comments = Vec::from_iter(general.iter().map(comment));
+
+        // A thread is known by the id of its first comment, which each reply names.
         let mut threads = HashMap::new();
         for listed in &on_lines {
-            let first = listed.get("in_reply_to_id").filter(|it| it.is_number());
+            let first = listed.get("in_reply_to_id").filter(|id| id.is_number());
             let id = text(first.unwrap_or(&listed["id"]));
             let thread = threads.entry(id.clone()).or_insert_with(|| Thread {
                 id,
@@ -141,8 +150,9 @@ impl Forge for GitHub {
 
     async fn may_write(&self, user: &User) -> Result<bool> {
         let found = self.api.get_if_there(&["collaborators", &user.name, "permission"]).await?;
-        Ok(found
-            .is_some_and(|it| ["admin", "maintain", "write"].contains(&&*text(&it["permission"]))))
+        Ok(found.is_some_and(|rights| {
+            ["admin", "maintain", "write"].contains(&&*text(&rights["permission"]))
+        }))
     }
 
     async fn comment(&self, body: &str) -> Result<()> {
@@ -150,18 +160,19 @@ impl Forge for GitHub {
     }
 
     async fn comment_on_line(&self, request: &PullRequest, comment: &LineComment) -> Result<()> {
-        let mut body = placed(comment);
+        let mut body = line_comment_json(comment);
         body["commit_id"] = request.head.as_str().into();
         self.api.add(&["pulls", &self.number(), "comments"], body).await
     }
 
-    /// The review never approves, since the status is the gate.
+    /// Posts the comments as one review. That review never approves, since the commit status is the
+    /// gate.
     async fn comment_on_lines(&self, request: &PullRequest, all: &[LineComment]) -> Result<()> {
         let review = json!({
             "commit_id": request.head,
             "event": "COMMENT",
             "body": "Findings of brainstorm's panel. Its summary comment has the verdict.",
-            "comments": Value::from_iter(all.iter().map(placed)),
+            "comments": Value::from_iter(all.iter().map(line_comment_json)),
         });
         self.api.add(&["pulls", &self.number(), "reviews"], review).await
     }
@@ -180,9 +191,13 @@ impl Forge for GitHub {
         self.api.delete(&[collection(comment), "comments", &comment.id.to_string()]).await
     }
 
+    /// Resolves or reopens a thread through GraphQL. It does nothing if the thread is gone, or is
+    /// already in that state.
     async fn set_resolved(&self, thread: &Thread, is_resolved: bool) -> Result<()> {
         let node = self.thread_node(thread).await?;
-        let Some(node) = node.filter(|it| it["isResolved"] != is_resolved) else { return Ok(()) };
+        let Some(node) = node.filter(|node| node["isResolved"] != is_resolved) else {
+            return Ok(());
+        };
         let action = if is_resolved { "resolveReviewThread" } else { "unresolveReviewThread" };
         let mutation = format!(
             "mutation($id: ID!) {{ {action}(input: {{threadId: $id}}) {{ thread {{ id }} }} }}"
@@ -195,16 +210,18 @@ impl Forge for GitHub {
     }
 }
 
+/// Returns the route that holds `comment`: `pulls` for one on a line, and `issues` for any other.
 fn collection(comment: &Comment) -> &'static str {
     if comment.thread.is_some() { "pulls" } else { "issues" }
 }
 
-fn placed(LineComment { line, body, .. }: &LineComment) -> Value {
+/// Returns the JSON for a new comment on a line. A removed line is on the diff's left side.
+fn line_comment_json(LineComment { line, body, .. }: &LineComment) -> Value {
     let side = if line.new.is_some() { "RIGHT" } else { "LEFT" };
     json!({"path": line.path, "line": line.new.or(line.old), "side": side, "body": body})
 }
 
-/// An outdated comment has only its original line.
+/// Parses the line that a listed comment is on. An outdated comment has only its original line.
 fn line(listed: &Value) -> Line {
     let number = line_number(&listed["line"]).or(line_number(&listed["original_line"]));
     let (old, new) = if listed["side"] == "LEFT" { (number, None) } else { (None, number) };
@@ -213,39 +230,39 @@ fn line(listed: &Value) -> Line {
 
 // Gitea has copied the shapes that the functions below read and write.
 
-pub(super) fn pull_request(found: &Value) -> PullRequest {
+/// Parses a pull request, from GitHub or Gitea.
+pub(super) fn pull_request(json: &Value) -> PullRequest {
     let repository = |side: &str| {
-        let repository = &found[side]["repo"];
+        let repository = &json[side]["repo"];
         (text(&repository["id"]), text(&repository["full_name"]))
     };
     PullRequest {
-        title: text(&found["title"]),
-        description: text(&found["body"]),
-        author: user(&found["user"]),
-        url: text(&found["html_url"]),
-        target: text(&found["base"]["ref"]),
-        base: text(&found["base"]["sha"]),
-        head: text(&found["head"]["sha"]),
+        title: text(&json["title"]),
+        description: text(&json["body"]),
+        author: user(&json["user"]),
+        url: text(&json["html_url"]),
+        target: text(&json["base"]["ref"]),
+        base: text(&json["base"]["sha"]),
+        head: text(&json["head"]["sha"]),
         is_from_fork: repository("head") != repository("base"),
         fork_point: String::new(),
     }
 }
 
-pub(super) fn issue(found: &Value) -> Issue {
-    Issue {
-        url: text(&found["html_url"]),
-        title: text(&found["title"]),
-        text: text(&found["body"]),
-    }
+/// Parses an issue, from GitHub or Gitea.
+pub(super) fn issue(json: &Value) -> Issue {
+    Issue { url: text(&json["html_url"]), title: text(&json["title"]), text: text(&json["body"]) }
 }
 
-pub(super) fn user(found: &Value) -> User {
-    let name = text(&found["login"]);
+/// Parses a user, from GitHub or Gitea. A user that the forge marks as a bot counts as a job.
+pub(super) fn user(json: &Value) -> User {
+    let name = text(&json["login"]);
     // Gitea gives the user behind a job's token the id -2.
-    let is_job = found["id"] == -2 || found["type"] == "Bot" || name.ends_with("[bot]");
+    let is_job = json["id"] == -2 || json["type"] == "Bot" || name.ends_with("[bot]");
     User { name, id: String::new(), is_bot: is_job, is_job }
 }
 
+/// Parses a comment from GitHub or Gitea, without its thread.
 pub(super) fn comment(listed: &Value) -> Comment {
     Comment {
         id: listed["id"].as_u64().unwrap_or_default(),
@@ -257,6 +274,7 @@ pub(super) fn comment(listed: &Value) -> Comment {
     }
 }
 
+/// Returns the JSON that sets our commit status, on GitHub or Gitea.
 pub(super) fn status_body(Status { state, description, url }: &Status) -> Value {
     let state = match state {
         StatusState::Pending => "pending",

@@ -1,4 +1,5 @@
-//! GitLab's REST API.
+//! Implements [`Forge`] with GitLab's REST API. GitLab calls a pull request a merge request, a
+//! comment a note, and a thread a discussion.
 
 use std::sync::OnceLock;
 
@@ -23,10 +24,12 @@ const DIALECT: Dialect = Dialect {
 const DEVELOPER: u64 = 30;
 const REQUESTS: &str = "merge_requests";
 
+/// One merge request on GitLab.
 pub struct GitLab {
     api: Api,
     number: String,
-    /// The request's page, from which a note's address is made.
+    /// The URL of the merge request's page, from which a note's URL is made. It is set when the
+    /// merge request is first fetched.
     page: OnceLock<String>,
 }
 
@@ -37,7 +40,8 @@ impl GitLab {
         Self { api, number: number.to_string(), page: OnceLock::new() }
     }
 
-    /// The request and its newest diff. GitLab makes that diff some time after a push.
+    /// Fetches the merge request and its newest diff version. GitLab makes that version some time
+    /// after a push, so this retries until it matches the head commit.
     async fn with_latest_version(&self) -> Result<(Value, Value)> {
         let mut retries = 0;
         loop {
@@ -53,6 +57,8 @@ impl GitLab {
         }
     }
 
+    /// Parses the notes of one discussion. They form a thread only if the discussion is on a line.
+    /// GitLab's own notes and internal ones are left out.
     fn comments_in(&self, discussion: &Value) -> Vec<Comment> {
         let position = &discussion["notes"][0]["position"];
         let thread = position.is_object().then(|| Thread {
@@ -114,16 +120,19 @@ impl Forge for GitLab {
         })
     }
 
+    /// Fetches an issue. A confidential one counts as missing, so that no finding can quote it.
     async fn issue(&self, number: u64) -> Result<Option<Issue>> {
         let found = self.api.get_if_there(&["issues", &number.to_string()]).await?;
-        let issue = |it: Value| Issue {
-            url: text(&it["web_url"]),
-            title: text(&it["title"]),
-            text: text(&it["description"]),
+        let issue = |found: Value| Issue {
+            url: text(&found["web_url"]),
+            title: text(&found["title"]),
+            text: text(&found["description"]),
         };
-        Ok(found.filter(|it| it["confidential"] != true).map(issue))
+        Ok(found.filter(|found| found["confidential"] != true).map(issue))
     }
 
+    /// Returns the name of the token's user. A refusal means that it is a job's token, and gives
+    /// None.
     async fn account(&self) -> Result<Option<String>> {
         match self.api.user().await {
             Err(failure) if failure.is_final() => Ok(None),
@@ -133,18 +142,20 @@ impl Forge for GitLab {
 
     async fn comments(&self) -> Result<Vec<Comment>> {
         let discussions = self.api.list(&[REQUESTS, &self.number, "discussions"]).await?;
-        Ok(discussions.iter().flat_map(|it| self.comments_in(it)).collect())
+        Ok(discussions.iter().flat_map(|discussion| self.comments_in(discussion)).collect())
     }
 
     async fn may_write(&self, user: &User) -> Result<bool> {
         let member = self.api.get_if_there(&["members", "all", &user.id]).await?;
-        Ok(member.is_some_and(|it| it["access_level"].as_u64() >= Some(DEVELOPER)))
+        Ok(member.is_some_and(|member| member["access_level"].as_u64() >= Some(DEVELOPER)))
     }
 
     async fn comment(&self, body: &str) -> Result<()> {
         self.api.add(&[REQUESTS, &self.number, "notes"], json!({"body": body})).await
     }
 
+    /// Starts a discussion on a line. GitLab needs the three commits of the diff version to place
+    /// it.
     async fn comment_on_line(&self, request: &PullRequest, comment: &LineComment) -> Result<()> {
         let LineComment { line, old_path, body } = comment;
         let mut position = json!({
@@ -183,8 +194,9 @@ impl Forge for GitLab {
         self.api.set(Method::PUT, &path, json!({"resolved": is_resolved})).await
     }
 
-    /// A status is a job in a pipeline. It must join the request's own, since a new pipeline with
-    /// only this status could take that one's place in the merge check.
+    /// Sets the commit status, which on GitLab is a job in a pipeline. It must join the merge
+    /// request's own pipeline, since a new one with only this status could take that one's place in
+    /// the merge check. Fails if the newest commit's pipeline can't be joined.
     async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
         let state = match status.state {
             StatusState::Pending => "running",
@@ -196,6 +208,7 @@ impl Forge for GitLab {
         if !status.url.is_empty() {
             body["target_url"] = status.url.as_str().into();
         }
+
         let found = self.api.get(&[REQUESTS, &self.number]).await?;
         let pipeline = &found["head_pipeline"];
         let is_ours = pipeline["sha"] == commit && pipeline["project_id"] == found["project_id"];
@@ -219,9 +232,10 @@ impl Forge for GitLab {
     }
 }
 
+/// Parses a user. GitLab never vouches that one is a job, so `is_job` is false.
 fn user(found: &Value) -> User {
     let name = text(&found["username"]);
-    // GitLab names the user behind a project's or a group's access token so.
+    // GitLab gives such names to the users behind a project's or a group's access token.
     let is_token =
         ["project_", "group_"].iter().any(|start| name.starts_with(start)) && name.contains("_bot");
     User { is_bot: is_token || found["bot"] == true, is_job: false, id: text(&found["id"]), name }

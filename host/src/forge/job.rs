@@ -1,36 +1,42 @@
-//! What the CI job that we run in says about itself.
+//! Reads what the CI job that we run in says about itself, from its environment variables.
 
 use serde_json::Value;
 
 use super::{User, github};
 use crate::config::Env;
 
+/// The facts about the current CI job. Outside CI, it looks like one that a person started.
+// RENAME Job CiJob
 pub struct Job {
     pub trigger: Trigger,
-    /// The job runs in a fork's own project, which has none of this project's secrets.
+    /// True if the job runs in a GitLab fork's own project, which has none of this project's
+    /// secrets.
     pub runs_in_fork: bool,
-    /// Its log can mark lines of the diff.
+    /// True if the job's log can mark lines of the diff, as on GitHub.
     pub has_annotations: bool,
 }
 
-/// What started the run.
+/// What started the job.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Trigger {
     /// Someone who has the keys ran the command, or started the job.
     Person,
     /// An event that anyone may have caused, such as a push to a fork.
     Automatic,
-    /// It holds the comment's author, if the job names one.
+    /// A comment on the pull request. This holds its author, if the job names one.
     Comment(Option<User>),
 }
 
 impl Job {
+    /// Reads the job's facts from the environment.
+    // RENAME of from_env
     pub fn of(env: &Env) -> Self {
         let setting = |name: &str| {
-            ["FORGEJO", "GITHUB"].iter().find_map(|it| env.setting(&format!("{it}_{name}")))
+            ["FORGEJO", "GITHUB"].iter().find_map(|prefix| env.setting(&format!("{prefix}_{name}")))
         };
         // Only someone with write access can run a job again.
-        let is_rerun = setting("RUN_ATTEMPT").and_then(|it| it.parse::<u32>().ok()) > Some(1);
+        let is_rerun =
+            setting("RUN_ATTEMPT").and_then(|attempt| attempt.parse::<u32>().ok()) > Some(1);
         let trigger = match setting("EVENT_NAME").unwrap_or_default() {
             _ if is_rerun => Trigger::Person,
             "" | "workflow_dispatch" => Trigger::Person,
@@ -48,10 +54,12 @@ impl Job {
     }
 }
 
+/// Reads the author of the comment that started the job, from the event's JSON file. None if the
+/// file can't be read or names nobody.
 fn commenter(event_path: &str) -> Option<User> {
     let event: Value = serde_json::from_slice(&std::fs::read(event_path).ok()?).ok()?;
     [&event["sender"], &event["comment"]["user"]]
         .into_iter()
-        .find(|it| it.is_object())
+        .find(|user| user.is_object())
         .map(github::user)
 }

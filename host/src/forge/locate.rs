@@ -14,6 +14,7 @@ use super::gitlab::GitLab;
 use crate::config::Env;
 use crate::download::web;
 
+/// The forges that are recognised by a remote's host alone, each with its kind and its API.
 const PUBLIC_FORGES: [(&str, Kind, &str); 4] = [
     ("github.com", Kind::GitHub, "https://api.github.com"),
     ("gitlab.com", Kind::GitLab, "https://gitlab.com/api/v4"),
@@ -21,14 +22,17 @@ const PUBLIC_FORGES: [(&str, Kind, &str); 4] = [
     ("codeberg.org", Kind::Gitea, "https://codeberg.org/api/v1"),
 ];
 
+/// The kinds of forge. Forgejo counts as Gitea.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// RENAME Kind ForgeKind
 pub enum Kind {
     GitHub,
     GitLab,
     Gitea,
 }
 
-/// The variables that say where a forge is. The first of each list that is set counts.
+/// The environment variables that give a forge's API, its project and our token. Of each list, the
+/// first variable that is set counts.
 struct Variables {
     address: &'static [&'static str],
     project: &'static [&'static str],
@@ -36,12 +40,14 @@ struct Variables {
 }
 
 impl Kind {
-    /// Gitea's and Forgejo's jobs imitate GitHub's variables, so they are looked for first.
+    /// Returns the kind of forge that the environment points to, if any. Gitea's and Forgejo's jobs
+    /// imitate GitHub's variables, so they are looked for first.
+    // RENAME of_settings from_env
     pub(super) fn of_settings(env: &Env) -> Option<Self> {
         let has = |names: &[&str]| names.iter().any(|name| env.setting(name).is_some());
         let has_gitea_path = env
             .setting("GITHUB_API_URL")
-            .is_some_and(|it| it.trim_end_matches('/').ends_with("/api/v1"));
+            .is_some_and(|url| url.trim_end_matches('/').ends_with("/api/v1"));
         if is_gitea_job(env) || has(&["GITEA_API_URL", "FORGEJO_API_URL"]) || has_gitea_path {
             Some(Self::Gitea)
         } else if has(&["GITHUB_API_URL", "GITHUB_REPOSITORY"]) {
@@ -53,10 +59,13 @@ impl Kind {
         }
     }
 
+    /// Returns the variables to read for this kind of forge. Gitea reads GitHub's too, but only
+    /// where they are known to be meant for it, so that GitHub's token never goes to Gitea.
     fn variables(self, env: &Env) -> Variables {
-        let imitates_github = is_gitea_job(env)
-            || ["GITEA_API_URL", "FORGEJO_API_URL"].iter().all(|it| env.setting(it).is_none())
-                && Self::of_settings(env) == Some(Self::Gitea);
+        let has_gitea_url =
+            ["GITEA_API_URL", "FORGEJO_API_URL"].iter().any(|name| env.setting(name).is_some());
+        let imitates_github =
+            is_gitea_job(env) || (!has_gitea_url && Self::of_settings(env) == Some(Self::Gitea));
         match self {
             Self::GitHub => Variables {
                 address: &["GITHUB_API_URL"],
@@ -83,12 +92,13 @@ impl Kind {
     }
 }
 
+/// Returns true if we run in a job of Gitea Actions or Forgejo Actions.
 fn is_gitea_job(env: &Env) -> bool {
     ["GITEA_ACTIONS", "FORGEJO_ACTIONS"].iter().any(|name| env.setting(name) == Some("true"))
 }
 
-/// Returns the forge, and the name of the remote that has the request's commits. `remotes` come
-/// with the likeliest first.
+/// Returns the client for pull request `number`, and the name of the remote that has its commits.
+/// `remotes` must have the likeliest one first.
 pub fn locate(
     env: &Env,
     remotes: &[Remote],
@@ -99,7 +109,8 @@ pub fn locate(
         split_remote(&remote.url).is_some_and(|(_, path)| path.ends_with(&access.project))
     };
     let remote = remotes.iter().find(is_projects).or(remotes.first());
-    let remote = remote.map_or("origin", |it| &it.name).to_owned();
+    let remote = remote.map_or("origin", |remote| &remote.name).to_owned();
+
     let project = access.project.clone();
     // A forge may be served below a path, which is then part of the remote.
     let forge: Box<dyn Forge> = match (kind, &Vec::from_iter(project.split('/'))[..]) {
@@ -111,8 +122,11 @@ pub fn locate(
     Ok((forge, remote))
 }
 
+/// Works out the kind of forge, its API, the project and the token. The environment comes first,
+/// and the first remote fills in what it leaves out. Fails if the API is unknown, or unsafe for a
+/// token.
 fn access(env: &Env, remotes: &[Remote]) -> anyhow::Result<(Kind, Access)> {
-    let (host, path) = remotes.first().and_then(|it| split_remote(&it.url)).unzip();
+    let (host, path) = remotes.first().and_then(|remote| split_remote(&remote.url)).unzip();
     let public = PUBLIC_FORGES.iter().find(|(known, ..)| Some(*known) == host.as_deref());
     let kind = match Kind::of_settings(env).or(public.map(|(_, kind, _)| *kind)) {
         Some(kind) => kind,
@@ -127,9 +141,11 @@ fn access(env: &Env, remotes: &[Remote]) -> anyhow::Result<(Kind, Access)> {
     };
     let variables = kind.variables(env);
     let first_set =
-        |names: &[&'static str]| names.iter().find_map(|it| Some((*it, env.setting(it)?)));
+        |names: &[&'static str]| names.iter().find_map(|name| Some((*name, env.setting(name)?)));
 
-    let is_usual = |(_, own, _): &&(&str, Kind, &str)| *own == kind;
+    // Without a variable, GitHub and GitLab mean their public sites. Gitea has several, so only the
+    // remote can say which.
+    let is_usual = |(_, public_kind, _): &&(&str, Kind, &str)| *public_kind == kind;
     let usual = match kind {
         Kind::GitHub | Kind::GitLab => PUBLIC_FORGES.iter().find(is_usual),
         Kind::Gitea => public.filter(is_usual).filter(|_| !is_gitea_job(env)),
@@ -153,7 +169,8 @@ fn access(env: &Env, remotes: &[Remote]) -> anyhow::Result<(Kind, Access)> {
     Ok((kind, Access { root, project, token, token_variable }))
 }
 
-/// The host and the path of `https://host/path.git` or `git@host:path.git`.
+/// Splits a remote such as `https://host/path.git` or `git@host:path.git` into its host, in lower
+/// case, and its path without `.git`. None if it has no host.
 pub fn split_remote(remote: &str) -> Option<(String, String)> {
     let spelled = if remote.contains("://") {
         remote.to_owned()
@@ -169,7 +186,7 @@ pub fn split_remote(remote: &str) -> Option<(String, String)> {
 mod tests {
     use super::*;
 
-    /// `settings` are `NAME=VALUE` words. The answer is the address, and the token's variable.
+    /// Returns the API's address and the token's variable, for `settings` of `NAME=VALUE` words.
     fn found(settings: &str, remote: &str) -> anyhow::Result<String> {
         let pairs = settings.split_whitespace().filter_map(|pair| pair.split_once('='));
         let env = Env::from_iter(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));

@@ -1,4 +1,4 @@
-//! Pull requests on GitHub, GitLab and Gitea, behind one trait.
+//! Reads and writes pull requests on GitHub, GitLab and Gitea, behind the [`Forge`] trait.
 //!
 //! This module carries text to and from a forge. It must not know what the text says, or what a
 //! review is.
@@ -24,37 +24,43 @@ const STATUS_NAME: &str = "brainstorm";
 /// One pull request on a forge.
 ///
 /// A method that reads, or that can safely be repeated, retries by itself. One that adds a comment
-/// fails with [`Failure::MayHaveArrived`] instead, so that the caller looks before it sends again.
+/// fails with [`ForgeError::MayHaveArrived`] instead, so that the caller looks before it posts
+/// again.
 #[async_trait]
 pub trait Forge: Send + Sync {
-    /// The API's address of the repository, as it was configured.
+    /// Returns the repository's URL in the API, as it was configured.
     fn address(&self) -> &url::Url;
 
-    /// The ref under which the forge serves the request's newest commit.
+    /// Returns the git ref under which the forge serves the pull request's newest commit.
     fn head_ref(&self) -> String;
 
-    /// The tag of a code fence that the forge offers to commit, if it has such fences.
+    /// Returns the tag of the code fence that the forge offers to commit. None if it has no such
+    /// fence.
     fn suggestion_tag(&self) -> Option<&'static str>;
 
     async fn pull_request(&self) -> Result<PullRequest>;
 
-    /// None if this repository has no such issue, or if fewer people may see it than the request.
+    /// Fetches an issue of this repository. None if there is no such issue, or if fewer people may
+    /// see it than the pull request.
     async fn issue(&self, number: u64) -> Result<Option<Issue>>;
 
-    /// The name under which our comments appear. None for a job's token, which belongs to no user.
+    /// Returns the name under which our comments appear. None for a job's token, which belongs to
+    /// no user.
     async fn account(&self) -> Result<Option<String>>;
 
-    /// Every comment, on lines or not, in any order.
+    /// Fetches every comment, on lines or not, in any order.
     async fn comments(&self) -> Result<Vec<Comment>>;
 
+    /// Returns whether `user` has write access to the repository.
     async fn may_write(&self, user: &User) -> Result<bool>;
 
-    /// Adds a comment to the request as a whole.
+    /// Adds a comment to the pull request as a whole.
     async fn comment(&self, body: &str) -> Result<()>;
 
+    /// Starts a thread on one line of the diff.
     async fn comment_on_line(&self, request: &PullRequest, comment: &LineComment) -> Result<()>;
 
-    /// A forge that can post these with one notification does so.
+    /// Starts several threads. A forge that can post them with one notification overrides this.
     async fn comment_on_lines(&self, request: &PullRequest, all: &[LineComment]) -> Result<()> {
         for comment in all {
             self.comment_on_line(request, comment).await?;
@@ -71,60 +77,66 @@ pub trait Forge: Send + Sync {
     /// Resolves or reopens a thread. It does nothing on a forge whose API can't.
     async fn set_resolved(&self, thread: &Thread, is_resolved: bool) -> Result<()>;
 
+    /// Sets our status on `commit`, in place of any earlier one.
     async fn set_status(&self, commit: &str, status: &Status) -> Result<()>;
 }
 
+/// A pull request, as it was when it was fetched.
 #[derive(Clone, Default)]
 pub struct PullRequest {
     pub title: String,
     pub description: String,
     pub author: User,
-    /// The address of its page.
+    /// The URL of its page.
     pub url: String,
     /// The name of the branch that it would be merged into.
     pub target: String,
     /// The tip of that branch.
     pub base: String,
+    /// Its newest commit.
     pub head: String,
     pub is_from_fork: bool,
-    /// Where it left the target branch. Only GitLab needs this.
+    /// The commit where it left the target branch. Only GitLab needs this.
     fork_point: String,
 }
 
 pub struct Issue {
-    /// The address of its page, which shows if it has been moved to another repository.
+    /// The URL of its page, which shows whether it has been moved to another repository.
     pub url: String,
     pub title: String,
     pub text: String,
 }
 
+/// The author of a pull request or a comment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+// RENAME User ForgeUser
 pub struct User {
     pub name: String,
-    /// GitLab looks up a user's rights by this.
+    /// The id by which GitLab looks up a user's rights. It is empty on other forges.
     id: String,
-    /// Its name or its profile says that it is no person. That proves no rights.
+    /// True if the name or the profile says that this is no person. That proves no rights.
     pub is_bot: bool,
-    /// The forge vouches that it is a job's token, or an app that was installed here.
+    /// True if the forge vouches that this is a job's token, or an app that was installed here.
     pub is_job: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Comment {
-    /// GitHub numbers comments on lines apart from the others, so two comments may share this.
+    /// GitHub numbers comments on lines apart from the others, so two comments may share an id.
     pub id: u64,
     pub author: User,
     pub body: String,
     pub created_at: Timestamp,
-    /// Where a browser shows it, if the forge says.
+    /// The URL at which a browser shows the comment. It is empty if the forge gives none.
     pub url: String,
-    /// None for a comment on the request as a whole.
+    /// None for a comment on the pull request as a whole.
     pub thread: Option<Thread>,
 }
 
 /// A conversation about one line.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Thread {
+    /// The id of its first comment, or of its discussion on GitLab.
     id: String,
     pub line: Line,
     /// The commit that the line belongs to. Only Gitea needs this.
@@ -139,6 +151,7 @@ pub struct Line {
     pub new: Option<u32>,
 }
 
+/// A new comment that starts a thread on a line.
 pub struct LineComment {
     pub line: Line,
     /// The file's path before a rename.
@@ -146,6 +159,8 @@ pub struct LineComment {
     pub body: String,
 }
 
+/// A commit status, which a forge shows as a check on the pull request.
+// RENAME Status CommitStatus
 pub struct Status {
     pub state: StatusState,
     /// GitHub takes at most 140 characters.
@@ -154,6 +169,8 @@ pub struct Status {
     pub url: String,
 }
 
+/// The state of a commit status. `Failure` means that the check found a problem, and `Error` that
+/// it could not be completed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StatusState {
     Pending,

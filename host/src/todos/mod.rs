@@ -1,13 +1,15 @@
-//! Findings saved as todos, in SQLite. The table is compare-mcp's, so either program can use the file.
+//! Stores findings as todos, in SQLite. The table is compare-mcp's, so either program can use the
+//! file. This module must not know the tools that call it, or where a finding came from.
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, TransactionBehavior, params};
 use serde::Serialize;
+use strum::IntoStaticStr;
 
 use crate::secret::scrub;
 
@@ -27,8 +29,11 @@ const SEVERITIES: [&str; 3] = ["high", "medium", "low"];
 /// How long to wait for another server's write.
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// How far the work on a todo is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+// RENAME Status TodoStatus
 pub enum Status {
     Pending,
     InProgress,
@@ -38,18 +43,16 @@ pub enum Status {
 impl Status {
     pub const ALL: [Self; 3] = [Self::Pending, Self::InProgress, Self::Done];
 
+    /// Returns the name that the table and the tools use.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::InProgress => "in_progress",
-            Self::Done => "done",
-        }
+        self.into()
     }
 }
 
 impl FromStr for Status {
     type Err = anyhow::Error;
 
+    /// Parses a status in any case, with hyphens or spaces for underscores.
     fn from_str(given: &str) -> anyhow::Result<Self> {
         let name = given.trim().to_lowercase().replace(['-', ' '], "_");
         let status = Self::ALL.into_iter().find(|status| status.name() == name);
@@ -57,6 +60,7 @@ impl FromStr for Status {
     }
 }
 
+/// A todo that has not been saved yet.
 #[derive(Clone, Debug)]
 pub struct NewTodo {
     pub title: String,
@@ -64,10 +68,11 @@ pub struct NewTodo {
     /// `high`, `medium` or `low`.
     pub severity: &'static str,
     pub source_providers: Vec<String>,
-    /// Stands in for a `code_file` that the caller did not give.
+    /// The finding's own file, which is used if the caller gives no `code_file`.
     pub file: Option<String>,
 }
 
+/// A row of the table.
 #[derive(Clone, Debug, Serialize)]
 pub struct Todo {
     pub id: i64,
@@ -80,8 +85,10 @@ pub struct Todo {
     pub created_at: Option<String>,
 }
 
-/// Every call blocks, and opens the file anew so that no lock outlives it.
+/// The database of todos. Every call blocks, and opens the file again so that no lock outlives the
+/// call.
 #[derive(Clone, Debug)]
+// RENAME Store TodoStore
 pub struct Store {
     path: PathBuf,
 }
@@ -102,7 +109,8 @@ impl Store {
         saved.with_context(|| format!("No todo was saved to {}", self.path.display()))
     }
 
-    /// By severity, then by how many providers found each, then oldest first.
+    /// Returns all the todos, or those of one file. They are sorted by severity, then by how many
+    /// providers found each, and then oldest first.
     pub fn list(&self, code_file: Option<&str>) -> anyhow::Result<Vec<Todo>> {
         let listed = self.select(code_file);
         let mut todos = listed.with_context(|| format!("Cannot read {}", self.path.display()))?;
@@ -112,17 +120,16 @@ impl Store {
         Ok(todos)
     }
 
+    /// Sets a todo's status, and returns the todo. Fails if there is no todo `id`.
     pub fn set_status(&self, id: i64, status: Status) -> anyhow::Result<Todo> {
         let path = self.path.display();
-        match self
-            .update(id, status)
-            .with_context(|| format!("Todo {id} in {path} is unchanged"))?
-        {
-            Some(todo) => Ok(todo),
-            None => bail!("todo {id} not found in {path}"),
-        }
+        let updated =
+            self.update(id, status).with_context(|| format!("Todo {id} in {path} is unchanged"))?;
+        updated.with_context(|| format!("todo {id} not found in {path}"))
     }
 
+    /// Inserts `todos` in one transaction, and creates the database if needed. The API keys that we
+    /// hold are masked in their texts.
     fn insert(&self, todos: &[NewTodo], code_file: Option<&str>) -> anyhow::Result<Vec<Todo>> {
         if let Some(folder) = self.path.parent() {
             std::fs::create_dir_all(folder).context("its folder cannot be created")?;
@@ -131,6 +138,7 @@ impl Store {
         // A deferred transaction that must upgrade its lock fails at once instead of waiting.
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         transaction.execute(SCHEMA, [])?;
+
         let mut insert = transaction.prepare(&format!(
             "INSERT INTO todos (title, description, severity, source_providers, code_file) \
              VALUES (?, ?, ?, ?, ?) RETURNING {COLUMNS}"
@@ -139,8 +147,9 @@ impl Store {
         for todo in todos {
             let providers = serde_json::to_string(&todo.source_providers)?;
             let code_file = code_file.or(todo.file.as_deref()).map(scrub);
-            let [title, description, providers] =
-                [&todo.title, &todo.description, &providers].map(|text| scrub(text));
+            let title = scrub(&todo.title);
+            let description = scrub(&todo.description);
+            let providers = scrub(&providers);
             let values = params![title, description, todo.severity, providers, code_file];
             saved.push(insert.query_row(values, read_row)?);
         }
@@ -149,6 +158,7 @@ impl Store {
         Ok(saved)
     }
 
+    /// Reads all the rows, or those of one file. There are none if the database doesn't exist.
     fn select(&self, code_file: Option<&str>) -> anyhow::Result<Vec<Todo>> {
         let Some(connection) = self.open_existing()? else { return Ok(Vec::new()) };
         let query = format!("SELECT {COLUMNS} FROM todos WHERE ?1 IS NULL OR code_file = ?1");
@@ -156,6 +166,7 @@ impl Store {
         Ok(select.query_map([code_file], read_row)?.collect::<Result<_, _>>()?)
     }
 
+    /// Sets a row's status, and returns the row. None if there is no such row.
     fn update(&self, id: i64, status: Status) -> anyhow::Result<Option<Todo>> {
         let Some(mut connection) = self.open_existing()? else { return Ok(None) };
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -166,7 +177,7 @@ impl Store {
         Ok(todo)
     }
 
-    /// `None` until the first todo is saved: looking creates no file.
+    /// Opens the database without creating it. None until the first todo has been saved.
     fn open_existing(&self) -> anyhow::Result<Option<Connection>> {
         if !self.path.try_exists()? {
             return Ok(None);
@@ -177,7 +188,8 @@ impl Store {
         Ok(has_table.then_some(connection))
     }
 
-    /// Even a reader opens for writing, to roll back what a killed writer left.
+    /// Opens the database with the extra `flags`. Even a reader opens it for writing, to roll back
+    /// what a killed writer left.
     fn open(&self, flags: OpenFlags) -> rusqlite::Result<Connection> {
         let connection =
             Connection::open_with_flags(&self.path, flags | OpenFlags::SQLITE_OPEN_READ_WRITE)?;
@@ -186,11 +198,14 @@ impl Store {
     }
 }
 
+/// Returns a todo's sort key: the most severe come first, and then those that the most providers
+/// found. An unknown severity comes last.
 fn rank(severity: Option<&str>, providers: &[String]) -> (usize, Reverse<usize>) {
     let position = SEVERITIES.iter().position(|known| Some(*known) == severity);
     (position.unwrap_or(SEVERITIES.len()), Reverse(providers.len()))
 }
 
+/// Parses a row that has the [`COLUMNS`]. An unknown status counts as pending.
 fn read_row(row: &Row<'_>) -> rusqlite::Result<Todo> {
     let providers: Option<String> = row.get(4)?;
     let status: Option<String> = row.get(6)?;
@@ -206,7 +221,8 @@ fn read_row(row: &Row<'_>) -> rusqlite::Result<Todo> {
     })
 }
 
-/// compare-mcp stores whatever JSON its caller gave, so this is not always a list of names.
+/// Parses the `source_providers` column. compare-mcp stores whatever JSON its caller gave, so any
+/// value that is not a list of names is taken as one name.
 fn decode_providers(stored: String) -> Vec<String> {
     match serde_json::from_str::<Option<Vec<String>>>(&stored) {
         Ok(names) => names.unwrap_or_default(),

@@ -1,5 +1,5 @@
-//! The reviews and labels that an audition has paid for. Each is a file of its own, written as soon
-//! as it is whole, so that a stop loses only the calls that were under way.
+//! The cache of the reviews and labels that an audition has paid for. Each answer is a file of its
+//! own, written as soon as it is complete, so an interruption loses only the calls in progress.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -20,36 +20,42 @@ use crate::text::long_digest;
 /// The files' names and contents are a stored format. Another version gets another folder.
 const FOLDER: &str = "audition-1";
 
-/// Whether each finding describes the fault, by the finding's key.
+/// Says whether each finding describes the case's fault. The map's keys are the findings' keys.
 pub type Labels = BTreeMap<String, bool>;
 
+/// The cached reviews and labels of one project's auditions.
+// RENAME Answers AnswerCache
 pub struct Answers {
-    /// None where nothing may be written.
+    /// None if history is turned off, in which case nothing is written to disk.
     folder: Option<PathBuf>,
-    /// What this process has been given, by the file's name.
-    new: RefCell<HashMap<String, Vec<u8>>>,
+    /// The answers that this process has received, by file name. Reads look here before the disk.
+    in_memory: RefCell<HashMap<String, Vec<u8>>>,
 }
 
 impl Answers {
+    /// Creates a cache that is stored in the current project's data folder.
     pub(super) fn on_disk(paths: &Paths) -> Self {
         Self { folder: Some(paths.for_project(&paths.cwd).join(FOLDER)), ..Self::in_memory() }
     }
 
+    /// Creates a cache that writes nothing to disk, for when history is turned off.
     pub(super) fn in_memory() -> Self {
-        Self { folder: None, new: RefCell::default() }
+        Self { folder: None, in_memory: RefCell::default() }
     }
 
     pub(super) fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
     }
 
-    /// Fails before any model is paid, where its answer could not be kept.
+    /// Checks that the cache's folder can be written to. Call it before any model is paid.
     pub(super) fn check_writable(&self) -> anyhow::Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         let probe = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
-        probe.map(drop).with_context(|| unwritable(folder))
+        probe.map(drop).with_context(|| write_error(folder))
     }
 
+    /// Returns the cached review by `model` of the case with this `identity`, which covers the
+    /// commit and the review's settings.
     pub(super) fn review(&self, identity: &str, model: &str) -> Option<SoloReview> {
         self.read(&review_name(identity, model))
     }
@@ -63,41 +69,51 @@ impl Answers {
         self.write(review_name(identity, model), review)
     }
 
+    /// Returns the labels that `judge` has given to findings on `case`. They are empty if it has
+    /// given none.
     pub(super) fn labels(&self, case: &Case, judge: &str) -> Labels {
         self.read(&labels_name(case, judge)).unwrap_or_default()
     }
 
+    /// Adds `more` to the cached labels that `judge` has given to findings on `case`.
     pub(super) fn add_labels(&self, case: &Case, judge: &str, more: Labels) -> anyhow::Result<()> {
         let mut labels = self.labels(case, judge);
         labels.extend(more);
         self.write(labels_name(case, judge), &labels)
     }
 
-    /// A file that can't be read counts as missing, so the answer is asked for again.
+    /// Reads the answer with this file name from memory, or else from disk. A file that can't be
+    /// read or parsed counts as missing, so the answer is asked for again.
     fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        let on_disk = || fs::read(self.folder.as_ref()?.join(name)).ok();
-        serde_json::from_slice(&self.new.borrow().get(name).cloned().or_else(on_disk)?).ok()
+        if let Some(bytes) = self.in_memory.borrow().get(name) {
+            return serde_json::from_slice(bytes).ok();
+        }
+        let bytes = fs::read(self.folder.as_ref()?.join(name)).ok()?;
+        serde_json::from_slice(&bytes).ok()
     }
 
-    /// After an error, this process still has the answer.
+    /// Stores an answer in memory and then on disk, so this process still has it if the write
+    /// fails.
     fn write(&self, name: String, answer: &impl Serialize) -> anyhow::Result<()> {
         let bytes = serde_json::to_vec(answer)?;
-        self.new.borrow_mut().insert(name.clone(), bytes.clone());
+        self.in_memory.borrow_mut().insert(name.clone(), bytes.clone());
         let Some(folder) = &self.folder else { return Ok(()) };
-        atomic::write(&folder.join(name), &bytes).with_context(|| unwritable(folder))
+        atomic::write(&folder.join(name), &bytes).with_context(|| write_error(folder))
     }
 }
 
-/// Erases the current project's answers, and says how many there were.
+/// Deletes the current project's cached answers, and returns how many there were.
 pub fn forget_here(paths: &Paths) -> anyhow::Result<usize> {
     forget_in(&paths.for_project(&paths.cwd), None)
 }
 
-/// Erases the answers of every project that were written before `time`.
+/// Deletes every project's answers that were written at or before `time`, and returns their number.
 pub fn forget_before(paths: &Paths, time: Timestamp) -> anyhow::Result<usize> {
     entries(&paths.projects())?.iter().map(|project| forget_in(project, Some(time))).sum()
 }
 
+/// Deletes the answers in one project's data folder, and returns their number. With `before`, it
+/// deletes only those that are known to have been written by then.
 fn forget_in(project: &Path, before: Option<Timestamp>) -> anyhow::Result<usize> {
     let mut erased = 0;
     for file in entries(&project.join(FOLDER))? {
@@ -110,27 +126,31 @@ fn forget_in(project: &Path, before: Option<Timestamp>) -> anyhow::Result<usize>
     Ok(erased)
 }
 
+/// Lists the paths in `folder`. A folder that doesn't exist counts as empty.
 fn entries(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     match fs::read_dir(folder) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(Vec::new())
         }
         listed => {
-            let paths = listed.and_then(|entries| entries.map(|it| Ok(it?.path())).collect());
+            let paths = listed.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
             paths.with_context(|| format!("Cannot read {}", folder.display()))
         }
     }
 }
 
+/// Returns the name of the file that caches one model's review of one case.
 fn review_name(identity: &str, model: &str) -> String {
     format!("review-{}.json", long_digest(&[identity, model]))
 }
 
+/// Returns the name of the file that caches one judge's labels for one case.
 fn labels_name(case: &Case, judge: &str) -> String {
     let fix = case.fix.as_deref().unwrap_or_default();
     format!("labels-{}.json", long_digest(&[&case.commit, fix, judge]))
 }
 
-fn unwritable(folder: &Path) -> String {
+/// Returns the error message for a cache folder that can't be written to.
+fn write_error(folder: &Path) -> String {
     format!("Cannot keep the audition's answers in {}", folder.display())
 }

@@ -1,19 +1,23 @@
-//! One cost cap over many runs.
+//! One cost cap that all the runs of an audition share.
 //!
-//! The engine holds each run to what it is given here. Runs go side by side while the cap has room
-//! for the most that each could cost, and one at a time after that.
+//! Each run reserves a part of the cap here, and the engine holds the run to that part. Runs go
+//! side by side while the cap has room for the most that each could cost, and one at a time after
+//! that.
 
 use tokio::sync::watch;
 
 pub struct SharedCap {
+    /// The cap for all runs together. None means that there is no cap.
     usd: Option<f64>,
+    /// A watch channel, so that a run which waits for room wakes up when another run settles.
     ledger: watch::Sender<Ledger>,
 }
 
 #[derive(Default)]
 struct Ledger {
-    /// Spent, or reserved by runs that are under way.
+    /// The dollars that finished runs have spent, plus those that active runs have reserved.
     taken_usd: f64,
+    /// How many runs hold a reservation.
     running: usize,
 }
 
@@ -29,15 +33,20 @@ impl SharedCap {
         Self { usd, ledger: watch::Sender::default() }
     }
 
-    /// Waits for room. `most_usd` gives None for a run that costs nothing, and infinity for one whose
-    /// cost can't be foreseen, which then runs alone.
+    /// Waits until the cap has room for a run, or no other run is active, and reserves the run's
+    /// part.
+    ///
+    /// `most_usd` returns the most that the run could cost: None for a free run, and infinity for
+    /// an unpredictable cost, which makes the run go alone. It is called only if there is a cap.
     pub async fn reserve(&self, most_usd: impl FnOnce() -> Option<f64>) -> Reservation {
-        let wanted = self.usd.and_then(|_| most_usd());
+        let wanted = if self.usd.is_some() { most_usd() } else { None };
         let cap = self.usd.unwrap_or_default();
-        let fits =
-            |it: &Ledger| it.running == 0 || wanted.is_none_or(|usd| it.taken_usd + usd <= cap);
+        let fits = |ledger: &Ledger| {
+            ledger.running == 0 || wanted.is_none_or(|usd| ledger.taken_usd + usd <= cap)
+        };
         let mut changes = self.ledger.subscribe();
         let taken = changes.wait_for(fits).await.expect("the sender is alive").taken_usd;
+
         // All runs are driven by one task, so no other can reserve between the wait and this.
         let reservation = match wanted {
             Some(wanted) => {
@@ -53,6 +62,7 @@ impl SharedCap {
         reservation
     }
 
+    /// Ends a run's reservation, and counts what the run really spent in its place.
     pub fn settle(&self, reservation: Reservation, spent_usd: f64) {
         self.ledger.send_modify(|ledger| {
             ledger.taken_usd += spent_usd - reservation.usd;
@@ -71,7 +81,8 @@ mod tests {
     fn runs_wait_for_room_and_the_last_gets_what_is_left() {
         let cap = SharedCap::new(Some(10.0));
         let reserve = |usd| cap.reserve(move || usd).now_or_never();
-        let (first, second) = (reserve(Some(4.0)).unwrap(), reserve(Some(4.0)).unwrap());
+        let first = reserve(Some(4.0)).unwrap();
+        let second = reserve(Some(4.0)).unwrap();
         assert_eq!(second.taken_by_others_usd, 6.0);
         assert!(reserve(Some(4.0)).is_none());
         cap.settle(reserve(None).expect("a free model never waits"), 0.0);

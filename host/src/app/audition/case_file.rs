@@ -1,4 +1,5 @@
-//! The file of cases that `--list` writes, a user edits, and `--cases` reads.
+//! Reads and writes an audition's file of cases: `--list` writes it, a user edits it, and `--cases`
+//! reads it.
 
 use std::collections::HashSet;
 use std::io::Write;
@@ -15,14 +16,16 @@ use crate::config::{Paths, file};
 use crate::limits::AUDITION_CASES;
 use crate::secret::scrub;
 
+/// The advice that ends each error about the file's form.
 const FORM: &str =
     r#"Write it as {"cases": [{"commit": "ID", "fix": "ID"}]}, with "fix": null for a control."#;
 
-/// The other keys are those of our own JSON output, which serves as such a file too.
+/// A file of cases. The ignored keys are those of an audition's JSON output. They are listed so
+/// that the output can be used as a file of cases without warnings about unknown keys.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Contents {
-    cases: Vec<Entry>,
+struct CaseFile {
+    cases: Vec<CaseEntry>,
     notes: IgnoredAny,
     file: IgnoredAny,
     status: IgnoredAny,
@@ -35,10 +38,12 @@ struct Contents {
     panels: IgnoredAny,
 }
 
+/// One case as the file gives it. Its commits have not been looked up yet.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Entry {
+struct CaseEntry {
     commit: String,
+    /// The commit that fixed the fault. None for a control, which has no known fault.
     fix: Option<String>,
     reason: Option<String>,
     subject: IgnoredAny,
@@ -46,17 +51,23 @@ struct Entry {
     results: IgnoredAny,
 }
 
+/// Reads the cases in the file at `path`, and looks up their commits in `repository`. Fails if the
+/// file lists no case, too many, or one commit twice.
 pub(super) fn read(path: &Path, repository: &Repository) -> anyhow::Result<FoundCases> {
     let name = path.display();
     let bytes = file::bytes(path)?.with_context(|| {
         format!("--cases takes a number or a file, and there is no file {name}. `brainstorm audition --list` writes one.")
     })?;
     let mut warnings = Vec::new();
-    let Contents { cases: entries, .. } = file::from_bytes(path, &bytes, &mut warnings)?;
+    let CaseFile { cases: entries, .. } = file::from_bytes(path, &bytes, &mut warnings)?;
+
     // A mistyped `fix` would turn a fault into a control, and its catch into a false alarm.
-    for (place, _) in entries.iter().enumerate().filter(|(_, entry)| entry.fix.is_none()) {
-        let of_control = format!("`cases.{place}.");
-        if let Some(warning) = warnings.iter().find(|it| it.contains(&of_control)) {
+    for (index, entry) in entries.iter().enumerate() {
+        if entry.fix.is_some() {
+            continue;
+        }
+        let key_prefix = format!("`cases.{index}.");
+        if let Some(warning) = warnings.iter().find(|warning| warning.contains(&key_prefix)) {
             bail!("{warning} That case has no `fix`, so correct or remove the key. {FORM}");
         }
     }
@@ -67,7 +78,8 @@ pub(super) fn read(path: &Path, repository: &Repository) -> anyhow::Result<Found
         entries.len()
     );
 
-    let (mut cases, mut commits) = (Vec::new(), HashSet::new());
+    let mut cases = Vec::new();
+    let mut commits = HashSet::new();
     for (entry, number) in entries.iter().zip(1..) {
         let case = entry.resolve(repository).with_context(|| format!("{name}, case {number}"))?;
         ensure!(
@@ -80,7 +92,8 @@ pub(super) fn read(path: &Path, repository: &Repository) -> anyhow::Result<Found
     Ok(FoundCases { cases, notes: warnings })
 }
 
-impl Entry {
+impl CaseEntry {
+    /// Looks up this entry's commits in `repository`. Fails if one is blank or unknown.
     fn resolve(&self, repository: &Repository) -> anyhow::Result<Case> {
         let commit = self.commit.trim();
         ensure!(!commit.is_empty(), "It has no `commit`. {FORM}");
@@ -91,8 +104,11 @@ impl Entry {
     }
 }
 
-/// Writes the cases to the project's data folder, and never over a file that differs, since the
-/// user may have edited that one.
+/// Writes the cases to `cases.json` in the project's data folder, and returns the file's path.
+///
+/// An existing file is never overwritten, since the user may have edited it. If one has the same
+/// text, its path is returned. Otherwise the first free name of `cases-2.json`, `cases-3.json`… is
+/// used.
 pub fn write(paths: &Paths, cases: &[Case]) -> anyhow::Result<PathBuf> {
     let folder = paths.for_project(&paths.cwd);
     let text = scrub(&format!("{:#}\n", json!({"cases": cases}))).into_owned();
@@ -100,12 +116,15 @@ pub fn write(paths: &Paths, cases: &[Case]) -> anyhow::Result<PathBuf> {
         1 => folder.join("cases.json"),
         _ => folder.join(format!("cases-{number}.json")),
     };
-    let taken = Vec::from_iter((1..).map(path).take_while(|it| it.symlink_metadata().is_ok()));
-    if let Some(same) =
-        taken.iter().find(|it| std::fs::read(it).is_ok_and(|old| old == text.as_bytes()))
-    {
-        return Ok(same.clone());
+
+    let exists = |path: &PathBuf| path.symlink_metadata().is_ok();
+    let taken: Vec<_> = (1..).map(path).take_while(exists).collect();
+    for existing in &taken {
+        if std::fs::read(existing).is_ok_and(|old| old == text.as_bytes()) {
+            return Ok(existing.clone());
+        }
     }
+
     let free = path(taken.len() + 1);
     let write = || {
         std::fs::create_dir_all(&folder)?;

@@ -1,14 +1,18 @@
-//! What a reader must know before relying on an audition's figures. Every format shows these.
+//! Composes the caveats that a reader needs before relying on an audition's figures. Every report
+//! format shows them.
 
 use brainstorm_core::audition::{AuditionResult, Outcome};
 use brainstorm_core::tally::Status;
 
 use crate::text::count;
 
+/// Returns the caveats that apply to `result`, as sentences. `answers_are_kept` is false when
+/// history is turned off, so that another run can't continue this one.
+// RENAME of for_result
 pub(super) fn of(result: &AuditionResult, answers_are_kept: bool) -> Vec<String> {
     let mut notes = Vec::new();
     let attempts = || result.cases.iter().flat_map(|case| &case.results);
-    let failed = attempts().filter(|it| it.outcome == Outcome::Failed).count();
+    let failed = attempts().filter(|attempt| attempt.outcome == Outcome::Failed).count();
     if result.status == Status::Stopped {
         notes.push("The audition was stopped before its end, so it recommends no panel.".into());
     }
@@ -19,12 +23,12 @@ pub(super) fn of(result: &AuditionResult, answers_are_kept: bool) -> Vec<String>
         ));
     }
     if result.status != Status::Complete {
-        notes.push(match answers_are_kept {
-            true => "Run the same command again to go on. It pays only for what is missing.".into(),
-            false => {
-                "History is turned off, so no answer was kept, and another run starts anew.".into()
-            }
-        });
+        let advice = if answers_are_kept {
+            "Run the same command again to go on. It pays only for what is missing."
+        } else {
+            "History is turned off, so no answer was kept, and another run starts anew."
+        };
+        notes.push(advice.into());
     }
     if result.status == Status::Failed {
         return notes;
@@ -44,7 +48,7 @@ pub(super) fn of(result: &AuditionResult, answers_are_kept: bool) -> Vec<String>
          score higher here than on new code."
             .into(),
     );
-    if attempts().any(|it| it.outcome == Outcome::Blocked) {
+    if attempts().any(|attempt| attempt.outcome == Outcome::Blocked) {
         notes.push(
             "A control is a commit that was never fixed. It may still have a real fault, so read \
              the findings that blocked it."

@@ -1,4 +1,4 @@
-//! What an audition has yet to send, and what that is likely to cost.
+//! Estimates the calls that an audition still has to make, and their cost, before any is made.
 
 use std::path::PathBuf;
 
@@ -15,51 +15,61 @@ use crate::engine::Estimate;
 /// The judge is expected to read about this much of each review.
 const USUAL_FINDINGS_BYTES: usize = 2000;
 
+/// The work and the cost that remain for an audition, once its cached answers are taken out.
 pub struct Forecast {
     pub cases: Vec<Case>,
-    /// By the model's id.
+    /// Each candidate model's remaining work, by the model's id.
     pub reviewers: IndexMap<String, Work>,
+    /// The judge's id and its remaining work.
     pub judge: (String, Work),
     /// How many reviews an earlier audition has paid for.
     pub kept_reviews: usize,
-    /// Where the answers are kept. None if history is turned off.
+    /// Where the answers are cached. None if history is turned off.
     pub folder: Option<PathBuf>,
     pub max_cost_usd: Option<f64>,
     pub notes: Vec<String>,
 }
 
-/// What one model has yet to do.
+/// The calls that one model still has to make.
 #[derive(Default, Serialize)]
+// RENAME Work RemainingWork
 pub struct Work {
+    /// How many cases the model still has to review or judge.
     pub cases: usize,
     #[serde(flatten)]
     pub share: Share,
 }
 
 impl Audition<'_> {
-    /// It fails if the audition could not keep to its budget.
+    /// Estimates the remaining work with a dry run of each missing review and judging. Fails if
+    /// there is a budget and a model that must be called has no price.
     pub fn forecast(&self) -> anyhow::Result<Forecast> {
-        let mut reviewers =
-            IndexMap::from_iter(self.models.iter().map(|it| (it.id.clone(), Work::default())));
+        let mut reviewers = IndexMap::from_iter(
+            self.models.iter().map(|model| (model.id.clone(), Work::default())),
+        );
         let mut judge = Work::default();
         let mut kept_reviews = 0;
         for case in &self.cases {
             let lacking = self.lacking(case);
             kept_reviews += self.models.len() - lacking.len();
             let mut findings = self.unlabelled(case);
-            for place in lacking {
-                self.add(&mut reviewers[place], &case.review.for_seat(place));
-                if self.models[place].problem().is_none() {
+            for index in lacking {
+                self.add_estimate(&mut reviewers[index], &case.review.for_seat(index));
+                if self.models[index].problem().is_none() {
+                    // A filler finding stands for what the judge will read of this review.
                     let description = "word ".repeat(USUAL_FINDINGS_BYTES / 5);
                     findings.push(Finding { description, ..Finding::default() });
                 }
             }
-            if let Some(fix) = case.fix.as_ref().filter(|_| !findings.is_empty()) {
-                self.add(&mut judge, &self.plan_judging(fix, findings));
+            if let Some(fix) = &case.fix
+                && !findings.is_empty()
+            {
+                self.add_estimate(&mut judge, &self.plan_judging(fix, findings));
             }
         }
+
         let forecast = Forecast {
-            cases: self.cases.iter().map(|it| it.case.clone()).collect(),
+            cases: self.cases.iter().map(|planned| planned.case.clone()).collect(),
             reviewers,
             judge: (self.judge.id.clone(), judge),
             kept_reviews,
@@ -71,8 +81,8 @@ impl Audition<'_> {
         Ok(forecast)
     }
 
-    /// Under a budget the engine refuses every call to a model that has no price, so such an audition
-    /// could never end.
+    /// Fails if there is a budget and a model with calls to make has no price. Under a budget the
+    /// engine refuses every call to such a model, so the audition could never finish.
     fn check_prices(&self, forecast: &Forecast) -> anyhow::Result<()> {
         let budget = match (self.max_cost_usd, self.app.registry.choices.monthly_budget_usd) {
             (Some(_), _) => "max_cost_usd",
@@ -94,8 +104,9 @@ impl Audition<'_> {
         Ok(())
     }
 
-    /// `plan` has one seat.
-    fn add(&self, work: &mut Work, plan: &Plan) {
+    /// Adds one case to `work`, with the calls, tokens and likely cost of `plan`, which has one
+    /// seat.
+    fn add_estimate(&self, work: &mut Work, plan: &Plan) {
         let Some((_, share)) = self.app.rehearse(plan, false).seats.pop() else { return };
         let before = &work.share;
         work.share = Share {
@@ -111,7 +122,7 @@ impl Audition<'_> {
 }
 
 impl Forecast {
-    /// Each reviewer's work, and then the judge's.
+    /// Returns each reviewer's id and work, and then the judge's.
     pub fn all_work(&self) -> impl Iterator<Item = (&String, &Work)> + Clone {
         self.reviewers.iter().chain([(&self.judge.0, &self.judge.1)])
     }

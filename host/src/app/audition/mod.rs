@@ -1,7 +1,9 @@
-//! `brainstorm audition`: from a request to its cases, and to the plans of their reviews.
+//! Plans `brainstorm audition`, which has models review past commits to see who catches known
+//! faults.
 //!
 //! Each model reviews each case in a run of its own. Its answer then depends on no other model, so
-//! it can be kept and used again with any panel. This module knows no terminal and no format.
+//! it can be cached and used again with any panel. This module must not know about terminals or
+//! report formats.
 
 pub mod answers;
 mod cap;
@@ -10,6 +12,7 @@ mod caveats;
 mod forecast;
 mod replay;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
@@ -33,19 +36,24 @@ use crate::providers::Participant;
 use crate::results::ReviewOrigin;
 use crate::roster;
 
+/// The flag that an error names when a diff is too large.
 const LIMIT_NAME: &str = "--max-diff-kb";
-/// Planning a case mostly waits for git.
+/// How many cases are planned concurrently. Planning a case mostly waits for git.
 const PLANNED_AT_ONCE: usize = 4;
 
+/// Where an audition's cases come from.
 pub enum CaseSource {
-    /// So many, from the repository's history.
+    /// Search the repository's history for this many cases.
     History(usize),
     File(PathBuf),
 }
 
+/// What the user asked an audition to do.
+// RENAME Request AuditionRequest
 pub struct Request {
     /// The panel, the cap for the whole audition, and the settings of each review.
     pub review: requests::Review,
+    /// The model that labels the findings. None picks one of the panel.
     pub judge: Option<String>,
     pub workspace: Workspace,
 }
@@ -53,34 +61,37 @@ pub struct Request {
 /// An audition that is ready to begin.
 pub struct Audition<'a> {
     app: &'a App,
+    /// The candidates. Other code refers to one by its index here.
     models: Vec<Participant>,
     judge: Participant,
     cases: Vec<PlannedCase>,
     answers: Answers,
     max_cost_usd: Option<f64>,
-    /// On the search for cases, and on those that were left out.
+    /// Notes for the user about the search for cases, and about cases that were left out.
     notes: Vec<String>,
 }
 
+/// A case with everything that is needed to review and judge it.
 struct PlannedCase {
     case: Case,
-    /// It has a seat for each model.
+    /// The plan of the case's review, with a seat for each model.
     review: Plan,
     gate: Gate,
-    /// The commit, and all else that decides what a review of it says. Kept answers are found by this.
+    /// The commit and the settings that decide what a review of it says. It is the key of the
+    /// cached reviews.
     identity: String,
     /// None for a control.
     fix: Option<Fix>,
 }
 
-/// What only the judge may see.
+/// The later commit that fixed a case's fault. Only the judge may see it.
 struct Fix {
     message: Admitted,
     change: Change,
 }
 
 impl App {
-    /// It blocks while git reads the history.
+    /// Reads the cases from a file, or finds them in the history. It blocks while git runs.
     pub fn audition_cases(
         &self,
         source: &CaseSource,
@@ -101,6 +112,8 @@ impl App {
         }
     }
 
+    /// Chooses the panel and the judge, and plans each case's review. A case that can't be planned
+    /// is left out with a note. Fails if no case remains.
     pub async fn plan_audition(
         &self,
         request: &Request,
@@ -117,7 +130,8 @@ impl App {
 
         let planning = stream::iter(&cases).map(|case| self.plan_case(case, request));
         let outcomes: Vec<_> = planning.buffered(PLANNED_AT_ONCE).collect().await;
-        let (mut planned, mut left_out) = (Vec::new(), Vec::new());
+        let mut planned = Vec::new();
+        let mut left_out = Vec::new();
         for (case, outcome) in cases.iter().zip(outcomes) {
             match outcome {
                 Ok(ready) => planned.push(ready),
@@ -133,11 +147,13 @@ impl App {
             Some(false) => Answers::in_memory(),
             Some(true) | None => Answers::on_disk(&self.config.paths),
         };
-        let judge = self.judge(request.judge.as_deref(), &models, &planned, &answers)?;
+        let judge = self.choose_judge(request.judge.as_deref(), &models, &planned, &answers)?;
         let max_cost_usd = planned[0].review.max_cost_usd();
         Ok(Audition { app: self, models, judge, cases: planned, answers, max_cost_usd, notes })
     }
 
+    /// Plans the review of one case's commit, and reads its fix for the judge. Fails if either
+    /// commit changes no file that may be sent.
     async fn plan_case(&self, case: &Case, request: &Request) -> anyhow::Result<PlannedCase> {
         // A model that reviews alone has nobody to agree with, or to test its findings.
         let alone = requests::Review {
@@ -163,7 +179,8 @@ impl App {
             Spec::Review(spec) if spec.needs_panel() => spec.clone(),
             _ => bail!("It changes no file that a review reads."),
         };
-        let patterns = spec.request.as_ref().map(|it| [&it.paths, &it.exclude]);
+
+        let patterns = spec.request.as_ref().map(|request| [&request.paths, &request.exclude]);
         let identity =
             json!([case.commit, spec.lookup_rounds, spec.gate.fail_on, spec.focus, patterns]);
         let fix = match &case.fix {
@@ -181,6 +198,7 @@ impl App {
         })
     }
 
+    /// Reads the diff and the message of the fixing commit `id`, with their secrets masked.
     async fn admit_fix(&self, id: &str, request: &Request) -> anyhow::Result<Fix> {
         let spec =
             self.admit_commit(id, request.workspace.clone(), self.size_limit(request)).await?;
@@ -188,14 +206,17 @@ impl App {
         Ok(Fix { message: spec.commits, change: spec.change })
     }
 
+    /// Returns the limit on a diff's size: the request's, or else the config's.
     fn size_limit(&self, request: &Request) -> SizeLimit {
         let default = self.registry.choices.defaults.max_diff_kb;
         SizeLimit::new(request.review.max_diff_kb.or(default), LIMIT_NAME)
     }
 
-    /// Unless one is named, it is the model that has judged the most of these cases before, so that
-    /// a new model at the head of the list doesn't have them all judged again.
-    fn judge(
+    /// Returns the model that labels the findings, and fails if it can't be asked.
+    ///
+    /// Without a `name`, it is the ready model that has judged the most of these cases before, so
+    /// that a new model at the head of the list doesn't have them all judged again.
+    fn choose_judge(
         &self,
         name: Option<&str>,
         models: &[Participant],
@@ -206,9 +227,13 @@ impl App {
             Some(name) => self.registry.seated_or_named(models, name)?,
             None => {
                 let unjudged = |model: &Participant| {
-                    cases.iter().filter(|it| answers.labels(&it.case, &model.id).is_empty()).count()
+                    cases
+                        .iter()
+                        .filter(|planned| answers.labels(&planned.case, &model.id).is_empty())
+                        .count()
                 };
-                let best = models.iter().min_by_key(|it| (it.problem().is_some(), unjudged(it)));
+                let best =
+                    models.iter().min_by_key(|model| (model.problem().is_some(), unjudged(model)));
                 best.context("The panel is empty.")?.clone()
             }
         };
@@ -220,7 +245,7 @@ impl App {
 }
 
 impl Audition<'_> {
-    /// The plan of having the judge label `findings`.
+    /// Plans a run in which the judge says which of `findings` describe the fault that `fix` fixed.
     fn plan_judging(&self, fix: &Fix, findings: Vec<audition::Finding>) -> Plan {
         let spec =
             judging::Spec { message: fix.message.clone(), fix: fix.change.clone(), findings };
@@ -228,22 +253,29 @@ impl Audition<'_> {
         self.app.plan(spec, seats, PlanOptions::with_cap(self.max_cost_usd))
     }
 
-    /// The places of the models that have not reviewed this case yet.
+    /// Returns the indexes of the models that have no cached review of `case`.
+    // RENAME lacking models_without_review
     fn lacking(&self, case: &PlannedCase) -> Vec<usize> {
         let lacks =
-            |place: &usize| self.answers.review(&case.identity, &self.models[*place].id).is_none();
+            |index: &usize| self.answers.review(&case.identity, &self.models[*index].id).is_none();
         (0..self.models.len()).filter(lacks).collect()
     }
 
-    /// The findings on this case that the judge has not seen. Their order says nothing of their authors.
+    /// Returns the cached findings on `case` that the judge has not labelled. They are sorted by
+    /// key, so their order doesn't tell the judge who wrote them.
+    // RENAME unlabelled unlabelled_findings
     fn unlabelled(&self, case: &PlannedCase) -> Vec<audition::Finding> {
         let labels = self.answers.labels(&case.case, &self.judge.id);
-        let reviews =
-            self.models.iter().filter_map(|it| self.answers.review(&case.identity, &it.id));
-        let findings = reviews.flat_map(|review| review.findings).map(|it| (it.key(), it));
-        let by_key = std::collections::BTreeMap::from_iter(
-            findings.filter(|it| !labels.contains_key(&it.0)),
-        );
+        let mut by_key = BTreeMap::new();
+        for model in &self.models {
+            let Some(review) = self.answers.review(&case.identity, &model.id) else { continue };
+            for finding in review.findings {
+                let key = finding.key();
+                if !labels.contains_key(&key) {
+                    by_key.insert(key, finding);
+                }
+            }
+        }
         by_key.into_values().collect()
     }
 }

@@ -1,4 +1,5 @@
-//! Works out the answer to each command and reply. Only a reply costs a call to the panel.
+//! Works out the answer to each command and reply on a pull request. Only a reply costs a call to
+//! the panel. The answers are posted later, by `threads.rs`.
 
 use anyhow::{Context, ensure};
 use brainstorm_core::flow::review::{ReviewResult, identity};
@@ -14,17 +15,21 @@ use crate::comments::short_commit;
 use crate::results::{self, ReviewOrigin};
 
 impl<F: Face> Workflow<'_, F> {
-    /// Adds the answers to the record's unsent ones. A reply that the panel can't be asked about
-    /// stays without one, so that the next run tries again.
+    /// Adds an answer to `reviewed.record.unsent` for each `pending` comment that has none there,
+    /// and drops the answers whose comments are no longer pending.
+    ///
+    /// If the panel can't be asked about a reply, that reply and the later ones get no answer, so
+    /// the next job tries again.
+    // RENAME answer prepare_answers
     pub(super) async fn answer(&self, pending: &[Message], reviewed: &mut Reviewed) {
         let is_pending = |key: &String| pending.iter().any(|message| message.key == *key);
         reviewed.record.unsent.retain(|answer| answer.keys.iter().any(is_pending));
-        let is_new = |it: &&Message| {
-            reviewed.record.unsent.iter().all(|answer| !answer.keys.contains(&it.key))
+        let is_new = |message: &&Message| {
+            reviewed.record.unsent.iter().all(|answer| !answer.keys.contains(&message.key))
         };
         let messages = Vec::from_iter(pending.iter().filter(is_new));
 
-        // Several replies in one thread are one argument.
+        // Several replies in one thread go to the panel as one message.
         let mut replies: IndexMap<_, (Vec<_>, Vec<_>)> = IndexMap::new();
         for Message { key, command, comment, .. } in &messages {
             if let Command::Reply { finding, message } = command {
@@ -35,7 +40,7 @@ impl<F: Face> Workflow<'_, F> {
         }
 
         for ((finding, _), (keys, texts)) in replies {
-            match self.reply(finding, &texts.join("\n\n"), keys, reviewed).await {
+            match self.ask_panel(finding, &texts.join("\n\n"), keys, reviewed).await {
                 Ok(answer) => reviewed.record.unsent.push(answer),
                 Err(error) => {
                     self.page.note(format!(
@@ -46,6 +51,7 @@ impl<F: Face> Workflow<'_, F> {
             }
         }
 
+        // The commands come last, since a reply may have changed the result.
         let result = &reviewed.result;
         for Message { key, command, .. } in messages {
             let text = match command {
@@ -58,8 +64,11 @@ impl<F: Face> Workflow<'_, F> {
         }
     }
 
-    /// Puts one reply to the panel. `keys` are those of the comments that make it up.
-    async fn reply(
+    /// Has the panel rule on a reply to the finding `id`, and makes that run's result the one in
+    /// `reviewed`. `keys` identify the comments that make up `message`.
+    ///
+    /// If the finding is gone or the reply is refused, the answer says so and no model is asked.
+    async fn ask_panel(
         &self,
         id: &str,
         message: &str,
@@ -73,25 +82,28 @@ impl<F: Face> Workflow<'_, F> {
             };
             return Ok(Answer { keys, text: format!("{why}, so the panel was not asked.") });
         };
-        let save = self.order.request.common.save;
+
+        let save = self.options.request.common.save;
         let reply = Reply {
             finding: &id,
             message,
             models: Vec::new(),
             options: PlanOptions { max_cost_usd: self.cap_left()?, save, ..PlanOptions::default() },
             origin: ReviewOrigin::PullRequest,
-            workspace: Ok(self.order.workspace.clone()),
+            workspace: Ok(self.options.workspace.clone()),
         };
         let kept = Kept { result, session: None, claims: Claims::of(reviewed.session.flow()?) };
         if let Err(refusal) = reply.check(&kept) {
             return Ok(Answer { keys, text: answer::refusal(&refusal.to_string()) });
         }
+
         let session = self.run_plan(self.app.plan_reply(kept, reply).await?).await?;
         let session = session.filter(|session| session.is_done).context("The job was stopped")?;
         let result = results::review(&session, session.flow()?);
         ensure!(result.answers().any(|answer| answer.text.is_some()), "No model answered");
         let answer =
             Answer { keys, text: answer::to_reply(&result).context("The result lacks the reply")? };
+
         reviewed.session = session;
         reviewed.result = result;
         reviewed.rulings.push((answer.clone(), id));
@@ -99,8 +111,9 @@ impl<F: Face> Workflow<'_, F> {
     }
 }
 
-/// The review with that finding in its list, and the finding's present id. A finding that an
-/// earlier run ended is listed again, since a reply can bring it back.
+/// Returns `review` with the finding `id` in its list, and that finding's current id. A finding
+/// that an earlier run ended is listed again, since a reply can bring it back. None if the review
+/// has no such finding.
 fn with_finding(mut review: ReviewResult, id: &str) -> Option<(ReviewResult, String)> {
     let ended = &mut review.basis.ended;
     review.findings.extend(ended.extract_if(.., |finding| finding.id == id));

@@ -1,4 +1,7 @@
-//! What has been said on a pull request, sorted into what is ours and what is not.
+//! Sorts a pull request's comments into ours and other people's.
+//!
+//! A comment is ours if it starts with one of our hidden markers and has a trusted author: a CI
+//! job, our own account, or a colleague. Anyone can type a marker, so that alone proves nothing.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,12 +11,13 @@ use crate::comments::marker::{Marker, Revision, Stage};
 use crate::comments::summary::Threads;
 use crate::forge::{Comment, Thread, User};
 
+/// All the comments of a pull request, as they were at one reading.
 pub struct Discussion {
     /// The oldest comes first.
     comments: Vec<Comment>,
-    /// None for a job's token, which belongs to no user.
+    /// The name that we post under. None for a job's token, which belongs to no user.
     account: Option<String>,
-    /// The names of the others who have run us here, with write access.
+    /// The names of other users with write access who have run brainstorm on this pull request.
     colleagues: HashSet<String>,
 }
 
@@ -23,55 +27,65 @@ impl Discussion {
         Self { comments, account, colleagues: HashSet::new() }
     }
 
-    /// The authors of comments that look like ours, and are not known to be.
+    /// Returns the authors who have posted one of our markers, and are not trusted yet.
+    // RENAME claimants untrusted_marker_authors
     pub fn claimants(&self) -> Vec<User> {
-        let claims = self.marked().filter(|(_, comment)| !self.is_ours(comment));
+        let claims = self.marked().filter(|(_, comment)| !self.has_trusted_author(comment));
         claims.map(|(_, comment)| comment.author.clone()).collect()
     }
 
-    /// A job and a maintainer's own run post under different names, and must go on from each other.
+    /// Trusts the marked comments of `user`. A job and a maintainer's own run post under different
+    /// names, and each must continue from the other's result.
     pub fn add_colleague(&mut self, user: User) {
         self.colleagues.insert(user.name);
     }
 
-    /// The comments that carry one of our markers, whoever posted them.
+    /// Returns the comments that carry one of our markers, whoever posted them.
     fn marked(&self) -> impl DoubleEndedIterator<Item = (Marker, &Comment)> {
         self.comments.iter().filter_map(|comment| Some((Marker::of(&comment.body)?, comment)))
     }
 
-    /// A person may run us with their own token, so a comment without a marker is always a person's.
+    /// Returns the comments that people wrote. Someone may run brainstorm with their own token, so
+    /// even a comment from our account is a person's if it has no marker.
     pub fn by_people(&self) -> impl Iterator<Item = &Comment> {
-        self.comments.iter().filter(|it| !it.author.is_bot && Marker::of(&it.body).is_none())
+        self.comments
+            .iter()
+            .filter(|comment| !comment.author.is_bot && Marker::of(&comment.body).is_none())
     }
 
-    fn is_ours(&self, Comment { author, .. }: &Comment) -> bool {
+    /// Returns true if the comment's author is a CI job, our account or a colleague.
+    fn has_trusted_author(&self, Comment { author, .. }: &Comment) -> bool {
         author.is_job
             || self.account.as_ref() == Some(&author.name)
             || self.colleagues.contains(&author.name)
     }
 
+    /// Returns our comments with their markers, the oldest first.
     fn ours(&self) -> impl DoubleEndedIterator<Item = (Marker, &Comment)> {
-        self.marked().filter(|(_, comment)| self.is_ours(comment))
+        self.marked().filter(|(_, comment)| self.has_trusted_author(comment))
     }
 
-    /// Our summaries, the newest first. There are several where one could not be edited.
+    /// Returns our summaries, the newest first. There are several if one could not be edited.
     pub fn summaries(&self) -> impl Iterator<Item = &Comment> {
-        let is_summary =
-            |(marker, it): &(Marker, &Comment)| *marker == Marker::Summary && it.thread.is_none();
+        let is_summary = |(marker, comment): &(Marker, &Comment)| {
+            *marker == Marker::Summary && comment.thread.is_none()
+        };
         self.ours().rev().filter(is_summary).map(|(_, comment)| comment)
     }
 
-    /// The summary that we keep up to date.
+    /// Returns the newest summary, which is the one that we keep up to date.
     pub fn summary(&self) -> Option<&Comment> {
         self.summaries().next()
     }
 
-    /// None unless our summary is about `revision`.
+    /// Returns the stage that our summary gives. None if there is no summary, or it is about
+    /// another revision.
     pub fn stage(&self, revision: Revision) -> Option<Stage> {
         revision.stage_in(&self.summary()?.body)
     }
 
-    /// The first comment of each of our threads, with the id that it was posted under.
+    /// Returns the first comment of each of our threads, with the finding's id that it was posted
+    /// under.
     pub fn first_comments(&self) -> impl Iterator<Item = (String, &Comment)> {
         self.ours().filter_map(|(marker, comment)| match marker {
             Marker::Finding(id) => Some((id, comment)),
@@ -79,7 +93,9 @@ impl Discussion {
         })
     }
 
-    /// Which finding each thread is about. On Gitea an answer of ours starts a thread of its own.
+    /// Maps each of our threads to the id of its finding. Answers count too, because on Gitea an
+    /// answer of ours starts a thread of its own.
+    // RENAME subjects finding_ids_by_thread
     pub fn subjects(&self) -> HashMap<&Thread, String> {
         let mut subjects = HashMap::new();
         for (marker, comment) in self.ours() {
@@ -93,7 +109,7 @@ impl Discussion {
         subjects
     }
 
-    /// The keys of the comments that have been answered.
+    /// Returns the keys of the comments that we have answered.
     pub fn answered(&self) -> HashSet<String> {
         let keys = self.ours().flat_map(|(marker, _)| match marker {
             Marker::Answer { keys, .. } => keys,
@@ -102,14 +118,15 @@ impl Discussion {
         keys.collect()
     }
 
-    /// Our threads by the ids that they were posted under, and by the present ids of `findings`.
+    /// Returns the URL of each of our threads, by the id that it was posted under and also by the
+    /// current id of its finding among `findings`.
     pub fn threads<'a>(
         &self,
         findings: impl Iterator<Item = &'a ReviewFinding> + Clone,
     ) -> Threads {
         let mut threads = Threads::new();
         for (id, comment) in self.first_comments() {
-            let present = self.finding_for(&id, findings.clone()).map(|it| it.id.clone());
+            let present = self.finding_for(&id, findings.clone()).map(|finding| finding.id.clone());
             for id in present.into_iter().chain([id]) {
                 threads.entry(id).or_insert_with(|| comment.url.clone());
             }
@@ -117,35 +134,55 @@ impl Discussion {
         threads
     }
 
-    /// The finding that a thread with this `id` is about. It may have been made again in other words.
+    /// Returns the finding that the thread posted under `id` is about. If none has that id, it
+    /// looks for one that reports the same fault in other words and has no thread of its own.
     pub fn finding_for<'a>(
         &self,
         id: &str,
         mut findings: impl Iterator<Item = &'a ReviewFinding> + Clone,
     ) -> Option<&'a ReviewFinding> {
-        let has_own_thread = |it: &ReviewFinding| self.first_comments().any(|(id, _)| id == it.id);
-        let exact = findings.clone().find(|it| it.id == id);
-        exact.or_else(|| findings.find(|it| identity::is_about(id, it) && !has_own_thread(it)))
+        let has_own_thread =
+            |finding: &ReviewFinding| self.first_comments().any(|(id, _)| id == finding.id);
+        let exact = findings.clone().find(|finding| finding.id == id);
+        exact.or_else(|| {
+            findings.find(|finding| identity::is_about(id, finding) && !has_own_thread(finding))
+        })
     }
 
-    /// What two jobs have both posted at the same moment. A copy that has a reply is no longer one.
+    /// Returns the duplicates among our own account's comments, which arise when two jobs post at
+    /// the same moment. A duplicate that has a reply is left out, so that it isn't deleted.
+    // RENAME copies duplicates
     pub fn copies(&self) -> Vec<&Comment> {
-        let has_reply = |comment: &Comment| {
-            let is_later =
-                |it: &&Comment| (it.created_at, it.id) > (comment.created_at, comment.id);
-            comment.thread.is_some()
-                && self.comments.iter().filter(is_later).any(|it| it.thread == comment.thread)
+        let is_from_our_account = |comment: &Comment| match &self.account {
+            Some(account) => *account == comment.author.name,
+            None => comment.author.is_job,
         };
-        let is_own = |it: &Comment| {
-            self.account.as_ref().map_or(it.author.is_job, |own| *own == it.author.name)
-        };
-        let mut ours = Vec::from_iter(self.ours().filter(|(_, comment)| is_own(comment)));
-        // The last summary is the one in use, and of anything else the first.
-        ours.sort_by_key(|(_, it)| {
-            !self.summary().is_some_and(|summary| std::ptr::eq(summary, *it))
+        let mut ours =
+            Vec::from_iter(self.ours().filter(|(_, comment)| is_from_our_account(comment)));
+
+        // The first comment with each marker is kept. The summary in use is the newest one, so it
+        // moves to the front.
+        let summary = self.summary();
+        ours.sort_by_key(|(_, comment)| {
+            !summary.is_some_and(|summary| std::ptr::eq(summary, *comment))
         });
+
         let mut seen = HashSet::new();
-        ours.retain(|(marker, it)| !seen.insert((marker.clone(), &it.author.name)));
-        ours.into_iter().map(|(_, comment)| comment).filter(|it| !has_reply(it)).collect()
+        let mut duplicates = Vec::new();
+        for (marker, comment) in ours {
+            let is_first = seen.insert((marker, &comment.author.name));
+            if !is_first && !self.has_reply(comment) {
+                duplicates.push(comment);
+            }
+        }
+        duplicates
+    }
+
+    /// Returns true if `comment` is in a thread that has a later comment.
+    fn has_reply(&self, comment: &Comment) -> bool {
+        let is_later =
+            |other: &&Comment| (other.created_at, other.id) > (comment.created_at, comment.id);
+        comment.thread.is_some()
+            && self.comments.iter().filter(is_later).any(|other| other.thread == comment.thread)
     }
 }

@@ -1,4 +1,5 @@
-//! The issues that a pull request says it closes, as material for the reviewers.
+//! Fetches the issues that a pull request says it closes, so that the reviewers know what the
+//! change is meant to do.
 
 use std::sync::LazyLock;
 
@@ -12,14 +13,15 @@ use crate::text::{count, shorten};
 const MOST_ISSUES: usize = 3;
 const LONGEST_ISSUE: usize = 8 * KB;
 
-/// `notes` gets whatever is left out.
+/// Returns the text of the first few issues that `request` closes in its own repository, with
+/// secrets masked. None if there is none. `notes` gets a sentence for whatever is left out or cut.
 pub async fn closed_by(
     request: &PullRequest,
     forge: &dyn Forge,
     notes: &mut Vec<String>,
 ) -> Option<String> {
-    let (numbers, elsewhere) =
-        references(&format!("{}\n{}", request.title, request.description), &request.url);
+    let text = format!("{}\n{}", request.title, request.description);
+    let (numbers, elsewhere) = references(&text, &request.url);
     // The token may read more than the request's readers can, and a finding could quote it.
     if elsewhere > 0 {
         notes.push(format!(
@@ -32,16 +34,15 @@ pub async fn closed_by(
             "The reviewers were given only the first {MOST_ISSUES} of the issues that this closes"
         ));
     }
+
     let mut texts = Vec::new();
     for number in numbers.into_iter().take(MOST_ISSUES) {
         match forge.issue(number).await {
-            Ok(Some(Issue { url, .. }))
-                if references(&format!("Closes {url}"), &request.url).1 > 0 =>
-            {
+            Ok(Some(Issue { url, .. })) if is_in_other_repository(&url, request) => {
                 notes.push(format!("The reviewers were not given issue {number}, which has moved to another repository"));
             }
             Ok(Some(Issue { title, text, .. })) => {
-                // A key that is cut in two would no longer be masked.
+                // Mask before cutting, since a key that is cut in two is no longer recognised.
                 let whole =
                     brainstorm_project::admit::mask(&format!("Issue {number}: {title}\n\n{text}"));
                 if whole.len() > LONGEST_ISSUE {
@@ -63,37 +64,53 @@ pub async fn closed_by(
     (!texts.is_empty()).then(|| texts.join("\n\n"))
 }
 
-/// The numbers of the issues that `text` closes in the repository of the request at `url`, and how
-/// many it closes elsewhere.
+/// Returns true if the issue at `issue_url` is not in the repository of `request`.
+fn is_in_other_repository(issue_url: &str, request: &PullRequest) -> bool {
+    let (_, elsewhere) = references(&format!("Closes {issue_url}"), &request.url);
+    elsewhere > 0
+}
+
+/// Finds phrases such as "Closes #3" in `text`. Returns the numbers of the issues in the repository
+/// of the pull request at `url`, and how many issues are in other repositories.
 fn references(text: &str, url: &str) -> (IndexSet<u64>, usize) {
+    // `#3`, `owner/name#3` or an issue's URL. Group 1 or 2 is the project, and group 3 the number.
     const REFERENCE: &str = r"(?:([\w./-]*)#|(https?://\S+?)(?:/-)?/issues/)(\d+)\b";
-    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    static HTML_COMMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)<!--.*?-->"));
+    static ONE_REFERENCE: LazyLock<Regex> = LazyLock::new(|| regex(REFERENCE));
+    static CLOSING_PHRASE: LazyLock<Regex> = LazyLock::new(|| {
         let verb = r"(?i)\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?)";
-        let closing =
-            format!(r"{verb}:? +(?:issues? +)?{REFERENCE}(?:(?:, *| +and +){REFERENCE})*");
-        [r"(?s)<!--.*?-->", &closing, REFERENCE]
-            .map(|it| Regex::new(it).expect("the pattern is a constant"))
+        regex(&format!(r"{verb}:? +(?:issues? +)?{REFERENCE}(?:(?:, *| +and +){REFERENCE})*"))
     });
-    let [hidden, closing, reference] = &*PATTERNS;
+
     let mut numbers = IndexSet::new();
     let mut elsewhere = 0;
-    // A template's instructions stand in hidden comments.
-    let visible = hidden.replace_all(text, "");
-    for found in closing.find_iter(&visible).flat_map(|it| reference.captures_iter(it.as_str())) {
-        let project = found.get(1).or(found.get(2)).map_or("", |it| it.as_str());
-        let is_here = ["/pull/", "/pulls/", "/-/merge_requests/"].iter().any(|route| {
-            let own = url.rsplit_once(route).map(|(own, _)| own.to_lowercase());
-            own.is_some_and(|own| {
-                format!("/{own}").ends_with(&format!("/{}", project.to_lowercase()))
-            })
-        });
-        if project.is_empty() || is_here {
-            numbers.extend(found[3].parse::<u64>());
-        } else {
-            elsewhere += 1;
+    // A pull request template's instructions are in HTML comments, and may hold examples.
+    let visible = HTML_COMMENT.replace_all(text, "");
+    for phrase in CLOSING_PHRASE.find_iter(&visible) {
+        for found in ONE_REFERENCE.captures_iter(phrase.as_str()) {
+            let project = found.get(1).or(found.get(2)).map_or("", |group| group.as_str());
+            if project.is_empty() || is_project_of(project, url) {
+                numbers.extend(found[3].parse::<u64>());
+            } else {
+                elsewhere += 1;
+            }
         }
     }
     (numbers, elsewhere)
+}
+
+/// Returns true if `project`, which is a path such as `owner/name` or a URL, names the repository
+/// of the pull request at `request_url`.
+fn is_project_of(project: &str, request_url: &str) -> bool {
+    let suffix = format!("/{}", project.to_lowercase());
+    ["/pull/", "/pulls/", "/-/merge_requests/"].iter().any(|route| {
+        let Some((repository_url, _)) = request_url.rsplit_once(route) else { return false };
+        format!("/{}", repository_url.to_lowercase()).ends_with(&suffix)
+    })
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is a constant")
 }
 
 #[cfg(test)]

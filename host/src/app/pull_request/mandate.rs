@@ -1,30 +1,45 @@
-//! What a job may spend money on, given who started it.
+//! Decides what a job on a pull request may spend money on, given who started it. The point is that
+//! a stranger must not be able to run up the project's bill.
 
 use crate::comments::command::Command;
 use crate::comments::marker::Stage;
 
+/// Who or what started the job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// RENAME Starter Initiator
 pub enum Starter {
-    /// Someone who has the keys.
+    /// Someone who has the keys ran the command, or started the job by hand.
     Person,
     /// A push or another event, which the request's author can cause at will.
     Event,
+    /// A comment by someone with write access.
     WritersComment,
+    /// A comment by anyone else.
     StrangersComment,
 }
 
+/// The work that a job is allowed to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// RENAME Mandate AllowedWork
 pub enum Mandate {
+    /// Review the change, and answer the pending comments.
     Review,
-    /// Answer, and bring the page up to date, but only if the change need not be read again for that.
+    /// Answer, and bring the page up to date, but only if the change need not be read again for
+    /// that.
     WithoutReviewing,
     /// Say that a maintainer must ask for the review.
     AwaitMaintainer,
+    /// Leave the page as it is.
     Nothing,
 }
 
 impl Mandate {
-    /// `stage` is that of the newest commit. `pending` are the writers' comments that have no answer.
+    /// Decides what a job may do.
+    ///
+    /// `is_strangers_fork` is true for a fork whose author has no write access. `stage` is what the
+    /// summary says of the newest commit. `pending` holds the unanswered commands of people with
+    /// write access.
+    // RENAME of decide
     pub fn of(
         starter: Starter,
         is_strangers_fork: bool,
@@ -39,15 +54,19 @@ impl Mandate {
         }
 
         if is_strangers_fork {
-            let was_asked_for = stage.is_some_and(|it| it.is_verdict() || it == Stage::Reviewing);
-            return match starter {
-                _ if !was_asked_for => Self::AwaitMaintainer,
-                Starter::WritersComment if !pending.is_empty() => Self::Review,
-
-                _ => Self::WithoutReviewing,
-            };
+            // Each commit of such a fork needs a maintainer's request.
+            let was_asked_for =
+                stage.is_some_and(|stage| stage.is_verdict() || stage == Stage::Reviewing);
+            if !was_asked_for {
+                return Self::AwaitMaintainer;
+            }
+            if starter == Starter::WritersComment && !pending.is_empty() {
+                return Self::Review;
+            }
+            return Self::WithoutReviewing;
         }
-        // A comment's job may have replaced the waiting job of a push.
+
+        // A comment's job may have replaced a push's job in the queue, and then owes its review.
         let is_owed = stage.is_none_or(|stage| stage == Stage::Waiting);
         if starter == Starter::Event || is_owed || !pending.is_empty() {
             return Self::Review;
@@ -65,8 +84,11 @@ mod tests {
     #[test]
     fn only_a_writer_or_a_push_to_the_project_itself_spends_money() {
         let reply = Command::Reply { finding: "ab".into(), message: "Why?".into() };
-        let (none, asked, replied) = (&[][..], &[&Command::Review][..], &[&reply][..]);
-        let (partial, waiting) = (Some(Stage::Inconclusive), Some(Stage::Waiting));
+        let none = &[][..];
+        let asked = &[&Command::Review][..];
+        let replied = &[&reply][..];
+        let partial = Some(Stage::Inconclusive);
+        let waiting = Some(Stage::Waiting);
         for (starter, is_fork, stage, pending, expected) in [
             (Event, false, None, none, Review),
             (Event, false, partial, none, Review),

@@ -1,4 +1,9 @@
-//! What the page remembers of earlier reviews, and how far that can be trusted.
+//! Reads what our comments on a pull request record of earlier reviews, so that the next review can
+//! continue from them.
+//!
+//! There are two sources. The signed state in the summary holds the last review, and counts only if
+//! this job's secret signed it. The unsigned records of blockers are always read, so that no
+//! blocker is lost with the state.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -14,43 +19,52 @@ use crate::comments::{blockers, thread};
 use crate::forge::Comment;
 use crate::text::shorten;
 
-/// The summary lists so many of the latest fixed findings.
+/// How many of the latest fixed findings the summary lists.
 const MOST_FIXED: usize = 50;
 const LONGEST_TITLE: usize = 200;
 
+/// What one reading of the page says about earlier reviews.
+// RENAME Memory PageHistory
 pub struct Memory {
-    /// None unless it is signed with this job's secret.
+    /// The last review and its record. None unless it is signed with this job's secret.
     state: Option<State>,
-    /// The state as it is written, for a summary that has no new one.
+    /// The state's hidden line as it is written, to be copied into a summary that has no new state.
     state_line: Option<String>,
     /// The blockers that the summary and the open threads record, whatever the state says.
     blockers: IndexMap<String, ReviewFinding>,
+    /// The ids of the findings that have a thread.
     threads: BTreeSet<String>,
     /// The keys of the comments that have an answer on the page.
     answered: HashSet<String>,
-    /// Why there is no state to go on from, though there has been a review.
-    distrust: Option<String>,
+    /// A note on why there is no state to continue from, though there has been a review.
+    why_no_state: Option<String>,
 }
 
-/// Where a review starts.
+/// The starting point of a review: what it continues from, and a note on that for the user.
+// RENAME Start ReviewStart
 pub struct Start {
     pub earlier: Option<Earlier>,
     pub note: Option<String>,
 }
 
 impl Memory {
+    /// Reads the state and the blockers from our comments. `signer` is None if the job has no
+    /// secret.
+    // RENAME of read
     pub fn of(discussion: &Discussion, signer: Option<&Signer>) -> Self {
         let summary = discussion.summary();
-        let signed = discussion.summaries().find_map(|it| Some((signer?.open(&it.body)?, it)));
-        let holder = signed.as_ref().map(|(_, comment)| *comment).or(summary);
-        let state = signed.map(|(state, _)| state);
+        let signed = discussion
+            .summaries()
+            .find_map(|comment| Some((signer?.open(&comment.body)?, comment)));
+        let (state, signed_summary) = signed.unzip();
+        let holder = signed_summary.or(summary);
 
         let mut memory = Self {
             state_line: holder.and_then(|comment| state::line_in(&comment.body)),
             blockers: IndexMap::new(),
             threads: BTreeSet::new(),
             answered: discussion.answered(),
-            distrust: None,
+            why_no_state: None,
             state,
         };
         memory.add_threads(discussion, summary);
@@ -63,8 +77,9 @@ impl Memory {
                 memory.blockers.insert(blocker.id.clone(), blocker);
             }
         }
+
         let has_history = memory.state_line.is_some() || !memory.blockers.is_empty();
-        memory.distrust = match signer {
+        memory.why_no_state = match signer {
             _ if memory.state.is_some() => None,
             None if summary.is_some() => {
                 Some(format!("{SECRET_VARIABLE} is not set. With it, only what is new is reviewed"))
@@ -77,30 +92,35 @@ impl Memory {
         memory
     }
 
+    /// Notes which findings have a thread, and adds the blocker that each unsettled thread records.
     fn add_threads(&mut self, discussion: &Discussion, summary: Option<&Comment>) {
         for (id, comment) in discussion.first_comments() {
             if !thread::is_settled(&comment.body) {
                 let mut recorded = blockers::recorded_in(&comment.body).pop();
-                // The first format never closed a thread, so only its summary knows which are open.
-                if let Some(place) = comment.thread.as_ref().filter(|_| summary.is_none()) {
-                    let (path, line) = (&place.line.path, place.line.new);
-                    recorded = recorded.or(blockers::in_first_format_thread(
-                        &id,
-                        &comment.body,
-                        path,
-                        line,
-                    ));
+                // Comments of the first format never marked a thread as closed, so only their
+                // summary knows which are open. Their threads count only if there is no summary.
+                if recorded.is_none()
+                    && summary.is_none()
+                    && let Some(thread) = &comment.thread
+                {
+                    let line = &thread.line;
+                    recorded =
+                        blockers::in_first_format_thread(&id, &comment.body, &line.path, line.new);
                 }
-                self.blockers.extend(recorded.map(|blocker| (blocker.id.clone(), blocker)));
+                if let Some(blocker) = recorded {
+                    self.blockers.insert(blocker.id.clone(), blocker);
+                }
             }
             self.threads.insert(id);
         }
     }
 
-    /// `given` takes the place of the page's state. Either way, no blocker on the page is left out.
+    /// Returns the starting point for the next review: the review `given` by the user, or else the
+    /// page's state. Either way, no blocker on the page is left out.
     pub fn start(&self, given: Option<Earlier>) -> Start {
-        let note = self.distrust.clone().filter(|_| given.is_none());
-        let blockers = if given.is_some() { self.handover().blockers } else { self.beyond_state() };
+        let note = self.why_no_state.clone().filter(|_| given.is_none());
+        let blockers =
+            if given.is_some() { self.handover().blockers } else { self.blockers_beyond_state() };
         let mut earlier = given.or(self.state.as_ref().map(|state| state.earlier.clone()));
         for blocker in blockers {
             earlier.get_or_insert_with(Earlier::unknown).add_blocker(blocker);
@@ -108,51 +128,61 @@ impl Memory {
         Start { earlier, note }
     }
 
-    /// The blockers on the page that the state has never heard of.
-    fn beyond_state(&self) -> Vec<ReviewFinding> {
+    /// Returns the blockers on the page that the signed state knows nothing of. Without a state,
+    /// that is all of them.
+    fn blockers_beyond_state(&self) -> Vec<ReviewFinding> {
         let is_known = |id: &String| {
-            self.state.as_ref().is_some_and(|State { earlier, record }| {
-                let mut findings = earlier.findings.iter().chain(&earlier.basis.ended);
-                record.threads.contains(id) || findings.any(|it| it.id == *id)
-            })
+            let Some(State { earlier, record }) = &self.state else { return false };
+            let mut findings = earlier.findings.iter().chain(&earlier.basis.ended);
+            record.threads.contains(id) || findings.any(|finding| finding.id == *id)
         };
-        self.blockers.values().filter(|it| !is_known(&it.id)).cloned().collect()
+        self.blockers.values().filter(|blocker| !is_known(&blocker.id)).cloned().collect()
     }
 
-    /// The record for a review that starts from here.
+    /// Returns the record that the next review adds to: the state's, with the threads that exist
+    /// now.
     pub fn record(&self) -> Record {
         let record = self.state.as_ref().map(|state| state.record.clone()).unwrap_or_default();
         Record { threads: self.threads.clone(), ..record }
     }
 
-    /// All of it, for a summary that has nothing to add.
+    /// Returns the state's line and all the blockers, for a summary that has no new review to pass
+    /// on.
     pub fn handover(&self) -> Handover {
         let findings = self.state.iter().flat_map(|state| &state.earlier.findings);
-        let mut blockers = Vec::from_iter(findings.filter(|it| blockers::is_kept(it)).cloned());
-        blockers.extend(self.beyond_state());
+        let mut blockers =
+            Vec::from_iter(findings.filter(|finding| blockers::is_kept(finding)).cloned());
+        blockers.extend(self.blockers_beyond_state());
         Handover { state_line: self.state_line.clone(), blockers }
     }
 
-    /// Where to start again so that both `ours` and what another job has posted since `before`
-    /// count. None if no other job has added anything.
+    /// Merges our finished review with what another job has posted. `self` is the page now, and
+    /// `before` is the page when our job began.
+    ///
+    /// Returns the starting point and the record for a re-review that counts both. None if no other
+    /// job has added anything.
     pub fn merged_with(&self, ours: &Reviewed, before: &Self) -> Option<(Start, Record)> {
-        let is_same_commit = |it: &&State| it.earlier.basis.head == ours.result.basis.head;
+        let is_same_commit = |state: &&State| state.earlier.basis.head == ours.result.basis.head;
         let theirs = self.state.as_ref().filter(is_same_commit);
         let (mut earlier, record, mut added) = match theirs {
+            // Another job has reviewed the same commit: continue from its state, and add our
+            // findings.
             Some(theirs) if self.state_line != before.state_line => {
                 let (earlier, record) = self.with_rulings_of(ours, theirs);
                 (earlier, record, ours.result.findings.clone())
             }
+            // Otherwise continue from our review, and add the blockers that have appeared since.
             _ => {
                 let mut new = self.handover().blockers;
                 let known = before.handover().blockers;
-                new.retain(|blocker| known.iter().all(|it| it.id != blocker.id));
+                new.retain(|blocker| known.iter().all(|old| old.id != blocker.id));
                 if new.is_empty() {
                     return None;
                 }
                 (ours.result.clone().into_earlier(), ours.record.clone(), new)
             }
         };
+
         added.retain(blockers::is_kept);
         for blocker in added {
             earlier.add_blocker(blocker);
@@ -161,17 +191,17 @@ impl Memory {
         Some((Start { earlier: Some(earlier), note: Some(note) }, record))
     }
 
-    /// Their state, with what the panel told us about each reply that they have not answered.
+    /// Returns the other job's review and record, with our panel's ruling on each reply that the
+    /// other job has not answered.
     fn with_rulings_of(&self, ours: &Reviewed, theirs: &State) -> (Earlier, Record) {
         let mut earlier = theirs.earlier.clone();
         let mut record = self.record();
         let unsent = theirs.record.unsent.iter().flat_map(|answer| &answer.keys);
         let handled = HashSet::<&String>::from_iter(unsent.chain(&self.answered));
         for (answer, id) in &ours.rulings {
+            let is_handled = answer.keys.iter().any(|key| handled.contains(key));
             let ruled = ours.result.findings.iter().find(|finding| finding.id == *id);
-            if let Some(ruled) =
-                ruled.filter(|_| !answer.keys.iter().any(|key| handled.contains(key)))
-            {
+            if !is_handled && let Some(ruled) = ruled {
                 earlier.findings.retain(|finding| finding.id != *id);
                 earlier.basis.ended.retain(|finding| finding.id != *id);
                 earlier.findings.push(ruled.clone());
@@ -182,17 +212,23 @@ impl Memory {
     }
 }
 
-/// Notes what a review has found fixed, and how it went about it.
+/// Updates `record` with the findings that `review` found fixed, and with how the review was made.
+/// A review that asked no model leaves the earlier description in place.
 pub fn add_review(record: &mut Record, review: &ReviewResult) {
     let listed = || review.findings.iter().chain(review.fixed());
-    record
-        .fixed
-        .retain(|fixed| listed().all(|it| it.id != fixed.id && !identity::is_about(&fixed.id, it)));
-    // A finding that was made again in other words has its thread under an earlier id.
+    // An old entry goes if its finding is open again, or is about to be added again.
+    record.fixed.retain(|fixed| {
+        listed().all(|finding| finding.id != fixed.id && !identity::is_about(&fixed.id, finding))
+    });
+
+    // A finding that was reported again in other words has its thread under an earlier id.
     let thread_id = |finding: &ReviewFinding| {
-        let mut free = record.threads.iter().filter(|id| listed().all(|it| it.id != **id));
-        let earlier = free.find(|id| identity::is_about(id, finding));
-        earlier.filter(|_| !record.threads.contains(&finding.id)).unwrap_or(&finding.id).clone()
+        if record.threads.contains(&finding.id) {
+            return finding.id.clone();
+        }
+        let mut unclaimed =
+            record.threads.iter().filter(|id| listed().all(|other| other.id != **id));
+        unclaimed.find(|id| identity::is_about(id, finding)).unwrap_or(&finding.id).clone()
     };
     record.fixed.extend(review.fixed().into_iter().map(|finding| Fixed {
         id: thread_id(finding),
@@ -200,6 +236,7 @@ pub fn add_review(record: &mut Record, review: &ReviewResult) {
         commit: review.basis.head.clone().unwrap_or_default(),
     }));
     record.fixed.drain(..record.fixed.len().saturating_sub(MOST_FIXED));
+
     if review.answers().next().is_some() || record.method.is_empty() {
         record.method = summary::method(review);
         record.caveats = summary::caveats(review);

@@ -1,7 +1,7 @@
-//! Keeps a pull request's summary and its commit status true.
+//! Keeps a pull request's summary comment and its commit status up to date.
 //!
-//! Every write starts from a fresh reading of the page, so that it can be tried again, and so that
-//! a job for an older commit never writes over a newer one's result.
+//! Every write starts from a fresh reading of the page, so that it can be retried, and so that a
+//! job for an older commit never overwrites a newer commit's result.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
@@ -21,28 +21,33 @@ use crate::comments::{Suggestions, short_commit};
 use crate::forge::{Forge, PullRequest, Result, Status, StatusState, User};
 use crate::text::shorten;
 
+/// The limit on a commit status's description. GitHub takes at most 140 characters.
 const LONGEST_STATUS: usize = 135;
 
+/// One job's access to a pull request's comments and commit status.
 pub struct Page<'a> {
     pub forge: &'a dyn Forge,
-    /// The request as it was when this run began.
+    /// The pull request as it was when this job began.
     pub request: PullRequest,
     signer: Option<&'a Signer>,
     sets_status: bool,
+    /// Caches the name that we post under, which is None for a job's token.
     account: OnceCell<Option<String>>,
-    /// Whether each user may write, by name.
+    /// Caches whether each user has write access, by name.
     rights: RefCell<HashMap<String, bool>>,
-    /// For the summary and the job's log.
+    /// Sentences for both the summary and the job's log.
     notes: RefCell<IndexSet<String>>,
-    /// For the job's log alone.
+    /// Sentences for the job's log only.
     warnings: RefCell<IndexSet<String>>,
+    /// The newer pull request, if a push arrived while we wrote the summary.
     overtaken_by: RefCell<Option<PullRequest>>,
-    /// The same commit now has another target, so its status is no longer this run's to set.
+    /// True if the same commit now has another target branch, so that this job must not set its
+    /// status.
     is_retargeted: Cell<bool>,
 }
 
-/// A summary's text, and what it hands on to the next run.
-struct Draft {
+/// A summary's text, and what it hands on to the next job.
+struct SummaryDraft {
     body: String,
     handover: Handover,
 }
@@ -72,23 +77,29 @@ impl<'a> Page<'a> {
         revision_of(&self.request)
     }
 
+    /// Adds a sentence for both the summary and the job's log.
     pub fn note(&self, sentence: String) {
         self.notes.borrow_mut().insert(sentence);
     }
 
+    /// Adds a sentence for the job's log only.
     pub fn warn(&self, sentence: String) {
         self.warnings.borrow_mut().insert(sentence);
     }
 
+    /// Returns the notes and then the warnings, for the job's log.
     pub fn warnings(&self) -> Vec<String> {
         self.notes.borrow().iter().chain(&*self.warnings.borrow()).cloned().collect()
     }
 
-    /// The newer request, if a push came while a write of ours was under way.
+    /// Takes the newer pull request, if a push arrived during one of our writes. A second call
+    /// returns None.
     pub fn overtaken_by(&self) -> Option<PullRequest> {
         self.overtaken_by.take()
     }
 
+    /// Fetches all the comments. Those with our markers are trusted if their author has write
+    /// access.
     pub async fn discussion(&self) -> Result<Discussion> {
         let account = match self.account.get() {
             Some(account) => account,
@@ -106,11 +117,14 @@ impl<'a> Page<'a> {
         Ok(discussion)
     }
 
+    /// Reads what `discussion` records of earlier reviews, and checks the state's signature.
+    // RENAME memory history
     pub fn memory(&self, discussion: &Discussion) -> Memory {
         Memory::of(discussion, self.signer)
     }
 
-    /// False also where the forge won't say.
+    /// Returns whether `user` has write access, and caches the answer. It is false if the forge
+    /// refuses to say. A temporary failure is an error.
     pub async fn may_write(&self, user: &User) -> Result<bool> {
         if let Some(known) = self.rights.borrow().get(&user.name) {
             return Ok(*known);
@@ -132,15 +146,18 @@ impl<'a> Page<'a> {
         Ok(may_write)
     }
 
-    /// None while the request is as this run found it.
+    /// Fetches the pull request again, and returns it if its head commit or its target branch has
+    /// changed since this job began.
     pub async fn newer_request(&self) -> Result<Option<PullRequest>> {
         let now = self.forge.pull_request().await?;
-        Ok(Some(now)
-            .filter(|now| (&now.head, &now.target) != (&self.request.head, &self.request.target)))
+        let has_changed = now.head != self.request.head || now.target != self.request.target;
+        Ok(has_changed.then_some(now))
     }
 
-    /// Runs `step` on the page as it is now. Where a comment of it may or may not have arrived,
-    /// it runs again on a new reading, in which it finds the comment or posts it again.
+    /// Runs `step` on a fresh reading of the comments.
+    ///
+    /// If `step` can't tell whether a comment that it posted has arrived, it is retried on a new
+    /// reading, in which it finds the comment or posts it again.
     pub async fn with_discussion<T>(
         &self,
         step: impl AsyncFn(&Discussion) -> Result<T>,
@@ -156,9 +173,11 @@ impl<'a> Page<'a> {
         }
     }
 
-    /// Says that there is no verdict yet, or why there is none. A job that fails leaves alone a
-    /// verdict that another has reached on the same commit. `expects_verdict` says whether to
-    /// suppose that there is one, if the page can't be read.
+    /// Writes a summary and a status that say that there is no verdict yet, or why there is none.
+    /// After a final notice, it also answers the pending `brainstorm review` comments.
+    ///
+    /// A job that fails leaves in place a verdict that another job has reached on the same commit.
+    /// `expects_verdict` says whether to assume such a verdict if the page can't be read.
     pub async fn give_notice(&self, notice: &Notice, expects_verdict: bool) -> Result<()> {
         let has_failed = matches!(notice, Notice::NotReviewed(_));
         let has_verdict = Cell::new(expects_verdict);
@@ -171,13 +190,14 @@ impl<'a> Page<'a> {
                 Some(summary) if has_failed && has_verdict.get() => summary.body.clone(),
                 _ => notice.summary(self.revision(), &handover, &threads),
             };
-            Draft { body, handover }
+            SummaryDraft { body, handover }
         });
         let written = written.await;
         if !(has_failed && has_verdict.get()) {
             self.set_status(notice.stage(), &notice.in_a_line()).await;
         }
         written?;
+
         match notice {
             Notice::Reviewing | Notice::Waiting(_) => Ok(()),
             Notice::Empty | Notice::NotReviewed(_) => {
@@ -187,9 +207,10 @@ impl<'a> Page<'a> {
         }
     }
 
-    /// Without an answer, a `brainstorm review` would be taken as asking for a later push.
+    /// Answers each pending `brainstorm review` comment with `text`. Left unanswered, such a
+    /// comment would count as a request to review a later push.
     pub async fn answer_requests_for_review(&self, inbox: &Inbox, text: &str) -> Result<()> {
-        let asked = inbox.pending.iter().filter(|it| it.command == Command::Review);
+        let asked = inbox.pending.iter().filter(|message| message.command == Command::Review);
         let answer = |key: &String| Answer { keys: vec![key.clone()], text: text.to_owned() };
         let answers = Vec::from_iter(asked.map(|message| answer(&message.key)));
         if answers.is_empty() {
@@ -198,8 +219,11 @@ impl<'a> Page<'a> {
         self.with_discussion(async |discussion| self.post_answers(discussion, &answers).await).await
     }
 
-    /// The summary goes first, so that the next run can finish the rest without asking any model.
-    /// It is written once more at the end, with links to the new threads.
+    /// Posts a finished review: the summary, the threads and the commit status. If the pull request
+    /// has been pushed to, no thread is touched.
+    ///
+    /// The summary goes first, so that the next job can finish the rest without asking any model.
+    /// It is written again at the end, with links to the new threads.
     pub async fn publish(
         &self,
         review: &ReviewResult,
@@ -219,7 +243,14 @@ impl<'a> Page<'a> {
         on_threads
     }
 
-    fn draft(&self, review: &ReviewResult, record: &Record, discussion: &Discussion) -> Draft {
+    /// Renders the summary of `review`, with its signed state. Answers that `discussion` already
+    /// shows are dropped from that state.
+    fn draft(
+        &self,
+        review: &ReviewResult,
+        record: &Record,
+        discussion: &Discussion,
+    ) -> SummaryDraft {
         let answered = discussion.answered();
         let mut record = record.clone();
         record.unsent.retain(|answer| !answer.keys.iter().any(|key| answered.contains(key)));
@@ -233,29 +264,35 @@ impl<'a> Page<'a> {
         let notes = Vec::from_iter(self.notes.borrow().iter().cloned());
         let body =
             summary::of_review(self.revision(), review, &record, &handover, &threads, &notes);
-        Draft { body, handover }
+        SummaryDraft { body, handover }
     }
 
-    /// Returns false if the request has been pushed to, so that the draft is out of date.
-    async fn write_summary(&self, draft: impl Fn(&Discussion) -> Draft) -> Result<bool> {
+    /// Writes the summary that `draft` renders from the current comments, unless it is already
+    /// there.
+    ///
+    /// Returns false if the pull request has been pushed to or retargeted, before or during the
+    /// write. The summary is then made to say that the newer commit awaits its review.
+    async fn write_summary(&self, draft: impl Fn(&Discussion) -> SummaryDraft) -> Result<bool> {
         self.with_discussion(async |discussion| {
-            let Draft { body, handover } = draft(discussion);
+            let SummaryDraft { body, handover } = draft(discussion);
             if let Some(newer) = self.newer_request().await? {
-                return self.point_to(&newer, discussion, &handover).await.map(|()| false);
+                return self.show_waiting(&newer, discussion, &handover).await.map(|()| false);
             }
-            if discussion.summary().is_some_and(|it| it.body.trim_end() == body) {
+            if discussion.summary().is_some_and(|summary| summary.body.trim_end() == body) {
                 return Ok(true);
             }
+
             self.put_summary(discussion, &body).await?;
             let Some(newer) = self.newer_request().await? else { return Ok(true) };
             self.overtaken_by.replace(Some(newer.clone()));
-            self.point_to(&newer, &self.discussion().await?, &handover).await.map(|()| false)
+            self.show_waiting(&newer, &self.discussion().await?, &handover).await.map(|()| false)
         })
         .await
     }
 
-    /// Makes the summary about the newest commit, unless that commit's own job has done so.
-    async fn point_to(
+    /// Makes the summary say that the `newer` revision awaits its review, unless that revision's
+    /// own job has already written one.
+    async fn show_waiting(
         &self,
         newer: &PullRequest,
         discussion: &Discussion,
@@ -271,6 +308,7 @@ impl<'a> Page<'a> {
             self.is_retargeted.set(is_same_commit);
             return Ok(());
         }
+
         let notice =
             Notice::Waiting(format!("{why} If no job starts for it, comment `brainstorm review`."));
         if is_same_commit {
@@ -281,16 +319,17 @@ impl<'a> Page<'a> {
         self.put_summary(discussion, &notice.summary(revision_of(newer), handover, &threads)).await
     }
 
+    /// Edits our summary, or posts a new one if there is none that we can edit.
     async fn put_summary(&self, discussion: &Discussion, body: &str) -> Result<()> {
         let Some(old) = discussion.summary() else { return self.forge.comment(body).await };
         match self.forge.edit(old, body).await {
-            // It was deleted meanwhile, or is another bot's.
+            // The summary was deleted in the meantime, or is another bot's.
             Err(failure) if failure.has_status(&[403, 404]) => self.forge.comment(body).await,
             edited => edited,
         }
     }
 
-    /// A status that can't be set is left out, with a note.
+    /// Sets the commit status for `stage`, if this job sets statuses. A failure becomes a note.
     async fn set_status(&self, stage: Stage, description: &str) {
         if !self.sets_status || self.is_retargeted.get() {
             return;

@@ -1,5 +1,5 @@
-//! Brings the threads up to date: one for each leading finding, an answer under each command or
-//! reply, and a mark on each finding that has ended.
+//! Brings a pull request's threads up to date: it opens one for each leading finding, posts an
+//! answer under each command or reply, and marks each finding that has ended.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -15,13 +15,14 @@ use crate::comments::state::Record;
 use crate::comments::thread::{self, Outcome};
 use crate::forge::{Comment, Line, LineComment, Result};
 
-/// For one commit. More would bury the reader, and reach the forge's rate limit.
+/// The most threads for one commit. More would bury the reader, and reach the forge's rate limit.
 const MOST_THREADS: usize = 30;
-/// How a forge refuses a line that it can't find in its diff.
+/// The HTTP statuses with which a forge refuses a line that it can't find in its diff.
 const BAD_LINE: &[u16] = &[400, 422];
 
 impl Page<'_> {
-    /// Each part is tried, whatever becomes of the others.
+    /// Opens the missing threads, posts the unsent answers, and marks the findings that have ended.
+    /// All three steps are tried even if one fails, and the first failure is returned.
     pub async fn update_threads(
         &self,
         review: &ReviewResult,
@@ -29,15 +30,18 @@ impl Page<'_> {
         suggestions: &Suggestions<'_>,
     ) -> Result<()> {
         let opened = self.open_threads(review, suggestions).await;
-        let answered =
-            self.with_discussion(async |it| self.post_answers(it, &record.unsent).await).await;
+        let answered = self
+            .with_discussion(async |discussion| self.post_answers(discussion, &record.unsent).await)
+            .await;
         let closed = self.with_discussion(async |discussion| {
-            self.remove_copies(discussion).await;
+            self.remove_duplicates(discussion).await;
             self.mark_outcomes(discussion, review, record).await
         });
         opened.and(answered).and(closed.await)
     }
 
+    /// Opens a thread for each leading finding that is on a line of the diff and has none yet. They
+    /// are posted as one batch, or one by one if the forge refuses a line.
     async fn open_threads(
         &self,
         review: &ReviewResult,
@@ -46,13 +50,16 @@ impl Page<'_> {
         let refused = RefCell::new(HashSet::new());
         let missing = |discussion: &Discussion| {
             let threads = discussion.threads(review.findings.iter());
-            let placed = review.leading().into_iter().filter(|it| it.position.is_some());
-            let missing = placed.take(MOST_THREADS).filter(|it| !threads.contains_key(&it.id));
-            Vec::from_iter(missing.filter(|it| !refused.borrow().contains(&it.id)))
+            let placed = review.leading().into_iter().filter(|finding| finding.position.is_some());
+            let missing =
+                placed.take(MOST_THREADS).filter(|finding| !threads.contains_key(&finding.id));
+            Vec::from_iter(missing.filter(|finding| !refused.borrow().contains(&finding.id)))
         };
+
         let together = self.with_discussion(async |discussion| {
-            let comments =
-                missing(discussion).into_iter().filter_map(|it| line_comment(it, suggestions));
+            let comments = missing(discussion)
+                .into_iter()
+                .filter_map(|finding| line_comment(finding, suggestions));
             match &Vec::from_iter(comments)[..] {
                 [] => Ok(()),
                 comments => self.forge.comment_on_lines(&self.request, comments).await,
@@ -63,6 +70,7 @@ impl Page<'_> {
             Err(failure) if failure.has_status(BAD_LINE) => {}
             posted => return posted,
         }
+
         self.with_discussion(async |discussion| {
             for finding in missing(discussion) {
                 let Some(comment) = line_comment(finding, suggestions) else { continue };
@@ -81,13 +89,17 @@ impl Page<'_> {
         .await
     }
 
-    /// An answer whose comment has been deleted is dropped.
+    /// Posts each of `answers` that is not on the page yet, under the comment that it answers. An
+    /// answer whose comment has been deleted is dropped.
     pub async fn post_answers(&self, discussion: &Discussion, answers: &[Answer]) -> Result<()> {
         let answered = discussion.answered();
         let messages = inbox::messages(discussion);
-        for answer in answers.iter().filter(|it| !it.keys.iter().any(|key| answered.contains(key)))
-        {
-            let Some(message) = messages.iter().find(|it| answer.keys.contains(&it.key)) else {
+        for answer in answers {
+            if answer.keys.iter().any(|key| answered.contains(key)) {
+                continue;
+            }
+            let Some(message) = messages.iter().find(|message| answer.keys.contains(&message.key))
+            else {
                 continue;
             };
             let body = answer.body(message.subject.as_deref());
@@ -99,6 +111,8 @@ impl Page<'_> {
         Ok(())
     }
 
+    /// Updates the first comment of each of our threads with what has become of its finding. A
+    /// thread whose finding is unknown is left alone.
     async fn mark_outcomes(
         &self,
         discussion: &Discussion,
@@ -118,7 +132,9 @@ impl Page<'_> {
         Ok(())
     }
 
-    /// A thread is resolved or reopened only when its mark changes, so that a person can overrule us.
+    /// Writes `outcome` above a thread's first comment, or removes it for None, and resolves or
+    /// reopens the thread to match. Nothing is done if the text would stay the same, so a person
+    /// can overrule us by resolving or reopening.
     async fn mark(&self, comment: &Comment, outcome: Option<&Outcome>) -> Result<()> {
         let body = thread::with_outcome(&comment.body, outcome);
         if body.lines().eq(comment.body.lines()) {
@@ -133,13 +149,14 @@ impl Page<'_> {
             }
         }
         match self.forge.edit(comment, &body).await {
-            // It was deleted meanwhile, or is another bot's.
+            // The comment was deleted in the meantime, or is another bot's.
             Err(failure) if failure.has_status(&[403, 404]) => Ok(()),
             edited => edited,
         }
     }
 
-    async fn remove_copies(&self, discussion: &Discussion) {
+    /// Deletes the comments that two concurrent jobs have both posted. A failure is only a warning.
+    async fn remove_duplicates(&self, discussion: &Discussion) {
         for copy in discussion.copies() {
             match self.forge.delete(copy).await {
                 Err(failure) if !failure.has_status(&[404]) => self
@@ -150,7 +167,8 @@ impl Page<'_> {
     }
 }
 
-/// None unless the pull request's diff shows that very line, since forges take no other.
+/// Returns the comment that opens a thread on `finding`. None unless the pull request's diff shows
+/// the finding's line, since forges accept no other.
 fn line_comment(finding: &ReviewFinding, suggestions: &Suggestions) -> Option<LineComment> {
     let position = finding.position.as_ref()?;
     let path = finding.file.clone()?;

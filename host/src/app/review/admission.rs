@@ -1,5 +1,8 @@
-//! The part of planning a review that reads the project. It blocks, and asks the `project` crate
-//! for every decision on a file.
+//! The part of planning a review that reads the project: the change, the dismissals, the rule
+//! files, and what an earlier review has already read.
+//!
+//! It does blocking I/O, and leaves every decision on whether a file may be sent to the `project`
+//! crate.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,42 +25,55 @@ use crate::dismissals::{self, Own};
 const FILTERS_UNKNOWN: &str =
     "The diff was not sent, as it may show files that git encrypts, and git could not say which";
 
-enum Given<'a> {
+/// A change that the caller supplied, so that it is not read from git.
+enum GivenDiff<'a> {
+    /// The text of a diff.
     Text(&'a str),
+    /// A diff that an earlier run has already parsed and masked.
     Admitted(Box<Change>),
 }
 
+/// Says which change to read from the project, and under which rules.
+// RENAME Request AdmissionRequest
 pub struct Request {
     pub source: Source,
-    /// The caller's, with the config's. [`Self::run`] adds what the project excludes.
+    /// The caller's patterns with the config's. [`Self::run`] adds what the project excludes.
     pub patterns: Patterns,
-    /// Those that no change can touch: the caller's, and what the base of a range excludes.
+    /// The patterns that the change itself can't have edited: the caller's, and what the base of a
+    /// range excludes.
+    // RENAME own_patterns trusted_patterns
     pub own_patterns: Patterns,
     pub limit: SizeLimit,
+    /// Whether the review also gets lookups, rule files and commit messages.
     pub is_deep: bool,
+    /// A hash of the review's settings. A re-review compares it with the earlier review's.
     pub settings: String,
     pub earlier: Option<Earlier>,
-    /// Those that were made on a pull request.
+    /// The dismissals that were made on a pull request.
     pub dismissals: Vec<Dismissal>,
     pub config: Arc<Config>,
-    /// What the result is to say of the request. [`Self::run`] adds what only the project knows.
+    /// The request as the result will record it. [`Self::run`] adds what only the project knows.
     pub record: review::Request,
-    /// A change with no paths is no error, since there are findings that it may close.
+    /// Whether a change with no paths is allowed, as it is when it may close earlier findings.
     pub may_be_empty: bool,
-    /// The caller is the user of this machine, whose own dismissals count.
+    /// Whether the caller is the user of this machine, whose personal dismissals then count.
     pub is_local: bool,
 }
 
+/// The parts of a review that were read from the project.
+// RENAME Admitted AdmittedChange
 pub struct Admitted {
-    /// As far as it comes from the project.
+    /// The review's spec, with only the fields that come from the project filled in.
     pub spec: Spec,
-    /// For the user.
+    /// Notes for the user.
     pub notes: Vec<String>,
     /// The caller's folder.
     pub folder: PathBuf,
 }
 
 impl Request {
+    /// Reads the change on a blocking thread. Dropping the future cancels the work of git.
+    // RENAME in_background admit
     pub async fn in_background(
         self,
         workspace: anyhow::Result<Workspace>,
@@ -68,35 +84,43 @@ impl Request {
         spawn_blocking(move || self.run(workspace, &cancel)).await?
     }
 
+    /// Reads the change from its source. A given diff needs no project, so a `workspace` that is an
+    /// error fails only a change from git.
     fn run(
         mut self,
         workspace: anyhow::Result<Workspace>,
         cancel: &CancellationToken,
     ) -> anyhow::Result<Admitted> {
-        let project = workspace.and_then(|it| it.excluding(&self.patterns.exclude).at(None));
-        let folder = project.as_ref().map_or(self.config.paths.cwd.clone(), |it| it.path().into());
+        let project =
+            workspace.and_then(|workspace| workspace.excluding(&self.patterns.exclude).at(None));
+        let folder =
+            project.as_ref().map_or(self.config.paths.cwd.clone(), |project| project.path().into());
         let spec = Spec { settings: self.settings.clone(), ..Spec::default() };
         let mut admitted = Admitted { spec, notes: Vec::new(), folder };
+
         match std::mem::replace(&mut self.source, Source::Here) {
             Source::Given(text) => {
-                self.add_given(Given::Text(&text), project, cancel, &mut admitted)?
+                self.add_given(GivenDiff::Text(&text), project, cancel, &mut admitted)?
             }
             Source::Kept(change) => {
-                self.add_given(Given::Admitted(change), project, cancel, &mut admitted)?
+                self.add_given(GivenDiff::Admitted(change), project, cancel, &mut admitted)?
             }
             Source::Git(revisions) => {
                 self.add_git(Some(revisions), project?.repository(cancel)?, &mut admitted)?
             }
             Source::Here => self.add_git(None, project?.repository(cancel)?, &mut admitted)?,
         }
+
         let Patterns { paths, exclude } = self.patterns;
         admitted.spec.request = Some(review::Request { paths, exclude, ..self.record });
         Ok(admitted)
     }
 
+    /// Fills in the spec from a diff that the caller supplied. It works without a repository,
+    /// unless the project names a git filter: the diff might then show files that git encrypts.
     fn add_given(
         &mut self,
-        given: Given,
+        given: GivenDiff,
         project: anyhow::Result<Project>,
         cancel: &CancellationToken,
         Admitted { spec, notes, folder }: &mut Admitted,
@@ -109,24 +133,28 @@ impl Request {
             Err(error) if names_a_filter => return Err(error.context(FILTERS_UNKNOWN)),
             repository => repository,
         };
+
         let mut branch = String::new();
         if let Ok(repository) = &repository {
             folder.clone_from(&repository.start);
             branch = branch_of(folder, &Revisions::Working);
         }
         self.record.branch = Some(branch);
+
         spec.change = match given {
-            Given::Text(text) => self.given(text, repository.as_ref().ok())?,
-            Given::Admitted(change) => *change,
+            GivenDiff::Text(text) => self.parse_given(text, repository.as_ref().ok())?,
+            GivenDiff::Admitted(change) => *change,
         };
-        spec.dismissals = self.own_dismissals(folder, notes);
-        self.go_on_from(None, spec, notes);
+        spec.dismissals = self.personal_dismissals(folder, notes);
+        self.continue_from_earlier(None, spec, notes);
         if self.is_deep {
             self.add_working_tree(repository, spec, notes)?;
         }
         Ok(())
     }
 
+    /// Fills in the spec from git, and records the base and the branch. With no `revisions`, the
+    /// change is whatever the user is working on.
     fn add_git(
         &mut self,
         revisions: Option<Revisions>,
@@ -136,24 +164,29 @@ impl Request {
         folder.clone_from(&repository.start);
         let earlier = self.earlier.as_ref().and_then(|earlier| earlier.request.as_ref());
         let earlier_base = earlier.and_then(|request| request.base.clone());
-        let revisions =
-            revisions.map_or_else(|| work_in_hand(&repository, earlier_base, notes), Ok)?;
+        let revisions = match revisions {
+            Some(revisions) => revisions,
+            None => work_in_hand(&repository, earlier_base, notes)?,
+        };
         let sides = repository.sides(&revisions)?;
         self.record.base = revisions.base().map(String::from);
         self.record.trusted.clone_from(&sides.trusted);
         self.record.untracked = sides.takes_untracked;
+
         let at_base = config_changes::excluded_at_base(&repository, &sides);
         repository.exclude.extend(at_base.clone());
         self.patterns.exclude.clone_from(&repository.exclude);
         self.own_patterns.exclude.extend(at_base);
-        // The user waits for all of this before any model starts.
+
+        // The user waits for all of this before any model starts, so the change is named on a
+        // second thread.
         let (branch, name) = std::thread::scope(|threads| {
             let naming = threads.spawn(|| {
                 let branch = branch_of(&repository.start, &revisions);
                 let name = repository.name_of(&branch, &sides);
                 (branch, name)
             });
-            self.add_from_git(&repository, &sides, spec, notes)?;
+            self.read_diff(&repository, &sides, spec, notes)?;
             anyhow::Ok(naming.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
         self.record.branch = Some(branch);
@@ -161,31 +194,36 @@ impl Request {
         Ok(())
     }
 
-    fn own_dismissals(&self, folder: &Path, notes: &mut Vec<String>) -> Vec<Dismissal> {
+    /// Returns the user's personal dismissals for the project that holds `folder`. A remote caller
+    /// has none.
+    fn personal_dismissals(&self, folder: &Path, notes: &mut Vec<String>) -> Vec<Dismissal> {
         if self.is_local { Own::new(&self.config.paths, folder).all(notes) } else { Vec::new() }
     }
 
+    /// Returns the policy on which files may be sent, from the current patterns.
     fn policy(&self) -> anyhow::Result<Policy> {
         Policy::new(&self.patterns.paths, &self.patterns.exclude)
     }
 
-    fn given(&self, text: &str, repository: Option<&Repository>) -> anyhow::Result<Change> {
+    /// Parses and masks a given diff. If it edits a project's config file, it is parsed again with
+    /// a policy that also knows the patterns which can't be its own doing.
+    fn parse_given(&self, text: &str, repository: Option<&Repository>) -> anyhow::Result<Change> {
         let policy = self.policy()?;
         let change = given_change(text, &policy, repository)?;
-        match config_changes::without_given(
+        let before = config_changes::without_given(
             &self.own_patterns,
             &self.patterns,
             &self.config,
             &change,
-        ) {
-            Some(Patterns { paths, exclude }) => {
-                given_change(text, &policy.before_change(&paths, &exclude)?, repository)
-            }
-            None => Ok(change),
-        }
+        );
+        let Some(Patterns { paths, exclude }) = before else { return Ok(change) };
+        given_change(text, &policy.before_change(&paths, &exclude)?, repository)
     }
 
-    fn add_from_git(
+    /// Reads the diff between `sides` into `spec`, with the dismissals and what an earlier review
+    /// has already read. A deep review also gets the commit messages and the rule files. Fails if
+    /// the part to be sent is too large.
+    fn read_diff(
         &mut self,
         repository: &Repository,
         sides: &Sides,
@@ -203,6 +241,9 @@ impl Request {
         if let Some(Patterns { paths, exclude }) = before {
             policy = policy.before_change(&paths, &exclude)?;
         }
+
+        // The earlier review's commit is of use only if this change builds on it, unlike after a
+        // rebase.
         let earlier_head = self.earlier.as_ref().and_then(|earlier| earlier.basis.head.clone());
         let tip = sides.head().unwrap_or("HEAD");
         let follows_earlier =
@@ -215,15 +256,7 @@ impl Request {
         let Admission { change, view, notes: on_sides } = admission;
         notes.extend(on_sides);
         spec.change = change;
-        let first_base = self.earlier.as_ref().and_then(Earlier::base_of_open_secrets);
-        let first_base = first_base.map(|base| repository.shared_base(base, sides)).transpose()?;
-        if let Some(base) = first_base.filter(|base| *base != sides.old) {
-            let (secrets, unchecked) = repository.secrets_since(&base, sides, &policy)?;
-            spec.change.secrets = secrets;
-            notes.extend(unchecked);
-            notes.push("The secret check also covered the commits since the earlier review".into());
-            self.record.first_base = Some(base);
-        }
+        self.check_secrets_since_earlier(repository, sides, &policy, spec, notes)?;
 
         let mut checkout = Checkout { follows_earlier, ..Checkout::default() };
         if let Some(earlier) = &self.earlier {
@@ -231,8 +264,9 @@ impl Request {
                 repository.tree(view.clone())?.texts(earlier.paths_to_check(&spec.change))?;
         }
         spec.dismissals = dismissals::of_project(repository, sides.trusted.as_deref(), notes);
-        spec.dismissals.extend(self.own_dismissals(&repository.start, notes));
-        self.go_on_from(Some(&checkout), spec, notes);
+        spec.dismissals.extend(self.personal_dismissals(&repository.start, notes));
+        self.continue_from_earlier(Some(&checkout), spec, notes);
+
         self.limit.check(&spec.sent().files)?;
         spec.question.view = Some(view);
         if self.is_deep && spec.sent().sent_bytes() > 0 {
@@ -243,6 +277,35 @@ impl Request {
         Ok(())
     }
 
+    /// Widens the secret check to the base of an earlier review whose secrets are still open.
+    /// Otherwise a secret would pass for fixed once its commit is no longer part of the change.
+    fn check_secrets_since_earlier(
+        &mut self,
+        repository: &Repository,
+        sides: &Sides,
+        policy: &Policy,
+        spec: &mut Spec,
+        notes: &mut Vec<String>,
+    ) -> anyhow::Result<()> {
+        let Some(first_base) = self.earlier.as_ref().and_then(Earlier::base_of_open_secrets) else {
+            return Ok(());
+        };
+        let base = repository.shared_base(first_base, sides)?;
+        if base == sides.old {
+            return Ok(());
+        }
+
+        let (secrets, unchecked) = repository.secrets_since(&base, sides, policy)?;
+        spec.change.secrets = secrets;
+        notes.extend(unchecked);
+        notes.push("The secret check also covered the commits since the earlier review".into());
+        self.record.first_base = Some(base);
+        Ok(())
+    }
+
+    /// Lets the review of a given diff look things up in the working tree, and adds the rule files
+    /// at `HEAD`. Without a repository, it only adds a note.
+    ///
     /// Nobody knows which revision a given diff is of, so it gets no dismissals from the project.
     fn add_working_tree(
         &self,
@@ -268,7 +331,9 @@ impl Request {
         Ok(())
     }
 
-    fn go_on_from(
+    /// Moves the pull request's dismissals into `spec`, and makes it a re-review if there is an
+    /// earlier review. `checkout` has the files' current texts, and is None for a given diff.
+    fn continue_from_earlier(
         &mut self,
         checkout: Option<&Checkout>,
         spec: &mut Spec,
@@ -282,6 +347,7 @@ impl Request {
         }
     }
 
+    /// Adds the rule files that apply to the files being sent, as they are at `revision`.
     fn add_rules(
         &self,
         repository: &Repository,

@@ -1,4 +1,5 @@
-//! Keeps a change from deciding what its own review excludes, by editing a config file in the repository.
+//! Stops a change from hiding files from its own review by editing a config file in the repository.
+//! It works out which `paths` and `exclude` applied before the change.
 
 use std::path::Path;
 
@@ -9,13 +10,15 @@ use crate::config::{Config, Defaults, PROJECT_FILE, ProviderFile, project_files}
 
 /// A review's `paths` and `exclude`.
 #[derive(Clone, Default, PartialEq)]
+// RENAME Patterns PathPatterns
 pub struct Patterns {
     pub paths: Vec<String>,
     pub exclude: Vec<String>,
 }
 
-/// What the project's config files exclude on the base of a range. A branch can't lift an exclusion,
-/// whether it removes one or is older than it.
+/// Returns what the project's config files exclude at the base of a range. A branch can't lift an
+/// exclusion, whether it removes one or is older than it. The list is empty if the change is not a
+/// range.
 pub fn excluded_at_base(repository: &Repository, sides: &Sides) -> Vec<String> {
     let Some(base) = &sides.trusted else { return Vec::new() };
     let read = |folder: &Path| {
@@ -27,10 +30,12 @@ pub fn excluded_at_base(repository: &Repository, sides: &Sides) -> Vec<String> {
     files.flat_map(|file| file.choices.defaults.exclude).collect()
 }
 
-/// What `in_force` would be if the config files were as the base has them. None if it would be
-/// the same. `own` are the caller's arguments, which no change can touch.
+/// Returns what the patterns `in_force` would be if the config files were as the base has them.
+/// None if they would be the same. `trusted` holds the patterns that the change can't have edited,
+/// such as the caller's arguments.
+// RENAME without_change patterns_before_change
 pub fn without_change(
-    own: &Patterns,
+    trusted: &Patterns,
     in_force: &Patterns,
     config: &Config,
     repository: &Repository,
@@ -38,31 +43,39 @@ pub fn without_change(
 ) -> anyhow::Result<Option<Patterns>> {
     let in_project = project_files::read(&repository.start)?;
     let files = [&config.project, &config.user].into_iter().flatten().chain(&in_project);
+    // Each config file's defaults, as they are now and as they were before the change.
     let mut versions = Vec::new();
     for file in files {
         let now = &file.choices.defaults;
         let has_patterns = !now.paths.is_empty() || !now.exclude.is_empty();
-        let then = if has_patterns { at_base(file, repository, sides)? } else { None };
+        let then = if has_patterns { defaults_at_base(file, repository, sides)? } else { None };
         versions.push((now, then.unwrap_or_else(|| now.clone())));
     }
+
     let mut before = in_force.clone();
     let was_excluded =
         |pattern: &String| versions.iter().any(|(_, then)| then.exclude.contains(pattern));
-    before.exclude.retain(|pattern| own.exclude.contains(pattern) || was_excluded(pattern));
+    before.exclude.retain(|pattern| trusted.exclude.contains(pattern) || was_excluded(pattern));
+
     let is_new = |(now, then): &(&Defaults, Defaults)| {
         now.paths == in_force.paths && then.paths != now.paths
     };
-    if own.paths.is_empty() && versions.iter().any(is_new) {
-        let earlier = versions.into_iter().map(|(_, then)| then.paths).find(|it| !it.is_empty());
+    if trusted.paths.is_empty() && versions.iter().any(is_new) {
+        let earlier =
+            versions.into_iter().map(|(_, then)| then.paths).find(|paths| !paths.is_empty());
         before.paths = earlier.unwrap_or_default();
     }
     Ok(Some(before).filter(|before| before != in_force))
 }
 
-/// The same for a given diff. It shows only a part of each file, so if it edits a project's config
-/// file, any exclusion that is not the user's own may be its doing.
+/// Returns the patterns that a given diff can't have caused. None if it edits no project's config
+/// file.
+///
+/// A diff shows only a part of each file. So if it edits such a file, any exclusion may be its
+/// doing, apart from the `trusted` ones and those of the user's own config.
+// RENAME without_given patterns_before_given_diff
 pub fn without_given(
-    own: &Patterns,
+    trusted: &Patterns,
     in_force: &Patterns,
     config: &Config,
     change: &Change,
@@ -72,12 +85,13 @@ pub fn without_given(
         return None;
     }
     let users = config.user.iter().flat_map(|file| &file.choices.defaults.exclude);
-    let exclude = own.exclude.iter().chain(users).cloned().collect();
+    let exclude = trusted.exclude.iter().chain(users).cloned().collect();
     Some(Patterns { exclude, ..in_force.clone() })
 }
 
-/// The file's `defaults` before the change. None if the file is not part of the change.
-fn at_base(
+/// Returns a config file's `defaults` before the change. None if the file is not part of the
+/// change.
+fn defaults_at_base(
     file: &ProviderFile,
     repository: &Repository,
     sides: &Sides,

@@ -1,6 +1,7 @@
-//! From a request to the plan of a review.
+//! Plans a code review: reads the change, chooses the panel and the gate, and builds the spec.
 //!
-//! A re-review, a pull request and a hook differ only in the [`Material`] that they hand over.
+//! A re-review, a pull request and a hook differ only in the [`ReviewInputs`] that they pass. This
+//! module must not know which front end calls it, or which forge a pull request is on.
 
 mod admission;
 mod config_changes;
@@ -29,36 +30,48 @@ use crate::results::ReviewOrigin;
 use crate::text::{digest, given};
 use crate::{limits, roster};
 
-/// What a face hands over beside the request.
+/// What a front end passes along with the request for a review.
+// RENAME Material ReviewInputs
 pub struct Material {
     pub subject: Subject,
-    /// An error where the caller may read no project.
+    /// The folders that the caller may read. It is an error if the caller may read no project.
     pub workspace: anyhow::Result<Workspace>,
+    /// Extra files to send with the change.
     pub files: Gathered,
+    /// The review to continue from, which makes this one a re-review.
     pub earlier: Option<Earlier>,
-    /// Those that were made on a pull request.
+    /// The dismissals that were made on a pull request.
     pub dismissals: Vec<Dismissal>,
     /// The text of the issues that a pull request says it closes.
     pub issues: Option<String>,
-    /// Seats whose providers are not set up here are left out, so that the review goes on without them.
+    /// If true, seats whose providers are not set up here are left out, and the review runs without
+    /// them.
     pub allows_unavailable: bool,
-    /// What the caller knows `max_diff_kb` as.
+    /// The caller's name for `max_diff_kb`, to use in an error message.
     pub limit_name: &'static str,
-    /// `paths` and `exclude` as the caller wrote them, where the request has them in another form.
+    /// `paths` and `exclude` as the caller typed them, if the request has them in another form.
+    // RENAME typed typed_patterns
     pub typed: Option<Patterns>,
     pub origin: ReviewOrigin,
-    /// An old commit is reviewed as it was then. Today's `instructions` and the user's own dismissals
-    /// are left out, since they may tell what went wrong later.
+    /// True for an audition, which reviews an old commit as it was then. Today's `instructions` and
+    /// the user's personal dismissals are left out, since they may tell what went wrong later.
     pub is_replay: bool,
 }
 
+/// The change that the caller wants reviewed.
+// RENAME Subject RequestedChange
 pub enum Subject {
+    /// The text of a diff.
     Diff(String),
-    /// None where the caller named no revisions.
+    /// A change from git. It holds None if the caller named no revisions.
     Git(Option<Revisions>),
 }
 
 impl App {
+    /// Plans a review. It fills in the config's defaults, reads the change from the project, masks
+    /// the caller's texts, and seats the panel.
+    ///
+    /// A change with nothing to send gets no seats, so it needs no provider.
     pub async fn plan_review(
         &self,
         mut request: requests::Review,
@@ -67,7 +80,7 @@ impl App {
         let Material {
             subject,
             workspace,
-            mut files,
+            files,
             earlier,
             dismissals,
             issues,
@@ -77,18 +90,22 @@ impl App {
             origin,
             is_replay,
         } = material;
+
         let defaults = &self.registry.choices.defaults;
         let own_patterns =
             Patterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
-        let options = own_options(&request, typed.as_ref().unwrap_or(&own_patterns));
+        let options = flags_to_repeat(&request, typed.as_ref().unwrap_or(&own_patterns));
         let advice = self.fill(&mut request.common)?;
         request.fill(defaults, matches!(subject, Subject::Git(None)));
-        request.instructions.take_if(|_| is_replay);
-        let source = source(subject, given(&request.base))?;
-        let (lookup_rounds, mut gate) = depth(&request, &source, defaults)?;
-        let requests::Review { common, focus, instructions, paths, exclude, .. } = &request;
+        if is_replay {
+            request.instructions = None;
+        }
+        let source = change_source(subject, given(&request.base))?;
+        let (lookup_rounds, mut gate) = lookup_rounds_and_gate(&request, &source, defaults)?;
+        let requests::Review { common, paths, exclude, .. } = &request;
 
-        // With nothing to review, that is the error, though no provider is ready either.
+        // An error about the panel is held back. If there is nothing to review, that is the error
+        // to show, even if no provider is ready.
         let mut panel = self.panel(common);
         let mut left_out = Vec::new();
         if allows_unavailable {
@@ -96,15 +113,15 @@ impl App {
         } else if matches!(origin, ReviewOrigin::PullRequest) {
             panel = panel.and_then(Panel::if_any_is_ready);
         }
-        let models = panel.as_ref().map(Panel::ids).unwrap_or_default();
-        if let Some(panel) = panel.as_ref().ok().filter(|_| !left_out.is_empty()) {
+        if !left_out.is_empty()
+            && let Ok(panel) = &panel
+        {
             // A missing key must not be what lets a serious finding pass.
             gate.min_agreement = gate.min_agreement.min(panel.models().max(1));
         }
-        let mut ids = models.clone();
-        ids.sort();
-        let settings =
-            json!([ids, focus, instructions, lookup_rounds, gate, paths, exclude, common.files]);
+
+        let models = panel.as_ref().map(Panel::ids).unwrap_or_default();
+        let settings = settings_hash(&request, &models, lookup_rounds, gate);
         let record = review::Request {
             arguments: source.arguments(),
             options,
@@ -115,16 +132,18 @@ impl App {
             deep: common.deep,
             ..review::Request::default()
         };
+
+        let has_open_findings = earlier
+            .as_ref()
+            .is_some_and(|earlier| earlier.findings.iter().any(|finding| finding.stands()));
         let admission = Request {
             source,
             patterns: Patterns { paths: paths.clone(), exclude: exclude.clone() },
             own_patterns,
             limit: SizeLimit::new(request.max_diff_kb, limit_name),
             is_deep: lookup_rounds > 0,
-            settings: digest(&[&settings.to_string()]),
-            may_be_empty: earlier
-                .as_ref()
-                .is_some_and(|it| it.findings.iter().any(|it| it.stands())),
+            settings,
+            may_be_empty: has_open_findings,
             earlier,
             dismissals,
             record,
@@ -133,52 +152,32 @@ impl App {
         };
         let admitted = admission.in_background(workspace).await;
         let Admitted { mut spec, mut notes, folder } =
-            admitted.map_err(|error| match (error.downcast_ref(), &panel) {
-                (Some(TooLarge { bytes, .. }), Ok(panel)) => {
-                    anyhow!("{error} {}", rehearsal::of_diff(*bytes, &panel.participants()))
-                }
-                _ => error,
-            })?;
+            admitted.map_err(|error| with_cost_if_too_large(error, &panel))?;
 
-        if let Some(view) = &spec.question.view {
-            files.exclude(&view.exclude)?;
-        }
-        let words =
-            [&request.title, &request.description, &issues, instructions].into_iter().flatten();
-        let sent_bytes = spec.sent().sent_bytes();
-        limits::check_input(sent_bytes + words.map(String::len).sum::<usize>() + files.bytes())?;
-        let view = spec.question.view.take();
-        let mut masked = Notes::default();
-        let mut admitted = |name, text: &Option<String>| Some(masked.words(name, text.as_ref()?));
-        let spec = review::Spec {
-            title: admitted("the title", &request.title),
-            description: admitted("the description", &request.description),
-            issues: admitted("the issues", &issues),
-            instructions: admitted("the instructions", instructions),
-            focus: focus.clone(),
-            lookup_rounds: if view.is_some() { lookup_rounds } else { 0 },
-            question: Question { view, ..files.question() },
-            file_notes: files.notes,
-            gate,
-            ..spec
-        };
-        notes.extend(masked.into_lines());
-        let panel = if spec.needs_panel() { panel? } else { Panel::default() };
+        add_callers_texts(&mut spec, &request, &issues, files, &mut notes)?;
+        spec.lookup_rounds = if spec.question.view.is_some() { lookup_rounds } else { 0 };
+        spec.gate = gate;
+
+        let mut seats = Vec::new();
         if spec.needs_panel() {
-            notes.extend(left_out.iter().cloned());
+            let panel = panel?;
+            ensure!(
+                !left_out.is_empty() || gate.min_agreement <= panel.models(),
+                "`min_agreement` is {}, and the panel has fewer different models, so nothing could block.",
+                gate.min_agreement
+            );
+            notes.extend(left_out);
+            seats = panel.seats(roster::reviewer);
         }
-        ensure!(
-            !spec.needs_panel() || !left_out.is_empty() || gate.min_agreement <= panel.models(),
-            "`min_agreement` is {}, and the panel has fewer different models, so nothing could block.",
-            gate.min_agreement
-        );
+
         let mut options = PlanOptions::from(common);
         options.save |= self.has_chosen_to_keep(&folder);
-        let plan = self.plan(spec, panel.seats(roster::reviewer), options);
+        let plan = self.plan(spec, seats, options);
         Ok(plan.with_origin(json!(origin)).with_notes(notes.into_iter().chain(advice)))
     }
 
-    /// One commit's diff and message, as a deep review of it would send them.
+    /// Reads one commit's diff and message, masked as a deep review would send them. An audition
+    /// shows them to its judge.
     pub(super) async fn admit_commit(
         &self,
         id: &str,
@@ -192,7 +191,8 @@ impl App {
         Ok(admission.in_background(Ok(workspace)).await?.spec)
     }
 
-    /// An admission of nothing in particular, for a caller to fill in.
+    /// Returns an admission request with neutral values, for a caller to fill in.
+    // RENAME admission default_admission
     fn admission(&self) -> Request {
         Request {
             source: Source::Here,
@@ -210,8 +210,9 @@ impl App {
         }
     }
 
-    /// A review from this server's memory or from the history. `last` is that of the branch that
-    /// `change` is on, in the caller's `folder`.
+    /// Finds the review `name` in this server's memory or in the history. `last` means the latest
+    /// review of the branch that `change` is on, in the caller's `folder`.
+    // RENAME kept_review stored_review
     pub async fn kept_review(
         &self,
         name: &str,
@@ -221,7 +222,7 @@ impl App {
         Kept::of(self.runs.review(name, self.recording.scope_of(name, folder, change)).await?)
     }
 
-    /// This project's newest saved review that has an id which starts with `start`.
+    /// Returns this project's newest saved review that holds an id which starts with `start`.
     pub async fn review_with_id(&self, start: &str) -> anyhow::Result<Option<ReviewResult>> {
         let found = self.store.review_with_id(start.to_owned(), self.recording.scope(None)).await?;
         found.map(ReviewResult::from_json).transpose()
@@ -229,7 +230,8 @@ impl App {
 }
 
 impl Subject {
-    /// The revisions that say which branch it is on.
+    /// Returns the revisions that tell which branch the change is on. They default to the working
+    /// tree.
     pub fn revisions(&self) -> &Revisions {
         match self {
             Self::Git(Some(revisions)) => revisions,
@@ -238,8 +240,67 @@ impl Subject {
     }
 }
 
-/// What a command must repeat in order to be the same review. The config supplies the rest again.
-fn own_options(
+/// Returns a hash of the panel and the options that decide what a review says. A re-review compares
+/// it with the earlier review's, to see whether that review's reading still holds.
+fn settings_hash(
+    request: &requests::Review,
+    models: &[String],
+    lookup_rounds: usize,
+    gate: Gate,
+) -> String {
+    let requests::Review { common, focus, instructions, paths, exclude, .. } = request;
+    let mut models = models.to_vec();
+    models.sort();
+    let settings =
+        json!([models, focus, instructions, lookup_rounds, gate, paths, exclude, common.files]);
+    digest(&[&settings.to_string()])
+}
+
+/// Adds what the caller sent along with the change to `spec`: the request's texts and focus, the
+/// `issues` and the extra `files`. Secrets in the texts are masked, and `notes` says so. Fails if
+/// all of that and the diff together are too large.
+fn add_callers_texts(
+    spec: &mut review::Spec,
+    request: &requests::Review,
+    issues: &Option<String>,
+    mut files: Gathered,
+    notes: &mut Vec<String>,
+) -> anyhow::Result<()> {
+    let requests::Review { title, description, instructions, focus, .. } = request;
+    if let Some(view) = &spec.question.view {
+        files.exclude(&view.exclude)?;
+    }
+    let texts = [title, description, issues, instructions].into_iter().flatten();
+    let text_bytes: usize = texts.map(String::len).sum();
+    limits::check_input(spec.sent().sent_bytes() + text_bytes + files.bytes())?;
+
+    let mut masked = Notes::default();
+    let mut mask = |name, text: &Option<String>| Some(masked.words(name, text.as_ref()?));
+    spec.title = mask("the title", title);
+    spec.description = mask("the description", description);
+    spec.issues = mask("the issues", issues);
+    spec.instructions = mask("the instructions", instructions);
+    notes.extend(masked.into_lines());
+
+    spec.focus.clone_from(focus);
+    spec.question = Question { view: spec.question.view.take(), ..files.question() };
+    spec.file_notes = files.notes;
+    Ok(())
+}
+
+/// Adds the likely cost of the review to an error that says that the diff is too large.
+fn with_cost_if_too_large(error: anyhow::Error, panel: &anyhow::Result<Panel>) -> anyhow::Error {
+    if let Some(TooLarge { bytes, .. }) = error.downcast_ref()
+        && let Ok(panel) = panel
+    {
+        return anyhow!("{error} {}", rehearsal::of_diff(*bytes, &panel.participants()));
+    }
+    error
+}
+
+/// Returns the flags and values that a later command must repeat to be the same review. Call it
+/// before the defaults are filled in, since the config supplies those again.
+fn flags_to_repeat(
     request: &requests::Review,
     Patterns { paths, exclude }: &Patterns,
 ) -> Vec<(String, String)> {
@@ -270,7 +331,9 @@ fn own_options(
     options.filter(|(_, value)| !value.is_empty()).collect()
 }
 
-fn source(subject: Subject, base: Option<&str>) -> anyhow::Result<Source> {
+/// Combines the requested change with the `base` option. Fails if `base` comes with a diff or a
+/// range.
+fn change_source(subject: Subject, base: Option<&str>) -> anyhow::Result<Source> {
     Ok(match (subject, base) {
         (Subject::Diff(_), Some(_)) => bail!("Give a diff or `base`, not both."),
         (Subject::Diff(text), None) => Source::Given(text),
@@ -285,8 +348,10 @@ fn source(subject: Subject, base: Option<&str>) -> anyhow::Result<Source> {
     })
 }
 
-/// How many rounds of lookups the reviewers get, and what is examined.
-fn depth(
+/// Returns how many rounds of lookups the reviewers get, and the gate that decides what is examined
+/// and what blocks. A staged change gets a lighter review by default, since a commit hook waits for
+/// it.
+fn lookup_rounds_and_gate(
     request: &requests::Review,
     source: &Source,
     defaults: &Defaults,
@@ -297,9 +362,12 @@ fn depth(
         is_deep || request.examine.is_none_or(|examine| examine == Examine::None),
         "`examine` needs `deep`, which lets the models look things up."
     );
+
     let chosen = request.examine.or(defaults.examine);
     let (rounds, examine) = match source {
-        _ if !is_deep => (0, chosen.filter(|it| *it == Examine::None).unwrap_or(Examine::Unplaced)),
+        _ if !is_deep => {
+            (0, chosen.filter(|examine| *examine == Examine::None).unwrap_or(Examine::Unplaced))
+        }
         Source::Git(revisions) if revisions.is_staged() => {
             (HOOK_ROUNDS, chosen.unwrap_or(Examine::Blocking))
         }

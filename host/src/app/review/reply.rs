@@ -1,4 +1,4 @@
-//! From an author's reply to the plan of a run that puts it to the panel.
+//! Plans the run in which the panel rules on an author's reply to one finding of a review.
 
 use anyhow::{Context, ensure};
 use brainstorm_core::change::{Change, Target};
@@ -16,19 +16,22 @@ use crate::limits::{self, KB};
 use crate::results::{self, ReviewOrigin};
 use crate::roster;
 
-/// It goes to every model whole, beside the change.
+/// The limit on a reply's size. The whole reply goes to every model, along with the change.
 const LONGEST_MESSAGE: usize = 20 * KB;
 
-/// A review that someone wants to go on from.
+/// A finished review that a reply or a re-review continues from.
+// RENAME Kept StoredReview
 pub struct Kept {
     pub result: ReviewResult,
-    /// None for a result in a file.
+    /// The review's run. None if only its result is known, as from a file.
     pub session: Option<std::sync::Arc<Session>>,
     pub claims: Claims,
 }
 
-/// What the change was said to do. A finding may rest on that, and a result does not hold it.
+/// What the author said that the change does. A finding may depend on that, and a review's result
+/// does not hold it.
 #[derive(Default)]
+// RENAME Claims ChangeClaims
 pub struct Claims {
     title: Option<Admitted>,
     description: Option<Admitted>,
@@ -36,24 +39,31 @@ pub struct Claims {
 }
 
 impl Claims {
+    /// Copies the title, the description and the issues from a review's spec.
+    // RENAME of from_review
     pub fn of(review: &review::Review) -> Self {
         let review::Spec { title, description, issues, .. } = &*review.spec;
         Self { title: title.clone(), description: description.clone(), issues: issues.clone() }
     }
 }
 
+/// An author's reply to one finding, with the options for the run that rules on it.
+// RENAME Reply ReplyRequest
 pub struct Reply<'a> {
+    /// The finding's id.
     pub finding: &'a str,
     pub message: &'a str,
-    /// Empty for the review's own panel.
+    /// The models to ask. If it is empty, the review's own panel is asked.
     pub models: Vec<String>,
     pub options: PlanOptions<'a>,
     pub origin: ReviewOrigin,
-    /// An error where the caller may read no project.
+    /// The folders that the caller may read. It is an error if the caller may read no project.
     pub workspace: anyhow::Result<Workspace>,
 }
 
 impl Kept {
+    /// Takes the result and the claims from a finished run. Fails if the run is not a review.
+    // RENAME of from_session
     pub(super) fn of(session: std::sync::Arc<Session>) -> anyhow::Result<Self> {
         let review = session.flow().ok();
         let review = review.with_context(|| format!("Run {} is no review.", session.run.id))?;
@@ -61,7 +71,8 @@ impl Kept {
         Ok(Self { result: results::review(&session, review), session: Some(session), claims })
     }
 
-    /// The folder that an editor named for the review.
+    /// Returns the folder that an editor named for the review. None if the review came from
+    /// elsewhere.
     pub fn cwd(&self) -> Option<String> {
         match ReviewOrigin::of(&self.session.as_ref()?.run) {
             ReviewOrigin::Editor { cwd } => cwd,
@@ -69,14 +80,16 @@ impl Kept {
         }
     }
 
-    /// Git gives the change again. A given diff is known only to its own run.
+    /// Returns where to get the reviewed change again. A change from git is read at the same
+    /// revisions. A given diff is known only to its own run, and is empty if that run is gone.
     fn source(&self) -> anyhow::Result<Source> {
         let review::Subject { target, base, head, .. } = &self.result.subject;
         let Some(base) = base.clone().filter(|_| *target != Target::Given) else {
-            let review = self.session.as_ref().map(|it| it.flow::<review::Review>()).transpose()?;
-            return Ok(Source::Kept(
-                review.map_or_else(Change::default, |it| it.spec.change.clone()).into(),
-            ));
+            let change = match &self.session {
+                Some(session) => session.flow::<review::Review>()?.spec.change.clone(),
+                None => Change::default(),
+            };
+            return Ok(Source::Kept(change.into()));
         };
         let review::Request { trusted, untracked, .. } = self.request();
         Ok(Source::Git(Revisions::AsReviewed(Reviewed {
@@ -88,7 +101,8 @@ impl Kept {
         })))
     }
 
-    /// A result in the first format has no record of its request.
+    /// Returns the request that the result records. A result in the first format has none, so one
+    /// is rebuilt from its participants and its coverage.
     fn request(&self) -> review::Request {
         let ReviewResult { request, participants, coverage, subject, .. } = &self.result;
         request.clone().unwrap_or_else(|| review::Request {
@@ -102,25 +116,29 @@ impl Kept {
 }
 
 impl Reply<'_> {
-    /// Fails for a reply that no panel could be asked about.
-    pub fn check(&self, kept: &Kept) -> anyhow::Result<()> {
+    /// Fails if no panel could be asked about this reply: it is empty or too long, or its finding
+    /// is unknown or comes from the secret check.
+    pub fn check(&self, stored: &Kept) -> anyhow::Result<()> {
         ensure!(
             self.message.len() <= LONGEST_MESSAGE,
             "The reply is over {}. Name the file and the line, and the panel will read them.",
             limits::size(LONGEST_MESSAGE)
         );
-        AuthorReply::check(kept.result.finding(self.finding)?, self.message)
+        AuthorReply::check(stored.result.finding(self.finding)?, self.message)
     }
 }
 
 impl App {
-    pub async fn plan_reply(&self, kept: Kept, reply: Reply<'_>) -> anyhow::Result<Plan> {
-        reply.check(&kept)?;
+    /// Plans a run in which the panel examines one finding again, in the light of `reply`. It has
+    /// the stored review's gate and patterns, and takes over the id of that review's run.
+    pub async fn plan_reply(&self, stored: Kept, reply: Reply<'_>) -> anyhow::Result<Plan> {
+        reply.check(&stored)?;
         let Reply { finding, message, mut models, mut options, origin, workspace } = reply;
         let mut masked = Notes::default();
         let message = masked.words("the reply", message.trim());
-        let mut reply = AuthorReply::new(kept.result.clone(), finding, message)?;
-        let request = kept.request();
+        let mut reply = AuthorReply::new(stored.result.clone(), finding, message)?;
+
+        let request = stored.request();
         let mut hosted = &[][..];
         if models.is_empty() {
             models = request.models.iter().map(|seat| model_of(seat).to_owned()).collect();
@@ -138,7 +156,7 @@ impl App {
         let patterns = Patterns { paths: request.paths.clone(), exclude };
         let is_deep = request.deep.or(defaults.deep) != Some(false);
         let admission = Request {
-            source: kept.source()?,
+            source: stored.source()?,
             patterns: patterns.clone(),
             own_patterns: patterns,
             // Only the part with the finding is sent.
@@ -149,6 +167,7 @@ impl App {
             ..self.admission()
         };
         let admitted = admission.in_background(workspace).await?;
+
         let mut spec = admitted.spec;
         reply.is_outdated =
             spec.change.target != Target::Given && !reply.review.basis.is_of(&spec.change);
@@ -161,19 +180,19 @@ impl App {
         spec.lookup_rounds =
             if is_deep && spec.question.view.is_some() { LOOKUP_ROUNDS } else { 0 };
         spec.name = Some(reply.review.subject.question.clone());
-        spec.request = Some(review::Request {
-            branch: request.branch.clone().or(spec.request.take().and_then(|it| it.branch)),
-            ..request
-        });
+        let current_branch = spec.request.take().and_then(|current| current.branch);
+        spec.request =
+            Some(review::Request { branch: request.branch.clone().or(current_branch), ..request });
         spec.reply = Some(reply);
-        Claims { title: spec.title, description: spec.description, issues: spec.issues } =
-            kept.claims;
+        spec.title = stored.claims.title;
+        spec.description = stored.claims.description;
+        spec.issues = stored.claims.issues;
 
-        options.earlier = kept.session.as_deref();
+        options.earlier = stored.session.as_deref();
         options.save |= self.has_chosen_to_keep(&admitted.folder);
         let plan =
             self.plan(spec, panel.seats(roster::reviewer), options).with_origin(json!(origin));
         let plan = plan.with_notes(admitted.notes.into_iter().chain(masked.into_lines()));
-        Ok(plan.continuing(kept.session.as_ref().map(|session| session.run.id.clone())))
+        Ok(plan.continuing(stored.session.as_ref().map(|session| session.run.id.clone())))
     }
 }

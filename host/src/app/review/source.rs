@@ -1,21 +1,26 @@
-//! Where a review's change comes from.
+//! Says where a review's change comes from, and picks the change when the caller names none.
 
 use brainstorm_core::change::Change;
 use brainstorm_project::{Repository, Revisions};
 
 use crate::dismissals;
 
+/// Where a review's change comes from.
+// RENAME Source ChangeSource
 pub enum Source {
+    /// The text of a diff that the caller supplied.
     Given(String),
     Git(Revisions),
     /// The caller named no change, so it is whatever they are working on.
+    // RENAME Here CurrentWork
     Here,
-    /// Text that was given to an earlier run, and admitted then.
+    /// A diff that was given to an earlier run, which has already parsed and masked it.
+    // RENAME Kept Stored
     Kept(Box<Change>),
 }
 
 impl Source {
-    /// What names this change on the command line.
+    /// Returns the command-line arguments that name this change.
     pub fn arguments(&self) -> Vec<String> {
         match self {
             Self::Given(_) => vec!["-".into()],
@@ -25,6 +30,7 @@ impl Source {
     }
 }
 
+/// Returns the command-line arguments that name `revisions`.
 fn arguments(revisions: &Revisions) -> Vec<String> {
     match revisions {
         Revisions::Working => vec!["working".into()],
@@ -38,8 +44,12 @@ fn arguments(revisions: &Revisions) -> Vec<String> {
     }
 }
 
-/// What a review is of when the caller names no change: whatever is uncommitted, or else the branch.
-/// A re-review of a branch stays one, so that the fixes are read with the rest.
+/// Chooses what to review when the caller names no change: whatever is uncommitted, or else the
+/// branch. `notes` gets a sentence if the branch is chosen.
+///
+/// `earlier_base` is set in a re-review of a branch. That stays a review of the branch, so that the
+/// fixes are read with the rest.
+// RENAME work_in_hand current_work
 pub fn work_in_hand(
     repository: &Repository,
     earlier_base: Option<String>,

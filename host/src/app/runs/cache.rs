@@ -1,42 +1,50 @@
-//! Finished work, kept in memory for paging and follow-ups.
+//! Caches finished work in memory, for paging and follow-ups.
 //!
-//! Each kind of entry has a [`Cache`] of its own, and all share one [`MemoryBudget`]. When the budget
-//! is full, the entry that was used longest ago goes first, whichever cache holds it.
+//! Each kind of entry has a [`Cache`] of its own, and all share one [`MemoryBudget`]. When the
+//! budget is full, the least recently used entry is evicted first, whichever cache holds it.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::limits::KEPT_BYTES;
 
 /// How many evicted ids are remembered, to tell their callers why they are gone.
 const REMEMBERED: usize = 4096;
 
-/// Values by id. A cache's entries are always locked after its budget, so the two can't deadlock.
+/// A cache of values by id. Its entries are always locked after its budget, so the two can't
+/// deadlock.
 pub struct Cache<T> {
     budget: Arc<MemoryBudget>,
     entries: Arc<Entries<T>>,
 }
 
-type Entries<T> = Mutex<HashMap<String, (Place, T)>>;
+type Entries<T> = Mutex<HashMap<String, (UseOrder, T)>>;
 
 /// An entry's position in the order of use. A higher one was used later.
-type Place = u64;
+type UseOrder = u64;
 
+/// The limit on memory and idle time that several caches share.
 pub struct MemoryBudget {
     ttl: Duration,
     ledger: Mutex<Ledger>,
 }
 
+/// The accounts of a [`MemoryBudget`].
 #[derive(Default)]
 struct Ledger {
-    charges: BTreeMap<Place, Charge>,
-    next_place: Place,
+    /// The entries of all caches, from the least to the most recently used.
+    charges: BTreeMap<UseOrder, Charge>,
+    next_order: UseOrder,
+    /// The sum of the charges.
     bytes: usize,
+    /// The ids that were evicted to make room, the latest first.
     evicted: VecDeque<String>,
 }
 
-/// What one entry takes of the budget.
+/// One entry's share of the budget, with the cache that holds the entry.
 struct Charge {
     id: String,
     bytes: usize,
@@ -44,13 +52,14 @@ struct Charge {
     cache: Arc<dyn Evict>,
 }
 
+/// Lets the budget remove an entry from a cache without knowing the type of its values.
 trait Evict: Send + Sync {
     fn evict(&self, id: &str);
 }
 
 impl<T: Send> Evict for Entries<T> {
     fn evict(&self, id: &str) {
-        lock(self).remove(id);
+        self.lock().remove(id);
     }
 }
 
@@ -59,55 +68,60 @@ impl<T: Clone + Send + 'static> Cache<T> {
         Self { budget: budget.clone(), entries: Arc::default() }
     }
 
-    /// `bytes` is roughly the memory that `value` holds.
+    /// Stores `value` under `id`, and evicts the least recently used entries to make room. `bytes`
+    /// is roughly the memory that `value` holds.
     pub fn put(&self, id: &str, value: T, bytes: usize) {
-        let mut ledger = self.budget.swept();
+        let mut ledger = self.budget.lock_and_sweep();
         self.remove(&mut ledger, id);
         ledger.make_room(bytes);
         let cache = self.entries.clone();
-        let place = ledger.add(Charge { id: id.into(), bytes, last_used: Instant::now(), cache });
-        lock(&self.entries).insert(id.into(), (place, value));
+        let order = ledger.add(Charge { id: id.into(), bytes, last_used: Instant::now(), cache });
+        self.entries.lock().insert(id.into(), (order, value));
     }
 
-    /// Reading an entry restarts its idle time.
+    /// Returns a copy of the entry `id`, and restarts its idle time.
     pub fn get(&self, id: &str) -> Option<T> {
-        let mut ledger = self.budget.swept();
-        let mut entries = lock(&self.entries);
-        let (place, value) = entries.get_mut(id)?;
-        let charge = ledger.release(*place)?;
-        *place = ledger.add(Charge { last_used: Instant::now(), ..charge });
+        let mut ledger = self.budget.lock_and_sweep();
+        let mut entries = self.entries.lock();
+        let (order, value) = entries.get_mut(id)?;
+        let charge = ledger.release(*order)?;
+        *order = ledger.add(Charge { last_used: Instant::now(), ..charge });
         Some(value.clone())
     }
 
+    /// Removes the entry `id` and returns it.
     pub fn take(&self, id: &str) -> Option<T> {
-        self.remove(&mut self.budget.swept(), id)
+        self.remove(&mut self.budget.lock_and_sweep(), id)
     }
 
+    /// Removes the entry `id`, and gives its bytes back to `ledger`.
     fn remove(&self, ledger: &mut Ledger, id: &str) -> Option<T> {
-        let (place, value) = lock(&self.entries).remove(id)?;
-        ledger.release(place);
+        let (order, value) = self.entries.lock().remove(id)?;
+        ledger.release(order);
         Some(value)
     }
 }
 
 impl MemoryBudget {
-    /// An entry expires once it has not been used for `ttl`.
+    /// Creates a budget whose entries expire once they have not been used for `ttl`.
     pub fn new(ttl: Duration) -> Arc<Self> {
         Arc::new(Self { ttl, ledger: Mutex::default() })
     }
 
-    /// Whether an entry with this id had to make room for newer ones.
+    /// Returns true if an entry with this id was recently evicted to make room. An entry that
+    /// expired doesn't count.
     pub fn has_evicted(&self, id: &str) -> bool {
-        self.swept().evicted.iter().any(|evicted| evicted == id)
+        self.lock_and_sweep().evicted.iter().any(|evicted| evicted == id)
     }
 
-    /// Forgets what has expired.
+    /// Removes the entries that have expired.
     pub fn sweep(&self) {
-        drop(self.swept());
+        drop(self.lock_and_sweep());
     }
 
-    fn swept(&self) -> MutexGuard<'_, Ledger> {
-        let mut ledger = lock(&self.ledger);
+    /// Locks the ledger, and removes the expired entries before returning it.
+    fn lock_and_sweep(&self) -> MutexGuard<'_, Ledger> {
+        let mut ledger = self.ledger.lock();
         let has_expired = |charge: &Charge| charge.last_used.elapsed() >= self.ttl;
         while ledger.charges.values().next().is_some_and(has_expired) {
             ledger.drop_oldest();
@@ -117,20 +131,23 @@ impl MemoryBudget {
 }
 
 impl Ledger {
-    fn add(&mut self, charge: Charge) -> Place {
-        let place = self.next_place;
-        self.next_place += 1;
+    /// Adds `charge` as the most recently used, and returns its position.
+    fn add(&mut self, charge: Charge) -> UseOrder {
+        let order = self.next_order;
+        self.next_order += 1;
         self.bytes += charge.bytes;
-        self.charges.insert(place, charge);
-        place
+        self.charges.insert(order, charge);
+        order
     }
 
-    fn release(&mut self, place: Place) -> Option<Charge> {
-        let charge = self.charges.remove(&place)?;
+    /// Removes the charge at `order` from the accounts. Its cache is not touched.
+    fn release(&mut self, order: UseOrder) -> Option<Charge> {
+        let charge = self.charges.remove(&order)?;
         self.bytes -= charge.bytes;
         Some(charge)
     }
 
+    /// Evicts the least recently used entries until `bytes` more fit, or no entry is left.
     fn make_room(&mut self, bytes: usize) {
         while self.bytes + bytes > KEPT_BYTES {
             let Some(id) = self.drop_oldest() else { break };
@@ -139,17 +156,13 @@ impl Ledger {
         self.evicted.truncate(REMEMBERED);
     }
 
-    /// Returns the id of the entry that was dropped.
+    /// Removes the least recently used entry from its cache, and returns its id.
     fn drop_oldest(&mut self) -> Option<String> {
         let (_, charge) = self.charges.pop_first()?;
         self.bytes -= charge.bytes;
         charge.cache.evict(&charge.id);
         Some(charge.id)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
-//! Where each of a user's runs is.
+//! Keeps track of each of a user's runs, in memory and in the history. It must not know how a run
+//! is planned or driven.
 //!
-//! A run is *unfinished* while a call works on it or it waits for the editor. It is then *finished*,
-//! or *stopped* if its call was cancelled. Those three are in memory. With history it is also *saved*,
-//! and the saved copy may be further on, because another process can take it up. [`Runs`] is the only
-//! code that decides between the copies.
+//! A run is *unfinished* while a call works on it or it waits for the editor. It is then
+//! *finished*, or *stopped* if its call was cancelled. Those three are in memory. With history it
+//! is also *saved*, and the saved copy may be further on, because another process can take it up.
+//! [`Runs`] is the only code that decides between the copies.
 
 mod cache;
 mod open;
@@ -29,13 +30,17 @@ use crate::engine::Session;
 use crate::engine::hosted::Phase;
 use crate::store::{Scope, Store};
 
-/// An editor that arbitrates rewrites a plan between its calls.
+/// How long a consensus may wait for the editor. It is long because an editor that arbitrates
+/// rewrites a plan between its calls.
 const CONSENSUS_IDLE: Duration = Duration::from_secs(30 * 60);
 
+/// All the runs of one user.
 pub struct Runs {
     pub tickets: Tickets,
     unfinished: Open<Session>,
+    /// Finished debates and reviews, for follow-ups and re-reviews.
     finished: Cache<Arc<Session>>,
+    /// Runs as a cancelled call left them.
     stopped: Cache<Arc<Session>>,
     store: Arc<Store>,
     budget: Arc<MemoryBudget>,
@@ -44,13 +49,14 @@ pub struct Runs {
 }
 
 /// Where a run is, for a call that wants to go on with it or follow it up.
+// RENAME Location RunLocation
 pub enum Location<'a> {
-    /// It waits for the editor. The lease is the sole right to go on with it.
+    /// The run waits for the editor. The lease is the sole right to continue it.
     Waiting(Box<Lease<'a, Session>>),
-    /// Another call is working on it.
+    /// Another call is working on the run.
     Busy,
     Finished(Arc<Session>),
-    /// It never existed, has expired, or was stopped.
+    /// The run never existed, has expired, or was stopped.
     Missing,
 }
 
@@ -69,7 +75,8 @@ impl Runs {
         }
     }
 
-    /// Looks in memory and in the history. An unfinished follow-up hides the run that it follows.
+    /// Finds the run `id` in memory or in the history. An unfinished follow-up hides the run that
+    /// it follows, which has the same id.
     pub async fn locate(&self, id: &str) -> Location<'_> {
         match self.lease(id).await {
             Ok(lease) => Location::Waiting(Box::new(lease)),
@@ -80,7 +87,8 @@ impl Runs {
         }
     }
 
-    /// The sole right to go on with a run that waits for the editor.
+    /// Takes the sole right to continue a run that waits for the editor. If the history has a copy
+    /// that is further on, that copy is leased.
     pub async fn lease(&self, id: &str) -> Result<Lease<'_, Session>, Unavailable> {
         match self.unfinished.lease(id) {
             Ok(lease) if lease.value.saving.is_none() => Ok(lease),
@@ -90,7 +98,7 @@ impl Runs {
         }
     }
 
-    /// The last run with this id that has ended.
+    /// Returns the last finished run with this id, from memory or else from the history.
     async fn finished(&self, id: &str) -> Option<Arc<Session>> {
         match self.finished.get(id) {
             Some(session) => Some(session),
@@ -98,7 +106,8 @@ impl Runs {
         }
     }
 
-    /// A finished run that is still in memory, or else the saved review that `name` stands for.
+    /// Returns the finished run `name` if it is still in memory, or else the saved review that
+    /// `name` stands for. Fails if there is none, or if the run still waits for its subagents.
     pub(super) async fn review(&self, name: &str, scope: Scope) -> anyhow::Result<Arc<Session>> {
         let phase = self.tickets.mailbox(name.trim()).map(|mailbox| mailbox.phase());
         ensure!(
@@ -108,6 +117,7 @@ impl Runs {
         if let Some(session) = self.finished.get(name.trim()) {
             return Ok(session);
         }
+
         let branch = scope.branch.clone();
         let saved = self.saved_in(name, Scope { wants_review: true, ..scope }).await?;
         saved.with_context(|| match branch.filter(|branch| !branch.is_empty()) {
@@ -119,7 +129,8 @@ impl Runs {
         })
     }
 
-    /// What had been answered when the last call on `id` was cancelled. It is given once.
+    /// Takes the run as it was when the last call on `id` was cancelled. A second call returns
+    /// None.
     pub async fn take_stopped(&self, id: &str) -> Option<Arc<Session>> {
         let session = self.stopped.take(id)?;
         if session.is_done {
@@ -135,7 +146,8 @@ impl Runs {
         self.unfinished.start(&id, session, idle_limit)
     }
 
-    /// Ends a call's lease, and leaves the run where the next call finds it.
+    /// Ends a call's lease, and returns the session. A waiting run stays among the unfinished ones,
+    /// and a finished debate or review moves to the cache.
     pub(super) fn release(&self, lease: Lease<'_, Session>) -> Arc<Session> {
         if !lease.value.is_done {
             let waiting = Arc::new(lease.value.clone());
@@ -157,19 +169,21 @@ impl Runs {
         ended
     }
 
-    /// Keeps a session as a cancel left it, for [`Runs::take_stopped`].
+    /// Caches a session as a cancelled call left it, for [`Runs::take_stopped`].
     pub(super) fn keep_stopped(&self, session: Session) {
         let id = session.run.id.clone();
         let bytes = session.run.bytes();
         self.stopped.put(&id, Arc::new(session), bytes);
     }
 
-    /// A cache for what a face makes of runs, such as pages. It shares their memory and expiry.
+    /// Creates a cache for a front end's own results, such as pages. It shares the runs' memory
+    /// budget and expiry.
     pub fn new_cache<T: Clone + Send + 'static>(&self) -> Cache<T> {
         Cache::new(&self.budget)
     }
 
-    /// Whether this run, or what a face kept of it, had to make room for newer ones.
+    /// Returns true if this run, or a front end's result for it, was evicted to make room for newer
+    /// ones.
     pub fn was_evicted(&self, id: &str) -> bool {
         self.budget.has_evicted(id)
     }
@@ -179,13 +193,14 @@ impl Runs {
         self.unfinished.touch(id);
     }
 
-    /// Forgets what has expired.
+    /// Removes the runs, results and tickets that have expired.
     pub fn sweep(&self) {
         self.unfinished.sweep();
         self.budget.sweep();
         self.tickets.sweep();
     }
 
+    /// Returns how long a run may wait for the editor before it expires.
     fn idle_limit(&self, spec: &Spec) -> Duration {
         let is_set_by_user = self.config.env.setting("BRAINSTORM_SESSION_TTL_MS").is_some();
         match spec {
@@ -200,7 +215,7 @@ impl Runs {
         }
     }
 
-    /// A view of an interrupted run, with a note on how to go on.
+    /// Marks an interrupted run as stopped, for a report, and adds a note on how to continue it.
     async fn as_stopped(&self, session: Session) -> Session {
         let mut session = session.halt(Status::Stopped).await;
         // Only the editor that started it can fill such seats.

@@ -1,4 +1,5 @@
-//! Runs from the history, and whether they are further on than the copy in memory.
+//! Loads runs from the history, and decides whether a saved copy is further on than the one in
+//! memory.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -20,8 +21,8 @@ use crate::store::{Saved, Scope, State};
 use crate::text::shorten;
 
 impl Runs {
-    /// A saved run, for a report. `last` is the latest one in `folder`'s project, apart from reviews
-    /// of other branches. No model is called.
+    /// Loads the saved run `name` for a report, and calls no model. `last` means the latest run in
+    /// `folder`'s project, apart from reviews of other branches.
     pub async fn saved(
         &self,
         name: &str,
@@ -30,6 +31,10 @@ impl Runs {
         self.saved_in(name, self.recording.scope_of(name, folder, &Revisions::Working)).await
     }
 
+    /// Loads the saved run `name` within `scope`, for a report. None if there is no such run.
+    ///
+    /// A run that is finished or waits for the editor is returned as it is. Any other is marked as
+    /// running in another process, or as stopped.
     pub(super) async fn saved_in(
         &self,
         name: &str,
@@ -39,21 +44,23 @@ impl Runs {
         let state = saved.state;
         let waited = saved.waited;
         let mut session = load(saved).await;
-        // Tickets last only as long as their server. Only these runs can take the editor's answers
+
+        // Tickets last only as long as their server. Only these flows can take the editor's answers
         // without them.
         let goes_on_without_tickets =
             matches!(session.run.spec, Spec::Debate(_) | Spec::Consensus(_));
         let waits_for_editor = |due: Due| {
-            due.needs_only_editor() || state == State::Waiting && !due.editors.is_empty()
+            due.needs_only_editor() || (state == State::Waiting && !due.editors.is_empty())
         };
         let is_at_rest = session.is_done
-            || session
-                .advance()
-                .await
-                .is_none_or(|due| goes_on_without_tickets && waits_for_editor(due));
+            || match session.advance().await {
+                Some(due) => goes_on_without_tickets && waits_for_editor(due),
+                None => true,
+            };
         if is_at_rest {
             return Ok(Some(session.into()));
         }
+
         if state == State::Running {
             session = session.halt(Status::Running).await;
             session.warnings.push("Another process is still working on this run.".into());
@@ -65,11 +72,14 @@ impl Runs {
         Ok(Some(session.into()))
     }
 
-    /// As [`Runs::saved`], for a name that a user typed.
+    /// Loads the saved run whose name a user typed. Unlike [`Runs::saved`], it fails if there is
+    /// none.
     pub async fn named(&self, name: &str) -> anyhow::Result<Arc<Session>> {
         self.saved(name, None).await?.with_context(|| self.not_saved(name))
     }
 
+    /// Returns the error message for a `name` that matches no saved run.
+    // RENAME not_saved not_saved_error
     pub(super) fn not_saved(&self, name: &str) -> String {
         let advice = match self.recording.history {
             Some(true) => "`brainstorm history --all` lists them.",
@@ -79,23 +89,27 @@ impl Runs {
         format!("No saved run{place} is `{}`. {advice}", shorten(name, 80))
     }
 
-    /// The saved copy of `run`, to go on with.
+    /// Loads the saved copy of `run` in order to resume it. Fails if a follow-up has since taken
+    /// over its id.
     pub(in crate::app) async fn reload(&self, run: &Run) -> anyhow::Result<Reloaded> {
-        let saved = self.latest(&run.id).await.filter(|it| it.run.created_at == run.created_at);
+        let saved =
+            self.latest(&run.id).await.filter(|saved| saved.run.created_at == run.created_at);
         let saved = saved
             .context("A later follow-up has taken that run's place, so it can only be shown.")?;
         if saved.state == State::Done {
             return Ok(Reloaded::Finished(load(saved).await));
         }
-        Ok(Reloaded::Unfinished(self.load_to_go_on(saved).await))
+        Ok(Reloaded::Unfinished(self.load_to_continue(saved).await))
     }
 
-    /// Takes a saved run for this process. Returns false if another has it, or has taken it further.
+    /// Claims a saved run for this process. Returns false if another process has it, or has taken
+    /// it further.
     pub(in crate::app) async fn claim(&self, session: &Session) -> anyhow::Result<bool> {
         self.store.claim(&session.run, session.run.log.0.len() + session.tail.len()).await
     }
 
-    /// Takes a saved run for this process, as a session in which the turns in `again` are due.
+    /// Claims a saved run for a retry. In the returned session, the replies to the turns in `again`
+    /// are set aside, so those turns are due again.
     pub(in crate::app) async fn reopen(
         &self,
         saved: Session,
@@ -111,7 +125,9 @@ impl Runs {
         Ok(self.unsaved_if_turned_off(session))
     }
 
-    /// Leases the saved copy of a waiting run if that is further on than `held`, and else `held`.
+    /// Leases the saved copy of a waiting run if that is further on than `held`, the copy in
+    /// memory. Otherwise it returns `held`. The run is missing if the saved copy is done, or has
+    /// never waited for the editor.
     pub(super) async fn lease_furthest<'a>(
         &'a self,
         id: &str,
@@ -125,17 +141,21 @@ impl Runs {
         if let Some(outdated) = held {
             outdated.close();
         }
+
+        // The run continues from where it last waited. The later entries become its tail, whose
+        // answers count again if the editor repeats the same turn.
         let waited =
             saved.waited.filter(|_| saved.state != State::Done).ok_or(Unavailable::Missing)?;
         let tail = saved.run.log.0.split_off(waited.min(saved.run.log.0.len()));
-        let mut session = self.load_to_go_on(saved).await;
+        let mut session = self.load_to_continue(saved).await;
         session.tail = tail;
         let mut lease = self.open(session).map_err(|_| Unavailable::Busy)?;
         lease.keep();
         Ok(lease)
     }
 
-    /// Where the latest run with this id has not ended, this gives the run that it follows up.
+    /// Loads the last finished run with this id. If the latest one has not ended, this is the run
+    /// that it follows up.
     pub(super) async fn finished_in_history(&self, id: &str) -> Option<Arc<Session>> {
         let mut saved = self.latest(id).await?;
         if saved.state != State::Done {
@@ -144,16 +164,19 @@ impl Runs {
         Some(load(saved).await.into())
     }
 
-    /// The latest saved run with exactly this id.
+    /// Returns the latest saved run with exactly this id. A database error counts as none.
     async fn latest(&self, id: &str) -> Option<Saved> {
         let scope = Scope { takes_short_ids: false, ..self.recording.scope(None) };
         self.store.find(id, scope).await.ok()?.filter(|saved| saved.run.id == id)
     }
 
-    async fn load_to_go_on(&self, saved: Saved) -> Session {
+    /// Loads a saved run in order to continue it. Its progress is saved too, unless history has
+    /// been turned off.
+    async fn load_to_continue(&self, saved: Saved) -> Session {
         self.unsaved_if_turned_off(load(saved).await)
     }
 
+    /// Stops `session` from being saved, with a warning, if history has been turned off.
     fn unsaved_if_turned_off(&self, mut session: Session) -> Session {
         if self.recording.history == Some(false) {
             session.saving = None;
@@ -172,7 +195,7 @@ pub enum Reloaded {
     Unfinished(Session),
 }
 
-/// Whether another process has taken the run further than `session` knows.
+/// Returns true if another process has taken the saved run further than `session` knows.
 fn is_ahead_of(saved: &Saved, session: &Session) -> bool {
     let logged = session.run.log.0.len();
     let seen = logged + session.tail.len();
@@ -181,6 +204,8 @@ fn is_ahead_of(saved: &Saved, session: &Session) -> bool {
     saved.run.created_at >= session.run.created_at && has_gone_on
 }
 
+/// Rebuilds a session by replaying a saved run's log. If the replay of a finished run reaches
+/// another conclusion than the recorded one, the session gets a warning.
 async fn load(saved: Saved) -> Session {
     let Saved { run, filing, result, conclusion, lost_earlier, state, .. } = saved;
     let stored = Some(run.log.0.len());
@@ -193,6 +218,7 @@ async fn load(saved: Saved) -> Session {
         let lost = "The run that this one follows up has been erased, and is no longer part of it.";
         session.warnings.push(lost.into());
     }
+
     let is_readable = |json: &Value| ReviewResult::from_json(json.clone()).is_ok();
     if state == State::Done
         && matches!(session.run.spec, Spec::Review(_))

@@ -1,4 +1,4 @@
-//! The lists of findings in a summary.
+//! Renders the lists of findings in a summary comment, within the room that is left for them.
 
 use brainstorm_core::flow::review::{ReviewFinding, ReviewResult, Standing};
 
@@ -11,10 +11,10 @@ use crate::text::count;
 use crate::text::markdown::span;
 use crate::wording::finding::place;
 
-/// For the headings, and for the line that says what was left out.
+/// The bytes that are set aside for the headings, and for the line that says what was left out.
 const FRAME_BYTES: usize = 500;
 
-/// Takes items for as long as the summary has room.
+/// The room that the summary has left for items, and how many items did not fit.
 struct Room {
     bytes: usize,
     left_out: usize,
@@ -25,7 +25,8 @@ impl Room {
         Self { bytes: bytes.saturating_sub(FRAME_BYTES), left_out: 0 }
     }
 
-    /// None for a list with no items.
+    /// Joins the `items` that still fit into a list, and counts the others as left out. None if
+    /// there is no item to show.
     fn list(&mut self, items: impl IntoIterator<Item = String>) -> Option<String> {
         let mut taken = Vec::new();
         for item in items {
@@ -40,6 +41,7 @@ impl Room {
         (!taken.is_empty()).then(|| taken.join("\n"))
     }
 
+    /// Returns a sentence on how many items were left out. None if all of them fit.
     fn note(self) -> Option<String> {
         let Self { left_out, .. } = self;
         (left_out > 0)
@@ -47,6 +49,9 @@ impl Room {
     }
 }
 
+/// Returns the sections that list the findings of `review` within `room` bytes: those that block,
+/// those worth a look, the closed ones, and a collapsed list of the rest.
+// RENAME of_review sections
 pub fn of_review(
     review: &ReviewResult,
     fixed: &[Fixed],
@@ -54,24 +59,31 @@ pub fn of_review(
     room: usize,
 ) -> Vec<String> {
     let mut room = Room::new(room);
-    let open = |is_one: fn(&ReviewFinding) -> bool| {
-        let mut findings =
-            Vec::from_iter(review.findings.iter().filter(|it| it.stands() && is_one(it)));
+    let open = |is_wanted: fn(&ReviewFinding) -> bool| {
+        let mut findings = Vec::from_iter(
+            review.findings.iter().filter(|finding| finding.stands() && is_wanted(finding)),
+        );
         // A later review no longer knows the reviewers' ranks, and must not shuffle the list.
-        findings.sort_by_key(|it| (it.severity, &it.file, it.line, &it.id));
-        Vec::from_iter(findings.into_iter().map(|it| open_item(it, threads)))
+        findings
+            .sort_by_key(|finding| (finding.severity, &finding.file, finding.line, &finding.id));
+        Vec::from_iter(findings.into_iter().map(|finding| open_item(finding, threads)))
     };
+
     let mut blocks = Vec::new();
-    for (heading, items) in
-        [("Blocking", open(|it| it.blocks)), ("Worth a look", open(|it| it.lead && !it.blocks))]
-    {
-        blocks.extend(room.list(items).map(|list| format!("### {heading}\n\n{list}")));
+    if let Some(list) = room.list(open(|finding| finding.blocks)) {
+        blocks.push(format!("### Blocking\n\n{list}"));
+    }
+    if let Some(list) = room.list(open(|finding| finding.lead && !finding.blocks)) {
+        blocks.push(format!("### Worth a look\n\n{list}"));
     }
 
-    let ended = review.findings.iter().chain(&review.basis.ended).filter(|it| !it.stands());
-    // A finding that the examination refuted at once was never the author's concern.
-    let (seen, unseen): (Vec<_>, Vec<_>) =
-        ended.partition(|it| threads.contains_key(&it.id) || it.standing == Standing::Dismissed);
+    let ended =
+        review.findings.iter().chain(&review.basis.ended).filter(|finding| !finding.stands());
+    // A finding that the examination refuted at once never concerned the author, so it is not
+    // listed as closed.
+    let (seen, unseen): (Vec<_>, Vec<_>) = ended.partition(|finding| {
+        threads.contains_key(&finding.id) || finding.standing == Standing::Dismissed
+    });
     let closed = |finding: &&ReviewFinding| {
         let outcome = Outcome::of(finding, "").unwrap_or(Outcome::Withdrawn);
         closed_item(&finding.id, &finding.title, &outcome, threads)
@@ -79,25 +91,36 @@ pub fn of_review(
     let fixed = fixed.iter().map(|Fixed { id, title, commit }| {
         closed_item(id, title, &Outcome::Fixed(commit.clone()), threads)
     });
-    let list = room.list(fixed.chain(seen.iter().map(closed)));
-    blocks.extend(list.map(|list| format!("### Closed\n\n{list}")));
+    if let Some(list) = room.list(fixed.chain(seen.iter().map(closed))) {
+        blocks.push(format!("### Closed\n\n{list}"));
+    }
 
-    let mut others = open(|it| !it.lead && !it.blocks);
+    let mut others = open(|finding| !finding.lead && !finding.blocks);
     others.extend(unseen.iter().map(closed));
     let title = count(others.len(), "other finding");
-    blocks.extend(room.list(others).map(|list| folded(&title, &list)));
+    if let Some(list) = room.list(others) {
+        blocks.push(folded(&title, &list));
+    }
     blocks.extend(room.note());
     blocks
 }
 
+/// Returns the section that lists the last review's open blockers within `room` bytes, for a
+/// summary that has no new verdict. It is empty if there are none.
 pub fn still_open(blockers: &[ReviewFinding], threads: &Threads, room: usize) -> Vec<String> {
     let mut room = Room::new(room);
-    let list = room.list(blockers.iter().filter(|it| it.stands()).map(|it| headline(it, threads)));
+    let list = room.list(
+        blockers
+            .iter()
+            .filter(|finding| finding.stands())
+            .map(|finding| headline(finding, threads)),
+    );
     let section = list.map(|list| format!("### Still open from the last review\n\n{list}"));
     section.into_iter().chain(room.note()).collect()
 }
 
-/// A finding that has no thread is given in full.
+/// Returns the list item for an open finding. With a thread it is only a headline, and without one
+/// the finding is given in full.
 fn open_item(finding: &ReviewFinding, threads: &Threads) -> String {
     let headline = headline(finding, threads);
     if threads.contains_key(&finding.id) {
@@ -116,9 +139,12 @@ fn open_item(finding: &ReviewFinding, threads: &Threads) -> String {
     format!("{headline}\n\n  {indented}\n")
 }
 
+/// Returns a list item with a finding's severity, title and place, and a link to its thread.
 fn headline(finding: &ReviewFinding, threads: &Threads) -> String {
-    let place = Some(place(finding)).filter(|it| !it.is_empty());
-    let place = place.map(|it| format!(", at {}", inline(&span(&it)))).unwrap_or_default();
+    let mut place = place(finding);
+    if !place.is_empty() {
+        place = format!(", at {}", inline(&span(&place)));
+    }
     format!(
         "- **{}:** {}{place}{}",
         finding.severity,
@@ -127,10 +153,12 @@ fn headline(finding: &ReviewFinding, threads: &Threads) -> String {
     )
 }
 
+/// Returns the list item for a finding that has ended: its title, how it ended, and a link.
 fn closed_item(id: &str, title: &str, outcome: &Outcome, threads: &Threads) -> String {
     format!("- \"{}\". {}{}", inline(title), outcome.sentence(), link(id, threads))
 }
 
+/// Returns a link to the thread of the finding `id`, or nothing if its URL is not known.
 fn link(id: &str, threads: &Threads) -> String {
     let url = threads.get(id).filter(|url| !url.is_empty());
     url.map(|url| format!(" ([thread]({url}))")).unwrap_or_default()

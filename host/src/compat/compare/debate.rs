@@ -1,4 +1,5 @@
-//! `compare_debate`: each provider critiques each other's findings, and one of them merges.
+//! The `compare_debate` tool: each provider critiques the others' findings, and one of them merges
+//! the lists.
 
 use std::collections::BTreeSet;
 
@@ -15,14 +16,15 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::responses::Responses;
-use super::{Remarked, roster};
+use super::{Remarked, Remarks, roster};
 use crate::app::PlanOptions;
 use crate::limits::{self, ROUNDS};
 use crate::mcp::Call;
+use crate::roster::compare::Roster;
 use crate::text::json::edit_strings;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Args {
+pub struct DebateArgs {
     #[serde(flatten)]
     given: Responses,
     /// Default 1
@@ -31,23 +33,27 @@ pub struct Args {
     max_cost_usd: Option<f64>,
 }
 
+/// The tool's result, in compare-mcp's shape.
 #[derive(Serialize)]
-struct Debated<'a> {
+struct DebateResult<'a> {
     critiques: IndexMap<&'a str, Critique>,
-    refined_findings: Vec<Refined<'a>>,
-    dropped_findings: Vec<Refined<'a>>,
+    refined_findings: Vec<RefinedFinding<'a>>,
+    dropped_findings: Vec<RefinedFinding<'a>>,
     consensus_provider: &'a str,
     debate_api_calls: usize,
 }
 
+/// A merged finding, with the providers that reported it.
 #[derive(Serialize)]
-struct Refined<'a> {
+struct RefinedFinding<'a> {
     #[serde(flatten)]
     finding: Brief,
     source_providers: &'a BTreeSet<String>,
 }
 
-pub async fn debate(call: &Call, mut args: Args) -> anyhow::Result<Remarked<Value>> {
+/// Has the providers in a `compare_run` result critique each other's findings, and returns the
+/// merged list. Fails with fewer than two responses, or if no provider gives a critique.
+pub async fn debate(call: &Call, mut args: DebateArgs) -> anyhow::Result<Remarked<Value>> {
     let (roster, mut remarks) = roster(call, args.given.responses.keys())?;
     if block_in_place(|| args.given.mask()) {
         remarks.warn("findings", "Key-shaped strings were masked in the findings.");
@@ -56,21 +62,11 @@ pub async fn debate(call: &Call, mut args: Args) -> anyhow::Result<Remarked<Valu
     ensure!(lists.len() >= 2, "debate requires at least 2 provider responses");
     let findings = critique::sourced(&lists);
     limits::check_input(
-        findings.iter().map(|(_, it)| it.title.len() + it.description.len()).sum(),
+        findings.iter().map(|(_, finding)| finding.title.len() + finding.description.len()).sum(),
     )?;
     merge::check_count(findings.len())?;
-    let names: Vec<_> = lists.iter().map(|list| list.author.as_str()).collect();
-    if let Some(rest @ [_, ..]) = names.get(MOST_CRITICS..) {
-        let rest = rest.join(", ");
-        remarks.warn("responses", &format!("Only the first {MOST_CRITICS} debate. The findings of {rest} went to the merge without a critique."));
-    }
-    let seat = |(place, name): (usize, &&str)| {
-        let seat = (place < MOST_CRITICS).then(|| {
-            roster.seat(name).map_err(|why| remarks.errors.insert((*name).into(), why)).ok()
-        });
-        seat.flatten().unwrap_or_else(|| Seat::unsourced(name, Part::Absent))
-    };
-    let seats = names.iter().enumerate().map(seat).collect();
+
+    let seats = seat_critics(&lists, &roster, &mut remarks);
     let spec = critique::Spec {
         lists,
         rounds: args.rounds.unwrap_or(1),
@@ -81,7 +77,9 @@ pub async fn debate(call: &Call, mut args: Args) -> anyhow::Result<Remarked<Valu
     remarks.warn("history", &Vec::from_iter(session.own_notes()).join(" "));
 
     let debate = session.flow::<Critiques>()?;
-    debate.turns.iter().for_each(|turn| remarks.record(&turn.reply));
+    for turn in &debate.turns {
+        remarks.record(&turn.reply);
+    }
     let Some(refined) = &debate.refined else {
         let causes: Vec<_> =
             remarks.errors.iter().map(|(name, cause)| format!("{name}: {cause}")).collect();
@@ -91,11 +89,13 @@ pub async fn debate(call: &Call, mut args: Args) -> anyhow::Result<Remarked<Valu
         let merger = &refined.merger;
         remarks.warn("refined_findings", &format!("{merger} gave no whole list, so the findings were merged locally and none was dropped."));
     }
+
+    // The models saw each other under anonymous labels, so the names are put back.
     let result = block_in_place(|| {
-        let mut result = json!(Debated {
+        let mut result = json!(DebateResult {
             critiques: debate.by_critic(),
-            refined_findings: listed(&refined.kept),
-            dropped_findings: listed(&refined.dropped),
+            refined_findings: refined_findings(&refined.kept),
+            dropped_findings: refined_findings(&refined.dropped),
             consensus_provider: &refined.merger,
             debate_api_calls: debate.requests(),
         });
@@ -105,9 +105,38 @@ pub async fn debate(call: &Call, mut args: Args) -> anyhow::Result<Remarked<Valu
     Ok(Remarked { result, remarks })
 }
 
-fn listed(findings: &[Credited]) -> Vec<Refined<'_>> {
+/// Returns a seat for the author of each list. An author beyond the limit on critics, or one that
+/// can't be asked, gets an absent seat, and `remarks` says why.
+fn seat_critics(lists: &[critique::List], roster: &Roster, remarks: &mut Remarks) -> Vec<Seat> {
+    let names: Vec<_> = lists.iter().map(|list| list.author.as_str()).collect();
+    let (critics, rest) = names.split_at(names.len().min(MOST_CRITICS));
+    if !rest.is_empty() {
+        let rest = rest.join(", ");
+        remarks.warn("responses", &format!("Only the first {MOST_CRITICS} debate. The findings of {rest} went to the merge without a critique."));
+    }
+
+    let absent = |name: &str| Seat::unsourced(name, Part::Absent);
+    let mut seats = Vec::new();
+    for name in critics {
+        match roster.seat(name) {
+            Ok(seat) => seats.push(seat),
+            Err(why) => {
+                remarks.errors.insert((*name).into(), why);
+                seats.push(absent(name));
+            }
+        }
+    }
+    seats.extend(rest.iter().map(|name| absent(name)));
+    seats
+}
+
+/// Converts merged findings to the shape that the tool's result lists them in.
+fn refined_findings(findings: &[Credited]) -> Vec<RefinedFinding<'_>> {
     findings
         .iter()
-        .map(|(it, source_providers)| Refined { finding: it.brief(), source_providers })
+        .map(|(finding, source_providers)| RefinedFinding {
+            finding: finding.brief(),
+            source_providers,
+        })
         .collect()
 }

@@ -1,4 +1,5 @@
-//! `compare_diff`: what the providers share, and what each found alone.
+//! The `compare_diff` tool: it merges the providers' findings, and shows which they share and which
+//! each found alone. It calls no model.
 
 use std::collections::BTreeMap;
 
@@ -13,16 +14,19 @@ use crate::config::compare::CompareConfig;
 use crate::engine::heavy;
 use crate::mcp::{Call, Output};
 
+/// The tool's result, in compare-mcp's shape. `recommended` lists the shared findings and then the
+/// unique ones.
 #[derive(Serialize)]
-pub struct Diff {
-    shared: Vec<Merged>,
-    unique: BTreeMap<String, Vec<Merged>>,
-    recommended: Vec<Merged>,
+pub struct DiffResult {
+    shared: Vec<FindingGroup>,
+    unique: BTreeMap<String, Vec<FindingGroup>>,
+    recommended: Vec<FindingGroup>,
     summary: Summary,
 }
 
+/// The findings that describe one fault.
 #[derive(Serialize)]
-struct Merged {
+struct FindingGroup {
     #[serde(flatten)]
     finding: Brief,
     #[serde(flatten)]
@@ -30,6 +34,7 @@ struct Merged {
     members: Vec<Member>,
 }
 
+/// The providers that found a fault. compare-mcp names this key differently in each list.
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Credit {
@@ -37,11 +42,12 @@ enum Credit {
     SourceProviders(Vec<String>),
 }
 
+/// One provider's own finding within a group.
 #[derive(Serialize)]
 struct Member {
     provider: String,
     title: String,
-    /// Left out where the group itself shows it.
+    /// Left out if it is empty, or the same as the group's.
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
 }
@@ -54,6 +60,7 @@ struct Summary {
     provider_count: usize,
 }
 
+/// Runs the comparison on a blocking thread, since merging many findings is slow.
 pub async fn run(call: Call, given: Responses) -> anyhow::Result<Output> {
     heavy::in_turn(move |is_stopped| {
         let config = CompareConfig::read(&call.app().config);
@@ -62,21 +69,23 @@ pub async fn run(call: Call, given: Responses) -> anyhow::Result<Output> {
     .await
 }
 
-fn diff(given: Responses, strictness: f32, is_stopped: IsStopped) -> anyhow::Result<Diff> {
+/// Groups the given findings by fault. `strictness` sets how alike two findings must be to be
+/// merged.
+fn diff(given: Responses, strictness: f32, is_stopped: IsStopped) -> anyhow::Result<DiffResult> {
     let lists = given.read()?;
     let comparison = Comparison::of(&lists, strictness, is_stopped)?;
     let Comparison { shared, alone, findings } = &comparison;
     let mut unique: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for group in alone {
-        unique.entry(group.members[0].0.to_owned()).or_default().push(merged(group, None));
+        unique.entry(group.members[0].0.to_owned()).or_default().push(finding_group(group, None));
     }
-    Ok(Diff {
-        shared: shared.iter().map(|group| merged(group, Some(Credit::Providers))).collect(),
+    Ok(DiffResult {
+        shared: shared.iter().map(|group| finding_group(group, Some(Credit::Providers))).collect(),
         unique,
         recommended: shared
             .iter()
             .chain(alone)
-            .map(|group| merged(group, Some(Credit::SourceProviders)))
+            .map(|group| finding_group(group, Some(Credit::SourceProviders)))
             .collect(),
         summary: Summary {
             total_findings: *findings,
@@ -87,14 +96,16 @@ fn diff(given: Responses, strictness: f32, is_stopped: IsStopped) -> anyhow::Res
     })
 }
 
-fn merged(group: &Group, credit: Option<fn(Vec<String>) -> Credit>) -> Merged {
-    let members = group.members.iter().map(|(provider, it)| Member {
+/// Converts a group of findings for the result. `credit` chooses the key under which its providers
+/// are listed, and None leaves them out.
+fn finding_group(group: &Group, credit: Option<fn(Vec<String>) -> Credit>) -> FindingGroup {
+    let members = group.members.iter().map(|(provider, finding)| Member {
         provider: (*provider).into(),
-        title: it.title.clone(),
-        description: Some(it.description.clone())
+        title: finding.title.clone(),
+        description: Some(finding.description.clone())
             .filter(|text| !text.is_empty() && *text != group.finding.description),
     });
-    Merged {
+    FindingGroup {
         finding: group.finding.brief(),
         credit: credit.map(|credit| credit(group.sources().map(String::from).collect())),
         members: members.collect(),

@@ -1,7 +1,8 @@
-//! The tools of compare-mcp.
+//! The tools of compare-mcp, an older server whose callers we go on serving. This module converts
+//! their arguments and results. It must not know how findings are merged or how models are asked.
 //!
-//! Scripts walk these results as maps from a provider's name to an object, so what we add has a
-//! name that starts with `_` and is itself an object.
+//! Scripts walk these results as maps from a provider's name to an object. So the errors and
+//! warnings that we add have keys that start with `_`, and are objects too.
 
 mod debate;
 mod diff;
@@ -54,7 +55,8 @@ pub fn tools() -> Vec<Tool> {
     ]
 }
 
-/// Only bad arguments fail a call. Any other failure is `{error}` in its result.
+/// Converts a tool's result to its output. As in compare-mcp, only bad arguments fail a call, and
+/// any other failure becomes `{error}` in the result.
 fn output(result: anyhow::Result<impl Serialize>) -> anyhow::Result<Output> {
     Ok(Output::Structured(match result {
         Ok(result) => serde_json::to_string(&result)?,
@@ -62,7 +64,8 @@ fn output(result: anyhow::Result<impl Serialize>) -> anyhow::Result<Output> {
     }))
 }
 
-/// A tool that calls no model, but may wait for the database.
+/// Defines a tool that calls no model. `work` runs on a blocking thread, since it may wait for the
+/// database, and gets a config that points to the caller's own database.
 fn local_tool<A, R>(
     name: &'static str,
     description: &'static str,
@@ -74,15 +77,18 @@ where
 {
     Tool::new(name, description, Pace::Instant, move |call: Call, args| async move {
         let work = move || {
-            let (app, config) = (call.app(), CompareConfig::read(&call.app().config));
-            let own = config.map(|it| CompareConfig { db_path: app.user.own(&it.db_path), ..it });
-            output(own.and_then(|config| work(args, &config)))
+            let app = call.app();
+            let config = CompareConfig::read(&app.config)
+                .map(|config| CompareConfig { db_path: app.user.own(&config.db_path), ..config });
+            output(config.and_then(|config| work(args, &config)))
         };
         tokio::task::spawn_blocking(work).await?
     })
 }
 
-/// The roster, with those of `named` that are routed.
+/// Loads the providers of the compare tools, and adds those in `named` that name their own harness.
+/// Also returns the config's warnings.
+// RENAME roster load_roster
 fn roster<'a>(
     call: &Call,
     named: impl IntoIterator<Item = &'a String>,
@@ -96,8 +102,9 @@ fn roster<'a>(
     Ok((roster, remarks))
 }
 
-/// What went wrong, by provider, and what else the caller should know, by subject.
+/// The keys that we add to a result: errors by provider, and warnings by subject.
 #[derive(Default, Serialize)]
+// RENAME Remarks Diagnostics
 struct Remarks {
     #[serde(rename = "_errors", skip_serializing_if = "IndexMap::is_empty")]
     errors: IndexMap<String, String>,
@@ -105,7 +112,9 @@ struct Remarks {
     warnings: IndexMap<String, String>,
 }
 
+/// A tool's result, with its errors and warnings in the same JSON object.
 #[derive(Serialize)]
+// RENAME Remarked WithDiagnostics
 struct Remarked<T> {
     #[serde(flatten)]
     result: T,
@@ -114,17 +123,20 @@ struct Remarked<T> {
 }
 
 impl Remarks {
+    /// Sets the warning about `subject`, unless `warning` is empty.
     fn warn(&mut self, subject: &str, warning: &str) {
         if !warning.is_empty() {
             self.warnings.insert(subject.to_owned(), warning.to_owned());
         }
     }
 
-    /// Notes what is wrong with an answer.
+    /// Records a reply's notes as a warning, and its failure as an error, under its provider's
+    /// name.
     fn record(&mut self, reply: &Reply) {
         self.warn(&reply.id, &reply.notes.join(" "));
-        self.errors
-            .extend(reply.error().map(|failure| (reply.id.clone(), failure.message.clone())));
+        if let Some(failure) = reply.error() {
+            self.errors.insert(reply.id.clone(), failure.message.clone());
+        }
     }
 }
 
@@ -134,6 +146,7 @@ struct Models {
     enabled_count: usize,
 }
 
+/// Lists the providers for `compare_models`, with an error for each that has a problem.
 fn models(call: &Call) -> anyhow::Result<Remarked<Models>> {
     let (roster, mut remarks) = roster(call, [])?;
     remarks.errors.extend(roster.problems());

@@ -1,4 +1,4 @@
-//! Reads the result of `compare_run` when it comes back as an argument.
+//! Parses the result of `compare_run` when a caller passes it back as an argument.
 
 use anyhow::{Context, bail};
 use brainstorm_core::flow::critique::List;
@@ -15,7 +15,7 @@ pub struct Responses {
 }
 
 impl Responses {
-    /// Masks key-shaped strings, and says whether there were any.
+    /// Masks the key-shaped strings in the responses, and returns true if there were any.
     pub fn mask(&mut self) -> bool {
         let mut was_masked = false;
         for response in self.responses.values_mut() {
@@ -24,6 +24,8 @@ impl Responses {
         was_masked
     }
 
+    /// Returns each provider's list of findings. Keys that start with `_` are ours, and are
+    /// skipped. Fails if this is the result of a `compare_run` that failed.
     pub fn read(&self) -> anyhow::Result<Vec<List>> {
         let given = &self.responses;
         let all_failed = given.get("_errors").filter(|_| given.contains_key("_all_failed"));
@@ -35,6 +37,8 @@ impl Responses {
     }
 }
 
+/// Parses one provider's response. Missing `findings` count as none. Fails if they are not a list,
+/// or if one has neither a title nor a description.
 fn read_one(provider: &str, response: &Value) -> anyhow::Result<List> {
     let items = match response.as_object().map(|fields| fields.get("findings")) {
         Some(Some(Value::Array(items))) => items.as_slice(),
@@ -52,6 +56,9 @@ fn read_one(provider: &str, response: &Value) -> anyhow::Result<List> {
         finding.severity = finding.severity.at_most_high();
         Ok(finding)
     };
+
+    // `compare_run` marks a provider that is the same model as another, or whose answer doesn't
+    // count, so that neither adds to the agreement.
     let voice = response["_same_model_as"].as_str().unwrap_or(provider);
     Ok(List {
         author: provider.to_owned(),

@@ -1,4 +1,4 @@
-//! One question, to one member or to the panel.
+//! deliberation-mcp's tools that ask one question, of one member or of the whole panel.
 
 use std::path::PathBuf;
 
@@ -40,7 +40,8 @@ const EXPERT_TOOLS: [(&str, &str); 7] = [
     ("debugger", "Ask the panel why something fails, with ranked causes."),
 ];
 
-/// `may_implement` is fixed at start-up, because the annotations that the client holds are.
+/// Defines the asking tools. `may_implement` says whether an agent CLI may edit the project. It is
+/// fixed at start-up, because the client keeps the tools' annotations from then on.
 pub fn tools(may_implement: bool) -> Vec<Tool> {
     let mut tools = vec![
         json_tool(
@@ -73,18 +74,20 @@ pub fn tools(may_implement: bool) -> Vec<Tool> {
         }
         tools.push(tool);
     }
-    tools.extend(EXPERT_TOOLS.map(|(name, description)| {
+    for (name, description) in EXPERT_TOOLS {
         let handler = move |call, ask| async move {
             ask_panel(&Context::new(call)?, Ask { expert: Some(name.into()), ..ask }, false).await
         };
-        json_tool(name, description, Pace::WaitToEnd, handler)
-            .with_argument("expert", json!({"type": "string", "description": "Ignored"}))
-    }));
+        let tool = json_tool(name, description, Pace::WaitToEnd, handler);
+        tools.push(
+            tool.with_argument("expert", json!({"type": "string", "description": "Ignored"})),
+        );
+    }
     tools
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct AskOne {
+struct AskOneArgs {
     #[serde(flatten)]
     ask: Ask,
     /// A name from `panel`
@@ -92,25 +95,27 @@ struct AskOne {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Who {
+struct PanelArgs {
     #[schemars(extend("enum" = experts::NAMES))]
     expert: Option<String>,
     #[serde(rename = "cwd")]
     _cwd: Option<String>,
 }
 
+/// The result of `panel`.
 #[derive(Serialize)]
-struct Members {
+struct PanelMembers {
     providers: Vec<String>,
     omitted: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
 }
 
+/// The result of `ask-all` and of the experts' tools.
 #[derive(Serialize)]
-pub struct Answers {
+pub struct PanelAnswers {
     results: Vec<Answer>,
-    omitted: Vec<Omitted>,
+    omitted: Vec<OmittedAlias>,
     status: Status,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
@@ -118,9 +123,10 @@ pub struct Answers {
     saved: Option<Saved>,
 }
 
+/// A model from the config that was left off the panel.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Omitted {
+struct OmittedAlias {
     alias: String,
     model: String,
     experts: Option<Vec<String>>,
@@ -128,6 +134,7 @@ struct Omitted {
     consensus: bool,
 }
 
+/// The result of the tools that ask one member.
 #[derive(Serialize)]
 struct OneAnswer {
     result: Answer,
@@ -137,21 +144,26 @@ struct OneAnswer {
     warnings: Vec<String>,
 }
 
-async fn panel(call: Call, who: Who) -> Result<Members, Fault> {
+/// Handles `panel`: lists the members that `ask-all` would ask for this expert.
+async fn panel(call: Call, args: PanelArgs) -> Result<PanelMembers, Fault> {
     let context = Context::new(call)?;
-    let panel = context.roster.panel(context.registry(), Purpose::Ask, who.expert.as_deref());
-    Ok(Members {
+    let panel = context.roster.panel(context.registry(), Purpose::Ask, args.expert.as_deref());
+    Ok(PanelMembers {
         omitted: panel.omitted.iter().map(|(alias, _)| (*alias).to_owned()).collect(),
-        warnings: context.warnings(context.check_size(&panel.members).err().map(|it| it.detail)),
+        warnings: context
+            .warnings(context.check_size(&panel.members).err().map(|fault| fault.detail)),
         providers: names(&panel.members),
     })
 }
 
-pub async fn ask_panel(context: &Context, ask: Ask, saves: bool) -> Result<Answers, Fault> {
+/// Asks every member of the panel. With `saves`, the answers are also saved as a session, if the
+/// config has persistence on.
+pub async fn ask_panel(context: &Context, ask: Ask, saves: bool) -> Result<PanelAnswers, Fault> {
     let panel = context.roster.panel(context.registry(), Purpose::Ask, ask.expert.as_deref());
     context.check_size(&panel.members)?;
-    let Heard { replies, results, warnings } = ask_members(context, &panel.members, &ask).await?;
-    let omitted = panel.omitted.iter().map(|(name, alias)| Omitted {
+    let MemberReplies { replies, results, warnings } =
+        ask_members(context, &panel.members, &ask).await?;
+    let omitted = panel.omitted.iter().map(|(name, alias)| OmittedAlias {
         alias: (*name).to_owned(),
         model: alias.model.clone(),
         experts: alias.experts.clone(),
@@ -162,7 +174,7 @@ pub async fn ask_panel(context: &Context, ask: Ask, saves: bool) -> Result<Answe
     let record =
         Record { tool: "ask-all", ask: &ask, opinions, outcome: json!({"warnings": warnings}) };
     let saved = if saves { context.save(record).await } else { None };
-    Ok(Answers {
+    Ok(PanelAnswers {
         results,
         omitted: omitted.collect(),
         status: Status::of(&replies),
@@ -171,14 +183,19 @@ pub async fn ask_panel(context: &Context, ask: Ask, saves: bool) -> Result<Answe
     })
 }
 
-async fn ask_one(call: Call, AskOne { ask, provider }: AskOne) -> Result<OneAnswer, Fault> {
+/// Handles `ask-one`. If `provider` is not on the panel, the error lists who is.
+async fn ask_one(call: Call, AskOneArgs { ask, provider }: AskOneArgs) -> Result<OneAnswer, Fault> {
     let context = Context::new(call)?;
-    let (roster, registry) = (&context.roster, context.registry());
+    let roster = &context.roster;
+    let registry = context.registry();
     let panel = roster.panel(registry, Purpose::Ask, ask.expert.as_deref()).members;
     let absent = |error| Fault { panel: Some(names(&panel)), ..Fault::new("not-on-panel", error) };
     ask_member(&context, roster.find(registry, &panel, &provider).map_err(absent)?, &ask).await
 }
 
+/// Handles `ask-gpt` and the like: asks one vendor's model, or has its agent CLI implement a
+/// change. Implementing must have been allowed at start-up, which `writes` says, and must still be
+/// allowed by the config.
 async fn ask_vendor(
     call: Call,
     ask: Ask,
@@ -190,6 +207,7 @@ async fn ask_vendor(
     if !ask.implement || !vendor.is_agent() {
         return ask_member(&context, member, &ask).await;
     }
+
     let config = &context.roster.config;
     if !(writes && config.settings.access.implement) {
         let off = format!(
@@ -207,38 +225,48 @@ async fn ask_vendor(
     })
 }
 
+/// Asks a single member.
 async fn ask_member(context: &Context, member: Participant, ask: &Ask) -> Result<OneAnswer, Fault> {
-    let Heard { mut results, warnings, .. } = ask_members(context, &[member], ask).await?;
+    let MemberReplies { mut results, warnings, .. } = ask_members(context, &[member], ask).await?;
     Ok(OneAnswer { result: results.remove(0), implementation: None, warnings })
 }
 
-struct Heard {
+/// The members' replies, both as they are and in the shape of a tool's result.
+struct MemberReplies {
     replies: Vec<brainstorm_core::Reply>,
     results: Vec<Answer>,
     warnings: Vec<String>,
 }
 
-/// A file that can't be sent fails each member, and none is asked.
+/// Asks `members` one question. A CLI that may read the project gets a masked copy of it.
+///
+/// If a file can't be sent, nobody is asked, and each member gets a failed reply with that reason.
 async fn ask_members(
     context: &Context,
     members: &[Participant],
     ask: &Ask,
-) -> Result<Heard, Fault> {
+) -> Result<MemberReplies, Fault> {
     if ask.implement {
         return Err(Fault::new(FAILED, ONLY_AGENTS));
     }
     let Prepared { question, mut notes, readable } = match context.prepare(ask).await {
+        // Only the errors about files have a code of their own.
         Err(fault) if fault.error != FAILED => {
-            let replies: Vec<_> =
-                members.iter().map(|it| it.reply(Err(Failure::denied(&fault.detail)))).collect();
+            let replies: Vec<_> = members
+                .iter()
+                .map(|member| member.reply(Err(Failure::denied(&fault.detail))))
+                .collect();
             let mut results: Vec<_> = replies.iter().map(Answer::from).collect();
-            results.iter_mut().for_each(|it| it.measures.error_kind = Some(fault.error));
-            return Ok(Heard { replies, results, warnings: context.warnings([]) });
+            for result in &mut results {
+                result.measures.error_kind = Some(fault.error);
+            }
+            return Ok(MemberReplies { replies, results, warnings: context.warnings([]) });
         }
         prepared => prepared?,
     };
+
     let readers: Vec<_> = match readable {
-        Some(_) => members.iter().filter(|it| can_read_a_project(it, &mut notes)).collect(),
+        Some(_) => members.iter().filter(|member| can_read_a_project(member, &mut notes)).collect(),
         None => Vec::new(),
     };
     // The keys and the copy last until the answers are in.
@@ -250,8 +278,9 @@ async fn ask_members(
         }
         _ => (Vec::new(), None),
     };
+
     let seat = |member: &Participant| {
-        let copy = copy.as_ref().filter(|_| readers.iter().any(|it| it.id == member.id));
+        let copy = copy.as_ref().filter(|_| readers.iter().any(|reader| reader.id == member.id));
         let access = copy.map(|copy| Access::Read(copy.path().into())).unwrap_or_default();
         Seat { access, ..roster::seat(member, Part::Panelist) }
     };
@@ -259,14 +288,15 @@ async fn ask_members(
     let seats = members.iter().map(seat).collect();
     let plan = context.call.app().plan(spec, seats, PlanOptions::with_cap(ask.max_cost_usd));
     let session = context.call.start(plan.with_notes(notes)).await?;
-    // Removing many files takes a while.
+    // Deleting the copy's many files takes a while.
     spawn_blocking(move || drop(copy)).await?;
     let replies: Vec<_> = session.flow::<ask::Ask>()?.replies().into_iter().cloned().collect();
     let results = replies.iter().map(Answer::from).collect();
-    Ok(Heard { replies, results, warnings: context.warnings(session.notes()) })
+    Ok(MemberReplies { replies, results, warnings: context.warnings(session.notes()) })
 }
 
-/// Whether it is a CLI with read-only access. If that access is refused here, `notes` gets why.
+/// Returns true if `member` is a ready CLI that supports read-only access. If that access is
+/// refused on this machine, `notes` gets the reason.
 fn can_read_a_project(member: &Participant, notes: &mut Vec<String>) -> bool {
     let cli = member.provider.grant.process.as_ref().filter(|_| member.problem().is_none());
     let Some(cli) = cli else { return false };
@@ -276,7 +306,8 @@ fn can_read_a_project(member: &Participant, notes: &mut Vec<String>) -> bool {
     })
 }
 
-/// None if the project can't be copied. The CLIs then answer from the prompt, and `notes` says so.
+/// Makes a masked copy of `project` for CLIs to read. None if it can't be copied: the CLIs then
+/// answer from the prompt, and `notes` says so.
 async fn copy_for_reading(
     context: &Context,
     project: Project,

@@ -1,4 +1,4 @@
-//! `consensus`, with a model or the editor as arbiter.
+//! deliberation-mcp's `consensus` tool, with a model or the editor as the arbiter.
 
 use std::sync::Arc;
 
@@ -32,6 +32,7 @@ pub fn tool() -> Tool {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+// RENAME Request ConsensusArgs
 pub struct Request {
     #[serde(flatten)]
     pub ask: Ask,
@@ -41,10 +42,11 @@ pub struct Request {
     synthesize_always: Option<bool>,
 }
 
-/// What every result has, even where it does not apply.
+/// The keys that every result has, with their defaults. Callers expect them even where they don't
+/// apply. A `()` is written as null.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Blank {
+struct BaseFields {
     opinions: [(); 0],
     verdict: (),
     synthesis: (),
@@ -58,33 +60,38 @@ struct Blank {
     error: Option<&'static str>,
 }
 
-/// The fields of `filled` take the place of the blank ones.
+/// The tool's result. A key in `fields` replaces the same key in `base`.
 #[derive(Serialize)]
-pub struct Ruling {
+pub struct ConsensusResult {
     #[serde(flatten)]
-    blank: Blank,
+    base: BaseFields,
     #[serde(flatten)]
-    filled: Filled,
+    fields: ModeFields,
 }
 
+/// The keys that depend on how the call went.
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Filled {
+enum ModeFields {
     Refused(Fault),
+    /// The editor is the arbiter, and goes on with `consensus-step`.
     Started(Standing),
+    /// A model was the arbiter, and the rounds have ended.
     Ended(Box<Ending>),
+    /// There was one round of answers, as `synthesizeAlways` asks.
     Merged {
         #[serde(flatten)]
-        merge: Merge,
+        merge: Synthesis,
         opinions: Vec<Answer>,
         #[serde(flatten)]
         saved: Option<Saved>,
     },
 }
 
+/// The outcome of one merged round, which the result and the saved record share.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Merge {
+struct Synthesis {
     synthesis: Option<String>,
     blind_verdict: Option<Arc<str>>,
     arbiter: Arbiter,
@@ -94,78 +101,92 @@ struct Merge {
     warnings: Vec<String>,
 }
 
-pub async fn run(context: &Context, request: Request) -> Result<Ruling, Fault> {
-    let (roster, registry) = (&context.roster, context.registry());
+/// Handles `consensus`. It merges one round of answers if the request asks for that. Otherwise it
+/// runs all the rounds with a model as the arbiter, or starts a run that the editor arbitrates. A
+/// failure is reported within the result.
+pub async fn run(context: &Context, request: Request) -> Result<ConsensusResult, Fault> {
+    let roster = &context.roster;
+    let registry = context.registry();
     let panel = roster.panel(registry, Purpose::Consensus, request.ask.expert.as_deref()).members;
     let mut notes = Vec::new();
-    let arbiter = roster.arbiter(registry, &panel, prefers_host(context), &mut notes);
+    // The arbiter is None if it is the editor.
+    let arbiter = roster.arbiter(registry, &panel, prefers_editor_as_arbiter(context), &mut notes);
     let merges = request.synthesize_always == Some(true);
-    let mut blank = Blank {
-        arbiter: arbiter.as_ref().ok().map(|it| Arbiter::named(it.as_ref().map(|it| &*it.id))),
+
+    let mut base = BaseFields {
+        arbiter: arbiter
+            .as_ref()
+            .ok()
+            .map(|arbiter| Arbiter::named(arbiter.as_ref().map(|model| &*model.id))),
         warnings: context.warnings(notes.clone()),
         converged: (!merges).then_some(false),
         confidence: (!merges).then_some("none"),
         synthesize_always: merges,
-        ..Blank::default()
+        ..BaseFields::default()
     };
-    let filled = match arbiter {
+    let fields = match arbiter {
         Err(error) => Err(Fault::new("no-arbiter", error)),
         Ok(arbiter) if merges => {
-            merge(context, request.ask, panel, arbiter, notes, &mut blank).await
+            merge(context, request.ask, panel, arbiter, notes, &mut base).await
         }
         Ok(None) => {
-            step::start(context, request.ask, request.max_rounds).await.map(Filled::Started)
+            step::start(context, request.ask, request.max_rounds).await.map(ModeFields::Started)
         }
-        Ok(Some(arbiter)) => converge(context, request, panel, arbiter, notes, &mut blank).await,
+        Ok(Some(arbiter)) => converge(context, request, panel, arbiter, notes, &mut base).await,
     };
-    Ok(Ruling { blank, filled: filled.unwrap_or_else(Filled::Refused) })
+    Ok(ConsensusResult { base, fields: fields.unwrap_or_else(ModeFields::Refused) })
 }
 
-/// Claude's editors arbitrate unless the config says otherwise.
-fn prefers_host(Context { call, .. }: &Context) -> bool {
-    let is_inside = call.app().config.env.setting("CLAUDECODE") == Some("1");
-    (is_inside && !call.service.caller.is_remote()) || call.client_name().contains("claude")
+/// Returns true if the editor is one of Claude's, which arbitrate themselves unless the config says
+/// otherwise.
+fn prefers_editor_as_arbiter(Context { call, .. }: &Context) -> bool {
+    let is_in_claude_code = call.app().config.env.setting("CLAUDECODE") == Some("1");
+    (is_in_claude_code && !call.service.caller.is_remote()) || call.client_name().contains("claude")
 }
 
+/// Runs rounds of review and revision with the model `arbiter`, until they converge or stop. If the
+/// arbiter fails, that is set as the error in `base`.
 async fn converge(
     context: &Context,
     request: Request,
     panel: Vec<Participant>,
     arbiter: Participant,
     notes: Vec<String>,
-    blank: &mut Blank,
-) -> Result<Filled, Fault> {
+    base: &mut BaseFields,
+) -> Result<ModeFields, Fault> {
     let peers = roster::peers_of(&arbiter, panel).map_err(|error| {
         let fix = "Add one, or be the arbiter yourself with consensus-step.";
         Fault::new("insufficient-peers", format!("{error} {fix}"))
     })?;
     context.check_size(&peers)?;
     let prepared = context.prepare(&request.ask).await?;
+
     let spec = consensus_spec(prepared.question, request.max_rounds, &context.roster.config);
     let seats = [roster::panelists(&peers), vec![roster::seat(&arbiter, Part::Judge)]].concat();
     let options = PlanOptions::with_cap(request.ask.max_cost_usd);
     let plan = context.call.app().plan(spec, seats, options).with_notes(prepared.notes);
     let session = context.call.start(plan.with_notes(notes)).await?;
     if session.flow::<Consensus>()?.stage() == Stage::Unresolved(Stop::ArbiterFailed) {
-        blank.error = Some("arbiter-failed");
+        base.error = Some("arbiter-failed");
     }
-    Ok(Filled::Ended(step::end(context, &session, &request.ask).await?.into()))
+    Ok(ModeFields::Ended(step::end(context, &session, &request.ask).await?.into()))
 }
 
-/// With no `arbiter`, the merging is left to the editor.
+/// Asks the panel once, and has `arbiter` merge the answers. With no `arbiter`, the merging is left
+/// to the editor. If all members or the arbiter fail, that is set as the error in `base`.
 async fn merge(
     context: &Context,
     ask: Ask,
     panel: Vec<Participant>,
     arbiter: Option<Participant>,
     notes: Vec<String>,
-    blank: &mut Blank,
-) -> Result<Filled, Fault> {
+    base: &mut BaseFields,
+) -> Result<ModeFields, Fault> {
     let (peers, seats) = roster::merging_panel(panel, arbiter.as_ref());
     context.check_size(&peers)?;
     let prepared = context.prepare(&ask).await?;
-    let (arbiter, blind_vote) =
-        (arbiter.map(|it| it.id), context.roster.config.settings.consensus.blind_vote);
+    let arbiter = arbiter.map(|model| model.id);
+    let blind_vote = context.roster.config.settings.consensus.blind_vote;
     let spec = ask::Spec {
         question: prepared.question,
         arbiter: arbiter.clone(),
@@ -175,29 +196,35 @@ async fn merge(
     let options = PlanOptions::with_cap(ask.max_cost_usd);
     let plan = context.call.app().plan(spec, seats, options).with_notes(notes);
     let session = context.call.start(plan.with_notes(prepared.notes)).await?;
-    let made = session.flow::<ask::Ask>()?;
+
+    let flow = session.flow::<ask::Ask>()?;
     let mut warnings = context.warnings(session.notes());
-    if made.status() == Status::Failed {
-        blank.error = Some("all-providers-failed");
-    } else if arbiter.is_some() && made.synthesis().is_none() {
-        blank.error = Some("arbiter-failed");
+    if flow.status() == Status::Failed {
+        base.error = Some("all-providers-failed");
+    } else if arbiter.is_some() && flow.synthesis().is_none() {
+        base.error = Some("arbiter-failed");
     }
-    if tally::is_one_opinion(made.status(), made.independent_models()) {
+    if tally::is_one_opinion(flow.status(), flow.independent_models()) {
         warnings.push(
             "Fewer than two models gave an answer that counts: one opinion, not agreement.".into(),
         );
     }
-    let merge = Merge {
-        synthesis: made.synthesis(),
-        blind_verdict: made.blind.as_ref().and_then(|reply| reply.answer.clone().ok()),
+
+    let merge = Synthesis {
+        synthesis: flow.synthesis(),
+        blind_verdict: flow.blind.as_ref().and_then(|reply| reply.answer.clone().ok()),
         arbiter: Arbiter::named(arbiter.as_deref()),
         rounds: 1,
         synthesize_always: true,
-        status: made.status(),
+        status: flow.status(),
         warnings,
     };
-    let opinions = made.answers.iter().map(Said::from).collect();
+    let opinions = flow.answers.iter().map(Said::from).collect();
     let saved =
         context.save(Record { tool: "consensus", ask: &ask, opinions, outcome: &merge }).await;
-    Ok(Filled::Merged { merge, opinions: made.answers.iter().map(Answer::from).collect(), saved })
+    Ok(ModeFields::Merged {
+        merge,
+        opinions: flow.answers.iter().map(Answer::from).collect(),
+        saved,
+    })
 }

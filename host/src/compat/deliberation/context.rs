@@ -1,4 +1,5 @@
-//! What every call that asks models needs: the roster, the project and a place for its record.
+//! Holds what each of deliberation-mcp's tools needs in order to ask models: the roster, the
+//! project, the debug log and the saved sessions.
 
 use std::sync::{Arc, OnceLock};
 
@@ -14,30 +15,37 @@ use crate::mcp::Call;
 use crate::providers::{Participant, Registry};
 use crate::roster::deliberation::Roster;
 
+/// One tool call, with the roster from the config as it is now.
+// RENAME Context ToolContext
 pub struct Context {
     pub call: Call,
     pub roster: Arc<Roster>,
-    /// The saved session that this call repeats.
+    /// The id of the saved session that this call repeats, for `session-revisit`.
     pub parent_id: Option<String>,
+    /// The first error in writing to the debug log, to be shown as a warning.
     log_failure: Arc<OnceLock<String>>,
 }
 
-/// What tells the caller that a record was saved.
+/// The key in a result that says whether the session was saved: its id, or the error.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
+// RENAME Saved SaveReceipt
 pub enum Saved {
     SessionId(String),
     PersistError(String),
 }
 
 impl Context {
+    /// Loads the roster for `call`. If debugging is on, each reply of the call is also written to
+    /// the debug log.
     pub fn new(mut call: Call) -> Result<Self, Fault> {
         let roster = call.app().deliberation.roster(&call.app().registry).coded("config")?;
         let log_failure = Arc::new(OnceLock::new());
         if roster.config.settings.debug.enabled {
-            let (path, tool) =
-                (call.app().user.own(&roster.config.log_path), call.request.name.clone());
-            let (listener, failure) = (call.listener, log_failure.clone());
+            let path = call.app().user.own(&roster.config.log_path);
+            let tool = call.request.name.clone();
+            let listener = call.listener;
+            let failure = log_failure.clone();
             call.listener = Arc::new(move |event| {
                 if let Event::Finished(_, reply) = event
                     && let Err(error) = debug_log::append(&path, &tool, reply)
@@ -54,26 +62,35 @@ impl Context {
         &self.call.app().registry
     }
 
+    /// Fails if `panel` is empty or too large.
     pub fn check_size(&self, panel: &[Participant]) -> Result<(), Fault> {
         let code = if panel.is_empty() { "no-providers" } else { FAILED };
         self.roster.check_size(panel, self.registry()).coded(code)
     }
 
-    /// A call that names no file or folder goes on without a project where it may have none.
+    /// Reads the files that `ask` names, and builds its question. If the caller may read no
+    /// project, that is an error only when `ask` names a file or a folder.
     pub async fn prepare(&self, ask: &Ask) -> Result<Prepared, Fault> {
-        let project = self.call.workspace().await.and_then(|it| it.at(ask.cwd.as_deref()));
+        let project =
+            self.call.workspace().await.and_then(|workspace| workspace.at(ask.cwd.as_deref()));
         let project = if ask.needs_project() { Some(project?) } else { project.ok() };
-        let (ask, config) = (ask.clone(), self.roster.config.clone());
+        let ask = ask.clone();
+        let config = self.roster.config.clone();
         spawn_blocking(move || ask.prepare(project.as_ref(), &config.settings)).await?
     }
 
+    /// Returns the warnings about the config and the debug log, and then `more`.
     pub fn warnings(&self, more: impl IntoIterator<Item = String>) -> Vec<String> {
         self.roster.warnings.iter().chain(self.log_failure.get()).cloned().chain(more).collect()
     }
 
-    /// None unless sessions persist.
+    /// Saves `record` as a session, and returns its id or the error. None if persistence is off.
     pub async fn save(&self, record: Record<'_, impl Serialize>) -> Option<Saved> {
-        let config = Some(self.roster.config.clone()).filter(|it| it.settings.sessions.persist)?;
+        let config = self.roster.config.clone();
+        if !config.settings.sessions.persist {
+            return None;
+        }
+
         let record = record.stamped(self.parent_id.as_deref());
         let user = self.call.app().user.clone();
         let saved = spawn_blocking(move || Records::open(&config, &user)?.save(record)).await;

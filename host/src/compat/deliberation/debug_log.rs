@@ -1,4 +1,5 @@
-//! One line for each model call: timings and counts, never a prompt or an answer.
+//! Writes and reads deliberation-mcp's debug log. It has one JSON line for each model call, with
+//! timings and counts, and never a prompt or an answer.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -11,10 +12,13 @@ use super::wire::Measures;
 
 const EVENT: &str = "provider_result";
 
+/// One line of the log.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+// RENAME Event CallEvent
 pub struct Event {
     event: String,
+    /// The time, in milliseconds since the epoch or as a timestamp in text.
     pub at: serde_json::Value,
     pub tool: Option<String>,
     pub provider: String,
@@ -25,14 +29,17 @@ pub struct Event {
     pub usage: serde_json::Value,
 }
 
+/// The end of the log.
 #[derive(Default)]
+// RENAME Tail LogTail
 pub struct Tail {
     pub events: Vec<Event>,
-    /// The log holds earlier lines too.
+    /// True if the log has earlier lines that were not read.
     pub truncated: bool,
     pub unreadable_lines: usize,
 }
 
+/// Appends a line about `reply`, which answered a call of `tool`, to the log at `path`.
 pub fn append(path: &Path, tool: &str, reply: &Reply) -> io::Result<()> {
     let mut line = serde_json::json!(Measures::from(reply));
     line["event"] = EVENT.into();
@@ -43,17 +50,18 @@ pub fn append(path: &Path, tool: &str, reply: &Reply) -> io::Result<()> {
     File::options().create(true).append(true).open(path)?.write_all(format!("{line}\n").as_bytes())
 }
 
-/// The events in the last `limit` bytes.
+/// Reads the events in the last `limit` bytes of the log. A log that doesn't exist is empty.
 pub fn tail(path: &Path, limit: u64) -> io::Result<Tail> {
     let mut file = match File::open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Tail::default()),
         opened => opened?,
     };
     let skipped = file.metadata()?.len().saturating_sub(limit);
-    // Starting a byte early makes the first line always a fragment, or empty.
+    // Starting a byte early makes the first line always a fragment or empty, so it can be skipped.
     file.seek(SeekFrom::Start(skipped.saturating_sub(1)))?;
     let mut bytes = Vec::new();
     file.take(limit + 1).read_to_end(&mut bytes)?;
+
     let mut tail = Tail { truncated: skipped > 0, ..Tail::default() };
     let text = crate::text::decode(&bytes);
     for line in text.lines().skip(tail.truncated.into()).filter(|line| !line.trim().is_empty()) {

@@ -1,14 +1,17 @@
-//! A failure with a code that callers may match on.
+//! The error of deliberation-mcp's tools, which has a code that callers may match on.
 
 use std::fmt::Display;
 
 use serde::Serialize;
 
+/// A failure, as a tool's result gives it.
 #[derive(Debug, Serialize)]
+// RENAME Fault ToolError
 pub struct Fault {
+    /// The code, such as `session-not-found`.
     pub error: &'static str,
     pub detail: String,
-    /// Who could have been asked instead.
+    /// The members that could have been asked instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub panel: Option<Vec<String>>,
 }
@@ -28,6 +31,7 @@ impl<E: Into<anyhow::Error>> From<E> for Fault {
     }
 }
 
+/// Converts any error to a [`ToolError`] with a given code.
 pub trait Coded<T> {
     fn coded(self, code: &'static str) -> Result<T, Fault>;
 }

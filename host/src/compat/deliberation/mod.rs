@@ -1,4 +1,8 @@
-//! The tools of deliberation-mcp. Each returns JSON as text, and a failure as `{error, detail}`.
+//! The tools of deliberation-mcp, an older server whose callers we go on serving. Each returns JSON
+//! as text, and a failure as `{error, detail}`.
+//!
+//! This module converts their arguments and results. It must not know the rules of a consensus, or
+//! how models are asked.
 
 mod analyze;
 mod ask;
@@ -31,6 +35,8 @@ pub fn tools(config: &Config) -> Vec<Tool> {
     tools
 }
 
+/// Defines a tool that returns its handler's result as JSON text. A failure, bad arguments
+/// included, is returned as `{error, detail}` and does not fail the call.
 fn json_tool<A, R, F>(
     name: &'static str,
     description: &'static str,
@@ -46,7 +52,7 @@ where
         let work = arguments.map(|arguments| handler(call, arguments));
         async {
             Ok(Output::Text(match async { work?.await }.await {
-                // Through a value, in which a later field takes the place of an earlier one.
+                // Going through a `Value` lets a later key replace an earlier one of the same name.
                 Ok(result) => serde_json::to_value(result)?.to_string(),
                 Err(fault) => serde_json::to_string(&fault)?,
             }))

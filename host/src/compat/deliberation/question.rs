@@ -1,4 +1,5 @@
-//! The arguments that all asking tools share, and the files that they name.
+//! Defines the arguments that all of deliberation-mcp's asking tools share, and turns them and the
+//! files that they name into a question.
 
 use anyhow::anyhow;
 use brainstorm_core::Question;
@@ -13,13 +14,15 @@ use crate::limits;
 use crate::text::given;
 use brainstorm_project::{Gathered, Notes, Project};
 
-/// What tells a stranger most about a project, best first.
+/// The files that tell a stranger most about a project, best first.
 const ORIENTATION: &str = "CLAUDE.md AGENTS.md README.md package.json pyproject.toml Cargo.toml \
     go.mod pom.xml build.gradle Gemfile tsconfig.json main.tf";
 
-// A saved record holds these too, so that its question can be asked again.
+// The arguments of an asking tool. A saved record holds them too, so that its question can be asked
+// again.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+// RENAME Ask AskArgs
 pub struct Ask {
     #[serde(alias = "question", rename(serialize = "question"))]
     pub prompt: String,
@@ -35,13 +38,15 @@ pub struct Ask {
     pub files: Option<Vec<FileRef>>,
     #[serde(rename = "max_cost_usd", skip_serializing_if = "Option::is_none")]
     pub max_cost_usd: Option<f64>,
-    // Only some tools declare it. For another to ignore it would let the change pass for done.
+    // Only some tools declare this argument, but all read it. A tool that ignored it would let the
+    // caller believe that the change was made.
     #[serde(default, skip_serializing)]
     #[schemars(skip)]
     pub implement: bool,
 }
 
-// An unknown key is refused, since it may be meant to keep a file from being sent.
+// A file or folder to send. An unknown key is refused, since it may be meant to keep a file from
+// being sent.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FileRef {
@@ -61,20 +66,24 @@ pub struct FileRef {
     mode: Option<String>,
 }
 
+/// A question with its files read and its secrets masked.
+// RENAME Prepared PreparedQuestion
 pub struct Prepared {
     pub question: Question,
-    /// What was left out, masked or added.
+    /// Notes on what was left out, masked or added.
     pub notes: Vec<String>,
     /// The project, if a CLI may read a copy of it.
     pub readable: Option<Project>,
 }
 
 impl Ask {
-    /// Whether it fails without a project.
+    /// Returns true if the call names a file or a folder, and so can't do without a project.
     pub fn needs_project(&self) -> bool {
         self.files.iter().flatten().next().is_some() || given(&self.cwd).is_some()
     }
 
+    /// Returns the paths that `files` names. Fails for an entry that has none, or that names an
+    /// uploaded file or a URL.
     fn paths(&self) -> Result<Vec<String>, Fault> {
         let mut paths = Vec::new();
         for file in self.files.iter().flatten() {
@@ -93,7 +102,10 @@ impl Ask {
         Ok(paths)
     }
 
-    /// Reads the files, and so blocks. There is a `project` whenever [`Ask::needs_project`].
+    /// Reads the files and builds the question, with blocking I/O. If no file is named and the
+    /// config asks for it, a few files that describe the project are sent instead.
+    ///
+    /// The caller must pass a `project` whenever [`AskArgs::needs_project`] is true.
     pub fn prepare(
         &self,
         project: Option<&Project>,
@@ -102,11 +114,13 @@ impl Ask {
         if self.prompt.trim().is_empty() {
             return Err(anyhow!("`prompt` is empty. Say what to ask.").into());
         }
-        let own = given(&self.developer_instructions);
-        let own_bytes = self.prompt.len() + own.map_or(0, str::len);
-        limits::check_input(own_bytes)?;
+        let own_instructions = given(&self.developer_instructions);
+        let text_bytes = self.prompt.len() + own_instructions.map_or(0, str::len);
+        limits::check_input(text_bytes)?;
+
         let paths = self.paths()?;
-        let (mut named, mut general) = (Gathered::default(), Gathered::default());
+        let mut named = Gathered::default();
+        let mut general = Gathered::default();
         match project {
             Some(project) if !paths.is_empty() => {
                 named = project.read(&paths).coded("file-read")?
@@ -116,9 +130,11 @@ impl Ask {
             }
             _ => {}
         }
-        limits::check_input(own_bytes + named.bytes() + general.bytes()).coded("file-too-large")?;
+        limits::check_input(text_bytes + named.bytes() + general.bytes())
+            .coded("file-too-large")?;
+
         let mut masked = Notes::default();
-        let instructions = experts::instructions(own, self.expert.as_deref());
+        let instructions = experts::instructions(own_instructions, self.expert.as_deref());
         let question = Question {
             topic: masked.words("`prompt`", &self.prompt),
             orientation: general.question().background,
@@ -132,7 +148,8 @@ impl Ask {
     }
 }
 
-/// Nobody asked for these files, so one that can't be read fails nothing.
+/// Reads up to `most` of the files that describe a project, such as its README. Nobody asked for
+/// them, so one that can't be read is skipped.
 fn orientation(project: &Project, most: usize) -> Gathered {
     let found = ORIENTATION.split(' ').filter_map(|name| project.read(&[name.to_owned()]).ok());
     let mut all = Gathered::default();

@@ -1,4 +1,5 @@
-//! Saved sessions: one JSON file each, in deliberation-mcp's format. Everything here blocks.
+//! Stores saved sessions as one JSON file each, in deliberation-mcp's format. Everything here does
+//! blocking I/O.
 //!
 //! A record stays a JSON value, so that fields from other versions survive an annotation.
 
@@ -25,15 +26,20 @@ use crate::{app, atomic, limits, secret, store, text};
 const SCHEMA_VERSION: u64 = 1;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const LOCK_FILE: &str = ".lock";
-/// One name serves, as only the lock's holder writes. So a kill leaves at most this file behind.
+/// The temporary file for a write. One name is enough, since only the lock's holder writes. So a
+/// kill leaves at most this one file behind.
 const DRAFT_FILE: &str = ".draft";
 
+/// One user's folder of saved sessions.
+// RENAME Records SessionFiles
 pub struct Records<'a> {
     config: &'a DeliberationConfig,
     folder: PathBuf,
 }
 
+/// A session that is to be saved: the question, each member's opinion, and the tool's `outcome`.
 #[derive(Serialize)]
+// RENAME Record SessionRecord
 pub struct Record<'a, T> {
     pub tool: &'static str,
     #[serde(flatten)]
@@ -43,21 +49,24 @@ pub struct Record<'a, T> {
     pub outcome: T,
 }
 
+/// One member's answer, as a saved session holds it.
 #[derive(Serialize)]
+// RENAME Said SavedOpinion
 pub struct Said(Value);
 
 impl<T: Serialize> Record<'_, T> {
-    /// With an id, and with every field that a reader of records expects.
+    /// Returns the record as JSON with a new id and the time, and with a default for every key that
+    /// readers of records expect.
     pub fn stamped(&self, parent_id: Option<&str>) -> Value {
         let mut record = json!({
             "id": app::new_id(), "parentId": parent_id, "schemaVersion": SCHEMA_VERSION, "createdAt": now(),
             "blindVerdict": null, "verdict": null, "arbiter": null, "warnings": [], "annotations": [],
         });
-        json!(self)
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, value)| record[key] = value.clone());
+        if let Value::Object(fields) = json!(self) {
+            for (key, value) in fields {
+                record[key] = value;
+            }
+        }
         record
     }
 }
@@ -76,49 +85,60 @@ impl From<&Reply> for Said {
 impl From<&Opinion> for Said {
     fn from(opinion: &Opinion) -> Self {
         let Self(mut entry) = Self::from(&opinion.reply);
-        (entry["verdict"], entry["criticalIssues"]) =
-            (json!(opinion.verdict), json!(opinion.issues));
+        entry["verdict"] = json!(opinion.verdict);
+        entry["criticalIssues"] = json!(opinion.issues);
         Self(entry)
     }
 }
 
 impl<'a> Records<'a> {
+    /// Opens the saved sessions of `user`. Fails if the config has persistence off.
     pub fn open(config: &'a DeliberationConfig, user: &User) -> Result<Self, Fault> {
-        let path = config.path.display();
-        let off = format!("Session persistence is off. Set `sessions.persist` to true in {path}.");
-        let records = config
-            .settings
-            .sessions
-            .persist
-            .then(|| Self { config, folder: user.own(&config.sessions_dir) });
-        records.ok_or_else(|| Fault::new("persistence-disabled", off))
+        if !config.settings.sessions.persist {
+            let path = config.path.display();
+            let off =
+                format!("Session persistence is off. Set `sessions.persist` to true in {path}.");
+            return Err(Fault::new("persistence-disabled", off));
+        }
+        Ok(Self { config, folder: user.own(&config.sessions_dir) })
     }
 
-    /// Saves a stamped record, and returns its id.
+    /// Saves a record from [`SessionRecord::stamped`] with its secrets masked, deletes the expired
+    /// ones, and returns its id. The members' answers are left out unless the config asks for them.
     pub fn save(&self, mut record: Value) -> Result<String, Fault> {
         if !self.config.settings.sessions.capture_text {
             let opinions = record["opinions"].as_array_mut().into_iter().flatten();
-            opinions.filter_map(Value::as_object_mut).for_each(|it| drop(it.shift_remove("text")));
+            for opinion in opinions.filter_map(Value::as_object_mut) {
+                opinion.shift_remove("text");
+            }
         }
         let id = record["id"].as_str().unwrap_or_default().to_owned();
         let path = self.path(&id)?;
         redact(&mut record);
+
         let _lock = self.lock()?;
         self.write(&path, &record)?;
         self.prune(&path);
         Ok(id)
     }
 
+    /// Reads the record `id`. Fails if it doesn't exist or is damaged.
     pub fn get(&self, id: &str) -> Result<Value, Fault> {
-        let path = Some(self.path(id)?).filter(|path| path.is_file());
-        read(&path.ok_or_else(|| self.not_found(id))?).coded("session-unreadable")
+        let path = self.path(id)?;
+        if !path.is_file() {
+            return Err(self.not_found(id));
+        }
+        read(&path).coded("session-unreadable")
     }
 
+    /// Adds `note` to the annotations of the record `id`, with its secrets masked, and returns the
+    /// record.
     pub fn annotate(&self, id: &str, note: &str) -> Result<Value, Fault> {
         if note.trim().is_empty() {
             return Err(anyhow!("`note` is empty.").into());
         }
         limits::check_input(note.len())?;
+
         let _lock = self.lock()?;
         let mut record = self.get(id)?;
         let mut annotation = json!({"note": note, "at": now()});
@@ -131,16 +151,22 @@ impl<'a> Records<'a> {
         Ok(record)
     }
 
-    /// Each record, or why it can't be read, from the one that was written last.
+    /// Yields each record, or the reason why it can't be read, starting with the one that was
+    /// written last.
     pub fn newest(&self) -> impl Iterator<Item = anyhow::Result<Value>> {
         self.files().into_iter().map(|(_, path)| read(&path))
     }
 
+    /// Returns the file of the record `id`. An id may hold only letters, digits and hyphens, so it
+    /// can't name a file elsewhere. Any other is reported as not found.
     fn path(&self, id: &str) -> Result<PathBuf, Fault> {
         let id = id.trim();
         let is_id = (1..=128).contains(&id.len())
             && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-        is_id.then(|| self.folder.join(format!("{id}.json"))).ok_or(self.not_found(id))
+        if !is_id {
+            return Err(self.not_found(id));
+        }
+        Ok(self.folder.join(format!("{id}.json")))
     }
 
     fn not_found(&self, id: &str) -> Fault {
@@ -152,7 +178,8 @@ impl<'a> Records<'a> {
         Fault::new("session-not-found", detail)
     }
 
-    /// Keeps other calls and other servers from writing until it is dropped.
+    /// Takes the folder's lock, which keeps other calls and other servers from writing until the
+    /// returned file is dropped. Fails if the lock isn't free within [`LOCK_TIME`].
     fn lock(&self) -> anyhow::Result<File> {
         let folder = &self.folder;
         let locked = || {
@@ -174,6 +201,7 @@ impl<'a> Records<'a> {
         locked().with_context(|| format!("Can't write to {}", folder.display()))
     }
 
+    /// Replaces the file at `path` atomically. The caller must hold the lock.
     fn write(&self, path: &Path, record: &Value) -> anyhow::Result<()> {
         let draft = self.folder.join(DRAFT_FILE);
         let written = || {
@@ -186,11 +214,13 @@ impl<'a> Records<'a> {
         written().with_context(|| format!("Can't write {}", path.display()))
     }
 
+    /// Lists the folder's JSON files with their modification times, the newest first.
     fn files(&self) -> Vec<(Reverse<SystemTime>, PathBuf)> {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let dated = |entry: fs::DirEntry| {
-            let metadata = entry.metadata().ok().filter(|it| it.is_file())?;
-            let path = Some(entry.path()).filter(|it| it.extension() == Some("json".as_ref()))?;
+            let metadata = entry.metadata().ok().filter(|metadata| metadata.is_file())?;
+            let path =
+                Some(entry.path()).filter(|path| path.extension() == Some("json".as_ref()))?;
             Some((Reverse(metadata.modified().ok()?), path))
         };
         let mut files: Vec<_> = entries.filter_map(dated).collect();
@@ -198,7 +228,9 @@ impl<'a> Records<'a> {
         files
     }
 
-    /// Removes only records, since the folder may hold a user's other files.
+    /// Deletes the records that are beyond the config's limits on their number and age, except
+    /// `kept`. Only a file that parses as a record is deleted, since the folder may hold a user's
+    /// other files.
     fn prune(&self, kept: &Path) {
         let settings = &self.config.settings.sessions;
         let others = self.files().into_iter().filter(|(_, path)| path != kept);
@@ -207,13 +239,14 @@ impl<'a> Records<'a> {
             let is_due = settings.max_records.0.is_some_and(|most| newer >= most)
                 || settings.max_age_days.0.is_some_and(|days| age > DAY * days);
             if is_due && read(&path).is_ok() {
-                // The next save tries again.
+                // If this fails, the next save tries again.
                 let _ = fs::remove_file(path);
             }
         }
     }
 }
 
+/// Reads a record, and fails unless it is a saved session with the schema version that we know.
 fn read(path: &Path) -> anyhow::Result<Value> {
     let name = path.display();
     let bytes = fs::read(path).with_context(|| format!("Can't read {name}"))?;
@@ -225,6 +258,7 @@ fn read(path: &Path) -> anyhow::Result<Value> {
     }
 }
 
+/// Creates or empties the file at `path`. On Unix, only its owner may read a new file.
 fn create_private(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
@@ -232,6 +266,7 @@ fn create_private(path: &Path) -> io::Result<File> {
     options.write(true).create(true).truncate(true).open(path)
 }
 
+/// Masks the API keys that we hold, and any key-shaped text, in every string of `value`.
 fn redact(value: &mut Value) {
     text::json::edit_strings(value, &|text| brainstorm_project::admit::mask(&secret::scrub(text)));
 }

@@ -1,4 +1,5 @@
-//! Saved sessions, and the analysis of past calls.
+//! deliberation-mcp's tools for past work: `session-get`, `session-revisit`, `session-annotate` and
+//! `analyze`.
 
 use anyhow::{Context as _, anyhow};
 use schemars::JsonSchema;
@@ -39,7 +40,7 @@ pub fn tools() -> Vec<Tool> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Which {
+struct SessionArgs {
     session_id: String,
     cwd: Option<String>,
     #[serde(rename = "max_cost_usd")]
@@ -49,39 +50,46 @@ struct Which {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Annotation {
+struct AnnotateArgs {
     session_id: String,
     note: String,
 }
 
 #[derive(Serialize)]
-struct Found {
+struct SessionResult {
     session: Value,
 }
 
+/// Runs `work` on the caller's saved sessions, on a blocking thread, and wraps the record that it
+/// returns. Fails if persistence is off.
 async fn with_records(
     call: &Call,
     work: impl FnOnce(Records<'_>) -> Result<Value, Fault> + Send + 'static,
-) -> Result<Found, Fault> {
+) -> Result<SessionResult, Fault> {
     let config = settings(&call.app().config).coded("config")?;
     let user = call.app().user.clone();
-    Ok(Found { session: spawn_blocking(move || work(Records::open(&config, &user)?)).await?? })
+    Ok(SessionResult {
+        session: spawn_blocking(move || work(Records::open(&config, &user)?)).await??,
+    })
 }
 
-async fn get(call: Call, which: Which) -> Result<Found, Fault> {
-    with_records(&call, move |records| records.get(&which.session_id)).await
+async fn get(call: Call, args: SessionArgs) -> Result<SessionResult, Fault> {
+    with_records(&call, move |records| records.get(&args.session_id)).await
 }
 
-async fn annotate(call: Call, it: Annotation) -> Result<Found, Fault> {
-    with_records(&call, move |records| records.annotate(&it.session_id, &it.note)).await
+async fn annotate(call: Call, args: AnnotateArgs) -> Result<SessionResult, Fault> {
+    with_records(&call, move |records| records.annotate(&args.session_id, &args.note)).await
 }
 
-async fn revisit(call: Call, which: Which) -> Result<Value, Fault> {
-    let parent_id = which.session_id.trim().to_owned();
-    let record = with_records(&call, move |records| records.get(&which.session_id)).await?.session;
+/// Handles `session-revisit`: asks a saved session's question again, with the tool that first asked
+/// it and today's panel. The caller may give another `cwd` and cost cap.
+async fn revisit(call: Call, args: SessionArgs) -> Result<Value, Fault> {
+    let parent_id = args.session_id.trim().to_owned();
+    let record = with_records(&call, move |records| records.get(&args.session_id)).await?.session;
     let mut request = consensus::Request::deserialize(&record).context("The record is damaged")?;
-    request.ask.cwd = given(&which.cwd).map(String::from).or(request.ask.cwd);
-    request.ask.max_cost_usd = which.max_cost_usd.or(request.ask.max_cost_usd);
+    request.ask.cwd = given(&args.cwd).map(String::from).or(request.ask.cwd);
+    request.ask.max_cost_usd = args.max_cost_usd.or(request.ask.max_cost_usd);
+
     let mut context = Context::new(call)?;
     context.parent_id = Some(parent_id);
     let mut result = match record["tool"].as_str() {
@@ -95,6 +103,7 @@ async fn revisit(call: Call, which: Which) -> Result<Value, Fault> {
     Ok(result)
 }
 
+/// Handles `analyze`. A remote caller is not shown the server's paths.
 async fn analysis(call: Call, query: Query) -> Result<Value, Fault> {
     let app = call.app();
     let config = settings(&app.config).coded("config")?;

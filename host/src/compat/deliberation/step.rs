@@ -1,4 +1,6 @@
-//! `consensus-step`: a consensus run with the editor's model as arbiter, and how any run ends.
+//! deliberation-mcp's `consensus-step` tool, in which the editor's model is the arbiter and takes
+//! one step with each call. The result of a finished consensus is built here too, for either kind
+//! of arbiter.
 
 use std::sync::Arc;
 
@@ -31,7 +33,7 @@ use crate::roster::{self, deliberation::Purpose};
 pub fn tool() -> Tool {
     let description = "Reach consensus on a plan, with you as the arbiter. Start with init; each \
                        reply's note names the next action.";
-    let handler = |call, args| async { step(call, args).await.map_err(as_step) };
+    let handler = |call, args| async { step(call, args).await.map_err(with_step_code) };
     json_tool("consensus-step", description, Pace::WaitToEnd, handler)
         .with_effects(Effects { read_only: false, ..Effects::ASKS_MODELS })
 }
@@ -48,7 +50,7 @@ enum Action {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Args {
+struct StepArgs {
     action: Action,
     session_id: Option<String>,
     /// The plan
@@ -73,9 +75,9 @@ struct Args {
     reasoning_effort: Option<String>,
 }
 
-/// What the run's record will need.
+/// The data that is stored with a run, because later steps and its saved record need it.
 #[derive(Serialize, Deserialize)]
-struct Origin {
+struct StepOrigin {
     ask: Ask,
     parent_id: Option<String>,
 }
@@ -83,7 +85,9 @@ struct Origin {
 /// Where an unfinished run stands, with what the next step needs.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
+// RENAME Standing StepProgress
 pub struct Standing {
+    /// Why this call's action was refused. The run is then unchanged.
     #[serde(flatten)]
     refusal: Option<Fault>,
     session_id: String,
@@ -91,23 +95,24 @@ pub struct Standing {
     round: usize,
     note: String,
     #[serde(flatten)]
-    needed: Option<Needed>,
+    needed: Option<StepInput>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
 }
 
+/// What the editor needs in order to take its next step.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-enum Needed {
+enum StepInput {
     BlindPrompt(String),
     Opinions(Vec<Vote<Answer>>),
     Decisions(Vec<Decision>),
 }
 
-/// What a result and its saved record share.
+/// The outcome of a consensus, which its result and its saved record share.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Summary {
+struct ConsensusSummary {
     converged: bool,
     verdict: Option<Verdict>,
     confidence: &'static str,
@@ -123,11 +128,13 @@ struct Summary {
     stop_reason: Option<Stop>,
 }
 
+/// The result of a consensus that has ended.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
+// RENAME Ending FinishedConsensus
 pub struct Ending {
     #[serde(flatten)]
-    summary: Summary,
+    summary: ConsensusSummary,
     opinions: Vec<Vote<Answer>>,
     history: Vec<PastRound>,
     final_report: String,
@@ -150,9 +157,10 @@ struct IsError {
     is_error: bool,
 }
 
+/// The result of one call of `consensus-step`.
 #[derive(Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
-enum Stepped {
+enum StepResult {
     Unfinished(Standing),
     Ended {
         #[serde(flatten)]
@@ -163,10 +171,13 @@ enum Stepped {
     },
 }
 
-fn as_step(fault: Fault) -> Fault {
+/// Replaces the general error code with this tool's own, `step-failed`.
+fn with_step_code(fault: Fault) -> Fault {
     if fault.error == FAILED { Fault { error: "step-failed", ..fault } } else { fault }
 }
 
+/// Starts a consensus with the editor as the arbiter, and returns what its first step needs. A
+/// problem with the panel is only a warning at this point.
 pub async fn start(
     context: &Context,
     ask: Ask,
@@ -180,18 +191,21 @@ pub async fn start(
         // The user can still mend the config before the peers are due.
         Err(fault) => warnings.push(fault.detail),
     }
+
     let spec = consensus_spec(prepared.question, max_rounds, &context.roster.config);
     let plan = context.call.app().plan(spec, seats, PlanOptions::with_cap(ask.max_cost_usd));
-    let mut origin = json!(Origin { ask, parent_id: context.parent_id.clone() });
+    let mut origin = json!(StepOrigin { ask, parent_id: context.parent_id.clone() });
     admit::mask_json(&mut origin);
     let session = context.call.start(plan.with_notes(prepared.notes).with_origin(origin)).await?;
     warnings.extend(session.own_notes());
-    Ok(Standing { warnings, ..standing(&session, None)? })
+    Ok(Standing { warnings, ..progress(&session, None)? })
 }
 
-async fn step(call: Call, args: Args) -> Result<Stepped, Fault> {
+/// Handles one call of `consensus-step`: it starts a run, or adds the editor's turn to a waiting
+/// one and continues it. A turn that is refused leaves the run as it was.
+async fn step(call: Call, args: StepArgs) -> Result<StepResult, Fault> {
     if let Action::Init = args.action {
-        let Args {
+        let StepArgs {
             prompt,
             expert,
             files,
@@ -212,46 +226,65 @@ async fn step(call: Call, args: Args) -> Result<Stepped, Fault> {
             max_cost_usd,
             implement: false,
         };
-        return start(&Context::new(call)?, ask, args.max_rounds).await.map(Stepped::Unfinished);
+        return start(&Context::new(call)?, ask, args.max_rounds).await.map(StepResult::Unfinished);
     }
+
     let id = crate::text::given(&args.session_id).map(|id| id.trim().to_owned());
     let id =
         id.ok_or_else(|| Fault::new("missing-sessionId", "Give the `sessionId` from init."))?;
     let service = call.service.clone();
-    let mut lease = service.app.runs.lease(&id).await.map_err(|why| match why {
-        Unavailable::Busy => Fault::new(FAILED, "The run is busy with an earlier call. Wait for its reply."),
+    let mut lease = service.app.runs.lease(&id).await.map_err(lease_error)?;
+    // The id might belong to another kind of run.
+    lease.value.flow::<Consensus>()?;
+    let StepOrigin { ask, parent_id } = StepOrigin::deserialize(&lease.value.run.origin)?;
+    let mut context = Context::new(call)?;
+    context.parent_id = parent_id;
+
+    let entry = match editors_turn_from(&context, &mut lease.value, &ask, args) {
+        Ok(entry) => entry,
+        Err(fault) => {
+            return progress(&lease.value, Some(with_step_code(fault))).map(StepResult::Unfinished);
+        }
+    };
+    let session = service.app.submit(lease, vec![entry], &context.call.listener).await?;
+    if !session.is_done {
+        return progress(&session, None).map(StepResult::Unfinished);
+    }
+
+    let mut ending = Box::new(end(&context, &session, &ask).await?);
+    ending.summary.verdict = ending.summary.verdict.filter(|_| ending.summary.converged);
+    let status = session.flow::<Consensus>()?.stage().name();
+    let persisted = matches!(ending.saved, Some(Saved::SessionId(_)));
+    Ok(StepResult::Ended { ending, status, loop_session_id: id, persisted })
+}
+
+/// Returns the tool's error for a run that can't be continued now.
+fn lease_error(why: Unavailable) -> Fault {
+    match why {
+        Unavailable::Busy => {
+            Fault::new(FAILED, "The run is busy with an earlier call. Wait for its reply.")
+        }
         Unavailable::Missing => Fault::new(
             "session-expired",
             "No such run: it has ended, was idle too long, or the server restarted. Start again with init.",
         ),
-    })?;
-    lease.value.flow::<Consensus>()?;
-    let Origin { ask, parent_id } = Origin::deserialize(&lease.value.run.origin)?;
-    let mut context = Context::new(call)?;
-    context.parent_id = parent_id;
-    let entry = match turn(&context, &mut lease.value, &ask, args) {
-        Ok(entry) => entry,
-        Err(fault) => return standing(&lease.value, Some(as_step(fault))).map(Stepped::Unfinished),
-    };
-    let session = service.app.submit(lease, vec![entry], &context.call.listener).await?;
-    if !session.is_done {
-        return standing(&session, None).map(Stepped::Unfinished);
     }
-    let mut ending = Box::new(end(&context, &session, &ask).await?);
-    ending.summary.verdict = ending.summary.verdict.filter(|_| ending.summary.converged);
-    let (status, persisted) = (
-        session.flow::<Consensus>()?.stage().name(),
-        matches!(ending.saved, Some(Saved::SessionId(_))),
-    );
-    Ok(Stepped::Ended { ending, status, loop_session_id: id, persisted })
 }
 
-/// The editor's turn that `args` stand for.
-fn turn(context: &Context, session: &mut Session, ask: &Ask, args: Args) -> Result<Entry, Fault> {
+/// Converts the action in `args` to the log entry of the editor's turn. Fails if the run expects
+/// another action, or an argument is missing. `dispatch_peers` also seats the peers, if the run has
+/// none yet.
+fn editors_turn_from(
+    context: &Context,
+    session: &mut Session,
+    ask: &Ask,
+    args: StepArgs,
+) -> Result<Entry, Fault> {
     let run = session.flow::<Consensus>()?;
     let text = |given: Option<String>| given.unwrap_or_default();
-    let expect =
-        |stage| run.expect(stage).map_err(|it| Fault::new("unexpected-action-for-status", it));
+    let expect = |stage| {
+        run.expect(stage).map_err(|error| Fault::new("unexpected-action-for-status", error))
+    };
     let answer = match args.action {
         Action::Init | Action::RecordBlind => {
             expect(Stage::AwaitBlind)?;
@@ -283,7 +316,7 @@ fn turn(context: &Context, session: &mut Session, ask: &Ask, args: Args) -> Resu
     Ok(session.editors_turn()?.answered_by_editor(&answer))
 }
 
-/// Rewords a refusal of the rules, to name the argument that the caller must change.
+/// Rewords the core's refusal of a turn, to name the argument that the caller must change.
 fn name_argument(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref::<BadTurn>() {
         Some(BadTurn::BlankReview) => {
@@ -297,10 +330,12 @@ fn name_argument(error: anyhow::Error) -> anyhow::Error {
     }
 }
 
+/// Joins the texts of a prompt, for the editor to read.
 fn as_one_text(prompt: &Prompt) -> String {
     Vec::from_iter(prompt.texts().filter(|text| !text.is_empty())).join("\n\n")
 }
 
+/// Returns the seats of the consensus panel for this expert. Fails if it is empty or too large.
 fn peers(context: &Context, ask: &Ask) -> Result<Vec<Seat>, Fault> {
     let peers =
         context.roster.panel(context.registry(), Purpose::Consensus, ask.expert.as_deref()).members;
@@ -308,23 +343,25 @@ fn peers(context: &Context, ask: &Ask) -> Result<Vec<Seat>, Fault> {
     Ok(roster::panelists(&peers))
 }
 
-fn standing(session: &Session, refusal: Option<Fault>) -> Result<Standing, Fault> {
+/// Describes an unfinished run: its stage, the next action, and what that action needs. With a
+/// `refusal`, the error takes the place of what the action needs.
+fn progress(session: &Session, refusal: Option<Fault>) -> Result<Standing, Fault> {
     let run = session.flow::<Consensus>()?;
     let (next, needed) = match run.stage() {
         Stage::AwaitBlind => (
             "record_blind, with your own answer to blindPrompt as blindVerdict",
-            Some(Needed::BlindPrompt(as_one_text(&session.editors_turn()?.prompt))),
+            Some(StepInput::BlindPrompt(as_one_text(&session.editors_turn()?.prompt))),
         ),
         Stage::AwaitPeers => ("dispatch_peers", None),
         Stage::AwaitAdjudication => (
             "submit_adjudication, with your verdict and a decision on each issue. An issue with no \
              decision counts as accepted",
-            Some(Needed::Opinions(wire::opinions(&run.last_heard().opinions))),
+            Some(StepInput::Opinions(wire::opinions(&run.last_heard().opinions))),
         ),
         _ => (
             "submit_revision, with the whole revisedPlan and a diffSummary. To converge, every peer \
              that answers must approve, as must you, with no issue accepted",
-            Some(Needed::Decisions(run.current().decisions().to_vec())),
+            Some(StepInput::Decisions(run.current().decisions().to_vec())),
         ),
     };
     Ok(Standing {
@@ -338,11 +375,12 @@ fn standing(session: &Session, refusal: Option<Fault>) -> Result<Standing, Fault
     })
 }
 
-/// Saves a run that has ended, and describes it.
+/// Builds the result of a consensus that has ended, and saves it as a session if persistence is on.
 pub async fn end(context: &Context, session: &Session, ask: &Ask) -> Result<Ending, Fault> {
     let run = session.flow::<Consensus>()?;
-    let (last, arbiter) = (run.last_heard(), run.arbiter());
-    let summary = Summary {
+    let last = run.last_heard();
+    let arbiter = run.arbiter();
+    let summary = ConsensusSummary {
         converged: run.has_converged(),
         verdict: run.verdict(),
         confidence: run.confidence(),
@@ -356,21 +394,24 @@ pub async fn end(context: &Context, session: &Session, ask: &Ask) -> Result<Endi
         warnings: context.warnings(session.notes()),
         stop_reason: run.stop_reason(),
     };
+
     let mut outcome = json!(summary);
-    (outcome["synthesizeAlways"], outcome["maxRounds"]) =
-        (false.into(), run.spec.max_rounds.into());
+    outcome["synthesizeAlways"] = false.into();
+    outcome["maxRounds"] = run.spec.max_rounds.into();
     let opinions = last.opinions.iter().map(Said::from).collect();
     let saved = context.save(Record { tool: "consensus", ask, opinions, outcome }).await;
+
     let history = run.rounds().iter().zip(1..).map(|(past, round)| PastRound {
         round,
         opinions: past
             .opinions
             .iter()
-            .map(|it| Vote::new(it, IsError { is_error: it.reply.answer.is_err() }))
+            .map(|opinion| Vote::new(opinion, IsError { is_error: opinion.reply.answer.is_err() }))
             .collect(),
         decisions: past.decisions().to_vec(),
         diff_summary: past.change.clone(),
     });
-    let (opinions, final_report) = (wire::opinions(&last.opinions), report::consensus_summary(run));
+    let opinions = wire::opinions(&last.opinions);
+    let final_report = report::consensus_summary(run);
     Ok(Ending { summary, opinions, history: history.collect(), final_report, saved })
 }

@@ -1,4 +1,4 @@
-//! Replies and rulings in the form that deliberation-mcp's callers read.
+//! Converts replies and opinions to the JSON shapes that deliberation-mcp's callers read.
 
 use std::sync::Arc;
 
@@ -11,11 +11,13 @@ use serde::Serialize;
 
 use crate::failure::FailureKind;
 
-/// The facts that results and the debug log share. They hold no text.
+/// The facts about one call that results and the debug log share. They hold no text of a prompt or
+/// an answer.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
+// RENAME Measures CallMetrics
 pub struct Measures {
-    /// An opinion has `source` in its place.
+    /// None within a [`Vote`], which names the provider as `source`.
     #[serde(skip_serializing_if = "Option::is_none")]
     provider: Option<String>,
     model: String,
@@ -36,13 +38,15 @@ struct Tokens {
     total_tokens: u64,
 }
 
+/// One member's answer or failure.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
+// RENAME Answer MemberAnswer
 pub struct Answer {
     #[serde(flatten)]
     pub measures: Measures,
     #[serde(flatten)]
-    said: Said,
+    body: AnswerBody,
     harness: String,
     cost_usd: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,14 +55,15 @@ pub struct Answer {
     notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     access: Option<String>,
-    /// What a peer said when it was asked again.
+    /// A peer's second answer. It is absent if the peer was not asked again, and null if that call
+    /// failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     follow_up_text: Option<Option<String>>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
-enum Said {
+enum AnswerBody {
     Text {
         text: Arc<str>,
         served_model: Option<String>,
@@ -73,7 +78,7 @@ enum Said {
     },
 }
 
-/// A peer's verdict, and `rest`.
+/// A peer's verdict and issues, with the keys of `rest` beside them.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Vote<T> {
@@ -84,6 +89,7 @@ pub struct Vote<T> {
     rest: T,
 }
 
+/// Says who arbitrated: the editor (`host`) or a provider's model (`server`).
 #[derive(Clone, Serialize)]
 pub struct Arbiter {
     mode: &'static str,
@@ -112,11 +118,14 @@ impl From<&Reply> for Answer {
     fn from(reply: &Reply) -> Self {
         let Reply { served_model, attribution, harness, display_label, notes, access, .. } =
             reply.clone();
-        let said = match &reply.answer {
-            Ok(text) => {
-                Said::Text { text: text.clone(), served_model, attribution, counts: reply.counts() }
-            }
-            Err(failure) => Said::Failure {
+        let body = match &reply.answer {
+            Ok(text) => AnswerBody::Text {
+                text: text.clone(),
+                served_model,
+                attribution,
+                counts: reply.counts(),
+            },
+            Err(failure) => AnswerBody::Failure {
                 retryable: failure.kind.is_transient()
                     || matches!(failure.kind, FailureKind::Timeout | FailureKind::Empty),
                 message: failure.message.clone(),
@@ -125,7 +134,7 @@ impl From<&Reply> for Answer {
         };
         Self {
             measures: reply.into(),
-            said,
+            body,
             harness,
             cost_usd: reply.cost.usd(),
             display_label,
@@ -147,19 +156,19 @@ impl<T> Vote<T> {
     }
 }
 
-/// Each with its whole answer.
+/// Converts each peer's opinion to a vote with its whole answer.
 pub fn opinions(opinions: &[Opinion]) -> Vec<Vote<Answer>> {
     let whole = |opinion: &Opinion| {
         let mut answer = Answer::from(&opinion.reply);
         answer.measures.provider = None;
-        answer.follow_up_text = opinion.second.as_ref().map(|it| it.text().map(String::from));
+        answer.follow_up_text = opinion.second.as_ref().map(|reply| reply.text().map(String::from));
         Vote::new(opinion, answer)
     };
     opinions.iter().map(whole).collect()
 }
 
 impl Arbiter {
-    /// None is the editor.
+    /// Describes the arbiter `provider`. None means the editor.
     pub fn named(provider: Option<&str>) -> Self {
         Self {
             mode: if provider.is_some() { "server" } else { "host" },
@@ -168,6 +177,7 @@ impl Arbiter {
     }
 }
 
+/// Returns deliberation-mcp's name for the way in which `reply` failed. None if it did not fail.
 fn error_kind(reply: &Reply) -> Option<&'static str> {
     use FailureKind::*;
     Some(match reply.error()?.kind {

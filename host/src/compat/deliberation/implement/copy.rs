@@ -1,4 +1,5 @@
-//! The way back for what a CLI changed in its copy of a project. Everything here blocks.
+//! Gives a CLI a scratch copy of the project, checks what it changed there, and applies that to the
+//! real project. Everything here does blocking I/O.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -14,39 +15,44 @@ use sha2::{Digest, Sha256};
 use super::{Change, Changed, Implementation, Protected, Refused};
 use crate::{app, limits};
 
-/// A larger file among the refused ones is build output, and no place that a secret is moved to.
+/// The largest refused file that is searched for a moved secret. A larger one is build output.
 const LARGEST_SEARCHED: u64 = limits::MIB as u64;
 
+/// A copy of a project for a CLI to edit. Secrets in it are replaced by placeholders.
 pub struct ScratchCopy {
     project: Dir,
     copy: Dir,
-    /// Each copied file as it was.
-    original: BTreeMap<PathBuf, State>,
+    /// The state of each copied file before the CLI ran.
+    original: BTreeMap<PathBuf, FileState>,
+    /// The copy's folder, with the files that were left out and the placeholders.
     admitted: ProjectCopy,
     protected: Protected,
     policy: Policy,
 }
 
+/// What is at one path, in a form that can be compared.
 #[derive(Debug, PartialEq, Eq)]
-enum State {
+enum FileState {
     /// No file is there. A folder may be.
     Absent,
     File {
         sha256: [u8; 32],
         is_executable: bool,
     },
-    /// A link, a path that leads through one, or a special file.
+    /// A symlink, a path that leads through one, or a special file.
     Special,
 }
 
 impl ScratchCopy {
+    /// Copies `project`, and notes the state of each copied file.
+    // RENAME of new
     pub fn of(project: &Project, mut protected: Protected) -> anyhow::Result<Self> {
         let admitted = project.copy()?;
         protected.follow_links(admitted.files.iter().chain(&admitted.left_out));
         let copy = Dir::open_ambient_dir(admitted.path(), ambient_authority())?;
         let mut original = BTreeMap::new();
         for path in &admitted.files {
-            original.insert(path.clone(), state(&copy, path, &admitted.placeholders)?);
+            original.insert(path.clone(), file_state(&copy, path, &admitted.placeholders)?);
         }
         let policy = project.policy()?;
         let project = Dir::open_ambient_dir(project.path(), ambient_authority())?;
@@ -57,75 +63,102 @@ impl ScratchCopy {
         self.admitted.path()
     }
 
-    /// Which private files were left out of the copy, or masked in it.
+    /// Returns a note on which private files were left out of the copy, or masked in it.
     pub fn note(&self) -> Option<String> {
         self.admitted.note.clone()
     }
 
-    /// If the change can't be applied in full, the copy is kept, so that no work is lost.
+    /// Applies the CLI's changes to the project, and reports which files were changed or refused.
+    /// If they can't be applied in full, the copy stays on disk, so that no work is lost.
     pub fn apply(mut self) -> Implementation {
         let mut report = Implementation::default();
-        let applied = self.changes(&mut report.refused_files).and_then(|changes| {
-            changes.into_iter().try_for_each(|(change, path)| {
-                let name = slashed(&path);
-                self.carry_over(change, &path).with_context(|| format!("Can't write `{name}`"))?;
-                report.changed_files.push(Changed { path: name, change });
-                Ok(())
-            })
-        });
+        let applied = self.apply_all(&mut report);
         if let Err(error) = applied {
             self.admitted.folder.disable_cleanup(true);
-            let (error, copy) = (format!("{error:#}"), self.path().display());
+            let error = format!("{error:#}");
+            let copy = self.path().display();
             let error = error.trim_end_matches('.');
             report.not_applied = Some(format!("{error}. The CLI's work is kept in {copy}."));
         }
         report
     }
 
-    /// Deletions come first, since a file may have given way to a folder.
-    fn changes(&self, refused: &mut Vec<Refused>) -> anyhow::Result<BTreeSet<(Change, PathBuf)>> {
+    /// Writes each change to the project and adds it to `report`. It stops at the first error.
+    fn apply_all(&self, report: &mut Implementation) -> anyhow::Result<()> {
+        for (change, path) in self.changes(&mut report.refused_files)? {
+            let name = slashed(&path);
+            self.apply_one(change, &path).with_context(|| format!("Can't write `{name}`"))?;
+            report.changed_files.push(Changed { path: name, change });
+        }
+        Ok(())
+    }
+
+    /// Returns the paths to compare with the project: those that were copied, and those that are in
+    /// the copy now. A `.git` and new paths that git ignores are added to `refused` instead.
+    fn paths_to_compare(&self, refused: &mut Vec<Refused>) -> anyhow::Result<BTreeSet<PathBuf>> {
         let mut refuse =
             |path: &Path, reason| refused.push(Refused { path: slashed(path), reason });
         // The listing never enters `.git`.
         if self.copy.symlink_metadata(".git").is_ok() {
             refuse(Path::new(".git"), "It belongs to git.");
         }
+
         let mut paths: BTreeSet<_> = self.original.keys().cloned().collect();
-        for (path, remark) in list(&self.copy, Path::new(""), None)? {
-            if remark.is_none() {
+        for (path, why_skipped) in list(&self.copy, Path::new(""), None)? {
+            if why_skipped.is_none() {
                 paths.insert(path);
-            } else if !paths.range(path.clone()..).next().is_some_and(|it| it.starts_with(&path)) {
+                continue;
+            }
+            let next_known = paths.range(path.clone()..).next();
+            let holds_known_path = next_known.is_some_and(|known| known.starts_with(&path));
+            if !holds_known_path {
                 refuse(&path, self.protected.reason(&path).unwrap_or("It is ignored by git."));
             }
         }
+        Ok(paths)
+    }
+
+    /// Returns the changes in the copy that may be applied, and adds the others to `refused`.
+    /// Deletions sort first, since a file may have given way to a folder.
+    ///
+    /// Fails if the copy has grown too large, if a changed file was also changed in the project, or
+    /// if a secret would be misplaced or lost.
+    fn changes(&self, refused: &mut Vec<Refused>) -> anyhow::Result<BTreeSet<(Change, PathBuf)>> {
+        let paths = self.paths_to_compare(refused)?;
         let sizes = paths.iter().filter_map(|path| self.copy.symlink_metadata(path).ok());
         check_copy_size("The changed copy", sizes.map(|metadata| metadata.len()))?;
 
+        let mut refuse =
+            |path: &Path, reason| refused.push(Refused { path: slashed(path), reason });
         let placeholders = &self.admitted.placeholders;
         let mut changes = BTreeSet::new();
         let mut conflicts = Vec::new();
         for path in paths {
-            let before = self.original.get(&path).unwrap_or(&State::Absent);
-            let change = match (before, state(&self.copy, &path, placeholders)?) {
-                (before, after) if *before == after => continue,
-                (_, State::Special) => None,
-                (State::Absent, _) => Some(Change::Added),
-                (_, State::Absent) => Some(Change::Deleted),
+            let before = self.original.get(&path).unwrap_or(&FileState::Absent);
+            let after = file_state(&self.copy, &path, placeholders)?;
+            if *before == after {
+                continue;
+            }
+            let change = match (before, after) {
+                (_, FileState::Special) => None,
+                (FileState::Absent, _) => Some(Change::Added),
+                (_, FileState::Absent) => Some(Change::Deleted),
                 _ => Some(Change::Modified),
             };
-            let now = state(&self.project, &path, placeholders)?;
-            match (self.protected.reason(&path), change, now) {
+
+            let in_project = file_state(&self.project, &path, placeholders)?;
+            match (self.protected.reason(&path), change, in_project) {
                 (Some(reason), ..) => refuse(&path, reason),
-                (_, None, _) | (.., State::Special) => {
+                (_, None, _) | (.., FileState::Special) => {
                     refuse(&path, "It is a link or a special file, or lies behind a link.");
                 }
                 _ if self.policy.withholds(&slashed(&path)).is_some() => {
                     refuse(&path, "It is excluded.");
                 }
-                _ if self.admitted.left_out.iter().any(|it| path.starts_with(it)) => {
+                _ if self.admitted.left_out.iter().any(|left_out| path.starts_with(left_out)) => {
                     refuse(&path, "The project's own version was kept from the CLI.");
                 }
-                (_, Some(change), now) if now == *before => {
+                (_, Some(change), in_project) if in_project == *before => {
                     self.check_secrets(change, &path)?;
                     changes.insert((change, path));
                 }
@@ -137,12 +170,13 @@ impl ScratchCopy {
             "Nothing was applied, since these files of the project are not as the CLI saw them: {}",
             conflicts.join(", ")
         );
-        self.check_none_is_lost(&changes, refused)?;
+        self.check_no_secret_is_lost(&changes, refused)?;
         Ok(changes)
     }
 
-    /// A secret that leaves a file may have gone into one that is refused, such as `.env`.
-    fn check_none_is_lost(
+    /// Fails if a secret that `changes` remove from a file has been moved into a refused one, such
+    /// as `.env`. That file is not applied, so the secret would be lost.
+    fn check_no_secret_is_lost(
         &self,
         changes: &BTreeSet<(Change, PathBuf)>,
         refused: &[Refused],
@@ -158,7 +192,8 @@ impl ScratchCopy {
         if removed.is_empty() {
             return Ok(());
         }
-        let mut paths: Vec<_> = refused.iter().map(|it| PathBuf::from(&it.path)).collect();
+
+        let mut paths: Vec<_> = refused.iter().map(|file| PathBuf::from(&file.path)).collect();
         while let Some(path) = paths.pop() {
             let Ok(metadata) = self.copy.symlink_metadata(&path) else { continue };
             if metadata.is_dir() {
@@ -176,6 +211,8 @@ impl ScratchCopy {
         Ok(())
     }
 
+    /// Fails if the placeholders in an added or modified file can't safely be turned back into
+    /// their secrets.
     fn check_secrets(&self, change: Change, path: &Path) -> anyhow::Result<()> {
         let (edited, original) = match change {
             Change::Deleted => return Ok(()),
@@ -186,17 +223,21 @@ impl ScratchCopy {
         checked.with_context(|| format!("Nothing was applied, because of `{}`", slashed(path)))
     }
 
-    fn carry_over(&self, change: Change, path: &Path) -> io::Result<()> {
+    /// Applies one change to the project. A written file gets its secrets back in place of their
+    /// placeholders.
+    fn apply_one(&self, change: Change, path: &Path) -> io::Result<()> {
         if change == Change::Deleted {
             self.project.remove_file(path)?;
-            // Only a folder that the CLI removed, and that is now empty here too.
-            for folder in path.ancestors().skip(1).take_while(|it| !self.copy.is_dir(it)) {
+            // A parent folder is removed only if the CLI removed it, and it is now empty here too.
+            for folder in path.ancestors().skip(1).take_while(|folder| !self.copy.is_dir(folder)) {
                 let _ = self.project.remove_dir(folder);
             }
             return Ok(());
         }
+
         self.project.create_dir_all(path.parent().unwrap_or(Path::new("")))?;
-        // Through a rename, so that a kill leaves no half-written file.
+        // The file is written under another name and renamed, so a kill leaves no half-written
+        // file.
         let draft = path.with_file_name(format!(".brainstorm-{}", app::new_id()));
         let write = || {
             let mut file = self.project.create(&draft)?;
@@ -213,34 +254,41 @@ impl ScratchCopy {
     }
 }
 
-/// The CLI decides whether a file is executable. Otherwise a file that the project has keeps its
-/// `own` permissions, and a new one has no set-id bits and is not writable by everyone.
+/// Returns the permissions for a file that is written to the project. The CLI decides whether it is
+/// executable. Otherwise an `existing` file keeps its permissions, and a new one has no set-id bits
+/// and is not writable by everyone.
 #[cfg(unix)]
 fn permissions(
     in_copy: &cap_std::fs::Metadata,
-    own: Option<cap_std::fs::Metadata>,
+    existing: Option<cap_std::fs::Metadata>,
 ) -> cap_std::fs::Permissions {
     use cap_std::fs::{MetadataExt, PermissionsExt};
 
-    let mode = match own.filter(|own| own.is_file()) {
-        Some(own) if is_executable(&own) == is_executable(in_copy) => own.mode() & 0o777,
-        Some(own) => own.mode() & 0o666 | in_copy.mode() & 0o111,
+    let mode = match existing.filter(|existing| existing.is_file()) {
+        Some(existing) if is_executable(&existing) == is_executable(in_copy) => {
+            existing.mode() & 0o777
+        }
+        Some(existing) => existing.mode() & 0o666 | in_copy.mode() & 0o111,
         None => in_copy.mode() & 0o775,
     };
     PermissionsExt::from_mode(mode)
 }
 
-/// A file is compared as it would be with its secrets in place.
-fn state(dir: &Dir, path: &Path, placeholders: &Placeholders) -> io::Result<State> {
-    if path.ancestors().any(|it| dir.symlink_metadata(it).is_ok_and(|it| it.is_symlink())) {
-        return Ok(State::Special);
+/// Returns what is at `path` in `dir`. A file is hashed with its secrets in place of their
+/// placeholders, so that the copy and the project can be compared.
+fn file_state(dir: &Dir, path: &Path, placeholders: &Placeholders) -> io::Result<FileState> {
+    let is_symlink = |ancestor: &Path| {
+        dir.symlink_metadata(ancestor).is_ok_and(|metadata| metadata.is_symlink())
+    };
+    if path.ancestors().any(is_symlink) {
+        return Ok(FileState::Special);
     }
     let metadata = match dir.symlink_metadata(path) {
         Ok(metadata) if metadata.is_file() => metadata,
-        Ok(metadata) if !metadata.is_dir() => return Ok(State::Special),
+        Ok(metadata) if !metadata.is_dir() => return Ok(FileState::Special),
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
-        _ => return Ok(State::Absent),
+        _ => return Ok(FileState::Absent),
     };
     let sha256 = Sha256::digest(placeholders.restore(dir.read(path)?)).into();
-    Ok(State::File { sha256, is_executable: is_executable(&metadata) })
+    Ok(FileState::File { sha256, is_executable: is_executable(&metadata) })
 }

@@ -1,4 +1,5 @@
-//! Lets a CLI make a change. It edits a scratch copy, and the host carries the change over.
+//! Lets an agent CLI implement a change. The CLI edits a scratch copy of the project, and the host
+//! checks the change and applies it. This module must not know how any one CLI is started.
 
 mod copy;
 mod protected;
@@ -20,6 +21,7 @@ use crate::engine::Event;
 use crate::providers::Participant;
 use crate::roster;
 
+/// Reports what became of a CLI's change, as part of the tool's result.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Implementation {
@@ -30,54 +32,69 @@ pub struct Implementation {
     pub not_applied: Option<String>,
 }
 
+/// A file whose change was applied to the project.
 #[derive(Debug, Serialize)]
+// RENAME Changed AppliedFile
 pub struct Changed {
     pub path: String,
     pub change: Change,
 }
 
+/// How a file was changed. Changes are applied in the order of these variants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+// RENAME Change FileChangeKind
 pub enum Change {
     Deleted,
     Modified,
     Added,
 }
 
+/// A file whose change was not applied.
 #[derive(Debug, Serialize)]
+// RENAME Refused RefusedFile
 pub struct Refused {
     pub path: String,
     pub reason: &'static str,
 }
 
-/// The CLI's reply, what became of its change, and the notes on the question's files.
+/// Has the CLI `member` carry out `ask` in a copy of the project, and applies its change if its
+/// answer counts. Returns the CLI's reply, what became of its change, and notes for the caller.
 pub async fn run(
     context: &Context,
     member: &Participant,
     ask: &Ask,
 ) -> Result<(Reply, Implementation, Vec<String>), Fault> {
     let Context { call, roster, .. } = context;
-    let (workspace, paths) = (call.workspace().await?, &call.app().config.paths);
+    let workspace = call.workspace().await?;
+    let paths = &call.app().config.paths;
     let project = workspace.at(ask.cwd.as_deref())?;
     let own = [&roster.config.path, &paths.config_file, &paths.data_dir, &paths.cache_dir];
     let protected = Protected::new(&workspace, &project, &own.map(|path| path.as_path()));
     let prepared = context.prepare(ask).await?;
-    member.problem().cloned().map_or(Ok(()), Err)?;
-    if !member.provider.is_cli() {
-        let (name, harness) = (&member.id, &member.provider.harness);
-        Err(anyhow!(
-            "{name} is reached through {harness}, which can't edit files. Install its agent CLI."
-        ))?;
+    if let Some(problem) = member.problem() {
+        return Err(problem.clone().into());
     }
+    if !member.provider.is_cli() {
+        let name = &member.id;
+        let harness = &member.provider.harness;
+        let error = anyhow!(
+            "{name} is reached through {harness}, which can't edit files. Install its agent CLI."
+        );
+        return Err(error.into());
+    }
+
     (call.listener)(Event::Stage("Copying the project"));
     let copy = spawn_blocking(move || ScratchCopy::of(&project, protected)).await??;
     let notes = prepared.notes.into_iter().chain(copy.note());
+
     (call.listener)(Event::Stage("Making the change"));
     let seat =
         Seat { access: Access::Write(copy.path().into()), ..roster::seat(member, Part::Panelist) };
     let spec = ask::Spec { question: prepared.question, ..ask::Spec::default() };
     let plan = call.app().plan(spec, vec![seat], PlanOptions::with_cap(ask.max_cost_usd));
     let session = call.start(plan).await?;
+
     let reply = session.flow::<ask::Ask>()?.answers[0].clone();
     let changes = if reply.counts() {
         spawn_blocking(move || copy.apply()).await?
