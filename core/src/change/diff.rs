@@ -167,7 +167,8 @@ fn paths_in_header(header: &str) -> (String, Option<String>) {
             (without_side(&text(path)).to_owned(), None)
         }
         Some(FileOperation::Modify { original, modified }) => {
-            let (old, new) = (text(original), text(modified));
+            let old = text(original);
+            let new = text(modified);
             if old == new {
                 return (new, None);
             }

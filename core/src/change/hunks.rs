@@ -70,8 +70,8 @@ struct Side {
 }
 
 impl Side {
-    /// Parses the start and count that follow `sign` (`-` or `+`) in a header such as `@@ -1,2 +3,4
-    /// @@`. Returns None if they are missing or are not numbers.
+    /// Parses the start and count that follow `sign` (`-` or `+`) in a hunk header, such as
+    /// `@@ -1,2 +3,4 @@`. Returns None if they are missing or are not numbers.
     fn parse(header: &str, sign: char) -> Option<Self> {
         let mut ranges =
             header.split_whitespace().skip(1).take_while(|word| !word.starts_with('@'));

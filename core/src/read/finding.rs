@@ -87,23 +87,44 @@ impl Severity {
         let severity = worst(&["severity"]);
         let priority = worst(&["priority", "level"])
             .filter(|priority| priority.blocks() || severity.is_none());
+        // The worst grade sorts first.
         severity.into_iter().chain(priority).min()
+    }
+
+    /// Returns true if this grade is more serious than `other`. From the worst, the order is
+    /// critical, high, ungraded, medium and low.
+    pub fn is_worse_than(self, other: Self) -> bool {
+        self < other
+    }
+
+    /// Returns true if this grade is less serious than `other`.
+    pub fn is_milder_than(self, other: Self) -> bool {
+        self > other
+    }
+
+    /// Returns true if this grade is `other` or a more serious one.
+    pub fn is_at_least(self, other: Self) -> bool {
+        self <= other
     }
 
     /// Returns true for critical and high, the grades that block under the default gate.
     pub fn blocks(self) -> bool {
-        self <= Self::High
+        self.is_at_least(Self::High)
     }
 
     /// Returns true for medium and low.
     pub fn is_minor(self) -> bool {
-        self >= Self::Medium
+        matches!(self, Self::Medium | Self::Low)
     }
 
     /// Maps the grade to compare-mcp's scale of high, medium and low. Critical becomes high, and
     /// ungraded becomes medium.
     pub fn at_most_high(self) -> Self {
-        if self == Self::Ungraded { Self::Medium } else { self.max(Self::High) }
+        match self {
+            Self::Critical | Self::High => Self::High,
+            Self::Ungraded | Self::Medium => Self::Medium,
+            Self::Low => Self::Low,
+        }
     }
 
     /// Returns the grade in lower case, as JSON spells it.

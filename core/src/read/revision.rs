@@ -71,7 +71,7 @@ impl<'a> Revision<'a> {
 fn split_at_tag<'a>(text: &'a str, tag: &str) -> Option<[&'a str; 3]> {
     let (start, after) = text.rsplit_once(&format!("</{tag}>"))?;
     let (before, inside) = start.rsplit_once(&format!("<{tag}>"))?;
-    Some([before, inside, after].map(str::trim))
+    Some([before.trim(), inside.trim(), after.trim()])
 }
 
 /// Returns true if `new` can stand as a plan in place of `old`. It can't if it is empty, if it is a

@@ -90,7 +90,7 @@ impl Signs {
         let is_grave = |rest: &str| is_in(GRAVE, first_word(rest));
         let is_not_mild = |rest: &str| {
             let grade = normalize(&rest[..rest.floor_char_boundary(40)]);
-            Severity::read(first_word(&grade)) < Severity::Medium
+            Severity::read(first_word(&grade)).is_worse_than(Severity::Medium)
         };
         let mut signs = Self {
             refusal: refuses(prose) || has_phrase(&text, FAILED),

@@ -42,7 +42,7 @@ pub struct Agenda<'a> {
     /// The seat's review, which the question follows. It is None if this run had nothing to review.
     review: Option<&'a Reviewer>,
     /// The findings to rule on.
-    pub merged_findings: Vec<usize>,
+    pub to_rule_on: Vec<usize>,
     /// The remarks to rule on.
     pub remarks: Vec<usize>,
     /// The findings that are shown only for comparison.
@@ -129,12 +129,11 @@ impl<'a> Agenda<'a> {
 
         for agenda in &mut agendas {
             agenda
-                .merged_findings
+                .to_rule_on
                 .sort_by_key(|index| finding_set.merged_findings[*index].finding.severity);
             agenda.left_out =
-                agenda.merged_findings.split_off(agenda.merged_findings.len().min(MAX_FINDINGS));
-            if round == Round::Others && spec.reply.is_none() && !agenda.merged_findings.is_empty()
-            {
+                agenda.to_rule_on.split_off(agenda.to_rule_on.len().min(MAX_FINDINGS));
+            if round == Round::Others && spec.reply.is_none() && !agenda.to_rule_on.is_empty() {
                 agenda.compared = agenda.to_compare(finding_set, seat);
             }
         }
@@ -146,7 +145,7 @@ impl<'a> Agenda<'a> {
         Self {
             assignment,
             review,
-            merged_findings: Vec::new(),
+            to_rule_on: Vec::new(),
             remarks: Vec::new(),
             compared: Vec::new(),
             left_out: Vec::new(),
@@ -173,11 +172,11 @@ impl<'a> Agenda<'a> {
             else {
                 continue;
             };
-            if round.asks(Some(&conversation.reviewer.reply.model_identity()), merged, &spec.gate) {
+            if round.asks(Some(&conversation.reply().model_identity()), merged, &spec.gate) {
                 agendas
                     .entry(&conversation.assignment.name)
                     .or_insert(empty_agenda(conversation))
-                    .merged_findings
+                    .to_rule_on
                     .push(index);
             }
         }
@@ -195,7 +194,7 @@ impl<'a> Agenda<'a> {
                     && read_part_whole
                     && let Some(conversation) =
                         conversation_about(readings, seat_index, Some(remark.part), None)
-                    && conversation.reviewer.reply.model_identity() != remark.author
+                    && conversation.reply().model_identity() != remark.author
                 {
                     agendas
                         .entry(&conversation.assignment.name)
@@ -237,7 +236,7 @@ impl<'a> Agenda<'a> {
             let part_index = parts.iter().position(|part| part.has(file)).unwrap_or(0);
             let empty_agenda =
                 || Self::new(Cow::Owned(Assignment::new(spec, &parts, part_index, seat)), None);
-            agendas.entry(part_index).or_insert_with(empty_agenda).merged_findings.push(index);
+            agendas.entry(part_index).or_insert_with(empty_agenda).to_rule_on.push(index);
         }
         agendas.into_values().collect()
     }
@@ -250,14 +249,12 @@ impl<'a> Agenda<'a> {
         for (index, MergedFinding { finding: other, .. }) in
             finding_set.merged_findings.iter().enumerate()
         {
-            if !other.stands() || other.is_secret() || self.merged_findings.contains(&index) {
+            if !other.stands() || other.is_secret() || self.to_rule_on.contains(&index) {
                 continue;
             }
 
-            let in_question = self
-                .merged_findings
-                .iter()
-                .map(|asked| &finding_set.merged_findings[*asked].finding);
+            let in_question =
+                self.to_rule_on.iter().map(|asked| &finding_set.merged_findings[*asked].finding);
             let in_same_file = in_question.filter(|finding| finding.file == other.file);
             let distances = in_same_file
                 .map(|finding| finding.line.unwrap_or(0).abs_diff(other.line.unwrap_or(0)));
@@ -274,15 +271,15 @@ impl<'a> Agenda<'a> {
     /// 0. The question lists the findings, then the remarks, then the findings for comparison.
     /// Returns None for a remark, or past the end.
     pub fn finding_index(&self, entry: usize) -> Option<usize> {
-        match entry.checked_sub(self.merged_findings.len() + self.remarks.len()) {
+        match entry.checked_sub(self.to_rule_on.len() + self.remarks.len()) {
             Some(among_compared) => self.compared.get(among_compared).copied(),
-            None => self.merged_findings.get(entry).copied(),
+            None => self.to_rule_on.get(entry).copied(),
         }
     }
 
     /// Returns how many entries the question lists, including those shown only for comparison.
     pub fn entry_count(&self) -> usize {
-        self.merged_findings.len() + self.remarks.len() + self.compared.len()
+        self.to_rule_on.len() + self.remarks.len() + self.compared.len()
     }
 
     /// Returns how much the examiner may look up, or None if it may look up nothing. A seat that
@@ -304,7 +301,7 @@ impl<'a> Agenda<'a> {
             Vec::from_iter(indices.iter().map(|index| &finding_set.merged_findings[*index]))
         };
         let question = ExaminerQuestion {
-            merged_findings: at_indices(&self.merged_findings),
+            to_rule_on: at_indices(&self.to_rule_on),
             remarks: self.remarks.iter().map(|index| &finding_set.remarks[*index]).collect(),
             compared: at_indices(&self.compared),
             reviewer: self.review.map(|review| &*review.reply.id),

@@ -121,9 +121,7 @@ impl<'a> ChangeComparison<'a> {
 
             let awaits_ruling = std::mem::take(&mut finding.awaits_ruling);
             let whereabouts = self.relocate(&mut finding);
-            let is_dismissed = dismissals
-                .iter()
-                .any(|dismissal| dismissal.id == finding.id && dismissal.reaches(&finding));
+            let is_dismissed = dismissals.iter().any(|dismissal| dismissal.covers(&finding));
             let has_ended = match whereabouts {
                 Whereabouts::Present | Whereabouts::OutOfSight => false,
                 // A dismissal is for the code as it was, and the reviewers read what is there now.

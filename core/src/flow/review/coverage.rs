@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::{Dismissal, Spec, identity};
 use crate::change::{ChangedFile, Fate, Reason};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 // How much of a change was reviewed. (A `///` comment here would change the published schema.)
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Coverage {
     /// How many files the models were to read.
     pub files: usize,
@@ -30,8 +30,8 @@ pub struct Coverage {
     pub omissions: Vec<Omission>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 // The changed paths, grouped by their final fate.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FilesByFate {
     pub read: Vec<String>,
     pub excluded: Vec<String>,
@@ -39,8 +39,8 @@ pub struct FilesByFate {
     pub unread: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 // A changed file that was excluded, skipped or unread, and why.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Omission {
     pub path: String,
     pub fate: Fate,

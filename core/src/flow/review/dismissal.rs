@@ -40,7 +40,15 @@ impl Dismissal {
         let dismissed_grade = FaultId::parse(&self.id).map_or(Severity::High, |id| id.grade());
         // A secret's id names nothing but that secret, so whoever dismisses it knows its grade.
         let is_secret = identity::kind_of(&self.id) == Some(IdKind::Secret);
-        self.critical || is_secret || finding.severity >= dismissed_grade.max(Severity::High)
+        let is_covered_grade = finding.severity != Severity::Critical
+            && !finding.severity.is_worse_than(dismissed_grade);
+        self.critical || is_secret || is_covered_grade
+    }
+
+    /// Returns true if the dismissal has exactly the id of `finding`, and is strong enough for its
+    /// severity.
+    pub(super) fn covers(&self, finding: &ReviewFinding) -> bool {
+        self.id == finding.id && self.reaches(finding)
     }
 }
 
@@ -78,7 +86,7 @@ pub(super) fn apply(
         if dismissal.reaches(finding) {
             finding.id.clone_from(id);
             finding.dismissal = Some(dismissal.clone());
-        } else if !dismissals.iter().any(|other| other.id == finding.id && other.reaches(finding)) {
+        } else if !dismissals.iter().any(|other| other.covers(finding)) {
             notes.push(format!(
                 "The dismissal of {id} does not count: it is {} now, and the dismissal is for a milder finding",
                 finding.severity

@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::comments::{is_prose, without_comment};
 use super::merged_finding::MergedFinding;
-use super::paths::Paths;
+use super::paths::{self, Paths};
 use super::{ReviewFinding, Ruling, Spec, merge};
 use crate::Step;
 use crate::change::hunks::Sign;
@@ -182,10 +182,10 @@ impl<'a> QuoteChecker<'a> {
             if held.contains(&None) {
                 return QuoteCheck::Pending;
             }
-            let Some(place) = held.iter().position(|was_there| *was_there == Some(true)) else {
+            let Some(index) = held.iter().position(|was_there| *was_there == Some(true)) else {
                 return QuoteCheck::Flawed(QuoteFlaw::NotInBase);
             };
-            lines.push(spellings[place]);
+            lines.push(spellings[index]);
         }
         if lines.into_iter().any(has_substance) {
             QuoteCheck::Sound
@@ -291,7 +291,7 @@ fn is_comment_or_prose(path: &str, line: &str) -> bool {
 /// file of prose.
 fn can_be_fixed_by_words(finding: &ReviewFinding, path: &str) -> bool {
     let own_file = finding.file.as_deref().unwrap_or_default();
-    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    let name = paths::file_name(path);
     let wording = [&finding.title, &finding.description, &finding.suggestion];
     let wording = wording.map(|text| text.to_lowercase()).join(" ");
     let is_named = path == own_file
@@ -375,7 +375,7 @@ mod tests {
             let examiner = clean().ruling(ruled_quoting("refuted", file, quote));
             let played = play(spec, &[finds(division("high")), examiner]);
             let ruling = &played.review.decision.findings[0].rulings[0];
-            assert_eq!(ruling.flaw, flaw.map(|it| it.to_string()), "{file}: {quote}");
+            assert_eq!(ruling.flaw, flaw.map(|flaw| flaw.to_string()), "{file}: {quote}");
             assert_eq!(ruling.counts, flaw.is_none(), "{file}: {quote}");
         }
     }

@@ -15,8 +15,9 @@ use super::finding_set::FindingSet;
 use super::merged_finding::MergedFinding;
 use super::prompt::ExaminationOutlook;
 use super::reading::Readings;
+use super::rulings::{self, ExaminerAnswer};
 use super::votes::Vote;
-use super::{Ruling, Spec, Stance, dismissal, late_findings, rulings};
+use super::{Ruling, Spec, Stance, dismissal, late_findings};
 use crate::{Due, IsStopped, Log, Reply, Seat, Step};
 
 /// The name of this stage in progress reports.
@@ -93,7 +94,7 @@ impl Examination {
     /// Adds a note if the seat had more findings to rule on than fit in one question.
     fn note_left_out(&mut self, seat: &Seat, agenda: &Agenda) {
         if !agenda.left_out.is_empty() {
-            let all = agenda.merged_findings.len() + agenda.left_out.len();
+            let all = agenda.to_rule_on.len() + agenda.left_out.len();
             let id = &seat.id;
             self.notes
                 .push(format!("{id} was asked to test only {MAX_FINDINGS} of {all} findings"));
@@ -101,12 +102,7 @@ impl Examination {
     }
 
     /// Parses the rulings in `reply`, and adds a note if it has none that can be used.
-    fn parse_answer(
-        &mut self,
-        round: Round,
-        reply: &Reply,
-        agenda: &Agenda,
-    ) -> rulings::ExaminerAnswer {
+    fn parse_answer(&mut self, round: Round, reply: &Reply, agenda: &Agenda) -> ExaminerAnswer {
         let answer = rulings::read(reply, agenda.entry_count());
         if answer.rulings.is_empty() {
             let why =
@@ -124,23 +120,24 @@ impl RoundAnswers {
     /// lookup, and that ruling is then skipped.
     fn add_answer(
         &mut self,
-        rulings::ExaminerAnswer { mut rulings, links }: rulings::ExaminerAnswer,
+        answer: ExaminerAnswer,
         reply: &Reply,
         agenda: &Agenda,
         finding_set: &FindingSet,
         mut check: impl FnMut(Ruling, &MergedFinding) -> Option<Ruling>,
     ) {
+        let ExaminerAnswer { mut rulings, links } = answer;
         let model = reply.model_identity();
         let link = |(a, b)| agenda.finding_index(a).zip(agenda.finding_index(b));
         let mut opinion = DuplicateOpinion {
             model: model.clone(),
-            shown: [&agenda.merged_findings[..], &agenda.compared].concat(),
+            shown: [&agenda.to_rule_on[..], &agenda.compared].concat(),
             judged: Vec::new(),
             links: links.into_iter().filter_map(link).collect(),
         };
 
         // In the question, the remarks follow the findings.
-        for (entry, &index) in (agenda.merged_findings.len()..).zip(&agenda.remarks) {
+        for (entry, &index) in (agenda.to_rule_on.len()..).zip(&agenda.remarks) {
             if let Some(ruling) = rulings.remove(&entry) {
                 self.on_remarks.push((index, Vote::new(&model, as_ruling_on_remark(ruling))));
             }
@@ -149,7 +146,7 @@ impl RoundAnswers {
         // The examiner backs the findings that it upholds, and those that it reported itself. To
         // call a finding a duplicate of one of those is to uphold it.
         let mut backed = BTreeSet::new();
-        for (entry, &index) in agenda.merged_findings.iter().enumerate() {
+        for (entry, &index) in agenda.to_rule_on.iter().enumerate() {
             if rulings.get(&entry).is_some_and(|ruling| ruling.ruling == Stance::Upheld) {
                 backed.insert(index);
             }
@@ -161,7 +158,7 @@ impl RoundAnswers {
         }
 
         self.unheard.extend(&agenda.left_out);
-        for (entry, &index) in agenda.merged_findings.iter().enumerate() {
+        for (entry, &index) in agenda.to_rule_on.iter().enumerate() {
             let Some(mut ruling) = rulings.remove(&entry) else {
                 self.unheard.push(index);
                 continue;
@@ -231,7 +228,8 @@ fn with_checked_quote(
     if ruling.ruling == Stance::NoFault {
         ruling.ruling = Stance::Refuted;
     }
-    let is_lower = ruling.severity.is_some_and(|grade| grade > merged.finding.severity);
+    let is_lower =
+        ruling.severity.is_some_and(|grade| grade.is_milder_than(merged.finding.severity));
     let check = match ruling.ruling {
         Stance::Refuted => evidence.check(step, &ruling, merged),
         Stance::Preexisting => evidence.check_in_base(step, &ruling, merged),

@@ -73,9 +73,9 @@ pub struct ReviewFinding {
     pub members: Vec<Member>,
 }
 
+// Where a finding comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-// Where a finding comes from.
 pub enum FindingSource {
     /// A model made it in this review.
     #[default]
@@ -86,11 +86,11 @@ pub enum FindingSource {
     EarlierReview,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
 // How a finding came out. `Upheld`: an examiner confirmed it. `Disputed`: an examiner refuted it,
 // but that did not end it. `Refuted`: the examiners ended it. `Lone`: one model reported it, and no
 // ruling settled it. `Dismissed`: a person dismissed it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Standing {
     /// Two or more models found it blind.
     Agreed,
@@ -154,8 +154,8 @@ pub enum Stance {
     NoFault,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 // One examiner's ruling on a finding or a remark.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Ruling {
     // The examiner's seat.
     pub model: String,
@@ -250,7 +250,7 @@ impl Ruling {
     /// a milder grade.
     pub fn is_dissent(&self, grade: Severity) -> bool {
         match self.ruling {
-            Stance::Upheld => self.severity.is_some_and(|given| given > grade),
+            Stance::Upheld => self.severity.is_some_and(|given| given.is_milder_than(grade)),
             Stance::Duplicate => false,
             Stance::Refuted | Stance::Preexisting | Stance::Unsure | Stance::NoFault => true,
         }

@@ -109,7 +109,7 @@ impl FindingSet {
         let mut reported = Vec::new();
         for (part, reading) in readings.parts.iter().enumerate() {
             for conversation in reading.by_seat.iter().flatten() {
-                let by = &conversation.reviewer.reply;
+                let by = conversation.reply();
                 let list = format!("{} {}", by.id, conversation.assignment.name);
 
                 for (rank, written) in conversation.content.findings.iter().enumerate() {

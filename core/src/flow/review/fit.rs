@@ -101,9 +101,7 @@ impl WindowFit {
 /// must hold: `part`, the caller's texts, our instructions and the model's answers.
 fn spare_bytes(spec: &Spec, part: &Part, tokens: u32) -> usize {
     let window_bytes = (tokens as usize).saturating_mul(BYTES_PER_TOKEN);
-    let claims = [&spec.title, &spec.description, &spec.issues].into_iter().flatten();
-    let caller_bytes =
-        claims.map(|text| text.len()).sum::<usize>() + spec.question.background.len();
+    let caller_bytes = spec.claims().map(str::len).sum::<usize>() + spec.question.background.len();
     let answer_bytes = ANSWER_BYTES.min(window_bytes / 4);
     window_bytes.saturating_sub(part.bytes() + caller_bytes + OWN_TEXT_BYTES + answer_bytes)
 }

@@ -247,7 +247,8 @@ mod tests {
     fn an_edit_follows_its_lines_and_takes_no_other_copy() {
         let then = "def a():\n    run(x)\ndef b():\n    run(x)\n";
         let spot = Some(FileLines::from_text(then).find(&["run(x)"]).remove(1).spot);
-        let (old, new) = ("    run(x)\n".into(), "    check(x)\n    run(x)\n".into());
+        let old = "    run(x)\n".into();
+        let new = "    check(x)\n    run(x)\n".into();
         let edit = Edit { file: "a.py".into(), line: 4, old, new, spot };
         for (now, expected) in [
             (then, Location::At(4)),

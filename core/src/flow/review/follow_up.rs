@@ -55,8 +55,11 @@ impl Said {
         let mut unmatched = self.findings.clone();
         for old in abandoned.findings {
             let repeats = |new: &Finding| {
+                let is_as_serious =
+                    new.severity.is_at_least(old.severity) || old.severity == Severity::Ungraded;
+                // Placements are ordered inside, unknown, outside.
                 new.title == old.title
-                    && (new.severity <= old.severity || old.severity == Severity::Ungraded)
+                    && is_as_serious
                     && new.place <= old.place
                     && (old.file.is_none() || new.file == old.file)
             };
@@ -284,7 +287,9 @@ fn join_answers(mut first: ParsedReview, mut second: ParsedReview) -> ParsedRevi
     // Each finding of the second answer can replace one of the first that has its title.
     first.findings.retain(|old| {
         let Some(new) = restated.get_mut(&title(old)).and_then(Vec::pop) else { return true };
-        let is_as_serious = new.severity <= old.severity || old.severity == Severity::Ungraded;
+        let is_as_serious =
+            new.severity.is_at_least(old.severity) || old.severity == Severity::Ungraded;
+        // Placements are ordered inside, unknown, outside.
         let is_as_well_located =
             new.place < old.place || new.place == old.place && new.file == old.file;
         !(is_as_serious && is_as_well_located)

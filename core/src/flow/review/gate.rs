@@ -46,7 +46,7 @@ impl Gate {
         if severity == Severity::Ungraded {
             self.fail_on == Severity::Low
         } else {
-            severity <= self.fail_on
+            severity.is_at_least(self.fail_on)
         }
     }
 

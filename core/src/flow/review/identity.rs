@@ -98,7 +98,7 @@ fn is_hex(text: &str, length: usize) -> bool {
 /// it.
 pub fn is_about(id: &str, finding: &ReviewFinding) -> bool {
     match FaultId::parse(id) {
-        Some(named) => named.grade <= finding.severity && named.is_fault_of(finding),
+        Some(named) => named.grade.is_at_least(finding.severity) && named.is_fault_of(finding),
         None => finding.id.starts_with(id) && kind_of(id).is_some(),
     }
 }
@@ -243,8 +243,8 @@ impl FaultId {
     /// Returns true if any reviewer's version of `finding` has enough of this id's key words in its
     /// title and description, at least half of that number in the title.
     ///
-    /// An id with a single key word never matches, since one word in common is too little. So are
-    /// words that only a description mentions.
+    /// An id with a single key word never matches, since one word in common is too little. Words
+    /// that only a description mentions are too little as well.
     fn has_key_words_in(&self, finding: &ReviewFinding) -> bool {
         let key_words =
             Vec::from_iter(self.key_words.into_iter().filter(|key_word| *key_word != 0));

@@ -144,7 +144,8 @@ fn has_title_and_place_of(finding: &Finding, merged: &MergedFinding) -> bool {
 /// such a grade is not a repeat, since the milder finding may have been dismissed or never
 /// examined.
 fn is_worse(grade: Severity, MergedFinding { finding, .. }: &MergedFinding) -> bool {
-    grade != Severity::Ungraded && grade < finding.lowered_from.unwrap_or(finding.severity)
+    let worst_so_far = finding.lowered_from.unwrap_or(finding.severity);
+    grade != Severity::Ungraded && grade.is_worse_than(worst_so_far)
 }
 
 /// Returns the start of a note, such as `gpt and claude reported "Keys are logged"`.

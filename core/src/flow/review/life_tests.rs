@@ -218,7 +218,10 @@ fn no_blocker_ends_but_in_an_allowed_way() {
             let action = random.u8(..8);
             match (action, &chosen) {
                 (0..3, _) => world.edit(random),
-                (3, _) => (world.base, world.has_rebased) = (world.base + 1, true),
+                (3, _) => {
+                    world.base += 1;
+                    world.has_rebased = true;
+                }
                 (4, Some(finding)) => {
                     let id = finding.id.clone();
                     world.dismissals.push(Dismissal {
@@ -230,6 +233,7 @@ fn no_blocker_ends_but_in_an_allowed_way() {
                 }
                 _ => {}
             }
+
             let mut spec = world.spec();
             let replied_to = chosen.filter(|_| action == 5);
             if let Some(finding) = &replied_to {
@@ -242,25 +246,28 @@ fn no_blocker_ends_but_in_an_allowed_way() {
             }
             let (next, rulings_by_title) = world.run(spec, random);
 
-            let place = format!("seed {seed}, step {step}");
+            let context = format!("seed {seed}, step {step}");
             for blocker in last.findings.iter().filter(|finding| finding.blocks) {
-                let goes_on = |it: &ReviewFinding| {
-                    it.blocks && titles(it).any(|title| *title == blocker.title)
+                let goes_on = |finding: &ReviewFinding| {
+                    finding.blocks && titles(finding).any(|title| *title == blocker.title)
                 };
                 if !next.findings.iter().any(goes_on) {
                     let way =
                         way_of_ending(blocker, &world, &rulings_by_title, replied_to.is_some());
                     seen.insert(way.unwrap_or_else(|| {
-                        panic!("{place}: {blocker:#?} ended in {:#?}", json!(next))
+                        panic!("{context}: {blocker:#?} ended in {:#?}", json!(next))
                     }));
                 }
             }
+
             let blocks = next.findings.iter().any(|finding| finding.blocks);
-            assert_eq!(next.verdict == Verdict::NeedsChanges, blocks, "{place}");
+            assert_eq!(next.verdict == Verdict::NeedsChanges, blocks, "{context}");
             let ids = BTreeSet::from_iter(next.findings.iter().map(|finding| &finding.id));
-            assert_eq!(ids.len(), next.findings.len(), "{place}");
-            for finding in next.findings.iter().filter(|it| it.standing == Standing::Dismissed) {
-                assert!(world.dismissed.contains(&finding.title), "{place}: {finding:#?}");
+            assert_eq!(ids.len(), next.findings.len(), "{context}");
+            for finding in
+                next.findings.iter().filter(|finding| finding.standing == Standing::Dismissed)
+            {
+                assert!(world.dismissed.contains(&finding.title), "{context}: {finding:#?}");
             }
             last = next;
         }

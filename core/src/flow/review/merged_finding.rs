@@ -124,7 +124,11 @@ impl MergedFinding {
     /// with the grade, unless people have already seen it.
     pub fn regrade(&mut self) {
         let finding = &mut self.finding;
-        let Some((QUORUM.., grade)) = self.votes.lower_grade(finding.severity) else { return };
+        let Some((model_count, grade)) = self.votes.lower_grade(finding.severity) else { return };
+        if model_count < QUORUM {
+            return;
+        }
+
         finding.lowered_from.get_or_insert(finding.severity);
         finding.severity = grade;
         if finding.source == FindingSource::Model && self.reopened.is_none() {
@@ -194,13 +198,14 @@ impl MergedFinding {
     /// held back.
     pub fn leads(&self, model_count: usize) -> bool {
         let finding = &self.finding;
-        let is_grave = finding.blocks || finding.severity <= Severity::Ungraded;
+        let is_grave = finding.blocks || !finding.severity.is_minor();
         let is_notable = if self.is_carried() {
             // Being carried makes a finding no more prominent than it was.
             finding.lead
         } else {
             model_count <= 2 || finding.support() >= 2 || model_count == 3 && self.rank == 0
         };
+        // A minor finding that is marked `late`, or was lowered to low, leads only if it blocks.
         let is_played_down = finding.late || finding.is_lowered_to_low();
         finding.stands() && (is_grave || is_notable && !is_played_down)
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::paths;
 use crate::change::{Change, hunks};
 use crate::limits::KB;
 
@@ -94,7 +95,7 @@ fn pieces_of(change: &Change) -> Vec<Piece> {
 /// without its extension or words such as `test`. A generic name such as `mod` or `index` gives the
 /// whole path instead. Git's order already keeps folders together.
 fn grouping_key(path: &str) -> String {
-    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    let name = paths::file_name(path);
     let words = name.split('.').next().unwrap_or_default().split(['_', '-']);
     let stem: String = words.filter(|word| !["test", "tests", "spec"].contains(word)).collect();
     if ["", "mod", "index", "init", "main", "lib"].contains(&&*stem) {

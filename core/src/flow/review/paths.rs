@@ -70,7 +70,8 @@ impl Paths {
     fn matching_spelling(&self, given: &str) -> Vec<usize> {
         let Some(same_name) = self.by_name.get(&file_name(given)) else { return Vec::new() };
         let ends_with = |long: &str, short: &str| {
-            let (long, short) = (long.to_lowercase(), short.to_lowercase());
+            let long = long.to_lowercase();
+            let short = short.to_lowercase();
             long.strip_suffix(&short).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
         };
 

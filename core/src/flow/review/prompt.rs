@@ -166,7 +166,9 @@ fn context_blocks(spec: &Spec, fit: &WindowFit) -> Vec<String> {
         blocks.push(format!("The project asks this of its code. A breach is a finding.\n{quoted}"));
     }
 
-    blocks.extend(spec.question.background.strip_suffix("\n\n").map(String::from));
+    if let Some(context_files) = spec.question.background.strip_suffix("\n\n") {
+        blocks.push(context_files.to_owned());
+    }
 
     let mut notes = unsent_files(spec);
     let has_unsent = !notes.is_empty();
@@ -231,10 +233,7 @@ fn change_blocks(spec: &Spec, part: &Part, is_split: bool) -> Vec<String> {
         ));
     }
 
-    let has_claims = [&spec.title, &spec.description, &spec.issues]
-        .into_iter()
-        .flatten()
-        .any(|text| !text.trim().is_empty());
+    let has_claims = spec.claims().any(|text| !text.trim().is_empty());
     if spec.since.as_ref().is_some_and(|since| since.new.is_some()) {
         blocks.push(
             "That is what has changed since an earlier review, which covered the rest.".into(),

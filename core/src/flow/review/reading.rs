@@ -13,7 +13,7 @@ use super::{Reviewer, Spec, prompt};
 use crate::chat::Prompt;
 use crate::failure::FailureKind;
 use crate::tally::distinct_models;
-use crate::{Due, Log, Seat, Step};
+use crate::{Due, Log, Reply, Seat, Step};
 
 /// The name of this stage in progress reports.
 pub const STAGE: &str = "Reviewing";
@@ -48,6 +48,13 @@ pub struct Conversation {
     pub content: Said,
     /// What the seat's context window left no room for, as the end of a sentence.
     shortfall: Option<String>,
+}
+
+impl Conversation {
+    /// Returns the seat's reply, which is a failure if its answer does not count.
+    pub fn reply(&self) -> &Reply {
+        &self.reviewer.reply
+    }
 }
 
 /// What one conversation reviews, and the context that goes with it. The first prompt depends on
@@ -86,9 +93,10 @@ impl Assignment {
     /// Returns smaller assignments that together cover this one, for a model that found it too
     /// long. Returns None if it can't be made smaller.
     ///
-    /// The part is halved if it is larger than its context, or has none. Otherwise the context is
-    /// dropped. `overflowed_later` is true if the first prompt did fit and the lookups after it did
-    /// not, in which case the part is not to blame.
+    /// The part is halved if it is larger than the rule files and commit messages that go with it,
+    /// or if it is sent alone already. Otherwise those and the lookups are dropped.
+    /// `overflowed_later` is true if the first prompt did fit and the lookups after it did not, in
+    /// which case the part is not to blame.
     fn smaller(&self, spec: &Spec, overflowed_later: bool) -> Option<Vec<Self>> {
         let halves = self.part.halves().filter(|_| self.halvings < MAX_HALVINGS);
         let is_part_to_blame =
@@ -145,7 +153,7 @@ pub fn read(spec: &Spec, parts: &[Part], seats: &[Seat], log: &Log) -> Result<Re
     for (part_index, part) in parts.iter().cloned().enumerate() {
         let ask = |seat| reader.ask(seat, Assignment::new(spec, parts, part_index, seat));
         let by_seat = seats.iter().map(ask).collect();
-        reader.prompts.take();
+        reader.prompts.get_mut().clear();
         readings.push(PartReading { part, by_seat });
     }
 
@@ -245,10 +253,7 @@ impl Readings {
     pub fn notes(&self) -> IndexSet<String> {
         let note = |conversation: &Conversation| {
             let shortfall = conversation.shortfall.as_ref()?;
-            Some(format!(
-                "{} can't take more at once, so {shortfall}",
-                conversation.reviewer.reply.id
-            ))
+            Some(format!("{} can't take more at once, so {shortfall}", conversation.reply().id))
         };
         self.conversations().filter_map(note).collect()
     }
@@ -258,20 +263,17 @@ impl PartReading {
     /// Returns the conversations of each seat that gave a whole answer in all of them.
     fn whole_reviews(&self) -> impl Iterator<Item = &Vec<Conversation>> {
         self.by_seat.iter().filter(|conversations| {
-            conversations.iter().all(|conversation| conversation.reviewer.reply.is_whole())
+            conversations.iter().all(|conversation| conversation.reply().is_whole())
         })
     }
 
     /// Returns how many distinct models gave a review of all of the part that counts.
     fn model_count(&self) -> usize {
         let counts = |conversations: &&Vec<Conversation>| {
-            conversations.iter().all(|conversation| conversation.reviewer.reply.counts())
+            conversations.iter().all(|conversation| conversation.reply().counts())
         };
         distinct_models(
-            self.by_seat
-                .iter()
-                .filter(counts)
-                .map(|conversations| &conversations[0].reviewer.reply),
+            self.by_seat.iter().filter(counts).map(|conversations| conversations[0].reply()),
         )
     }
 
@@ -290,7 +292,7 @@ fn combine_conversations<'a>(
     conversations: impl Iterator<Item = &'a Conversation> + Clone,
 ) -> Option<Reviewer> {
     let worst = conversations.clone().min_by_key(|conversation| {
-        (conversation.reviewer.reply.answer.is_ok(), conversation.reviewer.reply.counts())
+        (conversation.reply().answer.is_ok(), conversation.reply().counts())
     })?;
     let mut whole = worst.reviewer.clone();
     if !worst.assignment.is_split {
@@ -303,15 +305,14 @@ fn combine_conversations<'a>(
     }
     for other in conversations.clone().filter(|conversation| conversation.assignment.name != *name)
     {
-        whole.reply.add_spending(&other.reviewer.reply);
-        let new =
-            other.reviewer.reply.notes.iter().filter(|note| !whole.reply.notes.contains(note));
+        whole.reply.add_spending(other.reply());
+        let new = other.reply().notes.iter().filter(|note| !whole.reply.notes.contains(note));
         whole.reply.notes.extend(new.cloned().collect::<Vec<_>>());
     }
 
     // The parts ran at the same time, so the longest one gives the elapsed time.
     whole.reply.elapsed =
-        conversations.clone().map(|conversation| conversation.reviewer.reply.elapsed).max()?;
+        conversations.clone().map(|conversation| conversation.reply().elapsed).max()?;
     let joined = |text: fn(&Reviewer) -> Option<&str>| {
         let texts: Vec<_> =
             conversations.clone().filter_map(|conversation| text(&conversation.reviewer)).collect();

@@ -83,7 +83,7 @@ fn may_join_by_words(earlier: &MergedFinding, repeat: &MergedFinding, spec: &Spe
     let is_first_format = FaultId::parse(&dismissal.id).is_none();
     let is_same_line =
         repeat.first_format_id.as_ref().is_some_and(|line_id| dismissal.id.starts_with(line_id));
-    is_first_format && is_same_line && repeat.finding.severity >= earlier.finding.severity
+    is_first_format && is_same_line && earlier.finding.severity.is_at_least(repeat.finding.severity)
 }
 
 /// Marks `finding` as new in this re-review. A minor finding on code that the earlier review passed

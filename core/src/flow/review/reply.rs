@@ -217,7 +217,7 @@ fn supports(ruling: &Ruling, grade: Severity) -> Option<bool> {
     match ruling.ruling {
         _ if !ruling.counts => None,
         Stance::Upheld | Stance::Duplicate => {
-            Some(ruling.severity.is_none_or(|given| given <= grade))
+            Some(ruling.severity.is_none_or(|given| given.is_at_least(grade)))
         }
         Stance::Refuted | Stance::Preexisting | Stance::NoFault => Some(false),
         Stance::Unsure => None,
@@ -253,10 +253,7 @@ fn is_from_pull_request(dismissal: &Dismissal) -> bool {
 /// after the review, or taken a dismissal back.
 fn refresh_dismissal(merged: &mut MergedFinding, spec: &Spec) {
     let finding = &mut merged.finding;
-    let covering = spec
-        .dismissals
-        .iter()
-        .find(|dismissal| dismissal.id == finding.id && dismissal.reaches(finding));
+    let covering = spec.dismissals.iter().find(|dismissal| dismissal.covers(finding));
     finding.dismissal = covering.cloned().or(finding.dismissal.take().filter(is_from_pull_request));
 
     if finding.dismissal.is_some() != (finding.standing == Standing::Dismissed)

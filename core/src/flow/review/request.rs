@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::read::finding::Severity;
 
+// How a review was requested. The published schema calls this type `Request`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(rename = "Request")]

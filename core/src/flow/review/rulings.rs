@@ -35,10 +35,10 @@ const ABOUT_OWN: &str = "An entry with \"yours\" is a fault that your model repo
 /// What one examiner is asked. No entry says who reported it, unless that was the examiner itself.
 pub struct ExaminerQuestion<'a> {
     /// The findings to rule on.
-    pub merged_findings: Vec<&'a MergedFinding>,
+    pub to_rule_on: Vec<&'a MergedFinding>,
     /// The remarks to rule on.
     pub remarks: Vec<&'a TrackedRemark>,
-    /// Findings that need no ruling, but that one of `merged_findings` may repeat.
+    /// Findings that need no ruling, but that one of `to_rule_on` may repeat.
     pub compared: Vec<&'a MergedFinding>,
     /// The examiner's seat, if its own review is in this conversation.
     pub reviewer: Option<&'a str>,
@@ -60,7 +60,7 @@ impl ExaminerQuestion<'_> {
     /// first, then the remarks, and then the findings for comparison.
     pub fn text(&self) -> String {
         let mut entries = Vec::new();
-        for merged in &self.merged_findings {
+        for merged in &self.to_rule_on {
             entries.push(self.marked_if_own(entry_to_rule_on(merged), merged));
         }
         for remark in &self.remarks {
@@ -100,7 +100,7 @@ impl ExaminerQuestion<'_> {
     /// author's reply, and on lookups.
     fn extra_paragraphs(&self) -> Vec<String> {
         let mut paragraphs = Vec::new();
-        if self.merged_findings.iter().any(|merged| merged.may_be_fixed()) {
+        if self.to_rule_on.iter().any(|merged| merged.may_be_fixed()) {
             paragraphs.push(ABOUT_EARLIER.to_owned());
         }
         if !self.remarks.is_empty() {
@@ -109,7 +109,7 @@ impl ExaminerQuestion<'_> {
         if !self.compared.is_empty() {
             paragraphs.push(ABOUT_COMPARED.to_owned());
         }
-        if self.merged_findings.iter().chain(&self.compared).any(|merged| self.is_own(merged)) {
+        if self.to_rule_on.iter().chain(&self.compared).any(|merged| self.is_own(merged)) {
             paragraphs.push(ABOUT_OWN.to_owned());
         }
         if let Some(reply) = self.reply {

@@ -81,6 +81,14 @@ impl Spec {
         self.sent().texts().chain([&*self.question.background]).collect()
     }
 
+    /// Returns the author's claims about the change: those of its title, description and issues
+    /// that are set.
+    pub(super) fn claims(&self) -> impl Iterator<Item = &str> {
+        [&self.title, &self.description, &self.issues]
+            .into_iter()
+            .filter_map(|text| text.as_deref())
+    }
+
     /// Returns what the review is called: its title, or else its name, or else a placeholder.
     pub fn subject(&self) -> &str {
         self.title.as_deref().or(self.name.as_deref()).unwrap_or("Untitled Change")

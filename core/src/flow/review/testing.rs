@@ -10,8 +10,8 @@
 //! ```
 //!
 //! The pretend project has two files. `stats.py` is changed by the diff [`STATS`], and `main.py`
-//! holds only the line [`CALLER`]. To review another diff, use `Spec { change: change(diff),
-//! ..deep_spec() }`. To answer each turn by hand, use [`play_with`].
+//! holds only the line [`CALLER`]. To review another diff, replace the `change` of
+//! [`deep_spec`] with [`change`]. To answer each turn by hand, use [`play_with`].
 
 use std::time::Duration;
 
@@ -159,8 +159,8 @@ impl Script {
 }
 
 impl From<ScriptedAnswer> for Script {
-    fn from(act: ScriptedAnswer) -> Self {
-        Self { reviews: vec![act], ruling: ruled_quoting_guard("unsure"), twin_of: None }
+    fn from(answer: ScriptedAnswer) -> Self {
+        Self { reviews: vec![answer], ruling: ruled_quoting_guard("unsure"), twin_of: None }
     }
 }
 

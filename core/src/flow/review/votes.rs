@@ -33,14 +33,14 @@ impl Vote {
     fn lowers(&self, grade: Severity) -> bool {
         let is_firm =
             self.ruling.counts && !matches!(self.stance, Stance::Unsure | Stance::Refuted);
-        is_firm && self.ruling.severity.is_some_and(|given| given > grade)
+        is_firm && self.ruling.severity.is_some_and(|given| given.is_milder_than(grade))
     }
 
     /// Returns true if the vote is for `grade` or a worse one. Upholding a finding without naming a
     /// grade keeps the grade that it has.
     fn keeps(&self, grade: Severity) -> bool {
         match self.ruling.severity {
-            Some(given) => given <= grade && self.stance != Stance::Refuted,
+            Some(given) => given.is_at_least(grade) && self.stance != Stance::Refuted,
             None => self.ruling.ruling == Stance::Upheld,
         }
     }

@@ -235,7 +235,11 @@ fn findings_merge_if_two_examiners_call_them_one_fault_and_none_disagrees() {
         ("only one", [links(), down(), down()], false),
         ("a third upholds both", [links(), links(), ruled_quoting_guard("upheld")], false),
         ("a finder upholds the other", [links(), ruled_quoting_guard("upheld"), links()], false),
-        ("no such entry", [0; 3].map(|_| ruled(json!({"ruling": "duplicate", "of": "F9"}))), false),
+        (
+            "no such entry",
+            std::array::from_fn(|_| ruled(json!({"ruling": "duplicate", "of": "F9"}))),
+            false,
+        ),
     ] {
         let reviews = [finds(division("high")), finds(other()), clean()];
         let scripts = Vec::from_iter(

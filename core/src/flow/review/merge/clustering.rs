@@ -64,7 +64,8 @@ pub fn cluster(mut scores: Scores, lowest: f32) -> Vec<Vec<usize>> {
                 let share =
                     groups[group].len() as f32 / (groups[group].len() + groups[other].len()) as f32;
                 for &third in open.iter().filter(|third| **third != other) {
-                    let (a, b) = (scores.get(group, third), scores.get(other, third));
+                    let a = scores.get(group, third);
+                    let b = scores.get(other, third);
                     // Rounding must not lift an average above both of its parts.
                     scores.set(other, third, (a * share + b * (1.0 - share)).min(a.max(b)));
                 }

@@ -27,7 +27,7 @@ use crate::read::finding::Finding;
 pub const DEFAULT_STRICTNESS: f32 = 0.65;
 /// The most findings that can be merged at once. Every pair is scored, so time and memory grow with
 /// the square of their number.
-pub const MOST_FINDINGS: usize = 10_000;
+pub const MAX_FINDINGS: usize = 10_000;
 
 /// The name of a reviewer, and one of its findings.
 pub type Sourced<'a> = (&'a str, &'a Finding);
@@ -35,8 +35,8 @@ pub type Sourced<'a> = (&'a str, &'a Finding);
 /// Fails if there are too many findings to merge at once.
 pub fn check_count(findings: usize) -> anyhow::Result<()> {
     ensure!(
-        findings <= MOST_FINDINGS,
-        "There are {findings} findings, and at most {MOST_FINDINGS} can be merged at once"
+        findings <= MAX_FINDINGS,
+        "There are {findings} findings, and at most {MAX_FINDINGS} can be merged at once"
     );
     Ok(())
 }
@@ -162,7 +162,8 @@ mod tests {
     fn a_stopped_merge_joins_nothing() {
         let typo = titled("Typo");
         let count = |is_stopped| grouped(&[("a", &typo), ("b", &typo)], 0.5, &|| is_stopped).len();
-        assert_eq!([false, true].map(count), [1, 2]);
+        assert_eq!(count(false), 1);
+        assert_eq!(count(true), 2);
     }
 
     #[test]

@@ -33,7 +33,7 @@ pub fn lowest_score(strictness: f32) -> f32 {
 
 /// Scores every pair of `findings`. Returns None if the run is cancelled on the way.
 ///
-/// Two findings of one reviewer can never merge. Two with the same fix always score above 1. Any
+/// Two findings of one reviewer can never merge. Two with the same fix score at least 1. Any
 /// other pair scores by its words, scaled by how near its locations are.
 pub fn scores(findings: &[Sourced<'_>], is_stopped: IsStopped) -> Option<Scores> {
     let mut vocabulary = Vocabulary::new();
@@ -124,8 +124,8 @@ impl TextIndex {
 }
 
 /// Returns the factor by which two findings' locations raise or lower their score. Returns None if
-/// they must not merge: they are in different files, or on two copies of one line, each of which
-/// needs its own fix.
+/// their words alone must never merge them: they are in different files, or on two copies of one
+/// line, each of which needs its own fix.
 fn location_factor(a: &Finding, b: &Finding) -> Option<f32> {
     let are_copies = a.line != b.line && !a.code.text.is_empty() && a.code.text == b.code.text;
     if are_copies || a.file.is_some() && b.file.is_some() && a.file != b.file {

@@ -49,10 +49,11 @@ impl MergedFinding {
         let has_changed = has_new_code || self.reopened.is_some();
         // If the examiners have already lowered this grade on the same change, the repeat tells
         // them nothing new.
-        let was_already_lowered =
-            !has_changed && finding.lowered_from.is_some_and(|first| first <= again.severity);
-        let is_raised = again.severity < finding.severity && !was_already_lowered;
-        let is_milder = again.severity > finding.severity && finding.severity != Severity::Ungraded;
+        let was_already_lowered = !has_changed
+            && finding.lowered_from.is_some_and(|first| first.is_at_least(again.severity));
+        let is_raised = again.severity.is_worse_than(finding.severity) && !was_already_lowered;
+        let is_milder = again.severity.is_milder_than(finding.severity)
+            && finding.severity != Severity::Ungraded;
 
         if again.grounded && (has_new_code || !finding.grounded) {
             finding.file.clone_from(&again.file);
@@ -80,16 +81,19 @@ impl MergedFinding {
     /// Sets the finding's severity to `grade` if that is worse, or if the finding has no grade yet.
     fn take_grade(&mut self, grade: Severity) {
         let finding = &mut self.finding;
-        let is_worse = grade < finding.severity;
+        let is_worse = grade.is_worse_than(finding.severity);
         if !is_worse && finding.severity != Severity::Ungraded {
             return;
         }
 
         finding.severity = grade;
-        finding.lowered_from.take_if(|first| *first >= grade);
+        // A finding that is back at its first grade no longer counts as lowered.
+        if finding.lowered_from.is_some_and(|first| grade.is_at_least(first)) {
+            finding.lowered_from = None;
+        }
         finding.late &= grade.is_minor();
         // A dismissal of the milder finding must not cover the worse one, so the id changes too.
-        if FaultId::parse(&finding.id).is_some_and(|id| grade < id.grade()) {
+        if FaultId::parse(&finding.id).is_some_and(|id| grade.is_worse_than(id.grade())) {
             self.put_grade_in_id();
         }
     }

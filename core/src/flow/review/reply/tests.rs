@@ -12,6 +12,11 @@ fn blocked() -> ReviewResult {
     play(deep_spec(), &[finds(division("high")), finds(division("high")), clean()]).result()
 }
 
+/// Returns three rulings that all take `stance`, and quote [`GUARD`].
+fn unanimous(stance: &str) -> [ScriptedAnswer; 3] {
+    std::array::from_fn(|_| ruled_quoting_guard(stance))
+}
+
 /// Returns a reply to the first finding of `review`.
 fn reply_to(review: ReviewResult, message: &'static str) -> AuthorReply {
     let id = review.findings[0].id.clone();
@@ -85,20 +90,15 @@ fn a_reply_approves_nothing_that_was_not_read() {
 #[test]
 fn a_refuted_finding_comes_back_only_if_a_model_upholds_it() {
     for (stance, verdict) in [("unsure", ApproveWithWarnings), ("upheld", NeedsChanges)] {
-        let refuted =
-            answered(reply_to(blocked(), "No."), [0; 3].map(|_| ruled_quoting_guard("refuted")))
-                .result();
-        let asked = answered(
-            reply_to(refuted, "Are you sure?"),
-            [0; 3].map(|_| ruled_quoting_guard(stance)),
-        );
+        let refuted = answered(reply_to(blocked(), "No."), unanimous("refuted")).result();
+        let asked = answered(reply_to(refuted, "Are you sure?"), unanimous(stance));
         assert_eq!(asked.result().verdict, verdict, "{stance}");
     }
 }
 
 #[test]
 fn a_second_reply_neither_invents_an_obstacle_nor_forgets_one() {
-    let refuted = || [0; 3].map(|_| ruled_quoting_guard("refuted"));
+    let refuted = || unanimous("refuted");
     let missing = json!({"title": "The migration is missing", "severity": "high"});
     let unplaced = play(deep_spec(), &[finds(missing), clean(), clean()]).result();
     let outdated = AuthorReply { is_outdated: true, ..reply_to(blocked(), "No.") };

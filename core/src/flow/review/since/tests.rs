@@ -156,7 +156,11 @@ fn a_blocker_stays_until_its_code_has_changed_and_the_panel_finds_it_fixed() {
             (Verdict::Approve, decision.fixed.first(), Novelty::Fixed)
         };
         assert_eq!(decision.verdict, verdict, "{name}");
-        assert_eq!(finding.map(|it| (&it.id, it.change)), Some((&id, Some(novelty))), "{name}");
+        assert_eq!(
+            finding.map(|finding| (&finding.id, finding.change)),
+            Some((&id, Some(novelty))),
+            "{name}"
+        );
     }
 }
 
@@ -225,7 +229,9 @@ fn a_secret_is_gone_only_if_it_was_looked_for() {
 #[test]
 fn a_review_that_starts_over_weighs_earlier_findings_by_its_own_gate() {
     let gate = |fail_on, min_agreement| Gate { fail_on, min_agreement, ..deep_spec().gate };
-    let (lax, usual, strict) = (gate(Critical, 1), gate(High, 1), gate(Medium, 2));
+    let lax = gate(Critical, 1);
+    let usual = gate(High, 1);
+    let strict = gate(Medium, 2);
     let unplaced = || finds(json!({"title": "The migration is missing", "severity": "high"}));
     let found = |severity| finds(division(severity));
     let down = || fails(FailureKind::Unavailable);
@@ -406,7 +412,7 @@ fn a_minor_finding_on_code_that_passed_is_late_in_an_examination_too() {
         let scripts =
             [finds(on_fix.clone()), clean().ruling(ScriptedAnswer::Says(answer.to_string()))];
         let findings = again(approved(change(STATS)), edited(), &scripts).review.decision.findings;
-        let found = findings.iter().find(|it| it.line == Some(2)).unwrap();
+        let found = findings.iter().find(|finding| finding.line == Some(2)).unwrap();
         assert_eq!((found.late, found.change), (is_late, Some(Novelty::New)), "{severity}");
     }
 }
@@ -421,7 +427,7 @@ fn a_fault_that_is_found_again_is_listed_once_under_its_first_id() {
         let finder =
             || finds(with_fields(division("high"), json!({"title": title}))).ruling(ruling.clone());
         let findings = again(blocked(), both(), &[finder(), finder()]).review.decision.findings;
-        let listed = Vec::from_iter(findings.iter().map(|it| (&it.id, it.change)));
+        let listed = Vec::from_iter(findings.iter().map(|finding| (&finding.id, finding.change)));
         assert_eq!(listed, [(&id, Some(Novelty::Open))], "{title}");
     }
 }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{RunEnding, count_serious};
+use crate::Reply;
 use crate::failure::FailureKind;
 use crate::flow::review::merged_finding::MergedFinding;
 use crate::flow::review::reading::{Conversation, Readings};
@@ -221,14 +222,11 @@ impl ReviewFacts<'_> {
     /// Returns true if every missing review failed with a transient error or a timeout, and no
     /// serious finding stands.
     pub fn only_providers_failed(&self) -> bool {
-        let counts_or_is_transient =
-            |conversation: &Conversation| match conversation.reviewer.reply.error() {
-                Some(failure) => {
-                    failure.kind.is_transient() || failure.kind == FailureKind::Timeout
-                }
-                None => conversation.reviewer.reply.counts(),
-            };
-        self.readings.conversations().all(counts_or_is_transient)
+        let counts_or_is_transient = |reply: &Reply| match reply.error() {
+            Some(failure) => failure.kind.is_transient() || failure.kind == FailureKind::Timeout,
+            None => reply.counts(),
+        };
+        self.readings.conversations().map(Conversation::reply).all(counts_or_is_transient)
             && self.count_findings(|merged| merged.is_serious(self.gate)) == 0
     }
 }

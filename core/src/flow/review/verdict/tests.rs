@@ -241,9 +241,15 @@ fn a_try_that_broke_off_keeps_what_it_said() {
         let script = Script::from(ScriptedAnswer::Retries(begun(&fragment), review_json(&retry)));
         let decision = decided(deep_spec(), &[script]);
         assert_eq!(decision.findings.len(), titles, "{fragment}");
-        assert!(obstacles.iter().all(|it| decision.obstacles.contains(it)), "{decision:?}");
+        assert!(
+            obstacles.iter().all(|obstacle| decision.obstacles.contains(obstacle)),
+            "{decision:?}"
+        );
         assert!(!decision.obstacles.contains(&UngradedFinding), "{fragment}");
-        assert!(decision.findings.iter().all(|it| it.replacement.is_empty()), "{fragment}");
+        assert!(
+            decision.findings.iter().all(|finding| finding.replacement.is_empty()),
+            "{fragment}"
+        );
     }
 }
 
@@ -370,7 +376,11 @@ fn the_best_findings_lead_and_a_panel_of_two_is_never_filtered() {
         (vec![first(), second(), clean(), clean()], &["Query is concatenated"]),
     ] {
         let findings = decided(deep_spec(), &scripts).findings;
-        let titles: Vec<_> = findings.iter().take_while(|it| it.lead).map(|it| &it.title).collect();
+        let titles: Vec<_> = findings
+            .iter()
+            .take_while(|finding| finding.lead)
+            .map(|finding| &finding.title)
+            .collect();
         assert_eq!(titles, leading, "a panel of {}", scripts.len());
         assert_eq!(findings.len(), 3);
     }
