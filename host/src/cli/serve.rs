@@ -15,7 +15,7 @@ use super::signals;
 use crate::app::App;
 use crate::compat;
 use crate::config::{TOKEN_VARIABLE, Toolset, Toolsets};
-use crate::mcp::http::{self, Token};
+use crate::mcp::http::{self, TokenHash};
 use crate::mcp::{self, Caller, Privilege, Service};
 use crate::store::Tokens;
 
@@ -122,13 +122,13 @@ async fn over_http(address: SocketAddr, args: Args, app: App) -> anyhow::Result<
     let listener =
         listener.with_context(|| format!("Can't listen on {address}. Choose another --http"))?;
     let has_named = !Tokens::new(&app.config.paths.data_dir).all()?.is_empty();
-    let single_token = match &app.config.settings.http_token {
-        Some(given) => Some(Token::new(given.expose())?),
+    let shared_token = match &app.config.settings.http_token {
+        Some(given) => Some(TokenHash::new(given.expose())?),
         None if has_named => None,
         None => {
             let random = uuid::Uuid::new_v4().simple().to_string();
             tell(&format!("brainstorm: {TOKEN_VARIABLE} is not set. This run's token: {random}"));
-            Some(Token::new(&random)?)
+            Some(TokenHash::new(&random)?)
         }
     };
     let stop = signals::stop()?;
@@ -143,7 +143,7 @@ async fn over_http(address: SocketAddr, args: Args, app: App) -> anyhow::Result<
         Duration::from_secs(given.map_or(usual, u32::from).into())
     };
     let options = http::Options {
-        single_token,
+        shared_token,
         hosts: args.allow_host,
         origins: args.allow_origin,
         idle_timeout: seconds(args.idle_timeout, IDLE_SECONDS),

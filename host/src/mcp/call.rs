@@ -1,4 +1,4 @@
-//! One tool call, as its handler sees it.
+//! The context of one tool call. A handler uses it to read the project and to start its run.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,17 +15,22 @@ use crate::engine::{Listener, Session};
 use crate::report::Format;
 use brainstorm_project::{Gathered, Workspace};
 
+/// The timeout for the client to list its roots.
 const ROOTS_WAIT: Duration = Duration::from_secs(5);
 
+/// One tool call, as its handler gets it.
 pub struct Call {
     pub service: Arc<Service>,
+    /// The MCP request. Its arguments have been moved out by the time the handler runs.
     pub request: CallToolRequestParams,
     pub context: RequestContext<RoleServer>,
     /// The call's `session_id` argument, or a new id.
     pub session_id: String,
-    /// Its `cwd` argument, in a `brainstorm*` tool.
+    /// The call's `cwd` argument. It is set only for a `brainstorm*` tool.
     pub cwd: Option<String>,
+    /// The format that the result will be rendered in.
     pub format: Format,
+    /// Receives the run's events, which become progress notifications.
     pub listener: Listener,
 }
 
@@ -34,6 +39,8 @@ impl Call {
         &self.service.app
     }
 
+    /// Runs `plan` under this call's session id, until it is finished or waits for the editor.
+    /// If the run goes on record, it is filed under the caller's project folder.
     pub async fn start(&self, mut plan: Plan) -> anyhow::Result<Arc<Session>> {
         if self.app().recording.keeps_records(plan.asks_to_save()) {
             plan = plan.in_folder(self.folder().await);
@@ -41,50 +48,56 @@ impl Call {
         self.app().start(&self.session_id, plan, &self.listener).await
     }
 
-    /// The report of the run, or of its rehearsal.
+    /// Runs `plan` and returns its report. A dry run calls no model, and reports its forecast.
     pub async fn report(&self, plan: Plan) -> anyhow::Result<Output> {
-        // An editor shows nobody the server's warnings, so each result has this one.
+        // Editors hide the server's stderr, so a warning that the project's config was ignored
+        // goes into each result.
         let plan = plan.with_notes(self.app().registry.ignored_in_project.clone());
         if plan.is_dry_run() {
-            return Ok(Output::Report(Arc::new(tokio::task::block_in_place(|| {
-                self.app().rehearse(&plan, true)
-            }))));
+            let dry_run = tokio::task::block_in_place(|| self.app().rehearse(&plan, true));
+            return Ok(Output::Report(Arc::new(dry_run)));
         }
         Ok(Output::Report(self.start(plan).await?))
     }
 
-    /// The files that `common` names, and the project if it may be looked into. It also tells
-    /// `common` who the editor is.
+    /// Reads the files that the request names, and opens the workspace if `deep` lets models look
+    /// things up in it. Also records the client's name in `common`.
     pub async fn material(&self, common: &mut Common) -> anyhow::Result<Material> {
         common.client = Some(self.client_name());
-        let workspace = match self.app().is_deep(common) {
-            true => self.workspace().await,
-            false => Err(anyhow::anyhow!("`deep` is off")),
+        let workspace = if self.app().is_deep(common) {
+            self.workspace().await
+        } else {
+            Err(anyhow::anyhow!("`deep` is off"))
         };
-        Ok(Material { files: self.files(common.files.clone(), &[]).await?, workspace })
+        let files = self.files(common.files.clone(), &[]).await?;
+        Ok(Material { files, workspace })
     }
 
-    /// The folder that the call names, or else the project that the editor has open, where it says so.
+    /// Returns the caller's project folder: the `cwd` argument if there is one, or else the
+    /// client's first root. Returns None if `cwd` can't be used, or the client lists no root.
     pub async fn folder(&self) -> Option<PathBuf> {
         if self.cwd.is_some() {
-            return Some(self.workspace().await.ok()?.at(None).ok()?.path().to_owned());
+            let project = self.workspace().await.ok()?.at(None).ok()?;
+            return Some(project.path().to_owned());
         }
         self.client_roots().await?.into_iter().next()
     }
 
-    /// In lower case, and empty if the client gave none.
+    /// Returns the MCP client's name in lower case, or "" if it gave none.
     pub fn client_name(&self) -> String {
         client_name(&self.context)
     }
 
-    /// The folders that this caller may have read.
+    /// Returns the workspace, which is the set of folders that this call may read. Fails for an
+    /// HTTP caller who may read no files.
     pub async fn workspace(&self) -> anyhow::Result<Workspace> {
         self.service.caller.require(Privilege::Files)?;
         let roots = self.client_roots().await.unwrap_or_default();
         Ok(self.app().workspace(roots).working_in(self.cwd.clone()))
     }
 
-    /// A `cwd` that can't be used is an error even where no file is read, so it is never ignored.
+    /// Fails if the `cwd` argument can't be used. This is checked even for a call that reads no
+    /// file, so that the argument is never silently ignored.
     pub(super) async fn check_cwd(&self) -> anyhow::Result<()> {
         if self.cwd.is_some() {
             self.workspace().await?.at(None)?;
@@ -92,7 +105,7 @@ impl Call {
         Ok(())
     }
 
-    /// The project files that a `files` argument names.
+    /// Reads the project's files that match `patterns` and not `exclude`, on a blocking thread.
     pub async fn files(
         &self,
         patterns: Vec<String>,
@@ -105,6 +118,8 @@ impl Call {
         tokio::task::spawn_blocking(move || workspace.at(None)?.read(&patterns)).await?
     }
 
+    /// Asks the client for its MCP roots, which are the folders that the editor has open. Returns
+    /// None if the client can't be asked, or doesn't answer in time.
     #[expect(deprecated, reason = "the editors that send roots still rely on them")]
     async fn client_roots(&self) -> Option<Vec<PathBuf>> {
         // A remote client's roots are on its own machine, and the stateless revision has none.
@@ -112,23 +127,20 @@ impl Call {
             return None;
         }
         self.context.client_capabilities()?.roots?;
-        let listed =
-            tokio::time::timeout(ROOTS_WAIT, self.context.peer.list_roots()).await.ok()?.ok()?;
-        Some(
-            listed
-                .roots
-                .iter()
-                .filter_map(|root| url::Url::parse(&root.uri).ok()?.to_file_path().ok())
-                .collect(),
-        )
+        let request = self.context.peer.list_roots();
+        let listed = tokio::time::timeout(ROOTS_WAIT, request).await.ok()?.ok()?;
+        let urls = listed.roots.iter().filter_map(|root| url::Url::parse(&root.uri).ok());
+        Some(urls.filter_map(|url| url.to_file_path().ok()).collect())
     }
 }
 
+/// Returns the MCP client's name in lower case, or "" if it gave none.
 pub(super) fn client_name(context: &RequestContext<RoleServer>) -> String {
     context.client_info().map(|client| client.name.to_lowercase()).unwrap_or_default()
 }
 
-/// From this revision on, the server can send the client no request.
+/// Returns true if the client speaks a stateless revision of MCP, in which the server can't send
+/// it requests.
 pub(super) fn is_stateless(context: &RequestContext<RoleServer>) -> bool {
     context.protocol_version().is_some_and(|revision| revision >= ProtocolVersion::NO_INITIALIZE)
 }

@@ -1,8 +1,9 @@
-//! Who is calling, and what they may reach on this machine.
+//! Says whether the server's caller is local or remote, and what it may reach on this machine.
 
 use anyhow::ensure;
 use clap::ValueEnum;
 
+/// The kind of client that a server serves.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Caller {
     /// The user's own editor, which started this process.
@@ -11,6 +12,7 @@ pub enum Caller {
     Remote(Vec<Privilege>),
 }
 
+// Something that the operator can allow HTTP callers with `--allow`. A local caller has them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Privilege {
     /// Read the server's project files and git history, or have a CLI do so
@@ -22,7 +24,8 @@ pub enum Privilege {
 }
 
 impl Privilege {
-    /// What a caller needs in order to give the tool argument `name`.
+    /// Returns the privilege that a caller needs to give `tool` the argument `name`, or None if
+    /// anyone may give it.
     pub fn for_argument(tool: &str, name: &str) -> Option<Self> {
         match name {
             "files" | "cwd" | "git" | "base" | "max_diff_kb" | "implement" => Some(Self::Files),
@@ -46,6 +49,7 @@ impl Caller {
         }
     }
 
+    /// Fails unless the caller has `privilege`. The error names the flag that would allow it.
     pub fn require(&self, privilege: Privilege) -> anyhow::Result<()> {
         let (refusal, flag) = match privilege {
             Privilege::Files => {

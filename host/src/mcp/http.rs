@@ -1,5 +1,7 @@
-//! Serving many clients over Streamable HTTP.
+//! Serves many MCP clients over Streamable HTTP. This file accepts the connections and shuts them
+//! down, and `http_auth` decides whose service answers a request.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,69 +20,63 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::call_log::CallLog;
-use super::door::Door;
-pub use super::door::Token;
+use super::http_auth::HttpAuth;
+pub use super::http_auth::TokenHash;
 use super::{Service, oversized};
 use crate::limits::MESSAGE_BYTES;
 use crate::store::Tokens;
 
+/// The path of the MCP endpoint.
 pub const PATH: &str = "/mcp";
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
-/// For the calls under way at a stop. Docker kills a container after ten seconds.
-const GRACE: Duration = Duration::from_secs(7);
-/// For the last replies and log lines to leave.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+/// How long running calls may go on at shutdown. Docker kills a container after ten seconds.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(7);
+/// How long shutdown then waits for the last replies to be sent, and again for the last log lines.
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 
+/// The settings of a server over HTTP, from the flags of `brainstorm serve`.
 pub struct Options {
-    pub single_token: Option<Token>,
-    /// Beside loopback's.
+    /// The token that anonymous callers share. Without one, only named tokens are accepted.
+    pub shared_token: Option<TokenHash>,
+    /// The `Host` headers to accept beside loopback's.
     pub hosts: Vec<String>,
-    /// Beside loopback's, each with its port.
+    /// The `Origin` headers to accept beside loopback's, each with its port.
     pub origins: Vec<String>,
-    /// For a connection to send the head of its next request.
+    /// How long a connection may take to send the headers of its next request.
     pub idle_timeout: Duration,
+    /// How long an idle MCP session is kept.
     pub session_timeout: Duration,
 }
 
-/// Serves until `stop`, and then lets the calls under way end.
+/// Serves connections on `listener` until `stop` completes, and then shuts down gracefully.
 pub async fn serve(
     service: Arc<Service>,
     mut listener: TcpListener,
     options: Options,
     stop: impl Future,
 ) -> anyhow::Result<()> {
-    let Options { single_token, hosts, origins, idle_timeout, session_timeout } = options;
+    let Options { shared_token, hosts, origins, idle_timeout, session_timeout } = options;
     let address = TcpListener::local_addr(&listener)?;
-    let local_origins = LOOPBACK.map(|host| format!("http://{host}:*"));
-    let transport = StreamableHttpServerConfig::default()
-        .with_max_request_body_bytes(MESSAGE_BYTES)
-        .with_allowed_origins(local_origins.into_iter().chain(origins));
-    // On a network the server can't know its own names, and the token is what guards it.
-    let transport = if hosts.is_empty() && !address.ip().is_loopback() {
-        transport.disable_allowed_hosts()
-    } else {
-        let own = LOOPBACK.map(String::from).into_iter().chain([address.to_string()]);
-        transport.with_allowed_hosts(own.chain(hosts))
-    };
-    let (call_log, writer) = CallLog::start();
-    let door = Arc::new(Door {
+    let (call_log, log_writer) = CallLog::start();
+    let auth = Arc::new(HttpAuth {
         named_tokens: Tokens::new(&service.app.config.paths.data_dir),
-        pattern: service,
-        single_token,
-        transport,
+        template: service,
+        shared_token,
+        transport_config: transport_config(address, hosts, origins),
         session_timeout,
         call_log,
-        rooms: Default::default(),
+        tenants: Default::default(),
     });
     let router =
-        Router::new().route("/health", get(health)).fallback(enter).with_state(door.clone());
+        Router::new().route("/health", get(health)).fallback(handle_mcp).with_state(auth.clone());
 
-    let (connections, stopping) = (TaskTracker::new(), CancellationToken::new());
+    let connections = TaskTracker::new();
+    let stopping = CancellationToken::new();
     let accept = async {
         loop {
             let (stream, _) = Listener::accept(&mut listener).await;
-            // Without it, each small event waits for the client's delayed ACK.
+            // Without TCP_NODELAY, each small event waits for the client's delayed ACK.
             let _ = stream.set_nodelay(true);
             let connection = http1::Builder::new()
                 .timer(TokioTimer::new())
@@ -100,28 +96,49 @@ pub async fn serve(
         _ = accept => {}
         _ = stop => {}
     }
+
     drop(listener);
     stopping.cancel();
     connections.close();
-    door.wind_up(GRACE).await;
-    // A client's stream for notifications never ends by itself.
-    let _ = tokio::time::timeout(LAST_WORDS, connections.wait()).await;
-    door.call_log.end();
-    let _ = tokio::time::timeout(LAST_WORDS, tokio::task::spawn_blocking(|| writer.join())).await;
+    auth.shut_down(SHUTDOWN_GRACE).await;
+    // This wait needs a timeout, since a client's stream of notifications never ends by itself.
+    let _ = tokio::time::timeout(FLUSH_TIMEOUT, connections.wait()).await;
+
+    auth.call_log.end();
+    let log_written = tokio::task::spawn_blocking(|| log_writer.join());
+    let _ = tokio::time::timeout(FLUSH_TIMEOUT, log_written).await;
     Ok(())
 }
 
-/// It needs no token, so it says nothing of the server.
+/// Returns rmcp's settings for a server at `address`: the limit on a request's size, and the
+/// `Host` and `Origin` headers that it accepts, which are loopback's and those given.
+fn transport_config(
+    address: SocketAddr,
+    hosts: Vec<String>,
+    origins: Vec<String>,
+) -> StreamableHttpServerConfig {
+    let local_origins = LOOPBACK.map(|host| format!("http://{host}:*"));
+    let config = StreamableHttpServerConfig::default()
+        .with_max_request_body_bytes(MESSAGE_BYTES)
+        .with_allowed_origins(local_origins.into_iter().chain(origins));
+
+    // On a network the server can't know its own names, and the token is what guards it.
+    if hosts.is_empty() && !address.ip().is_loopback() {
+        return config.disable_allowed_hosts();
+    }
+    let local_hosts = LOOPBACK.map(String::from).into_iter().chain([address.to_string()]);
+    config.with_allowed_hosts(local_hosts.chain(hosts))
+}
+
+/// Answers a health check. It needs no token, so it reveals nothing about the server.
 async fn health() -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "application/json")], r#"{"status":"ok"}"#)
 }
 
-/// Checks the token before any of the body is read.
-async fn enter(State(door): State<Arc<Door>>, request: Request) -> Response {
-    let given = request.headers().get(header::AUTHORIZATION);
-    let given = given.and_then(|value| value.to_str().ok()?.split_once(' '));
-    let bearer = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let Some(transport) = bearer.and_then(|(_, secret)| door.open(secret.trim())) else {
+/// Answers any request but a health check, by passing it to the MCP transport of its token. The
+/// token is checked before any of the body is read.
+async fn handle_mcp(State(auth): State<Arc<HttpAuth>>, request: Request) -> Response {
+    let Some(transport) = bearer_token(&request).and_then(|token| auth.authenticate(token)) else {
         let challenge = [(header::WWW_AUTHENTICATE, "Bearer realm=\"brainstorm\"")];
         let advice = "Send the server's token in the header `Authorization: Bearer TOKEN`.\n";
         return (StatusCode::UNAUTHORIZED, challenge, advice).into_response();
@@ -129,9 +146,17 @@ async fn enter(State(door): State<Arc<Door>>, request: Request) -> Response {
     if request.uri().path() != PATH {
         return (StatusCode::NOT_FOUND, format!("The MCP endpoint is {PATH}.\n")).into_response();
     }
+
     let response = transport.handle(request).await;
     if response.status() == StatusCode::PAYLOAD_TOO_LARGE {
         return (response.status(), oversized::explanation() + "\n").into_response();
     }
     response.into_response()
+}
+
+/// Returns the token in the request's `Authorization: Bearer` header, if it has one.
+fn bearer_token(request: &Request) -> Option<&str> {
+    let value = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?;
+    let (scheme, token) = value.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

@@ -1,9 +1,9 @@
-//! Input that keeps each line within what rmcp can answer.
+//! Filters stdin, on which each line is one MCP message, so that every request gets a reply.
 //!
-//! rmcp sends no reply to a line that nests deeper than its parser goes, so the depths are emptied
-//! here, at a level that [`nesting::check`](super::nesting::check) then refuses. Nor does it reply
-//! to a line that is too long, if the id comes last, as the TypeScript SDK writes it. So such a line
-//! is cut off here, and reported to [`oversized`](super::oversized).
+//! rmcp sends no reply to a line that nests deeper than its parser goes. So the deepest values are
+//! blanked here, at a depth that [`nesting::check`](super::nesting::check) then refuses. Nor does
+//! rmcp reply to a line that is too long if the id comes last, as the TypeScript SDK writes it. So
+//! such a line is cut off here, and reported to [`oversized`](super::oversized), which answers it.
 
 use std::io;
 use std::pin::Pin;
@@ -14,61 +14,71 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::limits::{KB, MESSAGE_BYTES, NESTING};
 
-/// The longest line that comes out: a message, the mark of a cut, and the line's end.
+/// The longest line that the guard passes on: a message, [`CUT_MARK`] and the newline.
 pub const LONGEST_LINE: usize = MESSAGE_BYTES + 2;
-/// No JSON holds this byte, so rmcp ignores the line that it ends.
+/// The byte that ends a line that was cut off. No JSON holds it, so rmcp ignores that line.
 const CUT_MARK: u8 = 0xFF;
-/// Past the limit by more than the levels of a message's envelope, and short of the parser's 128.
-const EMPTIED: usize = NESTING + 16;
+/// The depth from which values are replaced with spaces. It exceeds the limit on arguments by more
+/// than the levels that a message wraps them in, and stays under the parser's limit of 128.
+const BLANKED_DEPTH: usize = NESTING + 16;
+/// The most bytes of an envelope that are kept.
 const ENVELOPE_BYTES: usize = 4 * KB;
 
 /// A message with its nested values emptied, such as `{"method":"ping","params":{},"id":7}`.
 pub type Envelope = Vec<u8>;
 
+/// A reader that cuts off overlong lines and blanks overly deep JSON values.
 pub struct LineGuard<R> {
     inner: R,
-    line: Line,
+    line: LineScanner,
     oversized: UnboundedSender<Envelope>,
 }
 
+/// Tracks the length and the JSON structure of the line that is being read.
 #[derive(Default)]
-struct Line {
+struct LineScanner {
+    /// How many bytes of the line have been scanned.
     bytes: usize,
     envelope: Envelope,
+    /// How many brackets and braces are open.
     depth: usize,
     in_string: bool,
+    /// True if the last byte was a backslash that escapes the next one.
     is_escaped: bool,
 }
 
 impl<R> LineGuard<R> {
-    /// `oversized` gets the envelope of each message that is cut off.
+    /// Wraps `inner`. The envelope of each message that is cut off is sent to `oversized`.
     pub fn new(inner: R, oversized: UnboundedSender<Envelope>) -> Self {
-        Self { inner, line: Line::default(), oversized }
+        Self { inner, line: LineScanner::default(), oversized }
     }
 
-    /// Moves what is to be passed on to the start of `bytes`, and returns its length.
+    /// Filters `bytes` in place. The bytes to pass on end up at the start, and their number is
+    /// returned.
     fn filter(&mut self, bytes: &mut [u8]) -> usize {
-        let mut kept = 0;
-        let mut place = 0;
-        while place < bytes.len() {
-            let plain = self.line.skip_plain_text(&bytes[place..]);
+        let mut written = 0;
+        let mut read = 0;
+        while read < bytes.len() {
+            let plain = self.line.skip_plain_text(&bytes[read..]);
             if plain > 0 {
-                bytes.copy_within(place..place + plain, kept);
-                kept += plain;
-                place += plain;
+                bytes.copy_within(read..read + plain, written);
+                written += plain;
+                read += plain;
                 continue;
             }
-            if let Some(byte) = self.pass(bytes[place]) {
-                bytes[kept] = byte;
-                kept += 1;
+            if let Some(byte) = self.filter_byte(bytes[read]) {
+                bytes[written] = byte;
+                written += 1;
             }
-            place += 1;
+            read += 1;
         }
-        kept
+        written
     }
 
-    /// What takes the place of `byte`, if anything does.
-    fn pass(&mut self, byte: u8) -> Option<u8> {
+    /// Returns the byte to pass on for `byte`: itself, a space if it is nested too deep, or
+    /// [`CUT_MARK`] if it is the first beyond the size limit. Returns None for the rest of an
+    /// overlong line, whose envelope is reported at its newline.
+    fn filter_byte(&mut self, byte: u8) -> Option<u8> {
         if byte == b'\n' {
             let line = std::mem::take(&mut self.line);
             if line.bytes > MESSAGE_BYTES {
@@ -77,15 +87,17 @@ impl<R> LineGuard<R> {
             }
             return Some(byte);
         }
-        let level = self.line.read(byte);
+
+        let level = self.line.scan(byte);
         if self.line.bytes > MESSAGE_BYTES {
             return (self.line.bytes == MESSAGE_BYTES + 1).then_some(CUT_MARK);
         }
-        Some(if level < EMPTIED { byte } else { b' ' })
+        Some(if level < BLANKED_DEPTH { byte } else { b' ' })
     }
 }
 
 impl<R: AsyncRead + Unpin> AsyncRead for LineGuard<R> {
+    /// Reads from `inner` until some bytes survive the filter, or the input ends.
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,
@@ -105,11 +117,12 @@ impl<R: AsyncRead + Unpin> AsyncRead for LineGuard<R> {
     }
 }
 
-impl Line {
+impl LineScanner {
     /// Skips to the next quote, backslash or newline in an argument's string, and returns how many
-    /// bytes that was. Such text is most of a message, and needs no check.
+    /// bytes that was. Returns 0 outside such a string. This is a fast path: such text is most of a
+    /// message, and needs no check.
     fn skip_plain_text(&mut self, bytes: &[u8]) -> usize {
-        let is_in_argument = (2..EMPTIED).contains(&self.depth);
+        let is_in_argument = (2..BLANKED_DEPTH).contains(&self.depth);
         if !is_in_argument || !self.in_string || self.is_escaped {
             return 0;
         }
@@ -120,8 +133,9 @@ impl Line {
         count
     }
 
-    /// Returns how many pairs of brackets enclose `byte`.
-    fn read(&mut self, byte: u8) -> usize {
+    /// Advances over `byte`, and returns how many pairs of brackets enclose it. A byte at the
+    /// message's top level is also added to the envelope.
+    fn scan(&mut self, byte: u8) -> usize {
         let before = self.depth;
         match byte {
             _ if self.is_escaped => self.is_escaped = false,
@@ -154,15 +168,15 @@ mod tests {
         let input = [
             r#"{"params":{"text":"a \"[quoted\" b\\","more":"{"},"id":"one"}"#.to_owned() + "\n",
             "{\"params\":{\"text\":\"never closed\n".into(),
-            nested(EMPTIED - 1),
-            nested(EMPTIED),
+            nested(BLANKED_DEPTH - 1),
+            nested(BLANKED_DEPTH),
             format!("{{\"params\":{{\"text\":\"{long}\"}},\"id\":\"two\"}}\n"),
             nested(2),
         ]
         .concat();
         let (sender, mut envelopes) = mpsc::unbounded_channel();
         let mut guard = LineGuard::new((), sender);
-        let byte_by_byte = Vec::from_iter(input.bytes().filter_map(|byte| guard.pass(byte)));
+        let byte_by_byte = Vec::from_iter(input.bytes().filter_map(|byte| guard.filter_byte(byte)));
 
         let mut filtered = input.into_bytes();
         let kept = guard.filter(&mut filtered);

@@ -1,13 +1,19 @@
-//! The MCP server: arguments in, a run started, a report out.
+//! The MCP front end, which serves the tools over stdio or HTTP.
+//!
+//! A call passes through `server` (the protocol), `dispatch` (its arguments and its job) and a
+//! handler in `tools`, which asks `app` for a run and returns its report.
+//!
+//! This module must not know the terminal's commands or the older servers' tools, which `cli` hands
+//! it as plain [`Tool`]s. It counts no votes and decides no verdict.
 
 mod arguments;
 mod call;
 mod call_log;
 mod caller;
 mod dispatch;
-mod door;
 mod hosting;
 pub mod http;
+mod http_auth;
 mod jobs;
 mod line_guard;
 mod nesting;

@@ -1,10 +1,11 @@
-//! A refusal for arguments that nest too deep.
+//! Refuses tool arguments that nest too deep, before anything else reads them.
 
 use anyhow::ensure;
 use serde_json::{Map, Value};
 
 use crate::limits::NESTING;
 
+/// Fails if any argument has more than [`NESTING`] levels of arrays and objects.
 pub fn check(arguments: &Map<String, Value>) -> anyhow::Result<()> {
     for (name, value) in arguments {
         ensure!(
@@ -15,6 +16,7 @@ pub fn check(arguments: &Map<String, Value>) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Returns how many levels of arrays and objects `value` has. A scalar has none.
 fn depth(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),

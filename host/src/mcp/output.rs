@@ -1,4 +1,4 @@
-//! What a handler returns, and its form on the wire.
+//! The output of a tool's handler, and how it is rendered into the pages of an MCP result.
 
 use std::sync::Arc;
 
@@ -9,28 +9,31 @@ use crate::limits::{self, RESULT_BYTES};
 use crate::report::{self, Format, Report};
 use crate::secret::scrubbed;
 
+/// What a tool's handler returns.
 #[derive(Clone)]
 pub enum Output {
-    /// In the format that the call's `format` argument asks for, and in pages if it is long.
+    /// A report, which is sent in the call's `format`, and in pages if it is long.
     Report(Arc<dyn Report>),
-    /// A JSON object: whole, as text and as `structuredContent`.
+    /// A JSON object, which is sent whole, both as text and as `structuredContent`.
     Structured(String),
-    /// Whole, as text only.
+    /// Text, which is sent whole.
     Text(String),
+    /// A message, which is sent with `isError` set.
     Error(String),
     /// A protocol-level reply, such as a request for the user's input.
     Raw(Box<CallToolResponse>),
 }
 
-/// An output that is ready to send.
+/// An output that has been split into pages, with secrets masked, and is ready to send.
 pub(super) struct Rendered {
-    kind: Kind,
+    kind: OutputKind,
     pub format: Format,
     pages: Vec<String>,
 }
 
-/// An [`Output`] without what its pages hold.
-enum Kind {
+/// The variant of [`Output`] that some pages were rendered from. A report is kept, so that it can
+/// be rendered again in another format.
+enum OutputKind {
     Report(Arc<dyn Report>),
     Structured,
     Text,
@@ -39,52 +42,58 @@ enum Kind {
 }
 
 impl Output {
-    pub(super) fn of(result: anyhow::Result<Self>) -> Self {
+    /// Unwraps a handler's result. An error becomes an [`Output::Error`] with all its causes.
+    pub(super) fn from_result(result: anyhow::Result<Self>) -> Self {
         result.unwrap_or_else(|error| Self::Error(format!("{error:#}")))
     }
 
+    /// Renders the output and masks its secrets. Only a report depends on `format` and may have
+    /// several pages, which name `session_id` to tell the caller how to get the next one.
     pub(super) fn render(self, format: Format, session_id: &str) -> Rendered {
         let (pages, kind) = match self {
             Self::Report(report) => {
-                (report::pages(report.as_ref(), format, session_id), Kind::Report(report))
+                (report::pages(report.as_ref(), format, session_id), OutputKind::Report(report))
             }
-            Self::Structured(json) => (vec![scrubbed(json)], Kind::Structured),
-            Self::Text(text) => (vec![scrubbed(text)], Kind::Text),
-            Self::Error(text) => (vec![abridged(scrubbed(text))], Kind::Error),
-            Self::Raw(response) => (vec![String::new()], Kind::Raw(response)),
+            Self::Structured(json) => (vec![scrubbed(json)], OutputKind::Structured),
+            Self::Text(text) => (vec![scrubbed(text)], OutputKind::Text),
+            Self::Error(text) => (vec![abridged(scrubbed(text))], OutputKind::Error),
+            Self::Raw(response) => (vec![String::new()], OutputKind::Raw(response)),
         };
         Rendered { kind, format, pages }
     }
 }
 
-/// An error is long only where it repeats its input. The cause is at its start and the fix at its end.
+/// Cuts the middle out of an error that is too long for a tool result. An error is long only where
+/// it repeats its input, with the cause at its start and the fix at its end.
 fn abridged(error: String) -> String {
     const END_BYTES: usize = 2000;
     if error.len() <= RESULT_BYTES {
         return error;
     }
-    let (from, to) =
-        (error.floor_char_boundary(END_BYTES), error.floor_char_boundary(error.len() - END_BYTES));
+    let from = error.floor_char_boundary(END_BYTES);
+    let to = error.floor_char_boundary(error.len() - END_BYTES);
     format!("{} [… {} left out …] {}", &error[..from], limits::size(to - from), &error[to..])
 }
 
 impl Rendered {
-    pub fn is_refusal(&self) -> bool {
-        matches!(self.kind, Kind::Error)
+    /// Returns true if the call ended in an error message. A report of a failed run is not one.
+    pub fn is_error_message(&self) -> bool {
+        matches!(self.kind, OutputKind::Error)
     }
 
-    /// Roughly the memory that it holds: the pages, and what they were made from.
+    /// Estimates the memory that this holds: the pages, and as much again for their source.
     pub fn bytes(&self) -> usize {
         2 * self.pages.iter().map(String::len).sum::<usize>()
     }
 
-    /// None if it is in that format already, or has only one.
+    /// Renders the report again in `format`. Returns None if it is in that format already, or if
+    /// the output is no report and so has only one format.
     pub fn in_format(&self, format: Format, session_id: &str) -> Option<Self> {
-        let Kind::Report(report) = &self.kind else { return None };
+        let OutputKind::Report(report) = &self.kind else { return None };
         (format != self.format).then(|| Output::Report(report.clone()).render(format, session_id))
     }
 
-    /// `number` counts from 1.
+    /// Returns page `number`, counted from 1, as an MCP response. Fails if there is no such page.
     pub fn page(&self, number: usize) -> anyhow::Result<CallToolResponse> {
         let pages = self.pages.len();
         let page = number.checked_sub(1).and_then(|index| self.pages.get(index));
@@ -92,11 +101,11 @@ impl Rendered {
             format!("`page` is {number}, and this result has pages 1 to {pages}.")
         })?;
         let (is_structured, is_error) = match &self.kind {
-            Kind::Raw(response) => return Ok((**response).clone()),
-            Kind::Report(report) => (self.format == Format::Json, report.is_error()),
-            Kind::Structured => (true, false),
-            Kind::Text => (false, false),
-            Kind::Error => (false, true),
+            OutputKind::Raw(response) => return Ok((**response).clone()),
+            OutputKind::Report(report) => (self.format == Format::Json, report.is_error()),
+            OutputKind::Structured => (true, false),
+            OutputKind::Text => (false, false),
+            OutputKind::Error => (false, true),
         };
         let content = vec![ContentBlock::text(page.clone())];
         let mut result = if is_error {
@@ -104,8 +113,9 @@ impl Rendered {
         } else {
             CallToolResult::success(content)
         };
-        result.structured_content =
-            is_structured.then(|| serde_json::from_str(page)).transpose()?;
+        if is_structured {
+            result.structured_content = Some(serde_json::from_str(page)?);
+        }
         Ok(result.into())
     }
 }

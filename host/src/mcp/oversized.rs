@@ -1,4 +1,7 @@
-//! The error for a message that is too large to read.
+//! Answers an MCP message that is too large to read with an error that says so.
+//!
+//! On stdio, `line_guard` cuts such a message off, and sends its envelope here: the top-level
+//! fields, which hold the id to reply to.
 
 use rmcp::RoleServer;
 use rmcp::model::{ErrorData, JsonRpcMessage, RequestId};
@@ -10,6 +13,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::line_guard::Envelope;
 use crate::limits::{self, INPUT_BYTES, MESSAGE_BYTES};
 
+/// Returns the error message for an oversized message, on stdio and over HTTP.
 pub fn explanation() -> String {
     format!(
         "The message is over the limit of {} for one MCP message, so it was not read. Send less: one \
@@ -22,18 +26,22 @@ pub fn explanation() -> String {
 /// A transport that also answers the messages that were cut off before they reached it.
 pub struct AnswerOversized<T> {
     pub inner: T,
+    /// Receives the envelope of each message that was cut off.
     pub oversized: UnboundedReceiver<Envelope>,
 }
 
+/// The kind of JSON-RPC message that was cut off, which decides who is told of the error.
 #[derive(Debug, PartialEq)]
-enum Kind {
-    /// It has no id if it could not be read.
+enum MessageKind {
+    /// A request from the client. The id is None if the envelope could not be read.
     Request(Option<RequestId>),
+    /// The client's response to a request of ours.
     Response(RequestId),
     Notification,
 }
 
-impl Kind {
+impl MessageKind {
+    /// Classifies a message by whether its envelope has an `id` and a `method`.
     fn of(envelope: &[u8]) -> Self {
         #[derive(Default, Deserialize)]
         struct Fields {
@@ -58,6 +66,7 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for AnswerOversized<T> {
         self.inner.send(message)
     }
 
+    /// Returns the next message from the client, and meanwhile deals with any that were cut off.
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
         loop {
             let envelope = tokio::select! {
@@ -66,14 +75,14 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for AnswerOversized<T> {
                 message = self.inner.receive() => return message,
             };
             let error = ErrorData::invalid_request(explanation(), None);
-            match Kind::of(&envelope) {
-                Kind::Request(id) => {
+            match MessageKind::of(&envelope) {
+                MessageKind::Request(id) => {
                     // rmcp may drop this future at any await, which would lose the reply.
                     tokio::spawn(self.inner.send(JsonRpcMessage::error(error, id)));
                 }
-                // The request of ours that it answers fails, and so does not wait for ever.
-                Kind::Response(id) => return Some(JsonRpcMessage::error(error, Some(id))),
-                Kind::Notification => tracing::warn!("{}", error.message),
+                // Our own request gets the error as its response, so it doesn't wait for ever.
+                MessageKind::Response(id) => return Some(JsonRpcMessage::error(error, Some(id))),
+                MessageKind::Notification => tracing::warn!("{}", error.message),
             }
         }
     }
@@ -91,14 +100,17 @@ mod tests {
     fn an_envelope_shows_who_waits_for_the_message() {
         let seven = || RequestId::Number(7);
         for (envelope, expected) in [
-            (r#"{"id":7,"method":"ping","params":{}}"#, Kind::Request(Some(seven()))),
-            (r#"{"method":"ping","params":{},"id":7}"#, Kind::Request(Some(seven()))),
-            (r#"{"id":"a","method":"ping"}"#, Kind::Request(Some(RequestId::String("a".into())))),
-            (r#"{"result":{},"id":7}"#, Kind::Response(seven())),
-            (r#"{"method":"notifications/progress","params":{}}"#, Kind::Notification),
-            ("not JSON", Kind::Request(None)),
+            (r#"{"id":7,"method":"ping","params":{}}"#, MessageKind::Request(Some(seven()))),
+            (r#"{"method":"ping","params":{},"id":7}"#, MessageKind::Request(Some(seven()))),
+            (
+                r#"{"id":"a","method":"ping"}"#,
+                MessageKind::Request(Some(RequestId::String("a".into()))),
+            ),
+            (r#"{"result":{},"id":7}"#, MessageKind::Response(seven())),
+            (r#"{"method":"notifications/progress","params":{}}"#, MessageKind::Notification),
+            ("not JSON", MessageKind::Request(None)),
         ] {
-            assert_eq!(Kind::of(envelope.as_bytes()), expected, "{envelope}");
+            assert_eq!(MessageKind::of(envelope.as_bytes()), expected, "{envelope}");
         }
     }
 }

@@ -1,10 +1,12 @@
-//! A tool's input schema, derived from the type of its arguments.
+//! Derives a tool's input schema from the Rust type of its arguments, in a subset of JSON Schema
+//! that all clients accept.
 
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
+/// Returns the simplified schema of the arguments type `A`. It always has `properties`.
 pub fn derive<A: JsonSchema>() -> JsonObject {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let full = settings.into_generator().into_root_schema_for::<A>();
@@ -13,7 +15,7 @@ pub fn derive<A: JsonSchema>() -> JsonObject {
     schema
 }
 
-/// The items of a JSON array. Any other value has none.
+/// Returns the items of a JSON array, or an empty slice for any other value.
 pub(super) fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
@@ -27,10 +29,11 @@ fn simplify(full: &Value) -> JsonObject {
         schema.insert("enum".into(), json!(choices));
         return schema;
     }
-    // An `Option<T>` is derived as any of `T` and null.
+    // An `Option<T>` is derived as any of `T` and null, so the first alternative is `T`.
     if let Some(inner) = full["anyOf"].get(0) {
         return simplify(inner);
     }
+
     let kind = full["type"].as_str().or(full["type"][0].as_str()).unwrap_or("object");
     schema.insert("type".into(), json!(kind));
     if let Some(maximum) = full.get("maximum") {
@@ -42,7 +45,8 @@ fn simplify(full: &Value) -> JsonObject {
     }
     for (name, property) in full["properties"].as_object().into_iter().flatten() {
         let mut simple = simplify(property);
-        if let Some(description) = property["description"].as_str().filter(|it| !it.is_empty()) {
+        let description = property["description"].as_str().unwrap_or_default();
+        if !description.is_empty() {
             simple.insert("description".into(), json!(description));
         }
         schema.entry("properties").or_insert_with(|| json!({}))[name] = simple.into();
@@ -53,7 +57,8 @@ fn simplify(full: &Value) -> JsonObject {
     schema
 }
 
-/// An enum's variants, which are derived under `enum`, or under `oneOf` if they have comments.
+/// Returns the names of an enum's variants, or none if `full` is not the schema of an enum.
+/// schemars lists them under `enum`, or under `oneOf` if they have doc comments.
 fn string_choices(full: &Value) -> Vec<&str> {
     let plain = items(&full["enum"]).iter();
     let commented = items(&full["oneOf"]).iter().map(|variant| &variant["const"]);

@@ -1,4 +1,8 @@
-//! Serving one client on stdin and stdout.
+//! Serves one MCP client on stdin and stdout.
+//!
+//! Stdin passes through three readers before rmcp parses it: [`Utf8Repair`] mends broken
+//! characters, [`LineGuard`] bounds each message, and [`EofSignal`] notices the end. They work on
+//! the stream rather than on whole lines, so an overlong line is never held in memory.
 
 use std::io;
 use std::pin::Pin;
@@ -17,18 +21,20 @@ use super::oversized::AnswerOversized;
 use super::utf8_repair::Utf8Repair;
 use super::{Server, Service};
 
-/// Time for the replies that are nearly ready when stdin closes.
+/// How long the server goes on after stdin closes, for the replies that are nearly ready.
 const LAST_REPLIES: Duration = Duration::from_millis(300);
 
-/// Returns when stdin closes, without waiting for models: nobody is left to read them.
+/// Serves MCP until stdin closes. It then doesn't wait for models, since nobody is left to read
+/// their answers.
 pub async fn serve_stdio(service: Arc<Service>) -> anyhow::Result<()> {
     let (stdin, stdout) = rmcp::transport::io::stdio_pipes();
     let closed = CancellationToken::new();
     let (report_oversized, oversized) = mpsc::unbounded_channel();
     let stdin = LineGuard::new(Utf8Repair::new(stdin), report_oversized);
-    let stdin = UntilClosed { inner: stdin, closed: closed.clone() };
+    let stdin = EofSignal { inner: stdin, closed: closed.clone() };
     let lines = AsyncRwTransport::new_server(stdin, stdout).with_max_line_length(LONGEST_LINE);
     let transport = AnswerOversized { inner: lines, oversized };
+
     let serving = async {
         Server::new(service).serve(transport).await?.waiting().await?;
         anyhow::Ok(())
@@ -43,12 +49,14 @@ pub async fn serve_stdio(service: Arc<Service>) -> anyhow::Result<()> {
     }
 }
 
-struct UntilClosed<R> {
+/// A reader that passes everything through, and cancels `closed` at the end of the input.
+struct EofSignal<R> {
     inner: R,
     closed: CancellationToken,
 }
 
-impl<R: AsyncRead + Unpin> AsyncRead for UntilClosed<R> {
+impl<R: AsyncRead + Unpin> AsyncRead for EofSignal<R> {
+    /// Reads from `inner`. A read that adds nothing to a buffer with room means that it has ended.
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,

@@ -1,4 +1,5 @@
-//! A tool is defined once: its listing, the checks on its arguments and its handler come from here.
+//! The definition of an MCP tool. Its listing, the checks on its arguments and its handler all come
+//! from one [`Tool`] value.
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,40 +14,49 @@ use serde_json::{Value, json};
 
 use super::{Call, Output, schemas};
 
+/// A tool's handler with the type of its arguments erased.
 type Handler = Arc<dyn Fn(Call) -> BoxFuture<'static, anyhow::Result<Output>> + Send + Sync>;
 
+/// One MCP tool.
 pub struct Tool {
     pub name: &'static str,
     description: &'static str,
     effects: Effects,
     pub pace: Pace,
-    /// It hands in answers that subagents may be filing too, so their tickets are paused first.
+    /// True if the tool hands in answers that subagents may be filing too. The job that serves
+    /// their tickets is then paused before the handler runs.
     pub(super) takes_over_from_tickets: bool,
+    /// Derives the schema from the type of the handler's arguments.
     derive_schema: fn() -> JsonObject,
-    /// The arguments that its type lacks, or that it describes in its own way.
-    own_arguments: Vec<(&'static str, Value)>,
+    /// Schemas of arguments that add to the derived ones, or replace them.
+    extra_arguments: Vec<(&'static str, Value)>,
+    /// The whole input schema, which is built on first use.
     schema: OnceLock<Value>,
     pub(super) handler: Handler,
 }
 
+// The arguments of a tool that takes none.
 #[derive(Deserialize, JsonSchema)]
 pub struct NoArguments {}
 
-/// What the annotations tell the client.
+/// A tool's side effects, which its MCP annotations declare to the client.
 #[derive(Clone, Copy, Debug)]
 pub struct Effects {
     pub read_only: bool,
     pub destructive: bool,
+    /// True if the tool reaches beyond this machine.
     pub open_world: bool,
 }
 
+/// How long a tool's call takes, which decides whether it runs as a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pace {
-    /// Calls no model.
+    /// The tool calls no model, and runs within the request.
     Instant,
-    /// Returns `running` when it takes long, and its result is kept for `brainstorm_result`.
+    /// The tool runs as a job. A long call returns `running`, and `brainstorm_result` collects it.
     Background,
-    /// Feeds other tools and scripts, so it waits to the end unless `BRAINSTORM_WAIT_MS` is set.
+    /// The tool runs as a job, but feeds other tools and scripts. So its call waits to the end,
+    /// unless `BRAINSTORM_WAIT_MS` is set.
     WaitToEnd,
 }
 
@@ -57,7 +67,9 @@ impl Effects {
 }
 
 impl Tool {
-    /// A read-only tool. Unless its pace is instant, it asks models.
+    /// Defines a tool whose `handler` takes arguments of type `A`, which also gives the schema.
+    ///
+    /// The tool is declared read-only, and as reaching other machines unless `pace` is instant.
     pub fn new<A, F>(
         name: &'static str,
         description: &'static str,
@@ -77,7 +89,8 @@ impl Tool {
         })
     }
 
-    /// Its handler words the error for arguments that fit the schema and not their type.
+    /// Like [`Tool::new`], but `handler` also gets the error for arguments that fit the schema and
+    /// still can't be deserialized, so that it can word the reply itself.
     pub fn fallible<A, F>(
         name: &'static str,
         description: &'static str,
@@ -89,11 +102,11 @@ impl Tool {
         F: Future<Output = anyhow::Result<Output>> + Send + 'static,
     {
         let handler = move |mut call: Call| {
-            // Taken, so that a large context is not held twice.
+            // The arguments are moved out, so that a large context is not held twice.
             let given = Value::Object(call.request.arguments.take().unwrap_or_default());
-            let read = serde_path_to_error::deserialize(given);
-            handler(call, read.map_err(|error| anyhow!("`{}`: {}.", error.path(), error.inner())))
-                .boxed()
+            let arguments = serde_path_to_error::deserialize(given)
+                .map_err(|error| anyhow!("`{}`: {}.", error.path(), error.inner()));
+            handler(call, arguments).boxed()
         };
         Self {
             name,
@@ -106,45 +119,52 @@ impl Tool {
             pace,
             takes_over_from_tickets: false,
             derive_schema: schemas::derive::<A>,
-            own_arguments: Vec::new(),
+            extra_arguments: Vec::new(),
             schema: OnceLock::new(),
             handler: Arc::new(handler),
         }
     }
 
+    /// Adds the argument `name` to the tool's schema, or replaces its derived schema.
     pub fn with_argument(mut self, name: &'static str, schema: Value) -> Self {
-        self.own_arguments.push((name, schema));
+        self.extra_arguments.push((name, schema));
         self
     }
 
+    /// Adds a `format` argument that takes `markdown` or `json`.
     pub fn with_format(self) -> Self {
         self.with_formats(&["markdown", "json"], "Default markdown")
     }
 
+    /// Adds a `format` argument that takes one of `names`.
     pub fn with_formats(self, names: &[&str], description: &str) -> Self {
         let schema = json!({"type": "string", "enum": names, "description": description});
         self.with_argument("format", schema)
     }
 
+    /// Adds a `cwd` argument, which names the project folder that the call is about.
     pub fn with_cwd(self) -> Self {
         let description = "A worktree or repository";
         self.with_argument("cwd", json!({"type": "string", "description": description}))
     }
 
+    /// Makes each call pause the job that serves the session's tickets before its handler runs.
     pub fn taking_over_from_tickets(self) -> Self {
         Self { takes_over_from_tickets: true, ..self }
     }
 
-    /// The other tools come from older servers, and accept whatever arguments those did.
-    pub(super) fn is_own(&self) -> bool {
+    /// Returns true for a `brainstorm*` tool, which refuses unknown arguments. The other tools come
+    /// from older servers, and accept whatever arguments those did.
+    pub(super) fn is_brainstorm_tool(&self) -> bool {
         self.name.starts_with("brainstorm")
     }
 
+    /// Returns the tool's input schema: the derived one, with the extra arguments set in it.
     pub(super) fn schema(&self) -> &Value {
         self.schema.get_or_init(|| {
             let mut schema = Value::Object((self.derive_schema)());
-            for (name, own) in &self.own_arguments {
-                schema["properties"][name] = own.clone();
+            for (name, argument) in &self.extra_arguments {
+                schema["properties"][name] = argument.clone();
             }
             schema
         })
@@ -154,11 +174,13 @@ impl Tool {
         Self { effects, ..self }
     }
 
+    /// Returns the tool's entry in `tools/list`, with only the arguments that `is_allowed` accepts.
     pub fn listing(&self, is_allowed: impl Fn(&str) -> bool) -> rmcp::model::Tool {
         let Effects { read_only, destructive, open_world } = self.effects;
         // A hint that equals the protocol's default is left out, since every byte is sent to the model.
         let mut annotations = ToolAnnotations::new().read_only(read_only).destructive(destructive);
-        annotations.open_world_hint = (!open_world).then_some(false);
+        annotations.open_world_hint = if open_world { None } else { Some(false) };
+
         let mut schema = self.schema().as_object().expect("a schema is an object").clone();
         if let Value::Object(arguments) = &mut schema["properties"] {
             arguments.retain(|name, _| is_allowed(name));

@@ -1,7 +1,8 @@
-//! Input with U+FFFD in place of half an emoji, or of a byte that is not UTF-8.
+//! Repairs the text on stdin, by putting U+FFFD in place of each byte that is not UTF-8 and each
+//! `\u` escape of a lone surrogate.
 //!
 //! rmcp takes a line with either for noise and sends no reply, so its client would wait for ever.
-//! `JSON.stringify` writes the first for any string that was cut in the wrong place.
+//! `JSON.stringify` writes a lone surrogate for any string that was cut in the middle of an emoji.
 
 use std::io;
 use std::pin::Pin;
@@ -12,10 +13,12 @@ use tokio::io::{AsyncRead, ReadBuf};
 
 const ESCAPE_BYTES: usize = br"\ud83d".len();
 
+/// A reader that replaces invalid UTF-8 and lone surrogates in a stream of JSON.
 pub struct Utf8Repair<R> {
     inner: R,
-    /// A character or an escape whose end has yet to be read.
+    /// The start of a character or an escape whose end has yet to be read.
     unfinished: Vec<u8>,
+    /// Repaired bytes that have yet to be handed out.
     repaired: Bytes,
 }
 
@@ -26,6 +29,7 @@ impl<R> Utf8Repair<R> {
 }
 
 impl<R: AsyncRead + Unpin> AsyncRead for Utf8Repair<R> {
+    /// Passes a read through if it needs no repair, and else hands out its repaired bytes.
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,
@@ -48,37 +52,46 @@ impl<R: AsyncRead + Unpin> AsyncRead for Utf8Repair<R> {
     }
 }
 
-/// Whether the bytes need no repair, and so can pass without a copy.
+/// Returns true if the bytes certainly need no repair, and so can pass without a copy.
 fn is_plain(bytes: &[u8]) -> bool {
     !bytes.ends_with(br"\")
         && memchr::memmem::find(bytes, br"\u").is_none()
         && str::from_utf8(bytes).is_ok()
 }
 
-/// Takes the start of `bytes`, repaired. A character or escape that may be unfinished stays behind,
-/// which never holds back a finished line.
+/// Removes the start of `bytes`, and returns it repaired. A character or escape at the end that may
+/// be unfinished stays in `bytes`, but a finished line is never held back.
 fn take_repaired(bytes: &mut Vec<u8>) -> String {
-    let mut end = bytes.len() - bytes.utf8_chunks().last().map_or(0, |last| last.invalid().len());
+    let invalid_tail = bytes.utf8_chunks().last().map_or(0, |last| last.invalid().len());
+    let mut end = bytes.len() - invalid_tail;
     let mut at = 0;
     while let Some(gap) = memchr::memchr(b'\\', &bytes[at..]) {
         at += gap;
         let rest = &mut bytes[at..];
+        // This may be the start of a surrogate pair whose rest has yet to be read.
         if rest.len() < 2 * ESCAPE_BYTES && !rest.contains(&b'\n') {
             end = at;
             break;
         }
-        at += match (code_unit(rest), rest.get(ESCAPE_BYTES..).and_then(code_unit)) {
+
+        let first = code_unit(rest);
+        let second = rest.get(ESCAPE_BYTES..).and_then(code_unit);
+        at += match (first, second) {
+            // A whole surrogate pair is valid.
             (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => 2 * ESCAPE_BYTES,
+            // A lone surrogate is not.
             (Some(0xD800..0xE000), _) => {
                 rest[..ESCAPE_BYTES].copy_from_slice(br"\ufffd");
                 ESCAPE_BYTES
             }
+            // Of any other escape, skip the backslash and the character that it escapes.
             _ => 2,
         };
     }
     String::from_utf8_lossy(bytes.drain(..end).as_slice()).into_owned()
 }
 
+/// Returns the UTF-16 code unit of the `\uXXXX` escape that `escape` starts with, if it has one.
 fn code_unit(escape: &[u8]) -> Option<u16> {
     let digits = escape.get(..ESCAPE_BYTES)?.strip_prefix(br"\u")?;
     u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use crate::config::Config;
-use crate::limits::patience_of;
+use crate::limits::wait_limit_for;
 
 /// `consensus` waits to the end, which by default may be 20 minutes away.
 const LONGEST_CALL_SECONDS: u64 = 30 * 60;
@@ -99,7 +99,7 @@ impl Client {
             Self::Gemini => ("timeout", 1000, "gemini-cli"),
             _ => return None,
         };
-        Some(Timeout { key, per_second, our_wait: patience_of(name_in_handshake, false) })
+        Some(Timeout { key, per_second, our_wait: wait_limit_for(name_in_handshake, false) })
     }
 
     /// How keys get to the server, where that needs saying.

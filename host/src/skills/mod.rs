@@ -1,16 +1,18 @@
-//! Skills: instructions that teach an editor to use the tools.
+//! The skills, which are instructions that teach an editor to use the tools.
 //!
-//! Each is a SKILL.md file. It writes a call as `tool(argument, argument: "value")`, which is the
-//! form that a test checks against the tools' schemas.
+//! Each skill is a SKILL.md file. `setup` installs them as files and `mcp` serves them as prompts,
+//! but this module knows of neither. A skill writes a call as `tool(argument, argument: "value")`,
+//! which is the form that a test checks against the tools' schemas.
 
 use crate::config::Toolset;
 
-/// Editors put what the user typed after the skill's name here.
+/// The placeholder that editors replace with what the user typed after the skill's name.
 const ARGUMENTS: &str = "$ARGUMENTS";
 
+/// One embedded SKILL.md file.
 pub struct Skill {
     pub name: &'static str,
-    /// The tools that it calls.
+    /// The toolset whose tools the skill calls.
     pub toolset: Toolset,
     /// The whole SKILL.md, front matter included.
     pub file: &'static str,
@@ -32,18 +34,23 @@ impl Skill {
         self.field("argument-hint")
     }
 
-    /// The instructions without their front matter, for what the user typed after the name.
+    /// Returns the skill's instructions without the front matter, and with `arguments`, the text
+    /// that the user typed after the skill's name, in place of `$ARGUMENTS`.
     pub fn prompt(&self, arguments: &str) -> String {
-        self.parts().1.trim().replacen(ARGUMENTS, arguments.trim(), 1)
+        let (_, body) = self.front_matter_and_body();
+        body.trim().replacen(ARGUMENTS, arguments.trim(), 1)
     }
 
+    /// Returns the value of the `key: value` line in the front matter, or "" if there is none.
     fn field(&self, key: &str) -> &'static str {
-        let value = |line: &'static str| line.strip_prefix(key)?.strip_prefix(": ");
-        self.parts().0.lines().find_map(value).unwrap_or_default().trim_matches('"')
+        let (front_matter, _) = self.front_matter_and_body();
+        let value =
+            front_matter.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "));
+        value.unwrap_or_default().trim_matches('"')
     }
 
-    /// The front matter and the body.
-    fn parts(&self) -> (&'static str, &'static str) {
+    /// Splits the file at the `---` line that closes its YAML front matter.
+    fn front_matter_and_body(&self) -> (&'static str, &'static str) {
         self.file.split_once("\n---").unwrap_or(("", self.file))
     }
 }

@@ -1,24 +1,36 @@
-//! The core's helpers for text, with a `markdown` that knows the lines of our reports.
+//! Helpers for text: those of the core, and a `markdown` that protects the lines of our reports.
+//!
+//! This module works on strings only. It knows nothing of runs, providers or settings.
 
 pub mod markdown;
 
 pub use brainstorm_core::text::*;
 
-/// Pieces of at most `bytes` that together are `text`. It breaks before a heading where one is near,
-/// and else at the best break that there is.
-pub fn in_pieces(mut text: &str, bytes: usize) -> Vec<&str> {
+/// Splits `text` into pieces of at most `max_bytes` each, which joined give `text` again.
+/// There is always at least one piece.
+pub fn in_pieces(mut text: &str, max_bytes: usize) -> Vec<&str> {
     let mut pieces = Vec::new();
-    while text.len() > bytes {
-        let room = &text[..text.floor_char_boundary(bytes)];
-        let late = |mark: &&str| room.rfind(mark).filter(|at| *at > bytes / 2).map(|at| at + 1);
-        // Without a break, a piece must not start with what would then read as a heading.
-        let anywhere =
-            || room.rfind(char::is_alphabetic).filter(|at| *at > 0).unwrap_or(room.len());
-        let (piece, rest) =
-            text.split_at(["\n##", "\n\n", "\n"].iter().find_map(late).unwrap_or_else(anywhere));
+    while text.len() > max_bytes {
+        let (piece, rest) = text.split_at(best_break(text, max_bytes));
         pieces.push(piece);
         text = rest;
     }
     pieces.push(text);
     pieces
+}
+
+/// Returns the offset, at most `max_bytes`, at which to split Markdown `text`. It prefers the start
+/// of a heading, then a blank line, then any line break, if that fills over half of the piece.
+fn best_break(text: &str, max_bytes: usize) -> usize {
+    let window = &text[..text.floor_char_boundary(max_bytes)];
+    for mark in ["\n##", "\n\n", "\n"] {
+        if let Some(newline) = window.rfind(mark)
+            && newline > max_bytes / 2
+        {
+            return newline + 1;
+        }
+    }
+    // Within a line, split before a letter, so that the next piece can't read as a heading.
+    let last_letter = window.rfind(char::is_alphabetic);
+    last_letter.filter(|offset| *offset > 0).unwrap_or(window.len())
 }

@@ -1,4 +1,7 @@
-//! Adding a provider while the server runs. The caller is a model that may have read hostile text.
+//! The `add_provider` tool, which adds a provider while the server runs.
+//!
+//! Its caller is a model that may have read hostile text. So by default, a provider that would get
+//! any new access needs the user's approval.
 
 mod consent;
 
@@ -27,10 +30,13 @@ struct Args {
     request: Request,
 }
 
+/// Handles `add_provider`: checks that the caller may add providers, builds the proposed one, gets
+/// the user's approval where the policy requires it, and registers the provider.
 async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<Output> {
     let app = call.app();
     call.service.caller.require(Privilege::AddProvider)?;
-    let (registry, policy) = (&app.registry, app.config.settings.add_provider);
+    let registry = &app.registry;
+    let policy = app.config.settings.add_provider;
     ensure!(
         policy != AddProvider::Deny,
         "add_provider is turned off by BRAINSTORM_ADD_PROVIDER=deny. The user can list the provider in {}.",
@@ -44,6 +50,7 @@ async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<Out
     if !registry.is_installed(name) {
         registry.check_free(name)?;
     }
+
     request.default_to_no_key();
     let factory = &registry.factory;
     let proposal = if policy == AddProvider::Ask {
@@ -55,12 +62,13 @@ async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<Out
         anyhow!("The provider can't be added: {}", visible(&format!("{error:#}")))
     })?;
 
-    // The approving command installs a plugin, so after a restart a retry finds it in place.
-    let installed = factory.plugins().get(name).ok().flatten().filter(|it| it.covers(&proposal));
-    if let Some(provider) =
-        installed.filter(|_| registry.is_installed(name)).and_then(|_| registry.get(name))
+    // The command that approves a plugin also installs it, so a retry after a restart finds it here.
+    let installed = factory.plugins().get(name).ok().flatten();
+    if installed.is_some_and(|installed| installed.covers(&proposal))
+        && registry.is_installed(name)
+        && let Some(provider) = registry.get(name)
     {
-        return Ok(added(&provider, "It was installed already, and keeps its settings."));
+        return Ok(confirmation(&provider, "It was installed already, and keeps its settings."));
     }
     registry.check_free(name)?;
 
@@ -76,18 +84,21 @@ async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<Out
         }
     }
     let provider = registry.add(&proposal)?;
-    Ok(added(&provider, "It lasts until the server exits, and joins a panel only when named."))
+    let lifetime = "It lasts until the server exits, and joins a panel only when named.";
+    Ok(confirmation(&provider, lifetime))
 }
 
+/// Returns a sentence on why `proposal` needs approval: it never had any, or its plugin changed.
 fn why_unapproved(proposal: &Proposal, factory: &Factory) -> &'static str {
-    match proposal.has_changed(factory) {
-        true => {
-            "The plugin has changed since it was approved, and needs the user's approval again."
-        }
-        false => "It needs the user's approval.",
+    if proposal.has_changed(factory) {
+        "The plugin has changed since it was approved, and needs the user's approval again."
+    } else {
+        "It needs the user's approval."
     }
 }
 
+/// Returns the error message for a provider that was not approved: `why`, what the provider asks
+/// for, and the command with which the user can approve it.
 fn refusal(why: &str, proposal: &Proposal) -> String {
     format!(
         "`{}` was not added. {why} It asks for:\n\n{}\n\nShow this to the user, and don't run the \
@@ -98,23 +109,23 @@ fn refusal(why: &str, proposal: &Proposal) -> String {
     )
 }
 
-fn added(provider: &Provider, standing: &str) -> Output {
+/// Returns the reply for a provider that is now available: `remark`, and a list of its name for
+/// panels, its URL, its key's source and any problem.
+fn confirmation(provider: &Provider, remark: &str) -> Output {
     let name = &provider.name;
     let model = provider.default_model.as_deref().unwrap_or("default").replace('`', "");
     let mut facts = vec![format!("Name it as `{name}:{model}`.")];
     if let Some(http) = &provider.grant.http {
+        let login = http.issuer().map(|issuer| issuer.source.name());
+        let key_source = provider.key_variable.clone().or(login).unwrap_or("none".into());
         facts.push(format!("URL: {}", http.base_url));
-        facts.push(format!(
-            "API key: {}",
-            provider
-                .key_variable
-                .clone()
-                .or(http.issuer().map(|it| it.source.name()))
-                .unwrap_or("none".into())
-        ));
+        facts.push(format!("API key: {key_source}"));
     }
     facts.extend(provider.facts());
-    facts.extend(provider.problem.iter().map(|problem| format!("Not ready: {}", problem.message)));
+    if let Some(problem) = &provider.problem {
+        facts.push(format!("Not ready: {}", problem.message));
+    }
+
     let facts: String = facts.iter().map(|fact| format!("\n- {}", inline(fact))).collect();
-    Output::Text(format!("Provider **{name}** added. {standing}\n{facts}"))
+    Output::Text(format!("Provider **{name}** added. {remark}\n{facts}"))
 }

@@ -1,4 +1,5 @@
-//! Debates and quick answers.
+//! The tools for debates and quick answers: `brainstorm`, `brainstorm_respond`,
+//! `brainstorm_collect` and `brainstorm_quick`.
 
 use anyhow::{bail, ensure};
 use brainstorm_core::Entry;
@@ -49,7 +50,7 @@ pub fn tools() -> [Tool; 4] {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Respond {
+struct RespondArgs {
     /// The debate's
     session_id: String,
     /// At least 50 characters
@@ -57,7 +58,7 @@ struct Respond {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Collect {
+struct CollectArgs {
     /// The debate's
     session_id: String,
     /// One for each voice
@@ -67,10 +68,15 @@ struct Collect {
     round: Option<usize>,
 }
 
+/// Handles `brainstorm`: starts a debate. If the call names a finished session, the debate is a
+/// follow-up with that session's panel.
 async fn start(call: Call, mut request: requests::Debate) -> anyhow::Result<Output> {
     let material = call.material(&mut request.quick.topic.common).await?;
     request.is_for_record = call.format == Format::Adr;
-    let (app, id, editor) = (call.app(), &call.session_id, request.editor.get_or_insert_default());
+
+    let app = call.app();
+    let id = &call.session_id;
+    let editor = request.editor.get_or_insert_default();
     let mut earlier = None;
     if given(&editor.session_id).is_some() {
         match app.runs.locate(id).await {
@@ -84,14 +90,16 @@ async fn start(call: Call, mut request: requests::Debate) -> anyhow::Result<Outp
     call.report(app.plan_debate(request, material, earlier.as_deref())?).await
 }
 
+/// Handles `brainstorm_quick`: asks each model for one short answer.
 async fn quick(call: Call, mut request: requests::Quick) -> anyhow::Result<Output> {
     let material = call.material(&mut request.topic.common).await?;
     call.report(call.app().plan_quick(request, material)?).await
 }
 
-async fn respond(call: Call, args: Respond) -> anyhow::Result<Output> {
+/// Handles `brainstorm_respond`: adds the editor's turn to an interactive debate, and continues it.
+async fn respond(call: Call, args: RespondArgs) -> anyhow::Result<Output> {
     let id = args.session_id.trim();
-    let lease = waiting(&call, id, call.app().runs.locate(id).await)?;
+    let lease = lease_waiting_debate(&call, id, call.app().runs.locate(id).await)?;
     let debate = lease.value.flow::<Debate>()?;
     ensure!(
         debate.spec.mode != Mode::Hosted,
@@ -101,12 +109,14 @@ async fn respond(call: Call, args: Respond) -> anyhow::Result<Output> {
     submit(&call, lease, vec![entry]).await
 }
 
-async fn collect(call: Call, args: Collect) -> anyhow::Result<Output> {
+/// Handles `brainstorm_collect`: adds a round of subagents' answers to a hosted debate, and
+/// continues it.
+async fn collect(call: Call, args: CollectArgs) -> anyhow::Result<Output> {
     let id = args.session_id.trim();
     let lease = match call.app().runs.locate(id).await {
-        // If the last round was resent, its reply is too.
+        // The last round was sent again, so its reply, the final report, is repeated.
         Location::Finished(session) if args.round.is_some() => return Ok(Output::Report(session)),
-        location => waiting(&call, id, location)?,
+        location => lease_waiting_debate(&call, id, location)?,
     };
     let debate = lease.value.flow::<Debate>()?;
     ensure!(
@@ -117,6 +127,8 @@ async fn collect(call: Call, args: Collect) -> anyhow::Result<Output> {
     submit(&call, lease, entries).await
 }
 
+/// Adds `entries` to the leased session's log, runs it until it is finished or waits for the editor
+/// again, and returns its report.
 async fn submit(
     call: &Call,
     lease: Lease<'_, Session>,
@@ -125,15 +137,17 @@ async fn submit(
     Ok(Output::Report(call.app().submit(lease, entries, &call.listener).await?))
 }
 
-/// The lease on a session that waits for the editor, or else why it takes no turn.
-fn waiting<'a>(
+/// Returns the lease, which gives exclusive use, of a session that waits for the editor's turn.
+/// Fails with advice if the session is busy, finished or missing, or takes answers only by ticket.
+fn lease_waiting_debate<'a>(
     call: &Call,
     id: &str,
     location: Location<'a>,
 ) -> anyhow::Result<Lease<'a, Session>> {
-    let mailbox = call.app().runs.tickets.mailbox(id).filter(|it| !it.can_be_collected);
+    let mailbox = call.app().runs.tickets.mailbox(id);
+    let takes_only_tickets = mailbox.is_some_and(|mailbox| !mailbox.can_be_collected);
     match location {
-        Location::Waiting(_) if mailbox.is_some() => bail!(
+        Location::Waiting(_) if takes_only_tickets => bail!(
             "Session {id} is no debate. Its answers go through `brainstorm_turn`, which you can also \
              call for a subagent, with its ticket."
         ),

@@ -1,4 +1,4 @@
-//! Finding saved runs.
+//! The `brainstorm_history` tool, which searches the project's saved runs.
 
 use std::sync::Arc;
 
@@ -23,6 +23,8 @@ pub fn tool() -> Tool {
     Tool::new("brainstorm_history", description, Pace::Instant, search).with_cwd().with_format()
 }
 
+/// Handles `brainstorm_history`: lists the newest saved runs that match `query`. Callers who share
+/// an anonymous token may not search, since they would see each other's runs.
 async fn search(call: Call, Args { query }: Args) -> anyhow::Result<Output> {
     let app = call.app();
     ensure!(
@@ -30,13 +32,15 @@ async fn search(call: Call, Args { query }: Args) -> anyhow::Result<Output> {
         "This token is shared, so it can't search. Give a run's whole id to `brainstorm_result`, or ask \
          the server's operator for a named token."
     );
-    let runs = app.store.list(&query, app.recording.scope(call.folder().await), MOST_RUNS).await?;
-    let advice = match (runs.is_empty(), app.registry.choices.history) {
-        (false, _) => "Newest first. `brainstorm_result` reads one, with its id as session_id.",
-        (true, Some(true)) => "No saved run was found.",
-        (true, _) => {
-            "No saved run was found. History is not on: the user can run `brainstorm history on`."
-        }
+
+    let scope = app.recording.scope(call.folder().await);
+    let runs = app.store.list(&query, scope, MOST_RUNS).await?;
+    let advice = if !runs.is_empty() {
+        "Newest first. `brainstorm_result` reads one, with its id as session_id."
+    } else if app.registry.choices.history == Some(true) {
+        "No saved run was found."
+    } else {
+        "No saved run was found. History is not on: the user can run `brainstorm history on`."
     };
     Ok(Output::Report(Arc::new(History { runs, advice: advice.into() })))
 }

@@ -1,4 +1,5 @@
-//! The `brainstorm` toolset: thin faces on the app.
+//! The tools of the `brainstorm` toolset. Each handler turns its arguments into a request for `app`
+//! and returns the report. Handlers must not know which transport carries the call.
 
 mod add_provider;
 mod debate;
@@ -11,7 +12,8 @@ mod turn;
 use super::Tool;
 use crate::config::Toolset;
 
-/// `brainstorm_result` serves every toolset.
+/// Returns the `brainstorm` toolset's tools if `toolsets` includes it. `brainstorm_result` is always
+/// among them, since every toolset's long calls are collected with it.
 pub fn tools(toolsets: &[Toolset]) -> Vec<Tool> {
     let mut tools = Vec::new();
     if toolsets.contains(&Toolset::Brainstorm) {

@@ -1,4 +1,4 @@
-//! Listing the providers.
+//! The `list_providers` tool, which says which providers are ready.
 
 use crate::mcp::{Call, NoArguments, Output, Pace, Tool};
 use crate::report::{Format, ProviderList, Report};
@@ -8,11 +8,14 @@ pub fn tool() -> Tool {
     Tool::new("list_providers", description, Pace::Instant, list)
 }
 
+/// Handles `list_providers`: returns the list as Markdown, with a remark if this client's own
+/// subagents would be the default panel. A broken config makes the reply an error.
 async fn list(call: Call, _: NoArguments) -> anyhow::Result<Output> {
-    let list = ProviderList(&call.app().registry);
+    let registry = &call.app().registry;
+    let list = ProviderList(registry);
     let mut text = list.whole(Format::Markdown);
-    let has_no_choice = list.0.chosen_models().is_ok_and(|models| models.is_empty());
-    if has_no_choice && list.0.is_left_to_editor(&call.client_name()) {
+    let has_no_choice = registry.chosen_models().is_ok_and(|models| models.is_empty());
+    if has_no_choice && registry.is_left_to_editor(&call.client_name()) {
         text += "\n\nHere, a review or a quick answer that names no models is hosted: your own \
                  subagents take the seats. `brainstorm setup` chooses another panel.";
     }

@@ -1,4 +1,5 @@
-//! Collecting a call that returned `running`, a saved run, and the later pages of a long result.
+//! The `brainstorm_result` tool. It collects a call that returned `running`, reads a saved run, and
+//! gives the later pages of a long result.
 
 use std::sync::Arc;
 
@@ -6,6 +7,7 @@ use futures::future::OptionFuture;
 use serde::Deserialize;
 
 use crate::app::is_last;
+use crate::mcp::output::Rendered;
 use crate::mcp::waiting::{self, Waiter};
 use crate::mcp::{Call, Output, Pace, Tool, hosting};
 use crate::report::{Awaited, Format};
@@ -28,53 +30,69 @@ pub fn tool() -> Tool {
         .with_formats(&["brief", "markdown", "json", "adr"], "Default: as before")
 }
 
+/// Handles `brainstorm_result`: returns a page of the session's result. That comes from its running
+/// job, which is waited for, or else from the cache of results, or else from the saved runs.
 async fn result(call: Call, args: Args) -> anyhow::Result<Output> {
-    let (service, app, id) = (&call.service, call.app(), &call.session_id);
-    let mailbox = app.runs.tickets.mailbox(id);
-    // Waiting for the result starts the seats' time, so that a run whose subagents never come ends.
-    if let Some(mailbox) = mailbox.as_ref().filter(|mailbox| !mailbox.can_be_collected)
+    let service = &call.service;
+    let id = &call.session_id;
+
+    // To wait for a hosted run starts its seats' timeouts, so it ends even if no subagent comes.
+    let mailbox = service.app.runs.tickets.mailbox(id);
+    if let Some(mailbox) = &mailbox
+        && !mailbox.can_be_collected
         && service.jobs.watch(id).is_none()
     {
-        hosting::take_up(service, mailbox).await?;
+        hosting::ensure_running(service, mailbox).await?;
     }
-    let mut rendered = match service.jobs.watch(id) {
-        Some(mut watcher) => {
-            let format = args.format.unwrap_or(watcher.job.format);
-            let waiter = Waiter::new(service, &call.context, Pace::Background);
-            let ended = tokio::select! {
-                biased;
-                ended = waiter.result(&mut watcher) => ended?,
-                Some(seats) = OptionFuture::from(mailbox.as_ref().map(|it| it.stalled())) => {
-                    let awaited = Output::Report(Arc::new(Awaited { session_id: id.clone(), seats }));
-                    return Ok(Output::Raw(awaited.render(format, id).page(1)?.into()));
-                }
-            };
-            match ended {
-                // That left the session as it was, so the reply is the one that a later call would get.
-                Some(result) if result.is_refusal() => {
-                    service.jobs.last_result(id).unwrap_or(result)
-                }
-                Some(result) => result,
-                None => return Ok(waiting::running(&watcher.job, format)),
-            }
-        }
-        None => match service.jobs.last_result(id) {
-            Some(kept) => kept,
-            None => {
-                let folder = if is_last(id) { call.folder().await } else { None };
-                let saved = app.runs.saved(id, folder).await?;
-                let saved = saved.ok_or_else(|| service.no_such_session(&args.session_id))?;
-                let rendered =
-                    Output::Report(saved).render(args.format.unwrap_or(Format::Brief), id);
-                return Ok(Output::Raw(rendered.page(args.page.unwrap_or(1))?.into()));
-            }
-        },
+
+    let Some(mut watcher) = service.jobs.watch(id) else {
+        return match service.jobs.last_result(id) {
+            Some(cached) => page_of_result(&call, &args, cached),
+            None => page_of_saved_run(&call, &args).await,
+        };
     };
-    // Reading a long prompt page by page is not idleness.
-    app.runs.touch(id);
-    if let Some(other) = args.format.and_then(|format| rendered.in_format(format, id)) {
-        rendered = Arc::new(other);
-        service.jobs.keep_result(id, &rendered);
+
+    let format = args.format.unwrap_or(watcher.job.format);
+    let waiter = Waiter::new(service, &call.context, Pace::Background);
+    let ended = tokio::select! {
+        biased;
+        ended = waiter.result(&mut watcher) => ended?,
+        // The run waits for subagents that are not running, so the editor gets their tickets again.
+        Some(seats) = OptionFuture::from(mailbox.as_ref().map(|mailbox| mailbox.stalled())) => {
+            let awaited = Output::Report(Arc::new(Awaited { session_id: id.clone(), seats }));
+            return Ok(Output::Raw(awaited.render(format, id).page(1)?.into()));
+        }
+    };
+    let Some(mut rendered) = ended else {
+        return Ok(waiting::running_notice(&watcher.job, format));
+    };
+    if rendered.is_error_message() {
+        // An error left the session as it was, so reply with what a later call would get.
+        rendered = service.jobs.last_result(id).unwrap_or(rendered);
     }
+    page_of_result(&call, &args, rendered)
+}
+
+/// Returns the page of a job's result that `args` asks for. If that is in another format, the
+/// result is rendered again and cached so, for the later pages.
+fn page_of_result(call: &Call, args: &Args, mut rendered: Arc<Rendered>) -> anyhow::Result<Output> {
+    let id = &call.session_id;
+    // A session must not expire as idle while its long prompt is being read page by page.
+    call.app().runs.touch(id);
+    if let Some(reformatted) = args.format.and_then(|format| rendered.in_format(format, id)) {
+        rendered = Arc::new(reformatted);
+        call.service.jobs.cache_result(id, &rendered);
+    }
+    Ok(Output::Raw(rendered.page(args.page.unwrap_or(1))?.into()))
+}
+
+/// Loads the saved run that the call names, and returns the page that `args` asks for. The id
+/// `last` means the latest run of the caller's project.
+async fn page_of_saved_run(call: &Call, args: &Args) -> anyhow::Result<Output> {
+    let id = &call.session_id;
+    let folder = if is_last(id) { call.folder().await } else { None };
+    let saved = call.app().runs.saved(id, folder).await?;
+    let saved = saved.ok_or_else(|| call.service.no_such_session(&args.session_id))?;
+    let rendered = Output::Report(saved).render(args.format.unwrap_or(Format::Brief), id);
     Ok(Output::Raw(rendered.page(args.page.unwrap_or(1))?.into()))
 }

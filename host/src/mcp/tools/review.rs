@@ -1,4 +1,4 @@
-//! Code review.
+//! The tools for code review: `brainstorm_review` and `brainstorm_reply`.
 
 use anyhow::{bail, ensure};
 use brainstorm_project::Revisions;
@@ -14,14 +14,13 @@ use crate::text::given;
 pub fn tools() -> [Tool; 2] {
     let description = "Have several models review a change, for findings and a verdict. Prefer `git` to `diff`. With no provider, it returns tickets for your subagents.";
     let on_reply = "Object to a review's finding, or ask about it. The panel rules again.";
-    [
-        Tool::new("brainstorm_review", description, Pace::Background, review),
-        Tool::new("brainstorm_reply", on_reply, Pace::Background, reply),
-    ]
-    .map(|tool| {
+    let review_tool = Tool::new("brainstorm_review", description, Pace::Background, review);
+    let reply_tool = Tool::new("brainstorm_reply", on_reply, Pace::Background, reply);
+    let with_shared_arguments = |tool: Tool| {
         let formats = "markdown is the whole report";
         tool.with_cwd().with_formats(&["brief", "markdown", "json"], formats)
-    })
+    };
+    [with_shared_arguments(review_tool), with_shared_arguments(reply_tool)]
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -45,20 +44,25 @@ struct ReplyArgs {
     message: String,
 }
 
-async fn kept(call: &Call, name: &str, change: &Revisions) -> anyhow::Result<Kept> {
+/// Finds an earlier review by `name`, which is its id or `last`. `last` is looked up in the caller's
+/// project, for the revisions in `change`.
+async fn find_review(call: &Call, name: &str, change: &Revisions) -> anyhow::Result<Kept> {
     let folder = if is_last(name) { call.folder().await } else { None };
     call.app().kept_review(name, folder, change).await
 }
 
+/// Handles `brainstorm_reply`: has the panel of an earlier review rule again on one finding, in the
+/// light of the caller's message. The project folder defaults to that review's.
 async fn reply(
     mut call: Call,
     ReplyArgs { session_id, finding, message }: ReplyArgs,
 ) -> anyhow::Result<Output> {
-    let kept = kept(&call, &session_id, &Revisions::Working).await?;
-    // The call's job and its result are known by the id that was given.
+    let kept = find_review(&call, &session_id, &Revisions::Working).await?;
+    // This call's job and result are stored under the id that was given, so it must be the whole id.
     let id = &kept.result.summary.session_id;
     ensure!(*id == call.session_id, "Give that review's whole `session_id`, which is {id}.");
     call.cwd = call.cwd.take().or_else(|| kept.cwd());
+
     let reply = Reply {
         finding: &finding,
         message: &message,
@@ -70,6 +74,8 @@ async fn reply(
     call.report(call.app().plan_reply(kept, reply).await?).await
 }
 
+/// Handles `brainstorm_review`: reviews the revisions in `git` or the text in `diff`. Exactly one of
+/// them must be given, unless `base` is, which implies git.
 async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Result<Output> {
     request.common.client = Some(call.client_name());
     let subject = match (git.trim().is_empty(), diff.trim().is_empty()) {
@@ -79,11 +85,15 @@ async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Re
         (true, false) => Subject::Diff(diff),
         (false, true) => Subject::Git(Some(git.as_str().into())),
     };
+
     let app = call.app();
     let files = call.files(request.common.files.clone(), &request.exclude).await?;
     let workspace = call.workspace().await;
     let earlier = match given(&request.since) {
-        Some(name) => Some(kept(&call, name, subject.revisions()).await?.result.into_earlier()),
+        Some(name) => {
+            let kept = find_review(&call, name, subject.revisions()).await?;
+            Some(kept.result.into_earlier())
+        }
         None => None,
     };
     let material = Material {

@@ -1,4 +1,5 @@
-//! The tool with which a subagent takes a hosted seat.
+//! The `brainstorm_turn` tool, with which one of the editor's subagents fills a hosted seat. Each
+//! call may file an answer, and replies with the next prompt or tells the subagent to wait or stop.
 
 use std::time::Duration;
 
@@ -15,8 +16,10 @@ use crate::text::{given, shorten};
 
 /// The longest that one call waits, for a client that would wait without end.
 const LONGEST_WAIT: Duration = Duration::from_secs(50);
-/// A caller that names no turn is not waiting on purpose. It is held just enough not to spin.
+/// The wait for a caller that names no turn, and so is not waiting on purpose. It is just long
+/// enough to keep the caller from spinning.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
+/// The `model` and `error` arguments are shortened to these many bytes.
 const LONGEST_MODEL: usize = 100;
 const LONGEST_ERROR: usize = 2000;
 
@@ -44,9 +47,11 @@ pub fn tool() -> Tool {
         .with_format()
 }
 
+/// Handles `brainstorm_turn`: records the seat's answer, or else its error, and replies with what
+/// the subagent is to do next.
 async fn turn(call: Call, args: Args) -> anyhow::Result<Output> {
     let ticket = args.ticket.trim();
-    let (mailbox, place) = call.app().runs.tickets.seat(ticket).with_context(|| {
+    let (mailbox, seat_index) = call.app().runs.tickets.seat(ticket).with_context(|| {
         format!(
             "There is no ticket `{}`, so nothing was recorded. Check that it was copied whole. If it \
              was, its run has ended or expired: stop, and say so.",
@@ -54,48 +59,57 @@ async fn turn(call: Call, args: Args) -> anyhow::Result<Output> {
         )
     })?;
     let answer = given(&args.answer).map(editors_answer).transpose()?;
-    hosting::take_up(&call.service, &mailbox).await?;
+
+    hosting::ensure_running(&call.service, &mailbox).await?;
     mailbox.settled().await;
     if let Some(model) = given(&args.model) {
-        mailbox.report_model(place, &shorten(model.trim(), LONGEST_MODEL));
+        mailbox.report_model(seat_index, &shorten(model.trim(), LONGEST_MODEL));
     }
-    let filed = answer.map(|answer| mailbox.file(place, args.turn, answer));
-    if let Some(why) = given(&args.error).filter(|_| filed.is_none()) {
-        mailbox.give_up(place, &shorten(why.trim(), LONGEST_ERROR));
+    let filed = answer.map(|answer| mailbox.file(seat_index, args.turn, answer));
+    if filed.is_none()
+        && let Some(why) = given(&args.error)
+    {
+        mailbox.give_up(seat_index, &shorten(why.trim(), LONGEST_ERROR));
     }
-    let next = next(&call, &mailbox, place, &args, filed).await?;
-    let reply = SeatReply { seat: &mailbox.tickets()[place], filed, next };
+
+    let next = next_step(&call, &mailbox, seat_index, &args, filed).await?;
+    let reply = SeatReply { seat: &mailbox.tickets()[seat_index], filed, next };
     Ok(match call.format {
         Format::Json => Output::Structured(reply.json().to_string()),
         Format::Markdown | Format::Brief | Format::Adr => Output::Text(reply.text()),
     })
 }
 
-async fn next(
+/// Decides what the subagent is to do next: read a further page, answer a prompt, wait or stop.
+///
+/// `filed` says what became of the answer in this call, and is None if it had none. Only a call
+/// without an answer is held while other seats are at work.
+async fn next_step(
     call: &Call,
     mailbox: &Mailbox,
-    place: usize,
+    seat_index: usize,
     args: &Args,
     filed: Option<Filed>,
 ) -> anyhow::Result<Next> {
-    let (has_seen, patience) = match (filed, args.page) {
+    // The conversation up to `last_seen_turn` need not be repeated in the next prompt.
+    let (last_seen_turn, timeout) = match (filed, args.page) {
         (Some(Filed::PageUnread(page)), _) | (None, Some(page @ 2..)) => {
-            return Ok(Next::Answer(mailbox.page(place, page)?));
+            return Ok(Next::Answer(mailbox.page(seat_index, page)?));
         }
         (Some(Filed::NotAsked), _) => (None, Duration::ZERO),
         // Only the subagent that read a prompt can have answered it.
         (Some(Filed::Recorded | Filed::MayBeResent), _) => {
-            (Some(mailbox.answered(place)), Duration::ZERO)
+            (Some(mailbox.answered(seat_index)), Duration::ZERO)
         }
         (Some(Filed::AlreadyAnswered), _) => {
-            (args.turn.or(Some(mailbox.answered(place))), Duration::ZERO)
+            (args.turn.or(Some(mailbox.answered(seat_index))), Duration::ZERO)
         }
         (None, _) if args.turn.is_none() => (None, SHORT_WAIT),
         (None, _) => {
             let waiter = Waiter::new(&call.service, &call.context, Pace::Background);
-            (args.turn, waiter.patience.unwrap_or(LONGEST_WAIT))
+            (args.turn, waiter.timeout.unwrap_or(LONGEST_WAIT))
         }
     };
     mailbox.settled().await;
-    Ok(mailbox.next(place, has_seen, patience).await)
+    Ok(mailbox.next(seat_index, last_seen_turn, timeout).await)
 }
