@@ -1,7 +1,11 @@
-//! The one policy on what may be sent.
+//! The policy that decides which project text may be sent to a model.
 //!
-//! A diff, a named file, a lookup, a rule file and a caller's own words all become [`Admitted`]
-//! here, and nowhere else. A file is masked whole before any part of it is cut out.
+//! Diffs, named files, lookups, rule files and a caller's own text all become [`Admitted`] here and
+//! nowhere else. A file is masked whole before any part is cut out of it, so a hunk cannot show
+//! half of a secret that masking would no longer recognize.
+//!
+//! This module runs no git command and opens no file. Its callers supply the names, git attributes
+//! and contents.
 
 mod contents;
 mod diffing;
@@ -25,29 +29,31 @@ use serde_json::Value;
 pub(crate) use self::contents::{Contents, HEAD_BYTES};
 pub(crate) use self::diffing::Header;
 pub use self::masking::mask;
-pub(crate) use self::names::anywhere;
+pub(crate) use self::names::globs_at_any_depth;
 pub use self::placeholders::Placeholders;
 pub(crate) use self::selection::{Selection, is_bracketed_name};
 use crate::blobs::Blob;
 use crate::repository_top;
 use crate::secret::scrubbed;
 
-/// A caller's own words or code, with key-shaped strings masked.
+/// Admits text that belongs to no file, such as a question or a commit message. Key-shaped strings
+/// are masked, and the user's own API keys are redacted.
+// RENAME words masked_text
 pub fn words(text: &str) -> Admitted {
-    vouch(masked(text))
+    mark_admitted(masked(text))
 }
 
-/// `bytes` as text, unless they are mostly something else.
+/// Decodes `bytes` as text, without masking it. Returns None for mostly binary data.
 pub fn as_text(bytes: &[u8]) -> Option<String> {
     contents::decoded(bytes)
 }
 
-/// Whether a file of this name may hold secrets.
+/// Returns whether the path names a file that may hold secrets, such as `.env`.
 pub fn is_secret(path: &str) -> bool {
     names::is_secret(path)
 }
 
-/// Masks the key-shaped strings in each of `value`'s texts, and says whether there were any.
+/// Masks key-shaped strings in every string of `value`. Returns whether anything was masked.
 pub fn mask_json(value: &mut Value) -> bool {
     let was_masked = Cell::new(false);
     edit_strings(value, &|text| {
@@ -60,7 +66,8 @@ pub fn mask_json(value: &mut Value) -> bool {
     was_masked.get()
 }
 
-/// The kinds of file that go to a model as attachments, by how they start.
+/// Returns the media type of an image or PDF from its first bytes. Such files go to a model as
+/// attachments. Returns None for any other file.
 pub(crate) fn media_type(head: &[u8]) -> Option<&'static str> {
     match head {
         [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
@@ -72,8 +79,11 @@ pub(crate) fn media_type(head: &[u8]) -> Option<&'static str> {
     }
 }
 
-/// A file's bytes for the copy that a CLI reads, and whether anything in them was masked. The
-/// file's name has been screened.
+/// Prepares a file for the project copy that an agent CLI works in, with a placeholder for each
+/// secret. The caller must have screened the file's name.
+///
+/// Returns the bytes to write and whether anything was masked, or the reason to leave the file out.
+/// Images and PDFs are copied unchanged.
 pub(crate) fn for_copy(
     path: &str,
     blob: Blob,
@@ -84,71 +94,78 @@ pub(crate) fn for_copy(
         let is_attachment = blob.is_whole() && media_type(&blob.bytes).is_some();
         return if is_attachment { Ok((blob.bytes, false)) } else { Err(reason) };
     }
-    match placeholders.hide(path, contents.text()) {
-        None => Ok((blob.bytes, false)),
-        Some(hidden) => {
-            // An edit of text in another encoding could not be carried back byte for byte.
-            let start = blob.bytes.strip_suffix(contents.text().as_bytes());
-            let byte_order_mark = start.ok_or(Reason::Encoding)?;
-            Ok(([byte_order_mark, hidden.as_bytes()].concat(), true))
-        }
-    }
+
+    let Some(hidden) = placeholders.hide(path, contents.text()) else {
+        return Ok((blob.bytes, false));
+    };
+
+    // The bytes must be the text itself, after at most a byte order mark. An edit of text in
+    // another encoding could not be carried back byte for byte.
+    let start = blob.bytes.strip_suffix(contents.text().as_bytes());
+    let byte_order_mark = start.ok_or(Reason::Encoding)?;
+    Ok(([byte_order_mark, hidden.as_bytes()].concat(), true))
 }
 
-/// Whether a file of this name is usually binary.
+/// Returns whether the path's extension is that of a binary format.
 pub(crate) fn has_binary_name(path: &str) -> bool {
     names::is_binary(path)
 }
 
+/// Masks key-shaped strings, and then redacts the API keys that this process has read.
 fn masked(text: &str) -> String {
     scrubbed(mask(text))
 }
 
+/// Marks `text` as safe to send. The caller must have masked it.
 #[expect(clippy::disallowed_methods, reason = "this module is the policy that the ban protects")]
-fn vouch(text: String) -> Admitted {
+fn mark_admitted(text: String) -> Admitted {
     Admitted::unchecked(text)
 }
 
-/// What the user wants sent. The rest of the policy is the same for everyone.
+/// Decides what is sent of each file. A value holds the user's `paths` and `exclude`; the other
+/// rules are the same for everyone.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     selection: Selection,
-    /// The selection without what the change under review adds to it. None if it adds nothing.
+    /// The selection as it was before the change under review edited the config. None if the change
+    /// does not narrow it.
     before_change: Option<Selection>,
 }
 
-/// A changed file, as far as it is known before its contents are read.
+/// The facts about a changed file that are known before its contents are read.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Candidate {
     pub path: String,
     /// The path before a rename or copy.
     pub old_path: Option<String>,
-    /// Git does not track it, or will not once the change is made.
+    /// Git does not track the file, or will not once the change is made.
     pub is_outside_git: bool,
-    /// Its new side comes from the disk or a given diff, so a git filter has not been applied.
+    /// The new side comes from the disk or a given diff, so no git filter has been applied to it.
     pub is_on_disk: bool,
+    /// The git attributes of `path`.
     pub marks: Marks,
-    /// The marks of `old_path`.
+    /// The git attributes of `old_path`.
     pub old_marks: Marks,
 }
 
-/// What git's attributes say of a file.
+/// The git attributes of a file that matter to the policy.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Marks {
-    /// Whether it is generated or vendored. None leaves that to its name.
+    /// Whether the attributes call the file generated or vendored. If None, its name decides.
     pub is_generated: Option<bool>,
-    pub filter: Option<Filter>,
+    pub filter: Option<GitFilter>,
 }
 
+/// The kind of clean filter through which git stores a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Filter {
+pub(crate) enum GitFilter {
     LargeFileStorage,
-    /// Any other may be a cipher.
+    /// Any filter but Git LFS. It may encrypt the file, as git-crypt does.
     Other,
 }
 
-impl Filter {
-    /// Why a file on disk that has this filter is not sent.
+impl GitFilter {
+    /// Returns the reason to withhold the on-disk version of a file that has this filter.
     pub fn reason(self) -> Reason {
         match self {
             Self::LargeFileStorage => Reason::LargeFileStorage,
@@ -157,46 +174,52 @@ impl Filter {
     }
 }
 
-/// What the policy makes of one changed file.
+/// The policy's decision on one changed file.
 #[derive(Debug, Default)]
-pub(crate) struct Outcome {
-    /// None if the file is read.
+pub(crate) struct FileDecision {
+    /// Why the file is not read in full. None if it is.
     pub reason: Option<Reason>,
-    /// Empty if nothing is sent.
+    /// The masked diff to send, which is empty if nothing is sent.
     pub diff: Admitted,
     pub was_masked: bool,
 }
 
-/// How a whole file came to be asked for.
+/// How a whole file was requested, which decides whether lock files and generated files are sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Asked {
-    /// So it is sent even if it is a lock file or generated.
+    /// The file was named by itself, so it is sent even if it is a lock file or generated.
     ByName,
-    /// As one of many, in a folder or a search.
+    /// The file is one of many in a folder, a glob or a search.
     InBulk,
 }
 
 impl Policy {
-    /// Each pattern is a file, a folder or a glob. With no `paths`, every file is wanted.
+    /// Builds a policy from patterns, each a file, a folder or a glob. Empty `paths` select every
+    /// file. Fails on an invalid glob.
     pub fn new(paths: &[String], exclude: &[String]) -> anyhow::Result<Self> {
         Ok(Self { selection: Selection::new(paths, exclude)?, ..Self::default() })
     }
 
-    /// Says what `paths` and `exclude` would be without the change under review. A file that only
-    /// the change keeps back stays unsent, and is unread.
+    /// Records what `paths` and `exclude` were before the change under review. A file that only the
+    /// change's own config leaves out is still not sent, but counts as unread, so a change cannot
+    /// exclude its way to an approval.
     pub fn before_change(self, paths: &[String], exclude: &[String]) -> anyhow::Result<Self> {
         let mut before = Selection::new(paths, exclude)?;
         before.folder.clone_from(&self.selection.folder);
         Ok(Self { before_change: Some(before), ..self })
     }
 
-    /// The same policy for paths that start at `folder`, which may lie below the top of a repository.
+    /// Returns this policy for paths that are relative to `folder`, which may lie below the top of
+    /// its repository. Exclusions are still matched from the top.
+    // RENAME below relative_to
     pub fn below(&self, folder: &Path) -> Self {
         let top = repository_top(folder);
         let from_top = top.and_then(|top| folder.strip_prefix(top).ok()).unwrap_or(Path::new(""));
+
         let mut policy = self.clone();
-        for selection in [&mut policy.selection].into_iter().chain(&mut policy.before_change) {
-            selection.folder = from_top.into();
+        policy.selection.folder = from_top.into();
+        if let Some(before_change) = &mut policy.before_change {
+            before_change.folder = from_top.into();
         }
         policy
     }
@@ -205,7 +228,8 @@ impl Policy {
         &self.selection
     }
 
-    /// Why no part of this file may ever be sent, as far as its name tells.
+    /// Returns why no part of the file may ever be sent: it is excluded, or named like a file of
+    /// secrets. Returns None if its path allows sending it.
     pub fn withholds(&self, path: &str) -> Option<Reason> {
         if self.selection.excludes(path) {
             return Some(Reason::Exclude);
@@ -213,27 +237,30 @@ impl Policy {
         names::is_secret(path).then_some(Reason::SecretName)
     }
 
-    /// Whether a review would read a change to this file, as far as its name tells.
+    /// Returns whether a review would read a change to this file, judging by its path alone.
     pub(crate) fn would_read(&self, path: &str) -> bool {
         self.selection.leaves_out(path, None).is_none()
             && self.screen_name(path, Marks::default(), Asked::InBulk).is_none()
             && !names::is_binary(path)
     }
 
-    /// Why a whole file is not sent, as far as its name and its marks tell.
+    /// Returns why a whole file is not sent, judging by its path and git attributes. Returns None
+    /// if they allow sending it.
     pub(crate) fn screen_name(&self, path: &str, marks: Marks, asked: Asked) -> Option<Reason> {
-        let by_filter = marks.filter.map(Filter::reason);
-        let as_bulk = skipped(path, marks).filter(|_| asked == Asked::InBulk);
+        let by_filter = marks.filter.map(GitFilter::reason);
+        let as_bulk = skip_reason(path, marks).filter(|_| asked == Asked::InBulk);
         self.withholds(path).or(by_filter).or(as_bulk)
     }
 
-    /// Why a whole file is not sent, as far as `contents` tell. They may be only its start.
+    /// Returns why a whole file is not sent, judging by `contents`, which may be only its start.
+    /// Returns None if they allow sending it.
     pub(crate) fn screen_contents(contents: &Contents, asked: Asked) -> Option<Reason> {
         let is_generated = asked == Asked::InBulk && contents.says_generated();
         contents.why_not_text().or(is_generated.then_some(Reason::Generated))
     }
 
-    /// A whole file's text, and whether anything in it was masked.
+    /// Admits a whole file. Returns its masked text and whether anything was masked, or the reason
+    /// why its path, attributes or contents keep it from being sent.
     pub(crate) fn whole_file(
         &self,
         path: &str,
@@ -241,10 +268,14 @@ impl Policy {
         contents: &Contents,
         asked: Asked,
     ) -> Result<(Admitted, bool), Reason> {
-        self.screen_name(path, marks, asked).map_or_else(|| Self::whole_text(contents, asked), Err)
+        if let Some(reason) = self.screen_name(path, marks, asked) {
+            return Err(reason);
+        }
+        Self::whole_text(contents, asked)
     }
 
-    /// The same for a file whose name has been screened.
+    /// Admits the contents of a file whose name the caller has already screened. Returns the masked
+    /// text, with LF line endings, and whether anything was masked, or the reason not to send it.
     pub(crate) fn whole_text(
         contents: &Contents,
         asked: Asked,
@@ -252,29 +283,36 @@ impl Policy {
         if let Some(reason) = Self::screen_contents(contents, asked) {
             return Err(reason);
         }
+
         let text = contents.text().replace("\r\n", "\n");
         let clean = masked(&text);
         let was_masked = clean != text;
-        Ok((vouch(clean), was_masked))
+        Ok((mark_admitted(clean), was_masked))
     }
 
-    /// Whether a renamed file's two names have different fates. It is then shown as a deletion and
-    /// a new file, so that neither name decides for the other.
+    /// Returns whether a renamed file is excluded or skipped under only one of its two names. The
+    /// rename is then shown as a deletion and a new file, so that neither name decides for the
+    /// other.
     pub(crate) fn splits_rename(&self, file: &Candidate) -> bool {
         let Some(old_path) = &file.old_path else { return false };
-        let class = |path, marks| (self.selection.excludes(path), skipped(path, marks).is_some());
+        let class =
+            |path, marks| (self.selection.excludes(path), skip_reason(path, marks).is_some());
         class(old_path, file.old_marks) != class(&file.path, file.marks)
     }
 
-    /// Why a changed file is not read, as far as its names and its marks tell.
+    /// Returns why a changed file is not read, judging by its old and new paths and git attributes.
+    /// Returns None if they allow reading it.
     pub(crate) fn screen(&self, file: &Candidate) -> Option<Reason> {
         let path = file.path.as_str();
         let old_path = file.old_path.as_deref();
+
         if let Some(reason) = self.selection.leaves_out(path, old_path) {
             let before = self.before_change.as_ref();
-            let is_own_doing = before.is_some_and(|it| it.leaves_out(path, old_path).is_none());
-            return Some(if is_own_doing { Reason::ExcludedByChange } else { reason });
+            let is_left_out_by_change =
+                before.is_some_and(|before| before.leaves_out(path, old_path).is_none());
+            return Some(if is_left_out_by_change { Reason::ExcludedByChange } else { reason });
         }
+
         if names::is_secret(path) || old_path.is_some_and(names::is_secret) {
             return Some(if file.is_outside_git {
                 Reason::UntrackedCredentials
@@ -282,27 +320,32 @@ impl Policy {
                 Reason::SecretName
             });
         }
+
         if let Some(filter) = file.marks.filter.or(file.old_marks.filter)
             && file.is_on_disk
         {
             return Some(filter.reason());
         }
+
         // A change can't hide a file by moving it to where files are skipped.
-        let was_skipped = old_path.is_none_or(|old| skipped(old, file.old_marks).is_some());
-        skipped(path, file.marks).filter(|_| was_skipped && !self.selection.names(path))
+        let was_skipped = old_path.is_none_or(|old| skip_reason(old, file.old_marks).is_some());
+        skip_reason(path, file.marks).filter(|_| was_skipped && !self.selection.names_file(path))
     }
 
-    /// The same, once both of its sides are known.
+    /// Returns why a changed file is not read, judging by its paths, its git attributes and the
+    /// contents of both sides. Returns None if the file is read.
     fn decide(&self, file: &Candidate, old: &Contents, new: &Contents) -> Option<Reason> {
         if let Some(reason) = self.screen(file) {
             return Some(reason);
         }
-        let last = if new.is_absent() { old } else { new };
-        match last.why_not_text() {
-            Some(Reason::Binary) if file.marks.filter == Some(Filter::Other) => {
+
+        // A deleted file is judged by its old contents.
+        let latest = if new.is_absent() { old } else { new };
+        match latest.why_not_text() {
+            Some(Reason::Binary) if file.marks.filter == Some(GitFilter::Other) => {
                 Some(Reason::Encrypted)
             }
-            // Nor can it hide a file by making it binary.
+            // A change can't hide a text file by making it binary. `Encoding` counts as unread.
             Some(Reason::Binary | Reason::LargeFileStorage | Reason::Submodule)
                 if old.has_text() =>
             {
@@ -312,88 +355,103 @@ impl Policy {
             // A file that was decrypted in place is as private as it was before.
             None if matches!(old, Contents::TooLarge | Contents::Encrypted) => old.why_not_text(),
             None => {
-                // Nor by marking it, so the mark counts only if the base has it too.
-                let is_marked = old.says_generated() && last.says_generated();
+                // A change can't hide a file by adding a "generated" comment, so the comment counts
+                // only if the old side has it too.
+                let is_marked = old.says_generated() && latest.says_generated();
                 let is_wanted =
-                    self.selection.names(&file.path) || file.marks.is_generated == Some(false);
+                    self.selection.names_file(&file.path) || file.marks.is_generated == Some(false);
                 (is_marked && !is_wanted).then_some(Reason::Generated)
             }
         }
     }
 
-    /// A changed file of which both sides are at hand.
+    /// Decides on a changed file whose two sides are both known, and writes its masked diff if any
+    /// of it is sent.
     pub(crate) fn changed_file(
         &self,
         file: &Candidate,
         header: &Header,
         old: &Contents,
         new: &Contents,
-    ) -> Outcome {
+    ) -> FileDecision {
         let diff = || {
             let edits = diffing::edits(old.exact(), new.exact());
             let plain = diffing::unified(header, &edits, old.text(), new.text());
             let clean = diffing::unified(header, &edits, &mask(old.text()), &mask(new.text()));
             (plain, scrubbed(clean))
         };
-        outcome(self.decide(file, old, new), old.text(), diff)
+        file_decision(self.decide(file, old, new), old.text(), diff)
     }
 
-    /// A file in a diff that the caller gave. `old` and `new` are what `diff` shows of its sides.
+    /// Decides on one file of a diff that the caller gave as text. `diff` is that file's part, and
+    /// `old` and `new` are as much of its two sides as the diff shows.
     pub(crate) fn given_file(
         &self,
         file: &Candidate,
         diff: &str,
         old: &Contents,
         new: &Contents,
-    ) -> Outcome {
-        // Unlike git, a diff can't give one side of a move without the other.
+    ) -> FileDecision {
+        // A move into or out of an excluded path can't be split in two, as one from git can.
         let is_excluded = |path| self.selection.excludes(path);
-        let crosses =
+        let crosses_exclusion =
             file.old_path.as_deref().is_some_and(|old| is_excluded(old) != is_excluded(&file.path));
-        let reason =
-            if crosses { Some(Reason::PartlyExcluded) } else { self.decide(file, old, new) };
-        outcome(reason, old.text(), || (diff.to_owned(), masked(diff)))
+        let reason = if crosses_exclusion {
+            Some(Reason::PartlyExcluded)
+        } else {
+            self.decide(file, old, new)
+        };
+        file_decision(reason, old.text(), || (diff.to_owned(), masked(diff)))
     }
 }
 
-/// `diff` gives the file's diff as it is, and masked.
-fn outcome(
+/// Builds the decision for a changed file that is left out for `reason`, or read if that is None.
+///
+/// `diff` returns the file's plain diff and its masked diff, and is called only if something may be
+/// sent. A lock file is not read, except for the lines that name a host which is new to it.
+fn file_decision(
     reason: Option<Reason>,
     old_text: &str,
     diff: impl FnOnce() -> (String, String),
-) -> Outcome {
+) -> FileDecision {
     if !matches!(reason, None | Some(Reason::LockFile)) {
-        return Outcome { reason, ..Outcome::default() };
+        return FileDecision { reason, ..FileDecision::default() };
     }
+
     let (plain, clean) = diff();
     if reason.is_none() {
-        return Outcome { reason, was_masked: plain != clean, diff: vouch(clean) };
+        return FileDecision { reason, was_masked: plain != clean, diff: mark_admitted(clean) };
     }
+
     match lock_hosts::excerpt(&clean, &masked(old_text)) {
-        Some(excerpt) => Outcome {
+        Some(excerpt) => FileDecision {
             reason: Some(Reason::LockFileWithNewHost),
             was_masked: excerpt.contains(masking::MASK),
-            diff: vouch(excerpt),
+            diff: mark_admitted(excerpt),
         },
-        None => Outcome { reason, ..Outcome::default() },
+        None => FileDecision { reason, ..FileDecision::default() },
     }
 }
 
-/// Why a file of this name and with these marks is not worth a model's time.
-fn skipped(path: &str, marks: Marks) -> Option<Reason> {
+/// Returns why a file is not worth a model's time: it is a lock file, or generated or vendored.
+/// Returns None for any other file.
+fn skip_reason(path: &str, marks: Marks) -> Option<Reason> {
     if names::is_lock_file(path) {
         return Some(Reason::LockFile);
     }
-    marks.is_generated.unwrap_or_else(|| names::is_generated(path)).then_some(Reason::Generated)
+    let is_generated = marks.is_generated.unwrap_or_else(|| names::is_generated(path));
+    is_generated.then_some(Reason::Generated)
 }
 
-/// The blocking check by itself, on two versions of a file that no git filter applies to.
+/// Runs the secret check alone on two versions of a file that has no git filter. Returns None if
+/// `new` adds no secret.
 pub fn secrets_between(path: &str, old: &[u8], new: &[u8]) -> Option<Secret> {
     let file = Candidate { path: path.to_owned(), ..Candidate::default() };
     added_secrets(&file, &Contents::new(path, old), &Contents::new(path, new))
 }
 
-/// The secrets that a change adds to a file, whatever its fate.
+/// Returns the secrets that a change adds to a file, whether or not the file is sent. Returns None
+/// if it adds none, or if the new side is absent, encrypted or can't be read.
 pub(crate) fn added_secrets(file: &Candidate, old: &Contents, new: &Contents) -> Option<Secret> {
     let is_filtered = file.marks.filter.is_some();
     match new {
@@ -403,7 +461,8 @@ pub(crate) fn added_secrets(file: &Candidate, old: &Contents, new: &Contents) ->
     }
 }
 
-/// The same for a file in a commit that the caller gave as text.
+/// Returns the secrets that one file's part of a given diff adds, or None if it adds none. A file
+/// whose text the diff does not show is judged by its name.
 pub(crate) fn given_secrets(path: &str, diff: &str, new: &Contents) -> Option<Secret> {
     match new {
         Contents::Binary | Contents::NotShown => secrets::in_binary(path, false),

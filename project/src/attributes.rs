@@ -1,30 +1,34 @@
-//! What git's attributes say of files, now or at a revision.
+//! Reads the git attributes of files, from the working tree or from a revision. They tell the
+//! policy which files are generated or stored through a filter. This module decides nothing itself
+//! about what is sent.
 
 use std::collections::HashMap;
 
 use anyhow::Context;
 use tempfile::TempDir;
 
-use crate::admit::{Filter, Marks};
+use crate::admit::{GitFilter, Marks};
 use crate::git::Git;
 
+/// The attributes that git is asked for.
 const NAMES: [&str; 6] =
     ["linguist-generated", "linguist-vendored", "filter", "text", "eol", "working-tree-encoding"];
 
-/// One file's attributes.
+/// One file's git attributes.
 #[derive(Clone, Debug, Default)]
 pub struct Attributes {
+    /// Whether `linguist-generated` or `linguist-vendored` is set. None if neither is specified.
     is_generated: Option<bool>,
-    /// The name of the filter that git stores it through.
+    /// The name of the filter that git stores the file through.
     filter: Option<String>,
-    /// Whether git converts its line ends or its encoding. None leaves that to `core.autocrlf`.
+    /// Whether git converts the file's line endings or encoding. If None, `core.autocrlf` decides.
     pub is_converted: Option<bool>,
 }
 
 impl Attributes {
-    pub fn filter(&self) -> Option<Filter> {
+    pub fn filter(&self) -> Option<GitFilter> {
         let name = self.filter.as_deref()?;
-        Some(if name == "lfs" { Filter::LargeFileStorage } else { Filter::Other })
+        Some(if name == "lfs" { GitFilter::LargeFileStorage } else { GitFilter::Other })
     }
 
     fn marks(&self) -> Marks {
@@ -32,42 +36,51 @@ impl Attributes {
     }
 }
 
-/// A change can't mark its own files, so the marks are the base's. The one exception is a cipher that
-/// it switches on, which must keep the plain text back. That hides nothing, since such a file is unread.
+/// Combines a file's attributes at the base revision and `now` into the marks that the policy uses.
+///
+/// A change must not mark its own files, so the base's attributes count. The one exception is a
+/// filter other than LFS that applies now and is configured in `git`: it may be a cipher, so the
+/// plain text must not be sent. A change can hide nothing that way, since such a file counts as
+/// unread.
 pub fn marks(at_base: Option<&Attributes>, now: Option<&Attributes>, git: &Git) -> Marks {
     let at_base = at_base.map(Attributes::marks).unwrap_or_default();
     let now = now.filter(|now| now.filter.as_ref().is_some_and(|name| git.has_filter(name)));
-    let cipher = now.and_then(Attributes::filter).filter(|it| *it == Filter::Other);
+    let cipher = now.and_then(Attributes::filter).filter(|filter| *filter == GitFilter::Other);
     Marks { filter: cipher.or(at_base.filter), ..at_base }
 }
 
-/// Where attributes are read from.
-pub struct Source {
+/// A reader of the attributes of the working tree, or of one revision.
+pub struct AttributeSource {
     git: Git,
-    /// Holds an index of one revision's attributes. None for the working tree.
+    /// The folder of a temporary index with one revision's attribute files. None for the working
+    /// tree.
     index: Option<TempDir>,
 }
 
-impl Source {
+impl AttributeSource {
     pub fn working_tree(git: &Git) -> Self {
         Self { git: git.clone(), index: None }
     }
 
-    /// `git check-attr --source` needs git 2.40, so the revision's `.gitattributes` files go into
-    /// an index of their own. An index of all its files would take much longer to write and read.
+    /// Returns a reader of the attributes at `revision`.
+    ///
+    /// `git check-attr --source` needs git 2.40, so the revision's `.gitattributes` files go into a
+    /// temporary index. An index of all its files would take much longer to write and read.
     pub fn at(git: &Git, revision: &str) -> anyhow::Result<Self> {
         let listing = git.output(&["ls-tree", "-r", "-z", "--full-tree", revision], &[])?;
         let is_attributes = |row: &&[u8]| {
             row.ends_with(b"\t.gitattributes\0") || row.ends_with(b"/.gitattributes\0")
         };
         let rows = listing.split_inclusive(|byte| *byte == 0).filter(is_attributes);
+
         let folder = tempfile::tempdir().context("Cannot make a temporary folder. Check TMPDIR")?;
         let git = git.with_index(folder.path().join("index"));
         git.output(&["update-index", "-z", "--index-info"], &Vec::from_iter(rows).concat())?;
         Ok(Self { git, index: Some(folder) })
     }
 
-    /// A path with no attribute has no entry.
+    /// Returns the attributes of `paths`, by path. A path with no attribute has no entry.
+    // RENAME of attributes_of
     pub fn of<'a>(
         &self,
         paths: impl IntoIterator<Item = &'a str>,
@@ -77,17 +90,22 @@ impl Source {
         let arguments = [&["check-attr", "-z", "--stdin"], cached.as_slice(), &NAMES].concat();
         let output = self.git.output(&arguments, paths.as_bytes())?;
         let output = String::from_utf8_lossy(&output);
+
+        // Git prints three fields for each attribute of each path.
         let fields: Vec<_> = output.split('\0').collect();
         let mut all: HashMap<String, Attributes> = HashMap::new();
-        for row in fields.chunks_exact(3).filter(|row| row[2] != "unspecified") {
-            let file = all.entry(row[0].to_owned()).or_default();
-            let is_set = !matches!(row[2], "unset" | "false");
-            match row[1] {
-                "filter" => file.filter = is_set.then(|| row[2].to_owned()),
+        for &[path, attribute, value] in fields.as_chunks::<3>().0 {
+            if value == "unspecified" {
+                continue;
+            }
+            let file = all.entry(path.to_owned()).or_default();
+            let is_set = !matches!(value, "unset" | "false");
+            match attribute {
+                "filter" => file.filter = is_set.then(|| value.to_owned()),
                 "linguist-generated" | "linguist-vendored" => {
                     file.is_generated = file.is_generated.max(Some(is_set));
                 }
-                // `text` comes first, and outranks the other two.
+                // `text` comes first, and outranks `eol` and `working-tree-encoding`.
                 _ => file.is_converted = file.is_converted.or(Some(is_set)),
             }
         }
@@ -123,8 +141,8 @@ mod tests {
             let scratch = Scratch::new(files);
             scratch.write(".gitattributes", "* linguist-vendored");
             let git = Git::new(&scratch.path().join(folder), &CancellationToken::new()).unwrap();
-            let found = Source::at(&git, "HEAD").unwrap().of([path]).unwrap();
-            assert_eq!(found.get(path).and_then(|it| it.is_generated), expected, "{files:?}");
+            let found = AttributeSource::at(&git, "HEAD").unwrap().of([path]).unwrap();
+            assert_eq!(found.get(path).and_then(|file| file.is_generated), expected, "{files:?}");
         }
     }
 }

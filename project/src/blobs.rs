@@ -1,4 +1,5 @@
-//! Reads the bytes of files, from git or from the disk, and only the start of a very large one.
+//! Reads the bytes of files, from git or from the disk, and only the start of a very large one. The
+//! bytes are unmasked: this module does not decide what may be sent.
 
 use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
@@ -12,40 +13,47 @@ use sha2::{Digest, Sha256};
 use crate::admit::{Contents, HEAD_BYTES};
 use crate::git::Git;
 
-/// A file is held and masked whole, so a larger one is not read.
+/// The size limit for one file. A file is held in memory and masked whole, so a larger one is not
+/// read.
 pub const FILE_BYTES: usize = 16 * MIB;
 /// A repository names its objects by SHA-1, unless their ids are this long.
 const SHA256_DIGITS: usize = 64;
 
+/// The bytes of a file.
 pub struct Blob {
-    /// Only the start, if the file is over the limit.
+    /// The whole file, or only its start if it is over [`FILE_BYTES`].
     pub bytes: Vec<u8>,
+    /// The size of the whole file.
     pub size: usize,
 }
 
 impl Blob {
+    // RENAME of from_bytes
     pub fn of(bytes: Vec<u8>) -> Self {
         Self { size: bytes.len(), bytes }
     }
 
+    /// Returns whether the file is within the size limit, so that `bytes` holds all of it.
     pub fn is_whole(&self) -> bool {
         self.size <= FILE_BYTES
     }
 
+    /// Classifies the bytes as those of a file at `path`.
     pub fn contents(&self, path: &str) -> Contents {
         if self.is_whole() {
             Contents::new(path, &self.bytes)
         } else {
-            Contents::of_large_file(path, &self.bytes)
+            Contents::from_large_file(path, &self.bytes)
         }
     }
 
-    /// None for anything but a regular file that is reached through no link.
+    /// Reads the file at `path` below `dir`. Returns None if it can't be read, is not a regular
+    /// file, or is reached through a symlink.
     pub fn on_disk(dir: &Dir, path: &str) -> Option<Self> {
-        Disk::new(dir).read(path)
+        DiskReader::new(dir).read(path)
     }
 
-    /// Whether these are exactly the bytes that git stores under `id`.
+    /// Returns whether these are exactly the bytes that git stores under the object `id`.
     pub fn has_id(&self, id: &str) -> bool {
         let digest = if id.len() == SHA256_DIGITS {
             self.git_digest::<Sha256>()
@@ -55,6 +63,7 @@ impl Blob {
         self.is_whole() && digest == id
     }
 
+    /// Returns the object id that git would give these bytes under the hash `D`.
     fn git_digest<D: Digest>(&self) -> String {
         let header = format!("blob {}\0", self.bytes.len());
         hex::encode(D::new().chain_update(header).chain_update(&self.bytes).finalize())
@@ -63,31 +72,34 @@ impl Blob {
 
 /// Reads files below one folder. It keeps the last file's folder open, which makes reading many
 /// files in the order of their paths several times quicker.
-pub struct Disk<'a> {
+pub struct DiskReader<'a> {
     top: &'a Dir,
     last_folder: Option<(PathBuf, Dir)>,
 }
 
-impl<'a> Disk<'a> {
+impl<'a> DiskReader<'a> {
     pub fn new(top: &'a Dir) -> Self {
         Self { top, last_folder: None }
     }
 
-    /// None for anything but a regular file that is reached through no link. A tracked file, or a
-    /// folder above it, may have been replaced by one.
+    /// Reads the file at `path`. Returns None if it can't be read, is not a regular file, or is
+    /// reached through a symlink, which may have replaced a tracked file or a folder above it.
     pub fn read(&mut self, path: &str) -> Option<Blob> {
         let path = Path::new(path);
         let name = path.file_name()?;
         let folder = self.folder(path.parent()?)?;
         // The kind is checked first, since opening a FIFO would wait for ever.
         let metadata = folder.symlink_metadata(name).ok().filter(Metadata::is_file)?;
+
         let size = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
-        let kept = if size > FILE_BYTES { HEAD_BYTES } else { size };
-        let mut bytes = Vec::with_capacity(kept);
-        folder.open(name).ok()?.take(kept as u64).read_to_end(&mut bytes).ok()?;
+        let bytes_to_read = if size > FILE_BYTES { HEAD_BYTES } else { size };
+        let mut bytes = Vec::with_capacity(bytes_to_read);
+        folder.open(name).ok()?.take(bytes_to_read as u64).read_to_end(&mut bytes).ok()?;
         Some(Blob { bytes, size })
     }
 
+    /// Opens the folder at `path`, or reuses the last one. Returns None if it can't be opened or is
+    /// reached through a symlink.
     fn folder(&mut self, path: &Path) -> Option<&Dir> {
         if path.as_os_str().is_empty() {
             return Some(self.top);
@@ -100,46 +112,52 @@ impl<'a> Disk<'a> {
     }
 }
 
-/// The blobs that one run of git gives, in the order of their ids.
-pub struct Batch<'a>(&'a mut dyn BufRead);
+/// The output of one `git cat-file --batch`, which has the blobs in the order that they were asked
+/// for.
+pub struct BlobBatch<'a>(&'a mut dyn BufRead);
 
 impl Git {
-    /// `read` must take a blob for each of `ids`.
+    /// Fetches the blobs with these `ids` through one git process. `read` must call
+    /// [`BlobBatch::next`] once for each id.
     pub fn blobs<'a>(
         &self,
         ids: impl IntoIterator<Item = &'a str>,
-        read: impl FnOnce(&mut Batch) -> anyhow::Result<()>,
+        read: impl FnOnce(&mut BlobBatch) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let ids: String = ids.into_iter().flat_map(|id| [id, "\n"]).collect();
-        self.stream(&["cat-file", "--batch"], ids.as_bytes(), |output| read(&mut Batch(output)))
+        self.stream(&["cat-file", "--batch"], ids.as_bytes(), |output| read(&mut BlobBatch(output)))
     }
 }
 
-impl Batch<'_> {
-    /// None if this clone lacks the blob.
+impl BlobBatch<'_> {
+    /// Reads the next blob. Returns None if this clone lacks it, and fails if git's output has
+    /// ended.
     pub fn next(&mut self) -> anyhow::Result<Option<Blob>> {
         let mut header = String::new();
         ensure!(self.0.read_line(&mut header)? > 0, "git ended early");
         let size = header.split_whitespace().nth(2).and_then(|size| size.parse::<usize>().ok());
         let Some(size) = size else { return Ok(None) };
-        let kept = if size > FILE_BYTES { HEAD_BYTES } else { size };
-        let mut bytes = vec![0; kept];
+
+        let bytes_to_read = if size > FILE_BYTES { HEAD_BYTES } else { size };
+        let mut bytes = vec![0; bytes_to_read];
         self.0.read_exact(&mut bytes)?;
-        // A newline follows each blob.
-        io::copy(&mut self.0.take((size - kept) as u64 + 1), &mut io::sink())?;
+        // Skip the rest of a large blob, and the newline that follows each blob.
+        io::copy(&mut self.0.take((size - bytes_to_read) as u64 + 1), &mut io::sink())?;
         Ok(Some(Blob { bytes, size }))
     }
 }
 
 /// An open regular file of which only the start has been read.
-pub struct Peeked {
+pub struct PeekedFile {
     file: File,
+    /// The first [`HEAD_BYTES`] of the file.
     pub head: Vec<u8>,
     pub size: usize,
 }
 
-impl Peeked {
-    /// `None` for anything but a regular file: opening a FIFO would wait for ever.
+impl PeekedFile {
+    /// Opens a file and reads its start. Returns None for anything but a regular file, since
+    /// opening a FIFO would wait for ever. Symlinks that stay inside `dir` are followed.
     pub fn open(dir: &Dir, path: &Path) -> io::Result<Option<Self>> {
         let metadata = dir.metadata(path)?;
         if !metadata.is_file() {
@@ -151,7 +169,8 @@ impl Peeked {
         Ok(Some(Self { file, head, size: usize::try_from(metadata.len()).unwrap_or(usize::MAX) }))
     }
 
-    /// Reads no further than the size that was checked, should the file be growing.
+    /// Returns the whole file. Reading stops at the size that it had when opened, in case it is
+    /// growing.
     pub fn read(mut self) -> io::Result<Vec<u8>> {
         let rest = self.size.saturating_sub(self.head.len());
         self.file.take(rest as u64).read_to_end(&mut self.head)?;

@@ -1,4 +1,6 @@
-//! Where the user is: on which branch, and from which one that starts.
+//! Works out the user's situation in git: the current branch, the branch that it starts from, and
+//! whether anything is uncommitted. The host uses this to choose and name the change to review. It
+//! makes no diff, and knows nothing of forges.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -12,18 +14,22 @@ use crate::{Repository, Revisions, Sides, admit};
 const TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
 const REMOTES: [&str; 2] = ["upstream", "origin"];
 
-/// The branch that a change in `folder`'s repository is on. It is empty if it is on none.
+/// Returns the name of the branch that the change `revisions` is on, in the repository of `folder`.
+/// That is the checked-out branch, unless a range ends on another. The name is empty if there is
+/// none.
 pub fn branch_of(folder: &Path, revisions: &Revisions) -> String {
     let git = Git::with_filters(folder, &CancellationToken::new());
     let tip = match revisions {
         Revisions::Range(range) => {
-            range.strip_suffix("^!").or(range.rsplit_once("..").map(|it| it.1))
+            let range_end = range.rsplit_once("..").map(|(_, end)| end);
+            range.strip_suffix("^!").or(range_end)
         }
         _ => None,
     };
     let Some(tip) = tip.filter(|tip| !tip.is_empty() && !tip.starts_with('-')) else {
         return checked_out(&git);
     };
+
     let named = git.text(&["rev-parse", "--symbolic-full-name", tip]).unwrap_or_default();
     if let Some(branch) = named.trim().strip_prefix("refs/heads/") {
         branch.to_owned()
@@ -34,49 +40,59 @@ pub fn branch_of(folder: &Path, revisions: &Revisions) -> String {
     }
 }
 
+/// Returns the name of the checked-out branch, which is empty on a detached HEAD or if git fails.
 fn checked_out(git: &Git) -> String {
     git.text(&["branch", "--show-current"]).unwrap_or_default().trim().to_owned()
 }
 
 impl Repository {
-    /// What a review of this change is called: its branch, and the subject of its newest commit.
+    /// Returns a masked title for a review of this change: its `branch`, and the subject of its
+    /// newest commit.
+    // RENAME name_of review_title
     pub fn name_of(&self, branch: &str, sides: &Sides) -> String {
         let tip = sides.head().unwrap_or("HEAD");
         let listed = self.git.text(&["rev-list", "--max-count=1", "--format=%s", tip, "--"]);
-        // The line before it names the commit.
+        // The first line of the output is the commit's id, and the second is its subject.
         let subject = listed.unwrap_or_default().lines().nth(1).unwrap_or_default().to_owned();
-        let what = match (sides.head(), &*subject) {
+        let description = match (sides.head(), &*subject) {
             (Some(_), _) => subject,
             (None, "") => "Uncommitted changes".to_owned(),
             (None, _) => format!("{subject} (with uncommitted changes)"),
         };
-        let parts = Vec::from_iter([branch, &what].into_iter().filter(|part| !part.is_empty()));
+        let parts =
+            Vec::from_iter([branch, &description].into_iter().filter(|part| !part.is_empty()));
         admit::words(&parts.join(": ")).to_string()
     }
 
-    /// Whether anything is uncommitted, apart from the files at `passed_over`.
-    pub fn has_uncommitted(&self, passed_over: &[&str]) -> anyhow::Result<bool> {
+    /// Returns whether any file or submodule has uncommitted changes. The paths in `ignored_paths`
+    /// don't count, nor do untracked files that are empty or are saved review results.
+    pub fn has_uncommitted(&self, ignored_paths: &[&str]) -> anyhow::Result<bool> {
         let options = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall"];
         let status = self.git.text(&[&["status"], &options[..], &["--", "."]].concat())?;
-        let is_passed_over = |row: &str| {
+        let does_not_count = |row: &str| {
             let path = row.get(3..).unwrap_or_default();
             // A shell has just made the empty file that it sends our output to.
-            let is_empty = || self.dir.symlink_metadata(path).is_ok_and(|it| it.len() == 0);
-            passed_over.contains(&path)
+            let is_empty =
+                || self.dir.symlink_metadata(path).is_ok_and(|metadata| metadata.len() == 0);
+            ignored_paths.contains(&path)
                 || row.starts_with("??") && (is_empty() || self.is_own_result(path))
         };
-        let is_clean = status.split_terminator('\0').all(is_passed_over);
+        let is_clean = status.split_terminator('\0').all(does_not_count);
         Ok(!is_clean || !self.git.edited_submodules()?.is_empty())
     }
 
-    /// Whether `upstream` is where the branch `own` is published under another name. Such a copy
-    /// holds a commit that was made on `own`. Taking a real base for a copy only widens the review.
-    fn is_published_as(&self, own: &str, upstream: &str) -> bool {
-        let (own, upstream) = (format!("refs/heads/{own}"), format!("refs/remotes/{upstream}"));
+    /// Returns whether the remote branch `upstream` is the local branch pushed under another name:
+    /// it holds a commit that was made on the local branch. Mistaking a real base for such a copy
+    /// only widens the review.
+    fn is_published_as(&self, branch_name: &str, upstream: &str) -> bool {
+        let branch_name = format!("refs/heads/{branch_name}");
+        let upstream = format!("refs/remotes/{upstream}");
         let reflog =
-            ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", &own, "--"];
+            ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", &branch_name, "--"];
         let reflog = self.git.text(&reflog).unwrap_or_default();
         let made = Vec::from_iter(reflog.lines().filter_map(commit_made));
+
+        // Git lists the commits made on the branch that the upstream lacks.
         let input = format!("{}\n^{upstream}\n", made.join("\n"));
         let Ok(lacked) = self.git.output(&["rev-list", "--stdin"], input.trim().as_bytes()) else {
             return false;
@@ -86,25 +102,44 @@ impl Repository {
         made.iter().any(|id| !lacked.contains(id))
     }
 
-    /// The nearest branch that the checked-out one starts from. None if it has no commits of its own.
+    /// Returns the branch that the checked-out one most likely starts from: the candidate that HEAD
+    /// is the fewest commits ahead of. Returns None if there is no candidate, or HEAD has no
+    /// commits of its own.
     pub fn likely_base(&self) -> Option<String> {
-        let own = checked_out(&self.git);
+        let commits_after = |base: &String| {
+            self.git.text(&["merge-base", base, "HEAD"]).ok()?;
+            let listed = self.git.text(&["rev-list", "--count", &format!("{base}..HEAD"), "--"]);
+            listed.ok()?.trim().parse::<usize>().ok()
+        };
+        let candidates = self.base_candidates().into_iter();
+        let counted = candidates.filter_map(|base| Some((commits_after(&base)?, base)));
+        let (commits, nearest) = counted.min_by_key(|(commits, _)| *commits)?;
+        (commits > 0).then_some(nearest)
+    }
+
+    /// Returns the branches that the checked-out one could start from: its upstream, the remotes'
+    /// default branches and those with a usual trunk's name. For a trunk, they are only its own
+    /// remote copies.
+    fn base_candidates(&self) -> Vec<String> {
+        let branch_name = checked_out(&self.git);
         let short_name = |name: &str| {
             let name = self.git.text(&["rev-parse", "--verify", "--abbrev-ref", name]).ok()?;
             Some(name.trim().to_owned())
         };
         let defaults = REMOTES.map(|remote| short_name(&format!("refs/remotes/{remote}/HEAD")));
         let defaults = Vec::from_iter(defaults.into_iter().flatten());
-        let is_copy = |name: &String| name.split_once('/').is_some_and(|(_, branch)| branch == own);
+        let is_copy =
+            |name: &String| name.split_once('/').is_some_and(|(_, branch)| branch == branch_name);
         let followed = short_name("@{upstream}");
 
         let mut candidates = Vec::new();
-        if TRUNKS.contains(&&*own) || defaults.iter().any(is_copy) {
-            // A trunk starts from no other branch, so its own commits are those that are not pushed.
+        if TRUNKS.contains(&&*branch_name) || defaults.iter().any(is_copy) {
+            // A trunk starts from no other branch, so its own commits are those that are not
+            // pushed.
             candidates.extend(followed.into_iter().chain(defaults).filter(is_copy));
         } else {
             candidates.extend(
-                followed.filter(|name| !is_copy(name) && !self.is_published_as(&own, name)),
+                followed.filter(|name| !is_copy(name) && !self.is_published_as(&branch_name, name)),
             );
             candidates.extend(defaults);
             for trunk in TRUNKS {
@@ -113,20 +148,12 @@ impl Repository {
                 candidates.extend(names.filter_map(|name| short_name(&name)));
             }
         }
-        let commits_after = |base: &String| {
-            self.git.text(&["merge-base", base, "HEAD"]).ok()?;
-            let listed = self.git.text(&["rev-list", "--count", &format!("{base}..HEAD"), "--"]);
-            listed.ok()?.trim().parse::<usize>().ok()
-        };
-        let counted = candidates.into_iter().filter_map(|base| Some((commits_after(&base)?, base)));
-        counted
-            .min_by_key(|(commits, _)| *commits)
-            .filter(|(commits, _)| *commits > 0)
-            .map(|it| it.1)
+        candidates
     }
 }
 
-/// The commit of a branch's reflog entry, unless the branch only moved to one that existed before.
+/// Returns the commit id of a reflog entry if that commit was made on the branch. Returns None if
+/// the branch only moved to an existing commit, as in a reset or a fast-forward.
 fn commit_made(entry: &str) -> Option<&str> {
     let (id, action) = entry.split_once(' ')?;
     let action = action.to_lowercase();

@@ -1,5 +1,6 @@
-//! The copy of a project that an agent CLI works in. A sandbox can't mask a file or leave one out
-//! of a folder, so a CLI never gets the project itself.
+//! Makes the copy of a project that an agent CLI works in. A sandbox can't mask a file or leave one
+//! out of a folder, so a CLI never gets the project itself. This module knows nothing of the CLIs
+//! themselves, and starts none.
 
 use std::fs;
 use std::io::Write;
@@ -18,23 +19,25 @@ use crate::screen::Screen;
 use crate::{Project, slashed};
 
 const MOST_BYTES: usize = 1024 * MIB;
-/// Every call in the project repeats the note, so it is kept short.
+/// How many files of each kind the note names. Every call in the project repeats it, so it is
+/// short.
 const FILES_NAMED: usize = 5;
 
-/// It holds the admitted files, and is removed when it is dropped.
+/// A temporary folder with the project's admitted files. It is removed when this is dropped.
 pub struct ProjectCopy {
     pub folder: TempDir,
     /// The files in the copy.
     pub files: Vec<PathBuf>,
-    /// The files and folders of the project that are not in it.
+    /// The files and folders of the project that are not in the copy.
     pub left_out: Vec<PathBuf>,
-    /// What stands in the copy for each secret.
+    /// The secrets that were replaced in the copy, with which an edited file can be restored.
     pub placeholders: Placeholders,
-    /// What was left out or masked. None if that is only build output and links.
+    /// A note for the user on what was left out or masked. None if that is only ignored and
+    /// unreadable files, such as build output and symlinks.
     pub note: Option<String>,
 }
 
-/// What a CLI is not shown of a project.
+/// The paths for the note on what a CLI is not shown of a project.
 #[derive(Default)]
 struct Withheld {
     left_out: Vec<String>,
@@ -43,29 +46,41 @@ struct Withheld {
 }
 
 impl Project {
+    /// Copies the project's files to a temporary folder, with a placeholder for each secret. Files
+    /// that are excluded, ignored, private, binary or too large are left out, though images and
+    /// PDFs are copied. Fails if the copy would be over 1 GiB.
     pub fn copy(&self) -> anyhow::Result<ProjectCopy> {
-        let at = self.locate(&self.path)?;
+        let located = self.locate(&self.path)?;
         let mut screen = Screen::new(self);
-        let mut entries = screen.list(&at, None)?;
+        let mut entries = screen.list(&located, None)?;
         for (path, reason) in entries.iter_mut().filter(|(_, reason)| reason.is_none()) {
-            *reason = screen.by_name(&at.root, path, Asked::ByName)?;
+            *reason = screen.by_name(&located.root, path, Asked::ByName)?;
         }
+
         // Most binary and all very large files will be left out, so they must not cause a refusal.
-        let open = entries.iter().filter(|(_, reason)| reason.is_none());
-        let open = open.filter(|(path, _)| !admit::has_binary_name(&slashed(path)));
-        let sizes = open.filter_map(|(path, _)| Some(at.dir.symlink_metadata(path).ok()?.len()));
+        let allowed = entries.iter().filter(|(_, reason)| reason.is_none());
+        let allowed = allowed.filter(|(path, _)| !admit::has_binary_name(&slashed(path)));
+        let sizes =
+            allowed.filter_map(|(path, _)| Some(located.dir.symlink_metadata(path).ok()?.len()));
         check_copy_size("The project", sizes.filter(|size| *size <= FILE_BYTES as u64))?;
 
         let mut written = 0;
         let mut copy = ProjectCopy::empty()?;
         let mut withheld = Withheld::default();
         for (path, reason) in entries {
-            let name = path.strip_prefix(&at.relative)?.to_owned();
-            let read = || Blob::on_disk(&at.dir, path.to_str()?);
-            let admitted = match reason.map_or_else(|| read().ok_or(Reason::Unreadable), Err) {
+            let name = path.strip_prefix(&located.relative)?.to_owned();
+            let blob = match reason {
+                Some(reason) => Err(reason),
+                None => path
+                    .to_str()
+                    .and_then(|path| Blob::on_disk(&located.dir, path))
+                    .ok_or(Reason::Unreadable),
+            };
+            let admitted = match blob {
                 Ok(blob) => admit::for_copy(&slashed(&name), blob, &mut copy.placeholders),
                 Err(reason) => Err(reason),
             };
+
             match admitted {
                 Ok((bytes, was_masked)) => {
                     written += bytes.len() as u64;
@@ -73,7 +88,7 @@ impl Project {
                     if was_masked {
                         withheld.masked.push(slashed(&name));
                     }
-                    write(&copy.path().join(&name), &bytes, &at.dir.metadata(&path)?)
+                    write(&copy.path().join(&name), &bytes, &located.dir.metadata(&path)?)
                         .with_context(|| format!("Can't copy `{}`", name.display()))?;
                     copy.files.push(name);
                 }
@@ -94,6 +109,7 @@ impl Project {
 }
 
 impl ProjectCopy {
+    /// Creates an empty copy, in a folder that on Unix only the user can open.
     fn empty() -> anyhow::Result<Self> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
@@ -114,6 +130,7 @@ impl ProjectCopy {
 }
 
 impl Withheld {
+    /// Returns the note for the user, or None if nothing was withheld.
     fn note(&self) -> Option<String> {
         let kinds = [
             ("Left out as private or too large", &self.left_out),
@@ -128,7 +145,8 @@ impl Withheld {
     }
 }
 
-/// Refuses files that are too large to be copied together. `subject` names them in the error.
+/// Fails if files of these `sizes` are too large to be copied together. `subject` names them in the
+/// error.
 pub fn check_copy_size(subject: &str, sizes: impl IntoIterator<Item = u64>) -> anyhow::Result<()> {
     let total = sizes.into_iter().fold(0, u64::saturating_add);
     let bytes = usize::try_from(total).unwrap_or(usize::MAX);
@@ -141,7 +159,8 @@ pub fn check_copy_size(subject: &str, sizes: impl IntoIterator<Item = u64>) -> a
     Ok(())
 }
 
-/// The new file gets the permissions of `source`, since the CLI may run it or move it.
+/// Writes a file and its parent folders. The file gets the permissions of `source`, since the CLI
+/// may run it or move it.
 fn write(path: &Path, bytes: &[u8], source: &Metadata) -> std::io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     let mut file = fs::File::create(path)?;

@@ -1,4 +1,6 @@
-//! Reads the files that a caller names by path, folder or glob.
+//! Reads the files that a caller names by path, folder or glob, to be sent with a question.
+//! [`crate::screen`] and the policy decide which of them may be sent. This module knows nothing of
+//! models or of the question.
 
 use std::collections::HashSet;
 use std::io;
@@ -11,40 +13,45 @@ use brainstorm_core::{Admitted, Question, TextFile, limits};
 use globset::GlobBuilder;
 
 use crate::admit::{Asked, Contents, Policy, media_type};
-use crate::blobs::Peeked;
+use crate::blobs::PeekedFile;
 use crate::notes::Notes;
 use crate::screen::Screen;
-use crate::walk::Filter;
-use crate::workspace::{Located, shown};
+use crate::walk::GlobFilter;
+use crate::workspace::{LocatedPath, display_path};
 use crate::{Project, slashed};
 
 /// Git is asked about this many named files together. Each holds a folder open until it is read.
 const PATTERNS_AT_ONCE: usize = 100;
 
+/// The admitted files that a caller named.
 #[derive(Clone, Debug, Default)]
+// RENAME Gathered GatheredFiles
 pub struct Gathered {
     pub files: Vec<TextFile>,
     /// Images and PDFs.
     pub attachments: Vec<Attachment>,
     /// What was left out or masked, and why.
     pub notes: Vec<String>,
-    /// Where the files' names start.
+    /// The folder that the files' names are relative to.
     folder: PathBuf,
 }
 
 impl Gathered {
+    /// Returns the total size of the texts and attachments.
     pub fn bytes(&self) -> usize {
         let texts = self.files.iter().map(|file| file.text.len());
         texts.chain(self.attachments.iter().map(|file| file.data.len())).sum()
     }
 
-    /// Takes out the files that `patterns` match. A range's own exclusions are known only later.
+    /// Removes the files that `patterns` match, and adds a note on them. This is for the exclusions
+    /// of a reviewed range, which are known only after the files were read.
     pub fn exclude(&mut self, patterns: &[String]) -> anyhow::Result<()> {
         let policy = Policy::new(&[], patterns)?.below(&self.folder);
         let mut notes = Notes::default();
         let mut is_kept = |name: &str| {
-            let reason = policy.withholds(name);
-            reason.inspect(|reason| notes.left_out(*reason, name)).is_none()
+            let Some(reason) = policy.withholds(name) else { return true };
+            notes.left_out(reason, name);
+            false
         };
         self.files.retain(|file| is_kept(&file.path));
         self.attachments.retain(|file| is_kept(&file.name));
@@ -52,21 +59,24 @@ impl Gathered {
         Ok(())
     }
 
-    /// A question with no topic yet, whose background is these files.
+    /// Returns a question with no topic yet, whose background is these files.
     pub fn question(&self) -> Question {
         Question::about(None, &self.files, &self.attachments)
     }
 
-    /// The same, with the caller's `context` before the files.
+    /// Returns a question with no topic yet, whose background is the caller's `context` and then
+    /// these files.
     pub fn question_with(&self, context: &Admitted) -> Question {
         Question::about(Some(context), &self.files, &self.attachments)
     }
 }
 
 impl Project {
-    /// Reads paths, folders and globs. One that names nothing, or leaves the roots, is an error.
+    /// Reads and masks the files that `patterns` name by path, folder or glob. A file that may not
+    /// be sent is left out with a note. Fails if a pattern names nothing or leaves the roots, or if
+    /// the files are too large together.
     pub fn read(&self, patterns: &[String]) -> anyhow::Result<Gathered> {
-        let mut reader = Reader {
+        let mut reader = FileReader {
             project: self,
             screen: Screen::new(self),
             gathered: Gathered { folder: self.path.clone(), ..Gathered::default() },
@@ -74,38 +84,47 @@ impl Project {
             seen: HashSet::new(),
             bytes: 0,
         };
-        for patterns in patterns.chunks(PATTERNS_AT_ONCE) {
-            reader.patterns(patterns)?;
+        for batch in patterns.chunks(PATTERNS_AT_ONCE) {
+            reader.read_patterns(batch)?;
         }
         reader.gathered.notes = reader.notes.into_lines();
         Ok(reader.gathered)
     }
 
-    fn target(&self, given: &str) -> anyhow::Result<Target> {
+    /// Works out whether the pattern `given` is a file, a folder or a glob. An existing path wins
+    /// over reading it as a glob.
+    fn target(&self, given: &str) -> anyhow::Result<PatternTarget> {
         ensure!(!given.trim().is_empty(), "`files` holds an empty path.");
         let literal = self.locate(Path::new(given));
         // Real names hold glob characters too, as in `pages/[id].tsx`.
-        if literal.as_ref().is_ok_and(|at| at.dir.symlink_metadata(at.path()).is_ok()) {
+        if literal
+            .as_ref()
+            .is_ok_and(|located| located.dir.symlink_metadata(located.path()).is_ok())
+        {
             return self.file_or_folder(literal?, given);
         }
+
         let pattern = given.trim().replace('\\', "/");
         let Some(wildcard) = pattern.find(['*', '?', '[', '{']) else {
             return self.file_or_folder(self.locate(Path::new(&pattern))?, given);
         };
-        let (folder, glob) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |i| i + 1));
+        let glob_start = pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1);
+        let (folder, glob) = pattern.split_at(glob_start);
         let depth = if glob.contains("**") { usize::MAX } else { glob.split('/').count() };
         let glob = GlobBuilder::new(glob).literal_separator(true).build();
         let glob = glob.with_context(|| format!("`{given}` is not a valid glob"))?;
-        let filter = Filter { glob: glob.compile_matcher(), depth };
-        Ok(Target::Glob(self.locate(Path::new(folder))?, filter))
+        let filter = GlobFilter { glob: glob.compile_matcher(), depth };
+        Ok(PatternTarget::Glob(self.locate(Path::new(folder))?, filter))
     }
 
-    fn file_or_folder(&self, at: Located, given: &str) -> anyhow::Result<Target> {
-        match at.dir.metadata(at.path()) {
-            Ok(metadata) if metadata.is_dir() => Ok(Target::Folder(at)),
-            Ok(_) => Ok(Target::File(at)),
+    /// Returns whether a located path is a file or a folder. Fails if it does not exist or can't be
+    /// reached, and names it as `given` in the error.
+    fn file_or_folder(&self, located: LocatedPath, given: &str) -> anyhow::Result<PatternTarget> {
+        match located.dir.metadata(located.path()) {
+            Ok(metadata) if metadata.is_dir() => Ok(PatternTarget::Folder(located)),
+            Ok(_) => Ok(PatternTarget::File(located)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                bail!("There is no file `{given}` in {}.", shown(&self.path))
+                bail!("There is no file `{given}` in {}.", display_path(&self.path))
             }
             Err(error) => bail!(
                 "Cannot read `{given}`: {error}. Links are followed only if they are relative \
@@ -116,116 +135,146 @@ impl Project {
 }
 
 /// What one entry of `files` names.
-enum Target {
-    File(Located),
-    Folder(Located),
-    Glob(Located, Filter),
+enum PatternTarget {
+    File(LocatedPath),
+    Folder(LocatedPath),
+    /// The folder before the first wildcard, and the glob for the rest.
+    Glob(LocatedPath, GlobFilter),
 }
 
-impl Target {
-    fn file(&self) -> Option<&Located> {
-        if let Self::File(at) = self { Some(at) } else { None }
+impl PatternTarget {
+    fn file(&self) -> Option<&LocatedPath> {
+        if let Self::File(located) = self { Some(located) } else { None }
     }
 }
 
-struct Reader<'a> {
+/// The state of one [`Project::read`].
+struct FileReader<'a> {
     project: &'a Project,
     screen: Screen<'a>,
     gathered: Gathered,
     notes: Notes,
+    /// The real paths of the files read so far, so that each is sent once.
     seen: HashSet<PathBuf>,
+    /// The total size of those files.
     bytes: usize,
 }
 
-impl Reader<'_> {
-    fn patterns(&mut self, patterns: &[String]) -> anyhow::Result<()> {
+impl FileReader<'_> {
+    /// Reads the files that one batch of patterns names. Git is asked once about all that are named
+    /// singly.
+    fn read_patterns(&mut self, patterns: &[String]) -> anyhow::Result<()> {
         let targets = patterns.iter().map(|given| self.project.target(given));
         let targets: Vec<_> = targets.collect::<anyhow::Result<_>>()?;
-        let named: Vec<_> = targets.iter().filter_map(Target::file).collect();
-        let kept_back = self.screen.named(&named)?;
+        let named: Vec<_> = targets.iter().filter_map(PatternTarget::file).collect();
+        let kept_back = self.screen.screen_named_files(&named)?;
+
         for (given, target) in patterns.iter().zip(&targets) {
             match target {
-                Target::File(at) => {
-                    let reason = kept_back.get(&at.full_path()).copied();
-                    self.file(at, &at.relative, reason, Asked::ByName)?;
+                PatternTarget::File(located) => {
+                    let reason = kept_back.get(&located.full_path()).copied();
+                    self.read_file(located, &located.relative, reason, Asked::ByName)?;
                 }
-                Target::Folder(at) => _ = self.folder(at, None)?,
-                Target::Glob(at, filter) => ensure!(
-                    at.dir.is_dir(at.path()) && self.folder(at, Some(filter))? > 0,
+                PatternTarget::Folder(located) => _ = self.read_folder(located, None)?,
+                PatternTarget::Glob(located, filter) => ensure!(
+                    located.dir.is_dir(located.path())
+                        && self.read_folder(located, Some(filter))? > 0,
                     "No file in {} matches `{given}`. A glob leaves out the files that git ignores.",
-                    shown(&self.project.path)
+                    display_path(&self.project.path)
                 ),
             }
         }
         Ok(())
     }
 
-    /// Returns how many files were found that git does not ignore, even if they were left out.
-    fn folder(&mut self, at: &Located, filter: Option<&Filter>) -> anyhow::Result<usize> {
+    /// Reads the files below a folder that match `filter`, or all if it is None. Returns how many
+    /// were found that are neither ignored nor unreadable, even if they were left out.
+    fn read_folder(
+        &mut self,
+        located: &LocatedPath,
+        filter: Option<&GlobFilter>,
+    ) -> anyhow::Result<usize> {
         let mut found = 0;
-        for (path, reason) in self.screen.list(at, filter)? {
+        for (path, reason) in self.screen.list(located, filter)? {
             found += usize::from(!matches!(reason, Some(Reason::Ignored | Reason::Unreadable)));
-            self.file(at, &path, reason, Asked::InBulk)?;
+            self.read_file(located, &path, reason, Asked::InBulk)?;
         }
         Ok(found)
     }
 
-    /// `by_git` is why git keeps the file back, if it does.
-    fn file(
+    /// Reads the file at `path` into the result, or notes why it is left out. `by_git` is the
+    /// reason to withhold it that is already known from git, if there is one.
+    fn read_file(
         &mut self,
-        at: &Located,
+        located: &LocatedPath,
         path: &Path,
         by_git: Option<Reason>,
         asked: Asked,
     ) -> anyhow::Result<()> {
-        let name = self.name(at, path);
+        let name = self.name(located, path);
         let opened = match by_git {
             Some(reason) => Err(reason),
-            None => {
-                self.screened(at, path, asked)?.and_then(|target| self.open(at, &target, asked))
-            }
+            None => self
+                .resolve_and_screen(located, path, asked)?
+                .and_then(|target| self.open(located, &target, asked)),
         };
         match opened {
-            Ok(Some(file)) => self.keep(name, &slashed(path), file, asked)?,
+            Ok(Some(file)) => self.add_file(name, &slashed(path), file, asked)?,
             Ok(None) => {}
             Err(reason) => self.notes.left_out(reason, &name),
         }
         Ok(())
     }
 
-    /// The file that `path` leads to, or why one of their names keeps it back.
-    fn screened(
+    /// Resolves the symlinks in `path`, and checks both that name and the target's against the
+    /// policy. Returns the target, or the reason to withhold the file. The outer error is a failure
+    /// to load the exclusions.
+    fn resolve_and_screen(
         &mut self,
-        at: &Located,
+        located: &LocatedPath,
         path: &Path,
         asked: Asked,
     ) -> anyhow::Result<Result<PathBuf, Reason>> {
-        let Ok(target) = at.dir.canonicalize(path) else { return Ok(Err(Reason::Unreadable)) };
+        let Ok(target) = located.dir.canonicalize(path) else { return Ok(Err(Reason::Unreadable)) };
         // A link with a harmless name may lead to a secret.
         let linked = (target != path).then_some(target.as_path());
         for name in [path].into_iter().chain(linked) {
-            if at.is_alias(name) {
+            if located.is_alias(name) {
                 return Ok(Err(Reason::Unreadable));
             }
-            if let Some(reason) = self.screen.by_name(&at.root, name, asked)? {
+            if let Some(reason) = self.screen.by_name(&located.root, name, asked)? {
                 return Ok(Err(reason));
             }
         }
         Ok(Ok(target))
     }
 
-    /// `None` if the file was read before.
-    fn open(&mut self, at: &Located, path: &Path, asked: Asked) -> Result<Option<Peeked>, Reason> {
-        let file = Peeked::open(&at.dir, path).ok().flatten().ok_or(Reason::Unreadable)?;
+    /// Opens a file, and judges it by its first bytes. Returns None if it was read before, and a
+    /// reason if it is neither text to send nor an image or PDF.
+    fn open(
+        &mut self,
+        located: &LocatedPath,
+        path: &Path,
+        asked: Asked,
+    ) -> Result<Option<PeekedFile>, Reason> {
+        let file = PeekedFile::open(&located.dir, path).ok().flatten().ok_or(Reason::Unreadable)?;
         // A large binary file must not count towards the limit, so its start decides.
         match Policy::screen_contents(&Contents::new(&slashed(path), &file.head), asked) {
             Some(reason) if media_type(&file.head).is_none() => Err(reason),
-            _ => Ok(self.seen.insert(at.root.join(path)).then_some(file)),
+            _ => Ok(self.seen.insert(located.root.join(path)).then_some(file)),
         }
     }
 
-    /// `path` starts at the root, and `name` at the project.
-    fn keep(&mut self, name: String, path: &str, file: Peeked, asked: Asked) -> anyhow::Result<()> {
+    /// Reads an opened file whole, and adds it as an attachment or as masked text, or notes why its
+    /// contents are left out. `path` is relative to the root, and `name` to the project. Fails once
+    /// the files are too large together.
+    fn add_file(
+        &mut self,
+        name: String,
+        path: &str,
+        file: PeekedFile,
+        asked: Asked,
+    ) -> anyhow::Result<()> {
         self.bytes = self.bytes.saturating_add(file.size);
         ensure!(
             self.bytes <= limits::INPUT_BYTES,
@@ -235,6 +284,7 @@ impl Reader<'_> {
             self.bytes,
             limits::size(limits::INPUT_BYTES)
         );
+
         let media_type = media_type(&file.head);
         let data = file.read().with_context(|| format!("Cannot read `{name}`"))?;
         if let Some(media_type) = media_type {
@@ -242,6 +292,7 @@ impl Reader<'_> {
             self.gathered.attachments.push(Attachment { name, media_type, data });
             return Ok(());
         }
+
         match Policy::whole_text(&Contents::new(path, &data), asked) {
             Ok((text, was_masked)) => {
                 if was_masked {
@@ -254,8 +305,10 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn name(&self, at: &Located, path: &Path) -> String {
-        let full = at.root.join(path);
+    /// Returns the name under which a file is sent: its path from the project's folder, or its full
+    /// path if it lies outside.
+    fn name(&self, located: &LocatedPath, path: &Path) -> String {
+        let full = located.root.join(path);
         slashed(full.strip_prefix(&self.project.path).unwrap_or(&full))
     }
 }

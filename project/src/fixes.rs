@@ -1,6 +1,8 @@
-//! Applies findings' fixes to the working tree, or writes them as a patch.
+//! Applies findings' fixes to the working tree, or writes them as a patch. This module calls no
+//! model and runs no git command.
 //!
-//! A fix comes from a model, or from a file that anyone may have written, so nothing in it is trusted.
+//! A fix comes from a model, or from a file that anyone may have written, so nothing in it is
+//! trusted.
 
 #[cfg(test)]
 mod tests;
@@ -16,34 +18,41 @@ use brainstorm_core::flow::review::Location;
 use brainstorm_core::read::finding::Edit;
 use cap_std::fs::{Dir, OpenOptions};
 
-use self::text_file::TextFile;
+use self::text_file::EditableFile;
 use crate::blobs::Blob;
-use crate::workspace::shown;
+use crate::workspace::display_path;
 
-/// Some fixes that fit the files together. Nothing is written until [`Self::write`].
+/// A set of fixes that apply to the files on disk and don't overlap. Nothing is written until
+/// [`Self::write`].
 pub struct Fixes {
+    /// The project's top folder.
     dir: Dir,
-    files: BTreeMap<String, Edited>,
+    /// Every file that a fix has been checked against, by path.
+    files: BTreeMap<String, EditedFile>,
 }
 
-struct Edited {
-    original: TextFile,
+/// A file as it was read, with the edits accepted for it.
+struct EditedFile {
+    original: EditableFile,
     /// Each edit at the line that it has in `original`, with the id of its finding.
     edits: Vec<(Edit, String)>,
 }
 
 /// Why a fix is not applied.
 #[derive(Clone, Debug, PartialEq, Eq)]
+// RENAME Refusal FixRefusal
 pub enum Refusal {
     AlreadyApplied,
+    /// The edit is too large, or holds masked or invisible text.
     Unwritable,
-    /// Each of the rest names a file.
+    /// The file no longer has the lines that the model saw. This and the next variants hold the
+    /// file's path.
     Stale(String),
     OutsideProject(String),
     NotRegular(String),
     ReadOnly(String),
     UnknownEncoding(String),
-    /// It has the id of the finding whose fix came first.
+    /// The fix overlaps an accepted one. `other` is the id of that fix's finding.
     Overlaps {
         file: String,
         other: String,
@@ -74,14 +83,15 @@ impl fmt::Display for Refusal {
 }
 
 impl Fixes {
-    /// `top` is the folder at which the fixes' paths start.
+    /// Starts an empty set of fixes, whose paths are relative to `top`.
     pub fn new(top: &Path) -> anyhow::Result<Self> {
         let dir = Dir::open_ambient_dir(top, cap_std::ambient_authority());
-        let dir = dir.with_context(|| format!("Cannot open {}", shown(top)))?;
+        let dir = dir.with_context(|| format!("Cannot open {}", display_path(top)))?;
         Ok(Self { dir, files: BTreeMap::new() })
     }
 
-    /// Takes all of one finding's edits, or none. Returns them at the lines that they have now.
+    /// Accepts all the edits of the finding `id`, or refuses them all. Returns them with the line
+    /// numbers that they have in the files now.
     pub fn add(&mut self, id: &str, fix: &[Edit]) -> Result<Vec<Edit>, Refusal> {
         let placed = self.check(fix)?;
         for edit in &placed {
@@ -91,7 +101,8 @@ impl Fixes {
         Ok(placed)
     }
 
-    /// As [`Self::add`], and takes nothing.
+    /// Checks that a fix could be added, without adding it. Returns its edits with the line numbers
+    /// that they have in the files now. A fix that is only partly applied already is stale.
     pub fn check(&mut self, fix: &[Edit]) -> Result<Vec<Edit>, Refusal> {
         let mut placed: Vec<Edit> = Vec::new();
         let mut applied = None;
@@ -109,17 +120,19 @@ impl Fixes {
                     continue;
                 }
             };
+
             if let Some((_, other)) = file.edits.iter().find(|(other, _)| other.overlaps(&edit)) {
                 return Err(Refusal::Overlaps { file: name, other: other.clone() });
             }
             if placed.iter().any(|other| other.overlaps(&edit)) {
                 return Err(Refusal::Stale(name));
             }
-            if !file.original.can_take(&edit) {
+            if !file.original.can_encode(&edit) {
                 return Err(Refusal::UnknownEncoding(name));
             }
             placed.push(edit);
         }
+
         match applied {
             None => Ok(placed),
             Some(_) if placed.is_empty() => Err(Refusal::AlreadyApplied),
@@ -127,30 +140,33 @@ impl Fixes {
         }
     }
 
-    fn read(&mut self, path: &str) -> Result<&Edited, Refusal> {
+    /// Returns the file at `path`, reading it on first use. Refuses one that is outside the
+    /// project, is not a regular file within the size limit, or is read-only.
+    fn read(&mut self, path: &str) -> Result<&EditedFile, Refusal> {
         if !self.files.contains_key(path) {
             if !is_in_project(path) {
                 return Err(Refusal::OutsideProject(path.into()));
             }
             let blob = Blob::on_disk(&self.dir, path).filter(Blob::is_whole);
             let blob = blob.ok_or_else(|| Refusal::NotRegular(path.into()))?;
-            if self.dir.metadata(path).is_ok_and(|it| it.permissions().readonly()) {
+            if self.dir.metadata(path).is_ok_and(|metadata| metadata.permissions().readonly()) {
                 return Err(Refusal::ReadOnly(path.into()));
             }
-            let edited = Edited { original: TextFile::new(blob.bytes), edits: Vec::new() };
+            let edited = EditedFile { original: EditableFile::new(blob.bytes), edits: Vec::new() };
             self.files.insert(path.into(), edited);
         }
         Ok(&self.files[path])
     }
 
+    /// Returns the path, the old bytes and the new bytes of each file that has an edit.
     fn edited(&self) -> impl Iterator<Item = (&String, &[u8], Vec<u8>)> {
         let edited = self.files.iter().filter(|(_, file)| !file.edits.is_empty());
-        edited.map(|(path, Edited { original, edits })| {
-            (path, original.bytes(), original.with(edits.iter().map(|(edit, _)| edit)))
+        edited.map(|(path, EditedFile { original, edits })| {
+            (path, original.bytes(), original.with_edits(edits.iter().map(|(edit, _)| edit)))
         })
     }
 
-    /// One diff that `git apply` takes at the top of the project.
+    /// Returns all the fixes as one diff that `git apply` takes at the top of the project.
     pub fn patch(&self) -> Vec<u8> {
         let mut patch = Vec::new();
         for (path, old, new) in self.edited() {
@@ -165,56 +181,63 @@ impl Fixes {
         patch
     }
 
-    /// Every new file is written in full before any takes the place of an old one.
+    /// Writes the fixes to disk. Every new file is written in full before any replaces an old one.
+    /// Fails without changing anything if a file has been edited since it was read.
     pub fn write(&self) -> anyhow::Result<()> {
-        let mut drafts = Vec::new();
+        let mut pending_files = Vec::new();
         for (path, old, new) in self.edited() {
             let is_as_read = Blob::on_disk(&self.dir, path).is_some_and(|now| now.bytes == old);
             anyhow::ensure!(is_as_read, "{path} has just been edited, so no fix was applied.");
-            let draft = Draft::new(&self.dir, path, &new);
-            drafts.push(
-                draft.with_context(|| format!("Cannot write {path}, so no fix was applied"))?,
+            let pending = PendingFile::new(&self.dir, path, &new);
+            pending_files.push(
+                pending.with_context(|| format!("Cannot write {path}, so no fix was applied"))?,
             );
         }
-        for Draft { dir, name, path } in &drafts {
+
+        for PendingFile { dir, name, path } in &pending_files {
             dir.rename(name, dir, path).with_context(|| format!("Cannot replace {path}"))?;
         }
         Ok(())
     }
 }
 
-/// Git's own folder has several names where case, trailing dots or short names don't count.
+/// Returns whether `path` is a plain relative path that stays out of `.git`. That folder has
+/// several names on file systems that ignore case or trailing dots, or have short names.
 fn is_in_project(path: &str) -> bool {
-    let is_gits = |name: &str| {
+    let is_git_folder = |name: &str| {
         let name = name.split(':').next().unwrap_or(name).trim_end_matches(['.', ' ']);
         name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1")
     };
     Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
         // With two spellings of one file, one fix would overwrite another.
-        && !path.split(['/', '\\']).any(|name| is_gits(name) || ["", "."].contains(&name))
+        && !path.split(['/', '\\']).any(|name| is_git_folder(name) || ["", "."].contains(&name))
 }
 
-/// A file's new bytes beside it, with its mode. It is removed unless it has been renamed.
-struct Draft<'a> {
+/// A temporary file with the new bytes of the file at `path`. It is removed on drop, unless it has
+/// been renamed into place.
+struct PendingFile<'a> {
     dir: &'a Dir,
+    /// The temporary file's own path.
     name: String,
     path: &'a str,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> PendingFile<'a> {
+    /// Writes `bytes` to a new file in the same folder as `path` and with its permissions, and
+    /// syncs it.
     fn new(dir: &'a Dir, path: &'a str, bytes: &[u8]) -> std::io::Result<Self> {
         let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
         let name = format!("{folder}/.brainstorm-fix-{:016x}", fastrand::u64(..));
         let mut file = dir.open_with(&name, OpenOptions::new().write(true).create_new(true))?;
-        let draft = Self { dir, name, path };
+        let pending = Self { dir, name, path };
         file.set_permissions(dir.metadata(path)?.permissions())?;
         file.write_all(bytes)?;
         file.sync_all()?;
-        Ok(draft)
+        Ok(pending)
     }
 }
 
-impl Drop for Draft<'_> {
+impl Drop for PendingFile<'_> {
     fn drop(&mut self) {
         _ = self.dir.remove_file(&self.name);
     }

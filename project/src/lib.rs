@@ -1,7 +1,9 @@
-//! The user's project: git, files, lookups, rule files and fixes.
+//! Reads the user's project for brainstorm: git changes, named files, lookups and rule files. It
+//! also applies fixes, and finds audition cases in the history.
 //!
-//! Everything here blocks, and reads only below a workspace's roots. It knows no config, model or
-//! protocol. All text that it hands out has been through [`admit`].
+//! Everything here does blocking I/O, and reads only below a workspace's roots or at paths that the
+//! user typed. It knows no config, model or protocol. All text that it hands out for a prompt has
+//! been through [`admit`], which holds the policy on what may be sent.
 
 pub mod admit;
 mod attributes;

@@ -1,4 +1,6 @@
-//! The host's answers to what models look up. A bad lookup gets an answer that says so.
+//! Answers the lookups that models ask for: reading a file, searching and listing a folder. A bad
+//! lookup gets an answer that says so, and is never an error. This module reads files only through
+//! [`Tree`], and knows nothing of who asked.
 
 mod search;
 #[cfg(test)]
@@ -11,82 +13,92 @@ use brainstorm_core::look::{Look, Seen, squeezed};
 use brainstorm_core::text::shorten;
 use indexmap::IndexSet;
 
-use crate::tree::Text;
+use crate::tree::FileText;
 use crate::{Tree, admit};
 
-/// Nearly every source file fits, so it comes whole.
+/// The most that one read returns. Nearly every source file fits, so it comes whole.
 const READ_BYTES: usize = 100 * KB;
 const LINE_BYTES: usize = 2000;
 const MOST_NAMES: usize = 300;
 const MOST_SIMILAR_PATHS: usize = 10;
 const MOST_QUOTED_LINES: usize = 20;
 const QUOTED_LINE_BYTES: usize = 1000;
-/// The same for a file that is missing and one that is withheld.
+/// The answer is the same for a missing file and a withheld one, so it gives no name away.
 const NO_SUCH_FILE: &str = "There is no such file among those that may be read. Paths start at the top of the project; list a folder to see them.";
 
-/// An answer that shows parts of `files`.
-fn seen(text: &str, files: Vec<String>) -> Seen {
+/// Returns an answer with the masked `text`, which shows parts of `files`.
+fn answer_showing(text: &str, files: Vec<String>) -> Seen {
     Seen { files, ..Seen::saying(admit::words(text)) }
 }
 
-fn saying(text: &str) -> Seen {
-    seen(text, Vec::new())
+/// Returns an answer with the masked `text`, which shows no file's contents.
+fn message_answer(text: &str) -> Seen {
+    answer_showing(text, Vec::new())
 }
 
 fn failure(error: &anyhow::Error) -> Seen {
-    saying(&format!("The lookup failed: {error:#}"))
+    message_answer(&format!("The lookup failed: {error:#}"))
 }
 
-/// The file that a lookup reads, as the model wrote its path.
-fn path_of(look: &Look) -> Option<&str> {
-    match look {
+/// Returns the path of the file that a lookup reads, as the model wrote it. Returns None for a
+/// search or a listing.
+fn path_of(lookup: &Look) -> Option<&str> {
+    match lookup {
         Look::Read { path, .. } | Look::Find { path, .. } | Look::Whole { path } => Some(path),
         Look::Search(_) | Look::Pattern(_) | Look::List(_) => None,
     }
 }
 
 impl Tree {
-    /// One answer for each of `looks`, in their order. All the searches share one pass over the
-    /// project, and a file that several lookups name is read once.
-    pub fn answer(&self, looks: &[Look]) -> Vec<Seen> {
-        let paths = Vec::from_iter(looks.iter().filter_map(path_of).map(|it| self.relative(it)));
+    /// Returns one answer for each of `lookups`, in their order. All the searches share one pass
+    /// over the project, and a file that several lookups name is read once.
+    pub fn answer(&self, lookups: &[Look]) -> Vec<Seen> {
+        let paths =
+            Vec::from_iter(lookups.iter().filter_map(path_of).map(|path| self.relative(path)));
         let files = self.files(&Vec::from_iter(paths.iter().map(String::as_str)));
-        let searched = self.search(looks);
-        let from_file = |given: &str, show: &dyn Fn(&str, Option<&Text>) -> Seen| {
-            let path = self.relative(given);
-            files.as_ref().map_or_else(failure, |files| show(&path, files.get(&path)))
-        };
-        let answer = |look: &Look| match look {
-            Look::Read { path, from, to } => from_file(path, &|path, text| match text {
-                Some(text) => excerpt(path, text, from.unwrap_or(1), *to),
-                None => self.no_such_file(path),
-            }),
-            Look::Find { path, code } => from_file(path, &|path, text| find(path, text, code)),
-            Look::Whole { path } => from_file(path, &whole),
-            Look::Search(_) | Look::Pattern(_) => {
-                searched.as_ref().map_or_else(failure, |answers| answers[look].clone())
+        let searched = self.search(lookups);
+
+        let answer = |lookup: &Look| {
+            let path = path_of(lookup).map(|given| self.relative(given)).unwrap_or_default();
+            let text = files.as_ref().map(|files| files.get(&path));
+            match lookup {
+                Look::Read { from, to, .. } => match text {
+                    Ok(Some(text)) => excerpt(&path, text, from.unwrap_or(1), *to),
+                    Ok(None) => self.no_such_file(&path),
+                    Err(error) => failure(error),
+                },
+                Look::Find { code, .. } => {
+                    text.map_or_else(failure, |text| find_quote(&path, text, code))
+                }
+                Look::Whole { .. } => text.map_or_else(failure, |text| whole_file(&path, text)),
+                Look::Search(_) | Look::Pattern(_) => {
+                    searched.as_ref().map_or_else(failure, |answers| answers[lookup].clone())
+                }
+                Look::List(folder) => {
+                    self.list(&self.relative(folder)).unwrap_or_else(|error| failure(&error))
+                }
             }
-            Look::List(folder) => {
-                self.list(&self.relative(folder)).unwrap_or_else(|error| failure(&error))
-            }
         };
-        looks.iter().map(answer).collect()
+        lookups.iter().map(answer).collect()
     }
 
-    /// Names the files that may have been meant, which saves the model a round of lookups.
+    /// Returns the answer for a file that is missing or withheld. It names readable files that may
+    /// have been meant, which saves the model a round of lookups.
     fn no_such_file(&self, path: &str) -> Seen {
         let asked = Path::new(path);
         let as_folder = asked.with_extension("");
         let all = self.all_entries().unwrap_or_default().iter().map(|entry| entry.path.as_str());
-        let inside = all.clone().filter(|it| Path::new(it).parent() == Some(&as_folder));
-        let elsewhere = all.filter(|it| Path::new(it).file_name() == asked.file_name());
+        let inside = all.clone().filter(|other| Path::new(other).parent() == Some(&as_folder));
+        let elsewhere = all.filter(|other| Path::new(other).file_name() == asked.file_name());
         let similar = Vec::from_iter(inside.chain(elsewhere).take(MOST_SIMILAR_PATHS));
         if similar.is_empty() {
-            return saying(NO_SUCH_FILE);
+            return message_answer(NO_SUCH_FILE);
         }
-        saying(&format!("{NO_SUCH_FILE} Some with similar paths:\n{}", similar.join("\n")))
+        message_answer(&format!("{NO_SUCH_FILE} Some with similar paths:\n{}", similar.join("\n")))
     }
 
+    /// Returns the names directly in `folder` that models may see, one a line. A subfolder's name
+    /// ends in `/`.
     fn list(&self, folder: &str) -> anyhow::Result<Seen> {
         let entries = self.entries(&[folder])?;
         let names: IndexSet<_> = (entries.iter())
@@ -94,7 +106,7 @@ impl Tree {
             .filter_map(|below| below.split_inclusive('/').next())
             .collect();
         let shown = Vec::from_iter(names.iter().take(MOST_NAMES).copied()).join("\n");
-        Ok(saying(&match names.len() {
+        Ok(message_answer(&match names.len() {
             0 => "There is no such folder among those that may be read. The top is \".\".".into(),
             count if count > MOST_NAMES => format!("{shown}\n(And {} more.)", count - MOST_NAMES),
             _ => shown,
@@ -102,13 +114,17 @@ impl Tree {
     }
 }
 
-fn excerpt(path: &str, text: &Text, from: u32, to: Option<u32>) -> Seen {
+/// Returns lines `from` to `to` of a file with their numbers, counted from 1, or to its end if `to`
+/// is None. A long result stops at [`READ_BYTES`] and says where to go on. For a file that is not
+/// sent, the answer gives the reason.
+fn excerpt(path: &str, text: &FileText, from: u32, to: Option<u32>) -> Seen {
     let text = match text {
         Ok(text) => text,
         Err(reason) => {
-            return saying(&format!("It is among the files that are left out, {reason}."));
+            return message_answer(&format!("It is among the files that are left out, {reason}."));
         }
     };
+
     let count = text.lines().count();
     let wanted = from..=to.unwrap_or(u32::MAX);
     let mut shown = String::new();
@@ -122,20 +138,25 @@ fn excerpt(path: &str, text: &Text, from: u32, to: Option<u32>) -> Seen {
         shown += &format!("{number} {}\n", shorten(line, LINE_BYTES));
         last = number;
     }
+
     if last == 0 {
-        return saying(&format!("The file has {count} lines, and none is in that range."));
+        return message_answer(&format!("The file has {count} lines, and none is in that range."));
     }
-    seen(&format!("{shown}(Lines {from} to {last} of {count}.{rest})"), vec![path.into()])
+    answer_showing(&format!("{shown}(Lines {from} to {last} of {count}.{rest})"), vec![path.into()])
 }
 
-fn whole(path: &str, text: Option<&Text>) -> Seen {
+/// Returns a file's whole masked text, or an empty answer if it is missing or not sent.
+fn whole_file(path: &str, text: Option<&FileText>) -> Seen {
     match text {
         Some(Ok(text)) => Seen { files: vec![path.into()], ..Seen::saying(text.clone()) },
         _ => Seen::default(),
     }
 }
 
-fn find(path: &str, text: Option<&Text>, code: &str) -> Seen {
+/// Returns the numbered lines of a file that contain `code`, exact matches first, so that a model's
+/// quote can be checked. Whitespace is ignored, and `code` must have none. A file that is missing
+/// or not sent has no lines.
+fn find_quote(path: &str, text: Option<&FileText>, code: &str) -> Seen {
     let text = text.and_then(|text| text.as_deref().ok()).unwrap_or_default();
     let mut lines: Vec<_> =
         (1..).zip(text.lines()).filter(|(_, line)| squeezed(line).contains(code)).collect();

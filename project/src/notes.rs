@@ -1,4 +1,5 @@
-//! The notes that say which files were left out or masked.
+//! Collects the notes that tell the user which files were left out or masked. It only records those
+//! facts, and decides none of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,6 +11,7 @@ use crate::admit;
 
 const NAMES_IN_A_NOTE: usize = 50;
 
+/// The files that were left out, by reason, and the texts in which something was masked.
 #[derive(Debug, Default)]
 pub struct Notes {
     left_out: BTreeMap<Reason, BTreeSet<String>>,
@@ -17,15 +19,18 @@ pub struct Notes {
 }
 
 impl Notes {
+    /// Records that the file at `path` was left out for `reason`.
     pub fn left_out(&mut self, reason: Reason, path: &str) {
         self.left_out.entry(reason).or_default().insert(path.to_owned());
     }
 
+    /// Records that something was masked in the file at `path`.
     pub fn masked(&mut self, path: &str) {
         self.masked.insert(path.to_owned());
     }
 
-    /// Admits a caller's own text, and notes under `name` if anything in it was masked.
+    /// Masks a caller's own text for a prompt. If that changes it, `name` is recorded as masked.
+    // RENAME words admit_text
     pub fn words(&mut self, name: &str, text: &str) -> Admitted {
         let admitted = admit::words(text);
         if *admitted != *text {
@@ -34,10 +39,12 @@ impl Notes {
         admitted
     }
 
+    /// Returns one line for each reason to leave files out, and then one for the masked files.
     pub fn into_lines(self) -> Vec<String> {
-        let left_out =
-            self.left_out.iter().map(|(why, it)| format!("Left out, {why}: {}", named(it)));
-        let mut lines: Vec<_> = left_out.collect();
+        let mut lines = Vec::new();
+        for (reason, paths) in &self.left_out {
+            lines.push(format!("Left out, {reason}: {}", named(paths)));
+        }
         if !self.masked.is_empty() {
             lines.push(format!("Key-shaped strings were masked in: {}", named(&self.masked)));
         }
@@ -45,7 +52,9 @@ impl Notes {
     }
 }
 
-/// The paths on one line.
+/// Joins `paths` into one line for a note. It escapes newlines, and names at most
+/// [`NAMES_IN_A_NOTE`].
+// RENAME named path_list
 pub fn named<'a>(paths: impl IntoIterator<Item = &'a String>) -> String {
     let paths = Vec::from_iter(paths.into_iter().map(|path| path.replace('\n', "\\n")));
     some_of(&paths, NAMES_IN_A_NOTE)

@@ -1,4 +1,5 @@
-//! From the user's words for a change to the two sides that git compares.
+//! Resolves the user's name for a change, such as `staged` or `main...HEAD`, to the two sides that
+//! git compares. It makes no diff, and knows nothing of what may be sent.
 
 use std::collections::HashSet;
 
@@ -9,23 +10,28 @@ use crate::git::Git;
 
 const REMOTES: &str = "refs/remotes/";
 
+/// The change that the user asks to have reviewed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Revisions {
     /// Staged, unstaged and untracked files, against the last commit.
     Working,
+    /// The index, against the last commit.
     Staged,
     /// `main..topic`, `main...topic`, `HEAD^!`, or one revision to compare the working tree with.
     Range(String),
-    /// From where HEAD left this base: to HEAD, or to the working tree or the index.
+    /// Everything since HEAD left the named base: up to HEAD if the second field is None, and
+    /// otherwise up to the working tree or the index.
     Branch(String, Option<Box<Self>>),
+    /// The very sides that an earlier review compared.
     AsReviewed(Reviewed),
 }
 
-/// What a review has recorded of its [`Sides`].
+/// The [`Sides`] of an earlier review, as its result recorded them.
 #[derive(Clone, Debug, PartialEq, Eq)]
+// RENAME Reviewed ReviewedSides
 pub struct Reviewed {
     pub base: String,
-    /// None if it read the index or the working tree.
+    /// The commit that was reviewed. None if the review read the index or the working tree.
     pub head: Option<String>,
     pub is_staged: bool,
     pub takes_untracked: bool,
@@ -33,11 +39,12 @@ pub struct Reviewed {
 }
 
 impl Revisions {
-    /// What one commit changed.
+    /// Returns the change that one commit made.
     pub fn commit(id: &str) -> Self {
         Self::Range(format!("{id}^!"))
     }
 
+    /// Returns whether the new side is the index.
     pub fn is_staged(&self) -> bool {
         match self {
             Self::Staged => true,
@@ -47,7 +54,8 @@ impl Revisions {
         }
     }
 
-    /// The branch that all of the checked-out one is compared with, if it is.
+    /// Returns the base if this compares the whole checked-out branch with one, as `main...HEAD`
+    /// does. Returns None for any other change.
     pub fn base(&self) -> Option<&str> {
         match self {
             Self::Branch(base, _) => Some(base),
@@ -67,21 +75,25 @@ impl From<&str> for Revisions {
     }
 }
 
-/// Both sides are given to git as ids, since `git diff` guesses at a name that has too few or many.
+/// The two versions of a repository that a review compares. Commits are held as ids, since
+/// `git diff` guesses at a name that resolves to too few or too many.
 #[derive(Default)]
 pub struct Sides {
+    /// The id of the commit or tree on the old side.
     pub old: String,
     pub new: Revision,
-    /// Where the comparison may not be the one that the user meant.
+    /// Notes for the user where the comparison may not be the one that they meant.
     pub notes: Vec<String>,
+    /// Untracked files are part of the change.
     pub takes_untracked: bool,
-    /// They are those of an earlier review, whatever has happened in the repository since.
+    /// The sides are those of an earlier review, whatever has happened in the repository since.
     pub is_as_reviewed: bool,
-    /// The base of a range, which has its rules and dismissals: a change can't write its own.
+    /// The revision that rules and dismissals are read from, so that a change can't write its own.
+    /// It is the base of a range, and None for uncommitted work alone.
     pub trusted: Option<String>,
 }
 
-/// The arguments with which `git diff` compares these two sides.
+/// Returns the arguments with which `git diff` compares these two sides.
 pub fn diff_arguments<'a>(old: &'a str, new: &'a Revision) -> Vec<&'a str> {
     match new {
         Revision::Working => vec![old],
@@ -91,18 +103,23 @@ pub fn diff_arguments<'a>(old: &'a str, new: &'a Revision) -> Vec<&'a str> {
 }
 
 impl Sides {
+    /// Resolves `revisions`. During a merge, uncommitted work is compared with git's own merge
+    /// result if there is one.
+    // RENAME of resolve
     pub(crate) fn of(revisions: &Revisions, git: &Git) -> anyhow::Result<Self> {
         let new = match revisions {
-            Revisions::Range(range) => return Self::of_range(range, git),
-            Revisions::Branch(base, to) => return Self::of_branch(base, to.as_deref(), git),
+            Revisions::Range(range) => return Self::from_range(range, git),
+            Revisions::Branch(base, to) => return Self::from_branch(base, to.as_deref(), git),
             Revisions::AsReviewed(reviewed) => return Self::as_reviewed(reviewed.clone(), git),
             Revisions::Staged => Revision::Staged,
             Revisions::Working => Revision::Working,
         };
+
         // Before the first commit everything is new.
         let old = peel(git, "HEAD", "commit").or_else(|_| empty_tree(git))?;
         let mut sides =
             Self { old, takes_untracked: new == Revision::Working, new, ..Self::default() };
+
         // While a merge is being committed, the last commit lacks all that the other side brings.
         if merge_state(git, "MERGE_HEAD", "commit").is_some() {
             let note = match merge_state(git, "AUTO_MERGE", "tree") {
@@ -118,11 +135,12 @@ impl Sides {
         Ok(sides)
     }
 
-    /// The commit on the new side, if that is one.
+    /// Returns the commit on the new side, or None if that side is the index or the working tree.
     pub fn head(&self) -> Option<&str> {
         if let Revision::Commit(id) = &self.new { Some(id) } else { None }
     }
 
+    /// Rebuilds the sides of an earlier review. Fails if this repository lacks one of its commits.
     fn as_reviewed(reviewed: Reviewed, git: &Git) -> anyhow::Result<Self> {
         let Reviewed { base, head, is_staged, takes_untracked, trusted } = reviewed;
         for id in [&base].into_iter().chain(&head).chain(&trusted) {
@@ -131,11 +149,15 @@ impl Sides {
                 "This repository lacks a commit that the review read. Go to the one that was reviewed, or fetch it."
             );
         }
+
         let on_disk = if is_staged { Revision::Staged } else { Revision::Working };
-        let note = "The panel saw the commit that was reviewed, and no later edit";
+        let mut notes = Vec::new();
+        if head.is_some() {
+            notes.push("The panel saw the commit that was reviewed, and no later edit".into());
+        }
         Ok(Self {
             old: base,
-            notes: Vec::from_iter(head.is_some().then(|| note.into())),
+            notes,
             new: head.map_or(on_disk, Revision::Commit),
             takes_untracked,
             trusted,
@@ -143,10 +165,13 @@ impl Sides {
         })
     }
 
-    fn of_branch(base: &str, to: Option<&Revisions>, git: &Git) -> anyhow::Result<Self> {
+    /// Resolves everything since HEAD left `base`, up to HEAD or, with `to`, up to the working tree
+    /// or the index.
+    fn from_branch(base: &str, to: Option<&Revisions>, git: &Git) -> anyhow::Result<Self> {
         ensure!(!base.contains(".."), "`base` takes one branch or commit, such as main.");
-        let mut branch = Self::of_range(&format!("{base}...HEAD"), git)?;
+        let mut branch = Self::from_range(&format!("{base}...HEAD"), git)?;
         let Some(to) = to else { return Ok(branch) };
+
         let merging = merge_state(git, "MERGE_HEAD", "commit");
         let tips = Vec::from_iter(["HEAD"].into_iter().chain(merging.as_deref()));
         branch.leave_out_upstream(base, &tips, false, git);
@@ -154,8 +179,12 @@ impl Sides {
         Ok(Self { new, takes_untracked, ..branch })
     }
 
+    /// Moves the old side forward past commits that came from a remote copy of `base`, and notes
+    /// that.
+    ///
     /// A local `main` is often stale, while a rebase or a merge has brought in what `origin/main`
-    /// has. Those commits are other people's, so the old side moves up to the newest of them.
+    /// has. Those commits are other people's. `tips` are the branch's newest commit and any that is
+    /// being merged into it. `is_committed` says that the new side is a commit.
     fn leave_out_upstream(&mut self, base: &str, tips: &[&str], is_committed: bool, git: &Git) {
         let is_ancestor =
             |old: &str, new: &str| git.text(&["merge-base", "--is-ancestor", old, new]).is_ok();
@@ -179,7 +208,9 @@ impl Sides {
         }
     }
 
-    fn of_range(range: &str, git: &Git) -> anyhow::Result<Self> {
+    /// Resolves a git revision range, or a single revision to compare the working tree with. Fails
+    /// if `range` is neither, or its two ends have no commit in common.
+    fn from_range(range: &str, git: &Git) -> anyhow::Result<Self> {
         let not_a_range = || {
             format!(
                 "`{range}` is not a revision range. Use working, staged, a range such as \
@@ -195,36 +226,44 @@ impl Sides {
                  clone may have to fetch it first."
             )
         })?;
+
         // `rev:path` would name files past the filters.
         let kind = if range.contains(':') { "commit" } else { "tree" };
-        let (mut tips, mut bases) = (Vec::new(), Vec::new());
+        let mut tips = Vec::new();
+        let mut bases = Vec::new();
         for line in listed.lines().filter(|line| *line != "--") {
             let id = line.trim_start_matches('^');
             peel(git, id, kind).with_context(not_a_range)?;
             if id == line { tips.push(id) } else { bases.push(id) }
         }
+
         let (old, new, note) = match (&tips[..], &bases[..]) {
-            ([commit], _) if range.ends_with("^!") => return Self::of_commit(range, commit, git),
+            ([commit], _) if range.ends_with("^!") => return Self::from_commit(range, commit, git),
+            // One revision.
             ([old], []) => {
                 let alone = format!(
                     "`{range}` alone compares the working tree with that commit. To review the \
                      commit itself, give `{range}^!`"
                 );
-                let note = reversal(git, (range, old), ("HEAD", "HEAD"))
-                    .map_or(alone.clone(), |reversal| format!("{reversal}. {alone}"));
+                let note = reversal_warning(git, (range, old), ("HEAD", "HEAD"))
+                    .map_or(alone.clone(), |warning| format!("{warning}. {alone}"));
                 (old, None, Some(note))
             }
+            // `old..new`.
             ([new], [old]) => {
-                let named = |name| Some(name).filter(|it: &&str| !it.is_empty()).unwrap_or("HEAD");
+                let named =
+                    |name| Some(name).filter(|name: &&str| !name.is_empty()).unwrap_or("HEAD");
                 let names = range.split_once("..");
-                let note = names
-                    .and_then(|(from, to)| reversal(git, (named(from), old), (named(to), new)));
+                let note = names.and_then(|(from, to)| {
+                    reversal_warning(git, (named(from), old), (named(to), new))
+                });
                 (old, Some(new), note)
             }
             ([_, _], []) => bail!(
                 "The two sides of `{range}` have no commit in common here. A shallow clone must \
                  fetch more history, as with `git fetch --unshallow`."
             ),
+            // `base...new`, for which git lists both tips and then their merge bases.
             ([new, _], [old, others @ ..]) => {
                 let note = (!others.is_empty())
                     .then(|| format!("`{range}` has several merge bases, and {old} was used"));
@@ -232,7 +271,8 @@ impl Sides {
             }
             _ => bail!(not_a_range()),
         };
-        // Of `main...topic`, it is main as it is now.
+
+        // For `main...topic`, the trusted revision is main as it is now, and not the merge base.
         let trusted = Some(tips.get(1).unwrap_or(old).to_string());
         let mut sides = Self {
             old: old.to_string(),
@@ -247,8 +287,10 @@ impl Sides {
         Ok(sides)
     }
 
-    /// The parents are read from the commit itself: a shallow clone's history says it has none.
-    fn of_commit(name: &str, id: &str, git: &Git) -> anyhow::Result<Self> {
+    /// Resolves the change that the commit `id` made to its first parent. `name` is how the user
+    /// wrote it. The parents are read from the commit object, since a shallow clone's history says
+    /// that there are none.
+    fn from_commit(name: &str, id: &str, git: &Git) -> anyhow::Result<Self> {
         let commit = git.text(&["cat-file", "commit", id])?;
         let header = commit.lines().take_while(|line| !line.is_empty());
         let parents: Vec<_> = header.filter_map(|line| line.strip_prefix("parent ")).collect();
@@ -273,8 +315,8 @@ impl Sides {
     }
 }
 
-/// The branch `base`, and the remote branches that it is a copy of. A local branch is never taken
-/// for the source of a remote one, since it may hold commits that nobody has reviewed.
+/// Returns `base`, followed by the existing remote branches that it is a copy of. A local branch is
+/// never taken for the source of a remote one, since it may hold commits that nobody has reviewed.
 fn copies_of(base: &str, git: &Git) -> Vec<String> {
     let named = full_name(git, base);
     let mut remote = Vec::new();
@@ -293,7 +335,8 @@ fn copies_of(base: &str, git: &Git) -> Vec<String> {
     [vec![base.to_owned()], remote].concat()
 }
 
-/// Git's own result of a merge has the marks of each conflict, so no diff from it would show them.
+/// Fails if a file that had a merge conflict still has conflict markers in `revision`. Git's own
+/// merge result has the same markers, so no diff against it would show them.
 fn check_resolved(git: &Git, revision: &Revision) -> anyhow::Result<()> {
     let listed = git.text(&["ls-files", "--resolve-undo", "-z"])?;
     let conflicted = listed.split_terminator('\0').filter_map(|row| Some(row.split_once('\t')?.1));
@@ -308,8 +351,13 @@ fn check_resolved(git: &Git, revision: &Revision) -> anyhow::Result<()> {
     }
 }
 
-/// A warning if the old side has commits that the new one lacks. Each side is a name and an id.
-fn reversal(git: &Git, (from, old): (&str, &str), (to, new): (&str, &str)) -> Option<String> {
+/// Returns a warning if the old side has commits that the new one lacks, since the diff shows those
+/// reversed. Each side is given as its name and its id.
+fn reversal_warning(
+    git: &Git,
+    (from, old): (&str, &str),
+    (to, new): (&str, &str),
+) -> Option<String> {
     let old = peel(git, old, "commit").ok()?;
     let ahead = git.text(&["rev-list", "--max-count=1", &old, &format!("^{new}"), "--"]).ok()?;
     (!ahead.is_empty()).then(|| {
@@ -320,22 +368,26 @@ fn reversal(git: &Git, (from, old): (&str, &str), (to, new): (&str, &str)) -> Op
     })
 }
 
-/// Such as `refs/heads/main` for `main`. It is empty if `name` is no ref, or is ambiguous.
+/// Returns the full name of a ref, such as `refs/heads/main` for `main`. It is empty if `name` is
+/// not a ref, or is ambiguous.
 fn full_name(git: &Git, name: &str) -> String {
     git.text(&["rev-parse", "--symbolic-full-name", name]).unwrap_or_default().trim().to_owned()
 }
 
-/// The id that git keeps under `name` during a merge. A tag or a branch of that name does not count.
+/// Returns the id that git keeps under a name such as `MERGE_HEAD` during a merge, as an object of
+/// this `kind`. Returns None if there is none. A tag or a branch of that name does not count.
 fn merge_state(git: &Git, name: &str, kind: &str) -> Option<String> {
     let id = peel(git, name, kind).ok()?;
     (full_name(git, name) == name).then_some(id)
 }
 
-/// The id of the commit or tree that `name` leads to, if the repository holds it.
+/// Returns the id of the object of this `kind`, "commit" or "tree", that `name` leads to. Fails if
+/// the repository has none.
 fn peel(git: &Git, name: &str, kind: &str) -> anyhow::Result<String> {
     Ok(git.text(&["rev-parse", "--verify", &format!("{name}^{{{kind}}}")])?.trim().into())
 }
 
+/// Returns the id of the empty tree under this repository's hash function.
 pub(crate) fn empty_tree(git: &Git) -> anyhow::Result<String> {
     Ok(git.text(&["hash-object", "-t", "tree", "--stdin"])?.trim().into())
 }

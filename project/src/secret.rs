@@ -1,10 +1,14 @@
-//! Keys, and their removal from any text that leaves the host.
+//! Remembers the API keys and tokens that this process has read, and removes them from any text
+//! that leaves the host.
+//!
+//! This module removes known values only. Finding unknown secrets by their shape is the job of
+//! [`crate::admit`].
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{PoisonError, RwLock};
 
 use memchr::memmem;
+use parking_lot::RwLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 
@@ -22,7 +26,8 @@ const URL_ESCAPED: &AsciiSet =
 /// Every spelling of every key that this process has read, longest first.
 static SPELLINGS: RwLock<Vec<String>> = RwLock::new(Vec::new());
 
-/// A provider's key. Making one is what teaches [`scrub`] to remove it.
+/// A provider's API key. Creating one registers it with [`scrub`], unless it is short enough to be
+/// a dummy.
 #[derive(Clone, Debug)]
 pub struct Key(SecretString);
 
@@ -30,37 +35,48 @@ impl Key {
     pub fn new(value: &str) -> Self {
         let has = |class: fn(char) -> bool| value.contains(class);
         let is_mixed = has(char::is_alphabetic) && has(char::is_numeric);
-        if value.len() >= if is_mixed { SHORTEST_MIXED_KEY } else { SHORTEST_REAL_KEY } {
+        let shortest = if is_mixed { SHORTEST_MIXED_KEY } else { SHORTEST_REAL_KEY };
+        if value.len() >= shortest {
             remember(value);
         }
         Self(value.into())
     }
 
-    /// An error from the key's own provider, without the key, even if it is too short for [`scrub`].
+    /// Redacts this key in an error `message` from its own provider, even if it is too short for
+    /// [`scrub`].
+    // RENAME strike_from_error redact_in_error
     pub fn strike_from_error(&self, message: &str) -> String {
-        let spellings = self.spellings_in_errors().into_iter();
-        spellings.fold(message.to_owned(), |message, it| message.replace(&it, REDACTED))
+        let mut message = message.to_owned();
+        for spelling in self.spellings_in_errors() {
+            message = message.replace(&spelling, REDACTED);
+        }
+        message
     }
 
+    /// Returns the spellings to redact in errors, or none if the key is so short that it would
+    /// match by chance.
     fn spellings_in_errors(&self) -> Vec<String> {
         let is_long_enough = self.expose().len() >= SHORTEST_KEY_IN_ERRORS;
         if is_long_enough { spellings(self.expose()).into() } else { Vec::new() }
     }
 
+    /// Returns the key in plain text.
     pub fn expose(&self) -> &str {
         self.0.expose_secret()
     }
 }
 
-/// Has [`scrub`] remove `value`, also as JSON and URLs spell it.
+/// Makes [`scrub`] remove `value` from now on, also in its JSON and URL spellings. A value shorter
+/// than [`SHORTEST_REAL_KEY`] is ignored.
 pub fn register(value: &str) {
     if value.len() >= SHORTEST_REAL_KEY {
         remember(value);
     }
 }
 
+/// Adds the spellings of `value` to those that are removed, whatever its length.
 fn remember(value: &str) {
-    let mut known = SPELLINGS.write().unwrap_or_else(PoisonError::into_inner);
+    let mut known = SPELLINGS.write();
     for spelling in spellings(value) {
         if !known.contains(&spelling) {
             known.push(spelling);
@@ -69,12 +85,13 @@ fn remember(value: &str) {
     known.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
 }
 
-/// For a token that has expired.
+/// Stops removing `value`. This is for a token that has expired.
 pub fn forget(value: &str) {
     let dead = spellings(value);
-    SPELLINGS.write().unwrap_or_else(PoisonError::into_inner).retain(|it| !dead.contains(it));
+    SPELLINGS.write().retain(|spelling| !dead.contains(spelling));
 }
 
+/// Returns `value` as it is, escaped for JSON, the same with escaped slashes, and percent-encoded.
 fn spellings(value: &str) -> [String; 4] {
     let quoted = serde_json::Value::from(value).to_string();
     let in_json = &quoted[1..quoted.len() - 1];
@@ -82,37 +99,44 @@ fn spellings(value: &str) -> [String; 4] {
     [value.to_owned(), in_json.to_owned(), in_json.replace('/', "\\/"), in_url]
 }
 
+/// Replaces every known key in `text` with [`REDACTED`]. The start of a key is replaced too, if the
+/// text was cut there with `…` and at least [`SHORTEST_REAL_KEY`] bytes of the key are left.
 pub fn scrub(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
-    for spelling in SPELLINGS.read().unwrap_or_else(PoisonError::into_inner).iter() {
+    for spelling in SPELLINGS.read().iter() {
         let start = &spelling[..spelling.floor_char_boundary(SHORTEST_REAL_KEY)];
-        if memmem::find(text.as_bytes(), start.as_bytes()).is_some() {
-            // A text that was shortened may end within the key.
-            let whole = text.replace(spelling, REDACTED);
-            let pieces = whole.split_inclusive('…').map(|piece| {
-                let before = piece.strip_suffix('…').unwrap_or_default();
-                match unfinished(before.as_bytes(), spelling.as_bytes()) {
-                    0..SHORTEST_REAL_KEY => piece.to_owned(),
-                    length => format!("{}{REDACTED}…", &before[..before.len() - length]),
-                }
-            });
-            let clean: String = pieces.collect();
-            if clean != text {
-                text = Cow::Owned(clean);
-            }
+        if memmem::find(text.as_bytes(), start.as_bytes()).is_none() {
+            continue;
+        }
+        let clean = redact_cut_key(&text.replace(spelling, REDACTED), spelling);
+        if clean != text {
+            text = Cow::Owned(clean);
         }
     }
     text
 }
 
-/// Where the keys that [`scrub`] would remove stand whole in `text`, in no order.
+/// Redacts each start of `key` that comes just before a `…` in `text`, if it is at least
+/// [`SHORTEST_REAL_KEY`] bytes long. A text that was shortened may end within a key.
+fn redact_cut_key(text: &str, key: &str) -> String {
+    let pieces = text.split_inclusive('…').map(|piece| {
+        let before = piece.strip_suffix('…').unwrap_or_default();
+        match partial_key_length(before.as_bytes(), key.as_bytes()) {
+            0..SHORTEST_REAL_KEY => piece.to_owned(),
+            length => format!("{}{REDACTED}…", &before[..before.len() - length]),
+        }
+    });
+    pieces.collect()
+}
+
+/// Returns the spans of the whole known keys in `text`, in no order. They may overlap.
 pub(crate) fn spans(text: &str) -> Vec<Range<usize>> {
-    let known = SPELLINGS.read().unwrap_or_else(PoisonError::into_inner);
+    let known = SPELLINGS.read();
     let found = known.iter().flat_map(|spelling| text.match_indices(spelling.as_str()));
     found.map(|(start, spelling)| start..start + spelling.len()).collect()
 }
 
-/// [`scrub`], without a copy when there is nothing to remove.
+/// Does what [`scrub`] does to an owned text, without a copy when there is nothing to remove.
 pub fn scrubbed(text: String) -> String {
     match scrub(&text) {
         Cow::Owned(clean) => clean,
@@ -123,36 +147,43 @@ pub fn scrubbed(text: String) -> String {
 /// Scrubs a byte stream in which a key may straddle two chunks.
 #[derive(Default)]
 pub struct StreamScrubber {
+    /// The end of the data so far, held back because it could be the start of a key.
     held: Vec<u8>,
-    /// Spellings to remove beside those that [`scrub`] does.
+    /// Spellings to remove besides those that [`scrub`] does.
     more: Vec<String>,
 }
 
 impl StreamScrubber {
-    /// For the body of an error from the provider that `key` was sent to.
+    /// Returns a scrubber for the body of an error from the provider that `key` was sent to. It
+    /// removes that key even if it is too short for [`scrub`].
     pub fn for_error(key: &Key) -> Self {
         Self { held: Vec::new(), more: key.spellings_in_errors() }
     }
 
-    /// Returns what is safe to pass on, and holds back a tail that could be the start of a key.
+    /// Takes the next chunk, and returns the scrubbed bytes that are safe to pass on. A tail that
+    /// could be the start of a key is held back until the next call.
     pub fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
         let mut data = std::mem::take(&mut self.held);
         data.extend_from_slice(chunk);
-        let known = SPELLINGS.read().unwrap_or_else(PoisonError::into_inner);
+        let known = SPELLINGS.read();
         let spellings = known.iter().chain(&self.more);
         for spelling in spellings.clone() {
             data = replace(data, spelling.as_bytes());
         }
-        let tail = spellings.map(|key| unfinished(&data, key.as_bytes())).max().unwrap_or(0);
+
+        let tail =
+            spellings.map(|key| partial_key_length(&data, key.as_bytes())).max().unwrap_or(0);
         self.held = data.split_off(data.len() - tail);
         data
     }
 
+    /// Returns the bytes still held back at the end of the stream, which were not a whole key.
     pub fn finish(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.held)
     }
 }
 
+/// Replaces each occurrence of `key` in `data` with [`REDACTED`].
 fn replace(data: Vec<u8>, key: &[u8]) -> Vec<u8> {
     let mut clean = Vec::new();
     let mut copied = 0;
@@ -168,8 +199,8 @@ fn replace(data: Vec<u8>, key: &[u8]) -> Vec<u8> {
     clean
 }
 
-/// The length of the longest start of `key` that `data` ends with.
-fn unfinished(data: &[u8], key: &[u8]) -> usize {
+/// Returns the length of the longest incomplete start of `key` that `data` ends with, or 0.
+fn partial_key_length(data: &[u8], key: &[u8]) -> usize {
     let tail = &data[data.len().saturating_sub(key.len() - 1)..];
     let mut starts = memchr::memchr_iter(key[0], tail).map(|start| &tail[start..]);
     starts.find(|start| key.starts_with(start)).map_or(0, <[u8]>::len)

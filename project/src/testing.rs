@@ -17,11 +17,13 @@ pub type Files<'a> = &'a [(&'a str, &'a str)];
 pub struct Scratch(TempDir);
 
 impl Scratch {
+    /// Creates a repository with `files` committed.
     pub fn new(files: Files) -> Self {
         Self::with_ids("sha1", files)
     }
 
-    /// `hash` is what git names its objects by.
+    /// Creates a repository with `files` committed, whose object ids use `hash`: "sha1" or
+    /// "sha256".
     pub fn with_ids(hash: &str, files: Files) -> Self {
         let scratch = Self(tempfile::tempdir().unwrap());
         scratch.git(&["init", "--quiet", "--object-format", hash]);
@@ -37,7 +39,7 @@ impl Scratch {
         self.0.path()
     }
 
-    /// A text such as `-> a.md` makes a symbolic link.
+    /// Writes a file and its folders. On Unix, a text such as `-> a.md` makes a symlink instead.
     pub fn write(&self, path: &str, text: &str) {
         let path = self.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -48,6 +50,8 @@ impl Scratch {
         fs::write(path, text).unwrap();
     }
 
+    /// Runs git in the repository with a bare environment, and returns its stdout. Panics if it
+    /// fails.
     #[expect(clippy::disallowed_methods, reason = "the crate's own git never writes")]
     pub fn git(&self, arguments: &[&str]) -> String {
         let mut git = Command::new("git");
@@ -58,7 +62,7 @@ impl Scratch {
         String::from_utf8(output.stdout).unwrap()
     }
 
-    /// The files of `revision`, with `private` excluded.
+    /// Opens the files of `revision`, with `private` excluded.
     pub fn tree(&self, revision: Revision) -> Tree {
         let folder = self.path().to_owned();
         let view = View { folder, revision, exclude: vec!["private".into()], ..View::default() };

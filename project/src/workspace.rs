@@ -1,4 +1,5 @@
-//! The folders that may be read, and paths within them.
+//! Defines the folders that may be read (the *roots*), and resolves a caller's paths within them.
+//! This module runs no git command, and reads no config file itself.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -11,23 +12,28 @@ use crate::admit::Policy;
 /// The folders whose files may be sent to models.
 #[derive(Clone, Debug)]
 pub struct Workspace {
+    /// The working directory, and then any further roots. They are not checked until they are used.
     roots: Vec<PathBuf>,
-    /// The folder that the caller chose for all of its call.
+    /// The folder that the caller chose for its whole call.
     cwd: Option<String>,
+    /// The user's home folder, which is too wide to be a root.
     home: PathBuf,
+    /// The patterns that the caller excludes.
     exclude: Vec<String>,
     excluded_in: ExclusionSource,
 }
 
-/// Gives the patterns that the config files in a folder, and above it in its repository, exclude.
+/// A function that returns the patterns excluded by the config files in a folder, and above it in
+/// its repository. The host supplies it, since this crate knows no config.
 pub type ExclusionSource = fn(&Path) -> anyhow::Result<Vec<String>>;
 
 /// A folder in the workspace, against which relative paths are resolved.
 #[derive(Clone, Debug)]
 pub struct Project {
     pub(crate) path: PathBuf,
-    /// Where else a relative path is looked for. Some editors start the server outside the project.
-    pub(crate) elsewhere: Vec<PathBuf>,
+    /// The fallback folders in which a relative path is also looked for. Some editors start the
+    /// server outside the project.
+    pub(crate) fallback_folders: Vec<PathBuf>,
     pub(crate) roots: Vec<PathBuf>,
     /// The user typed the paths themselves, so one may lie outside the roots, or be ignored by git.
     pub(crate) is_typed: bool,
@@ -36,14 +42,14 @@ pub struct Project {
 }
 
 /// A path split into an open root and the rest, so that opening it cannot leave the root.
-pub(crate) struct Located {
+pub(crate) struct LocatedPath {
     pub dir: Dir,
     pub root: PathBuf,
     pub relative: PathBuf,
 }
 
 impl Workspace {
-    /// The first root is the working directory. Nothing is opened yet.
+    /// Creates a workspace whose first root is the working directory `cwd`. Nothing is opened yet.
     pub fn new(
         cwd: PathBuf,
         more_roots: impl IntoIterator<Item = PathBuf>,
@@ -65,7 +71,11 @@ impl Workspace {
         Self { cwd, ..self }
     }
 
-    /// The project at `cwd`, or else at the caller's folder or the first root that may be read.
+    /// Returns the project in the folder `cwd`. Without one, it is the folder set by
+    /// [`Self::working_in`], or else the first readable root.
+    ///
+    /// Fails if no root may be read, if the folder is not inside one, or if a relative folder is
+    /// ambiguous between roots.
     pub fn at(&self, cwd: Option<&str>) -> anyhow::Result<Project> {
         let roots = self.readable_roots();
         let Some(first) = roots.first() else {
@@ -75,35 +85,43 @@ impl Workspace {
             );
         };
         let Some(cwd) = cwd.or(self.cwd.as_deref()).filter(|cwd| !cwd.trim().is_empty()) else {
-            let elsewhere = roots[1..].to_vec();
-            return Ok(Project { elsewhere, ..self.project(first.clone(), roots) });
+            let fallback_folders = roots[1..].to_vec();
+            return Ok(Project { fallback_folders, ..self.project(first.clone(), roots) });
         };
+
         // Some editors start the server outside the project, which is then a later root.
         let is_allowed =
-            |path: &PathBuf| path.is_dir() && roots.iter().any(|it| path.starts_with(it));
+            |path: &PathBuf| path.is_dir() && roots.iter().any(|root| path.starts_with(root));
         let paths = roots.iter().filter_map(|root| root.join(cwd).canonicalize().ok());
         let mut paths = paths.filter(is_allowed);
         let Some(path) = paths.next() else {
             bail!("cwd `{cwd}` is not a folder inside {}", describe(&roots));
         };
+
         let is_in_doubt = self.cwd.is_some() && repository_top(&path).is_none();
         if let Some(other) = paths.find(|other| is_in_doubt && repository_top(other).is_some()) {
-            bail!("cwd `{cwd}` may be {} or {}. Give the whole path.", shown(&path), shown(&other));
+            bail!(
+                "cwd `{cwd}` may be {} or {}. Give the whole path.",
+                display_path(&path),
+                display_path(&other)
+            );
         }
         Ok(self.project(path, roots))
     }
 
-    /// For the paths that a user types in their own terminal, in whatever folder.
+    /// Returns the project in the working directory, for paths that a user types in their own
+    /// terminal. Those may lie outside the roots, or be ignored by git.
+    // RENAME typed for_typed_paths
     pub fn typed(&self) -> Project {
         let path = self.roots[0].canonicalize().unwrap_or_else(|_| self.roots[0].clone());
         let roots = self.readable_roots();
-        Project { elsewhere: roots.clone(), is_typed: true, ..self.project(path, roots) }
+        Project { fallback_folders: roots.clone(), is_typed: true, ..self.project(path, roots) }
     }
 
     fn project(&self, path: PathBuf, roots: Vec<PathBuf>) -> Project {
         Project {
             path,
-            elsewhere: Vec::new(),
+            fallback_folders: Vec::new(),
             roots,
             is_typed: false,
             exclude: self.exclude.clone(),
@@ -111,7 +129,8 @@ impl Workspace {
         }
     }
 
-    /// A folder above home, such as `/home`, would expose home just as home itself does.
+    /// Returns the canonical paths of the roots that exist and are not too wide. The file system's
+    /// root, the home folder and any folder above it, such as `/home`, would expose all of home.
     fn readable_roots(&self) -> Vec<PathBuf> {
         let home = self.home.canonicalize().ok();
         let too_wide = |root: &Path| {
@@ -127,13 +146,14 @@ impl Project {
         &self.path
     }
 
-    /// The policy for paths that start at the project's folder.
+    /// Returns the policy, with the project's exclusions, for paths relative to the project's
+    /// folder.
     pub fn policy(&self) -> anyhow::Result<Policy> {
         Ok(Policy::new(&[], &self.exclusions(&self.path)?)?.below(&self.path))
     }
 
-    /// The patterns that hold for the files in `folder`: the caller's, and those of the config
-    /// files around the project and around that folder.
+    /// Returns the exclusion patterns for the files in `folder`: the caller's, and those of the
+    /// config files around the project and around that folder.
     pub fn exclusions(&self, folder: &Path) -> anyhow::Result<Vec<String>> {
         let mut patterns = IndexSet::<_>::from_iter(self.exclude.iter().cloned());
         patterns.extend((self.excluded_in)(&self.path)?);
@@ -143,32 +163,41 @@ impl Project {
         Ok(patterns.into_iter().collect())
     }
 
-    /// The patterns that hold for a given diff, which may be of any of the project's folders.
+    /// Returns the exclusion patterns of the project's folder and of all its fallback folders,
+    /// since a given diff may come from any of them.
     pub fn all_exclusions(&self) -> anyhow::Result<Vec<String>> {
-        let folders = [&self.path].into_iter().chain(&self.elsewhere);
-        let lists =
-            folders.map(|folder| self.exclusions(folder)).collect::<anyhow::Result<Vec<_>>>()?;
-        Ok(IndexSet::<_>::from_iter(lists.concat()).into_iter().collect())
+        let mut patterns = IndexSet::new();
+        for folder in [&self.path].into_iter().chain(&self.fallback_folders) {
+            patterns.extend(self.exclusions(folder)?);
+        }
+        Ok(patterns.into_iter().collect())
     }
 
-    /// Whether a `.gitattributes` at or above the project names a filter other than LFS. This
-    /// needs no git.
+    /// Returns whether a `.gitattributes` at or above the project names a filter other than LFS.
+    /// This works without running git.
     pub fn names_a_filter(&self) -> bool {
         let folders = folders_up_to_top(&self.path);
-        let mut files = folders.filter_map(|it| std::fs::read(it.join(".gitattributes")).ok());
+        let mut files =
+            folders.filter_map(|folder| std::fs::read(folder.join(".gitattributes")).ok());
         files.any(|bytes| {
             let text = String::from_utf8_lossy(&bytes);
-            text.split_whitespace().any(|it| it.starts_with("filter=") && it != "filter=lfs")
+            text.split_whitespace().any(|word| word.starts_with("filter=") && word != "filter=lfs")
         })
     }
 
-    /// The widest root that holds `path`.
+    /// Returns the widest root that holds `path`, or None if it is outside them all.
     pub(crate) fn root_of(&self, path: &Path) -> Option<&PathBuf> {
-        self.roots.iter().filter(|root| path.starts_with(root)).min_by_key(|r| r.as_os_str().len())
+        self.roots
+            .iter()
+            .filter(|root| path.starts_with(root))
+            .min_by_key(|root| root.as_os_str().len())
     }
 
-    pub(crate) fn locate(&self, given: &Path) -> anyhow::Result<Located> {
-        let mut bases = [&self.path].into_iter().chain(&self.elsewhere);
+    /// Resolves a caller's path, and opens the root that holds it. A relative path starts at the
+    /// project's folder, or at the first fallback folder that has it. The path need not exist.
+    /// Fails if it is outside the roots, unless the user typed it.
+    pub(crate) fn locate(&self, given: &Path) -> anyhow::Result<LocatedPath> {
+        let mut bases = [&self.path].into_iter().chain(&self.fallback_folders);
         let base =
             bases.find(|base| base.join(given).symlink_metadata().is_ok()).unwrap_or(&self.path);
         let mut path = without_dots(&base.join(given));
@@ -177,27 +206,33 @@ impl Project {
             // Windows, a root is always spelled with a prefix that a caller leaves out.
             path = path.canonicalize().ok().or_else(|| in_real_folder(&path)).unwrap_or(path);
         }
-        // From the very top, so that a folder such as `.ssh` is a part of the file's name.
+        // A typed path outside the roots is opened from the top of the file system, so that a
+        // folder such as `.ssh` is a part of the name that the policy sees.
         let top = path.ancestors().last().filter(|_| self.is_typed).map(Path::to_path_buf);
         let root = self.root_of(&path).or(top.as_ref()).with_context(|| {
             format!("`{}` is outside {}", given.display(), describe(&self.roots))
         })?;
-        ensure!(root.is_dir(), "The root {} is not a folder.", shown(root));
+        ensure!(root.is_dir(), "The root {} is not a folder.", display_path(root));
         let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())
-            .with_context(|| format!("Cannot open {}", shown(root)))?;
-        Ok(Located { dir, root: root.clone(), relative: path.strip_prefix(root)?.to_path_buf() })
+            .with_context(|| format!("Cannot open {}", display_path(root)))?;
+        Ok(LocatedPath {
+            dir,
+            root: root.clone(),
+            relative: path.strip_prefix(root)?.to_path_buf(),
+        })
     }
 }
 
-impl Located {
-    /// `relative`, in a form that also names the root itself.
+impl LocatedPath {
+    /// Returns `relative`, or `.` if this is the root itself.
     pub fn path(&self) -> &Path {
         if self.relative.as_os_str().is_empty() { Path::new(".") } else { &self.relative }
     }
 
-    /// Whether Windows would open `path`, which starts at the root, by a name that its folder does
-    /// not list: a short one, such as `CREDEN~1.JSO`, or a stream's, such as `.env::$DATA`. The
-    /// rules for private names would not know the file by those.
+    /// Returns whether Windows would open `path`, which starts at the root, by a name that its
+    /// folder does not list: a short one, such as `CREDEN~1.JSO`, or a stream's, such as
+    /// `.env::$DATA`. The rules for private names would not know the file by those. It is always
+    /// false on other systems.
     pub fn is_alias(&self, path: &Path) -> bool {
         let is_unlisted = |part: &Path| {
             let name = part.file_name().unwrap_or_default();
@@ -216,21 +251,26 @@ impl Located {
     }
 }
 
-/// The nearest folder at or above `folder` that has a `.git`. Git is not run.
+/// Returns the nearest folder at or above `folder` that has a `.git`, or None. Git is not run.
 pub fn repository_top(folder: &Path) -> Option<&Path> {
     repository_tops(folder).next()
 }
 
-/// What stands for the project that holds `folder`: the top of its repository's main working tree,
-/// so that all worktrees are one project. Outside a repository it is the folder itself.
+/// Returns the path that identifies the project which holds `folder`: the top of its repository's
+/// main working tree, so that all worktrees are one project. For a worktree of a bare repository it
+/// is that repository, and outside a repository it is the folder itself.
 pub fn project_of(folder: &Path) -> PathBuf {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let Some(top) = repository_top(&folder) else { return folder };
-    // A worktree's `.git` is a file that names its folder in the repository, which names the shared one.
+    // A worktree's `.git` is a file that names its folder in the repository, which names the shared
+    // one.
     let shared = || {
         let pointer = std::fs::read_to_string(top.join(".git")).ok()?;
-        let own = top.join(pointer.strip_prefix("gitdir:")?.trim());
-        own.join(std::fs::read_to_string(own.join("commondir")).ok()?.trim()).canonicalize().ok()
+        let worktree_dir = top.join(pointer.strip_prefix("gitdir:")?.trim());
+        worktree_dir
+            .join(std::fs::read_to_string(worktree_dir.join("commondir")).ok()?.trim())
+            .canonicalize()
+            .ok()
     };
     match shared() {
         Some(shared) if shared.ends_with(".git") => shared.parent().unwrap_or(top).to_owned(),
@@ -239,42 +279,50 @@ pub fn project_of(folder: &Path) -> PathBuf {
     }
 }
 
-/// Every such folder, nearest first.
+/// Returns every folder at or above `folder` that has a `.git`, nearest first.
 pub(crate) fn repository_tops(folder: &Path) -> impl Iterator<Item = &Path> {
-    folder.ancestors().filter(|it| it.join(".git").exists())
+    folder.ancestors().filter(|ancestor| ancestor.join(".git").exists())
 }
 
-/// `folder` and those above it, as far as the top of its repository. Outside one, only `folder`.
+/// Returns `folder` and those above it, as far as the top of its repository. Outside a repository,
+/// it returns only `folder`.
 pub fn folders_up_to_top(folder: &Path) -> impl Iterator<Item = &Path> {
     let top = repository_top(folder).unwrap_or(folder);
-    folder.ancestors().take_while(move |it| it.starts_with(top))
+    folder.ancestors().take_while(move |ancestor| ancestor.starts_with(top))
 }
 
-/// `path` with the links in its folders resolved. If it is a link itself, that is not followed.
+/// Returns `path` with the symlinks in its folders resolved, but not its last part. Returns None if
+/// its folder does not exist.
 pub fn in_real_folder(path: &Path) -> Option<PathBuf> {
     Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
 }
 
+/// Returns whether the file's owner may execute it.
 #[cfg(unix)]
 pub fn is_executable(metadata: &Metadata) -> bool {
     cap_std::fs::MetadataExt::mode(metadata) & 0o100 != 0
 }
 
+/// Returns false, since only Unix has an executable bit.
 #[cfg(not(unix))]
 pub fn is_executable(_: &Metadata) -> bool {
     false
 }
 
+/// Returns the end of an error message, which lists the roots and says how to add one.
 fn describe(roots: &[PathBuf]) -> String {
-    let roots: Vec<_> = roots.iter().map(|root| shown(root).to_string()).collect();
+    let roots: Vec<_> = roots.iter().map(|root| display_path(root).to_string()).collect();
     format!("the folders that may be read ({}). BRAINSTORM_ROOTS adds more.", roots.join(", "))
 }
 
+/// Resolves `.` and `..` in `path` as text, without looking at the disk or following symlinks.
 pub fn without_dots(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for component in path.components() {
         match component {
-            Component::ParentDir => drop(clean.pop()),
+            Component::ParentDir => {
+                clean.pop();
+            }
             Component::CurDir => {}
             other => clean.push(other),
         }
@@ -282,12 +330,13 @@ pub fn without_dots(path: &Path) -> PathBuf {
     clean
 }
 
-/// A path for a message. On Windows, a real path starts with `\\?\`, which users don't write.
-pub fn shown(path: &Path) -> std::path::Display<'_> {
+/// Formats a path for a message. On Windows, that drops the `\\?\` of a canonical path, which users
+/// don't write.
+pub fn display_path(path: &Path) -> std::path::Display<'_> {
     dunce::simplified(path).display()
 }
 
-/// A path as reports and globs spell it on every platform.
+/// Returns a path with forward slashes, as reports and globs spell it on every platform.
 pub fn slashed(path: &Path) -> String {
     let text = dunce::simplified(path).to_string_lossy();
     if cfg!(windows) { text.replace('\\', "/") } else { text.into_owned() }

@@ -1,4 +1,5 @@
-//! What kind of thing a file's bytes are.
+//! Classifies a file's bytes as text, binary data, ciphertext or a Git LFS pointer, and decodes the
+//! text. The policy uses the result to decide whether a file can be sent.
 
 use std::sync::LazyLock;
 
@@ -8,15 +9,17 @@ use regex_lite::Regex;
 
 use super::names;
 
-/// How much of a file's start is looked at where the whole is not read.
+/// How many bytes are inspected at the start of a file that is not read whole.
 pub const HEAD_BYTES: usize = 8000;
-/// Compressed data is about 55% unprintable, and the share varies in a small file.
+/// Data with more unprintable bytes than this may be binary. Compressed data is about 55%
+/// unprintable, and the share varies in a small file.
 const UNPRINTABLE_PERCENT: usize = 40;
-/// Text in a legacy encoding may be nearly all wrong bytes, but it has no control characters.
+/// Binary data also has at least this share of control characters. Text in a legacy encoding may be
+/// nearly all invalid UTF-8, but it has no control characters.
 const CONTROL_PERCENT: usize = 2;
-/// Fewer printable bytes than this among control characters are a file's signature, and no text.
+/// Fewer printable bytes than this among control characters are a file signature, not text.
 const SHORTEST_TEXT: usize = 16;
-/// Only a file that is nothing but a pointer counts, so a source file can't pass for one.
+/// Matches a file that is nothing but a Git LFS pointer, so a source file can't pass for one.
 static LFS_POINTER: LazyLock<Regex> = LazyLock::new(|| {
     let version = r"version https://git-lfs\.github\.com/spec/v1";
     let id = r"(\r?\n(ext-[0-9]-\w+|oid) sha256:[0-9a-f]+)+";
@@ -33,85 +36,99 @@ const CIPHERS: [&[u8]; 6] = [
     b"age-encryption.org/",
 ];
 
-/// One side of a changed file, or a file as it is now.
+/// The classified contents of a file, or of one side of a changed file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Contents {
+    /// The file does not exist on this side.
     Absent,
-    Text(Text),
+    Text(DecodedText),
     Binary,
-    /// It is text among many more control characters, such as UTF-16 with no byte order mark.
+    /// Text among many control characters, such as UTF-16 with no byte order mark.
     Garbled,
     Encrypted,
     LfsPointer,
     Submodule,
-    /// A given diff calls it binary, and its name is not that of a binary file.
+    /// A given diff calls the file binary, but its name is not that of a binary file.
     NotShown,
     TooLarge,
     Unreadable,
 }
 
-/// A file's text, in which each wrong byte and NUL has become U+FFFD.
+/// A file's text, in which each invalid byte and each NUL has become U+FFFD.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Text {
+pub struct DecodedText {
+    /// The text as models see it.
     shown: String,
-    /// The same lines, with the bytes spelled out in those that have a replacement. None if none has.
+    /// The same lines for comparing. Each line with a U+FFFD is prefixed with its escaped raw
+    /// bytes, so that different invalid bytes compare as different. None if no line has one.
     exact: Option<String>,
 }
 
-impl Text {
+impl DecodedText {
+    /// Builds the text from a file's raw `bytes` and their `decoded` form.
     fn new(decoded: &str, bytes: &[u8]) -> Self {
         let shown = without_nuls(decoded);
-        let spelled = || {
-            let mut raw_lines = bytes.split(|byte| *byte == b'\n');
-            let line = |line: &str| {
-                let raw = raw_lines.next().unwrap_or_default().trim_ascii_end();
-                let has_replacement = line.contains(char::REPLACEMENT_CHARACTER);
-                if has_replacement { format!("{}{line}", raw.escape_ascii()) } else { line.into() }
-            };
-            shown.split_inclusive('\n').map(line).collect()
-        };
-        let exact = shown.contains(char::REPLACEMENT_CHARACTER).then(spelled);
-        Self { shown, exact }
+        if !shown.contains(char::REPLACEMENT_CHARACTER) {
+            return Self { shown, exact: None };
+        }
+
+        let mut raw_lines = bytes.split(|byte| *byte == b'\n');
+        let mut exact = String::new();
+        for line in shown.split_inclusive('\n') {
+            let raw = raw_lines.next().unwrap_or_default().trim_ascii_end();
+            if line.contains(char::REPLACEMENT_CHARACTER) {
+                exact += &raw.escape_ascii().to_string();
+            }
+            exact += line;
+        }
+        Self { shown, exact: Some(exact) }
     }
 
+    /// Converts CRLF line endings to LF.
     pub fn use_line_feeds(&mut self) {
-        for text in [&mut self.shown].into_iter().chain(&mut self.exact) {
-            *text = text.replace("\r\n", "\n");
+        self.shown = self.shown.replace("\r\n", "\n");
+        if let Some(exact) = &mut self.exact {
+            *exact = exact.replace("\r\n", "\n");
         }
     }
 }
 
 impl Contents {
+    /// Classifies a file's bytes. The extension in `path` makes a file binary only if the bytes
+    /// bear it out, so source code can't hide under a name such as `a.png`.
     pub fn new(path: &str, bytes: &[u8]) -> Self {
         if CIPHERS.iter().any(|start| bytes.starts_with(start)) {
             return Self::Encrypted;
         }
+
         let text = decode(bytes);
-        let unprintable = Unprintable::of(&text);
+        let unprintable = Unprintable::count(&text);
         if names::is_binary(path) && (unprintable.bytes() > 0 || bytes.starts_with(b"%PDF-")) {
             return Self::Binary;
         }
-        if unprintable.is_most() {
+        if unprintable.is_mostly_unprintable() {
             let is_padded = unprintable.is_padding() || text.starts_with("#!");
             return if is_padded { Self::Garbled } else { Self::Binary };
         }
+
         if LFS_POINTER.is_match(&text) {
             Self::LfsPointer
         } else {
-            Self::Text(Text::new(&text, bytes))
+            Self::Text(DecodedText::new(&text, bytes))
         }
     }
 
-    /// For a file of which only `head` was read, since it is over the limit.
-    pub fn of_large_file(path: &str, head: &[u8]) -> Self {
+    /// Classifies a file that is over the size limit from its first bytes. Text becomes `TooLarge`.
+    pub fn from_large_file(path: &str, head: &[u8]) -> Self {
         match Self::new(path, head) {
             Self::Text(_) => Self::TooLarge,
             other => other,
         }
     }
 
-    /// For a file that a given diff calls binary. Git says so of any file with a NUL in it.
-    pub fn of_hidden(path: &str) -> Self {
+    /// Classifies a file that a given diff calls binary. Git says that of any file with a NUL in
+    /// it, so it is believed only if the extension agrees.
+    pub fn from_hidden_file(path: &str) -> Self {
         if names::is_binary(path) { Self::Binary } else { Self::NotShown }
     }
 
@@ -119,20 +136,28 @@ impl Contents {
         *self == Self::Absent
     }
 
+    /// Returns whether the contents are text with something besides whitespace.
     pub fn has_text(&self) -> bool {
         !self.text().trim().is_empty()
     }
 
-    /// Empty for anything but text.
+    /// Returns the unmasked text, which is empty if the contents are not text.
     pub fn text(&self) -> &str {
         if let Self::Text(text) = self { &text.shown } else { "" }
     }
 
-    /// What is compared in place of [`Self::text`], since two wrong bytes look the same there.
+    /// Returns the text to compare when diffing. It has the same lines as [`Self::text`], but tells
+    /// invalid bytes apart, which all look the same there.
     pub fn exact(&self) -> &str {
-        if let Self::Text(Text { exact: Some(exact), .. }) = self { exact } else { self.text() }
+        if let Self::Text(DecodedText { exact: Some(exact), .. }) = self {
+            exact
+        } else {
+            self.text()
+        }
     }
 
+    /// Returns why the contents can't be sent as text. Returns None for text and for an absent
+    /// file.
     pub fn why_not_text(&self) -> Option<Reason> {
         match self {
             Self::Absent | Self::Text(_) => None,
@@ -147,12 +172,13 @@ impl Contents {
         }
     }
 
-    /// Whether a comment in the first lines carries one of the marks that generators leave.
+    /// Returns whether a comment in the first five lines says that the file is generated.
     pub fn says_generated(&self) -> bool {
         let head = &self.text()[..self.text().floor_char_boundary(HEAD_BYTES)];
         head.lines().take(5).map(str::trim_start).any(|line| {
-            let is_comment =
-                ["//", "#", "/*", "*", "--", "<!--", ";"].iter().any(|c| line.starts_with(c));
+            let is_comment = ["//", "#", "/*", "*", "--", "<!--", ";"]
+                .iter()
+                .any(|marker| line.starts_with(marker));
             let line = line.to_lowercase();
             is_comment
                 && (line.contains("@generated")
@@ -162,55 +188,59 @@ impl Contents {
     }
 }
 
-/// `bytes` as text, unless they are mostly something else.
+/// Decodes `bytes` as text. Returns None for mostly binary data.
 pub fn decoded(bytes: &[u8]) -> Option<String> {
     let text = decode(bytes);
-    (!Unprintable::of(&text).is_most()).then(|| without_nuls(&text))
+    (!Unprintable::count(&text).is_mostly_unprintable()).then(|| without_nuls(&text))
 }
 
-/// A command line can't hold a NUL, and some providers refuse one.
+/// Replaces each NUL with U+FFFD. A command line can't hold a NUL, and some providers refuse one.
 fn without_nuls(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
 }
 
-/// How many of a text's bytes are no text.
+/// Counts of the bytes in a decoded text that are not printable.
 struct Unprintable {
     nuls: usize,
-    /// The control characters, with the NULs.
+    /// The control characters, including NULs.
     controls: usize,
-    /// The bytes that decoding replaced.
-    wrong: usize,
+    /// The invalid bytes, which decoding replaced with U+FFFD.
+    invalid: usize,
+    /// All bytes, with each replacement counted as one.
     total: usize,
 }
 
 impl Unprintable {
-    fn of(text: &str) -> Self {
+    fn count(text: &str) -> Self {
         let is_control = |byte: &u8| byte.is_ascii_control() && !b"\t\n\r\x0c\x1b".contains(byte);
-        let wrong = memchr::memmem::find_iter(text.as_bytes(), "\u{fffd}").count();
+        let invalid = memchr::memmem::find_iter(text.as_bytes(), "\u{fffd}").count();
         Self {
             nuls: memchr::memchr_iter(0, text.as_bytes()).count(),
             controls: text.bytes().filter(is_control).count(),
-            wrong,
+            invalid,
             // A replacement takes three bytes, and stands for one.
-            total: text.len() - 2 * wrong,
+            total: text.len() - 2 * invalid,
         }
     }
 
+    /// Returns how many bytes are control characters or invalid.
     fn bytes(&self) -> usize {
-        self.controls + self.wrong
+        self.controls + self.invalid
     }
 
-    fn is_most(&self) -> bool {
+    /// Returns whether so many bytes are unprintable that the data is not plain text.
+    fn is_mostly_unprintable(&self) -> bool {
         self.bytes() * 100 > self.total * UNPRINTABLE_PERCENT
             && self.controls * 100 >= self.total * CONTROL_PERCENT
     }
 
-    /// Whether what stands between the NULs is text, or the whole is valid text with hardly a NUL.
+    /// Returns whether the unprintable bytes look like padding around real text: either they are
+    /// nearly all NULs, or there is hardly a NUL or an invalid byte among them.
     fn is_padding(&self) -> bool {
         let printable = self.total - self.bytes();
         let is_among_nuls = (self.bytes() - self.nuls) * 20 <= printable;
         printable >= SHORTEST_TEXT
-            && (is_among_nuls || (self.nuls + self.wrong) * 100 <= self.total)
+            && (is_among_nuls || (self.nuls + self.invalid) * 100 <= self.total)
     }
 }
 

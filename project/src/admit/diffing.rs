@@ -1,7 +1,7 @@
-//! Writes a file's diff as git would.
+//! Writes one file's unified diff in git's format.
 //!
-//! Git's own diff is not used. Attributes can make it hide a file, it takes UTF-16 for binary, and
-//! its hunks are cut before anything is masked.
+//! Git's own diff is not used, for three reasons: attributes can make it hide a file, it takes
+//! UTF-16 for binary, and it cuts hunks before anything is masked.
 
 use std::fmt::Write;
 
@@ -11,7 +11,7 @@ use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 const CONTEXT_LINES: u32 = 3;
 const LONGEST_HEADING: usize = 80;
 
-/// What a diff says of a file before its hunks. A side that is absent has no mode.
+/// The paths and modes in a file's diff header. A side that is absent has no mode.
 #[derive(Clone, Debug, Default)]
 pub struct Header {
     pub old_path: String,
@@ -20,8 +20,8 @@ pub struct Header {
     pub new_mode: Option<String>,
 }
 
-/// The runs of lines that differ. Like git's, the algorithm gives up the shortest diff before it
-/// takes quadratic time.
+/// Returns the runs of lines that differ between two texts. Like git's, the algorithm settles for a
+/// longer diff rather than take quadratic time.
 pub fn edits(old: &str, new: &str) -> Vec<Hunk> {
     let input = InternedInput::new(old, new);
     let mut diff = Diff::compute(Algorithm::Myers, &input);
@@ -29,23 +29,30 @@ pub fn edits(old: &str, new: &str) -> Vec<Hunk> {
     diff.hunks().collect()
 }
 
-/// `old` and `new` may be masked, since masking keeps every line in its place.
+/// Writes the header and the hunks for `edits`, with three lines of context. `old` and `new` may be
+/// masked versions of the texts that were compared, since masking keeps every line in place.
 pub fn unified(header: &Header, edits: &[Hunk], old: &str, new: &str) -> String {
     let old: Vec<_> = old.split_inclusive('\n').collect();
     let new: Vec<_> = new.split_inclusive('\n').collect();
     let mut diff = header.text(!edits.is_empty());
     let mut headings = Headings { lines: &old, searched: 0, last: "" };
+
+    // Edits whose context would touch or overlap share a hunk.
     for group in edits.chunk_by(|one, next| next.before.start - one.before.end <= 2 * CONTEXT_LINES)
     {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let first = &group[0];
+        let last = &group[group.len() - 1];
         let above = first.before.start.min(CONTEXT_LINES);
         let below = (old.len() as u32 - last.before.end).min(CONTEXT_LINES);
         let old_lines = first.before.start - above..last.before.end + below;
         let new_lines = first.after.start - above..last.after.end + below;
-        // The mark of the cut lets a known key be removed though its end is gone.
+
+        // `shorten` ends a cut heading with `…`, by which `scrub` finds a known key whose end is
+        // gone.
         let heading = shorten(headings.above(old_lines.start as usize), LONGEST_HEADING);
         let ranges = format!("@@ -{} +{} @@ {heading}", range(&old_lines), range(&new_lines));
         _ = writeln!(diff, "{}", ranges.trim_end());
+
         let mut done = old_lines.start;
         for edit in group {
             push_lines(&mut diff, ' ', &old, done..edit.before.start);
@@ -58,7 +65,7 @@ pub fn unified(header: &Header, edits: &[Hunk], old: &str, new: &str) -> String 
     diff
 }
 
-/// `lines` count from 0. Git names an empty range by the line before it.
+/// Formats zero-based `lines` for a hunk header. Git names an empty range by the line before it.
 pub fn range(lines: &std::ops::Range<u32>) -> String {
     match lines.len() {
         0 => format!("{},0", lines.start),
@@ -67,6 +74,7 @@ pub fn range(lines: &std::ops::Range<u32>) -> String {
     }
 }
 
+/// Appends the lines in the range `which` to `diff`, each after `sign`.
 fn push_lines(diff: &mut String, sign: char, lines: &[&str], which: std::ops::Range<u32>) {
     for line in &lines[which.start as usize..which.end as usize] {
         diff.push(sign);
@@ -80,14 +88,17 @@ fn push_lines(diff: &mut String, sign: char, lines: &[&str], which: std::ops::Ra
 /// Finds the line that names a hunk's function, by git's default rule. Each line is searched once.
 struct Headings<'a> {
     lines: &'a [&'a str],
+    /// How many lines have been searched so far.
     searched: usize,
+    /// The last heading found, which is empty if there is none yet.
     last: &'a str,
 }
 
 impl<'a> Headings<'a> {
+    /// Returns the nearest heading above the zero-based `line`. Lines must be asked for in order.
     fn above(&mut self, line: usize) -> &'a str {
         let is_heading =
-            |it: &&&str| it.starts_with(|c: char| c.is_ascii_alphabetic() || "_$".contains(c));
+            |text: &&&str| text.starts_with(|c: char| c.is_ascii_alphabetic() || "_$".contains(c));
         if let Some(found) = self.lines[self.searched..line].iter().rfind(is_heading) {
             self.last = found.trim_end();
         }
@@ -97,6 +108,7 @@ impl<'a> Headings<'a> {
 }
 
 impl Header {
+    /// Writes the header lines. A change with no hunks, rename or new mode gets a sentence instead.
     fn text(&self, has_hunks: bool) -> String {
         let old = quoted("a/", &self.old_path);
         let new = quoted("b/", &self.new_path);
@@ -129,7 +141,8 @@ impl Header {
     }
 }
 
-/// Git's quoting, which keeps an odd name on one line.
+/// Returns `prefix` and `path`, quoted as git does if the path has a control character, a quote or
+/// a backslash. That keeps any name on one line.
 fn quoted(prefix: &str, path: &str) -> String {
     if !path.contains(|c: char| c.is_ascii_control() || "\"\\".contains(c)) {
         return format!("{prefix}{path}");

@@ -1,5 +1,5 @@
-//! The lines of a lock file that name a new host. They decide where code is fetched from, so they
-//! are read though the rest of the file is not.
+//! Extracts the lines of a lock file's diff that name a new host. A review skips lock files, but
+//! these lines decide where code is fetched from, so they are sent.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
@@ -10,21 +10,24 @@ use regex::Regex;
 
 use super::diffing::range;
 
-/// A new lock file names its registry for every package, and a few such lines say as much as all.
+/// How many lines are kept for each new host. A new lock file names its registry for every package,
+/// and a few such lines say as much as all.
 const LINES_FOR_A_HOST: usize = 20;
-/// A package's name stands a few lines above its address.
+/// How many lines are kept above each one, since a package's name is a few lines above its URL.
 const LINES_ABOVE: usize = 4;
 
-/// An address with a scheme, one in scp's form, or a Go module's path.
+/// Matches a URL, an scp-style git address or a Go module path, and captures the scheme and host.
 static HOST: LazyLock<Regex> = LazyLock::new(|| {
-    // Clients disagree on where a user's name ends, so all that stands before an `@` counts as host.
+    // Clients disagree on where a user's name ends, so all that stands before an `@` counts as
+    // host.
     let url = r#"([a-z][a-z0-9+.-]*:)(?:\\?/){2}((?:[^/"'\n]*@)?[^/\\\s"',;#?)]+)"#;
     let scp = r"\b(git@)([a-z0-9.-]+):";
     let module = r"^()([a-z0-9-]+(?:\.[a-z0-9-]+)+)/\S+ v[0-9]";
     Regex::new(&format!("(?im){url}|{scp}|{module}")).expect("the pattern is a constant")
 });
 
-/// Each host with its scheme, since moving to plain HTTP is a move too.
+/// Returns each host in `text` in lower case, after its scheme, since a switch to plain HTTP is a
+/// change of source too.
 fn hosts(text: &str) -> impl Iterator<Item = String> {
     HOST.captures_iter(text).map(|found| {
         let (_, [scheme, host]) = found.extract();
@@ -32,43 +35,53 @@ fn hosts(text: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// `diff` with only the lines that name a new host, and those around them. None if there are none.
+/// Returns one file's `diff` cut down to the added lines that name a new host, with a few lines
+/// around each. `old_text` is the file before the change. Returns None if no host is new.
 pub fn excerpt(diff: &str, old_text: &str) -> Option<String> {
     let lines: Vec<_> = hunks::lines(diff).collect();
     let mut is_kept = vec![false; lines.len()];
-    for place in with_new_host(&lines, old_text) {
-        let end = (place + 2).min(lines.len());
-        is_kept[place.saturating_sub(LINES_ABOVE)..end].fill(true);
+    for index in with_new_host(&lines, old_text) {
+        let end = (index + 2).min(lines.len());
+        is_kept[index.saturating_sub(LINES_ABOVE)..end].fill(true);
     }
-    let kept: Vec<_> =
-        lines.iter().zip(is_kept).filter(|(_, is_kept)| *is_kept).map(|it| it.0).collect();
+    let mut kept = Vec::new();
+    for (line, is_kept) in lines.iter().zip(is_kept) {
+        if is_kept {
+            kept.push(line);
+        }
+    }
     if kept.is_empty() {
         return None;
     }
+
+    // The file's header stays, and each run of adjacent lines becomes a hunk.
     let mut excerpt = diff[..diff.find("\n@@")? + 1].to_owned();
     for hunk in kept.chunk_by(|line, next| line.offset + line.raw.len() == next.offset) {
         let side = |without: Sign, number: fn(&Line) -> Option<u32>| {
-            let own = hunk.iter().filter(|line| line.sign != without);
+            let on_side = hunk.iter().filter(|line| line.sign != without);
             let start =
-                own.clone().next().and_then(|line| number(line)).unwrap_or(1).saturating_sub(1);
-            range(&(start..start.saturating_add(own.count() as u32)))
+                on_side.clone().next().and_then(|line| number(line)).unwrap_or(1).saturating_sub(1);
+            range(&(start..start.saturating_add(on_side.count() as u32)))
         };
-        let (old, new) = (side(Sign::Added, |it| it.old), side(Sign::Removed, |it| it.new));
+        let old = side(Sign::Added, |line| line.old);
+        let new = side(Sign::Removed, |line| line.new);
         _ = writeln!(excerpt, "@@ -{old} +{new} @@");
         excerpt.extend(hunk.iter().flat_map(|line| [line.raw.trim_end_matches('\n'), "\n"]));
     }
     Some(excerpt)
 }
 
-/// The places of the added lines whose host is new to the file, or to the lines that they replace.
+/// Returns the indexes of the added lines that name a new host, up to [`LINES_FOR_A_HOST`] for each
+/// host. If the lines that an added line replaces name hosts, any other host is new. Otherwise a
+/// host is new if the old file never names it.
 fn with_new_host(lines: &[Line], old_text: &str) -> Vec<usize> {
     let unchanged = lines.iter().filter(|line| line.sign != Sign::Added);
     let known: HashSet<_> =
-        hosts(old_text).chain(unchanged.flat_map(|it| hosts(it.code))).collect();
+        hosts(old_text).chain(unchanged.flat_map(|line| hosts(line.code))).collect();
     let mut replaced = HashSet::new();
     let mut counts: HashMap<String, usize> = HashMap::new();
-    let mut places = Vec::new();
-    for (place, line) in lines.iter().enumerate() {
+    let mut indexes = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
         match line.sign {
             Sign::Context => replaced.clear(),
             Sign::Removed => replaced.extend(hosts(line.code)),
@@ -78,13 +91,13 @@ fn with_new_host(lines: &[Line], old_text: &str) -> Vec<usize> {
                     let count = counts.entry(host).or_default();
                     *count += 1;
                     if *count <= LINES_FOR_A_HOST {
-                        places.push(place);
+                        indexes.push(index);
                     }
                 }
             }
         }
     }
-    places
+    indexes
 }
 
 #[cfg(test)]
@@ -131,7 +144,7 @@ mod tests {
         let excerpt = excerpt(&diff, "").unwrap();
         let named = hunks::lines(&excerpt).filter(|line| line.code.starts_with("url"));
         assert_eq!(
-            Vec::from_iter(named.filter_map(|it| it.new)),
+            Vec::from_iter(named.filter_map(|line| line.new)),
             Vec::from_iter((1..=20).map(|n| n * 11))
         );
     }

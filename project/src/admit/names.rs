@@ -1,4 +1,5 @@
-//! What a file's name says of it.
+//! Classifies files by their paths alone: files of secrets, lock files, generated files and binary
+//! formats.
 
 use std::sync::LazyLock;
 
@@ -7,12 +8,15 @@ use regex::Regex;
 
 /// At the top of a repository, these hold other people's code. Further down they may be a module.
 const VENDOR_FOLDERS: [&str; 2] = ["vendor/", "third_party/"];
-/// A given diff shows nothing of a binary file but its name, and a small image may be mostly text.
+/// The extensions of binary formats. They are needed because a given diff shows nothing of a binary
+/// file but its name, and a small image may be mostly text.
 const BINARY_ENDINGS: &str = "png jpg jpeg gif webp avif bmp ico icns tif tiff heic psd pdf mp3 mp4 \
     m4a mov avi mkv webm ogg wav flac ttf otf woff woff2 eot zip gz tgz bz2 xz zst 7z rar jar \
     wasm exe dll so dylib class pyc bin db sqlite sqlite3 parquet docx xlsx pptx";
 
-pub fn anywhere(patterns: &str) -> GlobSet {
+/// Compiles whitespace-separated globs so that each matches in any folder. Panics on an invalid
+/// glob, so `patterns` must be a constant.
+pub fn globs_at_any_depth(patterns: &str) -> GlobSet {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns.split_whitespace() {
         let pattern = format!("**/{pattern}");
@@ -23,7 +27,7 @@ pub fn anywhere(patterns: &str) -> GlobSet {
 }
 
 static SECRETS: LazyLock<GlobSet> = LazyLock::new(|| {
-    anywhere(
+    globs_at_any_depth(
         ".env .env[._-]* *.env .envrc .dev.vars *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore \
          *.kdbx id_rsa id_dsa id_ecdsa id_ed25519 .netrc _netrc .npmrc .pypirc .pgpass .htpasswd \
          .git-credentials credentials credentials.json credentials.toml secrets.json secrets.yml \
@@ -32,8 +36,9 @@ static SECRETS: LazyLock<GlobSet> = LazyLock::new(|| {
          .docker/config.json .compare/config.json",
     )
 });
+/// Names that match [`SECRETS`] but are templates, such as `.env.example`.
 static TEMPLATES: LazyLock<GlobSet> = LazyLock::new(|| {
-    anywhere(
+    globs_at_any_depth(
         ".env*[._-]{example,sample,template,tmpl,tpl,dist} .env[._-]{example,sample,template}[._-]* \
          {example,sample,template}.{env,tfvars} *[._-]{example,sample,template}.{env,tfvars}",
     )
@@ -44,25 +49,27 @@ static COPY_MARKS: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is a constant")
 });
 static LOCKS: LazyLock<GlobSet> = LazyLock::new(|| {
-    anywhere(
+    globs_at_any_depth(
         "*.lock *.lockb *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum \
          go.work.sum packages.lock.json package.resolved .terraform.lock.hcl",
     )
 });
 static GENERATED: LazyLock<GlobSet> = LazyLock::new(|| {
-    anywhere(
+    globs_at_any_depth(
         "*.min.js *.min.css *.js.map *.css.map *.pb.go *.pb.cc *.pb.h *_pb2.py *_pb2_grpc.py \
          *.g.dart *.generated.* *.designer.cs node_modules/** __pycache__/** .venv/**",
     )
 });
 
-/// The path in lower case, without the marks of a copy.
+/// Returns the path in lower case, without what marks a copy, such as `.bak` or ` (1)`.
 pub fn original_name(path: &str) -> String {
     let path = path.to_lowercase();
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
     format!("{folder}{}", COPY_MARKS.replace_all(name, ""))
 }
 
+/// Returns whether the path names a file that may hold secrets, or a copy of one. Templates don't
+/// count.
 pub fn is_secret(path: &str) -> bool {
     let path = original_name(path);
     SECRETS.is_match(&path) && !TEMPLATES.is_match(&path)
@@ -72,11 +79,13 @@ pub fn is_lock_file(path: &str) -> bool {
     LOCKS.is_match(path.to_lowercase())
 }
 
-/// Whether the name is that of a generated, minified or vendored file.
+/// Returns whether the path names a generated, minified or vendored file.
 pub fn is_generated(path: &str) -> bool {
-    GENERATED.is_match(path.to_lowercase()) || VENDOR_FOLDERS.iter().any(|it| path.starts_with(it))
+    GENERATED.is_match(path.to_lowercase())
+        || VENDOR_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
+/// Returns whether the path's extension is that of a binary format.
 pub fn is_binary(path: &str) -> bool {
     let ending = path.rsplit_once('.').map_or("", |(_, ending)| ending);
     BINARY_ENDINGS.split(' ').any(|known| known.eq_ignore_ascii_case(ending))
@@ -115,7 +124,8 @@ mod tests {
                 ("generated", is_generated(path)),
                 ("binary", is_binary(path)),
             ];
-            let got: String = kinds.iter().filter(|(_, is_one)| *is_one).map(|it| it.0).collect();
+            let matching = kinds.iter().filter(|(_, is_match)| *is_match);
+            let got: String = matching.map(|(kind, _)| *kind).collect();
             assert_eq!(got, expected, "{path}");
         }
     }

@@ -6,15 +6,18 @@ use std::ops::Range;
 
 use anyhow::ensure;
 
-use super::masking::{self, Found, Kind};
+use super::masking::{self, SecretKind, SecretSpan};
 use crate::secret;
 
 /// How a placeholder starts. The mask in a prompt starts the same way.
 const MASK_START: &str = "[masked secret";
 
+/// The secrets that were taken out of a project copy. A placeholder is the prefix, the secret's
+/// number and `]`.
 pub struct Placeholders {
-    /// It has a random part, so that no text of the project is taken for a placeholder.
+    /// The start of each placeholder. Its random part keeps project text from being taken for one.
     prefix: String,
+    /// The secrets, indexed by their numbers.
     secrets: Vec<String>,
     /// For each file, the numbers of the secrets that it had.
     by_file: HashMap<String, Range<usize>>,
@@ -26,12 +29,14 @@ impl Placeholders {
         Self { prefix, secrets: Vec::new(), by_file: HashMap::new() }
     }
 
-    /// `text` with a placeholder for each secret. None if it has no secret.
+    /// Returns the `text` of the file at `path` with a placeholder for each secret, and remembers
+    /// the secrets. Returns None if it has no secret.
     pub(super) fn hide(&mut self, path: &str, text: &str) -> Option<String> {
         let spans = secret_spans(text);
         if spans.is_empty() {
             return None;
         }
+
         let first = self.secrets.len();
         self.by_file.insert(path.to_owned(), first..first + spans.len());
         let mut hidden = String::with_capacity(text.len());
@@ -45,7 +50,8 @@ impl Placeholders {
         Some(hidden + &text[copied..])
     }
 
-    /// A file of the copy, with its secrets back in place.
+    /// Returns a file of the copy with its secrets back in place. Bytes that are not UTF-8 are
+    /// returned unchanged.
     pub fn restore(&self, bytes: Vec<u8>) -> Vec<u8> {
         match str::from_utf8(&bytes) {
             Ok(text) if text.contains(&self.prefix) => self.restored(text).0.into_bytes(),
@@ -53,8 +59,8 @@ impl Placeholders {
         }
     }
 
-    /// The placeholders that `changed` had, and that none of them has now. Each is a path with its
-    /// edited contents.
+    /// Returns the numbers of the placeholders that the `changed` files once had, and that none of
+    /// them has now. Each file is a path with its edited contents.
     pub fn removed_from(&self, changed: &[(String, Vec<u8>)]) -> HashSet<usize> {
         let had = changed.iter().filter_map(|(path, _)| self.by_file.get(path).cloned());
         let mut removed: HashSet<_> = had.flatten().collect();
@@ -64,18 +70,21 @@ impl Placeholders {
         removed
     }
 
+    /// Returns the numbers of the placeholders in `bytes`.
     pub fn numbers_in(&self, bytes: &[u8]) -> HashSet<usize> {
         let text = String::from_utf8_lossy(bytes);
-        let numbers = text.split(&self.prefix).skip(1).filter_map(|it| it.split(']').next());
+        let numbers = text.split(&self.prefix).skip(1).filter_map(|rest| rest.split(']').next());
         numbers.filter_map(|number| number.parse().ok()).collect()
     }
 
-    /// Refuses an edited file that would lose a secret or expose one. `original` is the project's
-    /// version, which is empty for a new file.
+    /// Fails if an `edited` file of the copy would lose a secret or expose one once it is restored:
+    /// it has a mask that can't be undone, or a secret has moved to where masking would miss it.
+    /// `original` is the project's version, which is empty for a new file.
     pub fn check(&self, edited: &[u8], original: &[u8]) -> anyhow::Result<()> {
         let is_text = str::from_utf8(edited).is_ok();
         let edited = String::from_utf8_lossy(edited);
         let (text, restored) = self.restored(&edited);
+
         let masks = |text: &str| text.matches(MASK_START).count();
         let gains_mask = masks(&text) > masks(&String::from_utf8_lossy(original));
         let keeps_placeholder =
@@ -84,10 +93,11 @@ impl Placeholders {
         if restored.is_empty() {
             return Ok(());
         }
+
         let hidden = secret_spans(&text);
         let stays_hidden = |span: &Range<usize>| {
-            let next = hidden.partition_point(|it| it.end < span.end);
-            hidden.get(next).is_some_and(|it| it.start <= span.start)
+            let next = hidden.partition_point(|hidden_span| hidden_span.end < span.end);
+            hidden.get(next).is_some_and(|hidden_span| hidden_span.start <= span.start)
         };
         ensure!(
             restored.iter().all(stays_hidden),
@@ -96,7 +106,8 @@ impl Placeholders {
         Ok(())
     }
 
-    /// Also returns where the secrets now stand.
+    /// Returns `text` with each known placeholder replaced by its secret, and the spans of those
+    /// secrets in the result. A placeholder with an unknown number is left as it is.
     fn restored(&self, text: &str) -> (String, Vec<Range<usize>>) {
         let mut pieces = text.split(&self.prefix);
         let mut restored = pieces.next().unwrap_or_default().to_owned();
@@ -117,10 +128,15 @@ impl Placeholders {
     }
 }
 
-/// Where the key-shaped strings and the user's own keys are, in order and with no overlap.
+/// Returns the spans of key-shaped strings and of the user's own API keys, in order and without
+/// overlaps.
 fn secret_spans(text: &str) -> Vec<Range<usize>> {
     let mut all = masking::find(text);
-    all.extend(secret::spans(text).into_iter().map(|span| Found { span, kind: Kind::Credential }));
+    all.extend(
+        secret::spans(text)
+            .into_iter()
+            .map(|span| SecretSpan { span, kind: SecretKind::Credential }),
+    );
     masking::merged(all).into_iter().map(|found| found.span).collect()
 }
 
@@ -140,7 +156,8 @@ mod tests {
         let hidden = placeholders.hide("a.py", &original).unwrap();
         assert!(!hidden.contains(FIRST) && !hidden.contains(SECOND), "{hidden}");
         let quoted: Vec<_> = hidden.split('"').collect();
-        let (first, second) = (quoted[1], quoted[3]);
+        let first = quoted[1];
+        let second = quoted[3];
 
         for (edited, expected) in [
             (hidden.clone(), Ok(original.clone())),

@@ -1,5 +1,5 @@
-//! Finds the secrets that a change adds to a file. Masking errs towards hiding. This check stops a
-//! commit, so it errs towards silence.
+//! The secret check, which finds the secrets that a change adds to a file. Masking errs towards
+//! hiding too much. This check blocks a commit, so it errs towards reporting too little.
 
 mod secret_files;
 #[cfg(test)]
@@ -13,12 +13,13 @@ use brainstorm_core::change::hunks::{self, Sign};
 use brainstorm_core::text::long_digest;
 use globset::GlobSet;
 
-use super::masking::{self, Found, Kind, manifests, values};
-use super::names::{self, anywhere};
+use super::masking::{self, SecretKind, SecretSpan, manifests, values};
+use super::names::{self, globs_at_any_depth};
 
-/// Where made-up passwords and throwaway private keys are usual.
+/// The paths of tests, examples and docs, where made-up passwords and throwaway private keys are
+/// usual.
 static FIXTURES: LazyLock<GlobSet> = LazyLock::new(|| {
-    anywhere(
+    globs_at_any_depth(
         "{t,test,tests,spec,e2e,testdata,testing,benches}/** *fixture*/** test[-_]*/** \
          *[-_.]{test,tests}/** *[-_]{test,tests}[-_]*/** \
          {example,examples,sample,samples,mocks,__mocks__,__snapshots__}/** test_* *[._]{test,spec}.* \
@@ -28,8 +29,8 @@ static FIXTURES: LazyLock<GlobSet> = LazyLock::new(|| {
 });
 
 /// A secret that a change adds.
-struct Added<'a> {
-    /// Its line in the new file. None in a hunk that has no numbers.
+struct AddedSecret<'a> {
+    /// The line number in the new file. None in a hunk that has no numbers.
     line: Option<u32>,
     /// The secret, or in a secret file the line that sets it.
     value: &'a str,
@@ -41,32 +42,40 @@ struct Suspect<'a> {
     value: &'a str,
 }
 
-/// What a file's name says of the secrets in it.
-struct File {
-    /// The name without the marks of a copy.
+/// The facts about a file's name that decide how strictly it is checked.
+struct FileClass {
+    /// The path in lower case, without what marks a copy.
     name: String,
+    /// The file is a test, an example or a doc, so only a vendor's key blocks.
     is_fixture: bool,
+    /// The file is one such as `.env`, so a value need not look random to block.
     is_secret_file: bool,
 }
 
-/// For a binary file that is added or changed, only its name can tell.
+/// Checks an added or changed binary file by its name alone. Returns a secret if the name is that
+/// of a key store, such as `*.p12`, and the file is no fixture and has no git filter.
 pub fn in_binary(path: &str, is_filtered: bool) -> Option<Secret> {
-    let file = File::new(path, is_filtered);
+    let file = FileClass::new(path, is_filtered);
     let is_store = file.is_secret_file && secret_files::is_store(&file.name);
     is_store.then(|| secret(path, &[]))
 }
 
-/// The secrets that `new` has and `old` lacks. One that was only moved is not being added.
+/// Returns the secrets that the text `new` has and `old` lacks, or None if there are none. A secret
+/// that only moved is not being added. `is_filtered` says that git stores the file through a
+/// filter.
 pub fn in_file(path: &str, old: &str, new: &str, is_filtered: bool) -> Option<Secret> {
-    let file = File::new(path, is_filtered);
+    let file = FileClass::new(path, is_filtered);
     let suspects = file.suspects(new, &masking::find(new), file_lines(new));
     if suspects.is_empty() {
         return None;
     }
-    let mut known: HashSet<_> = masking::find(old).into_iter().map(|it| &old[it.span]).collect();
+
+    let mut known: HashSet<_> =
+        masking::find(old).into_iter().map(|secret| &old[secret.span]).collect();
     if file.is_secret_file {
         known.extend(old.lines().map(str::trim));
     }
+
     let mut added = Vec::new();
     let mut line = 1;
     let mut counted = 0;
@@ -74,47 +83,60 @@ pub fn in_file(path: &str, old: &str, new: &str, is_filtered: bool) -> Option<Se
         line += memchr::memchr_iter(b'\n', &new.as_bytes()[counted..offset]).count() as u32;
         counted = offset;
         if !known.contains(value) {
-            added.push(Added { line: Some(line), value });
+            added.push(AddedSecret { line: Some(line), value });
         }
     }
     (!added.is_empty()).then(|| secret(path, &added))
 }
 
-/// The same where only `diff`, one file's diff before it is masked, is known.
+/// Returns the secrets on the added lines of one file's unmasked `diff`, or None if there are none.
+/// A secret that is also elsewhere in the diff, on a line that is not added, does not count.
 pub fn in_diff(path: &str, diff: &str, is_filtered: bool) -> Option<Secret> {
-    let file = File::new(path, is_filtered);
+    let file = FileClass::new(path, is_filtered);
     let found = masking::find(diff);
     if found.is_empty() && !file.is_secret_file {
         return None;
     }
+
     let lines: Vec<_> = hunks::lines(diff).collect();
     let added_line = |offset: usize| {
         let line = lines[..lines.partition_point(|line| line.offset <= offset)].last()?;
         (line.sign == Sign::Added && offset < line.offset + line.raw.len()).then_some(line)
     };
-    let old_spans = found.iter().map(|it| &it.span).filter(|it| added_line(it.start).is_none());
-    let mut known: HashSet<_> = old_spans.map(|span| &diff[span.clone()]).collect();
-    if file.is_secret_file {
-        known.extend(lines.iter().filter(|it| it.sign != Sign::Added).map(|it| it.code.trim()));
+
+    let mut known = HashSet::new();
+    for SecretSpan { span, .. } in &found {
+        if added_line(span.start).is_none() {
+            known.insert(&diff[span.clone()]);
+        }
     }
+    if file.is_secret_file {
+        let old_lines = lines.iter().filter(|line| line.sign != Sign::Added);
+        known.extend(old_lines.map(|line| line.code.trim()));
+    }
+
     let suspects = file.suspects(diff, &found, lines.iter().map(|line| (line.offset, line.code)));
-    let as_added = |Suspect { offset, value }| {
-        let line = added_line(offset).filter(|_| !known.contains(value))?;
-        Some(Added { line: line.new, value })
-    };
-    let added: Vec<_> = suspects.into_iter().filter_map(as_added).collect();
+    let mut added = Vec::new();
+    for Suspect { offset, value } in suspects {
+        if let Some(line) = added_line(offset)
+            && !known.contains(value)
+        {
+            added.push(AddedSecret { line: line.new, value });
+        }
+    }
     (!added.is_empty()).then(|| secret(path, &added))
 }
 
-/// Every [`Secret`] is made here. `added` is in the order of the file, and empty for a binary one.
-fn secret(path: &str, added: &[Added]) -> Secret {
-    let mut lines: Vec<_> = added.iter().filter_map(|it| it.line).collect();
+/// Builds the report for one file, with the line numbers and hashes of its secrets but never their
+/// values. `added` is in file order, and is empty for a binary file.
+fn secret(path: &str, added: &[AddedSecret]) -> Secret {
+    let mut lines: Vec<_> = added.iter().filter_map(|secret| secret.line).collect();
     lines.dedup();
-    let digests = added.iter().map(|it| long_digest(&[it.value])).collect();
+    let digests = added.iter().map(|secret| long_digest(&[secret.value])).collect();
     Secret { path: path.to_owned(), lines, digests, ..Secret::default() }
 }
 
-/// Each line, with where it starts.
+/// Returns each line of `text` after its byte offset.
 fn file_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     text.split_inclusive('\n').scan(0, |end, line| {
         *end += line.len();
@@ -122,7 +144,7 @@ fn file_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-impl File {
+impl FileClass {
     fn new(path: &str, is_filtered: bool) -> Self {
         let name = names::original_name(path);
         let is_fixture = FIXTURES.is_match(&name);
@@ -131,35 +153,39 @@ impl File {
         Self { name, is_fixture, is_secret_file }
     }
 
-    /// What would block in `text`, in order. `found` is what masking finds in it.
+    /// Returns the strings in `text` that would block if the change added them, in order. `found`
+    /// is what masking finds in `text`, and `lines` are its lines with their offsets.
     fn suspects<'a>(
         &self,
         text: &'a str,
-        found: &[Found],
+        found: &[SecretSpan],
         lines: impl Iterator<Item = (usize, &'a str)>,
     ) -> Vec<Suspect<'a>> {
         if found.is_empty() && !self.is_secret_file {
             return Vec::new();
         }
+
         let harmless = manifests::documents_without_secrets(text.as_bytes());
         let is_harmless = |offset: usize| {
             let next = harmless.partition_point(|document| document.end <= offset);
             harmless.get(next).is_some_and(|document| document.contains(&offset))
         };
+
         let mut suspects = Vec::new();
-        for Found { span, kind } in found {
+        for SecretSpan { span, kind } in found {
             let value = &text[span.clone()];
             let blocks = match kind {
-                Kind::VendorKey => true,
-                Kind::PrivateKey => !self.is_fixture,
-                Kind::Credential => !self.is_fixture && !is_harmless(span.start),
-                Kind::Doubtful if values::is_hashed_or_encrypted(value.as_bytes()) => false,
-                Kind::Doubtful => self.is_secret_file && !is_harmless(span.start),
+                SecretKind::VendorKey => true,
+                SecretKind::PrivateKey => !self.is_fixture,
+                SecretKind::Credential => !self.is_fixture && !is_harmless(span.start),
+                SecretKind::Doubtful if values::is_hashed_or_encrypted(value.as_bytes()) => false,
+                SecretKind::Doubtful => self.is_secret_file && !is_harmless(span.start),
             };
             if blocks && !values::is_placeholder(value) {
                 suspects.push(Suspect { offset: span.start, value });
             }
         }
+
         if self.is_secret_file {
             let is_store = secret_files::is_store(&self.name) && !secret_files::is_harmless(text);
             let settings = lines.filter(|(offset, line)| {

@@ -1,3 +1,5 @@
+//! Tests the policy's decision on changed files, without git or a disk.
+
 use brainstorm_core::change::Reason::{self, *};
 
 use super::*;
@@ -17,7 +19,7 @@ fn moved(from: &str, to: &str) -> Candidate {
     Candidate { old_path: Some(from.into()), ..file(to) }
 }
 
-fn marked(path: &str, is_generated: Option<bool>, filter: Option<Filter>) -> Candidate {
+fn marked(path: &str, is_generated: Option<bool>, filter: Option<GitFilter>) -> Candidate {
     Candidate { marks: Marks { is_generated, filter }, ..file(path) }
 }
 
@@ -26,11 +28,12 @@ fn on_disk(file: Candidate) -> Candidate {
 }
 
 fn policy(paths: &[&str], exclude: &[&str]) -> Policy {
-    let owned = |list: &[&str]| Vec::from_iter(list.iter().map(|it| it.to_string()));
+    let owned = |list: &[&str]| Vec::from_iter(list.iter().map(|pattern| pattern.to_string()));
     Policy::new(&owned(paths), &owned(exclude)).unwrap()
 }
 
-/// Also checks that a file is sent exactly if it is read.
+/// Returns why the policy leaves a changed file out, and asserts that it has a diff exactly if
+/// there is no such reason.
 fn reason(policy: &Policy, file: &Candidate, old: &Contents, new: &Contents) -> Option<Reason> {
     let outcome = policy.changed_file(file, &Header::default(), old, new);
     assert_eq!(outcome.diff.is_empty(), outcome.reason.is_some(), "{}", file.path);
@@ -39,8 +42,8 @@ fn reason(policy: &Policy, file: &Candidate, old: &Contents, new: &Contents) -> 
 
 #[test]
 fn names_and_the_bases_marks_decide_a_fate() {
-    let cipher = Some(Filter::Other);
-    let storage = Some(Filter::LargeFileStorage);
+    let cipher = Some(GitFilter::Other);
+    let storage = Some(GitFilter::LargeFileStorage);
     for (file, expected) in [
         (file("src/app.py"), None),
         (file("shop/vendor/models.py"), None),
@@ -93,7 +96,7 @@ fn a_change_cannot_hide_a_file_by_what_it_puts_in_it() {
             "{old:?} {new:?}"
         );
     }
-    let filtered = marked("a.py", None, Some(Filter::Other));
+    let filtered = marked("a.py", None, Some(GitFilter::Other));
     assert_eq!(reason(&Policy::default(), &filtered, &Absent, &Contents::Binary), Some(Encrypted));
 }
 
@@ -136,7 +139,8 @@ fn what_only_the_change_excludes_is_unread() {
 
 #[test]
 fn a_line_in_which_only_a_wrong_byte_changed_is_in_the_diff() {
-    let [old, new] = [b"a\nr\xe9le\n", b"a\nr\xf4le\n"].map(|it| Contents::new("a.py", it));
+    let old = Contents::new("a.py", b"a\nr\xe9le\n");
+    let new = Contents::new("a.py", b"a\nr\xf4le\n");
     let outcome = Policy::default().changed_file(&file("a.py"), &Header::default(), &old, &new);
     assert!(outcome.diff.ends_with(" a\n-r\u{fffd}le\n+r\u{fffd}le\n"), "{outcome:?}");
 }
@@ -168,7 +172,8 @@ fn no_part_of_a_known_key_is_left_in_a_heading_that_is_cut() {
     crate::secret::register("unprefixed_made_up_key_for_a_heading");
     let start =
         format!("connect({}unprefixed_made_up_key_for_a_heading)\n 1\n 2\n 3\n", " ".repeat(40));
-    let (old, new) = (text(&format!("{start} old\n")), text(&format!("{start} new\n")));
+    let old = text(&format!("{start} old\n"));
+    let new = text(&format!("{start} new\n"));
     let outcome = Policy::default().changed_file(&file("a.py"), &Header::default(), &old, &new);
     assert!(outcome.diff.contains("connect(") && !outcome.diff.contains("made_up"), "{outcome:?}");
 }
@@ -177,7 +182,8 @@ fn no_part_of_a_known_key_is_left_in_a_heading_that_is_cut() {
 fn a_file_is_masked_whole_before_its_hunks_are_cut() {
     let body = format!("{}\n", "Ab0/".repeat(16)).repeat(8);
     let key = format!("-----BEGIN {0}-----\n{body}-----END {0}-----\n", "PRIVATE KEY");
-    let (old, new) = (text(&format!("{key}old\n")), text(&format!("{key}new\n")));
+    let old = text(&format!("{key}old\n"));
+    let new = text(&format!("{key}new\n"));
     let outcome = Policy::default().changed_file(&file("a.py"), &Header::default(), &old, &new);
     assert!(outcome.was_masked && !outcome.diff.contains("Ab0/"), "{outcome:?}");
     assert!(outcome.diff.contains("-old\n+new\n"), "{outcome:?}");

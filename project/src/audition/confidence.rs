@@ -1,12 +1,13 @@
-//! How likely a pair is to be a real fault and its fix, in points.
+//! Scores how likely a pair of commits is to be a real fault and its fix.
 //!
-//! The points only rank the pairs. They were set on model-labelled pairs from public repositories, and
-//! docs/contributing/benchmarks.md says how well they do. They come in three steps, from the
-//! cheapest to learn to the dearest, so that git is run only for the most promising leads.
+//! The points only rank the pairs. They were set on model-labelled pairs from public repositories,
+//! and docs/contributing/benchmarks.md says how well they do. They are given in three steps, from
+//! the cheapest to the most expensive (message, paths, diffs), so that git runs only for the most
+//! promising leads.
 
-use super::changes::{Changes, Patch};
+use super::changes::{CommitChanges, Patch};
 use super::leads::Lead;
-use super::log::{DAY, Log, Place};
+use super::log::{CommitIndex, CommitLog, DAY};
 use super::message::{self, Relation};
 use super::origin::{self, Origin};
 use super::paths;
@@ -14,21 +15,18 @@ use super::paths;
 /// Once enough pairs have this many points, the search looks no further.
 pub const SURE: i32 = 8;
 
+/// How many of a fix's files [`uses_a_later_name`] reads.
 const MOST_FILES_READ: usize = 3;
 
-pub fn of_message(log: &Log, Lead { fix, named }: &Lead) -> i32 {
+/// Returns a lead's points for the fix's message and age. They may be negative.
+pub fn message_points(log: &CommitLog, Lead { fix, named }: &Lead) -> i32 {
     let commit = &log[*fix];
     let names_a_fault = message::names_a_fault(&commit.message);
     let relation = match named.as_ref().map(|named| named.relation) {
         Some(Relation::Blames) => 4,
+        Some(Relation::Reverts) if names_a_fault => 3,
         // With no reason, a revert may be a change of mind, and a judge has little to go by.
-        Some(Relation::Reverts) => {
-            if names_a_fault {
-                3
-            } else {
-                -3
-            }
-        }
+        Some(Relation::Reverts) => -3,
         Some(Relation::FollowsUp) => 1,
         Some(Relation::Mentions) | None => 0,
     };
@@ -44,8 +42,9 @@ pub fn of_message(log: &Log, Lead { fix, named }: &Lead) -> i32 {
         ])
 }
 
-/// `paths` are those that the fix changes.
-pub fn of_paths(paths: &[String]) -> i32 {
+/// Returns a lead's points for the `paths` that the fix changes: more if it changes a test, and
+/// fewer if all its code is data or style.
+pub fn path_points(paths: &[String]) -> i32 {
     let mut code = paths.iter().filter(|path| paths::is_product_code(path));
     sum([
         // A fault in behavior is often pinned by a test.
@@ -54,9 +53,11 @@ pub fn of_paths(paths: &[String]) -> i32 {
     ])
 }
 
-pub fn of_diffs(
-    changes: &Changes,
-    (cause, fix): (Place, Place),
+/// Returns a pair's points for how the fix's diff relates to the cause's, and for the time between
+/// them. `origin` says what the cause did to the fixed lines.
+pub fn diff_points(
+    changes: &CommitChanges,
+    (cause, fix): (CommitIndex, CommitIndex),
     origin: Origin,
     fix_patch: &Patch,
 ) -> i32 {
@@ -81,9 +82,13 @@ pub fn of_diffs(
         ])
 }
 
-/// Whether the fix brings in a name that its file gained only after the cause. It then follows some
-/// later change, such as a rename that was left half done.
-fn uses_a_later_name(changes: &Changes, (cause, fix): (Place, Place), fix_patch: &Patch) -> bool {
+/// Returns whether the fix uses an identifier that its file gained only after the cause. The fix
+/// then follows some later change, such as a rename that was left half done.
+fn uses_a_later_name(
+    changes: &CommitChanges,
+    (cause, fix): (CommitIndex, CommitIndex),
+    fix_patch: &Patch,
+) -> bool {
     let log = changes.log;
     let Some(before_fix) = log[fix].parents.first() else { return false };
     fix_patch.files.iter().take(MOST_FILES_READ).any(|file| {
@@ -95,13 +100,14 @@ fn uses_a_later_name(changes: &Changes, (cause, fix): (Place, Place), fix_patch:
             let bytes = changes.git.bytes_at(commit, &file.old_path)?;
             Some(String::from_utf8_lossy(&bytes).into_owned())
         };
-        let Some(then) = text_at(&log[cause].id) else { return false };
-        let later = Vec::from_iter(names.into_iter().filter(|name| !then.contains(name)));
+        let Some(at_cause) = text_at(&log[cause].id) else { return false };
+        let later = Vec::from_iter(names.into_iter().filter(|name| !at_cause.contains(name)));
         !later.is_empty()
             && text_at(before_fix).is_some_and(|now| later.iter().any(|name| now.contains(name)))
     })
 }
 
-fn sum<const N: usize>(signs: [(bool, i32); N]) -> i32 {
-    signs.into_iter().filter(|(is_there, _)| *is_there).map(|(_, points)| points).sum()
+/// Adds up the points of the conditions that hold.
+fn sum<const N: usize>(conditions: [(bool, i32); N]) -> i32 {
+    conditions.into_iter().filter(|(holds, _)| *holds).map(|(_, points)| points).sum()
 }

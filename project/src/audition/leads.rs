@@ -1,49 +1,61 @@
-//! What commit messages suggest: pairs of a fix and its cause that are yet to be checked against the diffs.
+//! Finds leads in commit messages: possible pairs of a fix and its cause, which are yet to be
+//! checked against the diffs.
 
 use std::collections::HashSet;
 
-use super::log::{Log, Place};
+use super::log::{CommitIndex, CommitLog};
 use super::message::{self, Reference, Relation};
 
+/// A commit that may be a fix.
 pub struct Lead {
-    pub fix: Place,
-    /// None where blame is to find the cause.
-    pub named: Option<Named>,
+    pub fix: CommitIndex,
+    /// The cause that the message names. If None, blame has to find it.
+    pub named: Option<NamedCause>,
 }
 
 /// An earlier commit that the fix's message names.
-pub struct Named {
-    pub cause: Place,
+pub struct NamedCause {
+    pub cause: CommitIndex,
     pub reference: Reference,
     pub relation: Relation,
-    /// It stands on a `Fixes:` line.
+    /// The reference is on a `Fixes:` line.
     is_trailer: bool,
 }
 
-/// The leads in the message of the commit at `fix`.
-pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
+/// Returns the leads in the message of the commit at `fix`: one for each earlier commit that it may
+/// name as a cause, and one for blame if it is a fix that blames or reverts no commit. A
+/// housekeeping commit gives none.
+pub fn in_commit(log: &CommitLog, fix: CommitIndex) -> Vec<Lead> {
     let commit = &log[fix];
     let subject = commit.subject();
     let is_fix = message::is_fix(subject) && !message::is_revert(subject);
-    let (mut named, mut is_revert) = (Vec::new(), message::is_revert(subject));
+    let mut is_revert = message::is_revert(subject);
+
+    let mut named = Vec::new();
     for (reference, around) in message::references(&commit.message) {
         let cause = log.resolve(&reference);
-        let (relation, is_trailer) = (around.relation(&reference), around.is_trailer(&reference));
+        let relation = around.relation(&reference);
+        let is_trailer = around.is_trailer(&reference);
         // In "Fix a crash on revert (#3)", the number is the commit's own, and nothing is reverted.
         is_revert |= relation == Relation::Reverts && cause != Some(fix);
-        let cause = cause.filter(|cause| *cause > fix);
-        named.extend(cause.map(|cause| Named { cause, reference, relation, is_trailer }));
+        // A higher index is an older commit.
+        if let Some(cause) = cause
+            && cause > fix
+        {
+            named.push(NamedCause { cause, reference, relation, is_trailer });
+        }
     }
     if is_revert {
         drop_quoted(log, &mut named);
     }
-    named.retain(|it| is_fix || it.relation != Relation::Mentions);
+    named.retain(|named| is_fix || named.relation != Relation::Mentions);
 
     // Where the message names the cause, nothing else may take its place.
-    let is_cause = |it: &Named| matches!(it.relation, Relation::Reverts | Relation::Blames);
+    let is_cause =
+        |named: &NamedCause| matches!(named.relation, Relation::Reverts | Relation::Blames);
     let names_its_cause = named.iter().any(is_cause);
-    named.retain(|it| is_cause(it) || !names_its_cause);
-    let mut leads = Vec::from_iter(named.into_iter().map(|it| Lead { fix, named: Some(it) }));
+    named.retain(|named| is_cause(named) || !names_its_cause);
+    let mut leads = Vec::from_iter(named.into_iter().map(|named| Lead { fix, named: Some(named) }));
     if is_fix && !names_its_cause && !commit.is_merge() {
         leads.push(Lead { fix, named: None });
     }
@@ -53,24 +65,31 @@ pub fn of(log: &Log, fix: Place) -> Vec<Lead> {
     leads
 }
 
+/// Removes from a revert's `named` commits those that it only quotes.
+///
 /// A revert repeats the words of the commit that it takes back, and those may blame a third commit.
 /// If the log lacks the reverted commit, any word may be a quote, and only a `Fixes:` line counts.
-fn drop_quoted(log: &Log, named: &mut Vec<Named>) {
-    let mut reverted = Vec::from_iter(named.iter().filter(|it| it.relation == Relation::Reverts));
+fn drop_quoted(log: &CommitLog, named: &mut Vec<NamedCause>) {
+    let mut reverted =
+        Vec::from_iter(named.iter().filter(|named| named.relation == Relation::Reverts));
     // A backport repeats the number of a pull request, so an id says better what was reverted.
-    let is_by_id = |it: &&Named| matches!(it.reference, Reference::Commit(_));
+    let is_by_id = |named: &&NamedCause| matches!(named.reference, Reference::Commit(_));
     if reverted.iter().any(is_by_id) {
         reverted.retain(is_by_id);
     }
-    let reverted = HashSet::<Place>::from_iter(reverted.into_iter().map(|it| it.cause));
-    let in_reverted = reverted.iter().flat_map(|place| message::references(&log[*place].message));
-    let said =
-        Vec::from_iter(in_reverted.map(|(it, around)| (log.resolve(&it), around.relation(&it))));
-    let may_be_quoted =
-        |it: &Named| reverted.is_empty() || said.contains(&(Some(it.cause), it.relation));
-    named.retain(|it| match it.relation {
-        Relation::Reverts => reverted.contains(&it.cause),
-        _ => it.is_trailer || !may_be_quoted(it),
+    let reverted = HashSet::<CommitIndex>::from_iter(reverted.into_iter().map(|named| named.cause));
+
+    let in_reverted = reverted.iter().flat_map(|index| message::references(&log[*index].message));
+    let quotable = Vec::from_iter(
+        in_reverted
+            .map(|(reference, around)| (log.resolve(&reference), around.relation(&reference))),
+    );
+    let may_be_quoted = |named: &NamedCause| {
+        reverted.is_empty() || quotable.contains(&(Some(named.cause), named.relation))
+    };
+    named.retain(|named| match named.relation {
+        Relation::Reverts => reverted.contains(&named.cause),
+        _ => named.is_trailer || !may_be_quoted(named),
     });
 }
 
@@ -101,8 +120,9 @@ mod tests {
             let commits = [("ddddddd", &*message)].into_iter().chain(earlier).map(|(id, text)| {
                 Commit { id: id.into(), parents: Vec::new(), time: 0, message: text.into() }
             });
-            let log = Log::of(commits.collect());
-            let causes = of(&log, 0).into_iter().map(|lead| lead.named.expect(&message).cause);
+            let log = CommitLog::from_commits(commits.collect());
+            let causes =
+                in_commit(&log, 0).into_iter().map(|lead| lead.named.expect(&message).cause);
             let letters = String::from_iter(causes.map(|cause| &log[cause].id[..1]));
             assert_eq!(letters, expected, "{message}");
         }

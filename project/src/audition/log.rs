@@ -12,10 +12,11 @@ const MOST_COMMITS: usize = 50_000;
 /// time, and lines that have stood for long are seldom to blame.
 const REACH_COMMITS: usize = 2000;
 const REACH_SECONDS: i64 = 365 * DAY;
+/// A day in seconds.
 pub const DAY: i64 = 24 * 60 * 60;
 
-/// A commit's place in the [`Log`]. A higher one is older.
-pub type Place = usize;
+/// A commit's index in the [`CommitLog`]. A higher index is an older commit.
+pub type CommitIndex = usize;
 
 pub struct Commit {
     pub id: String,
@@ -25,26 +26,27 @@ pub struct Commit {
     pub message: String,
 }
 
-pub struct Log {
+/// The newest commits of the checked-out branch, with indexes by id and by pull request number.
+pub struct CommitLog {
     /// The newest first, and each before its parents.
     pub commits: Vec<Commit>,
     pub is_shallow: bool,
-    /// There are older commits than these.
+    /// The branch has older commits than these.
     pub has_more: bool,
-    by_id: BTreeMap<String, Place>,
+    by_id: BTreeMap<String, CommitIndex>,
     /// The commit that merged each pull request, by a number such as `#12`.
-    by_number: HashMap<String, Place>,
+    by_number: HashMap<String, CommitIndex>,
 }
 
 impl Commit {
-    /// None unless `name` is one commit.
+    /// Reads the commit that `name` stands for. Returns None unless git resolves it to one commit.
     pub fn named(git: &Git, name: &str) -> Option<Self> {
         let name = format!("{name}^{{commit}}");
         let id = git.text(&["rev-parse", "--verify", "--end-of-options", &name]).ok()?;
         Self::list(git, &["--no-walk", id.trim()]).ok()?.pop()
     }
 
-    /// `which` are arguments of `rev-list`.
+    /// Reads the commits that the `git rev-list` arguments in `which` select.
     fn list(git: &Git, which: &[&str]) -> anyhow::Result<Vec<Self>> {
         let command = ["rev-list", "--encoding=UTF-8", "--format=%P%n%ct%n%B%x00"];
         let listed = git.text(&[&command[..], which, &["--"]].concat())?;
@@ -64,15 +66,20 @@ impl Commit {
         self.parents.len() > 1
     }
 
-    /// Its first line. Forges put a merged pull request's title on the next line, which says more.
+    /// Returns the first line of the message. For a merge that starts with "Merge ", it returns the
+    /// next line, where forges put the pull request's title.
     pub fn subject(&self) -> &str {
         let mut lines = self.message.lines().map(str::trim).filter(|line| !line.is_empty());
         let first = lines.next().unwrap_or_default();
-        lines.next().filter(|_| self.is_merge() && first.starts_with("Merge ")).unwrap_or(first)
+        match lines.next() {
+            Some(title) if self.is_merge() && first.starts_with("Merge ") => title,
+            _ => first,
+        }
     }
 }
 
-impl Log {
+impl CommitLog {
+    /// Reads up to [`MOST_COMMITS`] commits from HEAD backwards.
     pub fn read(git: &Git) -> anyhow::Result<Self> {
         let most = format!("--max-count={}", MOST_COMMITS + 1);
         // `--date-order` lists a commit before its parents, even if its clock was wrong.
@@ -80,68 +87,71 @@ impl Log {
         let has_more = commits.len() > MOST_COMMITS;
         commits.truncate(MOST_COMMITS);
         let is_shallow = git.text(&["rev-parse", "--is-shallow-repository"])?.trim() == "true";
-        Ok(Self { is_shallow, has_more, ..Self::of(commits) })
+        Ok(Self { is_shallow, has_more, ..Self::from_commits(commits) })
     }
 
-    /// A whole history, the newest first.
-    pub fn of(commits: Vec<Commit>) -> Self {
-        let places = || commits.iter().zip(0..);
+    /// Indexes a complete history, which is given newest first.
+    pub fn from_commits(commits: Vec<Commit>) -> Self {
+        let indexes = || commits.iter().zip(0..);
         // A backport repeats the number, and the oldest commit is the one that brought the change.
-        let numbered = |(commit, place): (&Commit, Place)| {
-            Some((message::own_number(&commit.message)?, place))
+        let numbered = |(commit, index): (&Commit, CommitIndex)| {
+            Some((message::own_number(&commit.message)?, index))
         };
         Self {
             is_shallow: false,
             has_more: false,
-            by_id: places().map(|(commit, place)| (commit.id.clone(), place)).collect(),
-            by_number: places().filter_map(numbered).collect(),
+            by_id: indexes().map(|(commit, index)| (commit.id.clone(), index)).collect(),
+            by_number: indexes().filter_map(numbered).collect(),
             commits,
         }
     }
 
-    /// The one commit whose id starts so.
-    pub fn place_of(&self, start: &str) -> Option<Place> {
+    /// Returns the commit whose id begins with `start`, or None if there is none or several.
+    pub fn index_of(&self, start: &str) -> Option<CommitIndex> {
         let from = self.by_id.range(start.to_owned()..);
         let mut matching = from.take_while(|(id, _)| id.starts_with(start));
-        let (_, place) = matching.next()?;
-        matching.next().is_none().then_some(*place)
+        let (_, index) = matching.next()?;
+        matching.next().is_none().then_some(*index)
     }
 
-    pub fn resolve(&self, reference: &Reference) -> Option<Place> {
+    /// Returns the commit that a reference in a message stands for, or None if the log lacks it.
+    pub fn resolve(&self, reference: &Reference) -> Option<CommitIndex> {
         match reference {
-            Reference::Commit(start) => self.place_of(start),
+            Reference::Commit(start) => self.index_of(start),
             Reference::PullRequest(number) => self.by_number.get(number).copied(),
         }
     }
 
-    /// A shallow clone's oldest commits seem to add every file.
-    pub fn has_known_change(&self, place: Place) -> bool {
-        !self.is_shallow || !self[place].parents.is_empty()
+    /// Returns whether a commit's diff can be trusted. That of a shallow clone's oldest commit
+    /// can't, since it seems to add every file.
+    pub fn has_known_change(&self, index: CommitIndex) -> bool {
+        !self.is_shallow || !self[index].parents.is_empty()
     }
 
-    /// The newest commit that is too old to be blamed for a fix at `place`.
-    pub fn out_of_reach_before(&self, place: Place) -> Option<&Commit> {
-        let is_out_of_reach = |older: &Place| {
-            older - place > REACH_COMMITS || self[place].time - self[*older].time > REACH_SECONDS
+    /// Returns the newest commit that is too old to be blamed for the fix at `index`. Returns None
+    /// if the whole log is within reach.
+    pub fn out_of_reach_before(&self, index: CommitIndex) -> Option<&Commit> {
+        let is_out_of_reach = |older: &CommitIndex| {
+            older - index > REACH_COMMITS || self[index].time - self[*older].time > REACH_SECONDS
         };
-        (place..self.commits.len()).find(is_out_of_reach).map(|it| &self[it])
+        (index..self.commits.len()).find(is_out_of_reach).map(|older| &self[older])
     }
 
-    /// The first commit of the main line that is over `seconds` later than `place`. It is the newest
-    /// if there is none.
-    pub fn long_after(&self, place: Place, seconds: i64) -> Place {
-        let parent = |child: &Place| self.by_id.get(self[*child].parents.first()?).copied();
+    /// Returns the oldest commit on HEAD's first-parent line that is over `seconds` later than the
+    /// one at `index`. Returns HEAD if there is none.
+    pub fn long_after(&self, index: CommitIndex, seconds: i64) -> CommitIndex {
+        let parent = |child: &CommitIndex| self.by_id.get(self[*child].parents.first()?).copied();
         let main_line = std::iter::successors(Some(0), parent);
         let is_late =
-            |newer: &Place| *newer < place && self[*newer].time - self[place].time > seconds;
+            |newer: &CommitIndex| *newer < index && self[*newer].time - self[index].time > seconds;
         main_line.take_while(is_late).last().unwrap_or(0)
     }
 }
 
-impl Index<Place> for Log {
+impl Index<CommitIndex> for CommitLog {
     type Output = Commit;
 
-    fn index(&self, place: Place) -> &Commit {
-        &self.commits[place]
+    fn index(&self, index: CommitIndex) -> &Commit {
+        &self.commits[index]
     }
 }

@@ -1,4 +1,4 @@
-//! What a commit's message says: whether it is a fix, and which earlier commits it names.
+//! Reads commit messages: whether a commit is a fix, and which earlier commits it names and why.
 
 use std::sync::LazyLock;
 
@@ -10,6 +10,8 @@ const NEAR_BYTES: usize = 160;
 /// Words for what goes wrong in a program.
 const FAULT: &str = r"bugs?|regress\w*|crash\w*|panic\w*|leak\w*|hangs?|deadlock\w*|overflow\w*|underflow\w*|races?|corrupt\w*|segfault\w*|use.after.free|double.free|off.by.one|broke\w*|break(s|age)|incorrect\w*|wrong\w*|mistake\w*|accident\w*|not working|infinite|uncaught|unhandled|null pointer|out.of.bounds|data loss";
 
+/// Defines a static, case-insensitive regex. The text goes through `format!`, so literal braces are
+/// doubled.
 macro_rules! pattern {
     ($(#[$doc:meta])* $name:ident = $($text:tt)+) => {
         $(#[$doc])*
@@ -45,6 +47,7 @@ pattern!(REVERT_SUBJECT = r"\A(\[[^\]]*\] *)?(\S+: *)?revert");
 pattern!(QUOTED = r#""[^\n]*""#);
 pattern!(SENTENCE_END = r"[.?;]\s+|\n\s*\n\s*|\n\s*[*-] ");
 
+// These match the text before or after a reference, and tell its `Relation`.
 pattern!(IN_REVERTED_TITLE = r#"\breverts?:? +"[^\n]*\z"#);
 pattern!(REVERTS = r"\breverts?\b:?(\s+(commit|pr|of))*\s*\S*\z");
 pattern!(FIXES_TRAILER = r"(\A|\n)\s*fixes:?\s*(commit\s+)?\S*\z");
@@ -56,6 +59,7 @@ pattern!(
 );
 pattern!(FOLLOWS_UP = r"\bfollow.?up\b(?s:.){{0,60}}\z");
 
+/// A commit or a pull request that a message names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reference {
     /// The start of an id, in lower case.
@@ -67,17 +71,20 @@ pub enum Reference {
 /// What a message says of a commit that it names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
+    /// The message's commit reverts that one.
     Reverts,
     /// That commit caused the fault.
     Blames,
+    /// The message's commit is a follow-up to that one.
     FollowsUp,
+    /// The message names that commit, and says nothing more definite.
     Mentions,
 }
 
-/// Every word that may name a commit or a pull request, in the order of the message.
-pub fn references(message: &str) -> impl Iterator<Item = (Reference, Around<'_>)> {
+/// Returns every word that may name a commit or a pull request, in order, with the text around it.
+pub fn references(message: &str) -> impl Iterator<Item = (Reference, Surroundings<'_>)> {
     REFERENCE.captures_iter(message).map(|found| {
-        let reference = match (found.name("id"), found.name("sign").map(|it| it.as_str())) {
+        let reference = match (found.name("id"), found.name("sign").map(|sign| sign.as_str())) {
             (Some(id), _) => Reference::Commit(id.as_str().to_lowercase()),
             (_, Some("!" | "/merge_requests/")) => {
                 Reference::PullRequest(format!("!{}", &found["number"]))
@@ -85,26 +92,30 @@ pub fn references(message: &str) -> impl Iterator<Item = (Reference, Around<'_>)
             _ => Reference::PullRequest(format!("#{}", &found["number"])),
         };
         let span = found.get_match().range();
-        (reference, Around { before: &message[..span.start], after: &message[span.end..] })
+        (reference, Surroundings { before: &message[..span.start], after: &message[span.end..] })
     })
 }
 
 /// The message on each side of a reference.
-pub struct Around<'a> {
+pub struct Surroundings<'a> {
     before: &'a str,
     after: &'a str,
 }
 
-impl Around<'_> {
+impl Surroundings<'_> {
+    /// Returns what the nearby words say about `reference`, which is the one that this text
+    /// surrounds.
     pub fn relation(&self, reference: &Reference) -> Relation {
         let after = &self.after[..self.after.floor_char_boundary(NEAR_BYTES)];
         let rest_of_line = after.lines().next().unwrap_or_default();
         let quotes_after = rest_of_line.matches('"').count();
-        // The title is the reverted commit's, and only the number that ends it stands for that commit.
+        // The title is the reverted commit's, and only the number that ends it stands for that
+        // commit.
         if quotes_after > 0 && IN_REVERTED_TITLE.is_match(self.near_before()) {
             let ends_title = rest_of_line.starts_with(")\"") && quotes_after == 1;
             return if ends_title { Relation::Reverts } else { Relation::Mentions };
         }
+
         let before = self.sentence_before();
         let is_trailer = self.is_trailer(reference);
         if REVERTS.is_match(before) {
@@ -118,32 +129,37 @@ impl Around<'_> {
         }
     }
 
-    /// Whether it is a commit on a `Fixes:` line. `Fixes #12` closes an issue, and says nothing of a cause.
+    /// Returns whether `reference` is a commit id on a `Fixes:` line. A number does not count,
+    /// since `Fixes #12` closes an issue and says nothing of a cause.
     pub fn is_trailer(&self, reference: &Reference) -> bool {
         matches!(reference, Reference::Commit(_)) && FIXES_TRAILER.is_match(self.sentence_before())
     }
 
+    /// Returns the last [`NEAR_BYTES`] before the reference.
     fn near_before(&self) -> &str {
         &self.before[self.before.ceil_char_boundary(self.before.len().saturating_sub(NEAR_BYTES))..]
     }
 
+    /// Returns the part of the reference's sentence that comes before it.
     fn sentence_before(&self) -> &str {
         SENTENCE_END.split(self.near_before()).last().unwrap_or_default()
     }
 }
 
-/// The number of the pull request that this commit merged.
+/// Returns the number of the pull request that a commit with this message merged, such as `#12` or
+/// GitLab's `!12`. Returns None if the message shows none.
 pub fn own_number(message: &str) -> Option<String> {
     let found = OWN_NUMBER.captures(message)?;
     let number = found.iter().skip(1).flatten().next()?.as_str();
     Some(if number.starts_with(['#', '!']) { number.to_owned() } else { format!("#{number}") })
 }
 
+/// Returns whether a subject says "fix" or the like, or names a fault such as a crash.
 pub fn is_fix(subject: &str) -> bool {
     says_fix(subject) || FAULT_WORD.is_match(subject)
 }
 
-/// Whether it calls itself a fix in so many words.
+/// Returns whether a subject has a word such as "fix", "correct" or "repair".
 pub fn says_fix(subject: &str) -> bool {
     FIX_WORD.is_match(subject)
 }
@@ -152,19 +168,23 @@ pub fn is_revert(subject: &str) -> bool {
     REVERT_SUBJECT.is_match(subject) || subject.starts_with("Reapply ")
 }
 
+/// Returns whether a subject is about docs, tests, the build or tidying, and not about behavior.
 pub fn is_housekeeping(subject: &str) -> bool {
     HOUSEKEEPING.is_match(subject)
 }
 
+/// Returns whether a subject is about looks, wording or tooling.
 pub fn may_be_cosmetic(subject: &str) -> bool {
     COSMETIC.is_match(subject)
 }
 
+/// Returns whether a message suggests that the commit changes no behavior, as a build fix doesn't.
 pub fn may_change_no_behavior(message: &str) -> bool {
     NO_BEHAVIOR.is_match(message)
 }
 
-/// Whether it says what went wrong. A title that it quotes is another commit's.
+/// Returns whether a message says what went wrong. Quoted text does not count, since it is another
+/// commit's title.
 pub fn names_a_fault(message: &str) -> bool {
     FAULT_WORD.is_match(&QUOTED.replace_all(message, ""))
 }

@@ -1,5 +1,9 @@
-//! Finds an audition's cases in a repository's history: commits that later needed a fix, and controls
-//! that did not. It reads only commits, and never the working tree.
+//! Finds an audition's cases in a repository's history: commits that later needed a fix, and
+//! controls that did not. It reads only commits, and never the working tree. It knows nothing of
+//! models or of how cases are scored.
+//!
+//! [`leads`] reads the messages, [`faults`] checks them against the diffs, [`confidence`] ranks the
+//! pairs, and [`controls`] finds a similar sound commit for some of them.
 
 mod blame;
 mod changes;
@@ -16,8 +20,8 @@ use anyhow::{Context, bail, ensure};
 use brainstorm_core::audition::{Case, short_id};
 use brainstorm_core::text::{count, shorten};
 
-use self::changes::Changes;
-use self::log::{Commit, Log};
+use self::changes::CommitChanges;
+use self::log::{Commit, CommitLog};
 use crate::admit::{self, Policy};
 use crate::{Repository, SizeLimit};
 
@@ -29,24 +33,27 @@ const BY_HAND: &str = "If you know a commit that later needed a fix, put both in
 const PARTIAL_CLONE: &str = "This is a partial clone, which lacks the files of old commits, and an \
     audition fetches nothing. Run it in a clone that was made without --filter";
 
+/// The options of a search for cases.
 pub struct CaseSearch<'a> {
-    /// How many cases are wanted, with the controls.
+    /// How many cases are wanted, including the controls.
     pub cases: usize,
     /// A case must be one that a review under this policy and this limit can read.
     pub policy: &'a Policy,
     pub limit: SizeLimit,
-    /// In seconds since 1970.
+    /// The current time, in seconds since 1970.
     pub now: i64,
 }
 
 pub struct FoundCases {
     /// The faults, the surest first, and then the controls.
     pub cases: Vec<Case>,
+    /// Sentences for the user on what the search could not cover or find.
     pub notes: Vec<String>,
 }
 
 impl Repository {
-    /// About two thirds of the cases are faults. The error says why there are none.
+    /// Searches the checked-out branch for cases, about two thirds of them faults. Fails, with the
+    /// reason, if it finds no fault.
     pub fn find_cases(&self, search: &CaseSearch) -> anyhow::Result<FoundCases> {
         ensure!(
             self.has_commit("HEAD"),
@@ -59,13 +66,17 @@ impl Repository {
         }
     }
 
+    /// Finds the faults and then their controls. Fails if there is no fault, or if a partial clone
+    /// lacks files that the search needs.
     fn search_history(&self, search: &CaseSearch) -> anyhow::Result<FoundCases> {
-        let log = Log::read(&self.git)?;
-        let changes = Changes::new(&self.git, &log, search.policy, search.limit);
+        let log = CommitLog::read(&self.git)?;
+        let changes = CommitChanges::new(&self.git, &log, search.policy, search.limit);
         let wanted_faults = search.cases - search.cases / 3;
         let faults = faults::find(&changes, wanted_faults)?;
+
         let commits = count(log.commits.len(), "commit");
-        // In a partial clone the reviewers' lookups would fail too, and their scores would mean little.
+        // In a partial clone the reviewers' lookups would fail too, and their scores would mean
+        // little.
         let is_hopeless = |_: &_| faults.is_empty() || self.is_partial_clone();
         if let Some((_, why)) = changes.unreadable().filter(is_hopeless) {
             bail!("Git could not read some of the commits: {why}");
@@ -83,23 +94,11 @@ impl Repository {
              and the cause must be small enough to review. Files that are outside `paths` or in \
              `exclude` are not searched. {BY_HAND}"
         );
+
         let wanted_controls = (search.cases / 3).min(faults.len());
         let controls = controls::find(&changes, &faults, wanted_controls, search.now)?;
 
-        let mut notes = Vec::new();
-        if log.is_shallow {
-            notes.push(format!(
-                "This is a shallow clone, so only {commits} could be searched. `git fetch --unshallow` gets the rest."
-            ));
-        } else if log.has_more {
-            notes.push(format!("Only the newest {commits} were searched."));
-        }
-        if let Some((commits, why)) = changes.unreadable() {
-            notes.push(format!(
-                "The search passed over {} that it could not read. {why}.",
-                count(commits, "commit")
-            ));
-        }
+        let mut notes = coverage_notes(&changes);
         if faults.len() < wanted_faults {
             notes.push(format!("The search found only {}.", count(faults.len(), "fault")));
         }
@@ -111,13 +110,20 @@ impl Repository {
                 controls::LEAST_AGE_DAYS
             ));
         }
-        let faults =
-            faults.into_iter().map(|it| case(&log[it.cause], Some(&log[it.fix]), it.reason));
-        let controls = controls.into_iter().map(|it| case(&log[it.commit], None, it.reason));
-        Ok(FoundCases { cases: faults.chain(controls).collect(), notes })
+
+        let mut cases = Vec::new();
+        for fault in faults {
+            cases.push(case(&log[fault.cause], Some(&log[fault.fix]), fault.reason));
+        }
+        for control in controls {
+            cases.push(case(&log[control.commit], None, control.reason));
+        }
+        Ok(FoundCases { cases, notes })
     }
 
-    /// A case that a user has written down. Each name is anything that git takes for one commit.
+    /// Builds a case that a user wrote down. `commit` and `fix` are anything that git resolves to
+    /// one commit, and a case with no fix is a control. Fails if either is unknown, or if the fix
+    /// is an ancestor of the commit.
     pub fn named_case(
         &self,
         commit: &str,
@@ -132,9 +138,10 @@ impl Repository {
                 )
             })
         };
-        let (commit, fix) = (read(commit)?, fix.map(read).transpose()?);
+        let commit = read(commit)?;
+        let fix = fix.map(read).transpose()?;
         if let Some(fix) = &fix {
-            // The reviewers could look the fix up.
+            // If the fix came first, the reviewers could look it up.
             ensure!(
                 !self.is_ancestor(&fix.id, &commit.id),
                 "The fix {} is not later than the commit {}. `commit` is the one that caused the fault.",
@@ -146,8 +153,32 @@ impl Repository {
     }
 }
 
+/// Returns notes on the commits that the search did not cover: those that the log lacks, and those
+/// that git could not read.
+fn coverage_notes(changes: &CommitChanges) -> Vec<String> {
+    let log = changes.log;
+    let commits = count(log.commits.len(), "commit");
+    let mut notes = Vec::new();
+    if log.is_shallow {
+        notes.push(format!(
+            "This is a shallow clone, so only {commits} could be searched. `git fetch --unshallow` gets the rest."
+        ));
+    } else if log.has_more {
+        notes.push(format!("Only the newest {commits} were searched."));
+    }
+    if let Some((commits, why)) = changes.unreadable() {
+        notes.push(format!(
+            "The search passed over {} that it could not read. {why}.",
+            count(commits, "commit")
+        ));
+    }
+    notes
+}
+
+/// Builds a case with its subjects and its reason masked. A case with no `fix` is a control.
 fn case(commit: &Commit, fix: Option<&Commit>, reason: String) -> Case {
-    let subject = |it: &Commit| shorten(&admit::words(it.subject()), SUBJECT_BYTES).into_owned();
+    let subject =
+        |commit: &Commit| shorten(&admit::words(commit.subject()), SUBJECT_BYTES).into_owned();
     Case {
         commit: commit.id.clone(),
         fix: fix.map(|fix| fix.id.clone()),

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use globset::GlobSet;
 
-use crate::admit::anywhere;
+use crate::admit::globs_at_any_depth;
 
 const DOCS: &str = "{doc,docs,documentation,man,example,examples,sample,samples,.changeset}/** \
     *.{md,mdx,rst,adoc,txt,pod,texi,1,2,3,5,7,8,po,pot,svg} \
@@ -17,22 +17,24 @@ const BUILD: &str = ".* {.github,.gitlab,.circleci,.ci,ci,cmake,m4,debian,packag
     *.{mk,am,ac,m4,cmake,gradle,gradle.kts,bazel,bzl,gn,gni,gemspec,csproj,vcxproj,sln,spec,map,def} \
     {package.json,tsconfig*.json,turbo.json,pnpm-workspace.yaml,cargo.toml,go.mod,pom.xml,pyproject.toml} \
     {setup.py,setup.cfg,tox.ini,manifest.in,meson.build,build.rs} *.config.{js,cjs,mjs,ts}";
-/// They belong to the product, but a change to them is seldom one that a review of code could judge.
+/// Files that belong to the product, but whose changes a code review can seldom judge.
 const DATA_AND_STYLE: &str =
     "*.{json,yml,yaml,toml,ini,xml,csv,css,scss,less,d.ts,pyi} {scripts,tools}/**";
 
+/// Returns whether the path is not that of a doc, a test or a build file.
 pub fn is_product_code(path: &str) -> bool {
-    static OTHERS: LazyLock<GlobSet> = LazyLock::new(|| anywhere(&[DOCS, TESTS, BUILD].join(" ")));
+    static OTHERS: LazyLock<GlobSet> =
+        LazyLock::new(|| globs_at_any_depth(&[DOCS, TESTS, BUILD].join(" ")));
     !OTHERS.is_match(path.to_lowercase())
 }
 
 pub fn is_test(path: &str) -> bool {
-    static PATTERNS: LazyLock<GlobSet> = LazyLock::new(|| anywhere(TESTS));
+    static PATTERNS: LazyLock<GlobSet> = LazyLock::new(|| globs_at_any_depth(TESTS));
     PATTERNS.is_match(path.to_lowercase())
 }
 
 pub fn is_data_or_style(path: &str) -> bool {
-    static PATTERNS: LazyLock<GlobSet> = LazyLock::new(|| anywhere(DATA_AND_STYLE));
+    static PATTERNS: LazyLock<GlobSet> = LazyLock::new(|| globs_at_any_depth(DATA_AND_STYLE));
     PATTERNS.is_match(path.to_lowercase())
 }
 

@@ -1,4 +1,5 @@
-//! Gathers a change from git, without touching the index or running anything but git.
+//! Gathers a change from git: lists the changed files, loads both sides of each, applies the policy
+//! and runs the secret check. It never writes the index, and runs nothing but git.
 
 use std::collections::HashMap;
 
@@ -8,37 +9,45 @@ use brainstorm_core::limits::INPUT_BYTES;
 use brainstorm_core::look::{Revision, View};
 
 use super::history::History;
-use super::listing::{self, Entry};
-use super::sides::{self, Loaded};
+use super::listing::{self, DiffEntry};
+use super::sides::{self, LoadedSide};
 use super::{Admission, SizeLimit, TooLarge};
 use crate::admit::{self, Candidate, Marks, Policy};
-use crate::attributes::{self, Attributes, Source};
-use crate::blobs::Batch;
+use crate::attributes::{self, AttributeSource, Attributes};
+use crate::blobs::BlobBatch;
 use crate::notes::{Notes, named};
 use crate::revisions::{diff_arguments, empty_tree};
 use crate::{Repository, Sides};
 
-/// Applies the policy to the entries of one comparison.
+/// Loads the files of one comparison, and applies the policy to them.
 pub(super) struct Gatherer<'a> {
     pub repository: &'a Repository,
     policy: &'a Policy,
-    /// A change can't mark its own files, so only the base says which are generated.
+    /// The git attributes at the base. A change can't mark its own files, so only these say which
+    /// are generated.
     at_base: HashMap<String, Attributes>,
+    /// The git attributes in the working tree.
     now: HashMap<String, Attributes>,
+    /// Whether `core.autocrlf` makes git convert line endings where no attribute decides.
     converts_by_default: bool,
 }
 
-struct Gathered {
+/// A gathered change, before its lookup scope is built.
+struct GatheredChange {
     change: Change,
     /// The untracked files that lookups may reach.
     untracked: Vec<String>,
-    /// Notes on the files that were left out, and on the commits that the secret check did not cover.
+    /// Notes on the files that were left out, and on the commits that the secret check did not
+    /// cover.
     unchecked: Vec<String>,
 }
 
 impl Repository {
-    /// The admit step for a change from git. It refuses only a change that no `limit` could allow,
-    /// since a re-review may send less. Files get an increment from `earlier_head`, if there is one.
+    /// Reads the change between `sides` from git, and gives each file its fate under `policy`.
+    ///
+    /// A diff over `limit` is refused here only if it is over the highest possible limit too, since
+    /// a re-review may send less of it. With the `earlier_head` of a previous review, files also
+    /// get their diff since that commit. Also fails if a pattern of `paths` matches no file.
     pub fn admit(
         &self,
         sides: &Sides,
@@ -46,17 +55,19 @@ impl Repository {
         limit: SizeLimit,
         earlier_head: Option<&str>,
     ) -> anyhow::Result<Admission> {
-        let (gathered, uncommitted) = at_once(
+        let (gathered, uncommitted) = in_parallel(
             || self.gather(sides, policy, limit, earlier_head),
             || self.uncommitted_notes(sides),
         );
-        let Gathered { change, untracked, unchecked } =
-            gathered.map_err(|error| self.explained(error, sides))?;
+        let GatheredChange { change, untracked, unchecked } =
+            gathered.map_err(|error| self.explain_partial_clone(error, sides))?;
         self.check_paths(policy, &change, sides)?;
         let notes = [&sides.notes[..], &uncommitted?, &self.notes, &unchecked].concat();
 
-        let paths = |is_one: fn(&ChangedFile) -> bool| {
-            Vec::from_iter(change.files.iter().filter(|it| is_one(it)).map(|it| it.path.clone()))
+        let paths = |is_wanted: fn(&ChangedFile) -> bool| {
+            Vec::from_iter(
+                change.files.iter().filter(|file| is_wanted(file)).map(|file| file.path.clone()),
+            )
         };
         let view = View {
             untracked,
@@ -70,8 +81,9 @@ impl Repository {
         Ok(Admission { change, view, notes })
     }
 
-    /// Where the history of `sides` parts from an `earlier` base, which an amend or a rebase may
-    /// have replaced. It is the empty tree if they share no commit.
+    /// Returns the merge base of the old side of `sides` and an `earlier` review's base, which an
+    /// amend or a rebase may have replaced. Returns the empty tree if they share no commit, and
+    /// fails if this clone lacks `earlier`.
     pub fn shared_base(&self, earlier: &str, sides: &Sides) -> anyhow::Result<String> {
         if let Ok(shared) = self.git.text(&["merge-base", "--end-of-options", earlier, &sides.old])
         {
@@ -87,7 +99,9 @@ impl Repository {
         Ok(start)
     }
 
-    /// The secret check of all that `sides` add to an older `base`, with its notes.
+    /// Runs the secret check on everything from an older `base` to the new side of `sides`, or to
+    /// the index if that side is not a commit. Returns the secrets, and notes on the commits that
+    /// could not be checked.
     pub fn secrets_since(
         &self,
         base: &str,
@@ -103,16 +117,18 @@ impl Repository {
         gatherer.secrets(&committed, history)
     }
 
+    /// Lists the changed files, and then builds their diffs and runs the secret check in parallel.
     fn gather(
         &self,
         sides: &Sides,
         policy: &Policy,
         limit: SizeLimit,
         earlier_head: Option<&str>,
-    ) -> anyhow::Result<Gathered> {
+    ) -> anyhow::Result<GatheredChange> {
         let (entries, history) =
-            at_once(|| self.entries(&sides.old, &sides.new), || self.history(sides));
+            in_parallel(|| self.entries(&sides.old, &sides.new), || self.history(sides));
         let mut entries = entries?;
+
         // Of the working tree, only what is staged is on its way into a commit.
         let mut committed = entries.clone();
         if sides.new == Revision::Working {
@@ -120,6 +136,7 @@ impl Repository {
             listing::forget_unstored_ids(&mut entries, &committed);
             entries.extend(self.edited_submodules(&entries)?);
         }
+
         let mut own_results = Vec::new();
         if sides.takes_untracked {
             for entry in self.untracked_entries()? {
@@ -130,17 +147,19 @@ impl Repository {
                 }
             }
         }
+
         let in_history = history.iter().flat_map(History::entries);
         let all = entries.iter().chain(&committed).chain(in_history);
         let gatherer = Gatherer::new(self, policy, &sides.old, all)?;
         let earlier = match earlier_head {
             Some(head) => {
-                gatherer.with_splits(self.entries(&sides.old, &Revision::Commit(head.into()))?)
+                gatherer.split_renames(self.entries(&sides.old, &Revision::Commit(head.into()))?)
             }
             None => Vec::new(),
         };
-        let entries = gatherer.with_splits(entries);
-        let (files, secrets) = at_once(
+        let entries = gatherer.split_renames(entries);
+
+        let (files, secrets) = in_parallel(
             || gatherer.files(&entries, &earlier, limit),
             || gatherer.secrets(&committed, history),
         );
@@ -149,7 +168,9 @@ impl Repository {
         if !own_results.is_empty() {
             unchecked.push(format!("Our own results were left out: {}", named(&own_results)));
         }
-        let untracked = entries.into_iter().filter(|entry| entry.is_untracked).map(|it| it.path);
+
+        let untracked =
+            entries.into_iter().filter(|entry| entry.is_untracked).map(|entry| entry.path);
         let change = Change {
             target: match sides.new {
                 Revision::Working => Target::Working,
@@ -164,16 +185,18 @@ impl Repository {
             notes: notes.into_lines(),
             ..Change::default()
         };
-        Ok(Gathered { change, untracked: untracked.collect(), unchecked })
+        Ok(GatheredChange { change, untracked: untracked.collect(), unchecked })
     }
 
-    /// A pattern of `paths` that matches no file at all is a typing mistake, and would pass unseen.
-    /// Today's files count too, since the change may be older than the folder that a pattern names.
+    /// Fails if a pattern of `paths` matches no file of the change, of its base or of HEAD. Such a
+    /// typing mistake would otherwise pass unseen. HEAD counts because the change may be older than
+    /// the folder that a pattern names.
     fn check_paths(&self, policy: &Policy, change: &Change, sides: &Sides) -> anyhow::Result<()> {
         let changed: Vec<_> = change.files.iter().flat_map(ChangedFile::names).collect();
         if policy.selection().unmatched(changed.iter().copied()).is_empty() {
             return Ok(());
         }
+
         let files_of = |tree| self.git.text(&["ls-tree", "-r", "-z", "--name-only", tree]);
         let mut listed = files_of(&sides.old)?;
         if self.has_commit("HEAD") {
@@ -188,8 +211,9 @@ impl Repository {
         Ok(())
     }
 
-    /// Git is kept from fetching, so a partial clone fails wherever it lacks a file.
-    fn explained(&self, error: anyhow::Error, sides: &Sides) -> anyhow::Error {
+    /// Replaces `error` with advice on fetching if its cause is a partial clone that lacks files of
+    /// the change. Git is kept from fetching them itself. Any other error is returned unchanged.
+    fn explain_partial_clone(&self, error: anyhow::Error, sides: &Sides) -> anyhow::Error {
         if error.is::<TooLarge>() || !self.is_partial_clone() {
             return error;
         }
@@ -207,19 +231,20 @@ impl Repository {
 }
 
 impl<'a> Gatherer<'a> {
+    /// Reads the git attributes of all `entries`, at `base` and in the working tree.
     fn new<'e>(
         repository: &'a Repository,
         policy: &'a Policy,
         base: &str,
-        entries: impl Iterator<Item = &'e Entry> + Clone + Sync,
+        entries: impl Iterator<Item = &'e DiffEntry> + Clone + Sync,
     ) -> anyhow::Result<Self> {
         let git = &repository.git;
-        let paths = || entries.clone().flat_map(Entry::names);
-        let (at_base, (now, setting)) = at_once(
-            || Source::at(git, base)?.of(paths()),
+        let paths = || entries.clone().flat_map(DiffEntry::names);
+        let (at_base, (now, setting)) = in_parallel(
+            || AttributeSource::at(git, base)?.of(paths()),
             || {
                 let setting = git.text(&["config", "--type=bool-or-str", "core.autocrlf"]);
-                (Source::working_tree(git).of(paths()), setting)
+                (AttributeSource::working_tree(git).of(paths()), setting)
             },
         );
         Ok(Self {
@@ -235,7 +260,8 @@ impl<'a> Gatherer<'a> {
         attributes::marks(self.at_base.get(path), self.now.get(path), &self.repository.git)
     }
 
-    pub(super) fn candidate(&self, entry: &Entry) -> Candidate {
+    /// Returns what the policy needs to know of `entry` before its contents are read.
+    pub(super) fn candidate(&self, entry: &DiffEntry) -> Candidate {
         Candidate {
             path: entry.path.clone(),
             old_path: entry.old_path.clone(),
@@ -246,7 +272,9 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    fn with_splits(&self, entries: Vec<Entry>) -> Vec<Entry> {
+    /// Splits into a deletion and a new file each rename whose two names the policy treats
+    /// differently.
+    fn split_renames(&self, entries: Vec<DiffEntry>) -> Vec<DiffEntry> {
         let mut all = Vec::new();
         for entry in entries {
             if self.policy.splits_rename(&self.candidate(&entry)) {
@@ -258,39 +286,46 @@ impl<'a> Gatherer<'a> {
         all
     }
 
+    /// Loads the old and the new side of `entry`, whose blobs must be the next in `batch`. A new
+    /// side from the disk gets the line endings that git would store.
     pub(super) fn load(
         &self,
-        entry: &Entry,
-        batch: &mut Batch,
-    ) -> anyhow::Result<(Loaded, Loaded)> {
+        entry: &DiffEntry,
+        batch: &mut BlobBatch,
+    ) -> anyhow::Result<(LoadedSide, LoadedSide)> {
         let dir = &self.repository.dir;
-        let old = Loaded::new(entry.old.as_ref(), &entry.header().old_path, batch, dir)?;
-        let mut new = Loaded::new(entry.new.as_ref(), &entry.path, batch, dir)?;
-        let is_converted = self.now.get(&entry.path).and_then(|it| it.is_converted);
+        let old = LoadedSide::new(entry.old.as_ref(), &entry.header().old_path, batch, dir)?;
+        let mut new = LoadedSide::new(entry.new.as_ref(), &entry.path, batch, dir)?;
+        let is_converted = self.now.get(&entry.path).and_then(|attributes| attributes.is_converted);
         if entry.is_on_disk() && is_converted.unwrap_or(self.converts_by_default) {
             new.convert(&old);
         }
         Ok((old, new))
     }
 
-    /// `earlier` lists the change as it was at an earlier review's commit.
+    /// Builds the changed file for each of `entries`, with notes on what was masked. `earlier`
+    /// lists the change as it was at an earlier review's commit. Fails as soon as the diffs are
+    /// over the highest possible size limit.
     fn files(
         &self,
-        entries: &[Entry],
-        earlier: &[Entry],
+        entries: &[DiffEntry],
+        earlier: &[DiffEntry],
         limit: SizeLimit,
     ) -> anyhow::Result<(Vec<ChangedFile>, Notes)> {
         let earlier: HashMap<_, _> = earlier.iter().map(|entry| (&entry.path, entry)).collect();
-        let then = |entry: &Entry| earlier.get(&entry.path).copied();
-        let ids = entries
-            .iter()
-            .flat_map(|it| it.blobs().chain(then(it).into_iter().flat_map(Entry::blobs)));
+        let earlier_entry = |entry: &DiffEntry| earlier.get(&entry.path).copied();
+        // The blobs are asked for in the order in which `Self::file` reads them.
+        let ids = entries.iter().flat_map(|entry| {
+            let earlier_blobs = earlier_entry(entry).into_iter().flat_map(DiffEntry::blobs);
+            entry.blobs().chain(earlier_blobs)
+        });
+
         let mut files = Vec::new();
         let mut notes = Notes::default();
         let mut bytes = 0;
         self.repository.git.blobs(ids, |batch| {
             for entry in entries {
-                let Some(file) = self.file(entry, then(entry), batch, &mut notes)? else {
+                let Some(file) = self.file(entry, earlier_entry(entry), batch, &mut notes)? else {
                     continue;
                 };
                 bytes += file.diff.len();
@@ -304,28 +339,34 @@ impl<'a> Gatherer<'a> {
         Ok((files, notes))
     }
 
-    /// None for a file that was only touched.
+    /// Builds one changed file with its fate and masked diff. If the file was also in an `earlier`
+    /// review, and is read, it gets the diff since then too. Returns None for a file that was only
+    /// touched.
     fn file(
         &self,
-        entry: &Entry,
-        earlier: Option<&Entry>,
-        batch: &mut Batch,
+        entry: &DiffEntry,
+        earlier: Option<&DiffEntry>,
+        batch: &mut BlobBatch,
         notes: &mut Notes,
     ) -> anyhow::Result<Option<ChangedFile>> {
         let candidate = self.candidate(entry);
         // An untracked folder of dependencies may be huge, and nothing in it would be used.
         let by_name = self.policy.screen(&candidate);
-        let is_passed_over =
-            by_name.is_some_and(|it| it.fate() != Fate::Unread && it != Reason::LockFile);
+        let is_passed_over = by_name
+            .is_some_and(|reason| reason.fate() != Fate::Unread && reason != Reason::LockFile);
         let (old, new) = if entry.is_untracked && is_passed_over {
-            (Loaded::absent(), Loaded::absent())
+            (LoadedSide::absent(), LoadedSide::absent())
         } else {
             self.load(entry, batch)?
         };
-        let earlier = earlier.map(|it| anyhow::Ok((it, self.load(it, batch)?))).transpose()?;
+        let earlier = match earlier {
+            Some(earlier) => Some((earlier, self.load(earlier, batch)?)),
+            None => None,
+        };
         if sides::is_unchanged(entry, &old, &new) && !entry.is_untracked {
             return Ok(None);
         }
+
         let outcome =
             self.policy.changed_file(&candidate, &entry.header(), &old.contents, &new.contents);
         if outcome.was_masked {
@@ -339,18 +380,19 @@ impl<'a> Gatherer<'a> {
             version: sides::version(entry, &old, &new),
             ..ChangedFile::default()
         };
-        if let Some((then, (then_old, then_new))) = earlier
+
+        if let Some((earlier, (earlier_old, earlier_new))) = earlier
             && file.reason.is_none()
-            && then.old_path == entry.old_path
+            && earlier.old_path == entry.old_path
         {
-            let since = Entry { old: then.new.clone(), old_path: None, ..entry.clone() };
+            let since = DiffEntry { old: earlier.new.clone(), old_path: None, ..entry.clone() };
             let outcome = self.policy.changed_file(
                 &candidate,
                 &since.header(),
-                &then_new.contents,
+                &earlier_new.contents,
                 &new.contents,
             );
-            let from = sides::version(then, &then_old, &then_new);
+            let from = sides::version(earlier, &earlier_old, &earlier_new);
             file.increment =
                 outcome.reason.is_none().then_some(Increment { from, diff: outcome.diff });
         }
@@ -358,8 +400,9 @@ impl<'a> Gatherer<'a> {
     }
 }
 
-/// Much of the work is waiting for git, and the user waits for all of it before any model starts.
-fn at_once<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+/// Runs two functions in parallel, and returns both results. Much of the work is waiting for git,
+/// and the user waits for all of it before any model starts.
+fn in_parallel<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
     std::thread::scope(|scope| {
         let second = scope.spawn(second);
         (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -1,4 +1,5 @@
-//! A diff or code that the caller gave as text.
+//! Builds a change from a diff or code that the caller gave as text. Nothing is read from git but
+//! attributes, so each file is judged by what the text shows of it.
 
 use std::borrow::Cow;
 
@@ -6,12 +7,12 @@ use anyhow::{bail, ensure};
 use brainstorm_core::Admitted;
 use brainstorm_core::change::diff::{self, FileSpan};
 use brainstorm_core::change::hunks::{self, Sign};
-use brainstorm_core::change::{Change, ChangedFile, Reason};
+use brainstorm_core::change::{Change, ChangedFile, Reason, Secret};
 use brainstorm_core::limits;
 use brainstorm_core::text::long_digest;
 use regex_lite::Regex;
 
-use super::given_rules::Rules;
+use super::given_rules::GivenDiffRules;
 use super::{NothingToReview, loose_diff};
 use crate::Repository;
 use crate::admit::{self, Candidate, Contents, Policy};
@@ -22,7 +23,11 @@ const BETWEEN_FILES: &str = "the text given";
 /// How the id of an empty file starts, under SHA-1 and SHA-256.
 const EMPTY_FILE_IDS: [&str; 2] = ["e69de29", "473a0f4"];
 
-/// The admit step for a diff or code from the caller. `repository` is the one that they are in.
+/// Splits a caller's diff or code into files, gives each its fate under `policy`, and masks all the
+/// text. `repository` is the one that the caller is in, if any, and supplies git filters.
+///
+/// Fails if the text is empty or too large, has a commit message with no diff, or has no file that
+/// `paths` matches.
 pub fn given_change(
     text: &str,
     policy: &Policy,
@@ -31,76 +36,98 @@ pub fn given_change(
     limits::check_input(text.len())?;
     let text = &with_plain_line_ends(&without_colors(text.trim_start_matches('\u{feff}')));
     ensure!(!text.trim().is_empty(), NothingToReview(Vec::new()));
+
+    // Each file's span comes with whether its format is a loose one, such as an indented diff.
     let numbered = diff::parse(text);
     let loose = loose_diff::parse(text, &numbered).into_iter().map(|span| (span, true));
     let mut spans: Vec<_> = numbered.into_iter().map(|span| (span, false)).chain(loose).collect();
     spans.sort_by_key(|(file, _)| file.span.start);
 
-    let rules = Rules::new(text, spans.iter().map(|(file, _)| file), policy, repository)?;
+    let rules = GivenDiffRules::new(text, spans.iter().map(|(file, _)| file), policy, repository)?;
     let mut change = Change::default();
     let mut notes = Notes::default();
     let is_committed = starts_with_commit(text);
     let mut done = 0;
     for (span, is_loose) in &spans {
-        let is_loose = *is_loose;
-        let part = &text[span.span.clone()];
-        // A loose diff has no header that could be told from its lines.
-        let [old, new] = shown_sides(span, if is_loose { "" } else { part });
-        let version = long_digest(&[part]);
-        let has_hunks = !is_loose && hunks::lines(part).next().is_some();
-        let marked = (!has_hunks).then(|| loose_diff::with_plain_marks(part));
-        let secret = admit::given_secrets(&span.path, marked.as_deref().unwrap_or(part), &new);
-        let secret = secret.filter(|_| !rules.commits_filtered(&span.path));
-        change.secrets.extend(secret.map(|secret| secret.with_fingerprint(&version)));
-        let candidate = Candidate {
-            path: span.path.clone(),
-            old_path: span.old_path.clone(),
-            is_outside_git: new.is_absent(),
-            is_on_disk: true,
-            marks: rules.marks(&span.path),
-            old_marks: span.old_path.as_deref().map(|old| rules.marks(old)).unwrap_or_default(),
-        };
-        let outcome = rules.policy_for(&candidate).given_file(&candidate, part, &old, &new);
-        if outcome.was_masked {
-            notes.masked(&candidate.path);
-        }
-        let is_last = text[span.span.end..].trim().is_empty();
-        let gap = gap(part, is_last).filter(|_| !is_loose);
-        change.files.push(ChangedFile {
-            version,
-            // Whatever its own fate, a file in which the text breaks off may have had others after it.
-            reason: if is_last && gap == Some(Reason::CutOff) {
-                gap
-            } else {
-                outcome.reason.or(gap)
-            },
-            diff: outcome.diff,
-            is_loose,
-            lead: notes.words(BETWEEN_FILES, &text[done..span.span.start]),
-            path: candidate.path,
-            old_path: candidate.old_path,
-            ..ChangedFile::default()
-        });
+        let (file, secret) = admit_file(text, span, *is_loose, &rules, &mut notes);
+        let lead = notes.words(BETWEEN_FILES, &text[done..span.span.start]);
+        change.files.push(ChangedFile { lead, ..file });
+        change.secrets.extend(secret);
         done = span.span.end;
     }
     change.rest = notes.words(BETWEEN_FILES, &text[done..]);
     change.files.extend(only_named(text, policy));
-    check_whole(&change, is_committed)?;
+
+    check_commits_have_diffs(&change, is_committed)?;
     check_paths(&change, policy)?;
     if !change.files.is_empty() && change.sent_files().next().is_none() {
         // A commit's message is not worth a review by itself.
         change.rest = Admitted::default();
-        change.files.iter_mut().for_each(|file| file.lead = Admitted::default());
+        for file in &mut change.files {
+            file.lead = Admitted::default();
+        }
     }
     let has_secret_check = !change.files.is_empty();
     Ok(Change { notes: notes.into_lines(), has_secret_check, ..change })
 }
 
-/// `diff -r` has one line for a file that is new, gone or binary, and shows nothing of it.
+/// Applies the policy and the secret check to the file at `span` in the diff `text`. Returns the
+/// file, without the text that leads up to it, and the secrets that it adds. `is_loose` says that
+/// its hunks are not in the unified format.
+fn admit_file(
+    text: &str,
+    span: &FileSpan,
+    is_loose: bool,
+    rules: &GivenDiffRules,
+    notes: &mut Notes,
+) -> (ChangedFile, Option<Secret>) {
+    let part = &text[span.span.clone()];
+    // A loose diff has no header that could be told from its lines.
+    let [old, new] = shown_sides(span, if is_loose { "" } else { part });
+    let version = long_digest(&[part]);
+
+    let has_hunks = !is_loose && hunks::lines(part).next().is_some();
+    let marked = (!has_hunks).then(|| loose_diff::with_plain_marks(part));
+    let secret = admit::given_secrets(&span.path, marked.as_deref().unwrap_or(part), &new);
+    let secret = secret.filter(|_| !rules.commits_filtered(&span.path));
+    let secret = secret.map(|secret| secret.with_fingerprint(&version));
+
+    let candidate = Candidate {
+        path: span.path.clone(),
+        old_path: span.old_path.clone(),
+        is_outside_git: new.is_absent(),
+        is_on_disk: true,
+        marks: rules.marks(&span.path),
+        old_marks: span.old_path.as_deref().map(|old| rules.marks(old)).unwrap_or_default(),
+    };
+    let outcome = rules.policy_for(&candidate).given_file(&candidate, part, &old, &new);
+    if outcome.was_masked {
+        notes.masked(&candidate.path);
+    }
+
+    let is_last = text[span.span.end..].trim().is_empty();
+    let gap = gap(part, is_last).filter(|_| !is_loose);
+    // Whatever its own fate, a file in which the text breaks off may have had others after it.
+    let reason = if is_last && gap == Some(Reason::CutOff) { gap } else { outcome.reason.or(gap) };
+
+    let file = ChangedFile {
+        version,
+        reason,
+        diff: outcome.diff,
+        is_loose,
+        path: candidate.path,
+        old_path: candidate.old_path,
+        ..ChangedFile::default()
+    };
+    (file, secret)
+}
+
+/// Returns the files that `diff -r` only names, in an "Only in" or "Binary files" line, each with
+/// the reason why it is not read. The result is empty if `text` is not a comparison of folders.
 fn only_named(text: &str, policy: &Policy) -> Vec<ChangedFile> {
     let path_in = |line: &str| {
         if let Some((folder, name)) =
-            line.strip_prefix("Only in ").and_then(|it| it.split_once(": "))
+            line.strip_prefix("Only in ").and_then(|rest| rest.split_once(": "))
         {
             return Some(format!("{folder}/{name}"));
         }
@@ -113,11 +140,12 @@ fn only_named(text: &str, policy: &Policy) -> Vec<ChangedFile> {
     if !is_of_folders {
         return Vec::new();
     }
+
     let whole = long_digest(&[text]);
     let file = |written: String| {
         let candidate =
             Candidate { path: diff::without_side(&written).into(), ..Candidate::default() };
-        let shown = Contents::of_hidden(&candidate.path);
+        let shown = Contents::from_hidden_file(&candidate.path);
         let reason = policy.given_file(&candidate, "", &shown, &shown).reason;
         let version = long_digest(&[&written, &whole]);
         ChangedFile { path: candidate.path, reason, version, ..ChangedFile::default() }
@@ -125,23 +153,25 @@ fn only_named(text: &str, policy: &Policy) -> Vec<ChangedFile> {
     text.lines().filter_map(path_in).map(file).collect()
 }
 
-/// What one file's part of a diff shows of its old and its new side.
+/// Returns the old and the new contents of `file`, as far as its `part` of the diff shows them. The
+/// text of a side is only its first lines, and is empty if no hunk starts at line 1.
 fn shown_sides(file: &FileSpan, part: &str) -> [Contents; 2] {
     let header = part.split("\n@@").next().unwrap_or_default();
     let is_mode = |line: &&str| {
-        ["index ", "new file mode ", "deleted file mode "].iter().any(|it| line.starts_with(it))
+        ["index ", "new file mode ", "deleted file mode "]
+            .iter()
+            .any(|start| line.starts_with(start))
     };
     let is_submodule = header.lines().filter(is_mode).any(|line| line.ends_with(" 160000"));
-    let sides = [
-        (Sign::Added, ["\nnew file", "--- /dev/null"]),
-        (Sign::Removed, ["\ndeleted file", "\n+++ /dev/null"]),
-    ];
-    sides.map(|(other, absent)| {
+
+    // `other` is the sign of the lines that this side lacks, and `absent` are the header lines
+    // which say that the side does not exist.
+    let side = |other: Sign, absent: [&str; 2]| {
         if absent.iter().any(|mark| header.contains(mark)) {
             return Contents::Absent;
         }
         if file.is_binary {
-            return Contents::of_hidden(&file.path);
+            return Contents::from_hidden_file(&file.path);
         }
         if is_submodule {
             return Contents::Submodule;
@@ -153,27 +183,34 @@ fn shown_sides(file: &FileSpan, part: &str) -> [Contents; 2] {
         });
         let start: String = start.flat_map(|(line, _)| [line.code, "\n"]).collect();
         Contents::new(&file.path, start.as_bytes())
-    })
+    };
+    let old = side(Sign::Added, ["\nnew file", "--- /dev/null"]);
+    let new = side(Sign::Removed, ["\ndeleted file", "\n+++ /dev/null"]);
+    [old, new]
 }
 
-/// Why one file's part of a diff does not show all that changed in it.
+/// Returns why one file's `part` of a diff does not show all that changed in it: it is a merge's
+/// combined diff, or is cut off. Returns None if it is complete. `is_last` says that no text
+/// follows the part.
 fn gap(part: &str, is_last: bool) -> Option<Reason> {
     if part.starts_with("diff --cc ") || part.starts_with("diff --combined ") {
         return Some(Reason::CombinedDiff);
     }
+
     let are_short = hunks::are_short(part);
     let has = |line: &str| part.split("\n@@").next().is_some_and(|header| header.contains(line));
-    // People and models miscount the lines of a hunk, but git, which writes an index line, does not.
-    let is_gits = has("\nindex ");
+    // People and models miscount the lines of a hunk, but git, which writes an index line, does
+    // not.
+    let is_from_git = has("\nindex ");
     let is_cut = match are_short.last() {
-        Some(last) => *last && is_last || is_gits && are_short.contains(&true),
+        Some(last) => *last && is_last || is_from_git && are_short.contains(&true),
         None if has("\nBinary files ") || has("\nGIT binary patch") => false,
         // An empty file has no hunk, and nor has one that is only renamed or given another mode.
         None if has("\nnew file") || has("\ndeleted file") => {
-            has("\n--- ") || is_gits && !EMPTY_FILE_IDS.iter().any(|id| has(id))
+            has("\n--- ") || is_from_git && !EMPTY_FILE_IDS.iter().any(|id| has(id))
         }
         None => {
-            is_gits
+            is_from_git
                 || has("\n--- ")
                 || !has("\nnew mode") && !has("\nrename to") && !has("\ncopy to")
         }
@@ -181,17 +218,19 @@ fn gap(part: &str, is_last: bool) -> Option<Reason> {
     is_cut.then_some(Reason::CutOff)
 }
 
-/// `git show` and `git log -p` print no diff for a merge, and its message must not pass for one.
-fn check_whole(change: &Change, is_committed: bool) -> anyhow::Result<()> {
+/// Fails if the text has a merge commit's message with no diff after it, or starts with a commit
+/// (`is_committed`) and has no file. `git show` and `git log -p` print no diff for a merge, and its
+/// message must not pass for a review of it.
+fn check_commits_have_diffs(change: &Change, is_committed: bool) -> anyhow::Result<()> {
     let leads = change.files.iter().map(|file| (&file.lead, true));
     for (text, has_diff_after) in leads.chain([(&change.rest, false)]) {
         let lines: Vec<_> = text.lines().collect();
         let commits =
-            lines.iter().enumerate().filter_map(|(place, line)| Some((place, commit_in(line)?)));
+            lines.iter().enumerate().filter_map(|(index, line)| Some((index, commit_in(line)?)));
         let mut commits = commits.peekable();
-        while let Some((place, id)) = commits.next() {
-            let is_merge = lines.get(place + 1).is_some_and(|line| line.starts_with("Merge: "))
-                || lines[place].split_whitespace().nth(1) == Some("Merge");
+        while let Some((index, id)) = commits.next() {
+            let is_merge = lines.get(index + 1).is_some_and(|line| line.starts_with("Merge: "))
+                || lines[index].split_whitespace().nth(1) == Some("Merge");
             let has_diff = has_diff_after && commits.peek().is_none();
             if is_merge && !has_diff {
                 bail!(
@@ -209,7 +248,7 @@ fn check_whole(change: &Change, is_committed: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The id in a line that starts a commit, in git's usual format or in that of `--oneline`.
+/// Returns the commit id if `line` starts a commit, in git's usual format or that of `--oneline`.
 fn commit_in(line: &str) -> Option<&str> {
     line.strip_prefix("commit ").unwrap_or(line).split(' ').next().filter(|id| is_id(id))
 }
@@ -218,7 +257,8 @@ fn is_id(word: &str) -> bool {
     word.len() >= 7 && word.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
-/// With no repository to look in, `paths` is taken for a mistake only if none of it matches.
+/// Fails if no pattern of `paths` matches a file of the diff. With no repository to look in, one
+/// unmatched pattern among several can't be taken for a mistake.
 fn check_paths(change: &Change, policy: &Policy) -> anyhow::Result<()> {
     let names: Vec<_> = change.files.iter().flat_map(ChangedFile::names).collect();
     let unmatched = policy.selection().unmatched(names.iter().copied());
@@ -232,13 +272,14 @@ fn check_paths(change: &Change, policy: &Policy) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// As `git show`, `git log` and `git format-patch` start.
+/// Returns whether `text` starts as the output of `git show`, `git log` or `git format-patch` does.
 fn starts_with_commit(text: &str) -> bool {
     let mut words = text.split_whitespace();
     matches!(words.next(), Some("commit" | "From")) && words.next().is_some_and(is_id)
 }
 
-/// `color.ui=always` colors even a piped diff, which would hide its headers and its keys.
+/// Removes ANSI colors from a colored diff, and leaves other text alone. `color.ui=always` colors
+/// even a piped diff, which would hide its headers and its keys.
 fn without_colors(text: &str) -> Cow<'_, str> {
     if !text.lines().any(|line| line.starts_with("\x1b[") && line.contains("m@@")) {
         return text.into();
@@ -246,14 +287,14 @@ fn without_colors(text: &str) -> Cow<'_, str> {
     Regex::new("\x1b\\[[0-9;]*m").expect("the pattern is a constant").replace_all(text, "")
 }
 
-/// Undoes an editor's conversion of the whole text. Where only some lines end in CR, as in a diff
-/// that git wrote, the CR belongs to the content and may be what changed.
+/// Converts line endings to LF if an editor has made all of them CRLF or CR. Where only some lines
+/// end in CR, as in a diff that git wrote, the CR belongs to the content and may be what changed.
 fn with_plain_line_ends(text: &str) -> String {
-    match text.matches('\n').count() {
-        _ if !text.trim_end().contains('\n') => text.replace("\r\n", "\n").replace('\r', "\n"),
-        lines if lines == text.matches("\r\n").count() => text.replace("\r\n", "\n"),
-        _ => text.to_owned(),
+    if !text.trim_end().contains('\n') {
+        return text.replace("\r\n", "\n").replace('\r', "\n");
     }
+    let is_all_crlf = text.matches('\n').count() == text.matches("\r\n").count();
+    if is_all_crlf { text.replace("\r\n", "\n") } else { text.to_owned() }
 }
 
 #[cfg(test)]
@@ -356,7 +397,7 @@ mod tests {
             (format!("{merge}{diff}"), None),
         ] {
             let error =
-                given_change(&text, &Policy::default(), None).err().map(|it| it.to_string());
+                given_change(&text, &Policy::default(), None).err().map(|error| error.to_string());
             assert_eq!(error.is_some(), expected.is_some(), "{text}");
             assert!(error.unwrap_or_default().contains(expected.unwrap_or_default()), "{text}");
         }

@@ -1,21 +1,26 @@
-//! Finds the files in diffs whose hunks [`diff`] can't read: indented or quoted ones, those of
-//! `git log --graph`, `diff -c` and plain `diff`, and Codex's patches.
+//! Finds the files in *loose* diffs, whose hunks [`diff`] can't read: indented or quoted diffs, the
+//! output of `git log --graph`, `diff -c` and plain `diff`, and Codex's patches. The policy needs
+//! their paths to withhold a file in any format.
 
 use brainstorm_core::change::diff::{self, FileSpan};
 
+/// The characters with which a diff may be indented or quoted.
 const MARGIN: [char; 5] = [' ', '\t', '\u{a0}', '>', '|'];
 const NO_FILE: &str = "/dev/null";
 const CODEX_HEADERS: [&str; 3] = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];
-/// What may stand between one file's last hunk and the next file's header.
+/// The starts of lines that end a file's part, unless they are inside a hunk.
 const ENDS: [&str; 5] = ["diff -", "Index: ", "commit ", "* commit ", "```"];
 
-/// The files in those stretches of `text` that the files already `read` leave. They have no hunks.
-pub fn parse(text: &str, read: &[FileSpan]) -> Vec<FileSpan> {
-    let starts = [0].into_iter().chain(read.iter().map(|file| file.span.end));
-    let ends = read.iter().map(|file| file.span.start).chain([text.len()]);
+/// Returns the files of loose diffs in the parts of `text` that the already parsed files in
+/// `parsed` don't cover. Only their paths and spans are filled in.
+pub fn parse(text: &str, parsed: &[FileSpan]) -> Vec<FileSpan> {
+    let starts = [0].into_iter().chain(parsed.iter().map(|file| file.span.end));
+    let ends = parsed.iter().map(|file| file.span.start).chain([text.len()]);
     starts.zip(ends).flat_map(|(start, end)| files(&text[start..end], start)).collect()
 }
 
+/// Returns the files in one stretch of `text`, which starts at `offset` in the whole. A file runs
+/// from its header to the next header or to a line that ends it.
 fn files(text: &str, mut offset: usize) -> Vec<FileSpan> {
     let lines = text.split_inclusive('\n');
     let bare: Vec<_> =
@@ -25,10 +30,11 @@ fn files(text: &str, mut offset: usize) -> Vec<FileSpan> {
     let mut margin = "";
     for (index, line) in lines.enumerate() {
         // One more space or `>` than the header had is the mark of a line in a hunk.
-        let is_in_hunk = line.strip_prefix(margin).is_some_and(|it| it.starts_with(MARGIN));
+        let is_in_hunk = line.strip_prefix(margin).is_some_and(|rest| rest.starts_with(MARGIN));
         if let Some((old, new)) = header(&bare[index..]) {
-            let [old, new] =
-                [old, new].map(|path| diff::without_side(&diff::plain_path(path)).to_owned());
+            let file_path = |written| diff::without_side(&diff::plain_path(written)).to_owned();
+            let old = file_path(old);
+            let new = file_path(new);
             let path = if new == NO_FILE { old.clone() } else { new };
             let old_path = Some(old).filter(|old| old != NO_FILE);
             files.push(FileSpan { path, old_path, span: offset..offset, ..FileSpan::default() });
@@ -39,6 +45,7 @@ fn files(text: &str, mut offset: usize) -> Vec<FileSpan> {
         {
             is_inside = false;
         }
+
         offset += line.len();
         if let Some(file) = files.last_mut().filter(|_| is_inside) {
             file.span.end = offset;
@@ -47,8 +54,8 @@ fn files(text: &str, mut offset: usize) -> Vec<FileSpan> {
     files
 }
 
-/// One file's part with its lines marked as in a unified diff, so that the secret check can tell
-/// which are added. Their numbers stay unknown.
+/// Rewrites one file's part of a loose diff with the `+` and `-` markers of a unified diff, so that
+/// the secret check can tell which lines are added. Their numbers stay unknown.
 pub fn with_plain_marks(part: &str) -> String {
     let margin = &part[..part.len() - part.trim_start_matches(MARGIN).len()];
     // `diff -c` marks changed lines with `!`, first in the old half of a hunk and then in the new.
@@ -72,13 +79,16 @@ pub fn with_plain_marks(part: &str) -> String {
     marked
 }
 
-/// The old and new path, if `lines` start with a file's header.
+/// Returns the old and the new path if `lines` start with a file's header in any of the loose
+/// formats.
 fn header<'a>(lines: &[&'a str]) -> Option<(&'a str, &'a str)> {
     let line = |index: usize| lines.get(index).copied().unwrap_or_default();
+    // A header of two lines, with these markers before the paths, is followed by a hunk.
     let pair = |old, new, hunk: &str| {
         let path = |index, mark: &str| diff::without_timestamp(line(index)).strip_prefix(mark);
         line(2).starts_with(hunk).then(|| path(0, old).zip(path(1, new))).flatten()
     };
+
     if let Some(path) = CODEX_HEADERS.iter().find_map(|mark| line(0).strip_prefix(mark)) {
         return Some((path, line(1).strip_prefix("*** Move to: ").unwrap_or(path)));
     }
@@ -90,7 +100,7 @@ fn header<'a>(lines: &[&'a str]) -> Option<(&'a str, &'a str)> {
     pair("--- ", "+++ ", "@@").or_else(|| pair("*** ", "--- ", "********"))
 }
 
-/// Such as `3c3` or `1a2,4`.
+/// Returns whether `line` starts a hunk in plain `diff`'s format, as `3c3` and `1a2,4` do.
 fn starts_normal_hunk(line: &str) -> bool {
     let is_range = |range: &str| range.split(',').all(|number| number.parse::<u32>().is_ok());
     line.split_once(['a', 'c', 'd']).is_some_and(|(old, new)| is_range(old) && is_range(new))

@@ -1,5 +1,6 @@
 //! The admit step of a review: from git or from a caller's text to a [`Change`], in which every
-//! path has its fate. [`crate::admit`] decides the fates.
+//! path has its fate. [`crate::admit`] decides the fates. This module knows nothing of models,
+//! prompts or verdicts.
 
 mod gather;
 mod given;
@@ -24,12 +25,14 @@ pub use self::size_limit::{SizeLimit, TooLarge};
 /// A change from git, with the files that its reviewers may look into.
 pub struct Admission {
     pub change: Change,
+    /// The files that lookups may reach.
     pub view: View,
-    /// What the user should know of which versions were compared. No model is sent these.
+    /// Notes for the user on which versions were compared. No model is sent these.
     pub notes: Vec<String>,
 }
 
 impl Admission {
+    /// Fails if the change has neither a file nor a secret.
     pub fn check_not_empty(&self) -> Result<(), NothingToReview> {
         let is_empty = self.change.files.is_empty() && self.change.secrets.is_empty();
         if is_empty { Err(NothingToReview(self.notes.clone())) } else { Ok(()) }

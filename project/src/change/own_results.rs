@@ -1,5 +1,5 @@
-//! Knows the results of our own reviews among untracked files. They are no part of any change: a
-//! review of one would cost money, and could pass for an approval of the branch.
+//! Recognizes brainstorm's own saved results among untracked files. They are left out of every
+//! change: a review of one would cost money, and could pass for an approval of the branch.
 
 use std::path::Path;
 
@@ -7,16 +7,17 @@ use brainstorm_core::look::squeezed;
 use brainstorm_core::text::decode;
 
 use crate::Repository;
-use crate::blobs::Peeked;
+use crate::blobs::PeekedFile;
 
-/// Every result has these at its start.
+/// The JSON keys that every result has near its start.
 const KEYS: [&str; 4] =
     ["{\"status\":", ",\"session_id\":", ",\"independent_models\":", ",\"elapsed_ms\":"];
 
 impl Repository {
-    /// `path` must be that of an untracked file.
+    /// Returns whether the untracked file at `path` is one of brainstorm's JSON results. A file
+    /// that can't be read is not.
     pub(crate) fn is_own_result(&self, path: &str) -> bool {
-        let Ok(Some(file)) = Peeked::open(&self.dir, Path::new(path)) else { return false };
+        let Ok(Some(file)) = PeekedFile::open(&self.dir, Path::new(path)) else { return false };
         let start = squeezed(&decode(&file.head));
         // A script could start like a result, and go on with code.
         let is_json =

@@ -1,4 +1,4 @@
-//! Runs the secret check over what a change from git commits.
+//! Runs the secret check on a change from git: on its net effect, and on each commit inside it.
 
 use std::collections::HashSet;
 
@@ -6,26 +6,28 @@ use brainstorm_core::change::Secret;
 
 use super::gather::Gatherer;
 use super::history::{History, MOST_COMMITS};
-use super::listing::Entry;
-use super::sides::Loaded;
+use super::listing::DiffEntry;
+use super::sides::LoadedSide;
 use crate::admit::{self, Contents};
 
 impl Gatherer<'_> {
-    /// The secrets that `committed` add, and then those that only the commits of `history` hold.
-    /// Also returns notes on the commits that could not be checked.
+    /// Returns the secrets that the `committed` entries add, followed by those that only the
+    /// commits in `history` hold. Also returns notes on the commits that could not be checked: a
+    /// failure to read the history is only a note.
     pub(super) fn secrets(
         &self,
-        committed: &[Entry],
+        committed: &[DiffEntry],
         history: anyhow::Result<History>,
     ) -> anyhow::Result<(Vec<Secret>, Vec<String>)> {
         let mut secrets = Vec::new();
-        self.repository.git.blobs(committed.iter().flat_map(Entry::blobs), |batch| {
+        self.repository.git.blobs(committed.iter().flat_map(DiffEntry::blobs), |batch| {
             for entry in committed {
                 let (old, new) = self.load(entry, batch)?;
                 secrets.extend(self.added(entry, &old.contents, &new));
             }
             Ok(())
         })?;
+
         let mut notes = Vec::new();
         if history.as_ref().is_ok_and(|history| history.has_more) {
             notes.push(format!(
@@ -33,7 +35,9 @@ impl Gatherer<'_> {
             ));
         }
         // A partial clone may have the files of the two sides, and not the versions between them.
-        if let Err(error) = history.and_then(|history| self.add_removed(&history, &mut secrets)) {
+        if let Err(error) =
+            history.and_then(|history| self.add_secrets_from_history(&history, &mut secrets))
+        {
             notes.push(format!(
                 "Not every commit was checked for secrets that a later one removes: {error:#}"
             ));
@@ -41,24 +45,36 @@ impl Gatherer<'_> {
         Ok((secrets, notes))
     }
 
-    fn add_removed(&self, history: &History, secrets: &mut Vec<Secret>) -> anyhow::Result<()> {
-        let with_commits = history.commits.iter().flat_map(|(commit, entries)| {
-            entries.iter().filter(|entry| entry.new.is_some()).map(move |entry| (commit, entry))
-        });
-        let entries: Vec<_> = with_commits.collect();
+    /// Appends to `secrets` those that a commit in `history` adds, unless the base has them or they
+    /// are reported already. These are the ones that a later commit removes again.
+    fn add_secrets_from_history(
+        &self,
+        history: &History,
+        secrets: &mut Vec<Secret>,
+    ) -> anyhow::Result<()> {
+        let mut entries = Vec::new();
+        for (commit, changed) in &history.commits {
+            for entry in changed.iter().filter(|entry| entry.new.is_some()) {
+                entries.push((commit, entry));
+            }
+        }
         if entries.is_empty() {
             return Ok(());
         }
-        let mut reported: HashSet<_> = secrets.iter().flat_map(|it| it.digests.clone()).collect();
+
+        let mut reported: HashSet<_> =
+            secrets.iter().flat_map(|secret| secret.digests.clone()).collect();
         self.repository.git.blobs(entries.iter().flat_map(|(_, entry)| entry.blobs()), |batch| {
             for (commit, entry) in &entries {
                 let (old, new) = self.load(entry, batch)?;
                 let Some(secret) = self.added(entry, &old.contents, &new) else { continue };
+
                 // A commit that restores what the base has, as a revert does, adds nothing.
                 let at_base = self.repository.bytes_at(&history.base, &entry.path);
                 let at_base =
-                    at_base.map_or(Contents::Absent, |it| Contents::new(&entry.path, &it));
+                    at_base.map_or(Contents::Absent, |bytes| Contents::new(&entry.path, &bytes));
                 let Some(since_base) = self.added(entry, &at_base, &new) else { continue };
+
                 let mut added = secret.digests.intersection(&since_base.digests);
                 if added.any(|digest| !reported.contains(digest)) {
                     reported.extend(secret.digests.clone());
@@ -69,7 +85,9 @@ impl Gatherer<'_> {
         })
     }
 
-    fn added(&self, entry: &Entry, old: &Contents, new: &Loaded) -> Option<Secret> {
+    /// Returns the secrets that `new` adds to `old` in the file of `entry`, with the fingerprint of
+    /// `new`.
+    fn added(&self, entry: &DiffEntry, old: &Contents, new: &LoadedSide) -> Option<Secret> {
         let secret = admit::added_secrets(&self.candidate(entry), old, &new.contents)?;
         Some(secret.with_fingerprint(&new.fingerprint))
     }

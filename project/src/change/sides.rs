@@ -1,34 +1,35 @@
-//! Loads the two sides of a changed file.
-
-use std::fmt::Write;
+//! Loads the two sides of a changed file, from git or from the disk, with a fingerprint of each.
 
 use anyhow::Context;
 use brainstorm_core::text::long_digest;
 use cap_std::fs::Dir;
 use sha2::{Digest, Sha256};
 
-use super::listing::{Entry, Side};
+use super::listing::{DiffEntry, EntrySide};
 use crate::admit::Contents;
-use crate::blobs::{Batch, Blob};
+use crate::blobs::{Blob, BlobBatch};
 use crate::slashed;
 
 /// One side of a changed file.
-pub struct Loaded {
+pub struct LoadedSide {
     pub contents: Contents,
-    /// It is the same for the same bytes, whether they come from git or from the disk.
+    /// Identifies the contents. For a file that was read whole it is a hash, which is the same
+    /// whether the bytes come from git or from the disk.
     pub fingerprint: String,
 }
 
-impl Loaded {
+impl LoadedSide {
     pub fn absent() -> Self {
         Self { contents: Contents::Absent, fingerprint: String::new() }
     }
 
-    /// Takes the next blob of `batch` if git holds this side.
+    /// Loads one side of the file at `path`. It takes the next blob of `batch` if git holds the
+    /// side, and otherwise reads below `dir`. A `side` of None is absent. Fails if the clone lacks
+    /// the blob.
     pub fn new(
-        side: Option<&Side>,
+        side: Option<&EntrySide>,
         path: &str,
-        batch: &mut Batch,
+        batch: &mut BlobBatch,
         dir: &Dir,
     ) -> anyhow::Result<Self> {
         let Some(side) = side else { return Ok(Self::absent()) };
@@ -36,6 +37,7 @@ impl Loaded {
         if side.is_submodule() {
             return Ok(Self { contents: Contents::Submodule, fingerprint: id });
         }
+
         let blob = if side.blob().is_some() {
             Some(batch.next()?.with_context(|| format!("git lacks the contents of {path}"))?)
         } else if side.is_link() {
@@ -44,12 +46,16 @@ impl Loaded {
         } else {
             Blob::on_disk(dir, path)
         };
+
+        // A file that was not read whole is identified by its id, or else by its size and time.
         let fingerprint = match &blob {
             Some(blob) if blob.is_whole() => sha256(&blob.bytes),
             _ if side.id.is_some() => id,
             _ => format!(
                 "{:?}",
-                dir.symlink_metadata(path).ok().map(|it| (it.len(), it.modified().ok()))
+                dir.symlink_metadata(path)
+                    .ok()
+                    .map(|metadata| (metadata.len(), metadata.modified().ok()))
             ),
         };
         Ok(Self {
@@ -58,7 +64,8 @@ impl Loaded {
         })
     }
 
-    /// Does to a file from the disk what git would on adding it, where `old` is stored that way.
+    /// Converts this on-disk text from CRLF to LF, as git would on adding it, and updates the
+    /// fingerprint. Does nothing if the `old` side is stored with CRLF.
     pub fn convert(&mut self, old: &Self) {
         if let Contents::Text(text) = &mut self.contents
             && !old.contents.text().contains("\r\n")
@@ -74,8 +81,8 @@ impl Loaded {
     }
 }
 
-/// Whether the file was only touched.
-pub fn is_unchanged(entry: &Entry, old: &Loaded, new: &Loaded) -> bool {
+/// Returns whether a file on disk was only touched: its contents, path and mode are as before.
+pub fn is_unchanged(entry: &DiffEntry, old: &LoadedSide, new: &LoadedSide) -> bool {
     let header = entry.header();
     entry.is_on_disk()
         && new.contents != Contents::Submodule
@@ -83,24 +90,20 @@ pub fn is_unchanged(entry: &Entry, old: &Loaded, new: &Loaded) -> bool {
         && (header.old_path, header.old_mode) == (header.new_path, header.new_mode)
 }
 
-/// See [`brainstorm_core::change::ChangedFile::version`].
-pub fn version(entry: &Entry, old: &Loaded, new: &Loaded) -> String {
+/// Returns a hash of both sides' paths, modes and contents, by which a re-review recognizes a file
+/// that it has read. See [`brainstorm_core::change::ChangedFile::version`].
+pub fn version(entry: &DiffEntry, old: &LoadedSide, new: &LoadedSide) -> String {
     let header = entry.header();
-    let modes =
-        [&header.old_mode, &header.new_mode].map(|mode| mode.as_deref().unwrap_or_default());
     long_digest(&[
         &header.old_path,
         &header.new_path,
-        modes[0],
-        modes[1],
+        header.old_mode.as_deref().unwrap_or_default(),
+        header.new_mode.as_deref().unwrap_or_default(),
         &old.fingerprint,
         &new.fingerprint,
     ])
 }
 
 fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().fold(String::new(), |mut hex, byte| {
-        _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    hex::encode(Sha256::digest(bytes))
 }

@@ -1,3 +1,5 @@
+//! Tests applying fixes to real files in a temporary folder.
+
 use std::fs;
 
 use tempfile::TempDir;
@@ -24,7 +26,8 @@ fn utf16(text: &str, bytes_of: fn(u16) -> [u8; 2]) -> Vec<u8> {
 
 #[test]
 fn a_fix_keeps_the_files_line_endings_and_encoding() {
-    let (little, big) = (u16::to_le_bytes, u16::to_be_bytes);
+    let little = u16::to_le_bytes;
+    let big = u16::to_be_bytes;
     for (name, before, after) in [
         ("line feeds", b"a\nold\nz\n".to_vec(), b"a\none\ntwo\nz\n".to_vec()),
         ("CRLF", b"a\r\nold\r\nz\r\n".into(), b"a\r\none\r\ntwo\r\nz\r\n".into()),

@@ -6,11 +6,12 @@
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-/// A shell that leads a process group, and ends that group once its input is closed.
+/// A shell that leads a process group, and kills that group once its stdin is closed. That happens
+/// when this value is dropped or this process dies.
 pub struct Lifeline(Child);
 
 impl Lifeline {
-    /// None on a system without a shell.
+    /// Starts the shell. Returns None on a system without one.
     #[expect(clippy::disallowed_methods, reason = "the shell runs only this constant")]
     pub fn start() -> Option<Self> {
         let mut shell = Command::new("/bin/sh");
@@ -19,6 +20,7 @@ impl Lifeline {
         shell.spawn().ok().map(Self)
     }
 
+    /// Makes `command` start in the shell's process group, so that it is killed with it.
     pub fn hold(&self, command: &mut Command) {
         command.process_group(self.0.id() as i32);
     }

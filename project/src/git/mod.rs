@@ -1,4 +1,5 @@
-//! Runs git to read a repository, and keeps it from writing or from starting other programs.
+//! Runs git to read a repository, and keeps it from writing to that or from starting other
+//! programs. This module knows nothing of reviews or of what may be sent.
 
 #[cfg(unix)]
 mod lifeline;
@@ -12,10 +13,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
-use crate::workspace::shown;
+use crate::workspace::display_path;
 
-/// For one command. Git can wait for ever, as on a FIFO where it expects a file.
+/// The timeout for one command. Git can wait for ever, as on a FIFO where it expects a file.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// How often a running command is checked for a cancel or the timeout.
 const POLL: Duration = Duration::from_millis(50);
 
 /// Each overrides a setting through which a repository could start a program, make git write the
@@ -30,48 +32,54 @@ const OVERRIDES: &[&str] = &[
     "grep.fullName=false",
 ];
 
-/// Git failed without a word, as `grep` does when nothing matches.
+/// The error for a git command that failed with no message, as `git grep` does when nothing
+/// matches.
 #[derive(Debug)]
-pub struct Silent;
+pub struct SilentFailure;
 
-impl std::fmt::Display for Silent {
+impl std::fmt::Display for SilentFailure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("git said: nothing")
     }
 }
 
+/// A runner of git commands in one folder.
 #[derive(Clone)]
 pub struct Git {
     folder: PathBuf,
     /// Overrides that switch off the configured clean and smudge filters.
     filters_off: Vec<String>,
+    /// Git must use the repository in `folder`, whatever `GIT_DIR` and the like in the environment
+    /// say.
     ignores_hook_variables: bool,
-    /// An index of our own, in place of the repository's.
+    /// A temporary index to use in place of the repository's.
     index: Option<PathBuf>,
     cancel: CancellationToken,
     #[cfg(unix)]
     lifeline: Option<std::sync::Arc<lifeline::Lifeline>>,
 }
 
-/// The top folder of the repository that holds `folder`.
+/// Asks git for the top folder of the repository that holds `folder`. Fails if there is none, or if
+/// its working tree is elsewhere.
 pub fn repository_of(folder: &Path, cancel: &CancellationToken) -> anyhow::Result<PathBuf> {
     let git = Git::with_filters(folder, cancel);
     let top = git.text(&["rev-parse", "--show-toplevel"]).with_context(|| {
-        format!("Cannot read a git repository in {}; give a diff instead", shown(folder))
+        format!("Cannot read a git repository in {}; give a diff instead", display_path(folder))
     })?;
     let top = Path::new(top.trim_end_matches(['\r', '\n'])).canonicalize()?;
     // `core.worktree` can point anywhere.
     ensure!(
         folder.canonicalize()?.starts_with(&top),
         "The repository in {} keeps its files elsewhere, in {}.",
-        shown(folder),
-        shown(&top)
+        display_path(folder),
+        display_path(&top)
     );
     Ok(top)
 }
 
 impl Git {
-    /// Only for commands that read no file of the working tree.
+    /// Returns a runner that leaves the repository's filters on. A filter is a program, so this is
+    /// only for commands that read no file of the working tree.
     pub fn with_filters(folder: &Path, cancel: &CancellationToken) -> Self {
         Self {
             folder: folder.to_path_buf(),
@@ -84,16 +92,21 @@ impl Git {
         }
     }
 
+    /// Returns a runner for `folder` with all clean and smudge filters switched off. Fails if one
+    /// can't be.
     pub fn new(folder: &Path, cancel: &CancellationToken) -> anyhow::Result<Self> {
         Self::with_filters(folder, cancel).without_filters()
     }
 
-    /// The repository whose top is `top`, though a hook's variables may name another.
-    pub fn of_own_folder(top: &Path, cancel: &CancellationToken) -> anyhow::Result<Self> {
+    /// Returns a runner, with filters off, for the repository whose top is `top`, even if a hook's
+    /// environment variables name another.
+    pub fn for_repository_at(top: &Path, cancel: &CancellationToken) -> anyhow::Result<Self> {
         let git = Self::with_filters(top, cancel);
         Self { ignores_hook_variables: true, ..git }.without_filters()
     }
 
+    /// Adds an override that empties each `filter.*` setting in git's config. Fails for a name that
+    /// can't be overridden.
     fn without_filters(mut self) -> anyhow::Result<Self> {
         let keys = self.output(&["config", "--null", "--name-only", "--list"], &[])?;
         for key in keys.split(|byte| *byte == 0).filter(|key| key.starts_with(b"filter.")) {
@@ -107,29 +120,34 @@ impl Git {
         Ok(self)
     }
 
+    /// Returns a runner that uses the file `index` in place of the repository's index.
     pub fn with_index(&self, index: PathBuf) -> Self {
         Self { index: Some(index), ..self.clone() }
     }
 
-    /// For long work between git's commands, which a cancel must stop too.
+    /// Fails if the call was cancelled. Long work between git commands polls this.
     pub fn check_not_cancelled(&self) -> anyhow::Result<()> {
         ensure!(!self.cancel.is_cancelled(), "The call was cancelled.");
         Ok(())
     }
 
+    /// Returns whether git's config sets up a filter of this name. It is always false for a runner
+    /// from [`Self::with_filters`].
     pub fn has_filter(&self, name: &str) -> bool {
         self.filters_off.iter().any(|setting| setting.starts_with(&format!("filter.{name}.")))
     }
 
-    /// The submodules that have changes of their own, or whose state cannot be read. Git is not
-    /// left to look by itself, since it would run there with the submodule's filters on.
+    /// Returns the paths of the submodules that have changes of their own, or whose state can't be
+    /// read. Git is not left to look by itself, since it would run there with the submodule's
+    /// filters on.
     pub fn edited_submodules(&self) -> anyhow::Result<Vec<String>> {
         let is_edited = |folder: &Path| -> anyhow::Result<bool> {
-            let git = Self::of_own_folder(folder, &self.cancel)?;
+            let git = Self::for_repository_at(folder, &self.cancel)?;
             let status =
                 git.text(&["status", "--porcelain", "-unormal", "--ignore-submodules=dirty"])?;
             Ok(!status.is_empty() || !git.edited_submodules()?.is_empty())
         };
+
         let entries = self.text(&["ls-files", "--stage", "-z"])?;
         let paths = (entries.split('\0'))
             .filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
@@ -141,22 +159,27 @@ impl Git {
         Ok(edited.map(String::from).collect())
     }
 
+    /// Runs git with no input, and returns its stdout as text.
     pub fn text(&self, arguments: &[&str]) -> anyhow::Result<String> {
         Ok(String::from_utf8_lossy(&self.output(arguments, &[])?).into_owned())
     }
 
-    /// A file as `revision` has it. None if it has no such file.
+    /// Returns the bytes of the file at `path` in `revision`. Returns None if there is no such
+    /// file, or git fails.
     pub fn bytes_at(&self, revision: &str, path: &str) -> Option<Vec<u8>> {
         self.output(&["cat-file", "blob", &format!("{revision}:./{path}")], &[]).ok()
     }
 
+    /// Runs git with `input` on its stdin, and returns its stdout.
     pub fn output(&self, arguments: &[&str], input: &[u8]) -> anyhow::Result<Vec<u8>> {
         let mut output = Vec::new();
         self.stream(arguments, input, |stdout| Ok(stdout.read_to_end(&mut output).map(drop)?))?;
         Ok(output)
     }
 
-    /// Hands git's output to `read`. If that fails, git is stopped.
+    /// Runs git with `input` on its stdin, and hands its stdout to `read`. Git is killed if `read`
+    /// fails, on a cancel or at the timeout. If git itself fails, the error has the first line of
+    /// its stderr that is not a warning.
     pub fn stream(
         &self,
         arguments: &[&str],
@@ -169,9 +192,10 @@ impl Git {
         let (Some(mut stdin), Some(stdout), Some(mut stderr)) = pipes else {
             bail!("git was started without pipes");
         };
-        let (outcome, status, complaint) = std::thread::scope(|threads| {
+
+        let (outcome, status, stderr_output) = std::thread::scope(|threads| {
             threads.spawn(move || stdin.write_all(input));
-            let complaint = threads.spawn(move || {
+            let stderr_output = threads.spawn(move || {
                 let mut bytes = Vec::new();
                 stderr.read_to_end(&mut bytes).map(|_| bytes)
             });
@@ -179,20 +203,24 @@ impl Git {
             let status = threads.spawn(move || watch(child, &reading, &self.cancel, TIME_LIMIT));
             let outcome = read(&mut BufReader::new(stdout));
             finished.send(outcome.is_ok()).ok();
-            (outcome, status.join().ok(), complaint.join().ok().and_then(Result::ok))
+            (outcome, status.join().ok(), stderr_output.join().ok().and_then(Result::ok))
         });
+
         let status = status.context("git could not be waited for")??;
         outcome?;
-        let complaint = complaint.unwrap_or_default();
-        let complaint = String::from_utf8_lossy(&complaint);
-        let cause = complaint.lines().find(|line| !line.starts_with("warning:"));
-        match cause {
-            _ if status.success() => Ok(()),
+        if status.success() {
+            return Ok(());
+        }
+        let stderr_output = stderr_output.unwrap_or_default();
+        let stderr_output = String::from_utf8_lossy(&stderr_output);
+        match stderr_output.lines().find(|line| !line.starts_with("warning:")) {
             Some(cause) => bail!("git said: {cause}"),
-            None => bail!(Silent),
+            None => bail!(SilentFailure),
         }
     }
 
+    /// Builds a git command with the safety overrides and piped stdio, to which the caller adds
+    /// arguments.
     #[expect(clippy::disallowed_methods, reason = "git is the one program that this crate runs")]
     fn command(&self) -> Command {
         let mut command = Command::new("git");
@@ -201,6 +229,7 @@ impl Git {
         {
             command.args(["-c", setting]);
         }
+
         // The environment is inherited, because a pre-commit hook names the index to read in it.
         // A partial clone would fetch missing objects through the transport that it configures.
         command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
@@ -211,6 +240,7 @@ impl Git {
         if let Some(index) = &self.index {
             command.env("GIT_INDEX_FILE", index);
         }
+
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         #[cfg(unix)]
         if let Some(lifeline) = &self.lifeline {
@@ -220,7 +250,9 @@ impl Git {
     }
 }
 
-/// Waits for git, and ends it on a cancel, at the limit, or if `reading` its output went wrong.
+/// Waits for git, and returns its exit status. `reading` says whether its output was read
+/// successfully, and git is killed if not. A cancel or the time `limit` also kills it, and is an
+/// error.
 fn watch(
     mut git: Child,
     reading: &Receiver<bool>,
@@ -228,20 +260,21 @@ fn watch(
     limit: Duration,
 ) -> anyhow::Result<ExitStatus> {
     let started = Instant::now();
-    let is_due = || cancel.is_cancelled() || started.elapsed() >= limit;
-    let heard = loop {
+    let must_stop = || cancel.is_cancelled() || started.elapsed() >= limit;
+    let read_result = loop {
         match reading.recv_timeout(POLL) {
-            Err(RecvTimeoutError::Timeout) if !is_due() => {}
-            heard => break heard,
+            Err(RecvTimeoutError::Timeout) if !must_stop() => {}
+            read_result => break read_result,
         }
     };
-    if heard != Ok(true) {
+
+    if read_result != Ok(true) {
         git.kill().ok();
     }
     let status = git.wait()?;
     ensure!(!cancel.is_cancelled(), "The call was cancelled.");
     ensure!(
-        heard != Err(RecvTimeoutError::Timeout),
+        read_result != Err(RecvTimeoutError::Timeout),
         "git did not finish in {} s. Give a diff instead.",
         limit.as_secs()
     );

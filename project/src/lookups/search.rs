@@ -1,4 +1,8 @@
-//! Searches the project for texts and patterns, all in one pass. Skipped files stay out of the results.
+//! Searches the project for texts and regexes, all in one pass. Lock files and generated files stay
+//! out of the results, unless the change under review has them read.
+//!
+//! Masking is slow, so each file's plain text is tested first. Only what is found again in its
+//! masked text is shown.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -7,10 +11,10 @@ use brainstorm_core::limits::KB;
 use brainstorm_core::look::{Look, Seen};
 use regex::{Regex, RegexBuilder};
 
-use super::{saying, seen};
+use super::{answer_showing, message_answer};
 use crate::Tree;
 use crate::admit::Asked;
-use crate::tree::Entry;
+use crate::tree::TreeEntry;
 
 const MOST_HITS: usize = 50;
 const RESULT_BYTES: usize = 24 * KB;
@@ -18,6 +22,7 @@ const LINES_AROUND: usize = 2;
 const LINE_BYTES: usize = 300;
 /// Git reads all the files of a batch, so small ones let a search with many hits end early.
 const FILES_AT_ONCE: usize = 2000;
+/// The limit on the size of a compiled regex.
 const PATTERN_BYTES: usize = 1000 * KB;
 const NO_SUCH_TEXT: &str =
     "No line holds exactly that text. Letter case counts. For a pattern, add \"regex\": true.";
@@ -27,12 +32,13 @@ const NO_SUCH_TEXT: &str =
 struct Hits {
     text: String,
     count: usize,
+    /// The files that have a hit.
     files: Vec<String>,
 }
 
 /// One search, with what it has found so far.
 struct Search<'a> {
-    look: &'a Look,
+    lookup: &'a Look,
     pattern: Regex,
     /// The answer if nothing is found.
     if_none: &'static str,
@@ -41,20 +47,23 @@ struct Search<'a> {
 
 /// A file whose plain text matches. Only its masked text can tell whether it has a hit.
 struct MatchingFile<'a> {
-    entry: &'a Entry,
+    entry: &'a TreeEntry,
     /// The indexes of the searches that it matches.
     searches: Vec<usize>,
 }
 
 impl Tree {
-    /// The answer to each search among `looks`.
-    pub(super) fn search<'a>(&self, looks: &'a [Look]) -> anyhow::Result<HashMap<&'a Look, Seen>> {
+    /// Returns the answer to each search among `lookups`. Other kinds of lookup have no entry.
+    pub(super) fn search<'a>(
+        &self,
+        lookups: &'a [Look],
+    ) -> anyhow::Result<HashMap<&'a Look, Seen>> {
         let mut answers = HashMap::new();
         let mut searches = Vec::new();
-        for look in looks {
-            match Search::of(look) {
+        for lookup in lookups {
+            match Search::from_lookup(lookup) {
                 Some(Ok(search)) => searches.push(search),
-                Some(Err(refusal)) => _ = answers.insert(look, saying(&refusal)),
+                Some(Err(refusal)) => _ = answers.insert(lookup, message_answer(&refusal)),
                 None => {}
             }
         }
@@ -62,23 +71,31 @@ impl Tree {
             let files = self.matching_files(&searches)?;
             self.collect_hits(&files, &mut searches)?;
         }
-        answers.extend(searches.into_iter().map(|search| (search.look, search.into_answer())));
+        answers.extend(searches.into_iter().map(|search| (search.lookup, search.into_answer())));
         Ok(answers)
     }
 
-    /// The one pass over all the files.
+    /// Returns the files whose unmasked text matches any of `searches`, in one pass over all files.
     fn matching_files(&self, searches: &[Search]) -> anyhow::Result<Vec<MatchingFile<'_>>> {
         let entries = self.all_entries()?;
         let matching = |text: &str| {
-            Vec::from_iter((0..searches.len()).filter(|it| searches[*it].pattern.is_match(text)))
+            Vec::from_iter(
+                (0..searches.len()).filter(|index| searches[*index].pattern.is_match(text)),
+            )
         };
-        let if_matching = |(entry, searches): (_, Option<Vec<usize>>)| {
-            Some(MatchingFile { entry, searches: searches.filter(|it| !it.is_empty())? })
-        };
-        Ok(entries.iter().zip(self.scan(entries, matching)?).filter_map(if_matching).collect())
+        let mut files = Vec::new();
+        for (entry, matched) in entries.iter().zip(self.scan(entries, matching)?) {
+            if let Some(searches) = matched
+                && !searches.is_empty()
+            {
+                files.push(MatchingFile { entry, searches });
+            }
+        }
+        Ok(files)
     }
 
-    /// Reads the files in batches. A file is passed over once all its searches are full.
+    /// Masks `files` in batches, and adds their hits to `searches`. A file is skipped once all the
+    /// searches that it matches are full.
     fn collect_hits(&self, files: &[MatchingFile], searches: &mut [Search]) -> anyhow::Result<()> {
         let mut waiting = files.iter();
         loop {
@@ -87,16 +104,18 @@ impl Tree {
             if batch.is_empty() {
                 return Ok(());
             }
-            let entries = Vec::from_iter(batch.iter().map(|it| it.entry.clone()));
-            let by_path: HashMap<_, _> = batch.iter().map(|it| (&*it.entry.path, it)).collect();
+
+            let entries = Vec::from_iter(batch.iter().map(|file| file.entry.clone()));
+            let by_path: HashMap<_, _> =
+                batch.iter().map(|file| (&*file.entry.path, file)).collect();
             self.read(&entries, Asked::InBulk, |path, text| {
                 let file = by_path[path];
                 if !file.is_wanted(searches) {
                     return;
                 }
                 let Ok(text) = text() else { return };
-                for place in &file.searches {
-                    let Search { pattern, hits, .. } = &mut searches[*place];
+                for index in &file.searches {
+                    let Search { pattern, hits, .. } = &mut searches[*index];
                     hits.add(path, &text, pattern);
                 }
             })?;
@@ -105,15 +124,17 @@ impl Tree {
 }
 
 impl MatchingFile<'_> {
+    /// Returns whether a search that this file matches still has room for hits.
     fn is_wanted(&self, searches: &[Search]) -> bool {
-        self.searches.iter().any(|place| !searches[*place].hits.is_full())
+        self.searches.iter().any(|index| !searches[*index].hits.is_full())
     }
 }
 
 impl<'a> Search<'a> {
-    /// None if `look` is no search. An error tells the model why its search can't be made.
-    fn of(look: &'a Look) -> Option<Result<Self, String>> {
-        let (pattern, if_none) = match look {
+    /// Compiles a lookup into a search. Returns None if it is another kind of lookup, and an error
+    /// for the model if its text or regex can't be used.
+    fn from_lookup(lookup: &'a Look) -> Option<Result<Self, String>> {
+        let (pattern, if_none) = match lookup {
             Look::Search(text) if text.contains(['\n', '\0']) => {
                 return Some(Err("Search for text within one line.".into()));
             }
@@ -123,6 +144,7 @@ impl<'a> Search<'a> {
                 return None;
             }
         };
+
         // The engine takes linear time whatever the pattern, so a model can't make it hang.
         let built = RegexBuilder::new(&pattern)
             .multi_line(true)
@@ -130,18 +152,19 @@ impl<'a> Search<'a> {
             .size_limit(PATTERN_BYTES)
             .build();
         Some(match built {
-            Ok(pattern) => Ok(Self { look, pattern, if_none, hits: Hits::default() }),
+            Ok(pattern) => Ok(Self { lookup, pattern, if_none, hits: Hits::default() }),
             Err(error) => Err(format!("That pattern can't be used: {error}")),
         })
     }
 
+    /// Returns the hits as an answer, whose last line says whether there may be more.
     fn into_answer(self) -> Seen {
         let ending = match self.hits.count {
             _ if self.hits.is_full() => "(There may be more. Search for something rarer.)",
             0 => self.if_none,
             _ => "(That is all, in the files that may be read.)",
         };
-        seen(&(self.hits.text + ending), self.hits.files)
+        answer_showing(&(self.hits.text + ending), self.hits.files)
     }
 }
 
@@ -150,14 +173,17 @@ impl Hits {
         self.count >= MOST_HITS || self.text.len() >= RESULT_BYTES
     }
 
+    /// Adds each line of a file's `text` that matches `pattern`, with the lines around it, until
+    /// the hits are full. No line is printed twice.
     fn add(&mut self, path: &str, text: &str, pattern: &Regex) {
         let lines: Vec<_> = text.lines().collect();
         // The lines before this one have been printed.
         let mut printed = 0;
-        for hit in (0..lines.len()).filter(|place| pattern.is_match(lines[*place])) {
+        for hit in (0..lines.len()).filter(|index| pattern.is_match(lines[*index])) {
             if self.is_full() {
                 break;
             }
+
             let first = hit.saturating_sub(LINES_AROUND).max(printed);
             if printed == 0 {
                 self.files.push(path.to_owned());
@@ -165,6 +191,7 @@ impl Hits {
             if !self.text.is_empty() && (printed == 0 || first > printed) {
                 self.text += "--\n";
             }
+
             printed = (hit + LINES_AROUND + 1).min(lines.len());
             for (line, number) in lines[first..printed].iter().zip(first + 1..) {
                 let found = pattern.find(line);
@@ -177,7 +204,8 @@ impl Hits {
     }
 }
 
-/// As much of a long line as surrounds the byte at `at`.
+/// Returns `line`, cut to about [`LINE_BYTES`] around the offset `at` if it is longer. `…` marks
+/// each cut.
 fn around(line: &str, at: usize) -> String {
     if line.len() <= LINE_BYTES {
         return line.to_owned();

@@ -1,3 +1,5 @@
+//! Tests lookups against real scratch repositories.
+
 use std::fs;
 
 use brainstorm_core::look::Revision;

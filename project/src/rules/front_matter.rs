@@ -1,4 +1,4 @@
-//! The settings between two `---` lines at the start of a rule file.
+//! Parses front matter: the settings between two `---` lines at the start of a rule file.
 //!
 //! They only look like YAML. Cursor writes `globs: *.ts,*.tsx`, which a YAML parser refuses.
 
@@ -7,7 +7,8 @@ use brainstorm_core::text::list_of_globs;
 /// The ways in which YAML says that there is no value, or that the value starts on the next line.
 const NO_VALUE: [&str; 7] = ["", "null", "~", "|", "|-", ">", ">-"];
 
-/// A text's front matter, which may be empty, and the rest of the text.
+/// Splits `text` into its front matter and the rest. The front matter is empty if there is none, or
+/// it is never closed.
 pub fn split(text: &str) -> (&str, &str) {
     let text = text.trim_start_matches('\u{feff}').trim_start();
     let opened = text.split_once('\n').filter(|(first, _)| first.trim_end() == "---");
@@ -22,7 +23,8 @@ pub fn split(text: &str) -> (&str, &str) {
     ("", text)
 }
 
-/// The values of `key`, whether it has one, a list with commas, or a YAML list of either style.
+/// Returns the values of `key`, whether it has one, a list with commas, or a YAML list in either
+/// style. The result is empty if the key is absent or has no value.
 pub fn values(front_matter: &str, key: &str) -> Vec<String> {
     let mut lines = front_matter.lines();
     let first = lines.find_map(|line| {
@@ -30,20 +32,22 @@ pub fn values(front_matter: &str, key: &str) -> Vec<String> {
         (unquoted(name) == key).then_some(value)
     });
     let Some(first) = first else { return Vec::new() };
+
     let pieces = [first].into_iter().chain(lines.take_while(|line| !starts_a_key(line)));
     let items = pieces.map(item).filter(|item| !NO_VALUE.contains(item));
     let list = Vec::from_iter(items).join(",");
-    let bare = list.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(&list);
+    let bare = list.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&list);
     let values = list_of_globs(bare).into_iter().map(|value| unquoted(&value).to_owned());
     values.filter(|value| !value.is_empty()).collect()
 }
 
+/// Returns whether `line` starts a new setting, and so ends the value of the last.
 fn starts_a_key(line: &str) -> bool {
     let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
     line.split_once(':').is_some_and(|(name, _)| is_name(unquoted(name)))
 }
 
-/// A line of a value without its list marker and its comment.
+/// Returns a line of a value without its list marker and its comment.
 fn item(line: &str) -> &str {
     let line = line.trim();
     if line.starts_with('#') {

@@ -1,4 +1,4 @@
-//! The `@path` imports of a rule file, as Claude Code reads them.
+//! Finds the `@path` imports of a rule file, as Claude Code reads them.
 
 use std::sync::LazyLock;
 
@@ -7,8 +7,8 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 use regex_lite::Regex;
 
 use super::front_matter;
-use super::listing::{Listing, folder_of, is_absolute, joined};
-use super::unsent::Why;
+use super::listing::{PathIndex, folder_of, is_absolute, joined};
+use super::unsent::UnsentReason;
 use crate::admit;
 
 /// Claude Code follows a chain of this many imports, and no longer one.
@@ -16,7 +16,8 @@ pub const MOST_HOPS: usize = 4;
 
 /// A name with one of these endings is a file, and not a person, a package or a decorator.
 const DOCUMENT_ENDINGS: &str = ".md .mdc .mdx .markdown .txt .rst .adoc .json .toml .yaml .yml";
-/// `@/etc/rules` is a path, while `@/components/Button` is a bundler's alias.
+/// A mention that starts with one of these is a path: `@/etc/rules` is, while `@/components/Button`
+/// is a bundler's alias.
 const SURE_STARTS: &str = "./ ../ ~/ /etc/ /home/ /opt/ /root/ /tmp/ /usr/ /var/ /Users/";
 const PUNCTUATION: [char; 9] = ['.', ',', ';', ':', '!', '?', ')', '"', '\''];
 
@@ -24,20 +25,21 @@ const PUNCTUATION: [char; 9] = ['.', ',', ';', ':', '!', '?', ')', '"', '\''];
 static MENTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|\s)@((?:\\ |\S)+)").expect("the pattern is a constant"));
 
+/// One `@path` in a rule file.
 pub struct Import {
-    /// The path that it names, from the top of the repository unless it is absolute.
+    /// The path that the import names, from the top of the repository unless it is absolute.
     pub named: String,
-    /// The file that it leads to.
-    pub file: Result<String, Why>,
+    /// The file that the path leads to after symlinks, or why it can't be sent.
+    pub file: Result<String, UnsentReason>,
 }
 
-/// The imports in `text`, which is that of the file at `importer`.
-pub fn of(importer: &str, text: &str, listing: &Listing) -> Vec<Import> {
+/// Returns the imports in `text`, which is that of the file at `importer`.
+pub fn find(importer: &str, text: &str, listing: &PathIndex) -> Vec<Import> {
     let folder = folder_of(importer);
     mentions(text).iter().filter_map(|mention| import(mention, folder, listing)).collect()
 }
 
-/// The words behind an `@`, apart from those in code, in HTML and in the front matter.
+/// Returns the words that follow an `@`, apart from those in code, in HTML and in the front matter.
 fn mentions(text: &str) -> Vec<String> {
     let (_, body) = front_matter::split(text);
     let mut mentions = Vec::new();
@@ -47,7 +49,9 @@ fn mentions(text: &str) -> Vec<String> {
             Event::Start(Tag::CodeBlock(_)) => is_in_code = true,
             Event::End(TagEnd::CodeBlock) => is_in_code = false,
             Event::Text(prose) if !is_in_code => {
-                mentions.extend(MENTION.captures_iter(&prose).map(|it| it[1].replace("\\ ", " ")));
+                mentions.extend(
+                    MENTION.captures_iter(&prose).map(|captures| captures[1].replace("\\ ", " ")),
+                );
             }
             _ => {}
         }
@@ -55,29 +59,37 @@ fn mentions(text: &str) -> Vec<String> {
     mentions
 }
 
-/// None if the mention is only prose, such as `@someone` or `@scope/package`.
-fn import(mention: &str, folder: &str, listing: &Listing) -> Option<Import> {
+/// Resolves a mention in a file in `folder`. Returns None if it leads to no file and looks like
+/// prose, such as `@someone` or `@scope/package`.
+fn import(mention: &str, folder: &str, listing: &PathIndex) -> Option<Import> {
     let without_heading = mention.split_once('#').map_or(mention, |(path, _)| path);
     let written = without_heading.trim_end_matches(PUNCTUATION);
     let (named, file) = if is_absolute(written) {
-        (written.to_owned(), Err(Why::Outside))
+        (written.to_owned(), Err(UnsentReason::Outside))
     } else {
         let named = joined(folder, written.trim_start_matches("./"));
         let file = listing.file(&named);
         (named, file)
     };
+
     let file = match file {
-        Err(Why::Missing | Why::Outside) if !is_meant_as_path(written, folder, listing) => {
+        Err(UnsentReason::Missing | UnsentReason::Outside)
+            if !is_meant_as_path(written, folder, listing) =>
+        {
             return None;
         }
         // A file of secrets is seldom tracked, but tracking it would not get it sent.
-        Err(Why::Missing) if admit::is_secret(written) => Err(Why::Policy(Reason::SecretName)),
+        Err(UnsentReason::Missing) if admit::is_secret(written) => {
+            Err(UnsentReason::Policy(Reason::SecretName))
+        }
         file => file,
     };
     Some(Import { named, file })
 }
 
-fn is_meant_as_path(written: &str, folder: &str, listing: &Listing) -> bool {
+/// Returns whether a mention that leads to no file was still meant as a path, so that it deserves a
+/// note.
+fn is_meant_as_path(written: &str, folder: &str, listing: &PathIndex) -> bool {
     let starts_as_path = SURE_STARTS.split(' ').any(|start| written.starts_with(start));
     let is_document = DOCUMENT_ENDINGS.split(' ').any(|ending| written.ends_with(ending));
     let is_secret = written.contains('.') && admit::is_secret(written);

@@ -1,14 +1,15 @@
-//! The paths of a revision, and the file that each leads to through symbolic links.
+//! Resolves paths and symlinks against the list of a revision's files, without touching the disk.
 
 use std::collections::{BTreeMap, HashSet};
 
 use brainstorm_core::change::Reason;
 
-use super::unsent::Why;
+use super::unsent::UnsentReason;
 
 /// A path that passes more links than this is taken for a loop.
 const MOST_LINKS: usize = 16;
 
+/// What a revision has at a path.
 pub enum Node {
     File,
     /// A symbolic link, with its target as written.
@@ -17,26 +18,29 @@ pub enum Node {
     Withheld(Reason),
 }
 
-pub struct Listing(pub BTreeMap<String, Node>);
+/// Every file and symlink of a revision, by path. Folders have no entry of their own.
+pub struct PathIndex(pub BTreeMap<String, Node>);
 
-impl Listing {
-    /// The path of the regular file that `path` leads to.
-    pub fn file(&self, path: &str) -> Result<String, Why> {
+impl PathIndex {
+    /// Returns the path of the regular file that `path` leads to, or why there is none to send.
+    pub fn file(&self, path: &str) -> Result<String, UnsentReason> {
         let real = self.resolve(path)?;
         if self.0.contains_key(&real) {
             return Ok(real);
         }
+
         let own_path = self.resolve(folder_of(path)).map(|folder| joined(&folder, name_of(path)));
-        let is_link = own_path.is_ok_and(|it| self.0.contains_key(&it));
-        Err(if is_link { Why::BrokenLink } else { Why::Missing })
+        let is_link = own_path.is_ok_and(|own_path| self.0.contains_key(&own_path));
+        Err(if is_link { UnsentReason::BrokenLink } else { UnsentReason::Missing })
     }
 
+    /// Returns whether `path` leads to a folder with something in it.
     pub fn is_folder(&self, path: &str) -> bool {
         self.resolve(path).is_ok_and(|real| self.inside(&real).next().is_some())
     }
 
-    /// The paths below `folder` that have this `ending`, in linked folders too. A link that cannot
-    /// be followed is among them, since it may stand for a folder of rules.
+    /// Returns the paths below `folder` that have this `ending`, in linked folders too. A link that
+    /// can't be followed is among them, since it may stand for a folder of rules.
     pub fn below(&self, folder: &str, ending: &str) -> Vec<String> {
         let mut found = Vec::new();
         let mut entered = HashSet::new();
@@ -49,6 +53,7 @@ impl Listing {
             if !entered.insert(real.clone()) {
                 continue;
             }
+
             for (rest, node) in self.inside(&real) {
                 let path = joined(&folder, rest);
                 if path.ends_with(ending) {
@@ -61,30 +66,33 @@ impl Listing {
         found
     }
 
-    /// What a folder holds at any depth, by its path from that folder.
+    /// Returns everything in a folder at any depth, by its path from that folder.
     fn inside(&self, folder: &str) -> impl Iterator<Item = (&str, &Node)> {
         let prefix = format!("{folder}/");
         let from_there = self.0.range(prefix.clone()..);
         from_there.map_while(move |(path, node)| Some((path.strip_prefix(&prefix)?, node)))
     }
 
-    /// `path` without dots and links. Nothing need be there.
-    fn resolve(&self, path: &str) -> Result<String, Why> {
+    /// Returns `path` with its dots and symlinks resolved. Nothing need exist there. Fails if it
+    /// leaves the repository, passes a withheld path or loops.
+    fn resolve(&self, path: &str) -> Result<String, UnsentReason> {
         let mut real = String::new();
-        // The next name is the last of these.
+        // The names still to walk, as a stack with the next one last.
         let mut ahead = Vec::from_iter(path.rsplit('/'));
         let mut links = 0;
         while let Some(name) = ahead.pop() {
             match name {
                 "" | "." => continue,
-                ".." if real.is_empty() => return Err(Why::Outside),
+                ".." if real.is_empty() => return Err(UnsentReason::Outside),
                 ".." => real.truncate(folder_of(&real).len()),
                 _ => real = joined(&real, name),
             }
             match self.0.get(&real) {
-                Some(Node::Withheld(reason)) => return Err(Why::Policy(*reason)),
-                Some(Node::Link(target)) if is_absolute(target) => return Err(Why::Outside),
-                Some(Node::Link(_)) if links == MOST_LINKS => return Err(Why::BrokenLink),
+                Some(Node::Withheld(reason)) => return Err(UnsentReason::Policy(*reason)),
+                Some(Node::Link(target)) if is_absolute(target) => {
+                    return Err(UnsentReason::Outside);
+                }
+                Some(Node::Link(_)) if links == MOST_LINKS => return Err(UnsentReason::BrokenLink),
                 Some(Node::Link(target)) => {
                     links += 1;
                     real.truncate(folder_of(&real).len());
@@ -97,15 +105,17 @@ impl Listing {
     }
 }
 
-/// Whether `path` starts at the root, the home folder or a drive.
+/// Returns whether `path` starts at the root, the home folder or a drive.
 pub fn is_absolute(path: &str) -> bool {
     path.starts_with('/') || path.starts_with("~/") || matches!(path.get(1..3), Some(":/" | ":\\"))
 }
 
+/// Joins two parts of a path with a slash. An empty `folder` is the top.
 pub fn joined(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
+/// Returns the folder of `path`, which is empty at the top.
 pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

@@ -1,19 +1,22 @@
-//! Where each tool looks for its rule files.
+//! Lists the locations at which coding tools look for rule files, and ranks them.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::listing::{Listing, joined};
+use super::listing::{PathIndex, joined};
 
-/// The way in which a rule file is read. Of the files of one folder, an earlier kind comes first.
+/// The kind of a rule file, which decides how it is read. In one folder, an earlier kind ranks
+/// higher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum RuleKind {
+    /// `REVIEW.md`, which is written for reviewers.
     Review,
     Bugbot,
     AgentsOverride,
     Agents,
     /// The standing instructions of Claude Code or Gemini CLI.
     Memory,
+    /// A file with neither imports nor conditions.
     Plain,
     ClaudeRule,
     CursorRule,
@@ -23,57 +26,60 @@ pub enum Kind {
 }
 
 /// Each of these governs the folder that holds it, and all below that.
-const FILES: [(&str, Kind); 9] = [
-    ("REVIEW.md", Kind::Review),
-    (".cursor/BUGBOT.md", Kind::Bugbot),
-    ("AGENTS.override.md", Kind::AgentsOverride),
-    ("AGENTS.md", Kind::Agents),
-    ("CLAUDE.md", Kind::Memory),
-    (".claude/CLAUDE.md", Kind::Memory),
-    ("GEMINI.md", Kind::Memory),
-    (".github/copilot-instructions.md", Kind::Plain),
-    (".cursorrules", Kind::Plain),
+const FILES: [(&str, RuleKind); 9] = [
+    ("REVIEW.md", RuleKind::Review),
+    (".cursor/BUGBOT.md", RuleKind::Bugbot),
+    ("AGENTS.override.md", RuleKind::AgentsOverride),
+    ("AGENTS.md", RuleKind::Agents),
+    ("CLAUDE.md", RuleKind::Memory),
+    (".claude/CLAUDE.md", RuleKind::Memory),
+    ("GEMINI.md", RuleKind::Memory),
+    (".github/copilot-instructions.md", RuleKind::Plain),
+    (".cursorrules", RuleKind::Plain),
 ];
 
 /// Folders of rule files, each with the ending of the files' names.
-const FOLDERS: [(&str, &str, Kind); 4] = [
-    (".claude/rules", ".md", Kind::ClaudeRule),
-    (".cursor/rules", ".mdc", Kind::CursorRule),
-    (".cursor/rules", ".md", Kind::CursorStray),
-    (".github/instructions", ".instructions.md", Kind::CopilotRule),
+const FOLDERS: [(&str, &str, RuleKind); 4] = [
+    (".claude/rules", ".md", RuleKind::ClaudeRule),
+    (".cursor/rules", ".mdc", RuleKind::CursorRule),
+    (".cursor/rules", ".md", RuleKind::CursorStray),
+    (".github/instructions", ".instructions.md", RuleKind::CopilotRule),
 ];
 
-impl Kind {
-    /// Whether `@path` in such a file is an import.
+impl RuleKind {
+    /// Returns whether `@path` in such a file is an import.
     pub fn has_imports(self) -> bool {
         matches!(self, Self::AgentsOverride | Self::Agents | Self::Memory | Self::ClaudeRule)
     }
 }
 
 /// A path at which a rule file may be.
-pub struct Place<'a> {
+pub struct RuleLocation<'a> {
     pub path: String,
-    pub kind: Kind,
-    /// The folder that it governs. The top is empty.
+    pub kind: RuleKind,
+    /// The folder that the file governs, which is empty for the top.
     pub folder: &'a str,
     /// The changed files in that folder and below it.
     pub files: BTreeSet<&'a str>,
 }
 
-/// A rule's claim to the limited room. The least goes first, and fields count in their order.
+/// A rule file's priority for the limited room in a prompt. The least value goes first, and the
+/// fields are compared in their order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
+    /// False for a `REVIEW.md`, which so comes before all others.
     is_for_other_tools: bool,
+    /// The depth of the governed folder. A deeper one is nearer to the change, and comes first.
     depth: Reverse<usize>,
-    kind: Kind,
+    kind: RuleKind,
     /// How many imports lead to the file.
     pub hops: usize,
 }
 
-impl Place<'_> {
+impl RuleLocation<'_> {
     pub fn rank(&self) -> Rank {
         Rank {
-            is_for_other_tools: self.kind != Kind::Review,
+            is_for_other_tools: self.kind != RuleKind::Review,
             depth: Reverse(self.folder.split_terminator('/').count()),
             kind: self.kind,
             hops: 0,
@@ -82,23 +88,25 @@ impl Place<'_> {
 }
 
 impl Rank {
-    /// The rank of a file that this one imports.
-    pub fn of_import(self) -> Self {
+    /// Returns the rank of a file that a file of this rank imports.
+    pub fn for_import(self) -> Self {
         Self { hops: self.hops + 1, ..self }
     }
 }
 
-/// The places in every folder between the top and a changed file.
-pub fn on_the_way_to<'a>(changed: &[&'a str], listing: &Listing) -> Vec<Place<'a>> {
+/// Returns the possible rule locations in every folder from the top down to each changed file. Most
+/// of them hold no file.
+pub fn on_the_way_to<'a>(changed: &[&'a str], listing: &PathIndex) -> Vec<RuleLocation<'a>> {
     let mut places = Vec::new();
     for (folder, files) in by_folder(changed) {
-        let mut add = |path, kind| places.push(Place { path, kind, folder, files: files.clone() });
+        let mut add =
+            |path, kind| places.push(RuleLocation { path, kind, folder, files: files.clone() });
         for (name, kind) in FILES {
             add(joined(folder, name), kind);
         }
         for (name, ending, kind) in FOLDERS {
             // Copilot has one such folder, at the top.
-            if kind == Kind::CopilotRule && !folder.is_empty() {
+            if kind == RuleKind::CopilotRule && !folder.is_empty() {
                 continue;
             }
             for path in listing.below(&joined(folder, name), ending) {
@@ -109,6 +117,7 @@ pub fn on_the_way_to<'a>(changed: &[&'a str], listing: &Listing) -> Vec<Place<'a
     places
 }
 
+/// Maps each folder that holds a changed file, at any depth, to those files. The top is `""`.
 fn by_folder<'a>(changed: &[&'a str]) -> BTreeMap<&'a str, BTreeSet<&'a str>> {
     let mut files: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for &path in changed {

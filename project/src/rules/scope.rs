@@ -1,45 +1,56 @@
-//! Which changed files a rule file governs, by its place and its front matter.
+//! Decides which changed files a rule file governs, by its location and its front matter.
 
 use std::collections::BTreeSet;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::front_matter;
-use super::places::{Kind, Place};
-use super::unsent::Why;
+use super::places::{RuleKind, RuleLocation};
+use super::unsent::UnsentReason;
 use crate::admit::Selection;
 
 type Files<'a> = BTreeSet<&'a str>;
 
-/// The changed files that `text` governs, or why its tool would not apply it unasked.
-pub fn governed<'a>(place: &Place<'a>, text: &str) -> Result<Files<'a>, Why> {
+/// Returns the changed files that the rule file with this `text` governs, which may be none. Fails
+/// if its own tool would not apply it automatically, or it has an invalid glob.
+pub fn governed<'a>(location: &RuleLocation<'a>, text: &str) -> Result<Files<'a>, UnsentReason> {
     let (front_matter, _) = front_matter::split(text);
     let values = |key| front_matter::values(front_matter, key);
-    let required = |key| Some(values(key)).filter(|it| !it.is_empty()).ok_or(Why::OnRequest);
-    let is_always = values("alwaysApply").iter().any(|it| it.eq_ignore_ascii_case("true"));
-    match place.kind {
-        Kind::ClaudeRule if !values("paths").is_empty() => matching(place, &values("paths")),
-        Kind::CursorRule if !is_always => matching(place, &required("globs")?),
-        Kind::CopilotRule => matching_at_any_depth(place, &required("applyTo")?),
-        Kind::CursorStray => Err(Why::NotMdc),
-        _ => Ok(place.files.clone()),
+    let required =
+        |key| Some(values(key)).filter(|values| !values.is_empty()).ok_or(UnsentReason::OnRequest);
+    let is_always = values("alwaysApply").iter().any(|value| value.eq_ignore_ascii_case("true"));
+    match location.kind {
+        RuleKind::ClaudeRule if !values("paths").is_empty() => matching(location, &values("paths")),
+        RuleKind::CursorRule if !is_always => matching(location, &required("globs")?),
+        RuleKind::CopilotRule => matching_at_any_depth(location, &required("applyTo")?),
+        RuleKind::CursorStray => Err(UnsentReason::NotMdc),
+        _ => Ok(location.files.clone()),
     }
 }
 
-fn matching_at_any_depth<'a>(place: &Place<'a>, patterns: &[String]) -> Result<Files<'a>, Why> {
-    let named = Selection::new(&[], patterns).map_err(|_| Why::BadGlob)?;
-    Ok(place.files.iter().copied().filter(|path| named.excludes(path)).collect())
+/// Returns the location's changed files that match one of Copilot's `patterns`. Those match at any
+/// depth, as exclusions do, so the same matcher is used.
+fn matching_at_any_depth<'a>(
+    location: &RuleLocation<'a>,
+    patterns: &[String],
+) -> Result<Files<'a>, UnsentReason> {
+    let named = Selection::new(&[], patterns).map_err(|_| UnsentReason::BadGlob)?;
+    Ok(location.files.iter().copied().filter(|path| named.excludes(path)).collect())
 }
 
-/// Patterns are read as in `.gitignore`: the last that matches decides, and `!` turns it round.
-fn matching<'a>(place: &Place<'a>, patterns: &[String]) -> Result<Files<'a>, Why> {
+/// Returns the location's changed files that `patterns` select. As in `.gitignore`, the last
+/// pattern that matches decides, and `!` negates it.
+fn matching<'a>(
+    location: &RuleLocation<'a>,
+    patterns: &[String],
+) -> Result<Files<'a>, UnsentReason> {
     let mut files = Files::new();
     for pattern in patterns {
         let negated = pattern.strip_prefix('!');
-        let globs = compiled(negated.unwrap_or(pattern)).map_err(|_| Why::BadGlob)?;
-        for &path in &place.files {
+        let globs = compiled(negated.unwrap_or(pattern)).map_err(|_| UnsentReason::BadGlob)?;
+        for &path in &location.files {
             // Teams write a nested rule's patterns from its folder, or from the top.
-            let from_folder = path[place.folder.len()..].trim_start_matches('/');
+            let from_folder = path[location.folder.len()..].trim_start_matches('/');
             if !globs.is_match(from_folder) && !globs.is_match(path) {
                 continue;
             }
@@ -53,7 +64,8 @@ fn matching<'a>(place: &Place<'a>, patterns: &[String]) -> Result<Files<'a>, Why
     Ok(files)
 }
 
-/// A pattern without a slash holds at any depth, and one that names a folder holds below it.
+/// Compiles one pattern. Without a slash it matches at any depth, and if it names a folder it
+/// matches everything below.
 fn compiled(pattern: &str) -> Result<GlobSet, globset::Error> {
     let pattern = pattern.trim_end_matches('/').replace(", ", ",");
     let lead = if pattern.contains('/') { "" } else { "**/" };
@@ -64,10 +76,12 @@ fn compiled(pattern: &str) -> Result<GlobSet, globset::Error> {
     for spelling in [pattern, &literal_brackets] {
         for end in ["", "/**"] {
             let glob = format!("{lead}{spelling}{end}");
-            match GlobBuilder::new(&glob).literal_separator(true).empty_alternates(true).build() {
-                Err(error) if crate::admit::is_bracketed_name(&error) => {}
-                glob => _ = set.add(glob?),
+            let glob =
+                GlobBuilder::new(&glob).literal_separator(true).empty_alternates(true).build();
+            if glob.as_ref().is_err_and(crate::admit::is_bracketed_name) {
+                continue;
             }
+            set.add(glob?);
         }
     }
     set.build()
@@ -95,8 +109,9 @@ mod tests {
             ("web", "web/src/**", "web/src/a.ts", true),
         ] {
             let files = Files::from([path]);
-            let place = Place { path: String::new(), kind: Kind::CursorRule, folder, files };
-            let files = governed(&place, &format!("---\nglobs: {patterns}\n---\n")).unwrap();
+            let location =
+                RuleLocation { path: String::new(), kind: RuleKind::CursorRule, folder, files };
+            let files = governed(&location, &format!("---\nglobs: {patterns}\n---\n")).unwrap();
             assert_eq!(files.contains(path), is_governed, "{patterns} on {path}");
         }
     }

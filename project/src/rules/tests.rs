@@ -1,3 +1,5 @@
+//! Tests which rule files are sent, and the notes on the others, in real scratch repositories.
+
 use brainstorm_core::change::Reason;
 use brainstorm_core::look::Revision;
 
@@ -50,7 +52,8 @@ fn every_tools_file_on_the_way_to_the_change_is_sent_in_order_of_rank() {
 
 #[test]
 fn an_override_replaces_the_agents_file_of_its_own_folder() {
-    let (top, own) = (("AGENTS.md", "Top."), ("src/AGENTS.md", "Own."));
+    let top = ("AGENTS.md", "Top.");
+    let own = ("src/AGENTS.md", "Own.");
     let path = "src/AGENTS.override.md";
     let note = "as an AGENTS.override.md replaces them: src/AGENTS.md";
     check(&[
@@ -67,7 +70,7 @@ fn front_matter_decides_whether_a_rule_applies() {
     let nested = "src/.cursor/rules/a.mdc";
     let copilot = ".github/instructions/a.instructions.md";
     let on_request = Some("as only an agent or a person picks them");
-    for (path, front_matter, is_sent, why) in [
+    for (path, front_matter, is_sent, reason) in [
         (claude, "paths:\r\n  - \"src/**/*.{ts,tsx}\"", true, None),
         (claude, "paths: lib/**, *.go", false, None),
         (claude, "description: All", true, None),
@@ -84,7 +87,7 @@ fn front_matter_decides_whether_a_rule_applies() {
         (copilot, "description: Releases", false, on_request),
     ] {
         let text = format!("\u{feff}---\r\n{front_matter}\r\n---\r\nRule.\r\n");
-        let note = why.map(|why| format!("{why}: {path}"));
+        let note = reason.map(|reason| format!("{reason}: {path}"));
         let sent = is_sent.then_some(path);
         check(&[(&[(path, &text)], sent.as_slice(), note.as_deref().as_slice())]);
     }
@@ -130,20 +133,24 @@ fn imports_are_followed_from_the_importing_file() {
 
 #[test]
 fn an_import_that_cannot_be_sent_gets_a_note() {
-    for (import, why) in [
-        ("docs/gone.md", Why::Missing),
-        ("src/gone.ts", Why::Missing),
-        ("private/a.md", Why::Policy(Reason::Exclude)),
-        ("../a.md", Why::Outside),
-        ("~/.claude/mine", Why::Outside),
-        ("/srv/a.md", Why::Outside),
-        (".env", Why::Policy(Reason::SecretName)),
-        ("src/b.png", Why::Policy(Reason::Binary)),
+    for (import, reason) in [
+        ("docs/gone.md", UnsentReason::Missing),
+        ("src/gone.ts", UnsentReason::Missing),
+        ("private/a.md", UnsentReason::Policy(Reason::Exclude)),
+        ("../a.md", UnsentReason::Outside),
+        ("~/.claude/mine", UnsentReason::Outside),
+        ("/srv/a.md", UnsentReason::Outside),
+        (".env", UnsentReason::Policy(Reason::SecretName)),
+        ("src/b.png", UnsentReason::Policy(Reason::Binary)),
     ] {
         let text = format!("Read @{import}.");
         let files =
             [("CLAUDE.md", &*text), ("private/a.md", "A."), (".env", "A=1"), ("src/b.png", "\0\0")];
-        check(&[(&files, &["CLAUDE.md"], &[&format!("{why}: {import} (imported by CLAUDE.md)")])]);
+        check(&[(
+            &files,
+            &["CLAUDE.md"],
+            &[&format!("{reason}: {import} (imported by CLAUDE.md)")],
+        )]);
     }
 }
 
@@ -203,7 +210,11 @@ fn a_text_is_sent_once_for_all_the_files_that_it_governs() {
 
 #[test]
 fn review_files_and_the_nearest_win_the_limited_room() {
-    let [a, b, c, d] = ["a ", "b ", "c ", "d "].map(|word| word.repeat(RULE_BYTES / 2));
+    let filling_limit = |word: &str| word.repeat(RULE_BYTES / 2);
+    let a = filling_limit("a ");
+    let b = filling_limit("b ");
+    let c = filling_limit("c ");
+    let d = filling_limit("d ");
     let long = d.repeat(2);
     check(&[(
         &[("AGENTS.md", &a), ("REVIEW.md", &b), ("src/AGENTS.md", &c), ("src/CLAUDE.md", &long)],

@@ -1,4 +1,4 @@
-//! The rule files that are not sent, and the notes that say why.
+//! Records the rule files that are not sent, and writes the notes that say why.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -10,8 +10,9 @@ use super::ALL_BYTES;
 use super::imports::MOST_HOPS;
 use crate::notes::named;
 
+/// Why a rule file is not sent. Its `Display` has the wording for the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Why {
+pub enum UnsentReason {
     Policy(Reason),
     Missing,
     BrokenLink,
@@ -25,7 +26,7 @@ pub enum Why {
 }
 
 /// The words that follow "Rule files left out".
-impl fmt::Display for Why {
+impl fmt::Display for UnsentReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Policy(reason) => reason.fmt(f),
@@ -42,29 +43,30 @@ impl fmt::Display for Why {
     }
 }
 
-/// Each path with its reason, and with the file that imports it, if any does.
+/// The unsent rule files by path, each with its reason and the file that imports it, if any.
 #[derive(Default)]
-pub struct Unsent(BTreeMap<String, (Why, Option<String>)>);
+pub struct Unsent(BTreeMap<String, (UnsentReason, Option<String>)>);
 
 impl Unsent {
-    /// The first reason for a path stands.
-    pub fn add(&mut self, why: Why, path: &str, importer: Option<&str>) {
-        self.0.entry(path.to_owned()).or_insert((why, importer.map(String::from)));
+    /// Records why the file at `path` is not sent. If it has a reason already, that one stays.
+    pub fn add(&mut self, reason: UnsentReason, path: &str, importer: Option<&str>) {
+        self.0.entry(path.to_owned()).or_insert((reason, importer.map(String::from)));
     }
 
-    /// Takes back a reason, for a file that applies by another route.
+    /// Forgets the reason for a file that turns out to apply in another way.
     pub fn remove(&mut self, path: &str) {
         self.0.remove(path);
     }
 
-    /// One note for each reason.
+    /// Returns one note for each reason, which lists its files.
     pub fn into_notes(self) -> Vec<String> {
-        let mut by_reason: BTreeMap<Why, BTreeSet<String>> = BTreeMap::new();
-        for (path, (why, importer)) in self.0 {
-            let origin = importer.map(|it| format!(" (imported by {it})")).unwrap_or_default();
-            by_reason.entry(why).or_default().insert(path + &origin);
+        let mut by_reason: BTreeMap<UnsentReason, BTreeSet<String>> = BTreeMap::new();
+        for (path, (reason, importer)) in self.0 {
+            let origin =
+                importer.map(|importer| format!(" (imported by {importer})")).unwrap_or_default();
+            by_reason.entry(reason).or_default().insert(path + &origin);
         }
-        let note = |(why, paths)| format!("Rule files left out, {why}: {}", named(&paths));
+        let note = |(reason, paths)| format!("Rule files left out, {reason}: {}", named(&paths));
         by_reason.into_iter().map(note).collect()
     }
 }

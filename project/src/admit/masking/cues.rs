@@ -1,30 +1,33 @@
-//! Searches a text for many short words in one pass.
+//! Searches a text for many short words, the *cues* of a masking rule, in one pass.
 //!
 //! A general searcher, such as Aho-Corasick, took two to three times as long here: it can't use
 //! vector instructions for so many words in any case, and it is slow to restart after a match.
 
 use std::ops::Range;
 
-/// A cue's place in a text, and its number in the list.
+/// A match: its byte range in the text, and the word's index in the list.
 pub struct Cue {
     pub span: Range<usize>,
     pub index: usize,
 }
 
+/// A searcher for a fixed list of words. Bit masks filter on three bytes, and only the words that
+/// pass are compared in full.
 pub struct Cues {
     words: Vec<&'static str>,
     ignores_case: bool,
-    /// For each of a word's first three places and each byte, the words that allow that byte there.
-    /// A word has the bit of its number, and a long list shares the bits.
+    /// For each of the first three positions and each byte, a bit mask of the words that allow that
+    /// byte there. Word `n` has bit `n % 64`, so the words of a long list share bits.
     allowed: Box<[[u64; 256]; 3]>,
 }
 
 impl Cues {
-    /// Each word has two characters or more.
+    /// Builds a case-sensitive searcher. Each word must have at least two bytes.
     pub fn exact(words: impl IntoIterator<Item = &'static str>) -> Self {
         Self::new(words.into_iter().collect(), false)
     }
 
+    /// Builds a searcher that ignores ASCII case. Each word must have at least two bytes.
     pub fn in_any_case(words: impl IntoIterator<Item = &'static str>) -> Self {
         Self::new(words.into_iter().collect(), true)
     }
@@ -33,21 +36,27 @@ impl Cues {
         let mut allowed = Box::new([[0; 256]; 3]);
         for (index, word) in words.iter().enumerate() {
             let bit = 1 << (index % 64);
-            for (place, table) in allowed.iter_mut().enumerate() {
-                match word.as_bytes().get(place) {
+            for (position, table) in allowed.iter_mut().enumerate() {
+                match word.as_bytes().get(position) {
                     Some(byte) if ignores_case => {
                         table[usize::from(byte.to_ascii_lowercase())] |= bit;
                         table[usize::from(byte.to_ascii_uppercase())] |= bit;
                     }
                     Some(byte) => table[usize::from(*byte)] |= bit,
-                    None => table.iter_mut().for_each(|words| *words |= bit),
+                    // A two-byte word allows any third byte.
+                    None => {
+                        for mask in table {
+                            *mask |= bit;
+                        }
+                    }
                 }
             }
         }
         Self { words, ignores_case, allowed }
     }
 
-    /// The first cue from `start` on. Of two that start together, it is the longer.
+    /// Returns the first cue at or after `start`, or None. Of two that start together, the longer
+    /// wins.
     pub fn find(&self, text: &[u8], start: usize) -> Option<Cue> {
         let [first, second, third] = &*self.allowed;
         // The words whose first byte, and whose first two bytes, have just been passed.
@@ -66,10 +75,12 @@ impl Cues {
             after_one = first[byte];
             at += 1;
         }
+
+        // A two-byte word may end the text.
         if after_two == 0 { None } else { self.longest_at(text, at - 2, after_two) }
     }
 
-    /// All of them, without overlaps.
+    /// Returns all the cues in `text`, in order and without overlaps.
     pub fn find_all<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Cue> + 'a {
         std::iter::successors(self.find(text, 0), |last| self.find(text, last.span.end))
     }
@@ -78,6 +89,8 @@ impl Cues {
         self.find(text, 0).is_some()
     }
 
+    /// Returns the longest word that occurs at `start`, among those whose bit is set in
+    /// `candidates`.
     fn longest_at(&self, text: &[u8], start: usize, mut candidates: u64) -> Option<Cue> {
         let mut longest: Option<Cue> = None;
         while candidates != 0 {
@@ -85,8 +98,10 @@ impl Cues {
             candidates &= candidates - 1;
             while let Some(word) = self.words.get(index) {
                 let span = start..start + word.len();
-                let is_longer = longest.as_ref().is_none_or(|it| it.span.end < span.end);
-                if is_longer && text.get(span.clone()).is_some_and(|it| self.is_same(it, word)) {
+                let is_longer = longest.as_ref().is_none_or(|cue| cue.span.end < span.end);
+                if is_longer
+                    && text.get(span.clone()).is_some_and(|bytes| self.is_same(bytes, word))
+                {
                     longest = Some(Cue { span, index });
                 }
                 index += 64;

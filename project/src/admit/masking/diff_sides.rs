@@ -1,24 +1,27 @@
-//! Takes a diff apart into its old and its new side, so that the rules see each as a file has it:
-//! without marks, and without the other side's lines between a name and its value.
+//! Splits a diff into its old and new sides, so that the masking rules see each as it is in the
+//! file: without `+` and `-` markers, and without the other side's lines between a name and its
+//! value.
 
 use memchr::memmem;
 
-use super::Found;
+use super::SecretSpan;
 
-/// The lines of a diff that one side has, and all that lies outside its hunks.
+/// One side of a diff: its own lines, the context lines, and everything outside the hunks.
 #[derive(Default)]
 pub struct Side {
     pub text: Vec<u8>,
-    /// For each hunk, where its heading starts in `text`. Git copies that from a line above it.
+    /// For each hunk, the offset of its heading in `text`. Git copies a heading from a line above
+    /// the hunk, so it may hold a secret.
     pub headings: Vec<usize>,
-    /// For each line, where it starts in `text` and where in the diff.
+    /// For each line, its offset in `text` and its offset in the diff.
     starts: Vec<(usize, usize)>,
 }
 
-/// None if `diff` has no hunk.
+/// Returns the old and the new side of `diff`, or None if it has no hunk header.
 pub fn split(diff: &[u8]) -> Option<[Side; 2]> {
     let may_be_header = memmem::find_iter(diff, "\n@@").map(|at| at + 1);
     let first_hunk = [0].into_iter().chain(may_be_header).find(|at| is_header(&diff[*at..]))?;
+
     let mut old = Side::default();
     let mut new = Side::default();
     let mut start = 0;
@@ -47,6 +50,7 @@ fn is_header(line: &[u8]) -> bool {
     matches!(line, [b'@', b'@', b' ' | b'\r' | b'\n', ..])
 }
 
+/// Returns the offset of the heading in a hunk header, which is just after the closing `@@`.
 fn heading_start(header: &[u8]) -> usize {
     memmem::find(header, b" @@").map_or(2, |at| at + 3)
 }
@@ -57,10 +61,10 @@ impl Side {
         self.text.extend_from_slice(line);
     }
 
-    /// Moves what was found in this side's text, in order, to its place in the diff.
-    pub fn placed_in_diff(&self, mut found: Vec<Found>) -> Vec<Found> {
+    /// Converts spans in this side's text to spans in the diff. `found` must be sorted.
+    pub fn placed_in_diff(&self, mut found: Vec<SecretSpan>) -> Vec<SecretSpan> {
         let mut line = 0;
-        for Found { span, .. } in &mut found {
+        for SecretSpan { span, .. } in &mut found {
             while self.starts.get(line + 1).is_some_and(|(next, _)| *next <= span.start) {
                 line += 1;
             }

@@ -1,4 +1,4 @@
-//! Reads where a value ends, with or without quotes.
+//! Finds where a quoted or unquoted value ends, for the rules that judge values.
 
 use std::ops::Range;
 
@@ -9,21 +9,23 @@ use super::randomness::is_word;
 /// The words that an `Authorization` header has before its secret.
 const SCHEMES: &[&str] = &["bearer", "basic", "token", "bot", "apikey", "oauth", "ssws"];
 
+/// How a value is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum LiteralForm {
     Quoted,
-    /// It has no quotes, so in a programming language it is a name or an expression.
+    /// The value has no quotes, so in a programming language it is a name or an expression.
     Bare,
-    /// It has quotes, and is only a part of the expression that gives the value.
+    /// The value has quotes, but is only a part of the assigned expression.
     Argument,
 }
 
+/// A value in a text that may be a secret.
 #[derive(Clone, Debug)]
 pub struct Literal {
     /// The value, without its quotes and without a scheme such as `Bearer`.
     pub span: Range<usize>,
-    pub form: Form,
-    /// Where the text after it starts.
+    pub form: LiteralForm,
+    /// The offset just past the value and its closing quote.
     pub end: usize,
 }
 
@@ -33,7 +35,8 @@ impl Literal {
     }
 }
 
-/// The length of the quote at `at`, which is 0 if there is none. Text within JSON escapes its own.
+/// Returns the length of the quote at `at`, or 0 if there is none. The length includes the
+/// backslashes with which text inside JSON escapes its quotes.
 pub fn quote_length(text: &[u8], at: usize) -> usize {
     match text[at..] {
         [first, ..] if is_quote(first) => 1,
@@ -43,12 +46,14 @@ pub fn quote_length(text: &[u8], at: usize) -> usize {
     }
 }
 
-/// The value of a field that starts at `at`, with or without quotes.
+/// Reads the value at `at`, with or without quotes. Returns None for a quoted value that is not
+/// closed or has a space.
 pub fn field_value(text: &[u8], at: usize) -> Option<Literal> {
     if quote_length(text, at) > 0 { quoted(text, at) } else { Some(bare(text, at, None)) }
 }
 
-/// The string whose opening quote is at `at`. None if it has a space, as a sentence has.
+/// Reads the string whose opening quote is at `at`. Returns None if it is not closed, or has
+/// whitespace, as a sentence does. Of `"${NAME:-default}"`, the value is the default.
 pub fn quoted(text: &[u8], at: usize) -> Option<Literal> {
     let opening = &text[at..at + quote_length(text, at)];
     let quote = *opening.last()?;
@@ -63,23 +68,26 @@ pub fn quoted(text: &[u8], at: usize) -> Option<Literal> {
             _ => return None,
         }
     }
+
     let value = &text[start..end];
     let value = value.strip_suffix(b"\\n").unwrap_or(value);
     let span = match default_start(text, start).filter(|_| value.ends_with(b"}")) {
         Some(default) => default.min(start + value.len() - 1)..start + value.len() - 1,
         None => start..start + value.len(),
     };
-    Some(Literal { span, form: Form::Quoted, end: end + opening.len() })
+    Some(Literal { span, form: LiteralForm::Quoted, end: end + opening.len() })
 }
 
-/// The value without quotes at `at`, with whatever signs it has. `closer` ends it too, if the
-/// syntax around it has one, such as the `&` of a URL.
+/// Reads the unquoted value at `at`, including punctuation inside it but not at its end. The value
+/// also ends at `closer`, which the surrounding syntax may give, such as the `&` of a URL.
 pub fn bare(text: &[u8], at: usize, closer: Option<u8>) -> Literal {
     let at = past_scheme(text, at);
-    let (start, closer) = default_start(text, at).map_or((at, closer), |it| (it, Some(b'}')));
+    let (start, closer) =
+        default_start(text, at).map_or((at, closer), |default| (default, Some(b'}')));
     if starts_with(&text[start..], MASK) {
         return unquoted(start..start + MASK.len());
     }
+
     let mut end = start;
     loop {
         end = run_end(text, end, is_base64);
@@ -96,6 +104,8 @@ pub fn bare(text: &[u8], at: usize, closer: Option<u8>) -> Literal {
         }
         end += 1;
     }
+
+    // A closing parenthesis belongs to a value that has other such signs.
     let value = &text[start..end];
     let has_signs =
         value.iter().any(|byte| matches!(byte, b'(' | b'!' | b'#' | b'$' | b'^' | b'*'));
@@ -106,8 +116,8 @@ pub fn bare(text: &[u8], at: usize, closer: Option<u8>) -> Literal {
     unquoted(start..end - value.iter().rev().take_while(is_punctuation).count())
 }
 
-/// The same where only the characters of base64 and of tokens count. None if a sign after them
-/// shows that they are part of an expression.
+/// Reads the unquoted value at `at`, taking only the characters of base64 and of tokens. Returns
+/// None if the next character shows that they are part of an expression.
 pub fn plain(text: &[u8], at: usize) -> Option<Literal> {
     let start = past_scheme(text, at);
     let body_end = run_end(text, start, |byte| is_base64(byte) || is_in_name(byte) || byte == b'~');
@@ -118,20 +128,23 @@ pub fn plain(text: &[u8], at: usize) -> Option<Literal> {
 }
 
 fn unquoted(span: Range<usize>) -> Literal {
-    Literal { end: span.end, span, form: Form::Bare }
+    Literal { end: span.end, span, form: LiteralForm::Bare }
 }
 
+/// Returns whether the space at offset `space` is the one inside a [`MASK`].
 fn is_within_mask(text: &[u8], space: usize) -> bool {
     let start = MASK.find(' ').and_then(|length| space.checked_sub(length));
     start.is_some_and(|start| starts_with(&text[start..], MASK))
 }
 
+/// Returns the offset after a scheme such as `Bearer ` at `at`, or `at` if there is none.
 fn past_scheme(text: &[u8], at: usize) -> usize {
     let end = run_end(text, at, |byte| byte.is_ascii_alphabetic());
     if byte_at(text, end) == b' ' && is_one_of(&text[at..end], SCHEMES) { end + 1 } else { at }
 }
 
-/// Where the default starts, if `${NAME:-default}` or Spring's `${name:default}` starts at `at`.
+/// Returns the offset of the default value in `${NAME:-default}` or Spring's `${name:default}`.
+/// Returns None if neither starts at `at`.
 fn default_start(text: &[u8], at: usize) -> Option<usize> {
     if !text[at..].starts_with(b"${") {
         return None;
@@ -144,7 +157,8 @@ fn default_start(text: &[u8], at: usize) -> Option<usize> {
     }
 }
 
-/// Whether the next field of a connection string or of a list starts at `at`, as `User Id=` does.
+/// Returns whether the next field of a connection string or a list, such as `User Id=`, starts at
+/// `at`. The byte before `at` is the separator.
 fn starts_field(text: &[u8], at: usize) -> bool {
     let word_end = run_end(text, at, |byte| byte.is_ascii_alphabetic());
     let name_end = run_end(text, word_end, |byte| is_in_name(byte) || byte == b' ');

@@ -9,23 +9,25 @@ use super::bytes::{
 };
 use super::cues::Cues;
 use super::literals::{self, quote_length};
-use super::secret_names::{self, Name, Role};
-use super::{Found, values};
+use super::secret_names::{self, CuedName, NameRole};
+use super::{SecretSpan, values};
 
-/// How far from a value its name may stand.
+/// How many bytes may lie between a value and its name.
 const REACH: usize = 400;
 
+/// The labels of fields that hold a record's value.
 static LABELS: LazyLock<Cues> =
     LazyLock::new(|| Cues::in_any_case(["value", "default", "<string"]));
 
 /// A field that holds a value.
 struct Field {
     label_start: usize,
-    /// Where its value starts, with its quote if it has one.
+    /// The offset of the value, or of its opening quote.
     value_start: usize,
 }
 
-pub fn find(text: &[u8], found: &mut Vec<Found>) {
+/// Adds to `found` each value whose record has a secret-sounding name in another field.
+pub fn find(text: &[u8], found: &mut Vec<SecretSpan>) {
     let mut fields = LABELS.find_all(text).filter_map(|label| field(text, label.span)).peekable();
     let mut last_end = 0;
     while let Some(Field { label_start, value_start }) = fields.next() {
@@ -39,13 +41,13 @@ pub fn find(text: &[u8], found: &mut Vec<Found>) {
         let after = &text[literal.end..next_label.clamp(literal.end, literal.end + REACH)];
         let role = || role_before(before).or_else(|| role_after(after));
         if let Some(kind) = values::judge(text, &literal, role) {
-            found.push(Found { span: literal.span, kind });
+            found.push(SecretSpan { span: literal.span, kind });
         }
         last_end = literal.end;
     }
 }
 
-/// None unless an operator follows the label.
+/// Parses the field whose label is at `label`. Returns None unless an operator follows the label.
 fn field(text: &[u8], label: Range<usize>) -> Option<Field> {
     let operator = run_end(text, label.end + quote_length(text, label.end), is_blank);
     let operator_end = match text[operator..] {
@@ -62,8 +64,9 @@ fn field(text: &[u8], label: Range<usize>) -> Option<Field> {
     Some(Field { label_start: label.start, value_start })
 }
 
-/// The role of the last name in `before`, if the record goes on from there to its end.
-fn role_before(before: &[u8]) -> Option<Role> {
+/// Returns the role of the last secret-sounding name in the text `before` a value. Returns None if
+/// there is no such name, or if its record ends before the value.
+fn role_before(before: &[u8]) -> Option<NameRole> {
     let name = secret_names::find(before).filter(|name| is_field_value(before, name)).last()?;
     let between = &before[name.span.end..];
     // A block such as a Terraform variable's may have blank lines and other blocks in it.
@@ -77,16 +80,17 @@ fn role_before(before: &[u8]) -> Option<Role> {
     if is_over { None } else { name.role() }
 }
 
-/// The role of the first name in `after`, if the record goes on from its start to there.
-fn role_after(after: &[u8]) -> Option<Role> {
+/// Returns the role of the first secret-sounding name in the text `after` a value. Returns None if
+/// there is no such name, or if it belongs to another record.
+fn role_after(after: &[u8]) -> Option<NameRole> {
     let name = secret_names::find(after).find(|name| is_field_value(after, name))?;
     let between = &after[..name.span.start];
     let is_apart = ends_record(between) || between.iter().any(|byte| b"<>{".contains(byte));
     if is_apart { None } else { name.role() }
 }
 
-/// Whether the name is all of a field's value, and neither a label nor a word in a sentence.
-fn is_field_value(text: &[u8], name: &Name) -> bool {
+/// Returns whether `name` is the whole value of a field, and not a label or a word in a sentence.
+fn is_field_value(text: &[u8], name: &CuedName) -> bool {
     let opening = byte_before(text, run_start(text, name.span.start, 8, is_blank));
     let closing_quote = quote_length(text, name.span.end);
     let next = byte_at(text, run_end(text, name.span.end + closing_quote, is_blank));
@@ -97,7 +101,8 @@ fn is_field_value(text: &[u8], name: &Name) -> bool {
     matches!(opening, b':' | b'=' | b'>') && ends_field
 }
 
-/// Whether one record ends, or the next item of a list starts, in `between`.
+/// Returns whether a record ends, or the next item of a list starts, in the text `between` a name
+/// and a value.
 fn ends_record(between: &[u8]) -> bool {
     let starts_item = |line: &[u8]| {
         // In a diff without hunks, the dash of a removed line has the indentation after it.

@@ -1,4 +1,4 @@
-//! Tells strings that a machine made up from words, names, versions and dates.
+//! Tells randomly generated strings from words, names, versions and dates.
 //!
 //! Entropy can't do that for a string as short as a password, since twelve letters of English
 //! repeat as seldom as twelve random ones. So this asks how much of a string can be read.
@@ -35,7 +35,7 @@ const FOLLOWERS: [&str; 26] = [
     "eimnopst",
     "aeio",
 ];
-/// The same as one bit for each pair.
+/// [`FOLLOWERS`] as bit masks: for each letter, one bit for each letter that often follows it.
 const USUAL_PAIRS: [u32; 26] = {
     let mut pairs = [0; 26];
     let mut first = 0;
@@ -50,23 +50,27 @@ const USUAL_PAIRS: [u32; 26] = {
     }
     pairs
 };
-/// The start of a long value says enough about it.
+/// Only this many bytes at the start of a value are judged.
 const JUDGED_BYTES: usize = 96;
-/// So much noise is a secret even beside as many words, as after `django-insecure-`.
+/// This many noise characters make a string random even beside as many readable ones, as after
+/// `django-insecure-`.
 const MUCH_NOISE: usize = 24;
 
-/// How many characters of a string can be read, and how many can't.
+/// Counts of a string's characters, by how readable they are.
 #[derive(Default)]
 struct Tally {
+    /// Characters in words.
     readable: usize,
+    /// Letters and digits that are jumbled together.
     noise: usize,
-    /// In numbers and abbreviations that stand alone, as in `2024`, `x64` and `sha256`.
+    /// Characters in numbers and abbreviations that stand alone, as in `2024`, `x64` and `sha256`.
     unclear: usize,
-    /// Signs that no name, path or version has.
+    /// Punctuation that no name, path or version has.
     odd_signs: usize,
 }
 
-/// Whether a machine made up most of `value`.
+/// Returns whether most of `value` looks randomly generated. It must have a letter and at least
+/// seven characters of noise, and the noise must outweigh the readable words.
 pub fn is_random(value: &[u8]) -> bool {
     let value = &value[..value.len().min(JUDGED_BYTES)];
     let mut tally = Tally::default();
@@ -88,6 +92,7 @@ pub fn is_random(value: &[u8]) -> bool {
         }
         at = end + 1;
     }
+
     let readable = tally.readable;
     // Many signs cut a random string into pieces that are too short to judge.
     let cut_off = if tally.odd_signs >= 2 { tally.unclear } else { 0 };
@@ -98,7 +103,7 @@ pub fn is_random(value: &[u8]) -> bool {
 }
 
 impl Tally {
-    /// Counts a run of letters and digits, and returns how many digits it has.
+    /// Adds a run of letters and digits to the counts, and returns how many digits it has.
     fn add_group(&mut self, group: &[u8]) -> usize {
         let mut in_words = 0;
         let mut digits = 0;
@@ -114,6 +119,7 @@ impl Tally {
             pieces += 1;
             at = end;
         }
+
         // Where letters change their case this often, a word among them is there by chance.
         let is_choppy = group.len() >= 10 && 5 * pieces > 2 * group.len();
         if is_choppy {
@@ -130,7 +136,7 @@ impl Tally {
     }
 }
 
-/// Where the number, or the word of a camel-case name, that starts at `start` ends.
+/// Returns the end of the number, or of the camel-case word, that starts at `start` in `name`.
 pub fn piece_end(name: &[u8], start: usize) -> usize {
     if name[start].is_ascii_digit() {
         return run_end(name, start, |byte| byte.is_ascii_digit());
@@ -141,7 +147,8 @@ pub fn piece_end(name: &[u8], start: usize) -> usize {
     if capitals_end > start + 1 && end > capitals_end { capitals_end - 1 } else { end }
 }
 
-/// Whether these letters could be a word, or several without a space.
+/// Returns whether `letters` could be one or more words: there are at least three, and at most one
+/// pair in seven is unusual. They must all be ASCII letters.
 pub fn is_word(letters: &[u8]) -> bool {
     if letters.len() < 3 {
         return false;

@@ -1,4 +1,5 @@
-//! Finds names that sound like a secret's, and tells what each would hold.
+//! Finds names that sound like a secret's, such as `DB_PASSWORD`, and tells what kind of value each
+//! would hold. The rules for assignments and name-value pairs start from these names.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -7,62 +8,63 @@ use super::bytes::{byte_at, byte_before, is_in_name, is_one_of, run_end, run_sta
 use super::cues::{Cue, Cues};
 use super::randomness::{is_random, piece_end};
 
-/// What a name says of its value.
+/// The kind of value that a name suggests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// A person may have chosen it, so it may be short.
+pub enum NameRole {
+    /// A password, which a person may have chosen, so it may be short.
     Password,
-    /// A machine issued it, so it is long.
+    /// A token, which a machine issued, so it is long.
     Token,
-    /// It is the key of something, which may be a service, as in `STRIPE_KEY`.
+    /// The key of something that may be a service, as in `STRIPE_KEY`.
     Key,
-    /// It may be a secret, or as well the key of a cache.
+    /// A value that could be a secret, or as well the key of a cache.
     Unclear,
 }
 
-/// How a cue must stand in a name to count.
+/// Where in a name a cue must be to count.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
-    /// Other words may follow it, as in `PASSWORD_ADMIN`.
+enum CuePosition {
+    /// Other words may follow the cue, as in `PASSWORD_ADMIN`.
     Anywhere,
-    /// It ends the name, as in `dbpass`, since it is part of too many other names.
+    /// The cue must end the name, as in `dbpass`, since it is part of too many other names.
     Last,
-    /// The same, and it is too short to be told from the end of another word.
+    /// The cue must end the name and start a word, since it is short enough to end other words.
     LastWord,
-    /// It stands before this character.
+    /// The cue must be followed directly by this character.
     Before(u8),
 }
 
-const CUES: &[(&str, Role, Place)] = &[
-    ("password", Role::Password, Place::Anywhere),
-    ("passwd", Role::Password, Place::Anywhere),
-    ("passphrase", Role::Password, Place::Anywhere),
-    ("passcode", Role::Password, Place::Last),
-    ("pass", Role::Password, Place::Last),
-    ("pwd", Role::Password, Place::Last),
-    ("pw", Role::Password, Place::LastWord),
-    ("psk", Role::Password, Place::LastWord),
-    ("secret", Role::Password, Place::Anywhere),
-    ("securestring", Role::Password, Place::Last),
-    ("identified", Role::Password, Place::Before(b' ')),
-    ("login", Role::Password, Place::Before(b'(')),
-    ("token", Role::Token, Place::Anywhere),
-    ("credential", Role::Token, Place::Last),
+/// The words that make a name sound like a secret's.
+const CUES: &[(&str, NameRole, CuePosition)] = &[
+    ("password", NameRole::Password, CuePosition::Anywhere),
+    ("passwd", NameRole::Password, CuePosition::Anywhere),
+    ("passphrase", NameRole::Password, CuePosition::Anywhere),
+    ("passcode", NameRole::Password, CuePosition::Last),
+    ("pass", NameRole::Password, CuePosition::Last),
+    ("pwd", NameRole::Password, CuePosition::Last),
+    ("pw", NameRole::Password, CuePosition::LastWord),
+    ("psk", NameRole::Password, CuePosition::LastWord),
+    ("secret", NameRole::Password, CuePosition::Anywhere),
+    ("securestring", NameRole::Password, CuePosition::Last),
+    ("identified", NameRole::Password, CuePosition::Before(b' ')),
+    ("login", NameRole::Password, CuePosition::Before(b'(')),
+    ("token", NameRole::Token, CuePosition::Anywhere),
+    ("credential", NameRole::Token, CuePosition::Last),
     // By itself, `pat` is more often a pattern than a personal access token.
-    ("github_pat", Role::Token, Place::Last),
-    ("gh_pat", Role::Token, Place::Last),
-    ("creds", Role::Token, Place::Last),
-    ("authorization", Role::Token, Place::Last),
-    ("auth", Role::Token, Place::Last),
-    ("bearer", Role::Token, Place::Last),
-    ("basic", Role::Token, Place::Before(b' ')),
-    ("pepper", Role::Token, Place::Last),
-    ("sharedaccesssignature", Role::Token, Place::Last),
-    (KEY, Role::Unclear, Place::Anywhere),
-    ("salt", Role::Unclear, Place::Last),
-    ("sig", Role::Unclear, Place::LastWord),
-    ("amz-signature", Role::Unclear, Place::Last),
-    ("cookie", Role::Unclear, Place::Last),
+    ("github_pat", NameRole::Token, CuePosition::Last),
+    ("gh_pat", NameRole::Token, CuePosition::Last),
+    ("creds", NameRole::Token, CuePosition::Last),
+    ("authorization", NameRole::Token, CuePosition::Last),
+    ("auth", NameRole::Token, CuePosition::Last),
+    ("bearer", NameRole::Token, CuePosition::Last),
+    ("basic", NameRole::Token, CuePosition::Before(b' ')),
+    ("pepper", NameRole::Token, CuePosition::Last),
+    ("sharedaccesssignature", NameRole::Token, CuePosition::Last),
+    (KEY, NameRole::Unclear, CuePosition::Anywhere),
+    ("salt", NameRole::Unclear, CuePosition::Last),
+    ("sig", NameRole::Unclear, CuePosition::LastWord),
+    ("amz-signature", NameRole::Unclear, CuePosition::Last),
+    ("cookie", NameRole::Unclear, CuePosition::Last),
 ];
 const KEY: &str = "key";
 /// The words before `key` that make it a secret one.
@@ -113,16 +115,17 @@ const NAME_REACH: usize = 48;
 static SEARCHER: LazyLock<Cues> =
     LazyLock::new(|| Cues::in_any_case(CUES.iter().map(|(cue, ..)| *cue)));
 
-/// A name with a cue in it. Only [`Self::role`] says if it is a secret's, since that takes longer
-/// to tell than that no value follows it.
-pub struct Name<'a> {
+/// A name with a cue in it. Only [`Self::role`] says whether it really is a secret's. That is
+/// slower than seeing that no value follows the name, so it is asked last.
+pub struct CuedName<'a> {
     text: &'a [u8],
     pub span: Range<usize>,
     cue: Cue,
 }
 
-/// The names in `text`, in order. Of several cues in one name, the last counts.
-pub fn find(text: &[u8]) -> impl Iterator<Item = Name<'_>> {
+/// Returns the names in `text` that have a cue, in order. Of several cues in one name, the last
+/// counts. A name that goes on for over [`NAME_REACH`] bytes after its cue is skipped.
+pub fn find(text: &[u8]) -> impl Iterator<Item = CuedName<'_>> {
     let mut cues = SEARCHER
         .find_all(text)
         .filter(|cue| is_word(text, &cue.span, CUES[cue.index].2))
@@ -136,15 +139,16 @@ pub fn find(text: &[u8]) -> impl Iterator<Item = Name<'_>> {
                 cue = later;
             }
             if end - cue.span.end <= NAME_REACH {
-                return Some(Name { text, span: start..end, cue });
+                return Some(CuedName { text, span: start..end, cue });
             }
         }
     })
 }
 
-/// Whether the cue is a word of its name, unlike in `keyboard` and `tokenize`.
-fn is_word(text: &[u8], cue: &Range<usize>, place: Place) -> bool {
-    if let Place::Before(next) = place {
+/// Returns whether the cue at `cue` is a word of its name, unlike those in `keyboard` and
+/// `tokenize`. A plural counts.
+fn is_word(text: &[u8], cue: &Range<usize>, position: CuePosition) -> bool {
+    if let CuePosition::Before(next) = position {
         return byte_at(text, cue.end) == next;
     }
     let is_capitals = text[cue.end - 1].is_ascii_uppercase();
@@ -155,52 +159,61 @@ fn is_word(text: &[u8], cue: &Range<usize>, place: Place) -> bool {
     };
     let is_camel_case =
         text[cue.start].is_ascii_uppercase() && byte_before(text, cue.start).is_ascii_lowercase();
-    let starts_well = place != Place::LastWord || is_camel_case || starts_word(text, cue.start);
+    let starts_well =
+        position != CuePosition::LastWord || is_camel_case || starts_word(text, cue.start);
     starts_well && (!goes_on(cue.end) || is_plural && !goes_on(cue.end + 1))
 }
 
-impl Name<'_> {
-    /// None if the rest of the name shows that it holds no secret.
-    pub fn role(&self) -> Option<Role> {
-        let (cue, mut role, place) = CUES[self.cue.index];
+impl CuedName<'_> {
+    /// Returns the kind of value that the name suggests, from its cue and the words around that.
+    /// Returns None if those words show that it holds no secret, as in `publicKey` or `token_url`.
+    pub fn role(&self) -> Option<NameRole> {
+        let (cue, mut role, position) = CUES[self.cue.index];
         let before = &self.text[self.span.start..self.cue.span.start];
         let after = &self.text[self.cue.span.end..self.span.end];
         let qualifier = words(before).last().unwrap_or_default();
         let is_public = words(before).any(|word| is_one_of(word, &["public"]));
-        // `nextPageToken` is a place in a list, and `FACEBOOK_PAGE_TOKEN` is a secret.
+
+        // `nextPageToken` is a position in a list, and `FACEBOOK_PAGE_TOKEN` is a secret.
         let member = before.rsplit(|byte| *byte == b'.').next().unwrap_or(before);
         let is_paging = is_one_of(qualifier, &["page"])
             && words(member).all(|word| is_one_of(word, &["page", "next", "prev", "previous"]));
         let is_ruled_out = cue == "token" && is_paging
-            || NOT_SECRET.iter().any(|(of, words)| *of == cue && is_one_of(qualifier, words));
+            || NOT_SECRET
+                .iter()
+                .any(|(for_cue, words)| *for_cue == cue && is_one_of(qualifier, words));
         if is_ruled_out || self.is_part_of_a_blob() {
             return None;
         }
+
         if cue == KEY {
             role = role_of_key(qualifier);
         }
         // Frameworks hand a variable such as `NEXT_PUBLIC_API_KEY` to every browser.
-        if is_public && role != Role::Password {
-            role = Role::Unclear;
+        if is_public && role != NameRole::Password {
+            role = NameRole::Unclear;
         }
+
+        // Words after the cue may weaken the role, or rule a secret out.
         let is_neutral = |word: &[u8]| word[0].is_ascii_digit() || is_one_of(word, NEUTRAL);
         if words(after).all(is_neutral) {
             return Some(role);
         }
         let last_word = words(after).filter(|word| !is_neutral(word)).last()?;
-        let is_clear = matches!(role, Role::Password | Role::Token);
-        if place != Place::Anywhere || !is_clear || is_one_of(last_word, DESCRIBING) {
+        let is_clear = matches!(role, NameRole::Password | NameRole::Token);
+        if position != CuePosition::Anywhere || !is_clear || is_one_of(last_word, DESCRIBING) {
             return None;
         }
-        // After a dot may come a member of the thing, as in `secret.metadata`, or a setting's last word.
+        // After a dot may come a member of the thing, as in `secret.metadata`, or a setting's last
+        // word.
         if after.contains(&b'.') {
-            return Some(Role::Unclear);
+            return Some(NameRole::Unclear);
         }
         // `secret` starts many names of other things, as in `secretStore`.
-        Some(if cue.starts_with("pass") { role } else { Role::Token })
+        Some(if cue.starts_with("pass") { role } else { NameRole::Token })
     }
 
-    /// Whether prose could have the name too, as it has `token` and `two-pass`.
+    /// Returns whether the name could also be a word of prose, as `token` and `two-pass` could.
     pub fn is_plain_word(&self) -> bool {
         let name = &self.text[self.span.clone()];
         let is_spelled_as_prose = name[0] != b'-'
@@ -211,27 +224,29 @@ impl Name<'_> {
             && !is_one_of(name, &["bearer"])
     }
 
-    /// Base64 has short cues in it by chance.
+    /// Returns whether the name is really a stretch of base64, which has short cues in it by
+    /// chance.
     fn is_part_of_a_blob(&self) -> bool {
         self.span.len() >= 32 && is_random(&self.text[self.span.clone()])
     }
 }
 
-/// `qualifier` is the word before `key`. It may be joined to the one before it, as in `myapikey`.
-fn role_of_key(qualifier: &[u8]) -> Role {
+/// Returns the role of a name whose cue is `key`. `qualifier` is the word before the cue, and may
+/// be joined to an earlier word, as in `myapikey`.
+fn role_of_key(qualifier: &[u8]) -> NameRole {
     let ending = |length: usize| &qualifier[qualifier.len().saturating_sub(length)..];
     if is_one_of(ending(6), &["secret"]) {
-        Role::Password
+        NameRole::Password
     } else if is_one_of(ending(3), &["api"]) || is_one_of(qualifier, SECRET_KEYS) {
-        Role::Token
+        NameRole::Token
     } else if qualifier.is_empty() {
-        Role::Unclear
+        NameRole::Unclear
     } else {
-        Role::Key
+        NameRole::Key
     }
 }
 
-/// The words and numbers of a name in any style.
+/// Splits a name in any case style into its words and numbers.
 fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut end = 0;
     std::iter::from_fn(move || {
@@ -245,7 +260,7 @@ fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 #[cfg(test)]
 mod tests {
-    use super::Role::*;
+    use super::NameRole::*;
 
     #[test]
     fn a_name_says_what_it_holds() {
@@ -272,7 +287,7 @@ mod tests {
             ("keyboard", None),
             ("AUTHOR", None),
         ] {
-            let role = super::find(name.as_bytes()).next().and_then(|it| it.role());
+            let role = super::find(name.as_bytes()).next().and_then(|name| name.role());
             assert_eq!(role, expected, "{name}");
         }
     }

@@ -1,13 +1,15 @@
+//! Tests the masking rules on tables of examples, and on random text.
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
 
-/// Made up. `§` stands for it, so that this file holds no key.
+/// A made-up key. The cases write `§` for it, so that this file holds no key-shaped assignment.
 const RANDOM: &str = "q7Zk2Vn9XbT4mW8sLd3RfY6hJc5Pg1Ae";
 const ALPHANUMERIC: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 
-/// Each has its secrets between `«` and `»`.
+/// Texts with credentials that must be masked and must block. Each is between `«` and `»`.
 const CREDENTIALS: &[&str] = &[
     // Assignments
     "const API_KEY: &'static str = \"«§»\";",
@@ -140,10 +142,12 @@ const CREDENTIALS: &[&str] = &[
     concat!("«AKIA", "QWERTZUIOPLKJHGF»"),
 ];
 
+/// Returns the text of a case before masking.
 fn plain(case: &str) -> String {
     case.replace(['«', '»'], "").replace('§', RANDOM)
 }
 
+/// Returns the text that masking a case should give.
 fn expected(case: &str) -> String {
     let parts = case.split(['«', '»']).enumerate();
     let parts = parts.map(|(index, part)| if index % 2 == 1 { MASK } else { part });
@@ -154,7 +158,8 @@ fn as_hunk(mark: char, text: &str) -> String {
     text.lines().fold("@@ -1 +1 @@\n".into(), |diff, line| format!("{diff}{mark}{line}\n"))
 }
 
-/// Reports every case that fails, and not only the first.
+/// Asserts that each case is masked as marked, and that masking again changes nothing. Reports
+/// every case that fails.
 fn assert_masks(cases: impl IntoIterator<Item = String>) {
     let is_wrong = |case: &String| {
         let masked = mask(&plain(case));
@@ -169,9 +174,12 @@ fn made_up(random: &mut fastrand::Rng, alphabet: &str, length: usize) -> String 
     (0..length).filter_map(|_| random.choice(alphabet.bytes()).map(char::from)).collect()
 }
 
+/// Returns whether `text` has a secret that is certain enough to block a commit.
 fn blocks(text: &str) -> bool {
-    let is_real = |it: &Found| it.kind > Kind::Doubtful;
-    find(text).into_iter().any(|it| is_real(&it) && !values::is_placeholder(&text[it.span]))
+    let is_real = |secret: &SecretSpan| secret.kind > SecretKind::Doubtful;
+    find(text)
+        .into_iter()
+        .any(|secret| is_real(&secret) && !values::is_placeholder(&text[secret.span]))
 }
 
 #[test]

@@ -7,16 +7,17 @@ use memchr::memmem;
 
 use super::bytes::{byte_at, is_in_name, is_in_token, is_one_of, is_quote, run_end, run_start};
 use super::randomness::is_random;
-use super::{Found, Kind, MASK, values};
+use super::{MASK, SecretKind, SecretSpan, values};
 
-/// What documentation puts in a password's place, and defaults that a reviewer should see.
+/// Words that documentation puts in a password's place, and defaults that a reviewer should see.
+/// They are not masked.
 #[rustfmt::skip]
 const STAND_INS: &[&str] = &[
     "password", "passwd", "pass", "pwd", "pw", "p", "secret", "token", "mypassword", "mypass",
     "your_password", "your-password", "yourpassword", "changeme", "example", "key", "bar", "test",
     "guest", "admin", "root", "postgres",
 ];
-/// Whoever knows the rest of such a URL can post to it.
+/// The starts of webhook URLs. Whoever knows the rest of such a URL can post to it.
 const WEBHOOKS: &[&str] = &[
     "hooks.slack.com/services/",
     "hooks.slack.com/workflows/",
@@ -28,38 +29,45 @@ const WEBHOOKS: &[&str] = &[
     "hooks.zapier.com/hooks/catch/",
 ];
 
-pub fn find(text: &[u8], found: &mut Vec<Found>) {
+/// Adds to `found` the passwords, tokens and webhook paths in the URLs of `text`.
+pub fn find(text: &[u8], found: &mut Vec<SecretSpan>) {
     for start in memmem::find_iter(text, "://").map(|at| at + 3) {
-        found.extend(before_host(text, start).into_iter().flatten());
+        found.extend(secrets_before_host(text, start).into_iter().flatten());
     }
-    found.extend(memmem::find_iter(text, "@tcp(").filter_map(|at| before_protocol(text, at)));
+    found.extend(memmem::find_iter(text, "@tcp(").filter_map(|at| go_mysql_password(text, at)));
     for webhook in WEBHOOKS {
         let starts = memmem::find_iter(text, webhook).map(|at| at + webhook.len());
         found.extend(starts.filter_map(|start| webhook_path(text, start)));
     }
 }
 
-fn webhook_path(text: &[u8], start: usize) -> Option<Found> {
+/// Returns the rest of a webhook's path from `start` as a secret, or None unless it looks random.
+fn webhook_path(text: &[u8], start: usize) -> Option<SecretSpan> {
     let end = run_end(text, start, |byte| is_in_token(byte) || matches!(byte, b'/' | b'@'));
     let is_secret = end - start >= 12 && is_random(&text[start..end]);
-    is_secret.then_some(Found { span: start..end, kind: Kind::Credential })
+    is_secret.then_some(SecretSpan { span: start..end, kind: SecretKind::Credential })
 }
 
-/// The password of `user:password@host`, which starts at `start`, and a token in the user's place.
-fn before_host(text: &[u8], start: usize) -> [Option<Found>; 2] {
+/// Returns the secrets in the `user:password@host` that starts at `start`: first a token in the
+/// user's place, and then the password. Each is None if it is not there.
+fn secrets_before_host(text: &[u8], start: usize) -> [Option<SecretSpan>; 2] {
     let user_end = run_end(text, start, |byte| is_in_name(byte) || b"%+@${}".contains(&byte));
-    let password = (byte_at(text, user_end) == b':').then(|| password_span(text, user_end + 1));
-    let password = password.flatten();
+    let has_colon = byte_at(text, user_end) == b':';
+    let password = if has_colon { password_span(text, user_end + 1) } else { None };
+
     let token_end = run_end(text, start, is_in_token);
     let token = &text[start..token_end];
     let is_user = byte_at(text, token_end) == b'@' || token_end == user_end && password.is_some();
     let is_token = is_user && token.len() >= 20 && is_random(token);
     // Sentry's addresses have a public key in this place.
-    let token = is_token.then_some(Found { span: start..token_end, kind: Kind::Doubtful });
+    let token =
+        is_token.then_some(SecretSpan { span: start..token_end, kind: SecretKind::Doubtful });
     [token, password.and_then(|span| as_password(text, span))]
 }
 
-/// People seldom percent-encode a password, so it may have any sign in it, even `@` and `/`.
+/// Returns the span from `start` to the `@` before the host. People seldom percent-encode a
+/// password, so it may even hold `@` and `/`. Returns None if there is no `@`, or if the text is
+/// really a port or a path.
 fn password_span(text: &[u8], start: usize) -> Option<Range<usize>> {
     let mut end = start;
     while !ends_url(byte_at(text, end)) && !matches!(text[end..], [b':', b'/', b'/', ..]) {
@@ -79,8 +87,9 @@ fn ends_url(byte: u8) -> bool {
     byte <= b' ' || is_quote(byte) || matches!(byte, b'<' | b'>' | b'{' | b'}' | b'\\')
 }
 
-/// Go's MySQL driver has no scheme: `user:password@tcp(host)/database`.
-fn before_protocol(text: &[u8], end: usize) -> Option<Found> {
+/// Returns the password in `user:password@tcp(host)/database`, the form without a scheme that Go's
+/// MySQL driver uses. `end` is the offset of `@tcp(`.
+fn go_mysql_password(text: &[u8], end: usize) -> Option<SecretSpan> {
     let start = run_start(text, end, 128, |byte| !ends_url(byte));
     // A label or a scheme may stand before the user's name, as in `dsn=mysql://app:…`.
     let user = memmem::rfind(&text[start..end], b"://").map_or(start, |at| start + at + 3);
@@ -88,7 +97,8 @@ fn before_protocol(text: &[u8], end: usize) -> Option<Found> {
     as_password(text, user + colon + 1..end)
 }
 
-/// Whether a password's place has `$NAME`, `$(NAME)`, `%NAME%`, `%s`, `%(name)s` or `[name]`.
+/// Returns whether `password` is really a variable or a format field: `$NAME`, `$(NAME)`, `%NAME%`,
+/// `%s`, `%(name)s` or `[name]`.
 fn is_variable(password: &[u8]) -> bool {
     match password {
         [b'$', b'(', name @ .., b')'] | [b'%', b'(', name @ .., b')', b's'] => is_plain_name(name),
@@ -111,11 +121,13 @@ fn is_plain_name(name: &[u8]) -> bool {
     name.iter().all(|byte| is_in_token(*byte))
 }
 
-fn as_password(text: &[u8], span: Range<usize>) -> Option<Found> {
+/// Returns the URL password at `span` as a secret. Returns None if it is a variable, a stand-in
+/// such as `changeme`, or already hidden or masked.
+fn as_password(text: &[u8], span: Range<usize>) -> Option<SecretSpan> {
     let password = &text[span.clone()];
     let kind = values::kind_of_password(password);
     let is_hidden = password.iter().all(|byte| b"*xX.".contains(byte));
     let is_stand_in = is_variable(password) || is_hidden || is_one_of(password, STAND_INS);
     let is_mask = text[..span.end].ends_with(MASK.as_bytes());
-    (!is_stand_in && !is_mask).then_some(Found { span, kind })
+    (!is_stand_in && !is_mask).then_some(SecretSpan { span, kind })
 }

@@ -1,4 +1,5 @@
-//! Finds the keys that say by their form who issued them.
+//! Finds API keys by their vendor's format. Each format has a *mark*, which is a fixed string such
+//! as the prefix `ghp_`.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,101 +10,106 @@ use super::bytes::{
 };
 use super::cues::Cues;
 use super::randomness::is_random;
-use super::{Found, Kind};
+use super::{SecretKind, SecretSpan};
 
-/// With its mark.
+/// The length of the shortest key, including its mark.
 const SHORTEST_KEY: usize = 20;
 
 /// What the key around a mark looks like.
 #[derive(Clone, Copy)]
-enum Form {
+enum KeyFormat {
     /// After the mark come at least this many letters, digits, `-` and `_`.
     Token(usize),
-    /// The same with dots.
+    /// Like `Token`, and dots are allowed too.
     Dotted(usize),
-    /// The same with the signs of base64.
+    /// Like `Token`, and the punctuation of base64 is allowed too.
     Base64(usize),
-    /// After the mark come only letters and digits, from the first number of them to the second.
+    /// After the mark come only letters and digits, between the first and the second number of
+    /// them.
     Letters(usize, usize),
-    /// The mark is within the key, which has this many characters before it and at least so many after.
+    /// The mark is inside the key. `before` is the least and the most characters before it, and
+    /// `after` is the least after it.
     Within { before: (usize, usize), after: usize },
     /// A JSON Web Token, which may be public or have expired.
     WebToken,
 }
 
 /// Each row has marks that are separated by spaces, and their form.
-const VENDORS: &[(&str, Form)] = &[
+const VENDORS: &[(&str, KeyFormat)] = &[
     // OpenAI, Anthropic, OpenRouter and DeepSeek; xAI, Groq, Hugging Face, Perplexity and NVIDIA
-    ("sk- xai- gsk_ hf_ api_org_ pplx- nvapi-", Form::Token(16)),
+    ("sk- xai- gsk_ hf_ api_org_ pplx- nvapi-", KeyFormat::Token(16)),
     // Replicate, Cerebras, Fireworks, Tavily, LangSmith and Pinecone
-    ("r8_ csk- fw_ tvly- lsv2_pt_ lsv2_sk_ pcsk_", Form::Token(24)),
+    ("r8_ csk- fw_ tvly- lsv2_pt_ lsv2_sk_ pcsk_", KeyFormat::Token(24)),
     // GitHub
-    ("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", Form::Token(16)),
+    ("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", KeyFormat::Token(16)),
     // GitLab
-    ("glpat- glrt- gldt- glptt- glcbt- glft- glffct- glimt- gloas- glsoat-", Form::Dotted(16)),
-    ("glagent- GR1348941", Form::Token(20)),
+    ("glpat- glrt- gldt- glptt- glcbt- glft- glffct- glimt- gloas- glsoat-", KeyFormat::Dotted(16)),
+    ("glagent- GR1348941", KeyFormat::Token(20)),
     // Slack
-    ("xoxb- xoxp- xoxa- xoxr- xoxs- xoxo- xoxe- xapp-", Form::Token(15)),
+    ("xoxb- xoxp- xoxa- xoxr- xoxs- xoxo- xoxe- xapp-", KeyFormat::Token(15)),
     // Stripe, Square, Shopify, Shippo, Duffel and Flutterwave
-    ("sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_ whsec_", Form::Token(12)),
-    ("sq0atp- sq0csp- shpat_ shpca_ shppa_ shpss_", Form::Token(22)),
-    ("shippo_live_ duffel_live_ FLWSECK-", Form::Token(32)),
+    ("sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_ whsec_", KeyFormat::Token(12)),
+    ("sq0atp- sq0csp- shpat_ shpca_ shppa_ shpss_", KeyFormat::Token(22)),
+    ("shippo_live_ duffel_live_ FLWSECK-", KeyFormat::Token(32)),
     // npm, PyPI, RubyGems, Clojars and Docker Hub
-    ("npm_ pypi- rubygems_ CLOJARS_ dckr_pat_ dckr_oat_", Form::Token(16)),
+    ("npm_ pypi- rubygems_ CLOJARS_ dckr_pat_ dckr_oat_", KeyFormat::Token(16)),
     // AWS, Bedrock and Alibaba Cloud
-    ("AKIA ASIA ABIA", Form::Letters(16, 16)),
-    ("ABSK bedrock-api-key-", Form::Base64(100)),
-    ("LTAI", Form::Letters(16, 20)),
+    ("AKIA ASIA ABIA", KeyFormat::Letters(16, 16)),
+    ("ABSK bedrock-api-key-", KeyFormat::Base64(100)),
+    ("LTAI", KeyFormat::Letters(16, 20)),
     // Google
-    ("AIza", Form::Token(30)),
-    ("GOCSPX-", Form::Token(20)),
-    ("ya29.", Form::Dotted(20)),
+    ("AIza", KeyFormat::Token(30)),
+    ("GOCSPX-", KeyFormat::Token(20)),
+    ("ya29.", KeyFormat::Dotted(20)),
     // Microsoft Entra
-    ("Q~", Form::Within { before: (4, 4), after: 31 }),
+    ("Q~", KeyFormat::Within { before: (4, 4), after: 31 }),
     // DigitalOcean, Heroku, Fly.io, Netlify, Supabase, Tailscale, Pulumi and OpenShift
     (
         "dop_v1_ doo_v1_ dor_v1_ HRKU- fo1_ nfp_ sbp_ sb_secret_ tskey- pul- sha256~",
-        Form::Token(24),
+        KeyFormat::Token(24),
     ),
-    ("fm1a_ fm1r_ fm2_", Form::Base64(100)),
+    ("fm1a_ fm1r_ fm2_", KeyFormat::Base64(100)),
     // Vault, Doppler, Terraform Cloud, 1Password and age
-    ("hvs. hvb. hvr. dp.st. dp.pt. dp.sa. dp.ct.", Form::Dotted(16)),
-    (".atlasv1.", Form::Within { before: (14, 14), after: 60 }),
-    ("ops_eyJ", Form::Base64(100)),
-    ("AGE-SECRET-KEY-1", Form::Letters(58, 58)),
+    ("hvs. hvb. hvr. dp.st. dp.pt. dp.sa. dp.ct.", KeyFormat::Dotted(16)),
+    (".atlasv1.", KeyFormat::Within { before: (14, 14), after: 60 }),
+    ("ops_eyJ", KeyFormat::Base64(100)),
+    ("AGE-SECRET-KEY-1", KeyFormat::Letters(58, 58)),
     // Grafana, Sentry, New Relic, Dynatrace and SonarQube
-    ("glc_ sntrys_ eyJrIjoi", Form::Base64(32)),
-    ("glsa_ sntryu_ NRAK- squ_ sqp_ sqa_", Form::Token(24)),
-    ("dt0c01.", Form::Dotted(80)),
+    ("glc_ sntrys_ eyJrIjoi", KeyFormat::Base64(32)),
+    ("glsa_ sntryu_ NRAK- squ_ sqp_ sqa_", KeyFormat::Token(24)),
+    ("dt0c01.", KeyFormat::Dotted(80)),
     // SendGrid, Brevo, Mailgun, Telegram and Facebook
-    ("SG.", Form::Dotted(32)),
-    ("xkeysib-", Form::Token(64)),
-    ("key-", Form::Letters(32, 32)),
-    (":AA", Form::Within { before: (8, 12), after: 30 }),
-    ("EAAC EAAM", Form::Letters(100, 400)),
+    ("SG.", KeyFormat::Dotted(32)),
+    ("xkeysib-", KeyFormat::Token(64)),
+    ("key-", KeyFormat::Letters(32, 32)),
+    (":AA", KeyFormat::Within { before: (8, 12), after: 30 }),
+    ("EAAC EAAM", KeyFormat::Letters(100, 400)),
     // Databricks, PlanetScale, Artifactory and Atlassian
-    ("dapi", Form::Letters(32, 32)),
-    ("pscale_tkn_ pscale_pw_ pscale_oauth_", Form::Dotted(32)),
-    ("AKCp", Form::Letters(69, 69)),
-    ("ATATT3", Form::Base64(100)),
+    ("dapi", KeyFormat::Letters(32, 32)),
+    ("pscale_tkn_ pscale_pw_ pscale_oauth_", KeyFormat::Dotted(32)),
+    ("AKCp", KeyFormat::Letters(69, 69)),
+    ("ATATT3", KeyFormat::Base64(100)),
     // Linear, Notion, Figma, Postman, Prefect, ReadMe, Sourcegraph and Adobe
-    ("lin_api_ ntn_ figd_ PMAK- pnu_ rdme_ sgp_ p8e-", Form::Token(32)),
-    ("eyJ", Form::WebToken),
+    ("lin_api_ ntn_ figd_ PMAK- pnu_ rdme_ sgp_ p8e-", KeyFormat::Token(32)),
+    ("eyJ", KeyFormat::WebToken),
 ];
 
-struct Marks {
+/// A searcher for all the marks in [`VENDORS`].
+struct MarkSearcher {
     searcher: Cues,
     /// The form of each mark, in the searcher's order.
-    forms: Vec<Form>,
+    forms: Vec<KeyFormat>,
 }
 
-static MARKS: LazyLock<Marks> = LazyLock::new(|| {
-    let rows = VENDORS.iter().flat_map(|(marks, form)| marks.split(' ').map(move |it| (it, *form)));
+static MARKS: LazyLock<MarkSearcher> = LazyLock::new(|| {
+    let rows =
+        VENDORS.iter().flat_map(|(marks, form)| marks.split(' ').map(move |mark| (mark, *form)));
     let (marks, forms): (Vec<_>, Vec<_>) = rows.unzip();
-    Marks { searcher: Cues::exact(marks), forms }
+    MarkSearcher { searcher: Cues::exact(marks), forms }
 });
 
-pub fn find(text: &[u8], found: &mut Vec<Found>) {
+/// Adds to `found` each key in `text` that has a known vendor's format.
+pub fn find(text: &[u8], found: &mut Vec<SecretSpan>) {
     let mut at = 0;
     while let Some(run) = next_long_run(text, at) {
         at = run.start;
@@ -112,15 +118,17 @@ pub fn find(text: &[u8], found: &mut Vec<Found>) {
             let form = MARKS.forms[mark.index];
             let Some(start) = form.start(text, mark.span.clone()) else { continue };
             at = form.end(text, mark.span.end);
-            let kind = form.judge(&text[mark.span.end..at], byte_at(text, at));
-            found.extend(kind.map(|kind| Found { span: start..at, kind }));
+            if let Some(kind) = form.judge(&text[mark.span.end..at], byte_at(text, at)) {
+                found.push(SecretSpan { span: start..at, kind });
+            }
         }
         at = run.end;
     }
 }
 
-/// The next run of characters that could hold a key. Little of a text is in such a run, and this
-/// steps over the rest without looking at most of its bytes.
+/// Returns the next run of at least [`SHORTEST_KEY`] key characters from `start` on, or None.
+/// Little of a text is in such a run, so this jumps ahead and scans backwards, and never looks at
+/// most bytes.
 fn next_long_run(text: &[u8], mut start: usize) -> Option<Range<usize>> {
     let is_in_key = |byte| is_in_name(byte) || matches!(byte, b'+' | b'/' | b'=' | b'~' | b':');
     while start + SHORTEST_KEY <= text.len() {
@@ -134,8 +142,9 @@ fn next_long_run(text: &[u8], mut start: usize) -> Option<Range<usize>> {
     None
 }
 
-impl Form {
-    /// Where the key with this mark starts. None if the mark is only a part of something else.
+impl KeyFormat {
+    /// Returns the offset at which the key with this `mark` starts, or None if the mark is only a
+    /// part of something else.
     fn start(self, text: &[u8], mark: Range<usize>) -> Option<usize> {
         if let Self::Within { before: (fewest, most), .. } = self {
             // Telegram's URLs put `bot` right before a token's number.
@@ -146,25 +155,27 @@ impl Form {
             let start = run_start(text, mark.start, most, is_inside);
             return (mark.start - start >= fewest).then_some(start);
         }
+
         let before = byte_before(text, mark.start);
         if !starts_word(text, mark.start) {
             return None;
         }
         // A short mark turns up within names such as `cache-key-…`, and within long encoded data.
-        let joined =
-            mark.start - run_start(text, mark.start, 32, |b| is_base64(b) || is_in_token(b));
+        let joined = mark.start
+            - run_start(text, mark.start, 32, |byte| is_base64(byte) || is_in_token(byte));
         let is_in_name = matches!(before, b'-' | b'_') && joined > 1;
         let is_in_data = joined == 32 && is_random(&text[mark.start - joined..mark.start]);
         (!is_in_name && !is_in_data).then_some(mark.start)
     }
 
+    /// Returns the offset at which the key ends. `body_start` is the offset just after its mark.
     fn end(self, text: &[u8], body_start: usize) -> usize {
         let end = match self {
             Self::Token(_) => run_end(text, body_start, is_in_token),
             Self::Letters(..) => run_end(text, body_start, |byte| byte.is_ascii_alphanumeric()),
-            Self::Base64(_) => {
-                run_end(text, body_start, |it| is_base64(it) || is_in_token(it) || it == b'=')
-            }
+            Self::Base64(_) => run_end(text, body_start, |byte| {
+                is_base64(byte) || is_in_token(byte) || byte == b'='
+            }),
             Self::Dotted(_) | Self::Within { .. } | Self::WebToken => {
                 run_end(text, body_start, |byte| is_in_name(byte) || byte == b'~')
             }
@@ -173,8 +184,10 @@ impl Form {
         run_start(text, end, end - body_start, |byte| byte == b'.')
     }
 
-    /// `body` is what follows the mark, and `next` is the byte after that.
-    fn judge(self, body: &[u8], next: u8) -> Option<Kind> {
+    /// Returns the kind of a key from its `body`, which follows the mark, and the `next` byte after
+    /// that. A random body is a vendor's key, and a readable one with a long part may be doubtful.
+    /// Returns None for any other, or if the length does not fit this format.
+    fn judge(self, body: &[u8], next: u8) -> Option<SecretKind> {
         let fits = match self {
             Self::Token(fewest) | Self::Dotted(fewest) | Self::Base64(fewest) => {
                 body.len() >= fewest
@@ -183,21 +196,22 @@ impl Form {
             Self::Letters(fewest, most) => (fewest..=most).contains(&body.len()) && next != b'+',
             Self::WebToken => {
                 let is_web_token = body.len() >= 30 && contains(body, ".ey");
-                return is_web_token.then_some(Kind::Doubtful);
+                return is_web_token.then_some(SecretKind::Doubtful);
             }
         };
         if !fits {
             return None;
         }
+
         // Sixteen capitals may be readable by chance.
         let is_aws_id =
             matches!(self, Self::Letters(16, 16)) && !body.iter().any(u8::is_ascii_lowercase);
         if is_aws_id || is_random(body) {
-            return Some(Kind::VendorKey);
+            return Some(SecretKind::VendorKey);
         }
         // A name such as `npm_package_config_port` has short parts throughout.
         let has_long_part = body.split(|byte| b"-_.".contains(byte)).any(|part| part.len() >= 16);
         (has_long_part && matches!(self, Self::Token(_) | Self::Dotted(_)))
-            .then_some(Kind::Doubtful)
+            .then_some(SecretKind::Doubtful)
     }
 }

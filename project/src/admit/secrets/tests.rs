@@ -1,6 +1,8 @@
+//! Tests which added strings the secret check reports, in whole files and in diffs.
+
 use super::*;
 
-/// Made up. `§` stands for it, so that this file holds no key.
+/// A made-up key. The cases write `§` for it, so that this file holds no key-shaped assignment.
 const RANDOM: &str = "q7Zk2Vn9XbT4mW8sLd3RfY6hJc5Pg1Ae";
 
 fn filled(text: &str) -> String {
@@ -11,7 +13,7 @@ fn filled(text: &str) -> String {
 fn a_file_is_judged_whole_and_only_by_what_it_gains() {
     let sealed = "kind: SealedSecret\nspec:\n  encryptedData:\n";
     let far = "  # A comment\n".repeat(5);
-    for (path, kept, old, new, expected) in [
+    for (path, unchanged, old, new, expected) in [
         ("app.yml", format!("- name: TOKEN\n{far}"), "  value: a", "  value: §", vec![7]),
         ("app.yml", format!("{sealed}{far}"), "", "    password: §", vec![]),
         ("secrets.yaml", format!("{sealed}{far}"), "", "    password: §", vec![]),
@@ -35,7 +37,8 @@ fn a_file_is_judged_whole_and_only_by_what_it_gains() {
         ("README.md", String::new(), "", "token: §", vec![1]),
         (".env", "A=hunter2\n".into(), "", "B=hunter3\nPORT=80", vec![2]),
     ] {
-        let [old, new] = [old, new].map(|end| filled(&format!("{kept}{end}\n")));
+        let old = filled(&format!("{unchanged}{old}\n"));
+        let new = filled(&format!("{unchanged}{new}\n"));
         let lines = in_file(path, &old, &new, false).map(|secret| secret.lines);
         assert_eq!(lines.unwrap_or_default(), expected, "{path}: {new}");
     }
