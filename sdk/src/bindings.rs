@@ -1,3 +1,6 @@
+//! The Rust bindings that are generated from `wit/provider.wit`. The crate root re-exports the
+//! types that adapters need.
+
 #![allow(missing_docs, clippy::too_many_arguments)]
 
 wit_bindgen::generate!({

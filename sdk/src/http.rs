@@ -1,4 +1,4 @@
-//! Requests to the manifest's routes, under the provider's base URL.
+//! Sends HTTP requests through the host, to the manifest's routes under the provider's base URL.
 //!
 //! The host adds the key and follows no redirect. One call may send [`MAX_REQUESTS`] requests.
 
@@ -15,20 +15,23 @@ use crate::{Failure, FailureKind, Value};
 /// How many requests the host allows one call.
 pub const MAX_REQUESTS: usize = 4;
 
-/// The header of a JSON body.
+/// The `content-type` header for a JSON body.
 pub const JSON: (&str, &str) = ("content-type", "application/json");
 
 thread_local! {
-    /// The requests of this call so far. Each call has a new instance, and so starts at zero.
+/// The number of requests that this call has made. Each call runs in a new instance, and so starts
+/// at zero.
     pub(crate) static REQUESTS_MADE: Cell<usize> = const { Cell::new(0) };
 }
 
-/// How many more requests the host allows this call.
+/// Returns how many more requests the host allows this call.
 pub fn requests_left() -> usize {
     MAX_REQUESTS.saturating_sub(REQUESTS_MADE.get())
 }
 
-/// Sends a request. `path` starts with `/` and may have a query. Any status but a redirect is `Ok`.
+/// Sends a request. `path` starts with `/` and may have a query.
+///
+/// An error status is still `Ok`: see [`Response::error_for_status`]. A redirect is a failure.
 pub fn send(
     method: &str,
     path: &str,
@@ -36,14 +39,14 @@ pub fn send(
     body: &[u8],
 ) -> Result<Response, Failure> {
     REQUESTS_MADE.set(REQUESTS_MADE.get() + 1);
-    host::send(method, path, &owned(headers), body).map(Response)
+    host::send(method, path, &owned_headers(headers), body).map(Response)
 }
 
-fn owned(headers: &[(&str, &str)]) -> Vec<(String, String)> {
+fn owned_headers(headers: &[(&str, &str)]) -> Vec<(String, String)> {
     headers.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
-/// A body that the host collects as it is written.
+/// A request body that the host collects as it is written.
 ///
 /// A component's memory never shrinks, so a whole body in it would be held until the model has
 /// answered. Each write is a call to the host, so wrap this in a [`BufWriter`](io::BufWriter).
@@ -56,7 +59,7 @@ impl Default for Upload {
 }
 
 impl Upload {
-    /// As [`send`], with what has been written as the body.
+    /// Sends a request as [`send`] does, with the bytes written so far as its body.
     pub fn send(
         self,
         method: &str,
@@ -64,7 +67,7 @@ impl Upload {
         headers: &[(&str, &str)],
     ) -> Result<Response, Failure> {
         REQUESTS_MADE.set(REQUESTS_MADE.get() + 1);
-        host::send_upload(method, path, &owned(headers), self.0).map(Response)
+        host::send_upload(method, path, &owned_headers(headers), self.0).map(Response)
     }
 }
 
@@ -93,8 +96,9 @@ pub fn post_json(path: &str, body: &impl Serialize) -> Result<Response, Failure>
 
 /// Percent-encodes text so that it stays one path segment or one query value.
 ///
-/// The host lets a slash through in a segment only on a route with
-/// [`encoded_slashes`](crate::manifest::Route::encoded_slashes), and `\`, `%`, `;`, `?` or `#` on none.
+/// The host accepts an encoded slash in a path segment only on a route with
+/// [`encoded_slashes`](crate::manifest::Route::encoded_slashes). It never accepts an encoded `\`,
+/// `%`, `;`, `?` or `#` there.
 ///
 /// ```
 /// assert_eq!(brainstorm_sdk::http::escape("llama3:8b q4"), "llama3%3A8b%20q4");
@@ -111,7 +115,7 @@ pub fn escape(text: &str) -> String {
     escaped
 }
 
-/// Whether `base_url` is on `domain` or one of its subdomains.
+/// Returns true if the host name of `base_url` is `domain` or one of its subdomains.
 ///
 /// ```
 /// use brainstorm_sdk::http::is_on;
@@ -124,26 +128,26 @@ pub fn is_on(base_url: Option<&str>, domain: &str) -> bool {
     host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
-/// A reply whose body is still to be read. Read it in one way only.
+/// An HTTP response whose body has not been read yet. Use only one of the ways to read the body.
 pub struct Response(host::Response);
 
 impl Response {
-    /// The HTTP status.
+    /// Returns the HTTP status code.
     pub fn status(&self) -> u16 {
         self.0.status()
     }
 
-    /// A header's value.
+    /// Returns the value of a header, or `None` if the response lacks it.
     pub fn header(&self, name: &str) -> Option<String> {
         self.0.header(name)
     }
 
-    /// The wait that `retry-after-ms` or `Retry-After` asks for.
+    /// Returns the delay that the `retry-after-ms` or `Retry-After` header asks for, if any.
     pub fn retry_after_ms(&self) -> Option<u64> {
         self.0.retry_after_ms()
     }
 
-    /// Whether the body is declared as server-sent events.
+    /// Returns true if the content type says that the body is server-sent events.
     pub fn is_event_stream(&self) -> bool {
         self.header("content-type")
             .is_some_and(|media| media.to_ascii_lowercase().contains("text/event-stream"))
@@ -154,12 +158,13 @@ impl Response {
         errors::check_status(self, &Value::Null)
     }
 
-    /// The whole body.
+    /// Reads the whole body as text.
     pub fn text(self) -> Result<String, Failure> {
         self.0.text()
     }
 
-    /// The whole body, as JSON. Anything else is a `BadReply`, and an error object is a failure.
+    /// Reads the whole body as JSON. Fails with `BadReply` if it is not JSON, and with the
+    /// provider's error if the JSON holds an error object.
     pub fn json(self) -> Result<Value, Failure> {
         let text = self.text()?;
         let reply = serde_json::from_str(&text).map_err(|_| errors::unreadable(&text))?;
@@ -167,32 +172,37 @@ impl Response {
         Ok(reply)
     }
 
-    /// Server-sent events, as they arrive. Comments are left out.
+    /// Iterates over the body's server-sent events as they arrive. Comment lines are skipped.
     pub fn events(self) -> impl Iterator<Item = Result<Event, Failure>> {
-        crate::batches(move || self.0.next_events())
+        crate::flatten_batches(move || self.0.next_events())
     }
 
-    /// The next bytes of the body, or none at its end.
+    /// Waits for the next bytes of the body. An empty result means that the body has ended.
     pub fn next_chunk(&self) -> Result<Vec<u8>, Failure> {
         self.0.next_chunk()
     }
 
-    /// Lines of the body as they arrive, without their endings, as newline-delimited JSON needs.
+    /// Iterates over the body's lines as they arrive, without their line endings. Use this for
+    /// newline-delimited JSON.
     pub fn lines(self) -> impl Iterator<Item = Result<String, Failure>> {
         let mut pending = Vec::new();
-        crate::batches(move || {
-            let whole = loop {
+        crate::flatten_batches(move || {
+            // Read until `pending` holds at least one complete line, or the body ends.
+            let complete_len = loop {
                 let chunk = self.next_chunk()?;
+                if chunk.is_empty() {
+                    break pending.len();
+                }
+                let chunk_start = pending.len();
                 pending.extend_from_slice(&chunk);
-                match chunk.iter().rev().position(|&byte| byte == b'\n') {
-                    Some(unfinished) => break pending.len() - unfinished,
-                    None if chunk.is_empty() => break pending.len(),
-                    None => {}
+                if let Some(newline) = chunk.iter().rposition(|&byte| byte == b'\n') {
+                    break chunk_start + newline + 1;
                 }
             };
-            let lines =
-                String::from_utf8_lossy(&pending[..whole]).lines().map(Into::into).collect();
-            pending.drain(..whole);
+
+            let complete = String::from_utf8_lossy(&pending[..complete_len]);
+            let lines = complete.lines().map(String::from).collect();
+            pending.drain(..complete_len);
             Ok(lines)
         })
     }

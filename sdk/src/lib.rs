@@ -41,7 +41,9 @@
 //! ```
 //!
 //! [`http`], [`process`] and [`call`] are all that an adapter can reach. [`wire`] holds what
-//! streaming APIs have in common, and the whole of Chat Completions.
+//! streaming APIs have in common, and a full client for Chat Completions.
+//!
+//! The SDK never sees a key, and knows nothing of reviews, debates or the user's config files.
 
 #![warn(missing_docs)]
 
@@ -67,21 +69,25 @@ pub use bindings::brainstorm::provider::types::{
 };
 pub use serde_json::{self, Value, json};
 
+// `imports` is the real host under wasm, and the test double everywhere else.
 #[cfg(target_arch = "wasm32")]
 use bindings::brainstorm::provider as imports;
 #[cfg(not(target_arch = "wasm32"))]
 use testing::imports;
 
-/// A translator for one provider. Each call runs in a new instance, so there is no `self`: keep
-/// what you learn with [`call::remember`].
+/// Translates between brainstorm and one provider.
+///
+/// Each call runs in a new instance, so there is no `self`. To keep something for a later call, use
+/// [`call::remember`].
 pub trait Adapter {
-    /// The [manifest], as JSON. Every import is denied during this call.
+    /// Returns the adapter's [manifest], as JSON. Every import is denied during this call.
     fn describe() -> String;
 
     /// Asks the model once. The host retries rate limits, outages and network faults itself.
     fn complete(request: &Request) -> Result<Answer, Failure>;
 
-    /// The models on offer. The default, an empty list, says that the adapter cannot tell.
+    /// Lists the ids of the provider's models. The default, an empty list, means that the adapter
+    /// cannot tell.
     fn list_models(_base_url: Option<&str>, _options: &Value) -> Result<Vec<String>, Failure> {
         Ok(Vec::new())
     }
@@ -103,11 +109,13 @@ macro_rules! export {
     };
 }
 
+/// Items that the [`export!`] macro expands to. They are not part of the public API.
 #[doc(hidden)]
 pub mod __private {
     use crate::Adapter;
     pub use crate::bindings::*;
 
+    /// Implements the generated `Guest` trait by forwarding to the adapter `A`.
     pub struct Export<A>(A);
 
     impl<A: Adapter> Guest for Export<A> {
@@ -125,11 +133,13 @@ pub mod __private {
     }
 }
 
+/// Parses JSON text. Returns null if the text is empty or invalid.
 fn parse_or_null(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_default()
 }
 
-/// Changes one key of an `extra` field, which is a JSON object or empty.
+/// Applies `edit` to one key of an `extra` field, which holds a JSON object as text or is empty. A
+/// key that is missing starts as null.
 fn edit_extra(extra: &mut String, key: &str, edit: impl FnOnce(&mut Value)) {
     let mut object = parse_or_null(extra);
     if !object.is_object() {
@@ -139,8 +149,10 @@ fn edit_extra(extra: &mut String, key: &str, edit: impl FnOnce(&mut Value)) {
     *extra = object.to_string();
 }
 
-/// The items of a host stream, which comes in batches and ends with an empty one or a failure.
-fn batches<T>(
+/// Turns a host stream that delivers batches into an iterator over single items.
+///
+/// The iterator ends at the first empty batch, or after yielding the first failure.
+fn flatten_batches<T>(
     mut next_batch: impl FnMut() -> Result<Vec<T>, Failure>,
 ) -> impl Iterator<Item = Result<T, Failure>> {
     let mut batch = Vec::new().into_iter();

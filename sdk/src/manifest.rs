@@ -1,6 +1,7 @@
-//! What an adapter declares: its name, its defaults and all that it wants to reach.
+//! The manifest, in which an adapter declares its name, its defaults and all that it may reach.
 //!
-//! Build it here, or keep it as a JSON file and return that with `include_str!`.
+//! Build a manifest with [`Manifest`], or keep it as a JSON file and return that with
+//! `include_str!`.
 //!
 //! ```
 //! use brainstorm_sdk::manifest::{Auth, Manifest};
@@ -15,7 +16,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Value;
-use crate::rules::{self, Permit};
+use crate::rules::{self, RoutePattern};
 
 /// An adapter's declaration. Users see it when they approve the adapter.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,28 +27,29 @@ pub struct Manifest {
     pub manifest_version: u32,
     /// The adapter's name, and the provider's unless the user picks another.
     pub name: String,
-    /// One line on what it talks to.
+    /// One line that says which service the adapter talks to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// The adapter's own version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
-    /// Host features that it cannot do without: `http`, `process`. A host that lacks one refuses it.
+    /// Host features that the adapter needs: `http`, `process`. A host that lacks one refuses the
+    /// adapter.
     #[serde(default)]
     pub requires: Vec<String>,
     /// Settings for a user who gives none.
     #[serde(default)]
     pub defaults: Defaults,
-    /// `*` patterns of model names that stand for other models.
+    /// Patterns of model names that are aliases for other models. `*` matches any text.
     #[serde(default)]
     pub aliases: Vec<String>,
-    /// The media types of the attachments that it takes.
+    /// The media types of the attachments that the adapter accepts.
     #[serde(default)]
     pub media_types: Vec<String>,
-    /// What it may send.
+    /// The HTTP requests that the adapter may send.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub http: Option<Http>,
-    /// The command template that it may run.
+    /// The command template that the adapter may run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<Value>,
 }
@@ -56,13 +58,13 @@ pub struct Manifest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Defaults {
-    /// What `provider:default` means.
+    /// The model that `provider:default` names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     /// The URL that routes are relative to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base_url: Option<String>,
-    /// The variable that the host reads the key from.
+    /// The environment variable that the host reads the key from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_env: Option<String>,
     /// The object that [`Request::options`](crate::Request::options) starts from.
@@ -75,21 +77,21 @@ pub struct Defaults {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Http {
-    /// For routes that have no scheme of their own.
+    /// The auth scheme for routes that have none of their own.
     pub auth: Auth,
-    /// Nothing else can be reached.
+    /// The allowed requests. The host refuses all others.
     pub routes: Vec<Route>,
 }
 
-/// One kind of request.
+/// A method and path pattern that the adapter may send requests to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Route {
-    /// Such as `POST`.
+    /// The HTTP method, such as `POST`.
     pub method: String,
-    /// Under the base URL. `*` matches within one segment, and any query is allowed.
+    /// The path under the base URL. `*` matches within one segment, and any query is allowed.
     pub path: String,
-    /// In place of the adapter's scheme.
+    /// An auth scheme that replaces the adapter's for this route.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub auth: Option<Auth>,
     /// Whether a segment may hold `%2F`, as an ARN does. A server may read that as a slash.
@@ -99,7 +101,8 @@ pub struct Route {
 
 /// Where the host puts the key, or which cloud login of the user's it uses when there is no key.
 ///
-/// A login is for the whole adapter, not for one route. Under it, a key goes as a bearer token.
+/// A cloud login applies to the whole adapter, and can't be set on one route. If the user gives a
+/// key to such an adapter, the host sends it as a bearer token.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(tag = "scheme", rename_all = "lowercase")]
 #[non_exhaustive]
@@ -125,31 +128,31 @@ pub enum Auth {
     Google,
     /// A Microsoft Entra token.
     Entra {
-        /// The default is `https://cognitiveservices.azure.com/.default`.
+        /// The token's scope. The default is `https://cognitiveservices.azure.com/.default`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         scope: Option<String>,
     },
 }
 
 impl Auth {
-    /// A SigV4 signature for the service with this signing name, such as `sagemaker`.
+    /// Signs requests with AWS SigV4 for the service with this signing name, such as `sagemaker`.
     pub fn aws_sigv4(service: &str) -> Self {
         Self::AwsSigv4 { service: Some(service.to_owned()) }
     }
 
-    /// An Entra token for this scope.
+    /// Sends a Microsoft Entra token for this scope.
     pub fn entra(scope: &str) -> Self {
         Self::Entra { scope: Some(scope.to_owned()) }
     }
 
-    /// The bare key in the header of this name.
+    /// Sends the bare key in the header of this name.
     pub fn header(name: &str) -> Self {
         Self::Header { name: name.to_owned() }
     }
 }
 
 impl Manifest {
-    /// A manifest that asks for nothing.
+    /// Creates a manifest with no routes, command or defaults.
     pub fn new(name: &str) -> Self {
         Self {
             manifest_version: 1,
@@ -165,7 +168,7 @@ impl Manifest {
         }
     }
 
-    /// Says in one line what the adapter talks to.
+    /// Sets the one-line description of the service that the adapter talks to.
     pub fn description(self, text: &str) -> Self {
         Self { description: Some(text.to_owned()), ..self }
     }
@@ -187,13 +190,13 @@ impl Manifest {
         self
     }
 
-    /// Sets the default key variable.
+    /// Sets the environment variable that the host reads the key from by default.
     pub fn key_env(mut self, variable: &str) -> Self {
         self.defaults.key_env = Some(variable.to_owned());
         self
     }
 
-    /// Declares a pattern of model names that stand for others, such as `*-latest`.
+    /// Declares a pattern of model names that are aliases for other models, such as `*-latest`.
     pub fn alias(mut self, pattern: &str) -> Self {
         self.aliases.push(pattern.to_owned());
         self
@@ -205,46 +208,49 @@ impl Manifest {
         self
     }
 
-    /// Sets where the key goes, in place of a bearer token.
+    /// Sets how the host authenticates requests. The default is a bearer token.
     pub fn auth(mut self, auth: Auth) -> Self {
         self.http.get_or_insert_default().auth = auth;
         self
     }
 
-    /// Asks for one kind of request.
+    /// Allows requests with this method to paths that match `path`. See [`Route::path`].
     pub fn route(self, method: &str, path: &str) -> Self {
         self.with_route(method, path, false)
     }
 
-    /// Asks for one kind of request, where `*` may hold slashes as [`escape`](crate::http::escape)
-    /// writes them.
+    /// Allows requests as [`route`](Self::route) does, and lets a `*` also match slashes that
+    /// [`escape`](crate::http::escape) has encoded.
     pub fn route_with_slashes(self, method: &str, path: &str) -> Self {
         self.with_route(method, path, true)
     }
 
     fn with_route(mut self, method: &str, path: &str, encoded_slashes: bool) -> Self {
-        let (method, path) = (method.to_owned(), path.to_owned());
-        let route = Route { method, path, auth: None, encoded_slashes };
+        let route =
+            Route { method: method.to_owned(), path: path.to_owned(), auth: None, encoded_slashes };
         self.http.get_or_insert_default().routes.push(route);
         self
     }
 
-    /// Whether the host would let a request go to one of the routes.
+    /// Returns true if one of the routes allows this request, by the host's own rules.
     pub fn allows(&self, method: &str, path: &str) -> bool {
         self.auth_for(method, path).is_ok()
     }
 
-    /// The scheme of the route that allows a request, or why none does.
+    /// Returns the auth scheme of the first route that allows a request, or an error message that
+    /// says why no route does.
     pub(crate) fn auth_for(&self, method: &str, path: &str) -> Result<&Auth, String> {
         let http = self.http.as_ref().ok_or("The manifest has no routes.")?;
-        let permits = http.routes.iter().map(|Route { method, path, encoded_slashes, .. }| {
-            Permit { method, path, encoded_slashes: *encoded_slashes }
+        let patterns = http.routes.iter().map(|route| RoutePattern {
+            method: &route.method,
+            path: &route.path,
+            encoded_slashes: route.encoded_slashes,
         });
-        let route = &http.routes[rules::find_route(permits, method, path)?];
+        let route = &http.routes[rules::find_route(patterns, method, path)?];
         Ok(route.auth.as_ref().unwrap_or(&http.auth))
     }
 
-    /// What [`Adapter::describe`](crate::Adapter::describe) returns.
+    /// Serializes the manifest, for [`Adapter::describe`](crate::Adapter::describe) to return.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a manifest has only string keys")
     }

@@ -19,12 +19,13 @@ use crate::Failure;
 pub use crate::bindings::brainstorm::provider::process::Output;
 use crate::imports::process as host;
 
-/// Runs a declared command with fixed arguments, such as a feature list. The host caches its output.
+/// Runs the manifest's probe of this name: a command with fixed arguments, such as one that lists a
+/// CLI's features. The host caches its output.
 pub fn probe(name: &str) -> Result<Output, Failure> {
     host::probe(name)
 }
 
-/// The texts and choices that fill the template.
+/// A builder for the texts, files and switches that fill in the command template.
 #[must_use]
 pub struct Command<'a> {
     system: &'a str,
@@ -34,18 +35,18 @@ pub struct Command<'a> {
 }
 
 impl<'a> Command<'a> {
-    /// A run with no scratch file and no switch.
+    /// Creates a command with this system text and prompt, and no scratch file or switch.
     pub fn new(system: &'a str, prompt: &'a str) -> Self {
         Self { system, prompt, files: Vec::new(), switches: Vec::new() }
     }
 
-    /// Fills a declared scratch file.
+    /// Sets the content of a scratch file that the manifest declares.
     pub fn file(mut self, name: &str, text: impl Into<String>) -> Self {
         self.files.push((name.to_owned(), text.into()));
         self
     }
 
-    /// Turns on a declared group of arguments.
+    /// Turns on a switch: a named group of arguments that the manifest declares.
     pub fn switch(mut self, name: &str) -> Self {
         self.switches.push(name.to_owned());
         self
@@ -61,17 +62,19 @@ impl<'a> Command<'a> {
 pub struct Child(host::Child);
 
 impl Child {
-    /// Waits for whole lines of stdout, and is empty at the end.
+    /// Waits for the next complete lines of stdout. An empty result means that stdout has ended.
     pub fn next_lines(&self) -> Result<Vec<String>, Failure> {
         self.0.next_lines()
     }
 
-    /// Lines of stdout, as they arrive. Stopping early can lose the rest of a batch.
+    /// Iterates over the lines of stdout as they arrive. They are fetched in batches, so dropping
+    /// the iterator early can lose the rest of a batch.
     pub fn lines(&self) -> impl Iterator<Item = Result<String, Failure>> {
-        crate::batches(|| self.next_lines())
+        crate::flatten_batches(|| self.next_lines())
     }
 
-    /// Waits for the exit. The output's `stdout` holds only what has not been read as lines.
+    /// Waits for the command to exit. The output's `stdout` holds only what has not been read as
+    /// lines.
     pub fn wait(self) -> Result<Output, Failure> {
         self.0.wait()
     }

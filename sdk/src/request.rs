@@ -1,7 +1,9 @@
+//! Constructors and accessors for the WIT's `Request`, `Message` and `Role` types.
+
 use crate::{Failure, FailureKind, Message, Request, Role, Value};
 
 impl Request {
-    /// A request with one user message and no settings, as a test needs.
+    /// Creates a request with one user message and no settings, for use in tests.
     pub fn new(model: &str, prompt: &str) -> Self {
         Self {
             model: Some(model.to_owned()),
@@ -16,7 +18,7 @@ impl Request {
         }
     }
 
-    /// The model, for a provider that cannot do without one.
+    /// Returns the model's name, or a `BadRequest` failure if the request names none.
     pub fn model(&self) -> Result<&str, Failure> {
         self.model.as_deref().ok_or_else(|| {
             let fix = "This provider has no default model. Name one, as in provider:model.";
@@ -24,21 +26,21 @@ impl Request {
         })
     }
 
-    /// The provider's settings, parsed. Indexing a key that is absent gives `Value::Null`.
+    /// Parses the provider's options. Indexing the result with an absent key gives `Value::Null`.
     pub fn options(&self) -> Value {
         crate::parse_or_null(&self.options)
     }
 }
 
 impl Message {
-    /// A message with no attachments.
+    /// Creates a message with no attachments.
     pub fn new(role: Role, text: &str) -> Self {
         Self { role, text: text.to_owned(), attachments: Vec::new() }
     }
 }
 
 impl Role {
-    /// `user` or `assistant`.
+    /// Returns `user` or `assistant`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::User => "user",

@@ -1,9 +1,14 @@
+//! Flattens a conversation into one prompt, since each run of a CLI starts afresh and takes one
+//! text.
+
 use brainstorm_sdk::{Request, Role};
 
-/// Goes first, since a CLI takes a prompt that starts with `/` or `!` for one of its own commands.
-pub const LEAD: &str = "Request:\n\n";
+/// The text that goes before a prompt. Without it, a CLI would take a prompt that starts with `/`
+/// or `!` for one of its own commands.
+pub const PROMPT_PREFIX: &str = "Request:\n\n";
 
-/// The whole conversation as one text. That of a later round starts with that of the earlier one.
+/// Returns the request's messages as one text, with each earlier answer in a code fence. A later
+/// turn's text starts with the earlier turn's.
 pub fn conversation(request: &Request) -> String {
     let mut prompt = String::new();
     for message in &request.messages {

@@ -1,4 +1,7 @@
-//! Anthropic's Messages API, its form on Vertex AI, and other vendors' endpoints that imitate it.
+//! The adapter for Anthropic's Messages API, for its form on Vertex AI, and for other vendors'
+//! endpoints that imitate it.
+//!
+//! It only translates. It never sees the key, which the host adds to each request.
 
 mod reply;
 mod request;
@@ -9,8 +12,9 @@ mod thinking;
 use brainstorm_sdk::wire::{self, Draft, errors, items};
 use brainstorm_sdk::{Adapter, Answer, Failure, Request, Value, http};
 
+/// The API version that is sent to Anthropic's own URL.
 const CURRENT_VERSION: &str = "2026-10-21";
-/// The one that imitations know, and the last that takes a temperature.
+/// The API version that imitations know. It is also the last one that takes a temperature.
 const COMPATIBLE_VERSION: &str = "2023-06-01";
 const VERTEX_VERSION: &str = "vertex-2023-10-16";
 
@@ -22,23 +26,30 @@ impl Adapter for Anthropic {
     }
 
     fn complete(request: &Request) -> Result<Answer, Failure> {
-        let (base_url, options) = (request.base_url.as_deref(), request.options());
-        let version = version(base_url, &options);
-        let headers = [http::JSON, ("anthropic-version", version)];
-        let (path, headers, naming) = if is_vertex(base_url) {
+        let base_url = request.base_url.as_deref();
+        let options = request.options();
+        let model = request.model()?;
+        let version = api_version(base_url, &options);
+
+        // Vertex takes the model in the path and the version in the body. Other endpoints take the
+        // model in the body and the version in a header.
+        let mut headers = vec![http::JSON];
+        let (path, first_field) = if is_vertex(base_url) {
             // Vertex writes a snapshot as `model@date`.
-            let model = http::escape(request.model()?).replace("%40", "@");
-            let path = format!("/models/{model}:streamRawPredict");
-            (path, &headers[..1], ("anthropic_version", version))
+            let model = http::escape(model).replace("%40", "@");
+            (format!("/models/{model}:streamRawPredict"), ("anthropic_version", version))
         } else {
-            (path(base_url, "/messages"), &headers[..], ("model", request.model()?))
+            headers.push(("anthropic-version", version));
+            (versioned_path(base_url, "/messages"), ("model", model))
         };
+
         wire::complete(request, &options, |attempt| {
+            // Versions are dates, so they compare as text.
             if version > COMPATIBLE_VERSION && version != VERTEX_VERSION {
                 attempt.forbid_temperature();
             }
-            let response =
-                request::body(request, naming, &options, attempt)?.post(&path, headers)?;
+            let body = request::body(request, first_field, &options, attempt)?;
+            let response = body.post(&path, &headers)?;
             let mut reader = reply::Reader::default();
             Draft::read(response, &options, |draft, event| reader.read(draft, event))
         })
@@ -48,27 +59,37 @@ impl Adapter for Anthropic {
         if is_vertex(base_url) {
             return Ok(Vec::new());
         }
-        let headers = [("anthropic-version", version(base_url, options))];
-        let response = http::send("GET", &path(base_url, "/models?limit=1000"), &headers, &[])?;
+        let headers = [("anthropic-version", api_version(base_url, options))];
+        let path = versioned_path(base_url, "/models?limit=1000");
+        let response = http::send("GET", &path, &headers, &[])?;
         let reply = errors::check_status(response, options)?.json()?;
         let ids = items(&reply["data"]).iter().filter_map(|model| model["id"].as_str());
         Ok(ids.map(str::to_owned).collect())
     }
 }
 
-fn version<'a>(base_url: Option<&str>, options: &'a Value) -> &'a str {
-    let is_anthropic = http::is_on(base_url, "api.anthropic.com");
-    let default = if is_anthropic { CURRENT_VERSION } else { COMPATIBLE_VERSION };
-    let default = if is_vertex(base_url) { VERTEX_VERSION } else { default };
-    options["anthropic_version"].as_str().unwrap_or(default)
+/// Returns the API version to ask for: the `anthropic_version` option, or else the one that suits
+/// the base URL.
+fn api_version<'a>(base_url: Option<&str>, options: &'a Value) -> &'a str {
+    if let Some(configured) = options["anthropic_version"].as_str() {
+        configured
+    } else if is_vertex(base_url) {
+        VERTEX_VERSION
+    } else if http::is_on(base_url, "api.anthropic.com") {
+        CURRENT_VERSION
+    } else {
+        COMPATIBLE_VERSION
+    }
 }
 
+/// Returns true if the base URL is Vertex AI's for Anthropic's models.
 fn is_vertex(base_url: Option<&str>) -> bool {
     base_url.is_some_and(|url| url.ends_with("/publishers/anthropic"))
 }
 
-/// Anthropic's SDKs take a base URL without `/v1`, and most other tools take one with it.
-fn path(base_url: Option<&str>, route: &str) -> String {
+/// Puts `/v1` before `route`, unless the base URL already ends with it. Anthropic's SDKs take a
+/// base URL without `/v1`, and most other tools take one with it.
+fn versioned_path(base_url: Option<&str>, route: &str) -> String {
     let prefix = if base_url.is_some_and(|url| url.ends_with("/v1")) { "" } else { "/v1" };
     format!("{prefix}{route}")
 }

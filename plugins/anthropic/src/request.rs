@@ -1,4 +1,4 @@
-//! The body of `POST /v1/messages`.
+//! Writes the body of `POST /v1/messages`.
 
 use brainstorm_sdk::wire::{Attempt, Body, Json, Schema, items};
 use brainstorm_sdk::{Attachment, Failure, Message, Request, Value};
@@ -18,15 +18,19 @@ struct Format<'a> {
     schema: Schema<'a>,
 }
 
-/// `naming` is the field with the model or, where the path has that, the one with the version.
+/// Writes the request's body, with the optional settings that `attempt` allows.
+///
+/// `first_field` is the name and value of the field that opens the body. That is the model, or on
+/// Vertex, whose path names the model, the API version.
 pub fn body<'a>(
     request: &Request,
-    naming: (&str, &str),
+    first_field: (&str, &str),
     options: &'a Value,
     attempt: &mut Attempt,
 ) -> Result<Body<'a>, Failure> {
     let mut body = Body::new(options);
-    body.field(naming.0, naming.1);
+    let (name, value) = first_field;
+    body.field(name, value);
     body.field("stream", &true);
     body.field("max_tokens", &attempt.required_limit());
     body.optional("temperature", attempt.temperature());
@@ -36,19 +40,22 @@ pub fn body<'a>(
         body.json("system", &request.system);
     }
 
-    // From the breakpoint on the last message, the cache is searched 20 blocks back, which reaches
-    // the turn before. The one on the first serves a conversation whose later part has changed.
-    // Vertex and many imitations don't take the top-level `cache_control` that would do the same.
+    // The first and the last message get a cache breakpoint. From the last, the cache is searched
+    // 20 blocks back, which reaches the previous turn. The first serves a conversation whose later
+    // part has changed. Vertex and many imitations don't take the top-level `cache_control` that
+    // would do the same.
     let caches = options["prompt_cache"] != false && attempt.offer("cache_control", &[]);
     let mut turns = Vec::new();
-    for (place, (message, thinking)) in attempt.messages().into_iter().enumerate() {
-        let is_breakpoint = caches && (place == 0 || place + 1 == request.messages.len());
+    for (index, (message, thinking)) in attempt.messages().into_iter().enumerate() {
+        let is_breakpoint = caches && (index == 0 || index + 1 == request.messages.len());
         turns.push(turn(message, thinking, is_breakpoint));
     }
     body.json("messages", turns);
     Ok(body)
 }
 
+/// Returns the `output_config` field, which holds the effort and the answer's schema. Returns
+/// `None` if neither is to be sent.
 fn output_config<'a>(
     request: &'a Request,
     attempt: &'a mut Attempt,
@@ -57,6 +64,8 @@ fn output_config<'a>(
     let schema = Schema::of(request)?.filter(|schema| schema.is_strict());
     let other_names = &["output_config", "output_format", "schema"];
     let schema = schema.filter(|_| attempt.offer("output_config.format", other_names));
+
+    // The API has no level below `low`.
     let effort = attempt.effort("output_config").map(|level| match level {
         "none" | "minimal" => "low",
         level => level,
@@ -65,18 +74,22 @@ fn output_config<'a>(
     Ok((effort.is_some() || format.is_some()).then_some(OutputConfig { effort, format }))
 }
 
+/// Converts a message to an item of `messages`: its earlier `thinking` blocks, then its
+/// attachments, then its text. With `is_breakpoint`, the text asks for the prompt to be cached up
+/// to there.
 fn turn<'a>(message: &'a Message, thinking: &'a Value, is_breakpoint: bool) -> Json<'a> {
     let mut text = Json::typed("text").with("text", &message.text);
     if is_breakpoint {
         text = text.with("cache_control", Json::typed("ephemeral"));
     }
     let mut blocks: Vec<_> = items(thinking).iter().map(Json::from).collect();
-    blocks.extend(message.attachments.iter().map(block));
+    blocks.extend(message.attachments.iter().map(file_block));
     blocks.push(text);
     Json::turn(message.role.as_str(), blocks)
 }
 
-fn block(file: &Attachment) -> Json<'_> {
+/// Converts an attachment to an image or document block.
+fn file_block(file: &Attachment) -> Json<'_> {
     let kind = if file.media_type.starts_with("image/") { "image" } else { "document" };
     let source =
         Json::typed("base64").with("media_type", &file.media_type).with("data", Json::Base64(file));

@@ -1,21 +1,29 @@
+//! Tests of the Anthropic adapter, against the SDK's double of the host.
+
 use brainstorm_sdk::testing::{Host, Reply, next_turn};
 use brainstorm_sdk::{Attachment, FailureKind, Message, Request, Role, Usage, Value, json};
 
 use crate::Anthropic;
 
-fn ending(stop_reason: &str) -> Reply {
+/// Returns a whole message that answers "Yes." and has this stop reason.
+fn reply_ending_with(stop_reason: &str) -> Reply {
     let content = json!([{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "Yes."}]);
     Reply::json(200, &json!({"type": "message", "content": content, "stop_reason": stop_reason}))
 }
 
+/// Returns a 400 reply with this error message.
 fn rejection(message: &str) -> Reply {
     Reply::json(400, &json!({"error": {"type": "invalid_request_error", "message": message}}))
 }
 
-fn tuned() -> Request {
+/// Returns a request to a reasoning model, with an effort and a closed answer schema.
+fn tuned_request() -> Request {
     let schema = r#"{"type":"object","additionalProperties":false}"#;
-    let (effort, answer_schema) = (Some("minimal".into()), Some(schema.into()));
-    Request { effort, answer_schema, ..Request::new("claude-opus-5-5", "Well?") }
+    Request {
+        effort: Some("minimal".into()),
+        answer_schema: Some(schema.into()),
+        ..Request::new("claude-opus-5-5", "Well?")
+    }
 }
 
 #[test]
@@ -25,9 +33,13 @@ fn the_base_url_decides_the_path_the_version_and_the_temperature() {
         ("https://api.anthropic.com/v1", "/messages", "2026-10-21", Value::Null),
         ("https://other.example/anthropic", "/v1/messages", "2023-06-01", json!(0.5)),
     ] {
-        let host = Host::new().reply(ending("end_turn"));
-        let (base_url, plain) = (Some(base_url.into()), Request::new("plain", "Well?"));
-        host.complete::<Anthropic>(&Request { base_url, temperature: Some(0.5), ..plain }).unwrap();
+        let host = Host::new().reply(reply_ending_with("end_turn"));
+        let request = Request {
+            base_url: Some(base_url.into()),
+            temperature: Some(0.5),
+            ..Request::new("plain", "Well?")
+        };
+        host.complete::<Anthropic>(&request).unwrap();
         let sent = &host.sent()[0];
         assert_eq!((&*sent.path, sent.header("anthropic-version")), (path, Some(version)));
         assert_eq!(sent.json()["temperature"], temperature);
@@ -36,14 +48,15 @@ fn the_base_url_decides_the_path_the_version_and_the_temperature() {
 
 #[test]
 fn breakpoints_sit_on_the_first_message_and_the_last() {
-    let mut request = tuned();
+    let mut request = tuned_request();
     request.system = "Be brief.".into();
     let pdf = Attachment { name: "a".into(), media_type: "application/pdf".into(), data: vec![1] };
     request.messages[0].attachments.push(pdf);
     request
         .messages
         .extend([Message::new(Role::Assistant, "No."), Message::new(Role::User, "Now?")]);
-    let host = Host::new().reply(ending("end_turn")).reply(ending("end_turn"));
+    let host =
+        Host::new().reply(reply_ending_with("end_turn")).reply(reply_ending_with("end_turn"));
     assert_eq!(host.complete::<Anthropic>(&request).unwrap().text, "Yes.");
 
     let breakpoint = json!({"type": "ephemeral"});
@@ -76,8 +89,8 @@ fn only_the_rejected_part_of_output_config_goes() {
         ("output_config.format.schema: 'minimum' is not supported", &["effort"]),
         ("output_config: Extra inputs are not permitted", &[]),
     ] {
-        let host = Host::new().reply(rejection(message)).reply(ending("end_turn"));
-        host.complete::<Anthropic>(&tuned()).unwrap();
+        let host = Host::new().reply(rejection(message)).reply(reply_ending_with("end_turn"));
+        host.complete::<Anthropic>(&tuned_request()).unwrap();
         let body = host.sent()[1].json();
         let keys = body["output_config"].as_object().into_iter().flat_map(|config| config.keys());
         assert_eq!(keys.collect::<Vec<_>>(), kept, "{message}");
@@ -87,8 +100,8 @@ fn only_the_rejected_part_of_output_config_goes() {
 #[test]
 fn a_limit_that_is_too_high_becomes_the_stated_maximum() {
     let too_high = "max_tokens: 12288 > 8192, which is the maximum allowed for claude-20250929";
-    let host = Host::new().reply(rejection(too_high)).reply(ending("end_turn"));
-    host.complete::<Anthropic>(&tuned()).unwrap();
+    let host = Host::new().reply(rejection(too_high)).reply(reply_ending_with("end_turn"));
+    host.complete::<Anthropic>(&tuned_request()).unwrap();
     assert_eq!(host.sent()[1].json()["max_tokens"], 8192);
 }
 
@@ -112,15 +125,15 @@ fn input_includes_both_cache_counts_and_a_refusal_names_its_category() {
         json!({"type": "message_start", "message": {"usage": usage}}),
         json!({"type": "message_delta", "delta": stop, "usage": {"output_tokens": 7}}),
     ]));
-    let failure = host.complete::<Anthropic>(&tuned()).unwrap_err();
+    let failure = host.complete::<Anthropic>(&tuned_request()).unwrap_err();
     assert_eq!((failure.kind, failure.message.contains("cyber")), (FailureKind::Refused, true));
     assert_eq!(host.spent(), [Usage { cached_input: 100, cache_write: 20, ..Usage::new(125, 7) }]);
 }
 
 #[test]
 fn text_that_failed_its_schema_is_discarded() {
-    let host = Host::new().reply(ending("schema_enforcement_failed"));
-    let failure = host.complete::<Anthropic>(&tuned()).unwrap_err();
+    let host = Host::new().reply(reply_ending_with("schema_enforcement_failed"));
+    let failure = host.complete::<Anthropic>(&tuned_request()).unwrap_err();
     assert!(failure.message.contains("schema_enforcement_failed"));
 }
 
@@ -141,7 +154,7 @@ fn a_model_that_must_be_asked_to_think_is_asked_unless_the_user_turned_that_off(
         ("claude-opus-5-5", Some("high"), "", false),
     ] {
         for base_url in [None, Some(vertex.to_owned())] {
-            let host = Host::new().reply(ending("end_turn"));
+            let host = Host::new().reply(reply_ending_with("end_turn"));
             let effort = effort.map(String::from);
             let request =
                 Request { base_url, effort, options: options.into(), ..Request::new(model, "?") };
@@ -154,7 +167,8 @@ fn a_model_that_must_be_asked_to_think_is_asked_unless_the_user_turned_that_off(
 
 #[test]
 fn a_rejected_thinking_field_goes_alone() {
-    let host = Host::new().reply(rejection("thinking: Extra inputs")).reply(ending("end_turn"));
+    let host =
+        Host::new().reply(rejection("thinking: Extra inputs")).reply(reply_ending_with("end_turn"));
     let request = Request { effort: Some("high".into()), ..Request::new("claude-opus-4-8", "?") };
     let answer = host.complete::<Anthropic>(&request).unwrap();
     assert!(answer.extra.contains("rejected the thinking setting"));
@@ -187,9 +201,9 @@ fn signed_thinking_blocks_go_back_whole_and_in_order() {
     let content = json!([signed, redacted, {"type": "text", "text": "Yes."}]);
     let whole = json!({"type": "message", "content": content, "stop_reason": "end_turn"});
     for first_reply in [streamed, Reply::json(200, &whole)] {
-        let host = Host::new().reply(first_reply).reply(ending("end_turn"));
-        let answer = host.complete::<Anthropic>(&tuned()).unwrap();
-        host.complete::<Anthropic>(&next_turn(&tuned(), &answer, "And?")).unwrap();
+        let host = Host::new().reply(first_reply).reply(reply_ending_with("end_turn"));
+        let answer = host.complete::<Anthropic>(&tuned_request()).unwrap();
+        host.complete::<Anthropic>(&next_turn(&tuned_request(), &answer, "And?")).unwrap();
         assert_eq!(host.sent()[1].json()["messages"][1]["content"], content);
     }
 }

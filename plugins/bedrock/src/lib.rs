@@ -1,4 +1,7 @@
-//! Amazon Bedrock's Converse API, streamed. Its host lists no models.
+//! The adapter for Amazon Bedrock's streamed Converse API.
+//!
+//! It lists no models, since Bedrock's runtime endpoint has no such route. It knows nothing of AWS
+//! logins: the host signs each request.
 
 mod frames;
 mod reasoning;
@@ -18,22 +21,27 @@ impl Adapter for Bedrock {
     }
 
     fn complete(request: &Request) -> Result<Answer, Failure> {
-        let (model, options) = (request.model()?, request.options());
+        let model = request.model()?;
+        let options = request.options();
         let path = format!("/model/{}/converse-stream", http::escape(model));
         wire::complete(request, &options, |attempt| {
             let body = request::body(request, model, &options, attempt)?;
-            read(body.post(&path, &[http::JSON])?, &options).map_err(reply::refine)
+            let response = body.post(&path, &[http::JSON])?;
+            read_response(response, &options).map_err(reply::refine_kind)
         })
     }
 }
 
-fn read(response: http::Response, options: &Value) -> Result<Draft, Failure> {
+/// Reads a Converse response, which is AWS's binary event stream unless its content type says
+/// otherwise.
+fn read_response(response: http::Response, options: &Value) -> Result<Draft, Failure> {
     let response = errors::check_status(response, options)?;
-    let mut reasoning = reasoning::Reasoning::default();
+    let mut reasoning = reasoning::ReasoningCollector::default();
     let read_event = |draft: &mut Draft, event: &Value| {
         reasoning.read(&mut draft.memo, event);
         reply::read(draft, event)
     };
+
     let media = response.header("content-type").unwrap_or_default().to_ascii_lowercase();
     // A gateway may answer with one whole message, or with a page of its own.
     if media.contains("json") || media.contains("html") || media.contains("text/plain") {

@@ -1,3 +1,5 @@
+//! Tests of the Bedrock adapter, against the SDK's double of the host.
+
 use brainstorm_sdk::testing::{Host, Reply, next_turn};
 use brainstorm_sdk::{
     Answer, Attachment, Failure, FailureKind, Finish, Message, Request, Role, Usage, Value, json,
@@ -7,15 +9,21 @@ use crate::Bedrock;
 
 const CLAUDE: &str = "us.anthropic.claude-opus-5-5-v1:0";
 
+/// Encodes one frame of AWS's event stream, with these string headers.
 fn frame(headers: &[(&str, &str)], payload: &str) -> Vec<u8> {
-    // A timestamp, which is to be skipped.
+    // The first header is a timestamp, which the adapter must skip.
     let mut head = [&[1, b't', 8][..], &[0; 8]].concat();
     for (name, value) in headers {
-        let lengths = ([name.len() as u8], (value.len() as u16).to_be_bytes());
-        head.extend([&lengths.0, name.as_bytes(), &[7], &lengths.1, value.as_bytes()].concat());
+        head.push(name.len() as u8);
+        head.extend(name.as_bytes());
+        head.push(7);
+        head.extend((value.len() as u16).to_be_bytes());
+        head.extend(value.as_bytes());
     }
-    let lengths = [16 + head.len() + payload.len(), head.len()];
-    let mut bytes: Vec<_> = lengths.into_iter().flat_map(|it| (it as u32).to_be_bytes()).collect();
+
+    let mut bytes = Vec::new();
+    bytes.extend(((16 + head.len() + payload.len()) as u32).to_be_bytes());
+    bytes.extend((head.len() as u32).to_be_bytes());
     bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
     bytes.extend([&head, payload.as_bytes()].concat());
     bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
@@ -26,6 +34,7 @@ fn event(payload: Value) -> Vec<u8> {
     frame(&[(":message-type", "event")], &payload.to_string())
 }
 
+/// Returns the bytes of a stream with reasoning, text and usage, which stops for `reason`.
 fn stream(reason: &str) -> Vec<u8> {
     let usage = json!({
         "inputTokens": 5, "outputTokens": 7, "cacheReadInputTokens": 100, "cacheWriteInputTokens": 20,
@@ -41,6 +50,7 @@ fn stream(reason: &str) -> Vec<u8> {
     events.map(event).concat()
 }
 
+/// Runs the adapter against a reply whose body is `bytes`.
 fn answer(bytes: &[u8]) -> Result<Answer, Failure> {
     let host = Host::new().reply(Reply::bytes(200, bytes));
     host.complete::<Bedrock>(&Request::new(CLAUDE, "Well?"))
@@ -51,7 +61,8 @@ fn a_conversation_goes_in_converses_form() {
     let schema = r#"{"type":"object","additionalProperties":false}"#;
     let mut request = Request::new(CLAUDE, "Well?");
     request.system = "Be brief.".into();
-    (request.effort, request.answer_schema) = (Some("minimal".into()), Some(schema.into()));
+    request.effort = Some("minimal".into());
+    request.answer_schema = Some(schema.into());
     request.options = r#"{"reasoning": true}"#.into();
     for (name, media_type) in [("my_plan.v2.pdf", "application/pdf"), ("a.png", "image/png")] {
         let file = Attachment { name: name.into(), media_type: media_type.into(), data: vec![1] };
@@ -101,12 +112,13 @@ fn a_model_without_a_system_role_gets_the_text_in_its_first_message() {
 fn only_a_stream_that_reached_its_stop_is_an_answer() {
     let whole = stream("end_turn");
     let stop = event(json!({"stopReason": "end_turn"}));
-    let stopped = whole.windows(stop.len()).position(|it| it == stop).unwrap() + stop.len();
+    let stopped = whole.windows(stop.len()).position(|bytes| bytes == stop).unwrap() + stop.len();
     for length in 0..whole.len() {
-        let outcome = answer(&whole[..length]).map(|it| it.text).map_err(|it| it.kind);
-        let right =
+        let outcome =
+            answer(&whole[..length]).map(|answer| answer.text).map_err(|failure| failure.kind);
+        let expected =
             if length < stopped { Err(FailureKind::Network) } else { Ok("Ja, 思考.".into()) };
-        assert_eq!(outcome, right, "cut at {length}");
+        assert_eq!(outcome, expected, "cut at {length}");
     }
 }
 
@@ -121,12 +133,13 @@ fn any_changed_byte_discards_the_answer() {
 
 #[test]
 fn a_stop_reason_says_whether_the_answer_is_whole() {
-    for (reason, right) in [
+    for (reason, expected) in [
         ("max_tokens", Ok(Finish::Length)),
         ("guardrail_intervened", Ok(Finish::Filtered)),
         ("malformed_model_output", Err(FailureKind::Unavailable)),
     ] {
-        assert_eq!(answer(&stream(reason)).map(|it| it.finish).map_err(|it| it.kind), right);
+        let outcome = answer(&stream(reason)).map(|answer| answer.finish);
+        assert_eq!(outcome.map_err(|failure| failure.kind), expected);
     }
 }
 

@@ -1,8 +1,10 @@
-//! The Codex CLI, read from the events of `codex exec --json`. Its flags are in manifest.json.
+//! The adapter that runs the Codex CLI and reads the events of `codex exec --json`.
+//!
+//! It chooses no program or flag. Those are in `manifest.json`, and the host runs them.
 
 mod tools;
 
-use brainstorm_agent_cli::{Cli, LEAD, conversation, status_in};
+use brainstorm_agent_cli::{Cli, PROMPT_PREFIX, conversation, effort_switch, status_in};
 use brainstorm_sdk::process::{self, Command, Output};
 use brainstorm_sdk::wire::{count, text};
 use brainstorm_sdk::{
@@ -21,33 +23,35 @@ impl Adapter for Codex {
     }
 
     fn complete(request: &Request) -> Result<Answer, Failure> {
-        let cli = Cli::of(request);
+        let cli = Cli::for_request(request);
         check_login(&cli)?;
-        let (system, prompt) = (cli.system(request), LEAD.to_owned() + &conversation(request));
+
+        let system = cli.system(request);
+        let prompt = format!("{PROMPT_PREFIX}{}", conversation(request));
         let mut command = tools::disable_features(Command::new(&system, &prompt))?;
-        let catalog = tools::catalog(&cli)?;
+        let catalog = tools::catalog_without_tools(&cli)?;
         let keeps_tools = catalog.is_none() && cli.is_text_only();
         if let Some(catalog) = catalog {
             command = command.file("catalog.json", catalog).switch("catalog");
         }
-        if let Some(effort) = request.effort.as_deref() {
-            // Its models take nothing below `low`.
-            let effort = if matches!(effort, "none" | "minimal") { "low" } else { effort };
-            command = command.switch(&format!("effort-{effort}"));
+        if let Some(effort) = &request.effort {
+            command = command.switch(&effort_switch(effort));
         }
 
         let child = command.spawn()?;
-        let mut run = Run::default();
+        let mut transcript = Transcript::default();
         for line in child.lines() {
-            run.read(&cli, &line?)?;
+            transcript.read(&cli, &line?)?;
         }
-        let output = Output { stdout: std::mem::take(&mut run.other_lines), ..child.wait()? };
-        let answer = run.into_answer(&cli, &output)?;
-        Ok(if keeps_tools { answer.with_note(tools::NO_CATALOG) } else { answer })
+        let output =
+            Output { stdout: std::mem::take(&mut transcript.other_lines), ..child.wait()? };
+        let answer = transcript.into_answer(&cli, &output)?;
+        Ok(if keeps_tools { answer.with_note(tools::NO_CATALOG_NOTE) } else { answer })
     }
 }
 
-/// Without a login, codex sends its request anyway and retries for a long time.
+/// Fails if codex says that it is not logged in, unless the `check_login` option is false. Without
+/// a login, codex would send its request anyway and retry for a long time.
 fn check_login(cli: &Cli) -> Result<(), Failure> {
     if cli.options["check_login"] == false {
         return Ok(());
@@ -59,38 +63,47 @@ fn check_login(cli: &Cli) -> Result<(), Failure> {
     Ok(())
 }
 
+/// What has been read so far of one run of `codex`.
 #[derive(Default)]
-struct Run {
-    /// Earlier messages only announce tool calls.
+struct Transcript {
+    /// The agent's latest message. The last one is the answer, and earlier ones only announce tool
+    /// calls.
     last_message: Option<String>,
+    /// True once the `turn.completed` event has come.
     completed: bool,
+    /// The model that codex said it fell back to.
     rerouted_to: Option<String>,
+    /// The lines of stdout that were not events.
     other_lines: String,
 }
 
-impl Run {
+impl Transcript {
+    /// Reads one line of stdout, and reports any progress or usage in it to the host. Fails if the
+    /// turn failed or the login was rejected.
     fn read(&mut self, cli: &Cli, line: &str) -> Result<(), Failure> {
         let event: Value = serde_json::from_str(line).unwrap_or_default();
         let item = &event["item"];
         match (text(&event["type"]), text(&item["type"])) {
             ("item.completed", "agent_message") => {
-                call::progress(text(&item["text"]).len(), 0);
-                call::text(text(&item["text"]), true);
-                self.last_message = Some(text(&item["text"]).to_owned());
+                let message = text(&item["text"]);
+                call::progress(message.len(), 0);
+                call::text(message, true);
+                self.last_message = Some(message.to_owned());
             }
             ("item.completed", "error") => {
-                let route = text(&item["message"]).strip_prefix("model rerouted: ");
-                let target = route.and_then(|it| it.split_once(" -> ")?.1.split(' ').next());
-                self.rerouted_to = target.map(String::from).or(self.rerouted_to.take());
+                if let Some(model) = reroute_target(text(&item["message"])) {
+                    self.rerouted_to = Some(model.to_owned());
+                }
             }
-            // Other errors also occur in good runs. This one comes after a token refresh has failed.
+            // Other `error` events also occur in good runs. A 401 comes only after a token refresh
+            // has failed.
             ("error", _) if status_in(text(&event["message"])) == Some(401) => {
                 return Err(cli.failure(Some(401), without_retry_count(text(&event["message"]))));
             }
             ("turn.failed", _) => return Err(cli.failure(None, text(&event["error"]["message"]))),
             ("turn.completed", _) => {
                 self.completed = true;
-                if let Some(usage) = usage(&event["usage"]) {
+                if let Some(usage) = parse_usage(&event["usage"]) {
                     call::spent(usage);
                 }
             }
@@ -100,16 +113,18 @@ impl Run {
         Ok(())
     }
 
-    /// No event names the model that answered, so there is no served model.
+    /// Returns the run's answer. Fails if codex exited badly, ended in the middle of its turn or
+    /// gave no text. The answer has no served model, since no event names one.
     fn into_answer(self, cli: &Cli, output: &Output) -> Result<Answer, Failure> {
         cli.check_exit(output)?;
         if self.last_message.is_some() && !self.completed {
             let cut = "codex ended in the middle of its turn, so its fragment was discarded.";
             return Err(Failure::new(FailureKind::BadReply, cut));
         }
+
         // A wrapper around codex may print plain text.
         let whole = self.last_message.as_deref().unwrap_or(output.stdout.trim());
-        let answer = Answer::new(whole).map_err(|_| cli.empty(output))?;
+        let answer = Answer::new(whole).map_err(|_| cli.empty_answer(output))?;
         Ok(match self.rerouted_to {
             Some(model) => answer.with_extra("rerouted_to", model),
             None => answer,
@@ -117,13 +132,22 @@ impl Run {
     }
 }
 
-/// `Reconnecting... 1/5 (cause)` gives the cause.
+/// Returns `NEW` from a notice of the form `model rerouted: OLD -> NEW ...`, or `None` for any
+/// other message.
+fn reroute_target(message: &str) -> Option<&str> {
+    let (_, target) = message.strip_prefix("model rerouted: ")?.split_once(" -> ")?;
+    target.split(' ').next()
+}
+
+/// Returns `cause` from a message of the form `Reconnecting... 1/5 (cause)`. Any other message is
+/// returned whole.
 fn without_retry_count(message: &str) -> &str {
     let cause = || message.strip_prefix("Reconnecting")?.split_once('(')?.1.strip_suffix(')');
     cause().unwrap_or(message)
 }
 
-fn usage(usage: &Value) -> Option<Usage> {
+/// Parses the `usage` of a completed turn. Returns `None` if it lacks the input or the output.
+fn parse_usage(usage: &Value) -> Option<Usage> {
     let part = |name: &str| count(&usage[name]).unwrap_or(0);
     Some(Usage {
         cached_input: part("cached_input_tokens"),

@@ -1,23 +1,34 @@
-//! codex has no switch for "no tools". They come from its features and from its model catalog.
+//! Takes codex's tools away from the model.
+//!
+//! codex has no flag for "no tools". Its tools come from its features and from its model catalog,
+//! so both are changed.
 
 use brainstorm_agent_cli::Cli;
 use brainstorm_sdk::process::{self, Command};
 use brainstorm_sdk::{Failure, Value, json, serde_json};
 
-pub const NO_CATALOG: &str = "This codex prints no model catalog, so the model may have been offered \
+/// The note for an answer from a codex whose catalog could not be changed.
+pub const NO_CATALOG_NOTE: &str = "This codex prints no model catalog, so the model may have been offered \
                               tools, in codex's read-only mode. Upgrade codex.";
 
-/// Turns on each `disable-FEATURE` switch that this version knows: an unknown name is fatal.
-pub fn disable_features(command: Command<'_>) -> Result<Command<'_>, Failure> {
+/// Turns on the manifest's `disable-FEATURE` switch for each feature that the installed codex
+/// lists. Other features are left alone, since codex refuses to run with a name that it doesn't
+/// know.
+pub fn disable_features(mut command: Command<'_>) -> Result<Command<'_>, Failure> {
     let listed = process::probe("features")?.stdout;
-    let features = listed.lines().filter_map(|line| line.split_whitespace().next());
-    let switches = features.map(|feature| format!("disable-{feature}"));
-    let declared = switches.filter(|switch| crate::MANIFEST.contains(&format!("\"{switch}\":")));
-    Ok(declared.fold(command, |command, switch| command.switch(&switch)))
+    for feature in listed.lines().filter_map(|line| line.split_whitespace().next()) {
+        let switch = format!("disable-{feature}");
+        let is_declared = crate::MANIFEST.contains(&format!("\"{switch}\":"));
+        if is_declared {
+            command = command.switch(&switch);
+        }
+    }
+    Ok(command)
 }
 
-/// codex's own catalog, less the tools that this call has no use for.
-pub fn catalog(cli: &Cli) -> Result<Option<String>, Failure> {
+/// Returns codex's own model catalog as JSON, with each model's extra tools removed. The patch tool
+/// stays only if the call may write. Returns `None` if this codex prints no catalog.
+pub fn catalog_without_tools(cli: &Cli) -> Result<Option<String>, Failure> {
     let printed = process::probe("models")?.stdout;
     let mut catalog: Value = serde_json::from_str(&printed).unwrap_or_default();
     let Some(models) = catalog.get_mut("models").and_then(Value::as_array_mut) else {

@@ -1,4 +1,7 @@
-//! DeepSeek speaks Chat Completions. What is particular to it is data, in the manifest's options.
+//! The adapter for DeepSeek, which offers the Chat Completions API.
+//!
+//! This code knows nothing that is particular to DeepSeek. All of that is in the manifest's
+//! options.
 
 use brainstorm_sdk::wire::chat;
 use brainstorm_sdk::{Adapter, Answer, Failure, Request, Value};

@@ -1,4 +1,4 @@
-//! The body of `streamGenerateContent`.
+//! Writes the body of a `streamGenerateContent` request.
 
 use brainstorm_sdk::wire::{Attempt, Body, Json, Schema};
 use brainstorm_sdk::{Attachment, Failure, Request, Role, Value, json};
@@ -19,6 +19,7 @@ struct GenerationConfig<'a> {
     response_json_schema: Option<Schema<'a>>,
 }
 
+/// Writes the request's body, with the optional settings that `attempt` allows.
 pub fn body<'a>(
     request: &Request,
     model: &str,
@@ -30,26 +31,30 @@ pub fn body<'a>(
     let config = GenerationConfig {
         max_output_tokens: attempt.limit(&["maxOutputTokens"]).map(|(_, tokens)| tokens),
         temperature: attempt.temperature(),
-        thinking_config: attempt.effort("thinkingConfig").map(|effort| thinking(model, effort)),
+        thinking_config: attempt
+            .effort("thinkingConfig")
+            .map(|effort| thinking_config(model, effort)),
         response_mime_type: schema.map(|_| "application/json"),
         response_json_schema: schema,
     };
     let mut body = Body::new(options);
     body.field("generationConfig", &config);
-    // Gemma models have no system role, so for them the text opens the first message.
-    let mut opening = None;
+
+    // Gemma models have no system role, so for them the system text opens the first message.
+    let mut system_in_message = None;
     if !request.system.is_empty() {
         let system = text_part(&request.system);
         if attempt.offer("systemInstruction", &["developer instruction"]) {
             body.json("systemInstruction", Json::object().with("parts", vec![system]));
         } else {
-            opening = Some(system);
+            system_in_message = Some(system);
         }
     }
+
     let mut contents = Vec::new();
     for (message, signature) in attempt.messages() {
         let role = if message.role == Role::User { "user" } else { "model" };
-        let mut parts = Vec::from_iter(opening.take());
+        let mut parts = Vec::from_iter(system_in_message.take());
         parts.extend(message.attachments.iter().map(file_part));
         parts.push(text_part(&message.text).with("thoughtSignature", signature));
         contents.push(Json::object().with("role", role).with("parts", parts));
@@ -58,8 +63,9 @@ pub fn body<'a>(
     Ok(body)
 }
 
-/// Gemini 2.5 takes a budget of tokens, and later models take a level.
-fn thinking(model: &str, effort: &str) -> Value {
+/// Converts a level of effort to a `thinkingConfig`. Gemini 2.5 takes a budget of tokens, and later
+/// models take a level.
+fn thinking_config(model: &str, effort: &str) -> Value {
     let (budget, level) = match effort {
         "none" => (0, "MINIMAL"),
         "minimal" => (512, "MINIMAL"),

@@ -1,15 +1,19 @@
+//! Tests of the Gemini adapter, against the SDK's double of the host.
+
 use brainstorm_sdk::testing::{Host, Reply, Sent, next_turn};
 use brainstorm_sdk::{Attachment, Message, Request, Role, Usage, Value, json};
 
 use crate::Gemini;
 
-fn yes() -> Reply {
+/// Returns a stream that thinks, and then answers "Yes.".
+fn yes_reply() -> Reply {
     let parts = json!([{"text": "hm", "thought": true}, {"text": "Yes."}]);
     let usage = json!({"promptTokenCount": 9, "candidatesTokenCount": 2, "thoughtsTokenCount": 30});
     let candidate = json!({"content": {"parts": parts}, "finishReason": "STOP"});
     Reply::events([json!({"candidates": [candidate], "usageMetadata": usage})])
 }
 
+/// Returns the first HTTP request that the adapter sends for `request`.
 fn first_sent(request: &Request) -> Sent {
     let host = Host::new().reply(Reply::text(500, ""));
     host.complete::<Gemini>(request).unwrap_err();
@@ -26,8 +30,11 @@ fn the_url_picks_the_api_unless_an_option_does() {
         ("https://gateway.example/v1", "", "/chat/completions"),
         ("https://gateway.example/v1", r#"{"api":"native"}"#, native),
     ] {
-        let (base_url, options) = (Some(base_url.into()), options.into());
-        let request = Request { base_url, options, ..Request::new("models/a b", "Well?") };
+        let request = Request {
+            base_url: Some(base_url.into()),
+            options: options.into(),
+            ..Request::new("models/a b", "Well?")
+        };
         assert_eq!(first_sent(&request).path, path);
     }
 }
@@ -65,7 +72,7 @@ fn a_conversation_takes_the_native_shape() {
 
 #[test]
 fn thoughts_are_billed_as_output_and_left_out_of_the_answer() {
-    let host = Host::new().reply(yes());
+    let host = Host::new().reply(yes_reply());
     assert_eq!(host.complete::<Gemini>(&Request::new("m", "Well?")).unwrap().text, "Yes.");
     assert_eq!(host.spent(), [Usage { reasoning: 30, ..Usage::new(9, 32) }]);
 }
@@ -73,7 +80,7 @@ fn thoughts_are_billed_as_output_and_left_out_of_the_answer() {
 #[test]
 fn a_model_without_a_system_role_gets_the_text_in_its_first_message() {
     let error = json!({"error": {"message": "Developer instruction is not enabled for gemma"}});
-    let host = Host::new().reply(Reply::json(400, &error)).reply(yes());
+    let host = Host::new().reply(Reply::json(400, &error)).reply(yes_reply());
     let request = Request { system: "Be brief.".into(), ..Request::new("gemma-3", "Well?") };
     host.complete::<Gemini>(&request).unwrap();
     let parts = json!([{"text": "Be brief."}, {"text": "Well?"}]);

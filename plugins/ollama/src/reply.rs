@@ -1,9 +1,11 @@
-//! The reply of `/api/chat`: one JSON object to a line, of which the last has the counts.
+//! Reads the reply of `/api/chat`: one JSON object per line, of which the last has the token
+//! counts.
 
 use brainstorm_sdk::wire::{Draft, Stop, append, count, errors, text};
 use brainstorm_sdk::{Failure, Usage, Value, http};
 
-/// With `keeps_thinking`, the model's thinking becomes the answer's memo.
+/// Reads the whole response into a draft. With `keeps_thinking`, the model's thinking becomes the
+/// answer's memo.
 pub fn read(
     response: http::Response,
     options: &Value,
@@ -19,6 +21,8 @@ pub fn read(
     })
 }
 
+/// Adds one line of the reply to `draft`. Fails if the last line gives an unusual reason for
+/// stopping, such as the model being unloaded.
 fn read_line(draft: &mut Draft, line: &Value) -> Result<(), Failure> {
     draft.served_by(&line["model"]);
     draft.add_text(&line["message"]["content"]);
@@ -26,6 +30,7 @@ fn read_line(draft: &mut Draft, line: &Value) -> Result<(), Failure> {
     if line["done"] != true {
         return Ok(());
     }
+
     draft.ended = true;
     let output = count(&line["eval_count"]).unwrap_or(0);
     draft.usage = count(&line["prompt_eval_count"]).map(|input| Usage::new(input, output));

@@ -1,23 +1,29 @@
+//! Tests of the Ollama adapter, against the SDK's double of the host.
+
 use brainstorm_sdk::testing::{Host, Reply, next_try, next_turn};
 use brainstorm_sdk::{Attachment, Failure, FailureKind, Finish, Request, Usage, Value, json};
 
 use crate::Ollama;
 
-/// A model that was trained for 40,960 tokens, with these lines in its Modelfile.
-fn shown(parameters: &str, capability: &str) -> Reply {
+/// Returns the reply of `/api/show` for a model that was trained for 40,960 tokens, with these
+/// `parameters` in its Modelfile.
+fn show_reply(parameters: &str, capability: &str) -> Reply {
     let info = json!({"general.architecture": "qwen3", "qwen3.context_length": 40_960});
     let capabilities = ["completion", capability];
     let body = json!({"details": {}, "model_info": info, "parameters": parameters, "capabilities": capabilities});
     Reply::json(200, &body)
 }
 
-fn loaded(window: Option<u32>) -> Reply {
+/// Returns the reply of `/api/ps`, in which the model `small` is loaded with `window`, or not at
+/// all.
+fn ps_reply(window: Option<u32>) -> Reply {
     let own = window.map(|tokens| json!({"name": "small:latest", "context_length": tokens}));
     let other = json!({"name": "other:latest", "context_length": 32_768});
     Reply::json(200, &json!({"models": [other, own]}))
 }
 
-fn ending(reason: &str) -> Reply {
+/// Returns a stream that thinks, answers "Yes.", and stops for `reason`.
+fn reply_ending_with(reason: &str) -> Reply {
     let lines = [
         json!({"model": "small", "message": {"content": "", "thinking": "hm"}, "done": false}),
         json!({"model": "small", "message": {"content": "Yes."}, "done": false}),
@@ -30,12 +36,14 @@ fn overflow() -> Reply {
     Reply::json(400, &json!({"error": "the input length exceeds the context length"}))
 }
 
+/// Returns a host that answers the first two lookups: the model doesn't think, and is not loaded.
 fn plain_model() -> Host {
-    Host::new().reply(shown("", "tools")).reply(loaded(None))
+    Host::new().reply(show_reply("", "tools")).reply(ps_reply(None))
 }
 
-/// A request whose prompt is estimated at about `tokens`, with room for 100 more.
-fn sized(tokens: usize) -> Request {
+/// Returns a request whose prompt is estimated at about `tokens`, with a limit of 100 for the
+/// answer.
+fn request_of_size(tokens: usize) -> Request {
     Request { max_output_tokens: Some(100), ..Request::new("small", &"the ".repeat(tokens)) }
 }
 
@@ -50,14 +58,14 @@ fn paths(host: &Host) -> Vec<String> {
 
 #[test]
 fn a_request_forbids_every_cut() {
-    let mut request = sized(1);
+    let mut request = request_of_size(1);
     request.system = "Be brief.".into();
     request.temperature = Some(0.5);
     request.answer_schema = Some(r#"{"type":"object"}"#.into());
     request.options = r#"{"extra_body": {"keep_alive": "1h", "options": {"seed": 7}}}"#.into();
     let image = Attachment { name: "a.png".into(), media_type: "image/png".into(), data: vec![1] };
     request.messages[0].attachments.push(image);
-    let host = plain_model().reply(ending("stop"));
+    let host = plain_model().reply(reply_ending_with("stop"));
     let answer = host.complete::<Ollama>(&request).unwrap();
     assert_eq!((&*answer.text, answer.served_model.as_deref()), ("Yes.", Some("small")));
     assert_eq!(host.spent(), [Usage::new(9, 3)]);
@@ -88,24 +96,30 @@ fn the_window_fits_the_prompt_and_the_answer_and_changes_only_when_it_must() {
         (13_000, own, None, "", 16_384),
         (9000, "", Some(20_000), r#"{"window": 10000}"#, 10_000),
     ] {
-        let host = Host::new().reply(shown(parameters, "tools")).reply(loaded(in_memory));
-        let host = host.reply(ending("stop"));
-        host.complete::<Ollama>(&Request { options: options.into(), ..sized(tokens) }).unwrap();
+        let host = Host::new().reply(show_reply(parameters, "tools")).reply(ps_reply(in_memory));
+        let host = host.reply(reply_ending_with("stop"));
+        host.complete::<Ollama>(&Request { options: options.into(), ..request_of_size(tokens) })
+            .unwrap();
         assert_eq!(windows_sent(&host), [window], "{tokens} {parameters} {in_memory:?} {options}");
     }
 }
 
 #[test]
 fn a_window_that_proves_too_small_is_doubled() {
-    let host = plain_model().reply(overflow()).reply(ending("stop"));
-    host.complete::<Ollama>(&sized(3000)).unwrap();
+    let host = plain_model().reply(overflow()).reply(reply_ending_with("stop"));
+    host.complete::<Ollama>(&request_of_size(3000)).unwrap();
     assert_eq!(windows_sent(&host), [4096, 8192]);
 
     // The call has no request left, so the host is asked for another, which goes on from there.
     let host = plain_model().reply(overflow()).reply(overflow());
-    assert!(host.complete::<Ollama>(&sized(3000)).unwrap_err().extra.contains("larger-window"));
-    let host = host.reply(loaded(Some(8192))).reply(overflow()).reply(ending("stop"));
-    host.complete::<Ollama>(&sized(3000)).unwrap();
+    assert!(
+        host.complete::<Ollama>(&request_of_size(3000))
+            .unwrap_err()
+            .extra
+            .contains("larger-window")
+    );
+    let host = host.reply(ps_reply(Some(8192))).reply(overflow()).reply(reply_ending_with("stop"));
+    host.complete::<Ollama>(&request_of_size(3000)).unwrap();
     assert_eq!(windows_sent(&host), [4096, 8192, 8192, 16_384]);
 }
 
@@ -113,10 +127,10 @@ fn a_window_that_proves_too_small_is_doubled() {
 fn a_prompt_that_fits_no_window_is_too_long() {
     let fixed = r#"{"extra_body": {"options": {"num_ctx": 2000}}}"#;
     for (options, tokens) in [("", 40_960), (fixed, 2000)] {
-        let host = Host::new().reply(shown("", "tools"));
-        let host = if options.is_empty() { host.reply(loaded(None)) } else { host };
+        let host = Host::new().reply(show_reply("", "tools"));
+        let host = if options.is_empty() { host.reply(ps_reply(None)) } else { host };
         let host = host.reply(overflow());
-        let request = Request { options: options.into(), ..sized(50_000) };
+        let request = Request { options: options.into(), ..request_of_size(50_000) };
         let failure = host.complete::<Ollama>(&request).unwrap_err();
         assert_eq!((failure.kind, &*failure.extra), (FailureKind::TooLong, ""));
         assert!(failure.message.contains(&format!("window of {tokens} tokens")), "{failure:?}");
@@ -127,7 +141,8 @@ fn a_prompt_that_fits_no_window_is_too_long() {
 #[test]
 fn a_lack_of_memory_names_the_window_and_how_to_bound_it() {
     let error = json!({"error": "model requires more system memory (9 GiB) than is available"});
-    let failure = plain_model().reply(Reply::json(500, &error)).complete::<Ollama>(&sized(9000));
+    let failure =
+        plain_model().reply(Reply::json(500, &error)).complete::<Ollama>(&request_of_size(9000));
     let message = failure.unwrap_err().message;
     assert!(message.contains("16384 tokens") && message.contains("`window`"), "{message}");
 }
@@ -137,9 +152,13 @@ fn a_model_that_thinks_gets_room_and_the_effort() {
     for (effort, think) in
         [(None, Value::Null), (Some("none"), json!(false)), (Some("max"), json!("high"))]
     {
-        let host = Host::new().reply(shown("", "thinking")).reply(loaded(None));
-        let host = host.reply(ending("stop"));
-        host.complete::<Ollama>(&Request { effort: effort.map(String::from), ..sized(1) }).unwrap();
+        let host = Host::new().reply(show_reply("", "thinking")).reply(ps_reply(None));
+        let host = host.reply(reply_ending_with("stop"));
+        host.complete::<Ollama>(&Request {
+            effort: effort.map(String::from),
+            ..request_of_size(1)
+        })
+        .unwrap();
         let body = host.sent()[2].json();
         assert_eq!(body["think"], think);
         assert!(body["options"]["num_predict"].as_u64() > Some(8000));
@@ -149,7 +168,10 @@ fn a_model_that_thinks_gets_room_and_the_effort() {
 #[test]
 fn thinking_goes_back_only_to_a_model_that_needs_it() {
     for (model, thinking) in [("kimi-k3:cloud", json!("hm")), ("qwen3:8b", Value::Null)] {
-        let host = plain_model().reply(ending("stop")).reply(loaded(None)).reply(ending("stop"));
+        let host = plain_model()
+            .reply(reply_ending_with("stop"))
+            .reply(ps_reply(None))
+            .reply(reply_ending_with("stop"));
         let request = Request::new(model, "Well?");
         let answer = host.complete::<Ollama>(&request).unwrap();
         host.complete::<Ollama>(&next_turn(&request, &answer, "And?")).unwrap();
@@ -160,16 +182,16 @@ fn thinking_goes_back_only_to_a_model_that_needs_it() {
 #[test]
 fn only_a_stream_that_says_that_it_stopped_is_whole() {
     let finish = |reply| {
-        let answer = plain_model().reply(reply).complete::<Ollama>(&sized(1));
+        let answer = plain_model().reply(reply).complete::<Ollama>(&request_of_size(1));
         answer.map(|answer| answer.finish).map_err(|failure| failure.kind)
     };
     let start = r#"{"message": {"content": "Ye"}, "done": false}"#;
-    assert_eq!(finish(ending("length")), Ok(Finish::Length));
+    assert_eq!(finish(reply_ending_with("length")), Ok(Finish::Length));
     // Nothing after the last line is waited for, or read.
     let whole = r#"{"message": {"content": "Yes."}, "done": true}"#;
     let with_more = format!("{whole}\n{}\n", json!({"error": "the proxy gave up"}));
     assert_eq!(finish(Reply::text(200, &with_more)), Ok(Finish::Complete));
-    assert_eq!(finish(ending("unload")), Err(FailureKind::Unavailable));
+    assert_eq!(finish(reply_ending_with("unload")), Err(FailureKind::Unavailable));
     assert_eq!(finish(Reply::text(200, start)), Err(FailureKind::Network));
     let crash = format!("{start}\n{}\n", json!({"error": "the runner crashed"}));
     assert_eq!(finish(Reply::text(200, &crash)), Err(FailureKind::Other));
@@ -177,7 +199,7 @@ fn only_a_stream_that_says_that_it_stopped_is_whole() {
 
 #[test]
 fn a_server_without_the_api_gets_chat_completions_and_is_asked_again_only_if_that_may_pass() {
-    let request = Request { options: r#"{"chat_folder": "/v1"}"#.into(), ..sized(1) };
+    let request = Request { options: r#"{"chat_folder": "/v1"}"#.into(), ..request_of_size(1) };
     for (refusal, is_asked_again) in [
         (Reply::text(404, "404 page not found"), false),
         (Reply::text(403, "Forbidden"), false),
@@ -215,20 +237,23 @@ fn chat_answer() -> Reply {
 fn a_passing_failure_of_the_first_question_is_retried_before_chat_completions_is() {
     for kind in [FailureKind::Network, FailureKind::Unavailable, FailureKind::Timeout] {
         let host = Host::new().fail_send(Failure::new(kind, "Not now"));
-        let failure = host.complete::<Ollama>(&sized(1)).unwrap_err();
+        let failure = host.complete::<Ollama>(&request_of_size(1)).unwrap_err();
         assert_eq!(failure.kind, kind);
-        let host = host.reply(shown("", "tools")).reply(loaded(None)).reply(ending("stop"));
-        host.complete::<Ollama>(&next_try(&sized(1), &failure)).unwrap();
+        let host = host
+            .reply(show_reply("", "tools"))
+            .reply(ps_reply(None))
+            .reply(reply_ending_with("stop"));
+        host.complete::<Ollama>(&next_try(&request_of_size(1), &failure)).unwrap();
         assert_eq!(paths(&host), ["/api/show", "/api/show", "/api/ps", "/api/chat"]);
     }
 
     let bad_gateway = || Reply::text(502, "Bad gateway");
     let host = Host::new().reply(bad_gateway()).reply(bad_gateway()).reply(bad_gateway());
     let host = host.reply(chat_answer());
-    let failure = host.complete::<Ollama>(&sized(1)).unwrap_err();
+    let failure = host.complete::<Ollama>(&request_of_size(1)).unwrap_err();
     // Another turn's first failure doesn't count as this one's second.
-    host.complete::<Ollama>(&sized(2)).unwrap_err();
-    host.complete::<Ollama>(&next_try(&sized(1), &failure)).unwrap();
+    host.complete::<Ollama>(&request_of_size(2)).unwrap_err();
+    host.complete::<Ollama>(&next_try(&request_of_size(1), &failure)).unwrap();
     assert_eq!(paths(&host), ["/api/show", "/api/show", "/api/show", "/chat/completions"]);
 }
 
@@ -236,12 +261,16 @@ fn a_passing_failure_of_the_first_question_is_retried_before_chat_completions_is
 fn an_unknown_model_is_reported_as_such_at_a_url_without_v1() {
     let host = Host::new().reply(Reply::json(404, &json!({"error": "model 'small' not found"})));
     let host = host.reply(Reply::text(404, "404 page not found"));
-    assert_eq!(host.complete::<Ollama>(&sized(1)).unwrap_err().kind, FailureKind::UnknownModel);
+    assert_eq!(
+        host.complete::<Ollama>(&request_of_size(1)).unwrap_err().kind,
+        FailureKind::UnknownModel
+    );
 }
 
 #[test]
 fn the_api_option_is_followed_or_refused() {
-    let with_api = |api: &str| Request { options: json!({"api": api}).to_string(), ..sized(1) };
+    let with_api =
+        |api: &str| Request { options: json!({"api": api}).to_string(), ..request_of_size(1) };
     let host = Host::new().reply(chat_answer());
     host.complete::<Ollama>(&with_api("chat")).unwrap();
     let failure = host.complete::<Ollama>(&with_api("responses")).unwrap_err();
@@ -253,8 +282,9 @@ fn the_api_option_is_followed_or_refused() {
 fn the_window_grows_to_hold_the_thinking_that_goes_back() {
     let thinking = "the ".repeat(5000);
     let options = json!({"memos": [json!(thinking).to_string()]});
-    let host = plain_model().reply(overflow()).reply(ending("stop"));
-    host.complete::<Ollama>(&Request { options: options.to_string(), ..sized(1) }).unwrap();
+    let host = plain_model().reply(overflow()).reply(reply_ending_with("stop"));
+    host.complete::<Ollama>(&Request { options: options.to_string(), ..request_of_size(1) })
+        .unwrap();
     assert_eq!(windows_sent(&host), [8192, 16_384]);
     assert_eq!(host.sent()[3].json()["messages"][0]["thinking"], thinking);
 }
@@ -262,14 +292,14 @@ fn the_window_grows_to_hold_the_thinking_that_goes_back() {
 #[test]
 fn a_server_that_takes_no_level_is_sent_none_after_its_first_refusal() {
     let refusal = json!({"error": r#"think value "high" is not supported for this model"#});
-    let host = Host::new().reply(shown("", "thinking")).reply(loaded(None));
-    let host = host.reply(Reply::json(400, &refusal)).reply(ending("stop"));
-    let with_effort = |effort: &str| Request { effort: Some(effort.into()), ..sized(1) };
+    let host = Host::new().reply(show_reply("", "thinking")).reply(ps_reply(None));
+    let host = host.reply(Reply::json(400, &refusal)).reply(reply_ending_with("stop"));
+    let with_effort = |effort: &str| Request { effort: Some(effort.into()), ..request_of_size(1) };
     let answer = host.complete::<Ollama>(&with_effort("high")).unwrap();
     assert!(answer.extra.contains("takes no level of effort"), "{answer:?}");
     assert_eq!(host.sent()[3].json()["think"], Value::Null);
 
-    let host = host.reply(loaded(None)).reply(ending("stop"));
+    let host = host.reply(ps_reply(None)).reply(reply_ending_with("stop"));
     host.complete::<Ollama>(&with_effort("none")).unwrap();
     assert_eq!(host.sent()[5].json()["think"], false);
 }

@@ -1,5 +1,7 @@
-//! Responses for OpenAI's and xAI's own URLs, and Chat Completions for any other. The `api` option
-//! overrides.
+//! The adapter for OpenAI, and for every server that imitates it.
+//!
+//! It uses the Responses API at OpenAI's and xAI's own URLs, and Chat Completions at any other. The
+//! `api` option overrides that choice. It never sees the key, which the host adds.
 
 mod replay;
 mod reply;
@@ -19,15 +21,10 @@ impl Adapter for OpenAi {
 
     fn complete(request: &Request) -> Result<Answer, Failure> {
         let options = request.options();
-        let uses_responses = match wire::choice(&options, "api", &["chat", "responses"])? {
-            Some(api) => api == "responses",
-            None => ["api.openai.com", "api.x.ai"]
-                .iter()
-                .any(|host| http::is_on(request.base_url.as_deref(), host)),
-        };
-        if !uses_responses {
+        if !uses_responses(request.base_url.as_deref(), &options)? {
             return chat::complete(request, &options);
         }
+
         wire::complete(request, &options, |attempt| {
             let limit = attempt.limit(&["max_output_tokens"]).map(|(_, tokens)| tokens);
             let body = request::body(request, &options, limit, attempt)?;
@@ -40,6 +37,15 @@ impl Adapter for OpenAi {
     fn list_models(_base_url: Option<&str>, options: &Value) -> Result<Vec<String>, Failure> {
         chat::list_models(options)
     }
+}
+
+/// Returns true if requests should use the Responses API instead of Chat Completions. The `api`
+/// option decides, or else the base URL.
+fn uses_responses(base_url: Option<&str>, options: &Value) -> Result<bool, Failure> {
+    if let Some(api) = wire::choice(options, "api", &["chat", "responses"])? {
+        return Ok(api == "responses");
+    }
+    Ok(http::is_on(base_url, "api.openai.com") || http::is_on(base_url, "api.x.ai"))
 }
 
 brainstorm_sdk::export!(OpenAi);

@@ -1,4 +1,4 @@
-//! The body of `POST /responses`.
+//! Writes the body of `POST /responses`.
 
 use brainstorm_sdk::wire::{Attempt, Body, Json, Schema};
 use brainstorm_sdk::{Attachment, Failure, Request, Value, http, json};
@@ -19,6 +19,8 @@ struct Format<'a> {
     schema: Schema<'a>,
 }
 
+/// Writes the request's body, with the output token `limit` and the optional settings that
+/// `attempt` allows.
 pub fn body<'a>(
     request: &Request,
     options: &'a Value,
@@ -48,6 +50,7 @@ pub fn body<'a>(
     }
     body.optional("prompt_cache_key", attempt.prompt_cache_key());
     body.optional("prompt_cache_options", attempt.prompt_cache_options());
+
     let mut input = Vec::new();
     if !request.system.is_empty() {
         if attempt.offer("instructions", &[]) {
@@ -58,7 +61,7 @@ pub fn body<'a>(
     }
     for (message, memo) in attempt.messages() {
         if memo.is_null() {
-            let content = Json::content(message, part, "input_text");
+            let content = Json::content(message, file_part, "input_text");
             input.push(Json::turn(message.role.as_str(), content));
         } else {
             input.extend(replay::input_items(memo, &message.text));
@@ -68,7 +71,8 @@ pub fn body<'a>(
     Ok(body)
 }
 
-fn part(file: &Attachment) -> Json<'_> {
+/// Converts an attachment to a content part that holds the file as a `data:` URL.
+fn file_part(file: &Attachment) -> Json<'_> {
     let url = Json::DataUrl(file);
     if file.media_type.starts_with("image/") {
         Json::typed("input_image").with("detail", "auto").with("image_url", url)

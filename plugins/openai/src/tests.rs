@@ -1,12 +1,16 @@
+//! Tests of the OpenAI adapter's use of the Responses API. The SDK tests Chat Completions.
+
 use brainstorm_sdk::testing::{Host, Reply, next_turn};
 use brainstorm_sdk::{Attachment, FailureKind, Finish, Request, Usage, Value, json};
 
 use crate::OpenAi;
 
+/// Returns the event that ends a stream, with these `output` items.
 fn completed(output: Value) -> Value {
     json!({"type": "response.completed", "response": {"output": output}})
 }
 
+/// Returns an output of one message, with this content part.
 fn message(part: Value) -> Value {
     json!([{"type": "message", "content": [part]}])
 }
@@ -20,8 +24,12 @@ fn the_url_picks_the_api_unless_an_option_does() {
         ("https://gateway.example/v1", r#"{"api":"responses"}"#, "/responses"),
     ] {
         let host = Host::new().reply(Reply::text(500, ""));
-        let (base_url, options) = (Some(base_url.into()), options.into());
-        let _ = host.complete::<OpenAi>(&Request { base_url, options, ..Request::new("m", "?") });
+        let request = Request {
+            base_url: Some(base_url.into()),
+            options: options.into(),
+            ..Request::new("m", "?")
+        };
+        let _ = host.complete::<OpenAi>(&request);
         assert_eq!(host.sent()[0].path, path);
     }
     let misspelt = Request { options: r#"{"api":"response"}"#.into(), ..Request::new("m", "?") };
@@ -100,7 +108,7 @@ fn a_failed_response_is_costed() {
     assert_eq!(host.spent(), [Usage::new(9, 2)]);
 }
 
-/// The input items that stand for a response with this output, in the turn after it.
+/// Runs two turns, and returns the input items with which the second one replays `first_reply`.
 fn replayed(first_reply: Reply) -> Value {
     let second_reply = Reply::events([completed(message(json!({"text": "No."})))]);
     let host = Host::new().reply(first_reply).reply(second_reply);
@@ -113,17 +121,17 @@ fn replayed(first_reply: Reply) -> Value {
 
 #[test]
 fn a_later_turn_brings_the_phases_and_the_encrypted_reasoning() {
-    let said = |id, phase, text| {
+    let message_item = |id, phase, text| {
         let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
         json!({
             "type": "message", "id": id, "role": "assistant", "status": "completed",
             "phase": phase, "content": content,
         })
     };
-    let answer = said("msg_2", "final_answer", "Yes.");
+    let answer = message_item("msg_2", "final_answer", "Yes.");
     let reasoning =
         json!({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "E"});
-    let output = [reasoning, said("msg_1", "commentary", "Looking."), answer.clone()];
+    let output = [reasoning, message_item("msg_1", "commentary", "Looking."), answer.clone()];
     assert_eq!(replayed(Reply::events([completed(json!(output))])), json!(output));
 
     let done = output.iter().map(|item| json!({"type": "response.output_item.done", "item": item}));

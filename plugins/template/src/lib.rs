@@ -1,15 +1,19 @@
-//! Any CLI that a command template describes. The template comes from the provider's preset or
-//! config, and these options say how to talk to it:
+//! The adapter for any CLI that a command template describes.
 //!
-//! - `parser`: the format of its output. See [`parsers`].
-//! - `system_in_prompt`: the template has no place for the system text.
+//! It chooses no program or flag. The template comes from the provider's preset or config, and
+//! these options say how to talk to the program:
+//!
+//! - `parser`: the format of the program's output. See [`parsers`].
+//! - `system_in_prompt`: the template has no place for the system text, so it goes in the prompt.
 //! - `has_outfile`: the template names a file for the answer.
 //! - `agent`: the program is an agent, which looks for commands at the start of a prompt.
-//! - `mentions`: how to keep it from replacing `@path` with a file.
+//! - `mentions`: how to keep the program from replacing `@path` with a file's content.
 
+mod answer;
+mod json_output;
 mod parsers;
 
-use brainstorm_agent_cli::{Cli, LEAD, conversation};
+use brainstorm_agent_cli::{Cli, PROMPT_PREFIX, conversation};
 use brainstorm_sdk::process::Command;
 use brainstorm_sdk::wire::text;
 use brainstorm_sdk::{Adapter, Answer, Failure, Request};
@@ -24,8 +28,9 @@ impl Adapter for Template {
     }
 
     fn complete(request: &Request) -> Result<Answer, Failure> {
-        let cli = Cli::of(request);
+        let cli = Cli::for_request(request);
         let parser = parsers::named(cli.options["parser"].as_str().unwrap_or("text"))?;
+
         let is_agent = cli.options["agent"] == true;
         let system = if is_agent { cli.system(request) } else { request.system.clone() };
         let mut prompt = conversation(request);
@@ -33,15 +38,22 @@ impl Adapter for Template {
             prompt = format!("{system}\n\n{prompt}");
         }
         if is_agent {
-            prompt = LEAD.to_owned() + &without_mentions(text(&cli.options["mentions"]), prompt);
+            prompt =
+                PROMPT_PREFIX.to_owned() + &escape_mentions(text(&cli.options["mentions"]), prompt);
         }
+
         let output = Command::new(&system, &prompt).spawn()?.wait()?;
-        let answer = parsers::answer(parser, &cli, request.model.as_deref(), &output)?;
+        let answer = answer::from_output(parser, &cli, request.model.as_deref(), &output)?;
         Ok(Answer { model_is_alias: request.model.is_none(), ..answer })
     }
 }
 
-fn without_mentions(method: &str, prompt: String) -> String {
+/// Changes the `@` signs in `prompt`, so that an agent CLI doesn't take `@path` for a file to read
+/// in. `method` is the `mentions` option, and an unknown one leaves the prompt as it is.
+///
+/// - `backslash` puts a backslash before each `@`, and tells the model to ignore it.
+/// - `word_joiner` puts an invisible character after each `@` that has a slash later on its line.
+fn escape_mentions(method: &str, prompt: String) -> String {
     match method {
         // These programs also respace the text around every `@`, and pass the backslash on.
         "backslash" if prompt.contains('@') => {
@@ -50,11 +62,11 @@ fn without_mentions(method: &str, prompt: String) -> String {
         }
         // The working directory is empty, so only a mention with a folder in it can find a file.
         "word_joiner" => {
-            let guard = |line: &str| match line.rfind(['/', '\\']) {
-                Some(at) => line[..at].replace('@', "@\u{2060}") + &line[at..],
+            let escape_line = |line: &str| match line.rfind(['/', '\\']) {
+                Some(slash) => line[..slash].replace('@', "@\u{2060}") + &line[slash..],
                 None => line.to_owned(),
             };
-            prompt.split_inclusive('\n').map(guard).collect()
+            prompt.split_inclusive('\n').map(escape_line).collect()
         }
         _ => prompt,
     }

@@ -1,4 +1,7 @@
-//! The generated imports' signatures, served from the script.
+//! The test double's versions of the host's imports.
+//!
+//! Each function has the signature of the generated binding that it replaces. It answers from the
+//! script that the test gave to `Host`, and records what the adapter did.
 
 use super::STATE;
 use crate::{Failure, FailureKind};
@@ -11,6 +14,7 @@ pub mod call {
     use super::STATE;
     use crate::Usage;
 
+    /// The most bytes of notes that the real host keeps, counting keys and values.
     const NOTES_BYTES: usize = 1024;
 
     pub fn spent(usage: Usage) {
@@ -30,6 +34,7 @@ pub mod call {
         STATE.with_borrow(|state| state.notes.get(key).cloned())
     }
 
+    /// Replaces the note under `key`. If the new note doesn't fit, the old one is still removed.
     pub fn remember(key: &str, value: &str) {
         STATE.with_borrow_mut(|state| {
             state.notes.remove(key);
@@ -51,7 +56,8 @@ pub mod http {
     use crate::testing::{Reply, Sent};
     use crate::{Failure, FailureKind, rules};
 
-    /// Short and odd, so that chunks split lines and characters.
+    /// The size of each chunk of a body. It is small and odd, so that chunks split lines and
+    /// characters.
     const CHUNK_BYTES: usize = 7;
 
     pub struct Response(RefCell<Reply>);
@@ -77,6 +83,11 @@ pub mod http {
         send(method, path, headers, &body.0.into_inner())
     }
 
+    /// Records the request and returns the next scripted reply. Like the real host, it denies a
+    /// request over the limit, one that breaks the rules for paths and headers, and a redirect.
+    ///
+    /// # Panics
+    /// If the script has no reply left.
     pub fn send(
         method: &str,
         path: &str,
@@ -87,11 +98,18 @@ pub mod http {
             if REQUESTS_MADE.get() > MAX_REQUESTS {
                 return denied(format!("one call may send {MAX_REQUESTS} requests"));
             }
-            check(state.call.manifest.as_ref(), method, path, headers).or_else(denied)?;
-            let reply = state.replies.pop_front();
-            let reply = reply.unwrap_or_else(|| panic!("no reply is scripted for {method} {path}"));
-            let (method, path) = (method.to_owned(), path.to_owned());
-            state.sent.push(Sent { method, path, headers: headers.to_vec(), body: body.to_vec() });
+            check_request(state.call.manifest.as_ref(), method, path, headers).or_else(denied)?;
+
+            let Some(reply) = state.replies.pop_front() else {
+                panic!("no reply is scripted for {method} {path}")
+            };
+            state.sent.push(Sent {
+                method: method.to_owned(),
+                path: path.to_owned(),
+                headers: headers.to_vec(),
+                body: body.to_vec(),
+            });
+
             let reply = reply?;
             if (300..400).contains(&reply.status) {
                 let refusal = Failure::new(FailureKind::Denied, "Redirects are not followed.");
@@ -101,14 +119,17 @@ pub mod http {
         })
     }
 
-    fn check(
+    /// Applies the host's rules for paths and headers. Without a manifest, any plain path is
+    /// allowed.
+    fn check_request(
         manifest: Option<&Manifest>,
         method: &str,
         path: &str,
         headers: &[(String, String)],
     ) -> Result<(), String> {
         rules::plain_path(method, path)?;
-        let reserved = match manifest.map(|it| it.auth_for(method, path)).transpose()? {
+        let auth = manifest.map(|manifest| manifest.auth_for(method, path)).transpose()?;
+        let reserved = match auth {
             Some(Auth::Header { name }) => Some(name.as_str()),
             Some(Auth::AwsSigv4 { .. }) => Some(rules::AWS_HEADERS),
             Some(Auth::Google) => Some(rules::GOOGLE_HEADER),
@@ -132,23 +153,26 @@ pub mod http {
         }
 
         pub fn text(&self) -> Result<String, Failure> {
-            self.or_ending(Vec::<u8>::new())?;
+            // Reading the whole body reaches its end, where a scripted failure occurs.
+            self.or_scripted_failure(Vec::<u8>::new())?;
             Ok(String::from_utf8_lossy(self.0.borrow_mut().body.make_contiguous()).into_owned())
         }
 
         pub fn next_events(&self) -> Result<Vec<Event>, Failure> {
             let event = self.0.borrow_mut().events.pop_front();
-            self.or_ending(event.into_iter().collect())
+            self.or_scripted_failure(event.into_iter().collect())
         }
 
         pub fn next_chunk(&self) -> Result<Vec<u8>, Failure> {
             let length = self.0.borrow().body.len().min(CHUNK_BYTES);
             let chunk = self.0.borrow_mut().body.drain(..length).collect();
-            self.or_ending(chunk)
+            self.or_scripted_failure(chunk)
         }
 
-        fn or_ending<T>(&self, batch: Vec<T>) -> Result<Vec<T>, Failure> {
-            match &self.0.borrow().ending {
+        /// Returns `batch`, unless it is the empty batch that ends the body and the script ends the
+        /// body with a failure.
+        fn or_scripted_failure<T>(&self, batch: Vec<T>) -> Result<Vec<T>, Failure> {
+            match &self.0.borrow().final_failure {
                 Some(failure) if batch.is_empty() => Err(failure.clone()),
                 _ => Ok(batch),
             }
@@ -173,6 +197,8 @@ pub mod process {
         })
     }
 
+    /// Records the command and starts the next scripted run. Like the real host, it denies a second
+    /// spawn in one call.
     pub fn spawn(
         system: &str,
         prompt: &str,
@@ -195,6 +221,7 @@ pub mod process {
     }
 
     impl Child {
+        /// Takes one line from the scripted stdout. Returns no line once all are taken.
         pub fn next_lines(&self) -> Result<Vec<String>, Failure> {
             let stdout = &mut self.0.borrow_mut().stdout;
             let end = stdout.find('\n').map_or(stdout.len(), |newline| newline + 1);

@@ -1,4 +1,4 @@
-//! A stand-in for the host, so that an adapter is tested with plain `cargo test`.
+//! A test double for the host, so that an adapter can be tested with plain `cargo test`.
 //!
 //! Script what the provider does, call the adapter, then look at what it sent. The double checks
 //! paths and headers with the host's own code. Like the host, it also refuses a redirect, a fifth
@@ -30,22 +30,30 @@ use crate::http::REQUESTS_MADE;
 use crate::manifest::{Defaults, Manifest};
 use crate::{Adapter, Answer, Failure, Message, Request, Role, Usage, Value, json};
 
+/// The script that a test has set up, and the record of what the adapter has done.
 #[derive(Default)]
 struct State {
+    // The script. Replies and runs are used up in order.
     replies: VecDeque<Result<Reply, Failure>>,
     runs: VecDeque<Result<Run, Failure>>,
     probes: HashMap<String, Run>,
-    notes: HashMap<String, String>,
+
+    // The record, which the methods of `Host` return.
     sent: Vec<Sent>,
     spawned: Vec<Spawned>,
     spent: Vec<Usage>,
     progress: (u64, u64),
     texts: Vec<(String, bool)>,
-    call: Call,
+
+    /// The notes that `call::remember` has saved.
+    notes: HashMap<String, String>,
+    call: CallState,
 }
 
+/// The part of the state that is reset for each call of the adapter.
 #[derive(Default)]
-struct Call {
+struct CallState {
+    /// `None` if the test uses the imports directly, without calling an adapter.
     manifest: Option<Manifest>,
     spawns: usize,
 }
@@ -54,7 +62,9 @@ thread_local! {
     static STATE: RefCell<State> = RefCell::default();
 }
 
-/// The host that this thread's imports lead to. A new one replaces the last.
+/// A handle to the test double that serves this thread's imports.
+///
+/// The double's state is thread-local, so creating a new `Host` resets it.
 #[must_use]
 pub struct Host(PhantomData<*const ()>);
 
@@ -65,7 +75,7 @@ impl Default for Host {
 }
 
 impl Host {
-    /// A host with nothing scripted. An import that finds nothing left in the script panics.
+    /// Creates a host with an empty script. An import that finds nothing left in the script panics.
     pub fn new() -> Self {
         STATE.take();
         REQUESTS_MADE.set(0);
@@ -78,7 +88,7 @@ impl Host {
         self
     }
 
-    /// Makes the next HTTP request fail before any reply.
+    /// Queues a failure for the next HTTP request, in place of a reply.
     pub fn fail_send(self, failure: Failure) -> Self {
         STATE.with_borrow_mut(|state| state.replies.push_back(Err(failure)));
         self
@@ -102,8 +112,8 @@ impl Host {
         self
     }
 
-    /// Calls [`Adapter::complete`] under the adapter's manifest, with its default base URL and
-    /// options. Notes last from call to call.
+    /// Calls [`Adapter::complete`] under the adapter's manifest. The manifest's defaults fill in
+    /// the base URL and options that `request` lacks. Notes are kept from call to call.
     ///
     /// # Panics
     /// If the manifest is not valid.
@@ -127,65 +137,78 @@ impl Host {
         A::list_models(base_url, options)
     }
 
-    /// Every HTTP request so far.
+    /// Returns every HTTP request that the adapter has sent.
     pub fn sent(&self) -> Vec<Sent> {
         STATE.with_borrow(|state| state.sent.clone())
     }
 
-    /// Every spawn so far.
+    /// Returns every command that the adapter has spawned.
     pub fn spawned(&self) -> Vec<Spawned> {
         STATE.with_borrow(|state| state.spawned.clone())
     }
 
-    /// Every usage reported so far.
+    /// Returns every usage that the adapter has reported.
     pub fn spent(&self) -> Vec<Usage> {
         STATE.with_borrow(|state| state.spent.clone())
     }
 
-    /// Each piece of live text, and whether it replaced those before it.
+    /// Returns each piece of live text that the adapter has sent, and whether it replaced the
+    /// earlier pieces.
     pub fn texts(&self) -> Vec<(String, bool)> {
         STATE.with_borrow(|state| state.texts.clone())
     }
 
-    /// The last progress reported: bytes of answer, and of reasoning.
+    /// Returns the last progress that the adapter reported: bytes of answer, and bytes of
+    /// reasoning.
     pub fn progress(&self) -> (u64, u64) {
         STATE.with_borrow(|state| state.progress)
     }
 }
 
-/// The next turn of a conversation: `request`, then its `answer` with the memo, then `question`.
+/// Builds the request that the host would make for a conversation's next turn: the messages of
+/// `request`, then its `answer` with that answer's memo, then `question`.
 pub fn next_turn(request: &Request, answer: &Answer, question: &str) -> Request {
     let mut options = request.options();
+
+    // The `memos` option has one item for each message.
     let mut memos = crate::wire::items(&options["memos"]).to_vec();
     memos.resize(request.messages.len(), Value::Null);
-    memos.extend([crate::parse_or_null(&answer.extra)["memo"].clone(), Value::Null]);
+    memos.push(crate::parse_or_null(&answer.extra)["memo"].clone());
+    memos.push(Value::Null);
     options["memos"] = memos.into();
+    // Workarounds last for one turn only.
     options["workarounds"] = Value::Null;
+
     let mut next = Request { options: options.to_string(), ..request.clone() };
     next.messages.push(Message::new(Role::Assistant, &answer.text));
     next.messages.push(Message::new(Role::User, question));
     next
 }
 
-/// The host's next call of the same turn, after a `failure` that asked for a workaround.
+/// Builds the request with which the host would retry `request`, after a `failure` that asked for a
+/// workaround with [`Failure::retry_with`].
 ///
 /// # Panics
-/// If it asked for none.
+/// If the failure asked for no workaround.
 pub fn next_try(request: &Request, failure: &Failure) -> Request {
     let workaround = crate::parse_or_null(&failure.extra)["workaround"].clone();
     assert!(workaround.is_string(), "no workaround was asked for: {failure:?}");
+
     let mut options = request.options();
-    options["workarounds"] =
-        [crate::wire::items(&options["workarounds"]), &[workaround]].concat().into();
+    let mut workarounds = crate::wire::items(&options["workarounds"]).to_vec();
+    workarounds.push(workaround);
+    options["workarounds"] = workarounds.into();
     Request { options: options.to_string(), ..request.clone() }
 }
 
+/// Starts a new call of adapter `A`: resets the counts of requests and spawns, and puts the
+/// adapter's manifest in force. Returns the manifest's defaults.
 fn begin_call<A: Adapter>() -> Defaults {
     let manifest: Manifest =
         serde_json::from_str(&A::describe()).expect("the manifest is not valid");
     let defaults = manifest.defaults.clone();
     REQUESTS_MADE.set(0);
-    STATE
-        .with_borrow_mut(|state| state.call = Call { manifest: Some(manifest), ..Call::default() });
+    let call = CallState { manifest: Some(manifest), spawns: 0 };
+    STATE.with_borrow_mut(|state| state.call = call);
     defaults
 }

@@ -1,3 +1,6 @@
+//! The values with which a test scripts the double (`Reply`, `Run`), and those in which the double
+//! records what the adapter did (`Sent`, `Spawned`).
+
 use std::collections::VecDeque;
 use std::fmt::Display;
 
@@ -13,30 +16,34 @@ pub struct Reply {
     pub(super) headers: Vec<(String, String)>,
     pub(super) body: VecDeque<u8>,
     pub(super) events: VecDeque<Event>,
-    pub(super) ending: Option<Failure>,
+    /// The failure that occurs where the body would end.
+    pub(super) final_failure: Option<Failure>,
 }
 
 impl Reply {
-    /// Any body, with no content type.
+    /// Creates a reply with a text body and no content type.
     pub fn text(status: u16, body: &str) -> Self {
         Self::bytes(status, body.as_bytes())
     }
 
-    /// A binary body, with no content type.
+    /// Creates a reply with a binary body and no content type.
     pub fn bytes(status: u16, body: &[u8]) -> Self {
         let body = body.to_vec().into();
-        Self { status, headers: Vec::new(), body, events: VecDeque::new(), ending: None }
+        Self { status, headers: Vec::new(), body, events: VecDeque::new(), final_failure: None }
     }
 
-    /// A JSON body.
+    /// Creates a reply with a JSON body and its content type.
     pub fn json(status: u16, body: &Value) -> Self {
         Self::text(status, &body.to_string()).header("content-type", "application/json")
     }
 
-    /// A stream of unnamed events with this data.
+    /// Creates a 200 reply that streams one unnamed server-sent event for each item of `data`.
     pub fn events(data: impl IntoIterator<Item = impl Display>) -> Self {
-        let empty = Self::text(200, "").header("content-type", "text/event-stream");
-        data.into_iter().fold(empty, |reply, data| reply.event("", data))
+        let mut reply = Self::text(200, "").header("content-type", "text/event-stream");
+        for item in data {
+            reply = reply.event("", item);
+        }
+        reply
     }
 
     /// Adds one event to a stream.
@@ -54,7 +61,7 @@ impl Reply {
 
     /// Ends the body with a failure, as a cut connection does.
     pub fn then_fail(self, failure: Failure) -> Self {
-        Self { ending: Some(failure), ..self }
+        Self { final_failure: Some(failure), ..self }
     }
 }
 
@@ -64,32 +71,36 @@ impl Reply {
 pub struct Run(pub(super) Output);
 
 impl Run {
-    /// Prints nothing and exits with this code.
+    /// Creates a command that prints nothing and exits with this code.
     pub fn exit(code: i32) -> Self {
         let mut run = Self::killed();
         run.0.exit_code = Some(code);
         run
     }
 
-    /// Prints nothing and is ended by a signal.
+    /// Creates a command that prints nothing and is ended by a signal.
     pub fn killed() -> Self {
-        let (stdout, stderr) = Default::default();
-        Self(Output { exit_code: None, stdout, stderr, outfile: None })
+        Self(Output {
+            exit_code: None,
+            stdout: String::new(),
+            stderr: String::new(),
+            outfile: None,
+        })
     }
 
-    /// Adds to what it prints on stdout.
+    /// Appends to what the command prints on stdout.
     pub fn stdout(mut self, text: &str) -> Self {
         self.0.stdout.push_str(text);
         self
     }
 
-    /// Adds to what it prints on stderr.
+    /// Appends to what the command prints on stderr.
     pub fn stderr(mut self, text: &str) -> Self {
         self.0.stderr.push_str(text);
         self
     }
 
-    /// Sets what it writes to `{{outfile}}`.
+    /// Sets what the command writes to `{{outfile}}`.
     pub fn outfile(mut self, text: &str) -> Self {
         self.0.outfile = Some(text.to_owned());
         self
@@ -100,26 +111,26 @@ impl Run {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Sent {
-    /// Such as `POST`.
+    /// The HTTP method, such as `POST`.
     pub method: String,
-    /// With its query.
+    /// The path, with its query.
     pub path: String,
-    /// The adapter's own, so never the key.
+    /// The headers that the adapter set. They never include the key, which the host adds.
     pub headers: Vec<(String, String)>,
-    /// As sent.
+    /// The bytes of the body.
     pub body: Vec<u8>,
 }
 
 impl Sent {
-    /// The body, parsed.
+    /// Parses the body as JSON.
     ///
     /// # Panics
-    /// If it is not JSON.
+    /// If the body is not JSON.
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).expect("the request's body is not JSON")
     }
 
-    /// A header's value.
+    /// Returns the value of a header, whatever the case of its name.
     pub fn header(&self, name: &str) -> Option<&str> {
         find_header(&self.headers, name)
     }
@@ -139,6 +150,7 @@ pub struct Spawned {
     pub switches: Vec<String>,
 }
 
+/// Returns the value of the first header called `name`, ignoring case.
 pub(super) fn find_header<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {
     headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
 }

@@ -1,8 +1,11 @@
+//! Tests that the double refuses what the real host refuses.
+
 use super::{Host, Reply};
 use crate::manifest::{Auth, Manifest};
 use crate::{Adapter, Answer, Failure, FailureKind, Request, call, http};
 
-/// Sends to the path in its model's name, with the header that its system text names.
+/// An adapter that posts to the path given as the model's name. If the system text is `Name:
+/// value`, the adapter sets that header.
 struct Sender;
 
 impl Adapter for Sender {
@@ -17,6 +20,7 @@ impl Adapter for Sender {
     }
 }
 
+/// Returns true if the double denies a request to `path` with `header`, which may be empty.
 fn is_denied(path: &str, header: &str) -> bool {
     let host = Host::new().reply(Reply::text(200, "Reached."));
     let outcome =

@@ -1,346 +1,269 @@
-use super::errors::oversize;
-use super::memos::{Memos, WITHOUT_MEMOS};
-use super::shape::{Limit, Offer, Shape};
-use super::{Draft, count, effort, models};
-use crate::{Answer, Failure, FailureKind, Message, Request, Value, call, http, json};
+//! One attempt at a request: which optional settings it may hold, and with which values.
+//!
+//! An adapter asks its `Attempt` for each setting while it writes the request's body. The attempt
+//! answers from the user's options and from what the model has rejected before. It also records
+//! each setting that it hands out, so that the loop in `retry.rs` can tell which one a rejection is
+//! about.
 
-const DEFAULT_ANSWER_TOKENS: u32 = 4096;
-const DEFAULT_REASONING_TOKENS: u32 = 16_384;
-const MORE_ROOM_KEY: &str = "more-room";
-const REASONS_KEY: &str = "reasons";
+use super::memos::Memos;
+use super::rejections::{OfferedField, Rejections, SentLimit};
+use super::token_budget::{TokenBudget, answer_tokens};
+use super::{effort, models};
+use crate::{Message, Request, Value, http, json};
 
-/// One try at a request: what it may hold, given what this model has rejected so far.
+/// The other names by which a provider's error message may refer to the effort setting.
+const EFFORT_NAMES: &[&str] =
+    &["effort", "thinking", "thinking_level", "thinking_budget", "thinking_config"];
+
+/// One try at a request. It says which settings to send, given what this model has rejected so far.
+///
+/// [`complete`](super::complete) makes a new attempt for each request that it sends.
 pub struct Attempt<'a> {
     request: &'a Request,
     options: &'a Value,
-    shape: &'a Shape,
+    rejections: &'a Rejections,
     memos: &'a Memos,
+    budget: TokenBudget,
+    /// Whether the model reasons before it answers.
     reasons: bool,
     takes_temperature: bool,
-    room: u32,
-    /// The host set `output_cap`, to keep within a budget.
-    is_capped: bool,
-    offers: Vec<Offer>,
-    limit: Option<Limit>,
-    notes: Vec<&'static str>,
+    record: AttemptRecord,
+}
+
+/// The settings that an attempt handed to the adapter, and the notes that explain those it left
+/// out.
+#[derive(Default)]
+pub(super) struct AttemptRecord {
+    pub offers: Vec<OfferedField>,
+    /// `None` if the request had no output token limit.
+    pub limit: Option<SentLimit>,
+    /// Notes for the user, which go on the answer if the attempt gives one.
+    pub notes: Vec<&'static str>,
 }
 
 impl<'a> Attempt<'a> {
-    /// Whether the model reasons before it answers: by the `reasoning` option, which the host fills
-    /// from its table, else by its name or by having run out of room before.
+    pub(super) fn new(
+        request: &'a Request,
+        options: &'a Value,
+        rejections: &'a Rejections,
+        memos: &'a Memos,
+        budget: TokenBudget,
+        reasons: bool,
+    ) -> Self {
+        Self {
+            request,
+            options,
+            rejections,
+            memos,
+            budget,
+            reasons,
+            takes_temperature: !reasons,
+            record: AttemptRecord::default(),
+        }
+    }
+
+    pub(super) fn into_record(self) -> AttemptRecord {
+        self.record
+    }
+
+    /// Returns true if the model reasons before it answers.
+    ///
+    /// The `reasoning` option decides, which the host fills from its table of models. Without that
+    /// option, a model reasons if its name suggests so, or if it once spent its whole token limit
+    /// without answering.
     pub fn reasons(&self) -> bool {
         self.reasons
     }
 
-    /// Each message of the request, with the [memo](Draft::memo) to send back with it, or null.
+    /// Returns each message of the request with the [memo](super::Draft::memo) to send back with
+    /// it. The memo is null where there is none to send.
     pub fn messages(&self) -> Vec<(&'a Message, &'a Value)> {
-        self.memos.beside(&self.request.messages)
+        self.memos.pair_with(&self.request.messages)
     }
 
-    /// Whether reasoning that comes as plain text belongs in the memo: by the `keep_reasoning`
-    /// option, else by the model's name. Most models are trained not to see it again.
+    /// Returns true if reasoning that arrives as plain text should be kept in the answer's memo.
+    ///
+    /// The `keep_reasoning` option decides, or else the model's name. Most models are trained not
+    /// to see their earlier reasoning again.
     pub fn keeps_plain_reasoning(&self) -> bool {
         let by_name = || self.request.model.as_deref().is_some_and(models::needs_reasoning_back);
         self.options["keep_reasoning"].as_bool().unwrap_or_else(by_name)
     }
 
-    /// Whether to send an optional field. If the provider then rejects the request and names the
-    /// field, or one of its `other_names`, the next attempt is told no.
+    /// Returns true if the adapter should send the optional `field`, and records that it was sent.
+    ///
+    /// If the provider then rejects the request with a message that names `field` or one of its
+    /// `other_names`, this returns false in later attempts.
     pub fn offer(&mut self, field: &str, other_names: &'static [&'static str]) -> bool {
-        let is_welcome = !self.shape.rejects(field);
-        if is_welcome {
-            self.offers.push(Offer { field: field.to_owned(), other_names, effort: None });
+        if self.rejections.rejects(field) {
+            return false;
         }
-        is_welcome
+        self.record.offers.push(OfferedField {
+            field: field.to_owned(),
+            other_names,
+            effort: None,
+        });
+        true
     }
 
-    /// Adds a note to the answer, if this attempt gives one.
+    /// Adds a note for the user to the answer, if this attempt gives one.
     pub fn note(&mut self, note: &'static str) {
-        self.notes.push(note);
+        self.record.notes.push(note);
     }
 
-    /// The temperature to send: only a configured one, and never to a reasoning model.
+    /// Returns the temperature to send, or `None` if the user configured none.
+    ///
+    /// A reasoning model gets no temperature, nor does one that has rejected it. The answer then
+    /// has a note that says so.
     pub fn temperature(&mut self) -> Option<f64> {
         let temperature = self.request.temperature?;
         if self.takes_temperature && self.offer("temperature", &[]) {
             return Some(temperature);
         }
-        self.notes.push("This model takes no temperature, so the configured one was not sent.");
+        self.note("This model takes no temperature, so the configured one was not sent.");
         None
     }
 
-    /// Says that this API takes no temperature, whatever the model.
+    /// Declares that this API takes no temperature, whatever the model.
     pub fn forbid_temperature(&mut self) {
         self.takes_temperature = false;
     }
 
-    /// The effort to send in `field`: only to a reasoning model, and at a level that it takes.
+    /// Returns the level of reasoning effort to send in `field`, or `None` to leave the field out.
     ///
-    /// It takes those in the `effort_levels` option, if that is set, less those that it has
-    /// rejected. A level between them is rounded up, and one above them down.
+    /// Only a reasoning model gets an effort. If the `effort_levels` option is set, it lists the
+    /// levels that the model takes. Levels that the model has rejected are skipped. A requested
+    /// level that the model doesn't take is rounded up, or down if there is no higher one.
     pub fn effort(&mut self, field: &str) -> Option<&'a str> {
-        let levels = self.options["effort_levels"].as_array();
-        if !self.reasons || levels.is_some_and(Vec::is_empty) {
+        let configured = self.options["effort_levels"].as_array();
+        if !self.reasons || configured.is_some_and(Vec::is_empty) {
             return None;
         }
-        self.effort_among(field, |level| levels.is_none_or(|all| all.iter().any(|it| it == level)))
+        let is_listed = |level: &str| {
+            configured.is_none_or(|levels| levels.iter().any(|listed| listed == level))
+        };
+        self.effort_among(field, is_listed)
     }
 
+    /// Returns the level nearest to the requested effort that `is_listed` allows and that the model
+    /// has not rejected for `field`. Records the level as sent.
+    ///
+    /// Returns `None` if no effort was requested or no level is left. Adds a note for the user if a
+    /// rejection changed the result.
     pub(super) fn effort_among(
         &mut self,
         field: &str,
         is_listed: impl Fn(&str) -> bool,
     ) -> Option<&'a str> {
-        const OTHER_NAMES: &[&str] =
-            &["effort", "thinking", "thinking_level", "thinking_budget", "thinking_config"];
-        let wanted = self.request.effort.as_deref()?;
-        let is_welcome = |level: &str| !self.shape.rejects_effort(field, level);
-        let (first_choice, level) = if effort::LEVELS.contains(&wanted) {
-            let first_choice = effort::nearest(wanted, &is_listed)?;
-            (first_choice, effort::nearest(wanted, |level| is_listed(level) && is_welcome(level)))
+        let requested = self.request.effort.as_deref()?;
+        let is_accepted = |level: &str| !self.rejections.rejects_effort(field, level);
+
+        // `first_choice` is the level that would be sent if the model had rejected nothing.
+        let (first_choice, level) = if effort::LEVELS.contains(&requested) {
+            let first_choice = effort::nearest(requested, &is_listed)?;
+            let level = effort::nearest(requested, |level| is_listed(level) && is_accepted(level));
+            (first_choice, level)
         } else {
-            // A level of the vendor's own has no neighbours.
-            (wanted, Some(wanted).filter(|level| is_welcome(level)))
+            // A vendor's own level is not on the scale, so no other level is near it.
+            (requested, is_accepted(requested).then_some(requested))
         };
+
         let Some(level) = level else {
-            self.notes.push("This model rejected the effort setting, and ran at its default.");
+            self.note("This model rejected the effort setting, and ran at its default.");
             return None;
         };
         if level != first_choice {
-            self.notes.push(
+            self.note(
                 "This model rejected the effort level, and ran at the nearest that it takes.",
             );
         }
-        let (field, effort) = (field.to_owned(), Some(level.to_owned()));
-        self.offers.push(Offer { field, other_names: OTHER_NAMES, effort });
+        self.record.offers.push(OfferedField {
+            field: field.to_owned(),
+            other_names: EFFORT_NAMES,
+            effort: Some(level.to_owned()),
+        });
         Some(level)
     }
 
-    /// The `thinking` field, for a Claude model that thinks only when it is asked to.
+    /// Returns the value of the `thinking` field for a Claude model that thinks only when asked to.
+    ///
+    /// Returns `None` for any other model, if the user turned reasoning off, or if the model has
+    /// rejected the field.
     pub fn claude_thinking(&mut self) -> Option<Value> {
         let must_ask = self.request.model.as_deref().is_some_and(models::thinks_on_request);
         if !must_ask || !self.reasons || self.request.effort.as_deref() == Some("none") {
             return None;
         }
         if !self.offer("thinking", &["adaptive"]) {
-            self.notes.push("This model rejected the thinking setting, and ran at its default.");
+            self.note("This model rejected the thinking setting, and ran at its default.");
             return None;
         }
         Some(json!({"type": "adaptive"}))
     }
 
-    /// The `prompt_cache_key`, which leads a conversation's turns to one cache. It is the host's
-    /// `conversation` option, and goes to OpenAI's and xAI's own URLs, or where `prompt_cache_key` is true.
+    /// Returns the `prompt_cache_key` to send, which routes a conversation's turns to one cache.
+    ///
+    /// The key is the host's `conversation` option. By default it goes only to OpenAI's and xAI's
+    /// own URLs. The `prompt_cache_key` option turns it on or off for any URL.
     pub fn prompt_cache_key(&mut self) -> Option<&'a str> {
         let key = self.options["conversation"].as_str()?;
         let is_on = |domain| http::is_on(self.request.base_url.as_deref(), domain);
         let by_url = is_on("api.openai.com") || is_on("api.x.ai");
-        let is_taken = self.options["prompt_cache_key"].as_bool().unwrap_or(by_url);
-        (is_taken && self.offer("prompt_cache_key", &[])).then_some(key)
+        let is_supported = self.options["prompt_cache_key"].as_bool().unwrap_or(by_url);
+        (is_supported && self.offer("prompt_cache_key", &[])).then_some(key)
     }
 
-    /// OpenAI's `prompt_cache_options`, if they spare a prompt that won't be sent again the fee for
-    /// caching it: by the options `prompt_cache` and `cache_options`.
+    /// Returns the value of OpenAI's `prompt_cache_options` that turns caching off, which saves the
+    /// fee for caching a prompt that won't be sent again.
+    ///
+    /// Returns `None` unless the `prompt_cache` option is false and `cache_options` is true.
     pub fn prompt_cache_options(&mut self) -> Option<Value> {
         let is_wanted =
             self.options["prompt_cache"] == false && self.options["cache_options"] == true;
-        // In this mode only marked prefixes are cached, and none is marked.
-        (is_wanted && self.offer("prompt_cache_options", &["prompt_cache_options.mode"]))
-            .then(|| json!({"mode": "explicit"}))
-    }
-
-    /// The output token limit, under the first of `fields` that the model has not rejected. There
-    /// is none where the model's own maximum is lower, unless a budget demands one.
-    pub fn limit(&mut self, fields: &[&'static str]) -> Option<(&'static str, u32)> {
-        let field = fields.iter().find(|field| !self.shape.rejects(field));
-        let is_too_high = self.shape.refused_limit.is_some_and(|limit| self.room >= limit.tokens);
-        if !self.is_capped && (is_too_high || field.is_none()) {
+        if !is_wanted || !self.offer("prompt_cache_options", &["prompt_cache_options.mode"]) {
             return None;
         }
-        let (field, tokens) = (*field.or(fields.first())?, self.required_limit());
-        let can_change = !self.is_capped || fields.len() > 1;
-        self.limit = Some(Limit { field: if can_change { field } else { "" }, tokens });
+        // In this mode only marked prefixes are cached, and none is marked.
+        Some(json!({"mode": "explicit"}))
+    }
+
+    /// Returns the name and value of the output token limit, for an API where the limit is
+    /// optional. The name is the first of `fields` that the model has not rejected.
+    ///
+    /// Returns `None` if the model has rejected every name, or a limit this high, so that its own
+    /// maximum applies. Under a cost cap a limit is sent all the same.
+    pub fn limit(&mut self, fields: &[&'static str]) -> Option<(&'static str, u32)> {
+        let is_capped = self.budget.cap.is_some();
+        let accepted_field = fields.iter().find(|field| !self.rejections.rejects(field));
+        let is_too_high = self
+            .rejections
+            .refused_limit
+            .is_some_and(|refused| self.budget.tokens >= refused.tokens);
+        if !is_capped && (is_too_high || accepted_field.is_none()) {
+            return None;
+        }
+
+        let field = *accepted_field.or(fields.first())?;
+        let tokens = self.required_limit();
+        let can_drop_or_rename = !is_capped || fields.len() > 1;
+        self.record.limit = Some(SentLimit { field: can_drop_or_rename.then_some(field), tokens });
         Some((field, tokens))
     }
 
-    /// The output token limit, for an API that demands one.
+    /// Returns the output token limit, for an API that requires one. The limit is lowered if the
+    /// provider has refused a higher one.
     pub fn required_limit(&mut self) -> u32 {
-        let tokens = match self.shape.refused_limit {
-            Some(refused) if refused.stated > 0 => self.room.min(refused.stated),
-            Some(refused) if self.room >= refused.tokens => {
-                answer_room(self.request).min(refused.tokens.div_ceil(2))
+        let wanted = self.budget.tokens;
+        let within_maximum = match self.rejections.refused_limit {
+            Some(refused) if refused.stated_maximum > 0 => wanted.min(refused.stated_maximum),
+            // The provider stated no maximum, so guess one that is well below the refused limit.
+            Some(refused) if wanted >= refused.tokens => {
+                answer_tokens(self.request).min(refused.tokens.div_ceil(2))
             }
-            _ => self.room,
+            _ => wanted,
         };
-        let tokens = self.shape.room_within_rate.unwrap_or(tokens);
-        self.limit = Some(Limit { field: "", tokens });
+        let tokens = self.rejections.tokens_within_rate.unwrap_or(within_maximum);
+        self.record.limit = Some(SentLimit { field: None, tokens });
         tokens
     }
-}
-
-/// Runs `send` until it gives an answer or there is nothing left to change.
-///
-/// A rejected field is dropped or renamed once, and that is remembered for the model. A reply that
-/// spent all its room on reasoning is asked for once more, with more room. The host's
-/// `output_cap` option bounds the room, and pays for one request: under it the host is asked to
-/// make that second one, in a new call. A request with memos that is rejected is sent without them,
-/// unless a lower token limit is enough.
-pub fn complete(
-    request: &Request,
-    options: &Value,
-    mut send: impl FnMut(&mut Attempt) -> Result<Draft, Failure>,
-) -> Result<Answer, Failure> {
-    let reasons = options["reasoning"].as_bool().unwrap_or_else(|| {
-        request.model.as_deref().is_some_and(models::reasons) || call::recall(REASONS_KEY).is_some()
-    });
-    let reasoning_room = if reasons { reasoning_room(request, options) } else { 0 };
-    let cap = tokens(&options["output_cap"]);
-    let is_capped = cap.is_some();
-    let mut enlarged = is_capped && call::recall(MORE_ROOM_KEY).is_some();
-    let usual = answer_room(request).saturating_add(reasoning_room);
-    let mut room = if enlarged { more_room(usual) } else { usual }.min(cap.unwrap_or(u32::MAX));
-    let mut shape = Shape::recall();
-    let mut reshaped = false;
-    let mut memos = Memos::new(options);
-    loop {
-        let (offers, notes) = Default::default();
-        let mut attempt = Attempt {
-            request,
-            options,
-            shape: &shape,
-            memos: &memos,
-            reasons,
-            takes_temperature: !reasons,
-            room,
-            is_capped,
-            offers,
-            limit: None,
-            notes,
-        };
-        let outcome = send(&mut attempt);
-        let Attempt { offers, limit, notes, .. } = attempt;
-        let may_retry = http::requests_left() > 0;
-        let mut draft = match outcome {
-            Ok(draft) => draft.cut_at(limit_sent(limit, options)),
-            // Without a status the request was accepted, so it may have used up what the cap pays for.
-            Err(failure)
-                if is_capped && failure.status.is_none() && memos.may_have_caused(&failure) =>
-            {
-                return Err(failure.retry_with(WITHOUT_MEMOS));
-            }
-            Err(failure)
-                if may_retry && adjust(&mut shape, &mut memos, &failure, &offers, limit) =>
-            {
-                reshaped = true;
-                continue;
-            }
-            Err(failure) => return Err(oversize::weigh_prompt(failure, request, options)),
-        };
-        if reshaped {
-            shape.remember();
-        }
-        if !draft.ran_out_of_room() {
-            let memo = draft.memo.take();
-            let answer = notes.into_iter().fold(draft.into_answer()?, Answer::with_note);
-            return Ok(memos.finish(answer, &memo));
-        }
-        call::remember(REASONS_KEY, "yes");
-        if let Some(tokens) = shape.room_within_rate {
-            let failure = out_of_room_within_rate(tokens);
-            if memos.may_have_caused(&failure) {
-                return Err(failure.retry_with(WITHOUT_MEMOS));
-            }
-            return Err(failure);
-        }
-        let tokens = limit.map(|limit| limit.tokens);
-        let is_at_cap = is_capped && tokens == cap;
-        if enlarged || is_at_cap || !may_retry || tokens != Some(room) {
-            return Err(out_of_room(tokens, is_at_cap));
-        }
-        if is_capped {
-            call::remember(MORE_ROOM_KEY, "yes");
-            return Err(out_of_room(tokens, false).retry_with(MORE_ROOM_KEY));
-        }
-        enlarged = true;
-        room = more_room(room);
-    }
-}
-
-/// Changes what the next request holds, to get past `failure`. False if nothing is left to change.
-fn adjust(
-    shape: &mut Shape,
-    memos: &mut Memos,
-    failure: &Failure,
-    offers: &[Offer],
-    limit: Option<Limit>,
-) -> bool {
-    if shape.learn_limit(failure, limit) {
-        memos.restore_if_repeated(failure);
-        return true;
-    }
-    // A complaint about a memo can name a field such as `thinking`, so the memos are suspected first.
-    let suspects_memos = memos.may_have_caused(failure) && !memos.were_restored();
-    if !suspects_memos && shape.learn_fields(failure, offers, limit) {
-        memos.restore_if_repeated(failure);
-        return true;
-    }
-    if !memos.may_have_caused(failure) {
-        return false;
-    }
-    memos.withdraw(failure);
-    if failure.kind == FailureKind::TooLong {
-        // The limit may have been lowered to fit beside the memos, and the answer can have that room back.
-        *shape = Shape::recall();
-    }
-    true
-}
-
-/// The `extra_body` option can replace the adapter's limit, or remove it.
-fn limit_sent(limit: Option<Limit>, options: &Value) -> Option<u64> {
-    let fields = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
-    match fields.iter().find_map(|field| options["extra_body"].get(field)) {
-        Some(own) => count(own),
-        None => limit.map(|limit| limit.tokens.into()),
-    }
-}
-
-fn more_room(room: u32) -> u32 {
-    room.saturating_add(room.max(DEFAULT_REASONING_TOKENS))
-}
-
-fn answer_room(request: &Request) -> u32 {
-    request.max_output_tokens.unwrap_or(DEFAULT_ANSWER_TOKENS)
-}
-
-fn reasoning_room(request: &Request, options: &Value) -> u32 {
-    match (tokens(&options["reasoning_tokens"]), request.effort.as_deref()) {
-        (Some(tokens), _) => tokens,
-        (_, Some("none" | "minimal" | "low")) => DEFAULT_REASONING_TOKENS / 2,
-        (_, Some("high")) => DEFAULT_REASONING_TOKENS * 2,
-        (_, Some("xhigh" | "max")) => DEFAULT_REASONING_TOKENS * 3,
-        _ => DEFAULT_REASONING_TOKENS,
-    }
-}
-
-fn tokens(option: &Value) -> Option<u32> {
-    count(option).map(|tokens| tokens.try_into().unwrap_or(u32::MAX))
-}
-
-/// Only a shorter prompt leaves more room, so the failure is of the too-long kind.
-fn out_of_room_within_rate(tokens: u32) -> Failure {
-    let message = format!(
-        "The plan's token rate leaves {tokens} output tokens beside this prompt. \
-         The model used them up on reasoning, and gave no answer."
-    );
-    Failure::new(FailureKind::TooLong, message)
-}
-
-fn out_of_room(tokens: Option<u32>, is_at_cap: bool) -> Failure {
-    let limit = tokens.map_or_else(|| "its own".to_owned(), |tokens| format!("the {tokens}"));
-    let setting = if is_at_cap { "max_cost_usd" } else { "the provider's reasoning_tokens option" };
-    let message = format!(
-        "The model used up {limit} output token limit on reasoning, and gave no answer. \
-         Lower its effort, or raise {setting}."
-    );
-    Failure::new(FailureKind::Empty, message).never_retry()
 }

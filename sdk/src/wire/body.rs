@@ -1,3 +1,5 @@
+//! Writes a request's JSON body straight to the host, and reads a request's answer schema.
+
 use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
@@ -8,54 +10,60 @@ use super::{Json, items};
 use crate::http::{Response, Upload};
 use crate::{Failure, FailureKind, Request, Value};
 
-/// A JSON object that goes to the host field by field, so that no copy of the prompt is made here.
+/// A request body: a JSON object that goes to the host field by field, so that the adapter holds no
+/// copy of the prompt.
 ///
-/// Write the conversation last: a later round's body then starts with the earlier one's. The
-/// fields of the `extra_body` option come first and replace the adapter's; a null removes one.
+/// Write the conversation last, so that a later turn's body starts with the earlier turn's. The
+/// fields of the `extra_body` option come first and replace the adapter's. A null there removes the
+/// field.
 pub struct Body<'a> {
     out: BufWriter<Upload>,
+    /// The `extra_body` option.
     overrides: &'a Value,
+    /// True until the first field is written.
     is_empty: bool,
-    /// The first fault in writing, which [`post`](Self::post) reports.
+    /// The first write error, if any. Later writes are skipped, and [`post`](Self::post) reports
+    /// it.
     written: io::Result<()>,
 }
 
 impl<'a> Body<'a> {
-    /// An object with only the fields of the `extra_body` option.
+    /// Starts an object with the fields of the `extra_body` option.
     pub fn new(options: &'a Value) -> Self {
         let mut out = BufWriter::new(Upload::default());
         let written = out.write_all(b"{");
         let mut body = Self { out, overrides: &options["extra_body"], is_empty: true, written };
         for (name, value) in body.overrides.as_object().into_iter().flatten() {
             if !value.is_null() {
-                body.write(name, |out| Json::Value(value).write(out));
+                body.write_field(name, |out| Json::Value(value).write(out));
             }
         }
         body
     }
 
-    /// Adds a setting.
+    /// Adds a field, unless the `extra_body` option overrides it.
     pub fn field(&mut self, name: &str, value: &(impl Serialize + ?Sized)) {
         if self.overrides.get(name).is_none() {
-            self.write(name, |out| Ok(serde_json::to_writer(out, value)?));
+            self.write_field(name, |out| Ok(serde_json::to_writer(out, value)?));
         }
     }
 
-    /// Adds a setting if there is a value. Providers reject nulls.
+    /// Adds a field if `value` is `Some`. `None` is left out, since providers reject nulls.
     pub fn optional(&mut self, name: &str, value: Option<impl Serialize>) {
         if let Some(value) = value {
             self.field(name, &value);
         }
     }
 
-    /// Adds a field that holds the prompt, or a part of it.
+    /// Adds a field that holds the prompt or a part of it, without copying the text. The
+    /// `extra_body` option overrides this field too.
     pub fn json<'j>(&mut self, name: &str, value: impl Into<Json<'j>>) {
         if self.overrides.get(name).is_none() {
-            self.write(name, |out| value.into().write(out));
+            self.write_field(name, |out| value.into().write(out));
         }
     }
 
-    /// Sends it with a `POST`.
+    /// Closes the object and sends it to `path` with a `POST`.
     pub fn post(mut self, path: &str, headers: &[(&str, &str)]) -> Result<Response, Failure> {
         let unwritable = |error: io::Error| {
             Failure::new(FailureKind::BadRequest, format!("The request is not JSON: {error}"))
@@ -66,41 +74,57 @@ impl<'a> Body<'a> {
         upload.send("POST", path, headers)
     }
 
-    fn write(&mut self, name: &str, value: impl FnOnce(&mut BufWriter<Upload>) -> io::Result<()>) {
-        if self.written.is_ok() {
-            let out = &mut self.out;
-            self.written = write_name(out, name, self.is_empty).and_then(|()| value(out));
-            self.is_empty = false;
+    /// Writes a field's name, and then calls `write_value`. Does nothing after an earlier write
+    /// error.
+    fn write_field(
+        &mut self,
+        name: &str,
+        write_value: impl FnOnce(&mut BufWriter<Upload>) -> io::Result<()>,
+    ) {
+        if self.written.is_err() {
+            return;
         }
+        let out = &mut self.out;
+        self.written = write_name(out, name, self.is_empty).and_then(|()| write_value(out));
+        self.is_empty = false;
     }
 }
 
-/// A request's answer schema. It is serialized as written, since models follow its key order.
+/// The JSON Schema that a request's answer should follow. It is serialized exactly as written,
+/// since models follow its key order.
 #[derive(Clone, Copy, Serialize)]
 pub struct Schema<'a>(&'a RawValue);
 
 impl<'a> Schema<'a> {
-    /// The schema, if the request has one.
+    /// Returns the request's schema, or `None` if it has none. Fails if the schema is not JSON.
     pub fn of(request: &'a Request) -> Result<Option<Self>, Failure> {
-        let parsed = request.answer_schema.as_deref().map(serde_json::from_str).transpose();
-        let invalid = |_| Failure::new(FailureKind::BadRequest, "The answer schema is not JSON.");
-        Ok(parsed.map_err(invalid)?.map(Self))
+        let Some(text) = request.answer_schema.as_deref() else { return Ok(None) };
+        match serde_json::from_str(text) {
+            Ok(schema) => Ok(Some(Self(schema))),
+            Err(_) => Err(Failure::new(FailureKind::BadRequest, "The answer schema is not JSON.")),
+        }
     }
 
-    /// Whether every object requires all of its properties and allows no others, as strict
-    /// enforcement demands.
+    /// Returns true if every object in the schema requires all of its properties and allows no
+    /// others. Providers enforce a schema strictly only if this holds.
     pub fn is_strict(self) -> bool {
         is_strict(&crate::parse_or_null(self.0.get()))
     }
 }
 
+/// Returns true if `schema` and all the schemas nested in it describe only closed objects: those
+/// that require every property and allow no others.
 fn is_strict(schema: &Value) -> bool {
     let members = |key| schema[key].as_object().into_iter().flatten();
     let is_object = items(&schema["type"]).iter().any(|name| name == "object");
     let is_required = |name: &str| items(&schema["required"]).iter().any(|item| item == name);
     let is_closed = schema["additionalProperties"] == false
         && members("properties").all(|(name, _)| is_required(name));
-    (!is_object || is_closed)
-        && members("properties").chain(members("$defs")).all(|(_, inner)| is_strict(inner))
-        && items(&schema["items"]).iter().chain(items(&schema["anyOf"])).all(is_strict)
+    if is_object && !is_closed {
+        return false;
+    }
+
+    let named = members("properties").chain(members("$defs")).map(|(_, nested)| nested);
+    let unnamed = items(&schema["items"]).iter().chain(items(&schema["anyOf"]));
+    named.chain(unnamed).all(is_strict)
 }

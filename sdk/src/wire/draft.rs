@@ -1,3 +1,9 @@
+//! Reads a provider's response into a `Draft`, the partial answer that grows as events arrive.
+//!
+//! An adapter supplies a function that reads one event of its format. This file does what all
+//! formats share: it finds the events, detects errors and cut streams, reports progress and usage,
+//! and removes inline reasoning.
+
 use super::{errors, surrogates, think};
 use crate::http::Response;
 use crate::{Answer, Failure, FailureKind, Finish, Usage, Value, call};
@@ -9,44 +15,54 @@ const PROGRESS_STEP: usize = 64;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Stop {
-    /// It was done.
+    /// The model finished its answer.
     Complete,
-    /// It reached a token limit.
+    /// The model reached a token limit.
     Length,
     /// A filter or the model itself refused, for this reason.
     Filtered(String),
 }
 
-/// A reply while it is being read.
+/// A partial answer: what has been read so far of a provider's reply.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Draft {
     /// The answer so far.
     pub text: String,
-    /// A stream that ends without one was cut.
+    /// Why the model stopped. A stream that ends while this is `None` counts as cut off.
     pub stop: Option<Stop>,
-    /// Reported to the host when the reading ends, however it ends.
+    /// The tokens used. They are reported to the host when reading ends, even in a failure.
     pub usage: Option<Usage>,
-    /// Set it at the format's last event, so that a connection left open is not waited for.
+    /// Set this at the format's last event, so that reading stops even if the connection stays
+    /// open.
     pub ended: bool,
-    /// What the provider wants back with this answer, or null. In a later turn,
-    /// [`Attempt::messages`](super::Attempt::messages) gives it beside the answer.
+    /// Data that the provider wants back with this answer, or null. In a later turn,
+    /// [`Attempt::messages`](super::Attempt::messages) returns it beside the answer.
     pub memo: Value,
     served_model: Option<String>,
+    /// The size of the reasoning that the provider sent apart from the answer.
     reasoning_bytes: usize,
+    /// The size of answer and reasoning together at the last progress report.
     reported_bytes: usize,
-    /// What has been passed on as live text, and how long the answer was then.
-    shown: (String, usize),
+    /// The live text that has been sent to the host for display.
+    shown_text: String,
+    /// The length of `text` when `shown_text` was last updated.
+    text_len_when_shown: usize,
+    /// True once the host has said that nobody watches the live text.
     is_unwatched: bool,
+    /// True if text was removed as reasoning because of a closing think tag alone.
     guessed_reasoning: bool,
-    has_halves: bool,
-    shortcut: Option<Shortcut>,
+    /// True if an event held half of a UTF-16 surrogate pair. See `surrogates.rs`.
+    has_split_characters: bool,
+    fast_path: Option<FastPath>,
 }
 
-/// Takes in an event of the commonest kind from its text, and returns false for any other.
-type Shortcut = fn(&mut Draft, &str) -> bool;
+/// Reads the most common kind of event straight from its JSON text. Returns false for any other
+/// kind.
+type FastPath = fn(&mut Draft, &str) -> bool;
 
-type Reader<'a> = &'a mut dyn FnMut(&mut Draft, &Value) -> Result<(), Failure>;
+/// Adds one parsed event to a draft.
+type EventReader<'a> = &'a mut dyn FnMut(&mut Draft, &Value) -> Result<(), Failure>;
 
 impl Draft {
     /// Reads a response to its end, passing each event to `reader`. A server that sends plain JSON
@@ -56,28 +72,31 @@ impl Draft {
         options: &Value,
         reader: impl FnMut(&mut Self, &Value) -> Result<(), Failure>,
     ) -> Result<Self, Failure> {
-        Self::read_with_shortcut(response, options, None, reader)
+        Self::read_with_fast_path(response, options, None, reader)
     }
 
-    /// As [`read`](Self::read). An event that `shortcut` takes is never made into a `Value`.
-    pub(super) fn read_with_shortcut(
+    /// Reads a response as [`read`](Self::read) does, but offers each streamed event to `fast_path`
+    /// first. An event that the fast path takes is never parsed into a `Value`.
+    pub(super) fn read_with_fast_path(
         response: Response,
         options: &Value,
-        shortcut: Option<Shortcut>,
+        fast_path: Option<FastPath>,
         reader: impl FnMut(&mut Self, &Value) -> Result<(), Failure>,
     ) -> Result<Self, Failure> {
         let response = errors::check_status(response, options)?;
         Self::read_with(options, reader, |draft, reader| {
-            draft.shortcut = shortcut;
+            draft.fast_path = fast_path;
             if !response.is_event_stream() {
                 return draft.read_body(&response.text()?, reader);
             }
-            let events = response.events().map(|event| event.map(|event| (event.name, event.data)));
-            draft.read_stream(&mut { events }, reader)
+            let mut events =
+                response.events().map(|event| event.map(|event| (event.name, event.data)));
+            draft.read_stream(&mut events, reader)
         })
     }
 
-    /// As [`read`](Self::read), for a stream with a framing of its own. Each event is a JSON text.
+    /// Reads a stream as [`read`](Self::read) does, where the adapter has already split it into
+    /// events. Each event is a JSON text.
     pub fn read_events(
         events: impl Iterator<Item = Result<String, Failure>>,
         options: &Value,
@@ -87,10 +106,15 @@ impl Draft {
         Self::read_with(options, reader, |draft, reader| draft.read_stream(&mut unnamed, reader))
     }
 
+    /// Builds a draft by running `feed`, which passes each event of a response to the reader that
+    /// it is given. That reader is `reader`, plus a check for error objects.
+    ///
+    /// Progress and usage are reported even if reading fails. On success, split characters are
+    /// joined and inline reasoning is removed from the text.
     fn read_with(
         options: &Value,
         mut reader: impl FnMut(&mut Self, &Value) -> Result<(), Failure>,
-        feed: impl FnOnce(&mut Self, Reader) -> Result<(), Failure>,
+        feed: impl FnOnce(&mut Self, EventReader) -> Result<(), Failure>,
     ) -> Result<Self, Failure> {
         let mut draft = Self::default();
         let outcome = feed(&mut draft, &mut |draft, event| {
@@ -99,23 +123,33 @@ impl Draft {
             errors::check_reply(event, options).and(read)
         });
         call::progress(draft.text.len(), draft.reasoning_bytes);
-        // A server that cannot count sends zeros.
-        if let Some(usage) = draft.usage.filter(|usage| usage.input > 0 || usage.output > 0) {
-            // A total includes its parts, though a gateway may have counted them apart.
-            let input = usage.input.max(usage.cached_input.saturating_add(usage.cache_write));
-            call::spent(Usage { input, output: usage.output.max(usage.reasoning), ..usage });
-        }
+        draft.report_usage();
         outcome?;
-        if draft.has_halves {
+
+        if draft.has_split_characters {
             draft.text = surrogates::join(&draft.text);
             draft.memo = crate::parse_or_null(&surrogates::join(&draft.memo.to_string()));
         }
-        // Where the provider set reasoning apart, a tag inside the answer is the model's own text.
-        (draft.text, draft.guessed_reasoning) = think::strip(draft.text, draft.reasoning_bytes > 0);
+        // If the provider sent reasoning apart, a tag inside the answer is the model's own text.
+        let only_leading = draft.reasoning_bytes > 0;
+        (draft.text, draft.guessed_reasoning) = think::strip(draft.text, only_leading);
         Ok(draft)
     }
 
-    /// Adds to the answer, if `piece` is a string.
+    /// Reports the reply's usage to the host, if the provider counted any tokens.
+    fn report_usage(&self) {
+        let Some(usage) = self.usage else { return };
+        // A server that cannot count sends zeros.
+        if usage.input == 0 && usage.output == 0 {
+            return;
+        }
+        // A total must include its parts, though a gateway may have counted them apart.
+        let input = usage.input.max(usage.cached_input.saturating_add(usage.cache_write));
+        let output = usage.output.max(usage.reasoning);
+        call::spent(Usage { input, output, ..usage });
+    }
+
+    /// Appends `piece` to the answer, if it is a string.
     pub fn add_text(&mut self, piece: &Value) {
         self.text.push_str(super::text(piece));
     }
@@ -125,7 +159,8 @@ impl Draft {
         self.reasoning_bytes += super::text(piece).len();
     }
 
-    /// Records the model that the reply names, if `id` is a string. The last one counts.
+    /// Records `id` as the model that answered, if it is a string that is not empty. The last id
+    /// wins.
     pub fn served_by(&mut self, id: &Value) {
         self.served_by_name(super::text(id));
     }
@@ -136,10 +171,14 @@ impl Draft {
         }
     }
 
+    /// Passes each of `events`, given as name and data, to `reader` until the stream ends.
+    ///
+    /// Fails on an event named `error`, on broken JSON in the middle of the stream, and if the
+    /// stream ends before the model has given a reason for stopping.
     fn read_stream(
         &mut self,
         events: &mut dyn Iterator<Item = Result<(String, String), Failure>>,
-        reader: Reader,
+        reader: EventReader,
     ) -> Result<(), Failure> {
         let mut damaged = None;
         for event in events {
@@ -148,11 +187,14 @@ impl Draft {
                 Err(lost) if lost.kind == FailureKind::Network && self.stop.is_some() => break,
                 event => event?,
             };
-            // A damaged last event is a cut. Any other has left a hole in the answer.
-            if let Some(hole) = damaged.take() {
-                return Err(hole);
+            // A damaged last event only means that the stream was cut. One that is followed by
+            // another has left a hole in the answer.
+            if let Some(failure) = damaged.take() {
+                return Err(failure);
             }
-            if !self.shortcut.is_some_and(|shortcut| shortcut(self, &data)) {
+
+            let is_handled = self.fast_path.is_some_and(|fast_path| fast_path(self, &data));
+            if !is_handled {
                 match self.parse(&data) {
                     Some(event) => reader(self, &event)?,
                     None if data.trim() == "[DONE]" => break,
@@ -169,13 +211,21 @@ impl Draft {
                 break;
             }
             self.report_progress();
-            self.show();
+            self.send_live_text();
         }
-        let cut = "The stream ended before the model had finished, so the fragment was discarded.";
-        self.stop.as_ref().map(drop).ok_or_else(|| Failure::new(FailureKind::Network, cut))
+
+        if self.stop.is_none() {
+            let message =
+                "The stream ended before the model had finished, so the fragment was discarded.";
+            return Err(Failure::new(FailureKind::Network, message));
+        }
+        Ok(())
     }
 
-    fn read_body(&mut self, body: &str, reader: Reader) -> Result<(), Failure> {
+    /// Reads a body that was not labelled as an event stream. It may be one JSON reply, a JSON
+    /// array of events, or a mislabelled stream. Fails if it holds neither text nor a reason for
+    /// stopping.
+    fn read_body(&mut self, body: &str, reader: EventReader) -> Result<(), Failure> {
         let body = body.trim_start_matches('\u{feff}');
         let Some(reply) = self.parse(body) else {
             // Gateways label streams as plain text or JSON.
@@ -187,32 +237,41 @@ impl Draft {
             }
             return self.read_stream(&mut events, reader);
         };
-        super::items(&reply).iter().try_for_each(|part| reader(self, part))?;
+
+        for event in super::items(&reply) {
+            reader(self, event)?;
+        }
         if self.stop.is_none() && self.text.is_empty() {
             return Err(errors::unreadable(body));
         }
         Ok(())
     }
 
+    /// Parses an event, or returns `None` if it is not JSON. Half of a surrogate pair, which
+    /// serde_json refuses, is replaced by a placeholder until the whole text is known.
     fn parse(&mut self, json: &str) -> Option<Value> {
-        serde_json::from_str(json).ok().or_else(|| {
-            let value = serde_json::from_str(&surrogates::hide(json)?).ok()?;
-            self.has_halves = true;
-            Some(value)
-        })
+        if let Ok(event) = serde_json::from_str(json) {
+            return Some(event);
+        }
+        let event = serde_json::from_str(&surrogates::hide(json)?).ok()?;
+        self.has_split_characters = true;
+        Some(event)
     }
 
-    /// Some servers call an answer complete when the limit cut it. Some leave reasoning out of it.
-    pub(super) fn cut_at(mut self, limit: Option<u64>) -> Self {
-        let is_reached = self.usage.zip(limit).is_some_and(|(usage, limit)| {
-            usage.output == limit || usage.output.saturating_sub(usage.reasoning) == limit
-        });
+    /// Marks the answer as cut short if it used exactly the `limit` of output tokens that was sent.
+    ///
+    /// Some servers call such an answer complete. Some don't count reasoning against the limit, so
+    /// the output is compared both with and without its reasoning.
+    pub(super) fn mark_if_at_limit(&mut self, limit: Option<u64>) {
+        let (Some(usage), Some(limit)) = (self.usage, limit) else { return };
+        let is_reached =
+            usage.output == limit || usage.output.saturating_sub(usage.reasoning) == limit;
         if is_reached && matches!(self.stop, None | Some(Stop::Complete)) {
             self.stop = Some(Stop::Length);
         }
-        self
     }
 
+    /// Reports progress to the host, if the reply has grown into another `PROGRESS_STEP` of bytes.
     fn report_progress(&mut self) {
         let bytes = self.text.len() + self.reasoning_bytes;
         if bytes.div_ceil(PROGRESS_STEP) != self.reported_bytes.div_ceil(PROGRESS_STEP) {
@@ -221,41 +280,58 @@ impl Draft {
         }
     }
 
-    /// Each look for reasoning reads the whole text, so a long one is looked at less often.
-    fn show(&mut self) {
-        let (shown, length) = &self.shown;
-        if self.is_unwatched || self.text.len() <= length + length / 256 {
+    /// Sends the host the new part of the answer for display, without any inline reasoning.
+    fn send_live_text(&mut self) {
+        // Each search for reasoning reads the whole text, so a long text is updated less often.
+        let threshold = self.text_len_when_shown + self.text_len_when_shown / 256;
+        if self.is_unwatched || self.text.len() <= threshold {
             return;
         }
-        let safe = think::so_far(&self.text, self.reasoning_bytes > 0);
-        let more = safe.strip_prefix(shown.as_str());
-        if more != Some("") {
-            self.is_unwatched = !call::text(more.unwrap_or(&safe), more.is_none());
+
+        let visible = think::visible_so_far(&self.text, self.reasoning_bytes > 0);
+        match visible.strip_prefix(self.shown_text.as_str()) {
+            Some("") => {}
+            Some(added) => self.is_unwatched = !call::text(added, false),
+            // The text on display is no longer the start of the answer, so it is replaced.
+            None => self.is_unwatched = !call::text(&visible, true),
         }
-        self.shown = (safe, self.text.len());
+        self.shown_text = visible;
+        self.text_len_when_shown = self.text.len();
     }
 
-    pub(super) fn ran_out_of_room(&self) -> bool {
+    /// Returns true if the model reached its token limit before it wrote any answer, which means
+    /// that it spent the limit on reasoning.
+    pub(super) fn is_cut_before_answer(&self) -> bool {
         self.stop == Some(Stop::Length) && self.text.trim().is_empty()
     }
 
-    /// The answer, or the reason why there is none.
+    /// Converts the draft to an answer. If the text is blank, fails with `Refused` where the
+    /// provider filtered the reply, and with `Empty` otherwise.
     pub fn into_answer(self) -> Result<Answer, Failure> {
-        let answer = Answer::new(self.text);
-        let answer = answer.map(|answer| Answer { served_model: self.served_model, ..answer });
-        let guess =
-            "The text before a lone closing think tag was taken for reasoning, and removed.";
-        let answer = answer.map(|it| if self.guessed_reasoning { it.with_note(guess) } else { it });
-        match self.stop {
-            None | Some(Stop::Complete) => answer,
-            Some(Stop::Length) => Ok(answer?.with_finish(Finish::Length)),
+        let refusal = match &self.stop {
             Some(Stop::Filtered(reason)) => {
-                let why = format!("The provider refused to answer: {}", errors::excerpt(&reason));
-                match answer {
-                    Ok(answer) => Ok(answer.with_finish(Finish::Filtered).with_note(&why)),
-                    Err(_) => Err(Failure::new(FailureKind::Refused, why)),
-                }
+                Some(format!("The provider refused to answer: {}", errors::excerpt(reason)))
             }
+            _ => None,
+        };
+        let mut answer = match (Answer::new(self.text), &refusal) {
+            (Ok(answer), _) => answer,
+            (Err(_), Some(refusal)) => return Err(Failure::new(FailureKind::Refused, refusal)),
+            (Err(empty), None) => return Err(empty),
+        };
+
+        answer.served_model = self.served_model;
+        if self.guessed_reasoning {
+            answer = answer.with_note(
+                "The text before a lone closing think tag was taken for reasoning, and removed.",
+            );
         }
+        if self.stop == Some(Stop::Length) {
+            answer = answer.with_finish(Finish::Length);
+        }
+        if let Some(refusal) = refusal {
+            answer = answer.with_finish(Finish::Filtered).with_note(&refusal);
+        }
+        Ok(answer)
     }
 }

@@ -1,24 +1,39 @@
-//! Levels of effort, and what a provider's complaint about one says of the others.
+//! The scale of reasoning effort, and which levels a provider's error message rules out.
 
+/// The levels of effort, from lowest to highest.
 pub const LEVELS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
-/// Nearly every model that has levels has these.
+/// The levels that nearly every model with an effort setting supports.
 const USUAL: [&str; 3] = ["low", "medium", "high"];
 
-/// The lowest level from `wanted` upwards that is taken, or else the highest below it.
-pub fn nearest(wanted: &str, is_taken: impl Fn(&str) -> bool) -> Option<&'static str> {
-    let (lower, from_wanted) = LEVELS.split_at(LEVELS.iter().position(|&level| level == wanted)?);
-    from_wanted.iter().chain(lower.iter().rev()).copied().find(|level| is_taken(level))
+/// Returns the lowest supported level from `wanted` upwards, or else the highest supported level
+/// below it. Returns `None` if no level is supported, or `wanted` is not on the scale.
+pub fn nearest(wanted: &str, is_supported: impl Fn(&str) -> bool) -> Option<&'static str> {
+    let position = LEVELS.iter().position(|&level| level == wanted)?;
+    let (lower, from_wanted) = LEVELS.split_at(position);
+    from_wanted.iter().chain(lower.iter().rev()).copied().find(|level| is_supported(level))
 }
 
-/// The levels that a complaint about `sent` rules out. None if it is about the setting as a whole.
-pub fn ruled_out(sent: &str, has_word: impl Fn(&str) -> bool) -> Option<Vec<&'static str>> {
-    let others: Vec<_> = LEVELS.into_iter().filter(|it| *it != sent && has_word(it)).collect();
-    // A lone rare level is the vendor's name for the one that was sent.
-    if others.len() > 1 || others.iter().any(|level| USUAL.contains(level)) {
-        return Some(LEVELS.into_iter().filter(|level| !others.contains(level)).collect());
+/// Returns the levels to stop sending, after a provider rejected a request with the level `sent`.
+/// `mentions` says whether the provider's error message has a given word.
+///
+/// Returns `None` if the message rejects the effort setting as a whole, whatever its level.
+pub fn ruled_out(sent: &str, mentions: impl Fn(&str) -> bool) -> Option<Vec<&'static str>> {
+    let other_mentioned: Vec<_> =
+        LEVELS.into_iter().filter(|level| *level != sent && mentions(level)).collect();
+
+    // A message that names other levels lists those that are supported. The exception is a single
+    // unusual level, which is the vendor's name for the one that was sent.
+    let lists_supported =
+        other_mentioned.len() > 1 || other_mentioned.iter().any(|level| USUAL.contains(level));
+    if lists_supported {
+        return Some(LEVELS.into_iter().filter(|level| !other_mentioned.contains(level)).collect());
     }
-    let doubts_value = sent == "none" || ["value", "level", "invalid"].into_iter().any(&has_word);
+
+    let doubts_value = sent == "none" || ["value", "level", "invalid"].into_iter().any(&mentions);
     let is_about_level =
-        has_word(sent) || !others.is_empty() || (doubts_value && !USUAL.contains(&sent));
-    is_about_level.then(|| LEVELS.into_iter().filter(|it| *it == sent || has_word(it)).collect())
+        mentions(sent) || !other_mentioned.is_empty() || (doubts_value && !USUAL.contains(&sent));
+    if !is_about_level {
+        return None;
+    }
+    Some(LEVELS.into_iter().filter(|level| *level == sent || mentions(level)).collect())
 }

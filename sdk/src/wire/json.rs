@@ -1,4 +1,4 @@
-//! JSON that borrows its texts and files, so that a prompt is never copied on its way out.
+//! A JSON tree that borrows its texts and files, so that a prompt is never copied on its way out.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -8,7 +8,8 @@ use base64::write::EncoderWriter;
 
 use crate::{Attachment, Message, Value};
 
-/// A conversation, or a part of one, for [`Body::json`](super::Body::json).
+/// A JSON value that borrows its content. Build a conversation from it, for
+/// [`Body::json`](super::Body::json) to write.
 ///
 /// ```
 /// use brainstorm_sdk::wire::Json;
@@ -35,23 +36,26 @@ pub enum Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    /// An object with no fields yet.
+    /// Creates an object with no fields.
     pub fn object() -> Self {
         Self::Object(Vec::new())
     }
 
-    /// An object whose `type` is `kind`, as most APIs write the parts of a message.
+    /// Creates `{"type": kind}`, which is how most APIs start a part of a message.
     pub fn typed(kind: &'a str) -> Self {
         Self::object().with("type", kind)
     }
 
-    /// A message as most APIs write it.
+    /// Creates `{"role": role, "content": content}`, which is how most APIs write a message.
     pub fn turn(role: &'a str, content: impl Into<Self>) -> Self {
         Self::object().with("role", role).with("content", content)
     }
 
-    /// A message's content as a plain string, which every server takes. If it has attachments, it is
-    /// a list instead: `file_part` of each, and then a part of the type `text_kind`.
+    /// Converts a message to the value of a `content` field.
+    ///
+    /// Without attachments that is a plain string, which every server accepts. With attachments it
+    /// is a list: `file_part` of each attachment, and then the text in a part of the type
+    /// `text_kind`.
     pub fn content(
         message: &'a Message,
         file_part: fn(&'a Attachment) -> Self,
@@ -79,7 +83,7 @@ impl<'a> Json<'a> {
         self
     }
 
-    /// Writes it with no spaces.
+    /// Writes the value as compact JSON.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         match self {
             Self::Text(text) => write_string(out, text),
@@ -90,8 +94,8 @@ impl<'a> Json<'a> {
             Self::Value(value) => Ok(serde_json::to_writer(out, value)?),
             Self::List(items) => {
                 out.write_all(b"[")?;
-                for (place, item) in items.iter().enumerate() {
-                    if place > 0 {
+                for (index, item) in items.iter().enumerate() {
+                    if index > 0 {
                         out.write_all(b",")?;
                     }
                     item.write(out)?;
@@ -100,8 +104,8 @@ impl<'a> Json<'a> {
             }
             Self::Object(fields) => {
                 out.write_all(b"{")?;
-                for (place, (name, value)) in fields.iter().enumerate() {
-                    write_name(out, name, place == 0)?;
+                for (index, (name, value)) in fields.iter().enumerate() {
+                    write_name(out, name, index == 0)?;
                     value.write(out)?;
                 }
                 out.write_all(b"}")
@@ -110,7 +114,7 @@ impl<'a> Json<'a> {
     }
 }
 
-/// Writes what comes before a field's value.
+/// Writes a field's quoted name and its colon, after a comma unless it is the object's first field.
 pub(super) fn write_name(out: &mut impl Write, name: &str, is_first: bool) -> io::Result<()> {
     if !is_first {
         out.write_all(b",")?;
@@ -125,6 +129,7 @@ fn write_string(out: &mut impl Write, text: &str) -> io::Result<()> {
     out.write_all(b"\"")
 }
 
+/// Writes a JSON string that holds `prefix` and then the file's data in base64.
 fn write_file(out: &mut impl Write, prefix: &str, file: &Attachment) -> io::Result<()> {
     out.write_all(b"\"")?;
     write_escaped(out, prefix)?;
@@ -133,7 +138,10 @@ fn write_file(out: &mut impl Write, prefix: &str, file: &Attachment) -> io::Resu
     encoder.finish()?.write_all(b"\"")
 }
 
-/// serde_json looks at one byte at a time, which in wasm was a third of an adapter's work.
+/// Writes `text` with JSON's escapes, and without quotes.
+///
+/// serde_json is not used here because it looks at one byte at a time, which in wasm takes a third
+/// of an adapter's work.
 fn write_escaped(out: &mut impl Write, text: &str) -> io::Result<()> {
     for piece in json_escape::escape_str(text) {
         out.write_all(piece.as_bytes())?;

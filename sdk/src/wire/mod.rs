@@ -1,8 +1,14 @@
-//! What streaming model APIs have in common.
+//! The parts that adapters for streaming model APIs have in common.
 //!
-//! An adapter for such an API writes a [`Body`] from an [`Attempt`], and adds each event to a
-//! [`Draft`]. [`complete`] does the rest: the retry in another shape, the retry with more room,
-//! costing each try, handing back [memos](Draft::memo), stripping think blocks, and telling a whole answer from a cut one.
+//! Such an adapter writes a [`Body`] with the settings that an [`Attempt`] allows, and adds each
+//! event of the reply to a [`Draft`]. [`complete`] and `Draft` do the rest:
+//!
+//! - They retry without a setting that the provider rejected.
+//! - They retry with a higher token limit if the model spent it all on reasoning.
+//! - They report the usage of each request, and hand back [memos](Draft::memo).
+//! - They strip think blocks, and tell a complete answer from a cut one.
+//!
+//! This module knows nothing of keys or sockets, and reaches the host only as any adapter can.
 //!
 //! ```
 //! use brainstorm_sdk::testing::{Host, Reply};
@@ -42,19 +48,23 @@ pub mod errors;
 mod json;
 mod memos;
 mod models;
-mod shape;
+mod rejections;
+mod retry;
 mod surrogates;
 mod think;
+mod token_budget;
 
-pub use attempt::{Attempt, complete};
+pub use attempt::Attempt;
 pub use body::{Body, Schema};
 pub use draft::{Draft, Stop};
 pub use json::Json;
+pub use retry::complete;
 pub use think::strip_think;
 
 use crate::{Failure, FailureKind, Value};
 
-/// An option that must be one of `allowed`, if it is set.
+/// Reads the option `name`, which must be one of `allowed`. Returns `None` if it is not set, and a
+/// `BadRequest` failure that lists the choices if it has another value.
 pub fn choice<'a>(
     options: &Value,
     name: &str,
@@ -69,19 +79,26 @@ pub fn choice<'a>(
     Ok(chosen)
 }
 
-/// A token count, however the provider typed it: `12`, `12.0` or `"12"`. No real one passes 32 bits.
+/// Reads a token count, however the provider typed it: `12`, `12.0` or `"12"`.
+///
+/// Returns `None` for any other value, and for a number that is negative or beyond 32 bits, which
+/// no real count is.
 pub fn count(value: &Value) -> Option<u64> {
-    let number =
-        value.as_f64().or_else(|| value.as_str()?.trim().parse::<u32>().ok().map(f64::from));
-    number.filter(|number| (0.0..=u32::MAX.into()).contains(number)).map(|number| number as u64)
+    let number = match value {
+        Value::String(digits) => f64::from(digits.trim().parse::<u32>().ok()?),
+        _ => value.as_f64()?,
+    };
+    (0.0..=f64::from(u32::MAX)).contains(&number).then_some(number as u64)
 }
 
-/// Whether an earlier call of this turn asked for `name`, by [`Failure::retry_with`](crate::Failure::retry_with).
+/// Returns true if an earlier call of this turn asked for the workaround `name`, with
+/// [`Failure::retry_with`](crate::Failure::retry_with).
 pub fn has_workaround(options: &Value, name: &str) -> bool {
-    items(&options["workarounds"]).iter().any(|it| it == name)
+    items(&options["workarounds"]).iter().any(|workaround| workaround == name)
 }
 
-/// The items of an array. Null has none, and any other value is its own only item.
+/// Views a JSON value as a list. An array gives its items, null gives none, and any other value is
+/// its own only item.
 pub fn items(value: &Value) -> &[Value] {
     match value {
         Value::Array(items) => items,
@@ -90,7 +107,7 @@ pub fn items(value: &Value) -> &[Value] {
     }
 }
 
-/// Adds `piece` to the string in `slot`, which may still be null.
+/// Appends `piece` to the string in `slot`. If `slot` holds no string yet, it is set to `piece`.
 pub fn append(slot: &mut Value, piece: &str) {
     match slot {
         Value::String(text) => text.push_str(piece),
@@ -98,7 +115,7 @@ pub fn append(slot: &mut Value, piece: &str) {
     }
 }
 
-/// Adds `item` to the array in `slot`, which may still be null.
+/// Appends `item` to the array in `slot`. If `slot` holds no array yet, it becomes one.
 pub fn push(slot: &mut Value, item: Value) {
     match slot {
         Value::Array(items) => items.push(item),
@@ -106,7 +123,7 @@ pub fn push(slot: &mut Value, item: Value) {
     }
 }
 
-/// The text of a string, or nothing for any other value.
+/// Returns the text of a JSON string, or `""` for any other value.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

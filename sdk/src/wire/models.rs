@@ -1,7 +1,9 @@
-//! What a name says about a model that the host's table lacks. A wrong guess costs one retry, which
-//! is remembered.
+//! Guesses a model's traits from its name, for models that the host's table lacks.
+//!
+//! A wrong guess costs one retry, and what the retry shows is remembered.
 
-/// Families that reason before they answer, each from the version given.
+/// Families of models that reason before they answer, each with its first such major and minor
+/// version.
 const REASONING_SINCE: &[(&str, (u32, u32))] = &[
     ("gpt-", (5, 0)),
     ("gemini-", (2, 5)),
@@ -14,6 +16,7 @@ const REASONING_SINCE: &[(&str, (u32, u32))] = &[
     ("deepseek-v", (4, 0)),
 ];
 
+/// Parts of a name that mark a reasoning model, whatever its version.
 const REASONING_WORDS: &[&str] = &[
     "think",
     "reason",
@@ -29,23 +32,27 @@ const REASONING_WORDS: &[&str] = &[
     "claude-",
 ];
 
-const PLAIN_WORDS: &[&str] = &["non-reasoning", "instruct", "claude-3", "gpt-35"];
+/// Parts of a name that mark a model as not reasoning. They win over every other rule.
+const NON_REASONING_WORDS: &[&str] = &["non-reasoning", "instruct", "claude-3", "gpt-35"];
 
+/// Returns true if the name suggests that the model reasons before it answers.
 pub fn reasons(model: &str) -> bool {
     let name = bare_name(model);
     let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    let is_recent = |&(family, since)| version(&name, family).is_some_and(|own| own >= since);
-    !has_any(PLAIN_WORDS)
+    let is_recent = |&(family, since)| version(&name, family).is_some_and(|found| found >= since);
+    !has_any(NON_REASONING_WORDS)
         && (has_any(REASONING_WORDS) || is_o_series(&name) || REASONING_SINCE.iter().any(is_recent))
 }
 
-/// OpenAI's reasoning models refuse `max_tokens`, whichever gateway serves them.
+/// Returns true for OpenAI's reasoning models, which refuse `max_tokens` whichever gateway serves
+/// them.
 pub fn refuses_max_tokens(model: &str) -> bool {
     let name = bare_name(model);
     reasons(model) && (is_o_series(&name) || version(&name, "gpt-").is_some())
 }
 
-/// Claude 4.6 to 4.8 have adaptive thinking, and leave it off unless asked. Later ones think unasked.
+/// Returns true for Claude Opus and Sonnet 4.6 to 4.8, whose adaptive thinking is off unless the
+/// request asks for it. Later versions think unasked.
 pub fn thinks_on_request(model: &str) -> bool {
     let name = bare_name(model).replace('.', "-");
     let minor = |family: &str| {
@@ -56,20 +63,24 @@ pub fn thinks_on_request(model: &str) -> bool {
     matches!(minor("claude-opus-4-").or_else(|| minor("claude-sonnet-4-")), Some(6..=8))
 }
 
-/// From K3 on, Kimi is trained to see its own earlier reasoning, whoever serves it.
+/// Returns true for Kimi K3 and later, which are trained to see their own earlier reasoning,
+/// whoever serves them.
 pub fn needs_reasoning_back(model: &str) -> bool {
-    version(&bare_name(model), "kimi-k").is_some_and(|own| own >= (3, 0))
+    version(&bare_name(model), "kimi-k").is_some_and(|found| found >= (3, 0))
 }
 
-/// Without a router's `vendor/` prefix.
+/// Returns the model's name in lowercase, without a router's `vendor/` prefix.
 fn bare_name(model: &str) -> String {
     model.rsplit('/').next().unwrap_or(model).to_ascii_lowercase()
 }
 
+/// Returns true for names such as `o1` and `o3-mini`.
 fn is_o_series(name: &str) -> bool {
     name.starts_with('o') && name.as_bytes().get(1).is_some_and(u8::is_ascii_digit)
 }
 
+/// Returns the major and minor version that follow `family` in `name`, such as (2, 5) for `gemini-`
+/// in `gemini-2.5-pro`. Returns `None` if the name lacks the family, or no number follows it.
 fn version(name: &str, family: &str) -> Option<(u32, u32)> {
     let (_, rest) = name.split_once(family)?;
     let number = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;

@@ -1,7 +1,10 @@
-//! Removes reasoning that a model wrote into its answer between tags.
+//! Removes reasoning that a model wrote into its answer, between tags such as `<think>`.
+//!
+//! An answer may also quote such tags, so a scanner tracks Markdown code and leaves those alone.
 
 use std::ops::Range;
 
+/// The opening and closing tags that models put around their reasoning.
 const TAGS: [(&str, &str); 10] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
@@ -14,11 +17,12 @@ const TAGS: [(&str, &str); 10] = [
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("<|START_THINKING|>", "<|END_THINKING|>"),
 ];
-/// What the answer itself may be wrapped in.
+/// The opening and closing tags that some models put around the answer itself.
 const WRAPPERS: [(&str, &str); 2] =
     [("<|begin_of_solution|>", "<|end_of_solution|>"), ("<|START_RESPONSE|>", "<|END_RESPONSE|>")];
 
-/// Removes `<think>` blocks, and reasoning under the other markup that models use, such as `[THINK]`
+/// Removes `<think>` blocks, and reasoning under the other markup that models use, such as
+/// `[THINK]`
 /// and gpt-oss's channels.
 ///
 /// The first block may lack its opening tag, and one that opens the text may lack its closing tag.
@@ -34,10 +38,13 @@ pub fn strip_think(text: String) -> String {
     strip(text, false).0
 }
 
-/// With `only_leading`, all that follows the answer's first character stays. The flag says
-/// that text went on the strength of a closing tag alone, which is a guess.
+/// Removes inline reasoning and any wrapper tags from `text`. With `only_leading`, only reasoning
+/// before the answer's first character is removed.
+///
+/// Returns the answer, and true if text was removed because of a closing tag alone, which is a
+/// guess.
 pub(super) fn strip(text: String, only_leading: bool) -> (String, bool) {
-    if let Some(answer) = after_preamble(text.trim()) {
+    if let Some(answer) = answer_after_preamble(text.trim()) {
         return (answer.trim().to_owned(), false);
     }
     let (text, is_guess) = strip_blocks(text, only_leading);
@@ -48,35 +55,48 @@ pub(super) fn strip(text: String, only_leading: bool) -> (String, bool) {
     (unwrapped.unwrap_or(text), is_guess)
 }
 
-/// What can be shown of an answer that is still arriving: nothing that may yet prove to be reasoning.
-pub(super) fn so_far(text: &str, only_leading: bool) -> String {
+/// Returns the part of a still incomplete answer that is safe to display: without its reasoning,
+/// and cut before anything that may yet turn out to open reasoning. See [`strip`] for
+/// `only_leading`.
+pub(super) fn visible_so_far(text: &str, only_leading: bool) -> String {
+    // True if `text` starts with `marker`, or could once more of it arrives.
+    let may_start_with =
+        |text: &str, marker: &str| text.starts_with(marker) || marker.starts_with(text);
+
     let start = text.trim_start();
-    let may_become = |mark: &str| mark.starts_with(start) || start.starts_with(mark);
-    let is_preamble = ["analysis", "<reasoning>", "<|"].into_iter().any(may_become);
-    let mut answer = strip(text.to_owned(), only_leading).0;
-    if is_preamble && answer.trim_start() == start {
+    let may_be_preamble =
+        ["analysis", "<reasoning>", "<|"].into_iter().any(|marker| may_start_with(start, marker));
+    let (mut answer, _) = strip(text.to_owned(), only_leading);
+    if may_be_preamble && answer.trim_start() == start {
+        // Nothing was stripped, so the preamble has not ended yet.
         return String::new();
     }
-    let opens = |at: &usize| {
-        let rest = &answer[*at..];
-        TAGS.iter().any(|(opening, _)| rest.starts_with(opening) || opening.starts_with(rest))
+
+    let may_open_tag = |position: &usize| {
+        TAGS.iter().any(|(opening, _)| may_start_with(&answer[*position..], opening))
     };
-    let open = answer.match_indices(['<', '[', '◁']).map(|(at, _)| at).find(opens);
-    answer.truncate(open.unwrap_or(answer.len()));
+    let first_tag =
+        answer.match_indices(['<', '[', '◁']).map(|(position, _)| position).find(may_open_tag);
+    answer.truncate(first_tag.unwrap_or(answer.len()));
     answer
 }
 
-/// The answer of a text that opens with markup which elsewhere could be the answer's own.
-fn after_preamble(text: &str) -> Option<&str> {
+/// Returns the answer in a text that opens with `<reasoning>` blocks or gpt-oss's channels, or
+/// `None` if it opens otherwise. The answer is empty if the reasoning never ended.
+///
+/// This markup counts only at the start, since elsewhere it could be a part of the answer.
+fn answer_after_preamble(text: &str) -> Option<&str> {
     if text.starts_with("<reasoning>") {
         let mut rest = text;
         // Bedrock wraps each delta of the reasoning.
         while rest.starts_with("<reasoning>") {
-            rest = rest[block_length(rest, "</reasoning>").unwrap_or(rest.len())..].trim_start();
+            let length = block_length(rest, "</reasoning>").unwrap_or(rest.len());
+            rest = rest[length..].trim_start();
         }
         return Some(rest);
     }
-    // gpt-oss's channels, from a server that drops their special tokens.
+
+    // Some servers drop the special tokens of gpt-oss's channels, and leave only their names.
     if text.starts_with("analysis") && !text.contains("<|message|>") {
         return text.split_once("assistantfinal").map(|(_, answer)| answer);
     }
@@ -84,19 +104,23 @@ fn after_preamble(text: &str) -> Option<&str> {
     if !starts.iter().any(|start| text.starts_with(start)) {
         return None;
     }
-    // Reasoning may quote the header. A real one opens a message.
-    let opens_message = |at: &usize| {
-        let before = text[..*at].trim_end();
+
+    // Reasoning may quote the final channel's header. A real header opens a message.
+    let opens_message = |position: &usize| {
+        let before = text[..*position].trim_end();
         before.is_empty() || before.ends_with("assistant") || before.ends_with("<|end|>")
     };
-    let header = text.match_indices("<|channel|>final").map(|(at, _)| at).find(opens_message);
-    let message = header.and_then(|at| text[at..].split_once("<|message|>"));
+    let header =
+        text.match_indices("<|channel|>final").map(|(position, _)| position).find(opens_message);
+    let message = header.and_then(|position| text[position..].split_once("<|message|>"));
     let answer = message.map_or("", |(_, answer)| answer);
-    Some(
-        ["<|return|>", "<|end|>"].iter().find_map(|end| answer.strip_suffix(end)).unwrap_or(answer),
-    )
+    let without_end = answer.strip_suffix("<|return|>").or_else(|| answer.strip_suffix("<|end|>"));
+    Some(without_end.unwrap_or(answer))
 }
 
+/// Removes the blocks of reasoning that the scanner finds between `TAGS`. Returns the remaining
+/// text, and true if the first block had text but no opening tag. A text without blocks is not
+/// trimmed.
 fn strip_blocks(text: String, only_leading: bool) -> (String, bool) {
     let has_tag = text.contains('<') || text.contains("THINK]") || text.contains('◁');
     let blocks = if has_tag { Scanner::new(&text).blocks(only_leading) } else { Vec::new() };
@@ -104,6 +128,7 @@ fn strip_blocks(text: String, only_leading: bool) -> (String, bool) {
     let first = text[first.clone()].trim_start();
     let is_guess =
         !TAGS.iter().any(|(opening, closing)| first.starts_with(opening) || first == *closing);
+
     let mut answer = String::new();
     let mut kept_from = 0;
     for block in blocks {
@@ -114,18 +139,24 @@ fn strip_blocks(text: String, only_leading: bool) -> (String, bool) {
     (answer.trim().to_owned(), is_guess)
 }
 
+/// Walks through an answer byte by byte to find its blocks of reasoning. It tracks Markdown code,
+/// in which a tag is only quoted.
 struct Scanner<'a> {
     text: &'a str,
-    at: usize,
-    /// The spaces that open this line, while nothing else has come on it.
+    /// The offset of the next byte to read.
+    position: usize,
+    /// The width of this line's indentation, or `None` once anything but whitespace has come on it.
     indent: Option<usize>,
     /// The character and length of the open code fence.
     fence: Option<(u8, usize)>,
     /// The length of the backtick run that opened inline code on this line.
     inline_code: Option<usize>,
+    /// True once text outside any block has been read.
     has_answer: bool,
+    /// True once an opening tag or a block has been seen. A lone closing tag then ends no block.
     saw_opening: bool,
-    /// Tags with no closing one in the rest of the text, which is then not searched again.
+    /// For each of `TAGS`, true if the rest of the text has no closing tag, so it is not searched
+    /// again.
     unclosed: [bool; TAGS.len()],
 }
 
@@ -133,7 +164,7 @@ impl<'a> Scanner<'a> {
     fn new(text: &'a str) -> Self {
         Self {
             text,
-            at: 0,
+            position: 0,
             indent: Some(0),
             fence: None,
             inline_code: None,
@@ -143,49 +174,65 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Returns the byte ranges of the blocks of reasoning, in order.
+    ///
+    /// The scan stops where the answer starts if `only_leading` is set, or if the answer is JSON,
+    /// whose strings may hold any tag.
     fn blocks(mut self, only_leading: bool) -> Vec<Range<usize>> {
         let mut blocks = Vec::new();
-        while let Some(&byte) = self.text.as_bytes().get(self.at) {
-            if TAGS.iter().any(|(opening, _)| opening.as_bytes()[0] == byte)
-                && let Some(block) = self.block()
-            {
-                self.at = block.end;
+        while let Some(&byte) = self.text.as_bytes().get(self.position) {
+            let may_be_tag = TAGS.iter().any(|(opening, _)| opening.as_bytes()[0] == byte);
+            if may_be_tag && let Some(block) = self.block_here() {
+                self.position = block.end;
                 self.indent = Some(0);
-                self.has_answer &= block.start > 0;
+                if block.start == 0 {
+                    // All that was read so far has turned out to be reasoning.
+                    self.has_answer = false;
+                }
                 self.saw_opening = true;
                 blocks.push(block);
-            } else if !self.has_answer
-                && (byte == b'{'
-                    || opens_list(&self.text.as_bytes()[self.at..])
-                    || only_leading && !byte.is_ascii_whitespace())
-            {
-                break;
-            } else {
-                self.step(byte);
+                continue;
             }
+
+            if !self.has_answer {
+                let opens_json =
+                    byte == b'{' || opens_json_list(&self.text.as_bytes()[self.position..]);
+                if opens_json || (only_leading && !byte.is_ascii_whitespace()) {
+                    break;
+                }
+            }
+            self.step(byte);
         }
         blocks
     }
 
+    /// Moves past `byte`, which is outside any block, and updates the indentation and code state. A
+    /// run of backticks or tildes is passed as a whole.
     fn step(&mut self, byte: u8) {
         match byte {
-            b'\n' => (self.indent, self.inline_code) = (Some(0), None),
+            b'\n' => {
+                self.indent = Some(0);
+                self.inline_code = None;
+            }
             b' ' | b'\r' => self.indent = self.indent.map(|spaces| spaces + 1),
             b'\t' => self.indent = self.indent.map(|spaces| spaces + 4),
             _ => {
                 if byte == b'`' || byte == b'~' {
-                    let run = self.text.as_bytes()[self.at..].iter().take_while(|&&b| b == byte);
+                    let run =
+                        self.text.as_bytes()[self.position..].iter().take_while(|&&b| b == byte);
                     let length = run.count();
-                    self.code_mark(byte, length);
-                    self.at += length - 1;
+                    self.track_code(byte, length);
+                    self.position += length - 1;
                 }
-                (self.indent, self.has_answer) = (None, true);
+                self.indent = None;
+                self.has_answer = true;
             }
         }
-        self.at += 1;
+        self.position += 1;
     }
 
-    fn code_mark(&mut self, mark: u8, length: usize) {
+    /// Opens or closes a code fence or inline code, for a run of `length` backticks or tildes.
+    fn track_code(&mut self, mark: u8, length: usize) {
         let is_fence = length >= 3 && self.indent.is_some();
         match self.fence {
             Some((open, least)) if is_fence && mark == open && length >= least => self.fence = None,
@@ -196,15 +243,20 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// The reasoning that the tag at this position opens or closes.
-    fn block(&mut self) -> Option<Range<usize>> {
+    /// Returns the block of reasoning that a tag at the current position opens or closes. Returns
+    /// `None` if there is no tag here, or it is in code or only mentioned in a sentence.
+    ///
+    /// A block that is never closed runs to the end of the text, but only if no answer came before
+    /// it. A closing tag with no opening tag ends a block that starts with the text.
+    fn block_here(&mut self) -> Option<Range<usize>> {
         let is_indented_code = self.has_answer && self.indent.is_some_and(|spaces| spaces >= 4);
         if self.fence.is_some() || self.inline_code.is_some() {
             return None;
         }
-        let (before, rest) = self.text.split_at(self.at);
+        let (before, rest) = self.text.split_at(self.position);
         let in_sentence =
             self.indent.is_none() && before.ends_with([' ', '"', '\'', '(', '*', '“']);
+
         for (tag, (opening, closing)) in TAGS.into_iter().enumerate() {
             if rest.starts_with(opening) {
                 self.saw_opening = true;
@@ -213,25 +265,34 @@ impl<'a> Scanner<'a> {
                 }
                 let length = block_length(rest, closing);
                 self.unclosed[tag] = length.is_none();
-                let length = length.or((!self.has_answer).then_some(rest.len()))?;
-                return Some(self.at..self.at + length);
+                return match length {
+                    Some(length) => Some(self.position..self.position + length),
+                    None if self.has_answer => None,
+                    None => Some(self.position..self.text.len()),
+                };
             }
             // Some chat templates put the opening tag in the prompt.
             if let Some(after) = rest.strip_prefix(closing) {
                 let is_marker = !is_indented_code && (!in_sentence || after.starts_with("\n\n"));
-                return (is_marker && !self.saw_opening).then_some(0..self.at + closing.len());
+                return (is_marker && !self.saw_opening)
+                    .then_some(0..self.position + closing.len());
             }
         }
         None
     }
 }
 
-/// Whether a JSON array starts here.
-fn opens_list(rest: &[u8]) -> bool {
-    rest.strip_prefix(b"[").is_some_and(|it| matches!(it.trim_ascii_start(), [b'{' | b'"', ..]))
+/// Returns true if `rest` starts with a JSON array of objects or strings.
+fn opens_json_list(rest: &[u8]) -> bool {
+    let Some(inside) = rest.strip_prefix(b"[") else { return false };
+    matches!(inside.trim_ascii_start(), [b'{' | b'"', ..])
 }
 
-/// Reasoning often leaves a fence open, so only backticks right around a closing tag quote it.
+/// Returns the length of `block` up to the end of its first `closing` tag that is not quoted, or
+/// `None` if it has none.
+///
+/// Reasoning often leaves a code fence open, so only backticks right around a tag count as quoting
+/// it.
 fn block_length(block: &str, closing: &str) -> Option<usize> {
     let mut tags = block.match_indices(closing).map(|(start, _)| (start, start + closing.len()));
     let is_quoted = |start, end| block[..start].ends_with('`') && block[end..].starts_with('`');

@@ -1,6 +1,6 @@
-//! Chat Completions, as OpenAI defined it and many others speak it.
+//! A client for the Chat Completions API, which OpenAI defined and many other vendors offer.
 //!
-//! Vendors differ by options, not by code:
+//! This module knows no vendor's address or key. Vendors differ by options, not by code:
 //!
 //! | Option | Meaning |
 //! |---|---|
@@ -15,7 +15,7 @@
 //! | `prompt_cache`, `cache_options` | See [`Attempt::prompt_cache_options`](super::Attempt::prompt_cache_options) |
 //! | `extra_body` | See [`Body`](super::Body) |
 //! | `error_codes` | See [`errors`](super::errors) |
-//! | `reasoning`, `reasoning_tokens` | Whether the model reasons, and the room that it gets for that |
+//! | `reasoning`, `reasoning_tokens` | Whether the model reasons, and the output tokens that it gets for that |
 //!
 //! The manifest needs the routes `POST /chat/completions` and `GET /models`.
 
@@ -32,7 +32,8 @@ pub use reply::reported_cost;
 use super::{Draft, items};
 use crate::{Answer, Failure, Request, Value, http};
 
-/// Servers give a message's reasoning in one of these, and take it back in the same one.
+/// The fields in which servers give a message's reasoning. A server takes its reasoning back in the
+/// field that it gave it in.
 const REASONING_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
 
 /// Streams one answer from `/chat/completions`.
@@ -40,13 +41,14 @@ pub fn complete(request: &Request, options: &Value) -> Result<Answer, Failure> {
     complete_under("", request, options)
 }
 
-/// As [`complete`], for an API that is under `folder` of the base URL, such as `/v1`.
+/// Streams one answer as [`complete`] does, from an API under `folder` of the base URL, such as
+/// `/v1`.
 pub fn complete_under(folder: &str, request: &Request, options: &Value) -> Result<Answer, Failure> {
     let path = format!("{folder}/chat/completions");
     super::complete(request, options, |attempt| {
         let response = request::body(request, options, attempt)?.post(&path, &[http::JSON])?;
         let keeps_reasoning = attempt.keeps_plain_reasoning();
-        Draft::read_with_shortcut(response, options, Some(text_chunk::read), |draft, chunk| {
+        Draft::read_with_fast_path(response, options, Some(text_chunk::read), |draft, chunk| {
             if keeps_reasoning {
                 reply::keep_reasoning(&mut draft.memo, chunk);
             }
@@ -55,12 +57,12 @@ pub fn complete_under(folder: &str, request: &Request, options: &Value) -> Resul
     })
 }
 
-/// The ids that `/models` lists.
+/// Returns the model ids that `/models` lists.
 pub fn list_models(options: &Value) -> Result<Vec<String>, Failure> {
     list_models_under("", options)
 }
 
-/// As [`list_models`], for an API that is under `folder` of the base URL.
+/// Lists models as [`list_models`] does, from an API under `folder` of the base URL.
 pub fn list_models_under(folder: &str, options: &Value) -> Result<Vec<String>, Failure> {
     let response = http::get(&format!("{folder}/models"))?;
     let reply = super::errors::check_status(response, options)?.json()?;

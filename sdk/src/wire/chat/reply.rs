@@ -1,14 +1,21 @@
+//! Reads a Chat Completions reply into a `Draft`: its text, reasoning, finish reason and usage.
+//!
+//! Many servers imitate the API loosely, so each reader accepts several spellings.
+
 use super::REASONING_FIELDS;
 use crate::wire::{Draft, Stop, append, count, errors, items, text};
 use crate::{Failure, Usage, Value};
 
+/// The value of the unit in which xAI reports a request's cost.
 const USD_PER_TICK: f64 = 1e-10;
 
-/// Takes in one chunk of a stream, or a whole reply.
+/// Adds one chunk of a stream, or a whole unstreamed reply, to `draft`. Fails if the finish reason
+/// says that the provider broke off the answer.
 pub fn read_chunk(draft: &mut Draft, chunk: &Value) -> Result<(), Failure> {
     let choice = items(&chunk["choices"]).first().unwrap_or(&Value::Null);
     draft.served_by(&chunk["model"]);
-    let reported = [chunk, choice, &chunk["x_groq"]].into_iter().find_map(|at| usage(&at["usage"]));
+    let usage_holders = [chunk, choice, &chunk["x_groq"]];
+    let reported = usage_holders.into_iter().find_map(|holder| parse_usage(&holder["usage"]));
     draft.usage = reported.or(draft.usage);
 
     if choice["delta"].is_object() {
@@ -42,24 +49,37 @@ pub fn keep_reasoning(memo: &mut Value, chunk: &Value) {
     }
 }
 
+/// Adds the text, reasoning and refusal of a message, or of a stream's delta, to `draft`.
 fn read_message(draft: &mut Draft, message: &Value) {
+    // The content is a plain string or a list of typed parts.
     for part in items(&message["content"]) {
-        match text(&part["type"]) {
-            _ if part.is_string() => draft.add_text(part),
-            "" | "text" | "output_text" => draft.add_text(&part["text"]),
-            _ => items(&part["thinking"]).iter().for_each(|it| draft.add_reasoning(&it["text"])),
+        if part.is_string() {
+            draft.add_text(part);
+        } else if matches!(text(&part["type"]), "" | "text" | "output_text") {
+            draft.add_text(&part["text"]);
+        } else {
+            for thought in items(&part["thinking"]) {
+                draft.add_reasoning(&thought["text"]);
+            }
         }
     }
     for field in REASONING_FIELDS {
         draft.add_reasoning(&message[field]);
     }
-    match (&mut draft.stop, text(&message["refusal"])) {
-        (_, "") => {}
-        (Some(Stop::Filtered(reason)), words) => reason.push_str(words),
-        (stop, words) => *stop = Some(Stop::Filtered(words.to_owned())),
+
+    // A refusal can arrive in pieces, as the answer does.
+    let refusal = text(&message["refusal"]);
+    if refusal.is_empty() {
+        return;
+    }
+    match &mut draft.stop {
+        Some(Stop::Filtered(reason)) => reason.push_str(refusal),
+        _ => draft.stop = Some(Stop::Filtered(refusal.to_owned())),
     }
 }
 
+/// Sets `draft.stop` from a `finish_reason`, unless the reason is a placeholder for "not yet".
+/// Fails if the reason says that the provider broke off the answer.
 fn read_finish(draft: &mut Draft, reason: &Value) -> Result<(), Failure> {
     if reason.is_null() || reason == "" || reason == "null" || reason == false {
         return Ok(());
@@ -74,23 +94,27 @@ fn read_finish(draft: &mut Draft, reason: &Value) -> Result<(), Failure> {
         }
         _ => Stop::Complete,
     };
-    // Routers follow the provider's own reason with a "stop" of theirs.
+    // Routers follow the provider's own reason with a "stop" of theirs, which must not replace it.
     if draft.stop.as_ref().is_none_or(|known| *known == Stop::Complete) {
         draft.stop = Some(stop);
     }
     Ok(())
 }
 
-fn usage(usage: &Value) -> Option<Usage> {
+/// Parses a `usage` object, in any vendor's spelling. Returns `None` if it lacks the prompt's
+/// tokens, or has no count from which the output follows.
+fn parse_usage(usage: &Value) -> Option<Usage> {
     let prompt = count(&usage["prompt_tokens"])?;
-    let (completion, total) = (count(&usage["completion_tokens"]), count(&usage["total_tokens"]));
+    let completion = count(&usage["completion_tokens"]);
+    let total = count(&usage["total_tokens"]);
+
     // Gateways pass on the names that the model's own vendor uses, at either depth.
     let holders = [usage, &usage["prompt_tokens_details"], &usage["input_tokens_details"]];
-    let most = |names: &[&str]| {
+    let largest = |names: &[&str]| {
         let values = holders.iter().flat_map(|holder| names.iter().map(|name| &holder[name]));
         values.filter_map(count).max().unwrap_or(0)
     };
-    let cached_input = most(&[
+    let cached_input = largest(&[
         "cached_tokens",
         "prompt_cache_hit_tokens",
         "cache_read_input_tokens",
@@ -98,27 +122,35 @@ fn usage(usage: &Value) -> Option<Usage> {
         "cached_content_token_count",
     ]);
     let cache_write =
-        most(&["cache_write_tokens", "cache_creation_input_tokens", "cache_creation_tokens"]);
-    // Some also keep Anthropic's way of counting the cache apart from the prompt.
+        largest(&["cache_write_tokens", "cache_creation_input_tokens", "cache_creation_tokens"]);
+
+    // Some gateways also keep Anthropic's way of counting, in which the prompt excludes the cache.
     let cache = cached_input + cache_write;
-    let is_apart = cache > prompt
+    let prompt_excludes_cache = cache > prompt
         || completion.is_some_and(|completion| total == Some(prompt + cache + completion));
-    let has_own_names = most(&["cache_read_input_tokens", "cache_creation_input_tokens"]) > 0;
-    let input = if is_apart && has_own_names { prompt + cache } else { prompt };
+    let has_anthropic_names =
+        largest(&["cache_read_input_tokens", "cache_creation_input_tokens"]) > 0;
+    let input = if prompt_excludes_cache && has_anthropic_names { prompt + cache } else { prompt };
+
     // Some vendors count reasoning only in the total.
-    let output = completion.max(total.and_then(|all| all.checked_sub(input)))?;
-    let reasoning = count(&usage["completion_tokens_details"]["reasoning_tokens"]);
+    let output_by_total = total.and_then(|total| total.checked_sub(input));
+    let output = completion.max(output_by_total)?;
+    let only_in_total = output - completion.unwrap_or(output);
+    let reasoning =
+        count(&usage["completion_tokens_details"]["reasoning_tokens"]).unwrap_or(only_in_total);
+
     Some(Usage {
         input,
         cached_input,
         cache_write,
         output,
-        reasoning: reasoning.unwrap_or(output - completion.unwrap_or(output)),
+        reasoning,
         cost_usd: reported_cost(usage),
     })
 }
 
-/// The charge in dollars that a `usage` object states, as OpenRouter's and xAI's do.
+/// Returns the charge in US dollars that a `usage` object states, as OpenRouter's and xAI's do.
+/// Returns `None` if it states none, or only a part of the charge.
 pub fn reported_cost(usage: &Value) -> Option<f64> {
     let usd = |amount: &Value| amount.as_f64().filter(|amount| (0.0..1e18).contains(amount));
     let ticks = || Some(usd(&usage["cost_in_usd_ticks"])? * USD_PER_TICK);

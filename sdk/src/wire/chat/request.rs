@@ -1,12 +1,15 @@
+//! Writes the body of `POST /chat/completions`.
+
 use serde::Serialize;
 
 use super::REASONING_FIELDS;
 use crate::wire::{Attempt, Body, Json, Schema, items, models};
 use crate::{Attachment, Failure, Message, Request, Value, json};
 
+/// The value of the `response_format` field.
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Format<'a> {
+enum ResponseFormat<'a> {
     JsonObject,
     JsonSchema { json_schema: NamedSchema<'a> },
 }
@@ -18,16 +21,17 @@ struct NamedSchema<'a> {
     schema: Schema<'a>,
 }
 
+/// Writes the request's body, with the optional settings that `attempt` allows.
 pub fn body<'a>(
     request: &Request,
     options: &'a Value,
     attempt: &mut Attempt,
 ) -> Result<Body<'a>, Failure> {
     let model = request.model()?;
-    let format = Schema::of(request)?.and_then(|schema| format(schema, options));
+    let format = Schema::of(request)?.and_then(|schema| response_format(schema, options));
     let other_names = &["json_schema", "json_object", "schema"];
     let format = format.filter(|_| attempt.offer("response_format", other_names));
-    let has_schema = matches!(format, Some(Format::JsonSchema { .. }));
+    let has_schema = matches!(format, Some(ResponseFormat::JsonSchema { .. }));
     let can_stream = !has_schema || options["stream_schema"] != false;
 
     let mut body = Body::new(options);
@@ -52,35 +56,45 @@ pub fn body<'a>(
 
     let mut turns: Vec<_> =
         attempt.messages().into_iter().map(|(message, memo)| turn(message, memo)).collect();
-    let joined;
+    let first_with_system;
     if !request.system.is_empty() {
         if attempt.offer("system", &["role", "roles", "alternate", "alternating"]) {
             turns.insert(0, Json::turn("system", &request.system));
         } else if let Some(first) = request.messages.first() {
-            // Some chat templates have no system role.
-            joined =
-                Message { text: [&*request.system, &first.text].join("\n\n"), ..first.clone() };
-            turns[0] = turn(&joined, &Value::Null);
+            // Some chat templates have no system role, so the text opens the first message.
+            let text = format!("{}\n\n{}", request.system, first.text);
+            first_with_system = Message { text, ..first.clone() };
+            turns[0] = turn(&first_with_system, &Value::Null);
         }
     }
     body.json("messages", turns);
     Ok(body)
 }
 
+/// Returns the two names of the output token limit, in the order in which to try them. The
+/// `token_limit_field` option decides, or else the model's name.
 fn limit_fields(model: &str, options: &Value) -> [&'static str; 2] {
-    let mut fields = ["max_tokens", "max_completion_tokens"];
-    let configured = options["token_limit_field"].as_str();
-    if configured.map_or_else(|| models::refuses_max_tokens(model), |field| field == fields[1]) {
-        fields.reverse();
+    let prefers_new_name = match options["token_limit_field"].as_str() {
+        Some(field) => field == "max_completion_tokens",
+        None => models::refuses_max_tokens(model),
+    };
+    if prefers_new_name {
+        ["max_completion_tokens", "max_tokens"]
+    } else {
+        ["max_tokens", "max_completion_tokens"]
     }
-    fields
 }
 
+/// Adds the requested reasoning effort to `body`. It goes in `reasoning_effort`, unless the
+/// `effort_fields` option gives the vendor's own fields for the requested level.
 fn add_effort(body: &mut Body, request: &Request, options: &Value, attempt: &mut Attempt) {
-    let own = request.effort.as_ref().and_then(|level| options["effort_fields"][level].as_object());
-    let Some(fields) = own else {
-        return body.optional("reasoning_effort", attempt.effort("reasoning_effort"));
+    let requested = request.effort.as_ref();
+    let vendor_fields = requested.and_then(|level| options["effort_fields"][level].as_object());
+    let Some(fields) = vendor_fields else {
+        body.optional("reasoning_effort", attempt.effort("reasoning_effort"));
+        return;
     };
+
     for field in fields.keys() {
         let value_for = |level: &str| options["effort_fields"][level].get(field);
         let level = attempt.effort_among(field, |level| value_for(level).is_some());
@@ -88,32 +102,39 @@ fn add_effort(body: &mut Body, request: &Request, options: &Value, attempt: &mut
     }
 }
 
+/// Returns true if the request should ask for its prompt to be cached: caching is on, and the
+/// `cache_control_for` option lists a prefix of the model's name.
+///
 /// Most models cache a shared prefix unasked. Claude does not, even behind a router.
 fn needs_cache_control(model: &str, options: &Value) -> bool {
     let mut prefixes = items(&options["cache_control_for"]).iter().filter_map(Value::as_str);
     options["prompt_cache"] != false && prefixes.any(|prefix| model.starts_with(prefix))
 }
 
-fn format<'a>(schema: Schema<'a>, options: &Value) -> Option<Format<'a>> {
+/// Returns the `response_format` for `schema` that the `json_mode` option asks for, or `None` if
+/// that option is `none`.
+fn response_format<'a>(schema: Schema<'a>, options: &Value) -> Option<ResponseFormat<'a>> {
     match options["json_mode"].as_str() {
         Some("none") => None,
-        Some("object") => Some(Format::JsonObject),
+        Some("object") => Some(ResponseFormat::JsonObject),
         _ => {
             let json_schema = NamedSchema { name: "answer", strict: schema.is_strict(), schema };
-            Some(Format::JsonSchema { json_schema })
+            Some(ResponseFormat::JsonSchema { json_schema })
         }
     }
 }
 
+/// Converts a message to an item of `messages`, with any earlier reasoning that `memo` holds.
 fn turn<'a>(message: &'a Message, memo: &'a Value) -> Json<'a> {
-    let mut turn = Json::turn(message.role.as_str(), Json::content(message, part, "text"));
+    let mut turn = Json::turn(message.role.as_str(), Json::content(message, file_part, "text"));
     for field in REASONING_FIELDS {
         turn = turn.with(field, &memo[field]);
     }
     turn
 }
 
-fn part(file: &Attachment) -> Json<'_> {
+/// Converts an attachment to a content part that holds the file as a `data:` URL.
+fn file_part(file: &Attachment) -> Json<'_> {
     let url = Json::DataUrl(file);
     if file.media_type.starts_with("image/") {
         Json::typed("image_url").with("image_url", Json::object().with("url", url))

@@ -1,3 +1,6 @@
+//! Tests of single Chat Completions turns: the body that is sent, the retries, and how replies are
+//! read.
+
 use crate::testing::{Host, Reply};
 use crate::{
     Answer, Attachment, Failure, FailureKind, Finish, Message, Request, Role, Usage, Value, json,
@@ -7,35 +10,45 @@ fn complete(request: &Request, options: Value) -> Result<Answer, Failure> {
     super::complete(request, &options)
 }
 
-fn ending(content: Value, finish: &str) -> Reply {
+/// Returns a stream of one chunk, with this content and finish reason.
+fn reply_ending_with(content: Value, finish: &str) -> Reply {
     Reply::events([json!({"choices": [{"delta": {"content": content}, "finish_reason": finish}]})])
 }
 
-fn yes() -> Reply {
-    ending(json!("Yes."), "stop")
+fn yes_reply() -> Reply {
+    reply_ending_with(json!("Yes."), "stop")
 }
 
+/// Returns a 400 reply with this error message.
 fn rejection(message: &str) -> Reply {
     Reply::json(400, &json!({"error": {"message": message}}))
 }
 
+/// Returns a 429 reply with this error message.
 fn rate_refusal(message: &str) -> Reply {
     Reply::json(429, &json!({"error": {"message": message}}))
 }
 
+/// Returns the `max_tokens` of each request that was sent.
 fn limits_sent(host: &Host) -> Vec<Option<u64>> {
     host.sent().iter().map(|sent| sent.json()["max_tokens"].as_u64()).collect()
 }
 
+/// Completes `request` against a new host, and returns the body that was sent.
 fn body_for(request: &Request, options: Value) -> Value {
-    let host = Host::new().reply(yes());
+    let host = Host::new().reply(yes_reply());
     complete(request, options).unwrap();
     host.sent()[0].json()
 }
 
-fn tuned(model: &str, effort: &str) -> Request {
-    let (effort, temperature) = (Some(effort.to_owned()), Some(0.2));
-    Request { effort, temperature, max_output_tokens: Some(500), ..Request::new(model, "Well?") }
+/// Returns a request with this effort, a temperature, and a limit of 500 tokens for the answer.
+fn tuned_request(model: &str, effort: &str) -> Request {
+    Request {
+        effort: Some(effort.to_owned()),
+        temperature: Some(0.2),
+        max_output_tokens: Some(500),
+        ..Request::new(model, "Well?")
+    }
 }
 
 #[test]
@@ -47,10 +60,10 @@ fn a_plain_model_gets_a_temperature_and_a_reasoning_model_gets_room() {
         fields
     };
     let plain = json!({"model": "gpt-4o", "max_tokens": 500, "temperature": 0.2});
-    assert_eq!(body_for(&tuned("gpt-4o", "low"), Value::Null), common(plain));
+    assert_eq!(body_for(&tuned_request("gpt-4o", "low"), Value::Null), common(plain));
     let reasoning =
         json!({"model": "o3", "max_completion_tokens": 8692, "reasoning_effort": "low"});
-    assert_eq!(body_for(&tuned("o3", "low"), Value::Null), common(reasoning));
+    assert_eq!(body_for(&tuned_request("o3", "low"), Value::Null), common(reasoning));
 }
 
 #[test]
@@ -58,11 +71,14 @@ fn effort_takes_the_vendors_levels_and_fields() {
     let off = json!({"thinking": {"type": "disabled"}});
     let options = json!({"effort_levels": ["low", "high"], "effort_fields": {"none": off}});
     for (effort, sent) in [("minimal", "low"), ("medium", "high"), ("max", "high")] {
-        assert_eq!(body_for(&tuned("glm-5", effort), options.clone())["reasoning_effort"], sent);
+        assert_eq!(
+            body_for(&tuned_request("glm-5", effort), options.clone())["reasoning_effort"],
+            sent
+        );
     }
-    let body = body_for(&tuned("glm-5", "none"), options);
+    let body = body_for(&tuned_request("glm-5", "none"), options);
     assert_eq!((&body["thinking"], body.get("reasoning_effort")), (&off["thinking"], None));
-    let body = body_for(&tuned("glm-5", "low"), json!({"effort_levels": []}));
+    let body = body_for(&tuned_request("glm-5", "low"), json!({"effort_levels": []}));
     assert_eq!(body.get("reasoning_effort"), None);
 }
 
@@ -88,7 +104,7 @@ fn only_listed_models_ask_for_caching() {
 fn a_schema_keeps_its_key_order_and_is_strict_only_if_closed() {
     let closed = r#"{"type":"object","properties":{"z":{},"a":{}},"required":["z","a"],"additionalProperties":false}"#;
     let mut request = Request { answer_schema: Some(closed.into()), ..Request::new("m", "JSON?") };
-    let host = Host::new().reply(yes());
+    let host = Host::new().reply(yes_reply());
     complete(&request, Value::Null).unwrap();
     assert!(String::from_utf8_lossy(&host.sent()[0].body).contains(closed));
     assert_eq!(host.sent()[0].json()["response_format"]["json_schema"]["strict"], true);
@@ -120,9 +136,9 @@ fn rejected_fields_go_one_by_one_and_stay_gone() {
     let host = Host::new()
         .reply(rejection("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'."))
         .reply(rejection("'temperature' does not support 0.2 with this model."))
-        .reply(yes())
-        .reply(yes());
-    let request = tuned("my-deployment", "low");
+        .reply(yes_reply())
+        .reply(yes_reply());
+    let request = tuned_request("my-deployment", "low");
     let answer = complete(&request, Value::Null).unwrap();
     assert!(answer.extra.contains("takes no temperature"));
     complete(&request, Value::Null).unwrap();
@@ -135,7 +151,7 @@ fn rejected_fields_go_one_by_one_and_stay_gone() {
 #[test]
 fn a_rejection_that_no_change_cures_is_tried_once_more_and_not_remembered() {
     let both = || rejection("max_tokens and max_completion_tokens are not allowed");
-    let host = Host::new().reply(both()).reply(both()).reply(yes());
+    let host = Host::new().reply(both()).reply(both()).reply(yes_reply());
     let request = Request::new("m", "Well?");
     assert_eq!(complete(&request, Value::Null).unwrap_err().kind, FailureKind::BadRequest);
     complete(&request, Value::Null).unwrap();
@@ -145,7 +161,7 @@ fn a_rejection_that_no_change_cures_is_tried_once_more_and_not_remembered() {
 #[test]
 fn a_rejection_that_names_no_field_is_not_retried() {
     let host = Host::new().reply(rejection("The upstream said no."));
-    assert!(complete(&tuned("m", "low"), Value::Null).is_err());
+    assert!(complete(&tuned_request("m", "low"), Value::Null).is_err());
     assert_eq!(host.sent().len(), 1);
 }
 
@@ -154,7 +170,7 @@ fn a_limit_above_the_models_own_is_left_out_unless_a_budget_needs_it() {
     let too_high = || rejection("Invalid max_tokens value, the valid range is [1, 8192]");
     let request = Request::new("deepseek-flash", "Well?");
     for (options, limit) in [(json!({}), Value::Null), (json!({"output_cap": 9000}), json!(8192))] {
-        let host = Host::new().reply(too_high()).reply(yes());
+        let host = Host::new().reply(too_high()).reply(yes_reply());
         complete(&request, options).unwrap();
         assert_eq!(host.sent()[1].json()["max_tokens"], limit);
     }
@@ -166,7 +182,7 @@ fn a_limit_that_does_not_fit_beside_one_prompt_changes_for_that_prompt_only() {
     let window = "The maximum context length is 8192. You asked for 120 and 20480 in the output.";
     for (status, message, second_limit) in [(413, rate, Some(7880)), (400, window, None)] {
         let too_long = Reply::json(status, &json!({"error": {"message": message}}));
-        let host = Host::new().reply(too_long).reply(yes()).reply(yes());
+        let host = Host::new().reply(too_long).reply(yes_reply()).reply(yes_reply());
         for _ in 0..2 {
             complete(&Request::new("gpt-oss-120b", "Well?"), Value::Null).unwrap();
         }
@@ -213,7 +229,7 @@ fn the_retry_asks_for_exactly_the_room_that_the_rate_leaves_if_that_is_useful() 
     {
         for options in [json!({}), json!({"output_cap": 9000})] {
             let message = format!("Request too large: Limit 6000, Requested {requested}");
-            let host = Host::new().reply(rate_refusal(&message)).reply(yes());
+            let host = Host::new().reply(rate_refusal(&message)).reply(yes_reply());
             let failure = complete(&Request::new("m", "Well?"), options.clone()).err();
             let expected = match room {
                 Some(_) => (vec![Some(4096), room], None),
@@ -232,7 +248,7 @@ fn a_failed_retry_is_a_rate_limit_only_if_waiting_would_let_it_through() {
     for (case, second_reply, kind) in [
         ("still too large", reached("Limit 6000, Used 500, Requested 6001"), TooLong),
         ("fits after a wait", reached("Limit 6000, Used 500, Requested 6000"), RateLimit),
-        ("all room spent on reasoning", ending(json!(""), "length"), TooLong),
+        ("all room spent on reasoning", reply_ending_with(json!(""), "length"), TooLong),
     ] {
         let too_large = rate_refusal("Request too large: Limit 6000, Requested 7096");
         let host = Host::new().reply(too_large).reply(second_reply);
@@ -266,7 +282,7 @@ fn earlier_turns_are_not_weighed_where_a_cache_may_exempt_them_from_the_rate() {
 
 #[test]
 fn a_model_without_a_system_role_gets_the_text_in_its_first_message() {
-    let host = Host::new().reply(rejection("System role not supported")).reply(yes());
+    let host = Host::new().reply(rejection("System role not supported")).reply(yes_reply());
     let request = Request { system: "Be brief.".into(), ..Request::new("gemma", "Well?") };
     complete(&request, Value::Null).unwrap();
     let messages = json!([{"role": "user", "content": "Be brief.\n\nWell?"}]);
@@ -283,7 +299,7 @@ fn where_reasoning_comes_apart_a_tag_inside_the_answer_stays() {
 
 #[test]
 fn a_budget_that_caps_the_room_buys_no_second_try() {
-    let host = Host::new().reply(ending(json!(""), "length"));
+    let host = Host::new().reply(reply_ending_with(json!(""), "length"));
     let failure = complete(&Request::new("o3", "Well?"), json!({"output_cap": 700})).unwrap_err();
     assert_eq!(host.sent()[0].json()["max_completion_tokens"], 700);
     assert!(failure.message.contains("700") && failure.message.contains("max_cost_usd"));
@@ -294,7 +310,7 @@ fn only_a_guess_at_where_reasoning_began_gets_a_note() {
     for (text, is_noted) in
         [("hm</think>Yes.", true), ("<think>hm</think>Yes.", false), ("\n</think>Yes.", false)]
     {
-        let _host = Host::new().reply(ending(json!(text), "stop"));
+        let _host = Host::new().reply(reply_ending_with(json!(text), "stop"));
         let answer = complete(&Request::new("m", "Well?"), Value::Null).unwrap();
         assert_eq!((&*answer.text, answer.extra.contains("removed")), ("Yes.", is_noted), "{text}");
     }
@@ -314,7 +330,7 @@ fn usage_is_read_however_the_vendor_counts() {
     ] {
         let mut usage = fields;
         usage["prompt_tokens"] = 100.into();
-        let host = Host::new().reply(yes().event("", json!({"choices": [], "usage": usage})));
+        let host = Host::new().reply(yes_reply().event("", json!({"choices": [], "usage": usage})));
         complete(&Request::new("m", "Well?"), Value::Null).unwrap();
         assert_eq!(host.spent(), spent, "{usage}");
     }
@@ -330,7 +346,7 @@ fn finish_reasons_tell_whole_from_cut_from_broken() {
         ("insufficient_system_resource", Err(FailureKind::Unavailable)),
         ("", Err(FailureKind::Network)),
     ] {
-        let host = Host::new().reply(ending(parts.clone(), reason).event("", "[DONE]"));
+        let host = Host::new().reply(reply_ending_with(parts.clone(), reason).event("", "[DONE]"));
         let answer = complete(&Request::new("m", "Well?"), Value::Null);
         assert_eq!(answer.map(|answer| answer.finish).map_err(|failure| failure.kind), outcome);
         assert_eq!(host.progress(), (4, 2));
@@ -339,7 +355,8 @@ fn finish_reasons_tell_whole_from_cut_from_broken() {
 
 #[test]
 fn a_connection_lost_after_the_finish_reason_still_gives_the_answer() {
-    let _host = Host::new().reply(yes().then_fail(Failure::new(FailureKind::Network, "reset")));
+    let _host =
+        Host::new().reply(yes_reply().then_fail(Failure::new(FailureKind::Network, "reset")));
     assert_eq!(complete(&Request::new("m", "Well?"), Value::Null).unwrap().text, "Yes.");
 }
 

@@ -1,7 +1,8 @@
-//! The chunk that only adds text, as nearly all of a stream's chunks do.
+//! A fast path for stream chunks that only add text, as nearly all chunks do.
 //!
-//! Making a `Value` of each was most of the work of reading a reply. These types take only what
-//! can't matter besides the text. A chunk with anything more doesn't parse, and is read in full.
+//! Parsing each chunk into a `Value` is most of the work of reading a reply. The types here accept
+//! only the text, the model and fields that can't matter. A chunk with anything more fails to
+//! parse, and goes to the full reader in `reply.rs`.
 
 #![allow(dead_code, reason = "most fields are named only so that a chunk may have them")]
 
@@ -49,7 +50,8 @@ struct Delta<'a> {
     role: IgnoredAny,
 }
 
-/// Adds the chunk's text to the draft. False if `json` is not such a chunk.
+/// Adds the text and model of a text-only chunk to `draft`. Returns false, and changes nothing, if
+/// `json` is any other kind of chunk.
 pub fn read(draft: &mut Draft, json: &str) -> bool {
     let Ok(Chunk { model, choices: Some([choice]), .. }) = serde_json::from_str(json) else {
         return false;

@@ -1,11 +1,11 @@
-//! What a later turn of a conversation brings along.
+//! Tests of what a conversation's later turns send: the earlier answers' memos, and the cache key.
 
 use super::complete;
 use crate::testing::{Host, Reply, next_try, next_turn};
 use crate::{Failure, FailureKind, Request, Value, json};
 
-/// An answer whose reasoning comes in two pieces under `field`.
-fn reasoned(field: &str) -> Reply {
+/// Returns a streamed answer whose reasoning comes in two pieces under `field`.
+fn reply_with_reasoning(field: &str) -> Reply {
     Reply::events([
         json!({"choices": [{"delta": {field: "Five "}}]}),
         json!({"choices": [{"delta": {field: "numbers."}}]}),
@@ -17,6 +17,7 @@ fn with_options(model: &str, options: &Value) -> Request {
     Request { options: options.to_string(), ..Request::new(model, "Well?") }
 }
 
+/// Completes `first`, and returns the request for the turn after it.
 fn second_turn(first: &Request) -> Request {
     next_turn(first, &complete(first, &first.options()).unwrap(), "And?")
 }
@@ -31,7 +32,8 @@ fn reasoning_goes_back_under_its_own_name_to_a_model_that_needs_it() {
         ("deepseek-flash", json!({}), "reasoning_content", false),
         ("glm-5.3", json!({"keep_reasoning": true}), "reasoning_content", true),
     ] {
-        let host = Host::new().reply(reasoned(field)).reply(reasoned(field));
+        let host =
+            Host::new().reply(reply_with_reasoning(field)).reply(reply_with_reasoning(field));
         let second = second_turn(&with_options(model, &options));
         complete(&second, &second.options()).unwrap();
         let mut expected = json!({"role": "assistant", "content": "Three."});
@@ -46,8 +48,10 @@ fn reasoning_goes_back_under_its_own_name_to_a_model_that_needs_it() {
 fn a_turn_that_is_rejected_with_its_memos_is_sent_without_them_and_says_so() {
     for complaint in ["Unknown field", "This exceeds the context window"] {
         let rejection = Reply::json(400, &json!({"error": {"message": complaint}}));
-        let host =
-            Host::new().reply(reasoned("reasoning")).reply(rejection).reply(reasoned("reasoning"));
+        let host = Host::new()
+            .reply(reply_with_reasoning("reasoning"))
+            .reply(rejection)
+            .reply(reply_with_reasoning("reasoning"));
         let second = second_turn(&Request::new("kimi-k3", "Well?"));
         let answer = complete(&second, &second.options()).unwrap();
         assert!(answer.extra.contains("didn't take its earlier reasoning back"));
@@ -70,11 +74,11 @@ fn memos_are_lost_only_if_nothing_else_helps() {
         (vec![field, field], vec![(true, true), (false, true), (true, true)]),
         (vec!["Bad signature", field], vec![(true, true), (false, true), (false, true)]),
     ] {
-        let mut host = Host::new().reply(reasoned("reasoning"));
+        let mut host = Host::new().reply(reply_with_reasoning("reasoning"));
         for complaint in &complaints {
             host = host.reply(Reply::json(400, &json!({"error": {"message": complaint}})));
         }
-        let host = host.reply(reasoned("reasoning"));
+        let host = host.reply(reply_with_reasoning("reasoning"));
         let options = json!({"conversation": "c1", "prompt_cache_key": true});
         let second = second_turn(&with_options("kimi-k3", &options));
         crate::http::REQUESTS_MADE.set(0);
@@ -94,8 +98,9 @@ fn memos_are_lost_only_if_nothing_else_helps() {
 #[test]
 fn under_a_cap_a_request_that_may_be_billed_is_sent_again_only_in_a_new_call() {
     let overflow = Reply::events([json!({"error": {"message": "Over the context window"}})]);
-    let host = Host::new().reply(reasoned("reasoning")).reply(overflow);
-    let host = host.reply(reasoned("reasoning")).reply(reasoned("reasoning"));
+    let host = Host::new().reply(reply_with_reasoning("reasoning")).reply(overflow);
+    let host =
+        host.reply(reply_with_reasoning("reasoning")).reply(reply_with_reasoning("reasoning"));
     let second = second_turn(&with_options("kimi-k3", &json!({"output_cap": 5000})));
     let failure = complete(&second, &second.options()).unwrap_err();
     assert_eq!(failure.kind, FailureKind::TooLong);
@@ -117,8 +122,8 @@ fn memos_that_leave_the_answer_too_little_of_a_token_rate_are_given_up() {
     let over_rate = Reply::json(429, &json!({"error": {"message": message}}));
     let only_reasoning =
         json!({"choices": [{"delta": {"reasoning": "Hm."}, "finish_reason": "length"}]});
-    let host = Host::new().reply(reasoned("reasoning")).reply(over_rate);
-    let host = host.reply(Reply::events([only_reasoning])).reply(reasoned("reasoning"));
+    let host = Host::new().reply(reply_with_reasoning("reasoning")).reply(over_rate);
+    let host = host.reply(Reply::events([only_reasoning])).reply(reply_with_reasoning("reasoning"));
     let second = second_turn(&with_options("kimi-k3", &json!({"reasoning": true})));
     let failure = complete(&second, &second.options()).unwrap_err();
     assert!(failure.message.contains("leaves 3000 output tokens"), "{failure:?}");
@@ -132,7 +137,7 @@ fn memos_that_leave_the_answer_too_little_of_a_token_rate_are_given_up() {
 fn a_reply_that_the_host_stopped_is_not_asked_for_again() {
     let message = "The reply passed the limit of 64 MiB on the wire, and was stopped.";
     let stopped = Failure::new(FailureKind::TooLong, message);
-    let host = Host::new().reply(reasoned("reasoning")).fail_send(stopped);
+    let host = Host::new().reply(reply_with_reasoning("reasoning")).fail_send(stopped);
     let second = second_turn(&Request::new("kimi-k3", "Well?"));
     let failure = complete(&second, &second.options()).unwrap_err();
     assert_eq!((&*failure.message, &*failure.extra), (message, ""));
@@ -148,7 +153,7 @@ fn the_cache_key_goes_only_where_it_is_known_to_be_taken() {
         ("https://gateway.example/v1", None, false),
         ("https://gateway.example/v1", Some(true), true),
     ] {
-        let host = Host::new().reply(reasoned("reasoning"));
+        let host = Host::new().reply(reply_with_reasoning("reasoning"));
         let request = Request { base_url: Some(base_url.into()), ..Request::new("m", "Well?") };
         complete(&request, &json!({"conversation": "c1", "prompt_cache_key": setting})).unwrap();
         let key = &host.sent()[0].json()["prompt_cache_key"];

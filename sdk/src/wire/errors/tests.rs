@@ -1,6 +1,9 @@
+//! Tests that each vendor's errors get the right kind, message and delay.
+
 use super::*;
 use crate::json;
 
+/// Classifies an error body. A status of 200 stands for an error inside a stream, which has none.
 fn failure(status: u16, body: &Value) -> Failure {
     classify((status != 200).then_some(status), &body.to_string(), &Value::Null)
 }

@@ -1,43 +1,57 @@
-//! The wait that an error asks for in words, as in "Please try again in 1m3.5s".
+//! Reads the delay that an error message asks for in words, as in "Please try again in 1m3.5s".
 
+/// Parts of words that mark a duration as advice to wait. "try" also matches "retry".
 const ADVICE: [&str; 4] = ["try", "wait", "reset", "again"];
-/// The most words between the advice and its number, as in "wait for at least 3 s".
-const REACH: usize = 5;
+/// How many words before a duration are searched for the advice, as in "wait for at least 3 s".
+const ADVICE_DISTANCE: usize = 5;
 
+/// Returns the delay that `message` advises, in milliseconds, or `None` if it advises none.
+///
+/// The delay is the first duration that comes with a word of advice, plus any durations that follow
+/// it directly, as in "1 minute and 5 seconds".
 pub fn milliseconds(message: &str) -> Option<u64> {
     let message = message.to_ascii_lowercase();
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
     let mut rest = &*message;
     let mut total: Option<f64> = None;
     while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
         let (before, from_number) = rest.split_at(start);
-        let end = from_number.find(|c| !is_numeric(c)).unwrap_or(from_number.len());
-        let (number, after) = from_number.split_at(end);
-        let after = after.trim_start();
-        let (unit, after) =
-            after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
-        let wait =
-            number.parse::<f64>().ok().zip(scale(unit)).map(|(number, scale)| number * scale);
-        let mut words = before.split_whitespace().rev().take(REACH);
-        match (total, wait) {
-            (Some(sum), Some(more)) if ["", "and"].contains(&before.trim()) => {
-                total = Some(sum + more)
+        let (number, after) = split_while(from_number, |c| c.is_ascii_digit() || c == '.');
+        let (unit, after) = split_while(after.trim_start(), char::is_alphabetic);
+        let duration = duration_ms(number, unit);
+
+        if let Some(sum) = total {
+            let follows_directly = matches!(before.trim(), "" | "and");
+            match duration {
+                Some(more) if follows_directly => total = Some(sum + more),
+                _ => break,
             }
-            (Some(_), _) => break,
-            // Chinese puts the advice after the wait.
-            _ if unit.contains('后')
-                || words.any(|it| ADVICE.iter().any(|word| it.contains(word))) =>
-            {
-                total = wait;
-            }
-            _ => {}
+        } else if ends_with_advice(before) || unit.contains('后') {
+            // Chinese puts the advice after the duration, so it is read as a part of the unit.
+            total = duration;
         }
         rest = after;
     }
     total.map(|milliseconds| milliseconds.round() as u64)
 }
 
-fn scale(unit: &str) -> Option<f64> {
+/// Splits `text` after its leading characters that satisfy `accepts`.
+fn split_while(text: &str, accepts: impl Fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(|c| !accepts(c)).unwrap_or(text.len()))
+}
+
+/// Returns true if one of the last few words of `text` advises waiting or retrying.
+fn ends_with_advice(text: &str) -> bool {
+    let mut last_words = text.split_whitespace().rev().take(ADVICE_DISTANCE);
+    last_words.any(|word| ADVICE.iter().any(|advice| word.contains(advice)))
+}
+
+/// Converts a number and its unit to milliseconds. Returns `None` if they are not a duration.
+fn duration_ms(number: &str, unit: &str) -> Option<f64> {
+    Some(number.parse::<f64>().ok()? * milliseconds_per(unit)?)
+}
+
+/// Returns the length of a unit of time in milliseconds, or `None` if `unit` is not one.
+fn milliseconds_per(unit: &str) -> Option<f64> {
     Some(match unit {
         "ms" | "millisecond" | "milliseconds" => 1.0,
         "s" | "sec" | "secs" | "second" | "seconds" => 1e3,
