@@ -225,6 +225,8 @@ impl Manifest {
         self.with_route(method, path, true)
     }
 
+    /// Adds a route that uses the adapter's auth scheme. With `encoded_slashes`, its path segments
+    /// may hold `%2F`.
     fn with_route(mut self, method: &str, path: &str, encoded_slashes: bool) -> Self {
         let route =
             Route { method: method.to_owned(), path: path.to_owned(), auth: None, encoded_slashes };

@@ -1,4 +1,4 @@
-//! reqsign's cryptography, from the ring that TLS already uses.
+//! Gives reqsign its hashes and signatures from `ring`, the library that TLS already uses.
 
 use reqsign_core::crypto::CryptoProvider;
 use reqsign_core::{Error, Result};
@@ -11,21 +11,21 @@ use rustls::pki_types::pem::PemObject;
 pub(super) struct Ring;
 
 impl CryptoProvider for Ring {
-    /// AWS names the files of its single sign-on cache by SHA-1.
+    /// SHA-1 is needed because AWS names the files of its single sign-on cache by it.
     fn sha1(&self, input: &[u8]) -> Result<[u8; 20]> {
-        sized(digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, input))
+        to_array(digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, input))
     }
 
     fn sha256(&self, input: &[u8]) -> Result<[u8; 32]> {
-        sized(digest::digest(&digest::SHA256, input))
+        to_array(digest::digest(&digest::SHA256, input))
     }
 
     fn hmac_sha1(&self, key: &[u8], input: &[u8]) -> Result<[u8; 20]> {
-        sized(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, key), input))
+        to_array(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, key), input))
     }
 
     fn hmac_sha256(&self, key: &[u8], input: &[u8]) -> Result<[u8; 32]> {
-        sized(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), input))
+        to_array(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), input))
     }
 
     fn rsa_pkcs1v15_sha256_sign(&self, pem: &[u8], message: &[u8]) -> Result<Vec<u8>> {
@@ -34,15 +34,16 @@ impl CryptoProvider for Ring {
             Ok(PrivateKeyDer::Pkcs1(der)) => RsaKeyPair::from_der(der.secret_pkcs1_der()).ok(),
             _ => None,
         };
-        let unfit = || Error::credential_invalid("Its private key is not an RSA key in PEM");
-        let key = key.ok_or_else(unfit)?;
+        let bad_key = || Error::credential_invalid("Its private key is not an RSA key in PEM");
+        let key = key.ok_or_else(bad_key)?;
         let mut signature = vec![0; key.public().modulus_len()];
         let random = rand::SystemRandom::new();
-        key.sign(&RSA_PKCS1_SHA256, &random, message, &mut signature).map_err(|_| unfit())?;
+        key.sign(&RSA_PKCS1_SHA256, &random, message, &mut signature).map_err(|_| bad_key())?;
         Ok(signature)
     }
 }
 
-fn sized<const BYTES: usize>(hash: impl AsRef<[u8]>) -> Result<[u8; BYTES]> {
+/// Copies a hash into an array of its known length.
+fn to_array<const BYTES: usize>(hash: impl AsRef<[u8]>) -> Result<[u8; BYTES]> {
     hash.as_ref().try_into().map_err(|_| Error::unexpected("A hash has the wrong length"))
 }

@@ -1,112 +1,136 @@
-//! Microsoft Entra tokens: for an application, a managed identity, or the user of `az`.
+//! Gets Microsoft Entra tokens: for an application, a managed identity, or the user of the `az`
+//! CLI.
 
 use std::path::Path;
 
 use http::Request;
 
-use super::oauth::{Token, ask, json};
-use super::{Issued, Machine, refusal};
+use super::oauth::{Token, parse_json, request_json};
+use super::{Issued, Machine, auth_failure};
 use crate::failure::Failure;
 use crate::net::BaseUrl;
-use crate::net::whole::{FORM_TYPE, form};
+use crate::net::body::{FORM_TYPE, form};
 use crate::text;
 
-const AUTHORITY: &str = "https://login.microsoftonline.com";
+const DEFAULT_AUTHORITY: &str = "https://login.microsoftonline.com";
 const METADATA_SERVICE: &str = "http://169.254.169.254";
 const JWT_ASSERTION: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 
-enum Place<'a> {
-    Application {
-        tenant: &'a str,
-        client: &'a str,
-        proof: Proof<'a>,
-    },
-    /// App Service, Functions and Container Apps.
-    Platform {
-        endpoint: &'a str,
-        header: &'a str,
-    },
+/// The kinds of Entra login, each with the settings that it needs.
+enum EntraLogin<'a> {
+    /// A registered application.
+    Application { tenant: &'a str, client: &'a str, proof: ClientProof<'a> },
+    /// The managed identity of App Service, Functions or Container Apps.
+    Platform { endpoint: &'a str, header: &'a str },
+    /// The managed identity of an Azure VM, from its metadata service.
     VirtualMachine,
+    /// The user who ran `az login`.
     Cli,
 }
 
-enum Proof<'a> {
+/// How an application proves its identity.
+enum ClientProof<'a> {
     Secret(&'a str),
-    /// The path of a token that another identity provider keeps fresh.
+    /// The path of a file with a token that another identity provider keeps fresh.
     Federated(&'a str),
 }
 
-fn place(machine: &Machine) -> Result<Place<'_>, Failure> {
-    let set = |name| machine.env.setting(name);
-    let federated = set("AZURE_FEDERATED_TOKEN_FILE").map(Proof::Federated);
-    if let Some(proof) = set("AZURE_CLIENT_SECRET").map(Proof::Secret).or(federated) {
-        let Some((tenant, client)) = set("AZURE_TENANT_ID").zip(set("AZURE_CLIENT_ID")) else {
+/// Returns the first login that is set up, in the order of `EntraLogin`'s variants. A VM's identity
+/// is used only if the user has opted in. Fails if there is no login.
+fn find_login(machine: &Machine) -> Result<EntraLogin<'_>, Failure> {
+    let setting = |name| machine.env.setting(name);
+    let federated = setting("AZURE_FEDERATED_TOKEN_FILE").map(ClientProof::Federated);
+    if let Some(proof) = setting("AZURE_CLIENT_SECRET").map(ClientProof::Secret).or(federated) {
+        let Some((tenant, client)) = setting("AZURE_TENANT_ID").zip(setting("AZURE_CLIENT_ID"))
+        else {
             let fix = "Set both AZURE_TENANT_ID and AZURE_CLIENT_ID.";
-            return Err(refusal(format!("The Entra application is not fully named. {fix}")));
+            return Err(auth_failure(format!("The Entra application is not fully named. {fix}")));
         };
-        return Ok(Place::Application { tenant, client, proof });
+        return Ok(EntraLogin::Application { tenant, client, proof });
     }
-    if let Some((endpoint, header)) = set("IDENTITY_ENDPOINT").zip(set("IDENTITY_HEADER")) {
-        return Ok(Place::Platform { endpoint, header });
+    if let Some((endpoint, header)) = setting("IDENTITY_ENDPOINT").zip(setting("IDENTITY_HEADER")) {
+        return Ok(EntraLogin::Platform { endpoint, header });
     }
-    let chosen = set("AZURE_TOKEN_CREDENTIALS").unwrap_or_default();
+    let chosen = setting("AZURE_TOKEN_CREDENTIALS").unwrap_or_default();
     if chosen.eq_ignore_ascii_case("ManagedIdentityCredential") {
-        return Ok(Place::VirtualMachine);
+        return Ok(EntraLogin::VirtualMachine);
     }
-    machine.locate("az").map(|_| Place::Cli).map_err(|_| {
-        refusal(
-            "No Entra login was found. Run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and \
-             AZURE_CLIENT_SECRET; on an Azure VM, set AZURE_TOKEN_CREDENTIALS=ManagedIdentityCredential.",
-        )
-    })
+    if machine.locate("az").is_ok() {
+        return Ok(EntraLogin::Cli);
+    }
+    Err(auth_failure(
+        "No Entra login was found. Run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and \
+         AZURE_CLIENT_SECRET; on an Azure VM, set AZURE_TOKEN_CREDENTIALS=ManagedIdentityCredential.",
+    ))
 }
 
+/// Describes for the user where the token would come from, without fetching it. Fails if there is
+/// no usable login.
 pub(super) fn origin(machine: &Machine) -> Result<String, Failure> {
-    Ok(match place(machine)? {
-        Place::Application { .. } => "the Entra application in AZURE_CLIENT_ID".into(),
-        Place::Platform { .. } | Place::VirtualMachine => "an Azure managed identity".into(),
-        Place::Cli => "the Entra login of `az`".into(),
+    Ok(match find_login(machine)? {
+        EntraLogin::Application { .. } => "the Entra application in AZURE_CLIENT_ID".into(),
+        EntraLogin::Platform { .. } | EntraLogin::VirtualMachine => {
+            "an Azure managed identity".into()
+        }
+        EntraLogin::Cli => "the Entra login of `az`".into(),
     })
 }
 
+/// Fetches an access token for `scope` with the user's Entra login.
 pub(super) async fn issue(scope: &str, machine: &Machine) -> Result<Issued, Failure> {
-    let set = |name| machine.env.setting(name);
-    let managed = |endpoint: &str, version| {
-        let resource = scope.strip_suffix("/.default").unwrap_or(scope);
-        let identity = set("AZURE_CLIENT_ID").map(|client| ("client_id", client));
-        let query = [("api-version", version), ("resource", resource)].into_iter().chain(identity);
-        Request::get(format!("{endpoint}?{}", form(query)))
-    };
-    let reply = match place(machine)? {
-        Place::Application { tenant, client, proof } => {
-            let own =
+    let setting = |name| machine.env.setting(name);
+    let reply = match find_login(machine)? {
+        EntraLogin::Application { tenant, client, proof } => {
+            let fields =
                 [("grant_type", "client_credentials"), ("client_id", client), ("scope", scope)];
-            let body = format!("{}&{}", form(own), proof.as_form(machine)?);
-            let request = Request::post(token_url(set("AZURE_AUTHORITY_HOST"), tenant)?);
-            ask(request.header("content-type", FORM_TYPE), body).await?
+            let body = format!("{}&{}", form(fields), proof.as_form(machine)?);
+            let request = Request::post(token_url(setting("AZURE_AUTHORITY_HOST"), tenant)?);
+            request_json(request.header("content-type", FORM_TYPE), body).await?
         }
-        Place::Platform { endpoint, header } => {
-            let request = managed(endpoint, "2019-08-01").header("x-identity-header", header);
-            ask(request, String::new()).await?
+        EntraLogin::Platform { endpoint, header } => {
+            let request = managed_identity_request(endpoint, "2019-08-01", scope, machine);
+            request_json(request.header("x-identity-header", header), String::new()).await?
         }
-        Place::VirtualMachine => {
-            let service = set("AZURE_POD_IDENTITY_AUTHORITY_HOST").unwrap_or(METADATA_SERVICE);
+        EntraLogin::VirtualMachine => {
+            let service = setting("AZURE_POD_IDENTITY_AUTHORITY_HOST").unwrap_or(METADATA_SERVICE);
             let endpoint =
                 format!("{}/metadata/identity/oauth2/token", service.trim_end_matches('/'));
-            ask(managed(&endpoint, "2018-02-01").header("metadata", "true"), String::new()).await?
+            let request = managed_identity_request(&endpoint, "2018-02-01", scope, machine);
+            request_json(request.header("metadata", "true"), String::new()).await?
         }
-        Place::Cli => {
-            let usual = ["account", "get-access-token", "--output", "json", "--scope", scope];
-            let tenant = set("AZURE_TENANT_ID").into_iter().flat_map(|it| ["--tenant", it]);
-            let args: Vec<_> = usual.into_iter().chain(tenant).map(String::from).collect();
-            json(&machine.output_of("az", &args).await?)
+        EntraLogin::Cli => {
+            let mut args =
+                vec!["account", "get-access-token", "--output", "json", "--scope", scope];
+            if let Some(tenant) = setting("AZURE_TENANT_ID") {
+                args.extend(["--tenant", tenant]);
+            }
+            let args: Vec<_> = args.into_iter().map(String::from).collect();
+            parse_json(&machine.output_of("az", &args).await?)
         }
     };
-    let token = Token::in_reply(&reply)?;
+    let token = Token::from_reply(&reply)?;
     Ok(Issued::token(&token.text, token.expires))
 }
 
-impl Proof<'_> {
+/// Starts the request for a managed identity's token. Its endpoint takes a resource, which is
+/// `scope` without `/.default`. `AZURE_CLIENT_ID` picks among several identities.
+fn managed_identity_request(
+    endpoint: &str,
+    api_version: &str,
+    scope: &str,
+    machine: &Machine,
+) -> http::request::Builder {
+    let resource = scope.strip_suffix("/.default").unwrap_or(scope);
+    let mut query = vec![("api-version", api_version), ("resource", resource)];
+    if let Some(client) = machine.env.setting("AZURE_CLIENT_ID") {
+        query.push(("client_id", client));
+    }
+    Request::get(format!("{endpoint}?{}", form(query)))
+}
+
+impl ClientProof<'_> {
+    /// Encodes the proof as the form fields of a token request. A federated token is read from its
+    /// file each time.
     fn as_form(&self, machine: &Machine) -> Result<String, Failure> {
         Ok(match self {
             Self::Secret(secret) => form([("client_secret", *secret)]),
@@ -119,13 +143,16 @@ impl Proof<'_> {
     }
 }
 
+/// Returns the tenant's token endpoint at `authority`, which defaults to Microsoft's public cloud.
+/// Fails unless the authority uses HTTPS or is on this machine, and the tenant is a plain id or
+/// domain.
 fn token_url(authority: Option<&str>, tenant: &str) -> Result<String, Failure> {
-    let authority = BaseUrl::parse(authority.unwrap_or(AUTHORITY)).ok();
+    let authority = BaseUrl::parse(authority.unwrap_or(DEFAULT_AUTHORITY)).ok();
     let authority = authority.filter(|url| url.is_https() || url.is_loopback());
     let authority =
-        authority.ok_or_else(|| refusal("Set AZURE_AUTHORITY_HOST to an HTTPS URL."))?;
+        authority.ok_or_else(|| auth_failure("Set AZURE_AUTHORITY_HOST to an HTTPS URL."))?;
     if !tenant.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)) {
-        return Err(refusal("Set AZURE_TENANT_ID to the tenant's id or domain."));
+        return Err(auth_failure("Set AZURE_TENANT_ID to the tenant's id or domain."));
     }
     Ok(format!("{authority}/{tenant}/oauth2/v2.0/token"))
 }

@@ -1,7 +1,9 @@
-//! Credentials that are issued rather than set: a command's output, or a cloud's login.
+//! Credentials that are issued on demand, unlike a fixed key: a command's output, or the token or
+//! keys of a cloud login.
 //!
-//! Making an [`Issuer`] looks at variables and files. Nothing runs and nothing is sent until a
-//! request needs the credential.
+//! Making an [`Issuer`] only looks at variables and files. Nothing runs and nothing is sent until a
+//! request needs the credential. This module knows nothing of adapters, and never sends a request
+//! to a provider: `http` does that.
 //!
 //! The clouds' own crates are not used: docs/reference/clouds.md says why.
 
@@ -11,6 +13,7 @@ mod crypto;
 mod entra;
 mod exchange;
 mod google;
+// RENAME kept cache
 mod kept;
 mod machine;
 mod oauth;
@@ -23,20 +26,24 @@ pub use google::project as google_project;
 pub use kept::Hold;
 pub use machine::Machine;
 
+use self::kept::Freshness;
 use crate::config::{Auth, Env};
 use crate::failure::{Failure, FailureKind};
 use crate::secret::{self, Key};
 use crate::{limits, text};
 
-/// What a provider's requests carry.
+/// The credential that a provider's requests carry.
 #[derive(Clone, Debug)]
 pub enum Credential {
+    /// A fixed key.
     Key(Key),
+    /// A credential that is fetched when it is needed, and renewed.
     Issued(Issuer),
 }
 
-/// Providers with equal sources share what is issued.
+/// Who issues a credential. Providers with equal sources share one cached credential.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+// RENAME Source CredentialSource
 pub enum Source {
     /// A program and its arguments.
     Command(Vec<String>),
@@ -49,32 +56,42 @@ pub enum Source {
     },
 }
 
+/// Fetches and renews the credential of one source, for one provider.
 #[derive(Clone, Debug)]
 pub struct Issuer {
     pub source: Source,
-    /// Where on this machine the credential comes from, or why it can't.
+    /// A description of where on this machine the credential comes from, or the reason why there is
+    /// no
+    /// usable login.
     pub origin: Result<String, Failure>,
-    /// The key variable that would be used in its place, were it set.
+    /// The environment variable whose key would be used instead of this issuer, if it were set.
     pub stands_in_for: Option<String>,
     /// The AWS region that signatures are for.
     pub region: Option<String>,
     machine: Machine,
-    patience: Duration,
+    /// How long issuing may take.
+    timeout: Duration,
 }
 
+/// A credential that a source has issued.
+// RENAME Issued IssuedCredential
 pub struct Issued {
     pub secret: Secret,
-    /// None lasts until a provider rejects it.
+    /// `None` if the expiry is unknown. The credential is then used until a provider rejects it.
     expires: Option<SystemTime>,
 }
 
+/// The secret part of an issued credential.
 pub enum Secret {
+    /// A token that is sent like a key. `quota_project` is the Google Cloud project to bill.
     Token { key: Key, quota_project: Option<String> },
+    /// Keys that requests are signed with.
     Aws(reqsign_aws_v4::Credential),
 }
 
 impl Source {
-    /// None for a scheme that only places a key.
+    /// Returns the cloud login that the scheme `auth` uses, or `None` if the scheme is not a login.
+    /// `profile` matters only for AWS.
     pub fn of_login(auth: &Auth, profile: Option<&str>) -> Option<Self> {
         match auth {
             Auth::AwsSigv4 { .. } => Some(Self::Aws { profile: profile.map(String::from) }),
@@ -84,17 +101,19 @@ impl Source {
         }
     }
 
-    /// A command's arguments are left out, since one may be a secret.
+    /// Returns the source's name for messages to the user. A command's arguments are left out,
+    /// since
+    /// one may be a secret.
     pub fn name(&self) -> String {
         match self {
-            Self::Command(words) => format!("the key command `{}`", words[0]),
+            Self::Command(command_line) => format!("the key command `{}`", command_line[0]),
             Self::Aws { .. } => "your AWS login".into(),
             Self::Google => "your Google Cloud login".into(),
             Self::Entra { .. } => "your Microsoft Entra login".into(),
         }
     }
 
-    /// Whether the login reads this variable.
+    /// Returns true if an environment variable of this name may be a setting of the login.
     pub fn reads(&self, variable: &str) -> bool {
         let prefixes: &[&str] = match self {
             Self::Command(_) => &[],
@@ -107,42 +126,56 @@ impl Source {
 }
 
 impl Issuer {
-    /// `timeout` is the provider's. Issuing gets only a part, so that a failure can name its cause.
-    pub fn new(source: Source, machine: Machine, timeout: Duration) -> Self {
+    /// Creates an issuer and finds its `origin`, without fetching anything.
+    ///
+    /// `call_timeout` is the provider's limit for a whole call. Issuing gets only a part of it, so
+    /// that
+    /// a slow login fails with a message that names the login.
+    pub fn new(source: Source, machine: Machine, call_timeout: Duration) -> Self {
         let origin = match &source {
-            Source::Command(words) => command::origin(words, &machine),
+            Source::Command(command_line) => command::origin(command_line, &machine),
             Source::Aws { profile } => aws::origin(profile.as_deref(), &machine),
             Source::Google => google::origin(&machine),
             Source::Entra { .. } => entra::origin(&machine),
         };
-        let patience = limits::CREDENTIAL_TIME.min(timeout * 3 / 4);
-        Self { source, origin, stands_in_for: None, region: None, machine, patience }
+        let timeout = limits::CREDENTIAL_TIME.min(call_timeout * 3 / 4);
+        Self { source, origin, stands_in_for: None, region: None, machine, timeout }
     }
 
-    /// The credential in force, which is issued first if there is none or it is about to expire.
+    /// Returns the cached credential. A new one is issued first if there is none, or it is about to
+    /// expire.
     pub async fn current(&self) -> Result<Arc<Issued>, Failure> {
-        kept::obtain(self, kept::Need::Any).outcome().await
+        kept::get_or_start(self, Freshness::Any).outcome().await
     }
 
-    /// Another than `rejected`, if the source has one. Callers who saw it rejected share one renewal.
-    pub async fn after(&self, rejected: &Arc<Issued>) -> Result<Option<Arc<Issued>>, Failure> {
-        let renewed = kept::obtain(self, kept::Need::OtherThan(rejected)).outcome().await?;
+    /// Returns a replacement for a credential that a provider has `rejected`, or `None` if the
+    /// source
+    /// gives the same secret again. Callers that saw the same rejection share one renewal.
+    pub async fn replace_rejected(
+        &self,
+        rejected: &Arc<Issued>,
+    ) -> Result<Option<Arc<Issued>>, Failure> {
+        let renewed = kept::get_or_start(self, Freshness::OtherThan(rejected)).outcome().await?;
         Ok((renewed.secrets() != rejected.secrets()).then_some(renewed))
     }
 
-    /// Has the credential issued now, so that it is masked from here on. While the result is held, a
-    /// failure is repeated to those who ask, without another try.
+    /// Issues the credential now unless it is cached, so that its secret is masked from here on.
+    ///
+    /// A failure is not returned. As long as the caller holds the result, `current` repeats that
+    /// failure without trying again.
     pub async fn prepare(&self) -> Hold {
-        let hold = kept::obtain(self, kept::Need::NoOldFailure);
-        let _ = hold.outcome().await;
-        hold
+        let attempt = kept::get_or_start(self, Freshness::NoOldFailure);
+        let _ = attempt.outcome().await;
+        attempt
     }
 
+    /// Fetches a new credential from the source, within the timeout and bypassing the cache. A
+    /// failure's message names the source, and is scrubbed of secrets.
     async fn issue(self) -> Result<Issued, Failure> {
         let machine = &self.machine;
         let issuing = async {
             match &self.source {
-                Source::Command(words) => command::issue(words, machine).await,
+                Source::Command(command_line) => command::issue(command_line, machine).await,
                 Source::Aws { profile } => {
                     aws::issue(profile.as_deref(), self.region.as_deref(), machine).await
                 }
@@ -150,37 +183,41 @@ impl Issuer {
                 Source::Entra { scope } => entra::issue(scope, machine).await,
             }
         };
-        let late = |_| {
-            Err(refusal(format!(
+        let failure = match tokio::time::timeout(self.timeout, issuing).await {
+            Ok(Ok(issued)) => return Ok(issued),
+            Ok(Err(failure)) => failure,
+            Err(_) => auth_failure(format!(
                 "It took over {} s, and was stopped. It has no terminal, so unlock or log in first.",
-                self.patience.as_secs_f64()
-            )))
+                self.timeout.as_secs_f64()
+            )),
         };
-        let issued = tokio::time::timeout(self.patience, issuing).await.unwrap_or_else(late);
-        issued.map_err(|failure| {
-            let cause = secret::scrubbed(failure.message);
-            let (name, cause) = (self.source.name(), text::shorten(&cause, 800));
-            Failure { message: format!("Nothing to send came from {name}. {cause}"), ..failure }
-        })
+
+        let name = self.source.name();
+        let cause = secret::scrubbed(failure.message);
+        let cause = text::shorten(&cause, 800);
+        Err(Failure { message: format!("Nothing to send came from {name}. {cause}"), ..failure })
     }
 }
 
 impl Issued {
+    /// Creates a credential that is a plain token.
     fn token(token: &str, expires: Option<SystemTime>) -> Self {
         Self { secret: Secret::Token { key: Key::new(token), quota_project: None }, expires }
     }
 
+    /// Returns the texts in this credential that must be masked.
     fn secrets(&self) -> Vec<&str> {
         match &self.secret {
             Secret::Token { key, .. } => vec![key.expose()],
             Secret::Aws(keys) => {
-                keys.session_token.iter().chain([&keys.secret_access_key]).map(|it| &**it).collect()
+                let session_token = keys.session_token.as_deref();
+                session_token.into_iter().chain([keys.secret_access_key.as_str()]).collect()
             }
         }
     }
 }
 
-/// The clouds' own secrets are masked whether or not a provider uses them.
+/// Registers for masking the cloud secrets that `env` holds, whether or not any provider uses them.
 pub fn register_secrets(env: &Env) {
     let names = [
         "AWS_SECRET_ACCESS_KEY",
@@ -190,17 +227,21 @@ pub fn register_secrets(env: &Env) {
         "AZURE_CLIENT_SECRET",
         "IDENTITY_HEADER",
     ];
-    names.into_iter().filter_map(|name| env.setting(name)).for_each(secret::register);
+    for value in names.into_iter().filter_map(|name| env.setting(name)) {
+        secret::register(value);
+    }
 }
 
-/// Masks a secret that only one request carried, and that the login service may have quoted.
-fn masked(mut failure: Failure, secret: &str) -> Failure {
+/// Redacts `secret` in the failure's message. This is for a secret that was sent to a login
+/// service, which may quote it, and that is not registered for masking.
+fn mask_secret(mut failure: Failure, secret: &str) -> Failure {
     if !secret.is_empty() {
         failure.message = failure.message.replace(secret, secret::REDACTED);
     }
     failure
 }
 
-fn refusal(message: impl Into<String>) -> Failure {
+/// Returns an `Auth` failure with this message.
+fn auth_failure(message: impl Into<String>) -> Failure {
     Failure::new(FailureKind::Auth, message)
 }

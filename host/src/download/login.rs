@@ -1,4 +1,5 @@
-//! The login that `oras login`, `docker login` or `podman login` saved, and a registry's challenge.
+//! Logs in to an OCI registry: finds the login that `oras login`, `docker login` or `podman login`
+//! saved, and answers the registry's authentication challenge with it.
 
 use std::path::PathBuf;
 
@@ -15,58 +16,68 @@ use super::{Reference, web};
 use crate::config::{Config, file};
 use crate::limits::MIB;
 
-pub struct Login {
+/// The user's saved login for one registry, if there is one.
+pub struct RegistryLogin {
     host: String,
-    /// Or why there is none, which matters only if the registry wants one.
+    /// The credential, or the reason why there is none. That reason is shown only if the registry
+    /// wants
+    /// a login.
     saved: Result<DockerCredential, String>,
 }
 
-impl Login {
+impl RegistryLogin {
+    /// Looks for the user's saved login for the registry of `reference`.
     pub async fn find(reference: &Reference, config: &Config) -> Self {
-        let files = files(config);
+        let files = auth_files(config);
         let keys = reference.login_keys();
-        // A credential helper is a program, and may wait for the user to unlock a keychain.
-        let saved = tokio::task::spawn_blocking(move || saved(&files, &keys)).await;
+        // A credential helper is a program, and may block until the user unlocks a keychain.
+        let saved = tokio::task::spawn_blocking(move || find_saved(&files, &keys)).await;
         let saved = saved.unwrap_or_else(|error| Err(error.to_string()));
         Self { host: reference.host.clone(), saved }
     }
 
-    /// The `Authorization` header that a 401 asks for.
-    pub async fn answer(
+    /// Returns the `Authorization` header that answers the challenge in a registry's 401 response:
+    /// a
+    /// bearer token for pulling `repository`, or else the saved user name and password.
+    pub async fn authorization_for(
         &self,
-        refusal: &Response,
+        unauthorized: &Response,
         repository: &str,
     ) -> anyhow::Result<HeaderValue> {
-        let headers = refusal.headers().get_all(WWW_AUTHENTICATE).iter();
+        let headers = unauthorized.headers().get_all(WWW_AUTHENTICATE).iter();
         let challenges: Vec<_> = headers
-            .filter_map(|it| http_auth::parse_challenges(it.to_str().ok()?).ok())
+            .filter_map(|header| http_auth::parse_challenges(header.to_str().ok()?).ok())
             .flatten()
             .collect();
-        let asks_for = |scheme| challenges.iter().find(|it| it.scheme.eq_ignore_ascii_case(scheme));
-        if let Some(challenge) = asks_for("bearer") {
-            return sensitive(format!(
-                "Bearer {}",
-                self.token(refusal, challenge, repository).await?
-            ));
+        let challenge_for = |scheme| {
+            challenges.iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case(scheme))
+        };
+
+        if let Some(challenge) = challenge_for("bearer") {
+            let token = self.fetch_token(unauthorized, challenge, repository).await?;
+            return sensitive_header(format!("Bearer {token}"));
         }
         ensure!(
-            asks_for("basic").is_some(),
+            challenge_for("basic").is_some(),
             "the registry wants a login other than Basic or Bearer"
         );
-        sensitive(self.basic().with_context(|| self.refusal())?)
+        sensitive_header(self.basic_authorization().with_context(|| self.refusal_message())?)
     }
 
-    pub fn check_taken(&self, response: &Response) -> anyhow::Result<()> {
+    /// Fails with advice on logging in if `response` is a 401 or a 403.
+    pub fn ensure_accepted(&self, response: &Response) -> anyhow::Result<()> {
         if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
-            bail!(self.refusal());
+            bail!(self.refusal_message());
         }
         Ok(())
     }
 
-    /// A public repository gives one without a login.
-    async fn token(
+    /// Gets a token for pulling `repository` from the token server that a bearer `challenge` names.
+    /// The
+    /// saved login is sent if there is one. A public repository gives a token without it.
+    async fn fetch_token(
         &self,
-        refusal: &Response,
+        unauthorized: &Response,
         challenge: &ChallengeRef<'_>,
         repository: &str,
     ) -> anyhow::Result<String> {
@@ -75,10 +86,13 @@ impl Login {
             found.map(|(_, value)| value.to_unescaped())
         };
         let realm = parameter("realm").context("the registry names no server for its tokens")?;
-        let mut realm = web::onward(refusal.url(), &realm)?;
-        let (scope, service) = (format!("repository:{repository}:pull"), parameter("service"));
+        let mut realm = web::resolve_target(unauthorized.url(), &realm)?;
+        let scope = format!("repository:{repository}:pull");
+        let service = parameter("service");
         let mut fields = vec![("scope", scope.as_str())];
-        fields.extend(service.as_deref().map(|service| ("service", service)));
+        if let Some(service) = &service {
+            fields.push(("service", service));
+        }
 
         let response = if let Ok(DockerCredential::IdentityToken(token)) = &self.saved {
             fields.extend([
@@ -90,29 +104,37 @@ impl Login {
         } else {
             realm.query_pairs_mut().extend_pairs(fields);
             let mut headers = HeaderMap::new();
-            if let Some(basic) = self.basic() {
-                headers.insert(AUTHORIZATION, sensitive(basic)?);
+            if let Some(basic) = self.basic_authorization() {
+                headers.insert(AUTHORIZATION, sensitive_header(basic)?);
             }
             web::get(&realm, headers).await?
         };
-        self.check_taken(&response)?;
+        self.ensure_accepted(&response)?;
         let status = response.status();
         ensure!(status.is_success(), "the registry's token server answered {status}");
-        let reply: Value =
-            serde_json::from_slice(&web::read(response, MIB).await?).unwrap_or_default();
-        let mut tokens = ["token", "access_token"].into_iter().filter_map(|it| reply[it].as_str());
-        let token = tokens.find(|it| !it.is_empty()).context("the registry gave no token")?;
+
+        let body = web::read(response, MIB).await?;
+        let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let mut tokens =
+            ["token", "access_token"].into_iter().filter_map(|field| reply[field].as_str());
+        let token = tokens.find(|token| !token.is_empty()).context("the registry gave no token")?;
         Ok(token.to_owned())
     }
 
-    fn basic(&self) -> Option<String> {
+    /// Returns the value of a Basic `Authorization` header, or `None` unless the saved login is a
+    /// user
+    /// name and password.
+    fn basic_authorization(&self) -> Option<String> {
         let Ok(DockerCredential::UsernamePassword(user, password)) = &self.saved else {
             return None;
         };
         Some(format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))))
     }
 
-    fn refusal(&self) -> String {
+    /// Returns the message for a registry that refuses access: whether a login was sent, and how to
+    /// log
+    /// in.
+    fn refusal_message(&self) -> String {
         let cause = match &self.saved {
             Ok(_) => "the registry refused your login".to_owned(),
             Err(why) => format!("the registry wants a login, and {why}"),
@@ -121,41 +143,52 @@ impl Login {
     }
 }
 
-/// In the order in which they are tried. A relative path could be a project's, so it is left out.
-fn files(config: &Config) -> Vec<PathBuf> {
-    let named = |variable| config.env.setting(variable).map(PathBuf::from);
+/// Returns the files in which docker and podman save logins, in the order to try them. A relative
+/// path is left out, since it could lead into the project under review.
+fn auth_files(config: &Config) -> Vec<PathBuf> {
+    let path_in = |variable| config.env.setting(variable).map(PathBuf::from);
     let home = &config.paths.home;
     let files = [
-        named("REGISTRY_AUTH_FILE"),
-        Some(named("DOCKER_CONFIG").unwrap_or(home.join(".docker")).join("config.json")),
-        named("XDG_RUNTIME_DIR").map(|it| it.join("containers/auth.json")),
-        Some(named("XDG_CONFIG_HOME").unwrap_or(home.join(".config")).join("containers/auth.json")),
+        path_in("REGISTRY_AUTH_FILE"),
+        Some(path_in("DOCKER_CONFIG").unwrap_or(home.join(".docker")).join("config.json")),
+        path_in("XDG_RUNTIME_DIR").map(|folder| folder.join("containers/auth.json")),
+        Some(
+            path_in("XDG_CONFIG_HOME").unwrap_or(home.join(".config")).join("containers/auth.json"),
+        ),
     ];
     files.into_iter().flatten().filter(|path| path.is_absolute()).collect()
 }
 
-fn saved(files: &[PathBuf], keys: &[String]) -> Result<DockerCredential, String> {
-    let mut fault = None;
-    let places = files.iter().flat_map(|path| keys.iter().map(move |key| (path, key)));
-    for (path, key) in places {
-        let found = match file::bytes(path) {
-            Ok(Some(bytes)) => docker_credential::get_credential_from_reader(&*bytes, key),
-            Ok(None) => continue,
-            Err(_) => Err(Error::ConfigReadError),
-        };
-        let why = match found {
-            Ok(credential) => return Ok(credential),
-            Err(Error::NoCredentialConfigured) => continue,
-            // What a helper printed may be a secret.
-            Err(Error::HelperFailure { helper, .. }) => format!("{helper} gave none"),
-            Err(error) => format!("the one in {} can't be had ({error})", path.display()),
-        };
-        fault.get_or_insert(why);
+/// Returns the first login that one of `files` has under one of the registry names in `keys`. It
+/// may run a credential helper, and so may block.
+///
+/// If there is no login, the error is a clause for the user: the first problem that came up, or
+/// that none is saved.
+fn find_saved(files: &[PathBuf], keys: &[String]) -> Result<DockerCredential, String> {
+    let mut first_problem = None;
+    for path in files {
+        for key in keys {
+            let found = match file::bytes(path) {
+                Ok(Some(bytes)) => docker_credential::get_credential_from_reader(&*bytes, key),
+                Ok(None) => continue,
+                Err(_) => Err(Error::ConfigReadError),
+            };
+            let problem = match found {
+                Ok(credential) => return Ok(credential),
+                Err(Error::NoCredentialConfigured) => continue,
+                // The helper's output is not quoted, since it may be a secret.
+                Err(Error::HelperFailure { helper, .. }) => format!("{helper} gave none"),
+                Err(error) => format!("the one in {} can't be had ({error})", path.display()),
+            };
+            first_problem.get_or_insert(problem);
+        }
     }
-    Err(fault.unwrap_or("you have saved none".into()))
+    Err(first_problem.unwrap_or("you have saved none".into()))
 }
 
-fn sensitive(value: String) -> anyhow::Result<HeaderValue> {
+/// Converts `value` to a header value that is marked as sensitive, which keeps it out of debug
+/// output.
+fn sensitive_header(value: String) -> anyhow::Result<HeaderValue> {
     let mut value = HeaderValue::try_from(value).context("the registry's token is not valid")?;
     value.set_sensitive(true);
     Ok(value)
@@ -171,7 +204,8 @@ mod tests {
     fn docker_hubs_login_is_found_under_each_tools_name_and_goes_to_no_other_registry() {
         let folder = tempfile::tempdir().unwrap();
         let files = [folder.path().join("config.json")];
-        let login_for = |written| saved(&files, &Reference::parse(written).unwrap().login_keys());
+        let login_for =
+            |written| find_saved(&files, &Reference::parse(written).unwrap().login_keys());
         for key in ["https://index.docker.io/v1/", "docker.io"] {
             let config = json!({"auths": {key: {"auth": BASE64_STANDARD.encode("me:made-up")}}});
             std::fs::write(&files[0], config.to_string()).unwrap();

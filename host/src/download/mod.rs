@@ -1,5 +1,8 @@
-//! Fetching a file from the web, or a plugin from an OCI registry. Only terminal commands do it,
-//! at the user's request.
+//! Downloads a file from the web, or a plugin from an OCI registry. Only terminal commands
+//! download, at the user's request. `forge` also sends its requests through [`web`].
+//!
+//! This module returns bytes. It doesn't run, install or judge what it fetches, and never sends a
+//! provider's credential.
 
 mod login;
 mod reference;
@@ -17,26 +20,33 @@ use crate::config::Config;
 use crate::limits;
 use reference::Reference;
 
+/// Where a plugin can be downloaded from.
+// RENAME Address PluginAddress
 pub enum Address {
     Web(Url),
     Registry(Reference),
 }
 
+/// A downloaded plugin.
 pub struct Download {
     pub bytes: Vec<u8>,
-    /// The SHA-256 of the registry's manifest, which is the digest that `oras push` prints.
+    /// The SHA-256 of the registry's manifest, which is the digest that `oras push` prints. `None`
+    /// for
+    /// a file from the web.
     pub manifest_sha256: Option<String>,
 }
 
-/// Whether `text` names a place on a network, and so no file.
+/// Returns true if `text` starts with a URL scheme, and so is no file's path.
 pub fn is_address(text: &str) -> bool {
-    // One letter is a Windows drive.
-    let is_scheme = |it: &str| it.len() > 1 && it.chars().all(|c| c.is_ascii_alphanumeric());
+    // A single letter is a Windows drive.
+    let is_scheme =
+        |scheme: &str| scheme.len() > 1 && scheme.chars().all(|c| c.is_ascii_alphanumeric());
     text.trim().split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme))
 }
 
 impl Address {
-    /// No error repeats `text`, which may hold a password.
+    /// Parses an `oci://` or `https://` address, or an `http://` one on loopback. No error repeats
+    /// `text`, which may hold a password.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         let (scheme, rest) = text.trim().split_once("://").unwrap_or_default();
         match &*scheme.to_lowercase() {
@@ -50,7 +60,9 @@ impl Address {
         }
     }
 
-    /// Keeps all of it in memory, so a download that fails leaves nothing behind.
+    /// Downloads the plugin, within limits of size and time. It is kept in memory, so a failed
+    /// download
+    /// leaves nothing behind.
     pub async fn download(&self, config: &Config) -> anyhow::Result<Download> {
         let fetch = async {
             match self {
@@ -61,32 +73,42 @@ impl Address {
                 Self::Registry(reference) => registry::pull(reference, config).await,
             }
         };
-        within(limits::DOWNLOAD_TIME, "it took over", fetch).await?
+        with_timeout(limits::DOWNLOAD_TIME, "it took over", fetch).await?
     }
 }
 
-pub async fn file(address: &str, most: usize) -> anyhow::Result<Vec<u8>> {
+/// Downloads the file at the URL `address`, which must use HTTPS or be on loopback. Fails if it is
+/// larger than `max_bytes` or takes too long.
+pub async fn file(address: &str, max_bytes: usize) -> anyhow::Result<Vec<u8>> {
     let url = Url::parse(address).context("its address is not a URL")?;
     web::check(&url)?;
-    within(limits::DOWNLOAD_TIME, "it took over", from_web(&url, most)).await?
+    with_timeout(limits::DOWNLOAD_TIME, "it took over", from_web(&url, max_bytes)).await?
 }
 
-async fn from_web(url: &Url, most: usize) -> anyhow::Result<Vec<u8>> {
+/// Gets the body at `url`, following redirects. Fails unless the final status is 200.
+async fn from_web(url: &Url, max_bytes: usize) -> anyhow::Result<Vec<u8>> {
     let response = web::get(url, HeaderMap::new()).await?;
     let status = response.status();
     ensure!(status == StatusCode::OK, "the server answered {status}. Check the address");
-    web::read(response, most).await
+    web::read(response, max_bytes).await
 }
 
-async fn within<T>(time: Duration, what: &str, work: impl Future<Output = T>) -> anyhow::Result<T> {
-    tokio::time::timeout(time, work).await.map_err(|_| late(what, time))
+/// Awaits `work`, or fails with a [`timeout_error`] once `limit` has passed.
+async fn with_timeout<T>(
+    limit: Duration,
+    message_start: &str,
+    work: impl Future<Output = T>,
+) -> anyhow::Result<T> {
+    tokio::time::timeout(limit, work).await.map_err(|_| timeout_error(message_start, limit))
 }
 
-fn late(what: &str, time: Duration) -> anyhow::Error {
-    anyhow!("{what} {} s, which is the limit. Try again", time.as_secs())
+/// Returns the error for a timeout. `message_start` comes before the number of seconds, as in "it
+/// took over".
+fn timeout_error(message_start: &str, limit: Duration) -> anyhow::Error {
+    anyhow!("{message_start} {} s, which is the limit. Try again", limit.as_secs())
 }
 
-/// Without a URL's query, which may hold a token.
+/// Shows the address without a URL's query, which may hold a token.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,21 +1,24 @@
-//! What follows `oci://`.
+//! Parses an OCI reference, the part of a plugin's address after `oci://`, and knows Docker Hub's
+//! special names.
 
 use std::fmt;
 
 use anyhow::Context;
 use regex_lite::Regex;
 
+/// A reference to an artifact in a registry: `HOST/REPOSITORY[:TAG][@sha256:HEX]`.
 pub struct Reference {
-    /// With its port.
+    /// The registry's host as the user wrote it, in lowercase and with any port.
     pub host: String,
     repository: String,
     tag: Option<String>,
-    /// Of the manifest. It counts for more than a tag.
+    /// The digest that pins the manifest. If there is also a tag, the digest wins.
     pub sha256: Option<String>,
 }
 
 const DOCKER_HUB_SERVER: &str = "registry-1.docker.io";
-/// A credential helper finds a login only by its exact name. podman uses the second.
+/// The names under which a Docker Hub login is saved: by docker, and by podman. A credential helper
+/// finds a login only by its exact name.
 const DOCKER_HUB_LOGINS: [&str; 2] = ["https://index.docker.io/v1/", "docker.io"];
 
 const GRAMMAR: &str = concat!(
@@ -26,6 +29,7 @@ const GRAMMAR: &str = concat!(
 );
 
 impl Reference {
+    /// Parses the text after `oci://`. The error shows the valid forms, and doesn't repeat `text`.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         let parts = Regex::new(GRAMMAR)?.captures(text).context(
             "The plugin's address is not valid. Write oci://HOST/NAME:TAG or \
@@ -34,17 +38,18 @@ impl Reference {
         Ok(Self {
             host: parts["host"].to_lowercase(),
             repository: parts["repository"].to_owned(),
-            tag: parts.name("tag").map(|it| it.as_str().to_owned()),
-            sha256: parts.name("sha256").map(|it| it.as_str().to_lowercase()),
+            tag: parts.name("tag").map(|tag| tag.as_str().to_owned()),
+            sha256: parts.name("sha256").map(|digest| digest.as_str().to_lowercase()),
         })
     }
 
-    /// The host that answers the registry's requests.
+    /// Returns the host to send requests to, which for Docker Hub is not the one in the reference.
     pub fn server(&self) -> &str {
         if self.is_docker_hub() { DOCKER_HUB_SERVER } else { &self.host }
     }
 
-    /// The repository as that server names it. Docker Hub keeps those with no owner in `library`.
+    /// Returns the repository's name as the server knows it. Docker Hub keeps repositories with no
+    /// owner under `library`.
     pub fn path(&self) -> String {
         if self.is_docker_hub() && !self.repository.contains('/') {
             return format!("library/{}", self.repository);
@@ -52,7 +57,8 @@ impl Reference {
         self.repository.clone()
     }
 
-    /// The names under which a login for the registry may be saved, docker's own first.
+    /// Returns the names under which a login for the registry may be saved, with docker's own
+    /// first.
     pub fn login_keys(&self) -> Vec<String> {
         if self.is_docker_hub() {
             return DOCKER_HUB_LOGINS.map(String::from).into();
@@ -64,7 +70,8 @@ impl Reference {
         ["docker.io", "index.docker.io", DOCKER_HUB_SERVER].contains(&self.host.as_str())
     }
 
-    /// What the registry knows the manifest by.
+    /// Returns the name by which to ask for the manifest: its digest, or else its tag, or else
+    /// `latest`.
     pub fn version(&self) -> String {
         match &self.sha256 {
             Some(sha256) => format!("sha256:{sha256}"),

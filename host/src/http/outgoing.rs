@@ -1,4 +1,5 @@
-//! An adapter's request, from the check of its headers to the wire.
+//! Prepares and sends one request of an adapter: checks its headers, adds the credential, and hands
+//! it to the HTTP client.
 
 use std::convert::Infallible;
 
@@ -18,23 +19,27 @@ use crate::net::{self, client};
 use crate::secret::Key;
 use crate::text::shorten;
 
+/// A request whose headers have been checked, and to which a credential can be added.
 #[derive(Clone)]
-pub(super) struct Outgoing<'a> {
+pub(super) struct OutgoingRequest<'a> {
     method: Method,
     url: Url,
     auth: &'a Auth,
     headers: HeaderMap,
     body: Bytes,
-    /// The key in `headers`, which an error may echo.
+    /// The key that was put in `headers`. It is kept so that it can be masked if an error echoes
+    /// it.
     key: Option<Key>,
 }
 
-impl<'a> Outgoing<'a> {
+impl<'a> OutgoingRequest<'a> {
+    /// Creates a request with no credential. Fails with `Denied` if the method or a header is
+    /// malformed, or if the adapter set a header that belongs to the host or to the scheme `auth`.
     pub fn new(
         method: &str,
         url: Url,
         auth: &'a Auth,
-        asked: Vec<(String, String)>,
+        adapter_headers: Vec<(String, String)>,
         body: Vec<u8>,
     ) -> Result<Self, Failure> {
         let reserved = match auth {
@@ -43,9 +48,10 @@ impl<'a> Outgoing<'a> {
             Auth::Google => Some(rules::GOOGLE_HEADER),
             Auth::Bearer | Auth::Entra { .. } | Auth::None => None,
         };
-        rules::check_headers(&asked, reserved).map_err(Failure::denied)?;
+        rules::check_headers(&adapter_headers, reserved).map_err(Failure::denied)?;
+
         let mut headers = HeaderMap::new();
-        for (name, value) in asked {
+        for (name, value) in adapter_headers {
             let invalid = || Failure::denied(rules::invalid_header(&name));
             let parsed: HeaderName = name.parse().map_err(|_| invalid())?;
             headers.append(parsed, value.parse().map_err(|_| invalid())?);
@@ -56,19 +62,22 @@ impl<'a> Outgoing<'a> {
         Ok(Self { method, url, auth, headers, body: body.into(), key: None })
     }
 
+    /// Adds `key`: in the scheme's own header if it names one, and otherwise as a bearer token.
     pub fn with_key(mut self, key: &Key) -> Result<Self, Failure> {
         self.key = Some(key.clone());
         match self.auth {
-            Auth::Header { name } => self.with_secret(name, key.expose()),
-            _ => self.with_secret("authorization", &format!("Bearer {}", key.expose())),
+            Auth::Header { name } => self.with_secret_header(name, key.expose()),
+            _ => self.with_secret_header("authorization", &format!("Bearer {}", key.expose())),
         }
     }
 
+    /// Adds an issued credential. A token is sent like a key, with Google's quota project if it has
+    /// one. AWS keys sign the request for the issuer's region.
     pub async fn with_issued(mut self, issued: &Issued, issuer: &Issuer) -> Result<Self, Failure> {
         match (&issued.secret, self.auth, &issuer.region) {
             (Secret::Token { key, quota_project: None }, ..) => self.with_key(key),
             (Secret::Token { key, quota_project: Some(project) }, ..) => {
-                self.with_secret(rules::GOOGLE_HEADER, project)?.with_key(key)
+                self.with_secret_header(rules::GOOGLE_HEADER, project)?.with_key(key)
             }
             (Secret::Aws(keys), Auth::AwsSigv4 { service }, Some(region)) => {
                 let request = (&self.method, &self.url, &*self.body);
@@ -80,13 +89,19 @@ impl<'a> Outgoing<'a> {
         }
     }
 
-    /// AWS answers an expired key with 403.
+    /// Returns true if `status` means that the provider rejected the credential. That is a 401, or
+    /// a
+    /// 403 from AWS, which answers an expired key so.
     pub fn is_rejected_by(&self, status: u16) -> bool {
         status == 401 || (status == 403 && matches!(self.auth, Auth::AwsSigv4 { .. }))
     }
 
-    /// Sending takes a deep stack. The adapter's own stack would stay that large until the model has
-    /// answered, so the request is sent by a task of its own.
+    /// Sends the request, and returns once the response's headers have come. Dropping the future
+    /// cancels the request.
+    ///
+    /// Sending needs a deep stack, and the adapter's own stack would stay that large until the
+    /// model
+    /// has answered. So the request is sent by a task of its own.
     pub async fn send(self) -> Result<Response, Failure> {
         let Self { method, url, headers, body, key, .. } = self;
         let sending =
@@ -96,7 +111,8 @@ impl<'a> Outgoing<'a> {
         })?
     }
 
-    fn with_secret(mut self, name: &str, value: &str) -> Result<Self, Failure> {
+    /// Sets a header whose value is marked as sensitive, which keeps it out of debug output.
+    fn with_secret_header(mut self, name: &str, value: &str) -> Result<Self, Failure> {
         let name: HeaderName =
             name.parse().map_err(|_| Failure::denied(rules::invalid_header(name)))?;
         let mut value = HeaderValue::try_from(value).map_err(|_| {
@@ -109,7 +125,8 @@ impl<'a> Outgoing<'a> {
     }
 }
 
-/// Returns once the reply's headers have come.
+/// Sends a request with the shared client, and returns once the response's headers have come. `key`
+/// is masked in the body of an error response.
 async fn exchange(
     method: Method,
     url: Url,
@@ -117,15 +134,17 @@ async fn exchange(
     body: Bytes,
     key: Option<Key>,
 ) -> Result<Response, Failure> {
-    let shown = net::without_query(&url);
+    let shown_url = net::without_query(&url);
     let mut request = client::for_url(&url).await?.request(method.clone(), url);
     if !body.is_empty() {
         // As a stream, the body is freed once it is sent, not held while the model thinks.
         headers.insert(header::CONTENT_LENGTH, body.len().into());
         request = request.body(Body::wrap_stream(stream::iter([Ok::<_, Infallible>(body)])));
     }
+
     let reply = request.headers(headers).send().await;
     let status = reply.as_ref().ok().map(|reply| reply.status().as_u16());
-    tracing::debug!(%method, url = %shown, status, "request");
-    Response::new(reply.map_err(|error| client::failure(&shown, error))?, shown, key.as_ref())
+    tracing::debug!(%method, url = %shown_url, status, "request");
+    let reply = reply.map_err(|error| client::failure(&shown_url, error))?;
+    Response::new(reply, shown_url, key.as_ref())
 }

@@ -1,4 +1,4 @@
-//! A provider's base URL, as people paste it.
+//! Parses a provider's base URL in the forms that people paste, and builds request URLs under it.
 
 use std::fmt;
 
@@ -8,12 +8,20 @@ use url::{Host, Url};
 use crate::failure::Failure;
 use crate::secret;
 
-/// Shown without its query, which may hold a token.
+/// Parts of a query parameter's name that mark its value as a secret.
+const SECRET_PARAMETER_WORDS: [&str; 7] = ["key", "token", "secret", "sig", "code", "auth", "pass"];
+
+/// An HTTP or HTTPS URL that request paths are appended to. `Display` and `Debug` leave out its
+/// query, which may hold a token.
 #[derive(Clone, PartialEq, Eq)]
 pub struct BaseUrl(Url);
 
 impl BaseUrl {
-    /// Takes a missing scheme or a trailing slash.
+    /// Parses a URL that may lack its scheme or end in a slash. A missing scheme means HTTPS, or
+    /// HTTP
+    /// on loopback. Fails if the URL holds a user name or password.
+    ///
+    /// Query values whose names suggest a secret are registered for masking.
     pub fn parse(pasted: &str) -> anyhow::Result<Self> {
         let pasted = pasted.trim();
         let has_scheme = pasted.contains("://");
@@ -26,25 +34,24 @@ impl BaseUrl {
             base.0.username().is_empty() && base.0.password().is_none(),
             "The base URL holds a user name or password. Put the key in a variable, and name it in apiKeyEnv."
         );
+
         if !has_scheme && base.is_loopback() {
             base.0 = Url::parse(&format!("http://{pasted}"))?;
         }
         let path = base.0.path().trim_end_matches('/').to_owned();
         base.0.set_path(&path);
         base.0.set_fragment(None);
+
         for (name, value) in base.0.query_pairs() {
             let name = name.to_lowercase();
-            if ["key", "token", "secret", "sig", "code", "auth", "pass"]
-                .iter()
-                .any(|word| name.contains(word))
-            {
+            if SECRET_PARAMETER_WORDS.iter().any(|word| name.contains(word)) {
                 secret::register(&value);
             }
         }
         Ok(base)
     }
 
-    /// Removes the shortest of `endpoints` that the path ends with.
+    /// Removes from the end of the path the shortest of `endpoints` that it ends with, if any.
     pub fn without_endpoint<'a>(mut self, endpoints: impl Iterator<Item = &'a str>) -> Self {
         let path = self.0.path().trim_end_matches('/').to_owned();
         let parents = endpoints.filter_map(|endpoint| path.strip_suffix(endpoint));
@@ -66,23 +73,27 @@ impl BaseUrl {
         self.0.host_str().unwrap_or_default()
     }
 
-    /// The URL of `target`, a checked path with an optional query. The base's own query is kept.
+    /// Returns the URL for `target`, an already checked path with an optional query. The base URL's
+    /// own
+    /// query is kept, and comes first. Fails if the result is longer than 64 KiB.
     pub fn join(&self, target: &str) -> Result<Url, Failure> {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let mut url = self.0.clone();
         url.set_path(&[self.0.path().trim_end_matches('/'), path].concat());
-        let queries = [self.0.query().unwrap_or_default(), query];
-        let query =
-            queries.into_iter().filter(|query| !query.is_empty()).collect::<Vec<_>>().join("&");
-        url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
-        if url.as_str().len() <= u16::MAX.into() {
-            Ok(url)
-        } else {
-            Err(Failure::denied("The adapter asked for a URL of more than 64 KiB."))
+
+        let mut queries = vec![self.0.query().unwrap_or_default(), query];
+        queries.retain(|query| !query.is_empty());
+        let query = queries.join("&");
+        url.set_query(if query.is_empty() { None } else { Some(&query) });
+
+        if url.as_str().len() > u16::MAX.into() {
+            return Err(Failure::denied("The adapter asked for a URL of more than 64 KiB."));
         }
+        Ok(url)
     }
 }
 
+/// Returns true if the URL's host is `localhost` or a loopback address.
 pub(super) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
@@ -92,6 +103,8 @@ pub(super) fn is_loopback(url: &Url) -> bool {
     }
 }
 
+/// Formats `url` for messages and logs: without its query, which may hold a token, and without a
+/// trailing slash.
 pub fn without_query(url: &Url) -> String {
     url[..url::Position::AfterPath].trim_end_matches('/').to_owned()
 }

@@ -1,4 +1,5 @@
-//! The shared connection pools, built on first use.
+//! The HTTP clients that the whole process shares, each built on first use, and the wording of
+//! their errors.
 
 use std::time::Duration;
 
@@ -12,41 +13,54 @@ use crate::failure::{Failure, FailureKind};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
+/// The kinds of connection. Each has its own client, and so its own connection pool.
 #[derive(Clone, Copy)]
 enum Pool {
-    /// This pool loads no TLS roots: that takes longer than a local model's first token.
+    /// HTTP with no proxy. It loads no TLS roots, which takes longer than a local model's first
+    /// token.
     LoopbackPlain,
+    /// HTTPS to this machine, with no proxy.
     LoopbackTls,
-    /// This pool goes through the user's proxy, if there is one.
+    /// Any other host, through the user's proxy if there is one.
     Remote,
 }
 
+/// Returns the shared client for requests to `url`. It follows no redirects.
 pub async fn for_url(url: &Url) -> Result<&'static Client, Failure> {
-    shared(match (is_loopback(url), url.scheme() == "https") {
-        (true, false) => Pool::LoopbackPlain,
-        (true, true) => Pool::LoopbackTls,
-        (false, _) => Pool::Remote,
-    })
-    .await
+    let pool = if !is_loopback(url) {
+        Pool::Remote
+    } else if url.scheme() == "https" {
+        Pool::LoopbackTls
+    } else {
+        Pool::LoopbackPlain
+    };
+    shared(pool).await
 }
 
-/// A login service without TLS is the machine's own. A proxy can't reach it, and must not read it.
+/// Returns the shared client for requests to a login service at `url`.
+///
+/// Plain HTTP bypasses the proxy, whatever the host. Such a service belongs to this machine, as a
+/// cloud's metadata service does. A proxy can't reach it, and must not read its credentials.
 pub async fn for_login(url: &Url) -> Result<&'static Client, Failure> {
     if url.scheme() == "http" { shared(Pool::LoopbackPlain).await } else { for_url(url).await }
 }
 
+/// Returns the client of `pool`, building it on first use.
 async fn shared(pool: Pool) -> Result<&'static Client, Failure> {
     static CLIENTS: [OnceCell<Client>; 3] = [const { OnceCell::const_new() }; 3];
     CLIENTS[pool as usize].get_or_try_init(|| async { build(pool) }).await
 }
 
+/// Builds the client for `pool`. Fails if TLS can't be set up, as when the system has no CA
+/// certificates.
 fn build(pool: Pool) -> Result<Client, Failure> {
-    // Fails only when an earlier pool has installed it.
+    // Installing the TLS provider fails only if an earlier pool has done it, so that is ignored.
     #[expect(
         deprecated,
         reason = "ring lacks only post-quantum key exchange, and needs no CMake to build"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
+
     let builder = Client::builder()
         .user_agent(concat!("brainstorm/", env!("CARGO_PKG_VERSION")))
         // A redirect would carry custom key headers to another origin.
@@ -63,8 +77,8 @@ fn build(pool: Pool) -> Result<Client, Failure> {
     })
 }
 
-/// The certificates of `SSL_CERT_FILE`, on macOS and Windows, where the verifier would ask only the
-/// system. On Linux it reads that file by itself.
+/// Returns the extra CA certificates in `SSL_CERT_FILE` on macOS and Windows, where the verifier
+/// would ask only the system. Returns none on Linux, where the verifier reads that file by itself.
 fn private_roots() -> Vec<Certificate> {
     if !cfg!(any(target_os = "macos", windows)) {
         return Vec::new();
@@ -79,6 +93,8 @@ fn private_roots() -> Vec<Certificate> {
     })
 }
 
+/// Converts the error of a request to `url` to a `Network` failure with advice. A certificate error
+/// is marked as not worth retrying. `url` is shown to the user, so it must have no query.
 pub fn failure(url: &str, error: reqwest::Error) -> Failure {
     let could_not_connect = error.is_connect();
     let cause = cause(error);
@@ -95,7 +111,8 @@ pub fn failure(url: &str, error: reqwest::Error) -> Failure {
     Failure::new(FailureKind::Network, message)
 }
 
-/// The innermost cause, without the URL, whose query may hold a key.
+/// Returns the message of an error's innermost cause. It leaves out the URL, whose query may hold a
+/// key.
 pub fn cause(error: reqwest::Error) -> String {
     anyhow::Error::new(error.without_url()).root_cause().to_string()
 }

@@ -1,5 +1,8 @@
-//! The generated bindings, and conversions to the host's own types. All that a guest returns is
-//! untrusted: it is scrubbed and bounded here.
+//! The bindings that are generated from the WIT, and conversions between their types and the
+//! host's.
+//!
+//! Everything that a guest returns is untrusted, so the conversions scrub it of secrets and limit
+//! its size.
 
 use std::time::Duration;
 
@@ -18,37 +21,51 @@ use crate::text::shorten;
 
 mod generated {
     wasmtime::component::bindgen!({
-        path: "wit",
-        world: "adapter",
-        imports: { default: async | trappable },
-        exports: { default: async },
-        // Requests are lowered straight from the texts that participants share.
-        ownership: Borrowing { duplicate_if_necessary: false },
-        with: {
-            "brainstorm:provider/http.response": crate::http::Response,
-            "brainstorm:provider/http.upload": crate::plugin::http_import::Upload,
-            "brainstorm:provider/process.child": crate::plugin::process_import::Child,
-        },
-    });
+            path: "wit",
+            world: "adapter",
+            imports: { default: async | trappable },
+            exports: { default: async },
+    // Requests borrow their texts, so a prompt that participants share is copied only into the
+    // guest.
+            ownership: Borrowing { duplicate_if_necessary: false },
+            with: {
+                "brainstorm:provider/http.response": crate::http::Response,
+                "brainstorm:provider/http.upload": crate::plugin::http_import::Upload,
+                "brainstorm:provider/process.child": crate::plugin::process_import::Child,
+            },
+        });
 }
 
+/// The result of an import that can fail. An outer error traps, which ends the guest's call. An
+/// inner one is returned to the guest.
+pub type ImportResult<T> = wasmtime::Result<Result<T, types::Failure>>;
+
+/// The longest note or failure message that is kept.
 const MESSAGE_BYTES: usize = 2000;
+/// The longest name of a model or a workaround that is kept.
 const NAME_BYTES: usize = 200;
+/// The most JSON that is parsed from an `extra` field.
+const EXTRA_BYTES: usize = 64 * 1024;
 const MAX_NOTES: usize = 8;
 
-fn bounded(text: &str, max_bytes: usize) -> String {
+/// Trims a guest's text, masks secrets in it, and shortens it to `max_bytes`.
+fn sanitize(text: &str, max_bytes: usize) -> String {
     shorten(&scrub(text.trim()), max_bytes).into_owned()
 }
 
-fn name(text: Option<&str>) -> Option<String> {
-    Some(bounded(text?, NAME_BYTES)).filter(|name| !name.is_empty())
+/// Sanitizes a name that a guest gave. Returns `None` if it is missing or blank.
+fn sanitize_name(text: Option<&str>) -> Option<String> {
+    let name = sanitize(text?, NAME_BYTES);
+    (!name.is_empty()).then_some(name)
 }
 
-fn extra(json: &str) -> Value {
-    serde_json::from_str(&shorten(json, 64 * 1024)).unwrap_or_default()
+/// Parses a guest's `extra` field, or one value in it. Returns null if it is invalid or too large.
+fn parse_extra(json: &str) -> Value {
+    serde_json::from_str(&shorten(json, EXTRA_BYTES)).unwrap_or_default()
 }
 
-/// An answer's `extra`, with its values still unparsed, so that a large one can't crowd out the rest.
+/// The keys of an answer's `extra` field. Each value is parsed separately, so that an oversized one
+/// doesn't cost the others.
 #[derive(Default, Deserialize)]
 struct AnswerExtra<'a> {
     #[serde(borrow)]
@@ -59,20 +76,28 @@ struct AnswerExtra<'a> {
 }
 
 impl From<types::Answer> for Answer {
+    /// Sanitizes a guest's answer and unpacks its `extra` field. A memo that is too large is
+    /// dropped,
+    /// with a note for the user.
     fn from(answer: types::Answer) -> Self {
-        let given: AnswerExtra = serde_json::from_str(&answer.extra).unwrap_or_default();
-        let parsed = |value: Option<&RawValue>| value.map_or(Value::Null, |it| extra(it.get()));
-        let given_notes = parsed(given.notes);
+        let extra: AnswerExtra = serde_json::from_str(&answer.extra).unwrap_or_default();
+        let parsed =
+            |value: Option<&RawValue>| value.map_or(Value::Null, |raw| parse_extra(raw.get()));
+
+        let given_notes = parsed(extra.notes);
         let given_notes = given_notes.as_array().into_iter().flatten().filter_map(Value::as_str);
         let mut notes: Vec<_> =
-            given_notes.take(MAX_NOTES).map(|note| bounded(note, MESSAGE_BYTES)).collect();
-        let mut memo = given.memo.and_then(|it| serde_json::from_str::<String>(it.get()).ok());
-        if memo.take_if(|memo| memo.len() > MEMO_BYTES).is_some() {
+            given_notes.take(MAX_NOTES).map(|note| sanitize(note, MESSAGE_BYTES)).collect();
+
+        let mut memo = extra.memo.and_then(|raw| serde_json::from_str::<String>(raw.get()).ok());
+        if memo.as_ref().is_some_and(|memo| memo.len() > MEMO_BYTES) {
+            memo = None;
             notes.push(format!(
                 "Its reasoning passed the limit of {}, so later turns get only this answer's text.",
                 limits::size(MEMO_BYTES)
             ));
         }
+
         Self {
             text: scrubbed(answer.text),
             finish: match answer.finish {
@@ -80,10 +105,10 @@ impl From<types::Answer> for Answer {
                 types::Finish::Length => Finish::Length,
                 types::Finish::Filtered => Finish::Filtered,
             },
-            served_model: name(answer.served_model.as_deref()),
+            served_model: sanitize_name(answer.served_model.as_deref()),
             model_is_alias: answer.model_is_alias,
-            label: name(parsed(given.label).as_str()),
-            rerouted_to: name(parsed(given.rerouted_to).as_str()),
+            label: sanitize_name(parsed(extra.label).as_str()),
+            rerouted_to: sanitize_name(parsed(extra.rerouted_to).as_str()),
             notes,
             memo: memo.map(scrubbed),
         }
@@ -91,6 +116,7 @@ impl From<types::Answer> for Answer {
 }
 
 impl From<types::Usage> for Usage {
+    /// Copies a guest's token counts. A reported cost is dropped if it is negative or not finite.
     fn from(usage: types::Usage) -> Self {
         Self {
             input: usage.input,
@@ -103,7 +129,9 @@ impl From<types::Usage> for Usage {
     }
 }
 
-macro_rules! same_kinds {
+/// Converts in both directions between the WIT's failure kinds and the host's, for the variants
+/// that they share. The host's own kinds reach a guest as `Other`.
+macro_rules! convert_failure_kinds {
     ($($kind:ident)*) => {
         impl From<types::FailureKind> for FailureKind {
             fn from(kind: types::FailureKind) -> Self {
@@ -119,18 +147,19 @@ macro_rules! same_kinds {
     };
 }
 
-same_kinds! {
+convert_failure_kinds! {
     Auth Quota RateLimit Unavailable Timeout Network NotInstalled UnknownModel TooLong Refused Empty
     BadRequest BadReply Denied Other
 }
 
 impl From<types::Failure> for Failure {
+    /// Sanitizes a guest's failure, and reads its retry advice from the `extra` field.
     fn from(reported: types::Failure) -> Self {
-        let failure = Self::new(reported.kind.into(), bounded(&reported.message, MESSAGE_BYTES));
-        let extra = extra(&reported.extra);
+        let failure = Self::new(reported.kind.into(), sanitize(&reported.message, MESSAGE_BYTES));
+        let extra = parse_extra(&reported.extra);
         Self {
             status: reported.status,
-            workaround: name(extra["workaround"].as_str()),
+            workaround: sanitize_name(extra["workaround"].as_str()),
             retry_after: reported.retry_after_ms.map(Duration::from_millis),
             retries: match extra["retry"].as_str() {
                 Some("never") => 0,
@@ -143,6 +172,9 @@ impl From<types::Failure> for Failure {
 }
 
 impl From<Failure> for types::Failure {
+    /// Prepares the host's failure for a guest, with secrets masked. A ban on retries goes in
+    /// `extra`,
+    /// so that it survives if the guest passes the failure back.
     fn from(failure: Failure) -> Self {
         Self {
             kind: failure.kind.into(),

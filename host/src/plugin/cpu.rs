@@ -1,4 +1,5 @@
-//! The CPU budget of a guest. Only time spent running counts, never time spent waiting.
+//! Limits a guest's CPU time, and keeps a busy guest from blocking other work. Only time spent
+//! running counts, never time spent waiting.
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -13,16 +14,19 @@ use wasmtime::Engine;
 use crate::failure::{Failure, FailureKind};
 use crate::limits::GUEST_CPU;
 
-/// A busy guest gives way to other work this often.
+/// How often a busy guest yields to other tasks.
 const SLICE: Duration = Duration::from_millis(10);
 
-/// Interrupts running guests at each slice. Its thread sleeps while none runs.
+/// A thread that advances Wasmtime's epoch every `SLICE`, which makes each running guest yield. It
+/// is parked while no guest runs.
 pub struct Ticker {
+    /// The number of guests that are being polled now.
     running: Arc<AtomicUsize>,
     thread: Thread,
 }
 
 impl Ticker {
+    /// Starts the ticker's thread for `engine`. The thread lasts as long as the process.
     pub fn start(engine: Engine) -> std::io::Result<Arc<Self>> {
         let running = Arc::new(AtomicUsize::new(0));
         let watched = running.clone();
@@ -38,8 +42,9 @@ impl Ticker {
         Ok(Arc::new(Self { running, thread }))
     }
 
-    /// Runs guest code until it ends or has used its budget.
-    pub async fn budgeted<T>(&self, guest: impl Future<Output = T>) -> Result<T, Failure> {
+    /// Runs the future `guest`, and adds up the time spent polling it. Fails with `Denied` if it is
+    /// still unfinished once that time passes `GUEST_CPU`.
+    pub async fn with_cpu_budget<T>(&self, guest: impl Future<Output = T>) -> Result<T, Failure> {
         let mut guest = pin!(guest);
         let mut used = Duration::ZERO;
         poll_fn(|context| {
@@ -49,6 +54,7 @@ impl Ticker {
             let polled = guest.as_mut().poll(context);
             used += started.elapsed();
             self.running.fetch_sub(1, SeqCst);
+
             if polled.is_pending() && used > GUEST_CPU {
                 let message = format!(
                     "The adapter used its limit of {} s of CPU time for one call, and was stopped.",

@@ -1,22 +1,22 @@
-//! The `http` import: counts a guest's requests and hands them to [`crate::http`].
+//! Implements the `http` import. It counts a guest's requests, and hands them to [`crate::http`],
+//! which checks and sends them.
 
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::bindings::{http, types};
+use super::bindings::{ImportResult, http};
 use super::call::HANDOVER_BYTES;
 use super::guest::Guest;
 use crate::failure::Failure;
 use crate::http::Response;
 use crate::limits::{self, GUEST_REQUESTS};
 
-type Fallible<T> = Result<Result<T, types::Failure>>;
-
-/// A request's body, while the guest writes it.
+/// A request's body, which the host collects while the guest writes it.
 #[derive(Default)]
 pub struct Upload(Vec<u8>);
 
 impl Guest {
+    /// Removes an upload from the guest's resources, and returns its bytes.
     fn take_upload(&mut self, upload: Resource<Upload>) -> Result<Vec<u8>> {
         let Upload(body) = self.table.delete(upload)?;
         self.upload_bytes -= body.len();
@@ -29,7 +29,8 @@ impl http::HostUpload for Guest {
         Ok(self.table.push(Upload::default())?)
     }
 
-    /// This memory is the host's, so the guest's own cap doesn't bound it.
+    /// Appends `piece` to an upload. This memory is the host's, so the guest's memory limit doesn't
+    /// cover it. A guest whose unsent uploads pass `HANDOVER_BYTES` is stopped.
     async fn write(&mut self, upload: Resource<Upload>, piece: Vec<u8>) -> Result<()> {
         self.upload_bytes += piece.len();
         if self.upload_bytes > HANDOVER_BYTES {
@@ -49,24 +50,29 @@ impl http::HostUpload for Guest {
 }
 
 impl http::Host for Guest {
+    /// Sends a request as `send` does, with the bytes of `upload` as its body. The upload is used
+    /// up.
     async fn send_upload(
         &mut self,
         method: String,
         path: String,
         headers: Vec<(String, String)>,
         upload: Resource<Upload>,
-    ) -> Fallible<Resource<Response>> {
+    ) -> ImportResult<Resource<Response>> {
         let body = self.take_upload(upload)?;
         self.send(method, path, headers, body).await
     }
 
+    /// Sends a request under the guest's HTTP grant, and returns a handle to the response. The
+    /// guest
+    /// gets a `Denied` failure if it has no grant, or has used up its requests for this call.
     async fn send(
         &mut self,
         method: String,
         path: String,
         headers: Vec<(String, String)>,
         body: Vec<u8>,
-    ) -> Fallible<Resource<Response>> {
+    ) -> ImportResult<Resource<Response>> {
         self.requests = self.requests.saturating_add(1);
         let sent = match &self.grant.http {
             None => {
@@ -77,6 +83,7 @@ impl http::Host for Guest {
             ))),
             Some(grant) => grant.send(&method, &path, headers, body).await,
         };
+
         Ok(match sent {
             Ok(response) => {
                 self.last_response = Some((response.status, response.url.clone()));
@@ -104,21 +111,27 @@ impl http::HostResponse for Guest {
         Ok(self.table.get(&response)?.retry_after().map(|wait| wait.as_millis() as u64))
     }
 
-    async fn text(&mut self, response: Resource<Response>) -> Fallible<String> {
+    async fn text(&mut self, response: Resource<Response>) -> ImportResult<String> {
         Ok(self.table.get_mut(&response)?.text().await.map_err(Into::into))
     }
 
-    async fn next_events(&mut self, response: Resource<Response>) -> Fallible<Vec<http::Event>> {
+    /// Waits for the response's next batch of server-sent events, and converts them to the guest's
+    /// type.
+    async fn next_events(
+        &mut self,
+        response: Resource<Response>,
+    ) -> ImportResult<Vec<http::Event>> {
         let events = self.table.get_mut(&response)?.next_events().await;
         let convert =
             |event: crate::http::Event| http::Event { name: event.name, data: event.data };
         Ok(events.map(|events| events.into_iter().map(convert).collect()).map_err(Into::into))
     }
 
-    async fn next_chunk(&mut self, response: Resource<Response>) -> Fallible<Vec<u8>> {
+    async fn next_chunk(&mut self, response: Resource<Response>) -> ImportResult<Vec<u8>> {
         Ok(self.table.get_mut(&response)?.next_chunk().await.map_err(Into::into))
     }
 
+    /// Frees a response that the guest has dropped, and lets its connection be reused if it can be.
     async fn drop(&mut self, response: Resource<Response>) -> Result<()> {
         self.table.delete(response)?.release();
         Ok(())

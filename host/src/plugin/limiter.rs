@@ -1,4 +1,5 @@
-//! The memory cap of a guest. Wasmtime's own limits hold for each memory, and this one for their sum.
+//! Limits a guest's memory. Wasmtime's own limits apply to each memory separately, and this one to
+//! the sum of all memories and tables.
 
 use wasmtime::{ResourceLimiter, Result};
 
@@ -6,11 +7,15 @@ use crate::failure::Failure;
 use crate::limits::{self, GUEST_MEMORY_BYTES};
 
 #[derive(Default)]
-pub struct Limiter {
+pub struct MemoryLimiter {
+    /// The bytes that the guest has asked for so far. Wasm memory never shrinks.
     bytes: usize,
 }
 
-impl Limiter {
+impl MemoryLimiter {
+    /// Counts `bytes` more, and allows the growth. Past the limit it returns an error, which stops
+    /// the
+    /// guest with a message that names the limit.
     fn grow(&mut self, bytes: usize) -> Result<bool> {
         self.bytes = self.bytes.saturating_add(bytes);
         if self.bytes > GUEST_MEMORY_BYTES {
@@ -24,11 +29,12 @@ impl Limiter {
     }
 }
 
-impl ResourceLimiter for Limiter {
+impl ResourceLimiter for MemoryLimiter {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
         self.grow(desired - current)
     }
 
+    /// Counts a table's growth against the memory limit, at one pointer for each new element.
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
         self.grow((desired - current).saturating_mul(size_of::<usize>()))
     }

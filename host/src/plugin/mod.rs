@@ -1,4 +1,9 @@
-//! Adapters as WebAssembly components: load, limit, link, call.
+//! Runs adapters, which are WebAssembly components: it compiles and links them, and calls them
+//! under limits.
+//!
+//! The running instance of an adapter is called the guest. It reaches the outside only through the
+//! imports that are implemented here, within its grant. This module knows no wire format, and
+//! doesn't decide what an adapter is granted or when a call is retried.
 
 mod answer;
 mod bindings;
@@ -14,10 +19,11 @@ mod runtime;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
 
 pub use answer::Answer;
 pub use call::{Call, Outcome, Ready};
@@ -27,10 +33,10 @@ pub use runtime::Runtime;
 
 use crate::failure::{Failure, FailureKind};
 
-/// Name, manifest and component.
+/// The name, manifest and component of each built-in adapter. The build script writes this table.
 const BUILT_IN: &[(&str, &str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
 
-/// Gives a component's bytes when it is first used.
+/// A function that returns a component's bytes. It is called when the adapter is first used.
 pub type Loader = Box<dyn Fn() -> anyhow::Result<Vec<u8>> + Send + Sync>;
 
 /// An adapter whose manifest is known. It is compiled on first use.
@@ -39,11 +45,12 @@ pub struct Plugin {
     pub is_built_in: bool,
     runtime: Arc<Runtime>,
     load: Loader,
+    /// The compilation, which all callers share once the first has started it.
     ready: OnceLock<Shared<BoxFuture<'static, Result<Ready, Failure>>>>,
 }
 
 impl Plugin {
-    /// A third party's adapter, with the manifest that the user approved.
+    /// Creates a third party's adapter, with the manifest that the user approved.
     pub fn new(runtime: &Arc<Runtime>, manifest: Manifest, load: Loader) -> Self {
         Self {
             manifest,
@@ -54,34 +61,42 @@ impl Plugin {
         }
     }
 
-    /// Compiles off the async threads, once: a caller that gives up doesn't restart it for the next.
+    /// Returns the compiled adapter. The first call starts compiling it, and all calls share the
+    /// result, even a failure.
     pub async fn ready(self: &Arc<Self>) -> Result<Ready, Failure> {
-        let start = || {
-            let plugin = self.clone();
-            let name = self.manifest.name.clone();
-            let compiling =
-                tokio::task::spawn_blocking(move || plugin.runtime.compile(&(plugin.load)()?));
-            let compiled = async move {
-                compiling.await.unwrap_or_else(|panic| Err(panic.into())).map_err(|error| {
-                    Failure::new(
-                        FailureKind::Other,
-                        format!("The {name} adapter can't be loaded: {error:#}"),
-                    )
-                })
-            };
-            compiled.boxed().shared()
-        };
-        self.ready.get_or_init(start).clone().await
+        self.ready.get_or_init(|| self.start_compiling().shared()).clone().await
+    }
+
+    /// Loads and compiles the component on a blocking thread. That goes on if the caller is
+    /// cancelled,
+    /// so the next caller doesn't have to start again.
+    fn start_compiling(self: &Arc<Self>) -> BoxFuture<'static, Result<Ready, Failure>> {
+        let plugin = self.clone();
+        let compiling = tokio::task::spawn_blocking(move || {
+            let wasm = (plugin.load)()?;
+            plugin.runtime.compile(&wasm)
+        });
+
+        let name = self.manifest.name.clone();
+        Box::pin(async move {
+            let compiled = compiling.await.unwrap_or_else(|panic| Err(panic.into()));
+            compiled.map_err(|error| {
+                let message = format!("The {name} adapter can't be loaded: {error:#}");
+                Failure::new(FailureKind::Other, message)
+            })
+        })
     }
 }
 
 /// The adapters inside this binary, and the runtime that all adapters share.
 pub struct Adapters {
     pub runtime: Arc<Runtime>,
+    /// The built-in adapters that have been asked for so far, by name.
     built_in: Mutex<HashMap<&'static str, Arc<Plugin>>>,
 }
 
 impl Adapters {
+    /// Creates the set of adapters, without compiling any. Compiled code is cached in `cache_dir`.
     pub fn new(cache_dir: PathBuf) -> Self {
         Self { runtime: Arc::new(Runtime::new(cache_dir)), built_in: Mutex::default() }
     }
@@ -90,9 +105,12 @@ impl Adapters {
         BUILT_IN.iter().map(|(name, ..)| *name)
     }
 
+    /// Returns the built-in adapter called `name`, or `None` if there is none. Every call returns
+    /// the
+    /// same instance, so each adapter is compiled only once.
     pub fn built_in(&self, name: &str) -> Option<Arc<Plugin>> {
         let &(name, manifest, wasm) = BUILT_IN.iter().find(|(known, ..)| *known == name)?;
-        let mut loaded = self.built_in.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = self.built_in.lock();
         let plugin = loaded.entry(name).or_insert_with(|| {
             let manifest = Manifest::parse(manifest).expect("built-in manifests are valid");
             let plugin = Plugin::new(&self.runtime, manifest, Box::new(|| Ok(wasm.to_vec())));

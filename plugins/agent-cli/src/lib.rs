@@ -33,6 +33,7 @@ impl Cli {
         self.options["access"].as_str().unwrap_or("text")
     }
 
+    /// Returns true if the program may neither read nor change the user's project.
     pub fn is_text_only(&self) -> bool {
         self.access() == "text"
     }

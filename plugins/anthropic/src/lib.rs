@@ -25,6 +25,7 @@ impl Adapter for Anthropic {
         include_str!("../manifest.json").to_owned()
     }
 
+    /// Streams one answer from the Messages API, in the form that the base URL calls for.
     fn complete(request: &Request) -> Result<Answer, Failure> {
         let base_url = request.base_url.as_deref();
         let options = request.options();
@@ -55,6 +56,7 @@ impl Adapter for Anthropic {
         })
     }
 
+    /// Lists the models at `/v1/models`. Vertex has no such route, so its list is empty.
     fn list_models(base_url: Option<&str>, options: &Value) -> Result<Vec<String>, Failure> {
         if is_vertex(base_url) {
             return Ok(Vec::new());

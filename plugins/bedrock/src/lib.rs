@@ -20,6 +20,7 @@ impl Adapter for Bedrock {
         include_str!("../manifest.json").to_owned()
     }
 
+    /// Streams one answer from `converse-stream`.
     fn complete(request: &Request) -> Result<Answer, Failure> {
         let model = request.model()?;
         let options = request.options();

@@ -18,6 +18,8 @@ impl Adapter for Claude {
         include_str!("../manifest.json").to_owned()
     }
 
+    /// Runs `claude` once on the whole conversation, and reads its events as they come. If the
+    /// request names no model, claude picks one, so the answer marks the model as an alias.
     fn complete(request: &Request) -> Result<Answer, Failure> {
         let cli = Cli::for_request(request);
         let system = cli.system(request);

@@ -22,6 +22,8 @@ impl Adapter for Codex {
         MANIFEST.to_owned()
     }
 
+    /// Checks the login, runs `codex` once on the whole conversation with its extra tools turned
+    /// off, and reads its events as they come.
     fn complete(request: &Request) -> Result<Answer, Failure> {
         let cli = Cli::for_request(request);
         check_login(&cli)?;

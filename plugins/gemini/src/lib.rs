@@ -18,6 +18,8 @@ impl Adapter for Gemini {
         include_str!("../manifest.json").to_owned()
     }
 
+    /// Streams one answer, from the native API or from Chat Completions. A Claude model at Vertex's
+    /// URL for Google's models fails early, with the name to use instead.
     fn complete(request: &Request) -> Result<Answer, Failure> {
         let options = request.options();
         if uses_chat(request.base_url.as_deref(), &options)? {
@@ -39,6 +41,7 @@ impl Adapter for Gemini {
         })
     }
 
+    /// Lists the models that can generate text. The list is empty for Chat Completions and Vertex.
     fn list_models(base_url: Option<&str>, options: &Value) -> Result<Vec<String>, Failure> {
         // Both APIs list at `/models`, but take the key in different headers, and a route in the
         // manifest can name only one header. So only the native API lists its models.

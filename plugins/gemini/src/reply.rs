@@ -79,6 +79,7 @@ fn read_part(draft: &mut Draft, part: &Value) {
     }
 }
 
+/// Returns the stop for a filtered reply, with Google's `reason` code and any explanation.
 fn filtered(reason: &str, explanation: &Value) -> Stop {
     Stop::Filtered(format!("{reason} {}", text(explanation)))
 }

@@ -28,6 +28,8 @@ impl Adapter for Ollama {
         include_str!("../manifest.json").to_owned()
     }
 
+    /// Streams one answer. Unless the `api` option decides, it first looks the model up through the
+    /// native API, and uses Chat Completions only if the server turns out to lack that API.
     fn complete(request: &Request) -> Result<Answer, Failure> {
         let options = request.options();
         let through_chat =
@@ -62,6 +64,8 @@ impl Adapter for Ollama {
         }
     }
 
+    /// Lists the models through the OpenAI-compatible `/models`, which Ollama itself serves under
+    /// `/v1`.
     fn list_models(_base_url: Option<&str>, options: &Value) -> Result<Vec<String>, Failure> {
         let folder = text(&options["chat_folder"]);
         match chat::list_models_under(folder, options) {

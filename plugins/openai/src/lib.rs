@@ -19,6 +19,7 @@ impl Adapter for OpenAi {
         include_str!("../manifest.json").to_owned()
     }
 
+    /// Streams one answer, from the Responses API or from Chat Completions.
     fn complete(request: &Request) -> Result<Answer, Failure> {
         let options = request.options();
         if !uses_responses(request.base_url.as_deref(), &options)? {

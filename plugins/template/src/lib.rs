@@ -27,6 +27,8 @@ impl Adapter for Template {
         include_str!("../manifest.json").to_owned()
     }
 
+    /// Runs the program once on the whole conversation, waits for it to exit, and parses its
+    /// output.
     fn complete(request: &Request) -> Result<Answer, Failure> {
         let cli = Cli::for_request(request);
         let parser = parsers::named(cli.options["parser"].as_str().unwrap_or("text"))?;

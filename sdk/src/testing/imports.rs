@@ -21,6 +21,8 @@ pub mod call {
         STATE.with_borrow_mut(|state| state.spent.push(usage));
     }
 
+    /// Records a piece of live text. It returns true, as the real host does when somebody is
+    /// watching.
     pub fn text(piece: &str, replaces: bool) -> bool {
         STATE.with_borrow_mut(|state| state.texts.push((piece.into(), replaces)));
         true
@@ -158,11 +160,14 @@ pub mod http {
             Ok(String::from_utf8_lossy(self.0.borrow_mut().body.make_contiguous()).into_owned())
         }
 
+        /// Takes one scripted event. After the last, it returns no event, or the scripted failure.
         pub fn next_events(&self) -> Result<Vec<Event>, Failure> {
             let event = self.0.borrow_mut().events.pop_front();
             self.or_scripted_failure(event.into_iter().collect())
         }
 
+        /// Takes the next few bytes of the body. At its end, it returns none, or the scripted
+        /// failure.
         pub fn next_chunk(&self) -> Result<Vec<u8>, Failure> {
             let length = self.0.borrow().body.len().min(CHUNK_BYTES);
             let chunk = self.0.borrow_mut().body.drain(..length).collect();
@@ -190,6 +195,7 @@ pub mod process {
 
     pub struct Child(RefCell<Output>);
 
+    /// Returns the scripted output of the probe `name`, and denies any other probe.
     pub fn probe(name: &str) -> Result<Output, Failure> {
         STATE.with_borrow(|state| match state.probes.get(name) {
             Some(run) => Ok(run.0.clone()),

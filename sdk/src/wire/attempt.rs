@@ -42,6 +42,8 @@ pub(super) struct AttemptRecord {
 }
 
 impl<'a> Attempt<'a> {
+    /// Starts an attempt that has handed out no settings yet. `reasons` says whether the model
+    /// reasons, in which case it gets no temperature.
     pub(super) fn new(
         request: &'a Request,
         options: &'a Value,
@@ -62,6 +64,7 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    /// Ends the attempt, and returns what it handed to the adapter.
     pub(super) fn into_record(self) -> AttemptRecord {
         self.record
     }

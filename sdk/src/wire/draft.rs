@@ -165,6 +165,8 @@ impl Draft {
         self.served_by_name(super::text(id));
     }
 
+    /// Records `id` as the model that answered, unless it is empty. Every chunk repeats the id, so
+    /// it is copied only when it changes.
     pub(super) fn served_by_name(&mut self, id: &str) {
         if !id.is_empty() && self.served_model.as_deref() != Some(id) {
             self.served_model = Some(id.to_owned());

@@ -54,6 +54,7 @@ impl Memos {
         messages.iter().zip(memos).collect()
     }
 
+    /// Returns the memos for the next request, which are none while they are withdrawn.
     fn to_send(&self) -> &[Value] {
         if self.are_withdrawn() { &[] } else { &self.earlier }
     }
@@ -62,6 +63,8 @@ impl Memos {
         matches!(self.state, MemoState::Withdrawn(_))
     }
 
+    /// Returns true if the memos were withdrawn and then put back, because leaving them out didn't
+    /// help.
     pub fn were_restored(&self) -> bool {
         self.state == MemoState::Restored
     }

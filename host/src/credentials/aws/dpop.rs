@@ -1,4 +1,5 @@
-//! The proof that a request comes from the holder of a session's private key (RFC 9449).
+//! Makes the DPoP proof (RFC 9449) that a request comes from the holder of an `aws login` session's
+//! private key.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use ring::rand::SystemRandom;
@@ -7,23 +8,26 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::json;
 
-use crate::credentials::refusal;
+use crate::credentials::auth_failure;
 use crate::failure::Failure;
 
 /// The size of a P-256 private key, and of each coordinate of its public point.
 const NUMBER_BYTES: usize = 32;
-/// A marker byte, and then the two coordinates.
+/// The size of a public point: a marker byte, and then the two coordinates.
 const POINT_BYTES: usize = 1 + 2 * NUMBER_BYTES;
-/// In DER: the key format's version, which is 1, and the start of a string of 32 bytes.
+/// The DER bytes that come before the private key: the format's version, which is 1, and the start
+/// of a string of 32 bytes.
 const BEFORE_PRIVATE_KEY: [u8; 5] = [0x02, 0x01, 0x01, 0x04, 0x20];
 
-/// The `DPoP` header of a POST to `url`.
+/// Returns the value of the `DPoP` header for a POST to `url`: a JWT that is signed with the
+/// session's key.
 pub fn proof(key_pem: &str, url: &str) -> Result<String, Failure> {
-    let unfit = || refusal("The session's key is not a P-256 key in PEM.");
+    let bad_key = || auth_failure("The session's key is not a P-256 key in PEM.");
     let encode = |bytes: &[u8]| BASE64_URL_SAFE_NO_PAD.encode(bytes);
     let random = SystemRandom::new();
-    let key = key_pair(key_pem, &random).ok_or_else(unfit)?;
+    let key = key_pair(key_pem, &random).ok_or_else(bad_key)?;
     let (x, y) = key.public_key().as_ref()[1..].split_at(NUMBER_BYTES);
+
     let header = json!({
         "typ": "dpop+jwt",
         "alg": "ES256",
@@ -35,13 +39,19 @@ pub fn proof(key_pem: &str, url: &str) -> Result<String, Failure> {
         "iat": jiff::Timestamp::now().as_second(),
         "jti": uuid::Uuid::new_v4().to_string(),
     });
-    let signed = [header, claims].map(|part| encode(part.to_string().as_bytes())).join(".");
-    let signature = key.sign(&random, signed.as_bytes()).map_err(|_| unfit())?;
+
+    let header = encode(header.to_string().as_bytes());
+    let claims = encode(claims.to_string().as_bytes());
+    let signed = format!("{header}.{claims}");
+    let signature = key.sign(&random, signed.as_bytes()).map_err(|_| bad_key())?;
     Ok(format!("{signed}.{}", encode(signature.as_ref())))
 }
 
+/// Parses a P-256 key in PEM, or returns `None` if it is not one.
+///
 /// `aws login` writes the key in the SEC 1 format, which ring can't read. That format starts with
-/// the private key and ends with the public point, and ring checks that the two belong together.
+/// the private key and ends with the public point, so both are cut out here. ring checks that they
+/// belong together.
 fn key_pair(pem: &str, random: &SystemRandom) -> Option<EcdsaKeyPair> {
     let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).ok()?;
     let der = key.secret_der();

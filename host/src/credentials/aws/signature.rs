@@ -1,4 +1,4 @@
-//! SigV4.
+//! Signs a request with AWS Signature Version 4 (SigV4).
 
 use std::mem::take;
 
@@ -10,15 +10,17 @@ use reqsign_core::{Context, SignRequest};
 use url::Url;
 
 use crate::credentials::crypto::Ring;
-use crate::credentials::machine::failure;
+use crate::credentials::machine::from_reqsign_error;
 use crate::failure::Failure;
 
+/// Returns a signer for a service, given by its signing name, in `region`.
 pub(super) fn signer(service: &str, region: &str) -> RequestSigner {
     // Every service but S3 encodes the path once more, which shows in a model id's colon.
     RequestSigner::new(service, region).with_percent_encoding_mode(PercentEncodingMode::Double)
 }
 
-/// Adds the signature and what it covers to `headers`.
+/// Signs a request with `keys`. It adds to `headers` the signature and the headers that the
+/// signature covers, such as the date and the body's hash.
 pub async fn sign(
     keys: &Credential,
     (service, region): (&str, &str),
@@ -32,10 +34,10 @@ pub async fn sign(
         parts.headers.insert(X_AMZ_CONTENT_SHA_256, hex_sha256(&Ring, body)?.parse()?);
         let context = Context::new().with_crypto(Ring);
         signer(service, region).sign_request(&context, &mut parts, Some(keys), None).await?;
-        // The client sends the same host itself, in the form that the HTTP version asks for.
+        // The HTTP client adds the same host itself, in the form that the HTTP version needs.
         parts.headers.remove(http::header::HOST);
         reqsign_core::Result::Ok(parts.headers)
     };
-    *headers = signing.await.map_err(|error| failure(&error))?;
+    *headers = signing.await.map_err(|error| from_reqsign_error(&error))?;
     Ok(())
 }

@@ -1,4 +1,6 @@
-//! Google's application default credentials, exchanged for an access token.
+//! Gets an access token from Google's application default credentials.
+//!
+//! This module doesn't cache access tokens, and knows nothing of Vertex AI's requests.
 
 mod impersonation;
 mod workforce;
@@ -15,100 +17,130 @@ use serde_json::Value;
 
 use self::impersonation::Impersonation;
 use self::workforce::WorkforceUser;
-use super::machine::failure;
+use super::machine::from_reqsign_error;
 use super::oauth::Token;
-use super::{Issued, Machine, Secret, refusal};
+use super::{Issued, Machine, Secret, auth_failure};
 use crate::failure::Failure;
 use crate::secret::{self, Key};
 use crate::text;
 
-const TOKEN_URI: &str = "https://oauth2.googleapis.com/token";
+const DEFAULT_TOKEN_URI: &str = "https://oauth2.googleapis.com/token";
 
-enum Place {
+/// Where the application default credentials are.
+enum GoogleLogin {
     File(PathBuf),
     MetadataServer,
 }
 
-fn place(machine: &Machine) -> Result<Place, Failure> {
+/// Returns the first login that is set up: the file in `GOOGLE_APPLICATION_CREDENTIALS`, then
+/// gcloud's own file, then the metadata server if the user has named it. Fails if there is none.
+fn find_login(machine: &Machine) -> Result<GoogleLogin, Failure> {
     let path = |name| machine.env.setting(name).map(PathBuf::from);
     if let Some(file) = path("GOOGLE_APPLICATION_CREDENTIALS") {
         if !file.is_file() {
-            // The value is not repeated: people paste the file's contents there.
-            return Err(refusal("GOOGLE_APPLICATION_CREDENTIALS names no file. Correct the path."));
+            // The message doesn't repeat the value, since people paste the file's content there.
+            return Err(auth_failure(
+                "GOOGLE_APPLICATION_CREDENTIALS names no file. Correct the path.",
+            ));
         }
-        return Ok(Place::File(file));
+        return Ok(GoogleLogin::File(file));
     }
-    let settings = path("APPDATA").filter(|_| cfg!(windows));
-    let usual = || settings.unwrap_or_else(|| machine.home.join(".config")).join("gcloud");
-    let file = path("CLOUDSDK_CONFIG").unwrap_or_else(usual);
-    let file = file.join("application_default_credentials.json");
+
+    let file = gcloud_folder(machine).join("application_default_credentials.json");
     if file.is_file() {
-        return Ok(Place::File(file));
+        return Ok(GoogleLogin::File(file));
     }
     if machine.env.setting("GCE_METADATA_HOST").is_some() {
-        return Ok(Place::MetadataServer);
+        return Ok(GoogleLogin::MetadataServer);
     }
-    Err(refusal(
+    Err(auth_failure(
         "No Google Cloud login was found. Run `gcloud auth application-default login`, or set \
          GOOGLE_APPLICATION_CREDENTIALS; on Google Cloud, set GCE_METADATA_HOST=metadata.google.internal.",
     ))
 }
 
+/// Returns the folder in which gcloud keeps its settings.
+fn gcloud_folder(machine: &Machine) -> PathBuf {
+    if let Some(configured) = machine.env.setting("CLOUDSDK_CONFIG") {
+        return configured.into();
+    }
+    match machine.env.setting("APPDATA") {
+        Some(app_data) if cfg!(windows) => Path::new(app_data).join("gcloud"),
+        _ => machine.home.join(".config").join("gcloud"),
+    }
+}
+
+/// Describes for the user where the token would come from, without fetching it. Fails if there is
+/// no usable login.
 pub(super) fn origin(machine: &Machine) -> Result<String, Failure> {
-    Ok(match place(machine)? {
-        Place::File(file) => format!("the Google credentials in {}", file.display()),
-        Place::MetadataServer => "the machine's Google service account".into(),
+    Ok(match find_login(machine)? {
+        GoogleLogin::File(file) => format!("the Google credentials in {}", file.display()),
+        GoogleLogin::MetadataServer => "the machine's Google service account".into(),
     })
 }
 
-/// The project that the credentials' file names.
+/// Returns the Google Cloud project that the credentials file names, or `None` if there is no
+/// readable file or it names none.
 pub fn project(machine: &Machine) -> Option<String> {
-    let Ok(Place::File(path)) = place(machine) else { return None };
-    let file = read(&path, machine).ok()?;
+    let Ok(GoogleLogin::File(path)) = find_login(machine) else { return None };
+    let file = read_credentials(&path, machine).ok()?;
     file["project_id"].as_str().or(file["quota_project_id"].as_str()).map(String::from)
 }
 
+/// Fetches an access token with the user's Google login. The result also has the project to bill,
+/// from `GOOGLE_CLOUD_QUOTA_PROJECT` or else the credentials file.
 pub(super) async fn issue(machine: &Machine) -> Result<Issued, Failure> {
     let mut quota_project = machine.env.setting("GOOGLE_CLOUD_QUOTA_PROJECT").map(String::from);
-    let token = match place(machine)? {
-        Place::File(path) => {
-            let file = read(&path, machine)?;
+    let token = match find_login(machine)? {
+        GoogleLogin::File(path) => {
+            let file = read_credentials(&path, machine)?;
             quota_project = quota_project.or(file["quota_project_id"].as_str().map(String::from));
-            exchange(&file, &path, machine).await?
+            token_for_login(&file, &path, machine).await?
         }
-        Place::MetadataServer => token_from(VmMetadataCredentialProvider::new(), machine).await?,
+        GoogleLogin::MetadataServer => {
+            token_from(VmMetadataCredentialProvider::new(), machine).await?
+        }
     };
     let secret = Secret::Token { key: Key::new(&token.text), quota_project };
     Ok(Issued { secret, expires: token.expires })
 }
 
-/// `login` is the whole file at `path`, or the source of an impersonation within it.
-async fn exchange(login: &Value, path: &Path, machine: &Machine) -> Result<Token, Failure> {
-    let secrets = ["refresh_token", "client_secret"].map(|name| login[name].as_str());
-    secrets.into_iter().flatten().for_each(secret::register);
-    let token_uri = login["token_uri"].as_str().unwrap_or(TOKEN_URI);
-    let unfit = |error| failure(&error);
+/// Exchanges the credentials in `login` for an access token, in the way that their `type` requires.
+/// Their secrets are registered for masking first.
+///
+/// `login` is the whole credentials file, or the source of an impersonation within it. `path` is
+/// that file, for error messages.
+async fn token_for_login(login: &Value, path: &Path, machine: &Machine) -> Result<Token, Failure> {
+    for field in ["refresh_token", "client_secret"] {
+        if let Some(value) = login[field].as_str() {
+            secret::register(value);
+        }
+    }
+
+    let token_uri = login["token_uri"].as_str().unwrap_or(DEFAULT_TOKEN_URI);
+    let to_failure = |error| from_reqsign_error(&error);
     match login["type"].as_str() {
         Some("service_account") => {
-            let account = ServiceAccountTokenCredentialProvider::new(fields(login, path)?);
-            token_from(account.with_token_uri(token_uri).map_err(unfit)?, machine).await
+            let account = ServiceAccountTokenCredentialProvider::new(parse_login(login, path)?);
+            token_from(account.with_token_uri(token_uri).map_err(to_failure)?, machine).await
         }
         Some("authorized_user") | None => {
-            let user = AuthorizedUserCredentialProvider::new(fields(login, path)?);
-            token_from(user.with_token_uri(token_uri).map_err(unfit)?, machine).await
+            let user = AuthorizedUserCredentialProvider::new(parse_login(login, path)?);
+            token_from(user.with_token_uri(token_uri).map_err(to_failure)?, machine).await
         }
         Some("external_account") => {
             token_from(StaticCredentialProvider::new(login.to_string()), machine).await
         }
         Some("external_account_authorized_user") => {
-            fields::<WorkforceUser>(login, path)?.token().await
+            parse_login::<WorkforceUser>(login, path)?.token().await
         }
         Some("impersonated_service_account") => {
-            let target: Impersonation = fields(login, path)?;
-            let source = Box::pin(exchange(&login["source_credentials"], path, machine)).await?;
+            let target: Impersonation = parse_login(login, path)?;
+            let source =
+                Box::pin(token_for_login(&login["source_credentials"], path, machine)).await?;
             target.token(&source).await
         }
-        Some(other) => Err(refusal(format!(
+        Some(other) => Err(auth_failure(format!(
             "{} has credentials of the type `{}`, which is not supported. Use a service account, \
              or run `gcloud auth application-default login`.",
             path.display(),
@@ -117,27 +149,31 @@ async fn exchange(login: &Value, path: &Path, machine: &Machine) -> Result<Token
     }
 }
 
+/// Runs one of reqsign's providers and returns its access token. Fails if it gives none.
 async fn token_from(
     provider: impl ProvideCredential<Credential = Credential>,
     machine: &Machine,
 ) -> Result<Token, Failure> {
-    let token = machine.ask(provider).await?.token;
+    let token = machine.credential_from(provider).await?.token;
     let token = token.filter(|token| !token.access_token.is_empty());
-    let token = token.ok_or_else(|| refusal("Google's reply holds no token."))?;
+    let token = token.ok_or_else(|| auth_failure("Google's reply holds no token."))?;
     let expires = token.expires_at.map(|time| time.as_system_time());
     Ok(Token { text: token.access_token, expires })
 }
 
-fn read(path: &Path, machine: &Machine) -> Result<Value, Failure> {
+/// Reads a credentials file as JSON.
+fn read_credentials(path: &Path, machine: &Machine) -> Result<Value, Failure> {
     serde_json::from_str(&text::decode(&machine.read(path)?)).map_err(|_| damaged(path))
 }
 
-fn fields<T: DeserializeOwned>(file: &Value, path: &Path) -> Result<T, Failure> {
-    T::deserialize(file).map_err(|_| damaged(path))
+/// Converts a login's JSON to the type `T`. `path` is its file, for the error message.
+fn parse_login<T: DeserializeOwned>(login: &Value, path: &Path) -> Result<T, Failure> {
+    T::deserialize(login).map_err(|_| damaged(path))
 }
 
-/// Without the parser's words, which may quote a secret.
+/// Returns the failure for a credentials file that can't be parsed. It leaves out the parser's
+/// message, which may quote a secret.
 fn damaged(path: &Path) -> Failure {
     let fix = "Download it again, or run `gcloud auth application-default login`.";
-    refusal(format!("{} is not a whole file of Google credentials. {fix}", path.display()))
+    auth_failure(format!("{} is not a whole file of Google credentials. {fix}", path.display()))
 }

@@ -1,4 +1,5 @@
-//! A person who has logged in to gcloud through their organization's own identity provider.
+//! Gets a token for a workforce user: a person who has logged in to gcloud through their
+//! organization's own identity provider.
 
 use std::collections::BTreeMap;
 
@@ -8,16 +9,17 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use crate::credentials::masked;
-use crate::credentials::oauth::{Token, ask, with_fix};
+use crate::credentials::mask_secret;
+use crate::credentials::oauth::{Token, request_json, with_fix};
 use crate::failure::Failure;
-use crate::net::whole::{FORM_TYPE, form};
+use crate::net::body::{FORM_TYPE, form};
 use crate::secret;
 
-/// The latest refresh token that Google has sent in place of a file's own. As in Google's
-/// libraries, the file is not rewritten.
+/// Maps the refresh token in a credentials file to the latest one that Google has sent to replace
+/// it. As in Google's libraries, the file is not rewritten.
 static REPLACEMENTS: Mutex<BTreeMap<String, String>> = Mutex::const_new(BTreeMap::new());
 
+/// The fields of an `external_account_authorized_user` credentials file.
 #[derive(Deserialize)]
 pub struct WorkforceUser {
     token_url: String,
@@ -28,6 +30,9 @@ pub struct WorkforceUser {
 }
 
 impl WorkforceUser {
+    /// Exchanges the refresh token for an access token. If Google also sends a new refresh token,
+    /// that
+    /// is kept in memory for the next time.
     pub async fn token(self) -> Result<Token, Failure> {
         let domain = self.universe_domain.as_deref().unwrap_or("googleapis.com");
         let client = BASE64_STANDARD.encode(format!("{}:{}", self.client_id, self.client_secret));
@@ -38,13 +43,14 @@ impl WorkforceUser {
         let mut replacements = REPLACEMENTS.lock().await;
         let refresh_token = replacements.get(&self.refresh_token).unwrap_or(&self.refresh_token);
         let body = form([("grant_type", "refresh_token"), ("refresh_token", refresh_token)]);
-        let reply = ask(request, body).await.map_err(|failure| {
-            with_fix(masked(failure, &client), "Run `gcloud auth application-default login`.")
+        let reply = request_json(request, body).await.map_err(|failure| {
+            with_fix(mask_secret(failure, &client), "Run `gcloud auth application-default login`.")
         })?;
+
         if let Some(replacement) = reply["refresh_token"].as_str() {
             secret::register(replacement);
             replacements.insert(self.refresh_token, replacement.to_owned());
         }
-        Token::in_reply(&reply)
+        Token::from_reply(&reply)
     }
 }
