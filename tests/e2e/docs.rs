@@ -8,7 +8,8 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::BINARY;
 
-fn root() -> PathBuf {
+/// Returns the top folder of the repository.
+pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
@@ -101,7 +102,7 @@ fn the_commands_page_is_current() {
 }
 
 /// Returns the Markdown files in a folder, at any depth.
-fn pages_under(folder: &Path) -> Vec<PathBuf> {
+pub fn pages_under(folder: &Path) -> Vec<PathBuf> {
     let mut pages = Vec::new();
     for entry in fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();

@@ -12,6 +12,8 @@ mod deliberation;
 mod docs;
 mod editors;
 mod engine;
+#[cfg(target_os = "linux")]
+mod guides;
 mod history;
 mod hosted;
 mod html;

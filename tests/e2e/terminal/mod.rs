@@ -2,7 +2,7 @@
 
 mod audition;
 mod review_loop;
-mod screen;
+pub mod screen;
 
 use brainstorm_testkit::{
     Gate, Piece, Reply, Wire, assert_contains, assert_in_order, assert_lacks, json,

@@ -42,7 +42,7 @@ impl Screen {
         Self::spawn(command, columns)
     }
 
-    fn spawn(mut command: Command, columns: u16) -> Self {
+    pub fn spawn(mut command: Command, columns: u16) -> Self {
         let (mut near, mut far) = (0, 0);
         let size = libc::winsize { ws_row: ROWS, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
         // SAFETY: `openpty` gives two new descriptors, and takes null for a name and for settings.
