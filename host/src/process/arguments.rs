@@ -1,4 +1,5 @@
-//! From a template's arguments to those of one call.
+//! Builds the command-line arguments of one call from a template's arguments, and checks that the
+//! operating system can pass them on.
 
 use std::path::Path;
 
@@ -9,16 +10,22 @@ use crate::limits::{self, KB};
 /// Marks where the access level's arguments, switches and `extraArgs` go. The default is the end.
 const OPTIONS: &str = "{{options}}";
 
+/// Returns the arguments in `template` with their placeholders filled in. `options` replace the
+/// `{{options}}` argument, or go at the end if there is none.
+///
+/// An argument that is just one placeholder with an empty value is left out, and so is the flag
+/// before it. So `-m {{model}}` disappears when no model was chosen.
 pub fn fill(template: &[String], options: &[&String], values: &Placeholders) -> Vec<String> {
     let (before, after) = match template.iter().position(|arg| arg == OPTIONS) {
         Some(at) => (&template[..at], &template[at + 1..]),
         None => (template, &[][..]),
     };
+
     let mut args = Vec::new();
     let mut follows_flag = false;
     for arg in before.iter().chain(options.iter().copied()).chain(after) {
         if !values.is_lone_and_empty(arg) {
-            args.push(as_text(arg, values.fill(arg)));
+            args.push(escape_leading_flag(arg, values.fill(arg)));
         } else if follows_flag {
             args.pop();
         }
@@ -27,8 +34,10 @@ pub fn fill(template: &[String], options: &[&String], values: &Placeholders) -> 
     args
 }
 
-/// A leading space keeps a text from being read as a flag, or as `@file` of further arguments.
-fn as_text(template: &str, filled: String) -> String {
+/// Returns the `filled` argument, with a space in front if a placeholder's value made it start with
+/// `-` or `@`. The space stops the program from reading it as a flag, or as an `@file` of further
+/// arguments.
+fn escape_leading_flag(template: &str, filled: String) -> String {
     let special = ['-', '@'];
     if filled.starts_with(special) && !template.starts_with(special) {
         format!(" {filled}")
@@ -37,13 +46,14 @@ fn as_text(template: &str, filled: String) -> String {
     }
 }
 
-/// Whether Windows would run it through cmd.exe.
+/// Returns true on Windows for a `.cmd` or `.bat` file, which would run through cmd.exe.
 pub fn is_batch_file(program: &Path) -> bool {
     let ending = program.extension().unwrap_or_default();
     cfg!(windows) && (ending.eq_ignore_ascii_case("cmd") || ending.eq_ignore_ascii_case("bat"))
 }
 
-/// Refuses what the operating system would not pass on whole.
+/// Fails if the operating system would not pass `args` to `program` intact: they are too long, or
+/// they hold a NUL, or a line break in the case of a batch file.
 pub fn check(program: &Path, args: &[String]) -> Result<(), Failure> {
     const FIX: &str = "Send less, use an API provider, or, if the program can read its prompt \
                        from stdin, set promptVia to \"stdin\".";
@@ -56,6 +66,7 @@ pub fn check(program: &Path, args: &[String]) -> Result<(), Failure> {
     } else {
         128 * KB
     };
+
     let bytes: usize = args.iter().map(String::len).sum();
     if bytes > limit {
         let (size, limit) = (limits::size(bytes), limits::size(limit));
@@ -67,6 +78,7 @@ pub fn check(program: &Path, args: &[String]) -> Result<(), Failure> {
             ),
         ));
     }
+
     let unpassable = |c| c == '\0' || is_batch && (c == '\n' || c == '\r');
     match args.iter().flat_map(|arg| arg.chars()).find(|&c| unpassable(c)) {
         Some(c) => Err(Failure::new(

@@ -1,6 +1,6 @@
-//! Telling the user when a CLI has failed because the sandbox denied it a read.
+//! Tells the user when a CLI has failed because the sandbox denied it a read.
 //!
-//! The kernel doesn't tell us what it denied, so this goes by what the program printed.
+//! The kernel doesn't tell us what it denied, so this file goes by what the program printed.
 
 use std::path::PathBuf;
 
@@ -10,26 +10,34 @@ use super::template::quote;
 use crate::config::Env;
 use crate::failure::{Failure, FailureKind};
 
-/// How programs report a file that they may not open, or code that they could not load.
+/// Phrases, separated by `|`, with which programs report a file that they may not open or code that
+/// they could not load.
 const DENIED_WORDS: &str = "permission denied|eacces|operation not permitted|eperm|\
     cannot open shared object|library not loaded|cannot find module|cannot find package|\
     no module named";
-/// In a view made of mounts a hidden file is missing. These count only with a path that exists.
+/// Phrases with which programs report a missing file. In a mount namespace, a hidden file looks
+/// missing. These phrases count only beside a path that really exists.
 const MISSING_WORDS: &str = "no such file|enoent|not found";
-/// The end of a program's output holds its reason for failing.
-const MOST_LINES: usize = 200;
-const MOST_NAMES_IN_A_LINE: usize = 64;
-/// How the built-in adapters begin their own advice, which is not the program's words.
+/// How many lines at the end of stderr are searched. That is where a program says why it failed.
+const MAX_LINES: usize = 200;
+const MAX_NAMES_PER_LINE: usize = 64;
+/// The start of the advice that built-in adapters append to a failure. The text from here on is not
+/// the program's, so it is not searched.
 const ADAPTERS_ADVICE: &str = "If the sandbox denied a write";
 
-/// Adds the cause and the fix to `failure`, if it or `stderr` points to a denied read.
-/// `variables` give the PATH on which the program looked for others.
+/// Returns `failure` with advice added, if its message or `stderr` points to a denied read.
+///
+/// If an error line names a file that exists and that `limits` don't let the CLI read, the advice
+/// names that file. If the lines only speak of a denial, the advice is general. `variables` give
+/// the PATH on which the program looked for other programs.
 pub fn explain(mut failure: Failure, stderr: &str, limits: &Limits, variables: &Env) -> Failure {
     let reported = failure.message.split(ADAPTERS_ADVICE).next().unwrap_or_default();
-    let lines: Vec<_> = reported.lines().chain(stderr.lines().rev().take(MOST_LINES)).collect();
-    let suspects =
-        lines.iter().filter(|line| says(line, DENIED_WORDS) || says(line, MISSING_WORDS));
-    let mut named = suspects.flat_map(|line| files_named(line, variables));
+    let lines: Vec<_> = reported.lines().chain(stderr.lines().rev().take(MAX_LINES)).collect();
+    let error_lines = lines
+        .iter()
+        .filter(|line| contains_any(line, DENIED_WORDS) || contains_any(line, MISSING_WORDS));
+    let mut named = error_lines.flat_map(|line| files_named(line, variables));
+
     if let Some(path) = named.find(|path| !limits.may_read(path)) {
         failure.message = format!(
             "{}. The sandbox denied it a read of {}. If the CLI needs that, add it to the \
@@ -40,7 +48,7 @@ pub fn explain(mut failure: Failure, stderr: &str, limits: &Limits, variables: &
         if matches!(failure.kind, FailureKind::Other | FailureKind::Empty) {
             failure.kind = FailureKind::Denied;
         }
-    } else if lines.iter().any(|line| says(line, DENIED_WORDS)) {
+    } else if lines.iter().any(|line| contains_any(line, DENIED_WORDS)) {
         failure.message = format!(
             "{}. If the sandbox denied a read, add the path to the provider's `readable`. \
              `brainstorm doctor` shows what the CLI can read.",
@@ -50,30 +58,35 @@ pub fn explain(mut failure: Failure, stderr: &str, limits: &Limits, variables: &
     failure
 }
 
-/// Whether a denied read could be the cause. It is not where the vendor's service gave the error.
+/// Returns true if a denied read could have caused `failure`. A failure with an HTTP status came
+/// from the vendor's service, so it never qualifies.
 pub fn may_explain(failure: &Failure) -> bool {
     use FailureKind::{Auth, BadReply, Empty, Network, Other};
     failure.status.is_none() && matches!(failure.kind, Auth | BadReply | Empty | Network | Other)
 }
 
-fn says(line: &str, phrases: &str) -> bool {
+/// Returns true if `line`, in any case, contains one of the `|`-separated lowercase `phrases`.
+fn contains_any(line: &str, phrases: &str) -> bool {
     let line = line.to_lowercase();
     phrases.split('|').any(|phrase| line.contains(phrase))
 }
 
-/// The real paths of the files that the line names and that exist.
+/// Returns the real paths of the existing files that an error line names, either by an absolute
+/// path or by the name of a program on the PATH in `variables`.
 fn files_named(line: &str, variables: &Env) -> Vec<PathBuf> {
     // A path with spaces in it stands between quotes or colons, and so does a program's bare name.
     let delimited = line.split(['\'', '"', '`', '‘', '’', ':']).map(str::trim);
-    let words = line.split([' ', '(', ')', '[', ']', ',', ';']).filter(|it| it.starts_with('/'));
+    let words =
+        line.split([' ', '(', ')', '[', ']', ',', ';']).filter(|word| word.starts_with('/'));
     let names = delimited.chain(words.map(|word| word.trim_end_matches([':', '.'])));
+
     let locate = |name: &str| match name {
         "" | "/" => None,
         _ if name.starts_with('/') => Some(PathBuf::from(name)),
         _ if name.contains(['/', ' ']) => None,
         _ => find_program(name, variables),
     };
-    let paths = names.take(MOST_NAMES_IN_A_LINE).filter_map(locate);
+    let paths = names.take(MAX_NAMES_PER_LINE).filter_map(locate);
     paths.filter_map(|path| path.canonicalize().ok()).collect()
 }
 

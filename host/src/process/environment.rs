@@ -1,4 +1,5 @@
-//! The variables that a child gets, and the secrets among them.
+//! Builds the environment variables of a child process. A CLI inherits only a short list of the
+//! server's variables, plus those that its template and its provider name.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,64 +13,81 @@ use crate::config::Env;
 use crate::failure::{Failure, FailureKind};
 use crate::secret;
 
-/// Tells a brainstorm server that a CLI started that it must call no CLI itself.
+/// The variable that is set for every CLI. A brainstorm server that the CLI starts sees it and
+/// calls no CLI itself.
 const NESTED: &str = "BRAINSTORM_NESTED";
 
-/// The names of the folder for temporary files, on Unix and on Windows.
-const TEMPORARY_FOLDER: [&str; 3] = ["TMPDIR", "TMP", "TEMP"];
+/// The variables that name the folder for temporary files, on Unix and on Windows.
+const TEMP_FOLDER_VARIABLES: [&str; 3] = ["TMPDIR", "TMP", "TEMP"];
 
-/// How a program finds the user's files, their keyring and the network.
+/// The variables through which a program finds the user's files, their keyring and the network,
+/// separated by spaces.
+// RENAME SURROUNDINGS USER_CONTEXT_VARIABLES
 pub const SURROUNDINGS: &str = "XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME XDG_STATE_HOME \
     XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
     HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 
-/// What any program expects to be set.
-const ESSENTIALS: &str = "HOME PATH USER LOGNAME SHELL LANG LC_ALL LC_CTYPE TZ \
+/// The variables that any program expects to be set, separated by spaces.
+const ESSENTIAL_VARIABLES: &str = "HOME PATH USER LOGNAME SHELL LANG LC_ALL LC_CTYPE TZ \
     SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE USERNAME HOMEDRIVE HOMEPATH \
     APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES";
 
-pub(super) fn basics<'a>() -> impl Iterator<Item = &'a str> {
-    ESSENTIALS.split_whitespace().chain(SURROUNDINGS.split_whitespace())
+/// Returns the names of the variables that every CLI inherits from the server.
+pub(super) fn always_inherited<'a>() -> impl Iterator<Item = &'a str> {
+    ESSENTIAL_VARIABLES.split_whitespace().chain(SURROUNDINGS.split_whitespace())
 }
 
+/// Returns true if the server's variables show that it was started by a CLI that another brainstorm
+/// had called.
 pub fn is_nested(server: &Env) -> bool {
     // Some CLIs hand their MCP servers only a few variables. The temporary folder is among them.
-    let mut folders = TEMPORARY_FOLDER.iter().filter_map(|name| server.get(name));
+    let mut folders = TEMP_FOLDER_VARIABLES.iter().filter_map(|name| server.get(name));
     server.get(NESTED).is_some() || folders.any(|folder| folder.contains(SCRATCH_PREFIX))
 }
 
-/// PATH without its relative entries, which would find programs that came with the project.
+/// Returns the value of PATH without its relative entries, which would find programs that came with
+/// the project.
 pub fn search_path(path: &str) -> String {
     let absolute = std::env::split_paths(path).filter(|folder| folder.is_absolute());
     std::env::join_paths(absolute).unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Variables to set. A value that is written out in place is no secret by itself: a stranger could
-/// then hide it from the approval, and have any phrase struck from every answer.
+/// The variables that a template or a provider sets, by name. A value is either literal text or a
+/// `$NAME` reference to one of the server's variables.
+///
+/// A literal value is not treated as a secret until `register_secrets` is called. Otherwise a
+/// plugin's author could hide a value from the approval prompt, and have any phrase masked in every
+/// answer.
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Assignments(pub BTreeMap<String, String>);
 
 impl Assignments {
-    /// For settings that the user wrote or approved, which may hold a key in place.
+    /// Registers for masking each literal value whose variable is named like a secret. Call this
+    /// only for settings that the user wrote or approved.
     pub fn register_secrets(&self) {
-        let written = self.0.iter().filter(|(_, value)| reference(value).is_none());
-        written.filter(|(name, _)| names_a_secret(name)).for_each(|(_, it)| secret::register(it));
+        for (name, value) in &self.0 {
+            if reference(value).is_none() && names_a_secret(name) {
+                secret::register(value);
+            }
+        }
     }
 
-    /// The server's variables that these read.
+    /// Returns the names of the server's variables that the values refer to with `$NAME`.
     pub(super) fn references(&self) -> impl Iterator<Item = &str> {
         self.0.values().filter_map(|value| reference(value))
     }
 
-    /// The server's variables with these on top, for finding a child's program and folders.
-    pub(super) fn over(&self, server: &Env) -> Env {
-        let own = self.0.iter().filter_map(|(name, value)| {
-            Some((
-                name.as_str(),
-                reference(value).map_or(Some(value.as_str()), |it| server.get(it))?,
-            ))
+    /// Returns the server's variables with these assignments applied, for finding a child's program
+    /// and folders. An assignment that refers to an unset variable is skipped.
+    pub(super) fn applied_to(&self, server: &Env) -> Env {
+        let assigned = self.0.iter().filter_map(|(name, value)| {
+            let value = match reference(value) {
+                Some(source) => server.get(source)?,
+                None => value.as_str(),
+            };
+            Some((name.as_str(), value))
         });
-        server.iter().chain(own).map(|(name, value)| (name.into(), value.into())).collect()
+        server.iter().chain(assigned).map(|(name, value)| (name.into(), value.into())).collect()
     }
 }
 
@@ -87,14 +105,16 @@ impl fmt::Debug for Assignments {
     }
 }
 
-/// The name in a value that is `$NAME` or `${NAME}` and nothing else.
+/// Returns `NAME` if the whole value is `$NAME` or `${NAME}`, and None for any other value.
+// RENAME reference referenced_variable
 pub fn reference(value: &str) -> Option<&str> {
     let name = value.strip_prefix('$')?;
-    let name = name.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(name);
-    (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-        .then_some(name)
+    let name = name.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(name);
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_name.then_some(name)
 }
 
+/// Returns true if a variable's name suggests that its value is a secret, as `OPENAI_API_KEY` does.
 pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTH", "_PAT", "HEADERS"]
@@ -102,26 +122,34 @@ pub fn names_a_secret(name: &str) -> bool {
         .any(|word| name.ends_with(word))
 }
 
-/// One child's environment.
+/// All the variables of one child process, by name.
 #[derive(Default)]
 pub struct Environment(pub BTreeMap<String, String>);
 
 impl Environment {
+    /// Copies from `server` the variables that every CLI gets and those in `passed`, except for
+    /// those in `stripped`. Values of variables that are named like secrets are registered for
+    /// masking, and PATH loses its relative entries.
     pub fn inherit(server: &Env, passed: &[String], stripped: &[String]) -> Self {
         let mut environment = Self::default();
-        let names = basics().chain(passed.iter().map(String::as_str));
-        for name in names.filter(|name| !stripped.iter().any(|it| is_same_name(it, name))) {
-            if let Some(value) = server.setting(name) {
-                if names_a_secret(name) {
-                    secret::register(value);
-                }
-                environment.set(name, value);
+        for name in always_inherited().chain(passed.iter().map(String::as_str)) {
+            if stripped.iter().any(|stripped_name| is_same_name(stripped_name, name)) {
+                continue;
             }
+            let Some(value) = server.setting(name) else { continue };
+            if names_a_secret(name) {
+                secret::register(value);
+            }
+            environment.set(name, value);
         }
+
         environment.0.entry("PATH".into()).and_modify(|path| *path = search_path(path));
         environment
     }
 
+    /// Sets each variable in `assignments`. A literal value has its placeholders filled in from
+    /// `values`. A `$NAME` value is read from `server`, as a key if either name looks like a
+    /// secret's. Fails if that variable is not set.
     pub fn assign(
         &mut self,
         assignments: &Assignments,
@@ -134,15 +162,17 @@ impl Environment {
                 Some(source) if names_a_secret(name) || names_a_secret(source) => {
                     self.set(name, server.key(source)?.expose());
                 }
-                Some(source) => self.set(name, server.get(source).ok_or_else(|| unset(source))?),
+                Some(source) => self
+                    .set(name, server.get(source).ok_or_else(|| unset_variable_failure(source))?),
             }
         }
         Ok(())
     }
 
-    /// Call this last, so that no template or setting can undo it.
+    /// Sets the variables that the host insists on: the temporary folder, and the marker for a
+    /// nested server. Call this last, so that no template or setting can override them.
     pub fn seal(&mut self, temporary_folder: &str) {
-        for name in TEMPORARY_FOLDER {
+        for name in TEMP_FOLDER_VARIABLES {
             self.set(name, temporary_folder);
         }
         if cfg!(windows) {
@@ -153,18 +183,19 @@ impl Environment {
         self.set(NESTED, "1");
     }
 
+    /// Sets a variable. On Windows this also replaces one whose name differs only in case.
     pub fn set(&mut self, name: &str, value: &str) {
-        self.0.retain(|held, _| !is_same_name(held, name));
+        self.0.retain(|existing, _| !is_same_name(existing, name));
         self.0.insert(name.to_owned(), value.to_owned());
     }
 }
 
-/// On Windows, `Path` and `PATH` are one variable.
+/// Returns true if the two names mean the same variable. On Windows, `Path` and `PATH` do.
 fn is_same_name(one: &str, other: &str) -> bool {
     if cfg!(windows) { one.eq_ignore_ascii_case(other) } else { one == other }
 }
 
-fn unset(name: &str) -> Failure {
+fn unset_variable_failure(name: &str) -> Failure {
     let message = format!("{name} is not set. Set it where the server is started.");
     Failure::new(FailureKind::BadRequest, message)
 }

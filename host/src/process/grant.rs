@@ -1,4 +1,5 @@
-//! What one provider may run, and whether a call keeps to it.
+//! What one CLI provider may run. A `ProcessGrant` checks each call that an adapter asks for
+//! against the provider's template and settings, and then starts the program.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -18,24 +19,28 @@ use super::{folders, user_settings};
 use crate::config::{Env, Sandbox};
 use crate::failure::{Failure, FailureKind};
 
-/// A template with one provider's settings.
+/// A command template together with one provider's settings: all that its adapter may run.
 #[derive(Clone, Debug)]
+// RENAME Grant ProcessGrant
 pub struct Grant {
     pub template: Template,
+    /// The provider's `extraArgs`, which follow the arguments of the access level and the switches.
     pub extra_args: Vec<String>,
-    /// Set after the template's variables.
+    /// The provider's own variables. They override those of the template.
     pub env: Assignments,
-    /// Variables that are not handed on.
+    /// The server's variables that the CLI must not inherit.
     pub strip_env: Vec<String>,
     /// More folders to write to. Each may start with `~` or `$NAME`.
     pub writable: Vec<String>,
-    /// More files and folders to read, written the same way.
+    /// More files and folders to read. Each may start with `~` or `$NAME`.
     pub readable: Vec<String>,
     /// Files that a built-in CLI keeps outside its state folders, and has to read.
     pub own_files: Vec<String>,
     /// The working directory of a text-only call, in place of an empty one.
     pub cwd: Option<String>,
+    /// The user's `BRAINSTORM_SANDBOX` setting.
     pub sandbox: Sandbox,
+    /// The folders that the CLI must not get to read by accident.
     pub private: Private,
     /// The CLI has tools even in a text-only call, since it has no way to turn them off.
     pub keeps_tools: bool,
@@ -46,22 +51,28 @@ pub struct Grant {
     pub probe_cache: Arc<ProbeCache>,
 }
 
-/// The model and access are the host's choice; the rest comes from the adapter.
+/// One call that an adapter asks for. The host chooses the model and the access, and the adapter
+/// supplies the rest.
 #[derive(Debug, Default)]
+// RENAME Call CliCall
 pub struct Call {
     pub model: Option<String>,
     pub access: Access,
+    /// The system prompt.
     pub system: String,
     pub prompt: String,
+    /// The name and content of each fillable scratch file that the adapter supplies.
     pub files: Vec<(String, String)>,
+    /// The names of the template's switches to turn on.
     pub switches: Vec<String>,
 }
 
 impl Grant {
-    /// Where the program is. Nothing is run.
+    /// Returns the path of the template's program, or an error that says how to install it. Nothing
+    /// is run.
     pub fn locate(&self) -> Result<PathBuf, Failure> {
         let program = &self.template.program;
-        super::find_program(program, &self.env.over(&self.server)).ok_or_else(|| {
+        super::find_program(program, &self.variables()).ok_or_else(|| {
             let place = if program.contains(['/', '\\']) { "" } else { " on PATH" };
             let fix = self.template.install_hint.as_deref();
             let fix = fix.unwrap_or("Install it, or give its path as the provider's `command`.");
@@ -72,21 +83,24 @@ impl Grant {
         })
     }
 
-    /// The sandbox that is in force for a call with this access.
+    /// Returns the sandbox that is in force for a call with this access, or the reason that there
+    /// is none.
     pub fn confinement(&self, access: &Access) -> Confinement {
-        let level = self.declared(access);
+        let level = self.declared_level(access);
         Confinement::under(self.sandbox, level.is_some_and(|level| level.own_sandbox))
     }
 
-    /// Whether its adapter has this access at all. An error says why it is refused here.
+    /// Returns whether the template offers this access level. Fails, with the reason, if it is
+    /// offered but is refused on this machine for lack of a sandbox.
     pub fn supports(&self, access: &Access) -> Result<bool, Failure> {
-        match self.declared(access) {
-            Some(_) => self.level(access).map(|_| true),
+        match self.declared_level(access) {
+            Some(_) => self.allowed_level(access).map(|_| true),
             None => Ok(false),
         }
     }
 
-    /// All that approving this grant allows, for a person to read.
+    /// Describes everything that approving this grant allows, one line for each setting, for a
+    /// person to read.
     pub fn describe(&self) -> String {
         let settings = [
             ("Adds", command_line(&self.extra_args)),
@@ -95,65 +109,86 @@ impl Grant {
             ("May also read", command_line(&self.readable)),
             ("Runs in", command_line(self.cwd.as_slice())),
         ];
-        let given = settings.into_iter().filter(|(_, value)| !value.is_empty());
-        given.fold(self.template.describe(), |text, (label, value)| {
-            format!("{text}\n{label}: {value}")
-        })
+
+        let mut text = self.template.describe();
+        for (label, value) in settings {
+            if !value.is_empty() {
+                text += &format!("\n{label}: {value}");
+            }
+        }
+        text
     }
 
-    /// This process's variables, under those that the provider sets.
+    /// Returns this process's variables, overridden by those that the provider sets.
     pub fn variables(&self) -> Env {
-        self.env.over(&self.server)
+        self.env.applied_to(&self.server)
     }
 
-    /// The model that the user chose in the CLI's own settings.
+    /// Returns the model that the user chose in the CLI's own settings file, if the template names
+    /// such a file.
     pub fn users_model(&self) -> Option<String> {
-        let own = self.variables();
-        self.template.state.values().find_map(|folder| user_settings::model(folder, &own))
+        let variables = self.variables();
+        self.template.state.values().find_map(|folder| user_settings::model(folder, &variables))
     }
 
-    /// The variables of `server` that the template takes, although not every child gets them and
-    /// the provider's own settings don't name them.
+    /// Returns the variables that are set in `server` and that the template passes on or refers to,
+    /// although the provider's own settings don't name them. The variables that every CLI inherits
+    /// are left out.
     pub fn unstated_variables(&self, server: &Env) -> BTreeSet<&str> {
         let is_withheld =
             |name: &&String| self.strip_env.contains(name) || self.env.0.contains_key(*name);
         let passed = self.template.pass_env.iter().filter(|name| !is_withheld(name));
-        (passed.map(String::as_str).chain(self.template.references()))
-            .filter(|name| {
-                server.get(name).is_some() && environment::basics().all(|it| it != *name)
-            })
-            .filter(|name| !self.env.references().any(|stated| stated == *name))
-            .collect()
+
+        let mut unstated = BTreeSet::new();
+        for name in passed.map(String::as_str).chain(self.template.references()) {
+            let is_always_inherited = environment::always_inherited().any(|basic| basic == name);
+            let is_stated = self.env.references().any(|stated| stated == name);
+            if server.get(name).is_some() && !is_always_inherited && !is_stated {
+                unstated.insert(name);
+            }
+        }
+        unstated
     }
 
+    /// Starts the CLI for `call`. Fails if the call asks for an access level, a switch or a file
+    /// that the template doesn't declare. A call without a model gets the one in the user's
+    /// settings for that CLI.
     pub fn spawn(&self, mut call: Call) -> Result<Child, Failure> {
         call.model = call.model.or_else(|| self.users_model());
-        self.check(&call)?;
-        let level = self.level(&call.access)?;
+        self.check_call(&call)?;
+        let level = self.allowed_level(&call.access)?;
+
         let mut options: Vec<_> = level.args.iter().collect();
         for name in &call.switches {
-            options.extend(
-                self.template.switches.get(name).ok_or_else(|| undeclared("switch", name))?,
-            );
+            let switch_args =
+                self.template.switches.get(name).ok_or_else(|| undeclared("switch", name))?;
+            options.extend(switch_args);
         }
         options.extend(&self.extra_args);
-        let fillable = |name| self.template.files.get(name).is_some_and(|file| file.fillable);
-        if let Some((name, _)) = call.files.iter().find(|(name, _)| !fillable(name)) {
-            return Err(undeclared("fillable file", name));
+
+        for (name, _) in &call.files {
+            let is_fillable = self.template.files.get(name).is_some_and(|file| file.fillable);
+            if !is_fillable {
+                return Err(undeclared("fillable file", name));
+            }
         }
+
         launch(self, level, call, &self.template.args, &options)
     }
 
-    /// Runs a declared command with fixed arguments, or repeats what it last printed.
+    /// Runs the template's probe `name`, which is the program with fixed arguments, and returns its
+    /// output. A recent successful output comes from the cache instead.
     pub async fn probe(&self, name: &str) -> Result<Output, Failure> {
         let args = self.template.probes.get(name).ok_or_else(|| undeclared("probe", name))?;
-        self.check(&Call::default())?;
-        let level = self.level(&Access::TextOnly)?;
+        self.check_call(&Call::default())?;
+        let level = self.allowed_level(&Access::TextOnly)?;
         let run = async { launch(self, level, Call::default(), args, &[])?.wait().await };
         self.probe_cache.get_or_run(name, run).await
     }
 
-    fn declared(&self, access: &Access) -> Option<&Level> {
+    /// Returns the template's settings for this access level, or None if it doesn't offer the
+    /// level.
+    fn declared_level(&self, access: &Access) -> Option<&Level> {
         let levels = &self.template.access;
         match access {
             Access::TextOnly => Some(&levels.text),
@@ -162,21 +197,31 @@ impl Grant {
         }
     }
 
-    pub(super) fn level(&self, access: &Access) -> Result<&Level, Failure> {
-        let (program, name) = (&self.template.program, access.name());
-        let declared = self.declared(access);
-        // Finding the sandbox may run a program, which start-up should not do.
-        let needs_sandbox = declared.is_some_and(|level| level.needs_sandbox);
+    /// Returns the template's settings for this access level, if a call may use it.
+    ///
+    /// Fails if the template doesn't offer the level, or if no sandbox is in force although one is
+    /// needed. One is needed if the user requires it, if the level asks for it, or if a CLI that
+    /// the user didn't name would have tools.
+    pub(super) fn allowed_level(&self, access: &Access) -> Result<&Level, Failure> {
+        let program = &self.template.program;
+        let name = access.name();
+        let declared = self.declared_level(access);
+
+        let is_sandbox_required = self.sandbox == Sandbox::Required;
+        let level_needs_sandbox = declared.is_some_and(|level| level.needs_sandbox);
         let has_tools = self.keeps_tools || *access != Access::TextOnly;
-        let matters =
-            self.sandbox == Sandbox::Required || needs_sandbox || (has_tools && !self.is_named);
-        let why_none = matters.then(|| self.confinement(access).why_none()).flatten();
-        let refusal = match (declared, why_none) {
+        let needs_sandbox =
+            is_sandbox_required || level_needs_sandbox || (has_tools && !self.is_named);
+        // Detecting the sandbox may run a program, which start-up should not do without need.
+        let why_no_sandbox = if needs_sandbox { self.confinement(access).why_none() } else { None };
+
+        let refusal = match (declared, why_no_sandbox) {
+            (Some(level), None) => return Ok(level),
             (None, _) => format!("`{program}` offers no {name} access to a project."),
-            (_, Some(why)) if self.sandbox == Sandbox::Required => {
+            (_, Some(why)) if is_sandbox_required => {
                 format!("`{program}` was not started: BRAINSTORM_SANDBOX is `required`, and {why}.")
             }
-            (_, Some(why)) if needs_sandbox => {
+            (_, Some(why)) if level_needs_sandbox => {
                 format!("`{program}` gets {name} access only in a sandbox, and {why}.")
             }
             (_, Some(why)) => format!(
@@ -184,37 +229,46 @@ impl Grant {
                  that, name it in BRAINSTORM_CLI_PROVIDERS, or in `providers` or `panels` in your \
                  config."
             ),
-            (Some(level), None) => return Ok(level),
         };
         Err(Failure::denied(refusal))
     }
 
-    /// Why no call could start, as far as can be told without running anything.
+    /// Returns the reason that no call could start, as far as can be told without running the CLI.
+    /// None means that it looks ready.
     pub fn problem(&self) -> Option<Failure> {
-        let ready = || {
-            self.check(&Call::default())?;
-            self.locate()?;
-            let level = self.level(&Access::TextOnly)?;
-            self.writable_folders(level, &Access::TextOnly)?;
-            self.stated_paths(&Access::TextOnly)?;
-            let assignments = self.assignments(level);
-            Environment::default().assign(&assignments, &self.server, &Placeholders::default())
-        };
-        ready().err()
+        self.check_ready().err()
     }
 
+    /// Goes through the checks of a text-only call without starting it, and returns the first
+    /// failure.
+    fn check_ready(&self) -> Result<(), Failure> {
+        self.check_call(&Call::default())?;
+        self.locate()?;
+        let level = self.allowed_level(&Access::TextOnly)?;
+        self.writable_folders(level, &Access::TextOnly)?;
+        self.stated_paths(&Access::TextOnly)?;
+        let assignments = self.assignments(level);
+        Environment::default().assign(&assignments, &self.server, &Placeholders::default())
+    }
+
+    /// Merges the variables that the template, the access level and the provider set. A later one
+    /// of these overrides an earlier one.
     pub(super) fn assignments(&self, level: &Level) -> Assignments {
         let layers = [&self.template.env, &level.env, &self.env];
         Assignments(layers.into_iter().flat_map(|layer| layer.0.clone()).collect())
     }
 
-    fn check(&self, call: &Call) -> Result<(), Failure> {
+    /// Fails if this server may start no CLI because it was itself started by one, if the template
+    /// is invalid, or if the call's model name could be read as a flag or holds a control
+    /// character.
+    fn check_call(&self, call: &Call) -> Result<(), Failure> {
         if environment::is_nested(&self.server) {
             return Err(Failure::denied(
                 "This brainstorm was started by an agent CLI that brainstorm called, so it calls \
                  no CLI itself.",
             ));
         }
+
         let bad_request = |message| Failure::new(FailureKind::BadRequest, message);
         self.template.validate().map_err(|error| bad_request(error.to_string()))?;
         match &call.model {
@@ -225,20 +279,28 @@ impl Grant {
         }
     }
 
-    /// The folders besides its scratch that a call may write to.
+    /// Returns the folders besides the scratch folder that a call may write to: the CLI's state
+    /// folders, those of the level and of the provider, and, with write access, the copy of the
+    /// project.
+    ///
+    /// In a sandbox, this fails if one of them overlaps brainstorm's own folders, or a project that
+    /// only our sandbox keeps read-only.
     pub(super) fn writable_folders(
         &self,
         level: &Level,
         access: &Access,
     ) -> Result<Vec<PathBuf>, Failure> {
-        let variables = self.env.over(&self.server);
-        let state =
-            self.template.state.values().filter_map(|it| folders::first_of(&it.paths, &variables));
-        let for_level = level.writable.iter().filter_map(|path| folders::expand(path, &variables));
-        let mut writable: Vec<_> = state.chain(for_level).collect();
+        let variables = self.variables();
+        let states = self.template.state.values();
+        let state_folders =
+            states.filter_map(|state| folders::expand_first(&state.paths, &variables));
+        let level_folders =
+            level.writable.iter().filter_map(|path| folders::expand(path, &variables));
+        let mut writable: Vec<_> = state_folders.chain(level_folders).collect();
         for folder in &self.writable {
-            writable.push(folders::expanded(folder, &variables)?);
+            writable.push(folders::expand_or_fail(folder, &variables)?);
         }
+
         let mut protected: Vec<_> = self.private.own.iter().collect();
         match access {
             // Other programs deny writes themselves, and some keep worktrees in their state folder.
@@ -246,16 +308,22 @@ impl Grant {
             Access::Write(copy) => writable.push(copy.clone()),
             _ => {}
         }
-        let apart = writable.iter().try_for_each(|folder| {
-            protected.iter().try_for_each(|it| folders::check_apart(folder, it))
-        });
-        match apart {
-            Err(overlap) if self.confinement(access).why_none().is_none() => Err(overlap),
-            _ => Ok(writable),
+
+        for folder in &writable {
+            for protected_folder in &protected {
+                if let Err(overlap) = folders::check_no_overlap(folder, protected_folder)
+                    && self.confinement(access).is_sandbox()
+                {
+                    return Err(overlap);
+                }
+            }
         }
+        Ok(writable)
     }
 }
 
+/// Returns the failure for an adapter that asked for a switch, probe or file that its template
+/// lacks.
 fn undeclared(what: &str, name: &str) -> Failure {
     Failure::denied(format!(
         "The adapter asked for the {what} {name:?}, which its command does not declare."

@@ -1,8 +1,11 @@
 //! Child processes: the only code that starts an agent CLI or a key command.
 //!
-//! A [`Template`] says what may run, a [`Grant`] adds one provider's settings, and a [`Call`]
-//! supplies the texts. Dropping the resulting [`Child`] ends its whole process tree, and so does
-//! the death of this process.
+//! A [`Template`] says what may run, a [`ProcessGrant`] adds one provider's settings, and a
+//! [`CliCall`] supplies the texts. Dropping the resulting [`Child`] ends its whole process tree,
+//! and so does the death of this process.
+//!
+//! This module must not know about adapters, wire formats, runs or how providers are configured. It
+//! is handed a finished grant.
 
 #![cfg_attr(unix, expect(clippy::disallowed_methods, reason = "programs start here"))]
 
@@ -14,6 +17,7 @@ mod folders;
 mod grant;
 mod launch;
 mod npm_shim;
+// RENAME own user_programs
 mod own;
 mod placeholders;
 mod probes;
@@ -35,14 +39,17 @@ pub use sandbox::{Confinement, Limits};
 pub use template::{PromptVia, Template};
 pub use tree::run_if_helper;
 
-/// Call last in `main`, once the runtime has been told to drop its tasks. On Unix it does nothing,
-/// since each supervisor outlives this process and cleans up by itself.
+/// Waits, on Windows, until the scratch folders have been removed. Call this last in `main`, once
+/// the runtime has been told to drop its tasks. On Unix it does nothing, since each supervisor
+/// outlives this process and cleans up by itself.
 pub fn finish_cleanup() {
     #[cfg(windows)]
     removal::wait_for_all();
 }
 
-/// Waits for a turn to run a CLI: each takes a few hundred megabytes. Hold the result for the call.
+/// Waits until another CLI may run, and returns a permit to hold for the length of the call. The
+/// number of CLIs is limited because each takes a few hundred megabytes.
+// RENAME queue acquire_cli_slot
 pub async fn queue() -> impl Send {
     const CLIS_AT_ONCE: usize = 16;
     static SLOTS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(CLIS_AT_ONCE);

@@ -27,15 +27,15 @@ const PREAMBLE: &[&str] = &[
     ")",
 ];
 
-/// What a shim starts. Its paths begin at the shim's folder.
+/// What a shim starts. The paths are relative to the shim's folder.
 #[derive(Debug, PartialEq, Eq)]
 enum Target<'a> {
     Script { node_flags: Vec<&'a str>, path: &'a str },
     Executable { path: &'a str },
 }
 
-/// The program and the first arguments that take the place of `shim`. None if it is not npm's, or
-/// if there is no Node to run it.
+/// Returns the program that the `.cmd` file `shim` would start, and the arguments that it would put
+/// first. Returns None if the file is not npm's, or if it needs Node and there is none.
 pub fn resolve(shim: &Path, variables: &Env) -> Option<(PathBuf, Vec<String>)> {
     let text = std::fs::read_to_string(shim).ok()?;
     let folder = shim.parent()?;
@@ -51,18 +51,22 @@ pub fn resolve(shim: &Path, variables: &Env) -> Option<(PathBuf, Vec<String>)> {
     }
 }
 
+/// Parses the text of a `.cmd` file. Returns None unless it is exactly what npm writes for a Node
+/// script or an `.exe`.
 fn parse(text: &str) -> Option<Target<'_>> {
     let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
     let last = lines.next_back()?;
     if !text.contains("CALL :find_dp0") || !lines.all(|line| PREAMBLE.contains(&line)) {
         return None;
     }
+
     // The line ends in `"%dp0%\PATH" %*`.
     let command = last.strip_suffix("%*")?.trim_end().strip_suffix('"')?;
     let (start, path) = command.split_once(r#""%dp0%\"#)?;
     if !is_literal(path) {
         return None;
     }
+
     if start.is_empty() {
         return path.ends_with(".exe").then_some(Target::Executable { path });
     }
@@ -71,7 +75,8 @@ fn parse(text: &str) -> Option<Target<'_>> {
     is_literal(flags).then_some(Target::Script { node_flags, path })
 }
 
-/// Whether cmd.exe would pass this text on as it stands.
+/// Returns true if `text` has none of cmd.exe's special characters, so that it would be passed on
+/// unchanged.
 fn is_literal(text: &str) -> bool {
     !text.contains(['"', '%', '^', '&', '|', '<', '>'])
 }

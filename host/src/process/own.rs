@@ -1,4 +1,5 @@
-//! Programs that are the user's own choice, such as a password manager.
+//! Finds programs, and runs those that the user chose and trusts, such as a password manager that
+//! prints a key. Unlike an agent CLI, such a program gets no sandbox.
 
 use std::path::{Path, PathBuf};
 
@@ -6,11 +7,12 @@ use super::child::{Child, RawOutput};
 use super::environment::{Environment, search_path};
 use super::folders::{self, Scratch};
 use super::sandbox::{Confinement, Limits};
-use super::tree::Plan;
+use super::tree::LaunchPlan;
 use crate::config::Env;
 use crate::failure::{Failure, FailureKind};
 
-/// By its path, or in the absolute folders of `env`'s PATH.
+/// Finds an executable by its path, which may start with `~` or `$NAME`, or by its name in the
+/// absolute folders of `env`'s PATH. Returns None if there is no such executable.
 pub fn find_program(program: &str, env: &Env) -> Option<PathBuf> {
     let search = search_path(env.get("PATH").unwrap_or_default());
     let here = std::env::current_dir().unwrap_or_default();
@@ -22,8 +24,10 @@ pub fn find_program(program: &str, env: &Env) -> Option<PathBuf> {
     })
 }
 
-/// Runs it with no shell, terminal or sandbox, and with all of `env`. It starts in `home`, since a
-/// project's files must not steer it. Dropping the future ends its whole tree.
+/// Runs `program` to its end and returns its output, unmasked. It gets all of `env`, but no shell,
+/// terminal or sandbox. It starts in `home`, since a project's files must not steer it. Dropping
+/// the future ends its whole process tree.
+// RENAME run_own run_user_program
 pub async fn run_own(
     program: PathBuf,
     args: &[String],
@@ -31,10 +35,13 @@ pub async fn run_own(
     home: &Path,
 ) -> Result<RawOutput, Failure> {
     let mut environment = Environment::default();
-    env.iter().for_each(|(name, value)| environment.set(name, value));
+    for (name, value) in env.iter() {
+        environment.set(name, value);
+    }
     environment.0.entry("PATH".into()).and_modify(|path| *path = search_path(path));
+
     let started = Scratch::new().and_then(|scratch| {
-        let plan = Plan {
+        let plan = LaunchPlan {
             program: program.clone(),
             args: args.to_vec(),
             env: environment.0,

@@ -1,9 +1,10 @@
-//! `{{name}}` in a template's texts.
+//! Fills in the `{{name}}` placeholders in a template's arguments, variables and files.
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 
+/// The value of each placeholder, by its name without the braces.
 #[derive(Default)]
 pub struct Placeholders(HashMap<String, String>);
 
@@ -12,20 +13,23 @@ impl Placeholders {
         self.0.insert(name.into(), value.into());
     }
 
-    /// Whether the text is one placeholder and nothing else, and that is empty.
+    /// Returns true if `text` is one known placeholder and nothing else, and its value is empty.
     pub fn is_lone_and_empty(&self, text: &str) -> bool {
-        self.leading(text).is_some_and(|(value, rest)| value.is_empty() && rest.is_empty())
+        self.split_leading(text).is_some_and(|(value, rest)| value.is_empty() && rest.is_empty())
     }
 
-    /// One pass, so that a value is never read as a template. In a text that is a JSON object or
-    /// array, values are escaped. Unknown names stay: they may be the program's own syntax.
+    /// Returns `text` with each placeholder replaced by its value. It makes one pass, so a value is
+    /// never read as a template. If `text` is a JSON object or array, the values are escaped for a
+    /// JSON string. Unknown names stay, since they may be the program's own syntax.
     pub fn fill(&self, text: &str) -> String {
         let in_json = matches!(serde_json::from_str(text), Ok(Value::Object(_) | Value::Array(_)));
         let mut filled = String::new();
         let mut rest = text;
         while let Some(start) = rest.find("{{") {
             filled.push_str(&rest[..start]);
-            let (value, after) = self.leading(&rest[start..]).unwrap_or(("{", &rest[start + 1..]));
+            // If no known placeholder starts here, copy one brace and search on from the next.
+            let (value, after) =
+                self.split_leading(&rest[start..]).unwrap_or(("{", &rest[start + 1..]));
             if in_json {
                 let quoted = Value::from(value).to_string();
                 filled.push_str(&quoted[1..quoted.len() - 1]);
@@ -37,7 +41,8 @@ impl Placeholders {
         filled + rest
     }
 
-    fn leading<'a>(&'a self, text: &'a str) -> Option<(&'a str, &'a str)> {
+    /// If `text` starts with a known placeholder, returns its value and the text after it.
+    fn split_leading<'a>(&'a self, text: &'a str) -> Option<(&'a str, &'a str)> {
         let (name, rest) = text.strip_prefix("{{")?.split_once("}}")?;
         Some((self.0.get(name)?, rest))
     }

@@ -1,4 +1,4 @@
-//! What a provider's probes last printed.
+//! Caches the output of a provider's probes, which are fixed commands such as a check of the login.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -9,27 +9,31 @@ use tokio::sync::Mutex;
 use super::child::Output;
 use crate::failure::Failure;
 
-/// Short enough to notice an upgrade of the program.
-const KEPT_FOR: Duration = Duration::from_secs(600);
+/// How long an output is cached. This is short enough to notice an upgrade of the program.
+const CACHE_TTL: Duration = Duration::from_secs(600);
 
+/// The last successful output of each probe and when it ran, by the probe's name.
 #[derive(Default)]
 pub struct ProbeCache(Mutex<HashMap<String, (Instant, Output)>>);
 
 impl ProbeCache {
-    /// One probe runs at a time, so a burst of calls starts each once. Only success is kept: the
-    /// user may log in at any moment.
+    /// Returns the cached output of the probe `name` if it is recent, and otherwise awaits `run`.
+    ///
+    /// The lock is held while a probe runs, so a burst of calls starts each probe once. Only an
+    /// exit code of 0 is cached, since the user may log in at any moment.
     pub(super) async fn get_or_run(
         &self,
         name: &str,
         run: impl Future<Output = Result<Output, Failure>>,
     ) -> Result<Output, Failure> {
-        let mut kept = self.0.lock().await;
-        if let Some((_, output)) = kept.get(name).filter(|(at, _)| at.elapsed() < KEPT_FOR) {
+        let mut cache = self.0.lock().await;
+        if let Some((_, output)) = cache.get(name).filter(|(at, _)| at.elapsed() < CACHE_TTL) {
             return Ok(output.clone());
         }
+
         let output = run.await?;
         if output.exit_code == Some(0) {
-            kept.insert(name.to_owned(), (Instant::now(), output.clone()));
+            cache.insert(name.to_owned(), (Instant::now(), output.clone()));
         }
         Ok(output)
     }

@@ -1,4 +1,5 @@
-//! What one provider's CLI may read, for its sandbox, for `doctor` and for an error's message.
+//! The methods of `ProcessGrant` that say what its CLI may read. They serve the sandbox, `doctor`
+//! and error messages.
 
 use std::path::{Path, PathBuf};
 
@@ -7,16 +8,17 @@ use brainstorm_core::chat::Access;
 use super::environment::Environment;
 use super::grant::Grant;
 use super::placeholders::Placeholders;
-use super::readable::{self, Needs};
+use super::readable::{self, ReadNeeds};
 use super::sandbox::{Confinement, Limits};
 use super::{denial, folders};
 use crate::config::Env;
 use crate::failure::Failure;
 
 impl Grant {
-    /// The limits of a call with this access, apart from its scratch folder. Nothing is run.
+    /// Returns the sandbox limits that a call with this access would get, apart from its scratch
+    /// folder. The CLI is not run.
     pub fn limits(&self, access: &Access) -> Result<Limits, Failure> {
-        let level = self.level(access)?;
+        let level = self.allowed_level(access)?;
         let mut environment =
             Environment::inherit(&self.server, &self.template.pass_env, &self.strip_env);
         environment.assign(&self.assignments(level), &self.server, &Placeholders::default())?;
@@ -24,17 +26,20 @@ impl Grant {
         self.limits_with(&self.locate()?, access, &environment, writable)
     }
 
-    /// Adds the fix to the failure of a CLI that was denied a read. `stderr` is what it printed.
+    /// Returns `failure` with the cause and the fix added, if it looks as if the sandbox denied the
+    /// CLI a read. `stderr` is what the CLI printed.
     pub fn explain(&self, failure: Failure, stderr: &str, access: &Access) -> Failure {
-        if !denial::may_explain(&failure) || self.confinement(access).why_none().is_some() {
+        if !denial::may_explain(&failure) || !self.confinement(access).is_sandbox() {
             return failure;
         }
         match self.limits(access) {
-            Ok(limits) => denial::explain(failure, stderr, &limits, &self.env.over(&self.server)),
+            Ok(limits) => denial::explain(failure, stderr, &limits, &self.variables()),
             Err(_) => failure,
         }
     }
 
+    /// Returns the sandbox limits for starting `program` with this environment and these writable
+    /// folders. The limits are empty if no sandbox is in force.
     pub(super) fn limits_with(
         &self,
         program: &Path,
@@ -44,15 +49,19 @@ impl Grant {
     ) -> Result<Limits, Failure> {
         let stated = self.stated_paths(access)?;
         let confinement = self.confinement(access);
-        if confinement.why_none().is_some() {
+        if !confinement.is_sandbox() {
             return Ok(Limits::default());
         }
-        // The child's own HOME may be a scratch folder of links into the real one.
-        let real_home = self.env.over(&self.server).get("HOME").map(String::from);
-        let real_home = real_home.map(|home| ("HOME".to_owned(), home));
-        let variables: Env = environment.0.clone().into_iter().chain(real_home).collect();
-        let own_files = self.own_files.iter().filter_map(|it| folders::expand(it, &variables));
-        let needs = Needs {
+
+        let mut variables = environment.0.clone();
+        // The child's own HOME may be a scratch folder of symlinks into the real one.
+        if let Some(real_home) = self.variables().get("HOME") {
+            variables.insert("HOME".to_owned(), real_home.to_owned());
+        }
+        let variables: Env = variables.into_iter().collect();
+
+        let own_files = self.own_files.iter().filter_map(|path| folders::expand(path, &variables));
+        let needs = ReadNeeds {
             program,
             args: &[self.template.args.as_slice(), &self.extra_args].concat(),
             variables: &variables,
@@ -69,12 +78,14 @@ impl Grant {
         Ok(limits)
     }
 
-    /// The provider's `readable` and `cwd`, and the copy of the project that the call may see.
+    /// Returns the paths that were explicitly named as readable: the provider's `readable` and
+    /// `cwd`, and the copy of the project that the call may see. Fails if a path starts with an
+    /// unset variable.
     pub(super) fn stated_paths(&self, access: &Access) -> Result<Vec<PathBuf>, Failure> {
-        let variables = self.env.over(&self.server);
+        let variables = self.variables();
         let mut paths = Vec::from_iter(access.project().map(Path::to_owned));
         for path in self.readable.iter().chain(&self.cwd) {
-            paths.push(folders::expanded(path, &variables)?);
+            paths.push(folders::expand_or_fail(path, &variables)?);
         }
         Ok(paths)
     }

@@ -7,16 +7,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-const PATIENCE: Duration = Duration::from_secs(2);
-const PAUSE: Duration = Duration::from_millis(5);
+const TIMEOUT: Duration = Duration::from_secs(2);
+const RETRY_INTERVAL: Duration = Duration::from_millis(5);
 
+/// The number of folders that have yet to be removed.
 static PENDING: AtomicUsize = AtomicUsize::new(0);
 
-/// Dropping it removes the folder, in the background.
+/// A guard that removes a folder, in the background, when it is dropped.
 pub struct Removal(PathBuf);
 
 impl Removal {
-    pub fn of(folder: PathBuf) -> Self {
+    /// Returns the guard for `folder`, which counts as pending until it has been removed.
+    pub fn new(folder: PathBuf) -> Self {
         PENDING.fetch_add(1, Ordering::SeqCst);
         Self(folder)
     }
@@ -37,14 +39,15 @@ impl Drop for Removal {
     }
 }
 
-/// Waits for the removals that other threads have yet to finish.
+/// Waits, up to the timeout, for the removals that other threads have yet to finish.
 pub fn wait_for_all() {
     retry_until(|| PENDING.load(Ordering::SeqCst) == 0);
 }
 
+/// Calls `is_done` again and again until it returns true or the timeout has passed.
 fn retry_until(is_done: impl Fn() -> bool) {
     let started = Instant::now();
-    while !is_done() && started.elapsed() < PATIENCE {
-        thread::sleep(PAUSE);
+    while !is_done() && started.elapsed() < TIMEOUT {
+        thread::sleep(RETRY_INTERVAL);
     }
 }

@@ -1,5 +1,5 @@
-//! The manifest's `command` object. It is as permanent as the WIT; docs/reference/plugins.md
-//! describes it.
+//! The command template, which is the `command` object in an adapter's manifest. Plugins depend on
+//! its format, so that is as permanent as the WIT. docs/reference/plugins.md describes it.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::environment::Assignments;
 use super::folders::leading_variable;
 
-/// Everything that an adapter may run.
+/// The program that an adapter may run, with all the arguments, variables and files that it may
+/// get.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Template {
@@ -21,13 +22,14 @@ pub struct Template {
     pub prompt_via: PromptVia,
     /// Variables to set. A value `$NAME` is read from the server's environment.
     pub env: Assignments,
-    /// Variables to hand on if the server has them.
+    /// Variables to pass on if the server has them.
     pub pass_env: Vec<String>,
     /// Files to write before the start, by their path under `{{scratch}}`.
     pub files: BTreeMap<String, ScratchFile>,
     /// Groups of arguments that the adapter may turn on.
     pub switches: BTreeMap<String, Vec<String>>,
-    /// Fixed argument lists that the adapter may run. `login` exits with 0 if there is one.
+    /// Fixed argument lists that the adapter may run. The one named `login` exits with 0 if the
+    /// user is logged in.
     pub probes: BTreeMap<String, Vec<String>>,
     /// The program's own folders, which it may write to.
     pub state: BTreeMap<String, StateFolder>,
@@ -38,6 +40,7 @@ pub struct Template {
     pub login_hint: Option<String>,
 }
 
+/// How the program receives its prompt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PromptVia {
@@ -47,18 +50,22 @@ pub enum PromptVia {
     Arg,
 }
 
+/// A file that is written into the scratch folder before the program starts.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct ScratchFile {
+    /// The file's text, which may hold placeholders.
     pub content: String,
     /// The adapter may supply the content instead.
     pub fillable: bool,
     /// Candidates for a JSON or TOML file of the user's, as in [`StateFolder::paths`]. The content is then
     /// just its `keys`.
     pub copy_of: Vec<String>,
+    /// The top-level keys to copy from the `copy_of` file.
     pub keys: Vec<String>,
 }
 
+/// A folder in which the program keeps its login, settings and sessions.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct StateFolder {
@@ -75,7 +82,7 @@ pub struct StateFolder {
     pub model_in: Option<String>,
 }
 
-/// What differs between access levels. Text-only is always offered, the others only if declared.
+/// The settings of each access level. Text-only is always offered, the others only if declared.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Levels {
@@ -84,6 +91,7 @@ pub struct Levels {
     pub write: Option<Level>,
 }
 
+/// What the command gets in addition at one access level.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Level {
@@ -93,11 +101,13 @@ pub struct Level {
     pub needs_sandbox: bool,
     /// The program runs the model's commands in a sandbox of its own, which ours must let start.
     pub own_sandbox: bool,
-    /// More folders to write to at this level. `{{uid}}` is the user's number.
+    /// More folders to write to at this level. `{{uid}}` stands for the user's numeric id.
     pub writable: Vec<String>,
 }
 
 impl Template {
+    /// Fails if the template names no program or names it by a relative path, if one of its file
+    /// names could escape its folder, or if the prompt would never reach the program.
     pub fn validate(&self) -> anyhow::Result<()> {
         ensure!(!self.program.trim().is_empty(), "The command names no program.");
         ensure!(
@@ -106,15 +116,18 @@ impl Template {
              PATH, or a full path.",
             self.program
         );
-        let linked = (self.state.values())
-            .flat_map(|it| it.only.iter().chain(it.excerpts.keys()).chain(&it.model_in));
-        for name in self.files.keys().chain(self.state.keys()).chain(linked) {
+
+        let state_files = self.state.values().flat_map(|state| {
+            state.only.iter().chain(state.excerpts.keys()).chain(&state.model_in)
+        });
+        for name in self.files.keys().chain(self.state.keys()).chain(state_files) {
             let plain = |part| matches!(part, Component::Normal(_));
             ensure!(
                 !name.is_empty() && Path::new(name).components().all(plain),
                 "The command's file name {name:?} must be a relative path without `..`."
             );
         }
+
         ensure!(
             self.prompt_via == PromptVia::Stdin || self.mentions("{{prompt}}"),
             "The command would never get the prompt. Put {{{{prompt}}}} in its args, or set \
@@ -123,25 +136,31 @@ impl Template {
         Ok(())
     }
 
-    /// Whether a placeholder stands anywhere that the program would see it.
+    /// Returns true if `placeholder` occurs in an argument, a variable or a scratch file, at any
+    /// access level.
     pub fn mentions(&self, placeholder: &str) -> bool {
         let files = self.files.values().map(|file| &file.content);
-        let levels = self.levels().flat_map(|(_, it)| it.args.iter().chain(it.env.0.values()));
+        let levels =
+            self.levels().flat_map(|(_, level)| level.args.iter().chain(level.env.0.values()));
         let mut texts = self.args.iter().chain(self.env.0.values()).chain(files).chain(levels);
         texts.any(|text| text.contains(placeholder))
     }
 
-    /// The server's variables that it reads by `$NAME`, in a value or at the start of a path.
+    /// Returns the names of the server's variables that the template reads with `$NAME`, as a
+    /// variable's value or at the start of a path.
     pub(super) fn references(&self) -> impl Iterator<Item = &str> {
-        let paths = (self.state.values().flat_map(|it| &it.paths))
-            .chain(self.files.values().flat_map(|it| &it.copy_of))
-            .chain(self.levels().flat_map(|(_, it)| &it.writable))
-            .chain([&self.program]);
-        let values = self.levels().map(|(_, it)| &it.env).chain([&self.env]);
-        values.flat_map(Assignments::references).chain(paths.filter_map(|it| leading_variable(it)))
+        let state_paths = self.state.values().flat_map(|state| &state.paths);
+        let copied_paths = self.files.values().flat_map(|file| &file.copy_of);
+        let writable_paths = self.levels().flat_map(|(_, level)| &level.writable);
+        let paths = state_paths.chain(copied_paths).chain(writable_paths).chain([&self.program]);
+        let in_paths = paths.filter_map(|path| leading_variable(path));
+
+        let assignments = self.levels().map(|(_, level)| &level.env).chain([&self.env]);
+        assignments.flat_map(Assignments::references).chain(in_paths)
     }
 
-    /// All that approving this template allows, for a person to read.
+    /// Describes everything that approving this template allows, one line for each setting, for a
+    /// person to read.
     pub fn describe(&self) -> String {
         let mut text = format!("Runs: {} {}", quote(&self.program), command_line(&self.args));
         let mut line = |label: &str, value: String| {
@@ -185,6 +204,7 @@ impl Template {
         text
     }
 
+    /// Returns each access level that the template offers, with its name.
     fn levels(&self) -> impl Iterator<Item = (&'static str, &Level)> {
         let Levels { text, read, write } = &self.access;
         [("text", Some(text)), ("read", read.as_ref()), ("write", write.as_ref())]
@@ -193,18 +213,21 @@ impl Template {
     }
 }
 
-/// Whether it is a path whose meaning depends on the working directory.
+/// Returns true if `program` is a path whose meaning depends on the working directory. A bare name
+/// is not, since it is looked up on PATH.
 fn is_relative(program: &str) -> bool {
     let path = Path::new(program);
     program.contains(['/', '\\'])
         && !(path.has_root() || path.starts_with("~") || program.starts_with('$'))
 }
 
+/// Joins arguments into one line for display, with quotes where they are needed.
 pub(super) fn command_line(args: &[String]) -> String {
     args.iter().map(|arg| quote(arg)).collect::<Vec<_>>().join(" ")
 }
 
-/// Control characters are escaped, so that an argument cannot hide others on a terminal.
+/// Returns `text` for display: unchanged if it is one plain word, and otherwise in quotes. Control
+/// characters are escaped, so that an argument cannot hide others on a terminal.
 pub(super) fn quote(text: &str) -> String {
     let plain = |c: char| c.is_ascii_graphic() && !"\"'".contains(c);
     if !text.is_empty() && text.chars().all(plain) { text.to_owned() } else { format!("{text:?}") }

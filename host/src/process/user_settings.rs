@@ -1,19 +1,22 @@
+//! Carries some of the user's own settings for a CLI over into a call.
+//!
 //! The flags that keep a CLI from the user's hooks and MCP servers also hide their choice of model.
-//! A template names the settings to carry over.
+//! So a template names the settings to carry over.
 
 use std::path::Path;
 
 use anyhow::anyhow;
 use serde_json::{Map, Value};
 
-use super::folders::first_of;
+use super::folders::expand_first;
 use super::template::StateFolder;
 use crate::config::{self, Env};
 use crate::text::decode;
 
-/// See [`StateFolder::model_in`].
+/// Returns the `model` in the JSON or TOML settings file that [`StateFolder::model_in`] names.
+/// Returns None if there is no such file, or it can't be read, or it names no model.
 pub fn model(folder: &StateFolder, variables: &Env) -> Option<String> {
-    let path = first_of(&folder.paths, variables)?.join(folder.model_in.as_ref()?);
+    let path = expand_first(&folder.paths, variables)?.join(folder.model_in.as_ref()?);
     let bytes = config::file::bytes(&path).ok()??;
     let text = decode(&bytes);
     Some(match crate::text::json::parse(&text) {
@@ -22,10 +25,11 @@ pub fn model(folder: &StateFolder, variables: &Env) -> Option<String> {
     })
 }
 
-/// A settings file with just these top-level keys. None if the user has no such file.
+/// Returns the text of the JSON or TOML file at `path`, cut down to the top-level `keys`. Returns
+/// None if there is no such file.
 pub fn excerpt(path: &Path, keys: &[String]) -> anyhow::Result<Option<String>> {
-    let is_kept = |key: &str| keys.iter().any(|it| it == key);
-    if path.extension().is_some_and(|it| it == "toml") {
+    let is_kept = |key: &str| keys.iter().any(|kept| kept == key);
+    if path.extension().is_some_and(|extension| extension == "toml") {
         let Some(bytes) = config::file::bytes(path)? else { return Ok(None) };
         // The whole error would quote the line, which may hold a key.
         let mut settings = decode(&bytes).parse::<toml_edit::DocumentMut>().map_err(|error| {
@@ -34,6 +38,7 @@ pub fn excerpt(path: &Path, keys: &[String]) -> anyhow::Result<Option<String>> {
         settings.retain(|key, _| is_kept(key));
         return Ok(Some(settings.to_string()));
     }
+
     let settings = config::file::read::<Map<String, Value>>(path, &mut Vec::new())?;
     Ok(settings.map(|mut settings| {
         settings.retain(|key, _| is_kept(key));

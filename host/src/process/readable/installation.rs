@@ -1,4 +1,4 @@
-//! The files that a program needs in order to run, worked out from where it is installed.
+//! Works out which files a program needs in order to run, from where it is installed.
 //!
 //! A program always gets its own file. A folder around it is added only where the layout shows
 //! that the folder belongs to an installation, so a script in `~/Documents` opens nothing else.
@@ -9,21 +9,22 @@ use std::path::{Path, PathBuf};
 
 use brainstorm_project::in_real_folder;
 
-use super::links::MOST_LINKS;
+use super::links::MAX_LINKS;
 use super::private::{Private, is_repository};
 use super::scripts;
 use crate::config::Env;
 use crate::process::find_program;
-use crate::process::folders::first_of;
+use crate::process::folders::expand_first;
 
-/// Wrappers that name more programs than this are not followed further.
-const MOST_PROGRAMS: usize = 64;
+/// The search stops after this many programs, however many more the wrapper scripts name.
+const MAX_PROGRAMS: usize = 64;
 
-/// The parts of a prefix that hold code.
-const CODE: &str = "bin lib lib64 libexec";
-/// A prefix with one of these is run by a package manager: Python's, conda or Homebrew.
+/// The folders of an installation prefix, such as `/usr/local`, that hold code.
+const CODE_FOLDERS: &str = "bin lib lib64 libexec";
+/// A prefix with one of these entries belongs to a package manager: Python's, conda or Homebrew.
 const MANAGED_MARKS: [&str; 4] = ["pyvenv.cfg", "conda-meta", "Cellar", "Caskroom"];
-/// What else such a prefix's programs read. The rest of `etc` and all of `var` may hold secrets.
+/// The other parts of a package manager's prefix that its programs read. The rest of `etc` and all
+/// of `var` may hold secrets.
 const MANAGED_PARTS: &str =
     "share ssl opt Cellar Caskroom etc/ssl etc/openssl@3 etc/ca-certificates etc/ld.so.cache";
 
@@ -37,7 +38,9 @@ const MANAGER_SETTINGS: [&[&str]; 6] = [
     &["$XDG_CACHE_HOME/NAME", "~/.cache/NAME"],
 ];
 
-/// `variables` are the child's. The paths may hold links, and need not exist.
+/// Returns the files and folders that `program` needs to read in order to run, with those of its
+/// interpreter and of the scripts in `args`. `variables` are the child's. The paths may hold
+/// symlinks, and need not exist.
 pub fn paths(program: &Path, args: &[String], variables: &Env, private: &Private) -> Vec<PathBuf> {
     let mut search = Search { variables, private, seen: BTreeSet::new(), found: Vec::new() };
     search.add_program(program);
@@ -47,44 +50,55 @@ pub fn paths(program: &Path, args: &[String], variables: &Env, private: &Private
     search.found
 }
 
+/// The state of a search through a program, its interpreter and the programs that it starts.
 struct Search<'a> {
     variables: &'a Env,
     private: &'a Private,
     /// The programs that have been looked at, by the path that named them.
     seen: BTreeSet<PathBuf>,
+    /// The files and folders that those programs need.
     found: Vec<PathBuf>,
 }
 
 impl Search<'_> {
+    /// Adds `program`, the folders of its installation and, recursively, the programs that it
+    /// starts if it is a script. Does nothing for a program that was seen before or doesn't exist.
     fn add_program(&mut self, program: &Path) {
-        if self.seen.len() == MOST_PROGRAMS || !self.seen.insert(program.to_owned()) {
+        if self.seen.len() == MAX_PROGRAMS || !self.seen.insert(program.to_owned()) {
             return;
         }
         let chain = chain_of_links(program);
         let Some(file) = chain.last().filter(|file| file.is_file()) else { return };
+
         self.found.push(program.to_owned());
-        for place in &chain {
-            self.add_node_modules(place);
-            self.add_version_manager(place);
-            self.add_virtual_environment(place);
+        for path in &chain {
+            self.add_node_modules(path);
+            self.add_version_manager(path);
+            self.add_virtual_environment(path);
         }
         if let Some(prefix) = prefix_of(file) {
             self.add_prefix(prefix);
         }
         self.add_folder_named_after(program, file);
         self.add_node_package(file);
+
         for next in scripts::started_by_script(file, self.variables) {
             self.add_program(&next);
         }
     }
 
-    /// A Node package loads its dependencies from anywhere in the outermost folder of packages.
-    fn add_node_modules(&mut self, place: &Path) {
-        let holds_packages = |it: &&Path| it.ends_with("node_modules") || it.ends_with(".pnpm");
-        self.found.extend(place.ancestors().filter(holds_packages).last().map(Path::to_owned));
+    /// Adds the outermost `node_modules` or `.pnpm` folder above `path`, if there is one. A Node
+    /// package loads its dependencies from anywhere in that folder.
+    fn add_node_modules(&mut self, path: &Path) {
+        let holds_packages =
+            |folder: &&Path| folder.ends_with("node_modules") || folder.ends_with(".pnpm");
+        if let Some(outermost) = path.ancestors().filter(holds_packages).last() {
+            self.found.push(outermost.to_owned());
+        }
     }
 
-    /// A script outside any `node_modules` uses the nearest one, and the nearest `package.json`.
+    /// If `file` is a Node script, adds the nearest `node_modules` and the nearest `package.json`
+    /// above it, which Node reads to run it.
     fn add_node_package(&mut self, file: &Path) {
         if !scripts::is_for_node(file) {
             return;
@@ -95,9 +109,12 @@ impl Search<'_> {
         }
     }
 
-    /// A shim picks the real program when it runs, so it needs all that its manager has installed.
-    fn add_version_manager(&mut self, place: &Path) {
-        let mut nearby = place.ancestors().skip(1).take(2);
+    /// If `path` lies directly in a version manager's folder or one level deeper, adds that whole
+    /// folder. A shim picks the real program when it runs, so it needs all that its manager has
+    /// installed. For a manager with a `shims` folder, this also adds its settings and its own
+    /// program.
+    fn add_version_manager(&mut self, path: &Path) {
+        let mut nearby = path.ancestors().skip(1).take(2);
         let Some(root) = nearby.find(|folder| is_version_manager(folder)) else { return };
         if self.private.is_shared(root) {
             return;
@@ -106,31 +123,38 @@ impl Search<'_> {
         if !root.join("shims").is_dir() {
             return;
         }
+
         let name = plain_name(root);
         for candidates in MANAGER_SETTINGS {
             let candidates: Vec<_> =
-                candidates.iter().map(|it| it.replace("NAME", &name)).collect();
-            self.found.extend(first_of(&candidates, self.variables));
+                candidates.iter().map(|candidate| candidate.replace("NAME", &name)).collect();
+            self.found.extend(expand_first(&candidates, self.variables));
         }
         if let Some(manager) = find_program(&name, self.variables) {
             self.add_program(&manager);
         }
     }
 
-    /// A Python environment takes its standard library from the interpreter that made it.
-    fn add_virtual_environment(&mut self, place: &Path) {
-        let Some(prefix) = prefix_of(place) else { return };
+    /// If `path` is a program in a Python virtual environment, adds the environment and the base
+    /// interpreter that its `pyvenv.cfg` names. The environment takes its standard library from
+    /// that interpreter.
+    fn add_virtual_environment(&mut self, path: &Path) {
+        let Some(prefix) = prefix_of(path) else { return };
         let settings_file = prefix.join("pyvenv.cfg");
-        let settings = scripts::start_of(&settings_file);
+        let settings = scripts::read_start(&settings_file);
         let settings = String::from_utf8_lossy(&settings);
         let mut pairs = settings.lines().filter_map(|line| line.split_once('='));
         let Some((_, base)) = pairs.find(|(key, _)| key.trim() == "home") else { return };
+
         self.found.push(settings_file);
         self.add_prefix(prefix);
         self.add_program(&prefix.join("bin/python"));
         self.add_program(&Path::new(base.trim()).join("python3"));
     }
 
+    /// Adds the code folders of an installation prefix, and more of it if it belongs to a package
+    /// manager. Of a prefix that many programs share, or that is someone's source code, it adds
+    /// only the Python libraries.
     fn add_prefix(&mut self, prefix: &Path) {
         let is_managed = MANAGED_MARKS.iter().any(|mark| prefix.join(mark).exists());
         let is_source = is_repository(prefix) || self.private.encloses(prefix);
@@ -139,39 +163,49 @@ impl Search<'_> {
             self.found.extend(python_libraries(prefix));
             return;
         }
+
         let more = if is_managed { MANAGED_PARTS } else { "" };
-        let parts = CODE.split_whitespace().chain(more.split_whitespace());
+        let parts = CODE_FOLDERS.split_whitespace().chain(more.split_whitespace());
         self.found.extend(parts.map(|part| prefix.join(part)));
     }
 
-    /// An installer unpacks a program into a folder with its name, such as `NAME/versions/1.2`.
+    /// Adds the folder of `file`, which is where the path `program` really leads, if that folder or
+    /// one of the two above it is named after the program. Installers unpack programs into folders
+    /// such as `NAME/versions/1.2`. A shared or private folder, or one in a git repository, is
+    /// never added.
     fn add_folder_named_after(&mut self, program: &Path, file: &Path) {
         let Some(folder) = file.parent() else { return };
         let unshared: Vec<_> =
-            folder.ancestors().take_while(|it| !self.private.is_shared(it)).collect();
-        if self.private.encloses(folder) || unshared.iter().any(|it| is_repository(it)) {
+            folder.ancestors().take_while(|above| !self.private.is_shared(above)).collect();
+        if self.private.encloses(folder) || unshared.iter().any(|above| is_repository(above)) {
             return;
         }
-        let is_named = |it: &&Path| is_named_after(it, program) || is_named_after(it, file);
+
+        let is_named =
+            |above: &&Path| is_named_after(above, program) || is_named_after(above, file);
         if unshared.iter().take(3).any(is_named) {
             self.found.push(folder.to_owned());
         }
     }
 }
 
-/// Each link from `program` on, and last the file itself. All are in folders with real paths.
+/// Returns `program`, each symlink that it leads through, and last the file itself. In each of
+/// these paths the parent folder is resolved to its real path.
 fn chain_of_links(program: &Path) -> Vec<PathBuf> {
     let target = |link: &PathBuf| in_real_folder(&link.parent()?.join(link.read_link().ok()?));
-    std::iter::successors(in_real_folder(program), target).take(MOST_LINKS).collect()
+    std::iter::successors(in_real_folder(program), target).take(MAX_LINKS).collect()
 }
 
-/// The folder above a program's `bin`. Homebrew's packages share the one above their `Cellar`.
+/// Returns the installation prefix of a program: the folder above its `bin` or `libexec`, or above
+/// Homebrew's `Cellar` or `Caskroom`. Returns None if it lies in none of those.
 fn prefix_of(file: &Path) -> Option<&Path> {
-    let cellar = file.ancestors().find(|it| it.ends_with("Cellar") || it.ends_with("Caskroom"));
-    let bin = file.parent().filter(|it| it.ends_with("bin") || it.ends_with("libexec"));
+    let cellar =
+        file.ancestors().find(|folder| folder.ends_with("Cellar") || folder.ends_with("Caskroom"));
+    let bin = file.parent().filter(|folder| folder.ends_with("bin") || folder.ends_with("libexec"));
     cellar.or(bin)?.parent()
 }
 
+/// Returns true if `folder` is laid out like the top folder of a version manager.
 fn is_version_manager(folder: &Path) -> bool {
     let has = |name| folder.join(name).is_dir();
     // This is the layout of asdf, mise, pyenv, nodenv and the like.
@@ -181,14 +215,16 @@ fn is_version_manager(folder: &Path) -> bool {
     has_shims || is_volta || is_pnpm
 }
 
+/// Returns the folders under `prefix` that hold Python packages, such as `lib/python3.12`.
 fn python_libraries(prefix: &Path) -> Vec<PathBuf> {
-    let folders = ["lib", "lib64"].into_iter().filter_map(|it| fs::read_dir(prefix.join(it)).ok());
+    let folders =
+        ["lib", "lib64"].into_iter().filter_map(|lib| fs::read_dir(prefix.join(lib)).ok());
     let entries = folders.flatten().flatten();
     let is_python = |entry: &fs::DirEntry| entry.path().join("site-packages").is_dir();
     entries.filter(is_python).map(|entry| entry.path()).collect()
 }
 
-/// Whether the folder has the program's name, alone or before a version, as in `tool-1.2`.
+/// Returns true if `folder` has the program's name, alone or before a version, as in `tool-1.2`.
 fn is_named_after(folder: &Path, program: &Path) -> bool {
     let name = program.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
     let folder = plain_name(folder).to_lowercase();
@@ -197,7 +233,7 @@ fn is_named_after(folder: &Path, program: &Path) -> bool {
     rest.is_empty() || version.starts_with(|c: char| c.is_ascii_digit())
 }
 
-/// A folder's name without the dot that hides it.
+/// Returns a folder's name without the leading dot that hides it.
 fn plain_name(folder: &Path) -> String {
     folder.file_name().unwrap_or_default().to_string_lossy().trim_start_matches('.').to_owned()
 }

@@ -1,19 +1,20 @@
-//! Symbolic links on the way to a file.
+//! Resolves a path and records each symlink on the way. The sandbox needs those to recreate them,
+//! and to notice one that a CLI could have planted.
 
 use std::path::{Component, Path, PathBuf};
 
-/// As many as Linux follows before it reports a loop.
-pub const MOST_LINKS: usize = 40;
+/// The number of symlinks that Linux follows before it reports a loop.
+pub const MAX_LINKS: usize = 40;
 
-/// Where a path leads, and how.
+/// Where a path leads, and through which symlinks.
 pub struct Route {
-    /// The path with no link left in it.
+    /// The path with every symlink resolved.
     pub real: PathBuf,
-    /// Each link that was followed, by the real path of the link itself.
+    /// Each symlink that was followed, by the real path of the symlink itself.
     pub links: Vec<PathBuf>,
 }
 
-/// None if the path leads nowhere.
+/// Resolves `path`. Returns None if it doesn't exist, or if its symlinks form a loop.
 pub fn route(path: &Path) -> Option<Route> {
     let mut route = Route { real: PathBuf::new(), links: Vec::new() };
     route.walk(&std::path::absolute(path).ok()?)?;
@@ -21,6 +22,8 @@ pub fn route(path: &Path) -> Option<Route> {
 }
 
 impl Route {
+    /// Follows `path` from `self.real`, one component at a time, and leaves `self.real` at its end.
+    /// Returns None if a component is missing or there are too many symlinks.
     fn walk(&mut self, path: &Path) -> Option<()> {
         for component in path.components() {
             match component {
@@ -33,12 +36,14 @@ impl Route {
         Some(())
     }
 
+    /// Moves `self.real` to `entry`. If that is a symlink, this records it and follows its target
+    /// instead. Returns None if the entry is missing or there are too many symlinks.
     fn enter(&mut self, entry: &Path) -> Option<()> {
         if !entry.symlink_metadata().ok()?.is_symlink() {
             self.real = entry.to_owned();
             return Some(());
         }
-        if self.links.len() == MOST_LINKS {
+        if self.links.len() == MAX_LINKS {
             return None;
         }
         self.links.push(entry.to_owned());

@@ -1,9 +1,10 @@
-//! The certificates and credentials that a child's variables point it to.
+//! Finds the certificates and credentials that a child's variables point to, so that the sandbox
+//! lets the child read them.
 
 use std::path::PathBuf;
 
 use crate::config::Env;
-use crate::process::folders::{expand, first_of};
+use crate::process::folders::{expand, expand_first};
 
 /// A variable with one of these in its name holds the path of a certificate or a credential.
 const NAME_PARTS: &str = "CERT CA_BUNDLE CAFILE CA_FILE CA_PATH CREDENTIAL TOKEN_FILE KEY_FILE \
@@ -45,7 +46,8 @@ const CLOUD_LOGINS: [CloudLogin; 3] = [
     },
 ];
 
-/// `variables` are the child's. The paths need not exist.
+/// Returns the absolute paths of the certificates and credentials that the child's `variables`
+/// name, and of the login files of each cloud that they turn on. The paths need not exist.
 pub fn paths(variables: &Env) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for (_, value) in variables.iter().filter(|(name, _)| names_a_login(name)) {
@@ -53,17 +55,21 @@ pub fn paths(variables: &Env) -> Vec<PathBuf> {
         let listed = std::env::split_paths(value);
         paths.extend(listed.filter_map(|path| expand(path.to_str()?, variables)));
     }
-    let is_on = |name: &&str| variables.setting(name).is_some_and(|it| it != "0" && it != "false");
+
+    let is_on =
+        |name: &&str| variables.setting(name).is_some_and(|value| value != "0" && value != "false");
     for cloud in CLOUD_LOGINS {
         if cloud.used_if.iter().any(is_on) && !cloud.unless.iter().any(is_on) {
-            paths.extend(cloud.files.iter().filter_map(|file| first_of(file, variables)));
+            paths.extend(cloud.files.iter().filter_map(|file| expand_first(file, variables)));
         }
     }
+
     paths.retain(|path| path.is_absolute());
     paths
 }
 
-/// The socket of the session bus, through which a Linux program reaches the keyring.
+/// Returns the socket of the D-Bus session bus, through which a Linux program reaches the keyring.
+/// Returns None if the variables give no socket file.
 pub fn keyring(variables: &Env) -> Option<PathBuf> {
     let Some(address) = variables.setting("DBUS_SESSION_BUS_ADDRESS") else {
         return expand("$XDG_RUNTIME_DIR/bus", variables);
@@ -72,6 +78,8 @@ pub fn keyring(variables: &Env) -> Option<PathBuf> {
     path.map(PathBuf::from)
 }
 
+/// Returns true if a variable's name suggests that it holds the path of a certificate or a
+/// credential.
 fn names_a_login(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     NAME_PARTS.split_whitespace().any(|part| name.contains(part))
@@ -82,7 +90,8 @@ mod tests {
     use super::*;
 
     fn variables(assignments: &str) -> Env {
-        let pairs = assignments.split(' ').chain(["HOME=/h"]).filter_map(|it| it.split_once('='));
+        let pairs =
+            assignments.split(' ').chain(["HOME=/h"]).filter_map(|pair| pair.split_once('='));
         pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     }
 

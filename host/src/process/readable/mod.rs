@@ -1,4 +1,7 @@
-//! What a CLI may read: the system, its own program and login, and what its provider names.
+//! Works out what a CLI may read: the system, its own program and login, and what its provider
+//! names. The result is the `Limits` that the sandbox enforces.
+//!
+//! This module only inspects the file system. It must not start programs or know about templates.
 
 mod installation;
 mod links;
@@ -19,8 +22,8 @@ pub use scripts::interpreter;
 use super::sandbox::Limits;
 use crate::config::Env;
 
-/// One start of a program, as far as it decides what may be read.
-pub struct Needs<'a> {
+/// The facts about one start of a program that decide what it may read and write.
+pub struct ReadNeeds<'a> {
     pub program: &'a Path,
     /// The arguments as they were approved, with no prompt filled in.
     pub args: &'a [String],
@@ -28,37 +31,46 @@ pub struct Needs<'a> {
     pub variables: &'a Env,
     /// Files that the program keeps outside its state folders.
     pub own_files: Vec<PathBuf>,
-    /// What the user or the host has named. These are readable with all that they hold.
+    /// The paths that the user or the host has named. These are readable with all that they hold.
     pub stated: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
 }
 
-pub fn limits(needs: &Needs, private: &Private) -> Limits {
+/// Returns the sandbox limits for one start of a program. Paths that were named are granted whole.
+/// Paths that are only inferred, from the program's installation and its variables, never open a
+/// `private` folder.
+pub fn limits(needs: &ReadNeeds, private: &Private) -> Limits {
     let private = private.resolved();
     let mut builder = Builder::with_system(&private);
-    // In this order a folder comes before all that it holds.
+    // Sorted order puts a folder before all that it holds.
     for folder in needs.writable.iter().collect::<BTreeSet<_>>() {
         builder.add_writable(folder);
     }
     for path in &needs.stated {
         builder.add_stated(path);
     }
-    let installed = installation::paths(needs.program, needs.args, needs.variables, &private);
-    let logins = logins::paths(needs.variables).into_iter().chain(logins::keyring(needs.variables));
-    for path in installed.into_iter().chain(logins).chain(needs.own_files.iter().cloned()) {
+
+    let mut inferred = installation::paths(needs.program, needs.args, needs.variables, &private);
+    inferred.extend(logins::paths(needs.variables));
+    if let Some(socket) = logins::keyring(needs.variables) {
+        inferred.push(socket);
+    }
+    inferred.extend(needs.own_files.iter().cloned());
+    for path in inferred {
         builder.add_inferred(&path);
     }
     builder.finish()
 }
 
-/// The limits for a program of the system that needs nothing else.
+/// Returns the limits for a system program that needs nothing but the system's own folders.
 #[cfg(target_os = "linux")]
 pub fn system_only() -> Limits {
     let nothing = Private { home: "/".into(), projects: Vec::new(), own: Vec::new() };
     Builder::with_system(&nothing).finish()
 }
 
-/// The links through which the folders on `search_path` lead to readable programs.
+/// Returns the symlinks that a mount namespace must recreate for lookups on PATH to work: those
+/// that lead to the folders on `search_path`, and those that lead from there to a readable program.
 pub fn links_on_path(search_path: &str, limits: &Limits) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for folder in std::env::split_paths(search_path) {
@@ -67,25 +79,32 @@ pub fn links_on_path(search_path: &str, limits: &Limits) -> Vec<PathBuf> {
         if limits.lists(&route.real) {
             continue;
         }
-        let programs = entries(&route.real).filter_map(|entry| links::route(&entry));
-        found.extend(programs.filter(|it| limits.lists(&it.real)).flat_map(|it| it.links));
+        for program in entries(&route.real).filter_map(|entry| links::route(&entry)) {
+            if limits.lists(&program.real) {
+                found.extend(program.links);
+            }
+        }
     }
     found
 }
 
+/// Collects the paths of a `Limits`, and turns away those that would open too much.
 struct Builder<'a> {
     private: &'a Private,
-    /// What is left out of any folder that was not named by the user or the host.
+    /// The paths to leave out of any folder that the user or the host did not name.
     hidden: Vec<PathBuf>,
     limits: Limits,
 }
 
 impl<'a> Builder<'a> {
+    /// Starts with the system's folders readable, apart from any private folder, temporary folder
+    /// or exposed secret that lies in them.
     fn with_system(private: &'a Private) -> Self {
         let mut hidden: Vec<_> = private.all().cloned().collect();
         hidden.push(super::folders::resolve(&std::env::temp_dir()));
         hidden.retain(|folder| !system::depends_on(folder));
         hidden.extend(system::exposed_secrets());
+
         let limits = Limits { home: private.home.clone(), ..Limits::default() };
         let mut builder = Self { private, hidden, limits };
         for route in system::readable().iter().filter_map(|path| links::route(path)) {
@@ -96,20 +115,24 @@ impl<'a> Builder<'a> {
         builder
     }
 
+    /// Makes `folder` writable, unless it is missing or leads through a symlink that can't be
+    /// trusted.
     fn add_writable(&mut self, folder: &Path) {
-        let Some(route) = self.unchangeable_route(folder) else { return };
+        let Some(route) = self.trusted_route(folder) else { return };
         self.limits.links.extend(route.links);
         self.limits.writable.insert(route.real);
     }
 
-    /// An earlier call could have left a link in a writable folder, to have its target granted.
+    /// Returns true if `route` passes a symlink in a writable folder. An earlier call could have
+    /// left it there, to have its target granted.
     fn may_be_planted(&self, route: &links::Route) -> bool {
         route.links.iter().any(|link| self.limits.may_write(link))
     }
 
-    /// Where a path that the user named leads, unless a CLI or a later checkout could have turned
-    /// it elsewhere. The user then names the link's target.
-    fn unchangeable_route(&self, path: &Path) -> Option<links::Route> {
+    /// Resolves a path that the user or the host named. Returns None if it is missing, or if a
+    /// symlink leads it out of a project or out of a writable folder. A later checkout or a CLI
+    /// could point such a symlink anywhere, so the user has to name its target instead.
+    fn trusted_route(&self, path: &Path) -> Option<links::Route> {
         let route = links::route(path)?;
         let leaves_project = route.links.iter().any(|link| self.private.is_in_project(link))
             && !self.private.is_in_project(&route.real);
@@ -117,17 +140,24 @@ impl<'a> Builder<'a> {
         (!leaves_project && !leaves_writable).then_some(route)
     }
 
+    /// Makes a path that the user or the host named readable with all that it holds, unless it is
+    /// missing or leads through a symlink that can't be trusted.
     fn add_stated(&mut self, path: &Path) {
-        let Some(route) = self.unchangeable_route(path) else { return };
+        let Some(route) = self.trusted_route(path) else { return };
         self.limits.links.extend(route.links);
         if route.real.parent().is_some() {
             self.limits.readable.insert(route.real);
         } else {
-            // The root can't be mounted into a view of the file system, but its entries can.
-            entries(&route.real).for_each(|entry| self.add_stated(&entry));
+            // The root can't be mounted into a mount namespace, but its entries can.
+            for entry in entries(&route.real) {
+                self.add_stated(&entry);
+            }
         }
     }
 
+    /// Makes a path readable that nobody named but the program seems to need. It is skipped if it
+    /// is missing, if it is or holds a private folder, or if a symlink that a CLI could have
+    /// planted would open something new.
     fn add_inferred(&mut self, path: &Path) {
         let Some(route) = links::route(path) else { return };
         let is_new = !self.limits.lists(&route.real);
@@ -139,7 +169,9 @@ impl<'a> Builder<'a> {
         self.add_without_hidden(route.real);
     }
 
-    /// A sandbox grants whole folders, so one with something hidden in it is granted entry by entry.
+    /// Makes `path` readable, apart from anything hidden in it. A sandbox grants whole folders, so
+    /// a folder with a hidden path in it is granted entry by entry. A symlink is recorded, but its
+    /// target is not granted.
     fn add_without_hidden(&mut self, path: PathBuf) {
         if self.hidden.contains(&path) {
             return;
@@ -147,17 +179,20 @@ impl<'a> Builder<'a> {
         if path.is_symlink() {
             self.limits.links.insert(path);
         } else if self.hidden.iter().any(|hidden| hidden.starts_with(&path)) {
-            entries(&path).for_each(|entry| self.add_without_hidden(entry));
+            for entry in entries(&path) {
+                self.add_without_hidden(entry);
+            }
         } else {
             self.limits.readable.insert(path);
         }
     }
 
-    /// Leaves out each readable path that another one covers.
+    /// Returns the limits, with `readable` cut down to the paths that no other granted path covers.
+    /// `wanted` keeps the full list.
     fn finish(self) -> Limits {
         let mut limits = self.limits;
         limits.wanted = std::mem::take(&mut limits.readable);
-        // In this order a folder comes before all that it holds.
+        // Sorted order puts a folder before all that it holds.
         for path in limits.wanted.clone() {
             if !limits.lists(&path) {
                 limits.readable.insert(path);
@@ -167,7 +202,8 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Names that are not UTF-8 are left out, since a plan is sent to the supervisor as JSON.
+/// Returns the paths in `folder`, or none if it can't be read. Names that are not UTF-8 are left
+/// out, since the limits are sent to the supervisor as JSON.
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).filter(|path| path.to_str().is_some())

@@ -1,4 +1,5 @@
-//! The folders that a CLI never gets to read as a side effect of where something is installed.
+//! The private folders: the home, the projects and brainstorm's own. A CLI never gets to read them
+//! as a side effect of where something is installed.
 
 use std::path::{Path, PathBuf};
 
@@ -12,16 +13,21 @@ use crate::process::folders::resolve;
 const COMMON_IN_HOME: [&str; 6] =
     [".local/share", ".local/state", ".config", ".cache", "Library/Application Support", "bin"];
 
+/// The folders that a CLI may read only if the user or the host names them.
 #[derive(Clone, Debug)]
+// RENAME Private PrivateFolders
 pub struct Private {
     pub home: PathBuf,
     /// The folders that the server works on.
     pub projects: Vec<PathBuf>,
     /// Our compile cache, config and approvals. These are never writable either.
+    // RENAME own brainstorm_paths
     pub own: Vec<PathBuf>,
 }
 
 impl Private {
+    /// Collects the home, the working directory, `BRAINSTORM_ROOTS` and brainstorm's own paths.
+    // RENAME of from_config
     pub fn of(config: &Config) -> Self {
         let paths = &config.paths;
         let own = [&paths.cache_dir, &paths.config_dir, &paths.config_file, &paths.data_dir];
@@ -33,7 +39,8 @@ impl Private {
         }
     }
 
-    /// The same folders by their real paths, with the repository around each project.
+    /// Returns the same folders by their real paths. The git repository around each project counts
+    /// as a project too, and a folder that can't be a project, such as the home, is dropped.
     pub(super) fn resolved(&self) -> Self {
         let home = resolve(&self.home);
         let mut projects = Vec::new();
@@ -41,39 +48,46 @@ impl Private {
             projects.extend(repository_top(&project).map(Path::to_owned));
             projects.push(project);
         }
+
         // An editor may start the server in the home or in `/`, and neither is a project.
         projects.retain(|project| {
             // A container's home may lie inside its project.
             let holds_home = home.starts_with(project);
-            let is_project = !holds_home || *project != home && is_repository(project);
+            let is_project = !holds_home || (*project != home && is_repository(project));
             is_project && !system::depends_on(project)
         });
+
         let own = self.own.iter().map(|folder| resolve(folder)).collect();
         Self { home, projects, own }
     }
 
+    /// Returns the home, the projects and brainstorm's own paths.
     pub(super) fn all(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.home).chain(&self.projects).chain(&self.own)
     }
 
-    /// Whether `folder` holds more than one program's files, as the home and `~/.local` do.
+    /// Returns true if `folder` holds more than one program's files, as the home, `~/.local` and a
+    /// top-level folder such as `/opt` do.
     pub(super) fn is_shared(&self, folder: &Path) -> bool {
         let is_top_level = folder.parent().and_then(Path::parent).is_none();
         is_top_level || self.holds_private(folder)
     }
 
-    /// Whether `folder` is or holds a private folder, or one that the user's programs share.
+    /// Returns true if `folder` is or holds a private folder, or one that the user's programs
+    /// share.
     pub(super) fn holds_private(&self, folder: &Path) -> bool {
         let common = COMMON_IN_HOME.map(|name| self.home.join(name));
         self.all().chain(&common).any(|private| private.starts_with(folder))
     }
 
-    /// Whether `path` lies in a project that the server works on, or in a folder of ours.
+    /// Returns true if `path` lies in a project that the server works on, or in one of brainstorm's
+    /// own folders.
     pub(super) fn encloses(&self, path: &Path) -> bool {
         self.is_in_project(path) || self.own.iter().any(|own| path.starts_with(own))
     }
 
-    /// A home that lies inside a project is no part of it.
+    /// Returns true if `path` lies in one of the projects. A home that lies inside a project, as in
+    /// some containers, is no part of it.
     pub(super) fn is_in_project(&self, path: &Path) -> bool {
         let is_in_inner_home =
             |project: &Path| self.home.starts_with(project) && path.starts_with(&self.home);
@@ -81,6 +95,7 @@ impl Private {
     }
 }
 
+/// Returns true if `folder` is the top of a git repository.
 pub fn is_repository(folder: &Path) -> bool {
     folder.join(".git").exists()
 }

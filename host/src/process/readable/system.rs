@@ -1,4 +1,5 @@
-//! The parts of a Linux system that every program may read.
+//! Lists the parts of a Linux system that every sandboxed program may read, and the secrets in them
+//! that it may not.
 
 use std::path::{Path, PathBuf};
 
@@ -7,8 +8,9 @@ const FOLDERS: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /pro
 
 const DEVICES: &str = "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty";
 
-/// What looks up hosts, users and certificates. Some systems link the files in `/etc` elsewhere.
-const LOOKUPS: &str = "/etc/resolv.conf /etc/hosts /etc/localtime /etc/ssl/certs \
+/// The files through which programs look up hosts, users and certificates. On some systems those in
+/// `/etc` are symlinks to other places.
+const RESOLVER_FILES: &str = "/etc/resolv.conf /etc/hosts /etc/localtime /etc/ssl/certs \
     /run/systemd/resolve /run/systemd/userdb /run/resolvconf /var/run/nscd \
     /var/lib/sss/mc /var/lib/sss/pipes /var/lib/ca-certificates";
 
@@ -20,24 +22,27 @@ const ESSENTIAL: &str = "/usr/bin /usr/sbin /usr/lib /usr/lib64 /usr/libexec /us
 const SECRETS: &str = "/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh \
     /etc/ssl/private /etc/pki/tls/private /etc/letsencrypt /etc/credstore /etc/krb5.keytab";
 
+/// Splits a whitespace-separated list into paths.
 fn paths(list: &'static str) -> impl Iterator<Item = &'static Path> {
     list.split_whitespace().map(Path::new)
 }
 
-/// Empty on other systems, whose sandbox denies the home and so needs no such list.
+/// Returns the system paths that every program may read on Linux. The list is empty on other
+/// systems: Seatbelt denies only the home, so it needs no such list.
 pub fn readable() -> Vec<PathBuf> {
     if !cfg!(target_os = "linux") {
         return Vec::new();
     }
-    [FOLDERS, DEVICES, LOOKUPS].into_iter().flat_map(paths).map(Path::to_owned).collect()
+    [FOLDERS, DEVICES, RESOLVER_FILES].into_iter().flat_map(paths).map(Path::to_owned).collect()
 }
 
-/// Whether hiding `folder` would hide something that programs need in order to start.
+/// Returns true if hiding `folder` would hide something that programs need in order to start.
 pub fn depends_on(folder: &Path) -> bool {
     paths(ESSENTIAL).any(|essential| essential.starts_with(folder))
 }
 
-/// The system's secrets that file modes would let this user's programs read.
+/// Returns the system's secret files that file modes don't protect from our children. That is all
+/// of them when this process runs as root, and none otherwise.
 pub fn exposed_secrets() -> Vec<PathBuf> {
     #[cfg(unix)]
     let is_root = rustix::process::geteuid().is_root();

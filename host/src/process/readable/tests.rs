@@ -1,4 +1,4 @@
-//! Installations as their tools lay them out, and what a program in each may read.
+//! Lays out installations as their package managers do, and checks what a program in each may read.
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 
@@ -23,21 +23,24 @@ struct Machine {
 }
 
 impl Machine {
-    /// Each of `files` is `PATH`, `PATH = CONTENT` or `LINK -> TARGET`.
+    /// Creates a home with the private files and `files`, each of which is `PATH`, `PATH = CONTENT`
+    /// or `LINK -> TARGET`.
     fn with(files: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().canonicalize().unwrap().join("home");
         let machine = Self { home, _folder: folder };
         for file in PRIVATE.split_whitespace().chain(files.iter().copied()) {
-            machine.create(&machine.fill(file));
+            machine.create(&machine.expand_home(file));
         }
         machine
     }
 
-    fn fill(&self, text: &str) -> String {
+    /// Replaces each `~` in `text` with the home's path.
+    fn expand_home(&self, text: &str) -> String {
         text.replace('~', self.home.to_str().unwrap())
     }
 
+    /// Creates one file or symlink, given as `PATH`, `PATH = CONTENT` or `LINK -> TARGET`.
     fn create(&self, file: &str) {
         let path = Path::new(file.split(' ').next().unwrap());
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -56,32 +59,33 @@ impl Machine {
         }
     }
 
-    /// `command` is a shell's command line, whose variables are the child's.
+    /// Returns the limits for a shell's command line, such as `PATH=~/bin ~/bin/cli`. The leading
+    /// assignments are the child's variables.
     fn limits(&self, command: &str, writable: &[&str]) -> Limits {
-        let words = shlex::split(&self.fill(&format!("HOME=~ {command}"))).unwrap();
+        let words = shlex::split(&self.expand_home(&format!("HOME=~ {command}"))).unwrap();
         let assignments: Vec<_> = words.iter().map_while(|word| word.split_once('=')).collect();
         let (program, args) = words[assignments.len()..].split_first().unwrap();
         let variables = assignments.iter().map(|&(name, value)| (name.into(), value.into()));
-        let needs = Needs {
+        let needs = ReadNeeds {
             program: Path::new(program),
             args,
             variables: &variables.collect(),
             own_files: Vec::new(),
             stated: Vec::new(),
-            writable: writable.iter().map(|path| self.fill(path).into()).collect(),
+            writable: writable.iter().map(|path| self.expand_home(path).into()).collect(),
         };
         limits(&needs, &self.private())
     }
 
     #[track_caller]
     fn assert_nothing_private_in(&self, limits: &Limits, case: &str) {
-        for path in self.fill(PRIVATE).split_whitespace() {
+        for path in self.expand_home(PRIVATE).split_whitespace() {
             assert!(!limits.may_read(Path::new(path)), "{case} opens {path}");
         }
     }
 }
 
-/// A name, a command line, and every file that the command needs.
+/// Each layout has a name, a command line, and every file that the command needs.
 const LAYOUTS: &[(&str, &str, &[&str])] = &[
     (
         "npm with a prefix in the home",
@@ -296,12 +300,12 @@ fn a_program_reads_its_installation_and_nothing_private() {
     for (case, command, files) in LAYOUTS {
         let files: Vec<_> = files
             .iter()
-            .map(|it| it.replace("ELF", ELF).replace("NODE_SCRIPT", NODE_SCRIPT))
+            .map(|file| file.replace("ELF", ELF).replace("NODE_SCRIPT", NODE_SCRIPT))
             .collect();
         let machine = Machine::with(&Vec::from_iter(files.iter().map(String::as_str)));
         let limits = machine.limits(command, &[]);
         for file in &files {
-            let path = machine.fill(file.split(' ').next().unwrap());
+            let path = machine.expand_home(file.split(' ').next().unwrap());
             let route = links::route(Path::new(&path)).unwrap();
             let is_link_to_folder = route.real.is_dir();
             assert!(is_link_to_folder || limits.may_read(&route.real), "{case} lacks {path}");

@@ -1,4 +1,4 @@
-//! The powers of root, which would take a child around Landlock.
+//! Drops the Linux capabilities with which a child that runs as root could get around Landlock.
 //!
 //! With them it could read the server's keys from `/proc/PID/environ` or from `/proc/kcore`.
 
@@ -10,6 +10,7 @@ const CAP_CHOWN: u32 = 1 << 0;
 const CAP_DAC_OVERRIDE: u32 = 1 << 1;
 const CAP_FOWNER: u32 = 1 << 3;
 
+/// The kernel's `__user_cap_header_struct`.
 #[repr(C)]
 struct Header {
     version: u32,
@@ -20,19 +21,26 @@ struct Header {
 /// One word each of the effective, permitted and inheritable sets.
 type Words = [u32; 3];
 
-/// Root keeps its access to other users' files, since a container's home often belongs to one.
-/// Landlock still limits that access. Call this once `no_new_privs` is set, which stops `exec` from
-/// giving root the rest back.
+/// Drops all of this thread's capabilities except those for access to other users' files.
+///
+/// Root keeps those since a container's home often belongs to another user, and Landlock still
+/// limits that access. Call this once `no_new_privs` is set, which stops `exec` from giving root
+/// the rest back.
 pub fn drop_all_but_file_access() -> io::Result<()> {
     let mut sets = [Words::default(); 2];
-    call(libc::SYS_capget, &mut sets)?;
+    capability_syscall(libc::SYS_capget, &mut sets)?;
     let kept = sets[0].map(|word| word & (CAP_CHOWN | CAP_DAC_OVERRIDE | CAP_FOWNER));
-    let reduced = [kept, Words::default()];
+    let mut reduced = [kept, Words::default()];
     // A hardened service may forbid `capset`, and an ordinary user has nothing to drop.
-    if reduced == sets { Ok(()) } else { call(libc::SYS_capset, &mut { reduced }) }
+    if reduced == sets {
+        return Ok(());
+    }
+    capability_syscall(libc::SYS_capset, &mut reduced)
 }
 
-fn call(number: libc::c_long, sets: &mut [Words; 2]) -> io::Result<()> {
+/// Makes the system call `number`, which is `capget` or `capset`, to read or write this thread's
+/// capability `sets`.
+fn capability_syscall(number: libc::c_long, sets: &mut [Words; 2]) -> io::Result<()> {
     let mut header = Header { version: VERSION, pid: 0 };
     // SAFETY: both structures have the layout that this version of the two calls takes.
     let result = unsafe { libc::syscall(number, &raw mut header, sets.as_mut_ptr()) };

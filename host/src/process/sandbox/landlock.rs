@@ -1,4 +1,5 @@
-//! The sandbox on Linux, made with Landlock.
+//! The usual sandbox on Linux. It uses Landlock, with which a process gives up its own access to
+//! files.
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -12,16 +13,17 @@ use landlock::{
 
 use super::{Confinement, Limits, capabilities};
 
-/// The first version that covers every way to change a file's content.
-const WRITES: ABI = ABI::V3;
+/// The first version of Landlock that covers every way to change a file's content.
+const FULL_WRITE_ABI: ABI = ABI::V3;
 const WRITABLE_DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
 
+/// Returns the kind of Landlock that this kernel enforces, or `Unavailable` if it has none.
 pub fn detect() -> Confinement {
     let enforces = |abi| {
         let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
         strict.handle_access(AccessFs::from_write(abi)).and_then(Ruleset::create).is_ok()
     };
-    if enforces(WRITES) {
+    if enforces(FULL_WRITE_ABI) {
         Confinement::Landlock
     } else if enforces(ABI::V1) {
         Confinement::OlderLandlock
@@ -30,7 +32,9 @@ pub fn detect() -> Confinement {
     }
 }
 
-/// Only the supervisor may call this, and only while it has one thread.
+/// Returns a command that starts `program` under Landlock with these limits. The start fails if the
+/// kernel enforces none of the rules. Only the supervisor may call this, and only while it has one
+/// thread.
 pub fn command(program: &Path, limits: &Limits) -> io::Result<Command> {
     let mut rules = Some(rules(limits).map_err(io::Error::other)?);
     let mut command = Command::new(program);
@@ -46,11 +50,13 @@ pub fn command(program: &Path, limits: &Limits) -> io::Result<Command> {
     Ok(command)
 }
 
+/// Builds the Landlock ruleset that allows only the reads and writes in `limits`.
+///
 /// Landlock also keeps the child from inspecting a process outside its sandbox, so `/proc` shows it
 /// neither the variables nor the open files and folders of another program.
 fn rules(limits: &Limits) -> Result<RulesetCreated, RulesetError> {
-    let reads = AccessFs::from_read(WRITES);
-    let all = reads | AccessFs::from_write(WRITES);
+    let reads = AccessFs::from_read(FULL_WRITE_ABI);
+    let all = reads | AccessFs::from_write(FULL_WRITE_ABI);
     // A device node would be a way to the disk itself for a child that runs as root.
     let reads_and_writes = all & !(AccessFs::MakeBlock | AccessFs::MakeChar);
     Ruleset::default()

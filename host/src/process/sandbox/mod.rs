@@ -1,4 +1,8 @@
-//! The operating system's limits on what a child may read and write.
+//! Has the operating system limit what a child may read and write: with Landlock or a mount
+//! namespace on Linux, and with Seatbelt on macOS.
+//!
+//! This module enforces the `Limits` that it is given. It must not know about providers or
+//! templates.
 
 #[cfg(target_os = "linux")]
 mod capabilities;
@@ -31,13 +35,17 @@ pub enum Confinement {
     Seatbelt,
     /// `BRAINSTORM_SANDBOX=off`.
     Off,
+    /// This system has no sandbox that we can use.
     Unavailable,
     /// The program starts a sandbox of its own, and here that cannot run inside one of ours.
     LeftToProgram,
 }
 
 impl Confinement {
-    /// `program_has_sandbox` is a level's `own_sandbox`.
+    /// Returns the sandbox that a program gets under the user's `mode`. `program_has_sandbox` says
+    /// that it starts a sandbox of its own, which ours must allow. The system is probed once, on
+    /// first use.
+    // RENAME under for_mode
     pub fn under(mode: Sandbox, program_has_sandbox: bool) -> Self {
         static USUAL: LazyLock<Confinement> = LazyLock::new(detect);
         static AROUND_ANOTHER: LazyLock<Confinement> = LazyLock::new(detect_nestable);
@@ -48,7 +56,13 @@ impl Confinement {
         }
     }
 
-    /// Why no sandbox of ours is in force, if none is.
+    /// Returns true if a sandbox of ours is in force.
+    pub fn is_sandbox(self) -> bool {
+        self.why_none().is_none()
+    }
+
+    /// Returns the reason that no sandbox of ours is in force, or None if one is.
+    // RENAME why_none why_no_sandbox
     pub fn why_none(self) -> Option<&'static str> {
         match self {
             Self::Off => Some("BRAINSTORM_SANDBOX is `off`"),
@@ -58,6 +72,7 @@ impl Confinement {
         }
     }
 
+    /// Returns the sandbox's name, as users see it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Landlock => "Landlock",
@@ -79,6 +94,7 @@ impl fmt::Display for Confinement {
     }
 }
 
+/// Detects the sandbox that this system offers for an ordinary program.
 fn detect() -> Confinement {
     cfg_select! {
         target_os = "linux" => landlock::detect(),
@@ -87,6 +103,8 @@ fn detect() -> Confinement {
     }
 }
 
+/// Detects a sandbox inside which a program can start one of its own. Only a mount namespace on
+/// Linux allows that.
 fn detect_nestable() -> Confinement {
     #[cfg(target_os = "linux")]
     if mounts::is_available() {
@@ -95,9 +113,10 @@ fn detect_nestable() -> Confinement {
     Confinement::LeftToProgram
 }
 
-/// The plan's program, set to start confined. Call it only while the process has one thread.
+/// Returns a command that starts the plan's program in the plan's sandbox, if it has one. Call this
+/// only while the process has one thread.
 #[cfg(unix)]
-pub(super) fn command(plan: &super::tree::Plan) -> std::io::Result<std::process::Command> {
+pub(super) fn command(plan: &super::tree::LaunchPlan) -> std::io::Result<std::process::Command> {
     match plan.confinement {
         #[cfg(target_os = "linux")]
         Confinement::Landlock | Confinement::OlderLandlock => {

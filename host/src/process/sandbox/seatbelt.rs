@@ -1,4 +1,4 @@
-//! The sandbox on macOS, made with Seatbelt.
+//! The sandbox on macOS. It starts the program through `sandbox-exec`, with a Seatbelt profile.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -9,7 +9,8 @@ use super::{Confinement, Limits};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
-/// Makes a trial run, because a sandbox cannot be started inside another.
+/// Returns `Seatbelt` if a trial run under it works, and `Unavailable` otherwise. The trial fails
+/// when this process is in a sandbox already, since one cannot start inside another.
 pub fn detect() -> Confinement {
     let limits = Limits { home: "/Users".into(), ..Limits::default() };
     let mut trial = command(Path::new("/usr/bin/true"), &limits);
@@ -20,6 +21,7 @@ pub fn detect() -> Confinement {
     }
 }
 
+/// Returns a command that starts `program` under Seatbelt with these limits.
 pub fn command(program: &Path, limits: &Limits) -> Command {
     let profile = Profile::new(limits);
     let mut command = Command::new(SANDBOX_EXEC);

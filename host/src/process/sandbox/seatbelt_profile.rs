@@ -1,10 +1,12 @@
-//! The text of a Seatbelt profile. It calls nothing of macOS, so it is tested on every system.
+//! Writes the Seatbelt profile for a child's limits. This file calls nothing of macOS, so it is
+//! tested on every Unix.
 
 use std::path::PathBuf;
 
 use super::Limits;
 
-/// The two patterns let a CLI save a refreshed token in the login keychain.
+/// The start of every profile, which allows everything but writing. The two regexes let a CLI save
+/// a refreshed token in the login keychain.
 const START: &str = r#"(version 1)
 (allow default)
 (deny file-write*)
@@ -15,14 +17,16 @@ const START: &str = r#"(version 1)
   (regex #"^/private/var/folders/[^/]+/[^/]+/C/mds(/|$)"))
 "#;
 
-/// Reading a file or listing a folder. Metadata stays readable, since Node looks at each folder on
-/// the way to a script.
+/// Seatbelt's operation for reading a file or listing a folder. Metadata stays readable, since Node
+/// looks at each folder on the way to a script.
 const READ: &str = "file-read-data";
 
-/// The keychain, its search list, and the file that Core Foundation reads in every program.
+/// The paths in the home that every program may read: the keychain, its search list, and a file
+/// that Core Foundation reads.
 const NEEDED_IN_HOME: [&str; 3] =
     ["Library/Keychains", "Library/Preferences/com.apple.security.plist", ".CFUserTextEncoding"];
 
+/// A Seatbelt profile, with the parameters to pass to `sandbox-exec` beside it.
 pub struct Profile {
     pub text: String,
     /// Paths go in as parameters, so that none is read as part of the profile.
@@ -30,7 +34,9 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// A later rule beats an earlier one, so the home is denied before its exceptions are allowed.
+    /// Builds a profile that allows writes only to the writable folders, and reads in the home only
+    /// of the granted paths. A later rule beats an earlier one, so the home is denied before its
+    /// exceptions are allowed.
     pub fn new(limits: &Limits) -> Self {
         let mut profile = Self { text: START.to_owned(), parameters: Vec::new() };
         for folder in &limits.writable {
@@ -48,9 +54,11 @@ impl Profile {
         profile
     }
 
-    fn add_rule(&mut self, verdict: &str, operation: &str, path: PathBuf) {
+    /// Appends a rule that allows or denies `operation` on `path` and all below it. `action` is
+    /// "allow" or "deny".
+    fn add_rule(&mut self, action: &str, operation: &str, path: PathBuf) {
         let name = format!("P{}", self.parameters.len());
-        self.text += &format!("({verdict} {operation} (subpath (param \"{name}\")))\n");
+        self.text += &format!("({action} {operation} (subpath (param \"{name}\")))\n");
         self.parameters.push((name, path));
     }
 }
@@ -59,7 +67,7 @@ impl Profile {
 mod tests {
     use super::*;
 
-    /// The rules after the fixed start, with each parameter's path in its place.
+    /// Returns the rules after the fixed start, with each parameter's path in its place.
     fn rules(profile: &Profile) -> String {
         let mut text = profile.text.strip_prefix(START).unwrap().to_owned();
         for (name, path) in &profile.parameters {

@@ -1,4 +1,5 @@
-//! A job object, which Windows empties when its last handle closes: on drop, or when we die.
+//! Runs a program in a Windows job object. Windows ends all of a job's processes when its last
+//! handle closes, which happens on drop or when this process dies.
 
 use std::io;
 use std::process::{ExitStatus, Stdio};
@@ -7,12 +8,15 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStderr, ChildStdout};
 
-use super::Plan;
+use super::LaunchPlan;
 
+/// A running program and all that it has started. Dropping this value ends them all.
 pub struct Tree(Box<dyn ChildWrapper>);
 
 impl Tree {
-    pub fn start(plan: Plan) -> io::Result<(Self, ChildStdout, ChildStderr)> {
+    /// Starts the plan's program in a new job. Returns the tree with the program's stdout and
+    /// stderr.
+    pub fn start(plan: LaunchPlan) -> io::Result<(Self, ChildStdout, ChildStderr)> {
         // The standard library runs a `.cmd` shim through cmd.exe, and escapes its arguments.
         let mut job = CommandWrap::with_new(&plan.program, |command| {
             command.args(&plan.args).env_clear().envs(&plan.env).current_dir(&plan.cwd);
@@ -30,7 +34,8 @@ impl Tree {
         Ok((Self(job), stdout, stderr))
     }
 
-    /// The program's own status, once the rest of the tree has been told to end.
+    /// Waits for the program to exit, tells the rest of the tree to end, and returns the program's
+    /// exit status.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = self.0.inner_mut().wait().await?;
         self.0.start_kill()?;
