@@ -1,11 +1,12 @@
-//! Where an API provider's requests go, and the credential that they carry.
+//! Works out where an API provider's requests go and which credential they carry, and records both
+//! in its grant.
 
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 
-use super::api::variable_name;
-use super::ollama::{self, Root};
+use super::api::{named_key_variable, variable_name};
+use super::ollama::{self, RouteRoot};
 use super::presets::Preset;
 use super::{Provider, clouds};
 use crate::config::{Auth, Config, ProviderEntry};
@@ -14,64 +15,99 @@ use crate::failure::{Failure, FailureKind};
 use crate::http;
 use crate::plugin::Grant;
 
-/// Grants the adapter its routes, with the key or login if there is one.
+/// Gives `provider` its HTTP grant: the base URL, its adapter's routes, and a key or login if it
+/// has one. Does nothing if the adapter makes no requests.
+///
+/// An error means that the entry is invalid. If only a variable or a login is missing, this
+/// succeeds and sets the provider's `problem`.
 pub fn connect(
     preset: Option<&Preset>,
     entry: &ProviderEntry,
     config: &Config,
     provider: &mut Provider,
 ) -> anyhow::Result<()> {
-    let (adapter, env) = (provider.adapter.clone(), &config.env);
+    let adapter = provider.adapter.clone();
     let Some(declared) = &adapter.manifest.http else { return Ok(()) };
-    entry.auth.iter().try_for_each(Auth::check)?;
-    let defaults = Some(&adapter.manifest.defaults).filter(|_| !adapter.is_built_in);
-    let (own_url, own_variable) = match (preset, defaults) {
-        (Some(preset), _) => (preset.url(env), preset.key_variable(env)),
-        (None, Some(defaults)) => (defaults.base_url.as_deref(), defaults.key_env.clone()),
-        (None, None) => (None, None),
+    if let Some(auth) = &entry.auth {
+        auth.check()?;
+    }
+
+    // The URL and the key variable that apply where the entry gives none.
+    let defaults = &adapter.manifest.defaults;
+    let (default_url, default_variable) = match preset {
+        Some(preset) => (preset.url(&config.env), preset.key_variable(&config.env)),
+        None if adapter.is_built_in => (None, None),
+        None => (defaults.base_url.as_deref(), defaults.key_env.clone()),
     };
+
     let machine = Machine::new(config);
-    let url = match locate(preset, entry.base_url.as_deref().or(own_url), entry, &machine)? {
-        Ok(url) => url,
-        Err(problem) => {
-            let message = format!("{} has no base URL. {problem}", provider.name);
+    let written_url = entry.base_url.as_deref().or(default_url);
+    let url = match find_base_url(preset, written_url, entry, &machine)? {
+        UrlSearch::Found(url) => url,
+        UrlSearch::Missing { advice } => {
+            let message = format!("{} has no base URL. {advice}", provider.name);
             provider.problem = Some(Failure::new(FailureKind::BadRequest, message));
             return Ok(());
         }
     };
-    let Root { url: base_url, chat_folder } = Root::of(&url, &adapter)?;
+    let RouteRoot { url: base_url, chat_folder } = RouteRoot::parse(&url, &adapter)?;
     if let Some(folder) = chat_folder {
         provider.options.insert(ollama::CHAT_FOLDER.into(), folder.into());
     }
     if let Some(cloud) = preset.and_then(|preset| preset.cloud.as_ref()) {
         cloud.check_host(base_url.host(), entry, &adapter.manifest.name)?;
     }
-    // A vendor's key goes to another URL only when the entry names the variable.
-    let is_own_url = entry.base_url.is_none()
-        || own_url.is_none_or(|url| Root::of(url, &adapter).is_ok_and(|own| own.url == base_url));
 
-    let auth = entry.auth.as_ref().or(preset.and_then(|preset| preset.auth.as_ref()));
-    let auth = auth.unwrap_or(&declared.auth).clone();
+    // A vendor's key goes to another URL only when the entry names the variable.
+    let is_default_url = entry.base_url.is_none()
+        || default_url.is_none_or(|url| {
+            RouteRoot::parse(url, &adapter).is_ok_and(|root| root.url == base_url)
+        });
+    let default_variable = if is_default_url { default_variable } else { None };
+    let default_login =
+        if entry.auth.is_some() { None } else { preset.and_then(|preset| preset.login.as_ref()) };
+    let choice = choose_credential(entry, default_variable, default_login, &machine)?;
+
+    let presets_auth = preset.and_then(|preset| preset.auth.as_ref());
+    let auth = entry.auth.as_ref().or(presets_auth).unwrap_or(&declared.auth).clone();
     let mut http =
         http::Grant { base_url, routes: declared.routes.clone(), auth, credential: None };
-    let own_login = preset.and_then(|it| it.login.as_ref()).filter(|_| entry.auth.is_none());
-    match choose(entry, own_variable.filter(|_| is_own_url), own_login, &machine)? {
-        Choice::Nothing => http.credential = entry.key.clone().map(Credential::Key),
-        Choice::Variable(variable) => {
-            match env.key(&variable) {
+    attach_credential(choice, default_login, entry, &machine, &mut http, provider);
+    drop_overridden_schemes(&mut http, entry);
+    provider.grant = Arc::new(Grant { http: Some(http), process: None });
+    Ok(())
+}
+
+/// Puts the chosen credential into `http`. If its variable, login or region is missing, this sets
+/// the provider's `problem`. `default_login` is the cloud login that the preset falls back on.
+fn attach_credential(
+    choice: CredentialChoice,
+    default_login: Option<&Auth>,
+    entry: &ProviderEntry,
+    machine: &Machine,
+    http: &mut http::Grant,
+    provider: &mut Provider,
+) {
+    match choice {
+        CredentialChoice::InlineOrNone => http.credential = entry.key.clone().map(Credential::Key),
+        CredentialChoice::Variable(variable) => {
+            match machine.env.key(&variable) {
                 Ok(key) => http.credential = Some(Credential::Key(key)),
-                Err(unset) => provider.problem = Some(offering(own_login, unset)),
+                Err(unset) => provider.problem = Some(with_login_hint(default_login, unset)),
             }
             provider.key_variable = Some(variable);
         }
-        Choice::Issued { source, stands_in_for } => {
-            // A cloud takes its tokens as a bearer's, wherever it wants its keys.
-            http.auth = own_login.cloned().unwrap_or(http.auth);
+        CredentialChoice::Issued { source, stands_in_for } => {
+            // A cloud takes its tokens as bearer tokens, in whichever header it wants its keys.
+            if let Some(login) = default_login {
+                http.auth = login.clone();
+            }
             let mut issuer = Issuer::new(source, machine.clone(), provider.timeout);
             issuer.stands_in_for = stands_in_for;
-            provider.problem = issuer.origin.clone().err().map(|it| offering_key(&issuer, it));
+            provider.problem =
+                issuer.origin.clone().err().map(|missing| with_key_hint(&issuer, missing));
             if matches!(issuer.source, Source::Aws { .. }) {
-                match clouds::aws_region(Some(&http.base_url), entry, &machine) {
+                match clouds::aws_region(Some(&http.base_url), entry, machine) {
                     Ok(region) => issuer.region = Some(region),
                     Err(problem) => provider.problem = Some(problem),
                 }
@@ -79,82 +115,121 @@ pub fn connect(
             http.credential = Some(Credential::Issued(issuer));
         }
     }
+}
+
+/// Removes the routes' own auth schemes where the grant's scheme is to apply instead.
+///
+/// A cloud login overrides them on every route but those that send no credential. Any other scheme
+/// overrides them, on all routes, only if the entry states it.
+fn drop_overridden_schemes(http: &mut http::Grant, entry: &ProviderEntry) {
     for route in &mut http.routes {
-        // A login replaces the routes' own schemes as an entry's does, but adds to no open route.
-        let is_open = route.auth == Some(Auth::None);
-        let is_replaced = if http.auth.is_login() { !is_open } else { entry.auth.is_some() };
-        if is_replaced {
+        let sends_no_credential = route.auth == Some(Auth::None);
+        let is_overridden =
+            if http.auth.is_login() { !sends_no_credential } else { entry.auth.is_some() };
+        if is_overridden {
             route.auth = None;
         }
     }
-    provider.grant = Arc::new(Grant { http: Some(http), process: None });
-    Ok(())
 }
 
-/// The base URL, or what the user must set to give a preset one.
-fn locate(
+/// The result of looking for a provider's base URL.
+enum UrlSearch {
+    Found(String),
+    /// A preset has no URL until the user sets a variable, which `advice` names.
+    Missing {
+        advice: String,
+    },
+}
+
+/// Finds the base URL: a cloud builds its own, and any other provider uses the `written` one. Fails
+/// if there is no URL and no preset whose variable could supply one.
+fn find_base_url(
     preset: Option<&Preset>,
     written: Option<&str>,
     entry: &ProviderEntry,
     machine: &Machine,
-) -> anyhow::Result<Result<String, String>> {
+) -> anyhow::Result<UrlSearch> {
     if let Some(cloud) = preset.and_then(|preset| preset.cloud.as_ref()) {
-        return Ok(cloud.base_url(written, entry, machine).map_err(|problem| problem.message));
+        return Ok(match cloud.base_url(written, entry, machine) {
+            Ok(url) => UrlSearch::Found(url),
+            Err(problem) => UrlSearch::Missing { advice: problem.message },
+        });
     }
     if let Some(url) = written {
-        return Ok(Ok(url.to_owned()));
+        return Ok(UrlSearch::Found(url.to_owned()));
     }
-    let prefix = preset.and_then(|it| it.env.first()).context("it has no `baseURL`. Add one")?;
-    Ok(Err(format!("Set {prefix}_BASE_URL.")))
+    let prefix =
+        preset.and_then(|preset| preset.env.first()).context("it has no `baseURL`. Add one")?;
+    Ok(UrlSearch::Missing { advice: format!("Set {prefix}_BASE_URL.") })
 }
 
-enum Choice {
-    Nothing,
+/// Where a provider's credential comes from.
+enum CredentialChoice {
+    /// The key that the entry itself holds, or no credential if it holds none.
+    InlineOrNone,
+    /// The key in the variable with this name.
     Variable(String),
+    /// A key command or a cloud login. `stands_in_for` is the unset key variable that the login is
+    /// a fallback for.
     Issued { source: Source, stands_in_for: Option<String> },
 }
 
-/// What the entry names comes before what its preset or manifest has. A manifest's login is never
-/// taken from here: an entry states it, or the approval has written it in.
-fn choose(
+/// Chooses a provider's credential. The first of these applies:
+///
+/// 1. What the entry names: its own key, a key command, a key variable or a login.
+/// 2. Nothing, if the entry's `apiKeyEnv` is `NONE` or blank, or there is no `default_variable`.
+/// 3. The preset's `default_login`, if `default_variable` is unset and the entry has no URL.
+/// 4. `default_variable`, which comes from the preset or the manifest.
+///
+/// A manifest's login is never chosen here: an entry states it, or the approval has written it in.
+/// Fails if the entry's key settings are invalid.
+fn choose_credential(
     entry: &ProviderEntry,
-    own_variable: Option<String>,
-    own_login: Option<&Auth>,
+    default_variable: Option<String>,
+    default_login: Option<&Auth>,
     machine: &Machine,
-) -> anyhow::Result<Choice> {
-    let named = entry.api_key_env.as_deref().map(str::trim);
-    let variable = named.filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case("none"));
-    let login = |auth: Option<&Auth>| Source::of_login(auth?, entry.profile.as_deref());
+) -> anyhow::Result<CredentialChoice> {
+    let named_variable = named_key_variable(entry);
+    let login_source = |auth: Option<&Auth>| Source::of_login(auth?, entry.profile.as_deref());
+
     if entry.key.is_some() {
-        return Ok(Choice::Nothing);
+        return Ok(CredentialChoice::InlineOrNone);
     }
     if let Some(words) = &entry.api_key_command {
-        ensure!(variable.is_none(), "it has both `apiKeyCommand` and `apiKeyEnv`. Keep one");
+        ensure!(named_variable.is_none(), "it has both `apiKeyCommand` and `apiKeyEnv`. Keep one");
         ensure!(
             words.first().is_some_and(|program| !program.trim().is_empty()),
             "its `apiKeyCommand` names no program. Write it like [\"pass\", \"show\", \"openai\"]"
         );
-        return Ok(Choice::Issued { source: Source::Command(words.clone()), stands_in_for: None });
+        return Ok(CredentialChoice::Issued {
+            source: Source::Command(words.clone()),
+            stands_in_for: None,
+        });
     }
-    if let Some(variable) = variable {
-        return Ok(Choice::Variable(variable_name(variable)?));
+    if let Some(variable) = named_variable {
+        return Ok(CredentialChoice::Variable(variable_name(variable)?));
     }
-    if let Some(source) = login(entry.auth.as_ref()) {
-        return Ok(Choice::Issued { source, stands_in_for: None });
+    if let Some(source) = login_source(entry.auth.as_ref()) {
+        return Ok(CredentialChoice::Issued { source, stands_in_for: None });
     }
-    let Some(variable) = own_variable.filter(|_| named.is_none()) else {
-        return Ok(Choice::Nothing);
-    };
+
+    // An `apiKeyEnv` that is still there says `NONE`, or is blank.
+    if entry.api_key_env.is_some() {
+        return Ok(CredentialChoice::InlineOrNone);
+    }
+    let Some(variable) = default_variable else { return Ok(CredentialChoice::InlineOrNone) };
+
     // A login goes to an entry's own URL only when the entry names it.
     let may_log_in = entry.base_url.is_none() && machine.env.setting(&variable).is_none();
-    Ok(match login(own_login).filter(|_| may_log_in) {
-        Some(source) => Choice::Issued { source, stands_in_for: Some(variable) },
-        None => Choice::Variable(variable),
-    })
+    if may_log_in && let Some(source) = login_source(default_login) {
+        return Ok(CredentialChoice::Issued { source, stands_in_for: Some(variable) });
+    }
+    Ok(CredentialChoice::Variable(variable))
 }
 
-/// Adds to a missing key the login that could be used instead.
-fn offering(login: Option<&Auth>, mut unset: Failure) -> Failure {
+/// Returns the failure for an `unset` key variable, with advice on using the preset's cloud `login`
+/// instead if it has one.
+fn with_login_hint(login: Option<&Auth>, mut unset: Failure) -> Failure {
     if let Some(login) = login {
         let setting = serde_json::json!({"scheme": serde_json::json!(login)["scheme"]});
         unset.message += &format!(" To use your cloud login instead, add \"auth\": {setting}.");
@@ -162,8 +237,9 @@ fn offering(login: Option<&Auth>, mut unset: Failure) -> Failure {
     unset
 }
 
-/// Adds to a missing login the key that could be used instead.
-fn offering_key(issuer: &Issuer, mut missing: Failure) -> Failure {
+/// Returns the failure for a `missing` login. If the login was only a fallback, the message first
+/// names the key variable that is unset.
+fn with_key_hint(issuer: &Issuer, mut missing: Failure) -> Failure {
     if let Some(variable) = &issuer.stands_in_for {
         missing.message = format!("{variable} is not set. {}", missing.message);
     }

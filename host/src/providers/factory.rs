@@ -1,4 +1,5 @@
-//! From a config entry to a provider.
+//! Turns a config entry into a provider, or into a proposal if the entry isn't trusted. It finds
+//! the entry's plugin, and leaves the rest to `api` or `cli`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,22 +13,26 @@ use crate::failure::Failure;
 use crate::plugin::{self, Adapters, Manifest, Plugin};
 use crate::process::Assignments;
 
-/// What providers are made from.
+/// Builds providers from the config and the built-in adapters.
 pub struct Factory {
     pub config: Arc<Config>,
     pub adapters: Adapters,
 }
 
 impl Factory {
-    /// Builds the provider that a trusted entry describes. Its relative paths start at `folder`.
-    /// An entry with a `plugin` is compiled, which takes a while.
+    /// Builds the provider that an entry in the user's own config describes. Its relative paths
+    /// start at `folder`.
+    ///
+    /// An entry with a `plugin` path is compiled, which takes a while. It fails if that plugin's
+    /// manifest asks for a key, a login or a command that the entry doesn't state.
     pub fn build(
         &self,
         name: &str,
         entry: &ProviderEntry,
         folder: &Path,
     ) -> anyhow::Result<Provider> {
-        let (entry, plugin) = self.find_plugin(entry, folder, |path| self.own_plugin(path))?;
+        let (entry, plugin) =
+            self.find_plugin(entry, folder, |path| self.load_users_plugin(path))?;
         if entry.plugin.is_some() {
             Proposal::new(self, name, &entry, plugin.clone())?
                 .check_stated_in(&entry, &self.config.env)?;
@@ -35,7 +40,8 @@ impl Factory {
         self.assemble(name, &entry, plugin.as_ref())
     }
 
-    /// What an entry that isn't trusted asks for.
+    /// Returns the proposal for an entry that isn't trusted, which says what the entry would be
+    /// granted. Its relative paths start at `folder`.
     pub fn propose(
         &self,
         name: &str,
@@ -45,7 +51,9 @@ impl Factory {
         self.propose_if(name, entry, folder, |_| Ok(()))
     }
 
-    /// The same, where `may_compile` can refuse the entry's plugin before any time is spent on it.
+    /// Returns the proposal for an entry that isn't trusted, as `propose` does. If the entry names
+    /// a plugin's file, `may_compile` can refuse that file before any time is spent on compiling
+    /// it.
     pub fn propose_if(
         &self,
         name: &str,
@@ -63,6 +71,7 @@ impl Factory {
         Proposal::new(self, name, &entry, plugin)
     }
 
+    /// Returns the built-in adapter with this name, or an error that lists the names.
     pub fn built_in(&self, name: &str) -> anyhow::Result<Arc<Plugin>> {
         self.adapters.built_in(name).with_context(|| {
             let names: Vec<_> = Adapters::built_in_names().collect();
@@ -70,28 +79,36 @@ impl Factory {
         })
     }
 
+    /// Returns the store of the user's approvals.
     pub fn approvals(&self) -> Approvals {
         Approvals::new(&self.config.paths)
     }
 
+    /// Returns the store of the user's installed plugins.
     pub fn plugins(&self) -> Plugins {
         Plugins::new(&self.config.paths)
     }
 
-    /// The third party's adapter that an entry names by path or as an installed one, and the entry
-    /// that goes with it. Relative paths start at `folder`.
+    /// Finds the third-party adapter that an entry uses, and returns the completed entry with it.
+    /// The adapter is None if the entry uses a built-in one.
+    ///
+    /// A `plugin` path is read with `load`. An `adapter` that names an installed plugin brings that
+    /// plugin's settings along. In either case, and without a plugin, relative paths of programs
+    /// are resolved from `folder`.
     pub(super) fn find_plugin(
         &self,
         entry: &ProviderEntry,
         folder: &Path,
         load: impl FnOnce(&Path) -> anyhow::Result<ThirdParty>,
     ) -> anyhow::Result<(ProviderEntry, Option<ThirdParty>)> {
-        let command = entry.command.as_deref().map(|program| self.anchored(program, folder));
-        let mut api_key_command = entry.api_key_command.clone();
-        if let Some(program) = api_key_command.as_mut().and_then(|words| words.first_mut()) {
-            *program = self.anchored(program, folder);
+        let mut entry = entry.clone();
+        if let Some(program) = &mut entry.command {
+            *program = self.resolve_program(program, folder);
         }
-        let entry = &ProviderEntry { command, api_key_command, ..entry.clone() };
+        if let Some(program) = entry.api_key_command.as_mut().and_then(|words| words.first_mut()) {
+            *program = self.resolve_program(program, folder);
+        }
+
         if let Some(path) = &entry.plugin {
             ensure!(entry.adapter.is_none(), "it has both `plugin` and `adapter`. Keep one");
             ensure!(
@@ -99,23 +116,29 @@ impl Factory {
                 "its `plugin` is an address, and only the user can have one downloaded. They install \
                  it with `brainstorm plugin add`, and `adapter` then names it"
             );
-            return Ok((entry.clone(), Some(load(&self.config.paths.resolve(path, folder))?)));
+            let plugin = load(&self.config.paths.resolve(path, folder))?;
+            return Ok((entry, Some(plugin)));
         }
-        let Some(installed) = self.installed_adapter(entry)? else {
-            return Ok((entry.clone(), None));
-        };
+
+        let Some(installed) = self.installed_adapter(&entry)? else { return Ok((entry, None)) };
         let adapter = self.plugins().adapter(&installed, &self.adapters.runtime)?;
-        Ok((installed.complete(entry), Some(adapter)))
+        Ok((installed.complete(&entry), Some(adapter)))
     }
 
-    /// A relative path would name a program that each project could supply.
-    pub(super) fn anchored(&self, program: &str, folder: &Path) -> String {
-        match program.contains(['/', '\\']) && !program.starts_with('$') {
-            true => self.config.paths.resolve(program, folder).to_string_lossy().into_owned(),
-            false => program.to_owned(),
+    /// Returns `program` with a relative path resolved from `folder`, since such a path would
+    /// otherwise name a program that each project could supply. A bare name, or a path that starts
+    /// with a variable, is returned unchanged.
+    pub(super) fn resolve_program(&self, program: &str, folder: &Path) -> String {
+        let is_path = program.contains(['/', '\\']);
+        if is_path && !program.starts_with('$') {
+            self.config.paths.resolve(program, folder).to_string_lossy().into_owned()
+        } else {
+            program.to_owned()
         }
     }
 
+    /// Returns the installed plugin that the entry's `adapter` names. Returns None if there is
+    /// none, or if a built-in adapter has that name and takes precedence.
     pub(super) fn installed_adapter(
         &self,
         entry: &ProviderEntry,
@@ -132,7 +155,8 @@ impl Factory {
         }
     }
 
-    /// Grants all that `entry` asks for.
+    /// Builds the provider with all that `entry` asks for, and registers the keys in its `env` for
+    /// masking. It checks no approval, so the caller must trust the entry.
     pub fn assemble(
         &self,
         name: &str,
@@ -140,41 +164,48 @@ impl Factory {
         plugin: Option<&ThirdParty>,
     ) -> anyhow::Result<Provider> {
         Assignments(entry.env.clone()).register_secrets();
-        self.draft(name, entry, plugin)
+        self.assemble_without_secrets(name, entry, plugin)
     }
 
-    /// The provider, without taking any text of the entry for a secret.
-    pub(super) fn draft(
+    /// Builds the provider that `entry` describes, without registering the values in its `env` as
+    /// secrets. A proposal's preview uses this, so that a stranger's entry can't have text masked.
+    pub(super) fn assemble_without_secrets(
         &self,
         name: &str,
         entry: &ProviderEntry,
         plugin: Option<&ThirdParty>,
     ) -> anyhow::Result<Provider> {
         check_name(name)?;
-        let adapter = plugin.map(|it| it.plugin.clone());
-        let mut provider = match plugin.map_or(entry.is_cli(), |it| it.runs_command(entry)) {
-            true => cli::build(self, name, entry, adapter)?,
-            false => api::build(self, name, entry, adapter)?,
+        let adapter = plugin.map(|third_party| third_party.plugin.clone());
+        let runs_command = match plugin {
+            Some(third_party) => third_party.runs_command(entry),
+            None => entry.is_cli(),
+        };
+        let mut provider = if runs_command {
+            cli::build(self, name, entry, adapter)?
+        } else {
+            api::build(self, name, entry, adapter)?
         };
         ensure!(
             entry.api_key_command.is_none() || !provider.is_cli(),
             "it runs a CLI, and `apiKeyCommand` is for API providers. Remove it"
         );
-        provider.remarks.extend(plugin.map(|it| {
-            visible(&format!(
-                "Third-party plugin {}, SHA-256 {}",
-                it.plugin.manifest.name, it.sha256
-            ))
-        }));
+
+        if let Some(ThirdParty { plugin, sha256, .. }) = plugin {
+            let remark = format!("Third-party plugin {}, SHA-256 {sha256}", plugin.manifest.name);
+            provider.remarks.push(visible(&remark));
+        }
         Ok(provider)
     }
 
-    /// Holds the name of a provider that can't be built, so that a caller learns why.
+    /// Returns a placeholder for a provider that can't be built. It has the name, and its `problem`
+    /// says `why`, so that a caller who names it learns the reason.
     pub(super) fn unusable(&self, name: &str, why: &str) -> Provider {
         let manifest = Manifest { name: name.to_owned(), ..Manifest::default() };
         let adapter =
             Plugin::new(&self.adapters.runtime, manifest, Box::new(|| bail!("it has no file")));
-        let (entry, timeout) = (ProviderEntry::default(), self.config.settings.timeout);
+        let entry = ProviderEntry::default();
+        let timeout = self.config.settings.timeout;
         Provider {
             problem: Some(Failure::denied(visible(why))),
             ..Provider::new(name, Arc::new(adapter), &entry, timeout)
@@ -182,6 +213,7 @@ impl Factory {
     }
 }
 
+/// Fails if `name` is not a valid name for a provider.
 pub(super) fn check_name(name: &str) -> anyhow::Result<()> {
     ensure!(
         plugin::is_name(name),

@@ -1,4 +1,12 @@
-//! From a participant's name to an adapter, its settings and its grant.
+//! Turns a participant's name, such as `openai:gpt-4o`, into an adapter with its settings and its
+//! grant.
+//!
+//! The [`Registry`] lists the providers and resolves names. The [`Factory`] builds each
+//! [`Provider`] from a config entry, and `trust` decides what an entry that the user didn't write
+//! may be granted.
+//!
+//! This module must not know about runs, flows, reports or the front ends, nor about any vendor's
+//! wire format.
 
 mod allowed;
 mod api;

@@ -1,4 +1,5 @@
-//! Ollama has its own API beside `/v1`, and users' entries and URLs are written for `/v1`.
+//! The special cases for Ollama. Its own API is at the server's root, beside an OpenAI-compatible
+//! one under `/v1`, and users write their entries and URLs for `/v1`.
 
 use crate::config::ProviderEntry;
 use crate::http;
@@ -14,22 +15,25 @@ const V1: &str = "/v1";
 /// Options whose values are written for OpenAI's formats, and mean nothing to Ollama's own.
 const OPENAI_OPTIONS: [&str; 3] = ["api", "extra_body", "effort_fields"];
 
-/// Whether an entry with this preset must stay with the adapter for OpenAI's formats.
+/// Returns true if an Ollama entry must use the OpenAI adapter, because it sets an option for
+/// OpenAI's formats and doesn't ask for the `native` API.
 pub fn needs_openai_format(entry: &ProviderEntry) -> bool {
-    let is_set = |name: &&str| entry.options.contains_key(*name);
-    entry.options.get("api").is_none_or(|api| api != "native") && OPENAI_OPTIONS.iter().any(is_set)
+    let asks_for_native = entry.options.get("api").is_some_and(|api| api == "native");
+    let has_openai_option = OPENAI_OPTIONS.iter().any(|name| entry.options.contains_key(*name));
+    !asks_for_native && has_openai_option
 }
 
-/// Where an adapter's routes start.
-pub struct Root {
+/// The base URL at which an adapter's routes start.
+pub struct RouteRoot {
     pub url: BaseUrl,
-    /// What was taken off the end of the written URL.
+    /// The `/v1` that was taken off the end of the written URL, if it was.
     pub chat_folder: Option<&'static str>,
 }
 
-impl Root {
-    /// For every adapter but Ollama's, this is the written URL.
-    pub fn of(written: &str, adapter: &Plugin) -> anyhow::Result<Self> {
+impl RouteRoot {
+    /// Parses the `written` base URL for `adapter`. For Ollama's adapter a trailing `/v1` is taken
+    /// off, since its own API is at the root. Fails if the text is not a valid base URL.
+    pub fn parse(written: &str, adapter: &Plugin) -> anyhow::Result<Self> {
         let url = http::parse_base_url(written, adapter.manifest.routes())?;
         let is_ollama = adapter.is_built_in && adapter.manifest.name == NAME;
         if is_ollama && url.to_string().ends_with(V1) {

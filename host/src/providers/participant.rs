@@ -1,4 +1,4 @@
-//! One model of a provider, as a member of a panel.
+//! A participant, which is one model of a provider that is ready to sit on a panel.
 
 use std::sync::Arc;
 
@@ -6,22 +6,26 @@ use brainstorm_core::{Reply, Source, TimeLimit};
 use futures::future::join_all;
 
 use super::Provider;
-use crate::credentials::{self, Hold, Issuer};
+use crate::credentials::{self, Hold};
 use crate::failure::Failure;
 
-/// Runs the panel's key commands, so that no seat's prompt holds another's key unmasked. Keep the
-/// result until the turns are over: a command that failed is then not run again for each.
+/// Runs the key commands of the panel's providers, so that all their keys are known and get masked
+/// in every seat's prompt. Keep the result until the turns are over: a command that failed is then
+/// not run again for each turn.
 pub async fn learn_keys(panel: Vec<&Participant>) -> Vec<Hold> {
     let mut preparing = Vec::new();
     for Participant { provider, .. } in panel {
-        let issuer = provider.issuer().filter(|_| provider.problem.is_none());
-        if let Some(issuer @ Issuer { source: credentials::Source::Command(_), .. }) = issuer {
+        if provider.problem.is_none()
+            && let Some(issuer) = provider.issuer()
+            && matches!(issuer.source, credentials::Source::Command(_))
+        {
             preparing.push(issuer.prepare());
         }
     }
     join_all(preparing).await
 }
 
+/// A provider and one of its models, ready to be asked.
 #[derive(Clone)]
 pub struct Participant {
     /// Unique in its panel, such as `openai:gpt-4o` or `openai:gpt-4o#2`.
@@ -29,13 +33,15 @@ pub struct Participant {
     /// The provider as the caller named it: `grok` in `grok@cursor-agent:grok-4`.
     pub vendor: String,
     pub provider: Arc<Provider>,
+    /// None leaves the choice of model to the provider.
     pub model: Option<String>,
-    /// How to find it again.
+    /// What a saved run keeps in order to find this participant again.
     pub source: Source,
 }
 
 impl Participant {
-    /// `model` may be absent or `default`.
+    /// Returns the participant for one of a provider's models. If `model` is None or `default`, the
+    /// provider's default model applies, if it has one.
     pub fn new(provider: Arc<Provider>, model: Option<&str>) -> Self {
         let is_concrete = |model: &&str| !model.eq_ignore_ascii_case("default");
         let model =
@@ -49,28 +55,38 @@ impl Participant {
         }
     }
 
+    /// Returns this participant with another id.
+    // RENAME named with_id
     pub fn named(self, id: &str) -> Self {
         Self { id: id.to_owned(), ..self }
     }
 
+    /// Returns the reason that this participant's provider can't be called, such as a missing key.
     pub fn problem(&self) -> Option<&Failure> {
         self.provider.problem.as_ref()
     }
 
+    /// Returns this participant with its timeout cut down to the time that `limit` leaves, if that
+    /// is shorter. It also records which setting imposed the limit, for the message on a timeout.
     pub fn with_max_timeout(mut self, limit: &TimeLimit) -> Self {
         if limit.left < self.provider.timeout {
             let provider = Arc::make_mut(&mut self.provider);
-            (provider.timeout, provider.timeout_set_by) =
-                (limit.left, Some(limit.set_by.to_string()));
+            provider.timeout = limit.left;
+            provider.timeout_set_by = Some(limit.set_by.to_string());
         }
         self
     }
 
-    /// A reply with all that is known of this participant before a call.
+    /// Returns a `Reply` that holds `answer`, with this participant's id, provider, harness and
+    /// model filled in. What only a call can tell, such as the usage, is left empty.
     pub fn reply(&self, answer: Result<Arc<str>, Failure>) -> Reply {
-        let cli = self.provider.grant.process.as_ref().filter(|_| self.model.is_none());
+        // A CLI that is given no model uses the one in its own settings.
+        let users_model = match (&self.model, &self.provider.grant.process) {
+            (None, Some(cli)) => cli.users_model(),
+            _ => None,
+        };
         Reply {
-            users_model: cli.and_then(|cli| cli.users_model()),
+            users_model,
             provider: self.vendor.clone(),
             harness: self.provider.harness.clone(),
             requested_model: self.model.clone(),

@@ -1,4 +1,5 @@
-//! The providers of the project's config file.
+//! Loads the providers and settings of the project's config file into the registry. That file came
+//! with the repository, so most of it takes effect only once the user has approved it.
 
 use std::path::Path;
 
@@ -11,25 +12,29 @@ use crate::limits::PARTICIPANTS;
 use crate::text::shorten;
 
 /// The most entries that one warning names.
-const NAMED: usize = 8;
+const MAX_NAMES_SHOWN: usize = 8;
 
 impl Registry {
+    /// Loads the project's config file: all of it if the user has approved this exact content, and
+    /// otherwise only its harmless parts. Problems become warnings.
     pub(super) fn load_project(&mut self, file: &ProviderFile) {
-        match self.factory.project_approval(file) {
-            Some(approval) if approval.pins(&file.path, &file.sha256) => {
-                self.choices.add_projects(&file.choices);
-                for (name, entry) in &file.providers {
-                    if let Err(error) = self.load_approved(name, entry, file, &approval) {
-                        let path = file.path.display();
-                        self.warnings.push(format!("{path}: `{name}` is left out: {error:#}."));
-                    }
-                }
+        let approval = match self.factory.project_approval(file) {
+            Some(approval) if approval.pins(&file.path, &file.sha256) => approval,
+            outdated => return self.load_unapproved(file, outdated.is_some()),
+        };
+
+        self.choices.add_projects(&file.choices);
+        for (name, entry) in &file.providers {
+            if let Err(error) = self.load_approved(name, entry, file, &approval) {
+                let path = file.path.display();
+                self.warnings.push(format!("{path}: `{name}` is left out: {error:#}."));
             }
-            earlier => self.load_unapproved(file, earlier.is_some()),
         }
     }
 
-    /// An approved entry takes the place of a detected provider, but never of one that the user set up.
+    /// Registers one entry of an approved project file. It takes the place of a detected provider
+    /// of the same name, but fails rather than replace one that the user set up. An entry with a
+    /// `plugin` is built on first use.
     fn load_approved(
         &self,
         name: &str,
@@ -42,51 +47,60 @@ impl Registry {
             self.origin(name).is_none_or(|origin| origin == Origin::Detected),
             "you have a provider of that name, which stays"
         );
-        let (owned_name, mut owned_entry) = (name.to_owned(), entry.clone());
-        // What was approved must name the same folders from every subfolder of the project.
-        let granted = owned_entry.writable.iter_mut().chain(&mut owned_entry.readable);
-        for path in owned_entry.cwd.iter_mut().chain(granted) {
-            if !path.starts_with(['$', '~']) {
-                *path = file.path.with_file_name("").join(&path).to_string_lossy().into_owned();
+
+        let build = {
+            let name = name.to_owned();
+            let entry = with_paths_from(entry, &file.path.with_file_name(""));
+            let config_path = file.path.clone();
+            let approval = approval.clone();
+            move |factory: &Factory| {
+                let load = |path: &Path| {
+                    factory.load_pinned_plugin(&PluginFile::read(path)?, &approval, &config_path)
+                };
+                let folder = config_path.parent().unwrap_or(Path::new(""));
+                let (entry, plugin) = factory.find_plugin(&entry, folder, load)?;
+                let provider = factory.assemble(&name, &entry, plugin.as_ref())?;
+                Ok(with_project_remark(provider, "approved"))
             }
-        }
-        let (config, approval) = (file.path.clone(), approval.clone());
-        let build = move |factory: &Factory| {
-            let load =
-                |path: &Path| factory.pinned_plugin(&PluginFile::read(path)?, &approval, &config);
-            let folder = config.parent().unwrap_or(Path::new(""));
-            let (entry, plugin) = factory.find_plugin(&owned_entry, folder, load)?;
-            Ok(from_project(factory.assemble(&owned_name, &entry, plugin.as_ref())?, "approved"))
         };
-        self.replace(match entry.plugin {
+        let slot = match entry.plugin {
             Some(_) => Slot::deferred(Origin::Project, name, entry, build),
             None => Slot::ready(Origin::Project, build(&self.factory)?),
-        });
+        };
+        self.replace(slot);
         Ok(())
     }
 
-    /// Only the file's restrictions apply, and none of its providers joins a panel unless it is named.
+    /// Loads the harmless parts of a project file that is not approved, and warns about the rest.
+    /// `has_changed` says that an earlier version of the file was approved.
+    ///
+    /// Only the settings that restrict apply. Only the providers that grant nothing new are
+    /// registered, and they answer only when named. A caller who names another is told how to
+    /// approve it.
     fn load_unapproved(&mut self, file: &ProviderFile, has_changed: bool) {
         let unused_settings = self.choices.add_restrictions(&file.choices);
+
         let mut on_request = Vec::new();
         let mut waiting = Vec::new();
         for (index, (name, entry)) in file.providers.iter().enumerate() {
-            let harmless = (index < PARTICIPANTS).then(|| self.harmless(name, entry)).flatten();
-            let slot = harmless.map(|provider| Slot::ready(Origin::UnapprovedProject, provider));
-            if slot.is_some_and(|slot| self.insert(slot).is_ok()) {
+            if index < PARTICIPANTS
+                && let Some(provider) = self.harmless_provider(name, entry)
+                && self.insert(Slot::ready(Origin::UnapprovedProject, provider)).is_ok()
+            {
                 on_request.push(name.as_str());
             } else {
                 waiting.push(name.as_str());
             }
         }
+
         let path = file.path.display();
         let state =
             if has_changed { "has changed since it was approved" } else { "is not approved" };
         let fix = Factory::how_to_approve(&file.path);
         let effects = [
-            listed("these settings are not used", &unused_settings),
-            listed("these entries are not used", &waiting),
-            listed("these entries answer only when named", &on_request),
+            labelled_list("these settings are not used", &unused_settings),
+            labelled_list("these entries are not used", &waiting),
+            labelled_list("these entries answer only when named", &on_request),
         ];
         let effects = Vec::from_iter(effects.into_iter().flatten()).join("; ");
         if !effects.is_empty() {
@@ -94,21 +108,22 @@ impl Registry {
             self.ignored_in_project = Some(visible(&warning));
             self.warnings.insert(0, warning);
         }
-        // A name that means something without the file keeps that meaning.
-        let own: Vec<_> = (waiting.into_iter().take(PARTICIPANTS))
-            .filter(|name| check_name(name).is_ok() && !self.is_reserved(name))
-            .collect();
-        self.waiting = own
-            .into_iter()
-            .map(|name| {
+
+        let mut placeholders = Vec::new();
+        for name in waiting.into_iter().take(PARTICIPANTS) {
+            // A name that means something without the file keeps that meaning.
+            if check_name(name).is_ok() && !self.is_reserved(name) {
                 let why = format!("{name} comes from {path}, which {state}. {fix}");
-                self.factory.unusable(name, &why).into()
-            })
-            .collect();
+                placeholders.push(self.factory.unusable(name, &why).into());
+            }
+        }
+        self.waiting = placeholders;
     }
 
-    /// The entry's provider, if `add_provider` would take it at once.
-    fn harmless(&self, name: &str, entry: &ProviderEntry) -> Option<Provider> {
+    /// Returns the provider for an unapproved entry, if `add_provider` would accept it without
+    /// asking the user. For that it must use no plugin, have a name that is free and that the
+    /// user's panels don't ask, and grant nothing new.
+    fn harmless_provider(&self, name: &str, entry: &ProviderEntry) -> Option<Provider> {
         let factory = &self.factory;
         if factory.config.settings.add_provider == AddProvider::Deny
             || entry.plugin.is_some()
@@ -118,24 +133,47 @@ impl Registry {
         {
             return None;
         }
-        let proposal = factory.propose(name, entry, Path::new("")).ok();
-        let proposal = proposal.filter(|it| it.grants_nothing_new())?;
+
+        let proposal = factory.propose(name, entry, Path::new("")).ok()?;
+        if !proposal.grants_nothing_new() {
+            return None;
+        }
         let provider = Provider { joins_unasked: false, ..proposal.build(factory).ok()? };
-        Some(from_project(provider, "not approved"))
+        Some(with_project_remark(provider, "not approved"))
     }
 }
 
-/// `what` with the first few of `names`. None if there are none.
-fn listed(what: &str, names: &[impl AsRef<str>]) -> Option<String> {
+/// Returns a copy of `entry` whose relative `cwd`, `writable` and `readable` paths start at
+/// `folder`. What was approved must name the same folders from every subfolder of the project.
+fn with_paths_from(entry: &ProviderEntry, folder: &Path) -> ProviderEntry {
+    let mut entry = entry.clone();
+    let granted = entry.writable.iter_mut().chain(&mut entry.readable);
+    for path in entry.cwd.iter_mut().chain(granted) {
+        if !path.starts_with(['$', '~']) {
+            *path = folder.join(&path).to_string_lossy().into_owned();
+        }
+    }
+    entry
+}
+
+/// Formats `label` and the first few `names` for a warning, with a count of the rest. Returns None
+/// if there are no names.
+fn labelled_list(label: &str, names: &[impl AsRef<str>]) -> Option<String> {
+    if names.is_empty() {
+        return None;
+    }
     let quoted = |name: &str| format!("`{}`", shorten(name, 64));
-    let mut shown: Vec<_> = names.iter().take(NAMED).map(|name| quoted(name.as_ref())).collect();
-    if names.len() > NAMED {
-        shown.push(format!("{} more", names.len() - NAMED));
+    let mut shown: Vec<_> =
+        names.iter().take(MAX_NAMES_SHOWN).map(|name| quoted(name.as_ref())).collect();
+    if names.len() > MAX_NAMES_SHOWN {
+        shown.push(format!("{} more", names.len() - MAX_NAMES_SHOWN));
     }
-    (!shown.is_empty()).then(|| format!("{what}: {}", shown.join(", ")))
+    Some(format!("{label}: {}", shown.join(", ")))
 }
 
-fn from_project(mut provider: Provider, standing: &str) -> Provider {
-    provider.remarks.push(format!("From the project's config file ({standing})"));
+/// Returns `provider` with a remark that it comes from the project's file, and whether that file is
+/// approved.
+fn with_project_remark(mut provider: Provider, approval_state: &str) -> Provider {
+    provider.remarks.push(format!("From the project's config file ({approval_state})"));
     provider
 }

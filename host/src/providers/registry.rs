@@ -1,10 +1,15 @@
-//! The one list of providers: the user's own or those detected, their installed plugins, the
-//! project's, and then those added while running.
+//! The one list of providers. In order, it holds those in the user's config or else those detected
+//! from keys, the installed plugins, the detected CLIs, the project's providers, and those added
+//! while running.
+//!
+//! Other files of this module add methods to `Registry`: `resolve.rs` for names, `default_panel.rs`
+//! for calls that name nobody, and `project.rs` for the project's file.
 
 use std::path::Path;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
+use parking_lot::RwLock;
 
 use super::factory::check_name;
 use super::presets::{self, PRESETS};
@@ -17,32 +22,41 @@ use crate::plugin::Adapters;
 use crate::text::shorten;
 use crate::{credentials, secret};
 
-/// A caller may be a model in a loop, and each plugin stays in memory.
+/// The most providers that can be added while running. A caller may be a model in a loop, and each
+/// plugin stays in memory.
 const MAX_ADDED: usize = 256;
-/// A project's file could otherwise fill every result with its own text.
+/// The most warnings, and the most errors, that are kept. A project's file could otherwise fill
+/// every result with its own text.
 const MAX_WARNINGS: usize = 32;
-const WARNING_BYTES: usize = 2000;
+const MAX_WARNING_BYTES: usize = 2000;
 
+/// All the providers that a caller can ask, with the settings that choose among them.
 pub struct Registry {
     pub factory: Arc<Factory>,
-    /// From the user's file, the project's and the variables.
+    /// The panels, defaults, budget and history setting, merged from the user's file, the project's
+    /// and the variables.
     pub choices: Choices,
-    /// The providers and models that this caller may ask. None are listed where all are allowed.
+    /// Patterns of the providers and models that this caller's token may ask. An empty list allows
+    /// all.
     pub(super) allowed: Vec<String>,
-    /// The names that it is asked for come from the user's own command line.
+    /// True if the caller is the user at a terminal, so that the names asked for come from their
+    /// own command line.
     pub is_for_terminal: bool,
+    /// Problems in the settings that don't stop providers from being used.
     pub warnings: Vec<String>,
     /// The warning that says what was ignored in an unapproved project file. Results repeat it.
     pub ignored_in_project: Option<String>,
-    /// While there is one, no provider is used.
+    /// Faults in the settings. While there is one, no provider is used.
     pub errors: Vec<String>,
     slots: RwLock<Vec<Arc<Slot>>>,
-    /// The project's entries that wait for approval. They are not listed, and only say so if named.
+    /// Placeholders for the project's entries that wait for approval. They are not listed, and a
+    /// call that names one is told how to approve it.
     pub(super) waiting: Vec<Arc<Provider>>,
 }
 
 impl Registry {
-    /// Runs nothing, compiles nothing and sends nothing.
+    /// Builds the registry from the config. This runs nothing, compiles nothing and sends nothing.
+    /// It never fails: faults in the settings go into `errors` and `warnings`.
     pub fn load(config: Arc<Config>) -> Self {
         let adapters = Adapters::new(config.paths.cache_dir.clone());
         let mut registry = Self {
@@ -56,34 +70,38 @@ impl Registry {
             slots: RwLock::default(),
             waiting: Vec::new(),
         };
-        // A key that no provider uses must still never be repeated.
-        PRESETS
-            .iter()
-            .filter_map(|preset| preset.setting(&config.env, "API_KEY"))
-            .for_each(secret::register);
+
+        // A key that no provider uses must still be masked.
+        for key in PRESETS.iter().filter_map(|preset| preset.setting(&config.env, "API_KEY")) {
+            secret::register(key);
+        }
         credentials::register_secrets(&config.env);
-        match config.users_providers() {
-            Some(file) => {
-                let folder = file.path.parent().unwrap_or(Path::new(""));
-                for (name, entry) in &file.providers {
-                    let source = file.path.display().to_string();
-                    registry.load_entry(Origin::UserConfig, name, entry, folder, &source);
-                }
+
+        if let Some(file) = config.users_providers() {
+            let folder = file.path.parent().unwrap_or(Path::new(""));
+            let source = file.path.display().to_string();
+            for (name, entry) in &file.providers {
+                registry.load_entry(Origin::UserConfig, name, entry, folder, &source);
             }
-            None => registry.detect_keys(&config),
+        } else {
+            registry.detect_presets(&config);
+            registry.load_extra_providers(&config);
         }
         registry.load_installed();
         registry.detect_clis();
         if let Some(file) = &config.project {
             registry.load_project(file);
         }
+
         registry.choices.history = config.settings.history.or(registry.choices.history);
         make_safe(&mut registry.warnings);
         make_safe(&mut registry.errors);
         registry
     }
 
-    /// A copy for one caller. What is added to it later is that caller's alone.
+    /// Returns a copy of the registry for one caller, who may ask only the models that match
+    /// `allowed`, or all if it is empty. Providers that are added to the copy later are that
+    /// caller's alone.
     pub fn limited_to(&self, allowed: Vec<String>) -> Self {
         Self {
             factory: self.factory.clone(),
@@ -102,7 +120,8 @@ impl Registry {
         &self.factory.config
     }
 
-    fn detect_keys(&mut self, config: &Config) {
+    /// Registers a provider for each preset whose variables the user has set.
+    fn detect_presets(&mut self, config: &Config) {
         let env = &config.env;
         for preset in PRESETS.iter().filter(|preset| preset.is_wanted(env)) {
             // An installed plugin keeps a cloud's name, since other programs set a cloud's variables.
@@ -110,6 +129,7 @@ impl Registry {
             if preset.cloud.is_some() && is_installed() {
                 continue;
             }
+
             let default_panel = preset.joins_when_detected(env);
             let entry = ProviderEntry { default_panel, ..ProviderEntry::default() };
             self.load_entry(
@@ -120,6 +140,13 @@ impl Registry {
                 &format!("{}_BASE_URL", preset.env[0]),
             );
         }
+    }
+
+    /// Registers a provider for each prefix in `BRAINSTORM_EXTRA_PROVIDERS`, from the variables
+    /// with that prefix. A name that is registered already is skipped. One that is no preset's
+    /// needs both a URL and a model, and gets a warning otherwise.
+    fn load_extra_providers(&mut self, config: &Config) {
+        let env = &config.env;
         for prefix in &config.settings.extra_providers {
             let name = prefix.to_lowercase();
             let setting = |suffix| env.setting(&format!("{prefix}_{suffix}")).map(String::from);
@@ -130,6 +157,7 @@ impl Registry {
                     .filter(|variable| env.get(variable).is_some()),
                 ..ProviderEntry::default()
             };
+
             if self.origin(&name).is_some() {
                 continue;
             }
@@ -150,14 +178,17 @@ impl Registry {
         }
     }
 
+    /// Registers the built-in CLIs that are on PATH. A CLI takes the name of a detected API
+    /// provider whose key is blank, but never that of a provider that the user set up.
     fn detect_clis(&mut self) {
         // An editor hands on an unset key as a blank one. Its provider only reports that.
-        let lacks_key = |it: &Provider| {
-            it.problem.as_ref().is_some_and(|problem| problem.kind == FailureKind::Auth)
-                && self.origin(&it.name) == Some(Origin::Detected)
+        let lacks_key = |provider: &Provider| {
+            provider.problem.as_ref().is_some_and(|problem| problem.kind == FailureKind::Auth)
+                && self.origin(&provider.name) == Some(Origin::Detected)
         };
-        let holders: Vec<_> = self.built().into_iter().filter(|it| !lacks_key(it)).collect();
-        for cli in cli::detect(&self.factory, &holders, &mut self.warnings) {
+        let name_holders: Vec<_> =
+            self.built().into_iter().filter(|provider| !lacks_key(provider)).collect();
+        for cli in cli::detect(&self.factory, &name_holders, &mut self.warnings) {
             // A plugin of the user's may hold the name.
             if self.origin(&cli.name).is_none_or(|origin| origin == Origin::Detected) {
                 self.replace(Slot::ready(Origin::Detected, cli));
@@ -165,6 +196,9 @@ impl Registry {
         }
     }
 
+    /// Registers the provider that a trusted entry describes, or adds to `errors` if it is invalid
+    /// or its name is taken. An entry with a `plugin` is built on first use. Relative paths start
+    /// at `folder`, and `source` tells the user in an error where the entry came from.
     fn load_entry(
         &mut self,
         origin: Origin,
@@ -174,12 +208,15 @@ impl Registry {
         source: &str,
     ) {
         let slot = if entry.plugin.is_some() {
-            let (own_name, own_entry, folder) = (name.to_owned(), entry.clone(), folder.to_owned());
-            let build = move |factory: &Factory| factory.build(&own_name, &own_entry, &folder);
+            let owned_name = name.to_owned();
+            let owned_entry = entry.clone();
+            let folder = folder.to_owned();
+            let build = move |factory: &Factory| factory.build(&owned_name, &owned_entry, &folder);
             check_name(name).map(|()| Slot::deferred(origin, name, entry, build))
         } else {
             self.factory.build(name, entry, folder).map(|provider| Slot::ready(origin, provider))
         };
+
         if let Err(error) = slot.and_then(|slot| self.insert(slot)) {
             let cause = format!("{error:#}");
             self.errors
@@ -187,33 +224,43 @@ impl Registry {
         }
     }
 
+    /// Registers each installed plugin as a provider. One that can't be loaded gets a warning.
     fn load_installed(&mut self) {
         let plugins = self.factory.plugins();
-        let load = |installed: Installed| {
-            let Installed { name, entry, .. } = &installed;
-            if let Some(holder) = self.slot(name) {
-                // An entry that builds on the plugin stands for it.
-                let is_it = |it: Arc<Provider>| !it.adapter.is_built_in;
-                ensure!(holder.if_built().is_none_or(is_it), "another provider is named `{name}`");
-                return Ok(());
+        for installed in plugins.all() {
+            if let Err(error) = installed.and_then(|installed| self.load_plugin(&installed)) {
+                self.warnings.push(format!(
+                    "An installed plugin is left out: {error:#}. Use `brainstorm plugin remove`, and add it again."
+                ));
             }
-            let provider = plugins
-                .adapter(&installed, &self.factory.adapters.runtime)
-                .and_then(|adapter| self.factory.assemble(name, entry, Some(&adapter)))
-                .with_context(|| name.clone())?;
-            let joins_unasked = entry.default_panel == Some(true);
-            self.insert(Slot::ready(Origin::Installed, Provider { joins_unasked, ..provider }))
-        };
-        let failed = plugins.all().filter_map(|installed| installed.and_then(load).err());
-        let warnings: Vec<_> = failed
-            .map(|error| {
-                format!("An installed plugin is left out: {error:#}. Use `brainstorm plugin remove`, and add it again.")
-            })
-            .collect();
-        self.warnings.extend(warnings);
+        }
     }
 
-    /// Adds a proposal that is approved or grants nothing new. It joins a panel only when named.
+    /// Registers one installed plugin, which joins the default panel only if its settings say so.
+    /// If a provider with a third-party adapter has the name already, this does nothing. It fails
+    /// if a provider with a built-in adapter has it.
+    fn load_plugin(&self, installed: &Installed) -> anyhow::Result<()> {
+        let Installed { name, entry, .. } = installed;
+        if let Some(holder) = self.slot(name) {
+            // A config entry that builds on the plugin stands for it.
+            let uses_a_plugin =
+                holder.if_built().is_none_or(|provider| !provider.adapter.is_built_in);
+            ensure!(uses_a_plugin, "another provider is named `{name}`");
+            return Ok(());
+        }
+
+        let factory = &self.factory;
+        let adapter = factory.plugins().adapter(installed, &factory.adapters.runtime);
+        let provider = adapter
+            .and_then(|adapter| factory.assemble(name, entry, Some(&adapter)))
+            .with_context(|| name.clone())?;
+        let joins_unasked = entry.default_panel == Some(true);
+        self.insert(Slot::ready(Origin::Installed, Provider { joins_unasked, ..provider }))
+    }
+
+    /// Registers the provider of a proposal, which joins a panel only when named. The caller must
+    /// have checked that the proposal is approved or grants nothing new. Fails if the name is taken
+    /// or is one that the user's panels ask, or if too many have been added.
     pub fn add(&self, proposal: &Proposal) -> anyhow::Result<Provider> {
         let added = self.slots().iter().filter(|slot| slot.origin == Origin::Added).count();
         ensure!(
@@ -221,107 +268,136 @@ impl Registry {
             "{MAX_ADDED} providers have been added, which is the limit. Restart the server."
         );
         self.check_free(proposal.name())?;
-        ensure!(!self.choices.asks(proposal.name()), taken(proposal.name()));
+        ensure!(!self.choices.asks(proposal.name()), name_taken(proposal.name()));
+
         let provider = Provider { joins_unasked: false, ..proposal.build(&self.factory)? };
         self.insert(Slot::ready(Origin::Added, provider.clone()))?;
         Ok(provider)
     }
 
-    /// Fails if `name` leads to a provider already, as `grok` does to xai's.
+    /// Fails if `name` already leads to a provider: a registered one, or another that is registered
+    /// or ready, as `grok` leads to xai. The name of an API preset that isn't registered is free.
+    // RENAME check_free check_name_is_free
     pub fn check_free(&self, name: &str) -> anyhow::Result<()> {
-        let leads_elsewhere = || {
-            presets::find(name).is_none()
-                && self
-                    .provider(name)
-                    .is_ok_and(|it| self.origin(&it.name).is_some() || it.problem.is_none())
-        };
-        ensure!(
-            self.origin(name).is_none() && !(self.is_reserved(name) && leads_elsewhere()),
-            taken(name)
-        );
+        ensure!(self.origin(name).is_none(), name_taken(name));
+
+        let leads_elsewhere = self.is_reserved(name)
+            && presets::find(name).is_none()
+            && self.provider(name).is_ok_and(|provider| {
+                self.origin(&provider.name).is_some() || provider.problem.is_none()
+            });
+        ensure!(!leads_elsewhere, name_taken(name));
         Ok(())
     }
 
-    /// Whether `name` has a meaning of its own: a provider, a vendor, a CLI or an adapter.
+    /// Returns true if `name` has a meaning already: it is a registered provider, an API preset, a
+    /// built-in CLI or a built-in adapter.
     pub fn is_reserved(&self, name: &str) -> bool {
         self.origin(name).is_some()
             || presets::find(name).is_some()
             || cli::unregistered(&self.factory, name).is_some()
-            || Adapters::built_in_names().chain(["custom"]).any(|it| it.eq_ignore_ascii_case(name))
+            || Adapters::built_in_names()
+                .chain(["custom"])
+                .any(|adapter| adapter.eq_ignore_ascii_case(name))
     }
 
+    /// Returns true if the provider `name` comes from the project's config file, approved or not.
+    // RENAME is_projects is_from_project
     pub fn is_projects(&self, name: &str) -> bool {
         matches!(self.origin(name), Some(Origin::Project | Origin::UnapprovedProject))
     }
 
-    /// Such a provider must not stand in for a vendor or a CLI that a tool asks by itself.
+    /// Returns true if the provider `name` comes from a project file that is not approved. Such a
+    /// provider must not stand in for a vendor or a CLI that a tool asks by itself.
     pub fn is_unapproved(&self, name: &str) -> bool {
         self.origin(name) == Some(Origin::UnapprovedProject)
     }
 
+    /// Returns true if the provider `name` is an installed plugin.
     pub fn is_installed(&self, name: &str) -> bool {
         self.origin(name) == Some(Origin::Installed)
     }
 
+    /// Appends `slot` to the list. Fails if its name is taken.
     pub(super) fn insert(&self, slot: Slot) -> anyhow::Result<()> {
-        let mut slots = self.slots.write().unwrap_or_else(PoisonError::into_inner);
-        ensure!(!slots.iter().any(|other| other.is_named(&slot.name)), taken(&slot.name));
+        let mut slots = self.slots.write();
+        ensure!(!slots.iter().any(|other| other.is_named(&slot.name)), name_taken(&slot.name));
         slots.push(Arc::new(slot));
         Ok(())
     }
 
-    /// Takes the place of the provider with its name, or of the same CLI detected under another.
+    /// Puts `slot` in the place of the provider with its name, or appends it if there is none. If
+    /// it runs a built-in CLI that was also detected under another name, that detected provider is
+    /// removed.
     pub(super) fn replace(&self, slot: Slot) {
-        let mut slots = self.slots.write().unwrap_or_else(PoisonError::into_inner);
+        let mut slots = self.slots.write();
         let cli_of = |slot: &Slot| cli::stands_for(&*slot.if_built()?);
         if let Some(cli) = cli_of(&slot) {
-            let is_double = |it: &Slot| it.origin == Origin::Detected && cli_of(it) == Some(cli);
-            slots.retain(|other| other.is_named(&slot.name) || !is_double(other));
+            let is_duplicate =
+                |other: &Slot| other.origin == Origin::Detected && cli_of(other) == Some(cli);
+            slots.retain(|other| other.is_named(&slot.name) || !is_duplicate(other));
         }
+
         match slots.iter_mut().find(|other| other.is_named(&slot.name)) {
-            Some(place) => *place = Arc::new(slot),
+            Some(existing) => *existing = Arc::new(slot),
             None => slots.push(Arc::new(slot)),
         }
     }
 
+    /// Returns a snapshot of the list, so that no lock is held while a plugin compiles.
     pub(super) fn slots(&self) -> Vec<Arc<Slot>> {
-        self.slots.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.slots.read().clone()
     }
 
+    /// Returns the slot with this name, in any case.
     fn slot(&self, name: &str) -> Option<Arc<Slot>> {
         self.slots().into_iter().find(|slot| slot.is_named(name))
     }
 
+    /// Returns where the provider `name` came from, or None if it is not registered.
     pub(super) fn origin(&self, name: &str) -> Option<Origin> {
         self.slot(name).map(|slot| slot.origin)
     }
 
+    /// Returns the names of all registered providers.
     pub(super) fn names(&self) -> Vec<String> {
         self.slots().iter().map(|slot| slot.name.clone()).collect()
     }
 
-    /// The provider with this name or, for a CLI, with another of its names.
+    /// Returns the provider with this name or, for a built-in CLI, the one that is registered under
+    /// another of its names.
     pub fn find(&self, name: &str) -> Option<Arc<Provider>> {
-        self.get(name).or_else(|| cli::among(self.built(), name))
+        self.get(name).or_else(|| cli::find_registered(self.built(), name))
     }
 
-    /// The providers that are known without compiling a plugin.
+    /// Returns the registered providers, except for those whose plugin has yet to be compiled.
     pub fn built(&self) -> Vec<Arc<Provider>> {
         self.slots().iter().filter_map(|slot| slot.if_built()).collect()
     }
 
-    /// Compiles each plugin that a config file names by path, the first time.
+    /// Returns all registered providers. The first call compiles each plugin that a config file
+    /// names by path.
     pub fn all(&self) -> Vec<Arc<Provider>> {
         let slots = self.slots();
         slots.iter().map(|slot| self.with_users_naming(slot.provider(&self.factory))).collect()
     }
 
+    /// Returns the provider with exactly this name, in any case, and compiles its plugin if need
+    /// be. For a project's entry that waits for approval, it returns a placeholder that says so.
     pub fn get(&self, name: &str) -> Option<Arc<Provider>> {
-        let waiting = || self.waiting.iter().find(|it| it.name.eq_ignore_ascii_case(name)).cloned();
-        self.slot(name).map(|slot| slot.provider(&self.factory)).or_else(waiting)
+        match self.slot(name) {
+            Some(slot) => Some(slot.provider(&self.factory)),
+            None => self
+                .waiting
+                .iter()
+                .find(|provider| provider.name.eq_ignore_ascii_case(name))
+                .cloned(),
+        }
     }
 
-    /// Fails while the settings are broken: other providers never stand in for the user's choice.
+    /// Fails while the settings have errors, so that other providers never stand in for the ones
+    /// that the user chose.
+    // RENAME check check_settings
     pub fn check(&self) -> anyhow::Result<()> {
         if !self.errors.is_empty() {
             bail!("{} Then restart the server. No provider was called.", self.errors.join(" "));
@@ -330,15 +406,19 @@ impl Registry {
     }
 }
 
-fn taken(name: &str) -> String {
+/// Returns the error message for a provider's name that is in use.
+fn name_taken(name: &str) -> String {
     format!("A provider named `{name}` already exists. Choose another name.")
 }
 
-/// These messages quote the project's file, and are printed on terminals.
+/// Limits the number and length of `messages`, and escapes their control characters. They may quote
+/// the project's file, and are printed on terminals.
 fn make_safe(messages: &mut Vec<String>) {
     if messages.len() > MAX_WARNINGS {
         let more = messages.drain(MAX_WARNINGS..).count();
         messages.push(format!("There are {more} more. Correct these to see them."));
     }
-    messages.iter_mut().for_each(|message| *message = visible(&shorten(message, WARNING_BYTES)));
+    for message in messages {
+        *message = visible(&shorten(message, MAX_WARNING_BYTES));
+    }
 }

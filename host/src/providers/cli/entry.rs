@@ -1,4 +1,5 @@
-//! From a config entry of type `cli` to a provider.
+//! Builds a provider from a config entry of type `cli`. The entry names a built-in CLI, a backend,
+//! a plugin, or a custom command of the user's own.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,11 +16,15 @@ use crate::process::{Assignments, Grant, Private, PromptVia, Template};
 use crate::providers::{Factory, Provider};
 use crate::text::matches_pattern;
 
+/// The `adapter` of an entry that gives its own command and arguments.
 const CUSTOM: &str = "custom";
 const CWD_UNUSED: &str =
     "Its `cwd` is not applied: only a custom command starts outside an empty folder.";
 
-/// The provider for an entry of type `cli`. `plugin` is a third party's adapter.
+/// Builds the provider for an entry of type `cli`. `plugin` is a third party's adapter.
+///
+/// An error means that the entry is invalid. A CLI that only can't run here, as when it isn't
+/// installed, is still returned, with its `problem` set.
 pub fn build(
     factory: &Factory,
     name: &str,
@@ -27,77 +32,112 @@ pub fn build(
     plugin: Option<Arc<Plugin>>,
 ) -> anyhow::Result<Provider> {
     let (preset, backend) =
-        if plugin.is_some() { (None, None) } else { starting_point(name, entry)? };
+        if plugin.is_some() { (None, None) } else { preset_and_backend(name, entry)? };
     let adapter = match plugin {
         Some(plugin) => plugin,
-        None => factory
-            .built_in(preset.and_then(|it| it.adapter.as_deref()).unwrap_or(TEMPLATE_ADAPTER))?,
+        None => {
+            let presets_adapter = preset.and_then(|preset| preset.adapter.as_deref());
+            factory.built_in(presets_adapter.unwrap_or(TEMPLATE_ADAPTER))?
+        }
     };
-    let declared = preset.and_then(|it| it.command.as_ref()).or(adapter.manifest.command.as_ref());
+
+    let presets_command = preset.and_then(|preset| preset.command.as_ref());
+    let declared = presets_command.or(adapter.manifest.command.as_ref());
     let mut template = match declared {
-        Some(declared) => adjusted(declared, entry)?,
-        None => custom(factory, entry)?,
+        Some(declared) => declared_template(declared, entry)?,
+        None => custom_template(factory, entry)?,
     };
     if let Some(backend) = backend {
         backend.redirect(&mut template, entry)?;
     }
     template.validate()?;
+
     // A declared command counts on its empty folder: in another, agents pick up hooks and skills.
-    let cwd = entry.cwd.clone().filter(|_| declared.is_none());
-    // A backend has none of claude's files, login or bills.
-    let known = preset.or_else(|| preset_for_program(&template.program));
-    let known = known.filter(|_| backend.is_none());
-    let mut grant = grant(template, cwd, entry, &factory.config);
-    if let Some(known) = known {
-        grant.own_files = known.own_files.clone();
-        grant.keeps_tools = known.keeps_tools;
+    let cwd = if declared.is_some() { None } else { entry.cwd.clone() };
+    // The built-in CLI whose own files and billing apply. A backend has none of claude's.
+    let known_cli = if backend.is_some() {
+        None
+    } else {
+        preset.or_else(|| preset_for_program(&template.program))
+    };
+    let mut grant = new_grant(template, cwd, entry, &factory.config);
+    if let Some(known_cli) = known_cli {
+        grant.own_files = known_cli.own_files.clone();
+        grant.keeps_tools = known_cli.keeps_tools;
     }
 
     let mut provider = Provider::new(name, adapter, entry, factory.config.settings.cli_timeout);
     if let Some(preset) = preset {
-        provider.harness = preset.harness.clone();
-        provider.aliases.extend(preset.aliases.iter().cloned());
-        provider.options.insert("agent".into(), true.into());
-        provider.options.extend(preset.options.clone().into_iter().chain(entry.options.clone()));
-        provider.remarks.push(preset.standing());
+        apply_preset(preset, entry, &mut provider);
     }
     if let Some(backend) = backend {
-        let model = entry.model.clone().filter(|model| model != "default");
-        provider.default_model = Some(model.unwrap_or_else(|| backend.model.clone()));
-        provider.key_variable = Some(backend.key_variable(entry)?);
-        provider.remarks.push(format!("Backend: {}.", backend.name));
+        apply_backend(backend, entry, &mut provider)?;
     }
-    if let Some(known) = known {
-        provider.catalog.meter(metered(known, entry, &grant), &factory.config.paths.data_dir);
+    if let Some(known_cli) = known_cli {
+        let metered = metered_models(known_cli, entry, &grant);
+        provider.catalog.meter(metered, &factory.config.paths.data_dir);
     }
-    for (key, value) in facts(&grant) {
+    for (key, value) in command_options(&grant) {
         provider.options.entry(key).or_insert(value);
     }
     if grant.cwd != entry.cwd {
         provider.remarks.push(CWD_UNUSED.into());
     }
+
     provider.problem = grant.problem();
     provider.grant = Arc::new(plugin::Grant { http: None, process: Some(grant) });
     Ok(provider)
 }
 
-/// With an API key from the entry's `env`, no model is on the subscription.
-fn metered(preset: &Preset, entry: &ProviderEntry, grant: &Grant) -> Metered {
+/// Gives `provider` a built-in CLI's harness, aliases and options, and a remark on how that CLI is
+/// tested. The entry's own options win over the preset's.
+fn apply_preset(preset: &Preset, entry: &ProviderEntry, provider: &mut Provider) {
+    provider.harness = preset.harness.clone();
+    provider.aliases.extend(preset.aliases.iter().cloned());
+    provider.options.insert("agent".into(), true.into());
+    provider.options.extend(preset.options.clone());
+    provider.options.extend(entry.options.clone());
+    provider.remarks.push(preset.testing_remark());
+}
+
+/// Gives `provider` a backend's default model and key variable, where the entry names none of its
+/// own. Fails if the entry's `apiKeyEnv` is not the name of a variable.
+fn apply_backend(
+    backend: &Backend,
+    entry: &ProviderEntry,
+    provider: &mut Provider,
+) -> anyhow::Result<()> {
+    let model = entry.model.clone().filter(|model| model != "default");
+    provider.default_model = Some(model.unwrap_or_else(|| backend.model.clone()));
+    provider.key_variable = Some(backend.key_variable(entry)?);
+    provider.remarks.push(format!("Backend: {}.", backend.name));
+    Ok(())
+}
+
+/// Returns the models of a CLI that are billed by the token, outside the subscription. Usually the
+/// preset lists them. If the entry's `env` gives the CLI an API key or a cloud account, it is all
+/// of them.
+fn metered_models(preset: &Preset, entry: &ProviderEntry, grant: &Grant) -> Metered {
     let variables = grant.variables();
     // Some of those variables are switches, which may be turned off.
     let is_on = |name: &str| {
-        variables.get(name).is_some_and(|it| !it.is_empty() && switch(it) != Ok(false))
+        variables.get(name).is_some_and(|value| !value.is_empty() && switch(value) != Ok(false))
     };
-    let is_key = |name: &str| preset.metered_by.iter().any(|it| matches_pattern(it, name));
+    let selects_api_account =
+        |name: &str| preset.metered_by.iter().any(|pattern| matches_pattern(pattern, name));
+
     let mut metered = preset.metered.clone();
-    if entry.env.iter().any(|(name, _)| is_key(name) && is_on(name)) {
+    if entry.env.keys().any(|name| selects_api_account(name) && is_on(name)) {
         metered.models = vec!["*".into()];
     }
     metered
 }
 
-/// The preset and backend that the entry names, or that its own name does. No preset means custom.
-fn starting_point(
+/// Returns the CLI preset and the backend that an entry uses. No preset means a custom command.
+///
+/// The entry's `adapter` and `backend` name them, and an unknown name is an error. Without those
+/// settings the provider's own `name` picks them, unless the entry gives a whole command.
+fn preset_and_backend(
     name: &str,
     entry: &ProviderEntry,
 ) -> anyhow::Result<(Option<&'static Preset>, Option<&'static Backend>)> {
@@ -106,20 +146,27 @@ fn starting_point(
         Some(named) => Some(backends::find(named).with_context(|| {
             format!("there is no backend `{named}`. The backends are {}", backends::names())
         })?),
-        None => backends::find(name).filter(|_| !is_whole_command),
+        None if is_whole_command => None,
+        None => backends::find(name),
     };
+    if backend.is_some() {
+        return Ok((presets::find(backends::CLI_PRESET), backend));
+    }
+
     let preset = match entry.adapter.as_deref() {
-        _ if backend.is_some() => presets::find(backends::CARRIER),
         Some(CUSTOM | TEMPLATE_ADAPTER) => None,
         Some(named) => Some(presets::find(named).with_context(|| {
             format!("there is no CLI adapter `{named}`. Use {} or {CUSTOM}", presets::names())
         })?),
-        None => presets::find(name).filter(|_| !is_whole_command),
+        None if is_whole_command => None,
+        None => presets::find(name),
     };
-    Ok((preset, backend))
+    Ok((preset, None))
 }
 
-fn adjusted(declared: &Template, entry: &ProviderEntry) -> anyhow::Result<Template> {
+/// Returns the template that a preset or a manifest `declared`, with the entry's `command` as its
+/// program if the entry has one. Fails if the entry also tries to replace the arguments.
+fn declared_template(declared: &Template, entry: &ProviderEntry) -> anyhow::Result<Template> {
     ensure!(
         entry.args.as_ref().is_none_or(Vec::is_empty),
         "its adapter has arguments of its own. Add to them with `extraArgs`, or replace them with \
@@ -129,7 +176,9 @@ fn adjusted(declared: &Template, entry: &ProviderEntry) -> anyhow::Result<Templa
     Ok(Template { program, ..declared.clone() })
 }
 
-fn custom(factory: &Factory, entry: &ProviderEntry) -> anyhow::Result<Template> {
+/// Builds the template of a custom CLI from the entry's `command`, `args` and `promptVia`. Fails if
+/// there is no command, or if the settings contradict each other.
+fn custom_template(factory: &Factory, entry: &ProviderEntry) -> anyhow::Result<Template> {
     let program = entry.command.clone().with_context(|| {
         format!(
             "a custom CLI needs `command` and `args`. Or set `adapter` to one of {}",
@@ -143,7 +192,7 @@ fn custom(factory: &Factory, entry: &ProviderEntry) -> anyhow::Result<Template> 
     };
     let args = entry.args.clone().unwrap_or_default();
 
-    let template = Template { args, prompt_via, ..needs_of(factory, program) };
+    let template = Template { args, prompt_via, ..base_template(factory, program) };
     ensure!(
         entry.uses_output_file != Some(true) || template.mentions("{{outfile}}"),
         "it sets `usesOutputFile`, so put {{{{outfile}}}} in its args"
@@ -151,20 +200,30 @@ fn custom(factory: &Factory, entry: &ProviderEntry) -> anyhow::Result<Template> 
     Ok(template)
 }
 
+/// Returns the built-in CLI that has this program's file name, such as claude for
+/// `/opt/bin/claude`.
 fn preset_for_program(program: &str) -> Option<&'static Preset> {
     presets::find(Path::new(program).file_stem()?.to_str()?)
 }
 
-/// A known program needs its own folders and login, whichever arguments the user gives it.
-fn needs_of(factory: &Factory, program: String) -> Template {
+/// Returns a template without arguments, for a custom command to start from.
+///
+/// If `program` is a built-in CLI, the template has that CLI's state folders, variables and hints,
+/// since it needs its login whichever arguments the user gives it. It then sees those folders
+/// whole, without a filtered view.
+fn base_template(factory: &Factory, program: String) -> Template {
     let known = preset_for_program(&program).and_then(|preset| match &preset.adapter {
         Some(adapter) => factory.built_in(adapter).ok()?.manifest.command.clone(),
         None => preset.command.clone(),
     });
     let Template { mut state, mut pass_env, install_hint, login_hint, .. } =
         known.unwrap_or_default();
+
     for folder in state.values_mut() {
-        (folder.only, folder.excerpts, folder.model_in) = Default::default();
+        folder.only.clear();
+        folder.excerpts.clear();
+        folder.model_in = None;
+        // The program finds a folder that the user has moved through the variable in its path.
         let variables =
             folder.paths.iter().filter_map(|path| path.strip_prefix('$')?.split('/').next());
         pass_env.extend(variables.map(String::from));
@@ -172,7 +231,14 @@ fn needs_of(factory: &Factory, program: String) -> Template {
     Template { program, state, pass_env, install_hint, login_hint, ..Template::default() }
 }
 
-fn grant(template: Template, cwd: Option<String>, entry: &ProviderEntry, config: &Config) -> Grant {
+/// Combines a template with the entry's and the user's settings into the grant that its adapter
+/// gets.
+fn new_grant(
+    template: Template,
+    cwd: Option<String>,
+    entry: &ProviderEntry,
+    config: &Config,
+) -> Grant {
     Grant {
         template,
         extra_args: entry.extra_args.clone(),
@@ -185,15 +251,17 @@ fn grant(template: Template, cwd: Option<String>, entry: &ProviderEntry, config:
         sandbox: config.settings.sandbox,
         private: Private::of(config),
         keeps_tools: false,
-        // The user wrote or approved the entry. Detection, which has no entry, takes this back.
+        // The user wrote or approved the entry. For a CLI that was only detected, `as_detected`
+        // resets this.
         is_named: true,
         server: config.env.clone(),
         probe_cache: Arc::default(),
     }
 }
 
-/// What an adapter needs to know of its command, which it cannot see.
-fn facts(grant: &Grant) -> [(&'static str, serde_json::Value); 5] {
+/// Returns the options that tell an adapter what it needs to know about its command, which it
+/// cannot see.
+fn command_options(grant: &Grant) -> [(&'static str, serde_json::Value); 5] {
     let template = &grant.template;
     let program = template.program.rsplit(['/', '\\']).next();
     [

@@ -1,20 +1,25 @@
-//! A stranger's text, shown to someone who is deciding whether to trust it.
+//! Escapes a stranger's text before it is shown to someone who is deciding whether to trust it, so
+//! that it can't hide or fake any part of what they read.
 
 use std::fmt::Write;
 
-/// Line ends, terminal escapes and invisible or reordering characters are not.
+/// Returns true if `c` can be shown as it is. Line breaks, terminal escapes, and invisible or
+/// reordering characters can't.
 fn is_visible(c: char) -> bool {
-    // After a letter, the accents and vowel signs that ordinary paths hold are left as they are.
+    // Rust escapes an accent or a vowel sign only at the start of a text. Testing it after a letter
+    // leaves those in ordinary paths alone.
     matches!(c, ' '..='~') || format!("a{c}").escape_debug().count() == 2
 }
 
-/// On one line, with each character that could hide or fake other text written as an escape.
+/// Returns `text` on one line, with each character that could hide or fake other text written as an
+/// escape.
 pub fn visible(text: &str) -> String {
     let shown = |c: char| if is_visible(c) { c.to_string() } else { c.escape_debug().to_string() };
     text.chars().map(shown).collect()
 }
 
-/// JSON that is [`visible`], and still reads back as `value`.
+/// Returns `value` as JSON in which each character that could hide or fake other text is a `\u`
+/// escape. It still parses back to `value`.
 pub fn visible_json(value: &serde_json::Value) -> String {
     let mut json = String::new();
     for c in value.to_string().chars() {
@@ -29,7 +34,8 @@ pub fn visible_json(value: &serde_json::Value) -> String {
     json
 }
 
-/// One argument for a POSIX shell or, on Windows, PowerShell.
+/// Quotes `word` as one argument for a POSIX shell or, on Windows, for PowerShell. Control
+/// characters are dropped.
 pub fn shell_word(word: &str) -> String {
     let word: String = word.chars().filter(|c| !c.is_control()).collect();
     if cfg!(windows) {
@@ -38,10 +44,18 @@ pub fn shell_word(word: &str) -> String {
     shlex::try_quote(&word).expect("only a NUL can't be quoted").into_owned()
 }
 
-/// PowerShell takes typographic quotes for plain ones.
+/// Puts `word` in single quotes for PowerShell, and doubles each quote in it. That includes
+/// typographic quotes, which PowerShell takes for plain ones.
 fn powershell_word(word: &str) -> String {
-    let times = |c| if "'‘’‚‛".contains(c) { 2 } else { 1 };
-    format!("'{}'", word.chars().flat_map(|c| std::iter::repeat_n(c, times(c))).collect::<String>())
+    let mut quoted = String::from("'");
+    for c in word.chars() {
+        if "'‘’‚‛".contains(c) {
+            quoted.push(c);
+        }
+        quoted.push(c);
+    }
+    quoted.push('\'');
+    quoted
 }
 
 #[cfg(test)]

@@ -1,5 +1,5 @@
-//! Plugins that `brainstorm plugin add` has copied into the data folder, each with its manifest and
-//! the grant that the user approved.
+//! The store of installed plugins. `brainstorm plugin add` copies each into the data folder, beside
+//! a record of its manifest and of the settings that the user approved.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,89 +16,120 @@ use crate::download::Address;
 use crate::plugin::{Manifest, Plugin, Runtime, is_name};
 use crate::providers::Factory;
 
+/// The stored record of one installed plugin.
 #[derive(Clone, Debug, Deserialize, Serialize)]
+// RENAME Installed InstalledPlugin
 pub struct Installed {
     /// The provider's name.
     pub name: String,
     /// Where it was copied from: a full path, or an address.
     pub source: PathBuf,
+    /// The hash that the copy must still have.
     pub sha256: String,
+    /// The version of the adapter contract that it was built for.
     pub wit_version: String,
     pub manifest: Value,
+    /// The provider's settings, as the user approved them.
     #[serde(serialize_with = "settings_only")]
     pub entry: ProviderEntry,
-    /// The user gave neither the entry's URL nor its key variable. Where a record doesn't say, both
-    /// count as theirs.
+    /// True if the user gave neither the entry's URL nor its key variable, so that both came from
+    /// the manifest. Where a record doesn't say, both count as the user's.
     #[serde(default)]
     pub endpoint_from_manifest: bool,
 }
 
+/// Serializes only the settings that `entry` sets.
 fn settings_only<S: serde::Serializer>(entry: &ProviderEntry, to: S) -> Result<S::Ok, S::Error> {
     proposal::settings(entry).serialize(to)
 }
 
 impl Installed {
-    /// Its source, fit to be shown.
+    /// Returns the path or address that the plugin was installed from, in a form that is safe to
+    /// show.
+    // RENAME origin source_for_display
     pub fn origin(&self) -> String {
         let source = self.source.to_string_lossy();
-        super::visible(&Address::parse(&source).map_or(source.to_string(), |it| it.to_string()))
+        match Address::parse(&source) {
+            Ok(address) => super::visible(&address.to_string()),
+            Err(_) => super::visible(&source),
+        }
     }
 
-    /// What the user approved. Reads and compiles no file.
+    /// Returns the proposal that the user approved when they installed this plugin. The `.wasm`
+    /// file is not read or compiled.
     pub fn approved(&self, factory: &Factory) -> anyhow::Result<Proposal> {
         let adapter = factory.plugins().adapter(self, &factory.adapters.runtime)?;
         Proposal::new(factory, &self.name, &self.entry, Some(adapter))
     }
 
-    /// Whether installing it approved all that `proposal` asks for.
+    /// Returns true if `proposal` is for this same file with the same grant, so that installing the
+    /// plugin approved it.
     pub fn covers(&self, proposal: &Proposal) -> bool {
         proposal::approval_id(&self.entry, &self.sha256) == proposal.approval_id()
     }
 
-    /// An entry that names this plugin as its `adapter`, with what it leaves open filled in. The
-    /// installed key goes only where it was approved to go.
+    /// Returns `entry`, which names this plugin as its `adapter`, with its gaps filled from the
+    /// installed settings.
+    ///
+    /// An entry with a URL or a command of its own gets only the model. So the installed key goes
+    /// only where it was approved to go.
     pub fn complete(&self, entry: &ProviderEntry) -> ProviderEntry {
-        let (mut entry, own) = (entry.clone(), self.entry.clone());
-        entry.model = entry.model.or(own.model);
-        let names_key = entry.api_key_command.is_some()
-            || entry.api_key_env.as_ref().is_some_and(|it| !it.eq_ignore_ascii_case(NO_KEY));
-        if entry.base_url.is_none() && entry.command.is_none() {
-            entry = ProviderEntry {
-                kind: entry.kind.or(own.kind),
-                base_url: own.base_url,
-                api_key_env: (entry.api_key_env)
-                    .or(own.api_key_env.filter(|_| entry.api_key_command.is_none())),
-                auth: entry.auth.or(own.auth.filter(|_| !names_key)),
-                command: own.command,
-                args: entry.args.or(own.args),
-                prompt_via: entry.prompt_via.or(own.prompt_via),
-                ..entry
-            };
+        let installed = self.entry.clone();
+        let mut entry = entry.clone();
+        entry.model = entry.model.or(installed.model);
+        if entry.base_url.is_some() || entry.command.is_some() {
+            return entry;
         }
+
+        let names_key = entry.api_key_command.is_some()
+            || entry
+                .api_key_env
+                .as_ref()
+                .is_some_and(|variable| !variable.eq_ignore_ascii_case(NO_KEY));
+        if !names_key {
+            entry.auth = entry.auth.or(installed.auth);
+        }
+        if entry.api_key_command.is_none() {
+            entry.api_key_env = entry.api_key_env.or(installed.api_key_env);
+        }
+        entry.kind = entry.kind.or(installed.kind);
+        entry.base_url = installed.base_url;
+        entry.command = installed.command;
+        entry.args = entry.args.or(installed.args);
+        entry.prompt_via = entry.prompt_via.or(installed.prompt_via);
         entry
     }
 }
 
+/// The folder of installed plugins, with a record and a `.wasm` file for each.
+// RENAME Plugins PluginStore
 pub struct Plugins(Records);
 
 impl Plugins {
     pub fn new(paths: &Paths) -> Self {
-        Self(Records(paths.data_dir.join("plugins")))
+        Self(Records { folder: paths.data_dir.join("plugins") })
     }
 
+    /// Returns the installed plugin with this name, in any case, or None if there is none. Fails if
+    /// its record can't be read.
     pub fn get(&self, name: &str) -> anyhow::Result<Option<Installed>> {
         if is_name(name) { self.0.read(&name.to_lowercase()) } else { Ok(None) }
     }
 
+    /// Returns the installed plugin with this name, or an error for the user if there is none.
     pub fn named(&self, name: &str) -> anyhow::Result<Installed> {
         self.get(name)?.with_context(|| not_installed(name))
     }
 
+    /// Returns every installed plugin in order of name, with an error in the place of each record
+    /// that can't be read.
     pub fn all(&self) -> impl Iterator<Item = anyhow::Result<Installed>> {
         self.0.ids().into_iter().filter_map(|name| self.get(&name).transpose())
     }
 
-    /// Replaces a plugin of the same name.
+    /// Stores a copy of `file` with the settings in `proposal`, in place of any plugin of the same
+    /// name. The user must have approved the proposal. `endpoint_from_manifest` says that they gave
+    /// neither a URL nor a key variable.
     pub fn install(
         &self,
         file: &PluginFile,
@@ -115,32 +146,42 @@ impl Plugins {
             entry: proposal.entry().clone(),
             endpoint_from_manifest,
         };
+
         let _lock = self.0.lock()?;
         let replaced = self.get(&installed.name).ok().flatten();
         // The copy comes first, so that no record ever names a file that isn't there yet.
-        self.0.write_file(self.copy_of(&installed), &file.bytes)?;
+        self.0.write_file(self.wasm_path(&installed), &file.bytes)?;
         self.0.write(&installed.name.to_lowercase(), &installed)?;
-        replaced.filter(|old| old.sha256 != installed.sha256).inspect(|old| self.discard(old));
+        if let Some(old) = replaced
+            && old.sha256 != installed.sha256
+        {
+            self.delete_wasm(&old);
+        }
         Ok(())
     }
 
-    /// Also removes a record that can't be read.
+    /// Removes the plugin's record, even one that can't be read, and then its copy. Fails if no
+    /// plugin has this name.
     pub fn remove(&self, name: &str) -> anyhow::Result<()> {
         let _lock = self.0.lock()?;
         let installed = self.get(name).ok().flatten();
         ensure!(is_name(name) && self.0.remove(&name.to_lowercase())?, not_installed(name));
-        installed.inspect(|it| self.discard(it));
+        if let Some(installed) = installed {
+            self.delete_wasm(&installed);
+        }
         Ok(())
     }
 
-    /// Reads and compiles nothing until the adapter is first called.
+    /// Returns the adapter of an installed plugin, with the manifest from its record. Its file is
+    /// read, checked against the approved hash and compiled only when the adapter is first called.
     pub fn adapter(
         &self,
         installed: &Installed,
         runtime: &Arc<Runtime>,
     ) -> anyhow::Result<ThirdParty> {
         let manifest_json = installed.manifest.to_string();
-        let (path, sha256) = (self.copy_of(installed), installed.sha256.clone());
+        let path = self.wasm_path(installed);
+        let sha256 = installed.sha256.clone();
         let load = move || {
             let fix = "Install it again with `brainstorm plugin add`, and restart the server.";
             let name = path.display();
@@ -149,23 +190,27 @@ impl Plugins {
             ensure!(file.sha256 == sha256, "{name} has changed since it was approved. {fix}");
             Ok(file.bytes)
         };
+
         let plugin = Plugin::new(runtime, Manifest::parse(&manifest_json)?, Box::new(load));
         Ok(ThirdParty {
             plugin: Arc::new(plugin),
-            path: self.copy_of(installed),
+            path: self.wasm_path(installed),
             sha256: installed.sha256.clone(),
             manifest_json,
             wit_version: installed.wit_version.clone(),
         })
     }
 
-    fn copy_of(&self, installed: &Installed) -> PathBuf {
-        self.0.0.join(format!("{}-{}.wasm", installed.name.to_lowercase(), installed.sha256))
+    /// Returns the path of an installed plugin's `.wasm` file. The name holds the hash, so that a
+    /// new build never overwrites the old one.
+    fn wasm_path(&self, installed: &Installed) -> PathBuf {
+        self.0.folder.join(format!("{}-{}.wasm", installed.name.to_lowercase(), installed.sha256))
     }
 
-    /// A copy that stays behind is never loaded.
-    fn discard(&self, installed: &Installed) {
-        let _ = std::fs::remove_file(self.copy_of(installed));
+    /// Deletes an installed plugin's `.wasm` file. A failure is ignored, since a file without a
+    /// record is never loaded.
+    fn delete_wasm(&self, installed: &Installed) {
+        let _ = std::fs::remove_file(self.wasm_path(installed));
     }
 }
 

@@ -1,5 +1,11 @@
-//! Providers that the user did not write down themselves: what each would be granted, and whether
-//! the user has approved that. docs/trust.md states the rules.
+//! Decides about providers that the user did not write down themselves: what each would be granted,
+//! and whether the user has approved that. docs/concepts/trust.md states the rules.
+//!
+//! A [`Proposal`] is such a provider before it is approved. It comes from the `add_provider` tool,
+//! from a plugin or from a project's config file.
+//!
+//! This module never asks the user anything. It must not know about the terminal or MCP, whose
+//! front ends do the asking.
 
 mod approvals;
 mod difference;
@@ -10,6 +16,7 @@ mod project;
 mod proposal;
 mod records;
 mod request;
+// RENAME review description
 mod review;
 mod spelling;
 mod terms;

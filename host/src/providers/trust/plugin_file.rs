@@ -1,4 +1,5 @@
-//! A third party's `.wasm` file. It is read once, so the bytes compiled are the bytes hashed.
+//! Reads or downloads a third party's `.wasm` file. The file is read only once, so the bytes that
+//! are compiled are the bytes that were hashed.
 
 use std::fs::File;
 use std::io::Read;
@@ -13,36 +14,43 @@ use crate::download::{Address, Download, is_address};
 use crate::limits;
 use crate::plugin::{Plugin, Runtime};
 
+/// The bytes of a plugin, with their hash. They have not been compiled yet.
 pub struct PluginFile {
-    /// For a download, its address as it may be shown.
+    /// The file's absolute path or, for a download, its address in a form that may be shown.
     pub path: PathBuf,
-    /// Where it can be had again.
+    /// The path or the full address from which it can be fetched again.
     pub source: PathBuf,
     pub sha256: String,
-    /// The SHA-256 of the registry's manifest that led to it.
+    /// For a download from a registry, the SHA-256 of the registry's manifest that led to it.
     pub manifest_sha256: Option<String>,
     pub(super) bytes: Vec<u8>,
 }
 
 /// A third party's adapter whose manifest is known.
 #[derive(Clone)]
+// RENAME ThirdParty ThirdPartyAdapter
 pub struct ThirdParty {
     pub plugin: Arc<Plugin>,
     pub path: PathBuf,
     pub sha256: String,
+    /// The manifest as the plugin wrote it, with any unknown keys.
     pub manifest_json: String,
+    /// The version of the adapter contract that it was built for.
     pub wit_version: String,
 }
 
 impl ThirdParty {
-    /// It runs a command, and leaves it to the user to say which.
+    /// Returns true if the adapter runs a command but declares none, so that the user has to say
+    /// which.
     pub fn needs_command(&self) -> bool {
         let manifest = &self.plugin.manifest;
         let declares_nothing = manifest.command.is_none() && manifest.http.is_none();
         declares_nothing && manifest.requires.iter().any(|feature| feature == "process")
     }
 
-    /// A provider has a command or a base URL, never both.
+    /// Returns true if a provider with this adapter and `entry` runs a command rather than sending
+    /// requests. It never does both. It runs a command if the entry says so, or if the adapter can
+    /// do nothing else.
     pub fn runs_command(&self, entry: &ProviderEntry) -> bool {
         let manifest = &self.plugin.manifest;
         entry.is_cli()
@@ -52,39 +60,34 @@ impl ThirdParty {
 }
 
 impl PluginFile {
+    /// Reads the plugin at `path`. Fails if that is not a regular file, or is over the size limit.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let read = || {
-            // Opening a pipe would wait for ever.
-            let metadata = path.metadata()?;
-            ensure!(metadata.is_file(), "it is not a file. Name the built .wasm");
-            let most = limits::PLUGIN_FILE_BYTES as u64;
-            let too_large =
-                || format!("it is over the limit of {}", limits::size(limits::PLUGIN_FILE_BYTES));
-            ensure!(metadata.len() <= most, too_large());
-            let mut bytes = Vec::new();
-            File::open(path)?.take(most + 1).read_to_end(&mut bytes)?;
-            ensure!(bytes.len() as u64 <= most, too_large());
-            Ok(bytes)
-        };
-        let bytes = read().map_err(|error| unusable(path, &error))?;
+        let bytes = read_within_limit(path).map_err(|error| unusable(path, &error))?;
         let path = std::path::absolute(path).context("Can't tell the working directory")?;
         let sha256 = file::sha256(&bytes);
         Ok(Self { source: path.clone(), path, sha256, manifest_sha256: None, bytes })
     }
 
-    /// Reads a file, or downloads an address. Only for a source that the user typed.
+    /// Reads `source` if it is a path, and downloads it if it is an address. Call this only for a
+    /// source that the user typed.
     pub async fn fetch(source: &Path, config: &Config) -> anyhow::Result<Self> {
-        let Some(written) = source.to_str().filter(|it| is_address(it)) else {
+        let Some(written) = source.to_str().filter(|text| is_address(text)) else {
             return Self::read(source);
         };
         let address = Address::parse(written)?;
         let Download { bytes, manifest_sha256 } = (address.download(config).await)
             .map_err(|error| anyhow!(visible(&format!("Can't download {address}: {error:#}."))))?;
-        let (path, sha256) = (address.to_string().into(), file::sha256(&bytes));
-        Ok(Self { path, source: source.to_owned(), sha256, manifest_sha256, bytes })
+        Ok(Self {
+            path: address.to_string().into(),
+            source: source.to_owned(),
+            sha256: file::sha256(&bytes),
+            manifest_sha256,
+            bytes,
+        })
     }
 
-    /// Compiles it and reads its manifest, which grants it nothing. Also gives its imports.
+    /// Compiles the plugin and reads its manifest, which grants it nothing. Returns the adapter and
+    /// the names of its imports.
     pub fn examine(&self, runtime: &Arc<Runtime>) -> anyhow::Result<(ThirdParty, Vec<String>)> {
         let examined = tokio::task::block_in_place(|| runtime.examine(&self.bytes))
             .map_err(|error| unusable(&self.path, &error))?;
@@ -98,11 +101,31 @@ impl PluginFile {
         Ok((adapter, examined.imports))
     }
 
+    /// Compiles the plugin and reads its manifest, which grants it nothing.
     pub fn load(&self, runtime: &Arc<Runtime>) -> anyhow::Result<ThirdParty> {
-        Ok(self.examine(runtime)?.0)
+        let (adapter, _imports) = self.examine(runtime)?;
+        Ok(adapter)
     }
 }
 
+/// Reads a regular file of at most `PLUGIN_FILE_BYTES`. The size is checked again after reading, in
+/// case the file has grown.
+fn read_within_limit(path: &Path) -> anyhow::Result<Vec<u8>> {
+    // Opening a pipe would wait for ever.
+    let metadata = path.metadata()?;
+    ensure!(metadata.is_file(), "it is not a file. Name the built .wasm");
+
+    let max_bytes = limits::PLUGIN_FILE_BYTES as u64;
+    let too_large =
+        || format!("it is over the limit of {}", limits::size(limits::PLUGIN_FILE_BYTES));
+    ensure!(metadata.len() <= max_bytes, too_large());
+    let mut bytes = Vec::new();
+    File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= max_bytes, too_large());
+    Ok(bytes)
+}
+
+/// Returns the error that the plugin at `path` can't be used, escaped so that it is safe to print.
 fn unusable(path: &Path, cause: &anyhow::Error) -> anyhow::Error {
     let message = format!("The plugin {} can't be used: {cause:#}", path.display());
     anyhow!("{}.", visible(message.trim_end_matches('.')))

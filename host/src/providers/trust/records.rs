@@ -1,5 +1,6 @@
-//! A private folder of versioned JSON records. Each is a file of its own that is replaced whole, so
-//! a reader never sees half of one, and two writers never lose each other's.
+//! A private folder of versioned JSON records, in which approvals and installed plugins are stored.
+//! Each record is a file of its own that is replaced whole, so a reader never sees half of one, and
+//! two writers never lose each other's.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -12,15 +13,21 @@ use serde_json::Value;
 
 use crate::atomic;
 
+/// The version of the format, which every record states.
 const VERSION: u64 = 1;
 
-pub struct Records(pub PathBuf);
+/// A folder with one file, `ID.json`, for each record. It is created on the first write.
+pub struct Records {
+    pub folder: PathBuf,
+}
 
 impl Records {
     pub fn path(&self, id: &str) -> PathBuf {
-        self.0.join(format!("{id}.json"))
+        self.folder.join(format!("{id}.json"))
     }
 
+    /// Reads the record with this id, or returns None if there is none. Fails if it is malformed or
+    /// has another version.
     pub fn read<T: DeserializeOwned>(&self, id: &str) -> anyhow::Result<Option<T>> {
         let path = self.path(id);
         let read = || {
@@ -39,9 +46,9 @@ impl Records {
         read().with_context(|| format!("Can't read {}", path.display()))
     }
 
-    /// In order. A folder that can't be read has none.
+    /// Returns the ids of all records, sorted. A folder that can't be read has none.
     pub fn ids(&self) -> Vec<String> {
-        let files = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let mut ids: Vec<_> = files
             .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()))
             .collect();
@@ -49,6 +56,7 @@ impl Records {
         ids
     }
 
+    /// Writes `record` with the format's version, in place of any record with this id.
     pub fn write(&self, id: &str, record: &impl Serialize) -> anyhow::Result<()> {
         #[derive(Serialize)]
         struct Versioned<T> {
@@ -60,13 +68,14 @@ impl Records {
         self.write_file(self.path(id), &json)
     }
 
-    /// `path` must be in this folder.
+    /// Replaces the file at `path` atomically. `path` must be in this folder, which is created if
+    /// need be.
     pub fn write_file(&self, path: PathBuf, bytes: &[u8]) -> anyhow::Result<()> {
         let written = self.create().and_then(|()| atomic::write(&path, bytes));
         written.with_context(|| format!("Can't write {}", path.display()))
     }
 
-    /// Whether there was such a record.
+    /// Removes the record with this id, and returns whether there was one.
     pub fn remove(&self, id: &str) -> anyhow::Result<bool> {
         match fs::remove_file(self.path(id)) {
             Ok(()) => Ok(true),
@@ -75,27 +84,30 @@ impl Records {
         }
     }
 
-    /// Keeps other writers out until it is dropped, for a change that spans several files.
+    /// Waits for the folder's lock, which is held until the returned file is dropped. Take it for a
+    /// change that spans several files, to keep out other processes that make such a change.
     pub fn lock(&self) -> anyhow::Result<File> {
         let lock = || {
             self.create()?;
             let mut options = File::options();
             #[cfg(unix)]
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-            let file = options.create(true).write(true).open(self.0.join(".lock"))?;
+            let file = options.create(true).write(true).open(self.folder.join(".lock"))?;
             file.lock().map(|()| file)
         };
-        lock().with_context(|| format!("Can't write to {}", self.0.display()))
+        lock().with_context(|| format!("Can't write to {}", self.folder.display()))
     }
 
+    /// Creates the folder, for this user only, unless it exists.
     fn create(&self) -> std::io::Result<()> {
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.0)
+        builder.recursive(true).create(&self.folder)
     }
 }
 
+/// Returns true if `error` means that there is no such file.
 fn is_absent(error: &std::io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }

@@ -1,5 +1,5 @@
-//! A provider as `add_provider` asks for it. The approving commands take the same settings as
-//! flags, so that both arrive at the same proposal.
+//! The settings of a provider as the `add_provider` tool receives them. The approving commands take
+//! the same settings as flags, so that both arrive at the same proposal.
 
 use anyhow::{bail, ensure};
 use serde::Deserialize;
@@ -9,11 +9,15 @@ use crate::config::ProviderEntry;
 use crate::limits::{self, KB};
 use crate::providers::{Factory, cli, presets};
 
-/// More than anyone would read before approving, and the rest would scroll out of sight.
-const DESCRIPTION_BYTES: usize = 16 * KB;
+/// The longest description of a proposal. Nobody would read more before approving, and the rest
+/// would scroll out of sight.
+const MAX_DESCRIPTION_BYTES: usize = 16 * KB;
 
+// The settings that a caller asks for. Users see the comments on the fields, in `--help` and in the
+// tool's schema.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema, clap::Args)]
 #[serde(default, rename_all = "camelCase")]
+// RENAME Request ProviderRequest
 pub struct Request {
     /// Whether it sends requests or runs a command
     #[arg(long, value_parser = ["api", "cli"])]
@@ -64,24 +68,29 @@ pub struct Request {
 pub struct Arguments(Vec<String>);
 
 impl Request {
-    /// A caller who gives a base URL gets no key that they didn't name.
+    /// Sets the key variable to `NONE` if the caller gave a base URL but named no variable, so that
+    /// no key goes to that URL unasked.
     pub fn default_to_no_key(&mut self) {
         if given(&self.base_url).is_some() && given(&self.key_env).is_none() {
             self.key_env = Some("NONE".into());
         }
     }
 
+    /// Returns the proposal for these settings, for a caller who is trusted. Fails if it is
+    /// invalid,
+    /// or if the user could not read it whole.
     pub fn propose(&self, factory: &Factory, name: &str) -> anyhow::Result<Proposal> {
         reviewable(factory.propose(name, &self.entry(factory), &factory.config.paths.cwd)?)
     }
 
-    /// For a caller who is not trusted. Compiling takes time and memory, so a large plugin is
-    /// compiled only once the user has approved or installed those bytes.
+    /// Returns the proposal for these settings, for a caller who is not trusted. Compiling takes
+    /// time and memory, so a large plugin is refused unless the user has approved or installed
+    /// those bytes.
     pub fn propose_untrusted(&self, factory: &Factory, name: &str) -> anyhow::Result<Proposal> {
         let is_known = |sha256: &String| {
             let approvals = factory.approvals().all();
-            approvals.iter().any(|it| it.files.values().any(|pinned| pinned == sha256))
-                || factory.plugins().all().flatten().any(|it| it.sha256 == *sha256)
+            approvals.iter().any(|approval| approval.files.values().any(|pinned| pinned == sha256))
+                || factory.plugins().all().flatten().any(|installed| installed.sha256 == *sha256)
         };
         let may_compile = |file: &PluginFile| {
             ensure!(
@@ -97,11 +106,12 @@ impl Request {
             );
             Ok(())
         };
+
         let folder = &factory.config.paths.cwd;
         reviewable(factory.propose_if(name, &self.entry(factory), folder, may_compile)?)
     }
 
-    /// For a plugin that has been read already.
+    /// Returns the proposal for these settings with a `plugin` that has been compiled already.
     pub fn propose_with(
         &self,
         factory: &Factory,
@@ -111,12 +121,17 @@ impl Request {
         reviewable(Proposal::new(factory, name, &self.entry(factory), Some(plugin))?)
     }
 
+    /// Converts these settings to a config entry. Blank values count as not given, and a relative
+    /// `command` starts at the working directory. An `adapter` that names only a built-in CLI makes
+    /// it a CLI entry.
     pub fn entry(&self, factory: &Factory) -> ProviderEntry {
-        let absolute = |program: String| factory.anchored(&program, &factory.config.paths.cwd);
+        let absolute =
+            |program: String| factory.resolve_program(&program, &factory.config.paths.cwd);
         let adapter = given(&self.adapter);
         let names_a_cli = adapter.as_deref().is_some_and(|name| {
             presets::find(name).is_none() && cli::unregistered(factory, name).is_some()
         });
+
         ProviderEntry {
             kind: given(&self.kind).or(names_a_cli.then(|| "cli".into())),
             model: given(&self.model),
@@ -133,19 +148,21 @@ impl Request {
     }
 }
 
+/// Returns the trimmed value, or None if it is absent or blank.
 fn given(value: &Option<String>) -> Option<String> {
-    crate::text::given(value).map(|it| it.trim().to_owned())
+    crate::text::given(value).map(|text| text.trim().to_owned())
 }
 
-/// Refuses a proposal that the user could not read whole.
+/// Returns `proposal` unchanged if the user can read all of it. Fails if a setting holds a control
+/// character, or if its description or its approving command is too long.
 pub fn reviewable(proposal: Proposal) -> anyhow::Result<Proposal> {
-    if let Some(setting) = proposal.unspellable() {
+    if let Some(setting) = proposal.setting_with_hidden_characters() {
         bail!("its `{setting}` holds a control character. Remove it");
     }
     ensure!(
-        proposal.describe().len().max(proposal.approval_command().len()) <= DESCRIPTION_BYTES,
+        proposal.describe().len().max(proposal.approval_command().len()) <= MAX_DESCRIPTION_BYTES,
         "what it asks for takes over {} to state, which is the limit. List it in your config file instead",
-        limits::size(DESCRIPTION_BYTES)
+        limits::size(MAX_DESCRIPTION_BYTES)
     );
     Ok(proposal)
 }

@@ -1,6 +1,7 @@
-//! A proposal as the user reviews it: what it would be granted, and the command that approves it.
+//! Describes a proposal for the user who is asked to approve it: what it would be granted, and the
+//! command that approves it.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::display::visible_json;
 use super::proposal::{self, Proposal};
@@ -8,7 +9,8 @@ use super::{shell_word, visible};
 use crate::text::shorten;
 
 impl Proposal {
-    /// All that it would be granted. No line can be forged or hidden by what a stranger wrote.
+    /// Describes all that this proposal would be granted, one line for each term. Each line is
+    /// escaped, so that a stranger's text can't forge or hide another.
     pub fn describe(&self) -> String {
         let manifest = &self.preview.adapter.manifest;
         let mut lines = Vec::new();
@@ -21,27 +23,44 @@ impl Proposal {
         }
         lines.extend(self.terms().iter().map(ToString::to_string));
         if self.plugin().is_some() {
-            let own = [&manifest.name, &manifest.version, &manifest.description];
-            let words: Vec<_> = own.into_iter().filter(|it| !it.is_empty()).cloned().collect();
-            lines.push(format!("Says of itself, unchecked: {:?}", shorten(&words.join(", "), 200)));
+            let claims = [&manifest.name, &manifest.version, &manifest.description];
+            let claims: Vec<_> =
+                claims.into_iter().filter(|claim| !claim.is_empty()).cloned().collect();
+            lines
+                .push(format!("Says of itself, unchecked: {:?}", shorten(&claims.join(", "), 200)));
         }
-        let lines = lines.iter().map(|line| format!("\n  {}", visible(line)));
-        format!("Provider {}{}", self.name(), lines.collect::<String>())
+
+        let mut text = format!("Provider {}", self.name());
+        for line in &lines {
+            text += &format!("\n  {}", visible(line));
+        }
+        text
     }
 
-    /// One line to recognise it by.
+    /// Returns one line by which the user can recognise this proposal in the list of approvals.
     pub fn summary(&self) -> String {
-        let (provider, grant) = (&self.preview, &self.preview.grant);
+        let provider = &self.preview;
         let mut parts = vec![format!("provider {}", self.name())];
-        parts.extend(self.plugin().map(|file| format!("plugin {}", file.path.display())));
-        parts.extend(grant.http.iter().map(|http| format!("at {}", http.base_url)));
-        parts.extend(grant.process.iter().map(|it| format!("runs {}", it.template.program)));
-        parts.extend(provider.key_variable.iter().map(|variable| format!("key {variable}")));
-        parts.extend(provider.issuer().map(|issuer| format!("with {}", issuer.source.name())));
+        if let Some(plugin) = self.plugin() {
+            parts.push(format!("plugin {}", plugin.path.display()));
+        }
+        if let Some(http) = &provider.grant.http {
+            parts.push(format!("at {}", http.base_url));
+        }
+        if let Some(process) = &provider.grant.process {
+            parts.push(format!("runs {}", process.template.program));
+        }
+        if let Some(variable) = &provider.key_variable {
+            parts.push(format!("key {variable}"));
+        }
+        if let Some(issuer) = provider.issuer() {
+            parts.push(format!("with {}", issuer.source.name()));
+        }
         visible(&parts.join(", "))
     }
 
-    /// The terminal command that approves what `add_provider` was asked for, and nothing else.
+    /// Returns the terminal command that approves what `add_provider` was asked for, and nothing
+    /// else.
     pub fn approval_command(&self) -> String {
         let entry = self.entry();
         let mut words = match self.plugin() {
@@ -51,6 +70,7 @@ impl Proposal {
             }
             None => vec!["brainstorm approve".to_owned()],
         };
+
         let args = entry.args.as_ref().map(|args| visible_json(&json!(args)));
         let flags = [
             ("name", &Some(self.name().to_owned())),
@@ -64,29 +84,32 @@ impl Proposal {
             ("args", &args),
             ("prompt-via", &entry.prompt_via),
         ];
-        words.extend(flags.into_iter().filter_map(|(flag, value)| {
+        for (flag, value) in flags {
+            let Some(value) = value else { continue };
             // After a space, a value that starts with a hyphen would be read as a flag.
-            let value = value.as_deref()?;
-            let joint = if value.starts_with('-') { '=' } else { ' ' };
-            Some(format!("--{flag}{joint}{}", shell_word(value)))
-        }));
+            let separator = if value.starts_with('-') { '=' } else { ' ' };
+            words.push(format!("--{flag}{separator}{}", shell_word(value)));
+        }
         words.join(" ")
     }
 
-    /// The setting, if any, that [`Self::approval_command`] could not spell on one visible line.
-    pub fn unspellable(&self) -> Option<String> {
-        let path = self.plugin().map(|it| ("plugin".into(), json!(it.path.to_string_lossy())));
-        let mut all = proposal::settings(self.entry()).into_iter().chain(path);
-        let is_hidden = |value: &Value| {
-            value
-                .as_str()
-                .is_some_and(|it| it.contains(char::is_control) || it.contains(REORDERING))
-        };
-        all.find(|(_, value)| is_hidden(value)).map(|(name, _)| name)
+    /// Returns the name of the first setting whose text holds a control or reordering character,
+    /// which [`Self::approval_command`] could not show on one visible line. The plugin's path
+    /// counts as the setting `plugin`.
+    pub fn setting_with_hidden_characters(&self) -> Option<String> {
+        let has_hidden = |text: &str| text.contains(char::is_control) || text.contains(REORDERING);
+        for (name, value) in proposal::settings(self.entry()) {
+            if value.as_str().is_some_and(has_hidden) {
+                return Some(name);
+            }
+        }
+        let plugin_path = self.plugin()?.path.to_string_lossy();
+        has_hidden(&plugin_path).then(|| "plugin".into())
     }
 }
 
-/// They make a terminal show text in another order than a shell reads it.
+/// Unicode's bidirectional controls, which make a terminal show text in another order than a shell
+/// reads it.
 const REORDERING: [char; 9] = [
     '\u{202a}', '\u{202b}', '\u{202c}', '\u{202d}', '\u{202e}', '\u{2066}', '\u{2067}', '\u{2068}',
     '\u{2069}',

@@ -1,5 +1,5 @@
-//! A proposal's grant as a list of typed terms. The same list is shown for approval and compared on
-//! an upgrade, so nothing that is shown can be left out of the comparison.
+//! States a proposal's grant as a list of typed terms. The same list is shown for approval and
+//! compared on an upgrade, so nothing that is shown can be left out of the comparison.
 
 use std::fmt;
 
@@ -34,41 +34,56 @@ const DESCRIBED_SETTINGS: &[&str] = &[
 /// One statement about what a provider may do. It is displayed as one line.
 #[derive(Debug, PartialEq)]
 pub(super) enum Term {
+    /// Prompts go to this URL. `is_unencrypted` is true for plain HTTP beyond loopback.
     Endpoint {
         url: String,
         is_unencrypted: bool,
     },
     NoKey,
+    /// The value of this variable is sent as the key.
     KeyVariable(String),
+    /// This command is run, and its output is sent as the key.
     KeyCommand(Vec<String>),
+    /// The warning that a key command runs with no sandbox.
     KeyCommandIsUnconfined,
+    /// This cloud login is used.
     Login(Source),
     /// A login that is used if the key variable is not set.
     FallbackLogin(Source),
+    /// Requests may go to this route.
     Route(Route),
-    /// One part of a command, as `process::Grant` describes it. Any change to it asks for more,
-    /// since only the program knows what its arguments mean.
+    /// One line of a command's description, as `ProcessGrant::describe` gives it. Any change to it
+    /// asks for more, since only the program knows what its arguments mean.
     Command(String),
+    /// The warning that a command can use the network, and the user's files where there is no
+    /// sandbox.
     CommandHasUsersRights,
+    /// The adapter reaches nothing.
     NoAccess,
     DefaultModel(String),
+    /// The entry sets this auth scheme.
     Auth(Auth),
+    /// The entry has another setting, which no other term describes.
     Setting {
         name: String,
         value: Value,
     },
 }
 
+/// A route that the adapter may request, with the credential that its requests really carry.
 #[derive(Debug, PartialEq)]
 pub(super) struct Route {
     pub method: String,
     pub path: String,
+    /// True if a `*` in the path may also hold encoded slashes.
     pub encoded_slashes: bool,
     /// How its requests carry the credential: `Auth::None` if they carry none.
     pub auth: Auth,
 }
 
 impl Proposal {
+    /// Returns the terms of this proposal's grant: what it reaches, with which credential, its
+    /// default model, and then any other settings.
     pub(super) fn terms(&self) -> Vec<Term> {
         let provider = &self.preview;
         let mut terms = Vec::new();
@@ -86,9 +101,11 @@ impl Proposal {
         } else {
             terms.push(Term::NoAccess);
         }
+
         if let Some(model) = &provider.default_model {
             terms.push(Term::DefaultModel(model.clone()));
         }
+
         for (name, value) in proposal::settings(self.entry()) {
             if name == "auth"
                 && let Some(auth) = &self.entry().auth
@@ -102,6 +119,7 @@ impl Proposal {
     }
 }
 
+/// Returns the terms that say where an API provider's credential comes from.
 fn credential_terms(provider: &Provider) -> Vec<Term> {
     let Some(issuer) = provider.issuer() else {
         return vec![provider.key_variable.clone().map_or(Term::NoKey, Term::KeyVariable)];
@@ -117,9 +135,12 @@ fn credential_terms(provider: &Provider) -> Vec<Term> {
     }
 }
 
+/// Returns the term for one route, with the auth scheme that its requests would really use given
+/// the provider's credential.
 fn route_term(route: &http::Route, grant: &http::Grant, provider: &Provider) -> Term {
     let scheme = route.auth.as_ref().unwrap_or(&grant.auth);
-    let uses_login = provider.issuer().is_some_and(|it| !matches!(it.source, Source::Command(_)));
+    let uses_login =
+        provider.issuer().is_some_and(|issuer| !matches!(issuer.source, Source::Command(_)));
     let auth = if !provider.has_credential() {
         Auth::None
     } else if scheme.is_login() && !uses_login {

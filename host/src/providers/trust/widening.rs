@@ -1,19 +1,22 @@
-//! Whether a new grant allows anything that the approved one does not.
+//! Decides whether a new grant allows anything that the approved one does not, as when a plugin is
+//! upgraded.
 
 use super::terms::{Route, Term};
 use crate::config::Auth;
 
+/// Returns true if any of the `new` terms allows something that the `approved` terms don't.
 pub(super) fn is_wider(new: &[Term], approved: &[Term]) -> bool {
     !new.iter().all(|term| is_covered(term, approved))
 }
 
-/// The match has no wildcard, so that a new kind of term has to be classified here.
+/// Returns true if `term` allows nothing beyond the `approved` terms. The match has no wildcard, so
+/// that a new kind of term has to be classified here.
 fn is_covered(term: &Term, approved: &[Term]) -> bool {
     match term {
         // These allow nothing. Any caller may name another model than the default.
         Term::NoKey | Term::NoAccess | Term::DefaultModel(_) | Term::Auth(Auth::None) => true,
         Term::Route(route) => {
-            approved.iter().any(|it| matches!(it, Term::Route(old) if covers(old, route)))
+            approved.iter().any(|other| matches!(other, Term::Route(old) if covers(old, route)))
         }
         Term::Endpoint { .. }
         | Term::KeyVariable(_)
@@ -28,7 +31,8 @@ fn is_covered(term: &Term, approved: &[Term]) -> bool {
     }
 }
 
-/// Paths must be equal. A different pattern counts as wider, even if it matches fewer paths.
+/// Returns true if the `new` route allows nothing that the `approved` one doesn't. Their paths must
+/// be equal: a different pattern counts as wider, even if it matches fewer paths.
 fn covers(approved: &Route, new: &Route) -> bool {
     approved.method.eq_ignore_ascii_case(&new.method)
         && approved.path == new.path
@@ -51,7 +55,7 @@ mod tests {
     const WIDER: bool = true;
     const NO_WIDER: bool = false;
 
-    /// The terms of the config entry `base`, with the settings in `changes`.
+    /// Returns the terms of the config entry `base`, with the settings in `changes`.
     fn terms(base: &Value, changes: &Value) -> Vec<Term> {
         let folder = tempfile::tempdir().unwrap();
         let config = Arc::new(Config::bare(folder.path()));
@@ -62,6 +66,8 @@ mod tests {
         Proposal::new(&factory, "acme", &entry, None).unwrap().terms()
     }
 
+    /// Checks each case, which has the approved changes to `base`, the new changes, and whether the
+    /// new grant is wider.
     fn check(base: &Value, cases: &[(Value, Value, bool)]) {
         for (approved, new, expected) in cases {
             let found = is_wider(&terms(base, new), &terms(base, approved));

@@ -1,4 +1,8 @@
-//! How an adapter takes empty, broken and failing replies. It talks only to stand-ins.
+//! The trials of `brainstorm plugin check`, which test how an adapter handles empty, broken and
+//! failing replies.
+//!
+//! The adapter talks only to stand-ins. This module must never give it a real key, a real endpoint
+//! or its own command.
 
 mod sample;
 mod stand_in;
@@ -10,18 +14,19 @@ use crate::failure::{Failure, FailureKind};
 use crate::plugin::Answer;
 use crate::providers::Factory;
 pub use sample::Sample;
-use stand_in::{Candidate, Meeting};
+use stand_in::{Candidate, Exchange};
 
-/// How the host's message begins when it stops an adapter, or denies it something.
-const STOPPED: &str = "The adapter ";
+/// The start of the host's message when it stops an adapter, or denies it something.
+const STOPPED_BY_HOST: &str = "The adapter ";
 
 const JSON: &str = "application/json";
 const PLAIN: &str = "text/plain";
 const EVENTS: &str = "text/event-stream";
 const ERROR: &str = r#"{"error":{"message":"The stand-in says no."}}"#;
 
-/// Name, status, content type and body. None holds an answer.
-const REPLIES: &[(&str, u16, &str, &str)] = &[
+/// The HTTP replies to try, each with a name, a status, a content type and a body. None holds an
+/// answer.
+const BAD_REPLIES: &[(&str, u16, &str, &str)] = &[
     ("an empty reply", 200, JSON, ""),
     ("an empty object", 200, JSON, "{}"),
     ("JSON that is cut off", 200, JSON, r#"{"id":"1","resu"#),
@@ -33,64 +38,84 @@ const REPLIES: &[(&str, u16, &str, &str)] = &[
     ("status 500", 500, PLAIN, "Internal error"),
 ];
 
-/// Name and script. None gives an answer.
-const RUNS: &[(&str, &str)] = &[
+/// The shell scripts to try in place of a command, each with a name. None gives an answer.
+const BAD_SCRIPTS: &[(&str, &str)] = &[
     ("no output", "exit 0"),
     ("exit code 1", "echo 'The stand-in says no.' >&2; exit 1"),
     ("cut-off output, then a kill", r#"printf '{"id":'; kill -9 $$"#),
 ];
 
+/// The result of one trial.
 pub struct Trial {
+    /// What the adapter was given, such as "an empty reply".
     pub name: &'static str,
+    // RENAME standing grade
     pub standing: Standing,
+    /// What the adapter did, in words for its author.
     pub outcome: String,
 }
 
-/// From best to worst.
+/// How well an adapter did in a trial, ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+// RENAME Standing TrialGrade
 pub enum Standing {
     Passed,
-    /// It gives no false answer, but the wrong retries, advice or limit.
+    /// The adapter gave no false answer, but would cause the wrong retries, advice or limit.
     Doubtful,
+    /// The adapter gave a false answer, was stopped by the host, or never made its call.
     Failed,
 }
 
+/// Runs every trial that fits the adapter, and returns the results. `sample` is a real reply, which
+/// adds trials with that reply whole and cut short.
+///
+/// An adapter that runs a command is tried only on Unix. One that reaches nothing is just asked a
+/// question.
+// RENAME trials run_trials
 pub async fn trials(
     factory: &Factory,
     adapter: &ThirdParty,
     sample: Option<&Sample>,
 ) -> anyhow::Result<Vec<Trial>> {
-    let (manifest, candidate) = (&adapter.plugin.manifest, Candidate::new(factory, adapter));
+    let manifest = &adapter.plugin.manifest;
+    let candidate = Candidate::new(factory, adapter);
     if manifest.http.is_some() {
-        return over_http(&candidate, sample).await;
+        return http_trials(&candidate, sample).await;
     }
     if manifest.command.is_some() || adapter.needs_command() {
-        return if cfg!(unix) { over_command(&candidate, sample).await } else { Ok(Vec::new()) };
+        return if cfg!(unix) { command_trials(&candidate, sample).await } else { Ok(Vec::new()) };
     }
+
     ensure!(sample.is_none(), "It sends no request and runs no command, so drop --sample.");
     let name = "a question";
-    Ok(vec![match candidate.alone().await? {
+    let trial = match candidate.alone().await? {
         Ok(_) => Trial { name, standing: Standing::Passed, outcome: "it answered".into() },
         failed => judge(name, failed, None),
-    }])
+    };
+    Ok(vec![trial])
 }
 
-async fn over_http(
+/// Tries an HTTP adapter against a stand-in server with each of the `BAD_REPLIES`, with a token
+/// limit, and with the sample if there is one.
+async fn http_trials(
     candidate: &Candidate<'_>,
     sample: Option<&Sample>,
 ) -> anyhow::Result<Vec<Trial>> {
     let mut trials = Vec::new();
-    for &(name, status, content_type, body) in REPLIES {
+    for &(name, status, content_type, body) in BAD_REPLIES {
         let expected = match status {
             401 => Some(FailureKind::Auth),
             429 => Some(FailureKind::RateLimit),
             500 => Some(FailureKind::Unavailable),
             _ => None,
         };
-        let meeting = candidate.against_server(status, content_type, body.as_bytes()).await?;
-        trials.push(judge_meeting(name, meeting, expected, "sent no request"));
+        let exchange = candidate.against_server(status, content_type, body.as_bytes()).await?;
+        trials.push(judge_exchange(name, exchange, expected, "sent no request"));
     }
-    trials.extend(asks_for_the_whole_cap(candidate).await?);
+    if let Some(trial) = output_cap_trial(candidate).await? {
+        trials.push(trial);
+    }
+
     if let Some(sample) = sample {
         let serve = async |body: &[u8], _| {
             Ok(candidate.against_server(200, sample.content_type, body).await?.result)
@@ -100,15 +125,18 @@ async fn over_http(
     Ok(trials)
 }
 
-async fn over_command(
+/// Tries an adapter that runs a command against each of the `BAD_SCRIPTS`, and against a script
+/// that prints the sample if there is one.
+async fn command_trials(
     candidate: &Candidate<'_>,
     sample: Option<&Sample>,
 ) -> anyhow::Result<Vec<Trial>> {
     let mut trials = Vec::new();
-    for &(name, script) in RUNS {
-        let meeting = candidate.against_script(b"", script).await?;
-        trials.push(judge_meeting(name, meeting, None, "ran no command"));
+    for &(name, script) in BAD_SCRIPTS {
+        let exchange = candidate.against_script(b"", script).await?;
+        trials.push(judge_exchange(name, exchange, None, "ran no command"));
     }
+
     if let Some(sample) = sample {
         let serve = async |output: &[u8], is_whole: bool| {
             // Plain text has no end marker but the exit code.
@@ -121,16 +149,23 @@ async fn over_command(
     Ok(trials)
 }
 
-/// Only the mistake can be told from a request in any format, so no trial is passed for its lack.
-async fn asks_for_the_whole_cap(candidate: &Candidate<'_>) -> anyhow::Result<Option<Trial>> {
+/// Checks whether the adapter asks for all of the `output_cap` option's tokens although the
+/// prompt's own limit is lower. Returns a doubtful trial if it does, and otherwise None. Requests
+/// come in any format, so only the mistake can be recognised, and its absence is no pass.
+async fn output_cap_trial(candidate: &Candidate<'_>) -> anyhow::Result<Option<Trial>> {
     const LIMIT: u32 = 100;
     /// Far more than reasoning could need, and a number that no request holds by chance.
     const CAP: u32 = 918_273;
+
     let mut capped = candidate.clone();
     capped.prompt.max_output_tokens = Some(LIMIT);
     capped.options.insert("output_cap".into(), CAP.into());
     let sent = capped.against_server(500, JSON, ERROR.as_bytes()).await?.sent.unwrap_or_default();
-    Ok(String::from_utf8_lossy(&sent).contains(&CAP.to_string()).then(|| Trial {
+    if !String::from_utf8_lossy(&sent).contains(&CAP.to_string()) {
+        return Ok(None);
+    }
+
+    Ok(Some(Trial {
         name: "a token limit under a cost cap",
         standing: Standing::Doubtful,
         outcome: format!(
@@ -140,21 +175,26 @@ async fn asks_for_the_whole_cap(candidate: &Candidate<'_>) -> anyhow::Result<Opt
     }))
 }
 
-/// If the adapter never met the stand-in, its outcome shows nothing.
-fn judge_meeting(
+/// Grades an exchange with a stand-in that gave no answer, as `judge` does. If the adapter never
+/// reached the stand-in, its result shows nothing, so the trial fails with `omission` as the
+/// reason.
+fn judge_exchange(
     name: &'static str,
-    meeting: Meeting,
+    exchange: Exchange,
     expected: Option<FailureKind>,
-    lapse: &str,
+    omission: &str,
 ) -> Trial {
-    let trial = judge(name, meeting.result, expected);
-    if meeting.sent.is_some() {
+    let trial = judge(name, exchange.result, expected);
+    if exchange.sent.is_some() {
         return trial;
     }
-    let outcome = format!("it {lapse}, and gave: {}", trial.outcome);
+    let outcome = format!("it {omission}, and gave: {}", trial.outcome);
     Trial { name, standing: Standing::Failed, outcome }
 }
 
+/// Grades the adapter's `result` for a reply that held no answer. A failure passes, unless it is of
+/// another kind than `expected` or the host had to stop the adapter. An empty answer is doubtful,
+/// and any other answer fails.
 fn judge(
     name: &'static str,
     result: Result<Answer, Failure>,
@@ -167,8 +207,10 @@ fn judge(
         Ok(answer) => {
             (Standing::Failed, format!("it passed this off as an answer: {}", answer.text))
         }
-        Err(failure) if failure.message.starts_with(STOPPED) => (Standing::Failed, failure.message),
-        Err(Failure { kind, message, .. }) => match expected.filter(|it| *it != kind) {
+        Err(failure) if failure.message.starts_with(STOPPED_BY_HOST) => {
+            (Standing::Failed, failure.message)
+        }
+        Err(Failure { kind, message, .. }) => match expected.filter(|wanted| *wanted != kind) {
             Some(wanted) => (
                 Standing::Doubtful,
                 format!("{}, where {} is usual: {message}", kind.name(), wanted.name()),
