@@ -2,7 +2,8 @@
 //! plugins' manifests share.
 //!
 //! Each of those walks its JSON itself, because each knows the expected shape from another source:
-//! a serde type, a JSON Schema, or what a strict parse has kept.
+//! a serde type, a JSON Schema, or what a strict parse has kept. This module must not know any of
+//! those shapes.
 
 use serde_json::Value;
 
@@ -11,7 +12,7 @@ use crate::text::same_name;
 /// The key that points an editor to a file's schema. It is never reported as unknown.
 pub const SCHEMA_KEY: &str = "$schema";
 
-/// The name among `known` that `written` spells, ignoring letter case, `_` and `-`.
+/// Returns the name among `known` that `written` spells, ignoring letter case, `_` and `-`.
 pub fn find_name<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     known.into_iter().find(|name| same_name(name, written))
 }
@@ -22,13 +23,15 @@ pub fn unquote(value: Value) -> Value {
     parsed.unwrap_or(value)
 }
 
-/// The integer that a number equals, so that `2048.0` is read as `2048`.
+/// Returns the integer that a JSON number equals, so that `2048.0` is read as `2048`. Returns None
+/// for a fraction, or a value that is no number.
 pub fn whole_number(value: &Value) -> Option<i64> {
     let from_float = || value.as_f64().filter(|number| number.fract() == 0.0);
     value.as_i64().or_else(|| from_float().map(|number| number as i64))
 }
 
-/// The warning for a key that is not read. `meant` is the key that it most likely stands for.
+/// Returns the warning for the unknown key at `path`. `meant` is the key that it most likely stands
+/// for.
 pub fn unknown_key_warning(path: &str, meant: Option<&str>) -> String {
     let warning = format!("unknown key `{path}` is ignored.");
     match meant {

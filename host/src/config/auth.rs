@@ -1,4 +1,5 @@
-//! Auth schemes, as a config entry or a manifest names them.
+//! The auth schemes, which say how a request carries its credential. Config entries and adapters'
+//! manifests name them in the same way.
 
 use anyhow::ensure;
 use schemars::JsonSchema;
@@ -23,7 +24,7 @@ pub enum Auth {
     /// A SigV4 signature, made with your AWS login.
     AwsSigv4 {
         /// The service's signing name.
-        #[serde(default = "bedrock")]
+        #[serde(default = "default_aws_service")]
         service: String,
     },
     /// A token for your Google application default credentials.
@@ -31,35 +32,37 @@ pub enum Auth {
     /// A Microsoft Entra token.
     Entra {
         /// What the token is good for.
-        #[serde(default = "cognitive_services")]
+        #[serde(default = "default_entra_scope")]
         scope: String,
     },
 }
 
-fn bedrock() -> String {
+fn default_aws_service() -> String {
     "bedrock".into()
 }
 
-fn cognitive_services() -> String {
+fn default_entra_scope() -> String {
     "https://cognitiveservices.azure.com/.default".into()
 }
 
 impl Auth {
+    /// Returns true if this scheme uses a cloud login rather than a key.
     pub fn is_login(&self) -> bool {
         matches!(self, Self::AwsSigv4 { .. } | Self::Google | Self::Entra { .. })
     }
 
-    /// A service goes into a header, and a scope among a program's arguments.
+    /// Fails if an AWS `service` or an Entra `scope` has unexpected characters. A service goes into
+    /// a header, and a scope among a program's arguments.
     pub fn check(&self) -> anyhow::Result<()> {
-        let (field, name, marks) = match self {
+        let (field, name, punctuation) = match self {
             Self::AwsSigv4 { service } => ("service", service, "-"),
             Self::Entra { scope } => ("scope", scope, "-_.:/"),
             _ => return Ok(()),
         };
         ensure!(
             name.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c)),
-            "its auth `{field}` must start with a letter or digit, and hold only those and `{marks}`"
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c)),
+            "its auth `{field}` must start with a letter or digit, and hold only those and `{punctuation}`"
         );
         Ok(())
     }

@@ -1,6 +1,7 @@
-//! What a config file says beside its providers.
+//! The settings that a config file has beside its providers: history, budget, panels and defaults.
+//! This file also merges a project's with the user's.
 
-use anyhow::{Context, ensure};
+use anyhow::{bail, ensure};
 use brainstorm_core::name::Name;
 use indexmap::IndexMap;
 use serde::de::Error;
@@ -8,20 +9,23 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::Defaults;
-use super::settings::switch;
+use super::{defaults::lower_limit, settings::switch};
 use crate::text::{given, shorten};
 
-/// In a project's file that the user has not approved, only those that restrict count.
+/// A config file's settings other than its providers. Of a project's file that the user has not
+/// approved, only those that restrict count.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choices {
-    /// None leaves it to each call's `save`.
+    /// Whether every run is saved, or none. None leaves it to each call's `save`.
     pub history: Option<bool>,
     pub monthly_budget_usd: Option<f64>,
+    /// The names of each panel's participants, by the panel's name.
     pub panels: IndexMap<String, Vec<String>>,
     pub defaults: Defaults,
 }
 
 impl Choices {
+    /// Fails if the budget is negative, a panel is empty, or one of the defaults is invalid.
     pub(super) fn check(&self) -> anyhow::Result<()> {
         let is_amount = self.monthly_budget_usd.is_none_or(|usd| usd >= 0.0);
         ensure!(is_amount, "`monthlyBudgetUsd` is negative. Give an amount such as 20.");
@@ -34,47 +38,64 @@ impl Choices {
         self.defaults.check()
     }
 
-    /// The models of the panel with this name.
+    /// Returns the models of the panel with this name, in any case. If there is none, the error
+    /// lists the panels that exist.
     pub fn panel(&self, name: &str) -> anyhow::Result<&[String]> {
-        let found = self.panels.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
-        let known = || match Vec::from_iter(self.panels.keys().map(String::as_str)).join(", ") {
-            none if none.is_empty() => {
-                "The config has no `panels`; `brainstorm setup` makes one.".into()
-            }
-            names => format!("The config has {names}."),
+        let name = name.trim();
+        if let Some((_, models)) =
+            self.panels.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))
+        {
+            return Ok(models);
+        }
+
+        let names = Vec::from_iter(self.panels.keys().map(String::as_str)).join(", ");
+        let known = if names.is_empty() {
+            "The config has no `panels`; `brainstorm setup` makes one.".into()
+        } else {
+            format!("The config has {names}.")
         };
-        let missing = || format!("There is no panel `{}`. {}", shorten(name.trim(), 80), known());
-        Ok(found.with_context(missing)?.1)
+        bail!("There is no panel `{}`. {known}", shorten(name, 80))
     }
 
-    /// Who answers a call that names nobody. Empty if `defaults` doesn't say.
+    /// Returns the models for a call that names none: those of `defaults.panel`, or else
+    /// `defaults.models`. The list is empty if neither is set. Fails if that panel doesn't exist.
     pub fn default_models(&self) -> anyhow::Result<&[String]> {
-        given(&self.defaults.panel).map_or(Ok(&self.defaults.models), |name| self.panel(name))
+        match given(&self.defaults.panel) {
+            Some(name) => self.panel(name),
+            None => Ok(&self.defaults.models),
+        }
     }
 
-    /// Whether a panel or a default asks the provider of this name.
+    /// Returns true if a panel or a default names a model of this provider.
+    // RENAME asks names_provider
     pub fn asks(&self, provider: &str) -> bool {
         self.names().any(|name| name.provider.eq_ignore_ascii_case(provider.trim()))
     }
 
-    /// The participants that the panels and the defaults name.
+    /// Returns the participants that the panels and the defaults name. Names that can't be parsed
+    /// are skipped.
     pub fn names(&self) -> impl Iterator<Item = Name<'_>> {
         let Defaults { models, synthesizer, .. } = &self.defaults;
         let written = self.panels.values().flatten().chain(models).chain(synthesizer);
-        written.filter_map(|it| Name::parse(it).ok())
+        written.filter_map(|name| Name::parse(name).ok())
     }
 
-    /// A project can neither turn on what the user turned off, nor raise their budget.
+    /// Merges a project's settings into the user's. The project's panels and defaults win, but it
+    /// can neither turn on a history that the user turned off, nor raise their budget.
+    // RENAME add_projects merge_project
     pub fn add_projects(&mut self, project: &Self) {
-        self.history = self.history.into_iter().chain(project.history).min();
-        let budgets = self.monthly_budget_usd.into_iter().chain(project.monthly_budget_usd);
-        self.monthly_budget_usd = budgets.reduce(f64::min);
+        self.history = match (self.history, project.history) {
+            (Some(users), Some(projects)) => Some(users && projects),
+            (users, projects) => users.or(projects),
+        };
+        self.monthly_budget_usd = lower_limit(self.monthly_budget_usd, project.monthly_budget_usd);
         self.panels.extend(project.panels.clone());
-        self.defaults = self.defaults.under(&project.defaults);
+        self.defaults = self.defaults.overridden_by(&project.defaults);
     }
 
-    /// Takes from an unapproved project's file the settings that can only send less, spend less or
-    /// block more. Returns the names of the others.
+    /// Merges from an unapproved project's file only the settings that send less, spend less or
+    /// block more. Returns the names of the other settings, except for those that would have
+    /// changed nothing.
     pub fn add_restrictions(&mut self, project: &Self) -> Vec<String> {
         let restrictions = Self {
             history: project.history.filter(|is_on| !is_on),
@@ -101,25 +122,28 @@ impl Choices {
         unused
     }
 
-    /// For the user who is asked to approve them.
+    /// Describes each setting that is set in one phrase, for the user who is asked to approve them.
     pub fn describe(&self) -> Vec<String> {
-        let history = self.history.map(|on| if on { "saves every run" } else { "saves no run" });
-        let history = history.map(|effect| format!("history, which {effect} in this project"));
-        let budget = self.monthly_budget_usd.map(|usd| format!("a monthly budget of ${usd}"));
-        let panels = self
-            .panels
-            .iter()
-            .map(|(name, models)| format!("the panel {name}: {}", models.join(", ")));
-        let defaults = self
-            .defaults
-            .stated()
-            .into_iter()
-            .map(|(name, value)| format!("the default {name}: {value}"));
-        history.into_iter().chain(budget).chain(panels).chain(defaults).collect()
+        let mut phrases = Vec::new();
+        if let Some(is_on) = self.history {
+            let effect = if is_on { "saves every run" } else { "saves no run" };
+            phrases.push(format!("history, which {effect} in this project"));
+        }
+        if let Some(usd) = self.monthly_budget_usd {
+            phrases.push(format!("a monthly budget of ${usd}"));
+        }
+        for (name, models) in &self.panels {
+            phrases.push(format!("the panel {name}: {}", models.join(", ")));
+        }
+        for (name, value) in self.defaults.stated() {
+            phrases.push(format!("the default {name}: {value}"));
+        }
+        phrases
     }
 }
 
-/// `true` and `false`, or the words of the command and the variable.
+/// Deserializes a switch that is written as `true` or `false`, or as a word that the command and
+/// the variable take, such as "on".
 pub(super) fn on_or_off<'de, D: Deserializer<'de>>(input: D) -> Result<Option<bool>, D::Error> {
     let wanted = || D::Error::custom("expected true or false");
     match Value::deserialize(input)? {

@@ -1,4 +1,5 @@
-//! The config file of compare-mcp.
+//! Reads `~/.compare/config.json`, the config file of compare-mcp, which is one of the older
+//! servers whose tools we offer. Its providers are translated into our own entries.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -15,36 +16,43 @@ use super::env::is_placeholder;
 use super::{Config, Env, ProviderEntry, file};
 use crate::secret::Key;
 
+/// compare-mcp's defaults. They apply only if the file has providers of its own.
 const DEFAULT_MAX_TOKENS: u32 = 2048;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const LONGEST_TIMEOUT_SECONDS: f64 = 86_400.0;
 const DEFAULT_TYPE: &str = "openai_compat";
 
+/// The contents of compare-mcp's config file, with its defaults applied.
 #[derive(Clone, Debug)]
 pub struct CompareConfig {
     pub path: PathBuf,
     /// `None` if the file has no `providers`, or there is no file.
     pub providers: Option<IndexMap<String, CompareProvider>>,
-    /// `None` leaves each provider its own setting.
+    /// `None` leaves each provider its own limit, and likewise for `timeout`.
     pub max_tokens: Option<u32>,
     pub timeout: Option<Duration>,
+    /// The database of todos.
     pub db_path: PathBuf,
+    /// How alike two findings must be in order to be merged, from 0 to 1.
     pub strictness: f32,
+    /// Code with more lines than this gets a warning, but is sent whole.
     pub max_file_lines: usize,
     pub warnings: Vec<String>,
 }
 
+/// One provider in compare-mcp's config file.
 #[derive(Clone, Debug)]
 pub struct CompareProvider {
     pub enabled: bool,
+    /// Its `type`, in lowercase.
     pub kind: String,
-    /// The model or, failing that, the command.
+    /// The model or, failing that, the command, for display.
     pub label: String,
     /// The same provider in our terms, or why it cannot be used.
     pub entry: Result<ProviderEntry, String>,
 }
 
-/// Where in a CLI's output its answer is.
+/// The format of a CLI's output, in which its answer has to be found.
 #[derive(Default, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum CliParser {
@@ -54,16 +62,18 @@ enum CliParser {
     Jsonl,
 }
 
+/// The file as it is written.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Contents {
-    providers: Option<IndexMap<String, Entry>>,
-    compare: Settings,
+    providers: Option<IndexMap<String, WrittenProvider>>,
+    compare: WrittenSettings,
 }
 
+/// The file's `compare` object.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Settings {
+struct WrittenSettings {
     max_tokens: Option<NonZeroU32>,
     timeout_seconds: Option<f64>,
     db_path: Option<String>,
@@ -71,9 +81,10 @@ struct Settings {
     max_file_lines: Option<u32>,
 }
 
+/// One of the file's `providers`, as it is written.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Entry {
+struct WrittenProvider {
     enabled: bool,
     #[serde(rename = "type")]
     kind: Option<String>,
@@ -83,19 +94,21 @@ struct Entry {
     cli_command: Option<String>,
     cli_args: Vec<String>,
     cli_parser: CliParser,
-    /// These three are ours: compare-mcp gives a CLI every variable and every file.
+    /// This field and the next two are our own additions, since compare-mcp gives a CLI every
+    /// variable and every file.
     env: BTreeMap<String, String>,
     writable: Vec<String>,
     readable: Vec<String>,
 }
 
 impl CompareConfig {
-    /// Where the file is, or would be.
+    /// Returns the path of the file, which need not exist.
     pub fn path(config: &Config) -> PathBuf {
         config.paths.home.join(".compare").join("config.json")
     }
 
-    /// Reads the file as it is now.
+    /// Reads the file as it is now. A missing file gives the defaults. A faulty provider is no
+    /// error here: its `entry` says what is wrong.
     pub fn read(config: &Config) -> anyhow::Result<Self> {
         let path = Self::path(config);
         let mut warnings = Vec::new();
@@ -103,6 +116,7 @@ impl CompareConfig {
             Some(bytes) => file::from_bytes(&path, &bytes, &mut warnings)?,
             None => Contents::default(),
         };
+
         let name = path.display();
         ensure!(
             compare.dedup_threshold.is_none_or(|value| (0.0..=1.0).contains(&value)),
@@ -114,18 +128,20 @@ impl CompareConfig {
                 .is_none_or(|value| value > 0.0 && value <= LONGEST_TIMEOUT_SECONDS),
             "{name}: `compare.timeout_seconds` must be above 0 and at most {LONGEST_TIMEOUT_SECONDS}."
         );
-        let has_own_panel = providers.is_some();
-        let convert = |(name, entry): (String, Entry)| (name, entry.into_provider(&config.env));
+
+        let mut max_tokens = compare.max_tokens.map(u32::from);
+        let mut timeout = compare.timeout_seconds.map(Duration::from_secs_f64);
+        if providers.is_some() {
+            max_tokens.get_or_insert(DEFAULT_MAX_TOKENS);
+            timeout.get_or_insert(DEFAULT_TIMEOUT);
+        }
+
+        let convert =
+            |(name, entry): (String, WrittenProvider)| (name, entry.into_provider(&config.env));
         Ok(Self {
             providers: providers.map(|providers| providers.into_iter().map(convert).collect()),
-            max_tokens: compare
-                .max_tokens
-                .map(u32::from)
-                .or(has_own_panel.then_some(DEFAULT_MAX_TOKENS)),
-            timeout: compare
-                .timeout_seconds
-                .map(Duration::from_secs_f64)
-                .or(has_own_panel.then_some(DEFAULT_TIMEOUT)),
+            max_tokens,
+            timeout,
             db_path: match compare.db_path.filter(|path| !path.trim().is_empty()) {
                 Some(db_path) => config.paths.resolve(&db_path, &config.paths.cwd),
                 None => path.with_file_name("todos.sqlite"),
@@ -138,63 +154,61 @@ impl CompareConfig {
     }
 }
 
-impl Entry {
+impl WrittenProvider {
+    /// Converts this provider to our form, with `$NAME` values read from `env`.
     fn into_provider(self, env: &Env) -> CompareProvider {
         let kind = self.kind.as_deref().unwrap_or(DEFAULT_TYPE).trim().to_lowercase();
-        let label = self.model.as_ref().or(self.cli_command.as_ref());
-        CompareProvider {
-            enabled: self.enabled,
-            label: label.map_or("unknown".into(), |label| {
-                expand(label, env).unwrap_or_else(|_| label.clone())
-            }),
-            entry: self.translate(&kind, env).map_err(|error| error.to_string()),
-
-            kind,
-        }
+        let label = match self.model.as_ref().or(self.cli_command.as_ref()) {
+            Some(written) => expand(written, env).unwrap_or_else(|_| written.clone()),
+            None => "unknown".into(),
+        };
+        let entry = self.translate(&kind, env).map_err(|error| error.to_string());
+        CompareProvider { enabled: self.enabled, kind, label, entry }
     }
 
+    /// Returns our config entry for this provider, whose `type` is `kind`. Fails for an unknown
+    /// type, or if a setting or a variable that it needs is missing.
     fn translate(&self, kind: &str, env: &Env) -> anyhow::Result<ProviderEntry> {
-        let optional = |value: &Option<String>| {
-            let given = value.as_deref().filter(|value| !value.trim().is_empty());
-            given.map(|value| expand(value, env)).transpose()
-        };
-        let required = |value: &Option<String>, name: &str| {
-            optional(value)?.with_context(|| format!("`{name}` is missing."))
-        };
-        let adapter = match kind {
-            "cli" => {
-                return Ok(ProviderEntry {
-                    kind: Some("cli".into()),
-                    adapter: Some("custom".into()),
-                    command: Some(required(&self.cli_command, "cli_command")?),
-                    args: Some(
-                        self.cli_args
-                            .iter()
-                            .map(|arg| expand(arg, env))
-                            .collect::<Result<_, _>>()?,
-                    ),
-                    prompt_via: Some("stdin".into()),
-                    options: [("parser".to_owned(), json!(self.cli_parser))].into_iter().collect(),
-                    env: self.env.clone(),
-                    writable: self.writable.clone(),
-                    readable: self.readable.clone(),
-                    ..ProviderEntry::default()
-                });
-            }
-            "anthropic" => "anthropic",
-            DEFAULT_TYPE => "openai",
+        match kind {
+            "cli" => self.cli_entry(env),
+            "anthropic" => self.api_entry("anthropic", env),
+            DEFAULT_TYPE => self.api_entry("openai", env),
             other => {
                 bail!("`{other}` is not a provider type. Use anthropic, {DEFAULT_TYPE} or cli.")
             }
-        };
-        // Made first, so that the key is scrubbed even if the entry is then refused.
+        }
+    }
+
+    /// Returns our entry for a provider of type `cli`, which is a custom command that gets its
+    /// prompt on stdin.
+    fn cli_entry(&self, env: &Env) -> anyhow::Result<ProviderEntry> {
+        let command = required(&self.cli_command, "cli_command", env)?;
+        let args = self.cli_args.iter().map(|arg| expand(arg, env)).collect::<Result<_, _>>()?;
+        Ok(ProviderEntry {
+            kind: Some("cli".into()),
+            adapter: Some("custom".into()),
+            command: Some(command),
+            args: Some(args),
+            prompt_via: Some("stdin".into()),
+            options: [("parser".to_owned(), json!(self.cli_parser))].into_iter().collect(),
+            env: self.env.clone(),
+            writable: self.writable.clone(),
+            readable: self.readable.clone(),
+            ..ProviderEntry::default()
+        })
+    }
+
+    /// Returns our entry for an API provider that uses the built-in `adapter`. It gets only the key
+    /// that this file gives it. Fails without a model, or with neither a key nor a URL.
+    fn api_entry(&self, adapter: &str, env: &Env) -> anyhow::Result<ProviderEntry> {
+        // The key is read first, so that it is masked even if the entry is then refused.
         let key = key(self.api_key.as_deref().unwrap_or_default(), env)?;
-        let base_url = optional(&self.base_url)?;
+        let base_url = optional(&self.base_url, env)?;
         ensure!(key.is_some() || base_url.is_some(), "`api_key` is missing.");
         Ok(ProviderEntry {
             kind: Some(adapter.into()),
             adapter: Some(adapter.into()),
-            model: Some(required(&self.model, "model")?),
+            model: Some(required(&self.model, "model", env)?),
             api_key_env: Some("NONE".into()),
             base_url,
             key,
@@ -203,7 +217,20 @@ impl Entry {
     }
 }
 
-/// The key that an `api_key` gives, if it isn't blank.
+/// Returns a setting's value, with a `$NAME` replaced by that variable. Returns None if the setting
+/// is absent or blank.
+fn optional(value: &Option<String>, env: &Env) -> anyhow::Result<Option<String>> {
+    crate::text::given(value).map(|value| expand(value, env)).transpose()
+}
+
+/// Returns the value of the setting `name`, with a `$NAME` replaced by that variable. Fails if the
+/// setting is absent or blank.
+fn required(value: &Option<String>, name: &str, env: &Env) -> anyhow::Result<String> {
+    optional(value, env)?.with_context(|| format!("`{name}` is missing."))
+}
+
+/// Returns the key that an `api_key` setting gives, in place or as `$NAME`, and so registers it for
+/// masking. Returns None if it is blank, and fails if it is a placeholder.
 pub(super) fn key(written: &str, env: &Env) -> anyhow::Result<Option<Key>> {
     let value = expand(written.trim(), env)?;
     ensure!(
@@ -213,7 +240,8 @@ pub(super) fn key(written: &str, env: &Env) -> anyhow::Result<Option<Key>> {
     Ok((!value.is_empty()).then(|| Key::new(value.trim())))
 }
 
-/// A value that is all `$NAME` or `${NAME}` stands for that variable.
+/// Returns the value of the variable if all of `value` is `$NAME` or `${NAME}`, with `NAME` in
+/// uppercase. Any other value is returned as it is. Fails if the variable is unset or blank.
 fn expand(value: &str, env: &Env) -> anyhow::Result<String> {
     let name =
         value.strip_prefix('$').map(|name| name.trim_start_matches('{').trim_end_matches('}'));

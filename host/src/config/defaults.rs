@@ -1,4 +1,5 @@
-//! The config's `defaults`: arguments for the calls and commands that leave them out.
+//! The config's `defaults`, which are arguments for the calls and commands that leave them out.
+//! This file also says how a project's defaults combine with the user's.
 
 use std::num::NonZeroU8;
 
@@ -43,6 +44,7 @@ pub struct Defaults {
     pub min_agreement: Option<NonZeroU8>,
 }
 
+// The least severity of a finding that blocks approval, as users write it.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema, clap::ValueEnum,
 )]
@@ -66,13 +68,14 @@ impl From<FailOn> for Severity {
 }
 
 impl Defaults {
+    /// Fails if a default is out of range, or if both `panel` and `models` are set.
     pub(super) fn check(&self) -> anyhow::Result<()> {
         ensure!(
             self.panel.is_none() || self.models.is_empty(),
             "`defaults` has both `panel` and `models`. Keep one."
         );
         ensure!(
-            self.rounds.is_none_or(|it| usize::from(it.get()) <= ROUNDS),
+            self.rounds.is_none_or(|rounds| usize::from(rounds.get()) <= ROUNDS),
             "`defaults.rounds` must be from 1 to {ROUNDS}."
         );
         ensure!(
@@ -80,21 +83,23 @@ impl Defaults {
             "`defaults.max_cost_usd` is negative."
         );
         ensure!(
-            self.focus.iter().all(|it| FOCUSES.contains(&it.as_str())),
+            self.focus.iter().all(|focus| FOCUSES.contains(&focus.as_str())),
             "`defaults.focus` takes {}.",
             FOCUSES.join(", ")
         );
         Ok(())
     }
 
-    /// Those that are set.
+    /// Returns the defaults that are set, as JSON values by name.
     pub(super) fn stated(&self) -> Map<String, Value> {
         let mut all = json!(self).as_object().cloned().unwrap_or_default();
         all.retain(|_, value| !value.is_null() && *value != json!([]));
         all
     }
 
-    /// Those of a project's defaults that are at least as strict as these.
+    /// Returns those of a project's defaults that can only restrict, and so need no approval:
+    /// exclusions, a cost cap, not saving, and a gate or a size limit that is at least as strict as
+    /// the user's, which are `self`.
     pub(super) fn restrictions_in(&self, project: &Self) -> Self {
         let fail_on = self.fail_on.map_or(Gate::default().fail_on, Severity::from);
         let min_agreement = self.min_agreement.unwrap_or(NonZeroU8::MIN);
@@ -111,21 +116,28 @@ impl Defaults {
         }
     }
 
-    /// A project's come first, but it neither raises the user's cap nor drops their exclusions.
-    pub(super) fn under(&self, project: &Self) -> Self {
+    /// Returns the user's defaults, which are `self`, with those that a project sets in their
+    /// place. The exceptions are that the lower cost cap holds, and that both lists of exclusions
+    /// do.
+    pub(super) fn overridden_by(&self, project: &Self) -> Self {
         let mut merged = self.stated();
+        // `panel` and `models` exclude each other, so either of the project's replaces both.
         if project.panel.is_some() || !project.models.is_empty() {
             merged.retain(|key, _| key != "panel" && key != "models");
         }
         merged.extend(project.stated());
         Self {
-            max_cost_usd: self
-                .max_cost_usd
-                .into_iter()
-                .chain(project.max_cost_usd)
-                .reduce(f64::min),
+            max_cost_usd: lower_limit(self.max_cost_usd, project.max_cost_usd),
             exclude: [&self.exclude[..], &project.exclude].concat(),
             ..serde_json::from_value(merged.into()).expect("both sides have this type")
         }
+    }
+}
+
+/// Returns the lower of two optional limits, or the one that is set.
+pub(super) fn lower_limit(a: Option<f64>, b: Option<f64>) -> Option<f64> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
     }
 }

@@ -1,4 +1,5 @@
-//! A serde deserializer that forgives a key's letter case and a quoted number, and notes unknown keys.
+//! A serde deserializer for hand-written settings. It forgives a key's letter case and a quoted
+//! number, and warns of unknown keys. `lenient.rs` has the rules that it applies.
 
 use std::cell::RefCell;
 
@@ -8,7 +9,8 @@ use serde_json::{Error, Value};
 
 use crate::{lenient, text};
 
-/// The settings, and a warning for each unknown key.
+/// Deserializes `value` leniently, and returns the settings with a warning for each unknown key. An
+/// error says at which key it happened.
 pub fn deserialize<T: DeserializeOwned>(
     value: Value,
 ) -> Result<(T, Vec<String>), serde_path_to_error::Error<Error>> {
@@ -17,19 +19,24 @@ pub fn deserialize<T: DeserializeOwned>(
     Ok((serde_path_to_error::deserialize(reader)?, unknown.take()))
 }
 
-/// Reads a value into a struct, matching keys to fields in any letter case and noting the others.
+/// A deserializer for one JSON value, which matches keys to a struct's fields in any style and
+/// records the unknown ones.
 struct Lenient<'a> {
     value: Value,
+    /// The keys that lead to this value, each followed by a dot.
     path: String,
+    /// The warnings for unknown keys in the whole document.
     unknown: &'a RefCell<Vec<String>>,
 }
 
 impl<'a> Lenient<'a> {
+    /// Returns the deserializer for `value`, which is under `key` in this one.
     fn child(&self, key: &str, value: Value) -> Lenient<'a> {
         Lenient { value, path: format!("{}{key}.", self.path), unknown: self.unknown }
     }
 
-    /// The field that `key` stands for.
+    /// Returns the one of `fields` that `key` spells, ignoring case, `_` and `-`. If there is none,
+    /// this records a warning, except for `$schema`.
     fn field(&self, key: &str, fields: &'static [&'static str]) -> Option<&'static str> {
         let field = lenient::find_name(key, fields.iter().copied());
         if field.is_none() && key != lenient::SCHEMA_KEY {
@@ -49,7 +56,8 @@ impl<'de> IntoDeserializer<'de, Error> for Lenient<'_> {
     }
 }
 
-/// A number or switch in quotes means the same as without, and `2048.0` the same as `2048`.
+/// Defines the deserializer's methods for numbers and booleans. A value in quotes means the same as
+/// without, and `2048.0` the same as `2048`.
 macro_rules! unquoting {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -67,19 +75,22 @@ impl<'de> de::Deserializer<'de> for Lenient<'_> {
 
     fn deserialize_any<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, Error> {
         match self.value.take() {
-            Value::Object(map) => visitor.visit_map(MapDeserializer::new(
-                map.into_iter().map(|(key, value)| (key.clone(), self.child(&key, value))),
-            )),
-            Value::Array(items) => visitor.visit_seq(SeqDeserializer::new(
-                items
-                    .into_iter()
-                    .enumerate()
-                    .map(|(index, item)| self.child(&index.to_string(), item)),
-            )),
+            Value::Object(map) => {
+                let members =
+                    map.into_iter().map(|(key, value)| (key.clone(), self.child(&key, value)));
+                visitor.visit_map(MapDeserializer::new(members))
+            }
+            Value::Array(items) => {
+                let items = items.into_iter().enumerate();
+                let items = items.map(|(index, item)| self.child(&index.to_string(), item));
+                visitor.visit_seq(SeqDeserializer::new(items))
+            }
             scalar => scalar.deserialize_any(visitor),
         }
     }
 
+    /// Gives the visitor each known key under its field's exact name. A key whose value is null
+    /// counts as absent, and an unknown key is dropped with a warning.
     fn deserialize_struct<V: Visitor<'de>>(
         mut self,
         _: &'static str,
@@ -89,10 +100,12 @@ impl<'de> de::Deserializer<'de> for Lenient<'_> {
         let Value::Object(map) = self.value.take() else {
             return Err(de::Error::custom("expected an object in { }"));
         };
-        let set = map.into_iter().filter(|(_, value)| !value.is_null());
-        visitor.visit_map(MapDeserializer::new(set.filter_map(|(key, value)| {
-            self.field(&key, fields).map(|field| (field, self.child(field, value)))
-        })))
+        let non_null = map.into_iter().filter(|(_, value)| !value.is_null());
+        let known = non_null.filter_map(|(key, value)| {
+            let field = self.field(&key, fields)?;
+            Some((field, self.child(field, value)))
+        });
+        visitor.visit_map(MapDeserializer::new(known))
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -107,6 +120,7 @@ impl<'de> de::Deserializer<'de> for Lenient<'_> {
         visitor.visit_newtype_struct(self)
     }
 
+    /// Reads an enum, and accepts a variant's name in any case and with or without `_` and `-`.
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         name: &'static str,
@@ -114,7 +128,7 @@ impl<'de> de::Deserializer<'de> for Lenient<'_> {
         visitor: V,
     ) -> Result<V::Value, Error> {
         let written = self.value.as_str();
-        let variant = written.and_then(|it| lenient::find_name(it, variants.iter().copied()));
+        let variant = written.and_then(|name| lenient::find_name(name, variants.iter().copied()));
         variant.map_or(self.value, Value::from).deserialize_enum(name, variants, visitor)
     }
 
@@ -139,7 +153,8 @@ mod tests {
     use super::*;
     use crate::config::{ProviderFile, json_schema};
 
-    /// A value that sets every number in `schema` to `number`. None if the schema has no number.
+    /// Returns a value that sets every number in `schema` to `number`, or None if the schema has no
+    /// number.
     fn with_each_number(schema: &Value, number: &Value) -> Option<Value> {
         if schema["type"] == "integer" || schema["type"] == "number" {
             return Some(number.clone());

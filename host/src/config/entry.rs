@@ -1,4 +1,6 @@
-//! brainstorm's own config file: providers by name.
+//! The format of brainstorm's own config file, which lists providers by name. The user's file and a
+//! project's share it. The config's JSON Schema is derived from these types, so users read their
+//! doc comments.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -13,14 +15,17 @@ use serde_json::{Map, Value};
 use super::{Auth, Choices, Defaults, ModelFacts, choices, file};
 use crate::secret::Key;
 
+/// A parsed config file, the user's or a project's.
 #[derive(Clone, Debug)]
+// RENAME ProviderFile ConfigFile
 pub struct ProviderFile {
     pub path: PathBuf,
-    /// Of the bytes that `providers` was read from, for approvals.
+    /// The hash of the bytes that were parsed, to which an approval is pinned.
     pub sha256: String,
     pub providers: IndexMap<String, ProviderEntry>,
     pub choices: Choices,
-    /// False for a file that holds only choices. In the user's own, that leaves detection on.
+    /// False for a file that has other settings but no `providers`. If that is the user's own file,
+    /// providers are still detected from variables.
     pub lists_providers: bool,
 }
 
@@ -129,11 +134,13 @@ pub struct Price {
 }
 
 impl Price {
+    /// Returns every rate that this price states.
     pub fn rates(self) -> impl Iterator<Item = f64> {
         [self.input, self.output].into_iter().chain(self.cached_input).chain(self.cache_write)
     }
 }
 
+// The file as it is written.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(deny_unknown_fields, title = "brainstorm config")]
@@ -157,12 +164,14 @@ pub(super) struct Contents {
 }
 
 impl ProviderFile {
+    /// Reads the config file at `path`, or returns None if there is none. Unknown and repeated keys
+    /// add to `warnings`.
     pub fn read(path: &Path, warnings: &mut Vec<String>) -> anyhow::Result<Option<Self>> {
         let Some(bytes) = file::bytes(path)? else { return Ok(None) };
         Self::parse(path, &bytes, warnings).map(Some)
     }
 
-    /// Reads `bytes` as the file at `path`, which need not be on the disk.
+    /// Parses and checks `bytes` as the config file at `path`, which need not be on the disk.
     pub fn parse(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> anyhow::Result<Self> {
         let Contents { providers, history, monthly_budget_usd, panels, defaults } =
             file::from_bytes(path, bytes, warnings)?;
@@ -170,9 +179,14 @@ impl ProviderFile {
             || monthly_budget_usd.is_some()
             || panels.is_some()
             || defaults.is_some();
-        let (panels, defaults) = (panels.unwrap_or_default(), defaults.unwrap_or_default());
-        let choices = Choices { history, monthly_budget_usd, panels, defaults };
+        let choices = Choices {
+            history,
+            monthly_budget_usd,
+            panels: panels.unwrap_or_default(),
+            defaults: defaults.unwrap_or_default(),
+        };
         choices.check().with_context(|| path.display().to_string())?;
+
         Ok(Self {
             path: path.to_owned(),
             sha256: file::sha256(bytes),
@@ -184,6 +198,8 @@ impl ProviderFile {
 }
 
 impl ProviderEntry {
+    /// Returns true if this entry's `type` is `cli`, or if it has no `type` but a `command` or a
+    /// `backend`.
     pub fn is_cli(&self) -> bool {
         match &self.kind {
             Some(kind) => kind.trim().eq_ignore_ascii_case("cli"),

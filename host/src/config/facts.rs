@@ -1,4 +1,5 @@
-//! What is known about a model, as the table and the config file both state it.
+//! The facts about a model, such as its window and its price. The table of models and the config
+//! file state them in the same form.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,7 +38,7 @@ pub struct ModelFacts {
 }
 
 impl ModelFacts {
-    /// These facts, with their gaps filled from `other`.
+    /// Returns these facts, with each one that is unknown taken from `other`.
     pub fn or(self, other: Self) -> Self {
         Self {
             window: self.window.or(other.window),

@@ -1,5 +1,5 @@
-//! JSON settings files as people save them: with a byte order mark, comments, a trailing comma, or a
-//! key in another letter case.
+//! Reads JSON settings files as people save them: with a byte order mark, comments, a trailing
+//! comma, or a key in another letter case.
 
 use std::io::{ErrorKind, Read};
 use std::path::Path;
@@ -10,21 +10,24 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::deserializer;
-use super::source::Source;
+use super::source::SettingsText;
 use crate::limits;
 
-/// Settings of which we only borrow a part, such as a CLI's. Their owner judges them, so an empty
-/// file is fine. None if there is no such file.
+/// Reads another program's settings, such as a CLI's, of which we only borrow a part. Their owner
+/// judges them, so an empty file is fine. Returns None if there is no such file. Unknown keys add
+/// to `warnings`.
 pub fn read<T: DeserializeOwned>(
     path: &Path,
     warnings: &mut Vec<String>,
 ) -> anyhow::Result<Option<T>> {
     let Some(bytes) = bytes(path)? else { return Ok(None) };
-    let source = Source::new(path, &bytes);
+    let source = SettingsText::new(path, &bytes);
     let value = source.value()?.unwrap_or_else(|| Value::Object(Default::default()));
-    settings(&source, value, warnings).map(Some)
+    deserialize_settings(&source, value, warnings).map(Some)
 }
 
+/// Returns the bytes of a settings file, or None if there is no such file. Fails if the path is not
+/// a regular file, or the file is over the size limit.
 pub fn bytes(path: &Path) -> anyhow::Result<Option<Vec<u8>>> {
     let name = path.display();
     match std::fs::metadata(path) {
@@ -34,6 +37,7 @@ pub fn bytes(path: &Path) -> anyhow::Result<Option<Vec<u8>>> {
         Ok(metadata) if !metadata.is_file() => bail!("{name} is not a file. Name a JSON file."),
         _ => {}
     }
+
     let mut bytes = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(limits::CONFIG_BYTES as u64 + 1).read_to_end(&mut bytes))
@@ -46,33 +50,37 @@ pub fn bytes(path: &Path) -> anyhow::Result<Option<Vec<u8>>> {
     Ok(Some(bytes))
 }
 
-/// What an approval of a file is pinned to.
+/// Returns the SHA-256 of `bytes` in lowercase hex. Approvals of files are pinned to it.
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(bytes))
 }
 
-/// A config that chooses providers. Each unknown or repeated key adds a warning.
+/// Parses the `bytes` of a config file that chooses providers. `path` is only for messages. Each
+/// unknown or repeated key adds a warning, and an empty file is an error.
 pub fn from_bytes<T: DeserializeOwned>(
     path: &Path,
     bytes: &[u8],
     warnings: &mut Vec<String>,
 ) -> anyhow::Result<T> {
-    let source = Source::new(path, bytes);
+    let source = SettingsText::new(path, bytes);
     // A failed save leaves an empty file, and the defaults would send prompts to other providers.
     let value = source.value()?.with_context(|| {
         format!("{} is empty. Restore its settings, or delete it.", path.display())
     })?;
     source.check(warnings)?;
-    settings(&source, value, warnings)
+    deserialize_settings(&source, value, warnings)
 }
 
-fn settings<T: DeserializeOwned>(
-    source: &Source,
+/// Converts the JSON `value` of the file `source` into settings. An error names the setting and its
+/// line, and unknown keys add to `warnings`.
+fn deserialize_settings<T: DeserializeOwned>(
+    source: &SettingsText,
     value: Value,
     warnings: &mut Vec<String>,
 ) -> anyhow::Result<T> {
     let (settings, unknown) = deserializer::deserialize(value).map_err(|error| {
-        let (place, setting) = (source.place_of(error.path()), error.path());
+        let setting = error.path();
+        let place = source.place_of(setting);
         let cause = without_long_string(&error.inner().to_string());
         anyhow!("{place}: `{setting}`: {cause}. Correct that setting.")
     })?;
@@ -80,7 +88,8 @@ fn settings<T: DeserializeOwned>(
     Ok(settings)
 }
 
-/// Serde quotes the string that it rejects, and a long one in the wrong place is likely a key.
+/// Returns serde's error `message` with a long quoted string replaced by an ellipsis. Serde quotes
+/// the string that it rejects, and a long one in the wrong place is likely a key.
 fn without_long_string(message: &str) -> String {
     match (message.find('"'), message.rfind('"')) {
         (Some(first), Some(last)) if last - first > 16 => {

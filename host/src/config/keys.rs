@@ -1,4 +1,5 @@
-//! The keys in the other servers' config files, which must be masked whichever tool is called.
+//! Finds the keys in the older servers' config files, so that they are masked whichever tool is
+//! called.
 
 use serde_json::Value;
 
@@ -7,7 +8,8 @@ use super::deliberation::DeliberationConfig;
 use super::{Config, Env, file};
 use crate::text::same_name;
 
-/// Reads the files as plain JSON, so that a fault in another setting hides no key.
+/// Registers for masking every key that compare-mcp's and deliberation-mcp's config files hold or
+/// name. The files are read as plain JSON, so that a fault in another setting hides no key.
 pub fn register(config: &Config) {
     for path in [CompareConfig::path(config), DeliberationConfig::path(config)] {
         // A broken file is reported by the tools that use it.
@@ -17,7 +19,8 @@ pub fn register(config: &Config) {
     }
 }
 
-/// Making a key is what has it masked.
+/// Registers the key of each `api_key` and `apiKeyEnv` at any depth in `settings`. Creating a `Key`
+/// is what registers it, so each is dropped at once.
 fn register_in(settings: &Value, env: &Env) {
     for (name, value) in settings.as_object().into_iter().flatten() {
         match value.as_str() {

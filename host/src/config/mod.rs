@@ -1,4 +1,8 @@
-//! The only code that reads settings from files and the environment.
+//! The only code that reads settings from files and the environment: brainstorm's own, and those of
+//! the older servers whose tools it offers.
+//!
+//! This module only parses and checks settings. It must not know about adapters, the registry of
+//! providers or runs, and it starts no program and sends no request.
 
 #![expect(clippy::disallowed_methods, reason = "this module is where the environment is read")]
 
@@ -33,35 +37,53 @@ pub use settings::{
     AddProvider, CliProviders, Sandbox, Settings, TOKEN_VARIABLE, Toolset, Toolsets, switch,
 };
 
+/// The name of the config file that comes with a project.
 pub const PROJECT_FILE: &str = "brainstorm.config.json";
 
-/// Everything read at start-up. Loading never fails, since the server must start to report a fault.
+/// All the settings that are read at start-up.
 #[derive(Debug)]
 pub struct Config {
     pub env: Env,
     pub paths: Paths,
+    /// The `BRAINSTORM_*` variables.
     pub settings: Settings,
     /// The user's own file.
     pub user: Option<ProviderFile>,
     /// The project's file, which came with the repository and isn't trusted.
     pub project: Option<ProviderFile>,
+    /// Problems in the files, such as unknown keys, that don't stop providers from being used.
     pub warnings: Vec<String>,
-    /// While there is one, no provider is used: the user's choice of providers is unknown.
+    /// Faults in the settings. While there is one, no provider is used, since the user's choice of
+    /// providers is unknown.
     pub errors: Vec<String>,
 }
 
 impl Config {
-    /// With no variable and no file.
+    /// Returns a config for tests with no variable and no file, whose home, data and cache are in
+    /// `folder`.
     #[cfg(test)]
     pub fn bare(folder: &Path) -> Self {
         let env = Env::default();
-        let [home, data_dir, cache_dir] = [folder; 3].map(Into::into);
-        let paths = Paths { home, data_dir, cache_dir, ..Paths::new(&env) };
+        let paths = Paths {
+            home: folder.into(),
+            data_dir: folder.into(),
+            cache_dir: folder.into(),
+            ..Paths::new(&env)
+        };
         let settings = Settings::read(&env, &paths, &mut Vec::new());
-        let (warnings, errors) = Default::default();
-        Self { env, paths, settings, user: None, project: None, warnings, errors }
+        Self {
+            env,
+            paths,
+            settings,
+            user: None,
+            project: None,
+            warnings: Vec::new(),
+            errors: Vec::new(),
+        }
     }
 
+    /// Reads the environment, the user's config file and the project's. This never fails, since the
+    /// server must start in order to report a fault. Faults go into `errors`.
     pub fn load() -> Self {
         let env = Env::of_process();
         let paths = Paths::new(&env);
@@ -80,18 +102,21 @@ impl Config {
         let is_users_own =
             project_file.canonicalize().ok() == paths.config_file.canonicalize().ok();
         let project = if is_users_own { None } else { read(&project_file) };
+
         if env.setting("BRAINSTORM_CONFIG").is_some() && !paths.config_file.exists() {
             errors.push(format!(
                 "BRAINSTORM_CONFIG names {}, which does not exist. Correct the path, or unset the variable.",
                 paths.config_file.display()
             ));
         }
+
         let config = Self { env, paths, settings, user, project, warnings, errors };
         keys::register(&config);
         config
     }
 
-    /// The user's file, if it takes the place of detection.
+    /// Returns the user's config file if it lists providers, which then take the place of those
+    /// detected from variables.
     pub fn users_providers(&self) -> Option<&ProviderFile> {
         self.user.as_ref().filter(|file| file.lists_providers)
     }

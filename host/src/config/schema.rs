@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 
 use super::entry::Contents;
 
+/// Returns the JSON Schema (draft 7) of the config file, which editors use to check and complete
+/// it.
 pub fn json_schema() -> Value {
     let settings = SchemaSettings::draft07()
         .with(|settings| settings.inline_subschemas = true)
@@ -16,7 +18,9 @@ pub fn json_schema() -> Value {
     schema
 }
 
-/// An unset key is left out of the file, not null. Strict validators refuse formats like `uint32`.
+/// Removes from one schema node what only reflects the Rust types: defaults, the null of an
+/// `Option`, and formats. An unset key is left out of the file rather than null, and strict
+/// validators refuse formats like `uint32`.
 fn without_rust_details(schema: &mut Schema) {
     schema.remove("default");
     schema.remove("format");

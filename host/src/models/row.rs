@@ -1,4 +1,5 @@
-//! One model's row in the table, and what a request costs by it.
+//! One model's row in the table: its facts and prices, how rows from several sources merge, and
+//! what a request costs.
 
 use std::collections::BTreeMap;
 
@@ -9,25 +10,29 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{ModelFacts, Price};
 
+/// All that is known about one model at one seller.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
+// RENAME Row ModelRow
 pub struct Row {
     #[serde(flatten)]
     pub facts: ModelFacts,
-    /// The price of a whole request, by the number of input tokens that it passes.
+    /// The prices for long inputs. Each applies to the whole of a request whose input has more
+    /// tokens than its key.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub above: BTreeMap<u64, Price>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub off_peak: Option<OffPeak>,
-    /// The prices that take the place of those above, by their first day in UTC.
+    /// Scheduled prices that replace all the current ones, by their first day in UTC.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub changes: BTreeMap<String, Change>,
-    /// The first day of the price, once [`Row::on`] has put a change in force.
+    pub changes: BTreeMap<String, PriceChange>,
+    /// The first day of the current price, once [`ModelRow::as_of`] has put a change in force.
     #[serde(skip)]
     pub since: Option<String>,
     /// The day on which the seller stops serving it, as `2026-12-09`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retires: Option<String>,
+    /// The model that the seller recommends in its place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub successor: Option<String>,
     /// The day on which the prices were read from a list. The user's own price has none.
@@ -38,7 +43,7 @@ pub struct Row {
 /// All of a model's prices from some day on.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Change {
+pub struct PriceChange {
     pub price: Price,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub above: BTreeMap<u64, Price>,
@@ -46,23 +51,26 @@ pub struct Change {
     pub off_peak: Option<OffPeak>,
 }
 
+/// A lower price that applies at certain times of the week.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct OffPeak {
     pub price: Price,
-    /// From and until, in minutes since Monday began in UTC.
+    /// The start and the end of each period, in minutes since Monday began in UTC.
     pub minutes: Vec<(i64, i64)>,
 }
 
 impl Row {
-    /// This row, where `facts` have nothing else to say. A price in them is the only one.
-    pub fn under(mut self, facts: ModelFacts) -> Self {
+    /// Returns this row with the user's `facts` in place of its own, where they state any. A price
+    /// in them replaces all of this row's prices, with their tiers and dates.
+    pub fn overridden_by(mut self, facts: ModelFacts) -> Self {
         if facts.price.is_some() {
             self = self.with_prices_of(&Self::default());
         }
         Self { facts: facts.or(self.facts), ..self }
     }
 
-    /// This row, with its gaps filled from `other`. Prices come all from one of the two.
+    /// Returns this row with its unknown facts taken from `other`. Prices are never mixed: they all
+    /// come from this row if it has a price, and otherwise from `other`.
     pub fn or(mut self, other: Self) -> Self {
         if self.facts.price.is_none() {
             self = self.with_prices_of(&other);
@@ -70,27 +78,34 @@ impl Row {
         Self { facts: self.facts.or(other.facts), ..self }
     }
 
-    /// This row in place of an older one for the same model.
+    /// Returns this row as the replacement of an `older` one for the same model, which fills its
+    /// gaps.
     ///
-    /// Lists often go on stating a price after its announced end. So where this row has only a
-    /// price whose end `older` knows, the prices of `older` stay.
-    pub fn over(mut self, older: Self) -> Self {
-        let is_stated = |price: &Price| {
-            self.facts.price.is_some_and(|it| (it.input, it.output) == (price.input, price.output))
+    /// Lists often go on stating a price after its announced end. So if this row has no schedule,
+    /// and its price is one that the schedule in `older` brings to an end, the prices of `older`
+    /// stay.
+    pub fn replacing(mut self, older: Self) -> Self {
+        let is_this_rows_price = |price: &Price| {
+            self.facts
+                .price
+                .is_some_and(|own| own.input == price.input && own.output == price.output)
         };
-        let changed = older.changes.values().map(|change| change.price);
-        let prices: Vec<_> = older.facts.price.into_iter().chain(changed).collect();
-        let has_ended = prices.iter().any(is_stated) && !prices.last().is_some_and(is_stated);
+        let scheduled = older.changes.values().map(|change| change.price);
+        let older_prices: Vec<_> = older.facts.price.into_iter().chain(scheduled).collect();
+        let has_ended = older_prices.iter().any(is_this_rows_price)
+            && !older_prices.last().is_some_and(is_this_rows_price);
         if has_ended && self.changes.is_empty() {
             self = self.with_prices_of(&older);
         }
         self.or(older)
     }
 
-    /// This row with the prices that are in force on `day`, and only the changes after it.
+    /// Returns this row with the prices that are in force on `day`. Only the changes after that day
+    /// stay scheduled.
+    // RENAME on as_of
     pub fn on(mut self, day: Date) -> Self {
         let day = day.to_string();
-        while let Some(due) = self.changes.first_entry().filter(|it| *it.key() <= day) {
+        while let Some(due) = self.changes.first_entry().filter(|change| *change.key() <= day) {
             let (since, change) = due.remove_entry();
             self.facts.price = Some(change.price);
             self.above = change.above;
@@ -100,7 +115,7 @@ impl Row {
         self
     }
 
-    /// This row with the prices of `other`, and their dates, in place of its own.
+    /// Returns this row with all the prices of `other`, and their dates, in place of its own.
     pub fn with_prices_of(self, other: &Self) -> Self {
         Self {
             facts: ModelFacts { price: other.facts.price, ..self.facts },
@@ -110,45 +125,73 @@ impl Row {
         }
     }
 
-    /// Every price that it states, for any size, hour or day.
+    /// Returns every price that this row states, for any size of input, time of the week or day.
     pub(super) fn prices(&self) -> Vec<Price> {
         let mut prices = Vec::from_iter(self.facts.price);
         prices.extend(self.above.values());
-        prices.extend(self.off_peak.as_ref().map(|it| it.price));
+        if let Some(off_peak) = &self.off_peak {
+            prices.push(off_peak.price);
+        }
         for change in self.changes.values() {
             prices.push(change.price);
             prices.extend(change.above.values());
-            prices.extend(change.off_peak.as_ref().map(|it| it.price));
+            if let Some(off_peak) = &change.off_peak {
+                prices.push(off_peak.price);
+            }
         }
         prices
     }
 
+    /// Returns true if the day on which the seller stops serving this model has come.
     pub fn is_retired(&self) -> bool {
         self.retires.as_ref().is_some_and(|day| *day <= super::today().to_string())
     }
 
+    /// Returns the cost in US dollars of a request with this `usage` at the time `at`, which
+    /// decides whether an off-peak price applies. Returns None if the price is unknown.
+    // RENAME usd cost_usd
     pub fn usd(&self, usage: &Usage, at: Timestamp) -> Option<f64> {
-        // The epoch was a Thursday.
-        let minute = (at.as_second() / 60 + 3 * 24 * 60) % (7 * 24 * 60);
-        let holds =
-            |it: &&OffPeak| it.minutes.iter().any(|&(from, to)| (from..to).contains(&minute));
-        let off_peak = self.off_peak.as_ref().filter(holds).map(|it| it.price);
-        Some(usd(off_peak.or_else(|| self.price_for(usage.input))?, usage))
+        let price = match &self.off_peak {
+            Some(off_peak) if off_peak.applies_at(at) => off_peak.price,
+            _ => self.price_for(usage.input)?,
+        };
+        Some(cost_at_price(price, usage))
     }
 
-    /// At the dearest hour, and with the whole prompt written to the cache if that costs more.
+    /// Returns the most that a request with these token counts can cost, in US dollars: with no
+    /// off-peak discount, and with the whole prompt written to the cache if that costs more.
+    /// Returns None if the price is unknown.
+    // RENAME most_usd max_cost_usd
     pub fn most_usd(&self, input: u64, output: u64) -> Option<f64> {
         let price = self.price_for(input)?;
-        let usage = Usage { input, output, ..Usage::default() };
-        Some(usd(price, &usage).max(usd(price, &Usage { cache_write: input, ..usage })))
+        let uncached = Usage { input, output, ..Usage::default() };
+        let uncached_cost = cost_at_price(price, &uncached);
+        let cache_write_cost = cost_at_price(price, &Usage { cache_write: input, ..uncached });
+        Some(uncached_cost.max(cache_write_cost))
     }
 
+    /// Returns the price for a request with this many `input` tokens: that of the highest tier that
+    /// it exceeds, or else the base price.
     fn price_for(&self, input: u64) -> Option<Price> {
-        self.above.range(..input).next_back().map(|(_, price)| *price).or(self.facts.price)
+        match self.above.range(..input).next_back() {
+            Some((_, tier_price)) => Some(*tier_price),
+            None => self.facts.price,
+        }
     }
 }
 
-fn usd(price: Price, usage: &Usage) -> f64 {
+impl OffPeak {
+    /// Returns true if the time `at` falls in one of the off-peak periods.
+    fn applies_at(&self, at: Timestamp) -> bool {
+        // The Unix epoch was a Thursday, three days into its week.
+        let minute_of_week = (at.as_second() / 60 + 3 * 24 * 60) % (7 * 24 * 60);
+        self.minutes.iter().any(|&(from, to)| (from..to).contains(&minute_of_week))
+    }
+}
+
+/// Returns the cost of `usage` in US dollars. Input that is read from the cache or written to it
+/// has its own rate, if `price` states one.
+fn cost_at_price(price: Price, usage: &Usage) -> f64 {
     // The counts come from outside, and the cache's can't be more than the input.
     let cached = usage.cached_input.min(usage.input);
     let written = usage.cache_write.min(usage.input - cached);
@@ -173,6 +216,7 @@ mod tests {
         serde_json::from_value(written).unwrap()
     }
 
+    /// Returns a row whose price rises twice, and which has a tier until the first rise.
     fn rising() -> Row {
         row(json!({
             "price": price(1),
@@ -209,7 +253,7 @@ mod tests {
             (extended, 1.0, "2027-07-01"),
         ] {
             let dated = Row { checked: Some("2027-07-01".into()), ..row(newer.clone()) };
-            let merged = dated.over(rising()).on("2027-07-01".parse().unwrap());
+            let merged = dated.replacing(rising()).on("2027-07-01".parse().unwrap());
             assert_eq!(merged.facts.price.unwrap().input, input, "{newer}");
             assert_eq!(merged.checked.as_deref(), Some(checked), "{newer}");
         }
@@ -218,7 +262,7 @@ mod tests {
     #[test]
     fn the_users_price_never_changes() {
         let own = row(json!({"price": price(7)})).facts;
-        let row = rising().under(own).on("2030-01-01".parse().unwrap());
+        let row = rising().overridden_by(own).on("2030-01-01".parse().unwrap());
         assert_eq!(row.most_usd(1_000_000, 0), Some(7.0));
         assert_eq!(row.checked, None);
     }

@@ -1,4 +1,10 @@
-//! From participants to seats, which hold only names, and back again.
+//! Converts participants to seats, and back again.
+//!
+//! A run stores only seats, which hold names and no provider or key. Before the engine asks one,
+//! [`Seating`] finds its participant again: in the registry, or in the config of the older server
+//! whose tool made the seat.
+//!
+//! This module must not know about prompts, reports or the front ends, and it calls no model.
 
 pub mod compare;
 pub mod deliberation;
@@ -13,14 +19,18 @@ use crate::config::compare::CompareConfig;
 use crate::failure::Failure;
 use crate::providers::{Participant, Registry};
 
-/// The participant behind each seat that the server asks, or why there is none any more.
+/// The participant behind each seat that the server asks, by the seat's id, or the reason that
+/// there is none any more.
 pub struct Seating(HashMap<String, Result<Participant, Failure>>);
 
+/// Returns a seat with this role for `participant`. It records the participant's name and model, so
+/// that a resumed run asks the same one.
 pub fn seat(participant: &Participant, part: Part) -> Seat {
     let source = Source { model: participant.model.clone(), ..participant.source.clone() };
     Seat { source: Some(source), ..Seat::unsourced(&participant.id, part) }
 }
 
+/// Returns a panelist's seat for each participant.
 pub fn panelists(panel: &[Participant]) -> Vec<Seat> {
     panel.iter().map(panelist).collect()
 }
@@ -29,25 +39,28 @@ pub fn panelist(participant: &Participant) -> Seat {
     seat(participant, Part::Panelist)
 }
 
-/// A review sizes what it sends to each seat's window.
+/// Returns a panelist's seat that also records the model's window, to which a review sizes what it
+/// sends.
 pub fn reviewer(participant: &Participant) -> Seat {
     let window = participant.provider.catalog.row(participant.model.as_deref()).facts.window;
     Seat { window, ..panelist(participant) }
 }
 
-/// An arbiter that is named by its provider alone may sit on the panel under its model's name.
-fn is_seat_of(peer: &Participant, arbiter: &Participant) -> bool {
-    let in_full = || Participant::new(arbiter.provider.clone(), arbiter.model.as_deref()).id;
-    peer.id == arbiter.id || arbiter.id == arbiter.provider.name && peer.id == in_full()
+/// Returns true if `peer` is the same participant as `arbiter`. An arbiter that is named by its
+/// provider alone may sit on the panel as `provider:model`.
+fn is_arbiter(peer: &Participant, arbiter: &Participant) -> bool {
+    let full_id = || Participant::new(arbiter.provider.clone(), arbiter.model.as_deref()).id;
+    peer.id == arbiter.id || (arbiter.id == arbiter.provider.name && peer.id == full_id())
 }
 
-/// The members of `panel` beside a model that arbitrates. One must be another model.
+/// Returns the members of `panel` other than the `arbiter`. Fails unless at least one of them is a
+/// different model from the arbiter's.
 pub fn peers_of(
     arbiter: &Participant,
     mut panel: Vec<Participant>,
 ) -> anyhow::Result<Vec<Participant>> {
-    panel.retain(|peer| !is_seat_of(peer, arbiter));
-    let model = |it: &Participant| it.reply(Ok("".into())).model_identity();
+    panel.retain(|peer| !is_arbiter(peer, arbiter));
+    let model = |participant: &Participant| participant.reply(Ok("".into())).model_identity();
     ensure!(
         panel.iter().any(|peer| model(peer) != model(arbiter)),
         "{} arbitrates, and no other model is on the panel.",
@@ -56,14 +69,16 @@ pub fn peers_of(
     Ok(panel)
 }
 
-/// Who answers an open question, and the seats. The arbiter answers only if too few others are ready.
+/// Returns the participants who answer an open question, and the seats for the run. The arbiter
+/// gets a judge's seat and doesn't answer, unless fewer than two others are ready. It then answers
+/// as a panelist, and there is no judge.
 pub fn merging_panel(
     mut panel: Vec<Participant>,
     arbiter: Option<&Participant>,
 ) -> (Vec<Participant>, Vec<Seat>) {
     let mut judge = None;
     if let Some(arbiter) = arbiter {
-        panel.retain(|peer| !is_seat_of(peer, arbiter));
+        panel.retain(|peer| !is_arbiter(peer, arbiter));
         if panel.iter().filter(|peer| peer.provider.problem.is_none()).count() < 2 {
             panel.push(arbiter.clone());
         } else {
@@ -75,32 +90,44 @@ pub fn merging_panel(
 }
 
 impl Seating {
-    /// Nothing stands in for a model that has gone from the settings.
+    /// Finds the participant for each of `seats` that is not the editor's, with the model that the
+    /// seat recorded. A seat whose provider has gone from the settings, or that the caller's token
+    /// may not ask, gets a failure. No other model stands in for it.
     pub fn new(seats: &[Seat], registry: &Registry, latest: &deliberation::Latest) -> Self {
+        // An older server's config is read only if a seat comes from it, and then only once.
         let compare = std::cell::LazyCell::new(|| {
             compare::Roster::new(registry, CompareConfig::read(registry.config())?)
         });
         let deliberation = std::cell::LazyCell::new(|| latest.roster(registry));
-        let copy = |error: &anyhow::Error| anyhow::anyhow!("{error:#}");
+        let copy_error = |error: &anyhow::Error| anyhow::anyhow!("{error:#}");
         let find = |Source { roster, name, .. }: &Source| match roster.as_str() {
-            compare::ROSTER => compare.as_ref().map_err(copy)?.participant(registry, name),
-            deliberation::ROSTER => deliberation.as_ref().map_err(copy)?.by_key(name),
+            compare::ROSTER => compare.as_ref().map_err(copy_error)?.participant(registry, name),
+            deliberation::ROSTER => deliberation.as_ref().map_err(copy_error)?.by_key(name),
             _ => registry.participant(name),
         };
-        let seated = seats.iter().filter_map(|Seat { id, source, .. }| {
-            let source = source.as_ref()?;
-            let found = find(source).map_err(|error| Failure::denied(format!("{error:#}")));
-            let pinned = |it| Participant { id: id.clone(), model: source.model.clone(), ..it };
-            let allowed = |it| registry.check_allowed(&it).map(|()| it);
-            Some((id.clone(), found.map(pinned).and_then(allowed)))
-        });
-        Self(seated.collect())
+        let participant_for = |id: &String, source: &Source| -> Result<Participant, Failure> {
+            let found = find(source).map_err(|error| Failure::denied(format!("{error:#}")))?;
+            let participant = Participant { id: id.clone(), model: source.model.clone(), ..found };
+            registry.check_allowed(&participant)?;
+            Ok(participant)
+        };
+
+        let mut seated = HashMap::new();
+        for Seat { id, source, .. } in seats {
+            if let Some(source) = source {
+                seated.insert(id.clone(), participant_for(id, source));
+            }
+        }
+        Self(seated)
     }
 
+    /// Returns every participant that was found, in no particular order.
     pub fn all(&self) -> Vec<&Participant> {
         self.0.values().flatten().collect()
     }
 
+    /// Returns the participant for the seat with this id, with its timeout cut down to `limit` if
+    /// there is one. Fails for the editor's seat, or one whose participant wasn't found.
     pub fn participant(
         &self,
         seat: &str,

@@ -1,3 +1,5 @@
+//! Tests of the built-in table's contents, and of how a stored table merges with it.
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -12,7 +14,7 @@ fn with_stored(text: &'static str) -> Table {
     table
 }
 
-/// The dollars for a million tokens in and out.
+/// Returns the dollars for a million tokens of input and of output on `day`.
 fn price_on(table: &Table, seller: &str, model: &str, day: Date) -> Option<(f64, f64)> {
     let row = sellers::look_up(table, &Seller::Named(seller.into()), model);
     row.on(day).facts.price.map(|price| (price.input, price.output))
@@ -60,7 +62,7 @@ fn every_model_that_we_name_as_a_default_or_a_successor_has_a_price() {
         let panel = preset["panel"].as_array().into_iter().flatten();
         let models = panel.chain([&preset["model"]]).filter_map(Value::as_str);
         // OpenRouter's default is a router, which chooses a model for each request.
-        for model in models.filter(|it| *it != "openrouter/auto") {
+        for model in models.filter(|model| *model != "openrouter/auto") {
             named.push((preset["price_id"].as_str().unwrap().to_owned(), model.to_owned()));
         }
     }
