@@ -2,8 +2,7 @@
 //!
 //! A server that gets SIGKILL cannot end its children, but the kernel closes its pipes. So the
 //! supervisor reads a [`LaunchPlan`] from stdin, starts the program, and ends the whole tree as
-//! soon as
-//! either the program exits or stdin closes.
+//! soon as either the program exits or stdin closes.
 
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;

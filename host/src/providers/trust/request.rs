@@ -77,8 +77,7 @@ impl Request {
     }
 
     /// Returns the proposal for these settings, for a caller who is trusted. Fails if it is
-    /// invalid,
-    /// or if the user could not read it whole.
+    /// invalid, or if the user could not read it whole.
     pub fn propose(&self, factory: &Factory, name: &str) -> anyhow::Result<Proposal> {
         reviewable(factory.propose(name, &self.entry(factory), &factory.config.paths.cwd)?)
     }
