@@ -1,7 +1,9 @@
-//! `brainstorm audition`.
+//! `brainstorm audition`, which has models review the repository's past commits, to find the
+//! cheapest panel that catches their faults. `app::audition` does the work.
 
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
@@ -11,14 +13,16 @@ use brainstorm_project::FoundCases;
 use clap::builder::BoolishValueParser;
 use dialoguer::console::Term;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::json;
+use serde_json::{Map, json};
 
-use super::present::{Format, Presentation};
-use super::{ERROR, input, output, review, signals};
-use crate::app::audition::{CaseSource, Forecast, Progress, Replay, Request, answers, case_file};
+use super::present::{Presentation, RunFormat};
+use super::{EXIT_ERROR, input, output, review, signals};
+use crate::app::audition::{
+    Audition, CaseSource, Forecast, Progress, Replay, Request, answers, case_file,
+};
 use crate::app::{App, requests};
 use crate::config::FailOn;
-use crate::engine::Event;
+use crate::engine::{Event, Listener};
 use crate::limits::AUDITION_CASES;
 use crate::report::audition::{CaseList, words};
 use crate::report::{self, Report, html, terminal};
@@ -26,7 +30,7 @@ use crate::setup::json_file;
 use crate::text::count;
 
 const DEFAULT_CASES: &str = "30";
-/// The name under which a terminal offers to save the recommended panel.
+/// The name under which the recommended panel is offered for saving, without `--save-panel`.
 const PANEL: &str = "audition";
 
 #[derive(clap::Args)]
@@ -75,29 +79,33 @@ pub struct Args {
     #[arg(long, exclusive = true)]
     forget: bool,
     /// [default: rendered on a terminal, and else markdown]
-    #[arg(long, value_parser = Format::without(&[Format::Sarif, Format::Codequality, Format::Patch, Format::Adr]))]
-    format: Option<Format>,
+    #[arg(long, value_parser = RunFormat::without(&[RunFormat::Sarif, RunFormat::Codequality, RunFormat::Patch, RunFormat::Adr]))]
+    format: Option<RunFormat>,
 }
 
+/// Runs `brainstorm audition`. It finds the cases, and stops there for `--list` or `--dry-run`.
+/// Otherwise it confirms the cost, runs the reviews, prints the result and offers to save the panel.
 pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
-    output::warn(&app.registry);
+    output::show_config_warnings(&app.registry);
     if args.forget {
         let erased = answers::forget_here(&app.config.paths)?;
         output::print(&format!("Erased {}.", count(erased, "kept answer")))?;
         return Ok(ExitCode::SUCCESS);
     }
     ensure!(
-        args.format != Some(Format::Html) || !(args.list || args.dry_run),
+        args.format != Some(RunFormat::Html) || !(args.list || args.dry_run),
         "Only a finished audition has a page. With --list or --dry-run, choose markdown or json."
     );
     ensure!(
-        args.save_panel.as_ref().is_none_or(|it| !it.trim().is_empty()),
+        args.save_panel.as_ref().is_none_or(|name| !name.trim().is_empty()),
         "--save-panel needs a name."
     );
-    let (source, request) = (args.case_source()?, args.request(app)?);
+
+    let source = args.case_source()?;
+    let request = args.request(app)?;
     let found = tokio::task::block_in_place(|| app.audition_cases(&source, &request))?;
     if args.list {
-        args.print(&list(found, source, args.flags_to_repeat(), app), app)?;
+        args.print(&case_list(found, source, args.flags_to_repeat(), app), app)?;
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -109,23 +117,25 @@ pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     }
     let may_ask = Presentation { yes: args.yes, raw: false }.may_ask(app);
     if forecast.calls_anyone() {
-        announce(&forecast);
-        let is_agreed = args.yes || may_ask && output::confirm("Go on?")?;
+        show_forecast(&forecast);
+        let is_agreed = args.yes || (may_ask && output::confirm("Go on?")?);
         ensure!(is_agreed, "Nobody was called. --yes starts the audition without the question.");
     }
 
-    let (result, signal) = replay(audition).await?;
+    let (result, signal) = run_with_progress(audition).await?;
     match args.format {
-        Some(Format::Html) => output::print_html(&html::of_audition(&result))?,
+        Some(RunFormat::Html) => output::print_html(&html::of_audition(&result))?,
         _ => args.print(&result, app)?,
     }
     if signal.is_none() {
         offer_to_save(&result, args.save_panel.as_deref(), may_ask, app)?;
     }
-    Ok(signal.unwrap_or(if result.is_error() { ERROR } else { 0 }).into())
+    Ok(signal.unwrap_or(if result.is_error() { EXIT_ERROR } else { 0 }).into())
 }
 
 impl Args {
+    /// Reads `--cases`. Digits are a number of cases to find in git history, and anything else is
+    /// the path of a file of cases.
     fn case_source(&self) -> anyhow::Result<CaseSource> {
         let given = self.cases.trim();
         if !given.bytes().all(|byte| byte.is_ascii_digit()) {
@@ -137,6 +147,7 @@ impl Args {
         }
     }
 
+    /// Builds the audition's request from the flags, for the repository around the current folder.
     fn request(&self, app: &App) -> anyhow::Result<Request> {
         let top = review::repository(&app.config)?;
         let exclude = input::patterns_from_top(&self.exclude, Some(&top), &app.config);
@@ -160,25 +171,36 @@ impl Args {
         })
     }
 
-    /// The flags that decide which files are sent.
+    /// Returns the given flags that decide which files are sent. `--list` repeats them in the
+    /// command that it suggests.
     fn flags_to_repeat(&self) -> Vec<String> {
-        let exclude = self.exclude.iter().map(|paths| ("--exclude", paths.clone()));
-        let limit = self.max_diff_kb.map(|kb| ("--max-diff-kb", kb.to_string()));
-        exclude.chain(limit).flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
+        let mut flags = Vec::new();
+        for paths in &self.exclude {
+            flags.extend(["--exclude".to_owned(), paths.clone()]);
+        }
+        if let Some(kb) = self.max_diff_kb {
+            flags.extend(["--max-diff-kb".to_owned(), kb.to_string()]);
+        }
+        flags
     }
 
+    /// Prints `report` as JSON or Markdown. Without `--format`, a terminal gets it rendered.
     fn print(&self, report: &dyn Report, app: &App) -> anyhow::Result<()> {
         match self.format {
-            Some(Format::Json) => output::report(report, report::Format::Json, &app.config),
+            Some(RunFormat::Json) => {
+                output::print_report(report, report::Format::Json, &app.config)
+            }
             Some(_) => {
                 Ok(output::print_markdown(&report.whole(report::Format::Markdown), &app.config)?)
             }
-            None => output::report(report, report::Format::Markdown, &app.config),
+            None => output::print_report(report, report::Format::Markdown, &app.config),
         }
     }
 }
 
-fn list(
+/// Makes the report for `--list`. Cases found in git history are also written to a file that the
+/// user can edit, and a failure to write it becomes a note in the report.
+fn case_list(
     FoundCases { cases, mut notes }: FoundCases,
     source: CaseSource,
     flags: Vec<String>,
@@ -188,70 +210,84 @@ fn list(
         CaseSource::File(path) => Ok(path),
         CaseSource::History(_) => case_file::write(&app.config.paths, &cases),
     };
-    let file = file.inspect_err(|error| {
-        notes.push(format!("{error:#}. `--list --format json` prints such a file."))
-    });
+    if let Err(error) = &file {
+        notes.push(format!("{error:#}. `--list --format json` prints such a file."));
+    }
     CaseList { cases, file: file.ok(), notes, flags }
 }
 
-fn announce(forecast: &Forecast) {
+/// Prints what the audition will send and cost on stderr, rendered if that is a terminal.
+fn show_forecast(forecast: &Forecast) {
     let markdown = forecast.whole(report::Format::Markdown);
-    output::tell(&match output::is_watched() {
-        true => terminal::render(&markdown, Term::stderr().size().1.into(), false),
-        false => markdown,
-    });
+    if output::stderr_is_terminal() {
+        let (_, columns) = Term::stderr().size();
+        output::eprint(&terminal::render(&markdown, columns.into(), false));
+    } else {
+        output::eprint(&markdown);
+    }
 }
 
-/// Runs it with a line of progress for each case. A signal ends it, and its exit code comes back too.
-async fn replay(
-    audition: crate::app::audition::Audition<'_>,
-) -> anyhow::Result<(AuditionResult, Option<u8>)> {
+/// Runs the audition with a progress bar, and a line on stderr for each finished case.
+///
+/// Returns the result and, if a signal stopped the audition early, that signal's exit code.
+async fn run_with_progress(audition: Audition<'_>) -> anyhow::Result<(AuditionResult, Option<u8>)> {
     let style =
         ProgressStyle::with_template("  {spinner} {elapsed} so far, {pos} of {len} cases{msg}")?;
-    // It draws nothing unless stderr is a terminal.
+    // The bar draws nothing unless stderr is a terminal.
     let bar = ProgressBar::no_length().with_style(style);
-    let (listening, answered) = (bar.clone(), std::sync::atomic::AtomicUsize::new(0));
-    let listener = Arc::new(move |event: Event| match event {
-        Event::Warning(warning) => {
-            listening.suspend(|| output::tell(&format!("warning: {warning}")))
-        }
-        Event::Finished(..) => {
-            let calls = 1 + answered.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-            listening.set_message(format!(", {}", count(calls, "call")));
-        }
-        _ => {}
-    });
-    let replay = Replay::new(audition, listener);
-    let report = |progress: Progress| match progress {
+    let replay = Replay::new(audition, call_counter(bar.clone()));
+    let on_progress = |progress: Progress| match progress {
         Progress::Began(cases) => {
             bar.set_length(cases as u64);
             bar.enable_steady_tick(Duration::from_millis(120));
         }
         Progress::CaseDone(case) => {
             bar.inc(1);
-            let line =
-                format!("{} of {}: {}", bar.position(), bar.length().unwrap_or(0), outcomes(case));
-            bar.suspend(|| output::tell(&line));
+            let total = bar.length().unwrap_or(0);
+            let line = format!("{} of {total}: {}", bar.position(), describe_outcomes(case));
+            bar.suspend(|| output::eprint(&line));
         }
     };
+
     let signal = tokio::select! {
         biased;
-        code = signals::stop()? => Ok(Some(code)),
-        ended = replay.run(report) => ended.map(|()| None),
+        code = signals::next_signal()? => Ok(Some(code)),
+        ended = replay.run(on_progress) => ended.map(|()| None),
     };
-    tokio::spawn(signals::exit_at_next());
+    tokio::spawn(signals::exit_at_next_signal());
     bar.finish_and_clear();
+
     let signal = signal?;
     Ok((replay.result(signal.is_some()), signal))
 }
 
-fn outcomes(CaseResult { case, results }: &CaseResult) -> String {
-    let each = results.iter().map(|it| format!("{} {}", it.model, words::outcome(it.outcome)));
-    let kind = if case.fix.is_some() { "fault" } else { "control" };
-    format!("{kind} {}, {}", short_id(&case.commit), Vec::from_iter(each).join(", "))
+/// Returns a listener that shows the number of finished calls in `bar`, and prints warnings.
+fn call_counter(bar: ProgressBar) -> Listener {
+    let finished = AtomicUsize::new(0);
+    Arc::new(move |event: Event| match event {
+        Event::Warning(warning) => bar.suspend(|| output::eprint(&format!("warning: {warning}"))),
+        Event::Finished(..) => {
+            let calls = 1 + finished.fetch_add(1, Ordering::Relaxed);
+            bar.set_message(format!(", {}", count(calls, "call")));
+        }
+        _ => {}
+    })
 }
 
-/// `name` is that of `--save-panel`, with which nothing is asked.
+/// Describes a finished case in one line: its kind, its commit and how each model did.
+fn describe_outcomes(CaseResult { case, results }: &CaseResult) -> String {
+    let outcomes: Vec<_> = results
+        .iter()
+        .map(|attempt| format!("{} {}", attempt.model, words::outcome(attempt.outcome)))
+        .collect();
+    let kind = if case.fix.is_some() { "fault" } else { "control" };
+    format!("{kind} {}, {}", short_id(&case.commit), outcomes.join(", "))
+}
+
+/// Saves the recommended panel, if there is one, in the user's config.
+///
+/// With a `name` from `--save-panel`, it is saved without a question. Otherwise the user is asked,
+/// if `may_ask`, and without a yes is only told how to use the panel.
 fn offer_to_save(
     result: &AuditionResult,
     name: Option<&str>,
@@ -260,16 +296,18 @@ fn offer_to_save(
 ) -> anyhow::Result<()> {
     let Some(recommended) = &result.recommended else {
         if name.is_some() {
-            output::tell("warning: No panel is recommended, so none was saved.");
+            output::eprint("warning: No panel is recommended, so none was saved.");
         }
         return Ok(());
     };
     let models = Vec::from_iter(recommended.models.iter().map(|id| model_of(id)));
+
     let wanted = name.unwrap_or(PANEL).trim();
     // Panels are found in any letter case, so a second spelling would never be used.
-    let existing =
-        app.registry.choices.panels.iter().find(|(it, _)| it.eq_ignore_ascii_case(wanted));
+    let panels = &app.registry.choices.panels;
+    let existing = panels.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
     let panel = existing.map_or(wanted, |(name, _)| name);
+
     if name.is_none() {
         let question = match existing {
             Some((_, old)) if *old == models => return Ok(()),
@@ -279,19 +317,18 @@ fn offer_to_save(
             None => format!("Save it as the panel `{panel}`?"),
         };
         if !(may_ask && output::confirm(&question)?) {
-            output::tell(&format!(
+            output::eprint(&format!(
                 "To use that panel, give --models {}. `audition --save-panel NAME` saves it.",
                 models.join(",")
             ));
             return Ok(());
         }
     }
-    json_file::set_in_config(
-        &app.config,
-        [("panels".to_owned(), json!({panel: models}))].into_iter().collect(),
-    )?;
+
+    let changes = Map::from_iter([("panels".to_owned(), json!({panel: models}))]);
+    json_file::set_in_config(&app.config, changes)?;
     let quoted = shlex::try_quote(panel).unwrap_or(panel.into());
-    output::tell(&format!(
+    output::eprint(&format!(
         "Saved in {}. Use it with `brainstorm review --panel {quoted}`, or name it in `defaults.panel`.",
         app.config.paths.config_file.display()
     ));

@@ -1,4 +1,4 @@
-//! Writing a starter config.
+//! `brainstorm init`, which writes a starter config for the tools that come from deliberation-mcp.
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
@@ -18,6 +18,7 @@ pub enum Command {
     Init,
 }
 
+/// Writes the starter config, unless the file exists already, and says which panel it gives.
 pub async fn run(_: Command, registry: &Registry) -> anyhow::Result<ExitCode> {
     let path = DeliberationConfig::path(registry.config());
     let name = path.display();
@@ -38,27 +39,27 @@ pub async fn run(_: Command, registry: &Registry) -> anyhow::Result<ExitCode> {
         "access": {"read": true, "implement": false},
         "debug": {"enabled": false},
     });
-    let panel = match keeps_panel {
-        true => {
+
+    let contents = format!("{starter:#}\n");
+    let is_new = create_new(&path, &contents).with_context(|| format!("Can't write {name}"))?;
+    if is_new {
+        let panel = if keeps_panel {
             "your ready providers. Set routing.defaultPanel to false for codex, gemini and grok"
-        }
-        false => {
+        } else {
             "codex, gemini and grok. Set routing.defaultPanel to true for your ready providers"
-        }
-    };
-    let is_new = create(&path, &format!("{starter:#}\n"));
-    output::print(&match is_new.with_context(|| format!("Can't write {name}"))? {
-        true => format!("Wrote {name}.\nThe panel is {panel}."),
-        false => format!("{name} already exists, and was left as it is."),
-    })?;
+        };
+        output::print(&format!("Wrote {name}.\nThe panel is {panel}."))?;
+    } else {
+        output::print(&format!("{name} already exists, and was left as it is."))?;
+    }
     output::print(
         "That file is for deliberation-mcp's tools. To choose a panel for debates and reviews, run `brainstorm setup`.",
     )?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// False if something is there already.
-fn create(path: &Path, contents: &str) -> io::Result<bool> {
+/// Creates the file at `path` and its folders. Returns false, and writes nothing, if it exists.
+fn create_new(path: &Path, contents: &str) -> io::Result<bool> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     match fs::File::create_new(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),

@@ -1,4 +1,4 @@
-//! What the commands that ask models take besides their arguments.
+//! Reads the input that commands take besides their flags: text on stdin, and lists of paths.
 
 use std::io::Read;
 use std::path::Path;
@@ -10,7 +10,7 @@ use super::output;
 use crate::config::Config;
 use crate::{limits, text};
 
-/// Reads stdin as text, up to the input limit.
+/// Reads all of stdin as text. Fails if it is binary, or larger than the input limit.
 pub fn read_stdin() -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     let mut stdin = std::io::stdin().take(limits::INPUT_BYTES as u64 + 1);
@@ -23,30 +23,39 @@ pub fn read_stdin() -> anyhow::Result<String> {
     admit::as_text(&bytes).context("The data on stdin is binary, not text. Save it as UTF-8.")
 }
 
+/// Splits the values of a repeatable flag, each of which may list several globs, into single globs.
 pub fn patterns(lists: &[String]) -> Vec<String> {
     lists.iter().flat_map(|list| text::list_of_globs(list)).collect()
 }
 
-/// Like git's, typed paths start at the current folder. These start at `top`, if there is a repository.
+/// Like [`patterns`], but makes each pattern relative to `top`, the repository's top folder. As in
+/// git, the user types them relative to the current folder.
+///
+/// A pattern stays as it was typed if there is no repository, or if it leads outside it.
 pub fn patterns_from_top(lists: &[String], top: Option<&Path>, config: &Config) -> Vec<String> {
     let here = config.paths.cwd.canonicalize().ok();
     let from_top = |path: &String| {
-        let (top, here) = top.zip(here.as_ref()).filter(|(top, here)| here.starts_with(top))?;
+        let top = top?;
+        let here = here.as_ref().filter(|here| here.starts_with(top))?;
         without_dots(&here.join(path)).strip_prefix(top).ok().map(slashed)
     };
     let paths = patterns(lists).into_iter().map(|path| from_top(&path).unwrap_or(path));
     paths.map(|path| if path.is_empty() { ".".into() } else { path }).collect()
 }
 
-/// Warns if something is piped in, and gives the same words as a note. `how` would have it read.
-pub fn unread_stdin(how: &str) -> Option<String> {
-    let note =
-        is_piped().then(|| format!("What is on stdin was not read. To use it, give {how}"))?;
-    output::tell(&format!("warning: {note}."));
+/// Warns if data is piped to a command that won't read it, and returns the same words as a note
+/// for the report. `argument` is what the user must give to have it read.
+pub fn warn_of_unread_stdin(argument: &str) -> Option<String> {
+    if !is_piped() {
+        return None;
+    }
+    let note = format!("What is on stdin was not read. To use it, give {argument}");
+    output::eprint(&format!("warning: {note}."));
     Some(note)
 }
 
-/// Whether stdin holds data or may yet get some. It is not read, since that could wait for ever.
+/// Returns true if stdin is a file with data, or a pipe that has or may yet get some. It doesn't
+/// read stdin, since that could block for ever.
 #[cfg(unix)]
 fn is_piped() -> bool {
     use rustix::fs::{FileType, fstat};
@@ -58,12 +67,15 @@ fn is_piped() -> bool {
             let mut stdin = libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 };
             // SAFETY: the pointer is to one `pollfd`, which outlives the call.
             unsafe { libc::poll(&mut stdin, 1, 0) };
+            // A hang-up alone means that the pipe is empty and closed.
             stdin.revents != libc::POLLHUP
         }
         _ => false,
     }
 }
 
+/// Returns true if stdin is a file with data, or a pipe that has or may yet get some. It doesn't
+/// read stdin, since that could block for ever.
 #[cfg(windows)]
 fn is_piped() -> bool {
     use std::io::IsTerminal;

@@ -1,4 +1,8 @@
-//! The terminal tool. With no subcommand it is the MCP server.
+//! The command-line front end. It parses the arguments, starts the runtime and runs one command.
+//! With no command, it starts the MCP server.
+//!
+//! A command turns its flags into a request for `app`, and prints the report. This module must not
+//! know any provider's wire format, and it counts no votes and decides no verdict.
 
 mod audition;
 mod diagnostics;
@@ -28,8 +32,8 @@ use crate::config::{Config, Toolsets};
 use crate::providers::Registry;
 use crate::secret::scrub;
 
-/// Also what clap exits with on bad arguments.
-const ERROR: u8 = 2;
+/// The exit code for an error. clap exits with the same one on bad arguments.
+const EXIT_ERROR: u8 = 2;
 
 /// Debates, code reviews and consensus across AI models.
 ///
@@ -78,7 +82,8 @@ enum Command {
     Plugin(plugin::Command),
 }
 
-/// The toolsets that these arguments name, or why they would start no server on stdio.
+/// Parses the arguments with which an editor starts this program, and returns the toolsets that
+/// they name, which may be none. Fails with the reason if they would start no server on stdio.
 fn toolsets_on_stdio(arguments: &[String]) -> Result<Toolsets, String> {
     let line = std::iter::once("brainstorm").chain(arguments.iter().map(String::as_str));
     let served = match Cli::try_parse_from(line) {
@@ -95,38 +100,49 @@ fn toolsets_on_stdio(arguments: &[String]) -> Result<Toolsets, String> {
     served.ok_or_else(|| "they ask for something other than MCP on stdio".into())
 }
 
+/// Runs the program, and returns its exit code. An error is printed on stderr, and gives code 2.
 pub fn main() -> ExitCode {
     crate::process::run_if_helper();
-    // An editor's usual start has nothing to parse, and is lighter without the parser.
+    // An editor usually gives no arguments, and start-up is lighter without building the parser.
     let cli = if std::env::args_os().len() > 1 { Cli::parse() } else { Cli::default() };
     raise_open_file_limit();
+
     let command = cli.command.unwrap_or(Command::Serve(cli.serve));
-    let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    // One user's calls mostly wait, so waking a second worker for them costs more CPU than it saves.
-    if !matches!(&command, Command::Serve(args) if args.toolsets_on_stdio().is_none()) {
-        runtime.worker_threads(1);
-    }
-    let ended = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
-        let ended = runtime.block_on(run(command));
-        // A pending read of stdin, or a compile, must not hold up the exit.
-        runtime.shutdown_background();
-        crate::process::finish_cleanup();
-        ended
-    });
-    ended.unwrap_or_else(|error| {
-        output::tell(&format!("error: {}", scrub(&format!("{error:#}"))));
-        ExitCode::from(ERROR)
+    run_in_runtime(command).unwrap_or_else(|error| {
+        output::eprint(&format!("error: {}", scrub(&format!("{error:#}"))));
+        ExitCode::from(EXIT_ERROR)
     })
 }
 
+/// Runs `command` in a new tokio runtime, and then cleans up after any child processes.
+fn run_in_runtime(command: Command) -> anyhow::Result<ExitCode> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let serves_http =
+        matches!(&command, Command::Serve(args) if args.toolsets_on_stdio().is_none());
+    if !serves_http {
+        // One user's calls mostly wait, so waking a second worker costs more CPU than it saves.
+        builder.worker_threads(1);
+    }
+    let runtime = builder.enable_all().build()?;
+
+    let ended = runtime.block_on(run(command));
+    // A pending read of stdin, or a compile, must not hold up the exit.
+    runtime.shutdown_background();
+    crate::process::finish_cleanup();
+    ended
+}
+
+/// Loads the config and the providers, runs `command`, and closes the store however that ends.
 async fn run(command: Command) -> anyhow::Result<ExitCode> {
     let config = Arc::new(Config::load());
     diagnostics::start(&config.env);
     let mut registry = Registry::load(config);
     registry.is_for_terminal = !matches!(command, Command::Serve(_));
     let mut app = App::new(registry);
-    app.is_watched = output::is_watched() && app.registry.is_for_terminal;
-    let (registry, store) = (&app.registry, app.store.clone());
+    app.is_watched = output::stderr_is_terminal() && app.registry.is_for_terminal;
+
+    let registry = &app.registry;
+    let store = app.store.clone();
     let ended = match command {
         Command::History(command) => history::run(command, &app).await,
         Command::Token(command) => token::run(command, &app).await,
@@ -144,7 +160,8 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
     ended
 }
 
-/// The usual soft limit, 256 on macOS, is below the number of requests that may be in flight.
+/// Raises this process's soft limit on open files, on Unix. The usual limit, 256 on macOS, is below
+/// the number of requests that may be in flight.
 fn raise_open_file_limit() {
     #[cfg(unix)]
     {
@@ -152,7 +169,7 @@ fn raise_open_file_limit() {
         let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
         let wanted = maximum.unwrap_or(u64::MAX).min(8 * crate::limits::REQUESTS_IN_FLIGHT as u64);
         if current.is_some_and(|current| current < wanted) {
-            // Where it is refused, the old limit serves all but the heaviest load.
+            // If this is refused, the old limit serves all but the heaviest load.
             let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
         }
     }

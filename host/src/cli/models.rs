@@ -1,4 +1,5 @@
-//! `brainstorm models`.
+//! `brainstorm models`, which lists each provider's models with their prices and abilities, or
+//! updates the table that those come from.
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -18,7 +19,8 @@ use crate::text::markdown::{cell, inline};
 use crate::text::{count, shorten};
 
 const LIST_VARIABLE: &str = "BRAINSTORM_MODELS_URL";
-const LIST_PATIENCE: Duration = Duration::from_secs(20);
+/// The longest wait for a provider to list its models.
+const LIST_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,24 +40,29 @@ pub struct Args {
     format: Format,
 }
 
-/// What one provider serves.
-struct Offer {
+/// The models of one provider, as this command lists them.
+struct ProviderModels {
     provider: Arc<Provider>,
-    /// The provider itself listed them.
+    /// True if the provider itself listed the models, and false if they are from our table.
     is_live: bool,
+    /// Why the provider can't be used or didn't answer.
     problem: Option<String>,
+    /// Each model's name, with its prices and facts from the table.
     models: Vec<(String, Row)>,
 }
 
+/// Runs `brainstorm models`. It lists the named providers and models, or else all providers.
 pub async fn run(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     if args.update {
         return update(args, registry).await;
     }
     registry.check()?;
-    output::warn(registry);
+    output::show_config_warnings(registry);
+
     let mut wanted = Vec::new();
     for written in &args.names {
-        if Name::parse(written).map_err(|message| anyhow!(message))?.model.is_some() {
+        let name = Name::parse(written).map_err(|message| anyhow!(message))?;
+        if name.model.is_some() {
             let participant = registry.participant(written)?;
             wanted.push((participant.provider, participant.model));
         } else {
@@ -65,22 +72,25 @@ pub async fn run(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     if wanted.is_empty() {
         wanted.extend(registry.all().into_iter().map(|provider| (provider, None)));
     }
-    let offers = wanted.into_iter().map(|(provider, model)| offer(provider, model, args.offline));
-    let offers = join_all(offers).await;
+    let listings = wanted.into_iter().map(|(provider, model)| list(provider, model, args.offline));
+    let listings = join_all(listings).await;
+
     let table = Table::open(&registry.config().paths.data_dir);
     if let Some(problem) = &table.problem {
-        output::tell(&format!("warning: {problem} Run `brainstorm models --update`."));
+        output::eprint(&format!("warning: {problem} Run `brainstorm models --update`."));
     }
-    if offers.is_empty() {
-        output::tell(&format!("No provider is set up. {}", registry.how_to_add_one()));
+    if listings.is_empty() {
+        output::eprint(&format!("No provider is set up. {}", registry.how_to_add_one()));
     }
+
     output::print(&match args.format {
         Format::Json => {
-            let providers: Value = offers.iter().map(Offer::json).collect();
+            let providers: Value = listings.iter().map(ProviderModels::json).collect();
             format!("{:#}", json!({"table_date": table.date.to_string(), "providers": providers}))
         }
         Format::Markdown | Format::Brief | Format::Adr => {
-            let sections: String = offers.iter().map(|offer| offer.markdown() + "\n\n").collect();
+            let sections: String =
+                listings.iter().map(|listing| listing.markdown() + "\n\n").collect();
             format!(
                 "{sections}Prices are those in force today, in US dollars for a million tokens."
             )
@@ -89,6 +99,8 @@ pub async fn run(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Runs `brainstorm models --update`: refreshes the table from a public list of prices, and prints
+/// how many models are new or repriced.
 async fn update(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let config = registry.config();
     let source = args.from.as_deref().or(config.env.setting(LIST_VARIABLE));
@@ -98,9 +110,10 @@ async fn update(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         let fix = "Try again, or name another list with --from.";
         anyhow!("{}. The table is as it was. {fix}", cause.trim_end_matches('.'))
     })?;
+
     if !changes.left_out.is_empty() {
         let names = changes.left_out.join(", ");
-        output::tell(&format!(
+        output::eprint(&format!(
             "warning: The list's figures can't be right for {names}. They were not taken."
         ));
     }
@@ -116,20 +129,25 @@ async fn update(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn offer(provider: Arc<Provider>, only: Option<String>, is_offline: bool) -> Offer {
+/// Lists the models of `provider`, or just the model `only` if that is given.
+///
+/// A provider with an HTTP API is asked what it serves, unless `is_offline`. If that gives nothing,
+/// the list is its default model and those in our table that are not retired.
+async fn list(provider: Arc<Provider>, only: Option<String>, is_offline: bool) -> ProviderModels {
     let mut problem = provider.problem.clone();
     let mut served = Vec::new();
     if only.is_none() && !is_offline && problem.is_none() && provider.grant.http.is_some() {
         let listing = async {
-            let (adapter, call) =
-                (provider.adapter.ready().await?, provider.call(None, Default::default()));
-            adapter.list_models(&call, provider.timeout.min(LIST_PATIENCE)).await
+            let adapter = provider.adapter.ready().await?;
+            let call = provider.call(None, Default::default());
+            adapter.list_models(&call, provider.timeout.min(LIST_TIMEOUT)).await
         };
         match listing.await {
             Ok(listed) => served = listed,
             Err(failure) => problem = Some(failure),
         }
     }
+
     let is_live = !served.is_empty();
     let names: IndexSet<_> = match only {
         Some(model) => [model].into(),
@@ -145,45 +163,34 @@ async fn offer(provider: Arc<Provider>, only: Option<String>, is_offline: bool) 
         (model, row)
     };
     let models = names.into_iter().map(with_row).collect();
-    Offer { provider, is_live, problem: problem.map(|it| it.message), models }
+    ProviderModels { provider, is_live, problem: problem.map(|failure| failure.message), models }
 }
 
-impl Offer {
+impl ProviderModels {
     fn is_default(&self, model: &str) -> bool {
         self.provider.default_model.as_deref() == Some(model)
     }
 
-    /// The kinds of file that the model is known to read, and that its adapter can send.
+    /// Returns the kinds of file that a model is known to read, and that its adapter can send.
     fn attachments(&self, row: &Row) -> Vec<&'static str> {
-        let kinds =
-            [("images", "image/png", row.facts.images), ("pdf", "application/pdf", row.facts.pdf)];
-        let taken = kinds.into_iter().filter(|(_, media_type, is_read)| {
-            *is_read == Some(true) && self.provider.takes(&row.facts, media_type)
-        });
-        taken.map(|(kind, ..)| kind).collect()
+        let facts = &row.facts;
+        let mut kinds = Vec::new();
+        if facts.images == Some(true) && self.provider.takes(facts, "image/png") {
+            kinds.push("images");
+        }
+        if facts.pdf == Some(true) && self.provider.takes(facts, "application/pdf") {
+            kinds.push("pdf");
+        }
+        kinds
     }
 
+    /// Returns this provider's entry in the output of `--format json`.
     fn json(&self) -> Value {
         let models = self.models.iter().map(|(model, row)| {
-            let changes = row.changes.iter().map(|(day, change)| {
-                json!({"from": day, "input": change.price.input, "output": change.price.output})
-            });
-            let price = row.facts.price.map(|price| {
-                json!({
-                    "input": price.input,
-                    "output": price.output,
-                    "cached_input": price.cached_input,
-                    "cache_write": price.cache_write,
-                    "varies": !row.above.is_empty() || row.off_peak.is_some(),
-                    "since": row.since,
-                    "checked": row.checked,
-                    "changes": changes.collect::<Value>(),
-                })
-            });
             json!({
                 "id": model,
                 "default": self.is_default(model),
-                "price": price,
+                "price": price_json(row),
                 "window": row.facts.window,
                 "reasoning": row.facts.reasoning,
                 "effort_levels": row.facts.effort_levels,
@@ -200,9 +207,12 @@ impl Offer {
         })
     }
 
+    /// Returns this provider's section of the output: a heading, any problem, and a table of models.
     fn markdown(&self) -> String {
         let mut parts = vec![format!("## {}", self.provider.name)];
-        parts.extend(self.problem.as_deref().map(|problem| cell(&inline(&visible(problem)))));
+        if let Some(problem) = &self.problem {
+            parts.push(cell(&inline(&visible(problem))));
+        }
         if self.models.is_empty() {
             parts.push("No list of its models is known.".into());
             return parts.join("\n\n");
@@ -210,54 +220,94 @@ impl Offer {
         if !self.is_live {
             parts.push("From the table and your config. The provider may serve others.".into());
         }
-        let head = ["Model", "In", "Out", "Checked", "Window", "Reasoning", "Reads", "Notes"]
-            .map(String::from);
-        let mut lines = vec![head];
-        lines.extend(self.models.iter().map(|(model, row)| self.cells(model, row)));
-        let widths: [usize; 8] = std::array::from_fn(|column| {
-            lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)
-        });
-        lines.insert(1, widths.map(|width| "-".repeat(width)));
-        let padded = lines.iter().map(|line| {
-            let cells = line.iter().zip(widths).map(|(cell, width)| format!("| {cell:width$} "));
-            cells.collect::<String>() + "|"
-        });
-        parts.push(padded.collect::<Vec<_>>().join("\n"));
+
+        let head = ["Model", "In", "Out", "Checked", "Window", "Reasoning", "Reads", "Notes"];
+        let rows = self.models.iter().map(|(model, row)| self.cells(model, row));
+        parts.push(aligned_table(head, rows));
         parts.join("\n\n")
     }
 
+    /// Returns the cells of one model's row in the Markdown table, with their pipes escaped.
     fn cells(&self, model: &str, row: &Row) -> [String; 8] {
         let facts = &row.facts;
-        let [input, output] = match facts.price {
-            Some(price) => [price.input, price.output].map(|usd| usd.to_string()),
-            None => ["unknown"; 2].map(String::from),
-        };
+        let name = format!("`{}`", visible(&shorten(model, 200)).replace(['`', '\n'], " "));
+        let input = facts.price.map_or("unknown".into(), |price| price.input.to_string());
+        let output = facts.price.map_or("unknown".into(), |price| price.output.to_string());
+        // A price without a date is one from the user's config.
+        let checked = facts.price.map_or("", |_| row.checked.as_deref().unwrap_or("config")).into();
+        let window = facts.window.map(|tokens| tokens.to_string()).unwrap_or_default();
         let reasoning = match (facts.reasoning, &facts.effort_levels) {
             (Some(true), Some(levels)) if !levels.is_empty() => levels.join(", "),
             (Some(true), _) => "yes".into(),
             (Some(false), _) => "no".into(),
             (None, _) => String::new(),
         };
+        let reads = self.attachments(row).join(", ");
+        let notes = self.notes(model, row).join("; ");
+
+        let cells = [name, input, output, checked, window, reasoning, reads, notes];
+        cells.map(|cell| cell.replace('|', "\\|"))
+    }
+
+    /// Returns the remarks for a model's Notes column: whether it is the default, how its price
+    /// varies, and when it retires.
+    fn notes(&self, model: &str, row: &Row) -> Vec<String> {
         let mut notes = Vec::new();
         if self.is_default(model) {
             notes.push("default".to_owned());
         }
-        notes.extend(row.since.as_ref().map(|day| format!("this price since {day}")));
+        if let Some(day) = &row.since {
+            notes.push(format!("this price since {day}"));
+        }
         for (day, change) in &row.changes {
             notes.push(format!("{} and {} from {day}", change.price.input, change.price.output));
         }
-        notes.extend(row.above.keys().next().map(|tokens| format!("dearer above {tokens} tokens")));
+        if let Some(tokens) = row.above.keys().next() {
+            notes.push(format!("dearer above {tokens} tokens"));
+        }
         if row.off_peak.is_some() {
             notes.push("cheaper off-peak".into());
         }
         if let Some(day) = &row.retires {
             notes.push(format!("{} {day}", if row.is_retired() { "retired" } else { "retires" }));
         }
-        let name = format!("`{}`", visible(&shorten(model, 200)).replace(['`', '\n'], " "));
-        let window = facts.window.map(|tokens| tokens.to_string()).unwrap_or_default();
-        let checked = facts.price.map_or("", |_| row.checked.as_deref().unwrap_or("config")).into();
-        let reads = self.attachments(row).join(", ");
-        [name, input, output, checked, window, reasoning, reads, notes.join("; ")]
-            .map(|cell| cell.replace('|', "\\|"))
+        notes
     }
+}
+
+/// Returns a model's current price and its scheduled changes as JSON, or None if it is unknown.
+fn price_json(row: &Row) -> Option<Value> {
+    let price = row.facts.price?;
+    let changes = row.changes.iter().map(|(day, change)| {
+        json!({"from": day, "input": change.price.input, "output": change.price.output})
+    });
+    Some(json!({
+        "input": price.input,
+        "output": price.output,
+        "cached_input": price.cached_input,
+        "cache_write": price.cache_write,
+        "varies": !row.above.is_empty() || row.off_peak.is_some(),
+        "since": row.since,
+        "checked": row.checked,
+        "changes": changes.collect::<Value>(),
+    }))
+}
+
+/// Returns a Markdown table whose cells are padded, so that its columns line up as plain text.
+fn aligned_table<const N: usize>(
+    head: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
+    let mut lines = vec![head.map(String::from)];
+    lines.extend(rows);
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)
+    });
+    lines.insert(1, widths.map(|width| "-".repeat(width)));
+
+    let padded = lines.iter().map(|line| {
+        let cells = line.iter().zip(widths).map(|(cell, width)| format!("| {cell:width$} "));
+        cells.collect::<String>() + "|"
+    });
+    padded.collect::<Vec<_>>().join("\n")
 }

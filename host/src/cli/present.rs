@@ -1,4 +1,5 @@
-//! A run in the terminal: stopping it, printing its report, and the exit code.
+//! Takes a planned run through the terminal: announces and starts it, stops it on a signal, prints
+//! its report and picks the exit code. Every command that runs one plan goes through here.
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -12,18 +13,22 @@ use brainstorm_core::{Outcome, Spec};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{ERROR, live, output, signals};
+use super::{EXIT_ERROR, live, output, signals};
 use crate::app::rehearsal::Rehearsal;
 use crate::app::{self, App, Plan};
 use crate::engine::Session;
 use crate::report::{self, Report, code_quality, html, sarif, terminal};
 use crate::results;
 
-/// A terminal asks first.
+/// A run that is likely to cost more than this is confirmed first, if the user can be asked.
 const COSTLY_USD: f64 = 1.0;
 
+/// The values of `--format` for the commands that print a run.
+///
+/// These include formats that only the terminal offers. [`report::Format`] has those that any
+/// [`Report`] can render, which the MCP tools and the other commands use.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
+pub enum RunFormat {
     Markdown,
     Json,
     /// One self-contained page
@@ -38,6 +43,7 @@ pub enum Format {
     Adr,
 }
 
+// The flags that all commands which start a run share.
 #[derive(Default, clap::Args)]
 pub struct Presentation {
     /// On a terminal, also show the answers that a review's findings were read from
@@ -48,27 +54,33 @@ pub struct Presentation {
     pub yes: bool,
 }
 
-/// A session, and the exit code of the signal that stopped it.
-pub struct Ended(pub Arc<Session>, pub Option<u8>);
+/// A run that has finished, or that a signal has stopped.
+pub struct EndedRun {
+    pub session: Arc<Session>,
+    /// The exit code of the signal that stopped the run, if one did.
+    pub signal: Option<u8>,
+}
 
 impl Presentation {
-    /// A script is never asked. Under a git hook, stdin is no terminal.
+    /// Returns true if the user may be asked a question: there is no `--yes`, stdin and stderr are
+    /// terminals, and this is not CI. So a script or a git hook is never asked.
     pub fn may_ask(&self, app: &App) -> bool {
         !self.yes
             && std::io::stdin().is_terminal()
-            && output::is_watched()
+            && output::stderr_is_terminal()
             && app.config.env.get("CI").is_none()
     }
 }
 
-impl Format {
-    /// The values of `--format` for a command whose runs have no `unfit` form.
-    pub fn without(unfit: &'static [Self]) -> impl TypedValueParser<Value = Self> {
-        let fit = Self::value_variants().iter().filter(|format| !unfit.contains(format));
-        PossibleValuesParser::new(fit.filter_map(Self::to_possible_value))
+impl RunFormat {
+    /// Returns a clap parser for `--format` that offers every format but those in `excluded`.
+    pub fn without(excluded: &'static [Self]) -> impl TypedValueParser<Value = Self> {
+        let offered = Self::value_variants().iter().filter(|format| !excluded.contains(format));
+        PossibleValuesParser::new(offered.filter_map(Self::to_possible_value))
             .try_map(|name| Self::from_str(&name, false))
     }
 
+    /// Fails if this format doesn't exist for the kind of run in `spec`, as SARIF for a debate.
     pub fn check(self, spec: &Spec) -> anyhow::Result<()> {
         let own_formats: &[Self] = match spec {
             Spec::Review(_) => &[Self::Sarif, Self::Codequality, Self::Patch],
@@ -92,22 +104,27 @@ impl Format {
     }
 }
 
-/// None after a dry run.
+/// Runs `plan` with live progress, until it finishes or a signal stops it. The report is left for
+/// [`finish`] to print.
+///
+/// For a dry run, this prints the forecast and returns None. It fails before any model is called if
+/// `format` doesn't fit the run, or the user declines its cost.
 pub async fn start(
     app: &App,
     plan: Plan,
-    format: Option<Format>,
+    format: Option<RunFormat>,
     presentation: &Presentation,
-) -> anyhow::Result<Option<Ended>> {
-    format.map(|format| format.check(plan.spec())).transpose()?;
-    if plan.is_dry_run() {
-        let format = if format == Some(Format::Json) {
-            report::Format::Json
-        } else {
-            report::Format::Markdown
-        };
-        return output::report(&app.rehearse(&plan, true), format, &app.config).map(|()| None);
+) -> anyhow::Result<Option<EndedRun>> {
+    if let Some(format) = format {
+        format.check(plan.spec())?;
     }
+    if plan.is_dry_run() {
+        let is_json = format == Some(RunFormat::Json);
+        let format = if is_json { report::Format::Json } else { report::Format::Markdown };
+        output::print_report(&app.rehearse(&plan, true), format, &app.config)?;
+        return Ok(None);
+    }
+
     let may_ask = presentation.may_ask(app);
     if may_ask || matches!(plan.spec(), Spec::Review(_)) {
         announce(&app.rehearse(&plan, false), may_ask)?;
@@ -116,15 +133,16 @@ pub async fn start(
     until_signal(app, &id, app.start(&id, plan, &live::listener())).await.map(Some)
 }
 
-/// Says what a review will send and cost, and asks before any run that is likely to be costly.
-fn announce(rehearsal: &Rehearsal, may_ask: bool) -> anyhow::Result<()> {
-    if let Some(line) = rehearsal.announcement() {
-        output::tell(&line);
+/// Says on stderr what a review will send and cost. If `may_ask`, it also has the user confirm any
+/// run that is likely to be costly, and fails if they decline.
+fn announce(forecast: &Rehearsal, may_ask: bool) -> anyhow::Result<()> {
+    if let Some(line) = forecast.announcement() {
+        output::eprint(&line);
     }
-    if may_ask && rehearsal.usd(|it| it.likely_cost_usd) > COSTLY_USD {
-        let tokens: u64 = rehearsal.seats.values().map(|it| it.input_tokens).sum();
-        let cost = rehearsal.cost_line();
-        output::tell(&format!("This sends about {tokens} tokens, and is likely to cost {cost}."));
+    if may_ask && forecast.usd(|seat| seat.likely_cost_usd) > COSTLY_USD {
+        let tokens: u64 = forecast.seats.values().map(|seat| seat.input_tokens).sum();
+        let cost = forecast.cost_line();
+        output::eprint(&format!("This sends about {tokens} tokens, and is likely to cost {cost}."));
         ensure!(
             output::confirm("Go on?")?,
             "Nobody was called. --dry-run shows what would be sent, and --yes skips the question."
@@ -133,108 +151,124 @@ fn announce(rehearsal: &Rehearsal, may_ask: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A signal ends the work, and leaves what has been answered.
+/// Awaits `work`, which drives the run `id`, unless Ctrl-C or SIGTERM comes first.
+///
+/// A signal cancels the work, and the run is returned with the answers so far, or this fails if it
+/// had not begun. Either way, the next signal exits the process at once.
 pub async fn until_signal(
     app: &App,
     id: &str,
     work: impl Future<Output = anyhow::Result<Arc<Session>>>,
-) -> anyhow::Result<Ended> {
+) -> anyhow::Result<EndedRun> {
     let ended = tokio::select! {
         biased;
-        code = signals::stop()? => Err(code),
+        code = signals::next_signal()? => Err(code),
         session = work => Ok(session),
     };
-    tokio::spawn(signals::exit_at_next());
+    tokio::spawn(signals::exit_at_next_signal());
+
     let code = match ended {
-        Ok(session) => return Ok(Ended(session?, None)),
+        Ok(session) => return Ok(EndedRun { session: session?, signal: None }),
         Err(code) => code,
     };
     match app.runs.take_stopped(id).await {
-        Some(session) => Ok(Ended(session, Some(code))),
+        Some(session) => Ok(EndedRun { session, signal: Some(code) }),
         None => bail!("Stopped before any model was asked."),
     }
 }
 
-/// Prints the report of a run that this command paid for.
+/// Prints the report of a run that this command has driven, and returns the exit code. First it
+/// says on stderr if the run was not saved, or has failed turns that `resume` could ask again.
 pub fn finish(
     app: &App,
-    Ended(session, signal): &Ended,
-    format: Option<Format>,
+    EndedRun { session, signal }: &EndedRun,
+    format: Option<RunFormat>,
     presentation: &Presentation,
 ) -> anyhow::Result<ExitCode> {
     let could_be_kept = session.saving.is_none() && app.registry.choices.history.is_none();
     // A review's own next steps say how to keep it.
     let is_review = matches!(session.run.spec, Spec::Review(_));
-    if could_be_kept && (signal.is_some() || output::is_watched() && !is_review) {
-        output::tell(
+    if could_be_kept && (signal.is_some() || (output::stderr_is_terminal() && !is_review)) {
+        output::eprint(
             "This run was not kept. To keep runs, run `brainstorm history on`, or add --save.",
         );
     }
-    session
-        .saving
-        .iter()
-        .flat_map(|it| &it.failure)
-        .for_each(|why| output::tell(&format!("warning: {why}")));
+    if let Some(saving) = &session.saving
+        && let Some(why) = &saving.failure
+    {
+        output::eprint(&format!("warning: {why}"));
+    }
     if session.is_done && session.is_saved() && app::can_retry(&session.run) {
         let id = &session.run.id;
-        output::tell(&format!("Some turns failed. `brainstorm resume {id}` asks them again."));
+        output::eprint(&format!("Some turns failed. `brainstorm resume {id}` asks them again."));
     }
+
     print(app, session, format, presentation.raw)?;
     Ok(signal.unwrap_or_else(|| exit_code(session)).into())
 }
 
+/// Prints a run's report on stdout in `format`, or fails if the run has no such format.
+///
+/// Without a format, a terminal gets a rendered view and anything else gets Markdown. `with_raw`
+/// adds to that view the answers that a review's findings were read from.
 pub fn print(
     app: &App,
     session: &Session,
-    format: Option<Format>,
+    format: Option<RunFormat>,
     with_raw: bool,
 ) -> anyhow::Result<()> {
-    format.map(|format| format.check(&session.run.spec)).transpose()?;
-    Ok(match format {
-        None if output::is_terminal() => {
-            output::render(&terminal::markdown(session, with_raw), &app.config)
+    if let Some(format) = format {
+        format.check(&session.run.spec)?;
+    }
+
+    let config = &app.config;
+    let review = || anyhow::Ok(results::review(session, session.flow()?));
+    match format {
+        None if output::stdout_is_terminal() => {
+            output::print_rendered(&terminal::markdown(session, with_raw), config)?
         }
-        None | Some(Format::Markdown) => {
-            output::print_markdown(&session.whole(report::Format::Markdown), &app.config)
+        None | Some(RunFormat::Markdown) => {
+            output::print_markdown(&session.whole(report::Format::Markdown), config)?
         }
-        Some(Format::Json) => output::print_json(&session.whole(report::Format::Json)),
-        Some(Format::Html) => output::print_html(&html::page(session)),
-        Some(Format::Sarif) => output::print_json(&format!(
-            "{:#}",
-            sarif::log(&results::review(session, session.flow()?))
-        )),
-        Some(Format::Codequality) => output::print_json(&format!(
-            "{:#}",
-            code_quality::issues(&results::review(session, session.flow()?))
-        )),
-        Some(Format::Patch) => {
-            return super::review::print_patch(
-                &results::review(session, session.flow()?),
-                &app.config,
-            );
+        Some(RunFormat::Json) => output::print_json(&session.whole(report::Format::Json))?,
+        Some(RunFormat::Html) => output::print_html(&html::page(session))?,
+        Some(RunFormat::Sarif) => output::print_json(&format!("{:#}", sarif::log(&review()?)))?,
+        Some(RunFormat::Codequality) => {
+            output::print_json(&format!("{:#}", code_quality::issues(&review()?)))?
         }
-        Some(Format::Adr) => {
-            output::print_markdown(&session.whole(report::Format::Adr), &app.config)
+        Some(RunFormat::Patch) => super::review::print_patch(&review()?, config)?,
+        Some(RunFormat::Adr) => {
+            output::print_markdown(&session.whole(report::Format::Adr), config)?
         }
-    }?)
+    }
+    Ok(())
 }
 
+/// Returns the exit code for a run.
+///
+/// A review or a consensus gives 0 for approval, 1 for an objection and 2 if it is inconclusive. Any
+/// other run gives 0, unless nobody answered: then `ask` gives 2 and the rest give 1. An unfinished
+/// run always gives 2.
 fn exit_code(session: &Session) -> u8 {
     if matches!(session.status(), Status::Stopped | Status::Running) {
-        return ERROR;
+        return EXIT_ERROR;
     }
     match &session.outcome {
         Outcome::Review(review) => match results::review(session, review).verdict {
             Verdict::Approve | Verdict::ApproveWithWarnings => 0,
             Verdict::NeedsChanges => 1,
-            Verdict::Inconclusive => ERROR,
+            Verdict::Inconclusive => EXIT_ERROR,
         },
-        Outcome::Consensus(run) => run.verdict().map_or(ERROR, |it| (it != Stance::Approve).into()),
-        Outcome::Ask(ask) if ask.spec.brief.is_none() && session.is_error() => ERROR,
+        Outcome::Consensus(run) => match run.verdict() {
+            Some(Stance::Approve) => 0,
+            Some(_) => 1,
+            None => EXIT_ERROR,
+        },
+        Outcome::Ask(ask) if ask.spec.brief.is_none() && session.is_error() => EXIT_ERROR,
         Outcome::Ask(_)
         | Outcome::Critiques(_)
         | Outcome::Debate(_)
         | Outcome::Judging(_)
-        | Outcome::Listing(_) => session.is_error().into(),
+        | Outcome::Listing(_) => u8::from(session.is_error()),
     }
 }

@@ -1,4 +1,4 @@
-//! `brainstorm providers`.
+//! `brainstorm providers`, which lists the providers and says which are ready.
 
 use std::process::ExitCode;
 
@@ -12,6 +12,7 @@ pub struct Args {
     format: Format,
 }
 
+/// Prints the list of providers, and then fails if the config is broken.
 pub fn run(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     output::print(&ProviderList(registry).whole(args.format))?;
     registry.check().map(|()| ExitCode::SUCCESS)

@@ -1,12 +1,11 @@
-//! `brainstorm debate`, `quick`, `ask` and `consensus`.
+//! The commands that put a question to a panel: `brainstorm debate`, `quick`, `ask` and `consensus`.
 
 use std::process::ExitCode;
 
 use anyhow::ensure;
 use clap::{Args, Subcommand};
-use futures::future::OptionFuture;
 
-use super::present::{self, Format, Presentation};
+use super::present::{self, Presentation, RunFormat};
 use super::{input, output};
 use crate::app::{App, Material, requests};
 
@@ -15,24 +14,25 @@ pub enum Command {
     /// Have several models debate a topic, and print the report
     Debate(Debate),
     /// Get one short answer from each model
-    Quick(Shown<requests::Quick>),
+    Quick(QuestionArgs<requests::Quick>),
     /// Get a full answer from each model, perhaps as an expert
     ///
     /// Exits with 0 if a model answered, and with 2 if none did.
-    Ask(Shown<requests::Ask>),
+    Ask(QuestionArgs<requests::Ask>),
     /// Have a panel review a plan, and an arbiter revise it, until all approve
     ///
     /// Exits with 0 on consensus, 1 if an objection stands, and 2 if the run is inconclusive or fails.
-    Consensus(Shown<requests::Consensus>),
+    Consensus(QuestionArgs<requests::Consensus>),
 }
 
+// A command's own request, with the flags that say how its report is shown.
 #[derive(Args)]
-pub struct Shown<R: Args> {
+pub struct QuestionArgs<R: Args> {
     #[command(flatten)]
     request: R,
     /// [default: rendered on a terminal, and else markdown]
-    #[arg(long, value_parser = Format::without(&[Format::Sarif, Format::Codequality, Format::Patch]))]
-    format: Option<Format>,
+    #[arg(long, value_parser = RunFormat::without(&[RunFormat::Sarif, RunFormat::Codequality, RunFormat::Patch]))]
+    format: Option<RunFormat>,
     #[command(flatten)]
     presentation: Presentation,
 }
@@ -41,54 +41,68 @@ pub struct Shown<R: Args> {
 #[group(skip)]
 pub struct Debate {
     #[command(flatten)]
-    shown: Shown<requests::Debate>,
+    args: QuestionArgs<requests::Debate>,
     /// Put the topic to the panel of a saved run, as a follow-up
     #[arg(long = "continue", value_name = "ID")]
     earlier: Option<String>,
 }
 
+/// Plans the run that `command` asks for, runs it, prints its report and returns its exit code.
 pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
-    output::warn(&app.registry);
+    output::show_config_warnings(&app.registry);
     let (plan, format, presentation) = match command {
-        Command::Debate(Debate { shown: Shown { mut request, format, presentation }, earlier }) => {
-            let earlier = OptionFuture::from(earlier.as_deref().map(|id| app.runs.named(id)))
-                .await
-                .transpose()?;
+        Command::Debate(Debate {
+            args: QuestionArgs { mut request, format, presentation },
+            earlier,
+        }) => {
+            let earlier = match &earlier {
+                Some(id) => Some(app.runs.named(id).await?),
+                None => None,
+            };
             let material = gather(&mut request.quick.topic, app)?;
-            request.is_for_record = format == Some(Format::Adr);
+            request.is_for_record = format == Some(RunFormat::Adr);
             (app.plan_debate(request, material, earlier.as_deref())?, format, presentation)
         }
-        Command::Quick(Shown { mut request, format, presentation }) => {
+        Command::Quick(QuestionArgs { mut request, format, presentation }) => {
             let material = gather(&mut request.topic, app)?;
             (app.plan_quick(request, material)?, format, presentation)
         }
-        Command::Ask(Shown { mut request, format, presentation }) => {
+        Command::Ask(QuestionArgs { mut request, format, presentation }) => {
             let material = gather(&mut request.topic, app)?;
             (app.plan_ask(request, material)?, format, presentation)
         }
-        Command::Consensus(Shown { mut request, format, presentation }) => {
+        Command::Consensus(QuestionArgs { mut request, format, presentation }) => {
             let material = gather(&mut request.ask.topic, app)?;
             (app.plan_consensus(request, material)?, format, presentation)
         }
     };
+
     match present::start(app, plan, format, &presentation).await? {
         Some(ended) => present::finish(app, &ended, format, &presentation),
         None => Ok(ExitCode::SUCCESS),
     }
 }
 
-/// Reads the files that `topic` names, and stdin in place of a `-`.
+/// Reads the files that `topic` names, and opens the workspace, which covers the whole repository if
+/// `deep` is on. If the topic or its context is `-`, it is replaced with the text on stdin.
 fn gather(topic: &mut requests::Topic, app: &App) -> anyhow::Result<Material> {
     let files = app.workspace(None).typed().read(&input::patterns(&topic.common.files))?;
-    let top = app.is_deep(&topic.common).then(|| super::review::repository(&app.config).ok());
-    let workspace = Ok(app.workspace(top.flatten()));
-    let texts = [Some(&mut topic.topic), topic.context.as_mut()];
-    let mut piped = texts.into_iter().flatten().filter(|text| *text == "-");
-    let Some(text) = piped.next() else {
-        input::unread_stdin("`--context -`");
-        return Ok(Material { files, workspace });
-    };
-    ensure!(piped.next().is_none(), "Stdin can be the topic or the context, not both.");
-    *text = input::read_stdin()?;
+    let top =
+        if app.is_deep(&topic.common) { super::review::repository(&app.config).ok() } else { None };
+    let workspace = Ok(app.workspace(top));
+
+    let topic_is_piped = topic.topic == "-";
+    let context_is_piped = topic.context.as_deref() == Some("-");
+    ensure!(
+        !(topic_is_piped && context_is_piped),
+        "Stdin can be the topic or the context, not both."
+    );
+    if topic_is_piped {
+        topic.topic = input::read_stdin()?;
+    } else if context_is_piped {
+        topic.context = Some(input::read_stdin()?);
+    } else {
+        input::warn_of_unread_stdin("`--context -`");
+    }
     Ok(Material { files, workspace })
 }

@@ -1,4 +1,4 @@
-//! `brainstorm token`.
+//! `brainstorm token`, which manages the named bearer tokens of a server over HTTP.
 
 use std::process::ExitCode;
 
@@ -32,28 +32,18 @@ pub enum Command {
     Remove { name: String },
 }
 
+/// Adds, removes or lists tokens.
 pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
     let tokens = Tokens::new(&app.config.paths.data_dir);
     match command {
         Command::Add { name, monthly_budget_usd, models } => {
             let models: Vec<_> = models.iter().map(|model| model.trim().to_owned()).collect();
-            for model in &models {
-                let provider = model.split(':').next().unwrap_or_default();
-                if !provider.contains('*') && !app.registry.knows(provider) {
-                    output::tell(&format!(
-                        "warning: `{provider}` is no provider here. Write provider:model."
-                    ));
-                }
-            }
+            warn_of_unknown_providers(&models, app);
             let created_at = store::stamp(jiff::Timestamp::now());
-            output::print(&tokens.add(&Holding {
-                file: Default::default(),
-                name,
-                created_at,
-                monthly_budget_usd,
-                models,
-            })?)?;
-            output::tell(
+            let grant =
+                Holding { file: Default::default(), name, created_at, monthly_budget_usd, models };
+            output::print(&tokens.add(&grant)?)?;
+            output::eprint(
                 "Only its hash is stored, so hand it over now. A running server takes it at once.",
             );
         }
@@ -61,25 +51,36 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
             tokens.remove(&name)?;
             output::print(&format!("Revoked {name}."))?;
         }
-        Command::List { format } => {
-            let holdings = tokens.all()?;
-            let sums = app.store.spending("caller", Some(store::this_month())).await?;
-            let row = |Holding { name, monthly_budget_usd, models, .. }: &Holding| {
-                let spent =
-                    sums.iter().find(|sum| sum.name == *name).map_or(0.0, |sum| sum.cost_usd);
-                let budget = monthly_budget_usd.map_or("none".into(), |usd| format!("${usd}"));
-                let models =
-                    if models.is_empty() { "all".into() } else { inline(&models.join(", ")) };
-                [inline(name), format!("${spent:.4}"), budget, models]
-            };
-            output::print(&match format {
-                Format::Json => format!("{:#}", json!({"tokens": holdings})),
-                _ if holdings.is_empty() => {
-                    "There are none. `brainstorm token add NAME` makes one.".into()
-                }
-                _ => table(["Name", "This month", "Budget", "Models"], holdings.iter().map(row)),
-            })?;
-        }
+        Command::List { format } => output::print(&list(&tokens, format, app).await?)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Warns of each `provider:model` pattern whose provider is neither known here nor a wildcard.
+fn warn_of_unknown_providers(models: &[String], app: &App) {
+    for model in models {
+        let provider = model.split(':').next().unwrap_or_default();
+        if !provider.contains('*') && !app.registry.knows(provider) {
+            output::eprint(&format!(
+                "warning: `{provider}` is no provider here. Write provider:model."
+            ));
+        }
+    }
+}
+
+/// Lists the tokens' names and limits as JSON, or as a table that also has this month's spending.
+async fn list(tokens: &Tokens, format: Format, app: &App) -> anyhow::Result<String> {
+    let grants = tokens.all()?;
+    let sums = app.store.spending("caller", Some(store::this_month())).await?;
+    let row = |Holding { name, monthly_budget_usd, models, .. }: &Holding| {
+        let spent = sums.iter().find(|sum| sum.name == *name).map_or(0.0, |sum| sum.cost_usd);
+        let budget = monthly_budget_usd.map_or("none".into(), |usd| format!("${usd}"));
+        let models = if models.is_empty() { "all".into() } else { inline(&models.join(", ")) };
+        [inline(name), format!("${spent:.4}"), budget, models]
+    };
+    Ok(match format {
+        Format::Json => format!("{:#}", json!({"tokens": grants})),
+        _ if grants.is_empty() => "There are none. `brainstorm token add NAME` makes one.".into(),
+        _ => table(["Name", "This month", "Budget", "Models"], grants.iter().map(row)),
+    })
 }

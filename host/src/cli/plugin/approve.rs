@@ -1,4 +1,5 @@
-//! `brainstorm approve`.
+//! `brainstorm approve`, with which the user allows a project's config file, or a provider that the
+//! `add_provider` tool was refused. It also lists and revokes approvals.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -34,14 +35,20 @@ pub struct Args {
     request: Request,
 }
 
+/// The heading in `--help` for the flags that describe a provider.
 const PROVIDER: &str = "For a provider that add_provider was refused";
 
+/// Runs `brainstorm approve`. It lists the approvals, revokes one, approves the provider that the
+/// flags describe, or by default approves a config file.
 pub fn run(args: Args, factory: &Factory) -> anyhow::Result<ExitCode> {
     let approvals = factory.approvals();
-    let done = if args.list {
-        let all = approvals.all();
-        let lines = all.iter().map(|it| visible(&format!("{}  {}", it.short_id(), it.what)));
-        lines.reduce(|text, line| text + "\n" + &line).unwrap_or("There are no approvals.".into())
+    let message = if args.list {
+        let lines: Vec<_> = approvals
+            .all()
+            .iter()
+            .map(|approval| visible(&format!("{}  {}", approval.short_id(), approval.what)))
+            .collect();
+        if lines.is_empty() { "There are no approvals.".into() } else { lines.join("\n") }
     } else if let Some(id) = &args.revoke {
         let what = visible(&approvals.revoke(id)?.what);
         format!("Revoked: {what}. A server that has loaded it keeps it until it exits.")
@@ -55,28 +62,35 @@ pub fn run(args: Args, factory: &Factory) -> anyhow::Result<ExitCode> {
         let file = args.file.unwrap_or_else(|| factory.config.paths.project_file());
         approve_file(&file, &args.confirmation, factory)?
     };
-    output::print(&done)?;
+    output::print(&message)?;
     Ok(ExitCode::SUCCESS)
 }
 
+/// Shows what a config file asks for, and records its approval if the user agrees. `named` is the
+/// file or its folder. Returns the message to print.
 fn approve_file(
     named: &Path,
     confirmation: &Confirmation,
     factory: &Factory,
 ) -> anyhow::Result<String> {
-    let own = &factory.config.paths.config_file;
+    let users_config = &factory.config.paths.config_file;
     let named = if named.is_dir() { named.join(PROJECT_FILE) } else { named.to_owned() };
     let missing = || {
         visible(&format!("{} does not exist. Name a config file, or its folder.", named.display()))
     };
     let real = named.canonicalize().ok().with_context(missing)?;
-    let is_users_own = Some(real) == own.canonicalize().ok();
-    // A server knows its working directory by its real path.
+    let is_users_own = Some(real) == users_config.canonicalize().ok();
+
+    // The approval must name the path that a server will see. A server knows its working directory
+    // by its real path, so symlinks in the folder are resolved, but not in the file's own name.
     let absolute = std::path::absolute(&named)?;
     let folder = absolute.parent().with_context(missing)?;
     let folder = if cfg!(windows) { folder.to_owned() } else { folder.canonicalize()? };
-    let path =
-        if is_users_own { own.clone() } else { folder.join(named.file_name().unwrap_or_default()) };
+    let path = if is_users_own {
+        users_config.clone()
+    } else {
+        folder.join(named.file_name().unwrap_or_default())
+    };
 
     let shown = visible(&path.to_string_lossy());
     let file = ProviderFile::read(&path, &mut Vec::new())
@@ -87,6 +101,7 @@ fn approve_file(
     if review.proposals.is_empty() && choices.is_empty() {
         return Ok(format!("{shown} holds nothing that needs approval."));
     }
+
     let mut grant = vec![format!("{shown} asks for:")];
     grant.extend(review.proposals.iter().map(Proposal::describe));
     grant.extend(choices.iter().map(|choice| visible(&format!("- {choice}"))));

@@ -1,11 +1,14 @@
-//! `brainstorm plugin check`. It installs and approves nothing.
+//! `brainstorm plugin check`, which shows what an adapter asks for and tries it against fake
+//! replies. It installs and approves nothing.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::cli::output;
 use crate::providers::Factory;
-use crate::providers::trust::{PluginFile, Request, Sample, Standing, trials, visible};
+use crate::providers::trust::{
+    PluginFile, Proposal, Request, Sample, Standing, ThirdParty, trials, visible,
+};
 use crate::text::{count, shorten};
 
 #[derive(clap::Args)]
@@ -17,49 +20,14 @@ pub struct Args {
     sample: Option<PathBuf>,
 }
 
+/// Runs `brainstorm plugin check`: prints the adapter's description and a line for each trial. The
+/// exit code is 1 if any trial failed.
 pub async fn run(args: &Args, factory: &Factory) -> anyhow::Result<ExitCode> {
     let sample = args.sample.as_deref().map(Sample::read).transpose()?;
     let file = PluginFile::fetch(&args.source, &factory.config).await?;
     let (adapter, imports) = file.examine(&factory.adapters.runtime)?;
-    let manifest = &adapter.plugin.manifest;
-    let (wasi, own): (Vec<_>, Vec<_>) = imports.iter().partition(|it| it.starts_with("wasi:"));
-    let mut imports: Vec<_> = own.into_iter().map(|name| visible(name)).collect();
-    imports.extend((!wasi.is_empty()).then(|| {
-        format!(
-            "{}, which lead to no files, sockets or variables",
-            count(wasi.len(), "WASI interface")
-        )
-    }));
-
-    // What the manifest leaves open is for the user to give.
-    let needs_url = manifest.http.is_some() && manifest.defaults.base_url.is_none();
-    let needs_command = adapter.needs_command();
-    let request = Request {
-        base_url: needs_url.then(|| "https://your-base-url.invalid".into()),
-        command: needs_command.then(|| "YOUR-COMMAND".into()),
-        prompt_via: needs_command.then(|| "stdin".into()),
-        ..Request::default()
-    };
-    let proposal = request.propose_with(factory, &manifest.name, adapter.clone())?;
-    let warnings = proposal.misspellings();
-    let soundness = if warnings.is_empty() {
-        "valid".into()
-    } else {
-        let lines: String = warnings.iter().map(|it| format!("\nwarning: {it}")).collect();
-        format!("with {}{lines}", count(warnings.len(), "warning"))
-    };
-    output::print(&format!(
-        "WIT version: {}\nImports: {}\nManifest: version {}, {soundness}\n\n{}\n\nadd_provider {}.\n",
-        visible(&adapter.wit_version),
-        imports.join(", "),
-        manifest.manifest_version,
-        proposal.describe(),
-        if proposal.grants_nothing_new() {
-            "takes this at once"
-        } else {
-            "needs approval for this"
-        },
-    ))?;
+    let proposal = propose_with_placeholders(&adapter, factory)?;
+    output::print(&describe(&adapter, &imports, &proposal))?;
 
     let trials = trials(factory, &adapter, sample.as_ref()).await?;
     for trial in &trials {
@@ -68,12 +36,10 @@ pub async fn run(args: &Args, factory: &Factory) -> anyhow::Result<ExitCode> {
             Standing::Doubtful => "warning",
             Standing::Failed => "FAILED",
         };
-        output::print(&format!(
-            "{mark:8}{}: {}",
-            trial.name,
-            visible(&shorten(&trial.outcome, 300))
-        ))?;
+        let outcome = visible(&shorten(&trial.outcome, 300));
+        output::print(&format!("{mark:8}{}: {outcome}", trial.name))?;
     }
+
     let failed = trials.iter().filter(|trial| trial.standing == Standing::Failed).count();
     output::print(&match (trials.len(), failed) {
         (0, _) => "Its behaviour was not tried: the stand-in for its command needs /bin/sh.".into(),
@@ -86,4 +52,56 @@ pub async fn run(args: &Args, factory: &Factory) -> anyhow::Result<ExitCode> {
         )?;
     }
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Builds the provider that `adapter` would become, with placeholders for a URL or a command that
+/// its manifest leaves for the user to give.
+fn propose_with_placeholders(adapter: &ThirdParty, factory: &Factory) -> anyhow::Result<Proposal> {
+    let manifest = &adapter.plugin.manifest;
+    let needs_url = manifest.http.is_some() && manifest.defaults.base_url.is_none();
+    let needs_command = adapter.needs_command();
+    let request = Request {
+        base_url: needs_url.then(|| "https://your-base-url.invalid".into()),
+        command: needs_command.then(|| "YOUR-COMMAND".into()),
+        prompt_via: needs_command.then(|| "stdin".into()),
+        ..Request::default()
+    };
+    request.propose_with(factory, &manifest.name, adapter.clone())
+}
+
+/// Describes an adapter for its author: its WIT version, its imports, any misspellings in its
+/// manifest, what it asks for, and whether `add_provider` would need approval for it.
+fn describe(adapter: &ThirdParty, imports: &[String], proposal: &Proposal) -> String {
+    let warnings = proposal.misspellings();
+    let soundness = if warnings.is_empty() {
+        "valid".into()
+    } else {
+        let lines: String =
+            warnings.iter().map(|warning| format!("\nwarning: {warning}")).collect();
+        format!("with {}{lines}", count(warnings.len(), "warning"))
+    };
+    let approval = if proposal.grants_nothing_new() {
+        "takes this at once"
+    } else {
+        "needs approval for this"
+    };
+    format!(
+        "WIT version: {}\nImports: {}\nManifest: version {}, {soundness}\n\n{}\n\nadd_provider {approval}.\n",
+        visible(&adapter.wit_version),
+        describe_imports(imports),
+        adapter.plugin.manifest.manifest_version,
+        proposal.describe(),
+    )
+}
+
+/// Lists a component's imports in one line. WASI's interfaces are only counted.
+fn describe_imports(imports: &[String]) -> String {
+    let (wasi, others): (Vec<_>, Vec<_>) =
+        imports.iter().partition(|name| name.starts_with("wasi:"));
+    let mut listed: Vec<_> = others.into_iter().map(|name| visible(name)).collect();
+    if !wasi.is_empty() {
+        let interfaces = count(wasi.len(), "WASI interface");
+        listed.push(format!("{interfaces}, which lead to no files, sockets or variables"));
+    }
+    listed.join(", ")
 }

@@ -1,4 +1,4 @@
-//! The user's yes.
+//! Asks the user to approve what a plugin or a config file asks for.
 
 use std::io::{IsTerminal, stdin};
 
@@ -14,12 +14,15 @@ pub struct Confirmation {
 }
 
 impl Confirmation {
-    /// Shows `grant`, and fails unless the user agrees to it.
+    /// Shows `grant`, a description of the access asked for, and fails if the user declines it.
+    ///
+    /// With `--yes`, or with no terminal on stdin, it only prints `grant`: to run the command is
+    /// then the approval.
     pub fn ask(&self, grant: &str) -> anyhow::Result<()> {
         if self.yes || !stdin().is_terminal() {
             return Ok(output::print(grant)?);
         }
-        output::tell(grant);
+        output::eprint(grant);
         ensure!(output::confirm("Approve?")?, "Nothing was approved.");
         Ok(())
     }

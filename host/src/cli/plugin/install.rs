@@ -1,4 +1,4 @@
-//! `brainstorm plugin add`, `update` and `remove`.
+//! `brainstorm plugin add`, `update` and `remove`, which manage the installed third-party adapters.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -43,6 +43,7 @@ pub struct UpdateArgs {
     confirmation: Confirmation,
 }
 
+// The flags that `add` and `update` share.
 #[derive(clap::Args, Default, PartialEq)]
 struct Settings {
     /// Refuse a file with any other SHA-256
@@ -61,14 +62,18 @@ struct Settings {
     request: Request,
 }
 
+/// Runs `brainstorm plugin add`: fetches the plugin, shows what it asks for, and installs it if the
+/// user approves. It replaces an installed plugin of the same name, and keeps that one's settings.
 pub async fn add(args: &AddArgs, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let (factory, settings) = (&registry.factory, &args.settings);
+    let factory = &registry.factory;
+    let settings = &args.settings;
     let (file, adapter) = settings.fetch(&args.source, factory).await?;
     let name = args.name.clone().unwrap_or_else(|| adapter.plugin.manifest.name.clone());
     let earlier = match factory.plugins().get(&name) {
         Err(_) if settings.reset => None,
         read => read.context("The installed settings would be lost. To drop them, pass --reset")?,
     };
+
     // A file must not pass itself off as a vendor by its own choice of name.
     let is_free = match args.name {
         Some(_) => registry.check_free(&name).is_ok(),
@@ -78,18 +83,22 @@ pub async fn add(args: &AddArgs, registry: &Registry) -> anyhow::Result<ExitCode
         is_free || earlier.is_some(),
         "The name `{name}` is taken. Choose another with --name."
     );
-    let offer = settings.offer(factory, &name, (file, adapter), earlier, Endpoint::MayMove)?;
-    args.confirmation.ask(&offer.describe(factory))?;
-    offer.install(factory)?;
+
+    let pending = settings.prepare(factory, &name, file, adapter, earlier, Endpoint::MayMove)?;
+    args.confirmation.ask(&pending.describe(factory))?;
+    pending.install(factory)?;
     output::print(&format!("Installed {name}. Name it as {name}:MODEL. {RESTART}"))?;
     Ok(ExitCode::SUCCESS)
 }
 
+/// Runs `brainstorm plugin update` on the named plugin, or else on all. When one of several fails,
+/// the others are still updated, and the command fails at the end.
 pub async fn update(args: &UpdateArgs, factory: &Factory) -> anyhow::Result<ExitCode> {
     if let Some(name) = &args.name {
         update_one(factory.plugins().named(name)?, args, factory).await?;
         return Ok(ExitCode::SUCCESS);
     }
+
     ensure!(args.settings == Settings::default(), "Name the plugin that these flags are for.");
     let all: Vec<_> = factory.plugins().all().collect();
     if all.is_empty() {
@@ -97,8 +106,12 @@ pub async fn update(args: &UpdateArgs, factory: &Factory) -> anyhow::Result<Exit
     }
     let mut failed = 0;
     for installed in all {
-        if let Err(error) = async { update_one(installed?, args, factory).await }.await {
-            output::tell(&visible(&format!("error: {error:#}")));
+        let updated = match installed {
+            Ok(installed) => update_one(installed, args, factory).await,
+            Err(error) => Err(error),
+        };
+        if let Err(error) = updated {
+            output::eprint(&visible(&format!("error: {error:#}")));
             failed += 1;
         }
     }
@@ -106,12 +119,16 @@ pub async fn update(args: &UpdateArgs, factory: &Factory) -> anyhow::Result<Exit
     Ok(ExitCode::SUCCESS)
 }
 
+/// Fetches an installed plugin again and reinstalls it. The user is asked only if it has changed.
+///
+/// If its source file is gone, that is an error only when the user named this plugin.
 async fn update_one(
     earlier: Installed,
     args: &UpdateArgs,
     factory: &Factory,
 ) -> anyhow::Result<()> {
-    let (name, settings) = (earlier.name.clone(), &args.settings);
+    let name = earlier.name.clone();
+    let settings = &args.settings;
     let source = args.from.clone().unwrap_or_else(|| earlier.source.clone());
     if args.from.is_none() && !is_address(&source.to_string_lossy()) && !source.exists() {
         let gone = format!(
@@ -121,24 +138,28 @@ async fn update_one(
         ensure!(args.name.is_none(), gone);
         return Ok(output::print(&gone)?);
     }
+
     let attempt = async {
-        let fetched = settings.fetch(&source, factory).await?;
-        let offer = settings.offer(factory, &name, fetched, Some(earlier), Endpoint::Stays)?;
-        let is_new = !offer.changes.is_empty();
-        if is_new {
-            args.confirmation.ask(&offer.describe(factory))?;
+        let (file, adapter) = settings.fetch(&source, factory).await?;
+        let pending =
+            settings.prepare(factory, &name, file, adapter, Some(earlier), Endpoint::Stays)?;
+        let has_changed = !pending.changes.is_empty();
+        if has_changed {
+            args.confirmation.ask(&pending.describe(factory))?;
         }
-        // The same file is written too, which mends a damaged copy and records a new source.
-        offer.install(factory)?;
-        anyhow::Ok(if is_new {
+        // An unchanged file is written too, which mends a damaged copy and records a new source.
+        pending.install(factory)?;
+        anyhow::Ok(if has_changed {
             format!("Updated {name}. {RESTART}")
         } else {
-            format!("{name} is up to date with {}.", visible(&offer.file.path.to_string_lossy()))
+            format!("{name} is up to date with {}.", visible(&pending.file.path.to_string_lossy()))
         })
     };
-    Ok(output::print(&attempt.await.with_context(|| format!("{name} stays as it was"))?)?)
+    let message = attempt.await.with_context(|| format!("{name} stays as it was"))?;
+    Ok(output::print(&message)?)
 }
 
+/// Runs `brainstorm plugin remove`, which uninstalls the plugin and takes back its approval.
 pub fn remove(name: &str, factory: &Factory) -> anyhow::Result<ExitCode> {
     factory.plugins().remove(name)?;
     output::print(&format!(
@@ -148,16 +169,19 @@ pub fn remove(name: &str, factory: &Factory) -> anyhow::Result<ExitCode> {
 }
 
 impl Settings {
-    /// A file with another hash is not even compiled.
+    /// Reads or downloads the plugin at `source`, and compiles it.
+    ///
+    /// `--sha256` must match the file, or its manifest in an OCI registry. A file with another hash
+    /// is refused before it is compiled.
     async fn fetch(
         &self,
         source: &Path,
         factory: &Factory,
     ) -> anyhow::Result<(PluginFile, ThirdParty)> {
         let file = PluginFile::fetch(source, &factory.config).await?;
-        let is_it = |given: &String| *given == file.sha256 || self.sha256 == file.manifest_sha256;
+        let matches = |given: &String| *given == file.sha256 || self.sha256 == file.manifest_sha256;
         ensure!(
-            self.sha256.as_ref().is_none_or(is_it),
+            self.sha256.as_ref().is_none_or(matches),
             "{} has changed: its SHA-256 is {}, not the one given. Nothing was installed.",
             visible(&file.path.to_string_lossy()),
             file.sha256
@@ -166,78 +190,104 @@ impl Settings {
         Ok((file, adapter))
     }
 
-    fn offer(
+    /// Works out the provider that installing `adapter` as `name` would give, without writing it.
+    ///
+    /// The flags override the settings of the `earlier` install, which `--reset` drops. `endpoint`
+    /// says whether a URL and key that came from the old manifest may follow the new one.
+    fn prepare(
         &self,
         factory: &Factory,
         name: &str,
-        (file, adapter): (PluginFile, ThirdParty),
+        file: PluginFile,
+        adapter: ThirdParty,
         earlier: Option<Installed>,
         endpoint: Endpoint,
-    ) -> anyhow::Result<Offer> {
+    ) -> anyhow::Result<PendingInstall> {
         let given = self.request.entry(factory);
-        let kept = earlier.as_ref().filter(|_| !self.reset);
+        let kept = if self.reset { None } else { earlier.as_ref() };
+        let keeps_settings = kept.is_some();
         let endpoint_from_manifest = given.base_url.is_none()
             && given.api_key_env.is_none()
-            && kept.is_none_or(|it| it.endpoint_from_manifest || it.entry.base_url.is_none());
+            && kept.is_none_or(|kept| kept.endpoint_from_manifest || kept.entry.base_url.is_none());
+
         let mut entry = match kept {
             Some(installed) => installed.carry_over(&given, &adapter, endpoint)?,
             None => given,
         };
-        if self.default_panel || self.no_default_panel {
-            entry.default_panel = self.default_panel.then_some(true);
+        if self.default_panel {
+            entry.default_panel = Some(true);
+        } else if self.no_default_panel {
+            entry.default_panel = None;
         }
-        let proposal = (Proposal::new(factory, name, &entry, Some(adapter)).and_then(reviewable))
-            .with_context(|| {
+
+        let proposal = Proposal::new(factory, name, &entry, Some(adapter)).and_then(reviewable);
+        let proposal = proposal.with_context(|| {
             format!("{} can't be installed", visible(&file.path.to_string_lossy()))
         })?;
-        let changes = match earlier.as_ref().map(|it| it.approved(factory)) {
+        let changes = match earlier.as_ref().map(|installed| installed.approved(factory)) {
             Some(Ok(approved)) => proposal.changes_since(&approved),
             Some(Err(error)) => vec![visible(&format!("The two can't be compared: {error:#}"))],
             None => Vec::new(),
         };
-        let keeps_settings = kept.is_some();
-        Ok(Offer { file, proposal, earlier, changes, keeps_settings, endpoint_from_manifest })
+        Ok(PendingInstall {
+            file,
+            proposal,
+            earlier,
+            changes,
+            keeps_settings,
+            endpoint_from_manifest,
+        })
     }
 }
 
-/// A plugin as it would be installed.
-struct Offer {
+/// A plugin that is ready to install once the user approves it.
+struct PendingInstall {
     file: PluginFile,
+    /// The provider that it would become, with what that may do.
     proposal: Proposal,
+    /// The installed plugin that it would replace.
     earlier: Option<Installed>,
-    /// Since `earlier`.
+    /// A line for each difference from `earlier`.
     changes: Vec<String>,
+    /// True if the settings of `earlier` are carried over.
     keeps_settings: bool,
+    /// True if the URL and the key's variable come from the manifest, and not from the user.
     endpoint_from_manifest: bool,
 }
 
-impl Offer {
+impl PendingInstall {
+    /// Returns the text that the user approves: what the plugin may do, and either how it differs
+    /// from the one that it replaces, or which installed plugins came from the same source.
     fn describe(&self, factory: &Factory) -> String {
         let warnings = self.proposal.misspellings();
-        let mut lines: Vec<_> = warnings.iter().map(|it| format!("warning: {it}")).collect();
+        let mut lines: Vec<_> =
+            warnings.iter().map(|warning| format!("warning: {warning}")).collect();
         lines.push(self.proposal.describe());
         if let Some(sha256) = &self.file.manifest_sha256 {
             lines.push(format!("  Digest in the registry: sha256:{sha256}"));
         }
+
         if let Some(earlier) = &self.earlier {
             lines.push(format!("Replaces the plugin installed from {}", earlier.origin()));
             lines.extend(self.changes.iter().map(|change| format!("  {change}")));
         } else {
-            let twins = factory.plugins().all().flatten().collect::<Vec<_>>();
-            let twins = twins.iter().filter(|it| it.source == self.file.source);
-            lines.extend(twins.map(|Installed { name, .. }| {
-                format!(
-                    "This is a second provider beside {name}, without its settings. To upgrade that \
-                     one, run `brainstorm plugin update {name}`."
-                )
-            }));
+            for Installed { name, source, .. } in factory.plugins().all().flatten() {
+                if source == self.file.source {
+                    lines.push(format!(
+                        "This is a second provider beside {name}, without its settings. To upgrade \
+                         that one, run `brainstorm plugin update {name}`."
+                    ));
+                }
+            }
         }
+
         if self.keeps_settings {
             lines.push("Your settings are kept. A flag changes one, and --reset drops all.".into());
         }
         lines.join("\n")
     }
 
+    /// Adds the plugin to the installed ones, which also approves it.
     fn install(&self, factory: &Factory) -> anyhow::Result<()> {
         factory.plugins().install(&self.file, &self.proposal, self.endpoint_from_manifest)
     }

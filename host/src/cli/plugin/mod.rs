@@ -1,4 +1,7 @@
-//! Installing and approving plugins.
+//! The commands for third-party adapters, `brainstorm plugin` and `brainstorm approve`.
+//!
+//! They show what a plugin asks for and get the user's answer. They must not judge what needs
+//! approval, which `providers::trust` decides.
 
 mod approve;
 mod check;
@@ -41,6 +44,7 @@ pub enum PluginCommand {
     Remove { name: String },
 }
 
+/// Runs `brainstorm approve`, or a subcommand of `brainstorm plugin`.
 pub async fn run(command: Command, registry: &Registry) -> anyhow::Result<ExitCode> {
     match command {
         Command::Approve(args) => approve::run(*args, &registry.factory),

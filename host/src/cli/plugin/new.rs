@@ -1,4 +1,4 @@
-//! `brainstorm plugin new`: a crate with an adapter, its tests and a copy of the SDK.
+//! `brainstorm plugin new`, which writes a Rust crate with an adapter, its tests and a copy of the SDK.
 
 use std::fs;
 use std::path::Path;
@@ -13,6 +13,7 @@ use crate::providers::Registry;
 use crate::providers::trust::{shell_word, visible};
 use crate::text::fill;
 
+/// The path and the template of each file of the new crate.
 const STARTER: &[(&str, &str)] = &[
     ("Cargo.toml", include_str!("starter/Cargo.toml.in")),
     (".cargo/config.toml", include_str!("starter/config.toml")),
@@ -21,9 +22,10 @@ const STARTER: &[(&str, &str)] = &[
     ("README.md", include_str!("starter/README.md")),
     ("src/lib.rs", include_str!("starter/lib.rs.in")),
 ];
+/// The path and the text of each file of the SDK, as listed by build.rs.
 const SDK: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
 
-/// What the SDK inherits from our workspace, which the copy is no part of.
+/// The package fields that the SDK inherits from our workspace, which its copy must state itself.
 const INHERITED: &[(&str, &str)] = &[
     ("version", env!("CARGO_PKG_VERSION")),
     ("edition", "2024"),
@@ -31,6 +33,8 @@ const INHERITED: &[(&str, &str)] = &[
     ("license", env!("CARGO_PKG_LICENSE")),
 ];
 
+/// Creates the crate in `folder`, whose last component is its name, and prints the next commands.
+/// Fails if the name is invalid or a provider's, or if the folder exists and is not empty.
 pub fn run(folder: &Path, registry: &Registry) -> anyhow::Result<ExitCode> {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     ensure!(
@@ -60,9 +64,10 @@ pub fn run(folder: &Path, registry: &Registry) -> anyhow::Result<ExitCode> {
         write(Path::new(path), &(filled + "\n"))?;
     }
     for &(path, text) in SDK {
-        let text = if path == "Cargo.toml" { &standalone(text)? } else { text };
+        let text = if path == "Cargo.toml" { &standalone_manifest(text)? } else { text };
         write(&Path::new("sdk").join(path), text)?;
     }
+
     output::print(&format!(
         "Created {shown}. Edit src/lib.rs, then:\n\n  cd {}\n  cargo test\n  rustup target add \
          wasm32-unknown-unknown\n  cargo build --release --target wasm32-unknown-unknown\n  \
@@ -72,7 +77,9 @@ pub fn run(folder: &Path, registry: &Registry) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn standalone(sdk_manifest: &str) -> anyhow::Result<String> {
+/// Rewrites the SDK's Cargo.toml to build outside our workspace. Inherited fields and dependencies
+/// get their own values, and the dev-dependencies are dropped.
+fn standalone_manifest(sdk_manifest: &str) -> anyhow::Result<String> {
     let mut manifest: DocumentMut = sdk_manifest.parse()?;
     for (key, inherited) in INHERITED {
         manifest["package"][key] = value(*inherited);

@@ -1,4 +1,4 @@
-//! `brainstorm review`.
+//! `brainstorm review`, which has a panel review a change from git, stdin or a pull request.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,7 +10,7 @@ use super::{kept, pull_request};
 use crate::app::pull_request::{Ending, Order};
 use crate::app::review::{Material, Patterns, Subject};
 use crate::app::{App, requests};
-use crate::cli::present::{self, Ended, Format, Presentation};
+use crate::cli::present::{self, EndedRun, Presentation, RunFormat};
 use crate::cli::{input, output};
 use crate::config::Config;
 use crate::report::sarif;
@@ -47,14 +47,16 @@ pub struct Args {
     #[arg(long)]
     allow_unavailable: bool,
     /// [default: rendered on a terminal, and else markdown]
-    #[arg(long, value_parser = Format::without(&[Format::Adr]))]
-    format: Option<Format>,
+    #[arg(long, value_parser = RunFormat::without(&[RunFormat::Adr]))]
+    format: Option<RunFormat>,
     #[command(flatten)]
     presentation: Presentation,
 }
 
+/// Runs `brainstorm review`: gathers the change, has it reviewed and prints the report. The exit
+/// code is 0 to approve, 1 if it needs changes, and 2 if the review is inconclusive.
 pub async fn run(mut args: Args, app: &App) -> anyhow::Result<ExitCode> {
-    output::warn(&app.registry);
+    output::show_config_warnings(&app.registry);
     let (request, material, notes) = match gather(&mut args, app).await {
         Ok(gathered) => gathered,
         Err(error) => return without_review(error, &args),
@@ -62,6 +64,7 @@ pub async fn run(mut args: Args, app: &App) -> anyhow::Result<ExitCode> {
     if let Some(number) = args.pr {
         return review_pull_request(number, request, material, &args, app).await;
     }
+
     let plan = match app.plan_review(request, material).await {
         Ok(plan) => plan.with_notes(notes),
         Err(error) => return without_review(error, &args),
@@ -72,6 +75,8 @@ pub async fn run(mut args: Args, app: &App) -> anyhow::Result<ExitCode> {
     }
 }
 
+/// Runs `brainstorm review --pr`: hands pull request `number` to the app's workflow, which reviews
+/// it and may post to it, and then prints the report and returns the exit code.
 async fn review_pull_request(
     number: u64,
     request: requests::Review,
@@ -79,8 +84,12 @@ async fn review_pull_request(
     args: &Args,
     app: &App,
 ) -> anyhow::Result<ExitCode> {
-    let (format, presentation) = (args.format, &args.presentation);
-    let terminal = pull_request::Terminal { app, format, presentation, signal: None.into() };
+    let terminal = pull_request::Terminal {
+        app,
+        format: args.format,
+        presentation: &args.presentation,
+        signal: None.into(),
+    };
     let ending = async {
         let order = Order {
             number,
@@ -95,33 +104,37 @@ async fn review_pull_request(
         };
         app.review_pull_request(order, &terminal).await
     };
+
     match ending.await {
         Err(error) => without_review(error, args),
         Ok(Ending::DryRun) => Ok(ExitCode::SUCCESS),
         Ok(Ending::Ignored(stage)) => {
             print_empty_report(false, "No new command or reply asked for a review.", args)?;
-            Ok(pull_request::ignored(stage))
+            Ok(pull_request::finish_ignored(stage))
         }
         Ok(Ending::Reviewed { session, posted }) => {
             let result = results::review(&session, session.flow()?);
-            let code = finish(Ended(session, terminal.signal.get()), args, app).await;
+            let ended = EndedRun { session, signal: terminal.signal.get() };
+            let code = finish(ended, args, app).await;
             if let Some(posted) = posted {
-                pull_request::tell_of_posting(posted, &result, app);
+                pull_request::report_posting(posted, &result, app);
             }
             code
         }
     }
 }
 
-/// Keeps and prints the result, and gives the exit code.
-async fn finish(mut ended: Ended, args: &Args, app: &App) -> anyhow::Result<ExitCode> {
+/// Writes the review to `--output`, or else offers to save it, then prints it and returns the exit
+/// code. A failure to write is returned only after the report is printed, so that it isn't lost.
+async fn finish(mut ended: EndedRun, args: &Args, app: &App) -> anyhow::Result<ExitCode> {
     let written = match &args.output {
-        Some(file) => kept::write(file, &ended),
-        None => kept::offer_to_keep(app, &mut ended, &args.presentation).await,
+        Some(file) => kept::write(file, &ended.session),
+        None => kept::offer_to_keep(app, &mut ended.session, &args.presentation).await,
     };
+
     let mut code = present::finish(app, &ended, args.format, &args.presentation)?;
-    if args.allow_unavailable && results::review(&ended.0, ended.0.flow()?).outage {
-        output::tell(
+    if args.allow_unavailable && results::review(&ended.session, ended.session.flow()?).outage {
+        output::eprint(
             "warning: providers are down or have no key, so this change goes through without a whole review.",
         );
         code = ExitCode::SUCCESS;
@@ -129,50 +142,59 @@ async fn finish(mut ended: Ended, args: &Args, app: &App) -> anyhow::Result<Exit
     written.map(|()| code)
 }
 
-/// An upload step fails on an empty file, so the formats for those are written all the same.
+/// Prints a report with no findings if the format is SARIF or Code Quality, since a CI step that
+/// uploads those fails on an empty file. `why` says why there was no review.
 fn print_empty_report(is_error: bool, why: &str, args: &Args) -> std::io::Result<()> {
     match args.format {
-        Some(Format::Sarif) => {
+        Some(RunFormat::Sarif) => {
             output::print_json(&format!("{:#}", sarif::without_review(is_error, why)))
         }
-        Some(Format::Codequality) => output::print("[]"),
+        Some(RunFormat::Codequality) => output::print("[]"),
         _ => Ok(()),
     }
 }
 
+/// Ends the command when `error` has prevented the review. It prints an empty report where the format
+/// needs one, and returns the error, unless that is an empty change and `--allow-empty` is given.
 fn without_review(error: anyhow::Error, args: &Args) -> anyhow::Result<ExitCode> {
     let is_error = !(args.allow_empty && error.is::<NothingToReview>());
     print_empty_report(is_error, &format!("{error:#}"), args)?;
     if is_error {
         return Err(error);
     }
-    output::tell(&error.to_string());
+    output::eprint(&error.to_string());
     if let Some(file) = &args.output {
-        output::tell(&format!("warning: There was no review, so {file} was not written."));
+        output::eprint(&format!("warning: There was no review, so {file} was not written."));
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// The request and its material, with notes for the result.
+/// Takes the request out of `args`, and gathers the review's input: what to review, the named files
+/// and the earlier review of `--since`. It also checks that `--output` can be written.
+///
+/// Returns the request, that input, and notes for the report.
 async fn gather(
     args: &mut Args,
     app: &App,
 ) -> anyhow::Result<(requests::Review, Material, Vec<String>)> {
-    let (config, mut request, mut notes) =
-        (&app.config, std::mem::take(&mut args.request), Vec::new());
+    let config = &app.config;
+    let mut request = std::mem::take(&mut args.request);
+    let mut notes = Vec::new();
     let top = repository(config);
     let workspace = app.workspace(top.as_ref().ok().cloned());
     let subject = match args.range.as_deref() {
         Some("-") => Subject::Diff(input::read_stdin()?),
         range => {
-            notes.extend(input::unread_stdin("`-`"));
+            notes.extend(input::warn_of_unread_stdin("`-`"));
             Subject::Git(range.map(Revisions::from).or(args.staged.then_some(Revisions::Staged)))
         }
     };
+
+    // Suggested commands repeat the patterns as typed, but the review needs them from the top folder.
     let typed = Patterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
-    for list in [&mut request.paths, &mut request.exclude] {
-        *list = input::patterns_from_top(list, top.as_deref().ok(), config);
-    }
+    request.paths = input::patterns_from_top(&typed.paths, top.as_deref().ok(), config);
+    request.exclude = input::patterns_from_top(&typed.exclude, top.as_deref().ok(), config);
+
     let since = given(&request.since);
     let earlier = match since {
         Some(name) if kept::is_file(name) => Some(kept::read(name, "--since", Earlier::from_json)?),
@@ -181,12 +203,15 @@ async fn gather(
         }
         None => None,
     };
-    args.output.as_deref().map(kept::check_writable).transpose()?;
+    if let Some(file) = &args.output {
+        kept::check_writable(file)?;
+    }
     let origin =
         ReviewOrigin::Terminal { output: args.output.clone(), since: since.map(String::from) };
+
     let workspace = workspace.excluding(&request.exclude);
     let files = workspace.typed().read(&input::patterns(&request.common.files))?;
-    // A given diff needs no repository, though the rules of the folder that it is given in still hold.
+    // A diff on stdin needs no repository, though the current folder's rules still apply to it.
     let is_given = matches!(subject, Subject::Diff(_));
     let workspace = if is_given { Ok(workspace) } else { top.map(|_| workspace) };
     let material = Material {
@@ -205,7 +230,8 @@ async fn gather(
     Ok((request, material, notes))
 }
 
-/// Like git, the commands mean the whole repository from any of its folders.
+/// Returns the top folder of the git repository around the current folder, or fails outside one.
+/// As in git, a command means the whole repository from any of its folders.
 pub fn repository(config: &Config) -> anyhow::Result<PathBuf> {
     repository_of(&config.paths.cwd, &CancellationToken::new())
 }

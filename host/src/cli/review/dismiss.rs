@@ -1,6 +1,7 @@
-//! `brainstorm dismiss`.
+//! `brainstorm dismiss`, which records that a finding need not block, lists such dismissals, or
+//! takes one back.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
@@ -12,7 +13,7 @@ use indexmap::IndexMap;
 use serde_json::json;
 
 use super::change::repository;
-use super::kept::Which;
+use super::kept::ReviewChoice;
 use crate::app::App;
 use crate::cli::output;
 use crate::dismissals::{self, Own, PATH};
@@ -46,48 +47,58 @@ pub struct Args {
     undo: Vec<String>,
 }
 
-/// Both places that hold dismissals. A diff can be reviewed outside any repository.
-struct Places {
+/// The two places that hold dismissals: a file in the repository, which the team shares, and the
+/// user's own records on this machine.
+struct DismissalStores {
+    /// The repository's top folder. It is None outside one, where a diff can still be reviewed.
     top: Option<PathBuf>,
     own: Own,
 }
 
+/// Runs `brainstorm dismiss`: lists the dismissals, takes some back, or by default adds some. Ids
+/// are all checked before anything is changed, and a lock keeps out other commands meanwhile.
 pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     let paths = &app.config.paths;
-    let places = Places { top: repository(&app.config).ok(), own: Own::new(paths, &paths.cwd) };
+    let stores =
+        DismissalStores { top: repository(&app.config).ok(), own: Own::new(paths, &paths.cwd) };
     if args.list {
-        output::print(&places.list()?)?;
+        output::print(&stores.list()?)?;
     } else if args.undo.is_empty() {
-        let dismissals = wanted(&args, app).await?;
-        let _lock = places.own.lock()?;
+        let dismissals = requested_dismissals(&args, app).await?;
+        let _lock = stores.own.lock()?;
         for dismissal in dismissals {
-            output::print(&places.add(&dismissal)?)?;
+            output::print(&stores.add(&dismissal)?)?;
         }
     } else {
-        let _lock = places.own.lock()?;
-        let ids = args.undo.iter().map(|typed| places.find(typed));
+        let _lock = stores.own.lock()?;
+        let ids = args.undo.iter().map(|typed| stores.find(typed));
         for id in ids.collect::<anyhow::Result<Vec<_>>>()? {
-            output::print(&places.remove(&id)?)?;
+            output::print(&stores.remove(&id)?)?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// All of them are checked before any is recorded.
-async fn wanted(args: &Args, app: &App) -> anyhow::Result<Vec<Dismissal>> {
+/// Makes a dismissal for each id in `args`, without recording any.
+///
+/// An id is looked up in the review of `--review`, or else in the saved reviews, where its start is
+/// enough. With `--force`, or if reviews aren't saved, it is taken as typed. Fails if an id is
+/// unknown, or is critical without `--critical`.
+async fn requested_dismissals(args: &Args, app: &App) -> anyhow::Result<Vec<Dismissal>> {
     let reason = args.reason.as_deref().unwrap_or_default().trim();
     ensure!(!reason.is_empty(), "--reason is empty. Say why it need not block.");
-    let mut named = None;
+    let mut named_review = None;
     if args.review.is_some() {
-        named = Some(Which { review: args.review.clone() }.open(app).await?.result);
+        named_review = Some(ReviewChoice { review: args.review.clone() }.open(app).await?.result);
     }
     let checks_history = !args.force && app.keeps_reviews(&app.config.paths.cwd);
+
     let mut dismissals = Vec::new();
     for typed in &args.ids {
         let typed = typed.trim().to_lowercase();
-        let (id, about) = match &named {
+        let (id, about) = match &named_review {
             Some(result) => look_up(&typed, result)?,
-            None if checks_history => look_up(&typed, &in_history(&typed, app).await?)?,
+            None if checks_history => look_up(&typed, &saved_review_with(&typed, app).await?)?,
             None => (typed, None),
         };
         identity::kind_of(&id)
@@ -97,6 +108,7 @@ async fn wanted(args: &Args, app: &App) -> anyhow::Result<Vec<Dismissal>> {
             args.critical || !is_critical,
             "Finding {id} is critical. To dismiss it, add --critical."
         );
+
         let reason = admit::words(reason).to_string();
         dismissals.push(Dismissal {
             id,
@@ -109,7 +121,8 @@ async fn wanted(args: &Args, app: &App) -> anyhow::Result<Vec<Dismissal>> {
     Ok(dismissals)
 }
 
-async fn in_history(typed: &str, app: &App) -> anyhow::Result<ReviewResult> {
+/// Returns a saved review of this project that has the id `typed`, or fails if none has.
+async fn saved_review_with(typed: &str, app: &App) -> anyhow::Result<ReviewResult> {
     let found = app.review_with_id(typed).await?;
     found.with_context(|| {
         format!(
@@ -120,35 +133,44 @@ async fn in_history(typed: &str, app: &App) -> anyhow::Result<ReviewResult> {
     })
 }
 
-/// The whole id, and what it names.
+/// Finds the unread file or the finding in `result` whose id starts with `typed`. Returns its whole
+/// id and a description, which is the file's path, or the finding's place and title.
 fn look_up(typed: &str, result: &ReviewResult) -> anyhow::Result<(String, Option<String>)> {
-    let files = result.coverage.omissions.iter().filter_map(|it| Some((it.id.as_ref()?, &it.path)));
+    let omissions = result.coverage.omissions.iter();
+    let files = omissions.filter_map(|omission| Some((omission.id.as_ref()?, &omission.path)));
     let files = files.filter(|(id, _)| !typed.is_empty() && id.starts_with(typed));
     if let [(id, path)] = Vec::from_iter(files)[..] {
         return Ok((id.clone(), Some(path.clone())));
     }
+
     let found = result.finding(typed)?;
     let about = format!("{} {}", finding::place(found), shorten(&found.title, 200));
     Ok((found.id.clone(), Some(about.trim().to_owned())))
 }
 
-impl Places {
-    fn of_project(&self) -> anyhow::Result<Vec<Dismissal>> {
-        let read = |top: &Path| dismissals::on_disk(top, &mut Vec::new());
-        self.top.as_deref().map_or(Ok(Vec::new()), read)
+impl DismissalStores {
+    /// Reads the dismissals in the repository's file. Outside a repository there are none.
+    fn in_repository(&self) -> anyhow::Result<Vec<Dismissal>> {
+        match &self.top {
+            Some(top) => dismissals::on_disk(top, &mut Vec::new()),
+            None => Ok(Vec::new()),
+        }
     }
 
-    /// Returns what to tell the user.
+    /// Records `new` in the user's own store, and in the repository's file unless a dismissal there
+    /// covers it already. Returns the message to print.
     fn add(&self, new: &Dismissal) -> anyhow::Result<String> {
-        let old = self.of_project().context("Nothing was dismissed")?;
+        let existing = self.in_repository().context("Nothing was dismissed")?;
         let mut for_others = String::new();
         if let Some(top) = &self.top {
-            if !old.iter().any(|it| it.id == new.id && (it.critical || !new.critical)) {
+            let covers_new = |old: &Dismissal| old.id == new.id && (old.critical || !new.critical);
+            if !existing.iter().any(covers_new) {
                 json_file::append(&top.join(PATH), "dismissed", &json!(new))?;
             }
             for_others = format!(" For others, it counts once {PATH} is on the base branch.");
         }
         self.own.add(new)?;
+
         let id = &new.id;
         let done = match identity::kind_of(id) {
             Some(IdKind::Secret) => {
@@ -164,42 +186,52 @@ impl Places {
         Ok(format!("{done}{for_others} To take it back: brainstorm dismiss --undo {id}"))
     }
 
-    /// Each id once. The project's version of a dismissal comes before the user's own.
+    /// Returns the dismissals of both stores by id, and prints any warnings from reading the user's
+    /// own. Where both have an id, the repository's version is taken.
     fn all(&self) -> anyhow::Result<IndexMap<String, Dismissal>> {
         let mut all = IndexMap::new();
         let mut warnings = Vec::new();
-        for dismissal in self.of_project()?.into_iter().chain(self.own.all(&mut warnings)) {
+        for dismissal in self.in_repository()?.into_iter().chain(self.own.all(&mut warnings)) {
             all.entry(dismissal.id.clone()).or_insert(dismissal);
         }
         for warning in warnings {
-            output::tell(&format!("warning: {warning}"));
+            output::eprint(&format!("warning: {warning}"));
         }
         Ok(all)
     }
 
+    /// Returns the text for `--list`: each dismissal's id, where it is stored, its subject and reason.
     fn list(&self) -> anyhow::Result<String> {
-        let entry = |Dismissal { id, reason, critical, about, local, .. }: Dismissal| {
+        let mut lines = Vec::new();
+        for Dismissal { id, reason, critical, about, local, .. } in self.all()?.into_values() {
             let place =
                 if local { "only on this machine".to_owned() } else { format!("in {PATH}") };
             let critical = if critical { ", even if critical" } else { "" };
-            let lines = [Some(format!("{id} ({place}{critical})")), about, Some(reason)];
-            Vec::from_iter(lines.into_iter().flatten()).join("\n  ")
-        };
-        let entries = Vec::from_iter(self.all()?.into_values().map(entry));
-        Ok(if entries.is_empty() {
-            "Nothing is dismissed in this project.".into()
-        } else {
-            entries.join("\n")
-        })
+            lines.push(format!("{id} ({place}{critical})"));
+            if let Some(about) = about {
+                lines.push(format!("  {about}"));
+            }
+            lines.push(format!("  {reason}"));
+        }
+
+        if lines.is_empty() {
+            return Ok("Nothing is dismissed in this project.".into());
+        }
+        Ok(lines.join("\n"))
     }
 
-    /// The id of the one dismissal that is `typed`, or starts with it.
+    /// Returns the id of the dismissal whose id is `typed`, or starts with it. Fails if there is
+    /// none, or if several start with it.
     fn find(&self, typed: &str) -> anyhow::Result<String> {
         let typed = typed.trim().to_lowercase();
         let all = self.all()?;
-        match Vec::from_iter(all.keys().filter(|id| !typed.is_empty() && id.starts_with(&typed)))[..]
-        {
-            _ if all.contains_key(&typed) => Ok(typed),
+        if all.contains_key(&typed) {
+            return Ok(typed);
+        }
+
+        let matching: Vec<_> =
+            all.keys().filter(|id| !typed.is_empty() && id.starts_with(&typed)).collect();
+        match matching[..] {
             [id] => Ok(id.clone()),
             [] => bail!(
                 "`{}` is not dismissed. `brainstorm dismiss --list` shows what is.",
@@ -209,18 +241,18 @@ impl Places {
         }
     }
 
-    /// Returns what to tell the user.
+    /// Removes the dismissal `id` from each store that has it. Returns the message to print.
     fn remove(&self, id: &str) -> anyhow::Result<String> {
         let mut for_others = String::new();
         if let Some(top) = &self.top
-            && self.of_project()?.iter().any(|it| it.id == id)
+            && self.in_repository()?.iter().any(|dismissal| dismissal.id == id)
         {
             json_file::remove_by_id(&top.join(PATH), "dismissed", id)?;
             for_others = format!(
                 " If the base branch has it, it counts until your edit of {PATH} is there."
             );
         }
-        if self.own.all(&mut Vec::new()).iter().any(|it| it.id == id) {
+        if self.own.all(&mut Vec::new()).iter().any(|dismissal| dismissal.id == id) {
             self.own.remove(id)?;
         }
         Ok(format!("{id} is no longer dismissed.{for_others}"))

@@ -1,4 +1,5 @@
-//! `brainstorm fix`, and `--format patch`.
+//! Uses the fixes that a review's findings suggest. `brainstorm fix` applies them to the working
+//! tree, and `--format patch` prints them as a diff. No model is called.
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -10,7 +11,7 @@ use brainstorm_project::{Fixes, Refusal};
 use indexmap::IndexMap;
 
 use super::change::repository;
-use super::kept::Which;
+use super::kept::ReviewChoice;
 use crate::app::App;
 use crate::cli::output;
 use crate::config::Config;
@@ -27,36 +28,45 @@ pub struct Args {
     #[arg(long, conflicts_with = "ids")]
     all: bool,
     #[command(flatten)]
-    which: Which,
+    which: ReviewChoice,
 }
 
-/// A fix's paths start at the top of the repository. A piped diff needs none.
-fn fixes_here(config: &Config) -> anyhow::Result<Fixes> {
+/// Starts an empty set of fixes to the working tree. Their paths start at the repository's top, or
+/// at the current folder outside a repository, where a piped diff may have been reviewed.
+fn new_fixes(config: &Config) -> anyhow::Result<Fixes> {
     Fixes::new(&repository(config).unwrap_or_else(|_| config.paths.cwd.clone()))
 }
 
+/// Returns the findings that still stand and have a fix.
 fn fixable(result: &ReviewResult) -> Vec<&ReviewFinding> {
-    result.findings.iter().filter(|it| it.stands() && !it.fix.is_empty()).collect()
+    result.findings.iter().filter(|finding| finding.stands() && !finding.fix.is_empty()).collect()
 }
 
+/// Runs `brainstorm fix`: applies the fixes of the findings in `ids`, or all with `--all`, or else
+/// asks about each. The exit code is 1 if any fix was refused.
 pub async fn run(Args { ids, all, which }: Args, app: &App) -> anyhow::Result<ExitCode> {
     let result = which.open(app).await?.result;
-    let named = ids.iter().map(|id| result.finding(id).map(|finding| (&finding.id, finding)));
-    let named: IndexMap<_, _> = named.collect::<anyhow::Result<_>>()?;
-    let picks = named.is_empty() && !all;
+    // Keyed by the whole id, so that a finding that is named twice is fixed once.
+    let mut named = IndexMap::new();
+    for id in &ids {
+        let finding = result.finding(id)?;
+        named.insert(&finding.id, finding);
+    }
+    let asks_each = named.is_empty() && !all;
     let findings = if named.is_empty() { fixable(&result) } else { named.into_values().collect() };
+
     if findings.is_empty() {
         output::print("No finding in that review has a fix that can be applied.")?;
         return Ok(ExitCode::SUCCESS);
     }
-    if picks && !(std::io::stdin().is_terminal() && output::is_watched()) {
+    if asks_each && !(std::io::stdin().is_terminal() && output::stderr_is_terminal()) {
         for finding in findings {
-            output::print(&shown(finding, &finding.fix))?;
+            output::print(&describe_fix(finding, &finding.fix))?;
         }
         bail!("Nothing was applied, since there is no terminal to ask on. Give ids, or --all.");
     }
 
-    let mut fixes = fixes_here(&app.config)?;
+    let mut fixes = new_fixes(&app.config)?;
     let mut applied = 0;
     let mut refusals = Vec::new();
     for finding in findings {
@@ -71,16 +81,18 @@ pub async fn run(Args { ids, all, which }: Args, app: &App) -> anyhow::Result<Ex
             }
             Err(refusal) => refusals.push(format!("The fix for {id} was refused: {refusal}.")),
             Ok(placed) => {
-                output::print(&shown(finding, &placed))?;
-                if !picks || output::confirm("Apply it?")? {
-                    applied += usize::from(fixes.add(id, &finding.fix).is_ok());
+                output::print(&describe_fix(finding, &placed))?;
+                let is_wanted = !asks_each || output::confirm("Apply it?")?;
+                if is_wanted && fixes.add(id, &finding.fix).is_ok() {
+                    applied += 1;
                 }
             }
         }
     }
     fixes.write()?;
+
     for refusal in &refusals {
-        output::tell(&format!("error: {}", refusal.trim_end()));
+        output::eprint(&format!("error: {}", refusal.trim_end()));
     }
     let origin = ReviewOrigin::Terminal { output: which.file().map(String::from), since: None };
     let next = NextSteps { result: &result, origin: &origin }.review_again();
@@ -89,17 +101,18 @@ pub async fn run(Args { ids, all, which }: Args, app: &App) -> anyhow::Result<Ex
     Ok(if refusals.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn shown(it: &ReviewFinding, edits: &[Edit]) -> String {
-    let title = it.title.replace('\n', " ");
-    format!("{} ({}) {title}\n{}\n", it.id, it.severity, finding::edits(edits))
+/// Returns a line with the finding's id, severity and title, followed by the `edits` of its fix.
+fn describe_fix(finding: &ReviewFinding, edits: &[Edit]) -> String {
+    let title = finding.title.replace('\n', " ");
+    format!("{} ({}) {title}\n{}\n", finding.id, finding.severity, finding::edits(edits))
 }
 
 /// Prints all the fixes that fit the working tree as one diff, and names the others on stderr.
 pub fn print_patch(result: &ReviewResult, config: &Config) -> anyhow::Result<()> {
-    let mut fixes = fixes_here(config)?;
+    let mut fixes = new_fixes(config)?;
     for finding in fixable(result) {
         if let Err(refusal) = fixes.add(&finding.id, &finding.fix) {
-            output::tell(&format!(
+            output::eprint(&format!(
                 "warning: The patch lacks the fix for {}: {refusal}.",
                 finding.id
             ));
@@ -107,7 +120,7 @@ pub fn print_patch(result: &ReviewResult, config: &Config) -> anyhow::Result<()>
     }
     let patch = fixes.patch();
     if patch.is_empty() {
-        output::tell("There is no fix to put in a patch.");
+        output::eprint("There is no fix to put in a patch.");
     }
     Ok(output::print_patch(&patch, config)?)
 }

@@ -1,4 +1,5 @@
-//! The reviews that commands go on from, and the files that hold them.
+//! Stores reviews and finds them again, for `reply`, `fix`, `dismiss` and `--since` to go on from.
+//! A review is kept either as a saved run, or as the JSON file that `--output` writes.
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -11,19 +12,22 @@ use brainstorm_project::Revisions;
 use crate::app::App;
 use crate::app::review::{Claims, Kept};
 use crate::cli::output;
-use crate::cli::present::{Ended, Presentation};
+use crate::cli::present::Presentation;
+use crate::engine::Session;
 use crate::report::{Format, Report};
 use crate::setup::settings_file;
 use crate::text::decode;
 
+// The `--review` flag, which says which earlier review a command works on.
 #[derive(clap::Args)]
-pub struct Which {
+pub struct ReviewChoice {
     /// A saved run, or a file from --output [default: this branch's last saved review]
     #[arg(long, value_name = "RUN_OR_FILE")]
     pub review: Option<String>,
 }
 
-impl Which {
+impl ReviewChoice {
+    /// Loads the chosen review from its file or from the saved runs. The default is the last saved one.
     pub async fn open(&self, app: &App) -> anyhow::Result<Kept> {
         let name = self.review.as_deref().unwrap_or("last");
         if is_file(name) {
@@ -33,16 +37,19 @@ impl Which {
         app.kept_review(name, None, &Revisions::Working).await
     }
 
+    /// Returns the path in `--review`, or None if the review is a saved run.
     pub fn file(&self) -> Option<&str> {
         self.review.as_deref().filter(|name| is_file(name))
     }
 }
 
-/// Whether `name` means a file, and not a saved run.
+/// Returns true if `name` means a file and not a saved run: it exists, or ends in `.json`.
 pub fn is_file(name: &str) -> bool {
     name != "last" && (Path::new(name).exists() || name.ends_with(".json"))
 }
 
+/// Reads the JSON file at `path` as a review's result, with `parse`. `flag` is the flag that named
+/// the file, for the error message.
 pub fn read<T>(
     path: &str,
     flag: &str,
@@ -54,50 +61,51 @@ pub fn read<T>(
     })
 }
 
-/// Fails before any model is paid, where the result could not be written.
+/// Fails if the `--output` file at `path` could not be written, or would be written through a
+/// symlink. This is checked before any model is paid.
 pub fn check_writable(path: &str) -> anyhow::Result<()> {
     let path = std::path::absolute(path)?;
     let name = path.display();
     ensure!(!path.is_dir(), "--output needs a file, and {name} is a folder.");
-    // The branch under review may have brought a link, as the file or as a folder on the way to it.
+
+    // The branch under review may have brought a symlink, as the file or as a folder above it.
     let here = std::path::absolute(".")?;
-    let folders = path.ancestors().take_while(|it| it.starts_with(&here) && *it != here);
-    if let Some(link) = folders.chain([&*path]).find(|it| it.is_symlink()) {
+    let below_here = path.ancestors().take_while(|step| step.starts_with(&here) && *step != here);
+    if let Some(link) = below_here.chain([&*path]).find(|step| step.is_symlink()) {
         bail!("--output won't write through {}, which is a link.", link.display());
     }
-    let is_read_only = path.metadata().is_ok_and(|it| it.permissions().readonly());
+
+    let is_read_only = path.metadata().is_ok_and(|metadata| metadata.permissions().readonly());
     ensure!(!is_read_only, "--output can't write {name}, which is read-only.");
-    let folder = path.ancestors().find(|it| it.is_dir()).unwrap_or(&path);
-    tempfile::tempfile_in(folder).with_context(|| format!("--output can't write {name}"))?;
+    let existing_folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path);
+    tempfile::tempfile_in(existing_folder)
+        .with_context(|| format!("--output can't write {name}"))?;
     Ok(())
 }
 
-pub fn write(path: &str, Ended(session, _): &Ended) -> anyhow::Result<()> {
-    settings_file::replace(
-        &std::path::absolute(path)?,
-        &format!("{}\n", session.whole(Format::Json)),
-    )
+/// Writes the review's result as JSON to the file at `path`, in place of what was there.
+pub fn write(path: &str, session: &Session) -> anyhow::Result<()> {
+    let json = format!("{}\n", session.whole(Format::Json));
+    settings_file::replace(&std::path::absolute(path)?, &json)
 }
 
-/// Asks, once for each project, whether to keep a review that would otherwise be lost.
+/// Asks whether to save this project's reviews, if a finished review with findings would otherwise
+/// be lost. On a yes, `session` is saved and replaced with the saved version. The answer is
+/// remembered, so each project is asked once.
 pub async fn offer_to_keep(
     app: &App,
-    ended: &mut Ended,
+    session: &mut Arc<Session>,
     presentation: &Presentation,
 ) -> anyhow::Result<()> {
-    let Ended(session, _) = ended;
     let folder = &app.config.paths.cwd;
     let has_findings = !session.flow::<Review>()?.decision.findings.is_empty();
+    let would_be_lost = has_findings && session.is_done && session.saving.is_none();
     let may_ask = presentation.may_ask(app) && std::io::stdout().is_terminal();
-    if !(may_ask
-        && has_findings
-        && session.is_done
-        && session.saving.is_none()
-        && app.may_offer_to_keep(folder))
-    {
+    if !(may_ask && would_be_lost && app.may_offer_to_keep(folder)) {
         return Ok(());
     }
-    output::tell(&format!(
+
+    output::eprint(&format!(
         "This review has findings. `reply`, `fix` and `--since` need it to be kept, with its diff and \
          answers, in {}.",
         app.store.path().display()
@@ -107,7 +115,7 @@ pub async fn offer_to_keep(
         *session = Arc::new(app.keep(session).await);
     }
     if let Err(error) = app.choose_to_keep(folder, keeps) {
-        output::tell(&format!("warning: {error:#}"));
+        output::eprint(&format!("warning: {error:#}"));
     }
     Ok(())
 }

@@ -1,4 +1,7 @@
-//! Reviews and todos in the terminal.
+//! The commands around a code review: `brainstorm review`, `reply`, `fix`, `dismiss` and `todos`.
+//!
+//! They gather input and print results. They must not know how findings are merged or a verdict is
+//! reached, nor any forge's API.
 
 mod change;
 mod dismiss;
@@ -34,6 +37,7 @@ pub enum Command {
     Todos(todos::Args),
 }
 
+/// Runs one of the review commands, and returns its exit code.
 pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
     match command {
         Command::Review(args) => change::run(*args, app).await,

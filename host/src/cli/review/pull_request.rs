@@ -1,4 +1,5 @@
-//! `brainstorm review --pr`: the terminal's side of the pull request workflow.
+//! The terminal's side of `brainstorm review --pr`. The workflow itself is in `app::pull_request`,
+//! which calls back here to run each plan.
 
 use std::cell::Cell;
 use std::process::ExitCode;
@@ -8,58 +9,69 @@ use brainstorm_core::flow::review::ReviewResult;
 
 use crate::app::pull_request::{Face, Stage};
 use crate::app::{App, Plan};
-use crate::cli::present::{self, Ended, Format, Presentation};
-use crate::cli::{ERROR, output};
+use crate::cli::present::{self, Presentation, RunFormat};
+use crate::cli::{EXIT_ERROR, output};
 use crate::comments;
 use crate::engine::Session;
 use crate::forge::Job;
 
+/// Runs the pull request workflow's plans in the terminal, with live progress and Ctrl-C.
 pub struct Terminal<'a> {
     pub app: &'a App,
-    pub format: Option<Format>,
+    pub format: Option<RunFormat>,
     pub presentation: &'a Presentation,
-    /// The exit code of the signal that stopped a run.
+    /// The exit code of the signal that stopped a run, if one did.
     pub signal: Cell<Option<u8>>,
 }
 
 impl Face for Terminal<'_> {
+    /// Runs `plan` and returns its session, or None after a dry run. Once a signal has stopped one
+    /// run, any further run fails.
     async fn run(&self, plan: Plan) -> anyhow::Result<Option<Arc<Session>>> {
         anyhow::ensure!(self.signal.get().is_none(), "The job was stopped");
-        let ended = present::start(self.app, plan, self.format, self.presentation).await?;
-        Ok(ended.map(|Ended(session, signal)| {
-            self.signal.set(signal);
-            session
-        }))
+        let Some(ended) = present::start(self.app, plan, self.format, self.presentation).await?
+        else {
+            return Ok(None);
+        };
+        self.signal.set(ended.signal);
+        Ok(Some(ended.session))
     }
 
     fn warn(&self, message: &str) {
-        output::tell(&format!("warning: {message}"));
+        output::eprint(&format!("warning: {message}"));
     }
 }
 
-/// The job ends as the review did, so that a stranger's comment can't turn a check green.
-pub fn ignored(stage: Option<Stage>) -> ExitCode {
-    output::tell("Nothing was done: no new command or reply is from someone with write access.");
+/// Ends a CI job that was started by a comment which asks for nothing. It says so, and returns the
+/// exit code for `stage`, the state of the newest commit's review, so that a stranger's comment
+/// can't turn a failed check green.
+pub fn finish_ignored(stage: Option<Stage>) -> ExitCode {
+    output::eprint("Nothing was done: no new command or reply is from someone with write access.");
     ExitCode::from(match stage {
         Some(Stage::Approved) => 0,
         Some(Stage::NeedsChanges) => 1,
         Some(Stage::Reviewing | Stage::Inconclusive | Stage::NotReviewed | Stage::Waiting)
-        | None => ERROR,
+        | None => EXIT_ERROR,
     })
 }
 
-/// Whatever became of the posting, the review and its exit code stand.
-pub fn tell_of_posting(posted: anyhow::Result<()>, result: &ReviewResult, app: &App) {
-    let Err(error) = posted else { return output::tell("Posted the review.") };
+/// Says on stderr whether the review was posted. If it was not, its findings are printed as workflow
+/// annotations, where the CI runner has those. The review and its exit code stand either way.
+pub fn report_posting(posted: anyhow::Result<()>, result: &ReviewResult, app: &App) {
+    let Err(error) = posted else {
+        output::eprint("Posted the review.");
+        return;
+    };
+
     let has_annotations = Job::of(&app.config.env).has_annotations;
     let instead =
         if has_annotations { "follow as workflow annotations" } else { "are in the report" };
-    output::tell(&format!(
+    output::eprint(&format!(
         "warning: The review could not be posted in full ({error:#}). Its findings {instead}."
     ));
     if has_annotations {
         for command in comments::annotations(result) {
-            output::tell_runner(&command);
+            output::eprint_workflow_command(&command);
         }
     }
 }

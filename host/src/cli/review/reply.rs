@@ -1,12 +1,12 @@
-//! `brainstorm reply`.
+//! `brainstorm reply`, with which the author objects to a review's finding or asks about it.
 
 use std::process::ExitCode;
 
 use super::change::repository;
-use super::kept::{self, Which};
+use super::kept::{self, ReviewChoice};
 use crate::app::review::Reply;
 use crate::app::{App, PlanOptions, requests};
-use crate::cli::present::{self, Format, Presentation};
+use crate::cli::present::{self, Presentation, RunFormat};
 use crate::cli::{input, output};
 use crate::results::ReviewOrigin;
 
@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(allow_hyphen_values = true)]
     text: String,
     #[command(flatten)]
-    which: Which,
+    which: ReviewChoice,
     /// Write the updated review here as JSON [default: the file in --review]
     #[arg(long, short, value_name = "FILE")]
     output: Option<String>,
@@ -33,20 +33,25 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
     /// [default: rendered on a terminal, and else markdown]
-    #[arg(long, value_parser = Format::without(&[Format::Adr]))]
-    format: Option<Format>,
+    #[arg(long, value_parser = RunFormat::without(&[RunFormat::Adr]))]
+    format: Option<RunFormat>,
     #[command(flatten)]
     presentation: Presentation,
 }
 
+/// Has the panel of an earlier review rule again on one finding, in the light of the user's text.
+/// Prints the updated review, and returns its exit code.
 pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     let Args { id, text, which, output: file, models, max_cost_usd, dry_run, format, presentation } =
         args;
-    output::warn(&app.registry);
+    output::show_config_warnings(&app.registry);
     let kept = which.open(app).await?;
-    // A later `--since` of that file must not have the same argument again.
+    // A review from a file is updated in place, so that a later `--since` knows the new ruling.
     let file = file.or(which.file().map(String::from));
-    file.as_deref().map(kept::check_writable).transpose()?;
+    if let Some(file) = &file {
+        kept::check_writable(file)?;
+    }
+
     let message = if text == "-" { input::read_stdin()? } else { text };
     let reply = Reply {
         finding: &id,
@@ -60,7 +65,9 @@ pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     let Some(ended) = present::start(app, plan, format, &presentation).await? else {
         return Ok(ExitCode::SUCCESS);
     };
-    let written = file.map(|file| kept::write(&file, &ended)).transpose();
+
+    // A failure to write is returned only after the report is printed, so that it isn't lost.
+    let written = file.map(|file| kept::write(&file, &ended.session)).transpose();
     let code = present::finish(app, &ended, format, &presentation)?;
     written.map(|_| code)
 }

@@ -1,4 +1,4 @@
-//! `brainstorm todos`.
+//! `brainstorm todos`, which lists and updates the findings that the compare tools saved as todos.
 
 use std::process::ExitCode;
 
@@ -33,6 +33,7 @@ enum Action {
     },
 }
 
+/// Prints the todos that match the flags, or with `set` changes one's status and prints that one.
 pub fn run(args: Args, config: &Config) -> anyhow::Result<ExitCode> {
     let database = CompareConfig::read(config)?.db_path;
     let store = Store::at(&database);
@@ -50,13 +51,15 @@ pub fn run(args: Args, config: &Config) -> anyhow::Result<ExitCode> {
             format!("No todos in {} match.", database.display())
         }
         Format::Markdown | Format::Brief | Format::Adr => {
-            let head = columns("ID", "SEVERITY", "STATUS", "TITLE");
-            todos.iter().fold(head, |lines, todo| lines + "\n" + &line(todo))
+            let mut lines = vec![columns("ID", "SEVERITY", "STATUS", "TITLE")];
+            lines.extend(todos.iter().map(line));
+            lines.join("\n")
         }
     })?;
     Ok(ExitCode::SUCCESS)
 }
 
+/// Formats a todo as one line of the table, with its file and its providers after the title.
 fn line(todo: &Todo) -> String {
     let about: Vec<_> =
         todo.code_file.iter().chain(&todo.source_providers).map(String::as_str).collect();
@@ -72,6 +75,7 @@ fn line(todo: &Todo) -> String {
     line.replace(char::is_control, " ")
 }
 
+/// Pads four cells into the fixed-width columns of the table of todos.
 fn columns(id: &str, severity: &str, status: &str, title: &str) -> String {
     format!("{id:>6}  {severity:<8}  {status:<11}  {title}")
 }

@@ -1,4 +1,4 @@
-//! `brainstorm doctor`.
+//! `brainstorm doctor`, which prints the checks of `setup::doctor` as text or JSON.
 
 use std::process::ExitCode;
 
@@ -16,28 +16,31 @@ pub struct Args {
     #[arg(long)]
     live: bool,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: DoctorFormat,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
+enum DoctorFormat {
     #[default]
     #[value(alias = "markdown")]
     Text,
     Json,
 }
 
+/// Runs all the checks and prints them. The exit code is 1 if any failed, and 0 for mere warnings.
 pub async fn run(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let checks = doctor::examine(registry, args.live, toolsets_on_stdio).await;
-    let status = checks.iter().map(|check| check.status).max().unwrap_or(Status::Ok);
+    let worst = checks.iter().map(|check| check.status).max().unwrap_or(Status::Ok);
     print(&match args.format {
-        Format::Text => text(&checks, args.live),
-        Format::Json => format!("{:#}", json!({"status": status, "checks": checks})),
+        DoctorFormat::Text => as_text(&checks, args.live),
+        DoctorFormat::Json => format!("{:#}", json!({"status": worst, "checks": checks})),
     })?;
-    Ok(if status == Status::Failure { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if worst == Status::Failure { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn text(checks: &[Check], was_live: bool) -> String {
+/// Formats each check as a line, with its fix below it, and ends with the numbers of failures and
+/// warnings. `was_live` says whether keys were tried.
+fn as_text(checks: &[Check], was_live: bool) -> String {
     let mut lines = Vec::new();
     for Check { area, name, status, message, fix } in checks {
         let mark = match status {
@@ -46,13 +49,17 @@ fn text(checks: &[Check], was_live: bool) -> String {
             Status::Failure => "FAIL",
         };
         lines.push(format!("{mark:<5} {area} {name}: {message}"));
-        lines.extend(fix.iter().map(|fix| format!("      Fix: {fix}")));
+        if let Some(fix) = fix {
+            lines.push(format!("      Fix: {fix}"));
+        }
     }
-    let tally = |status, noun| count(checks.iter().filter(|it| it.status == status).count(), noun);
+
+    let number_with = |status| checks.iter().filter(|check| check.status == status).count();
+    let failures = count(number_with(Status::Failure), "failure");
+    let warnings = count(number_with(Status::Warning), "warning");
     let more = if was_live { "" } else { " No key was tried: `--live` does that." };
-    let (failures, warnings) =
-        (tally(Status::Failure, "failure"), tally(Status::Warning, "warning"));
     lines.extend([String::new(), format!("{failures}, {warnings}.{more}")]);
+
     // A provider's words must not draw on the terminal, or pass for a line of ours.
     let plain: Vec<_> = lines.iter().map(|line| line.replace(char::is_control, " ")).collect();
     plain.join("\n")

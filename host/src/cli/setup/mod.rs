@@ -1,4 +1,7 @@
-//! Setting up editors and CI, and checking the set-up.
+//! The commands that set brainstorm up and check it: `setup`, `install`, `uninstall`, `doctor`,
+//! `completions` and `schema`.
+//!
+//! They ask and print. They must not know the layout of editors' files, which is in `crate::setup`.
 
 mod ci;
 mod doctor;
@@ -9,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 
-use super::output::{print, tell};
+use super::output::{eprint, print};
 use super::{Cli, toolsets_on_stdio};
 use crate::app::App;
 use crate::config::{Toolset, Toolsets, json_schema};
@@ -47,6 +50,7 @@ pub enum Document {
     Review,
 }
 
+// The editor, and the settings file of it, that `install` or `uninstall` changes.
 #[derive(clap::Args)]
 pub struct Target {
     #[arg(ignore_case = true)]
@@ -73,14 +77,16 @@ pub struct InstallArgs {
 }
 
 impl Target {
+    /// Returns an installer for the chosen editor and settings file.
     fn installer<'a>(&self, registry: &'a Registry) -> Installer<'a> {
         Installer::new(self.client, self.file.as_deref(), registry, toolsets_on_stdio)
     }
 }
 
+/// Runs one of the set-up commands, and returns its exit code.
 pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
     let registry = &app.registry;
-    // A closed stdout must not stop the work half-way.
+    // A failure to print is ignored, since a closed stdout must not stop an install half-way.
     let mut say = |line: String| drop(print(&line));
     match command {
         Command::Setup(args) if args.ci.ci.is_some() => ci::run(&args.ci, &args.models, app)?,
@@ -90,7 +96,7 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
             let options =
                 InstallOptions { toolsets: args.toolsets.concat(), skills: !args.no_skills };
             if args.print {
-                tell(&format!("For {}:", installer.file().display()));
+                eprint(&format!("For {}:", installer.file().display()));
                 print(installer.snippet(&options)?.trim_end())?;
             } else {
                 installer.install(&options, &mut say)?;

@@ -1,4 +1,5 @@
-//! `brainstorm setup`.
+//! `brainstorm setup`, which finds the user's models, writes a panel to the config, and offers to
+//! turn on history and to add the server to editors.
 
 use std::io::IsTerminal;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use crate::setup::discovery::{self, Candidate};
 use crate::setup::{Client, InstallOptions, json_file};
 use crate::text::controls_shown;
 
-/// The name of the panel that this writes.
+/// The name under which the chosen panel is saved in the config.
 const PANEL: &str = "default";
 
 #[derive(clap::Args)]
@@ -41,69 +42,83 @@ pub struct Args {
     pub ci: super::ci::Args,
 }
 
+/// Runs `brainstorm setup`. Whatever the flags leave open is asked, if there is a terminal. With no
+/// terminal, no `--yes` and no other flag, it only shows what it found.
 pub async fn run(mut args: Args, registry: &Registry) -> anyhow::Result<()> {
     registry.check()?;
     let config = registry.config();
-    let own = config.user.as_ref().map(|file| file.choices.clone()).unwrap_or_default();
-    let asks = !args.yes && std::io::stdin().is_terminal() && output::is_watched();
-    let has_panel = own.defaults.panel.is_some()
-        || !own.defaults.models.is_empty()
-        || own.panels.contains_key(PANEL);
-    let has_flags =
-        !args.models.is_empty() || args.history.or(args.deep).is_some() || !args.install.is_empty();
+    let saved = config.user.as_ref().map(|file| file.choices.clone()).unwrap_or_default();
+    let is_interactive =
+        !args.yes && std::io::stdin().is_terminal() && output::stderr_is_terminal();
+    let has_panel = saved.defaults.panel.is_some()
+        || !saved.defaults.models.is_empty()
+        || saved.panels.contains_key(PANEL);
+    let has_flags = !args.models.is_empty()
+        || args.history.is_some()
+        || args.deep.is_some()
+        || !args.install.is_empty();
+
     if has_panel && args.models.is_empty() {
         print("Your config has a panel, which stays. --models replaces it.")?;
     } else if args.models.is_empty() {
-        args.models = choose(discovery::candidates(registry).await, asks, registry)?;
+        args.models =
+            choose_panel(discovery::candidates(registry).await, is_interactive, registry)?;
     }
-    if !asks && !args.yes && !has_flags {
+    if !is_interactive && !args.yes && !has_flags {
         return Ok(print(
             "Nothing was changed: there is no terminal to ask in. `brainstorm setup --yes` takes this panel.",
         )?);
     }
     if !args.models.is_empty() {
+        // This fails on a name that is no model, before anything is written.
         registry.panel(&args.models)?;
     }
-    if asks {
+
+    if is_interactive {
         print(
             "History keeps questions, files and answers on this machine, to show, search and resume.",
         )?;
-        if args.history.or(own.history).is_none() {
+        if args.history.is_none() && saved.history.is_none() {
             let question = Confirm::new().with_prompt("Turn on history?").default(false);
             args.history = question.interact()?.then_some(true);
         }
         if args.install.is_empty() {
-            args.install = editors(config)?;
+            args.install = choose_editors(config)?;
         }
     }
-    write(&args, !own.defaults.models.is_empty(), config)?;
-    // The editors' entries and the adapters follow from the config as it is now.
+
+    write_config(&args, !saved.defaults.models.is_empty(), config)?;
+    install_and_advise(&args.install).await
+}
+
+/// Adds the server to each of `editors`, compiles the adapters ahead of the first run, and prints
+/// what to try next. The config is loaded anew, since the wizard has just changed it.
+async fn install_and_advise(editors: &[Client]) -> anyhow::Result<()> {
     let mut registry = Registry::load(Arc::new(Config::load()));
     registry.is_for_terminal = true;
-    for client in &args.install {
-        let (target, options) = (
-            Target { client: *client, file: None },
-            InstallOptions { toolsets: Vec::new(), skills: true },
-        );
+    for client in editors {
+        let target = Target { client: *client, file: None };
+        let options = InstallOptions { toolsets: Vec::new(), skills: true };
         target.installer(&registry).install(&options, &mut |line| drop(print(&line)))?;
     }
     discovery::warm_up(&registry).await;
-    let install = if args.install.is_empty() {
-        " `brainstorm install EDITOR` adds it to an editor."
-    } else {
-        ""
-    };
-    if registry.chosen_panel().is_ok_and(|it| it.is_none()) && registry.default_panel().is_empty() {
+
+    let has_no_choice = registry.chosen_panel().is_ok_and(|panel| panel.is_none());
+    if has_no_choice && registry.default_panel().is_empty() {
         return Ok(print(&format!("No provider is ready. {}", registry.how_to_add_one()))?);
     }
+    let install =
+        if editors.is_empty() { " `brainstorm install EDITOR` adds it to an editor." } else { "" };
     Ok(print(&format!(
         "Try `brainstorm review`, or `brainstorm debate \"Your question\"`.{install}"
     ))?)
 }
 
-fn choose(
+/// Prints the `candidates`, and returns the names of those for the panel: the user's picks if
+/// `is_interactive`, and else the proposed ones. An empty list means that no panel is to be saved.
+fn choose_panel(
     candidates: Vec<Candidate>,
-    asks: bool,
+    is_interactive: bool,
     registry: &Registry,
 ) -> anyhow::Result<Vec<String>> {
     if candidates.is_empty() {
@@ -113,46 +128,47 @@ fn choose(
         ))?;
         return Ok(Vec::new());
     }
-    let label =
-        |it: &Candidate| controls_shown(&format!("{} ({})", it.name, it.source)).into_owned();
-    let mut chosen: Vec<_> =
-        (0..candidates.len()).filter(|index| candidates[*index].is_proposed).collect();
-    if asks {
-        let items = candidates.iter().map(|it| (label(it), it.is_proposed));
-        chosen = MultiSelect::new()
+
+    let label = |candidate: &Candidate| {
+        controls_shown(&format!("{} ({})", candidate.name, candidate.source)).into_owned()
+    };
+    let chosen: Vec<usize> = if is_interactive {
+        let items = candidates.iter().map(|candidate| (label(candidate), candidate.is_proposed));
+        MultiSelect::new()
             .with_prompt("Your panel (space picks, enter goes on)")
             .items_checked(items)
             .report(false)
-            .interact()?;
-    }
+            .interact()?
+    } else {
+        (0..candidates.len()).filter(|index| candidates[*index].is_proposed).collect()
+    };
+
     print("Found:")?;
     for (index, candidate) in candidates.iter().enumerate() {
-        print(&format!(
-            "  [{}] {}",
-            if chosen.contains(&index) { 'x' } else { ' ' },
-            label(candidate)
-        ))?;
+        let mark = if chosen.contains(&index) { 'x' } else { ' ' };
+        print(&format!("  [{mark}] {}", label(candidate)))?;
     }
     if chosen.len() == 1 {
         print(
             "One model is one opinion. Add a key or a CLI, or pull a second local model, and run this again.",
         )?;
-        // A provider that answers by default needs no panel, which would keep a later key out.
-        if !asks && !registry.default_providers().is_empty() {
+        // A provider that answers by default needs no saved panel, which would keep a later key out.
+        if !is_interactive && !registry.default_providers().is_empty() {
             return Ok(Vec::new());
         }
     }
     Ok(chosen.into_iter().map(|index| candidates[index].name.clone()).collect())
 }
 
-/// Offers those that have left a folder on this machine.
-fn editors(config: &Config) -> anyhow::Result<Vec<Client>> {
-    let is_here = |client: &&Client| {
+/// Asks which editors to add the server to. It offers those whose settings file or folder exists,
+/// and asks nothing if there are none.
+fn choose_editors(config: &Config) -> anyhow::Result<Vec<Client>> {
+    let is_installed = |client: &&Client| {
         let file = client.places(config).file;
         file.exists()
             || file.parent().is_some_and(|folder| folder != config.paths.home && folder.is_dir())
     };
-    let found: Vec<_> = Client::value_variants().iter().filter(is_here).copied().collect();
+    let found: Vec<_> = Client::value_variants().iter().filter(is_installed).copied().collect();
     if found.is_empty() {
         return Ok(found);
     }
@@ -161,17 +177,29 @@ fn editors(config: &Config) -> anyhow::Result<Vec<Client>> {
     Ok(chosen.into_iter().map(|index| found[index]).collect())
 }
 
-fn write(args: &Args, has_default_models: bool, config: &Config) -> anyhow::Result<()> {
-    let (mut changes, mut defaults) = (Map::new(), Map::new());
+/// Writes the models, `deep` and `history` of `args` to the user's config, if any of them is set.
+///
+/// The models replace `defaults.models` if the config `has_default_models`. Otherwise they are saved
+/// as a named panel, which becomes the default.
+fn write_config(args: &Args, has_default_models: bool, config: &Config) -> anyhow::Result<()> {
+    let mut changes = Map::new();
+    let mut defaults = Map::new();
     if has_default_models && !args.models.is_empty() {
         defaults.insert("models".into(), json!(args.models));
     } else if !args.models.is_empty() {
         changes.insert("panels".into(), json!({PANEL: args.models}));
         defaults.insert("panel".into(), PANEL.into());
     }
-    defaults.extend(args.deep.map(|deep| ("deep".into(), deep.into())));
-    changes.extend((!defaults.is_empty()).then(|| ("defaults".into(), defaults.into())));
-    changes.extend(args.history.map(|on| ("history".into(), on.into())));
+    if let Some(deep) = args.deep {
+        defaults.insert("deep".into(), deep.into());
+    }
+    if !defaults.is_empty() {
+        changes.insert("defaults".into(), defaults.into());
+    }
+    if let Some(on) = args.history {
+        changes.insert("history".into(), on.into());
+    }
+
     if changes.is_empty() {
         return Ok(());
     }
