@@ -124,7 +124,7 @@ pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
 
     let (result, signal) = run_with_progress(audition).await?;
     match args.format {
-        Some(RunFormat::Html) => output::print_html(&html::of_audition(&result))?,
+        Some(RunFormat::Html) => output::print_html(&html::audition_page(&result))?,
         _ => args.print(&result, app)?,
     }
     if signal.is_none() {
@@ -190,9 +190,10 @@ impl Args {
             Some(RunFormat::Json) => {
                 output::print_report(report, report::Format::Json, &app.config)
             }
-            Some(_) => {
-                Ok(output::print_markdown(&report.whole(report::Format::Markdown), &app.config)?)
-            }
+            Some(_) => Ok(output::print_markdown(
+                &report.full_text(report::Format::Markdown),
+                &app.config,
+            )?),
             None => output::print_report(report, report::Format::Markdown, &app.config),
         }
     }
@@ -218,7 +219,7 @@ fn case_list(
 
 /// Prints what the audition will send and cost on stderr, rendered if that is a terminal.
 fn show_forecast(forecast: &Forecast) {
-    let markdown = forecast.whole(report::Format::Markdown);
+    let markdown = forecast.full_text(report::Format::Markdown);
     if output::stderr_is_terminal() {
         let (_, columns) = Term::stderr().size();
         output::eprint(&terminal::render(&markdown, columns.into(), false));

@@ -16,7 +16,7 @@ use super::{live, output};
 use crate::app::audition::answers;
 use crate::app::{self, App, requests};
 use crate::dismissals;
-use crate::report::{History, Spent};
+use crate::report::{History, SpendingReport};
 use crate::setup::json_file;
 use crate::store::{self, Forget, Scope};
 use crate::text::count;
@@ -215,7 +215,7 @@ fn set_history(on: bool, app: &App) -> anyhow::Result<()> {
 }
 
 /// Builds the report of `brainstorm usage` for `month`, which defaults to the current one.
-async fn spending_report(month: Option<String>, app: &App) -> anyhow::Result<Spent> {
+async fn spending_report(month: Option<String>, app: &App) -> anyhow::Result<SpendingReport> {
     let month = month.unwrap_or_else(store::this_month);
     let sums_by = |column| app.store.spending(column, Some(month.clone()));
     let mut months = app.store.spending("month", None).await?;
@@ -223,7 +223,7 @@ async fn spending_report(month: Option<String>, app: &App) -> anyhow::Result<Spe
 
     let advice = "Only saved runs and named tokens' calls are counted. `brainstorm history on` or `monthlyBudgetUsd` counts every call.";
     let dismissals = project_dismissals(app).unwrap_or_default();
-    Ok(Spent {
+    Ok(SpendingReport {
         budget_usd: app.registry.choices.monthly_budget_usd,
         models: sums_by("model").await?,
         projects: sums_by("project").await?,

@@ -65,7 +65,7 @@ pub fn print_rendered(markdown: &str, config: &Config) -> io::Result<()> {
 
 /// Prints the whole of `report` on stdout in `format`. Markdown is rendered if stdout is a terminal.
 pub fn print_report(report: &dyn Report, format: Format, config: &Config) -> anyhow::Result<()> {
-    let text = report.whole(format);
+    let text = report.full_text(format);
     match format {
         Format::Markdown if stdout_is_terminal() => print_rendered(&text, config)?,
         Format::Json => print_json(&text)?,

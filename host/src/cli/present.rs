@@ -228,9 +228,9 @@ pub fn print(
             output::print_rendered(&terminal::markdown(session, with_raw), config)?
         }
         None | Some(RunFormat::Markdown) => {
-            output::print_markdown(&session.whole(report::Format::Markdown), config)?
+            output::print_markdown(&session.full_text(report::Format::Markdown), config)?
         }
-        Some(RunFormat::Json) => output::print_json(&session.whole(report::Format::Json))?,
+        Some(RunFormat::Json) => output::print_json(&session.full_text(report::Format::Json))?,
         Some(RunFormat::Html) => output::print_html(&html::page(session))?,
         Some(RunFormat::Sarif) => output::print_json(&format!("{:#}", sarif::log(&review()?)))?,
         Some(RunFormat::Codequality) => {
@@ -238,7 +238,7 @@ pub fn print(
         }
         Some(RunFormat::Patch) => super::review::print_patch(&review()?, config)?,
         Some(RunFormat::Adr) => {
-            output::print_markdown(&session.whole(report::Format::Adr), config)?
+            output::print_markdown(&session.full_text(report::Format::Adr), config)?
         }
     }
     Ok(())

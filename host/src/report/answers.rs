@@ -1,4 +1,4 @@
-//! Each model's answer, unmerged, as Markdown.
+//! Renders as Markdown a run that is just each model's own answer, such as `ask` or `quick`.
 
 use brainstorm_core::Spec;
 
@@ -10,13 +10,15 @@ use crate::engine::Session;
 use crate::results::summary;
 use crate::text::markdown::inline;
 
-pub fn is_brief(session: &Session) -> bool {
+/// Returns true if the run asked for short answers, as `quick` does.
+pub fn is_quick(session: &Session) -> bool {
     matches!(&session.run.spec, Spec::Ask(spec) if spec.brief.is_some())
 }
 
+/// Renders the run's facts, followed by a section for each model's answer or error.
 pub fn markdown(session: &Session) -> Document {
     let replies = session.outcome.flow().replies();
-    let kind = if is_brief(session) { "Quick Brainstorm" } else { "Answers" };
+    let kind = if is_quick(session) { "Quick Brainstorm" } else { "Answers" };
     let mut head = vec![
         format!("# {kind}: {}", title(session.run.spec.subject())),
         panel_line("Models", &names(replies.iter().map(|reply| &reply.id)), &summary(session)),
@@ -24,6 +26,7 @@ pub fn markdown(session: &Session) -> Document {
     ];
     head.extend(status_lines(session));
     head.push(attribution_line(replies.clone()));
+
     let sections = replies
         .iter()
         .map(|reply| reply_section(&format!("## {}", inline(&reply.id)), reply, str::to_owned));

@@ -1,4 +1,4 @@
-//! A code review as GitLab's Code Quality report.
+//! Renders a code review as GitLab's Code Quality report, for `--format codequality`.
 
 use brainstorm_core::change::Fate;
 use brainstorm_core::flow::review::{FOCUSES, Omission, ReviewFinding, ReviewResult};
@@ -8,15 +8,19 @@ use serde_json::{Value, json};
 use crate::text::digest;
 use crate::wording::finding::anchor;
 
-/// The format can't mark a finding as refuted or dismissed, so those are left to the other reports.
-/// It has nothing but issues, so a skipped or unread file is one too.
+/// Returns the report, which is a JSON array of issues.
+///
+/// The format can't mark a finding as refuted or dismissed, so only those that stand are in it. It
+/// has nothing but issues, so each skipped or unread file becomes one too.
 pub fn issues(result: &ReviewResult) -> Value {
     let findings = result.findings.iter().filter(|finding| finding.stands());
-    let files = result.coverage.omissions.iter().filter(|it| it.fate > Fate::Excluded);
-    findings.map(|finding| of_finding(finding, result)).chain(files.map(of_file)).collect()
+    let files = result.coverage.omissions.iter().filter(|omission| omission.fate > Fate::Excluded);
+    findings.map(|finding| finding_issue(finding, result)).chain(files.map(file_issue)).collect()
 }
 
-fn of_finding(finding: &ReviewFinding, result: &ReviewResult) -> Value {
+/// Returns the issue for a finding. Only a finding that blocks is "critical" or "blocker", and a
+/// category that is not one of ours becomes "other".
+fn finding_issue(finding: &ReviewFinding, result: &ReviewResult) -> Value {
     let (path, line) = anchor(finding, result).unwrap_or(("-", finding.line.unwrap_or(1)));
     let severity = match finding.severity {
         Severity::Critical if finding.blocks => "blocker",
@@ -25,9 +29,10 @@ fn of_finding(finding: &ReviewFinding, result: &ReviewResult) -> Value {
         Severity::Medium => "minor",
         Severity::Low => "info",
     };
-    let words = [&finding.title, &finding.description].into_iter().filter(|it| !it.is_empty());
+    let mut texts = vec![finding.title.as_str(), finding.description.as_str()];
+    texts.retain(|text| !text.is_empty());
     json!({
-        "description": Vec::from_iter(words.map(String::as_str)).join(": "),
+        "description": texts.join(": "),
         "check_name": FOCUSES.into_iter().find(|focus| *focus == finding.category).unwrap_or("other"),
         "fingerprint": finding.id,
         "severity": severity,
@@ -35,13 +40,18 @@ fn of_finding(finding: &ReviewFinding, result: &ReviewResult) -> Value {
     })
 }
 
-fn of_file(omission: &Omission) -> Value {
+/// Returns the issue for a file that the review did not read. If the file prevents approval, the
+/// issue is "major" and says how to accept it.
+fn file_issue(omission: &Omission) -> Value {
     let Omission { path, fate, reason, id, .. } = omission;
-    let accept = id.as_ref().filter(|_| omission.is_open());
-    let accept = accept
-        .map(|id| format!(" To accept it: brainstorm dismiss {id} --reason \"I checked it.\""));
+    let accept = match id {
+        Some(id) if omission.is_open() => {
+            format!(" To accept it: brainstorm dismiss {id} --reason \"I checked it.\"")
+        }
+        _ => String::new(),
+    };
     json!({
-        "description": format!("{fate} by the review, {reason}.{}", accept.unwrap_or_default()),
+        "description": format!("{fate} by the review, {reason}.{accept}"),
         "check_name": "coverage",
         "fingerprint": id.clone().unwrap_or_else(|| digest(&[path])),
         "severity": if omission.is_open() { "major" } else { "info" },

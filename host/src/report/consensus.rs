@@ -1,4 +1,5 @@
-//! A consensus run as Markdown.
+//! Renders a consensus run as Markdown. In such a run, peers review a plan and an arbiter revises
+//! it, round by round, until all approve.
 
 use brainstorm_core::Flow;
 use brainstorm_core::flow::consensus::{Consensus, Decision, Opinion, Round, Stage, Stop, stance};
@@ -13,20 +14,22 @@ use crate::engine::Session;
 use crate::results::{self, consensus::heard};
 use crate::text::markdown::{block, inline};
 
-/// The outcome, the plan and the rounds, without the peers' texts.
+/// Renders a short report for the `consensus-step` tool: the outcome, the final plan and the events
+/// of each round, without the peers' texts.
 pub fn summary(run: &Consensus) -> String {
     let mut parts =
         vec!["## Consensus result".to_owned(), format!("**Outcome**: {}", outcome(run))];
     parts.extend(note_lines(&run.caveats()));
     parts.push(format!("**Final plan**:\n\n{}", block(run.plan())));
-    parts.extend(
-        heard(run).map(|(round, number)| format!("### Round {number}\n\n{}", listed(round))),
-    );
+    for (round, number) in heard(run) {
+        parts.push(format!("### Round {number}\n\n{}", event_list(round)));
+    }
     parts.join("\n\n")
 }
 
+/// Renders the whole report: each round's events and the peers' reviews, and then the final plan.
 pub fn markdown(session: &Session, run: &Consensus) -> Document {
-    let peers = names(run.last_heard().opinions.iter().map(|it| &it.reply.id));
+    let peers = names(run.last_heard().opinions.iter().map(|opinion| &opinion.reply.id));
     let mut head = vec![
         format!("# Consensus: {}", title(session.run.spec.subject())),
         panel_line(
@@ -38,19 +41,21 @@ pub fn markdown(session: &Session, run: &Consensus) -> Document {
     ];
     head.extend(status_lines(session));
     head.push(attribution_line(run.replies()));
+
     let mut body = Vec::new();
     for (round, number) in heard(run) {
-        body.extend([format!("## Round {number}"), listed(round)]);
-        let review = |it: &Opinion| {
-            reply_section(&format!("### {}", inline(&it.reply.id)), &it.reply, str::to_owned)
-        };
-        body.extend(round.opinions.iter().flat_map(review));
+        body.extend([format!("## Round {number}"), event_list(round)]);
+        for Opinion { reply, .. } in &round.opinions {
+            body.extend(reply_section(&format!("### {}", inline(&reply.id)), reply, str::to_owned));
+        }
     }
+
     let conclusion =
         vec!["## Final plan".into(), block(run.plan()), format!("**Outcome**: {}", outcome(run))];
     Document { head, body, conclusion, ..Document::default() }
 }
 
+/// Says how the run stands, as CONVERGED, UNFINISHED or UNRESOLVED, with its rounds and the reason.
 pub fn outcome(run: &Consensus) -> String {
     let rounds = run.rounds().len();
     let why = match run.stage() {
@@ -68,27 +73,33 @@ pub fn outcome(run: &Consensus) -> String {
     format!("UNRESOLVED after {rounds} round(s). {why}, with no consensus.")
 }
 
-/// What happened in a round, a sentence for each step.
+/// Tells what happened in a round, in a plain sentence for each step: the arbiter's stance before it
+/// heard the peers, each peer's position, its stance after, its decisions, and the change to the plan.
 pub fn events(round: &Round) -> Vec<String> {
     let blind = round.blind.as_deref().and_then(|review| verdict::parse(review).verdict);
     let mut events = vec![format!("Blind, the arbiter {}.", stance(blind))];
-    events.extend(round.opinions.iter().map(|it| format!("{} {}", it.reply.id, it.position())));
-    events.extend(
-        round
-            .adjudication
-            .iter()
-            .map(|it| format!("Having heard them, the arbiter {}.", stance(it.verdict))),
-    );
-    events.extend(round.decisions().iter().map(decision));
-    events.extend(round.change.iter().map(|change| format!("What changed: {change}")));
+    for opinion in &round.opinions {
+        events.push(format!("{} {}", opinion.reply.id, opinion.position()));
+    }
+    if let Some(adjudication) = &round.adjudication {
+        events.push(format!("Having heard them, the arbiter {}.", stance(adjudication.verdict)));
+    }
+    events.extend(round.decisions().iter().map(describe_decision));
+    if let Some(change) = &round.change {
+        events.push(format!("What changed: {change}"));
+    }
     events
 }
 
-fn listed(round: &Round) -> String {
+/// Renders a round's [`events`] as a Markdown list.
+fn event_list(round: &Round) -> String {
     events(round).iter().map(|event| inline(&format!("- {event}"))).collect::<Vec<_>>().join("\n")
 }
 
-fn decision(Decision { source, category, description, action, reason }: &Decision) -> String {
+/// Says what the arbiter did with one issue, who raised it, and the arbiter's reason if it gave one.
+fn describe_decision(
+    Decision { source, category, description, action, reason }: &Decision,
+) -> String {
     let source = if source.is_empty() { "the arbiter" } else { source };
     let reason = if reason.is_empty() { String::new() } else { format!(" Reason: {reason}") };
     format!("{} ({category}, from {source}): {description}{reason}", action.done())

@@ -1,4 +1,10 @@
-//! Results, rendered for people and for programs. Nothing here decides anything.
+//! Renders results for people and for programs: as Markdown, JSON, HTML, SARIF and so on.
+//!
+//! Anything that implements [`Report`] has Markdown and JSON, and can be paged for an editor. Each
+//! other format is a module of its own, which `cli::present` calls.
+//!
+//! This module decides nothing: verdicts and votes come to it ready. It must not know the front
+//! ends, and it prints nothing itself.
 
 mod adr;
 mod answers;
@@ -9,18 +15,18 @@ pub mod code_quality;
 mod common;
 mod consensus;
 mod debate;
+mod dry_run;
+mod editor_turn;
 mod history;
 pub mod html;
 mod json_pages;
 mod pages;
 mod providers;
-mod rehearsal;
 mod review;
 pub mod sarif;
 mod seats;
 pub mod subject;
 pub mod terminal;
-mod turn;
 
 use brainstorm_core::Outcome;
 use brainstorm_core::tally::Status;
@@ -29,15 +35,18 @@ use serde_json::Value;
 
 pub use common::{date, seconds, table};
 pub use consensus::summary as consensus_summary;
-pub use history::{History, Spent};
+pub use history::{History, SpendingReport};
 pub use pages::pages;
 pub use providers::ProviderList;
-pub use seats::{Awaited, SeatReply};
+pub use seats::{AwaitedSeats, SeatReply};
 
 use crate::engine::Session;
 use crate::results::ReviewOrigin;
 use crate::{results, secret};
 
+/// A format that every [`Report`] can be rendered in. It is the MCP tools' `format` argument, and the
+/// `--format` of the commands that only list things. Commands that print a run have more formats,
+/// in the CLI's `RunFormat`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
@@ -52,20 +61,23 @@ pub enum Format {
     Adr,
 }
 
+/// A result that can be rendered as Markdown and as JSON.
 pub trait Report: Send + Sync {
+    /// Renders the result as the blocks of a Markdown report.
     fn markdown(&self) -> Document;
-    /// An object whose most important fields come first.
+    /// Returns the result as a JSON object, with its most important fields first.
     fn json(&self) -> Value;
-    /// Nobody answered.
+    /// Returns true if the result is a failure, as of a run in which nobody answered.
     fn is_error(&self) -> bool;
 
-    /// Its text in a format other than JSON.
+    /// Renders the result in one of the formats that are Markdown, which is any but JSON. By default
+    /// they are all the same.
     fn document(&self, _: Format) -> Document {
         self.markdown()
     }
 
-    /// All of it, however long.
-    fn whole(&self, format: Format) -> String {
+    /// Renders the result in `format` as one text, however long, with secrets masked.
+    fn full_text(&self, format: Format) -> String {
         secret::scrubbed(match format {
             Format::Markdown | Format::Brief | Format::Adr => self.document(format).in_order(),
             Format::Json => format!("{:#}", self.json()),
@@ -74,15 +86,17 @@ pub trait Report: Send + Sync {
 }
 
 impl Report for Session {
+    /// Renders a run with the report for its flow, or with instructions if it waits for the editor.
+    /// Any vote is put under the title, and a saved run says its id near the end.
     fn markdown(&self) -> Document {
         let mut document = match &self.outcome {
-            Outcome::Debate(debate) if self.is_waiting() => turn::markdown(self, debate),
+            Outcome::Debate(debate) if self.is_waiting() => editor_turn::markdown(self, debate),
             Outcome::Debate(debate) => debate::markdown(self, debate),
             Outcome::Consensus(run) => consensus::markdown(self, run),
             _ if self.is_waiting() => seats::markdown(self),
             Outcome::Review(review) => {
                 let mut document = review::markdown(&results::review(self, review));
-                // An editor can go on from a review that is not saved.
+                // An editor needs the id to go on from a review, even one that is not saved.
                 if let ReviewOrigin::Editor { .. } = ReviewOrigin::of(&self.run) {
                     document.head.insert(1, format!("**Session:** {}", self.run.id));
                 }
@@ -92,13 +106,14 @@ impl Report for Session {
                 answers::markdown(self)
             }
         };
-        if !self.is_waiting() {
-            document
-                .head
-                .splice(1..1, self.outcome.flow().ballot().iter().flat_map(ballot::markdown));
+
+        if !self.is_waiting()
+            && let Some(ballot) = self.outcome.flow().ballot()
+        {
+            document.head.splice(1..1, ballot::markdown(&ballot));
         }
         if self.is_done && self.is_saved() {
-            // A review ends with its next command.
+            // A review must end with its next command, so there the line goes before the conclusion.
             let is_review = matches!(self.outcome, Outcome::Review(_));
             let end = if is_review { &mut document.body } else { &mut document.foot };
             end.push(common::saved_line(&self.run.id));
@@ -106,6 +121,8 @@ impl Report for Session {
         document
     }
 
+    /// Renders a review in brief, or a debate as a decision record, if `format` asks for that. Any
+    /// other run, and one that waits for the editor, gets its usual Markdown.
     fn document(&self, format: Format) -> Document {
         match (&self.outcome, format) {
             _ if self.is_waiting() => self.markdown(),
@@ -131,29 +148,35 @@ impl Report for Session {
     }
 }
 
-/// A Markdown report as its blocks, so that a long one can be put in another order.
+/// A Markdown report as lists of blocks, so that its sections can be put in another order. A block is
+/// a paragraph, heading, list or table, and an empty one is dropped.
 #[derive(Debug, Default)]
 pub struct Document {
+    /// The title and the main facts.
     pub head: Vec<String>,
     pub body: Vec<String>,
-    /// Answers that the body has already given the content of. A page for a model leaves them out.
+    /// Raw answers whose content is in the body already. The pages for an editor leave them out.
     pub raw: Vec<String>,
     /// The synthesis or the next step. It follows the body, but leads a report of several pages.
     pub conclusion: Vec<String>,
+    /// Closing remarks, such as the id that the run was saved under.
     pub foot: Vec<String>,
 }
 
 impl Document {
+    /// Joins the blocks into one text, in the usual order.
     fn in_order(&self) -> String {
-        join([&self.head, &self.body, &self.raw, &self.conclusion, &self.foot])
+        join_blocks([&self.head, &self.body, &self.raw, &self.conclusion, &self.foot])
     }
 
+    /// Joins the blocks with the conclusion right after the head, so that it is on the first page.
     fn conclusion_first(&self) -> String {
-        join([&self.head, &self.conclusion, &self.body, &self.raw, &self.foot])
+        join_blocks([&self.head, &self.conclusion, &self.body, &self.raw, &self.foot])
     }
 }
 
-fn join(parts: [&[String]; 5]) -> String {
-    let blocks = parts.into_iter().flatten().map(String::as_str);
+/// Joins the blocks of all `sections` with blank lines, and drops the empty ones.
+fn join_blocks(sections: [&[String]; 5]) -> String {
+    let blocks = sections.into_iter().flatten().map(String::as_str);
     blocks.filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

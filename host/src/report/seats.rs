@@ -1,4 +1,5 @@
-//! Hosted seats: what the editor is told of its tickets, and what a subagent is told of its turn.
+//! Renders the instructions for hosted seats, which the editor's subagents fill. The editor is given a
+//! ticket for each seat, and each subagent is told its prompt and which call to make next.
 
 use brainstorm_core::{EDITORS_MODEL, Spec};
 use serde_json::{Value, json};
@@ -10,7 +11,7 @@ use crate::engine::hosted::{Filed, Next, Page, Ticket};
 use crate::results::editor_turn::{AWAITING_RESPONSES, how_to_seat, seats_json, tickets};
 use crate::text::markdown::inline;
 
-/// A run that has issued its tickets.
+/// Renders a run that has issued its tickets and has no result yet, with instructions for the editor.
 pub fn markdown(session: &Session) -> Document {
     let subject = match &session.run.spec {
         Spec::Review(review) if review.reply.is_some() => "your reply to a finding",
@@ -31,7 +32,8 @@ pub fn markdown(session: &Session) -> Document {
     Document { head, conclusion, ..Document::default() }
 }
 
-/// How to fill `seats`, and get the result.
+/// Tells the editor to start a subagent for each of `seats` with its ticket, and then to collect the
+/// result.
 pub fn instructions(session_id: &str, seats: &[Ticket]) -> Vec<String> {
     let line = |seat: &Ticket| format!("- {}: ticket {}", inline(&seat.model), seat.ticket);
     vec![
@@ -41,13 +43,13 @@ pub fn instructions(session_id: &str, seats: &[Ticket]) -> Vec<String> {
     ]
 }
 
-/// A run that is under way, and waits for seats whose subagents are not running.
-pub struct Awaited {
+/// The reply of `brainstorm_result` for a run that waits for seats whose subagents are not running.
+pub struct AwaitedSeats {
     pub session_id: String,
     pub seats: Vec<Ticket>,
 }
 
-impl Report for Awaited {
+impl Report for AwaitedSeats {
     fn markdown(&self) -> Document {
         let status = "**Status:** awaiting your subagents. These seats have a prompt that nobody has \
                       fetched. If a subagent has stopped, a new one can go on with its ticket.";
@@ -70,12 +72,15 @@ impl Report for Awaited {
 /// The reply to one call of `brainstorm_turn`.
 pub struct SeatReply<'a> {
     pub seat: &'a Ticket,
-    /// None if the call had no answer.
+    /// What became of the answer in the call. None if it had no answer.
     pub filed: Option<Filed>,
+    /// What the subagent is to do next.
     pub next: Next,
 }
 
 impl SeatReply<'_> {
+    /// Renders the reply as Markdown: what became of the answer, any page of the next prompt, and the
+    /// call to make next.
     pub fn text(&self) -> String {
         let mut blocks = Vec::from_iter(self.receipt());
         if let Next::Answer(page) = &self.next {
@@ -89,8 +94,13 @@ impl SeatReply<'_> {
         blocks.join("\n\n")
     }
 
+    /// Returns the reply as JSON. Its `status` is `prompt`, `wait` or `stop`, and its `note` has the
+    /// same sentences as the text.
     pub fn json(&self) -> Value {
-        let note = Vec::from_iter(self.receipt().into_iter().chain([self.instruction()])).join(" ");
+        let note = match self.receipt() {
+            Some(receipt) => format!("{receipt} {}", self.instruction()),
+            None => self.instruction(),
+        };
         let mut reply = match &self.next {
             Next::Answer(Page { turn, number, of, text }) => {
                 json!({"status": "prompt", "turn": turn, "page": number, "pages": of, "prompt": text})
@@ -105,7 +115,7 @@ impl SeatReply<'_> {
         reply
     }
 
-    /// What became of the answer.
+    /// Tells the subagent whether its answer was recorded. Returns None if the call had no answer.
     fn receipt(&self) -> Option<String> {
         let receipt = match self.filed? {
             Filed::Recorded => "Your answer is recorded.",
@@ -124,6 +134,7 @@ impl SeatReply<'_> {
         Some(receipt.into())
     }
 
+    /// Tells the subagent what to do next, with the exact call: read on, answer, wait or stop.
     fn instruction(&self) -> String {
         let call = format!("`brainstorm_turn` with ticket: \"{}\"", self.seat.ticket);
         match &self.next {
@@ -134,7 +145,7 @@ impl SeatReply<'_> {
                 "**Answer:** call {call}, turn: {}, and your whole reply as `answer`, also where it \
                  asks to look something up. Use no other tool.{}",
                 page.turn,
-                self.question_of_model()
+                self.ask_for_model()
             ),
             Next::Wait { after } => format!(
                 "**Wait:** other seats are at work, and you may be asked more. Call {call}, turn: \
@@ -160,8 +171,10 @@ impl SeatReply<'_> {
         }
     }
 
-    /// An editor may not have the model that a seat names. Any turn may be a new subagent's first.
-    fn question_of_model(&self) -> String {
+    /// Asks the subagent to name its model if that is not the seat's, since an editor may not have the
+    /// seat's model. It is asked on every turn, since any may be a new subagent's first. Returns ""
+    /// for a seat that just takes the editor's own model.
+    fn ask_for_model(&self) -> String {
         if self.seat.model == EDITORS_MODEL {
             return String::new();
         }

@@ -1,4 +1,4 @@
-//! What a run judged, and what its models looked up, each in a line.
+//! Describes what a run's models were shown, and what they looked up, each in a line of plain text.
 
 use brainstorm_core::Spec;
 use brainstorm_core::change::Target;
@@ -8,46 +8,54 @@ use indexmap::IndexSet;
 
 use crate::text::{count, some_of};
 
+/// The most paths that a line names. The rest are only counted.
 const MOST_NAMED: usize = 8;
 
-/// The revisions and the files that went along, in a line. Empty for a question that came alone.
+/// Describes what was sent with a run's question: a review's revisions, and any files. Returns "" for a
+/// question that came alone.
 pub fn line(spec: &Spec) -> String {
     if let Spec::Review(review) = spec {
         return of_review(&Subject::of(review));
     }
-    listed("with", spec.question().into_iter().flat_map(|it| &it.files)).unwrap_or_default()
+    let files = spec.question().into_iter().flat_map(|question| &question.files);
+    name_paths("with", files).unwrap_or_default()
 }
 
-/// The changed files are left to the list of their fates.
+/// Describes what a review judged: its revisions, its rule files and any files sent as context. The
+/// changed files are not named, since the report lists them with their fates.
 pub fn of_review(subject: &Subject) -> String {
-    let short =
+    let short_id =
         |id: &Option<String>| id.as_deref().map_or("", |id| id.get(..10).unwrap_or(id)).to_owned();
-    let base = short(&subject.base);
+    let base = short_id(&subject.base);
     let revisions = match subject.target {
-        Target::Committed => format!("{base}..{}", short(&subject.head)),
+        Target::Committed => format!("{base}..{}", short_id(&subject.head)),
         Target::Staged => format!("what is staged, against {base}"),
         Target::Working => format!("the files on disk, against {base}"),
         Target::Given => "the text given".into(),
     };
-    let parts = [
-        Some(revisions),
-        listed("under the rules in", &subject.rules),
-        listed("with", &subject.context_files),
-    ];
-    Vec::from_iter(parts.into_iter().flatten()).join(", ")
+
+    let mut phrases = vec![revisions];
+    phrases.extend(name_paths("under the rules in", &subject.rules));
+    phrases.extend(name_paths("with", &subject.context_files));
+    phrases.join(", ")
 }
 
-fn listed<'a>(lead: &str, paths: impl IntoIterator<Item = &'a String>) -> Option<String> {
+/// Returns `prefix` followed by the first few of `paths`, or None if there are no paths.
+fn name_paths<'a>(prefix: &str, paths: impl IntoIterator<Item = &'a String>) -> Option<String> {
     let paths: Vec<_> = paths.into_iter().collect();
-    (!paths.is_empty()).then(|| format!("{lead} {}", some_of(&paths, MOST_NAMED)))
+    (!paths.is_empty()).then(|| format!("{prefix} {}", some_of(&paths, MOST_NAMED)))
 }
 
-/// Empty where nothing was looked up.
-pub fn reads_line(lookups: &[Lookup]) -> String {
+/// Says how often the models looked something up, and in which files, as in "3 times, in a.rs".
+/// Returns "" if they never did.
+pub fn lookups_line(lookups: &[Lookup]) -> String {
     if lookups.is_empty() {
         return String::new();
     }
+    let times = count(lookups.len(), "time");
     let files: IndexSet<_> = lookups.iter().flat_map(|lookup| &lookup.files).collect();
-    let parts = [count(lookups.len(), "time")].into_iter().chain(listed("in", files));
-    Vec::from_iter(parts).join(", ")
+    match name_paths("in", files) {
+        Some(files) => format!("{times}, {files}"),
+        None => times,
+    }
 }

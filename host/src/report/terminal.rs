@@ -1,11 +1,12 @@
-//! A report for a person at a terminal: wrapped, coloured, and with its conclusion last.
+//! Renders a report for a person at a terminal: wrapped, coloured, and with its conclusion last,
+//! where it stays in view.
 
 use brainstorm_core::Outcome;
 use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
 use termimad::crossterm::style::{Attribute, Color};
 use termimad::{Alignment, CompoundStyle, MadSkin};
 
-use super::{Document, Report, ballot, common, join, review};
+use super::{Document, Report, ballot, common, join_blocks, review};
 use crate::engine::Session;
 use crate::results;
 use crate::secret::scrub;
@@ -13,133 +14,161 @@ use crate::text::controls_shown;
 use crate::text::markdown::{fenced, inline, labelled, lines_and_code, words};
 use crate::wording::finding;
 
-/// Longer lines are hard to read, however wide the window.
+/// The most columns that are used. Longer lines are hard to read, however wide the window.
 const WIDEST: usize = 110;
 const NARROWEST: usize = 20;
 
-/// `with_raw` adds the answers that a review's findings were read from.
+/// Returns a run's report as Markdown that is laid out for a terminal, with the conclusion and any vote
+/// last. `with_raw` adds the answers that a review's findings were read from.
 pub fn markdown(session: &Session, with_raw: bool) -> String {
     let mut document = session.markdown();
     if let Outcome::Review(state) = &session.outcome {
-        let review = for_review(&results::review(session, state));
-        let saved =
-            (session.is_done && session.is_saved()).then(|| common::saved_line(&session.run.id));
-        document = Document { raw: document.raw, foot: Vec::from_iter(saved), ..review };
+        let review = review_document(&results::review(session, state));
+        document = Document { raw: document.raw, ..review };
+        if session.is_done && session.is_saved() {
+            document.foot.push(common::saved_line(&session.run.id));
+        }
     }
-    document.conclusion.extend(session.outcome.flow().ballot().as_ref().map(ballot::summary));
+    if let Some(ballot) = session.outcome.flow().ballot() {
+        document.conclusion.push(ballot::summary(&ballot));
+    }
+
     let Document { head, body, raw, conclusion, foot } = &document;
-    join([head, body, if with_raw { raw } else { &[][..] }, foot, conclusion])
+    join_blocks([head, body, if with_raw { raw } else { &[][..] }, foot, conclusion])
 }
 
-fn for_review(result: &ReviewResult) -> Document {
+/// Lays out a review for a terminal. It has no tables, and runs from the least important to the most:
+/// the worst finding comes last, nearest to the verdict.
+fn review_document(result: &ReviewResult) -> Document {
     let mut head = review::opening(result);
     head.extend(review::status_lines(result));
-    let mut body = review::unread_answers(result);
+
+    let mut body = review::irregular_answers(result);
     body.extend(review::remarks(result));
-    // The worst comes last, nearest to the verdict.
     for (section, findings) in finding::sections(result).into_iter().rev() {
         body.push(format!("## {}", section.title()));
-        // The author has read the findings before, and wants the answer.
+        // After a reply, the author has read the findings before, so even the leading ones are short.
         if section.leads() && result.reply.is_none() {
-            body.extend(findings.into_iter().rev().map(in_full));
+            body.extend(findings.into_iter().rev().map(finding_in_full));
         } else {
             let with_reasons = result.reply.is_none() && section != finding::Section::Fixed;
-            body.push(
-                Vec::from_iter(findings.into_iter().map(|it| in_brief(it, with_reasons)))
-                    .join("\n"),
-            );
+            let items = findings.into_iter().map(|finding| finding_in_brief(finding, with_reasons));
+            body.push(Vec::from_iter(items).join("\n"));
         }
     }
     body.extend(review::files(result));
     body.extend(review::answer_to_reply(result));
+
     let verdict = format!(
         "# Verdict: {}\n{} {}",
         result.verdict.label(),
         result.reason,
         finding::progress(result)
     );
-    Document {
-        head,
-        body,
-        conclusion: vec![verdict.trim_end().into(), review::next_steps(result)],
-        ..Document::default()
+    let conclusion = vec![verdict.trim_end().into(), review::next_steps(result)];
+    Document { head, body, conclusion, ..Document::default() }
+}
+
+/// Renders a finding as one list item. `with_reasons` adds the reasons for its standing below it.
+fn finding_in_brief(finding: &ReviewFinding, with_reasons: bool) -> String {
+    let mut item = format!(
+        "- {} ({}) {} *({}; {})*",
+        inline(&finding::place(finding)),
+        finding.severity,
+        words(&finding.title),
+        inline(&finding::standing(finding)),
+        inline(&finding.id)
+    );
+    if with_reasons {
+        for reason in finding::reasons(finding) {
+            item += &format!("\n  - {}", words(&reason));
+        }
     }
+    item
 }
 
-fn in_brief(it: &ReviewFinding, with_reasons: bool) -> String {
-    let reasons: String = finding::reasons(it)
-        .iter()
-        .filter(|_| with_reasons)
-        .map(|it| format!("\n  - {}", words(it)))
-        .collect();
-    format!(
-        "- {} ({}) {} *({}; {})*{reasons}",
-        inline(&finding::place(it)),
-        it.severity,
-        words(&it.title),
-        inline(&finding::standing(it)),
-        inline(&it.id)
-    )
-}
+/// Renders a finding under its own heading, with its code, description, fix, standing and id.
+fn finding_in_full(finding: &ReviewFinding) -> String {
+    let place = inline(&finding::place(finding));
+    let mut lines = vec![format!("### {place} ({}) {}", finding.severity, words(&finding.title))];
 
-fn in_full(it: &ReviewFinding) -> String {
-    let place = inline(&finding::place(it));
-    let mut lines = vec![format!("### {place} ({}) {}", it.severity, words(&it.title))];
-    let code = if it.code.is_empty() { &it.evidence } else { &it.code };
-    // A fix shows the line that it replaces.
-    let is_in_fix = it.fix.iter().any(|edit| edit.old.contains(code.trim()));
+    // The code is not quoted twice if the fix shows it as the line that it replaces.
+    let code = if finding.code.is_empty() { &finding.evidence } else { &finding.code };
+    let is_in_fix = finding.fix.iter().any(|edit| edit.old.contains(code.trim()));
     if !code.is_empty() && !is_in_fix {
         lines.push(fenced(code.trim()));
     }
-    lines.push(labelled("", &it.description));
-    if !it.suggestion.is_empty() {
-        lines.push(labelled("Fix:", &it.suggestion));
+
+    lines.push(labelled("", &finding.description));
+    if !finding.suggestion.is_empty() {
+        lines.push(labelled("Fix:", &finding.suggestion));
     }
-    let fix = finding::fix_code(it);
+    let fix = finding::fix_code(finding);
     if !fix.is_empty() {
         lines.push(fenced(&fix));
     }
-    lines.extend(finding::reasons(it).iter().map(|reason| format!("- {}", words(reason))));
-    lines.push(format!("*{}; id {}*", inline(&finding::standing(it)), inline(&it.id)));
+
+    lines.extend(finding::reasons(finding).iter().map(|reason| format!("- {}", words(reason))));
+    lines.push(format!("*{}; id {}*", inline(&finding::standing(finding)), inline(&finding.id)));
     lines.retain(|line| !line.is_empty());
     lines.join("\n")
 }
 
+/// Turns Markdown into text for a terminal that is `columns` wide, with ANSI styles if `has_colour`.
+/// Secrets are masked, and the text's own control characters are made visible.
 pub fn render(markdown: &str, columns: usize, has_colour: bool) -> String {
     let mut skin = MadSkin::no_style();
     if has_colour {
-        // Only the terminal's own colours suit both a light and a dark one.
+        // Only the terminal's own palette suits both a light and a dark background.
         skin.bold = CompoundStyle::with_attr(Attribute::Bold);
         skin.italic = CompoundStyle::with_attr(Attribute::Dim);
         skin.inline_code = CompoundStyle::with_fg(Color::DarkCyan);
         skin.code_block.set_fg(Color::DarkCyan);
-        skin.headers.iter_mut().for_each(|header| header.add_attr(Attribute::Bold));
+        for header in &mut skin.headers {
+            header.add_attr(Attribute::Bold);
+        }
         skin.set_headers_fg(Color::DarkYellow);
     }
-    skin.headers.iter_mut().for_each(|header| header.align = Alignment::Left);
+    for header in &mut skin.headers {
+        header.align = Alignment::Left;
+    }
     skin.code_block.left_margin = 2;
+
     let source = for_termimad(&controls_shown(&scrub(markdown)));
     skin.text(&source, Some(columns.clamp(NARROWEST, WIDEST))).to_string().trim_end().to_owned()
 }
 
-/// It knows only some of Markdown's escapes, only `*` as a bullet, and only a fence at the margin.
+/// Rewrites Markdown into the dialect of termimad, which renders it. termimad knows only a bare fence
+/// at the margin, only `*` as a bullet, and only some of Markdown's backslash escapes.
 fn for_termimad(markdown: &str) -> String {
-    let line = |(line, is_code): (&str, bool)| match line.trim_start() {
-        fence if is_code && fence.starts_with("```") => "```\n".to_owned(),
-        _ if is_code => format!("{}\n", line.replace('\t', "    ")),
-        text => {
-            let indent = &line[..line.floor_char_boundary((line.len() - text.len()).min(3))];
+    let mut rewritten = String::new();
+    for (line, is_code) in lines_and_code(markdown) {
+        let text = line.trim_start();
+        if is_code && text.starts_with("```") {
+            rewritten += "```";
+        } else if is_code {
+            rewritten += &line.replace('\t', "    ");
+        } else {
+            // An indent of four spaces would make the line code.
+            let indent_bytes = (line.len() - text.len()).min(3);
+            rewritten += &line[..line.floor_char_boundary(indent_bytes)];
             let text = text.strip_prefix("- ").map_or(text.to_owned(), |item| format!("* {item}"));
-            let unescape = |text: String, mark| text.replace(&format!("\\{mark}"), mark);
-            let pieces =
-                text.split('`').zip([true, false].into_iter().cycle()).map(|(piece, is_prose)| {
-                    ["<", "![", "(", "[", "#", "-", "="]
-                        .into_iter()
-                        .filter(|_| is_prose)
-                        .fold(piece.to_owned(), unescape)
-                });
-            format!("{indent}{}\n", Vec::from_iter(pieces).join("`"))
+            rewritten += &without_unknown_escapes(&text);
         }
-    };
-    lines_and_code(markdown).into_iter().map(line).collect()
+        rewritten.push('\n');
+    }
+    rewritten
+}
+
+/// Removes from one line the backslash escapes that termimad would print as they are. Code spans are
+/// left alone, since a backslash in them is part of the code.
+fn without_unknown_escapes(line: &str) -> String {
+    let mut pieces: Vec<String> = line.split('`').map(String::from).collect();
+    // The pieces alternate between prose and code.
+    for prose in pieces.iter_mut().step_by(2) {
+        for mark in ["<", "![", "(", "[", "#", "-", "="] {
+            *prose = prose.replace(&format!("\\{mark}"), mark);
+        }
+    }
+    pieces.join("`")
 }

@@ -85,7 +85,7 @@ pub fn check_writable(path: &str) -> anyhow::Result<()> {
 
 /// Writes the review's result as JSON to the file at `path`, in place of what was there.
 pub fn write(path: &str, session: &Session) -> anyhow::Result<()> {
-    let json = format!("{}\n", session.whole(Format::Json));
+    let json = format!("{}\n", session.full_text(Format::Json));
     settings_file::replace(&std::path::absolute(path)?, &json)
 }
 

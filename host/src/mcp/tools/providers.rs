@@ -13,7 +13,7 @@ pub fn tool() -> Tool {
 async fn list(call: Call, _: NoArguments) -> anyhow::Result<Output> {
     let registry = &call.app().registry;
     let list = ProviderList(registry);
-    let mut text = list.whole(Format::Markdown);
+    let mut text = list.full_text(Format::Markdown);
     let has_no_choice = registry.chosen_models().is_ok_and(|models| models.is_empty());
     if has_no_choice && registry.is_left_to_editor(&call.client_name()) {
         text += "\n\nHere, a review or a quick answer that names no models is hosted: your own \

@@ -10,7 +10,7 @@ use crate::app::is_last;
 use crate::mcp::output::Rendered;
 use crate::mcp::waiting::{self, Waiter};
 use crate::mcp::{Call, Output, Pace, Tool, hosting};
-use crate::report::{Awaited, Format};
+use crate::report::{AwaitedSeats, Format};
 
 #[derive(Deserialize, schemars::JsonSchema)]
 struct Args {
@@ -59,7 +59,7 @@ async fn result(call: Call, args: Args) -> anyhow::Result<Output> {
         ended = waiter.result(&mut watcher) => ended?,
         // The run waits for subagents that are not running, so the editor gets their tickets again.
         Some(seats) = OptionFuture::from(mailbox.as_ref().map(|mailbox| mailbox.stalled())) => {
-            let awaited = Output::Report(Arc::new(Awaited { session_id: id.clone(), seats }));
+            let awaited = Output::Report(Arc::new(AwaitedSeats { session_id: id.clone(), seats }));
             return Ok(Output::Raw(awaited.render(format, id).page(1)?.into()));
         }
     };

@@ -1,6 +1,6 @@
-//! The cases that `audition --list` has found.
+//! The report of `audition --list`, which shows the past commits that an audition would use.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use brainstorm_core::audition::{Case, short_id};
 use serde::Serialize;
@@ -11,10 +11,11 @@ use crate::report::common::note_lines;
 use crate::report::{Document, Report};
 use crate::text::markdown::{self, fenced_as, inline};
 
+/// The cases that were found for an audition, before any model is called.
 #[derive(Serialize)]
 pub struct CaseList {
     pub cases: Vec<Case>,
-    /// The file that holds them. None if it could not be written.
+    /// The file that holds the cases, for the user to edit. None if it could not be written.
     pub file: Option<PathBuf>,
     pub notes: Vec<String>,
     /// The flags that the list was made with, which its audition needs too.
@@ -23,33 +24,30 @@ pub struct CaseList {
 }
 
 impl Report for CaseList {
+    /// Lists the faults and the controls, and ends with the command that auditions them.
     fn markdown(&self) -> Document {
         let head = vec![
             "# Cases for an audition".into(),
             format!("The list has {}. No model was called.", words::kinds(self.cases.iter())),
         ];
+
         let mut body = Vec::new();
         let (faults, controls): (Vec<_>, Vec<_>) =
-            self.cases.iter().partition(|it| it.fix.is_some());
+            self.cases.iter().partition(|case| case.fix.is_some());
         for (title, cases) in [("## Faults", faults), ("## Controls", controls)] {
             if !cases.is_empty() {
-                body.extend([
-                    title.to_owned(),
-                    Vec::from_iter(cases.into_iter().map(item)).join("\n"),
-                ]);
+                body.push(title.to_owned());
+                body.push(Vec::from_iter(cases.into_iter().map(list_item)).join("\n"));
             }
         }
+
         let mut conclusion = Vec::from_iter(note_lines(&self.notes));
         if let Some(file) = &self.file {
-            let path = file.to_string_lossy();
-            let words = ["brainstorm", "audition", "--cases", &path].into_iter();
-            let words = words.chain(self.flags.iter().map(String::as_str));
-            let quoted = words.map(|word| shlex::try_quote(word).unwrap_or(word.into()));
             conclusion.push(
                 "Remove from this file any pair that is no real fault, add your own, and run:"
                     .into(),
             );
-            conclusion.push(fenced_as("sh", &Vec::from_iter(quoted).join(" ")));
+            conclusion.push(fenced_as("sh", &audition_command(file, &self.flags)));
         }
         Document { head, body, conclusion, ..Document::default() }
     }
@@ -63,7 +61,17 @@ impl Report for CaseList {
     }
 }
 
-fn item(case: &Case) -> String {
+/// Returns the shell command, properly quoted, that auditions the cases in `file` with `flags`.
+fn audition_command(file: &Path, flags: &[String]) -> String {
+    let path = file.to_string_lossy();
+    let mut words = vec!["brainstorm", "audition", "--cases", &path];
+    words.extend(flags.iter().map(String::as_str));
+    let quoted = words.into_iter().map(|word| shlex::try_quote(word).unwrap_or(word.into()));
+    Vec::from_iter(quoted).join(" ")
+}
+
+/// Renders a case as a list item: its commit, the commit that fixed it, and why it was picked.
+fn list_item(case: &Case) -> String {
     let mut lines =
         vec![format!("- **{}** {}", short_id(&case.commit), markdown::words(&case.subject))];
     if let (Some(fix), Some(subject)) = (&case.fix, &case.fix_subject) {

@@ -1,26 +1,31 @@
-//! What an audition will send and cost, shown before anyone is called.
+//! The report of what an audition will send and cost, which is shown before any model is called.
 
 use serde_json::{Value, json};
 
 use super::words;
 use crate::app::audition::{Forecast, Work};
 use crate::report::common::{note_lines, table};
-use crate::report::rehearsal::{amount, usd_or_basis};
+use crate::report::dry_run::{describe_total, usd_or_basis};
 use crate::report::{Document, Report};
 use crate::text::count;
 use crate::text::markdown::{inline, span};
 
 impl Forecast {
+    /// Sums the likely costs of the reviewers and the judge. One without a price adds nothing.
     fn likely_usd(&self) -> f64 {
+        // `sum` would give -0.0 where there are no costs.
         self.all_work()
             .filter_map(|(_, work)| work.share.likely_cost_usd)
             .fold(0.0, |sum, usd| sum + usd)
     }
 
+    /// Describes the likely total, such as "about $0.1200", and names any models without a price.
     fn cost_line(&self) -> String {
-        amount("about", self.likely_usd(), self.all_work().map(|(id, work)| (id, &work.share)))
+        let shares = self.all_work().map(|(id, work)| (id, &work.share));
+        describe_total("about", self.likely_usd(), shares)
     }
 
+    /// Returns a sentence on the cost cap, which warns if the likely cost is above it.
     fn cap_line(&self) -> String {
         match self.max_cost_usd {
             Some(cap) if cap < self.likely_usd() => {
@@ -33,13 +38,15 @@ impl Forecast {
 }
 
 impl Report for Forecast {
+    /// Renders a table of who is sent how many cases at what cost, then the notes and the total.
     fn markdown(&self) -> Document {
         let row = |role: &str, id: &str, Work { cases, share }: &Work| {
             let cost = usd_or_basis(share.likely_cost_usd, share);
             [inline(id), role.to_owned(), inline(&share.destination), cases.to_string(), cost]
         };
         let reviewers = self.reviewers.iter().map(|(id, work)| ("reviews", id, work));
-        let all = reviewers.chain([("judges", &self.judge.0, &self.judge.1)]);
+        let (judge, judges_work) = &self.judge;
+        let all = reviewers.chain([("judges", judge, judges_work)]);
         let rows =
             all.filter(|(.., work)| work.cases > 0).map(|(role, id, work)| row(role, id, work));
 
@@ -64,6 +71,7 @@ impl Report for Forecast {
             ),
             None => "History is turned off, so nothing is kept, and a stopped audition starts anew.".into(),
         });
+
         let problems = self.reviewers.iter().filter_map(|(id, work)| {
             Some(format!("{id} will fail: {}", work.share.problem.as_ref()?))
         });

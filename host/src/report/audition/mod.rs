@@ -1,4 +1,7 @@
-//! An audition's list of cases, its forecast and its result.
+//! The reports of an audition. This file renders its result, `cases` its list of cases, and
+//! `forecast` its expected cost.
+//!
+//! They must not know how cases are found or scored, and only show what the core has worked out.
 
 mod cases;
 mod forecast;
@@ -16,42 +19,28 @@ use super::{Document, Report};
 use crate::text::markdown::{self, inline};
 use crate::text::shorten;
 
-/// JSON and the page have a finding's whole description.
+/// The most of a finding's description that Markdown shows. JSON and the HTML page have all of it.
 const DESCRIPTION_BYTES: usize = 400;
 
 impl Report for AuditionResult {
+    /// Renders how each model did on each case that was begun, and concludes with the scores.
     fn markdown(&self) -> Document {
         let head = vec![
             "# Audition".into(),
             inline(&words::overview(self)),
             format!("**Status:** {}", self.status.as_str()),
         ];
+
         let mut body = Vec::new();
         let (faults, controls): (Vec<_>, Vec<_>) =
-            self.cases.iter().partition(|it| it.case.fix.is_some());
+            self.cases.iter().partition(|result| result.case.fix.is_some());
         for (title, cases) in [("## Faults", faults), ("## Controls", controls)] {
-            body.extend((!cases.is_empty()).then(|| title.to_owned()));
-            body.extend(cases.into_iter().filter(|it| words::was_begun(it)).map(case));
+            if !cases.is_empty() {
+                body.push(title.to_owned());
+            }
+            body.extend(cases.into_iter().filter(|case| words::was_begun(case)).map(case_section));
         }
-
-        let mut conclusion = vec!["## Models".into()];
-        let models = self.models.iter().map(|it| row(&it.id, &it.score));
-        conclusion.push(table(words::columns("Model"), models));
-        conclusion.extend(words::comparisons(self).iter().map(|it| inline(it)));
-        let panels = words::panels_to_show(self);
-        if !panels.is_empty() {
-            let rows = panels.iter().map(|it| row(&it.models.join(" + "), &it.score));
-            conclusion.extend([
-                "## Panels".into(),
-                words::ABOUT_PANELS.into(),
-                table(words::columns("Panel"), rows),
-            ]);
-        }
-        conclusion.extend(note_lines(&self.notes));
-        conclusion.extend(
-            words::recommendation(self).map(|it| format!("## Recommended\n\n{}", inline(&it))),
-        );
-        Document { head, body, conclusion, ..Document::default() }
+        Document { head, body, conclusion: scores(self), ..Document::default() }
     }
 
     fn json(&self) -> Value {
@@ -63,11 +52,38 @@ impl Report for AuditionResult {
     }
 }
 
-fn row(name: &str, score: &Score) -> [String; 5] {
+/// Renders the tables of the models' and the panels' scores, the notes and the recommended panel.
+fn scores(result: &AuditionResult) -> Vec<String> {
+    let mut blocks = vec!["## Models".into()];
+    let models = result.models.iter().map(|model| score_row(&model.id, &model.score));
+    blocks.push(table(words::columns("Model"), models));
+    blocks.extend(words::comparisons(result).iter().map(|sentence| inline(sentence)));
+
+    let panels = words::panels_to_show(result);
+    if !panels.is_empty() {
+        let rows = panels.iter().map(|panel| score_row(&panel.models.join(" + "), &panel.score));
+        blocks.extend([
+            "## Panels".into(),
+            words::ABOUT_PANELS.into(),
+            table(words::columns("Panel"), rows),
+        ]);
+    }
+
+    blocks.extend(note_lines(&result.notes));
+    if let Some(recommendation) = words::recommendation(result) {
+        blocks.push(format!("## Recommended\n\n{}", inline(&recommendation)));
+    }
+    blocks
+}
+
+/// Returns the table row for the score of the model or panel `name`, escaped for Markdown.
+fn score_row(name: &str, score: &Score) -> [String; 5] {
     words::cells(name, score).map(|cell| inline(&cell))
 }
 
-fn case(CaseResult { case, results }: &CaseResult) -> String {
+/// Renders one case: its commit and any fix, the findings or errors that decided each model's
+/// outcome, and then the models that have nothing to show, grouped by outcome.
+fn case_section(CaseResult { case, results }: &CaseResult) -> String {
     let mut lines =
         vec![format!("### {} {}", short_id(&case.commit), markdown::words(&case.subject))];
     if let (Some(fix), Some(subject)) = (&case.fix, &case.fix_subject) {
@@ -77,8 +93,8 @@ fn case(CaseResult { case, results }: &CaseResult) -> String {
         lines.extend(evidence(attempt));
     }
     for outcome in [Outcome::Missed, Outcome::Passed, Outcome::NotAsked] {
-        let models = results.iter().filter(|it| it.outcome == outcome).map(|it| it.model.as_str());
-        let models = Vec::from_iter(models).join(", ");
+        let attempts = results.iter().filter(|attempt| attempt.outcome == outcome);
+        let models = Vec::from_iter(attempts.map(|attempt| attempt.model.as_str())).join(", ");
         if !models.is_empty() {
             lines.push(format!("- {}: {}", inline(&models), words::outcome(outcome)));
         }
@@ -86,20 +102,20 @@ fn case(CaseResult { case, results }: &CaseResult) -> String {
     lines.join("\n")
 }
 
-/// A line for each finding that decided the outcome, so that a person can check it.
+/// Returns a list item for each finding that decided one model's outcome on a case, so that a person
+/// can check it. A failed attempt gives one item with its error.
 fn evidence(attempt: &Attempt) -> Vec<String> {
     let start = format!("- {}: {}.", inline(&attempt.model), words::outcome(attempt.outcome));
     if let Some(error) = &attempt.error {
         return vec![format!("{start} {}", inline(&shorten(error, DESCRIPTION_BYTES)))];
     }
-    let deciding = attempt.findings.iter().filter(|it| words::is_deciding(attempt, it));
+
+    let deciding = attempt.findings.iter().filter(|finding| words::is_deciding(attempt, finding));
     let line = |finding: &Finding| {
         let place = inline(&words::place_and_grade(finding));
         let line = format!("{start} {place} {}", markdown::words(&finding.title));
-        match markdown::words(&shorten(&finding.description, DESCRIPTION_BYTES)) {
-            none if none.is_empty() => line,
-            description => format!("{line}\n  - {description}"),
-        }
+        let description = markdown::words(&shorten(&finding.description, DESCRIPTION_BYTES));
+        if description.is_empty() { line } else { format!("{line}\n  - {description}") }
     };
     deciding.map(line).collect()
 }

@@ -1,4 +1,5 @@
-//! The sentences and cells that an audition's Markdown, its page and its progress share. They are plain text.
+//! The sentences and table cells that an audition's Markdown, HTML page and progress lines share.
+//! They are plain text, which each format escapes for itself.
 
 use brainstorm_core::audition::{
     Attempt, AuditionResult, Case, CaseResult, Comparison, Finding, Outcome, PanelScore, Price,
@@ -11,10 +12,12 @@ use crate::text::count;
 pub const ABOUT_PANELS: &str =
     "Each panel here catches more than every cheaper one. The last row is all the models.";
 
+/// Returns the headings of a table of scores. `subject` heads the first column: "Model" or "Panel".
 pub fn columns(subject: &'static str) -> [&'static str; 5] {
     [subject, "Caught (95% interval)", "Of those, blocked", "Controls blocked", "Cost a review"]
 }
 
+/// Returns the row of that table for the model or panel `name`, in the order of [`columns`].
 pub fn cells(name: &str, score: &Score) -> [String; 5] {
     [
         name.to_owned(),
@@ -25,6 +28,8 @@ pub fn cells(name: &str, score: &Score) -> [String; 5] {
     ]
 }
 
+/// Formats a rate with its confidence interval, such as "3 of 4 (30–95%)". A rate has no interval
+/// if nothing was scored.
 fn share(hits: usize, trials: usize, interval: Option<[f64; 2]>) -> String {
     match interval {
         Some([low, high]) => {
@@ -34,22 +39,31 @@ fn share(hits: usize, trials: usize, interval: Option<[f64; 2]>) -> String {
     }
 }
 
+/// Formats the cost of one review, such as "$0.0120 + subscription". Words stand for the models that
+/// have no price in dollars, and an amount of zero is left out beside them.
 pub fn price(Price { usd, unknown, subscriptions }: Price) -> String {
-    let amount = (usd > 0.0 || unknown + subscriptions == 0).then(|| format!("${usd:.4}"));
-    let others = [(subscriptions, "subscription"), (unknown, "unknown")];
-    let others =
-        others.into_iter().filter(|(models, _)| *models > 0).map(|(_, word)| word.to_owned());
-    Vec::from_iter(amount.into_iter().chain(others)).join(" + ")
+    let mut terms = Vec::new();
+    if usd > 0.0 || unknown + subscriptions == 0 {
+        terms.push(format!("${usd:.4}"));
+    }
+    if subscriptions > 0 {
+        terms.push("subscription".to_owned());
+    }
+    if unknown > 0 {
+        terms.push("unknown".to_owned());
+    }
+    terms.join(" + ")
 }
 
-/// Such as `4 faults and 2 controls`.
+/// Counts the cases by kind, as in "4 faults and 2 controls". A fault is a commit that was later fixed.
 pub fn kinds<'a>(cases: impl Iterator<Item = &'a Case>) -> String {
     let (faults, controls): (Vec<_>, Vec<_>) = cases.partition(|case| case.fix.is_some());
     format!("{} and {}", count(faults.len(), "fault"), count(controls.len(), "control"))
 }
 
+/// Sums up an audition in a line: how many models and cases it had, and what it cost.
 pub fn overview(result: &AuditionResult) -> String {
-    let cases = kinds(result.cases.iter().map(|it| &it.case));
+    let cases = kinds(result.cases.iter().map(|scored| &scored.case));
     format!(
         "{} on {cases}. Spent in this run: {}.",
         count(result.models.len(), "model"),
@@ -57,6 +71,7 @@ pub fn overview(result: &AuditionResult) -> String {
     )
 }
 
+/// Returns the word for how one model did on one case.
 pub fn outcome(outcome: Outcome) -> &'static str {
     match outcome {
         Outcome::Caught => "caught",
@@ -68,11 +83,12 @@ pub fn outcome(outcome: Outcome) -> &'static str {
     }
 }
 
+/// Returns true if any model has an outcome on `case`. In a stopped audition, some cases have none.
 pub fn was_begun(case: &CaseResult) -> bool {
-    case.results.iter().any(|it| it.outcome != Outcome::NotAsked)
+    case.results.iter().any(|attempt| attempt.outcome != Outcome::NotAsked)
 }
 
-/// Whether this finding is why the fault counts as caught, or the control as blocked.
+/// Returns true if `finding` is why the attempt counts as catching a fault, or as blocking a control.
 pub fn is_deciding(attempt: &Attempt, finding: &Finding) -> bool {
     match attempt.outcome {
         Outcome::Caught => finding.is_match(),
@@ -81,6 +97,7 @@ pub fn is_deciding(attempt: &Attempt, finding: &Finding) -> bool {
     }
 }
 
+/// Formats where a finding is and its severity, such as "src/a.rs:12 (high)".
 pub fn place_and_grade(Finding { file, line, severity, .. }: &Finding) -> String {
     match (file, line) {
         (Some(file), Some(line)) => format!("{file}:{line} ({severity})"),
@@ -89,24 +106,14 @@ pub fn place_and_grade(Finding { file, line, severity, .. }: &Finding) -> String
     }
 }
 
-/// Which models differ by more than chance, and which can't be told apart.
+/// Returns a sentence for each pair of models whose catches differ by more than chance, and one more
+/// for all the pairs that can't be told apart.
 pub fn comparisons(result: &AuditionResult) -> Vec<String> {
     let (differing, alike): (Vec<_>, Vec<_>) =
-        result.comparisons.iter().partition(|it| it.can_be_told_apart);
-    let difference = |Comparison { models, caught_alone, p_value, .. }: &&Comparison| {
-        let (better, worse) = if caught_alone[0] > caught_alone[1] { (0, 1) } else { (1, 0) };
-        let chance =
-            if *p_value < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p_value:.3}") };
-        format!(
-            "{} catches more than {}: {} that the other missed, against {} ({chance}).",
-            models[better],
-            models[worse],
-            count(caught_alone[better], "fault"),
-            caught_alone[worse]
-        )
-    };
-    let mut sentences = Vec::from_iter(differing.iter().map(difference));
-    let pairs = Vec::from_iter(alike.iter().map(|it| it.models.join(" and "))).join("; ");
+        result.comparisons.iter().partition(|pair| pair.can_be_told_apart);
+    let mut sentences = Vec::from_iter(differing.into_iter().map(describe_difference));
+
+    let pairs = Vec::from_iter(alike.iter().map(|pair| pair.models.join(" and "))).join("; ");
     let all_pairs = result.models.len() * (result.models.len() - 1) / 2;
     let who = match alike.len() {
         0 => return sentences,
@@ -118,7 +125,22 @@ pub fn comparisons(result: &AuditionResult) -> Vec<String> {
     sentences
 }
 
-/// The panels that catch more than every cheaper one, and the whole panel. None with only one model.
+/// Says which of two models catches more, with the faults that each caught alone and the p-value.
+fn describe_difference(Comparison { models, caught_alone, p_value, .. }: &Comparison) -> String {
+    let (better, worse) = if caught_alone[0] > caught_alone[1] { (0, 1) } else { (1, 0) };
+    let chance =
+        if *p_value < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p_value:.3}") };
+    format!(
+        "{} catches more than {}: {} that the other missed, against {} ({chance}).",
+        models[better],
+        models[worse],
+        count(caught_alone[better], "fault"),
+        caught_alone[worse]
+    )
+}
+
+/// Returns the panels that catch more than every cheaper one, followed by the panel of all the
+/// models. The list is empty if only one model auditioned.
 pub fn panels_to_show(result: &AuditionResult) -> Vec<&PanelScore> {
     let whole = result.panels.iter().max_by_key(|panel| panel.models.len());
     let Some(whole) = whole.filter(|panel| panel.models.len() > 1) else { return Vec::new() };
@@ -128,19 +150,24 @@ pub fn panels_to_show(result: &AuditionResult) -> Vec<&PanelScore> {
     shown
 }
 
-/// None where the audition has no result to go by.
+/// Describes the recommended panel with its caveats, or says why there is none. Returns None for an
+/// audition that was stopped or failed.
 pub fn recommendation(result: &AuditionResult) -> Option<String> {
     if matches!(result.status, Status::Stopped | Status::Failed) {
         return None;
     }
     let Some(PanelScore { models, score }) = &result.recommended else {
-        return Some(match result.models.iter().any(|it| it.score.faults > 0) {
-            true => "No panel, since no model caught a fault.".into(),
-            false => "No panel, since no fault was scored.".into(),
-        });
+        let was_scored = result.models.iter().any(|model| model.score.faults > 0);
+        let why = if was_scored {
+            "No panel, since no model caught a fault."
+        } else {
+            "No panel, since no fault was scored."
+        };
+        return Some(why.into());
     };
-    let unpriced = result.panels.iter().any(|panel| panel.score.price.unknown > 0);
-    let rank = match (score.price.unknown, unpriced) {
+
+    let any_unpriced = result.panels.iter().any(|panel| panel.score.price.unknown > 0);
+    let rank = match (score.price.unknown, any_unpriced) {
         (0, false) => "is the cheapest panel that keeps every catch",
         (0, true) => "is the cheapest panel with known prices that keeps every catch",
         _ => "keeps every catch, with the fewest models whose price is unknown",

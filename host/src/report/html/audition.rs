@@ -1,4 +1,4 @@
-//! An audition's result as a page.
+//! Renders an audition's result as an HTML page.
 
 use brainstorm_core::audition::{
     Attempt, AuditionResult, CaseResult, Finding, Outcome, Score, short_id,
@@ -11,10 +11,14 @@ use super::{document, plot};
 use crate::report::audition::words;
 use crate::text::count;
 
+/// Renders the whole page: the recommended panel, a plot of catches against cost, the tables of
+/// scores, and how each model did on each case.
 pub fn page(result: &AuditionResult) -> String {
     let title = "Which models catch this repository's faults";
-    let models = result.models.iter().map(|it| row(&it.id, &it.score));
+    let model_rows = result.models.iter().map(|model| score_row(&model.id, &model.score));
     let panels = words::panels_to_show(result);
+    let panel_rows = panels.iter().map(|panel| score_row(&panel.models.join(" + "), &panel.score));
+    let begun_cases = result.cases.iter().filter(|case| words::was_begun(case));
     let main = html! {
         header {
             p.kind { "Audition" }
@@ -27,26 +31,28 @@ pub fn page(result: &AuditionResult) -> String {
         section { h2 { "Catches against cost" } (plot::catches_against_cost(result)) }
         section {
             h2 { "Models" }
-            div.figures { (table(words::columns("Model"), models)) }
+            div.figures { (table(words::columns("Model"), model_rows)) }
             @for sentence in words::comparisons(result) { p { (sentence) } }
         }
         @if !panels.is_empty() { section {
             h2 { "Panels" }
             p.facts { (words::ABOUT_PANELS) }
-            div.figures { (table(words::columns("Panel"), panels.iter().map(|it| row(&it.models.join(" + "), &it.score)))) }
+            div.figures { (table(words::columns("Panel"), panel_rows)) }
         } }
         section { h2 { "Before you rely on this" } (notes(&result.notes)) }
-        section { h2 { "Cases" } @for it in result.cases.iter().filter(|it| words::was_begun(it)) { (case(it)) } }
+        section { h2 { "Cases" } @for case in begun_cases { (case_article(case)) } }
     };
     document(title, main)
 }
 
-fn row(name: &str, score: &Score) -> Markup {
+/// Renders the table cells for the score of the model or panel `name`.
+fn score_row(name: &str, score: &Score) -> Markup {
     let [name, figures @ ..] = words::cells(name, score);
     html! { td.subject { (name) } @for cell in figures { td { (cell) } } }
 }
 
-fn case(CaseResult { case, results }: &CaseResult) -> Markup {
+/// Renders one case: its commit, the commit that fixed it, and a card for each model's attempt.
+fn case_article(CaseResult { case, results }: &CaseResult) -> Markup {
     html! { article.case {
         h3 { code { (short_id(&case.commit)) } " " (case.subject) }
         p.facts {
@@ -55,30 +61,35 @@ fn case(CaseResult { case, results }: &CaseResult) -> Markup {
             }
             (case.reason)
         }
-        div.cards { @for it in results { (attempt(it)) } }
+        div.cards { @for attempt in results { (attempt_card(attempt)) } }
     } }
 }
 
-/// The findings that decided the outcome are open. The others are there to check a miss.
-fn attempt(attempt: &Attempt) -> Markup {
+/// Renders how one model did on one case. The findings that decided the outcome are shown, and the
+/// others are folded away, for a reader who wants to check a miss.
+fn attempt_card(attempt: &Attempt) -> Markup {
     let tone = match attempt.outcome {
         Outcome::Caught | Outcome::Passed => Tone::Good,
         Outcome::Missed | Outcome::Blocked => Tone::Bad,
         Outcome::Failed | Outcome::NotAsked => Tone::Plain,
     };
     let (deciding, others): (Vec<_>, Vec<_>) =
-        attempt.findings.iter().partition(|it| words::is_deciding(attempt, it));
+        attempt.findings.iter().partition(|finding| words::is_deciding(attempt, finding));
     html! { div {
         p.lead { (attempt.model) " " (badge(tone, words::outcome(attempt.outcome))) }
         @if let Some(error) = &attempt.error { p.error { (error) } }
-        @for it in deciding { (finding(it)) }
+        @for finding in deciding { (finding_text(finding)) }
         @if !others.is_empty() {
-            details { summary { (count(others.len(), "other finding")) } @for it in others { (finding(it)) } }
+            details {
+                summary { (count(others.len(), "other finding")) }
+                @for finding in others { (finding_text(finding)) }
+            }
         }
     } }
 }
 
-fn finding(finding: &Finding) -> Markup {
+/// Renders a finding's title, place, severity and description.
+fn finding_text(finding: &Finding) -> Markup {
     html! {
         p { strong { (finding.title) } br; span.facts { (words::place_and_grade(finding)) } }
         (literal(&finding.description))

@@ -1,4 +1,4 @@
-//! A consensus run's page.
+//! Renders the body of a consensus run's HTML page.
 
 use brainstorm_core::flow::consensus::Consensus;
 use maud::{Markup, html};
@@ -8,6 +8,7 @@ use super::parts::{Tone, answers, badge};
 use crate::report::consensus::{events, outcome};
 use crate::results::consensus::heard;
 
+/// Renders the final plan with the run's outcome, and then each round's reviews and events.
 pub fn body(run: &Consensus) -> Markup {
     let tone = if run.has_converged() { Tone::Good } else { Tone::Warning };
     html! {
@@ -18,7 +19,8 @@ pub fn body(run: &Consensus) -> Markup {
             (prose(run.plan()))
         }
         @for (round, number) in heard(run) {
-            (answers(&format!("Round {number}"), round.opinions.iter().map(|it| &it.reply), str::to_owned))
+            @let replies = round.opinions.iter().map(|opinion| &opinion.reply);
+            (answers(&format!("Round {number}"), replies, str::to_owned))
             ul { @for event in events(round) { li { (event) } } }
         }
     }

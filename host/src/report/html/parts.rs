@@ -1,4 +1,4 @@
-//! The pieces that every page has.
+//! The HTML pieces that several pages share: badges, notes, cards of answers and tables.
 
 use brainstorm_core::Reply;
 use brainstorm_core::result::Answer;
@@ -7,6 +7,7 @@ use maud::{Markup, html};
 
 use super::markup::prose;
 
+/// Whether a badge brings good or bad news, which sets its colour.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
     Good,
@@ -25,15 +26,18 @@ impl From<Status> for Tone {
     }
 }
 
+/// Renders `text` as a small label in the colour of `tone`.
 pub fn badge(tone: Tone, text: &str) -> Markup {
     html! { span.badge.good[tone == Tone::Good].warning[tone == Tone::Warning].bad[tone == Tone::Bad] { (text) } }
 }
 
+/// Renders each note as a paragraph.
 pub fn notes(notes: &[String]) -> Markup {
     html! { @for note in notes { p.note { (note) } } }
 }
 
-/// `answer` is what to show of the reply's text.
+/// Renders a card for one reply: its participant, any error, the `answer` as the caller has rendered
+/// it, and its notes.
 pub fn card(reply: &Answer, answer: Markup) -> Markup {
     html! { article {
         h3 { (reply.id) }
@@ -43,19 +47,24 @@ pub fn card(reply: &Answer, answer: Markup) -> Markup {
     } }
 }
 
-/// Side by side where there is room.
+/// Renders a section with a card for each reply, side by side where there is room. Each answer is
+/// first passed through `rewrite`, for example to put names in place of anonymous labels.
 pub fn answers<'a>(
     title: &str,
     replies: impl IntoIterator<Item = &'a Reply>,
-    text: impl Fn(&str) -> String,
+    rewrite: impl Fn(&str) -> String,
 ) -> Markup {
     html! { section {
         h2 { (title) }
-        div.cards { @for reply in replies { (card(&reply.into(), prose(&text(reply.text().unwrap_or_default())))) } }
+        div.cards { @for reply in replies {
+            @let text = rewrite(reply.text().unwrap_or_default());
+            (card(&reply.into(), prose(&text)))
+        } }
     } }
 }
 
-/// Scrolls sideways by itself on a narrow screen, so that the page doesn't.
+/// Renders a table from its column headings and the `<td>` cells of each row. On a narrow screen it
+/// scrolls sideways by itself, so that the page doesn't.
 pub fn table<'a>(
     columns: impl IntoIterator<Item = &'a str>,
     rows: impl Iterator<Item = Markup>,
@@ -66,18 +75,21 @@ pub fn table<'a>(
     } } }
 }
 
-/// One row for each point, with a mark under each seat that made it. `seats` has each one's id, and
-/// whether its answer counts: if not, its mark is no agreement and its silence no denial.
+/// Renders a table with a row for each point and a column for each seat, which marks who made it.
+///
+/// `subject` heads the first column, and each of `points` comes with the ids of the seats that made
+/// it. `seats` has each seat's id, and whether its answer counts. If not, it gets other marks, since
+/// its support is no agreement and its silence no denial.
 pub fn grid<'a>(
     subject: &str,
     seats: &[(&str, bool)],
     points: impl Iterator<Item = (Markup, &'a [String])>,
 ) -> Markup {
-    let row = |(point, by): (Markup, &[String])| {
+    let row = |(point, makers): (Markup, &[String])| {
         html! {
             td { (point) }
             @for (seat, counts) in seats {
-                @match (by.iter().any(|id| id == seat), counts) {
+                @match (makers.iter().any(|id| id == seat), counts) {
                     (true, true) => td.found aria-label="yes" { "●" },
                     (false, true) => td.missed aria-label="no" { "–" },
                     (true, false) => td.missed aria-label="yes, not counted" { "○" },

@@ -1,4 +1,4 @@
-//! An audition's catches against its costs, as an SVG image.
+//! Draws an SVG scatter plot of an audition: each panel's share of faults caught, against its cost.
 
 use brainstorm_core::audition::{AuditionResult, PanelScore, Score};
 use maud::{Markup, html};
@@ -13,12 +13,14 @@ const LEFT: f64 = 64.0;
 const RIGHT: f64 = WIDTH - 32.0;
 const TOP: f64 = 32.0;
 const BOTTOM: f64 = HEIGHT - 56.0;
+/// The number of intervals on each axis.
 const TICKS: u8 = 4;
 const LINE_HEIGHT: f64 = 15.0;
-/// An average, since the page's font is the reader's.
+/// The width of a letter in a label. It is an average, since the font is the reader's own.
 const LETTER_WIDTH: f64 = 6.6;
 const NAME_BYTES: usize = 40;
 
+/// A panel's place in the image. A single model is a panel of one.
 struct Point<'a> {
     panel: &'a PanelScore,
     x: f64,
@@ -32,28 +34,29 @@ struct Label {
     baseline: f64,
 }
 
+/// Draws the plot and its caption. Single models get a large dot with a name and a confidence
+/// interval, larger panels get a small dot, and the recommended one gets a ring. Models without a
+/// price or a score are only named in the caption.
 pub fn catches_against_cost(result: &AuditionResult) -> Markup {
     let has_place = |score: &Score| score.cost_per_review_usd.is_some() && score.faults > 0;
-    let placed = Vec::from_iter(result.panels.iter().filter(|it| has_place(&it.score)));
-    let unplaced = result.models.iter().filter(|it| !has_place(&it.score));
-    let unplaced = Vec::from_iter(unplaced.map(|it| it.id.as_str())).join(", ");
+    let placed = Vec::from_iter(result.panels.iter().filter(|panel| has_place(&panel.score)));
+    let unplaced = result.models.iter().filter(|model| !has_place(&model.score));
+    let unplaced = Vec::from_iter(unplaced.map(|model| model.id.as_str())).join(", ");
 
-    let step = tick_step(placed.iter().map(|it| it.score.price.usd).fold(0.0, f64::max));
+    let step = tick_step(placed.iter().map(|panel| panel.score.price.usd).fold(0.0, f64::max));
     let decimals = (1.0 - step.log10().floor()).max(0.0) as usize;
+    // These map a cost, and a share of faults from 0 to 1, to coordinates in the image.
     let x = |usd: f64| LEFT + (RIGHT - LEFT) * usd / (step * f64::from(TICKS));
     let y = |share: f64| BOTTOM - (BOTTOM - TOP) * share;
-    let point = |panel: &&'_ PanelScore| {
+
+    let points = placed.iter().map(|panel| {
         let Score { price, caught, faults, .. } = panel.score;
-        (x(price.usd).round(), y(caught as f64 / faults as f64).round())
-    };
-    let points = placed.iter().map(|panel| (panel, point(panel))).map(|(panel, (x, y))| Point {
-        panel,
-        x,
-        y,
+        Point { panel, x: x(price.usd).round(), y: y(caught as f64 / faults as f64).round() }
     });
-    let (models, panels): (Vec<_>, Vec<_>) = points.partition(|it| it.panel.models.len() == 1);
-    let is_chosen = |it: &&Point| {
-        result.recommended.as_ref().is_some_and(|best| best.models == it.panel.models)
+    let (models, panels): (Vec<_>, Vec<_>) =
+        points.partition(|point| point.panel.models.len() == 1);
+    let is_chosen = |point: &&Point| {
+        result.recommended.as_ref().is_some_and(|best| best.models == point.panel.models)
     };
 
     html! {
@@ -66,30 +69,34 @@ pub fn catches_against_cost(result: &AuditionResult) -> Markup {
             }
             text x=((LEFT + RIGHT) / 2.0) y=(HEIGHT - 12.0) text-anchor="middle" { "Cost of one review" }
             text transform=(format!("translate(16 {}) rotate(-90)", (TOP + BOTTOM) / 2.0)) text-anchor="middle" { "Faults caught" }
-            @for it in &panels { circle.panel cx=(it.x) cy=(it.y) r="4" { (tooltip(it.panel)) } }
-            @for it in &models {
-                @if let Some([low, high]) = it.panel.score.caught_interval {
-                    line.interval x1=(it.x) x2=(it.x) y1=(y(low).round()) y2=(y(high).round()) {}
+            @for point in &panels { circle.panel cx=(point.x) cy=(point.y) r="4" { (tooltip(point.panel)) } }
+            @for point in &models {
+                @if let Some([low, high]) = point.panel.score.caught_interval {
+                    line.interval x1=(point.x) x2=(point.x) y1=(y(low).round()) y2=(y(high).round()) {}
                 }
-                circle.model cx=(it.x) cy=(it.y) r="6" { (tooltip(it.panel)) }
+                circle.model cx=(point.x) cy=(point.y) r="6" { (tooltip(point.panel)) }
             }
-            @for it in models.iter().chain(&panels).filter(is_chosen) { circle.chosen cx=(it.x) cy=(it.y) r="10" {} }
-            @for it in labels(&models) { text.name x=(it.left.round()) y=(it.baseline) { (it.text) } }
+            @for point in models.iter().chain(&panels).filter(is_chosen) {
+                circle.chosen cx=(point.x) cy=(point.y) r="10" {}
+            }
+            @for label in labels(&models) { text.name x=(label.left.round()) y=(label.baseline) { (label.text) } }
         } }
         p.facts {
             "Large dots are models, with their 95% intervals, and small ones are panels of them. The ring marks the recommended panel."
-            @if placed.iter().any(|it| it.score.price.subscriptions > 0) { " A subscription counts as no cost." }
+            @if placed.iter().any(|panel| panel.score.price.subscriptions > 0) { " A subscription counts as no cost." }
             @if !unplaced.is_empty() { " Not shown, for want of a price or a score: " (unplaced) "." }
         }
     }
 }
 
+/// Returns the SVG `<title>` of a dot, which a browser shows on hover: its models, catches and cost.
 fn tooltip(PanelScore { models, score }: &PanelScore) -> Markup {
     let [name, caught, _, _, cost] = words::cells(&models.join(" + "), score);
     html! { title { (name) ": " (caught) ", " (cost) } }
 }
 
-/// The smallest round amount at which the ticks reach `most_usd`.
+/// Returns the distance between ticks on the cost axis, in dollars. It is the smallest round amount
+/// at which the last tick reaches `most_usd`.
 fn tick_step(most_usd: f64) -> f64 {
     let least = if most_usd > 0.0 { most_usd / f64::from(TICKS) } else { 0.01 };
     let power = 10_f64.powf(least.log10().floor());
@@ -97,7 +104,8 @@ fn tick_step(most_usd: f64) -> f64 {
     round.into_iter().find(|step| *step >= least).unwrap_or(10.0 * power)
 }
 
-/// A label moves towards the middle until it is clear of the earlier ones.
+/// Places each model's name to the right of its point, or to the left if it would leave the image. A
+/// name that would overlap an earlier one moves, a line at a time, towards the vertical middle.
 fn labels(models: &[Point]) -> Vec<Label> {
     let width = |text: &str| text.chars().count() as f64 * LETTER_WIDTH;
     let mut labels: Vec<Label> = Vec::new();
@@ -106,12 +114,12 @@ fn labels(models: &[Point]) -> Vec<Label> {
         let left = if x + 14.0 + width(&text) < WIDTH { x + 14.0 } else { x - 14.0 - width(&text) };
         let shift = if *y < (TOP + BOTTOM) / 2.0 { LINE_HEIGHT } else { -LINE_HEIGHT };
         let mut baseline = y - 6.0;
-        let is_near = |other: &&Label| {
+        let overlaps_horizontally = |other: &&Label| {
             left < other.left + width(&other.text) && other.left < left + width(&text)
         };
         while labels
             .iter()
-            .filter(is_near)
+            .filter(overlaps_horizontally)
             .any(|other| (other.baseline - baseline).abs() < LINE_HEIGHT)
         {
             baseline += shift;

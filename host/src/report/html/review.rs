@@ -1,4 +1,4 @@
-//! A review's result as the body of a page.
+//! Renders the body of a review's HTML page.
 
 use brainstorm_core::change::Fate;
 use brainstorm_core::flow::review::{ReviewFinding, ReviewResult, Verdict};
@@ -11,6 +11,7 @@ use super::parts::{Tone, badge, card, grid};
 use crate::wording::finding::{self, Section};
 use crate::wording::{fates, reply};
 
+/// Renders the verdict, the changed files, a grid of who found each finding, and each reviewer's answer.
 pub fn body(result: &ReviewResult) -> Markup {
     let tone = match result.verdict {
         Verdict::Approve => Tone::Good,
@@ -21,7 +22,7 @@ pub fn body(result: &ReviewResult) -> Markup {
         if section == Section::Leading { "Who found what" } else { section.title() }
     };
     let seats: Vec<_> =
-        result.participants.iter().map(|it| (it.id.as_str(), it.counts())).collect();
+        result.participants.iter().map(|answer| (answer.id.as_str(), answer.counts())).collect();
     html! {
         section.verdict {
             h2 { "Verdict" }
@@ -33,7 +34,8 @@ pub fn body(result: &ReviewResult) -> Markup {
         }
         (files(result))
         @for (section, findings) in finding::sections(result) {
-            section { h2 { (title(section)) } (grid("Finding", &seats, findings.iter().map(|it| (described(it), it.models.as_slice())))) }
+            @let rows = findings.iter().map(|finding| (finding_cell(finding), finding.models.as_slice()));
+            section { h2 { (title(section)) } (grid("Finding", &seats, rows)) }
         }
         section {
             h2 { "Reviews" }
@@ -42,6 +44,8 @@ pub fn body(result: &ReviewResult) -> Markup {
     }
 }
 
+/// Renders the Files section, which says which changed files were read, excluded, skipped or left
+/// unread. It is empty if there is nothing to say of them.
 fn files(result: &ReviewResult) -> Markup {
     let tone = |fate| match fate {
         Fate::Read => Tone::Good,
@@ -62,28 +66,37 @@ fn files(result: &ReviewResult) -> Markup {
     }
 }
 
-fn described(it: &ReviewFinding) -> Markup {
-    let tone = match it.severity {
+/// Renders all of a finding for its cell in the grid: its title and facts, the code that it is about,
+/// its description, its fix, and the reasons for its standing.
+fn finding_cell(finding: &ReviewFinding) -> Markup {
+    let tone = match finding.severity {
         Severity::Critical | Severity::High => Tone::Bad,
         Severity::Ungraded | Severity::Medium => Tone::Warning,
         Severity::Low => Tone::Plain,
     };
-    let facts =
-        [finding::place(it), it.category.clone(), finding::standing(it), format!("id {}", it.id)];
-    let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
-    let code = if it.code.is_empty() { &it.evidence } else { &it.code };
-    let fix = finding::fix_code(it);
+    let mut facts = vec![
+        finding::place(finding),
+        finding.category.clone(),
+        finding::standing(finding),
+        format!("id {}", finding.id),
+    ];
+    facts.retain(|fact| !fact.is_empty());
+    let code = if finding.code.is_empty() { &finding.evidence } else { &finding.code };
+    let fix = finding::fix_code(finding);
+
     html! {
-        p.lead { (badge(tone, it.severity.name())) " " (it.title) }
+        p.lead { (badge(tone, finding.severity.name())) " " (finding.title) }
         p.facts { (facts.join(" · ")) }
         @if !code.is_empty() { pre { code { (code.trim()) } } }
-        (literal(&it.description))
-        @if !it.suggestion.is_empty() { div.fix { (literal(&it.suggestion)) } }
+        (literal(&finding.description))
+        @if !finding.suggestion.is_empty() { div.fix { (literal(&finding.suggestion)) } }
         @if !fix.is_empty() { div.fix { pre { code { (fix) } } } }
-        @for reason in finding::reasons(it) { p.facts { (reason) } }
+        @for reason in finding::reasons(finding) { p.facts { (reason) } }
     }
 }
 
+/// Renders what one reviewer wrote: its remarks outside the answer form, with the rulings on them, and
+/// then its raw answers, folded away.
 fn as_written(answer: &Answer, result: &ReviewResult) -> Markup {
     html! {
         @for remark in result.remarks.iter().filter(|remark| remark.model == answer.id) {
