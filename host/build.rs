@@ -1,5 +1,5 @@
-//! Lists the files that the binary embeds: the built-in adapters, so that adding one takes no change
-//! to the host, and the SDK's source, for `brainstorm plugin new`.
+//! Lists the files that the binary embeds: the built-in adapters, so that adding one takes no
+//! change to the host, and the SDK's source, for `brainstorm plugin new`.
 
 #![expect(clippy::disallowed_methods, reason = "cargo talks to a build script through variables")]
 

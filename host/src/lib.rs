@@ -1,7 +1,8 @@
 //! The `brainstorm` program: debates, code reviews and consensus across models.
 //!
 //! This crate is the host, which does all the I/O around the core's flows. It knows no provider's
-//! wire format, since those are in the adapters. docs/contributing/architecture.md maps the modules.
+//! wire format, since those are in the adapters. docs/contributing/architecture.md maps the
+//! modules.
 
 mod app;
 mod atomic;

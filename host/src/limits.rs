@@ -63,7 +63,8 @@ pub const GUEST_NOTES_BYTES: usize = 1024;
 /// reasoning.
 pub const MEMO_BYTES: usize = MIB;
 
-/// How long a tool call may wait by default. Many clients, and most proxies, give up after a minute.
+/// How long a tool call may wait by default. Many clients, and most proxies, give up after a
+/// minute.
 const DEFAULT_WAIT: Duration = Duration::from_secs(50);
 /// The clients that are known to wait longer: a prefix of the client's name, and a number of
 /// seconds that is safely under its timeout.

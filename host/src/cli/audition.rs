@@ -84,7 +84,8 @@ pub struct Args {
 }
 
 /// Runs `brainstorm audition`. It finds the cases, and stops there for `--list` or `--dry-run`.
-/// Otherwise it confirms the cost, runs the reviews, prints the result and offers to save the panel.
+/// Otherwise it confirms the cost, runs the reviews, prints the result and offers to save the
+/// panel.
 pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     output::show_config_warnings(&app.registry);
     if args.forget {

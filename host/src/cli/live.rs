@@ -47,7 +47,8 @@ struct TurnRow {
     tail: String,
 }
 
-/// Returns a listener that draws a run's progress. If stderr is no terminal, it prints only warnings.
+/// Returns a listener that draws a run's progress. If stderr is no terminal, it prints only
+/// warnings.
 pub fn listener() -> Listener {
     let view = Mutex::new(LiveView::default());
     Arc::new(move |event| view.lock().on_event(event))

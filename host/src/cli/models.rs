@@ -207,7 +207,8 @@ impl ProviderModels {
         })
     }
 
-    /// Returns this provider's section of the output: a heading, any problem, and a table of models.
+    /// Returns this provider's section of the output: a heading, any problem, and a table of
+    /// models.
     fn markdown(&self) -> String {
         let mut parts = vec![format!("## {}", self.provider.name)];
         if let Some(problem) = &self.problem {

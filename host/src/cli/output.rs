@@ -63,7 +63,8 @@ pub fn print_rendered(markdown: &str, config: &Config) -> io::Result<()> {
     print_unfiltered(&terminal::render(markdown, columns.into(), has_colour))
 }
 
-/// Prints the whole of `report` on stdout in `format`. Markdown is rendered if stdout is a terminal.
+/// Prints the whole of `report` on stdout in `format`. Markdown is rendered if stdout is a
+/// terminal.
 pub fn print_report(report: &dyn Report, format: Format, config: &Config) -> anyhow::Result<()> {
     let text = report.full_text(format);
     match format {
@@ -117,7 +118,8 @@ fn is_actions_job(config: &Config) -> bool {
         .any(|variable| config.env.get(variable).is_some())
 }
 
-/// Defuses the workflow commands in `text`, which are lines that start with `::`, and `##[` anywhere.
+/// Defuses the workflow commands in `text`, which are lines that start with `::`, and `##[`
+/// anywhere.
 ///
 /// The first colon of such a line becomes `escaped_colon`, and each `##[` becomes
 /// `escaped_old_command`. The caller picks spellings that mean the same in its format.

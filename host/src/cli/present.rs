@@ -246,9 +246,9 @@ pub fn print(
 
 /// Returns the exit code for a run.
 ///
-/// A review or a consensus gives 0 for approval, 1 for an objection and 2 if it is inconclusive. Any
-/// other run gives 0, unless nobody answered: then `ask` gives 2 and the rest give 1. An unfinished
-/// run always gives 2.
+/// A review or a consensus gives 0 for approval, 1 for an objection and 2 if it is inconclusive.
+/// Any other run gives 0, unless nobody answered: then `ask` gives 2 and the rest give 1. An
+/// unfinished run always gives 2.
 fn exit_code(session: &Session) -> u8 {
     if matches!(session.status(), Status::Stopped | Status::Running) {
         return EXIT_ERROR;

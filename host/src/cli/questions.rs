@@ -1,4 +1,5 @@
-//! The commands that put a question to a panel: `brainstorm debate`, `quick`, `ask` and `consensus`.
+//! The commands that put a question to a panel: `brainstorm debate`, `quick`, `ask` and
+//! `consensus`.
 
 use std::process::ExitCode;
 
@@ -83,8 +84,8 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
     }
 }
 
-/// Reads the files that `topic` names, and opens the workspace, which covers the whole repository if
-/// `deep` is on. If the topic or its context is `-`, it is replaced with the text on stdin.
+/// Reads the files that `topic` names, and opens the workspace, which covers the whole repository
+/// if `deep` is on. If the topic or its context is `-`, it is replaced with the text on stdin.
 fn gather(topic: &mut requests::Topic, app: &App) -> anyhow::Result<Material> {
     let files = app.workspace(None).typed().read(&input::patterns(&topic.common.files))?;
     let top =

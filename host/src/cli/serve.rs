@@ -1,5 +1,5 @@
-//! `brainstorm serve`, which runs the MCP server on stdio or over HTTP. It is also what runs when no
-//! command is given.
+//! `brainstorm serve`, which runs the MCP server on stdio or over HTTP. It is also what runs when
+//! no command is given.
 
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -74,8 +74,8 @@ fn parse_host(text: &str) -> Result<String, &'static str> {
     if is_valid { Ok(text.to_owned()) } else { Err("give a name such as mcp.example.com") }
 }
 
-/// Parses a value of `--allow-origin` into `scheme://host:port`. The default port is spelt out, since
-/// rmcp takes an origin without one to mean any port.
+/// Parses a value of `--allow-origin` into `scheme://host:port`. The default port is spelt out,
+/// since rmcp takes an origin without one to mean any port.
 fn parse_origin(text: &str) -> Result<String, &'static str> {
     let spelled = url::Url::parse(text).ok().and_then(|url| {
         let port = url.port_or_known_default().map(|port| format!(":{port}")).unwrap_or_default();
@@ -116,8 +116,8 @@ fn start_service(app: App, args: &Args, caller: Caller) -> Arc<Service> {
     Service::start(app, toolsets, tools, caller)
 }
 
-/// Serves one editor on stdin and stdout. Errors in the config are printed but don't stop the server,
-/// so that its tools can report them in the editor.
+/// Serves one editor on stdin and stdout. Errors in the config are printed but don't stop the
+/// server, so that its tools can report them in the editor.
 async fn over_stdio(args: &Args, app: App) -> anyhow::Result<()> {
     for error in &app.registry.errors {
         eprint(&format!("error: {error}"));
@@ -130,7 +130,8 @@ async fn over_stdio(args: &Args, app: App) -> anyhow::Result<()> {
     mcp::serve_stdio(start_service(app, args, Caller::Local)).await
 }
 
-/// Serves HTTP at `address` until Ctrl-C or SIGTERM. A second signal exits without waiting for calls.
+/// Serves HTTP at `address` until Ctrl-C or SIGTERM. A second signal exits without waiting for
+/// calls.
 async fn over_http(address: SocketAddr, args: Args, app: App) -> anyhow::Result<()> {
     // A broken config stops this server, unlike one on stdio, since an operator reads its stderr.
     app.registry.check()?;
@@ -165,7 +166,8 @@ async fn over_http(address: SocketAddr, args: Args, app: App) -> anyhow::Result<
     http::serve(service, listener, options, stop).await
 }
 
-/// Returns the token that anonymous HTTP callers share, which is the one in `BRAINSTORM_HTTP_TOKEN`.
+/// Returns the token that anonymous HTTP callers share, which is the one in
+/// `BRAINSTORM_HTTP_TOKEN`.
 ///
 /// If that is unset, this returns None where named tokens exist. Otherwise it makes a random token
 /// and prints it, since the server is never open without one.

@@ -2,8 +2,8 @@
 
 use std::io;
 
-/// Starts catching SIGINT and SIGTERM. The future completes at the first of them, with the exit code
-/// that a shell expects for that signal.
+/// Starts catching SIGINT and SIGTERM. The future completes at the first of them, with the exit
+/// code that a shell expects for that signal.
 #[cfg(unix)]
 pub fn next_signal() -> io::Result<impl Future<Output = u8>> {
     use tokio::signal::unix::{SignalKind, signal};

@@ -42,6 +42,7 @@ impl Caller {
         matches!(self, Self::Remote(_))
     }
 
+    /// Returns true if the caller has `privilege`. A local caller has them all.
     pub fn may(&self, privilege: Privilege) -> bool {
         match self {
             Self::Local => true,

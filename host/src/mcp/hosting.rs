@@ -1,8 +1,8 @@
 //! Starts and pauses the job that drives a run while the editor's subagents fill its hosted seats.
 //!
 //! The call that plans such a run ends by returning its tickets. This job starts when a ticket is
-//! first used, and `brainstorm_result` waits for it as for any other job. The run's `Mailbox` passes
-//! prompts and answers between the job and the subagents.
+//! first used, and `brainstorm_result` waits for it as for any other job. The run's `Mailbox`
+//! passes prompts and answers between the job and the subagents.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -156,6 +156,7 @@ pub fn contain_panic<T>(work: impl Future<Output = T>) -> impl Future<Output = a
 }
 
 impl Job {
+    /// Subscribes to the job's progress messages from now on.
     fn watcher(self: &Arc<Self>) -> Watcher {
         Watcher { job: self.clone(), progress: self.progress.subscribe() }
     }

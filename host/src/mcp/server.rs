@@ -123,6 +123,7 @@ impl ServerHandler for Server {
         prompt.map(Into::into).ok_or_else(|| unknown("prompt", &request.name))
     }
 
+    /// Records whether the client's new log level hides progress messages.
     async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Result<(), ErrorData> {
         self.hides_progress.store(!shows_progress(request.level), Ordering::Relaxed);
         Ok(())

@@ -170,6 +170,7 @@ impl Tool {
         })
     }
 
+    /// Declares other side effects than those that the tool gets by default from its pace.
     pub fn with_effects(self, effects: Effects) -> Self {
         Self { effects, ..self }
     }
@@ -177,7 +178,8 @@ impl Tool {
     /// Returns the tool's entry in `tools/list`, with only the arguments that `is_allowed` accepts.
     pub fn listing(&self, is_allowed: impl Fn(&str) -> bool) -> rmcp::model::Tool {
         let Effects { read_only, destructive, open_world } = self.effects;
-        // A hint that equals the protocol's default is left out, since every byte is sent to the model.
+        // A hint that equals the protocol's default is left out, since every byte is sent to the
+        // model.
         let mut annotations = ToolAnnotations::new().read_only(read_only).destructive(destructive);
         annotations.open_world_hint = if open_world { None } else { Some(false) };
 

@@ -1,5 +1,6 @@
 //! Renders a review briefly, for an agent that pays for every token: the verdict and the leading
-//! findings, with nothing said twice. It keeps the whole report's headings, which programs look for.
+//! findings, with nothing said twice. It keeps the whole report's headings, which programs look
+//! for.
 //!
 //! The leading findings are those that the core ranks as worth showing first.
 
@@ -42,7 +43,8 @@ fn findings(result: &ReviewResult) -> Vec<String> {
         if section != Section::Leading {
             blocks.push(format!("### {}", section.title()));
         }
-        // After a reply, the author has read the findings before, so even the leading ones are short.
+        // After a reply, the author has read the findings before, so even the leading ones are
+        // short.
         if section.leads() && result.reply.is_none() {
             blocks.push(review::table(&findings, true));
             blocks.extend(review::details(&findings, true));
@@ -94,8 +96,8 @@ fn agreement(result: &ReviewResult) -> Vec<String> {
     vec!["## Model Agreement".into(), lines.join("\n")]
 }
 
-/// Renders the section on the reviewers: which models answered, and in full any answer that failed or
-/// may hold more than its findings. It is left out if it would be empty, or after a reply.
+/// Renders the section on the reviewers: which models answered, and in full any answer that failed
+/// or may hold more than its findings. It is left out if it would be empty, or after a reply.
 fn reviewers(result: &ReviewResult) -> Vec<String> {
     if result.participants.is_empty() || result.reply.is_some() {
         return Vec::new();

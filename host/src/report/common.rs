@@ -56,8 +56,8 @@ pub fn failures_line<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> String
     failure_kinds_line(failures)
 }
 
-/// Returns the `**Failures:**` line, which names each participant and kind of failure once. It is ""
-/// if there are no failures.
+/// Returns the `**Failures:**` line, which names each participant and kind of failure once. It is
+/// "" if there are no failures.
 pub fn failure_kinds_line<'a>(failures: impl Iterator<Item = (&'a String, FailureKind)>) -> String {
     let distinct: IndexSet<_> =
         failures.map(|(id, kind)| format!("{} ({})", inline(id), kind.name())).collect();
@@ -149,8 +149,8 @@ pub fn attribution_line<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> Str
     served_line(answers.iter())
 }
 
-/// Returns the `**Attribution:**` line, which says which model really gave each of `answers`, as far
-/// as the replies showed it. Repeats are dropped, and the line is "" if there are no answers.
+/// Returns the `**Attribution:**` line, which says which model really gave each of `answers`, as
+/// far as the replies showed it. Repeats are dropped, and the line is "" if there are no answers.
 pub fn served_line<'a>(answers: impl Iterator<Item = &'a Answer>) -> String {
     let distinct: IndexSet<_> = answers.map(|answer| inline(&describe_source(answer))).collect();
     if distinct.is_empty() {
@@ -159,8 +159,9 @@ pub fn served_line<'a>(answers: impl Iterator<Item = &'a Answer>) -> String {
     format!("**Attribution:** {}", Vec::from_iter(distinct).join("; "))
 }
 
-/// Says where an answer came from: the participant, its API or CLI, how well the model's identity is
-/// confirmed, the served model if that is not the requested one, and any label that was displayed.
+/// Says where an answer came from: the participant, its API or CLI, how well the model's identity
+/// is confirmed, the served model if that is not the requested one, and any label that was
+/// displayed.
 fn describe_source(answer: &Answer) -> String {
     let mut details = answer.attribution.as_str().to_owned();
     if let Some(served) = &answer.served_model

@@ -45,7 +45,7 @@ pub fn markdown(session: &Session, run: &Consensus) -> Document {
     let mut body = Vec::new();
     for (round, number) in heard(run) {
         body.extend([format!("## Round {number}"), event_list(round)]);
-        for Opinion { reply, .. } in &round.opinions {
+        for Opinion { reply, .. } in round.opinions.iter() {
             body.extend(reply_section(&format!("### {}", inline(&reply.id)), reply, str::to_owned));
         }
     }
@@ -73,12 +73,13 @@ pub fn outcome(run: &Consensus) -> String {
     format!("UNRESOLVED after {rounds} round(s). {why}, with no consensus.")
 }
 
-/// Tells what happened in a round, in a plain sentence for each step: the arbiter's stance before it
-/// heard the peers, each peer's position, its stance after, its decisions, and the change to the plan.
+/// Tells what happened in a round, in a plain sentence for each step: the arbiter's stance before
+/// it heard the peers, each peer's position, its stance after, its decisions, and the change to the
+/// plan.
 pub fn events(round: &Round) -> Vec<String> {
     let blind = round.blind.as_deref().and_then(|review| verdict::parse(review).verdict);
     let mut events = vec![format!("Blind, the arbiter {}.", stance(blind))];
-    for opinion in &round.opinions {
+    for opinion in round.opinions.iter() {
         events.push(format!("{} {}", opinion.reply.id, opinion.position()));
     }
     if let Some(adjudication) = &round.adjudication {
@@ -96,7 +97,8 @@ fn event_list(round: &Round) -> String {
     events(round).iter().map(|event| inline(&format!("- {event}"))).collect::<Vec<_>>().join("\n")
 }
 
-/// Says what the arbiter did with one issue, who raised it, and the arbiter's reason if it gave one.
+/// Says what the arbiter did with one issue, who raised it, and the arbiter's reason if it gave
+/// one.
 fn describe_decision(
     Decision { source, category, description, action, reason }: &Decision,
 ) -> String {

@@ -132,8 +132,8 @@ pub fn option_blocks(WeighedOption { name, pros, cons }: &WeighedOption) -> [Str
     [format!("### {}", title(name)), Vec::from_iter(pros.chain(cons)).join("\n")]
 }
 
-/// Renders a long-form synthesis: each list of points with the participants that they cite, then the
-/// debate's failures and the confidence.
+/// Renders a long-form synthesis: each list of points with the participants that they cite, then
+/// the debate's failures and the confidence.
 fn long_form_blocks(debate: &Debate, long: &LongForm) -> Vec<String> {
     let mut blocks = Vec::new();
     for (title, points) in point_lists(long) {

@@ -32,7 +32,8 @@ impl Rehearsal {
         let Spec::Review(review) = &self.spec else { return None };
         let mut items = Vec::new();
 
-        // With nothing new to read, the panel is only asked about findings, and shown the change too.
+        // With nothing new to read, the panel is only asked about findings, and shown the change
+        // too.
         let has_nothing_new = review.sent().sent_bytes() == 0;
         if has_nothing_new {
             items.push(
@@ -116,8 +117,8 @@ fn prompt_blocks(FirstPrompt { participants, contents }: &FirstPrompt) -> Vec<St
 }
 
 impl Report for Rehearsal {
-    /// Renders what would be sent, a table of each seat's calls and costs, the totals, the fates of a
-    /// review's files, and the first prompts if they were asked for.
+    /// Renders what would be sent, a table of each seat's calls and costs, the totals, the fates of
+    /// a review's files, and the first prompts if they were asked for.
     fn markdown(&self) -> Document {
         let row = |(id, seat): (&String, &Share)| {
             [
@@ -160,6 +161,7 @@ impl Report for Rehearsal {
         Document { head, body, ..Document::default() }
     }
 
+    /// Returns the totals and each seat's forecast, with the file fates and prompts if it has them.
     fn json(&self) -> Value {
         let participant = |(id, share): (&String, &Share)| {
             let mut fields = json!(share);

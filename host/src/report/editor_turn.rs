@@ -10,8 +10,8 @@ use crate::engine::Session;
 use crate::results::editor_turn::tickets;
 use crate::text::markdown::{fenced, inline};
 
-/// Renders the instructions for the editor's next step, with any failures and notes under the title.
-/// The notes in the run's log are shown only in the first round.
+/// Renders the instructions for the editor's next step, with any failures and notes under the
+/// title. The notes in the run's log are shown only in the first round.
 pub fn markdown(session: &Session, debate: &Debate) -> Document {
     let mut document = if debate.spec.mode == Mode::Hosted {
         hosted(session, debate)
@@ -26,8 +26,9 @@ pub fn markdown(session: &Session, debate: &Debate) -> Document {
     document
 }
 
-/// Renders a round of an interactive debate: the other models' answers, and a request that the editor
-/// give its own through `brainstorm_respond`. Only the first round has the debate's title and panel.
+/// Renders a round of an interactive debate: the other models' answers, and a request that the
+/// editor give its own through `brainstorm_respond`. Only the first round has the debate's title
+/// and panel.
 fn interactive(session: &Session, debate: &Debate) -> Document {
     let round = debate.step();
     let rounds = debate.spec.rounds;
@@ -78,8 +79,9 @@ fn your_turn(debate: &Debate) -> String {
     )
 }
 
-/// Renders the next step of a hosted debate. It gives the tickets for the subagents, if there are any,
-/// and then the prompt itself, for an editor that hands in the answers through `brainstorm_collect`.
+/// Renders the next step of a hosted debate. It gives the tickets for the subagents, if there are
+/// any, and then the prompt itself, for an editor that hands in the answers through
+/// `brainstorm_collect`.
 fn hosted(session: &Session, debate: &Debate) -> Document {
     let mut head = hosted_heading(session, debate);
     if !tickets(session).is_empty() {
@@ -114,8 +116,8 @@ fn hosted(session: &Session, debate: &Debate) -> Document {
     }
 }
 
-/// Returns the heading for a hosted debate's next step, which is a round or the synthesis. The first
-/// round also gets the debate's title and panel.
+/// Returns the heading for a hosted debate's next step, which is a round or the synthesis. The
+/// first round also gets the debate's title and panel.
 fn hosted_heading(session: &Session, debate: &Debate) -> Vec<String> {
     let synthesizer = inline(&debate.spec.synthesizer);
     if debate.next() == Next::Synthesis {
@@ -138,8 +140,8 @@ fn hosted_heading(session: &Session, debate: &Debate) -> Vec<String> {
     head
 }
 
-/// Tells the editor which subagents are to run a hosted debate's prompt: one for the synthesis, or else
-/// one for each seat that has yet to answer, with the line that tells it who it is.
+/// Tells the editor which subagents are to run a hosted debate's prompt: one for the synthesis, or
+/// else one for each seat that has yet to answer, with the line that tells it who it is.
 fn how_to_run_prompt(debate: &Debate) -> String {
     if debate.next() == Next::Synthesis {
         let synthesizer = inline(&debate.spec.synthesizer);

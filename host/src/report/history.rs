@@ -56,8 +56,8 @@ impl Report for History {
     }
 }
 
-/// Returns a saved run's row in the table. Its id is cut to 8 characters, but keeps any `.N` suffix.
-/// Its outcome is its conclusion if it is done and has one, and else its state.
+/// Returns a saved run's row in the table. Its id is cut to 8 characters, but keeps any `.N`
+/// suffix. Its outcome is its conclusion if it is done and has one, and else its state.
 fn run_row(run: &Listed) -> [String; 6] {
     let (id, suffix) = run.id.split_at(run.id.find('.').unwrap_or(run.id.len()));
     let id = [id.get(..8).unwrap_or(id), suffix].concat();
@@ -82,7 +82,8 @@ impl SpendingReport {
 }
 
 impl Report for SpendingReport {
-    /// Renders the month's cost and what is left of the budget, followed by a table for each grouping.
+    /// Renders the month's cost and what is left of the budget, followed by a table for each
+    /// grouping.
     fn markdown(&self) -> Document {
         let spent = self.total().map_or(0.0, |total| total.cost_usd);
         let reserved = self.total().map_or(0.0, |total| total.reserved_usd);
@@ -121,8 +122,8 @@ impl Report for SpendingReport {
     }
 }
 
-/// Returns the line on how much of the monthly `budget` is left. `reserved` is the amount that is set
-/// aside for calls whose cost is unknown. All are in US dollars.
+/// Returns the line on how much of the monthly `budget` is left. `reserved` is the amount that is
+/// set aside for calls whose cost is unknown. All are in US dollars.
 fn budget_line(budget: f64, spent: f64, reserved: f64) -> String {
     let left = (budget - spent - reserved).max(0.0);
     let set_aside = if reserved > 0.0 {

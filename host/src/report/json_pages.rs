@@ -137,9 +137,9 @@ enum Cut<'a> {
     Item(String, &'a Value),
 }
 
-/// Copies `value`, which is at `path` in the result, with each string and list in it cut down to the
-/// allowance for its field. What is cut off is appended to `cuts`. A string that is only a little too
-/// long stays whole.
+/// Copies `value`, which is at `path` in the result, with each string and list in it cut down to
+/// the allowance for its field. What is cut off is appended to `cuts`. A string that is only a
+/// little too long stays whole.
 fn shorten<'a>(
     value: &'a Value,
     path: &str,

@@ -44,9 +44,9 @@ use crate::engine::Session;
 use crate::results::ReviewOrigin;
 use crate::{results, secret};
 
-/// A format that every [`Report`] can be rendered in. It is the MCP tools' `format` argument, and the
-/// `--format` of the commands that only list things. Commands that print a run have more formats,
-/// in the CLI's `RunFormat`.
+/// A format that every [`Report`] can be rendered in. It is the MCP tools' `format` argument, and
+/// the `--format` of the commands that only list things. Commands that print a run have more
+/// formats, in the CLI's `RunFormat`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
@@ -70,8 +70,8 @@ pub trait Report: Send + Sync {
     /// Returns true if the result is a failure, as of a run in which nobody answered.
     fn is_error(&self) -> bool;
 
-    /// Renders the result in one of the formats that are Markdown, which is any but JSON. By default
-    /// they are all the same.
+    /// Renders the result in one of the formats that are Markdown, which is any but JSON. By
+    /// default they are all the same.
     fn document(&self, _: Format) -> Document {
         self.markdown()
     }
@@ -113,7 +113,8 @@ impl Report for Session {
             document.head.splice(1..1, ballot::markdown(&ballot));
         }
         if self.is_done && self.is_saved() {
-            // A review must end with its next command, so there the line goes before the conclusion.
+            // A review must end with its next command, so there the line goes before the
+            // conclusion.
             let is_review = matches!(self.outcome, Outcome::Review(_));
             let end = if is_review { &mut document.body } else { &mut document.foot };
             end.push(common::saved_line(&self.run.id));
@@ -143,13 +144,14 @@ impl Report for Session {
         results::json(self)
     }
 
+    /// Returns true if the run has finished and failed, which means that nobody answered.
     fn is_error(&self) -> bool {
         self.is_done && self.status() == Status::Failed
     }
 }
 
-/// A Markdown report as lists of blocks, so that its sections can be put in another order. A block is
-/// a paragraph, heading, list or table, and an empty one is dropped.
+/// A Markdown report as lists of blocks, so that its sections can be put in another order. A block
+/// is a paragraph, heading, list or table, and an empty one is dropped.
 #[derive(Debug, Default)]
 pub struct Document {
     /// The title and the main facts.

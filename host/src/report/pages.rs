@@ -38,8 +38,8 @@ pub fn pages(report: &dyn Report, format: Format, session_id: &str) -> Vec<Strin
     pages
 }
 
-/// Returns the sentence that says how to get the page after `page`. It names the format, since a saved
-/// run is rendered anew for each page.
+/// Returns the sentence that says how to get the page after `page`. It names the format, since a
+/// saved run is rendered anew for each page.
 pub(super) fn how_to_go_on(session_id: &str, format: Format, page: usize) -> String {
     format!(
         "For the rest, call `brainstorm_result` with session_id: \"{session_id}\", format: {}, page: {}.",

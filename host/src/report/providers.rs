@@ -94,13 +94,14 @@ fn default_panel_line(registry: &Registry) -> String {
     }
 }
 
-/// Returns where the provider's login or key command would get its credential, which is known without
-/// running or asking anything. Returns None if it uses neither, or no login was found.
+/// Returns where the provider's login or key command would get its credential, which is known
+/// without running or asking anything. Returns None if it uses neither, or no login was found.
 fn login(provider: &Provider) -> Option<&str> {
     provider.issuer()?.origin.as_deref().ok()
 }
 
-/// Renders a provider as a list item with its default model, and a nested item for each fact about it.
+/// Renders a provider as a list item with its default model, and a nested item for each fact about
+/// it.
 fn list_item(provider: &Provider) -> String {
     let mut facts = vec![readiness(provider), format!("Harness: {}", provider.harness)];
     if let Some(http) = &provider.grant.http {
@@ -121,7 +122,8 @@ fn list_item(provider: &Provider) -> String {
     format!("- **{}** ({kind}) → default model: {model}{facts}", provider.name)
 }
 
-/// Says whether the provider has what it needs: its program for a CLI, or else its login or API key.
+/// Says whether the provider has what it needs: its program for a CLI, or else its login or API
+/// key.
 fn readiness(provider: &Provider) -> String {
     if provider.is_cli() {
         let problem = provider.problem.as_ref();

@@ -1,8 +1,8 @@
 //! Renders a review's result as the whole Markdown report. The brief report and the terminal's view
 //! reuse its sections.
 //!
-//! A result whose `reply` is set comes from the author's objection to one finding. Its report leaves
-//! out what the author has read before.
+//! A result whose `reply` is set comes from the author's objection to one finding. Its report
+//! leaves out what the author has read before.
 
 use brainstorm_core::flow::review::{RemarkStanding, ReviewFinding, ReviewResult};
 use brainstorm_core::result::Answer;
@@ -18,8 +18,8 @@ use crate::text::markdown::{block, fenced, inline, labelled, unfenced, with_code
 use crate::wording::finding::{self, Section};
 use crate::wording::{fates, reply};
 
-/// Renders the whole report: the verdict, the files, every finding, who agreed on it, each reviewer's
-/// answer and the next steps.
+/// Renders the whole report: the verdict, the files, every finding, who agreed on it, each
+/// reviewer's answer and the next steps.
 pub fn markdown(result: &ReviewResult) -> Document {
     let mut body = status_lines(result);
     body.extend(files(result));
@@ -43,7 +43,8 @@ pub fn markdown(result: &ReviewResult) -> Document {
     Document { head: head(result), body, raw, conclusion, ..Document::default() }
 }
 
-/// Renders all the findings by section, each as a table with its details. Fixed ones are only listed.
+/// Renders all the findings by section, each as a table with its details. Fixed ones are only
+/// listed.
 fn findings(result: &ReviewResult) -> Vec<String> {
     let mut blocks = findings_heading(result);
     for (section, findings) in finding::sections(result) {
@@ -77,8 +78,8 @@ pub fn head(result: &ReviewResult) -> Vec<String> {
     head
 }
 
-/// Returns the Findings heading. If no finding leads, a line follows that says there are none, or that
-/// no review could be read.
+/// Returns the Findings heading. If no finding leads, a line follows that says there are none, or
+/// that no review could be read.
 pub fn findings_heading(result: &ReviewResult) -> Vec<String> {
     let mut blocks = vec!["## Findings".to_owned()];
     if result.leading().is_empty() {
@@ -88,8 +89,8 @@ pub fn findings_heading(result: &ReviewResult) -> Vec<String> {
     blocks
 }
 
-/// Renders how the panel answered the author's reply: the outcome, and a list of the models' answers.
-/// It is empty if the review is not the result of a reply.
+/// Renders how the panel answered the author's reply: the outcome, and a list of the models'
+/// answers. It is empty if the review is not the result of a reply.
 pub fn answer_to_reply(result: &ReviewResult) -> Vec<String> {
     let sentences = reply::sentences(result);
     let Some((outcome, answers)) = sentences.split_first() else { return Vec::new() };
@@ -128,8 +129,8 @@ pub fn files(result: &ReviewResult) -> Vec<String> {
     vec!["## Files".into(), headline, fates::list(&result.coverage, inline)]
 }
 
-/// Returns true if the findings show all that `answer` said: it is nothing but JSON, with no error, no
-/// notes, and no earlier answer that needed a follow-up.
+/// Returns true if the findings show all that `answer` said: it is nothing but JSON, with no error,
+/// no notes, and no earlier answer that needed a follow-up.
 fn is_regular(answer: &Answer) -> bool {
     let is_json = |text: &str| {
         let values = serde_json::Deserializer::from_str(unfenced(text));
@@ -141,8 +142,8 @@ fn is_regular(answer: &Answer) -> bool {
         && answer.notes.is_empty()
 }
 
-/// Renders in full the reviewers' answers that failed, or may hold more than the findings show. It is
-/// empty after a reply.
+/// Renders in full the reviewers' answers that failed, or may hold more than the findings show. It
+/// is empty after a reply.
 pub fn irregular_answers(result: &ReviewResult) -> Vec<String> {
     if result.reply.is_some() {
         return Vec::new();
@@ -150,8 +151,8 @@ pub fn irregular_answers(result: &ReviewResult) -> Vec<String> {
     result.participants.iter().filter(|answer| !is_regular(answer)).flat_map(raw_review).collect()
 }
 
-/// Renders the Remarks section: what reviewers wrote outside the answer form, with the rulings on it.
-/// A remark that was restated is left out, since it is shown with its answer.
+/// Renders the Remarks section: what reviewers wrote outside the answer form, with the rulings on
+/// it. A remark that was restated is left out, since it is shown with its answer.
 pub fn remarks(result: &ReviewResult) -> Vec<String> {
     let mut blocks = Vec::new();
     for remark in result.remarks.iter().filter(|remark| remark.standing != RemarkStanding::Restated)
@@ -177,8 +178,8 @@ fn in_cell(text: &str) -> &str {
     if fits_cell(text) { text } else { "See below." }
 }
 
-/// Renders what the table of `findings` can't hold: any description or suggestion that doesn't fit a
-/// cell and, if `with_code`, the code of each standing finding's fix.
+/// Renders what the table of `findings` can't hold: any description or suggestion that doesn't fit
+/// a cell and, if `with_code`, the code of each standing finding's fix.
 pub fn details(findings: &[&ReviewFinding], with_code: bool) -> Vec<String> {
     let mut blocks = Vec::new();
     for finding in findings {
@@ -213,7 +214,8 @@ pub fn fixed_list(findings: &[&ReviewFinding]) -> String {
     Vec::from_iter(findings.iter().map(item)).join("\n")
 }
 
-/// Renders `findings` as a table. `with_ids` adds their ids, for a report that has them nowhere else.
+/// Renders `findings` as a table. `with_ids` adds their ids, for a report that has them nowhere
+/// else.
 pub fn table(findings: &[&ReviewFinding], with_ids: bool) -> String {
     let row = |finding: &&ReviewFinding| {
         let file = words(finding.file.as_deref().unwrap_or_default());

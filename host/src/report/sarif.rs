@@ -15,8 +15,8 @@ const IN_PATH: &AsciiSet =
 /// The rule of a finding whose category is not one of ours. Rule ids must not come from a model.
 const OTHER: &str = "other";
 
-/// Returns the SARIF log of a review, with a result for each finding. An inconclusive review is marked
-/// as an unsuccessful execution.
+/// Returns the SARIF log of a review, with a result for each finding. An inconclusive review is
+/// marked as an unsuccessful execution.
 pub fn log(review: &ReviewResult) -> Value {
     let mut log = empty_log();
     let run = &mut log["runs"][0];
@@ -65,8 +65,8 @@ fn empty_log() -> Value {
     })
 }
 
-/// Returns the SARIF result for a finding. Only a finding that blocks is an "error". One that no longer
-/// stands, such as a refuted or dismissed one, is included as suppressed.
+/// Returns the SARIF result for a finding. Only a finding that blocks is an "error". One that no
+/// longer stands, such as a refuted or dismissed one, is included as suppressed.
 fn sarif_result(finding: &ReviewFinding, review: &ReviewResult) -> Value {
     let ReviewFinding { models, grounded, .. } = finding;
     let level = match finding.severity {
@@ -95,8 +95,8 @@ fn sarif_result(finding: &ReviewFinding, review: &ReviewResult) -> Value {
     result
 }
 
-/// Returns the paragraphs that describe a finding: its title, description and suggestion, a warning if
-/// it could not be placed in the change, and the reasons for its standing.
+/// Returns the paragraphs that describe a finding: its title, description and suggestion, a warning
+/// if it could not be placed in the change, and the reasons for its standing.
 fn finding_text(finding: &ReviewFinding) -> String {
     let mut paragraphs = vec![finding.title.clone(), finding.description.clone()];
     if !finding.suggestion.is_empty() {
@@ -119,8 +119,8 @@ fn notification(level: &str, text: &str) -> Value {
     json!({"level": level, "message": message(text)})
 }
 
-/// Returns a notification for everything in the review that is no finding: its notes and next steps,
-/// the files that were not read, the reviewers' errors and notes, and their remarks.
+/// Returns a notification for everything in the review that is no finding: its notes and next
+/// steps, the files that were not read, the reviewers' errors and notes, and their remarks.
 fn notifications(review: &ReviewResult) -> Vec<Value> {
     let notes = review.summary.notes.iter().chain(&review.next_steps);
     let mut all: Vec<_> = notes.map(|note| notification("note", note)).collect();
@@ -146,8 +146,8 @@ fn notifications(review: &ReviewResult) -> Vec<Value> {
     all
 }
 
-/// Returns a SARIF message with `text` escaped. Even in plain text, SARIF reads braces as placeholders
-/// and `[text](target)` as a link.
+/// Returns a SARIF message with `text` escaped. Even in plain text, SARIF reads braces as
+/// placeholders and `[text](target)` as a link.
 fn message(text: &str) -> Value {
     let mut text = text.replace('{', "{{").replace('}', "}}");
     if text.contains("](") {

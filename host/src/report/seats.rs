@@ -1,5 +1,5 @@
-//! Renders the instructions for hosted seats, which the editor's subagents fill. The editor is given a
-//! ticket for each seat, and each subagent is told its prompt and which call to make next.
+//! Renders the instructions for hosted seats, which the editor's subagents fill. The editor is
+//! given a ticket for each seat, and each subagent is told its prompt and which call to make next.
 
 use brainstorm_core::{EDITORS_MODEL, Spec};
 use serde_json::{Value, json};
@@ -11,7 +11,8 @@ use crate::engine::hosted::{Filed, Next, Page, Ticket};
 use crate::results::editor_turn::{AWAITING_RESPONSES, how_to_seat, seats_json, tickets};
 use crate::text::markdown::inline;
 
-/// Renders a run that has issued its tickets and has no result yet, with instructions for the editor.
+/// Renders a run that has issued its tickets and has no result yet, with instructions for the
+/// editor.
 pub fn markdown(session: &Session) -> Document {
     let subject = match &session.run.spec {
         Spec::Review(review) if review.reply.is_some() => "your reply to a finding",
@@ -32,8 +33,8 @@ pub fn markdown(session: &Session) -> Document {
     Document { head, conclusion, ..Document::default() }
 }
 
-/// Tells the editor to start a subagent for each of `seats` with its ticket, and then to collect the
-/// result.
+/// Tells the editor to start a subagent for each of `seats` with its ticket, and then to collect
+/// the result.
 pub fn instructions(session_id: &str, seats: &[Ticket]) -> Vec<String> {
     let line = |seat: &Ticket| format!("- {}: ticket {}", inline(&seat.model), seat.ticket);
     vec![
@@ -50,6 +51,7 @@ pub struct AwaitedSeats {
 }
 
 impl Report for AwaitedSeats {
+    /// Tells the editor which seats still need a subagent, and repeats their tickets.
     fn markdown(&self) -> Document {
         let status = "**Status:** awaiting your subagents. These seats have a prompt that nobody has \
                       fetched. If a subagent has stopped, a new one can go on with its ticket.";
@@ -79,8 +81,8 @@ pub struct SeatReply<'a> {
 }
 
 impl SeatReply<'_> {
-    /// Renders the reply as Markdown: what became of the answer, any page of the next prompt, and the
-    /// call to make next.
+    /// Renders the reply as Markdown: what became of the answer, any page of the next prompt, and
+    /// the call to make next.
     pub fn text(&self) -> String {
         let mut blocks = Vec::from_iter(self.receipt());
         if let Next::Answer(page) = &self.next {
@@ -94,8 +96,8 @@ impl SeatReply<'_> {
         blocks.join("\n\n")
     }
 
-    /// Returns the reply as JSON. Its `status` is `prompt`, `wait` or `stop`, and its `note` has the
-    /// same sentences as the text.
+    /// Returns the reply as JSON. Its `status` is `prompt`, `wait` or `stop`, and its `note` has
+    /// the same sentences as the text.
     pub fn json(&self) -> Value {
         let note = match self.receipt() {
             Some(receipt) => format!("{receipt} {}", self.instruction()),
@@ -171,9 +173,9 @@ impl SeatReply<'_> {
         }
     }
 
-    /// Asks the subagent to name its model if that is not the seat's, since an editor may not have the
-    /// seat's model. It is asked on every turn, since any may be a new subagent's first. Returns ""
-    /// for a seat that just takes the editor's own model.
+    /// Asks the subagent to name its model if that is not the seat's, since an editor may not have
+    /// the seat's model. It is asked on every turn, since any may be a new subagent's first.
+    /// Returns "" for a seat that just takes the editor's own model.
     fn ask_for_model(&self) -> String {
         if self.seat.model == EDITORS_MODEL {
             return String::new();

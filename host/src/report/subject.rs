@@ -11,8 +11,8 @@ use crate::text::{count, some_of};
 /// The most paths that a line names. The rest are only counted.
 const MOST_NAMED: usize = 8;
 
-/// Describes what was sent with a run's question: a review's revisions, and any files. Returns "" for a
-/// question that came alone.
+/// Describes what was sent with a run's question: a review's revisions, and any files. Returns ""
+/// for a question that came alone.
 pub fn line(spec: &Spec) -> String {
     if let Spec::Review(review) = spec {
         return of_review(&Subject::of(review));

@@ -18,8 +18,8 @@ use crate::wording::finding;
 const WIDEST: usize = 110;
 const NARROWEST: usize = 20;
 
-/// Returns a run's report as Markdown that is laid out for a terminal, with the conclusion and any vote
-/// last. `with_raw` adds the answers that a review's findings were read from.
+/// Returns a run's report as Markdown that is laid out for a terminal, with the conclusion and any
+/// vote last. `with_raw` adds the answers that a review's findings were read from.
 pub fn markdown(session: &Session, with_raw: bool) -> String {
     let mut document = session.markdown();
     if let Outcome::Review(state) = &session.outcome {
@@ -37,8 +37,8 @@ pub fn markdown(session: &Session, with_raw: bool) -> String {
     join_blocks([head, body, if with_raw { raw } else { &[][..] }, foot, conclusion])
 }
 
-/// Lays out a review for a terminal. It has no tables, and runs from the least important to the most:
-/// the worst finding comes last, nearest to the verdict.
+/// Lays out a review for a terminal. It has no tables, and runs from the least important to the
+/// most: the worst finding comes last, nearest to the verdict.
 fn review_document(result: &ReviewResult) -> Document {
     let mut head = review::opening(result);
     head.extend(review::status_lines(result));
@@ -47,7 +47,8 @@ fn review_document(result: &ReviewResult) -> Document {
     body.extend(review::remarks(result));
     for (section, findings) in finding::sections(result).into_iter().rev() {
         body.push(format!("## {}", section.title()));
-        // After a reply, the author has read the findings before, so even the leading ones are short.
+        // After a reply, the author has read the findings before, so even the leading ones are
+        // short.
         if section.leads() && result.reply.is_none() {
             body.extend(findings.into_iter().rev().map(finding_in_full));
         } else {
@@ -114,8 +115,8 @@ fn finding_in_full(finding: &ReviewFinding) -> String {
     lines.join("\n")
 }
 
-/// Turns Markdown into text for a terminal that is `columns` wide, with ANSI styles if `has_colour`.
-/// Secrets are masked, and the text's own control characters are made visible.
+/// Turns Markdown into text for a terminal that is `columns` wide, with ANSI styles if
+/// `has_colour`. Secrets are masked, and the text's own control characters are made visible.
 pub fn render(markdown: &str, columns: usize, has_colour: bool) -> String {
     let mut skin = MadSkin::no_style();
     if has_colour {
@@ -138,8 +139,8 @@ pub fn render(markdown: &str, columns: usize, has_colour: bool) -> String {
     skin.text(&source, Some(columns.clamp(NARROWEST, WIDEST))).to_string().trim_end().to_owned()
 }
 
-/// Rewrites Markdown into the dialect of termimad, which renders it. termimad knows only a bare fence
-/// at the margin, only `*` as a bullet, and only some of Markdown's backslash escapes.
+/// Rewrites Markdown into the dialect of termimad, which renders it. termimad knows only a bare
+/// fence at the margin, only `*` as a bullet, and only some of Markdown's backslash escapes.
 fn for_termimad(markdown: &str) -> String {
     let mut rewritten = String::new();
     for (line, is_code) in lines_and_code(markdown) {
@@ -160,8 +161,8 @@ fn for_termimad(markdown: &str) -> String {
     rewritten
 }
 
-/// Removes from one line the backslash escapes that termimad would print as they are. Code spans are
-/// left alone, since a backslash in them is part of the code.
+/// Removes from one line the backslash escapes that termimad would print as they are. Code spans
+/// are left alone, since a backslash in them is part of the code.
 fn without_unknown_escapes(line: &str) -> String {
     let mut pieces: Vec<String> = line.split('`').map(String::from).collect();
     // The pieces alternate between prose and code.

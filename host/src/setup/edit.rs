@@ -1,28 +1,33 @@
-//! Changing our entry in a JSON or TOML text, and leaving every other byte as it is.
+//! Edits our server's entry in the JSON or TOML text of an editor's settings, and leaves every
+//! other byte as it is, comments and layout included.
 
 use std::ops::Range;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use crate::text;
 
-/// The name of our entry.
+/// The key of our entry in an editor's list of servers.
 pub const NAME: &str = "brainstorm";
 
-/// The list of variables that Codex hands on.
+/// The key in Codex's entry that lists the environment variables to pass to the server.
 pub const FORWARDED: &str = "env_vars";
 
-pub type Entry = Map<String, Value>;
+/// The settings of one MCP server, such as `command`, `args` and `env`. TOML is converted to JSON.
+pub type ServerEntry = Map<String, Value>;
 
-pub enum Document {
+/// An editor's settings file, parsed in a way that keeps its comments and layout. Its methods take
+/// a `section`, which is the top-level key under which that editor lists its servers.
+pub enum SettingsDocument {
     Json(CstRootNode),
     Toml(DocumentMut),
 }
 
-impl Document {
+impl SettingsDocument {
+    /// Parses JSON that may have comments. Fails unless it is an object, or is empty.
     pub fn json(source: &str) -> anyhow::Result<Self> {
         let value = text::json::parse(source).map_err(|error| {
             anyhow!(
@@ -36,35 +41,39 @@ impl Document {
         Ok(Self::Json(CstRootNode::parse(source, &Default::default())?))
     }
 
+    /// Parses TOML. An error gives only the number of the line, whereas toml_edit's own message
+    /// would quote it, and it may hold an API key.
     pub fn toml(source: &str) -> anyhow::Result<Self> {
-        // The error's own text quotes the line, which may hold a key.
         source.parse().map(Self::Toml).map_err(|error: toml_edit::TomlError| {
             let before = &source[..error.span().map_or(0, |span| span.start)];
             anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
         })
     }
 
-    pub fn entry(&self, section: &str) -> anyhow::Result<Option<Entry>> {
+    /// Returns our entry in `section`, or None if there is none. Fails if the section or the entry
+    /// is something other than an object.
+    pub fn entry(&self, section: &str) -> anyhow::Result<Option<ServerEntry>> {
         let mut whole = match self {
             Self::Json(root) => root.to_serde_value().unwrap_or_default(),
             Self::Toml(document) => json_of_table(document.as_table()),
         };
         let servers = whole.get_mut(section).map(Value::take).unwrap_or_default();
         ensure!(servers.is_object() || servers.is_null(), "`{section}` is not an object");
-        let entry = servers.get(NAME).filter(|entry| !entry.is_null());
-        let object = |entry: &Value| entry.as_object().cloned();
-        entry
-            .map(|it| object(it).with_context(|| format!("`{section}.{NAME}` is not an object")))
-            .transpose()
+
+        match servers.get(NAME) {
+            None | Some(Value::Null) => Ok(None),
+            Some(Value::Object(entry)) => Ok(Some(entry.clone())),
+            Some(_) => bail!("`{section}.{NAME}` is not an object"),
+        }
     }
 
-    /// Sets these keys of the entry. An object's keys join those that are there, and in TOML so do
-    /// the items of `env_vars`.
-    pub fn merge(&mut self, section: &str, changes: &Entry) {
+    /// Sets the keys in `changes` in our entry, which is created if it is missing. A value replaces
+    /// the old one, except that objects are merged in JSON, and `env_vars` is appended to in TOML.
+    pub fn merge(&mut self, section: &str, changes: &ServerEntry) {
         match self {
             Self::Json(root) => {
-                let servers = child(&root.object_value_or_set(), section);
-                merge_json(&child(&servers, NAME), changes);
+                let servers = child_object(&root.object_value_or_set(), section);
+                merge_json(&child_object(&servers, NAME), changes);
             }
             Self::Toml(document) => {
                 add_table(document, section);
@@ -75,11 +84,12 @@ impl Document {
         }
     }
 
+    /// Removes our entry from `section`. If the JSON repeats its key, every copy is removed.
     pub fn remove(&mut self, section: &str) {
         match self {
             Self::Json(root) => {
-                let servers = child(&root.object_value_or_set(), section);
-                while let Some(entry) = property(&servers, NAME) {
+                let servers = child_object(&root.object_value_or_set(), section);
+                while let Some(entry) = last_property(&servers, NAME) {
                     entry.remove();
                 }
             }
@@ -87,6 +97,7 @@ impl Document {
         }
     }
 
+    /// Returns the file's text, with the edits so far.
     pub fn text(&self) -> String {
         match self {
             Self::Json(root) => root.to_string(),
@@ -95,30 +106,43 @@ impl Document {
     }
 }
 
-/// Of a repeated key, editors read the last.
-fn property(object: &CstObject, name: &str) -> Option<CstObjectProp> {
-    object.properties().into_iter().rfind(|it| it.decoded_name().as_deref() == Some(name))
+/// Returns the last property of `object` with this name, since that is the one that editors read.
+fn last_property(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+    object
+        .properties()
+        .into_iter()
+        .rfind(|property| property.decoded_name().as_deref() == Some(name))
 }
 
-fn child(object: &CstObject, name: &str) -> CstObject {
+/// Returns the object under `name` in `object`. If that is missing or no object, it becomes an
+/// empty one.
+fn child_object(object: &CstObject, name: &str) -> CstObject {
     let append = || object.append(name, CstInputValue::Object(Vec::new()));
-    property(object, name).unwrap_or_else(append).object_value_or_set()
+    last_property(object, name).unwrap_or_else(append).object_value_or_set()
 }
 
-pub fn merge_json(object: &CstObject, changes: &Entry) {
+/// Sets each key of `changes` in `object`. Objects are merged recursively, and other values
+/// replaced.
+pub fn merge_json(object: &CstObject, changes: &Map<String, Value>) {
     for (key, value) in changes {
-        match (value, property(object, key)) {
-            (Value::Object(inner), _) => merge_json(&child(object, key), inner),
+        match (value, last_property(object, key)) {
+            (Value::Object(inner), _) => merge_json(&child_object(object, key), inner),
             (_, Some(old)) => old.set_value(cst_value(value)),
-            (_, None) => drop(object.append(key, cst_value(value))),
+            (_, None) => {
+                object.append(key, cst_value(value));
+            }
         }
     }
 }
 
+/// Puts `value` in `slot`, which is the entry's item for `key`, and keeps the comments around an
+/// old value. The list `env_vars` is appended to instead.
 fn merge_toml(slot: &mut Item, key: &str, mut value: toml_edit::Value) {
     match (slot.as_value_mut(), value.as_array()) {
         (Some(toml_edit::Value::Array(old)), Some(more)) if key == FORWARDED => {
-            more.iter().for_each(|name| old.push_formatted(name.clone()));
+            for name in more {
+                old.push_formatted(name.clone());
+            }
         }
         (Some(old), _) => {
             *value.decor_mut() = old.decor().clone();
@@ -128,7 +152,11 @@ fn merge_toml(slot: &mut Item, key: &str, mut value: toml_edit::Value) {
     }
 }
 
-/// A new table goes last, so that it doesn't come between another table and its closing comments.
+/// Adds an empty `[section.brainstorm]` table, unless our entry exists or the section is written
+/// inline.
+///
+/// The table goes at the very end, after any closing comments, so that it doesn't separate those
+/// from the table that they belong to.
 fn add_table(document: &mut DocumentMut, section: &str) {
     let mut implicit = Table::new();
     implicit.set_implicit(true);
@@ -136,6 +164,7 @@ fn add_table(document: &mut DocumentMut, section: &str) {
     if servers.as_table().is_none_or(|servers| servers.contains_key(NAME)) {
         return;
     }
+
     let mut table = Table::new();
     table.set_position(Some(isize::MAX));
     if let Some(last) = document.trailing().as_str().filter(|text| !text.is_empty()) {
@@ -145,7 +174,8 @@ fn add_table(document: &mut DocumentMut, section: &str) {
     document[section][NAME] = table.into();
 }
 
-/// Line by line, since toml_edit takes the comments above an item with it, whatever they are about.
+/// Removes our entry from `section`, by deleting the lines of its headers and assignments.
+/// toml_edit's own removal would also take the comments above an item, whatever they are about.
 fn remove_toml(document: &mut DocumentMut, section: &str) {
     let mut text = document.to_string();
     let located = toml_edit::Document::parse(text.clone()).expect("toml_edit reads what it wrote");
@@ -153,38 +183,52 @@ fn remove_toml(document: &mut DocumentMut, section: &str) {
     if let Some(servers) = located[section].as_table() {
         collect_spans(servers, NAME, &mut spans);
     }
+
+    // The last span goes first, so that the offsets of the others stay valid.
     spans.sort_by_key(|span| span.start);
     for span in spans.into_iter().rev() {
         let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
         let end = text[span.end..].find('\n').map_or(text.len(), |at| span.end + at + 1);
+        // A table's header takes the blank line above it along.
         let has_gap = text[span.start..].starts_with('[') && text[..start].ends_with("\n\n");
         text.replace_range(start - usize::from(has_gap)..end, "");
     }
     *document = text.parse().expect("TOML is still valid without whole tables and keys");
-    // Inside an inline table, the entry has no lines of its own.
-    let servers = document.get_mut(section).and_then(Item::as_table_like_mut);
-    servers.and_then(|servers| servers.remove(NAME));
+
+    // Inside an inline table, the entry has no lines of its own, so it is still there.
+    if let Some(servers) = document.get_mut(section).and_then(Item::as_table_like_mut) {
+        servers.remove(NAME);
+    }
 }
 
-/// Where the headers and the assignments at and below `key` are.
+/// Appends to `spans` the byte range of each assignment, and the start of each table header, that
+/// is at or below `key` in `parent`.
 fn collect_spans(parent: &Table, key: &str, spans: &mut Vec<Range<usize>>) {
     let tables = match parent.get_key_value(key) {
         Some((key, Item::Value(value))) => {
-            return spans
-                .extend(key.span().zip(value.span()).map(|(key, value)| key.start..value.end));
+            if let (Some(key), Some(value)) = (key.span(), value.span()) {
+                spans.push(key.start..value.end);
+            }
+            return;
         }
         Some((_, Item::Table(table))) => vec![table],
         Some((_, Item::ArrayOfTables(tables))) => tables.iter().collect(),
         _ => return,
     };
     for table in tables {
-        let header = table.span().filter(|_| !table.is_implicit() && !table.is_dotted());
-        spans.extend(header.map(|span| span.start..span.start));
-        table.iter().for_each(|(key, _)| collect_spans(table, key, spans));
+        let has_header = !table.is_implicit() && !table.is_dotted();
+        if has_header && let Some(header) = table.span() {
+            spans.push(header.start..header.start);
+        }
+        for (key, _) in table.iter() {
+            collect_spans(table, key, spans);
+        }
     }
 }
 
-/// Whatever is neither a list nor a string is written as its JSON text.
+/// Converts a JSON value for insertion into a JSON document. Anything but a list or a string is
+/// passed as a "number", which the document writes verbatim, and so ends up as its compact JSON
+/// text.
 pub fn cst_value(value: &Value) -> CstInputValue {
     match value {
         Value::Array(items) => CstInputValue::Array(items.iter().map(cst_value).collect()),
@@ -193,13 +237,17 @@ pub fn cst_value(value: &Value) -> CstInputValue {
     }
 }
 
+/// Converts a JSON list, string or integer to TOML, and any other value to 0. A long list gets a
+/// line for each item.
 fn toml_value(value: &Value) -> toml_edit::Value {
     const LONGEST_ROW: usize = 4;
     match value {
         Value::Array(items) => {
             let mut array: toml_edit::Array = items.iter().map(toml_value).collect();
             if array.len() > LONGEST_ROW {
-                array.iter_mut().for_each(|item| item.decor_mut().set_prefix("\n  "));
+                for item in array.iter_mut() {
+                    item.decor_mut().set_prefix("\n  ");
+                }
                 array.set_trailing_comma(true);
                 array.set_trailing("\n");
             }
@@ -210,6 +258,7 @@ fn toml_value(value: &Value) -> toml_edit::Value {
     }
 }
 
+/// Converts a TOML table to a JSON object. An array of tables, which no entry needs, becomes `[]`.
 fn json_of_table(table: &dyn TableLike) -> Value {
     let of_item = |item: &Item| match (item.as_table_like(), item.as_value()) {
         (Some(table), _) => json_of_table(table),
@@ -219,6 +268,7 @@ fn json_of_table(table: &dyn TableLike) -> Value {
     table.iter().map(|(key, item)| (key, of_item(item))).collect()
 }
 
+/// Converts a TOML value to JSON. A date or time becomes a string.
 fn json_of_value(value: &toml_edit::Value) -> Value {
     match value {
         toml_edit::Value::String(text) => text.value().as_str().into(),

@@ -1,4 +1,5 @@
-//! Adding the server to an editor's settings, and taking it out again.
+//! Adds the server and its skills to an editor, and removes them again. Whatever else the user has
+//! put in the editor's settings stays, and no API key is ever written.
 
 use std::path::{Path, PathBuf};
 
@@ -6,32 +7,37 @@ use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use super::client::{Client, Passing, Places};
-use super::edit::{Entry, FORWARDED, NAME};
-use super::entry::{self, Launch, ParseArguments, Start};
+use super::client::{Client, EditorPaths, EnvPassing};
+use super::edit::{FORWARDED, NAME, ServerEntry};
+use super::entry::{self, Hindrance, Launch, LaunchKind, ParseArguments};
 use super::settings_file::SettingsFile;
 use super::{skill_files, skill_users, variables};
 use crate::config::{Config, Toolset};
 use crate::providers::Registry;
 use crate::skills::SKILLS;
 
+/// Installs the server in one editor's settings file, or uninstalls it.
 pub struct Installer<'a> {
     client: Client,
-    places: Places,
+    paths: EditorPaths,
     registry: &'a Registry,
     parse: ParseArguments,
 }
 
+/// A callback that gets a line for the user about each step, as it is done.
 type Say<'a> = &'a mut dyn FnMut(String);
 
+/// The choices in the flags of `brainstorm install`.
 pub struct InstallOptions {
-    /// If this is empty, the entry keeps the toolsets that it has.
+    /// The toolsets to offer. If this is empty, the entry keeps those that it has.
     pub toolsets: Vec<Toolset>,
+    /// Whether to write the skills too.
     pub skills: bool,
 }
 
 impl<'a> Installer<'a> {
-    /// `file` stands in for the client's usual one.
+    /// Makes an installer for `client`. It edits `file` if that is given, and else the editor's
+    /// usual settings file.
     pub fn new(
         client: Client,
         file: Option<&Path>,
@@ -39,36 +45,44 @@ impl<'a> Installer<'a> {
         parse: ParseArguments,
     ) -> Self {
         let config = registry.config();
-        let mut places = client.places(config);
-        places.file = file.map_or(places.file, |file| config.paths.cwd.join(file));
-        Self { client, places, registry, parse }
+        let mut paths = client.paths(config);
+        if let Some(file) = file {
+            paths.file = config.paths.cwd.join(file);
+        }
+        Self { client, paths, registry, parse }
     }
 
+    /// Returns the path of the settings file that this installer edits.
     pub fn file(&self) -> &Path {
-        &self.places.file
+        &self.paths.file
     }
 
     fn config(&self) -> &Config {
         self.registry.config()
     }
 
-    /// A file that holds our entry alone. The real one may hold keys, so it is never shown.
+    /// Returns the text of a settings file that holds only our entry, for `install --print`. The
+    /// real file may hold API keys, so it is never shown.
     pub fn snippet(&self, options: &InstallOptions) -> anyhow::Result<String> {
         let mut blank = SettingsFile::parse(self.client, self.file(), String::new())?;
-        blank.document.merge(self.client.section(), &self.changes(&Entry::new(), options)?);
+        blank.document.merge(self.client.section(), &self.changes(&ServerEntry::new(), options)?);
         Ok(blank.document.text())
     }
 
-    /// Tells `say` each thing that it did, as it does it.
+    /// Adds or updates our entry and the skills, and warns of settings that would hinder the
+    /// server.
+    ///
+    /// An entry that starts us through a wrapper is left as it is, and one with a URL is an error.
     pub fn install(&self, options: &InstallOptions, say: Say) -> anyhow::Result<()> {
-        let (client, name) = (self.client, self.file().display());
+        let client = self.client;
+        let name = self.file().display();
         let mut file = SettingsFile::read(client, self.file())?;
-        let Launch { start, command, .. } = Launch::of(&file.entry().unwrap_or_default());
-        match start {
-            Start::Remote => bail!(
+        let Launch { kind, command, .. } = Launch::from_entry(&file.entry().unwrap_or_default());
+        match kind {
+            LaunchKind::Remote => bail!(
                 "{name} already has a `{NAME}` that is reached by URL. Rename it, or run `brainstorm uninstall {client}` first."
             ),
-            Start::Wrapper => {
+            LaunchKind::Wrapper => {
                 let found =
                     format!("{name} starts {NAME} through `{command}`, and was left as it is.");
                 ensure!(
@@ -77,20 +91,26 @@ impl<'a> Installer<'a> {
                 );
                 say(format!("{found} To replace that, run `brainstorm uninstall {client}` first."));
             }
-            Start::Ours | Start::Other => self.update(&mut file, options, say)?,
+            LaunchKind::Ours | LaunchKind::Other => self.update(&mut file, options, say)?,
         }
+
         let entry = file.entry().unwrap_or_default();
         if options.skills {
             self.set_skills(&entry::toolsets(&entry, client, self.config(), self.parse), say)?;
         }
-        for (message, fix) in entry::hindrances(&entry, client, self.config()) {
+        for Hindrance { message, fix } in entry::hindrances(&entry, client, self.config()) {
             say(format!("Warning: {message} {fix}"));
         }
-        client.advice().filter(|_| start != Start::Wrapper).into_iter().for_each(&mut *say);
+        if kind != LaunchKind::Wrapper
+            && let Some(advice) = client.advice()
+        {
+            say(advice);
+        }
         say(format!("Restart {client} to use it. `brainstorm doctor` checks the set-up."));
         Ok(())
     }
 
+    /// Removes our entry, if there is one, and the skills that no other install needs.
     pub fn uninstall(&self, say: Say) -> anyhow::Result<()> {
         let mut file = SettingsFile::read(self.client, self.file())?;
         if let Some(old) = file.entry_as_written() {
@@ -103,17 +123,21 @@ impl<'a> Installer<'a> {
         self.set_skills(&[], say)
     }
 
+    /// Brings our entry in `file` up to date, creating it if need be, and saves the file if that
+    /// changed anything. An entry in Zed's old nested shape is flattened on the way.
     fn update(
         &self,
         file: &mut SettingsFile,
         options: &InstallOptions,
         say: Say,
     ) -> anyhow::Result<()> {
-        let (client, name) = (self.client, self.file().display());
-        let mut old = file.entry_as_written().unwrap_or_default();
+        let client = self.client;
+        let name = self.file().display();
+        let old = file.entry_as_written().unwrap_or_default();
         let flat = entry::flattened(&old);
-        let lifted: Entry =
-            flat.clone().into_iter().filter(|(key, it)| old.get(key) != Some(it)).collect();
+        // These are the keys that flattening moves to the top level.
+        let lifted: ServerEntry =
+            flat.clone().into_iter().filter(|(key, value)| old.get(key) != Some(value)).collect();
         let changes = self.changes(&flat, options)?;
         if lifted.is_empty() && changes.is_empty() {
             say(format!("{name} is up to date."));
@@ -121,17 +145,21 @@ impl<'a> Installer<'a> {
         }
         file.document.merge(client.section(), &lifted);
         file.document.merge(client.section(), &changes);
-        let is_added_to = |key: &str, it: &Value| {
-            (key == "env" && it.is_object()) || (key == FORWARDED && it.is_array())
+
+        // The variables are only added to, so they lose nothing.
+        let is_added_to = |key: &str, value: &Value| {
+            (key == "env" && value.is_object()) || (key == FORWARDED && value.is_array())
         };
-        old.retain(|key, it| {
-            lifted.contains_key(key) || (changes.contains_key(key) && !is_added_to(key, it))
+        let mut overwritten = old;
+        overwritten.retain(|key, value| {
+            lifted.contains_key(key) || (changes.contains_key(key) && !is_added_to(key, value))
         });
-        self.save(file, &old, say).map_err(|error| {
+        self.save(file, &overwritten, say).map_err(|error| {
             anyhow::anyhow!(
                 "{error:#}. `brainstorm install {client} --print` shows what to add by hand."
             )
         })?;
+
         say(match flat.get("command").and_then(Value::as_str) {
             None => format!("Added {NAME} to {name}."),
             Some(other) if changes.contains_key("command") => {
@@ -142,25 +170,31 @@ impl<'a> Installer<'a> {
         Ok(())
     }
 
-    /// `dropped` is what the entry loses. If the user wrote any of it, the old file is copied first.
-    fn save(&self, file: &SettingsFile, dropped: &Entry, say: Say) -> anyhow::Result<()> {
-        let own = dropped.iter().filter(|(key, value)| !self.could_have_written(key, value));
-        let mut own: Vec<_> = own.map(|(key, _)| format!("`{key}`")).collect();
+    /// Saves the edited `file`. `dropped` holds the keys and values that the edit removed or
+    /// replaced. If the user wrote any of those, or a comment would be lost, the old file is backed
+    /// up first.
+    fn save(&self, file: &SettingsFile, dropped: &ServerEntry, say: Say) -> anyhow::Result<()> {
+        let by_user = dropped.iter().filter(|(key, value)| !self.could_have_written(key, value));
+        let mut losses: Vec<_> = by_user.map(|(key, _)| format!("`{key}`")).collect();
         if file.loses_comments() {
-            own.push("comments".into());
+            losses.push("comments".into());
         }
-        if !own.is_empty() {
-            // Not beside the file, where a project's next commit would take its keys along.
+
+        if !losses.is_empty() {
+            // The copy is not put beside the file, where a project's next commit would take its
+            // keys along.
             let copy = file.copy_to(&self.config().paths.data_dir.join("backups"), self.client)?;
             say(format!(
                 "This drops the entry's {}. The file as it was, with any keys in it, is saved as {}",
-                own.join(", "),
+                losses.join(", "),
                 copy.display()
             ));
         }
         file.save()
     }
 
+    /// Returns true if `install` itself could have written this key and value of the entry, so that
+    /// dropping it loses nothing of the user's.
     fn could_have_written(&self, key: &str, value: &Value) -> bool {
         let passing = self.client.passing();
         match (key, value, passing) {
@@ -169,10 +203,10 @@ impl<'a> Installer<'a> {
                 [flag, _] => flag == "--toolsets",
                 others => others.is_empty(),
             },
-            ("env", Value::Object(env), Passing::Referenced(start)) => {
-                env.iter().all(|(name, value)| *value == reference(start, name))
+            ("env", Value::Object(env), EnvPassing::Referenced(prefix)) => {
+                env.iter().all(|(name, value)| *value == variable_reference(prefix, name))
             }
-            (FORWARDED, Value::Array(names), Passing::Listed) => {
+            (FORWARDED, Value::Array(names), EnvPassing::Listed) => {
                 let ours = variables::to_forward(self.registry, passing);
                 names.iter().all(|name| name.as_str().is_some_and(|name| ours.contains(name)))
             }
@@ -180,67 +214,93 @@ impl<'a> Installer<'a> {
         }
     }
 
-    /// Writes the skills of `offered`, and removes those that no install needs any more.
+    /// Writes the skills of the `offered` toolsets to the editor's skills folder, and removes the
+    /// others, unless another install that shares the folder needs them.
     fn set_skills(&self, offered: &[Toolset], say: Say) -> anyhow::Result<()> {
-        let Some(folder) = &self.places.skills else { return Ok(()) };
+        let Some(folder) = &self.paths.skills else { return Ok(()) };
         if !offered.is_empty() {
             skill_users::remember(self.client, self.file(), self.config())?;
         }
+
         let needed = skill_users::toolsets(folder, self.config(), self.parse);
         for skill in &SKILLS {
-            if offered.contains(&skill.toolset) {
-                skill_files::install(folder, skill)?.into_iter().for_each(&mut *say);
-            } else if !needed.contains(&skill.toolset) {
-                skill_files::remove(folder, skill)?.into_iter().for_each(&mut *say);
+            let message = if offered.contains(&skill.toolset) {
+                skill_files::install(folder, skill)?
+            } else if needed.contains(&skill.toolset) {
+                None
+            } else {
+                skill_files::remove(folder, skill)?
+            };
+            if let Some(message) = message {
+                say(message);
             }
         }
         Ok(())
     }
 
-    /// The keys of the entry that must be set. Whatever else the user has put there stays.
-    fn changes(&self, old: &Entry, options: &InstallOptions) -> anyhow::Result<Entry> {
-        let launch = Launch::of(old);
-        let is_sound = launch.start == Start::Ours && launch.toolsets(self.parse).is_ok();
+    /// Returns the keys that must be set to bring the `old` entry up to date: the command, the
+    /// arguments, the editor's missing defaults, and the variables that it doesn't pass on yet.
+    ///
+    /// Valid arguments of the user's are kept, unless `options` names toolsets.
+    fn changes(&self, old: &ServerEntry, options: &InstallOptions) -> anyhow::Result<ServerEntry> {
+        let launch = Launch::from_entry(old);
+        let is_sound = launch.kind == LaunchKind::Ours && launch.toolsets(self.parse).is_ok();
         let args = match old.get("args") {
             Some(kept) if is_sound && options.toolsets.is_empty() => kept.clone(),
-            _ => json!(arguments(&options.toolsets)),
+            _ => json!(toolset_arguments(&options.toolsets)),
         };
         let command = own_path()?;
         let command = command.to_str().context("This program's path is not UTF-8. Move it.")?;
-        let own = [("command", json!(command)), ("args", args)];
-        let mut changes: Entry = (own
-            .into_iter()
-            .filter(|(key, value)| old.get(*key) != Some(value)))
-        .chain(self.client.defaults().into_iter().filter(|(key, _)| !old.contains_key(*key)))
-        .map(|(key, value)| (key.to_owned(), value))
-        .collect();
+
+        let mut changes = ServerEntry::new();
+        for (key, value) in [("command", json!(command)), ("args", args)] {
+            if old.get(key) != Some(&value) {
+                changes.insert(key.to_owned(), value);
+            }
+        }
+        for (key, value) in self.client.defaults() {
+            if !old.contains_key(key) {
+                changes.insert(key.to_owned(), value);
+            }
+        }
+
         let mut missing = variables::to_forward(self.registry, self.client.passing());
         missing.retain(|name| !entry::passes(old, name));
-        match self.client.passing() {
-            _ if missing.is_empty() => {}
-            Passing::Referenced(start) => {
-                let references = missing.iter().map(|name| (name, reference(start, name)));
-                changes.insert("env".into(), references.collect());
-            }
-            _ => drop(changes.insert(FORWARDED.into(), json!(missing))),
+        if missing.is_empty() {
+            return Ok(changes);
+        }
+        if let EnvPassing::Referenced(prefix) = self.client.passing() {
+            let references = missing.iter().map(|name| (name, variable_reference(prefix, name)));
+            changes.insert("env".into(), references.collect());
+        } else {
+            changes.insert(FORWARDED.into(), json!(missing));
         }
         Ok(changes)
     }
 }
 
-fn reference(start: &str, name: &str) -> String {
-    format!("{start}{name}}}")
+/// Returns an editor's reference to the environment variable `name`, such as `${env:NAME}` for the
+/// `prefix` `${env:`.
+fn variable_reference(prefix: &str, name: &str) -> String {
+    format!("{prefix}{name}}}")
 }
 
-/// An editor's PATH is often not the shell's, so the path is a full one. The link on PATH is
-/// preferred to its target, which a package manager replaces at each upgrade.
+/// Returns the absolute path of this program for an entry, since an editor's PATH is often not the
+/// shell's. A symlink on PATH is preferred to its target, which a package manager replaces at each
+/// upgrade.
 fn own_path() -> anyhow::Result<PathBuf> {
     let real = std::env::current_exe().context("Can't tell where this program is")?;
-    let is_same = |link: &PathBuf| link.canonicalize().ok() == real.canonicalize().ok();
-    Ok(which::which_global(NAME).ok().filter(|it| it.is_absolute()).filter(is_same).unwrap_or(real))
+    if let Ok(on_path) = which::which_global(NAME)
+        && on_path.is_absolute()
+        && on_path.canonicalize().ok() == real.canonicalize().ok()
+    {
+        return Ok(on_path);
+    }
+    Ok(real)
 }
 
-fn arguments(toolsets: &[Toolset]) -> Vec<String> {
+/// Returns the arguments `--toolsets A,B` for `toolsets`, or no arguments if there are none.
+fn toolset_arguments(toolsets: &[Toolset]) -> Vec<String> {
     let values = toolsets.iter().filter_map(Toolset::to_possible_value);
     let names: Vec<_> = values.map(|value| value.get_name().to_owned()).collect();
     if names.is_empty() { Vec::new() } else { vec!["--toolsets".into(), names.join(",")] }

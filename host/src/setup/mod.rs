@@ -1,4 +1,8 @@
-//! Setting up editors and CI, and checking the set-up.
+//! The work behind the set-up commands: finding models for a panel, installing the server in
+//! editors, generating CI workflows, editing our own JSON files, and the checks of `doctor`.
+//!
+//! This module must not know the terminal: it prints nothing and asks nothing, and `cli` hands it
+//! the argument parser that it needs. It starts no run.
 
 pub mod ci;
 mod client;

@@ -30,6 +30,7 @@ impl Skill {
         self.field("description")
     }
 
+    /// Returns the hint that an editor shows for what to type after the skill's name.
     pub fn argument_hint(&self) -> &'static str {
         self.field("argument-hint")
     }

@@ -1,4 +1,5 @@
-//! `brainstorm plugin new`, which writes a Rust crate with an adapter, its tests and a copy of the SDK.
+//! `brainstorm plugin new`, which writes a Rust crate with an adapter, its tests and a copy of the
+//! SDK.
 
 use std::fs;
 use std::path::Path;

@@ -154,8 +154,9 @@ fn print_empty_report(is_error: bool, why: &str, args: &Args) -> std::io::Result
     }
 }
 
-/// Ends the command when `error` has prevented the review. It prints an empty report where the format
-/// needs one, and returns the error, unless that is an empty change and `--allow-empty` is given.
+/// Ends the command when `error` has prevented the review. It prints an empty report where the
+/// format needs one, and returns the error, unless that is an empty change and `--allow-empty` is
+/// given.
 fn without_review(error: anyhow::Error, args: &Args) -> anyhow::Result<ExitCode> {
     let is_error = !(args.allow_empty && error.is::<NothingToReview>());
     print_empty_report(is_error, &format!("{error:#}"), args)?;
@@ -190,7 +191,8 @@ async fn gather(
         }
     };
 
-    // Suggested commands repeat the patterns as typed, but the review needs them from the top folder.
+    // Suggested commands repeat the patterns as typed, but the review needs them from the top
+    // folder.
     let typed = Patterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
     request.paths = input::patterns_from_top(&typed.paths, top.as_deref().ok(), config);
     request.exclude = input::patterns_from_top(&typed.exclude, top.as_deref().ok(), config);

@@ -200,7 +200,8 @@ impl DismissalStores {
         Ok(all)
     }
 
-    /// Returns the text for `--list`: each dismissal's id, where it is stored, its subject and reason.
+    /// Returns the text for `--list`: each dismissal's id, where it is stored, its subject and
+    /// reason.
     fn list(&self) -> anyhow::Result<String> {
         let mut lines = Vec::new();
         for Dismissal { id, reason, critical, about, local, .. } in self.all()?.into_values() {

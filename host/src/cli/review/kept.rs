@@ -27,7 +27,8 @@ pub struct ReviewChoice {
 }
 
 impl ReviewChoice {
-    /// Loads the chosen review from its file or from the saved runs. The default is the last saved one.
+    /// Loads the chosen review from its file or from the saved runs. The default is the last saved
+    /// one.
     pub async fn open(&self, app: &App) -> anyhow::Result<Kept> {
         let name = self.review.as_deref().unwrap_or("last");
         if is_file(name) {

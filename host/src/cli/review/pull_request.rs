@@ -55,8 +55,9 @@ pub fn finish_ignored(stage: Option<Stage>) -> ExitCode {
     })
 }
 
-/// Says on stderr whether the review was posted. If it was not, its findings are printed as workflow
-/// annotations, where the CI runner has those. The review and its exit code stand either way.
+/// Says on stderr whether the review was posted. If it was not, its findings are printed as
+/// workflow annotations, where the CI runner has those. The review and its exit code stand either
+/// way.
 pub fn report_posting(posted: anyhow::Result<()>, result: &ReviewResult, app: &App) {
     let Err(error) = posted else {
         output::eprint("Posted the review.");

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use crate::app::App;
 use crate::cli::output::{eprint, print};
 use crate::comments::state::SECRET_VARIABLE;
-use crate::setup::ci::{self, Forge, Panel};
+use crate::setup::ci::{self, CiForge, CiPanel};
 use crate::text::decode;
 
 const GITLAB_MAIN_FILE: &str = ".gitlab-ci.yml";
@@ -19,7 +19,7 @@ pub struct Args {
     /// Write this repository's workflow for reviewing pull requests, and change nothing else
     /// [default: the forge that the remote is on]
     #[arg(long, num_args = 0..=1, value_name = "FORGE", ignore_case = true, conflicts_with_all = ["history", "deep", "install"])]
-    pub ci: Option<Option<Forge>>,
+    pub ci: Option<Option<CiForge>>,
     /// The GitHub repository whose releases the workflow downloads [default: this build's]
     #[arg(long, requires = "ci", value_name = "OWNER/NAME", value_parser = parse_repository_name)]
     releases: Option<String>,
@@ -38,21 +38,22 @@ fn parse_repository_name(text: &str) -> Result<String, &'static str> {
     if is_valid { Ok(text.to_owned()) } else { Err("write it as OWNER/NAME") }
 }
 
-/// Writes the forge's workflow file for `models`, or for the user's panel if that is empty, and prints
-/// the steps that are left to the user.
+/// Writes the forge's workflow file for `models`, or for the user's panel if that is empty, and
+/// prints the steps that are left to the user.
 ///
-/// Fails if a CI job could ask none of the models, or if a different workflow exists without `--force`.
+/// Fails if a CI job could ask none of the models, or if a different workflow exists without
+/// `--force`.
 pub fn run(args: &Args, models: &[String], app: &App) -> anyhow::Result<()> {
     let top = crate::cli::review::repository(&app.config)?;
     let forge = match args.ci.flatten() {
         Some(forge) => forge,
         None => {
             let project = app.workspace([top.clone()]).at(None)?;
-            Forge::detect(&project.repository(&CancellationToken::new())?.remotes(), &top)?
+            CiForge::detect(&project.repository(&CancellationToken::new())?.remotes(), &top)?
         }
     };
 
-    let panel = Panel::of(&app.registry.panel(&app.models_for_a_job(models)?)?);
+    let panel = CiPanel::for_members(&app.registry.panel(&app.models_for_a_job(models)?)?);
     for sentence in &panel.left_out {
         eprint(&format!("warning: {sentence}"));
     }
@@ -88,8 +89,8 @@ pub fn run(args: &Args, models: &[String], app: &App) -> anyhow::Result<()> {
 /// Returns what the user must still do for the workflow to run, in order. On GitLab, this also
 /// writes the main pipeline file if there is none.
 fn remaining_steps(
-    forge: Forge,
-    panel: &Panel,
+    forge: CiForge,
+    panel: &CiPanel,
     top: &Path,
     knows_releases: bool,
 ) -> anyhow::Result<Vec<String>> {
@@ -100,14 +101,14 @@ fn remaining_steps(
                 .to_owned(),
         );
     }
-    if forge == Forge::Gitlab {
+    if forge == CiForge::Gitlab {
         steps.extend(include_on_gitlab(top, forge.file())?);
         steps.push("Check that any job with `rules` or `only` runs in merge request pipelines. The others now do.".into());
     }
     steps.push(secrets_step(forge, panel));
     steps.push(match forge {
-        Forge::Gitlab => "Commit the files, and turn on \"Pipelines must succeed\" to hold merges for the review.".into(),
-        Forge::Github | Forge::Gitea | Forge::Forgejo => {
+        CiForge::Gitlab => "Commit the files, and turn on \"Pipelines must succeed\" to hold merges for the review.".into(),
+        CiForge::Github | CiForge::Gitea | CiForge::Forgejo => {
             "Merge the file into the default branch. Then require the status check \"brainstorm\" to hold merges for the review.".into()
         }
     });
@@ -132,7 +133,7 @@ fn write(top: &Path, file: &str, text: &str) -> anyhow::Result<()> {
 
 /// Returns the step that lists the secrets to add on the forge: the panel's keys, the forge's token
 /// and the secret that signs our state.
-fn secrets_step(forge: Forge, panel: &Panel) -> String {
+fn secrets_step(forge: CiForge, panel: &CiPanel) -> String {
     let mut secrets = panel.secrets();
     secrets.extend(forge.token());
     secrets.insert(SECRET_VARIABLE, "random text, as from `openssl rand -hex 32`");

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::cli::output::print;
 use crate::cli::toolsets_on_stdio;
 use crate::providers::Registry;
-use crate::setup::doctor::{self, Check, Status};
+use crate::setup::doctor::{self, Check, CheckStatus};
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -30,12 +30,12 @@ enum DoctorFormat {
 /// Runs all the checks and prints them. The exit code is 1 if any failed, and 0 for mere warnings.
 pub async fn run(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let checks = doctor::examine(registry, args.live, toolsets_on_stdio).await;
-    let worst = checks.iter().map(|check| check.status).max().unwrap_or(Status::Ok);
+    let worst = checks.iter().map(|check| check.status).max().unwrap_or(CheckStatus::Ok);
     print(&match args.format {
         DoctorFormat::Text => as_text(&checks, args.live),
         DoctorFormat::Json => format!("{:#}", json!({"status": worst, "checks": checks})),
     })?;
-    Ok(if worst == Status::Failure { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if worst == CheckStatus::Failure { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 /// Formats each check as a line, with its fix below it, and ends with the numbers of failures and
@@ -44,9 +44,9 @@ fn as_text(checks: &[Check], was_live: bool) -> String {
     let mut lines = Vec::new();
     for Check { area, name, status, message, fix } in checks {
         let mark = match status {
-            Status::Ok => "ok",
-            Status::Warning => "warn",
-            Status::Failure => "FAIL",
+            CheckStatus::Ok => "ok",
+            CheckStatus::Warning => "warn",
+            CheckStatus::Failure => "FAIL",
         };
         lines.push(format!("{mark:<5} {area} {name}: {message}"));
         if let Some(fix) = fix {
@@ -55,8 +55,8 @@ fn as_text(checks: &[Check], was_live: bool) -> String {
     }
 
     let number_with = |status| checks.iter().filter(|check| check.status == status).count();
-    let failures = count(number_with(Status::Failure), "failure");
-    let warnings = count(number_with(Status::Warning), "warning");
+    let failures = count(number_with(CheckStatus::Failure), "failure");
+    let warnings = count(number_with(CheckStatus::Warning), "warning");
     let more = if was_live { "" } else { " No key was tried: `--live` does that." };
     lines.extend([String::new(), format!("{failures}, {warnings}.{more}")]);
 

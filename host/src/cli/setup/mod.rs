@@ -37,12 +37,12 @@ pub enum Command {
     /// Print the JSON Schema of the config file, or of a review's result
     Schema {
         #[arg(value_enum, default_value_t)]
-        of: Document,
+        of: SchemaKind,
     },
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-pub enum Document {
+pub enum SchemaKind {
     /// The config file
     #[default]
     Config,
@@ -112,8 +112,8 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
         }
         Command::Schema { of } => {
             let schema = match of {
-                Document::Config => json_schema(),
-                Document::Review => review_schema(),
+                SchemaKind::Config => json_schema(),
+                SchemaKind::Review => review_schema(),
             };
             print(&format!("{schema:#}"))?;
         }

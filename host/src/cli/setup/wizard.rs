@@ -152,7 +152,8 @@ fn choose_panel(
         print(
             "One model is one opinion. Add a key or a CLI, or pull a second local model, and run this again.",
         )?;
-        // A provider that answers by default needs no saved panel, which would keep a later key out.
+        // A provider that answers by default needs no saved panel, which would keep a later key
+        // out.
         if !is_interactive && !registry.default_providers().is_empty() {
             return Ok(Vec::new());
         }
@@ -164,7 +165,7 @@ fn choose_panel(
 /// and asks nothing if there are none.
 fn choose_editors(config: &Config) -> anyhow::Result<Vec<Client>> {
     let is_installed = |client: &&Client| {
-        let file = client.places(config).file;
+        let file = client.paths(config).file;
         file.exists()
             || file.parent().is_some_and(|folder| folder != config.paths.home && folder.is_dir())
     };
@@ -179,8 +180,8 @@ fn choose_editors(config: &Config) -> anyhow::Result<Vec<Client>> {
 
 /// Writes the models, `deep` and `history` of `args` to the user's config, if any of them is set.
 ///
-/// The models replace `defaults.models` if the config `has_default_models`. Otherwise they are saved
-/// as a named panel, which becomes the default.
+/// The models replace `defaults.models` if the config `has_default_models`. Otherwise they are
+/// saved as a named panel, which becomes the default.
 fn write_config(args: &Args, has_default_models: bool, config: &Config) -> anyhow::Result<()> {
     let mut changes = Map::new();
     let mut defaults = Map::new();

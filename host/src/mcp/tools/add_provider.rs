@@ -15,6 +15,7 @@ use crate::providers::trust::{Proposal, Request, visible};
 use crate::providers::{Factory, Provider};
 use crate::text::markdown::{fenced, inline};
 
+/// Defines the `add_provider` tool.
 pub fn tool() -> Tool {
     let description = "Add a provider until the server exits. The user may have to approve it.";
     let effects = Effects { open_world: true, ..Effects::WRITES_LOCALLY };
@@ -62,7 +63,8 @@ async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<Out
         anyhow!("The provider can't be added: {}", visible(&format!("{error:#}")))
     })?;
 
-    // The command that approves a plugin also installs it, so a retry after a restart finds it here.
+    // The command that approves a plugin also installs it, so a retry after a restart finds it
+    // here.
     let installed = factory.plugins().get(name).ok().flatten();
     if installed.is_some_and(|installed| installed.covers(&proposal))
         && registry.is_installed(name)

@@ -14,6 +14,7 @@ use crate::mcp::{Call, Output, Pace, Tool};
 use crate::report::Format;
 use crate::text::given;
 
+/// Defines the three tools for debates, and the one for quick answers.
 pub fn tools() -> [Tool; 4] {
     let with_formats =
         |tool: Tool| tool.with_formats(&["markdown", "json", "adr"], "adr: a decision record");

@@ -18,6 +18,7 @@ struct Args {
     query: String,
 }
 
+/// Defines the `brainstorm_history` tool.
 pub fn tool() -> Tool {
     let description = "Find this project's saved debates and reviews.";
     Tool::new("brainstorm_history", description, Pace::Instant, search).with_cwd().with_format()

@@ -12,8 +12,8 @@ mod turn;
 use super::Tool;
 use crate::config::Toolset;
 
-/// Returns the `brainstorm` toolset's tools if `toolsets` includes it. `brainstorm_result` is always
-/// among them, since every toolset's long calls are collected with it.
+/// Returns the `brainstorm` toolset's tools if `toolsets` includes it. `brainstorm_result` is
+/// always among them, since every toolset's long calls are collected with it.
 pub fn tools(toolsets: &[Toolset]) -> Vec<Tool> {
     let mut tools = Vec::new();
     if toolsets.contains(&Toolset::Brainstorm) {

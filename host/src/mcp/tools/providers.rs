@@ -3,6 +3,7 @@
 use crate::mcp::{Call, NoArguments, Output, Pace, Tool};
 use crate::report::{Format, ProviderList, Report};
 
+/// Defines the `list_providers` tool.
 pub fn tool() -> Tool {
     let description = "List the providers, and which are ready.";
     Tool::new("list_providers", description, Pace::Instant, list)

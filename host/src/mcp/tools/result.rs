@@ -23,6 +23,7 @@ struct Args {
     format: Option<Format>,
 }
 
+/// Defines the `brainstorm_result` tool.
 pub fn tool() -> Tool {
     let description = "Wait for a run that returned `running` or tickets, or read a result again.";
     Tool::new("brainstorm_result", description, Pace::Instant, result)

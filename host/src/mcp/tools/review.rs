@@ -11,6 +11,7 @@ use crate::mcp::{Call, Output, Pace, Tool};
 use crate::results::ReviewOrigin;
 use crate::text::given;
 
+/// Defines the `brainstorm_review` and `brainstorm_reply` tools.
 pub fn tools() -> [Tool; 2] {
     let description = "Have several models review a change, for findings and a verdict. Prefer `git` to `diff`. With no provider, it returns tickets for your subagents.";
     let on_reply = "Object to a review's finding, or ask about it. The panel rules again.";
@@ -44,8 +45,8 @@ struct ReplyArgs {
     message: String,
 }
 
-/// Finds an earlier review by `name`, which is its id or `last`. `last` is looked up in the caller's
-/// project, for the revisions in `change`.
+/// Finds an earlier review by `name`, which is its id or `last`. `last` is looked up in the
+/// caller's project, for the revisions in `change`.
 async fn find_review(call: &Call, name: &str, change: &Revisions) -> anyhow::Result<Kept> {
     let folder = if is_last(name) { call.folder().await } else { None };
     call.app().kept_review(name, folder, change).await
@@ -58,7 +59,8 @@ async fn reply(
     ReplyArgs { session_id, finding, message }: ReplyArgs,
 ) -> anyhow::Result<Output> {
     let kept = find_review(&call, &session_id, &Revisions::Working).await?;
-    // This call's job and result are stored under the id that was given, so it must be the whole id.
+    // This call's job and result are stored under the id that was given, so it must be the whole
+    // id.
     let id = &kept.result.summary.session_id;
     ensure!(*id == call.session_id, "Give that review's whole `session_id`, which is {id}.");
     call.cwd = call.cwd.take().or_else(|| kept.cwd());
@@ -74,8 +76,8 @@ async fn reply(
     call.report(call.app().plan_reply(kept, reply).await?).await
 }
 
-/// Handles `brainstorm_review`: reviews the revisions in `git` or the text in `diff`. Exactly one of
-/// them must be given, unless `base` is, which implies git.
+/// Handles `brainstorm_review`: reviews the revisions in `git` or the text in `diff`. Exactly one
+/// of them must be given, unless `base` is, which implies git.
 async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Result<Output> {
     request.common.client = Some(call.client_name());
     let subject = match (git.trim().is_empty(), diff.trim().is_empty()) {

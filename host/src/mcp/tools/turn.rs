@@ -39,6 +39,7 @@ struct Args {
     error: Option<String>,
 }
 
+/// Defines the `brainstorm_turn` tool.
 pub fn tool() -> Tool {
     let description = "For a subagent with a ticket: get your seat's prompt and file your answer. \
                        Make the call that each reply ends with, until one says to stop.";

@@ -80,6 +80,7 @@ impl Report for Forecast {
         Document { body, ..Document::default() }
     }
 
+    /// Returns the likely total, each reviewer's and the judge's share of it, and the cases.
     fn json(&self) -> Value {
         let participant = |(id, work): (&String, &Work)| {
             let mut fields = json!(work);

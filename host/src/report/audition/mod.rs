@@ -102,8 +102,8 @@ fn case_section(CaseResult { case, results }: &CaseResult) -> String {
     lines.join("\n")
 }
 
-/// Returns a list item for each finding that decided one model's outcome on a case, so that a person
-/// can check it. A failed attempt gives one item with its error.
+/// Returns a list item for each finding that decided one model's outcome on a case, so that a
+/// person can check it. A failed attempt gives one item with its error.
 fn evidence(attempt: &Attempt) -> Vec<String> {
     let start = format!("- {}: {}.", inline(&attempt.model), words::outcome(attempt.outcome));
     if let Some(error) = &attempt.error {

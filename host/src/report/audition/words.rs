@@ -39,8 +39,8 @@ fn share(hits: usize, trials: usize, interval: Option<[f64; 2]>) -> String {
     }
 }
 
-/// Formats the cost of one review, such as "$0.0120 + subscription". Words stand for the models that
-/// have no price in dollars, and an amount of zero is left out beside them.
+/// Formats the cost of one review, such as "$0.0120 + subscription". Words stand for the models
+/// that have no price in dollars, and an amount of zero is left out beside them.
 pub fn price(Price { usd, unknown, subscriptions }: Price) -> String {
     let mut terms = Vec::new();
     if usd > 0.0 || unknown + subscriptions == 0 {
@@ -55,7 +55,8 @@ pub fn price(Price { usd, unknown, subscriptions }: Price) -> String {
     terms.join(" + ")
 }
 
-/// Counts the cases by kind, as in "4 faults and 2 controls". A fault is a commit that was later fixed.
+/// Counts the cases by kind, as in "4 faults and 2 controls". A fault is a commit that was later
+/// fixed.
 pub fn kinds<'a>(cases: impl Iterator<Item = &'a Case>) -> String {
     let (faults, controls): (Vec<_>, Vec<_>) = cases.partition(|case| case.fix.is_some());
     format!("{} and {}", count(faults.len(), "fault"), count(controls.len(), "control"))
@@ -88,7 +89,8 @@ pub fn was_begun(case: &CaseResult) -> bool {
     case.results.iter().any(|attempt| attempt.outcome != Outcome::NotAsked)
 }
 
-/// Returns true if `finding` is why the attempt counts as catching a fault, or as blocking a control.
+/// Returns true if `finding` is why the attempt counts as catching a fault, or as blocking a
+/// control.
 pub fn is_deciding(attempt: &Attempt, finding: &Finding) -> bool {
     match attempt.outcome {
         Outcome::Caught => finding.is_match(),
@@ -106,8 +108,8 @@ pub fn place_and_grade(Finding { file, line, severity, .. }: &Finding) -> String
     }
 }
 
-/// Returns a sentence for each pair of models whose catches differ by more than chance, and one more
-/// for all the pairs that can't be told apart.
+/// Returns a sentence for each pair of models whose catches differ by more than chance, and one
+/// more for all the pairs that can't be told apart.
 pub fn comparisons(result: &AuditionResult) -> Vec<String> {
     let (differing, alike): (Vec<_>, Vec<_>) =
         result.comparisons.iter().partition(|pair| pair.can_be_told_apart);

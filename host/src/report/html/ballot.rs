@@ -5,8 +5,8 @@ use maud::{Markup, html};
 
 use crate::report::ballot::{remarks, rows};
 
-/// Renders a table with two bars for each choice, for the blind vote and the final one. The bars are
-/// scaled so that the most votes fill a cell.
+/// Renders a table with two bars for each choice, for the blind vote and the final one. The bars
+/// are scaled so that the most votes fill a cell.
 pub fn chart(ballot: &Ballot) -> Markup {
     let most =
         rows(ballot).map(|row| row.blind.len().max(row.last.len())).max().unwrap_or(0).max(1);

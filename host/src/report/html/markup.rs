@@ -26,7 +26,8 @@ pub fn literal(text: &str) -> Markup {
     } }
 }
 
-/// Returns the contents of a code fence without its first line, if that is empty or names a language.
+/// Returns the contents of a code fence without its first line, if that is empty or names a
+/// language.
 fn without_language(fenced: &str) -> &str {
     let is_language =
         |line: &str| line.chars().all(|c| c.is_ascii_alphanumeric() || "+#-".contains(c));
@@ -53,11 +54,12 @@ fn paragraph_with_spans(text: &str) -> Markup {
     html! { p.literal { @for (before, code) in spans { (before) code { (code) } } (text[done..]) } }
 }
 
-/// Renders a model's Markdown. HTML in it is shown as typed, and links and images as their addresses.
+/// Renders a model's Markdown. HTML in it is shown as typed, and links and images as their
+/// addresses.
 ///
 /// Rendering can lose text: it takes `w*h*2` for emphasis, and drops link definitions and a table's
-/// surplus cells. So if any character was consumed, the source follows in a collapsible block, which
-/// is open if letters were lost.
+/// surplus cells. So if any character was consumed, the source follows in a collapsible block,
+/// which is open if letters were lost.
 pub fn prose(markdown: &str) -> Markup {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     let events: Vec<_> = Parser::new_ext(markdown, options).collect();

@@ -36,8 +36,8 @@ pub fn notes(notes: &[String]) -> Markup {
     html! { @for note in notes { p.note { (note) } } }
 }
 
-/// Renders a card for one reply: its participant, any error, the `answer` as the caller has rendered
-/// it, and its notes.
+/// Renders a card for one reply: its participant, any error, the `answer` as the caller has
+/// rendered it, and its notes.
 pub fn card(reply: &Answer, answer: Markup) -> Markup {
     html! { article {
         h3 { (reply.id) }
@@ -78,8 +78,8 @@ pub fn table<'a>(
 /// Renders a table with a row for each point and a column for each seat, which marks who made it.
 ///
 /// `subject` heads the first column, and each of `points` comes with the ids of the seats that made
-/// it. `seats` has each seat's id, and whether its answer counts. If not, it gets other marks, since
-/// its support is no agreement and its silence no denial.
+/// it. `seats` has each seat's id, and whether its answer counts. If not, it gets other marks,
+/// since its support is no agreement and its silence no denial.
 pub fn grid<'a>(
     subject: &str,
     seats: &[(&str, bool)],

@@ -62,7 +62,8 @@ pub fn catches_against_cost(result: &AuditionResult) -> Markup {
     html! {
         div.scroll { svg.plot viewBox=(format!("0 0 {WIDTH} {HEIGHT}")) role="img" aria-label="Faults caught against the cost of a review. The tables have the figures." {
             @for tick in (0..=TICKS).map(f64::from) {
-                @let (share, usd) = (tick / f64::from(TICKS), tick * step);
+                @let share = tick / f64::from(TICKS);
+                @let usd = tick * step;
                 line x1=(LEFT) x2=(RIGHT) y1=(y(share)) y2=(y(share)) {}
                 text x=(LEFT - 12.0) y=(y(share) + 4.0) text-anchor="end" { (share * 100.0) "%" }
                 text x=(x(usd).round()) y=(BOTTOM + 22.0) text-anchor="middle" { (format!("${usd:.decimals$}")) }
@@ -89,7 +90,8 @@ pub fn catches_against_cost(result: &AuditionResult) -> Markup {
     }
 }
 
-/// Returns the SVG `<title>` of a dot, which a browser shows on hover: its models, catches and cost.
+/// Returns the SVG `<title>` of a dot, which a browser shows on hover: its models, catches and
+/// cost.
 fn tooltip(PanelScore { models, score }: &PanelScore) -> Markup {
     let [name, caught, _, _, cost] = words::cells(&models.join(" + "), score);
     html! { title { (name) ": " (caught) ", " (cost) } }
@@ -104,8 +106,8 @@ fn tick_step(most_usd: f64) -> f64 {
     round.into_iter().find(|step| *step >= least).unwrap_or(10.0 * power)
 }
 
-/// Places each model's name to the right of its point, or to the left if it would leave the image. A
-/// name that would overlap an earlier one moves, a line at a time, towards the vertical middle.
+/// Places each model's name to the right of its point, or to the left if it would leave the image.
+/// A name that would overlap an earlier one moves, a line at a time, towards the vertical middle.
 fn labels(models: &[Point]) -> Vec<Label> {
     let width = |text: &str| text.chars().count() as f64 * LETTER_WIDTH;
     let mut labels: Vec<Label> = Vec::new();

@@ -11,7 +11,8 @@ use super::parts::{Tone, badge, card, grid};
 use crate::wording::finding::{self, Section};
 use crate::wording::{fates, reply};
 
-/// Renders the verdict, the changed files, a grid of who found each finding, and each reviewer's answer.
+/// Renders the verdict, the changed files, a grid of who found each finding, and each reviewer's
+/// answer.
 pub fn body(result: &ReviewResult) -> Markup {
     let tone = match result.verdict {
         Verdict::Approve => Tone::Good,
@@ -66,8 +67,8 @@ fn files(result: &ReviewResult) -> Markup {
     }
 }
 
-/// Renders all of a finding for its cell in the grid: its title and facts, the code that it is about,
-/// its description, its fix, and the reasons for its standing.
+/// Renders all of a finding for its cell in the grid: its title and facts, the code that it is
+/// about, its description, its fix, and the reasons for its standing.
 fn finding_cell(finding: &ReviewFinding) -> Markup {
     let tone = match finding.severity {
         Severity::Critical | Severity::High => Tone::Bad,
@@ -95,8 +96,8 @@ fn finding_cell(finding: &ReviewFinding) -> Markup {
     }
 }
 
-/// Renders what one reviewer wrote: its remarks outside the answer form, with the rulings on them, and
-/// then its raw answers, folded away.
+/// Renders what one reviewer wrote: its remarks outside the answer form, with the rulings on them,
+/// and then its raw answers, folded away.
 fn as_written(answer: &Answer, result: &ReviewResult) -> Markup {
     html! {
         @for remark in result.remarks.iter().filter(|remark| remark.model == answer.id) {

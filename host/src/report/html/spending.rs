@@ -13,8 +13,9 @@ use super::parts::{Tone, badge, table};
 use crate::report::seconds;
 use crate::wording::cost;
 
-/// Renders a table by participant from `replies`. A table by stage follows, from the cost breakdown in
-/// `rows`, if that adds something: several stages, prompt caching, or turns that `replies` lacks.
+/// Renders a table by participant from `replies`. A table by stage follows, from the cost breakdown
+/// in `rows`, if that adds something: several stages, prompt caching, or turns that `replies`
+/// lacks.
 pub fn section(replies: &[&Answer], rows: &[CostRow]) -> Markup {
     let on_caches = cost::on_caches(rows);
     let has_stages = rows.iter().any(|row| row.stage != rows[0].stage);
@@ -42,7 +43,8 @@ fn by_participant(replies: &[&Answer]) -> Markup {
     table(columns, ids.into_iter().map(|id| participant_cells(id, replies)))
 }
 
-/// Renders the cells for the participant `id`, with its time, tokens and cost summed over its replies.
+/// Renders the cells for the participant `id`, with its time, tokens and cost summed over its
+/// replies.
 ///
 /// The served model is that of its last answer. But if any answer came from another model than the
 /// requested one, that answer is shown instead, and flagged.

@@ -1,4 +1,4 @@
-//! The user's panel as a CI job can have it: by variables alone, since a job has no config file.
+//! Translates the user's panel into environment variables for a CI job, which has no config file.
 
 use indexmap::IndexMap;
 
@@ -6,26 +6,29 @@ use crate::credentials::Source;
 use crate::net::BaseUrl;
 use crate::providers::{PRESETS, Participant, Provider};
 
+/// The part of a panel that a CI job can ask, with the variables that set it up.
 #[derive(Default)]
-pub struct Panel {
-    /// As `--models` takes them.
+pub struct CiPanel {
+    /// The models, each as `provider:model`.
     pub models: Vec<String>,
-    pub(super) variables: IndexMap<String, Value>,
-    /// A sentence for each member that a job can't ask.
+    /// The environment variables that the job needs, by name.
+    pub(super) variables: IndexMap<String, VariableValue>,
+    /// A sentence for each member that a job can't ask, which says why.
     pub left_out: Vec<String>,
 }
 
-pub(super) enum Value {
+/// The value of an environment variable in the workflow.
+pub(super) enum VariableValue {
+    /// Text that is written into the workflow file.
     Plain(String),
-    /// `what` tells the user what to put in it.
-    Secret {
-        name: String,
-        what: String,
-    },
+    /// A reference to the forge's secret `name`. `description` tells the user what to put in it.
+    Secret { name: String, description: String },
 }
 
-impl Panel {
-    pub fn of(members: &[Participant]) -> Self {
+impl CiPanel {
+    /// Works out the models and variables with which a job can ask `members`. Those that it can't
+    /// ask are noted in `left_out`.
+    pub fn for_members(members: &[Participant]) -> Self {
         let mut panel = Self::default();
         let mut extra_prefixes = indexmap::IndexSet::new();
         for Participant { id, provider, model, .. } in members {
@@ -35,23 +38,30 @@ impl Panel {
                 Err(why) => panel.left_out.push(format!("{id} is left out, since {why}.")),
             }
         }
+
         if !extra_prefixes.is_empty() {
-            let prefixes = Value::Plain(Vec::from_iter(extra_prefixes).join(","));
+            let prefixes = VariableValue::Plain(Vec::from_iter(extra_prefixes).join(","));
             panel.variables.insert("BRAINSTORM_EXTRA_PROVIDERS".into(), prefixes);
         }
         panel
     }
 
-    /// The name of each secret that the job needs, and what it holds.
+    /// Returns the name of each secret that the job needs, with a description of what it must hold.
     pub fn secrets(&self) -> IndexMap<&str, &str> {
         let secrets = self.variables.values().filter_map(|value| match value {
-            Value::Plain(_) => None,
-            Value::Secret { name, what } => Some((name.as_str(), what.as_str())),
+            VariableValue::Plain(_) => None,
+            VariableValue::Secret { name, description } => {
+                Some((name.as_str(), description.as_str()))
+            }
         });
         secrets.collect()
     }
 
-    /// Returns the prefix of its variables, if it is no preset.
+    /// Adds one model, with the variables for its provider's key and URL.
+    ///
+    /// For a provider that is no preset, this returns the prefix of its variables, which must be
+    /// listed in `BRAINSTORM_EXTRA_PROVIDERS`. It fails with the reason if variables can't set the
+    /// provider up.
     fn add(&mut self, provider: &Provider, model: &str) -> Result<Option<String>, &'static str> {
         let has_key = provider.has_credential() || provider.key_variable.is_some();
         let http = match &provider.grant.http {
@@ -60,9 +70,9 @@ impl Panel {
             Some(http) => http,
         };
         let adapter = &provider.adapter;
-        let preset = PRESETS
-            .iter()
-            .find(|it| it.name == provider.name && it.works_with(&adapter.manifest.name));
+        let preset = PRESETS.iter().find(|preset| {
+            preset.name == provider.name && preset.works_with(&adapter.manifest.name)
+        });
         let is_plain = match preset {
             Some(preset) => preset.cloud.is_none(),
             None => provider.speaks_chat(),
@@ -85,24 +95,28 @@ impl Panel {
             let secret = provider.key_variable.clone().unwrap_or(variable.clone());
             self.add_secret(variable, secret, format!("your key for {}", provider.name));
         }
-        // An address may be private, or hold a key.
+
+        // A URL other than the preset's goes in a secret, since it may be private or hold a key.
         let usual_url = preset.and_then(|preset| preset.base_url.as_deref());
-        if usual_url.and_then(|url| BaseUrl::parse(url).ok()).as_ref() != Some(&http.base_url) {
+        let usual_url = usual_url.and_then(|url| BaseUrl::parse(url).ok());
+        if usual_url.as_ref() != Some(&http.base_url) {
             let variable = format!("{prefix}_BASE_URL");
-            let what =
+            let description =
                 format!("the address of {}, which the job must be able to reach", provider.name);
-            self.add_secret(variable.clone(), variable, what);
+            self.add_secret(variable.clone(), variable, description);
         }
+
         if preset.is_some() {
             return Ok(None);
         }
         self.variables
             .entry(format!("{prefix}_DEFAULT_MODEL"))
-            .or_insert(Value::Plain(model.into()));
+            .or_insert(VariableValue::Plain(model.into()));
         Ok(Some(own_prefix))
     }
 
-    fn add_secret(&mut self, variable: String, name: String, what: String) {
-        self.variables.insert(variable, Value::Secret { name, what });
+    /// Has the job's `variable` take its value from the forge's secret `name`.
+    fn add_secret(&mut self, variable: String, name: String, description: String) {
+        self.variables.insert(variable, VariableValue::Secret { name, description });
     }
 }

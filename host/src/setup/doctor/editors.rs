@@ -1,74 +1,89 @@
-//! The editors that are set up to start the server.
+//! Checks the entry for our server in each editor's settings.
 
 use clap::ValueEnum;
 
-use super::{Check, Status, Subject};
+use super::{Check, CheckStatus, CheckSubject};
 use crate::providers::Registry;
-use crate::setup::client::Passing;
-use crate::setup::edit::Entry;
-use crate::setup::entry::{self, Launch, ParseArguments, Start};
+use crate::setup::client::EnvPassing;
+use crate::setup::edit::ServerEntry;
+use crate::setup::entry::{self, Launch, LaunchKind, ParseArguments};
 use crate::setup::settings_file::SettingsFile;
 use crate::setup::{Client, variables};
 
+/// Checks every supported editor that has an entry for our server.
 pub fn check(registry: &Registry, parse: ParseArguments) -> impl Iterator<Item = Check> {
-    Client::value_variants().iter().flat_map(move |client| editor(*client, registry, parse))
+    Client::value_variants().iter().flat_map(move |client| check_editor(*client, registry, parse))
 }
 
-/// Gives no check if the client has no entry for us.
-fn editor(client: Client, registry: &Registry, parse: ParseArguments) -> Vec<Check> {
+/// Checks that one editor's entry starts a program that exists, with valid arguments and settings,
+/// and with the keys that this terminal has.
+///
+/// Returns a check for each problem, or else one that is OK. Returns none if there is no entry.
+fn check_editor(client: Client, registry: &Registry, parse: ParseArguments) -> Vec<Check> {
     let config = registry.config();
-    let (name, path) = (client.to_string(), client.places(config).file);
-    let (subject, file) = (Subject("editor", &name), path.display());
+    let name = client.to_string();
+    let subject = CheckSubject("editor", &name);
+    let path = client.paths(config).file;
+    let file = path.display();
     let entry = match SettingsFile::read(client, &path).map(|read| read.entry()) {
         Ok(Some(entry)) => entry,
         Ok(None) => return Vec::new(),
         Err(error) => {
             return vec![subject.explained(
-                Status::Warning,
+                CheckStatus::Warning,
                 &format!("{error:#}"),
                 "Correct the file.",
             )];
         }
     };
-    let launch = Launch::of(&entry);
-    let (command, again) = (&launch.command, format!("Run `brainstorm install {client}`."));
-    let mend = if launch.start == Start::Wrapper { "Correct the entry." } else { &again };
+
+    let launch = Launch::from_entry(&entry);
+    let command = &launch.command;
+    let reinstall = format!("Run `brainstorm install {client}`.");
+    // `install` leaves a wrapper's entry alone, so that must be corrected by hand.
+    let fix = if launch.kind == LaunchKind::Wrapper { "Correct the entry." } else { &reinstall };
+
     let mut checks = Vec::new();
-    if launch.start != Start::Remote && which::which(command).is_err() {
+    if launch.kind != LaunchKind::Remote && which::which(command).is_err() {
         let message = format!("{file} starts `{command}`, which is not there.");
-        checks.push(subject.problem(Status::Failure, message, mend));
+        checks.push(subject.problem(CheckStatus::Failure, message, fix));
     }
     if let Err(why) = launch.toolsets(parse) {
         let message = format!("The `args` in {file} start no server: {why}.");
-        checks.push(subject.problem(Status::Failure, message, mend));
+        checks.push(subject.problem(CheckStatus::Failure, message, fix));
     }
+
+    // The errors that this terminal has too are reported with the config.
     let mut errors = Vec::new();
     entry::settings(&entry, client, config, &mut errors);
     for error in errors.iter().filter(|error| !config.errors.contains(error)) {
-        checks.push(subject.explained(Status::Failure, &format!("{file}: {error}"), mend));
+        checks.push(subject.explained(CheckStatus::Failure, &format!("{file}: {error}"), fix));
     }
-    for (message, fix) in entry::hindrances(&entry, client, config) {
-        checks.push(subject.problem(Status::Warning, message, fix));
+    for hindrance in entry::hindrances(&entry, client, config) {
+        checks.push(subject.problem(CheckStatus::Warning, hindrance.message, hindrance.fix));
     }
-    let keys = withheld(client, &entry, registry).join(", ");
-    // A wrapper is most often there to bring the keys.
-    if !keys.is_empty() && matches!(launch.start, Start::Ours | Start::Other) {
-        let by_hand = client.advice().filter(|_| client.passing() == Passing::Never);
+
+    // A wrapper is not warned of missing keys, since it is most often there to bring them.
+    let keys = withheld_keys(client, &entry, registry).join(", ");
+    if !keys.is_empty() && matches!(launch.kind, LaunchKind::Ours | LaunchKind::Other) {
+        let by_hand = if client.passing() == EnvPassing::Never { client.advice() } else { None };
         let message = format!("{client} does not hand the server {keys}.");
-        checks.push(subject.problem(Status::Warning, message, by_hand.unwrap_or(again)));
+        checks.push(subject.problem(CheckStatus::Warning, message, by_hand.unwrap_or(reinstall)));
     }
+
     if checks.is_empty() {
-        checks.push(subject.ok(match launch.start {
-            Start::Remote => format!("{file} names a server by URL."),
+        checks.push(subject.ok(match launch.kind {
+            LaunchKind::Remote => format!("{file} names a server by URL."),
             _ => format!("{file} starts {command}"),
         }));
     }
     checks
 }
 
-/// The keys that work in this terminal, and would not in the client.
-fn withheld(client: Client, entry: &Entry, registry: &Registry) -> Vec<String> {
-    if client.passing() == Passing::Inherited {
+/// Returns the names of the key variables that are set in this terminal, and that the editor's
+/// entry would not pass to the server.
+fn withheld_keys(client: Client, entry: &ServerEntry, registry: &Registry) -> Vec<String> {
+    if client.passing() == EnvPassing::Inherited {
         return Vec::new();
     }
     variables::keys(registry).into_iter().filter(|name| !entry::passes(entry, name)).collect()

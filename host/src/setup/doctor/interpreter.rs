@@ -1,14 +1,17 @@
-//! A CLI that is a script is no use without the program on its first line.
+//! Checks that an agent CLI which is a script has the interpreter that its `#!` line names.
 
 use std::path::Path;
 
 use crate::process::{self, Grant};
 
-/// The interpreter that `script` names, if the CLI would not find it. Nothing is run.
+/// Returns the interpreter that `script` names, if it can't be found in the environment that
+/// `grant` gives the CLI. Returns None if it is found, or the file is no script. Nothing is run.
 pub fn missing(script: &Path, grant: &Grant) -> Option<String> {
-    // Windows takes no notice of the line.
-    let interpreter = process::interpreter(script).filter(|_| cfg!(unix))?;
+    // Windows takes no notice of a `#!` line.
+    if !cfg!(unix) {
+        return None;
+    }
     let mut grant = grant.clone();
-    grant.template.program = interpreter;
+    grant.template.program = process::interpreter(script)?;
     grant.locate().is_err().then_some(grant.template.program)
 }

@@ -1,35 +1,46 @@
-//! The sandbox and the compile cache.
+//! Checks what the machine must provide: a sandbox for agent CLIs, and a cache for compiled
+//! adapters.
 
-use super::{Check, Status, Subject};
+use super::{Check, CheckStatus, CheckSubject};
 use crate::config::{Config, Sandbox};
 use crate::process::Confinement;
 use crate::providers::Registry;
 
+/// Checks that agent CLIs will run in a sandbox. To have none is a warning, or a failure if
+/// `BRAINSTORM_SANDBOX` requires one.
 pub fn sandbox(registry: &Registry) -> Check {
-    let (subject, mode) = (Subject("sandbox", "CLIs"), registry.config().settings.sandbox);
+    let subject = CheckSubject("sandbox", "CLIs");
+    let mode = registry.config().settings.sandbox;
     let confinement = Confinement::under(mode, false);
+    if confinement.why_none().is_none() {
+        return subject.ok(confinement.to_string());
+    }
+
     let (status, fix) = match mode {
-        _ if confinement.why_none().is_none() => return subject.ok(confinement.to_string()),
-        Sandbox::Off => (Status::Warning, "Unset BRAINSTORM_SANDBOX."),
+        Sandbox::Off => (CheckStatus::Warning, "Unset BRAINSTORM_SANDBOX."),
         Sandbox::Auto => (
-            Status::Warning,
+            CheckStatus::Warning,
             "Use macOS or Linux 5.13 or later, or set BRAINSTORM_CLI_PROVIDERS=off.",
         ),
-        Sandbox::Required => {
-            (Status::Failure, "Use macOS or Linux 5.13 or later, or set BRAINSTORM_SANDBOX=auto.")
-        }
+        Sandbox::Required => (
+            CheckStatus::Failure,
+            "Use macOS or Linux 5.13 or later, or set BRAINSTORM_SANDBOX=auto.",
+        ),
     };
     subject.problem(status, confinement.to_string(), fix)
 }
 
+/// Checks that the folder for compiled adapters can be written, and warns if not.
 pub fn cache(config: &Config) -> Check {
-    let (subject, folder) = (Subject("cache", "adapters"), &config.paths.cache_dir);
-    // The runtime creates the folder, with the permissions that it needs.
+    let subject = CheckSubject("cache", "adapters");
+    let folder = &config.paths.cache_dir;
+    // The runtime creates the folder, with the permissions that it needs. So if it is missing, its
+    // nearest existing ancestor is tried.
     let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
     match tempfile::tempfile_in(existing) {
         Ok(_) => subject.ok(folder.display().to_string()),
         Err(error) => subject.problem(
-            Status::Warning,
+            CheckStatus::Warning,
             format!(
                 "{} can't be written ({}), so each start compiles its adapters again.",
                 folder.display(),

@@ -1,4 +1,6 @@
-//! What is wrong with the set-up, and how to mend it. No model is called.
+//! The checks of `brainstorm doctor`, which say what is wrong with the set-up and how to fix it.
+//!
+//! No model is called, and no setting is changed. This module must not know how checks are printed.
 
 mod editors;
 mod interpreter;
@@ -13,26 +15,31 @@ use serde::Serialize;
 use super::entry::ParseArguments;
 use crate::providers::Registry;
 
+/// How a check came out, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum CheckStatus {
     Ok,
     Warning,
     /// Something that the user has asked for will not work.
     Failure,
 }
 
+/// The result of one check.
 #[derive(Debug, Serialize)]
 pub struct Check {
+    /// The kind of thing that was checked, such as "provider" or "editor".
     pub area: &'static str,
+    /// The name of the thing that was checked.
     pub name: String,
-    pub status: Status,
+    pub status: CheckStatus,
     pub message: String,
-    /// Every warning and failure has one.
+    /// How to fix the problem. Every warning and failure has this.
     pub fix: Option<String>,
 }
 
-/// `is_live` also asks each provider for its list of models.
+/// Runs all the checks. If `is_live`, each provider is also asked for its list of models, which
+/// tests its key. `parse` is the command line's parser, with which editors' entries are checked.
 pub async fn examine(registry: &Registry, is_live: bool, parse: ParseArguments) -> Vec<Check> {
     let config = registry.config();
     let mut checks = settings::check(registry);
@@ -44,26 +51,41 @@ pub async fn examine(registry: &Registry, is_live: bool, parse: ParseArguments) 
     checks
 }
 
-/// The thing that is being checked: its area and its name.
+/// The area and the name of the thing that is being checked. Its methods make the [`Check`]s on it.
 #[derive(Clone, Copy)]
-struct Subject<'a>(&'static str, &'a str);
+struct CheckSubject<'a>(&'static str, &'a str);
 
-impl Subject<'_> {
+impl CheckSubject<'_> {
+    /// Makes a check that passed.
     fn ok(self, message: impl Into<String>) -> Check {
         let Self(area, name) = self;
-        Check { area, name: name.into(), status: Status::Ok, message: message.into(), fix: None }
+        Check {
+            area,
+            name: name.into(),
+            status: CheckStatus::Ok,
+            message: message.into(),
+            fix: None,
+        }
     }
 
-    fn problem(self, status: Status, message: impl Into<String>, fix: impl Into<String>) -> Check {
+    /// Makes a warning or a failure, with its fix.
+    fn problem(
+        self,
+        status: CheckStatus,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Check {
         Check { status, fix: Some(fix.into()), ..self.ok(message) }
     }
 
-    /// For our own messages, which give the cause in their first sentence and the fix after it.
-    fn explained(self, status: Status, message: &str, otherwise: &str) -> Check {
-        let mut ends = message.match_indices(". ").map(|(place, _)| place + 1);
+    /// Makes a warning or a failure from one of our own error messages, which give the cause in
+    /// their first sentence and the fix in the rest. A message of one sentence gets `default_fix`.
+    fn explained(self, status: CheckStatus, message: &str, default_fix: &str) -> Check {
+        // A sentence ends at a full stop that is followed by a space and a capital letter.
+        let mut ends = message.match_indices(". ").map(|(stop, _)| stop + 1);
         match ends.find(|end| message[end + 1..].starts_with(char::is_uppercase)) {
             Some(end) => self.problem(status, &message[..end], &message[end + 1..]),
-            None => self.problem(status, message, otherwise),
+            None => self.problem(status, message, default_fix),
         }
     }
 }

@@ -1,35 +1,43 @@
-//! The age of the default models' prices, and those of the models that are going.
+//! Checks the providers' default models: that their prices are recent, and that none is being
+//! retired.
 
 use jiff::civil::Date;
 
-use super::{Check, Status, Subject};
+use super::{Check, CheckStatus, CheckSubject};
 use crate::models::{Table, today};
 use crate::providers::{Provider, Registry};
 
-/// Vendors change prices and retire models every few weeks.
+/// The age at which a price is stale. Vendors change prices and retire models every few weeks.
 const STALE_AFTER_DAYS: i64 = 60;
 
+/// Returns a check on the age of the prices, and a warning for each default model that retires.
 pub fn check(registry: &Registry) -> Vec<Check> {
     let table = Table::open(&registry.config().paths.data_dir);
     let providers = registry.all();
-    let retiring = providers.iter().filter_map(|it| retirement(it));
-    let oldest = providers.iter().filter_map(|it| price_date(it)).min();
-    [freshness(table.problem.as_deref(), oldest, today())].into_iter().chain(retiring).collect()
+    let oldest = providers.iter().filter_map(|provider| price_date(provider)).min();
+
+    let mut checks = vec![freshness(table.problem.as_deref(), oldest, today())];
+    checks.extend(providers.iter().filter_map(|provider| retirement(provider)));
+    checks
 }
 
-/// The day on which the table's price for the provider's default model was checked, and that model.
+/// Returns the day on which the price of the provider's default model was last checked, with that
+/// model's name. Returns None if it has no default model, or the table has no dated price for it.
 fn price_date(provider: &Provider) -> Option<(Date, &str)> {
     let model = provider.default_model.as_deref()?;
     let row = provider.catalog.row(Some(model));
-    let checked = row.checked.filter(|_| row.facts.price.is_some())?;
+    row.facts.price?;
+    let checked = row.checked?;
     Some((checked.parse().ok()?, model))
 }
 
+/// Checks the table of prices. It warns if the table had a `problem` loading, or if `oldest`, the
+/// date and model of the oldest price in use, is stale by `today`.
 fn freshness(problem: Option<&str>, oldest: Option<(Date, &str)>, today: Date) -> Check {
-    let subject = Subject("models", "table");
+    let subject = CheckSubject("models", "table");
     if let Some(problem) = problem {
         let message = format!("{problem} The built-in prices are used.");
-        return subject.problem(Status::Warning, message, "Run `brainstorm models --update`.");
+        return subject.problem(CheckStatus::Warning, message, "Run `brainstorm models --update`.");
     }
     let Some((checked, model)) = oldest else {
         return subject.ok("No default model takes its price from the table");
@@ -40,9 +48,10 @@ fn freshness(problem: Option<&str>, oldest: Option<(Date, &str)>, today: Date) -
     }
     let message = format!("The price of `{model}` is as of {checked}, and stale after {age} days.");
     let fix = "Run `brainstorm models --update`. If the list lacks it, give it a `price`.";
-    subject.problem(Status::Warning, message, fix)
+    subject.problem(CheckStatus::Warning, message, fix)
 }
 
+/// Returns a warning if the provider's default model has a retirement date, past or future.
 fn retirement(provider: &Provider) -> Option<Check> {
     let model = provider.default_model.as_deref()?;
     let row = provider.catalog.row(Some(model));
@@ -52,7 +61,7 @@ fn retirement(provider: &Provider) -> Option<Check> {
         Some(successor) => format!("Set its `model` to another, such as `{successor}`."),
         None => format!("Set its `model` to one that `brainstorm models {}` lists.", provider.name),
     };
-    Some(Subject("models", &provider.name).problem(Status::Warning, message, fix))
+    Some(CheckSubject("models", &provider.name).problem(CheckStatus::Warning, message, fix))
 }
 
 #[cfg(test)]
@@ -65,9 +74,9 @@ mod tests {
     fn a_price_is_stale_after_sixty_days() {
         let checked = Date::constant(2026, 12, 26);
         let after = |days: i64| freshness(None, Some((checked, "m")), checked + days.days());
-        assert_eq!(after(60).status, Status::Ok);
+        assert_eq!(after(60).status, CheckStatus::Ok);
         let late = after(61);
-        assert_eq!(late.status, Status::Warning);
+        assert_eq!(late.status, CheckStatus::Warning);
         assert!(late.message.contains("stale") && late.fix.unwrap().contains("models --update"));
     }
 }

@@ -1,146 +1,195 @@
-//! Each provider's key or login, its adapter and, if asked, its endpoint.
+//! Checks each provider's key or login, its adapter and, with `--live`, its endpoint. It also
+//! checks that the default panel has models that can be asked.
 
 use std::time::Duration;
 
 use futures::future::join_all;
 
-use super::{Check, Status, Subject, interpreter};
+use super::{Check, CheckStatus, CheckSubject, interpreter};
 use crate::failure::{Failure, FailureKind};
 use crate::plugin::Ready;
+use crate::process::Grant;
 use crate::providers::{NoProvider, Participant, Provider, Registry, cli};
 use crate::text::{count, nearest};
 use brainstorm_core::attribution::Attribution;
 
-const LIST_PATIENCE: Duration = Duration::from_secs(20);
+/// The longest wait for a provider to list its models.
+const LIST_TIMEOUT: Duration = Duration::from_secs(20);
 
+/// Checks all the providers concurrently, and then the default panel, unless the config is broken.
+///
+/// A provider's fault is a failure if the user relies on it, and only a warning if it was merely
+/// detected.
 pub async fn check(registry: &Registry, is_live: bool) -> Vec<Check> {
     let providers = registry.all();
-    let members = registry.default_providers();
+    let default_providers = registry.default_providers();
     let panel = registry.chosen_models().and_then(|names| registry.panel(&names));
     let configured = registry.config().users_providers().map(|file| &file.providers);
-    let each = providers.iter().map(|provider| {
+
+    let pending = providers.iter().map(|provider| {
         let is_configured = configured.is_some_and(|all| all.contains_key(&provider.name));
         let is_seated = panel.iter().flatten().any(|seat| seat.provider.name == provider.name);
         let is_relied_on = provider.joins_unasked || is_configured || is_seated;
-        let on_fault = if is_relied_on { Status::Failure } else { Status::Warning };
-        one(provider, on_fault, members.iter().any(|it| it.name == provider.name), is_live)
+        let on_fault = if is_relied_on { CheckStatus::Failure } else { CheckStatus::Warning };
+        let is_on_panel = default_providers.iter().any(|other| other.name == provider.name);
+        check_provider(provider, on_fault, is_on_panel, is_live)
     });
-    let mut checks = join_all(each).await;
+    let mut checks = join_all(pending).await;
+
     if registry.errors.is_empty() {
-        checks.push(default_panel(registry, &panel));
+        checks.push(check_default_panel(registry, &panel));
     }
     checks
 }
 
-/// `panel` is what a call that names no models would get.
-fn default_panel(registry: &Registry, panel: &anyhow::Result<Vec<Participant>>) -> Check {
-    let subject = Subject("panel", "default");
+/// Checks `panel`, which is what a call that names no models would get. It is a failure if the
+/// panel is invalid or none of its models can be asked, and a warning if only some can, or no
+/// provider exists.
+fn check_default_panel(registry: &Registry, panel: &anyhow::Result<Vec<Participant>>) -> Check {
+    let subject = CheckSubject("panel", "default");
     let seats = match panel {
         Ok(seats) => seats,
         Err(error) if error.is::<NoProvider>() => {
             let message =
                 "No provider is ready, so only hosted runs work, with an editor's own subagents.";
-            return subject.problem(Status::Warning, message, registry.how_to_add_one());
+            return subject.problem(CheckStatus::Warning, message, registry.how_to_add_one());
         }
         Err(error) => {
             let fix = "Correct `panels` or `defaults` in the config.";
-            return subject.problem(Status::Failure, format!("{error:#}"), fix);
+            return subject.problem(CheckStatus::Failure, format!("{error:#}"), fix);
         }
     };
+
     let names = registry.default_panel_names().unwrap_or_default().join(", ");
     let problem = |seat: &Participant| Some(format!("{}: {}", seat.id, seat.problem()?));
     let problems = Vec::from_iter(seats.iter().filter_map(problem));
     let fix = format!("{} Or choose another panel with `brainstorm setup`.", problems.join(" "));
     match seats.len() - problems.len() {
         _ if problems.is_empty() => subject.ok(names),
-        0 => subject.problem(Status::Failure, format!("No model can be asked, of {names}."), fix),
-        ready => {
-            subject.problem(Status::Warning, format!("Only {ready} of {names} can be asked."), fix)
-        }
+        0 => subject.problem(
+            CheckStatus::Failure,
+            format!("No model can be asked, of {names}."),
+            fix,
+        ),
+        ready => subject.problem(
+            CheckStatus::Warning,
+            format!("Only {ready} of {names} can be asked."),
+            fix,
+        ),
     }
 }
 
-/// `on_fault` is the status that the check gets if the provider has a fault.
-async fn one(provider: &Provider, on_fault: Status, is_on_panel: bool, is_live: bool) -> Check {
-    let area = match (provider.adapter.is_built_in, provider.is_cli()) {
-        (false, _) => "plugin",
-        (_, true) => "cli",
-        _ => "provider",
+/// Checks one provider, and reports its first problem: in its settings, its adapter, its CLI or its
+/// credential, and if `is_live` in its list of models. Such a fault gets the status `on_fault`.
+///
+/// An API without a default model gets a warning, unless it `is_on_panel` all the same.
+async fn check_provider(
+    provider: &Provider,
+    on_fault: CheckStatus,
+    is_on_panel: bool,
+    is_live: bool,
+) -> Check {
+    let area = if !provider.adapter.is_built_in {
+        "plugin"
+    } else if provider.is_cli() {
+        "cli"
+    } else {
+        "provider"
     };
-    let subject = Subject(area, &provider.name);
-    let explained =
+    let subject = CheckSubject(area, &provider.name);
+    let fault =
         |failure: &Failure| subject.explained(on_fault, &failure.message, &fix(provider, failure));
     if let Some(problem) = &provider.problem {
-        return explained(problem);
+        return fault(problem);
     }
+
     let adapter = match provider.adapter.ready().await {
         Ok(adapter) => adapter,
         Err(failure) => {
             let program = if provider.adapter.is_built_in { "brainstorm" } else { "the plugin" };
-            return subject.explained(
-                Status::Failure,
-                &failure.message,
-                &format!("Install {program} again."),
-            );
+            let fix = format!("Install {program} again.");
+            return subject.explained(CheckStatus::Failure, &failure.message, &fix);
         }
     };
     if let Some(grant) = &provider.grant.process {
-        let program = grant.locate().unwrap_or_default();
-        let path = program.display();
-        if let Some(missing) = interpreter::missing(&program, grant) {
-            let message = format!("{path} is a script for `{missing}`, which was not found.");
-            let fix = format!("Install `{missing}`, or add its folder to the server's PATH.");
-            return subject.problem(on_fault, message, fix);
-        }
-        return match cli::check_login(provider).await {
-            Some(Ok(())) => subject.ok(format!("{path}, logged in")),
-            Some(Err(failure)) => explained(&failure),
-            None => subject.ok(format!("{path}; its login can't be checked without a call")),
-        };
+        return check_cli(provider, grant, subject, on_fault).await;
     }
+
     let Some(http) = &provider.grant.http else { return subject.ok("Its adapter loads.") };
-    let state = match (&provider.key_variable, http.issuer().map(|it| &it.origin)) {
+    let state = match (&provider.key_variable, http.issuer().map(|issuer| &issuer.origin)) {
         (Some(variable), _) => format!("{}, key in {variable}", http.base_url),
         (_, Some(Ok(origin))) if is_live => format!("{}, with {origin}", http.base_url),
         (_, Some(Ok(origin))) => format!("{}, with {origin}, which --live tries", http.base_url),
         _ if http.credential.is_some() => format!("{}, with a key", http.base_url),
         _ => format!("{}, no key", http.base_url),
     };
-    // Some clouds list no models, so a listing may never ask for the credential.
-    if let Some(issuer) = http.issuer().filter(|_| is_live)
+    // A login is tried by itself, since some clouds list no models and so would never ask for it.
+    if is_live
+        && let Some(issuer) = http.issuer()
         && let Err(failure) = issuer.current().await
     {
-        return explained(&failure);
+        return fault(&failure);
     }
     let check = if is_live {
-        models(provider, &adapter, subject, on_fault, state).await
+        check_model_list(provider, &adapter, subject, on_fault, state).await
     } else {
         subject.ok(state)
     };
-    if check.status != Status::Ok || provider.default_model.is_some() || is_on_panel {
+
+    if check.status != CheckStatus::Ok || provider.default_model.is_some() || is_on_panel {
         return check;
     }
     subject.problem(
-        Status::Warning,
+        CheckStatus::Warning,
         format!("{}. It has no default model, so it joins no panel unasked.", check.message),
         format!("Set its `model`, or name one each time, as in {}:MODEL.", provider.name),
     )
 }
 
-async fn models(
+/// Checks that an agent CLI has its interpreter, if it is a script, and that it is logged in, if
+/// that can be told without calling a model. A fault gets the status `on_fault`.
+async fn check_cli(
+    provider: &Provider,
+    grant: &Grant,
+    subject: CheckSubject<'_>,
+    on_fault: CheckStatus,
+) -> Check {
+    let program = grant.locate().unwrap_or_default();
+    let path = program.display();
+    if let Some(missing) = interpreter::missing(&program, grant) {
+        let message = format!("{path} is a script for `{missing}`, which was not found.");
+        let fix = format!("Install `{missing}`, or add its folder to the server's PATH.");
+        return subject.problem(on_fault, message, fix);
+    }
+
+    match cli::check_login(provider).await {
+        Some(Ok(())) => subject.ok(format!("{path}, logged in")),
+        Some(Err(failure)) => {
+            subject.explained(on_fault, &failure.message, &fix(provider, &failure))
+        }
+        None => subject.ok(format!("{path}; its login can't be checked without a call")),
+    }
+}
+
+/// Asks the provider for its list of models, which tests its URL and key, and warns if its default
+/// model is not in the list. `state` describes its URL and key, and starts the message of a pass.
+///
+/// A failed request gets the status `on_fault`. A 404 or 405 is only a warning, since some servers
+/// have no such list.
+async fn check_model_list(
     provider: &Provider,
     adapter: &Ready,
-    subject: Subject<'_>,
-    on_fault: Status,
+    subject: CheckSubject<'_>,
+    on_fault: CheckStatus,
     state: String,
 ) -> Check {
     let call = provider.call(None, Default::default());
-    let listed = match adapter.list_models(&call, provider.timeout.min(LIST_PATIENCE)).await {
+    let listed = match adapter.list_models(&call, provider.timeout.min(LIST_TIMEOUT)).await {
         Ok(listed) => listed,
         Err(failure) if matches!(failure.status, Some(404 | 405)) => {
             let usual = "Check the base URL. If it is right, this server may just list no models.";
             let fix = provider.url_advice(&failure).unwrap_or(usual.into());
-            return subject.problem(Status::Warning, failure.message, fix);
+            return subject.problem(CheckStatus::Warning, failure.message, fix);
         }
         Err(failure) => {
             return subject.problem(on_fault, &failure.message, fix(provider, &failure));
@@ -150,7 +199,9 @@ async fn models(
         return subject
             .ok(format!("{state}; lists no models, so only a call shows if it is accepted"));
     }
-    // Ollama lists `llama3:latest` for `llama3`, and others list only dated snapshots.
+
+    // Names are compared loosely: Ollama lists `llama3:latest` for `llama3`, and others list only
+    // dated snapshots.
     let is_listed = |model: &str| {
         listed
             .iter()
@@ -165,7 +216,7 @@ async fn models(
     };
     let example = nearest(model, listed.iter().map(String::as_str)).unwrap_or(&listed[0]);
     subject.problem(
-        Status::Warning,
+        CheckStatus::Warning,
         format!(
             "Its default model `{model}` is not in its list of {}.",
             count(listed.len(), "model")
@@ -174,6 +225,8 @@ async fn models(
     )
 }
 
+/// Suggests how the user can fix `failure`, from its kind and from how the provider gets its
+/// credential.
 fn fix(provider: &Provider, failure: &Failure) -> String {
     match (failure.kind, &provider.key_variable) {
         (FailureKind::Auth, Some(variable)) => format!("Set {variable} to a valid key."),

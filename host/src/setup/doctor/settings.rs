@@ -1,8 +1,8 @@
-//! The config files and the `BRAINSTORM_*` variables.
+//! Checks the config files, ours and the older servers', and the `BRAINSTORM_*` variables.
 
 use std::mem::take;
 
-use super::{Check, Status, Subject};
+use super::{Check, CheckStatus, CheckSubject};
 use crate::config::compare::CompareConfig;
 use crate::config::deliberation::DeliberationConfig;
 use crate::config::{Config, Toolset};
@@ -12,36 +12,37 @@ use crate::roster::deliberation;
 
 const CORRECT_IT: &str = "Correct that setting.";
 
+/// Checks our own config, and the config of each older server whose toolset is turned on.
 pub fn check(registry: &Registry) -> Vec<Check> {
-    let mut checks = own(registry);
+    let mut checks = check_own_config(registry);
     let toolsets = &registry.config().settings.toolsets;
     if toolsets.contains(&Toolset::Compare) {
-        checks.extend(compare(registry));
+        checks.extend(check_compare_config(registry));
     }
     if toolsets.contains(&Toolset::Deliberation) {
-        checks.extend(deliberation(registry));
+        checks.extend(check_deliberation_config(registry));
     }
     checks
 }
 
-fn own(registry: &Registry) -> Vec<Check> {
+/// Reports the errors and warnings in brainstorm's own config and variables, or else says where the
+/// providers come from.
+fn check_own_config(registry: &Registry) -> Vec<Check> {
     let config = registry.config();
-    let subject = Subject("config", "brainstorm");
+    let subject = CheckSubject("config", "brainstorm");
     let file = config.paths.config_file.display();
     let state = match config.user {
         Some(_) if config.users_providers().is_some() => file.to_string(),
         Some(_) => format!("{file} lists no providers, so they come from variables and PATH."),
         None => format!("There is no {file}, so providers come from variables and PATH."),
     };
-    findings(
-        subject,
-        state,
-        &registry.errors,
-        &[registry.warnings.clone(), idle_roots(config)].concat(),
-    )
+    let warnings = [registry.warnings.clone(), unusable_roots(config)].concat();
+    problems_or_ok(subject, state, &registry.errors, &warnings)
 }
 
-fn idle_roots(config: &Config) -> Vec<String> {
+/// Returns a warning for each path in `BRAINSTORM_ROOTS` that will never be read, because it is no
+/// folder or contains the user's whole home.
+fn unusable_roots(config: &Config) -> Vec<String> {
     let home = config.paths.home.canonicalize().unwrap_or_default();
     let complaints = config.settings.roots.iter().filter_map(|root| {
         let fault = match root.canonicalize().ok().filter(|real| real.is_dir()) {
@@ -56,53 +57,76 @@ fn idle_roots(config: &Config) -> Vec<String> {
     complaints.collect()
 }
 
-/// Gives no check if compare-mcp's file isn't there.
-fn compare(registry: &Registry) -> Vec<Check> {
-    let subject = Subject("config", "compare");
+/// Checks compare-mcp's config file and the providers that it lists. Returns no check if the file
+/// doesn't exist.
+fn check_compare_config(registry: &Registry) -> Vec<Check> {
+    let subject = CheckSubject("config", "compare");
     let mut settings = match CompareConfig::read(registry.config()) {
         Ok(settings) if settings.path.exists() => settings,
         Ok(_) => return Vec::new(),
-        Err(error) => return vec![broken(subject, &error)],
+        Err(error) => return vec![broken_config(subject, &error)],
     };
-    let (file, warnings) = (settings.path.display().to_string(), take(&mut settings.warnings));
-    let errors = match settings.providers.is_some().then(|| Roster::new(registry, settings)) {
-        Some(Ok(roster)) => roster.problems().map(|(name, why)| format!("{name}: {why}")).collect(),
-        Some(Err(error)) => vec![format!("{error:#}")],
-        None => Vec::new(),
-    };
-    findings(subject, file, &errors, &warnings)
+    let file = settings.path.display().to_string();
+    let warnings = take(&mut settings.warnings);
+
+    let mut errors = Vec::new();
+    if settings.providers.is_some() {
+        match Roster::new(registry, settings) {
+            Ok(roster) => {
+                errors.extend(roster.problems().map(|(name, why)| format!("{name}: {why}")))
+            }
+            Err(error) => errors.push(format!("{error:#}")),
+        }
+    }
+    problems_or_ok(subject, file, &errors, &warnings)
 }
 
-/// Gives no check if deliberation-mcp's file isn't there.
-fn deliberation(registry: &Registry) -> Vec<Check> {
-    let subject = Subject("config", "deliberation");
+/// Checks deliberation-mcp's config file and, unless our own config is broken, the providers that
+/// it turns on. Returns no check if the file doesn't exist.
+fn check_deliberation_config(registry: &Registry) -> Vec<Check> {
+    let subject = CheckSubject("config", "deliberation");
     let settings = match DeliberationConfig::load(registry.config()) {
         Ok(settings) if settings.sha256.is_some() => settings,
         Ok(_) => return Vec::new(),
-        Err(error) => return vec![broken(subject, &error)],
+        Err(error) => return vec![broken_config(subject, &error)],
     };
     let file = settings.path.display().to_string();
     if registry.check().is_err() {
-        return findings(subject, file, &[], &settings.warnings);
+        return problems_or_ok(subject, file, &[], &settings.warnings);
     }
+
     let roster = match deliberation::Roster::new(settings.into(), registry) {
         Ok(roster) => roster,
-        Err(error) => return vec![broken(subject, &error)],
+        Err(error) => return vec![broken_config(subject, &error)],
     };
-    // Its vendors are on unless they are switched off, so a missing one may be none that the user wants.
-    let members = roster.everyone(registry);
-    let absent = members.iter().filter_map(|it| Some(format!("{}: {}", it.id, it.problem()?)));
-    findings(subject, file, &[], &[roster.warnings.clone(), absent.collect()].concat())
+    // A missing provider is only a warning: its vendors are on unless they are switched off, so it
+    // may be one that the user never wanted.
+    let mut warnings = roster.warnings.clone();
+    for member in roster.everyone(registry) {
+        if let Some(problem) = member.problem() {
+            warnings.push(format!("{}: {problem}", member.id));
+        }
+    }
+    problems_or_ok(subject, file, &[], &warnings)
 }
 
-fn broken(subject: Subject, error: &anyhow::Error) -> Check {
-    subject.explained(Status::Failure, &format!("{error:#}"), CORRECT_IT)
+/// Makes the failure for a config file that could not be loaded.
+fn broken_config(subject: CheckSubject, error: &anyhow::Error) -> Check {
+    subject.explained(CheckStatus::Failure, &format!("{error:#}"), CORRECT_IT)
 }
 
-fn findings(subject: Subject, state: String, errors: &[String], warnings: &[String]) -> Vec<Check> {
-    let errors = errors.iter().map(|error| (Status::Failure, error));
-    let problems = errors.chain(warnings.iter().map(|warning| (Status::Warning, warning)));
-    let checks: Vec<_> =
-        problems.map(|(status, message)| subject.explained(status, message, CORRECT_IT)).collect();
-    if checks.is_empty() { vec![subject.ok(state)] } else { checks }
+/// Returns a failure for each error and a warning for each warning. If there are neither, it
+/// returns one passing check with `ok_message`.
+fn problems_or_ok(
+    subject: CheckSubject,
+    ok_message: String,
+    errors: &[String],
+    warnings: &[String],
+) -> Vec<Check> {
+    let errors =
+        errors.iter().map(|error| subject.explained(CheckStatus::Failure, error, CORRECT_IT));
+    let warnings =
+        warnings.iter().map(|warning| subject.explained(CheckStatus::Warning, warning, CORRECT_IT));
+    let checks: Vec<_> = errors.chain(warnings).collect();
+    if checks.is_empty() { vec![subject.ok(ok_message)] } else { checks }
 }
