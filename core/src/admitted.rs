@@ -1,4 +1,6 @@
-//! The type of all text from a project or a caller that a prompt may hold.
+//! [`Admitted`] is the only type in which a prompt takes text from a project or a caller.
+//!
+//! This module must not know the policy on what may be sent, only that the policy was applied.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -7,24 +9,25 @@ use serde::{Deserialize, Serialize};
 
 /// Text that the policy on what may be sent has let through, with its secrets masked.
 ///
-/// Prompts take questions, diffs, files, rules and lookups only as this type. The policy lives in the
-/// `project` crate's `admit` module, and `clippy.toml` bans [`Admitted::unchecked`] everywhere else.
+/// Prompts take questions, diffs, files, rules and lookups only as this type. The policy lives in
+/// the `project` crate's `admit` module, and `clippy.toml` bans [`Admitted::unchecked`] everywhere
+/// else.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Admitted(Arc<str>);
 
 impl Admitted {
-    /// Takes the caller's word that `text` may be sent.
+    /// Wraps `text` without any check. The caller must have applied the policy to it.
     pub fn unchecked(text: impl Into<Arc<str>>) -> Self {
         Self(text.into())
     }
 
-    /// Words of our own, which are part of the program and so hold nothing of a user's.
+    /// Wraps a string that is compiled into the program, and so holds nothing of a user's.
     pub fn literal(text: &'static str) -> Self {
         Self(text.into())
     }
 
-    /// Text that the core has put together from admitted pieces.
+    /// Wraps text that the core has put together from pieces that were already admitted.
     pub(crate) fn derived(text: impl Into<Arc<str>>) -> Self {
         Self(text.into())
     }

@@ -1,9 +1,26 @@
-//! How sure we are that the model asked for is the model that answered.
+//! Decides whether the model that answered is the model that was asked for.
+//!
+//! Gateways, clouds and local servers spell one model's id in many ways, so ids are normalized
+//! before they are compared. This module works on names alone, and must not know providers or the
+//! table of models.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+// The result of comparing the requested model with the one that the provider says it used.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum Attribution {
     /// The reply named the requested model.
@@ -18,39 +35,45 @@ pub enum Attribution {
 }
 
 impl Attribution {
+    /// Compares the `requested` model with the one that the provider reported as `served`.
+    ///
+    /// `requested` is `None` if the provider was left to choose, and `served` is `None` if the
+    /// reply named no model. `requested_is_alias` says that the requested name is known to stand
+    /// for other models, so that any served model is accepted.
+    // RENAME of compare
     pub fn of(requested: Option<&str>, served: Option<&str>, requested_is_alias: bool) -> Self {
-        match (requested, served) {
-            (_, None) => Self::SelectedOnly,
-            (Some(requested), Some(served)) if requested.eq_ignore_ascii_case(served) => {
-                Self::Verified
-            }
-            (None, _) => Self::Alias,
-            _ if requested_is_alias => Self::Alias,
-            (Some(requested), Some(served)) => {
-                let is_same = ModelName::new(requested).is_served_as(&ModelName::new(served));
-                if is_same { Self::Alias } else { Self::Mismatch }
-            }
+        let Some(served) = served else { return Self::SelectedOnly };
+        let Some(requested) = requested else { return Self::Alias };
+
+        if requested.eq_ignore_ascii_case(served) {
+            Self::Verified
+        } else if requested_is_alias
+            || ModelName::new(requested).is_served_as(&ModelName::new(served))
+        {
+            Self::Alias
+        } else {
+            Self::Mismatch
         }
     }
 
+    /// Returns the name that JSON results use, such as `selected_only`.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Verified => "verified",
-            Self::Alias => "alias",
-            Self::SelectedOnly => "selected_only",
-            Self::Mismatch => "mismatch",
-        }
+        self.into()
     }
 }
 
-/// What two ids share when they name one model, at whatever effort and date.
+/// Returns a normalized name that is equal for all ids of one model, whatever their spelling,
+/// reasoning effort or snapshot date.
 pub fn family(model: &str) -> String {
     let name = ModelName::new(without_effort(model).unwrap_or(model));
-    if name.is_sized { name.untuned() } else { name.stem }
+    if name.is_sized { name.stem_without_tuning() } else { name.stem }
 }
 
-/// Some gateways set the effort by a suffix. In `mistral-medium` it is the model's own name, and an
-/// open model's `-thinking` is another set of weights.
+/// Strips a suffix such as `-high`, with which some gateways set the reasoning effort. Returns
+/// `None` if `model` has no such suffix.
+///
+/// The suffix counts only after a version number, because in `mistral-medium` it is the model's own
+/// name. An open model's `-thinking` doesn't count either, as it is another set of weights.
 pub fn without_effort(model: &str) -> Option<&str> {
     let (rest, last) = model.rsplit_once(['-', ':'])?;
     let last = last.to_lowercase();
@@ -76,8 +99,8 @@ const MAKERS: &[&str] = &[
     "xai",
     "zai",
 ];
-/// These also begin their models' own names.
-const NAMESAKES: &[&str] = &["deepseek", "minimax", "mistral", "qwen"];
+/// Makers whose models' own names begin with the maker's name, as in `mistral-large`.
+const MAKERS_IN_MODEL_NAMES: &[&str] = &["deepseek", "minimax", "mistral", "qwen"];
 /// Endings that choose a route, a price or a file format rather than a model.
 const TAGS: &[&str] = &[
     ":latest",
@@ -102,45 +125,52 @@ const TAGS: &[&str] = &[
 /// A model's id, without the ways in which gateways, clouds and local servers respell it.
 #[derive(Debug)]
 pub struct ModelName {
-    /// Its words, and then its versions and sizes, each in their order.
+    /// The id's words and then its versions and sizes, joined by hyphens: `claude-sonnet-4.5`.
     pub stem: String,
-    /// The digits of its date or serial.
+    /// The digits of the id's date or serial number, such as `20250929`.
     pub snapshot: Option<String>,
-    /// How its weights were shrunk, such as `q4km`.
+    /// The quantization of the weights, such as `q4km`.
     precision: Option<String>,
-    /// It states its number of parameters, as open models do.
+    /// Whether the id states a number of parameters, such as `70b`, as those of open models do.
     is_sized: bool,
-    /// It is written as Ollama's are, `NAME:SIZE`, which stands for the model tuned to chat.
+    /// Whether the id has Ollama's form `NAME:SIZE`, which means the instruction-tuned model.
     implies_tuning: bool,
 }
 
 impl ModelName {
+    /// Parses a model's id. Any path before the last slash, and any routing tags, are ignored.
     pub fn new(id: &str) -> Self {
         let id = id.trim().to_lowercase();
         let mut name = id.rsplit(['/', '\\']).next().unwrap_or_default();
         while let Some(rest) = TAGS.iter().find_map(|tag| name.strip_suffix(tag)) {
             name = rest;
         }
+
         let name = without_bedrock_marks(name);
-        let mut parts = parts(name);
-        // `meta-llama-3`, and `qwen.qwen3`.
-        if let [first, second, _, ..] = parts.as_slice()
+        let mut tokens = split_tokens(name);
+        // Drop a leading maker, as in `meta-llama-3`, or a doubled name, as in `qwen.qwen3`.
+        if let [first, second, _, ..] = tokens.as_slice()
             && (first == second || MAKERS.contains(&first.as_str()) && is_word(second))
         {
-            parts.remove(0);
+            tokens.remove(0);
         }
-        let is_sized = parts.iter().any(|part| is_size(part));
-        let precision = take_precision(&mut parts);
-        let snapshot = take_snapshot(&mut parts);
+
+        let is_sized = tokens.iter().any(|token| is_size(token));
+        let precision = take_precision(&mut tokens);
+        let snapshot = take_snapshot(&mut tokens);
         let implies_tuning = is_sized && name.contains(':');
-        Self { stem: stem(&parts), snapshot, precision, is_sized, implies_tuning }
+
+        Self { stem: stem(&tokens), snapshot, precision, is_sized, implies_tuning }
     }
 
-    /// A reply may say more than the request did, but nothing else.
+    /// Returns whether `served` names the same model as `self`, the requested name.
+    ///
+    /// `served` may add a snapshot date that the request left open, but may not change or omit one
+    /// that it gave. Quantizations must agree if both ids state one.
     fn is_served_as(&self, served: &Self) -> bool {
         let is_same = self.stem == served.stem
             || ((self.implies_tuning || served.implies_tuning)
-                && self.untuned() == served.untuned());
+                && self.stem_without_tuning() == served.stem_without_tuning());
         let precisions = self.precision.as_ref().zip(served.precision.as_ref());
         is_same
             && !self.stem.is_empty()
@@ -148,20 +178,23 @@ impl ModelName {
             && precisions.is_none_or(|(asked, served)| asked == served)
     }
 
-    fn untuned(&self) -> String {
+    /// Returns the stem without the words that mark an instruction-tuned model.
+    fn stem_without_tuning(&self) -> String {
         let kept = self.stem.split('-').filter(|word| !["instruct", "it"].contains(word));
         kept.collect::<Vec<_>>().join("-")
     }
 }
 
-/// `us.anthropic.NAME-v1:0` without its region, its maker and its first revision.
+/// Strips the region, the maker and the first revision from an Amazon Bedrock id, so that
+/// `us.anthropic.NAME-v1:0` becomes `NAME`. An id of any other form is returned unchanged.
 fn without_bedrock_marks(id: &str) -> &str {
     let mut rest = id;
     let name = loop {
         let Some((first, after)) = rest.split_once('.') else { return id };
-        let is_maker = MAKERS.contains(&first) || NAMESAKES.contains(&first) || first == "ai";
+        let is_maker =
+            MAKERS.contains(&first) || MAKERS_IN_MODEL_NAMES.contains(&first) || first == "ai";
         if is_maker && after.starts_with(char::is_alphabetic) {
-            // `deepseek.r1` has no other name.
+            // In `deepseek.r1`, the maker is part of the model's name.
             break if first == "deepseek" { rest } else { after };
         }
         if first.contains(|c: char| c.is_ascii_digit()) {
@@ -169,112 +202,155 @@ fn without_bedrock_marks(id: &str) -> &str {
         }
         rest = after;
     };
-    // A provisioned model's id ends in its window, as in `:200k`.
-    let name = name.rsplit_once(':').filter(|(_, it)| it.ends_with('k')).map_or(name, |it| it.0);
-    let first = ["-v1:0", "-1:0", "-v1"].iter().find_map(|revision| name.strip_suffix(revision));
-    // In `claude-v1` the revision is all the version that there is.
-    let later = || name.strip_suffix(":0");
-    first.filter(|rest| rest.contains(['-', '.'])).or_else(later).unwrap_or(name)
+
+    // A provisioned model's id ends in its context window, as in `:200k`.
+    let name = match name.rsplit_once(':') {
+        Some((before, window)) if window.ends_with('k') => before,
+        _ => name,
+    };
+
+    let without_revision =
+        ["-v1:0", "-1:0", "-v1"].iter().find_map(|revision| name.strip_suffix(revision));
+    match without_revision {
+        Some(rest) if rest.contains(['-', '.']) => rest,
+        // A later revision stays, and so does the `-v1` of `claude-v1`, which is its only version.
+        _ => name.strip_suffix(":0").unwrap_or(name),
+    }
 }
 
-/// Splits at punctuation and where a word runs into its version. `1.7b` stays whole, since
-/// `qwen3-1.7b` is not `qwen3.1-7b`.
-fn parts(name: &str) -> Vec<String> {
-    let mut spelled = String::with_capacity(name.len() + 4);
-    let (mut previous, mut letters) = (' ', 0);
+/// Splits a model's name into words and numbers, at punctuation and where a word runs into its
+/// version: `llama3.1-8b` gives `llama`, `3`, `1` and `8b`.
+///
+/// A size such as `1.7b` stays whole, since `qwen3-1.7b` is not `qwen3.1-7b`.
+fn split_tokens(name: &str) -> Vec<String> {
+    let mut spaced = String::with_capacity(name.len() + 4);
+    let mut previous = ' ';
+    let mut letters_in_a_row = 0;
     for (at, c) in name.char_indices() {
         let rest = &name[at + c.len_utf8()..];
+        // Some hosts write the decimal point as `p`, as in `v3p1`.
         let is_point = matches!(c, '.' | 'p')
             && previous.is_ascii_digit()
             && rest.starts_with(|next: char| next.is_ascii_digit());
         if is_point {
             let next = rest.split(|c: char| !c.is_ascii_alphanumeric() || c == 'p').next();
-            spelled.push(if next.is_some_and(is_size) { '.' } else { ' ' });
+            spaced.push(if next.is_some_and(is_size) { '.' } else { ' ' });
         } else if c == '+' {
-            spelled.push_str(" plus ");
+            spaced.push_str(" plus ");
         } else if c.is_alphanumeric() {
-            // Not in `o3`, `a22b`, `fp8` or `int4`.
-            if c.is_ascii_digit() && letters >= 3 && !spelled.ends_with(" int") {
-                spelled.push(' ');
+            // A digit after a word starts a new token, but not in `o3`, `a22b`, `fp8` or `int4`.
+            if c.is_ascii_digit() && letters_in_a_row >= 3 && !spaced.ends_with(" int") {
+                spaced.push(' ');
             }
-            spelled.push(c);
+            spaced.push(c);
         } else {
-            spelled.push(' ');
+            spaced.push(' ');
         }
-        (previous, letters) = (c, if c.is_alphabetic() { letters + 1 } else { 0 });
+        previous = c;
+        letters_in_a_row = if c.is_alphabetic() { letters_in_a_row + 1 } else { 0 };
     }
-    spelled.split_whitespace().map(String::from).collect()
+    spaced.split_whitespace().map(String::from).collect()
 }
 
-fn is_digits(part: &str) -> bool {
-    !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit())
+fn is_digits(token: &str) -> bool {
+    !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-fn is_word(part: &str) -> bool {
-    !part.contains(|c: char| c.is_ascii_digit())
+fn is_word(token: &str) -> bool {
+    !token.contains(|c: char| c.is_ascii_digit())
 }
 
-fn is_size(part: &str) -> bool {
-    part.starts_with(|c: char| c.is_ascii_digit()) && part.ends_with(['b', 'm'])
+/// Returns whether `token` is a number of parameters, such as `70b` or `350m`.
+fn is_size(token: &str) -> bool {
+    token.starts_with(|c: char| c.is_ascii_digit()) && token.ends_with(['b', 'm'])
 }
 
-/// `q4_k_m`, `fp8`, `4bit` or `awq`, at the end of an id.
-fn take_precision(parts: &mut Vec<String>) -> Option<String> {
-    let is_precision = |part: &String| {
+/// Removes a quantization such as `q4_k_m`, `fp8`, `4bit` or `awq` from the end of `tokens`, and
+/// returns it as one word. Returns `None`, and changes nothing, if they don't end in one.
+fn take_precision(tokens: &mut Vec<String>) -> Option<String> {
+    let is_precision = |token: &String| {
         let marks = ["q", "iq", "fp", "bf", "int"];
-        marks.iter().filter_map(|mark| part.strip_prefix(mark)).any(is_digits)
-            || part.strip_suffix("bit").is_some_and(is_digits)
-            || ["f16", "awq", "gptq"].contains(&part.as_str())
+        marks.iter().filter_map(|mark| token.strip_prefix(mark)).any(is_digits)
+            || token.strip_suffix("bit").is_some_and(is_digits)
+            || ["f16", "awq", "gptq"].contains(&token.as_str())
     };
-    let at = parts.iter().rposition(is_precision).filter(|at| *at > 1)?;
-    let is_grade = |part: &String| "0 1 k s m l xs xl xxs nl".split(' ').any(|it| it == part);
-    parts[at + 1..].iter().all(is_grade).then(|| parts.split_off(at).concat())
+    let start = tokens.iter().rposition(is_precision).filter(|start| *start > 1)?;
+
+    // Only grades, such as the `k` and `m` of `q4_k_m`, may follow.
+    let is_grade =
+        |token: &String| "0 1 k s m l xs xl xxs nl".split(' ').any(|grade| grade == token);
+    if !tokens[start + 1..].iter().all(is_grade) {
+        return None;
+    }
+    Some(tokens.split_off(start).concat())
 }
 
-/// A date or a serial, wherever it stands. A shorter number is a version, and so another model.
-fn take_snapshot(parts: &mut Vec<String>) -> Option<String> {
-    const SHAPES: &[&[usize]] = &[&[4, 2, 2], &[8], &[6], &[2, 4], &[2, 2], &[4], &[3]];
-    let fits = |run: &[String], shape: &[usize]| {
-        let is_month = || ("01"..="12").contains(&run[0].as_str());
-        run.iter().zip(shape).all(|(part, length)| part.len() == *length && is_digits(part))
-            && match shape {
-                [2, 4] => is_month() && run[1].starts_with("20"),
-                [2, 2] => is_month(),
-                [3] => run[0].starts_with('0'),
-                _ => true,
-            }
+/// Removes the first date or serial number from `tokens`, and returns its digits. Returns `None` if
+/// there is none. The first token is never taken.
+fn take_snapshot(tokens: &mut Vec<String>) -> Option<String> {
+    let (start, length) =
+        (1..tokens.len()).find_map(|start| Some((start, snapshot_length(&tokens[start..])?)))?;
+    let snapshot: String = tokens.drain(start..start + length).collect();
+
+    // Clouds also number the releases of a Claude model, as in `-v2@20241022`. The date already
+    // tells those apart, so a release number on either side of it is dropped.
+    let is_release = |index: &usize| {
+        let number = tokens.get(*index).and_then(|token| token.strip_prefix('v'));
+        *index > 2 && number.is_some_and(is_digits)
     };
-    let (at, length) = (1..parts.len()).find_map(|at| {
-        let is_here =
-            |shape: &&&[usize]| parts.get(at..at + shape.len()).is_some_and(|it| fits(it, shape));
-        Some((at, SHAPES.iter().find(is_here)?.len()))
-    })?;
-    let snapshot: String = parts.drain(at..at + length).collect();
-    // Clouds number the releases of a model that its date already tells apart: `-v2@20241022`.
-    let is_release = |at: &usize| {
-        *at > 2 && parts.get(*at).is_some_and(|it| it.strip_prefix('v').is_some_and(is_digits))
-    };
-    let release = [at, at - 1].into_iter().find(is_release);
-    if let Some(at) = release.filter(|_| snapshot.len() == 8 && parts[0] == "claude") {
-        parts.remove(at);
+    if snapshot.len() == 8
+        && tokens[0] == "claude"
+        && let Some(index) = [start, start - 1].into_iter().find(is_release)
+    {
+        tokens.remove(index);
     }
     Some(snapshot)
 }
 
-/// Vendors don't agree on whether the version comes before a word or after it.
-fn stem(parts: &[String]) -> String {
-    let (mut words, mut numbers) = (Vec::new(), Vec::<String>::new());
+/// Returns how many tokens at the start of `tokens` form a date or a serial number, or `None` if
+/// they form neither. A shorter number is a version, and so names another model.
+fn snapshot_length(tokens: &[String]) -> Option<usize> {
+    // The digits in each token of `2024-08-06`, `20240806`, `240806`, `08-2024`, `08-06`, `0806`
+    // and `001`.
+    const SHAPES: &[&[usize]] = &[&[4, 2, 2], &[8], &[6], &[2, 4], &[2, 2], &[4], &[3]];
+
+    let fits = |shape: &[usize]| {
+        let Some(numbers) = tokens.get(..shape.len()) else { return false };
+        let has_lengths = numbers
+            .iter()
+            .zip(shape)
+            .all(|(number, digits)| number.len() == *digits && is_digits(number));
+        let starts_with_month = ("01"..="12").contains(&numbers[0].as_str());
+        has_lengths
+            && match shape {
+                [2, 4] => starts_with_month && numbers[1].starts_with("20"),
+                [2, 2] => starts_with_month,
+                [3] => numbers[0].starts_with('0'),
+                _ => true,
+            }
+    };
+    SHAPES.iter().find(|shape| fits(shape)).map(|shape| shape.len())
+}
+
+/// Joins `tokens` into a canonical name with the words first and the numbers last, because vendors
+/// don't agree on the order: `claude-4.6-sonnet` and `claude-sonnet-4-6` both give
+/// `claude-sonnet-4.6`. Adjacent numbers become one dotted version, and a final `.0` is dropped.
+fn stem(tokens: &[String]) -> String {
+    let mut words = Vec::new();
+    let mut numbers = Vec::<String>::new();
     let mut is_in_version = false;
-    for part in parts {
-        let version = part.strip_prefix('v').filter(|it| numbers.is_empty() && is_digits(it));
-        let part = version.unwrap_or(part);
+    for token in tokens {
+        let version =
+            token.strip_prefix('v').filter(|digits| numbers.is_empty() && is_digits(digits));
+        let token = version.unwrap_or(token);
         match numbers.last_mut() {
-            Some(version) if is_in_version && is_digits(part) => *version += &format!(".{part}"),
-            _ if is_word(part) => words.push(part),
-            _ => numbers.push(part.to_owned()),
+            Some(version) if is_in_version && is_digits(token) => *version += &format!(".{token}"),
+            _ if is_word(token) => words.push(token),
+            _ => numbers.push(token.to_owned()),
         }
-        is_in_version = is_digits(part);
+        is_in_version = is_digits(token);
     }
+
     let numbers = numbers.iter().map(|number| match number.as_str() {
         // Azure allowed no dot in a name.
         "35" if words.first() == Some(&"gpt") => "3.5",

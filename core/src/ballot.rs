@@ -1,4 +1,8 @@
-//! Votes on named choices, read and counted by code.
+//! Reads and counts a panel's votes on named choices.
+//!
+//! A caller may give a question or a debate a [`Poll`]. Each answer then ends in a `CHOICE:` line,
+//! and code, never a model, counts those lines into a [`Ballot`]. This module must not know which
+//! flow holds the vote.
 
 use std::collections::HashSet;
 
@@ -10,12 +14,13 @@ use crate::Reply;
 use crate::text::markdown::lines_and_code;
 use crate::text::{count, quote};
 
+/// The choice that is always available, for a model that wants none of the listed ones.
 pub const OTHER: &str = "other";
 const MOST_CHOICES: usize = 16;
 const LONGEST_CHOICE: usize = 200;
 const LONGEST_STANCE: usize = 2000;
-/// What models put before and after a vote without changing its meaning. The first that fits is
-/// taken off, so the longer ones come first.
+/// The opening and closing marks that models put around a vote without changing its meaning. The
+/// first pair that fits is taken off, so the longer ones come first.
 const WRAPPERS: &[(&str, &str)] = &[
     ("option ", ""),
     ("\\boxed{", "}"),
@@ -42,22 +47,25 @@ const MOST_WRAPPERS: usize = 6;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Poll {
     pub choices: Vec<String>,
-    /// By seat.
+    /// The side that each seat must argue, by the seat's id.
     pub stances: IndexMap<String, String>,
 }
 
 /// The seats that voted for each choice.
 pub type Tally = IndexMap<String, Vec<String>>;
 
+/// The counted votes of a run.
 #[derive(Clone, Debug, Serialize)]
 pub struct Ballot {
     /// Votes that were cast before reading the others, and with no side assigned.
     pub blind: Tally,
+    /// Each seat's vote in the last round.
     #[serde(rename = "final")]
     pub last: Tally,
     pub outcome: Outcome,
     /// The choice that is unanimous, or has a majority.
     pub winner: Option<String>,
+    /// Every change of a seat's vote, in the order of the rounds.
     pub switched: Vec<Switch>,
     /// The seats with no final vote that counts.
     pub unreadable: Vec<String>,
@@ -66,21 +74,25 @@ pub struct Ballot {
     pub one_opinion: Option<OneOpinion>,
 }
 
+/// A choice that has most of the seats, but the votes of only one distinct model.
 #[derive(Clone, Debug)]
 pub struct OneOpinion {
     choice: String,
-    /// One of its votes is the editor's own.
+    /// Whether one of the votes for the choice is the editor's own.
     has_editor: bool,
 }
 
+/// How far the final votes agree. A win takes over half of the seats, and two distinct models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+// RENAME Outcome BallotOutcome
 pub enum Outcome {
     Unanimous,
     Majority,
     Split,
 }
 
+/// A seat's change of vote. `round` is the one with the new vote, and counts from 1.
 #[derive(Clone, Debug, Serialize)]
 pub struct Switch {
     pub participant: String,
@@ -89,42 +101,53 @@ pub struct Switch {
     pub round: usize,
 }
 
-/// One seat's answers.
+/// One seat's answers, as a flow hands them in to be counted.
 pub struct Voter<'a> {
     pub id: &'a str,
-    /// By round.
+    /// The seat's reply in each round, or `None` for a round in which it gave none.
     pub answers: Vec<Option<&'a Reply>>,
+    /// Whether the seat gave its first answer before reading the others.
     pub was_blind: bool,
-    /// False for a seat that is asked only in the first round of several.
-    pub stays: bool,
-    /// False for the editor's own turns, which are no further model's.
+    /// Whether the seat has a final vote. False if it is asked only in the first round of several.
+    pub has_final_vote: bool,
+    /// False for the editor's own turns, which add no distinct model to a choice.
     pub is_model: bool,
 }
 
 impl Poll {
-    /// `stances` go to `seats` in turn, and start again if there are fewer.
+    /// Checks a caller's `choices`, and assigns `stances` to `seats` in order, starting again if
+    /// there are fewer stances than seats. Fails if either list breaks its limits.
     pub fn new(choices: &[String], stances: &[String], seats: &[&str]) -> anyhow::Result<Self> {
         let tidy = |text: &String| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let listed: Vec<_> = choices.iter().map(tidy).filter(|it| key(it) != OTHER).collect();
-        let distinct: HashSet<_> = listed.iter().map(|choice| key(choice)).collect();
+        let listed: Vec<_> =
+            choices.iter().map(tidy).filter(|choice| normalized(choice) != OTHER).collect();
+        let distinct: HashSet<_> = listed.iter().map(|choice| normalized(choice)).collect();
         ensure!(
             choices.is_empty()
                 || (2..=MOST_CHOICES).contains(&listed.len())
                     && distinct.len() == listed.len()
-                    && listed.iter().all(|it| !key(it).is_empty() && it.len() <= LONGEST_CHOICE),
+                    && listed
+                        .iter()
+                        .all(|choice| !normalized(choice).is_empty()
+                            && choice.len() <= LONGEST_CHOICE),
             "`choices` takes 2 to {MOST_CHOICES} different names, each of at most {LONGEST_CHOICE} bytes. `{OTHER}` is always there too."
         );
+
         ensure!(
             stances.len() <= seats.len()
-                && stances.iter().all(|it| !it.trim().is_empty() && it.len() <= LONGEST_STANCE),
+                && stances
+                    .iter()
+                    .all(|stance| !stance.trim().is_empty() && stance.len() <= LONGEST_STANCE),
             "`stances` takes at most one for each of the {} seats, each of 1 to {LONGEST_STANCE} bytes.",
             seats.len()
         );
+
         let dealt = seats.iter().map(|seat| seat.to_string()).zip(stances.iter().map(tidy).cycle());
         Ok(Self { choices: listed, stances: dealt.collect() })
     }
 
-    /// To follow a task. Empty where nothing is voted on.
+    /// Returns the text to append to a task so that the model ends with a vote. The text is empty
+    /// if there are no choices.
     pub fn request(&self) -> String {
         if self.choices.is_empty() {
             return String::new();
@@ -136,7 +159,8 @@ impl Poll {
         )
     }
 
-    /// To follow a seat's first task. Empty where it has no side.
+    /// Returns the sentence to append to `seat`'s first task, which assigns it a side. The sentence
+    /// is empty if the seat has no side.
     pub fn assignment(&self, seat: &str) -> String {
         let assigned = |stance| {
             format!(
@@ -146,89 +170,88 @@ impl Poll {
         self.stances.get(seat).map(assigned).unwrap_or_default()
     }
 
-    /// The vote on the last line of `text`, and the text before it. No other line is guessed at.
+    /// Parses the vote on the last line of `text`, and returns the choice with the text before that
+    /// line. Returns `None` if there are no choices, or the last line is no vote or is in a code
+    /// block. No other line is guessed at.
     pub fn read<'a>(&self, text: &'a str) -> Option<(&str, &'a str)> {
+        if self.choices.is_empty() {
+            return None;
+        }
         let text = text.trim_end();
-        let (line, is_code) = *lines_and_code(text).last().filter(|_| !self.choices.is_empty())?;
+        let (line, is_code) = *lines_and_code(text).last()?;
         if is_code {
             return None;
         }
-        let choice = unwrappings(line.trim_start_matches('#')).find_map(|it| self.vote_in(it))?;
+
+        let choice =
+            unwrappings(line.trim_start_matches('#')).find_map(|line| self.vote_in(line))?;
         let before = text.rsplit_once('\n').map_or("", |(before, _)| before);
         Some((choice, before))
     }
 
+    /// Returns the choice that a line of the form `CHOICE: name` names, in the poll's own spelling.
     fn vote_in(&self, line: &str) -> Option<&str> {
-        let (_, name) = line.split_once([':', '：']).filter(|(label, _)| key(label) == "choice")?;
+        let (_, name) =
+            line.split_once([':', '：']).filter(|(label, _)| normalized(label) == "choice")?;
         // A choice may have brackets of its own, so the least unwrapped name that fits is meant.
         unwrappings(name).find_map(|name| {
             let mut names = self.choices.iter().map(String::as_str).chain([OTHER]);
-            names.find(|choice| key(choice) == key(name))
+            names.find(|choice| normalized(choice) == normalized(name))
         })
     }
 
-    /// None where nothing is voted on.
+    /// Returns the choice that `reply` votes for, or `None` if it has no vote or doesn't count.
+    fn vote_of(&self, reply: &Reply) -> Option<&str> {
+        if !reply.counts() {
+            return None;
+        }
+        let (choice, _) = self.read(reply.text()?)?;
+        Some(choice)
+    }
+
+    /// Counts the votes of `voters`, and decides the winner. Returns `None` if there are no
+    /// choices.
     pub fn count(&self, voters: &[Voter]) -> Option<Ballot> {
-        self.choices.first()?;
-        let vote =
-            |reply: &Option<&Reply>| Some(self.read(reply.filter(|it| it.counts())?.text()?)?.0);
-        let empty: Tally = self.choices.iter().map(|choice| (choice.clone(), Vec::new())).collect();
-        let (mut blind, mut last, mut switched, mut unreadable) =
-            (empty.clone(), empty, Vec::new(), Vec::new());
-        let mut models: IndexMap<&str, HashSet<String>> = IndexMap::new();
-        for Voter { id, answers, was_blind, stays, is_model } in voters {
-            let votes: Vec<_> = answers.iter().map(vote).collect();
-            if let Some(Some(first)) =
-                votes.first().filter(|_| *was_blind && !self.stances.contains_key(*id))
+        if self.choices.is_empty() {
+            return None;
+        }
+        let no_votes: Tally =
+            self.choices.iter().map(|choice| (choice.clone(), Vec::new())).collect();
+        let mut ballot = Ballot {
+            blind: no_votes.clone(),
+            last: no_votes,
+            outcome: Outcome::Split,
+            winner: None,
+            switched: Vec::new(),
+            unreadable: Vec::new(),
+            one_opinion: None,
+        };
+
+        for voter in voters {
+            let votes = Vec::from_iter(voter.answers.iter().map(|reply| self.vote_of((*reply)?)));
+            if let Some(Some(first)) = votes.first()
+                && voter.was_blind
+                && !self.stances.contains_key(voter.id)
             {
-                blind.entry(first.to_string()).or_default().push(id.to_string());
+                ballot.blind.entry(first.to_string()).or_default().push(voter.id.to_owned());
             }
-            let cast: Vec<_> =
-                votes.iter().zip(1..).filter_map(|(vote, round)| Some(((*vote)?, round))).collect();
-            for (&(from, _), &(to, round)) in
-                cast.iter().zip(cast.iter().skip(1)).filter(|(a, b)| a.0 != b.0)
-            {
-                switched.push(Switch {
-                    participant: id.to_string(),
-                    from: from.into(),
-                    to: to.into(),
-                    round,
-                });
-            }
-            match votes.last().copied().flatten() {
-                _ if !stays => {}
-                None => unreadable.push(id.to_string()),
-                Some(choice) => {
-                    last.entry(choice.into()).or_default().push(id.to_string());
-                    let reply = answers.last().copied().flatten().filter(|_| *is_model);
-                    models.entry(choice).or_default().extend(reply.map(Reply::model_identity));
+            ballot.switched.extend(switches(voter.id, &votes));
+            if voter.has_final_vote {
+                match votes.last().copied().flatten() {
+                    Some(choice) => {
+                        ballot.last.entry(choice.into()).or_default().push(voter.id.to_owned())
+                    }
+                    None => ballot.unreadable.push(voter.id.to_owned()),
                 }
             }
         }
-        switched.sort_by_key(|switch| switch.round);
-        let seats = voters.iter().filter(|voter| voter.stays).count();
-        // Those who want something else may each want another thing, and one model is one opinion.
-        let leader = last.iter().find(|(choice, ids)| *choice != OTHER && 2 * ids.len() > seats);
-        let winner = leader.filter(|(choice, _)| models[choice.as_str()].len() >= 2);
-        let is_models = |id: &String| voters.iter().any(|voter| voter.id == id && voter.is_model);
-        let one_opinion = leader
-            .filter(|_| winner.is_none())
-            .map(|(choice, ids)| OneOpinion {
-                choice: choice.clone(),
-                has_editor: !ids.iter().all(is_models),
-            })
-            // An editor that takes one model's side against another leaves the models split.
-            .filter(|it| !it.has_editor || last[&it.choice].len() == seats);
-        let outcome = match winner {
-            Some((_, ids)) if ids.len() == seats => Outcome::Unanimous,
-            Some(_) => Outcome::Majority,
-            None => Outcome::Split,
-        };
-        let winner = winner.map(|(choice, _)| choice.clone());
-        Some(Ballot { blind, last, outcome, winner, switched, unreadable, one_opinion })
+        ballot.switched.sort_by_key(|switch| switch.round);
+
+        ballot.decide(voters);
+        Some(ballot)
     }
 
-    /// For the reader of a result.
+    /// Returns a note that warns the reader of a result that sides were assigned, if any were.
     pub fn note(&self) -> Option<String> {
         let sides: Vec<_> =
             self.stances.iter().map(|(seat, stance)| format!("{seat}: {stance}")).collect();
@@ -241,8 +264,59 @@ impl Poll {
     }
 }
 
+/// Lists each time that `seat` voted differently from its previous vote. `votes` has one item for
+/// each round, and rounds without a vote are skipped.
+fn switches(seat: &str, votes: &[Option<&str>]) -> Vec<Switch> {
+    let mut switches = Vec::new();
+    let mut previous: Option<&str> = None;
+    for (vote, round) in votes.iter().zip(1..) {
+        let Some(to) = *vote else { continue };
+        if let Some(from) = previous
+            && from != to
+        {
+            switches.push(Switch {
+                participant: seat.into(),
+                from: from.into(),
+                to: to.into(),
+                round,
+            });
+        }
+        previous = Some(to);
+    }
+    switches
+}
+
 impl Ballot {
-    /// Where the panel ended, as a sentence.
+    /// Sets `winner`, `outcome` and `one_opinion` from the final votes. A choice wins with more
+    /// than half of the seats and at least two distinct models. Otherwise the ballot stays split.
+    fn decide(&mut self, voters: &[Voter]) {
+        let seats = voters.iter().filter(|voter| voter.has_final_vote).count();
+        // `other` never wins, since those who want something else may each want a different thing.
+        let leader =
+            self.last.iter().find(|(choice, ids)| *choice != OTHER && 2 * ids.len() > seats);
+        let Some((choice, ids)) = leader else { return };
+        let has_all_seats = ids.len() == seats;
+
+        let mut models = HashSet::new();
+        let mut has_editor = false;
+        for voter in voters.iter().filter(|voter| ids.iter().any(|id| id == voter.id)) {
+            if !voter.is_model {
+                has_editor = true;
+            } else if let Some(Some(reply)) = voter.answers.last() {
+                models.insert(reply.model_identity());
+            }
+        }
+
+        if models.len() >= 2 {
+            self.winner = Some(choice.clone());
+            self.outcome = if has_all_seats { Outcome::Unanimous } else { Outcome::Majority };
+        } else if has_all_seats || !has_editor {
+            // An editor that takes one model's side against another leaves the models simply split.
+            self.one_opinion = Some(OneOpinion { choice: choice.clone(), has_editor });
+        }
+    }
+
+    /// Describes the result of the vote in a sentence or two.
     pub fn summary(&self) -> String {
         let seats = self.last.values().map(Vec::len).sum::<usize>() + self.unreadable.len();
         if let Some(OneOpinion { choice, has_editor }) = &self.one_opinion {
@@ -264,6 +338,7 @@ impl Ballot {
                 count(seats, "seat")
             );
         }
+
         match (&self.winner, self.outcome) {
             (Some(winner), Outcome::Unanimous) => format!("Unanimous for {winner}."),
             (Some(winner), _) => {
@@ -276,20 +351,24 @@ impl Ballot {
     }
 }
 
-/// A name without the case, emphasis and full stop that a model may give it.
-fn key(name: &str) -> String {
+/// Returns `name` in the form in which votes are compared: in lower case, with single spaces, and
+/// without the emphasis, quotes and full stop that a model may put around it.
+fn normalized(name: &str) -> String {
     name.trim_matches(is_mark).split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
+/// Returns whether `character` is a space, emphasis, a quote or a full stop.
 fn is_mark(character: char) -> bool {
     character.is_whitespace() || "*_`\"'“”.。".contains(character)
 }
 
-/// `text`, and then what is left of it as one wrapper after another is taken off.
+/// Yields `text`, and then what is left of it as one of the [`WRAPPERS`] after another is taken
+/// off.
 fn unwrappings(text: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(text), |text| unwrap_once(text)).take(MOST_WRAPPERS + 1)
 }
 
+/// Strips the first of the [`WRAPPERS`] that encloses `text`. Returns `None` if none does.
 fn unwrap_once(text: &str) -> Option<&str> {
     let text = text.trim_matches(is_mark);
     WRAPPERS.iter().find_map(|(open, close)| {

@@ -1,4 +1,6 @@
-//! What goes to a model, and the measures of what comes back.
+//! The types of a chat with a model: prompts, messages, attachments and token counts.
+//!
+//! This module must not know any vendor's wire format. Adapters translate these types to one.
 
 use std::ops::Add;
 use std::path::{Path, PathBuf};
@@ -9,32 +11,37 @@ use serde::{Deserialize, Serialize};
 
 use crate::look::LookupsLeft;
 
-/// Cheap to clone: participants share their texts.
+/// Everything that is sent to a model in one turn. Cloning is cheap, since the texts are shared.
 #[derive(Clone, Debug, Default)]
 pub struct Prompt {
     pub system: Arc<str>,
     pub messages: Vec<Message>,
-    /// Room for the answer. Adapters add what reasoning needs.
+    /// The token limit for the answer alone. Adapters add room for reasoning.
     pub max_output_tokens: Option<u32>,
     pub temperature: Option<f64>,
+    /// The reasoning effort, such as `low`.
     pub effort: Option<String>,
+    /// A JSON Schema that the provider is asked to hold the answer to.
     pub answer_schema: Option<Arc<str>>,
     pub access: Access,
-    /// Its conversation is likely to have several turns, so caching is worth a provider's fee. It
-    /// is the same on all of them, since a prompt without it reads nothing from the cache either.
+    /// Whether the conversation is likely to have several turns, so that prompt caching is worth a
+    /// provider's fee. The flag must be the same on all of those turns, since a prompt without it
+    /// reads nothing from the cache either.
     pub continues: bool,
-    /// An answer that breaks off may already hold something that counts, so its start is kept.
+    /// Whether to keep the start of an answer that fails midway, because it may already hold
+    /// something that counts, such as a finding.
     pub keeps_broken_off: bool,
-    /// None if the model may not answer this prompt with a lookup.
+    /// The lookups that the model has left. `None` if it may not answer this prompt with a lookup.
     pub lookups: Option<LookupsLeft>,
 }
 
+/// One message of a conversation, from us or from the model.
 #[derive(Clone, Debug)]
 pub struct Message {
     pub role: Role,
     pub text: Arc<str>,
     pub attachments: Vec<Arc<Attachment>>,
-    /// Only an answer has one.
+    /// The provider's memo on this message. Only a model's answer has one.
     pub memo: Option<Arc<Memo>>,
     /// For an answer, the size of the prompt that it answered.
     pub prompt_size: Option<PromptSize>,
@@ -48,7 +55,8 @@ pub struct Memo {
     /// The provider and model that it came from, as `provider:model`.
     pub owner: String,
     pub text: String,
-    /// The most that it adds to a prompt. Its length doesn't tell, since it may be encrypted.
+    /// The most tokens that the memo adds to a prompt. Its length doesn't tell, since it may be
+    /// encrypted.
     pub tokens: u64,
 }
 
@@ -67,6 +75,7 @@ pub enum Role {
     Assistant,
 }
 
+/// An image or a document that is sent with a message.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attachment {
     pub name: String,
@@ -75,6 +84,7 @@ pub struct Attachment {
     pub data: Vec<u8>,
 }
 
+// Why the model stopped writing: it was done, reached the token limit, or met a content filter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Finish {
@@ -98,11 +108,12 @@ pub struct Usage {
 }
 
 impl Prompt {
-    /// One question, with no history.
+    /// Creates a prompt with a system text and one question, and no earlier messages.
     pub fn new(system: impl Into<Arc<str>>, question: impl Into<Arc<str>>) -> Self {
         Self { system: system.into(), messages: vec![Message::user(question)], ..Self::default() }
     }
 
+    /// Yields the system text, and then the text of each message.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&*self.system).chain(self.messages.iter().map(|message| &*message.text))
     }
@@ -111,7 +122,7 @@ impl Prompt {
         self.texts().map(str::len).sum()
     }
 
-    /// The most that its memos add to its input.
+    /// Returns the most input tokens that the messages' memos add to this prompt.
     pub fn memo_tokens(&self) -> u64 {
         let memos = self.messages.iter().filter_map(|message| message.memo.as_ref());
         memos.map(|memo| memo.tokens).fold(0, u64::saturating_add)
@@ -135,16 +146,19 @@ impl Message {
 }
 
 impl Usage {
+    /// Returns the input and output tokens together.
     pub fn total(&self) -> u64 {
         self.input.saturating_add(self.output)
     }
 
+    /// Returns whether any tokens were read from the provider's prompt cache or written to it.
     pub fn used_cache(&self) -> bool {
         self.cached_input > 0 || self.cache_write > 0
     }
 }
 
-/// Saturates, since the counts come from outside.
+/// Adds token counts without overflow, since they come from outside. The sum has a reported charge
+/// only if both sides have one.
 impl Add for Usage {
     type Output = Self;
 
@@ -163,16 +177,18 @@ impl Add for Usage {
 /// What a CLI may do with the user's project in one call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Access {
+    /// The CLI sees only the prompt.
     #[default]
     TextOnly,
-    /// It may use its read tools in this folder. Writes are denied.
+    /// The CLI may use its read tools in this folder. Writes are denied.
     Read(PathBuf),
-    /// It may edit this folder, a scratch copy that the caller made.
+    /// The CLI may edit this folder, a scratch copy that the caller made.
     Write(PathBuf),
 }
 
 impl Access {
-    /// The level's name in a template, and in the options that an adapter gets.
+    /// Returns the level's name in a CLI's command template, and in the options that an adapter
+    /// gets.
     pub fn name(&self) -> &'static str {
         match self {
             Self::TextOnly => "text",
@@ -181,6 +197,7 @@ impl Access {
         }
     }
 
+    /// Returns the folder that the CLI may use, or `None` if it sees only the prompt.
     pub fn project(&self) -> Option<&Path> {
         match self {
             Self::TextOnly => None,
@@ -189,6 +206,7 @@ impl Access {
     }
 }
 
+/// Serializes bytes as a base64 string, for `#[serde(with)]`.
 mod in_base64 {
     use base64::prelude::{BASE64_STANDARD, Engine};
     use serde::{Deserialize, Deserializer, Serializer, de};

@@ -1,4 +1,6 @@
-//! What replies cost.
+//! Represents and sums what replies cost, keeping known amounts apart from unknown ones.
+//!
+//! This module must not know any model's price. The host prices each request.
 
 mod breakdown;
 
@@ -12,6 +14,7 @@ pub use self::breakdown::CostRow;
 use crate::Reply;
 use crate::chat::Usage;
 
+/// What one request or reply cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cost {
@@ -19,20 +22,19 @@ pub enum Cost {
     #[default]
     Nothing,
     Usd(f64),
+    /// A subscription pays for the request, so there is no amount.
     Subscription,
+    /// The request may have been billed, but its price or its token count is not known.
     Unknown,
 }
 
 impl Cost {
+    /// Returns the name of this cost's [`CostBasis`], as the spending ledger stores it.
     pub fn basis(self) -> &'static str {
-        match self {
-            Self::Nothing => "none",
-            Self::Usd(_) => "usage",
-            Self::Subscription => "subscription",
-            Self::Unknown => "unknown",
-        }
+        CostBasis::from(self).into()
     }
 
+    /// Returns the amount in US dollars, or `None` if this cost has no amount.
     pub fn usd(self) -> Option<f64> {
         match self {
             Self::Usd(usd) => Some(usd),
@@ -41,7 +43,8 @@ impl Cost {
     }
 }
 
-/// The cost of one participant's several requests.
+/// Sums the costs of one participant's requests. A mix of kinds, such as an amount and a
+/// subscription, is `Unknown`.
 impl Add for Cost {
     type Output = Self;
 
@@ -57,8 +60,19 @@ impl Add for Cost {
 
 /// The kind of a cost, as a result gives it beside the amount.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
 )]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum CostBasis {
     /// Nothing was asked, or the provider turned the request down.
@@ -80,7 +94,8 @@ impl From<Cost> for CostBasis {
 }
 
 impl CostBasis {
-    /// The cost that a result gives as this basis and `usd`.
+    /// Rebuilds a [`Cost`] from the two fields that a result splits it into: this basis and `usd`.
+    // RENAME with with_amount
     pub fn with(self, usd: Option<f64>) -> Cost {
         match self {
             Self::None => Cost::Nothing,
@@ -91,7 +106,7 @@ impl CostBasis {
     }
 }
 
-/// An amount with enough digits that a small one doesn't look like nothing.
+/// Formats an amount, as in `~$0.0123`, with more digits for one that would look like zero.
 pub fn dollars(usd: f64) -> String {
     if usd > 0.0 && usd < 0.00005 { format!("~${usd:.6}") } else { format!("~${usd:.4}") }
 }
@@ -104,10 +119,12 @@ pub struct Spending {
     pub usd: Option<f64>,
     /// The participants whose cost is unknown.
     pub unknown: IndexSet<String>,
+    /// Whether a subscription paid for any of the replies.
     pub subscription: bool,
 }
 
 impl Spending {
+    /// Sums the usage and the cost of `replies`.
     pub fn of<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> Self {
         let mut sum = Self::default();
         for reply in replies {
@@ -116,36 +133,43 @@ impl Spending {
         sum
     }
 
+    /// Adds the usage and the cost of one of `participant`'s replies.
     pub fn add(&mut self, participant: &str, usage: Option<Usage>, cost: Cost) {
         self.usage = self.usage.into_iter().chain(usage).reduce(|a, b| a + b);
         match cost {
             Cost::Nothing => {}
             Cost::Usd(usd) => *self.usd.get_or_insert(0.0) += usd,
             Cost::Subscription => self.subscription = true,
-            Cost::Unknown => drop(self.unknown.insert(participant.to_owned())),
+            Cost::Unknown => {
+                self.unknown.insert(participant.to_owned());
+            }
         }
     }
 
-    /// The total, unless a part of it is unknown.
+    /// Returns the total amount. `None` if a part of it is unknown, or if no reply had an amount.
     pub fn total_usd(&self) -> Option<f64> {
         self.usd.filter(|_| self.unknown.is_empty())
     }
 }
 
+/// Writes the cost in words, such as `~$0.0400 + subscription + unknown for grok`, or `none`.
 impl std::fmt::Display for Spending {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let unknown = match (self.unknown.len(), self.usd) {
-            (0, _) => None,
-            (_, None) => Some("unknown".to_owned()),
-            (_, Some(_)) => {
-                Some(format!("unknown for {}", Vec::from_iter(self.unknown.clone()).join(", ")))
-            }
-        };
-        let usd = self.usd.map(dollars);
-        let parts: Vec<_> = [usd, self.subscription.then(|| "subscription".into()), unknown]
-            .into_iter()
-            .flatten()
-            .collect();
-        f.write_str(&if parts.is_empty() { "none".into() } else { parts.join(" + ") })
+        let mut parts = Vec::new();
+        if let Some(usd) = self.usd {
+            parts.push(dollars(usd));
+        }
+        if self.subscription {
+            parts.push("subscription".to_owned());
+        }
+        if !self.unknown.is_empty() {
+            let participants = Vec::from_iter(self.unknown.iter().map(String::as_str)).join(", ");
+            parts.push(match self.usd {
+                Some(_) => format!("unknown for {participants}"),
+                None => "unknown".to_owned(),
+            });
+        }
+
+        if parts.is_empty() { f.write_str("none") } else { f.write_str(&parts.join(" + ")) }
     }
 }

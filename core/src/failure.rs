@@ -1,4 +1,6 @@
-//! Why one participant gave no answer.
+//! Describes why a call to a model gave no answer, and whether another try is worthwhile.
+//!
+//! This module must not know any provider's errors. Adapters map those to a [`FailureKind`].
 
 use std::fmt;
 use std::time::Duration;
@@ -6,7 +8,11 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+// The cause of a failure, as results report it in `error_kind`.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
     Auth,
@@ -30,14 +36,17 @@ pub enum FailureKind {
     Stopped,
 }
 
+/// A failed call to a model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: FailureKind,
     /// The cause and, where there is one, the fix.
     pub message: String,
+    /// The HTTP status, if the provider sent one.
     pub status: Option<u16>,
+    /// How long the provider asked us to wait before trying again.
     pub retry_after: Option<Duration>,
-    /// How many more tries are worth making.
+    /// How many times the same request is worth retrying.
     pub retries: u8,
     /// The adapter's name for something that it would do differently in another try.
     #[serde(skip)]
@@ -45,6 +54,7 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// Creates a failure that allows two retries if its `kind` is transient, and none otherwise.
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
         let retries = if kind.is_transient() { 2 } else { 0 };
         Self {
@@ -57,28 +67,32 @@ impl Failure {
         }
     }
 
+    /// Creates the failure of a call that our own rules did not permit.
     pub fn denied(message: impl Into<String>) -> Self {
         Self::new(FailureKind::Denied, message)
     }
 }
 
 impl FailureKind {
-    /// As in JSON results.
+    /// Returns the name that JSON results use, such as `rate_limit`.
     pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+        <&str>::from(self).to_owned()
     }
 
-    /// The same request may well work in a moment.
+    /// Returns whether the same request may well work in a moment.
     pub fn is_transient(self) -> bool {
         matches!(self, Self::RateLimit | Self::Unavailable | Self::Network)
     }
 
-    /// The same prompt may get an answer another time, perhaps once the user has mended something.
+    /// Returns whether the same prompt may get an answer when the run is resumed, perhaps after the
+    /// user has fixed something, such as a key.
+    // RENAME may_mend may_succeed_later
     pub fn may_mend(self) -> bool {
         !matches!(self, Self::TooLong | Self::Refused | Self::Stopped)
     }
 
-    /// Asking this participant again in the same run would only waste time or money.
+    /// Returns whether asking this participant again in the same run would only waste time or
+    /// money.
     pub fn is_final(self) -> bool {
         !self.is_transient() && !matches!(self, Self::Empty | Self::BadReply | Self::Refused)
     }

@@ -1,4 +1,7 @@
-//! Anonymous labels. Models defer to names that they know, so they never see each other's.
+//! Gives seats anonymous labels such as `Participant A`, and turns them back into names.
+//!
+//! Models defer to names that they know, so a prompt shows the others only by label. This module
+//! must not know which flow the seats belong to.
 
 use memchr::memmem;
 
@@ -7,37 +10,53 @@ use crate::{Part, Reply, Seat};
 
 const PREFIX: &str = "Participant";
 
-/// `A` to `Z`, then `AA`.
+/// Returns the letters of the label at `index`: `A` to `Z`, then `AA`, `AB` and so on.
 fn letters(index: usize) -> String {
     let letter = |index: usize| char::from(b'A' + (index % 26) as u8);
-    (index >= 26).then(|| letter(index / 26 - 1)).into_iter().chain([letter(index)]).collect()
+    let mut letters = String::new();
+    if index >= 26 {
+        letters.push(letter(index / 26 - 1));
+    }
+    letters.push(letter(index));
+    letters
 }
 
-/// Gives each seat but a judge a label, in an order that gives away nothing about the seats. None is
-/// one that `texts` use for something of their own. Seats that have labels keep them.
+/// Assigns a label to each seat that has none, except a judge. The order is random, so a label says
+/// nothing about its seat.
+///
+/// `texts` are the caller's own words. A label that occurs in them is skipped, since it would later
+/// be mistaken for a seat's.
+// RENAME deal assign
 pub fn deal(seats: &mut [Seat], texts: &[&str]) {
-    let is_used = |label: &String, text: &str| {
-        let mut ends = memmem::find_iter(text.as_bytes(), label).map(|start| start + label.len());
-        ends.any(|end| !text[end..].starts_with(|c: char| c.is_ascii_alphanumeric()))
-    };
-    let all = (0..).map(|index| format!("{PREFIX} {}", letters(index))).enumerate();
-    let held: Vec<_> = seats.iter().map(|seat| seat.label.clone()).collect();
-    let all = all.filter(|(_, label)| !held.contains(label));
-    // Texts that use every label get the last ones anyway.
-    let free =
-        all.filter(|(index, label)| *index >= 100 || !texts.iter().any(|it| is_used(label, it)));
-    let mut waiting: Vec<_> =
-        seats.iter_mut().filter(|it| it.part != Part::Judge && it.label.is_empty()).collect();
-    fastrand::shuffle(&mut waiting);
-    waiting.into_iter().zip(free).for_each(|(seat, (_, label))| seat.label = label);
+    let taken: Vec<_> = seats.iter().map(|seat| seat.label.clone()).collect();
+    let free_labels = (0..).filter_map(|index| {
+        let label = format!("{PREFIX} {}", letters(index));
+        // Texts could use every label, so only the first hundred labels are avoided.
+        let is_in_texts = index < 100 && texts.iter().any(|text| mentions(text, &label));
+        (!is_in_texts && !taken.contains(&label)).then_some(label)
+    });
+
+    let needs_label = |seat: &&mut Seat| seat.part != Part::Judge && seat.label.is_empty();
+    let mut unlabelled: Vec<_> = seats.iter_mut().filter(needs_label).collect();
+    fastrand::shuffle(&mut unlabelled);
+    for (seat, label) in unlabelled.into_iter().zip(free_labels) {
+        seat.label = label;
+    }
 }
 
-/// `text` with the seats' names in place of their labels.
+/// Returns whether `text` holds `label`, and not just the start of a longer word.
+fn mentions(text: &str, label: &str) -> bool {
+    let mut ends = memmem::find_iter(text.as_bytes(), label).map(|start| start + label.len());
+    ends.any(|end| !text[end..].starts_with(|c: char| c.is_ascii_alphanumeric()))
+}
+
+/// Returns `text` with each seat's label replaced by the seat's id.
 pub fn with_names(text: &str, seats: &[Seat]) -> String {
     restore(text, |label| Some(&*seats.iter().find(|seat| seat.label == label)?.id))
 }
 
-/// Each answer under its label, in the labels' order.
+/// Quotes each answer for a prompt, under its seat's label and in the labels' order. Failures are
+/// left out, and an answer that doesn't count is marked.
 pub fn quote_all<'a>(replies: impl IntoIterator<Item = &'a Reply>, seats: &[Seat]) -> String {
     let quoted = |reply: &Reply| {
         let label = &seats.iter().find(|seat| seat.id == reply.id)?.label;
@@ -49,35 +68,39 @@ pub fn quote_all<'a>(replies: impl IntoIterator<Item = &'a Reply>, seats: &[Seat
     answers.join("\n\n")
 }
 
-/// The label that a model meant by `B`, `participant b` or `Participant B`.
+/// Returns the label that a model meant by `B`, `participant b` or `Participant B`.
 pub fn normalize(written: &str) -> String {
     format!("{PREFIX} {}", written.split_whitespace().last().unwrap_or_default().to_uppercase())
 }
 
-/// Replaces `Participant A` and `Participants A, B and C` with what `name_of` gives for each label.
+/// Replaces `Participant A` and `Participants A, B and C` in `text` with what `name_of` gives for
+/// each label. A label for which it gives `None` stays as it is.
 pub fn restore<'a>(text: &str, name_of: impl Fn(&str) -> Option<&'a str>) -> String {
+    // Returns the name for the letters that `text` starts with, and how many letters those are.
     let name_at = |text: &str| {
         let length = text.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(text.len());
         name_of(&format!("{PREFIX} {}", &text[..length])).map(|name| (name, length))
     };
+    let next_in_list = |rest: &str| {
+        let mut separators = [", and ", " and ", ", ", " & "].into_iter();
+        separators.find_map(|separator| Some((separator, name_at(rest.strip_prefix(separator)?)?)))
+    };
+
     let mut pieces = text.split(PREFIX);
     let mut restored = String::from(pieces.next().unwrap_or_default());
     for piece in pieces {
         let is_list = piece.starts_with("s ");
-        let first = piece.strip_prefix(if is_list { "s " } else { " " });
-        let Some((mut rest, (name, length))) = first.and_then(|rest| Some((rest, name_at(rest)?)))
+        let after_prefix = piece.strip_prefix(if is_list { "s " } else { " " });
+        let Some((mut rest, (name, length))) =
+            after_prefix.and_then(|rest| Some((rest, name_at(rest)?)))
         else {
             restored.extend([PREFIX, piece]);
             continue;
         };
         restored.push_str(name);
         rest = &rest[length..];
-        let next = |rest: &str| {
-            let mut separators = [", and ", " and ", ", ", " & "].into_iter().filter(|_| is_list);
-            separators
-                .find_map(|separator| Some((separator, name_at(rest.strip_prefix(separator)?)?)))
-        };
-        while let Some((separator, (name, length))) = next(rest) {
+
+        while is_list && let Some((separator, (name, length))) = next_in_list(rest) {
             restored.extend([separator, name]);
             rest = &rest[separator.len() + length..];
         }

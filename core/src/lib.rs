@@ -1,7 +1,12 @@
-//! What brainstorm asks of models, and what their answers amount to.
+//! The core of brainstorm: it decides what models are asked, and what their answers amount to.
 //!
-//! Nothing here waits, reads a clock or touches a file. A [`Run`] is data, and replaying its log
-//! gives its [`Outcome`]. docs/contributing/architecture.md has the map.
+//! A [`Run`] is plain data: a [`Spec`] that says what to do, the [`Seat`]s that do it, and a
+//! [`Log`] of the replies so far. A [`Flow`] reads the log and says which turns are [`Due`]. The
+//! host asks those turns and appends the replies, until the flow is done. Replaying a stored log
+//! therefore gives the same [`Outcome`] again.
+//!
+//! This crate must not know how a model is reached. It never waits, reads a clock, or touches a
+//! file or a socket. docs/contributing/architecture.md has the map of the whole project.
 
 mod admitted;
 pub mod attribution;
@@ -15,9 +20,11 @@ pub mod flow;
 pub mod labels;
 pub mod limits;
 mod log;
+// RENAME look lookup
 pub mod look;
 pub mod name;
 mod question;
+// RENAME read parse
 pub mod read;
 mod reply;
 pub mod result;

@@ -1,15 +1,20 @@
-//! The limits that the flows hold to. docs/reference/limits.md lists them for users.
+//! The fixed limits on a run's size, which docs/reference/limits.md lists for users.
+//!
+//! This module must not know the config, since no setting changes these limits.
 
 pub const KB: usize = 1000;
 pub const MIB: usize = 1 << 20;
 
-/// Topic, context, files and diff of one call.
+/// The most bytes in the topic, context, files and diff of one call together.
 pub const INPUT_BYTES: usize = 8 * MIB;
+/// The most bytes in one answer.
 pub const ANSWER_BYTES: usize = 2 * MIB;
+/// The most seats on a panel.
 pub const PARTICIPANTS: usize = 32;
+/// The most rounds in a debate.
 pub const ROUNDS: usize = 10;
 
-/// A size in the unit that its limit is stated in.
+/// Formats a size for a message, in the units in which the limits are stated: MiB, KB or bytes.
 pub fn size(bytes: usize) -> String {
     match bytes {
         _ if bytes >= MIB && bytes.is_multiple_of(MIB) => format!("{} MiB", bytes / MIB),
@@ -19,6 +24,7 @@ pub fn size(bytes: usize) -> String {
     }
 }
 
+/// Fails with a message for the user if an input of `bytes` is over [`INPUT_BYTES`].
 pub fn check_input(bytes: usize) -> anyhow::Result<()> {
     anyhow::ensure!(
         bytes <= INPUT_BYTES,

@@ -1,4 +1,8 @@
-//! Lookups: a model asks in text to read or search the project, and the host answers.
+//! The protocol of lookups, by which a model reads or searches the project before it answers.
+//!
+//! The model writes its requests as JSON in an ordinary answer, so no provider needs tool calls.
+//! This module parses those requests and words the results. It must not know how files are read or
+//! which may be sent: the host answers each lookup into the log.
 
 use std::path::PathBuf;
 
@@ -13,54 +17,61 @@ use crate::text::{fill, json, quote, shorten};
 use crate::{Admitted, Reply};
 
 /// How many lookups one round may hold.
+// RENAME LOOKS LOOKUPS_PER_ROUND
 pub const LOOKS: usize = 8;
 const LONGEST_ARGUMENT: usize = 1000;
-const FORM: &str =
+const FORMAT_HINT: &str =
     r#"Write {"read": PATH}, {"search": TEXT} or {"list": FOLDER}, in a list under "look"."#;
 const ABOUT_DRAFT: &str = "What you listed beside your lookups is kept. Give it again in your answer, \
     under the same title or label.";
 
-/// What a model may look up on its way to one answer.
+/// How much a model may look up on its way to one answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Allowance {
+    /// The most rounds of lookups.
     pub rounds: usize,
-    /// The results of all rounds together.
+    /// The most bytes in the results of all rounds together.
     pub bytes: usize,
 }
 
 impl Allowance {
-    /// For an answer to a question, and for a turn in a debate.
+    /// The allowance for an answer to a question, and for a turn in a debate.
     pub const QUESTION: Self = Self { rounds: 3, bytes: 400 * KB };
 
+    /// Returns whether no further lookup is allowed.
     pub fn is_spent(self) -> bool {
         self.rounds == 0 || self.bytes == 0
     }
 }
 
-/// Where a model stands with its lookups when it gets a prompt.
+/// How many rounds of lookups a model has made when it gets a prompt, and what it has left.
 #[derive(Clone, Copy, Debug)]
 pub struct LookupsLeft {
     pub rounds_made: usize,
     pub left: Allowance,
 }
 
-/// The files that lookups reach.
+/// The files that lookups may reach, and the revision in which they are read.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
+// RENAME View LookupScope
 pub struct View {
     pub folder: PathBuf,
     pub revision: Revision,
     /// The files that the change adds, and that git does not track yet.
     pub untracked: Vec<String>,
+    /// Patterns of the paths that are excluded.
     pub exclude: Vec<String>,
     /// The files of the change that must not be sent, whatever they are called now.
     pub withheld: Vec<String>,
-    /// The files of the change that are read. No mark keeps them out of a search.
+    /// The files of the change that are under review. A search covers them even if they are marked
+    /// as generated.
     pub reviewed: Vec<String>,
     /// The revision whose attributes say which files are generated. None for `revision`'s own.
     pub base: Option<String>,
 }
 
+/// Which version of the project's files lookups read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Revision {
@@ -70,143 +81,169 @@ pub enum Revision {
     Commit(String),
 }
 
+/// One request to read from the project, made by a model or by our own code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+// RENAME Look Lookup
 pub enum Look {
-    Read {
-        path: String,
-        from: Option<u32>,
-        to: Option<u32>,
-    },
+    /// Reads a file, or only its lines `from` to `to`, which count from 1.
+    Read { path: String, from: Option<u32>, to: Option<u32> },
+    /// Searches the files for a literal text.
     Search(String),
-    /// A search for a regular expression.
+    /// Searches the files for a regular expression.
     Pattern(String),
+    /// Lists a folder.
     List(String),
-    /// Code checks a quote: the lines of `path` that hold `code` once their spaces are taken out.
-    Find {
-        path: String,
-        code: String,
-    },
-    /// Code reads a whole file, to place findings and their fixes in it.
-    Whole {
-        path: String,
-    },
+    /// Finds the lines of `path` that hold `code`, ignoring whitespace. Only our own code asks
+    /// this, to check a model's quote.
+    Find { path: String, code: String },
+    /// Reads a whole file. Only our own code asks this, to place findings and their fixes.
+    Whole { path: String },
 }
 
-/// The host's answer to a [`Look`].
+/// The host's answer to a [`Lookup`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+// RENAME Seen LookupAnswer
 pub struct Seen {
-    /// For the model, unless code asked.
+    /// The text that the model is shown, or that our own code reads if it made the lookup.
     pub text: Admitted,
     /// The files that `text` shows a part of, or that `lines` are in.
     pub files: Vec<String>,
-    /// What [`Look::Find`] found, with whole-line matches first.
+    /// The numbered lines that [`Lookup::Find`] found, with whole-line matches first.
     pub lines: Vec<(u32, String)>,
 }
 
-/// A lookup, or what is wrong with it.
+/// A lookup that a model asked for, or a message that tells the model what is wrong with it.
+// RENAME Asked ParsedLookup
 pub type Asked = Result<Look, String>;
 
 /// One round of lookups, as a model asked for it.
 #[derive(Debug, PartialEq)]
+// RENAME Round LookupRound
 pub struct Round {
     pub asked: Vec<Asked>,
-    /// The model listed findings or rulings too. They count, but are not yet its answer.
+    /// Whether the model also listed findings or rulings. They count, but are not yet its answer.
     pub has_draft: bool,
 }
 
 impl Seen {
+    /// Creates an answer that is only a message, such as an error, and shows no file.
+    // RENAME saying message
     pub fn saying(text: Admitted) -> Self {
         Self { text, ..Self::default() }
     }
 }
 
-/// Code as it is compared with a quote. Models change its spaces as they copy it.
+/// Removes all whitespace from `code`, to compare it with a quote. Models change the spaces as they
+/// copy.
+// RENAME squeezed without_whitespace
 pub fn squeezed(code: &str) -> String {
     code.split_whitespace().collect()
 }
 
+/// Returns the part of the system text that explains lookups to a model that has `rounds` of them.
 pub fn instructions(rounds: usize) -> String {
     let values = [("looks", &*LOOKS.to_string()), ("rounds", &*rounds.to_string())];
     fill(include_str!("look.md").trim_end(), &values)
 }
 
-/// None if `answer` asks for no lookup.
+/// Parses the lookups that a model's `answer` asks for. Returns `None` if it asks for none, and so
+/// is a final answer. A request in broken JSON gives one error, so that the model can try again.
+// RENAME read parse_round
 pub fn read(answer: &str) -> Option<Round> {
     if !answer.contains("look") {
         return None;
     }
     let objects = Vec::from_iter(json::find(answer));
-    let has_draft =
-        objects.iter().any(|it| listed(it, "findings").or(listed(it, "rulings")).is_some());
+    let has_draft = objects.iter().any(|object| {
+        non_empty_field(object, "findings").is_some()
+            || non_empty_field(object, "rulings").is_some()
+    });
+
     // Amid prose, a lookup that is not at the end may be only a quote.
-    let is_last = |found: &&json::Found| answer[found.place.end..].chars().all(is_wrapping);
-    let mut meant = objects.iter().rev().filter(|found| has_draft || is_last(found));
-    let asked = match meant.find_map(|found| listed(found, "look")) {
-        Some(looks) => all(items_of(looks)),
+    let ends_answer =
+        |found: &&json::Found| answer[found.place.end..].chars().all(is_space_or_fence);
+    let mut meant = objects.iter().rev().filter(|found| has_draft || ends_answer(found));
+    let asked = match meant.find_map(|found| non_empty_field(found, "look")) {
+        Some(looks) => parse_lookups(items_of(looks)),
         None if !has_draft && is_broken_lookup(answer) => {
-            vec![Err(format!("That is not valid JSON. {FORM}"))]
+            vec![Err(format!("That is not valid JSON. {FORMAT_HINT}"))]
         }
         None => return None,
     };
     Some(Round { asked, has_draft })
 }
 
-/// The messages on the way to `reply` that listed findings or rulings beside a lookup, in order.
+/// Yields the model's messages on the way to `reply` that listed findings or rulings beside a
+/// lookup, oldest first.
 pub fn drafts(reply: &Reply) -> impl Iterator<Item = &str> {
-    let own = reply.looked.iter().filter(|message| message.role == Role::Assistant);
-    own.map(|message| &*message.text).filter(|text| read(text).is_some_and(|it| it.has_draft))
+    let from_model = reply.looked.iter().filter(|message| message.role == Role::Assistant);
+    let texts = from_model.map(|message| &*message.text);
+    texts.filter(|text| read(text).is_some_and(|round| round.has_draft))
 }
 
-fn is_wrapping(c: char) -> bool {
+fn is_space_or_fence(c: char) -> bool {
     c.is_whitespace() || matches!(c, '`' | '~')
 }
 
-/// What `found` has under `key`, unless that is an empty list.
-fn listed<'a>(found: &'a json::Found, key: &str) -> Option<&'a Value> {
+/// Returns the field `key` of a JSON object, or `None` if it is missing or an empty list.
+fn non_empty_field<'a>(found: &'a json::Found, key: &str) -> Option<&'a Value> {
     field(found.value.as_object()?, &[key]).filter(|list| !items_of(list).is_empty())
 }
 
-/// One that may hold a finding is left to the reader of answers.
+/// Returns whether `answer`, in which no valid request was found, begins like a lookup. An answer
+/// that may hold a finding is left to the parser of answers instead.
 fn is_broken_lookup(answer: &str) -> bool {
     let opening = squeezed(&answer[..answer.floor_char_boundary(40)]);
-    let opening = opening.trim_start_matches(is_wrapping).trim_start_matches("json");
+    let opening = opening.trim_start_matches(is_space_or_fence).trim_start_matches("json");
     opening.starts_with(r#"{"look":[{"#) && !answer.contains("\"severity\"")
 }
 
-fn all(items: &[Value]) -> Vec<Asked> {
-    let mut asked = Vec::from_iter(items.iter().take(LOOKS).map(one));
+/// Parses the items of a `look` list. Items past the limit for one round are replaced by one error.
+fn parse_lookups(items: &[Value]) -> Vec<Asked> {
+    let mut asked = Vec::from_iter(items.iter().take(LOOKS).map(parse_lookup));
     if items.len() > LOOKS {
         asked.push(Err(format!("Only the first {LOOKS} lookups were made.")));
     }
     asked
 }
 
-fn one(item: &Value) -> Asked {
-    let object = item.as_object().ok_or(FORM)?;
+/// Parses one item of a `look` list, such as `{"read": "a.py", "from": 10}`. An item with several
+/// requests counts as the first of `read`, `search` and `list` that it has.
+fn parse_lookup(item: &Value) -> Asked {
+    let object = item.as_object().ok_or(FORMAT_HINT)?;
     let text = |key| field(object, &[key]).and_then(Value::as_str);
-    if ["read", "search", "list"].into_iter().filter_map(text).any(|it| it.len() > LONGEST_ARGUMENT)
-    {
+    let mut arguments = ["read", "search", "list"].into_iter().filter_map(text);
+    if arguments.any(|argument| argument.len() > LONGEST_ARGUMENT) {
         return Err(format!("A path or a search has at most {LONGEST_ARGUMENT} bytes."));
     }
-    let given = |key| text(key).filter(|text| !text.trim().is_empty()).map(String::from);
-    let number = |key| {
+
+    let non_blank = |key| text(key).filter(|text| !text.trim().is_empty()).map(String::from);
+    let line_number = |key| {
         let value = field(object, &[key])?;
         let number = value.as_u64().or_else(|| value.as_str()?.trim().parse().ok())?;
         Some(u32::try_from(number).unwrap_or(u32::MAX)).filter(|number| *number > 0)
     };
-    let read =
-        given("read").map(|path| Look::Read { path, from: number("from"), to: number("to") });
-    let list = || text("list").map(|folder| Look::List(folder.into()));
-    let is_pattern = field(object, &["regex"]).is_some_and(|it| *it == true || *it == "true");
-    let search = || given("search").map(if is_pattern { Look::Pattern } else { Look::Search });
-    read.or_else(search).or_else(list).ok_or(FORM.into())
+    if let Some(path) = non_blank("read") {
+        Ok(Look::Read { path, from: line_number("from"), to: line_number("to") })
+    } else if let Some(search) = non_blank("search") {
+        let is_regex =
+            field(object, &["regex"]).is_some_and(|flag| *flag == true || *flag == "true");
+        Ok(if is_regex { Look::Pattern(search) } else { Look::Search(search) })
+    } else if let Some(folder) = text("list") {
+        Ok(Look::List(folder.into()))
+    } else {
+        Err(FORMAT_HINT.into())
+    }
 }
 
-/// What the model is told after a round of lookups. The round is taken out of `left`, and so are
-/// the results, which are cut where they would pass it.
+/// Builds the message that gives a model the results of one round of lookups, and tells it whether
+/// it may look again. `answers` pairs each lookup with its result.
+///
+/// The round and the results' bytes are subtracted from `left`, which must not be spent yet. A
+/// result is cut where it would exceed the bytes that are left.
 pub fn results(answers: &[(&Asked, &str)], has_draft: bool, left: &mut Allowance) -> String {
-    let mut told = String::new();
+    let mut message = String::new();
     for (asked, text) in answers {
         let title = match asked {
             Ok(Look::Read { path, .. } | Look::Find { path, .. } | Look::Whole { path }) => {
@@ -221,20 +258,21 @@ pub fn results(answers: &[(&Asked, &str)], has_draft: bool, left: &mut Allowance
         let kept = &text[..text.floor_char_boundary(left.bytes)];
         let cut = if kept.len() < text.len() { "\n(Cut here: you may read no more.)" } else { "" };
         left.bytes = left.bytes.saturating_sub(text.len());
-        told += &quote::material("lookup", &format!("{title}\n\n{kept}{cut}"));
-        told += "\n\n";
+        message += &quote::material("lookup", &format!("{title}\n\n{kept}{cut}"));
+        message += "\n\n";
     }
     if has_draft {
-        told += ABOUT_DRAFT;
-        told += "\n\n";
+        message += ABOUT_DRAFT;
+        message += "\n\n";
     }
+
     left.rounds -= 1;
     if left.is_spent() {
-        return told + "That was your last lookup. Give your answer now.";
+        return message + "That was your last lookup. Give your answer now.";
     }
     let Allowance { rounds, bytes } = left;
     format!(
-        "{told}Give your answer, or look again. Rounds left: {rounds}, with {} of results.",
+        "{message}Give your answer, or look again. Rounds left: {rounds}, with {} of results.",
         size(*bytes)
     )
 }
@@ -281,10 +319,10 @@ mod tests {
             results(&[(&asked, "123456")], false, &mut left)
                 .ends_with("2, with 4 bytes of results.")
         );
-        let told = results(&[(&asked, "abcdef")], false, &mut left);
+        let message = results(&[(&asked, "abcdef")], false, &mut left);
         assert!(
-            told.contains("abcd\n(Cut here") && told.ends_with("Give your answer now."),
-            "{told}"
+            message.contains("abcd\n(Cut here") && message.ends_with("Give your answer now."),
+            "{message}"
         );
         assert!(left.is_spent());
     }

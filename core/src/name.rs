@@ -1,4 +1,7 @@
-//! A participant's name: `provider`, `provider:model` or `provider@harness:exact-model-id`.
+//! Parses a participant's name, and gives each seat of a panel a unique one.
+//!
+//! A name is `provider`, `provider:model` or `provider@harness:exact-model-id`. This module knows
+//! only that syntax, and must not know which providers or models exist.
 
 use std::collections::HashSet;
 
@@ -8,20 +11,24 @@ use crate::limits;
 
 const MAX_BYTES: usize = 200;
 
+/// The parts of a participant's name.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Name<'a> {
     pub provider: &'a str,
+    /// The way to the model, an API or an agent CLI, if the name pins one.
     pub harness: Option<&'a str>,
     pub model: Option<&'a str>,
 }
 
 impl<'a> Name<'a> {
-    /// Splits at the first colon, since model ids have colons of their own.
+    /// Splits a name at its first colon, since model ids have colons of their own. Fails with a
+    /// message for the user if a part is empty, or if a harness comes without an exact model.
     pub fn parse(written: &'a str) -> Result<Self, String> {
         let written = written.trim();
         if written.len() > MAX_BYTES || written.contains(char::is_control) {
             return Err(format!("A model's name is one line of at most {MAX_BYTES} bytes."));
         }
+
         let split = |text: &'a str, mark| match text.split_once(mark) {
             Some((first, second)) => (first.trim(), Some(second.trim())),
             None => (text, None),
@@ -33,6 +40,7 @@ impl<'a> Name<'a> {
                 "`{written}` is not a model's name. Write provider:model or provider:default."
             ));
         }
+
         let is_exact = |model: &str| !["auto", "default"].contains(&model.to_lowercase().as_str());
         if harness.is_some() && !model.is_some_and(is_exact) {
             return Err(format!(
@@ -44,11 +52,12 @@ impl<'a> Name<'a> {
     }
 }
 
-/// Whether `name` is written as `provider@harness:model`.
+/// Returns whether `name` pins a harness, as in `provider@harness:model`.
 pub fn is_routed(name: &str) -> bool {
     name.split(':').next().is_some_and(|route| route.contains('@'))
 }
 
+/// Fails if a panel of this many `participants` is over the limit.
 pub fn check_size(participants: usize) -> anyhow::Result<()> {
     let limit = limits::PARTICIPANTS;
     ensure!(
@@ -58,17 +67,24 @@ pub fn check_size(participants: usize) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A distinct name for each seat: `opus`, `opus#2`.
+/// Returns a unique seat id for each of `names`, by numbering repeats: `opus`, `opus#2`. Fails if
+/// the panel is too large.
 pub fn seat_names<'a>(
     names: impl ExactSizeIterator<Item = &'a str>,
 ) -> anyhow::Result<Vec<String>> {
     check_size(names.len())?;
     let mut taken = HashSet::new();
-    let seat = |name: &str| {
-        let numbered = (2..).map(|number| format!("{name}#{number}"));
-        std::iter::once(name.to_owned()).chain(numbered).find(|seat| taken.insert(seat.clone()))
-    };
-    Ok(names.filter_map(seat).collect())
+    let mut seats = Vec::new();
+    for name in names {
+        let mut seat = name.to_owned();
+        let mut number = 1;
+        while !taken.insert(seat.clone()) {
+            number += 1;
+            seat = format!("{name}#{number}");
+        }
+        seats.push(seat);
+    }
+    Ok(seats)
 }
 
 #[cfg(test)]

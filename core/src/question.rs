@@ -1,4 +1,6 @@
-//! What a caller asks, with all that goes along.
+//! A caller's question with its context, files and attachments, and the prompts built from it.
+//!
+//! This module must not know how the files were chosen or read. They arrive already admitted.
 
 use std::sync::Arc;
 
@@ -9,21 +11,25 @@ use crate::chat::{Access, Attachment, Prompt};
 use crate::look::View;
 use crate::text::quote;
 
+/// What a caller asks a panel, with everything that is sent along.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Question {
+    /// The question itself, or the plan in a consensus.
     pub topic: Admitted,
     /// The context and files, each quoted and followed by a blank line. Models answer best when
     /// the question comes after the long material.
     pub background: Admitted,
-    /// Leads the background for a seat that can't look around the project.
+    /// An overview of the project, put before the background for a seat that can't read the project
+    /// itself.
     pub orientation: Admitted,
     pub attachments: Vec<Arc<Attachment>>,
     /// The caller's own system text, or an expert's.
     pub instructions: Option<Admitted>,
+    /// The reasoning effort that the caller asked for.
     pub effort: Option<String>,
     /// The names of the files and attachments that go along.
     pub files: Vec<String>,
-    /// The files that lookups reach. None where there are none.
+    /// The files that lookups may reach. `None` if models get no lookups.
     pub view: Option<View>,
 }
 
@@ -35,14 +41,20 @@ pub struct TextFile {
 }
 
 impl Question {
-    /// A question with no topic yet, whose background is `context` and then `files`.
+    /// Creates a question with no topic yet, whose background is `context` and then `files`.
     pub fn about(context: Option<&Admitted>, files: &[TextFile], attached: &[Attachment]) -> Self {
-        let context = context.map(|context| quote::material("context", context));
-        let quoted =
-            |it: &TextFile| quote::material("file", &format!("{}\n\n{}", it.path, &*it.text));
-        let pieces = context.into_iter().chain(files.iter().map(quoted));
-        let background: String = pieces.map(|piece| piece + "\n\n").collect();
-        let names = files.iter().map(|it| &it.path).chain(attached.iter().map(|it| &it.name));
+        let mut background = String::new();
+        if let Some(context) = context {
+            background += &quote::material("context", context);
+            background += "\n\n";
+        }
+        for file in files {
+            background += &quote::material("file", &format!("{}\n\n{}", file.path, &*file.text));
+            background += "\n\n";
+        }
+
+        let paths = files.iter().map(|file| &file.path);
+        let names = paths.chain(attached.iter().map(|attachment| &attachment.name));
         Self {
             background: Admitted::derived(background),
             attachments: attached.iter().cloned().map(Into::into).collect(),
@@ -51,16 +63,19 @@ impl Question {
         }
     }
 
-    /// The caller's own background, without the files.
+    /// Returns the context that the caller gave, without the files, or `None` if it gave none.
     pub fn context(&self) -> Option<&str> {
         quote::leading_material("context", &self.background)
     }
 
-    /// `task` after the background. `system` applies unless the caller chose another.
+    /// Builds a prompt that has `task` after the background. `system` is the system text, unless
+    /// the caller gave instructions of its own.
     pub fn prompt(&self, system: &str, task: &str) -> Prompt {
         self.prompt_with(Access::TextOnly, system, task)
     }
 
+    /// Builds a prompt like [`Self::prompt`], for a seat with `access` to the project. A seat that
+    /// can read the project itself is not sent the orientation.
     pub fn prompt_with(&self, access: Access, system: &str, task: &str) -> Prompt {
         let orientation = if access == Access::TextOnly { &*self.orientation } else { "" };
         let system =
@@ -70,11 +85,13 @@ impl Question {
         Prompt { effort: self.effort.clone(), access, ..prompt }
     }
 
+    /// Returns the size of the question's texts and attachments.
     pub fn bytes(&self) -> usize {
         let attached = self.attachments.iter().map(|file| file.data.len());
         self.texts().into_iter().map(str::len).chain(attached).sum()
     }
 
+    /// Returns the topic, the background and the orientation.
     pub fn texts(&self) -> Vec<&str> {
         vec![&self.topic, &self.background, &self.orientation]
     }

@@ -1,4 +1,7 @@
-//! The parts that the results of all flows share.
+//! The parts that the JSON results of all flows share.
+//!
+//! These types are a public format, and their doc comments appear in its JSON Schema. This module
+//! must not know any particular flow, or how reports are laid out.
 
 use std::time::Duration;
 
@@ -42,6 +45,8 @@ pub struct Summary {
 
 /// One participant's answer, or why it gave none.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Answer")]
+// RENAME Answer AnswerRecord
 pub struct Answer {
     pub id: String,
     pub provider: String,
@@ -72,6 +77,8 @@ pub struct Answer {
 
 /// One thing that a model looked up.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Lookup")]
+// RENAME Lookup LookupRecord
 pub struct Lookup {
     #[serde(flatten)]
     pub request: LookupRequest,
@@ -79,6 +86,7 @@ pub struct Lookup {
     pub files: Vec<String>,
 }
 
+// A lookup in the form in which a model writes it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum LookupRequest {
@@ -130,7 +138,8 @@ impl From<&Reply> for Answer {
 }
 
 impl Answer {
-    /// As [`Reply::counts`] says of the reply that it was made from.
+    /// Returns whether this is a whole answer from the model that was asked, by the same rule as
+    /// [`Reply::counts`].
     pub fn counts(&self) -> bool {
         self.error.is_none()
             && self.finish == Some(Finish::Complete)
@@ -143,7 +152,7 @@ impl Answer {
         self.harness == EDITOR_HARNESS
     }
 
-    /// What `answers` cost together.
+    /// Sums the usage and the cost of `answers`.
     pub fn spending<'a>(answers: impl IntoIterator<Item = &'a Self>) -> Spending {
         let mut sum = Spending::default();
         for answer in answers {
@@ -154,18 +163,19 @@ impl Answer {
 }
 
 impl Lookup {
-    /// The models' lookups. Code's own checks of quotes are left out, since no model saw them.
+    /// Lists the lookups that models made in `log`. Those of our own code, such as checks of
+    /// quotes, are left out, since no model saw them.
     pub fn all(log: &Log) -> Vec<Self> {
-        let lookup = |(look, seen): (&Look, &Seen)| {
-            let request = match look.clone() {
+        let record = |(lookup, answer): (&Look, &Seen)| {
+            let request = match lookup.clone() {
                 Look::Read { path, from, to } => LookupRequest::Read { read: path, from, to },
                 Look::Search(search) => LookupRequest::Search { search, regex: false },
                 Look::Pattern(search) => LookupRequest::Search { search, regex: true },
                 Look::List(list) => LookupRequest::List { list },
                 Look::Find { .. } | Look::Whole { .. } => return None,
             };
-            Some(Self { request, files: seen.files.clone() })
+            Some(Self { request, files: answer.files.clone() })
         };
-        log.lookups().filter_map(lookup).collect()
+        log.lookups().filter_map(record).collect()
     }
 }

@@ -1,12 +1,16 @@
-//! Asking a run's failed turns again, without paying twice for the others.
+//! Asks a run's failed turns again, without paying twice for the others.
 //!
-//! A later turn may have been built on a failure, as a synthesis is on the answers that were there.
-//! No flow says which turns depend on which, and none needs to: an answer stands for as long as its
-//! prompt is the same. So all replies are set aside, each with a digest of its prompt, and the flow
-//! starts again. Whenever a turn falls due with the prompt that it had, its reply is restored.
+//! A later turn may have been built on a failure, as a synthesis is built on the answers that were
+//! there. No flow says which turns depend on which, and none needs to: an answer is valid for as
+//! long as its prompt is the same. So all replies are set aside, each with a hash of its prompt,
+//! and the flow starts again. Whenever a turn falls due with the prompt that it had, its reply is
+//! restored.
 //!
-//! A turn that is asked again may fail, as under a cost cap, and so leave a gap where an answer was.
-//! A checkpoint in the log therefore names the replies that stood before, and such a retry is undone.
+//! A turn that is asked again may fail, as under a cost cap, and so leave a gap where an answer
+//! was. A checkpoint in the log therefore lists the replies from before the retry, and a retry that
+//! loses one of their answers is undone.
+//!
+//! This module works on logs alone, and must not know any particular flow.
 
 use std::collections::{HashMap, HashSet};
 
@@ -17,7 +21,7 @@ use crate::chat::Prompt;
 use crate::failure::{Failure, FailureKind};
 use crate::{Due, Entry, Log, Outcome, Part, Record, Reply, Run, TurnId};
 
-const NOTE: &str = "This run was resumed to ask its failed turns again. Later turns were asked again \
+const RETRY_NOTE: &str = "This run was resumed to ask its failed turns again. Later turns were asked again \
                     where that changed their prompts, and the cost includes what was replaced.";
 /// In a debate, the editor reads the answers in its results, so they are no part of its prompt.
 const EDITORS_NOTE: &str =
@@ -31,79 +35,95 @@ const UNDONE_NOTE: &str = "This run's failed turns were asked again, but a turn 
 pub struct SetAside {
     pub turn: TurnId,
     pub reply: Box<Reply>,
-    /// The digest of the prompt for which it is restored. None if it never is.
+    /// The hash of the prompt for which the reply is restored. `None` if it is never restored.
     prompt: Option<String>,
 }
 
-/// The failure for which a retry was undone.
+/// The failure that caused a retry to be undone, and the turn in which it happened.
 #[derive(Clone, Debug)]
+// RENAME Setback RetrySetback
 pub struct Setback {
     pub turn: TurnId,
     pub failure: Failure,
 }
 
 impl Run {
-    /// The turns of providers' models that failed, and that might not fail again.
+    /// Yields the failed turns that are worth asking again: those of providers' models, not of the
+    /// editor, whose failure may not recur.
     pub fn failed_turns(&self) -> impl Iterator<Item = &TurnId> {
-        let may_mend = |reply: &Reply| reply.error().is_some_and(|it| it.kind.may_mend());
+        let may_mend = |reply: &Reply| reply.error().is_some_and(|failure| failure.kind.may_mend());
         let failed = self.log.replies().filter(move |(_, reply)| may_mend(reply));
-        failed.map(|(turn, _)| turn).filter(|turn| self.is_providers(turn))
+        failed.map(|(turn, _)| turn).filter(|turn| self.is_provider_turn(turn))
     }
 
-    /// Makes the turns in `again` due. Whoever advances the run then calls [`Log::restore_replies`],
-    /// and [`Run::end_retry`] once no provider's turn is due.
+    /// Begins a retry: adds a checkpoint and sets the replies aside, so that the turns in `again`
+    /// become due.
+    ///
+    /// The caller then advances the run, calling [`Log::restore_replies`] on whatever is due, and
+    /// calls [`Run::end_retry`] once no provider's turn is due.
+    // RENAME set_aside_to_ask begin_retry
     pub fn set_aside_to_ask(&mut self, again: &HashSet<TurnId>) {
         // A retry that was interrupted has left its checkpoint, which still holds.
         if !self.is_in_retry() {
             self.log.remove_notes(0, &[UNDONE_NOTE]);
             let records = self.log.0.iter().enumerate();
             let replies = records.filter(|(_, record)| matches!(record.entry, Entry::Reply(..)));
-            let entry = Entry::Checkpoint(replies.map(|(place, _)| place).collect());
+            let entry = Entry::Checkpoint(replies.map(|(index, _)| index).collect());
             self.log.push(Record { at: self.log.elapsed(), entry });
         }
+
         self.set_aside_replies(again);
-        self.note_once(NOTE);
+        self.note_once(RETRY_NOTE);
         let is_editor = |turn: &TurnId| {
-            self.seats.iter().any(|it| it.id == turn.seat && it.part == Part::Editor)
+            self.seats.iter().any(|seat| seat.id == turn.seat && seat.part == Part::Editor)
         };
         if self.log.paid_replies().any(|(turn, _)| is_editor(turn)) {
             self.note_once(EDITORS_NOTE);
         }
     }
 
+    /// Returns whether a retry has begun and not yet ended.
     pub fn is_in_retry(&self) -> bool {
         self.log.checkpoint().is_some()
     }
 
-    /// Keeps the retry, unless it has lost an answer to a failure. The earlier replies then stand
-    /// again, the new ones are set aside for the next retry, and that failure is returned.
+    /// Ends the retry, if there is one. Returns `None` if its new replies are kept.
+    ///
+    /// If a new failure has cost the run an answer that it had before, the retry is undone and that
+    /// failure is returned. The earlier replies are then in effect again, and the new ones are set
+    /// aside for the next retry.
     pub fn end_retry(&mut self) -> Option<Setback> {
-        let (start, stood) = self.log.checkpoint()?;
+        let (start, earlier_replies) = self.log.checkpoint()?;
         self.log.0.remove(start);
-        let setback = self.log.setback_since(&stood)?;
+        let setback = self.log.failure_that_lost_an_answer(&earlier_replies)?;
+
         let failed = self.log.replies().filter(|(_, reply)| reply.answer.is_err());
         let failed = failed.map(|(turn, _)| turn.clone()).collect();
         self.set_aside_replies(&failed);
-        for place in stood {
-            self.log.restore(place);
+        for index in earlier_replies {
+            self.log.restore(index);
         }
-        self.log.remove_notes(start, &[NOTE, EDITORS_NOTE]);
+        self.log.remove_notes(start, &[RETRY_NOTE, EDITORS_NOTE]);
         self.note_once(UNDONE_NOTE);
         Some(setback)
     }
 
-    /// The replies to the turns in `again` are set aside for good.
+    /// Sets aside every reply from the first provider's reply on, each with the hash of its prompt
+    /// so that it can be restored. The replies to the turns in `again` get no hash, and so never
+    /// are.
     fn set_aside_replies(&mut self, again: &HashSet<TurnId>) {
         // What the editor handed in before any provider answered depends on no other turn.
-        let is_providers = |record: &Record| match &record.entry {
+        let is_provider_turn = |record: &Record| match &record.entry {
             Entry::Reply(turn, _) | Entry::SetAside(SetAside { turn, .. }) => {
-                self.is_providers(turn)
+                self.is_provider_turn(turn)
             }
             Entry::Checkpoint(_) | Entry::Note(_) | Entry::Seen(..) => false,
         };
-        let Some(first) = self.log.0.iter().position(is_providers) else { return };
-        let mut prompts = self.prompts_from(first);
+        let Some(first) = self.log.0.iter().position(is_provider_turn) else { return };
+
+        let mut prompts = self.prompt_hashes_from(first);
         prompts.retain(|turn, _| !again.contains(turn));
+
         for Record { entry, .. } in &mut self.log.0[first..] {
             match entry {
                 Entry::Reply(turn, reply) => {
@@ -118,32 +138,38 @@ impl Run {
         }
     }
 
+    /// Adds `note` to the log, unless the log has it already.
     fn note_once(&mut self, note: &str) {
         if self.log.notes().all(|known| known != note) {
             self.log.push(Record { at: self.log.elapsed(), entry: Entry::Note(note.into()) });
         }
     }
 
-    fn is_providers(&self, turn: &TurnId) -> bool {
+    /// Returns whether a provider's model, rather than the editor, answers `turn`.
+    fn is_provider_turn(&self, turn: &TurnId) -> bool {
         self.seats.iter().any(|seat| seat.id == turn.seat && seat.source.is_some())
     }
 
-    /// The digests of the prompts that were answered from the log's entry `first` on. A log holds no
-    /// prompts, so the flow is made to ask for them again.
-    fn prompts_from(&self, first: usize) -> HashMap<TurnId, String> {
+    /// Returns the hash of the prompt of each turn that was answered at log index `first` or later.
+    ///
+    /// A log holds no prompts. So this replays the flow on a copy of the log without those replies,
+    /// hashes each prompt as it falls due, and then feeds the flow the reply that the real log has.
+    fn prompt_hashes_from(&self, first: usize) -> HashMap<TurnId, String> {
         let (earlier, later) = self.log.0.split_at(first);
         let lookups = later.iter().filter(|record| matches!(record.entry, Entry::Seen(..)));
         let mut log = Log(earlier.iter().chain(lookups).cloned().collect());
         let mut outcome = Outcome::start(&self.spec, &self.seats);
         let mut prompts = HashMap::new();
+
         while let Err(due) = outcome.advance(&log) {
             let known = prompts.len();
             for turn in due.turns.into_iter().chain(due.editors) {
                 let Some(reply) = self.log.reply(&turn.id.step, &turn.id.seat) else { continue };
-                prompts.insert(turn.id.clone(), digest(&turn.prompt));
+                prompts.insert(turn.id.clone(), prompt_hash(&turn.prompt));
                 let entry = Entry::Reply(turn.id, reply.clone().into());
                 log.0.push(Record { at: log.elapsed(), entry });
             }
+            // Stop once nothing that is due has a reply in the real log.
             if prompts.len() == known {
                 break;
             }
@@ -153,89 +179,117 @@ impl Run {
 }
 
 impl Log {
-    /// Restores the replies that were set aside and that answer turns in `due`. Returns the place of
-    /// the first entry that it changed.
+    /// Restores each reply that was set aside and that answers a turn in `due`, with the same
+    /// prompt. Returns the lowest log index that changed, or `None` if nothing was restored.
     pub fn restore_replies(&mut self, due: &Due) -> Option<usize> {
         let mut first = None;
         for turn in due.turns.iter().chain(&due.editors) {
             let answers_it = |record: &Record| match &record.entry {
                 Entry::SetAside(aside) if aside.turn == turn.id => {
-                    aside.prompt.as_ref().is_some_and(|prompt| *prompt == digest(&turn.prompt))
+                    aside.prompt.as_ref().is_some_and(|prompt| *prompt == prompt_hash(&turn.prompt))
                 }
                 _ => false,
             };
-            let Some(place) = self.0.iter().rposition(answers_it) else { continue };
-            self.restore(place);
-            first = Some(place.min(first.unwrap_or(place)));
+            let Some(index) = self.0.iter().rposition(answers_it) else { continue };
+            self.restore(index);
+            first = Some(index.min(first.unwrap_or(index)));
         }
         first
     }
 
-    fn restore(&mut self, place: usize) {
-        let entry = &mut self.0[place].entry;
+    /// Puts the reply at `index` back into effect, if it is set aside.
+    fn restore(&mut self, index: usize) {
+        let entry = &mut self.0[index].entry;
         if let Entry::SetAside(aside) = entry {
             *entry = Entry::Reply(aside.turn.clone(), aside.reply.clone());
         }
     }
 
-    /// The place of the checkpoint, and the places that it names.
+    /// Returns the checkpoint's own index, and the indexes of the replies that it lists. `None` if
+    /// no retry is under way.
     fn checkpoint(&self) -> Option<(usize, Vec<usize>)> {
-        self.0.iter().enumerate().find_map(|(place, record)| match &record.entry {
-            Entry::Checkpoint(stood) => Some((place, stood.clone())),
+        self.0.iter().enumerate().find_map(|(index, record)| match &record.entry {
+            Entry::Checkpoint(earlier_replies) => Some((index, earlier_replies.clone())),
             _ => None,
         })
     }
 
-    /// A failure that has cost one of the answers at the places in `stood`: it took that answer's
-    /// place, or it ended the seat's run before that turn.
-    fn setback_since(&self, stood: &[usize]) -> Option<Setback> {
-        let mut replaced = Vec::new();
-        let mut had_failed = HashMap::new();
-        for place in stood {
-            let entry = &self.0[*place].entry;
+    /// Returns the first failure, among the replies now in effect, that has cost the run an answer
+    /// which it had before the retry. `None` means that the retry lost nothing.
+    ///
+    /// `earlier_replies` are the log indexes that the checkpoint lists.
+    fn failure_that_lost_an_answer(&self, earlier_replies: &[usize]) -> Option<Setback> {
+        // The turns whose earlier answers were not restored, and how the other earlier turns
+        // failed.
+        let mut displaced = Vec::new();
+        let mut earlier_failures = HashMap::new();
+        for index in earlier_replies {
+            let entry = &self.0[*index].entry;
             let (Entry::SetAside(SetAside { turn, reply, .. }) | Entry::Reply(turn, reply)) = entry
             else {
                 continue;
             };
             if let Some(failure) = reply.error() {
-                had_failed.insert(turn, failure.kind);
+                earlier_failures.insert(turn, failure.kind);
             } else if matches!(entry, Entry::SetAside(_)) {
-                replaced.push(turn);
+                displaced.push(turn);
             }
         }
-        // Lookups give a seat's work other steps, so stages are compared.
-        let is_same_work = |a: &TurnId, b: &TurnId| a.seat == b.seat && a.stage() == b.stage();
-        let has_reply = |work: &TurnId| self.replies().any(|(turn, _)| is_same_work(turn, work));
-        self.replies().find_map(|(turn, reply)| {
-            let failure = reply.error()?;
-            let earlier_failure = had_failed.get(turn);
-            let ends_seat = failure.kind.is_final() && earlier_failure != Some(&failure.kind);
-            let is_lost = |answered: &&TurnId| {
-                let is_never_asked =
-                    ends_seat && answered.seat == turn.seat && !has_reply(answered);
-                // A run that has used up its budget was cut short, whichever turn came next.
-                let is_replaced =
-                    failure.kind == FailureKind::Budget || is_same_work(answered, turn);
-                is_never_asked || (is_replaced && earlier_failure.is_none())
-            };
-            let setback = || Setback { turn: turn.clone(), failure: failure.clone() };
-            replaced.iter().any(is_lost).then(setback)
-        })
+
+        for (turn, reply) in self.replies() {
+            let Some(failure) = reply.error() else { continue };
+            let earlier_failure = earlier_failures.get(turn).copied();
+
+            // The turn had not failed before, and now has a failure where an answer was. A run that
+            // has used up its budget was cut short, whichever turn came next.
+            let replaces_answer = earlier_failure.is_none()
+                && displaced.iter().any(|answered| {
+                    failure.kind == FailureKind::Budget || is_same_work(answered, turn)
+                });
+
+            // The failure newly drops its seat, which so never reached a turn that it had answered.
+            let drops_seat = failure.kind.is_final() && earlier_failure != Some(failure.kind);
+            let prevents_answer = drops_seat
+                && displaced
+                    .iter()
+                    .any(|answered| answered.seat == turn.seat && !self.has_reply_for(answered));
+
+            if replaces_answer || prevents_answer {
+                return Some(Setback { turn: turn.clone(), failure: failure.clone() });
+            }
+        }
+        None
     }
 
-    /// Removes these notes from the entry at `start` on.
+    /// Returns whether a reply is in effect for the seat and the stage of `work`.
+    fn has_reply_for(&self, work: &TurnId) -> bool {
+        self.replies().any(|(turn, _)| is_same_work(turn, work))
+    }
+
+    /// Removes each note that is one of `notes`, at log index `start` or later.
     fn remove_notes(&mut self, start: usize, notes: &[&str]) {
-        let is_one = |record: &Record| matches!(&record.entry, Entry::Note(note) if notes.contains(&note.as_str()));
+        let is_listed = |record: &Record| match &record.entry {
+            Entry::Note(note) => notes.contains(&note.as_str()),
+            _ => false,
+        };
         let later = self.0.split_off(start);
-        self.0.extend(later.into_iter().filter(|record| !is_one(record)));
+        self.0.extend(later.into_iter().filter(|record| !is_listed(record)));
     }
 }
 
-fn digest(prompt: &Prompt) -> String {
+/// Returns whether two turns belong to one seat and one stage. Stages are compared rather than
+/// steps, because lookups give the same work other step names.
+fn is_same_work(a: &TurnId, b: &TurnId) -> bool {
+    a.seat == b.seat && a.stage() == b.stage()
+}
+
+/// Returns the SHA-256 of `prompt`'s texts, in hex. Each text is hashed after its length, so that
+/// moving a boundary between two texts changes the hash.
+fn prompt_hash(prompt: &Prompt) -> String {
     let mut hasher = Sha256::new();
     for text in prompt.texts() {
         hasher.update((text.len() as u64).to_le_bytes());
         hasher.update(text);
     }
-    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(hasher.finalize())
 }

@@ -1,55 +1,64 @@
-//! A place on a panel. It holds a model's name, and never a provider or a key.
+//! A seat is one place in a run, which a model or the editor fills.
+//!
+//! Seats are stored with their run, so a seat holds only a model's name. It must not know the
+//! provider's settings or its key.
 
 use serde::{Deserialize, Serialize};
 
 use crate::chat::Access;
 
-/// What stands for the editor's own model, whose name the server does not know.
+/// The name that stands for the editor's own model, whose real name the server does not know.
 pub const EDITORS_MODEL: &str = "editor";
 
+/// One place in a run. One model can have several seats.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Seat {
     /// Unique in its run, such as `openai:gpt-4o` or `openai:gpt-4o#2`.
     pub id: String,
-    /// What the others know it as.
+    /// The anonymous name by which the other models know this seat. Empty for a judge.
     pub label: String,
     pub part: Part,
-    /// None if the editor answers for it.
+    /// The model that fills the seat. `None` if the editor answers for it.
     pub source: Option<Source>,
-    /// What its CLI may do with the project.
+    /// What the seat's CLI, if it is one, may do with the project.
     pub access: Access,
-    /// The most tokens of input that its model takes, where that is known.
+    /// The most input tokens that the seat's model takes, if that is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub window: Option<u32>,
 }
 
-/// How the host finds a seat's model again.
+/// The names by which the host finds a seat's provider and model again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+// RENAME Source SeatModel
 pub struct Source {
-    /// The list of providers that has `name`. Empty for the host's own.
+    /// The list of providers in which `name` is looked up. Empty for the host's own list.
     pub roster: String,
     pub name: String,
-    /// None lets the provider choose.
+    /// The model to ask for. `None` lets the provider choose.
     pub model: Option<String>,
 }
 
+/// What a seat does in its run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+// RENAME Part SeatRole
 pub enum Part {
+    /// A member of the panel, which answers the question.
     #[default]
     Panelist,
     /// The editor's turn after reading a round, which is therefore never independent.
     Editor,
     /// The editor's own analysis, handed in blind as its vote in round one.
     Analyst,
-    /// It rules on the panel's answers or sums them up, and is not on the panel.
+    /// A seat outside the panel, which rules on the panel's answers or sums them up.
     Judge,
-    /// Its words are quoted from elsewhere, and it is not asked.
+    /// A seat that is never asked, and whose words are quoted from elsewhere.
     Absent,
 }
 
 impl Seat {
-    /// One that no provider answers for.
+    /// Creates a seat that no provider answers for, such as the editor's or a subagent's.
+    // RENAME unsourced without_provider
     pub fn unsourced(id: &str, part: Part) -> Self {
         Self { id: id.to_owned(), part, ..Self::default() }
     }
@@ -58,18 +67,19 @@ impl Seat {
         self.part == Part::Panelist
     }
 
-    /// One of the editor's subagents holds this seat on the panel.
+    /// Returns whether this is a seat on the panel that one of the editor's subagents fills.
     pub fn is_hosted_panelist(&self) -> bool {
         self.source.is_none() && self.is_panelist()
     }
 
-    /// The server puts the prompts to this seat's model, which is a provider's or a subagent on the panel.
+    /// Returns whether the server hands this seat its prompts, as it does for a provider's model
+    /// and for a subagent on the panel, but not for the editor's own model.
     pub fn is_asked_by_server(&self) -> bool {
         self.source.is_some() || self.is_hosted_panelist()
     }
 }
 
-/// The model in a seat's id, without the `#2` that a second seat of one model has.
+/// Returns the model in a seat's id, without the `#2` that a second seat of one model has.
 pub fn model_of(seat: &str) -> &str {
     seat.split('#').next().unwrap_or(seat)
 }

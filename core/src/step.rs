@@ -1,4 +1,9 @@
-//! How a flow asks: it looks up its turns in the log, and those that are missing become due.
+//! How a flow asks for turns, without ever calling a model.
+//!
+//! A flow asks a [`Step`] for each seat's reply. The step returns the reply if the log has it, and
+//! otherwise collects the turn as [`Due`], for the host to ask. On the way it runs each seat's
+//! rounds of lookups, so that the flow sees only the final answer. This module must not know any
+//! particular flow, or how a turn reaches a model.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,63 +15,85 @@ use crate::failure::{Failure, FailureKind};
 use crate::look::{self, Allowance, Look, LookupsLeft, Seen};
 use crate::{EDITORS_MODEL, Entry, Log, Reply, Seat, TurnId, model_of, vendor};
 
-/// What a flow waits for.
+/// The turns and lookups that must be added to the log before a flow can go on.
 #[derive(Debug, Default)]
 pub struct Due {
-    /// For people who watch, such as `Round 2 of 3`.
+    /// The text that progress displays show, such as `Round 2 of 3`.
     pub stage: String,
-    /// For the host to ask of its providers.
+    /// The turns for the host to ask of its providers.
     pub turns: Vec<Turn>,
-    /// For the editor's model, or for its subagents.
+    /// The turns for the editor's model, or for its subagents.
+    // RENAME editors editor_turns
     pub editors: Vec<Turn>,
-    /// For the host to answer.
+    /// The lookups for the host to answer.
+    // RENAME looks lookups
     pub looks: Vec<Look>,
+    /// The time that the turns may take, if the flow has a limit of its own.
     pub time_limit: Option<Arc<TimeLimit>>,
 }
 
+/// One prompt that is due to be put to one seat.
 #[derive(Clone, Debug)]
 pub struct Turn {
     pub id: TurnId,
     pub prompt: Prompt,
 }
 
+/// The time that a run has left for waiting on models.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TimeLimit {
     pub left: Duration,
-    /// The setting that raises it.
+    /// The name of the setting that raises the limit, for the message after a timeout.
     pub set_by: Arc<str>,
 }
 
-/// Turns that start together, and their lookups and follow-ups.
+/// A group of turns that start together, with their lookups and follow-ups.
+///
+/// A flow calls [`Step::ask`] for each seat and then [`Step::finish`], which fails with all that
+/// the log lacks.
 pub struct Step<'a> {
     log: &'a Log,
+    /// How the names of this step's turns begin in the log, such as `round 2`.
     name: String,
-    thread: String,
+    /// What is appended to `name` for the next turns, such as ` on part 2`. Usually empty.
+    thread_suffix: String,
     /// What the next turns may look up. None if they may not.
     allowance: Option<Allowance>,
     due: Due,
-    is_whole: bool,
-    /// The slowest first answer, and the slowest follow-up.
-    took: [Duration; 2],
+    /// False once a turn or a lookup was found missing from the log.
+    is_complete: bool,
+    slowest_answer: Duration,
+    slowest_follow_up: Duration,
 }
 
-/// Where one seat stands on its way to an answer.
+/// Which of a seat's two possible turns in a step is meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TurnKind {
+    First,
+    /// The one further question that a flow may ask about the first answer.
+    FollowUp,
+}
+
+/// How far one seat has got on its way to an answer, according to the log.
 enum Progress {
     Answered(Box<Reply>),
+    /// The seat has asked for these lookups, which the host has yet to answer.
     Looking(Vec<Look>),
+    /// The seat must be sent a prompt.
     Due {
-        /// The name of its next turn.
+        /// The name of the seat's next turn in the log.
         step: String,
-        /// Its lookups so far, and their results.
-        looked: Vec<Message>,
+        /// The seat's lookups so far, and their results.
+        lookup_messages: Vec<Message>,
         lookups: Option<LookupsLeft>,
-        /// The provider refused the schema in one of those lookups.
+        /// Whether the provider refused the answer schema in one of those rounds.
         refused_schema: bool,
     },
 }
 
 impl TurnId {
-    /// The name of its step, without what tells a seat's conversations and their turns apart.
+    /// Returns the step's name without the suffixes for conversations, lookups and follow-ups:
+    /// `review` for `review on part 2, after lookup 1`.
     pub fn stage(&self) -> &str {
         let ends = [" on ", ", "].into_iter().filter_map(|mark| self.step.find(mark));
         &self.step[..ends.min().unwrap_or(self.step.len())]
@@ -74,67 +101,91 @@ impl TurnId {
 }
 
 impl Due {
-    /// Only the editor can move the run on.
+    /// Returns whether the host has nothing to ask or look up, so that only the editor can move the
+    /// run on.
     pub fn needs_only_editor(&self) -> bool {
         self.turns.is_empty() && self.looks.is_empty()
     }
 }
 
 impl Turn {
-    /// The entry by which the editor's own model answers this turn.
+    /// Creates the log entry in which the editor's own model gives `answer` to this turn.
     pub fn answered_by_editor(&self, answer: &str) -> Entry {
         let reply = Reply::from_editor(&self.id.seat, EDITORS_MODEL, Ok(answer.into()));
         Entry::Reply(self.id.clone(), reply.into())
     }
 
-    /// The reply of a subagent, which is only ever shown the prompt's text.
+    /// Creates a subagent's reply to this turn. A subagent is only ever shown the prompt's text, so
+    /// its reply to a prompt with attachments is marked as lacking them.
     pub fn subagents_reply(&self, answer: Result<Arc<str>, Failure>) -> Reply {
         let seat = &self.id.seat;
-        let lacked_attachment = self.prompt.messages.iter().any(|it| !it.attachments.is_empty());
+        let lacked_attachment =
+            self.prompt.messages.iter().any(|message| !message.attachments.is_empty());
         Reply { lacked_attachment, ..Reply::from_editor(seat, model_of(seat), answer) }
     }
 }
 
 impl<'a> Step<'a> {
     pub(crate) fn new(log: &'a Log, name: String, stage: String) -> Self {
-        let (due, (thread, took)) = (Due { stage, ..Due::default() }, Default::default());
-        Self { log, name, thread, allowance: None, due, is_whole: true, took }
+        Self {
+            log,
+            name,
+            thread_suffix: String::new(),
+            allowance: None,
+            due: Due { stage, ..Due::default() },
+            is_complete: true,
+            slowest_answer: Duration::ZERO,
+            slowest_follow_up: Duration::ZERO,
+        }
     }
 
+    /// Puts the step's turns under a time limit.
     pub fn within(mut self, limit: &TimeLimit) -> Self {
         self.due.time_limit = Some(limit.clone().into());
         self
     }
 
-    /// Lets models look things up before their first answer to a question.
+    /// Gives each model the usual allowance of lookups before its first answer, if `may_look`.
+    // RENAME looking with_lookups
     pub fn looking(self, may_look: bool) -> Self {
         Self { allowance: may_look.then_some(Allowance::QUESTION), ..self }
     }
 
-    /// Sets what the next turns may look up, where that differs between seats.
+    /// Sets how much the next turns may look up, for a step in which that differs between seats.
+    // RENAME allowing set_allowance
     pub fn allowing(&mut self, allowance: Option<Allowance>) -> &mut Self {
         self.allowance = allowance;
         self
     }
 
-    /// Names the conversation of the next turns, where a seat has several in one step.
+    /// Names the conversation of the next turns, for a step in which a seat has several. An empty
+    /// name goes back to the seat's only conversation.
+    // RENAME on in_thread
     pub fn on(&mut self, thread: &str) -> &mut Self {
-        self.thread = if thread.is_empty() { String::new() } else { format!(" on {thread}") };
+        self.thread_suffix =
+            if thread.is_empty() { String::new() } else { format!(" on {thread}") };
         self
     }
 
-    /// None if the turn is due.
+    /// Returns `seat`'s reply from the log. If there is none yet, this returns `None`, and the
+    /// seat's next turn or its lookups become due. `prompt` is called only if a turn becomes due.
     pub fn ask(&mut self, seat: &Seat, prompt: impl FnOnce() -> Prompt) -> Option<Reply> {
-        self.turn(0, seat, prompt)
+        self.reply_or_make_due(TurnKind::First, seat, prompt)
     }
 
-    /// The seat's answer, if it has come. Nothing becomes due.
+    /// Returns `seat`'s reply if the log has it. Unlike [`Self::ask`], this makes nothing due.
     pub fn answer(&self, seat: &Seat) -> Option<Reply> {
-        if let Progress::Answered(reply) = self.progress(0, seat) { Some(*reply) } else { None }
+        match self.progress(TurnKind::First, seat) {
+            Progress::Answered(reply) => Some(*reply),
+            Progress::Looking(_) | Progress::Due { .. } => None,
+        }
     }
 
-    /// Puts `question`, if there is one, in the conversation that `first` answered. None if that
-    /// turn is due.
+    /// Asks `seat` one more `question`, in the conversation in which it answered `prompt` with
+    /// `first`.
+    ///
+    /// Returns `None` while that turn is due, and `Some(Some(reply))` once the log has the reply.
+    /// `Some(None)` means that nothing is asked: there is no `question`, or `first` is not whole.
     pub fn follow_up(
         &mut self,
         seat: &Seat,
@@ -142,68 +193,98 @@ impl<'a> Step<'a> {
         question: Option<&str>,
         prompt: impl FnOnce() -> Prompt,
     ) -> Option<Option<Reply>> {
+        let Some(question) = question else { return Some(None) };
         // What was cut once would be cut again.
-        let (Some(question), true) = (question, first.is_whole()) else { return Some(None) };
+        if !first.is_whole() {
+            return Some(None);
+        }
+
         let continued = || {
             let mut prompt = prompt();
-            prompt.answer_schema.take_if(|_| first.refused_schema);
-            prompt.messages.extend(first.said().chain([Message::user(question.trim_end())]));
+            if first.refused_schema {
+                prompt.answer_schema = None;
+            }
+            prompt.messages.extend(first.said());
+            prompt.messages.push(Message::user(question.trim_end()));
             prompt
         };
-        let mut second = self.turn(1, seat, continued)?;
+        let mut second = self.reply_or_make_due(TurnKind::FollowUp, seat, continued)?;
         second.refused_schema |= first.refused_schema;
         Some(Some(second))
     }
 
-    /// None while the host has yet to answer.
-    pub fn look(&mut self, look: Look) -> Option<&'a Seen> {
-        let seen = self.log.seen(&look);
-        if seen.is_none() {
-            self.is_whole = false;
-            self.due.looks.extend((!self.due.looks.contains(&look)).then_some(look));
+    /// Returns the host's answer to `lookup`. If the log lacks it, this returns `None` and the
+    /// lookup becomes due.
+    // RENAME look look_up
+    pub fn look(&mut self, lookup: Look) -> Option<&'a Seen> {
+        let answer = self.log.seen(&lookup);
+        if answer.is_none() {
+            self.is_complete = false;
+            if !self.due.looks.contains(&lookup) {
+                self.due.looks.push(lookup);
+            }
         }
-        seen
+        answer
     }
 
-    /// The reply of a step that has one turn.
+    /// Runs a step that has only one turn. Returns `seat`'s reply, or fails with what is due.
+    // RENAME one ask_one
     pub fn one(mut self, seat: &Seat, prompt: impl FnOnce() -> Prompt) -> Result<Reply, Due> {
         self.ask(seat, prompt).ok_or(self.due)
     }
 
-    /// How long the step took, once no turn is missing.
+    /// Ends the step. Fails with what is due if the log lacked any turn or lookup. Otherwise
+    /// returns how long the step took: its slowest first answer plus its slowest follow-up.
     pub fn finish(mut self) -> Result<Duration, Due> {
+        if self.is_complete {
+            return Ok(self.slowest_answer + self.slowest_follow_up);
+        }
+
         if let Some(limit) = self.due.time_limit.as_mut().map(Arc::make_mut) {
-            // A first answer that a resumed run still lacks gets no more time than a follow-up.
-            let spent = Duration::from_millis(self.took[0].as_millis() as u64);
+            // The first answers so far have used up part of the limit. A first answer that a
+            // resumed run still lacks therefore gets no more time than a follow-up.
+            let spent = Duration::from_millis(self.slowest_answer.as_millis() as u64);
             limit.left = limit.left.saturating_sub(spent);
         }
-        if self.is_whole { Ok(self.took.iter().sum()) } else { Err(self.due) }
+        Err(self.due)
     }
 
-    fn turn(
+    /// Returns `seat`'s reply to its turn of this `kind`, if the log has it. Otherwise adds the
+    /// seat's pending lookups, or its next prompt, to what is due, and returns `None`.
+    fn reply_or_make_due(
         &mut self,
-        place: usize,
+        kind: TurnKind,
         seat: &Seat,
         prompt: impl FnOnce() -> Prompt,
     ) -> Option<Reply> {
-        match self.progress(place, seat) {
+        match self.progress(kind, seat) {
             Progress::Answered(reply) => {
-                self.took[place] = self.took[place].max(reply.elapsed);
+                let slowest = match kind {
+                    TurnKind::First => &mut self.slowest_answer,
+                    TurnKind::FollowUp => &mut self.slowest_follow_up,
+                };
+                *slowest = reply.elapsed.max(*slowest);
                 return Some(*reply);
             }
-            Progress::Looking(looks) => looks.into_iter().for_each(|look| _ = self.look(look)),
-            Progress::Due { step, looked, lookups, refused_schema } => {
+            Progress::Looking(lookups) => {
+                for lookup in lookups {
+                    self.look(lookup);
+                }
+            }
+            Progress::Due { step, lookup_messages, lookups, refused_schema } => {
                 let mut prompt = Prompt { lookups, ..prompt() };
                 if refused_schema {
                     prompt.answer_schema = None;
                 }
-                // The last turn gets these too, or it would read nothing from the provider's cache.
+                // A turn with no lookups left gets these instructions too. A changed system text
+                // would read nothing from the provider's cache.
                 if let Some(allowance) = self.allowance_of(seat) {
                     let instructions = look::instructions(allowance.rounds);
                     prompt.system = format!("{}\n\n{instructions}", prompt.system).into();
                     prompt.continues = true;
                 }
-                prompt.messages.extend(looked);
+                prompt.messages.extend(lookup_messages);
+
                 let turn = Turn { id: TurnId { step, seat: seat.id.clone() }, prompt };
                 match seat.source {
                     Some(_) => self.due.turns.push(turn),
@@ -211,79 +292,103 @@ impl<'a> Step<'a> {
                 }
             }
         }
-        self.is_whole = false;
+        self.is_complete = false;
         None
     }
 
-    /// The editor's own model has its own tools, and so needs no lookups.
+    /// Returns how much `seat` may look up, or `None` if it gets no lookups. The editor's own model
+    /// gets none, since it has tools of its own.
     fn allowance_of(&self, seat: &Seat) -> Option<Allowance> {
         self.allowance.filter(|_| seat.is_asked_by_server())
     }
 
-    /// The replies up to this step's last, so that a later step can't change what this one came to.
+    /// Returns the log's replies up to the last one of this step. Later ones are left out, so that
+    /// a later step can't change this step's result.
     fn replies_so_far(&self) -> Vec<&'a Reply> {
         let replies = Vec::from_iter(self.log.replies());
-        let is_own = |step: &str| {
+        let is_of_this_step = |step: &str| {
             let rest = step.strip_prefix(&self.name);
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ',']))
         };
-        let last = replies.iter().rposition(|(turn, _)| is_own(&turn.step));
+        let last = replies.iter().rposition(|(turn, _)| is_of_this_step(&turn.step));
         replies[..last.map_or(0, |last| last + 1)].iter().map(|(_, reply)| *reply).collect()
     }
 
-    fn progress(&self, place: usize, seat: &Seat) -> Progress {
-        let name = [&self.name, &self.thread, ["", ", follow-up"][place]].concat();
-        let mut allowance = self.allowance_of(seat).filter(|_| place == 0);
+    /// Follows `seat`'s turn of this `kind` through the log, one round of lookups after another,
+    /// and returns where the log ends: at a final answer, at unanswered lookups, or at a missing
+    /// turn.
+    ///
+    /// Each round is a turn of its own in the log, named `NAME, after lookup N`.
+    fn progress(&self, kind: TurnKind, seat: &Seat) -> Progress {
+        let mut name = format!("{}{}", self.name, self.thread_suffix);
+        let mut allowance = self.allowance_of(seat);
+        if kind == TurnKind::FollowUp {
+            name += ", follow-up";
+            allowance = None;
+        }
+
         let mut step = name.clone();
-        let mut looked = Vec::new();
+        let mut lookup_messages = Vec::new();
         let mut rounds: Vec<&Reply> = Vec::new();
         loop {
             let Some(reply) = self.log.reply(&step, &seat.id) else {
                 let left = allowance.filter(|left| !left.is_spent());
                 let lookups = left.map(|left| LookupsLeft { rounds_made: rounds.len(), left });
                 let refused_schema = rounds.iter().any(|round| round.refused_schema);
-                return Progress::Due { step, looked, lookups, refused_schema };
+                return Progress::Due { step, lookup_messages, lookups, refused_schema };
             };
-            let text =
-                reply.answer.as_ref().ok().filter(|_| allowance.is_some() && reply.is_whole());
-            let asking = text.and_then(|text| look::read(text));
+
+            // The reply is final, unless it asks for lookups and has some left.
+            let may_ask = allowance.is_some() && reply.is_whole();
+            let requested = if may_ask { reply.text().and_then(look::read) } else { None };
             let left = allowance.as_mut().filter(|left| !left.is_spent());
-            let (Some(round), Some(left)) = (&asking, left) else {
-                let mut reply = Reply { looked, ..reply.clone() };
+            let (Some(round), Some(left)) = (&requested, left) else {
+                let mut reply = Reply { looked: lookup_messages, ..reply.clone() };
                 if seat.is_hosted_panelist() {
                     vendor::identify(&mut reply, self.replies_so_far());
                 }
-                return Progress::Answered(after_lookups(reply, &rounds, asking).into());
+                return Progress::Answered(after_lookups(reply, &rounds, requested).into());
             };
-            let unseen = round.asked.iter().flatten().filter(|look| self.log.seen(look).is_none());
-            let unseen: Vec<_> = unseen.cloned().collect();
-            if !unseen.is_empty() {
-                return Progress::Looking(unseen);
+
+            let valid = round.asked.iter().flatten();
+            let unanswered =
+                Vec::from_iter(valid.filter(|lookup| self.log.seen(lookup).is_none()).cloned());
+            if !unanswered.is_empty() {
+                return Progress::Looking(unanswered);
             }
-            let mut answers = Vec::new();
-            for one in &round.asked {
-                let answer = match one {
-                    Ok(look) => self.log.seen(look).map_or("", |seen| &seen.text),
-                    Err(why) => why,
-                };
-                answers.push((one, answer));
-            }
-            let results = look::results(&answers, round.has_draft, left);
-            looked.extend(reply.as_message());
-            looked.push(Message::user(results));
+
+            lookup_messages.extend(reply.as_message());
+            lookup_messages.push(self.results_message(round, left));
             rounds.push(reply);
             step = format!("{name}, after lookup {}", rounds.len());
         }
     }
+
+    /// Builds the message that gives a model the log's answers to its `round` of lookups, and
+    /// subtracts the round from the allowance that is `left`.
+    fn results_message(&self, round: &look::Round, left: &mut Allowance) -> Message {
+        let mut answers = Vec::new();
+        for asked in &round.asked {
+            let answer = match asked {
+                Ok(lookup) => self.log.seen(lookup).map_or("", |answer| &answer.text),
+                Err(why) => why,
+            };
+            answers.push((asked, answer));
+        }
+        Message::user(look::results(&answers, round.has_draft, left))
+    }
 }
 
-/// The last reply, with what the rounds of lookups before it spent and showed of the model.
-/// `unanswered` is a round that it asked for when it had none left.
+/// Folds the spending and the notes of a seat's earlier `rounds` of lookups into its last `reply`.
+///
+/// `unanswered` holds the lookups that the last reply asked for when it had none left. Such a reply
+/// becomes a failure, unless it also listed findings or rulings.
 fn after_lookups(mut reply: Reply, rounds: &[&Reply], unanswered: Option<look::Round>) -> Reply {
     for round in rounds {
         reply.add_earlier(round);
         reply.refused_schema |= round.refused_schema;
     }
+
     let Some(unanswered) = unanswered else { return reply };
     let made = crate::text::count(rounds.len(), "lookup");
     if unanswered.has_draft {

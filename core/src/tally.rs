@@ -1,4 +1,7 @@
-//! Counting, which is done by code and never by a model.
+//! Counts who answered, how many distinct models they are, and which seats are dropped.
+//!
+//! Counting is done by code and never by a model. This module must not know what the answers say,
+//! or which flow asked for them.
 
 use std::collections::HashSet;
 
@@ -10,7 +13,11 @@ use crate::attribution::Attribution;
 use crate::failure::FailureKind;
 use crate::text::count;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+// How a run ended, or that it has not.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Complete,
@@ -24,62 +31,69 @@ pub enum Status {
 }
 
 impl Status {
+    /// Returns `Failed` if none of `replies` has an answer, `Complete` if all of them count, and
+    /// `Partial` otherwise.
+    // RENAME of from_replies
     pub fn of<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> Self {
-        let (mut answered, mut flawless) = (false, true);
+        let mut any_answered = false;
+        let mut all_count = true;
         for reply in replies {
-            answered |= reply.answer.is_ok();
-            flawless &= reply.counts();
+            any_answered |= reply.answer.is_ok();
+            all_count &= reply.counts();
         }
-        match (answered, flawless) {
-            (false, _) => Self::Failed,
-            (true, false) => Self::Partial,
-            (true, true) => Self::Complete,
+
+        if !any_answered {
+            Self::Failed
+        } else if all_count {
+            Self::Complete
+        } else {
+            Self::Partial
         }
     }
 
+    /// Returns the name that JSON results use.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Complete => "complete",
-            Self::Partial => "partial",
-            Self::Failed => "failed",
-            Self::Stopped => "stopped",
-            Self::Running => "running",
-        }
+        self.into()
     }
 }
 
-/// How many different models gave an answer that counts. Agreement takes at least two.
+/// Counts the distinct models that gave an answer that counts. Agreement takes at least two.
 pub fn distinct_models<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> usize {
     let counting = replies.into_iter().filter(|reply| reply.counts());
     counting.map(Reply::model_identity).collect::<HashSet<_>>().len()
 }
 
-/// How many different models stand behind a finding. One in a cut answer is still that model's, so
-/// only a mismatch is left out.
+/// Counts the distinct models behind `replies`, to weigh a finding that they share.
+///
+/// Unlike [`distinct_models`], this includes answers that were cut off, since a finding in one is
+/// still that model's. Only a reply from another model than the requested one is left out.
+// RENAME voices distinct_authors
 pub fn voices<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> usize {
-    let as_requested = replies.into_iter().filter(|it| it.attribution != Attribution::Mismatch);
+    let as_requested =
+        replies.into_iter().filter(|reply| reply.attribution != Attribution::Mismatch);
     as_requested.map(Reply::model_identity).collect::<HashSet<_>>().len()
 }
 
-/// Whether `seat` is asked no more: its last turn failed in a way that lasts, or its last `timeouts`
-/// turns all timed out.
+/// Returns whether `seat` is to be asked no more: its last turn failed in a way that lasts, or its
+/// last `timeouts` turns all timed out. `turns` are the replies of all seats, oldest first.
 pub fn is_dropped<'a>(
     turns: impl IntoIterator<Item = &'a Reply, IntoIter: DoubleEndedIterator>,
     seat: &str,
     timeouts: usize,
 ) -> bool {
-    let own = turns.into_iter().rev().filter(|reply| reply.id == seat);
-    let mut failures = own.map_while(|reply| Some(reply.error()?.kind)).peekable();
+    let newest_first = turns.into_iter().rev().filter(|reply| reply.id == seat);
+    let mut failures = newest_first.map_while(|reply| Some(reply.error()?.kind)).peekable();
     match failures.peek() {
         Some(FailureKind::Timeout) => {
-            failures.take_while(|it| *it == FailureKind::Timeout).count() >= timeouts
+            failures.take_while(|kind| *kind == FailureKind::Timeout).count() >= timeouts
         }
         kind => kind.is_some_and(|kind| kind.is_final()),
     }
 }
 
-/// What the number of `models` whose answers count allows a reader to conclude. `is_hosted` says
-/// that the editor filled some seats, so that the number rests on its word.
+/// Returns a sentence that tells a reader how many `models` gave an answer that counts, and what
+/// follows from that. `is_hosted` says that the editor filled some seats, so that the number rests
+/// on its word.
 pub fn turnout(status: Status, models: usize, is_hosted: bool) -> String {
     match (status, models) {
         (Status::Failed, _) => "No model answered.".into(),
@@ -91,7 +105,7 @@ pub fn turnout(status: Status, models: usize, is_hosted: bool) -> String {
     }
 }
 
-/// `part` of `whole`, to three decimal places. It is zero where `whole` is.
+/// Returns `part / whole` to three decimal places, or zero if `whole` is zero.
 pub fn rate(part: usize, whole: usize) -> f64 {
     if whole == 0 {
         return 0.0;
@@ -101,6 +115,7 @@ pub fn rate(part: usize, whole: usize) -> f64 {
 
 /// How often one model's verdict matched the verdict that its runs ended with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+// RENAME Votes VerdictAgreement
 pub struct Votes {
     pub cast: usize,
     pub agreed: usize,
@@ -120,13 +135,13 @@ impl Votes {
         }
     }
 
-    /// None if no vote was cast.
+    /// Returns the share of the votes cast that agreed, or `None` if none was cast.
     pub fn agreement_rate(&self) -> Option<f64> {
         (self.cast > 0).then(|| rate(self.agreed, self.cast))
     }
 }
 
-/// Whether somebody answered, and yet too few different `models` count for any agreement.
+/// Returns whether somebody answered, and yet too few distinct `models` count for any agreement.
 pub fn is_one_opinion(status: Status, models: usize) -> bool {
     status != Status::Failed && models < 2
 }

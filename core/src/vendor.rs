@@ -1,4 +1,7 @@
-//! Who made a model, as far as its name says, and what a reader must know of a panel's make-up.
+//! Works out who made a model, and which model a subagent counts as, and words the notes on both.
+//!
+//! These guard against a panel that looks more diverse than it is. This module goes by names alone,
+//! and must not know providers or the table of models.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +25,7 @@ const VENDORS: &[(&str, &[&str])] = &[
     ("Meta", &["llama"]),
 ];
 
-/// None for a name that no known vendor uses.
+/// Returns the vendor that made `model`, or `None` for a name that no known vendor uses.
 pub fn vendor_of(model: &str) -> Option<&'static str> {
     let family = family(model);
     let first_word = family.split(|c: char| !c.is_alphabetic()).next()?;
@@ -30,21 +33,23 @@ pub fn vendor_of(model: &str) -> Option<&'static str> {
     found.map(|(vendor, _)| *vendor)
 }
 
-/// Whether the two names may mean one model. Editors name a model by one word of its id, such as
-/// `opus`.
+/// Returns whether two names may mean one model. Editors name a model by one word of its id, such
+/// as `opus`, so such a word matches every id that has it.
 fn may_be_same(one: &str, other: &str) -> bool {
-    let (one, other) = (family(one), family(other));
+    let one = family(one);
+    let other = family(other);
     let is_word_of = |word: &str, name: &str| name.split('-').any(|part| part == word);
     one == other || is_word_of(&one, &other) || is_word_of(&other, &one)
 }
 
-/// The model that a subagent counts as. `named` is its seat's model, and `reported` is the one that it
-/// says it is. `panel` has every seat's model, with those of the providers first.
+/// Returns the model that a subagent counts as. `named` is its seat's model, and `reported` is the
+/// one that it says it is. `panel` has every seat's model, with those of the providers first.
 ///
-/// Nobody can check these names, so a doubt is settled towards fewer different models. All subagents
-/// that are no seat's model count as the editor's own, however each spells that.
+/// Nobody can check these names, so a doubt is settled towards fewer distinct models. A subagent
+/// that reports a model which no seat has counts as the editor's own model, however it spells the
+/// name.
 fn counted_as<'a>(named: &'a str, reported: Option<&str>, panel: &[&'a str]) -> &'a str {
-    let on_panel = |name: &str| panel.iter().copied().find(|it| may_be_same(it, name));
+    let on_panel = |name: &str| panel.iter().copied().find(|model| may_be_same(model, name));
     let model = match reported {
         Some(reported) if !may_be_same(reported, named) => on_panel(reported),
         _ => on_panel(named).or(Some(named)),
@@ -52,27 +57,38 @@ fn counted_as<'a>(named: &'a str, reported: Option<&str>, panel: &[&'a str]) -> 
     model.unwrap_or(EDITORS_MODEL)
 }
 
-/// Settles which model a subagent's `reply` counts as, beside `others`: the replies of its run in the
-/// order of the log. Each seat is known by its first answer, which shows the model that a CLI or an alias
-/// turned out to be.
+/// Sets the model that a subagent's `reply` counts as, and adds a note if the subagent reported
+/// another model than its seat's.
+///
+/// `others` are the run's replies in the order of the log. Each seat is known by its first answer,
+/// which shows the model that a CLI or an alias turned out to be.
 pub fn identify<'a>(reply: &mut Reply, others: impl IntoIterator<Item = &'a Reply>) {
+    // The key sorts the providers' seats before the editor's.
     let mut models = BTreeMap::new();
     let (answers, failures): (Vec<_>, Vec<_>) =
-        others.into_iter().partition(|it| it.answer.is_ok());
+        others.into_iter().partition(|other| other.answer.is_ok());
     for other in answers.into_iter().chain(failures) {
         models.entry((other.is_from_editor(), &other.id)).or_insert(other.model_name());
     }
     let panel = Vec::from_iter(models.into_values());
-    let (named, reported) = (reply.requested(), reply.display_label.as_deref());
-    let other_model = reported.filter(|reported| !may_be_same(reported, named));
-    let note = other_model.map(|model| format!("Its subagent reported its model as {model}."));
-    reply.users_model = Some(counted_as(named, reported, &panel).to_owned());
-    reply.notes.extend(note);
+
+    let named = reply.requested();
+    let reported = reply.display_label.as_deref();
+    let model = counted_as(named, reported, &panel).to_owned();
+    if let Some(reported) = reported
+        && !may_be_same(reported, named)
+    {
+        let note = format!("Its subagent reported its model as {reported}.");
+        reply.notes.push(note);
+    }
+    reply.users_model = Some(model);
 }
 
-/// Says which of the `hosted` seats answered, and that their models are only the editor's word.
+/// Returns a note that says which of the `hosted` seats answered, and that we have only the
+/// editor's word for their models. `None` if none of them answered.
 pub fn hosted_note(hosted: &[&str], replies: &[&Reply]) -> Option<String> {
-    let has_answered = |seat: &&str| replies.iter().any(|it| it.id == *seat && it.answer.is_ok());
+    let has_answered =
+        |seat: &&str| replies.iter().any(|reply| reply.id == *seat && reply.answer.is_ok());
     let seats = Vec::from_iter(hosted.iter().copied().filter(has_answered));
     (!seats.is_empty()).then(|| {
         format!(
@@ -83,12 +99,16 @@ pub fn hosted_note(hosted: &[&str], replies: &[&Reply]) -> Option<String> {
     })
 }
 
-/// Says so if several seats answered, and one vendor made all of their models.
+/// Returns a warning if several seats answered, and one known vendor made all of their models.
 pub fn one_vendor_note(replies: &[&Reply]) -> Option<String> {
     let answered = replies.iter().filter(|reply| reply.answer.is_ok());
     let seats = IndexSet::<_>::from_iter(answered.clone().map(|reply| &reply.id));
-    let vendors = IndexSet::<_>::from_iter(answered.map(|it| vendor_of(&it.model_identity())));
-    let vendor = vendors.first().copied()?.filter(|_| vendors.len() == 1 && seats.len() > 1)?;
+    let vendors =
+        IndexSet::<_>::from_iter(answered.map(|reply| vendor_of(&reply.model_identity())));
+    if seats.len() < 2 || vendors.len() != 1 {
+        return None;
+    }
+    let vendor = vendors[0]?;
     Some(format!(
         "The whole panel is from one vendor, {vendor}. Its models may share blind spots, so their \
          agreement weighs less."

@@ -1,5 +1,6 @@
-//! A run that is stopped at any entry, serialized and loaded reaches the same outcome, and a
-//! conversation changes nothing that a provider has cached.
+//! Checks two properties of every flow. A run that is stopped at any entry, serialized and loaded
+//! reaches the same outcome. And a later turn of a conversation changes nothing that a provider has
+//! cached.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
@@ -48,11 +49,13 @@ const RULINGS: &[&str] = &[
     "<whole_plan>Back up. Add the column, backfill it and switch the readers.</whole_plan>",
 ];
 
+/// Creates a seat that a provider's model fills.
 fn model(id: &str, part: Part) -> Seat {
     Seat { source: Some(Source::default()), ..Seat::unsourced(id, part) }
 }
 
-/// Each flow, with models and with the editor where it has a part, and what its models may say.
+/// Returns a new run of each flow, with models and with the editor where it can take part. Each run
+/// comes with the answers from which its models pick.
 fn runs() -> Vec<(Run, &'static [&'static str])> {
     let image =
         Attachment { name: "a.png".into(), media_type: "image/png".into(), data: vec![0, 255] };
@@ -147,14 +150,15 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
     ]
 }
 
-/// It depends on the whole prompt, so a prompt that differs after a stop changes the outcome.
+/// Makes up a reply to a turn: one of `texts`, or now and then a failure or a flawed answer. The
+/// choice depends on the whole prompt, so a prompt that differs after a stop changes the outcome.
 fn reply(Turn { id, prompt }: &Turn, texts: &[&str], seed: u64) -> Reply {
     let mut hasher = DefaultHasher::new();
     (seed, id, format!("{prompt:?}")).hash(&mut hasher);
     let mut dice = fastrand::Rng::with_seed(hasher.finish());
     let mut reply = Reply::new(&id.seat, Ok(texts[dice.usize(..texts.len())].into()));
-    (reply.requested_model, reply.elapsed) =
-        (Some(id.seat.clone()), Duration::from_millis(dice.u64(..5000)));
+    reply.requested_model = Some(id.seat.clone());
+    reply.elapsed = Duration::from_millis(dice.u64(..5000));
     reply.cost = Cost::Usd(f64::from(dice.u8(..)) / 4.0);
     match dice.u8(..25) {
         0 => reply.answer = Err(Failure::new(FailureKind::Auth, "No key.")),
@@ -168,7 +172,8 @@ fn reply(Turn { id, prompt }: &Turn, texts: &[&str], seed: u64) -> Reply {
     reply
 }
 
-/// A debate's subagents are collected, and a review's answer one turn at a time.
+/// Plays the editor, and returns its entries for the turns that are `due`. A debate's subagents are
+/// collected together, and a review's answer one turn at a time.
 fn editors_turns(
     outcome: &Outcome,
     due: &[Turn],
@@ -199,11 +204,12 @@ fn editors_turns(
     Ok(vec![due[0].answered_by_editor(&answer)])
 }
 
+/// Runs `run` to its end with made-up replies, and returns it with its outcome.
 fn finished(run: Run, texts: &[&str], seed: u64) -> (Run, Outcome) {
     finished_with(run, texts, seed, &mut Vec::new())
 }
 
-/// Adds each turn that a provider is asked to `asked`.
+/// Does the same as [`finished`], and adds each turn that a provider is asked to `asked`.
 fn finished_with(mut run: Run, texts: &[&str], seed: u64, asked: &mut Vec<Turn>) -> (Run, Outcome) {
     let mut outcome = Outcome::start(&run.spec, &run.seats);
     while let Err(Due { turns, editors, looks, .. }) = outcome.advance(&run.log) {
@@ -227,7 +233,7 @@ fn finished_with(mut run: Run, texts: &[&str], seed: u64, asked: &mut Vec<Turn>)
     (run, outcome)
 }
 
-/// Whether `later` has all the messages of `earlier`, and more.
+/// Returns whether `later` has all the messages of `earlier`, and more.
 fn goes_on_from(later: &Prompt, earlier: &Prompt) -> bool {
     later.messages.len() > earlier.messages.len()
         && later.messages.iter().zip(&earlier.messages).all(|(a, b)| a.text == b.text)
@@ -239,7 +245,7 @@ fn a_later_turn_starts_with_an_earlier_one_and_changes_nothing_ahead_of_its_mess
     for seed in 0..20 {
         fastrand::seed(seed);
         for (run, texts) in runs() {
-            // The start of its conversations is in another run.
+            // A follow-up's conversations begin in another run.
             if run.spec.earlier().is_some() {
                 continue;
             }

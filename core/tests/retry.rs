@@ -1,4 +1,5 @@
-//! A run whose failed turns are asked again ends as one in which they never failed.
+//! Checks that a run whose failed turns are asked again ends as one in which they never failed, and
+//! that a retry which loses an answer is undone.
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,6 +12,7 @@ use brainstorm_core::*;
 /// The requests that were answered, as their turns and prompts.
 type Paid = Vec<(TurnId, String)>;
 
+/// Returns a new debate, a new consensus and a new `ask` run, in that order.
 fn runs() -> Vec<Run> {
     let question = || Question { topic: Admitted::literal("Migrate."), ..Question::default() };
     let time = TimeLimit { left: Duration::from_secs(40), set_by: "a setting".into() };
@@ -42,6 +44,9 @@ fn runs() -> Vec<Run> {
     specs.map(run).into()
 }
 
+/// Runs `run` to its end, and adds each answered request to `paid`. `fails` is called for each
+/// request, and says how it fails, if it does.
+///
 /// An answer depends on its whole prompt, so one that is wrongly kept changes the outcome.
 fn finish(run: &mut Run, paid: &mut Paid, mut fails: impl FnMut() -> Option<FailureKind>) {
     let mut outcome = Outcome::start(&run.spec, &run.seats);
@@ -73,7 +78,8 @@ fn without_failures(mut run: Run) -> Run {
     run
 }
 
-/// The run is stored and loaded too, as it is between two commands.
+/// Begins a retry of the run's failed turns. The run is also stored and loaded, as it is between
+/// two commands.
 fn reopen(run: &mut Run) {
     let again = run.failed_turns().cloned().collect();
     run.set_aside_to_ask(&again);

@@ -1,8 +1,9 @@
 //! An audition scores models on a repository's own past faults.
 //!
-//! Each model reviews each [`Case`] alone, and the [judge](crate::flow::judging) says which findings
-//! describe what the fix mended. This module turns those labels into scores and a recommendation.
-//! It does not know how cases are found, or how reviews are run and kept.
+//! Each model reviews each [`Case`] alone, and the [judge](crate::flow::judging) says which
+//! findings describe the fault that a later commit fixed. This module turns those labels into
+//! scores and a recommended panel. It must not know how cases are found, or how reviews are run and
+//! stored.
 
 mod panels;
 mod review;
@@ -19,32 +20,38 @@ pub use self::scores::{Comparison, ModelScore, Price, Score};
 use crate::cost::Cost;
 use crate::tally::Status;
 
-/// Every set of the models is scored as a panel, so each further model doubles the result.
+/// The most models in one audition. Every subset of them is scored as a panel, so each further
+/// model doubles the size of the result.
 pub const MOST_MODELS: usize = 10;
 const SHORT_ID_DIGITS: usize = 10;
 
-/// A past commit for the models to review.
+/// A past commit for the models to review: either a *fault*, which a later commit fixed, or a
+/// *control*, in which no fault is known.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Case {
     pub commit: String,
-    /// The later commit that mended its fault. A control has none.
+    /// The later commit that fixed this one's fault. `None` for a control.
     pub fix: Option<String>,
     /// The first line of the commit's message.
     pub subject: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fix_subject: Option<String>,
-    /// Why it was chosen.
+    /// Why this commit was chosen as a case.
     pub reason: String,
 }
 
 /// How one model did on one case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+// RENAME Outcome AttemptOutcome
 pub enum Outcome {
+    /// One of the model's findings describes the case's fault.
     Caught,
+    /// None of the model's findings describes the case's fault.
     Missed,
-    /// It would have blocked a control.
+    /// The model's findings would have blocked a control.
     Blocked,
+    /// The model would have let a control through.
     Passed,
     /// The review or the judge gave no answer that counts.
     Failed,
@@ -52,6 +59,7 @@ pub enum Outcome {
     NotAsked,
 }
 
+/// One model's review of one case, and how it was scored.
 #[derive(Clone, Debug, Serialize)]
 pub struct Attempt {
     pub model: String,
@@ -59,16 +67,17 @@ pub struct Attempt {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     pub findings: Vec<Finding>,
-    /// None unless the review counts.
+    /// What the review cost. `None` unless the review counts.
     #[serde(skip)]
     pub cost: Option<Cost>,
 }
 
+/// A case, with every model's attempt at it.
 #[derive(Clone, Debug, Serialize)]
 pub struct CaseResult {
     #[serde(flatten)]
     pub case: Case,
-    /// One for each model, in the order of the models.
+    /// One attempt for each model, in the order of the audition's models.
     pub results: Vec<Attempt>,
 }
 
@@ -77,14 +86,17 @@ pub struct CaseResult {
 pub struct AuditionResult {
     pub status: Status,
     pub models: Vec<ModelScore>,
-    /// Each pair of models that were scored on a common fault, and whether their catches differ by more than chance.
+    /// Each pair of models that were scored on a common fault, and whether their catches differ by
+    /// more than chance.
     pub comparisons: Vec<Comparison>,
-    /// The cheapest panel that keeps every catch. None if nothing was caught, or the audition was stopped.
+    /// The cheapest panel that keeps every catch. None if nothing was caught, or the audition was
+    /// stopped.
     pub recommended: Option<PanelScore>,
     /// The model that labelled the catches.
     pub judge: String,
     /// What this command spent, on the judge and on failed calls too. Null if a part is unknown.
     pub spent_usd: Option<f64>,
+    /// The spending in words, including any parts that have no amount.
     pub spent: String,
     /// What a reader must know before relying on the figures.
     pub notes: Vec<String>,
@@ -93,59 +105,71 @@ pub struct AuditionResult {
     pub cases: Vec<CaseResult>,
 }
 
-/// The start of a commit's id, as reports show it.
+/// Returns the first digits of a commit's id, as reports show it.
 pub fn short_id(id: &str) -> &str {
     id.get(..SHORT_ID_DIGITS).unwrap_or(id)
 }
 
 impl Outcome {
+    /// Returns whether the attempt counts towards the model's scores.
     pub fn is_scored(self) -> bool {
         !matches!(self, Self::Failed | Self::NotAsked)
     }
 }
 
 impl Attempt {
+    /// Creates the attempt of a model that has not reviewed the case.
     pub fn not_asked(model: &str) -> Self {
         let model = model.to_owned();
         Self { model, outcome: Outcome::NotAsked, error: None, findings: Vec::new(), cost: None }
     }
 
+    /// Marks this attempt as failed with `error`, keeping its findings and cost.
     pub fn failed(self, error: String) -> Self {
         Self { outcome: Outcome::Failed, error: Some(error), ..self }
     }
 
-    /// A fault is scored only once the judge has labelled every finding of the review.
+    /// Scores `model`'s review of `case`. A case with a fault stays `NotAsked` until the judge has
+    /// labelled every finding of the review.
+    // RENAME of scored
     pub fn of(model: &str, case: &Case, SoloReview { findings, cost }: SoloReview) -> Self {
-        let outcome = match case.fix {
-            None if findings.iter().any(|it| it.blocks) => Outcome::Blocked,
-            None => Outcome::Passed,
-            Some(_) if findings.iter().any(|it| it.matches_fix.is_none()) => Outcome::NotAsked,
-            Some(_) if findings.iter().any(Finding::is_match) => Outcome::Caught,
-            Some(_) => Outcome::Missed,
+        let is_control = case.fix.is_none();
+        let outcome = if is_control {
+            let blocks = findings.iter().any(|finding| finding.blocks);
+            if blocks { Outcome::Blocked } else { Outcome::Passed }
+        } else if findings.iter().any(|finding| finding.matches_fix.is_none()) {
+            Outcome::NotAsked
+        } else if findings.iter().any(Finding::is_match) {
+            Outcome::Caught
+        } else {
+            Outcome::Missed
         };
         Self { outcome, findings, cost: Some(cost), ..Self::not_asked(model) }
     }
 }
 
 impl AuditionResult {
-    /// It has no notes and no spending yet. Each case has a result for each of `models`.
+    /// Scores the models and every panel of them. Each case must have one attempt for each of
+    /// `models`, in that order. The notes and the spending are left empty, for the caller to fill
+    /// in.
     pub fn new(models: &[String], judge: &str, cases: Vec<CaseResult>, was_stopped: bool) -> Self {
         let attempts = || cases.iter().flat_map(|case| &case.results);
         let status = if was_stopped {
             Status::Stopped
-        } else if attempts().all(|it| it.outcome.is_scored()) {
+        } else if attempts().all(|attempt| attempt.outcome.is_scored()) {
             Status::Complete
-        } else if attempts().any(|it| it.outcome.is_scored()) {
+        } else if attempts().any(|attempt| attempt.outcome.is_scored()) {
             Status::Partial
         } else {
             Status::Failed
         };
-        let panels = panels::all(models, &cases);
-        // After a stop, the slowest model would look the worst.
+
+        let panels = panels::score_all(models, &cases);
+        // A stopped audition recommends nothing, since the slowest model would look the worst.
         let recommended = panels::cheapest_with_every_catch(&panels).filter(|_| !was_stopped);
         Self {
             status,
-            models: scores::of_models(models, &cases),
+            models: scores::score_models(models, &cases),
             comparisons: scores::comparisons(models, &cases),
             recommended: recommended.cloned(),
             judge: judge.to_owned(),
@@ -157,7 +181,7 @@ impl AuditionResult {
         }
     }
 
-    /// The panels that catch more than every cheaper one.
+    /// Returns the panels that catch more faults than every cheaper panel, the cheapest first.
     pub fn best_panels(&self) -> Vec<&PanelScore> {
         let mut best: Vec<&PanelScore> = Vec::new();
         for panel in &self.panels {

@@ -1,4 +1,4 @@
-//! What an audition keeps of one model's review of one commit.
+//! Reduces one model's review of one commit to what an audition stores and scores.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -8,33 +8,42 @@ use crate::flow::review::{Gate, RemarkStanding, ReviewResult};
 use crate::read::finding::Severity;
 use crate::text::{long_digest, shorten};
 
+/// The most bytes that are kept of each text in a finding.
 const LONGEST_TEXT: usize = 2000;
 
-/// Users have these on disk, so this is a stored format.
+/// The findings and the cost of one model's review. Users have these on disk, so this is a stored
+/// format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SoloReview {
     pub findings: Vec<Finding>,
     pub cost: Cost,
 }
 
+/// A finding or an open remark from a [`SoloReview`], with the judge's label.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+// RENAME Finding SoloFinding
 pub struct Finding {
     pub title: String,
     pub severity: Severity,
     pub file: Option<String>,
     pub line: Option<u32>,
-    /// The code that it is about, as the reviewer quoted it.
+    /// The code that the finding is about, as the reviewer quoted it.
     pub evidence: String,
     pub description: String,
-    /// It is serious enough to keep the change from being approved.
+    /// Whether the finding is serious enough to keep the change from being approved.
     pub blocks: bool,
-    /// The judge's label. None for a control, and until the judge has answered.
+    /// Whether the judge says that this describes the fixed fault. `None` for a control, and until
+    /// the judge has answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub matches_fix: Option<bool>,
 }
 
 impl SoloReview {
-    /// The error says why the review does not count. `mask` hides secrets in the model's words.
+    /// Extracts the model's findings from the `result` of a review with one seat. An open remark
+    /// becomes a blocking finding, since it too prevents approval.
+    ///
+    /// `mask` hides secrets in the model's words. The error says why the review does not count.
+    // RENAME of from_result
     pub fn of(
         result: &ReviewResult,
         gate: &Gate,
@@ -47,10 +56,11 @@ impl SoloReview {
         if !answer.counts() {
             return Err(answer.error.clone().unwrap_or_else(|| answer.notes.join(" ")));
         }
+
         let text = |text: &str| shorten(&mask(text), LONGEST_TEXT).into_owned();
-        // The secret check is code, and says nothing of the model.
-        let own = result.findings.iter().filter(|finding| !finding.is_secret());
-        let listed = own.map(|finding| Finding {
+        // Findings of the secret check come from code, and say nothing about the model.
+        let by_model = result.findings.iter().filter(|finding| !finding.is_secret());
+        let listed = by_model.map(|finding| Finding {
             title: text(&finding.title),
             severity: finding.severity,
             file: finding.file.as_deref().map(text),
@@ -60,7 +70,8 @@ impl SoloReview {
             blocks: finding.stands() && gate.stops(finding.severity),
             matches_fix: None,
         });
-        let open = result.remarks.iter().filter(|it| it.standing == RemarkStanding::Open);
+
+        let open = result.remarks.iter().filter(|remark| remark.standing == RemarkStanding::Open);
         let remarks = open.map(|remark| Finding {
             title: "A remark outside the list of findings".into(),
             severity: Severity::Ungraded,
@@ -73,11 +84,13 @@ impl SoloReview {
 }
 
 impl Finding {
+    /// Returns whether the judge has labelled this finding as describing the fixed fault.
     pub fn is_match(&self) -> bool {
         self.matches_fix == Some(true)
     }
 
-    /// What the judge is shown. The grade is left out, since it must not sway the label.
+    /// Returns the fields that the judge is shown. The severity is left out, since it must not sway
+    /// the label.
     pub fn for_judge(&self) -> Value {
         let Self { title, file, line, evidence, description, .. } = self;
         json!({
@@ -86,7 +99,8 @@ impl Finding {
         })
     }
 
-    /// The same for two findings that look the same to the judge, so that they get one label.
+    /// Returns a hash of what the judge is shown, so that findings which look the same to the judge
+    /// share one label.
     pub fn key(&self) -> String {
         long_digest(&[&self.for_judge().to_string()])
     }

@@ -1,4 +1,4 @@
-//! Counts, intervals and costs of one model or of several together.
+//! Computes an audition's counts, confidence intervals and costs, for one model or for a panel.
 
 use serde::Serialize;
 
@@ -6,7 +6,7 @@ use super::statistics::{SIGNIFICANCE, chance_of_split, interval};
 use super::{Attempt, CaseResult, Outcome};
 use crate::cost::Cost;
 
-/// What some models did together. A case counts if at least one of them was scored on it.
+/// What one or more models did together. A case counts if at least one of them was scored on it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Score {
     pub caught: usize,
@@ -18,7 +18,7 @@ pub struct Score {
     pub blocked_controls: usize,
     pub controls: usize,
     pub blocked_controls_interval: Option<[f64; 2]>,
-    /// Of the reviews that count, whenever they were made. Null if the cost of any is unknown.
+    /// The total cost of the reviews that count, whenever they were made. Null if any is unknown.
     pub cost_usd: Option<f64>,
     /// The mean cost of reviewing one commit. Null if a price is unknown.
     pub cost_per_review_usd: Option<f64>,
@@ -26,9 +26,10 @@ pub struct Score {
     pub price: Price,
 }
 
-/// What reviewing one commit costs, with the parts that are no amount kept apart.
+/// What it costs some models to review one commit, with those that have no price counted apart.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Price {
+    /// The sum of the models' mean costs, where those are known.
     pub usd: f64,
     /// How many of the models have no known price.
     pub unknown: usize,
@@ -36,6 +37,7 @@ pub struct Price {
     pub subscriptions: usize,
 }
 
+/// One model's own score.
 #[derive(Debug, Serialize)]
 pub struct ModelScore {
     pub id: String,
@@ -45,8 +47,9 @@ pub struct ModelScore {
     pub failed: usize,
 }
 
-/// Two models on the faults on which both were scored.
+/// A test of whether two models differ, over the faults on which both were scored.
 #[derive(Debug, Serialize)]
+// RENAME Comparison ModelComparison
 pub struct Comparison {
     pub models: [String; 2],
     /// For each of the two, how many faults it caught and the other missed.
@@ -56,28 +59,35 @@ pub struct Comparison {
 }
 
 impl Score {
-    /// `members` are places among each case's results.
-    pub(super) fn of(members: &[usize], cases: &[CaseResult]) -> Self {
-        let cases_with = |is_one: &dyn Fn(&Attempt) -> bool| {
-            let has_one = |case: &&CaseResult| members.iter().any(|it| is_one(&case.results[*it]));
-            cases.iter().filter(has_one).count()
+    /// Scores some models together. `members` are their indexes among each case's attempts.
+    pub(super) fn of_members(members: &[usize], cases: &[CaseResult]) -> Self {
+        // Counts the cases in which at least one member's attempt passes `test`.
+        let count_cases = |test: &dyn Fn(&Attempt) -> bool| {
+            let passes =
+                |case: &&CaseResult| members.iter().any(|member| test(&case.results[*member]));
+            cases.iter().filter(passes).count()
         };
-        let caught = cases_with(&|it| it.outcome == Outcome::Caught);
-        let faults = cases_with(&|it| matches!(it.outcome, Outcome::Caught | Outcome::Missed));
-        let blocked_faults = cases_with(&|it| {
-            it.outcome == Outcome::Caught && it.findings.iter().any(|it| it.is_match() && it.blocks)
+        let caught = count_cases(&|attempt| attempt.outcome == Outcome::Caught);
+        let faults =
+            count_cases(&|attempt| matches!(attempt.outcome, Outcome::Caught | Outcome::Missed));
+        let blocked_faults = count_cases(&|attempt| {
+            attempt.outcome == Outcome::Caught
+                && attempt.findings.iter().any(|finding| finding.is_match() && finding.blocks)
         });
-        let blocked_controls = cases_with(&|it| it.outcome == Outcome::Blocked);
-        let controls = cases_with(&|it| matches!(it.outcome, Outcome::Blocked | Outcome::Passed));
+        let blocked_controls = count_cases(&|attempt| attempt.outcome == Outcome::Blocked);
+        let controls =
+            count_cases(&|attempt| matches!(attempt.outcome, Outcome::Blocked | Outcome::Passed));
 
-        let (mut total_usd, mut price) = (Some(0.0), Price::default());
+        let mut total_usd = 0.0;
+        let mut has_unknown_cost = false;
+        let mut price = Price::default();
         for member in members {
-            let costs = Vec::from_iter(cases.iter().filter_map(|it| it.results[*member].cost));
-            let known_usd: f64 = costs.iter().filter_map(|cost| cost.usd()).sum();
-            total_usd =
-                total_usd.filter(|_| !costs.contains(&Cost::Unknown)).map(|it| it + known_usd);
+            let costs = Vec::from_iter(cases.iter().filter_map(|case| case.results[*member].cost));
+            total_usd += costs.iter().filter_map(|cost| cost.usd()).sum::<f64>();
+            has_unknown_cost |= costs.contains(&Cost::Unknown);
             price.add_mean_of(&costs);
         }
+
         Self {
             caught,
             faults,
@@ -86,7 +96,7 @@ impl Score {
             blocked_controls,
             controls,
             blocked_controls_interval: interval(blocked_controls, controls),
-            cost_usd: total_usd.filter(|_| price.unknown == 0),
+            cost_usd: (!has_unknown_cost && price.unknown == 0).then_some(total_usd),
             cost_per_review_usd: (price.unknown == 0).then_some(price.usd),
             price,
         }
@@ -94,8 +104,11 @@ impl Score {
 }
 
 impl Price {
-    /// `costs` are those of one model's reviews. The mean is of the known ones, so that a model whose
-    /// calls failed is no cheaper for it, and one call that reported no tokens leaves it its price.
+    /// Adds one model to this price, given the `costs` of its reviews. With no amount among them,
+    /// the model is counted as a subscription or as unknown.
+    ///
+    /// The mean is taken over the known amounts only, so that a model whose calls failed is no
+    /// cheaper for it, and one call that reported no tokens doesn't make its price unknown.
     fn add_mean_of(&mut self, costs: &[Cost]) {
         let known = Vec::from_iter(costs.iter().filter_map(|cost| cost.usd()));
         if !known.is_empty() {
@@ -108,27 +121,33 @@ impl Price {
     }
 }
 
-pub(super) fn of_models(models: &[String], cases: &[CaseResult]) -> Vec<ModelScore> {
-    let score = |(place, id): (usize, &String)| ModelScore {
+/// Scores each model by itself, in the order of `models`.
+pub(super) fn score_models(models: &[String], cases: &[CaseResult]) -> Vec<ModelScore> {
+    let score = |(index, id): (usize, &String)| ModelScore {
         id: id.clone(),
-        score: Score::of(&[place], cases),
-        failed: cases.iter().filter(|it| it.results[place].outcome == Outcome::Failed).count(),
+        score: Score::of_members(&[index], cases),
+        failed: cases.iter().filter(|case| case.results[index].outcome == Outcome::Failed).count(),
     };
     models.iter().enumerate().map(score).collect()
 }
 
+/// Tests each pair of models for a real difference in the faults that they caught. A pair that was
+/// scored on no common fault is left out.
 pub(super) fn comparisons(models: &[String], cases: &[CaseResult]) -> Vec<Comparison> {
     let caught_alone = |catcher: usize, other: usize| {
-        let is_one = |case: &&CaseResult| {
+        let is_caught_alone = |case: &&CaseResult| {
             case.results[catcher].outcome == Outcome::Caught
                 && case.results[other].outcome == Outcome::Missed
         };
-        cases.iter().filter(is_one).count()
+        cases.iter().filter(is_caught_alone).count()
     };
     let share_a_fault = |first: usize, second: usize| {
-        let mut faults = cases.iter().filter(|it| it.case.fix.is_some());
-        faults.any(|it| [first, second].iter().all(|place| it.results[*place].outcome.is_scored()))
+        let mut faults = cases.iter().filter(|case| case.case.fix.is_some());
+        faults.any(|case| {
+            [first, second].iter().all(|index| case.results[*index].outcome.is_scored())
+        })
     };
+
     let mut comparisons = Vec::new();
     for first in 0..models.len() {
         for second in (first + 1..models.len()).filter(|second| share_a_fault(first, *second)) {

@@ -1,25 +1,28 @@
-//! How far a small sample can be trusted.
+//! The two statistics with which an audition says how far its small sample can be trusted.
 
 /// The normal quantile of a two-sided 95% interval.
 const Z: f64 = 1.96;
-/// A difference counts if chance would give one as large less often than this.
+/// A difference between two models counts as real if its p-value is below this.
 pub const SIGNIFICANCE: f64 = 0.05;
 
-/// The 95% Wilson interval of a share, which holds up for few trials and for shares of 0 and 1.
+/// Returns the 95% Wilson confidence interval of the rate `hits / trials`, to three decimal places,
+/// or `None` for no trials. This interval holds up for few trials, and for rates of 0 and 1.
 pub fn interval(hits: usize, trials: usize) -> Option<[f64; 2]> {
     if trials == 0 {
         return None;
     }
-    let (hits, trials) = (hits as f64, trials as f64);
+    let hits = hits as f64;
+    let trials = trials as f64;
     let middle = hits + Z * Z / 2.0;
     let margin = Z * (hits * (trials - hits) / trials + Z * Z / 4.0).sqrt();
     let share = |count: f64| (count / (trials + Z * Z) * 1000.0).abs().round() / 1000.0;
     Some([share(middle - margin), share(middle + margin)])
 }
 
-/// The exact McNemar test: how likely two equally good models are to split the faults that only
-/// one of them caught at least this unevenly.
+/// Returns the p-value of the exact McNemar test: how likely two equally good models are to split
+/// the faults that only one of them caught at least this unevenly.
 pub fn chance_of_split(only_first: usize, only_second: usize) -> f64 {
+    // Sum one tail of the binomial distribution of a fair coin. The test is two-sided.
     let all = only_first + only_second;
     let mut chance_of_exactly = 0.5_f64.powi(all as i32);
     let mut tail = 0.0;

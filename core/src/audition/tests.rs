@@ -1,7 +1,10 @@
+//! Tests of an audition's scores and recommendation, on made-up outcomes.
+
 use super::*;
 
-/// Each model has a name, the cost of a review, and a letter for each case: `C`aught, `m`issed,
-/// `B`locked, `p`assed, or `x` for a failure. The first four cases are faults.
+/// Builds the result of an audition with four faults and two controls. Each model is given as its
+/// name, the cost of a review, and a letter for each case: `C`aught, `m`issed, `B`locked, `p`assed,
+/// or `x` for a failure.
 fn audition(models: &[(&str, Cost, &str)], was_stopped: bool) -> AuditionResult {
     let case = |place: usize| {
         let case = Case { fix: (place < 4).then(|| "fix".into()), ..Case::default() };
@@ -105,6 +108,6 @@ fn a_fault_is_scored_only_when_every_finding_has_its_label() {
 fn one_review_of_unknown_cost_leaves_a_model_its_price() {
     let mut cases = audition(&[("a", Cost::Usd(0.5), "CCmmpp")], false).cases;
     cases[0].results[0].cost = Some(Cost::Unknown);
-    let score = Score::of(&[0], &cases);
+    let score = Score::of_members(&[0], &cases);
     assert_eq!((score.cost_per_review_usd, score.cost_usd), (Some(0.5), None));
 }

@@ -1,4 +1,4 @@
-//! What a run cost, by model and stage, and what the providers' caches saved.
+//! Breaks a run's cost down by seat and stage, with what the providers' prompt caches saved.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,23 +25,28 @@ pub struct CostRow {
 }
 
 impl CostRow {
-    /// In the order of the stages, and then of `seats`. A turn that cost nothing is in no row.
+    /// Groups the paid replies of `log` into rows, ordered by stage and then as `seats` are. A turn
+    /// with neither cost nor usage is in no row.
     pub fn all(log: &Log, seats: &[Seat]) -> Vec<Self> {
         let mut turns = Vec::from_iter(log.paid_replies());
         turns.retain(|(_, reply)| reply.cost != Cost::Nothing || reply.usage.is_some());
+
         let stages = indexmap::IndexSet::<_>::from_iter(turns.iter().map(|(turn, _)| turn.stage()));
         let row_of = |&(turn, reply): &(&TurnId, &Reply)| {
             let seat = seats.iter().position(|seat| seat.id == turn.seat).unwrap_or(seats.len());
             (stages.get_index_of(turn.stage()), seat, CostBasis::from(reply.cost))
         };
-        // Answers come in any order, and a sum of floats depends on its order.
+
+        // The step breaks ties, because answers come in any order and a sum of floats depends on
+        // its order.
         turns.sort_by_key(|turn| (row_of(turn), &turn.0.step));
         let rows = turns.chunk_by(|a, b| row_of(a) == row_of(b) && a.1.id == b.1.id);
-        rows.map(Self::of).collect()
+        rows.map(Self::from_turns).collect()
     }
 
-    /// `turns` are of one seat, stage and basis.
-    fn of(turns: &[(&TurnId, &Reply)]) -> Self {
+    /// Sums `turns` into one row. They must share a seat, a stage and a cost basis, and not be
+    /// empty.
+    fn from_turns(turns: &[(&TurnId, &Reply)]) -> Self {
         let (turn, first) = turns[0];
         let replies = || turns.iter().map(|(_, reply)| *reply);
         let Spending { usage, usd, .. } = Spending::of(replies());
@@ -56,7 +61,7 @@ impl CostRow {
         }
     }
 
-    /// What `rows` cost together.
+    /// Sums the usage and the cost of `rows`.
     pub fn total<'a>(rows: impl IntoIterator<Item = &'a Self>) -> Spending {
         let mut sum = Spending::default();
         for row in rows {
@@ -65,17 +70,20 @@ impl CostRow {
         sum
     }
 
-    /// What the caches saved in all `rows` that are paid by use. None if a part of that is unknown,
-    /// or if there are no such rows.
+    /// Returns what prompt caching saved in all `rows` that no subscription pays for. `None` if the
+    /// saving of any such row is unknown, or if there are none.
     pub fn total_saved_usd(rows: &[Self]) -> Option<f64> {
         let paid = rows.iter().filter(|row| row.cost_basis != CostBasis::Subscription);
         paid.map(|row| row.cache_saved_usd).reduce(|a, b| Some(a? + b?))?
     }
 }
 
+/// Returns what prompt caching saved on `reply`, which is negative if the cache's fees were higher.
+/// `None` if its cost with or without the cache is no known amount.
 fn saved_usd(reply: &Reply) -> Option<f64> {
     let paid = reply.cost.usd()?;
-    // A run that an earlier release saved has no second cost, and needs none here.
+    // A reply that used no cache saved nothing, even one from an earlier release, which stored no
+    // `cost_without_cache`.
     if !reply.usage.is_some_and(|usage| usage.used_cache()) {
         return Some(0.0);
     }
@@ -87,7 +95,8 @@ mod tests {
     use super::*;
     use crate::{Entry, Part, Record};
 
-    /// Each turn is a step, a seat, its cost, and its cost without the cache that it read from.
+    /// Builds the rows of a log. Each turn is its step, its seat, its cost, and its cost without
+    /// the cache.
     fn rows(turns: &[(&str, &str, Cost, Cost)]) -> Vec<CostRow> {
         let record = |&(step, seat, cost, cost_without_cache): &(&str, &str, Cost, Cost)| {
             let usage = Usage { input: 10, cached_input: 4, ..Usage::default() };
@@ -111,7 +120,7 @@ mod tests {
             ("examination, after lookup 1", "b", one, one),
             ("concession", "a", Cost::Nothing, Cost::Nothing),
         ]);
-        let brief = Vec::from_iter(rows.iter().map(|it| (&*it.stage, &*it.model, it.cost_usd)));
+        let brief = Vec::from_iter(rows.iter().map(|row| (&*row.stage, &*row.model, row.cost_usd)));
         let expected = [
             ("review", "a", Some(2.0)),
             ("review", "b", Some(1.0)),

@@ -1,5 +1,7 @@
-//! The kinds of work. A flow says which turns are due and what the answers amount to, and never
-//! knows who supplies them.
+//! The flows: one module for each kind of work, such as a debate or a review.
+//!
+//! A flow reads a run's log, and says which turns are due and what the answers amount to. It must
+//! not know how a turn reaches a model, or how its result is shown.
 
 pub mod ask;
 pub mod consensus;
@@ -21,44 +23,53 @@ use crate::{Due, Log, Question, Reply, Run, Seat, Turn};
 
 const CONCLUSION_BYTES: usize = 300;
 
-/// Is asked now and then during long work. What that work gives once it is true is to be dropped.
+/// A callback that returns true once the run is cancelled. Long loops poll it, and their result is
+/// then discarded.
 pub type IsStopped<'a> = &'a dyn Fn() -> bool;
 
+/// The state of one kind of run, which is built up from the run's log.
 pub trait Flow: Any {
-    /// Takes in what `log` has gained, until the work is done or something is due. The result must
-    /// not depend on how often this was called on the way.
+    /// Updates the state from `log`. Returns `Ok` once the work is done, or fails with the turns
+    /// and lookups that the log lacks.
+    ///
+    /// This is called again after each addition to the log, and once for a whole log when a run is
+    /// loaded. The state must come out the same either way.
     fn advance(&mut self, log: &Log, is_stopped: IsStopped) -> Result<(), Due>;
 
-    /// The turns so far, in the panel's order.
+    /// Returns the replies so far, in the panel's order.
     fn replies(&self) -> Vec<&Reply>;
 
+    /// Returns whether all, some or none of the replies count.
     fn status(&self) -> Status {
         Status::of(self.replies())
     }
 
-    /// How many different models gave an answer that counts.
+    /// Counts the distinct models that gave an answer that counts.
     fn independent_models(&self) -> usize {
         distinct_models(self.replies())
     }
 
-    /// Whose answers count, as a sentence.
+    /// Returns a sentence that says how many models' answers count.
     fn turnout(&self) -> String {
         let is_hosted = self.replies().into_iter().any(Reply::is_from_editor);
         tally::turnout(self.status(), self.independent_models(), is_hosted)
     }
 
-    /// The votes, where there was something to vote on.
+    /// Returns the counted votes, or `None` if there was nothing to vote on.
     fn ballot(&self) -> Option<Ballot> {
         None
     }
 
-    /// What a reader must know beside the log's own notes.
+    /// Returns the flow's own warnings for a reader of the result, in addition to the log's notes.
     fn notes(&self) -> Vec<String> {
         Vec::new()
     }
 }
 
-/// Each flow's module has a `Spec` with `texts()`, and a state with `new(spec, seats)`.
+/// Defines the enums [`Spec`] and [`Outcome`], with one variant for each `module::State` listed.
+///
+/// Each module must have a `Spec` with `texts()`, and a state with `new(spec, seats)` that
+/// implements [`Flow`].
 macro_rules! flows {
     ($($module:ident::$flow:ident),*) => {
         /// What a run is to do.
@@ -68,7 +79,7 @@ macro_rules! flows {
             $($flow(Arc<$module::Spec>)),*
         }
 
-        /// What a run has come to so far.
+        /// The state of a run's flow, which is the run's result once the flow is done.
         #[derive(Clone, Debug)]
         pub enum Outcome {
             $($flow(Box<$module::$flow>)),*
@@ -81,7 +92,7 @@ macro_rules! flows {
         })*
 
         impl Spec {
-            /// The caller's words, in which no anonymous label may stand.
+            /// Returns the texts that the caller supplied, such as the question and its files.
             pub fn texts(&self) -> Vec<&str> {
                 match self {
                     $(Self::$flow(spec) => spec.texts()),*
@@ -90,6 +101,7 @@ macro_rules! flows {
         }
 
         impl Outcome {
+            /// Creates the state of a run in which nothing has been asked yet.
             pub fn start(spec: &Spec, seats: &[Seat]) -> Self {
                 match spec {
                     $(Spec::$flow(spec) => Self::$flow($module::$flow::new(spec.clone(), seats).into())),*
@@ -102,6 +114,7 @@ macro_rules! flows {
                 }
             }
 
+            /// Calls [`Flow::advance`], which gives up long work once `is_stopped` returns true.
             pub fn advance_unless(&mut self, log: &Log, is_stopped: IsStopped) -> Result<(), Due> {
                 match self {
                     $(Self::$flow(flow) => flow.advance(log, is_stopped)),*
@@ -122,7 +135,7 @@ flows!(
 );
 
 impl Spec {
-    /// What the run is about, for a title.
+    /// Returns what the run is about, for a title.
     pub fn subject(&self) -> &str {
         match self {
             Self::Ask(spec) => &spec.question.topic,
@@ -135,6 +148,7 @@ impl Spec {
         }
     }
 
+    /// Returns the name of this kind of run, as the history stores and lists it.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Ask(spec) if spec.brief.is_some() => "quick",
@@ -148,6 +162,7 @@ impl Spec {
         }
     }
 
+    /// Returns the caller's question, or `None` for a flow that has none.
     pub fn question(&self) -> Option<&Question> {
         match self {
             Self::Ask(spec) => Some(&spec.question),
@@ -158,13 +173,14 @@ impl Spec {
         }
     }
 
-    /// For a review, the branch that its change is on.
+    /// Returns the branch that a review's change is on. `None` for other flows, or if it is
+    /// unknown.
     pub fn branch(&self) -> Option<&str> {
         let Self::Review(spec) = self else { return None };
         spec.request.as_ref()?.branch.as_deref()
     }
 
-    /// The run that this one follows up.
+    /// Returns the run that this one follows up. Only a debate can have one.
     pub fn earlier(&self) -> Option<&Run> {
         match self {
             Self::Debate(spec) => spec.earlier.as_deref(),
@@ -179,16 +195,18 @@ impl Spec {
 }
 
 impl Outcome {
+    /// Calls [`Flow::advance`], with no way to cancel it.
     pub fn advance(&mut self, log: &Log) -> Result<(), Due> {
         self.advance_unless(log, &|| false)
     }
 
-    /// The turns that the editor owes, with their prompts.
+    /// Returns the turns that the editor owes, with their prompts. The state is left unchanged.
     pub fn editors_turns(&self, log: &Log) -> Vec<Turn> {
         self.clone().advance(log).err().map(|due| due.editors).unwrap_or_default()
     }
 
-    /// What a finished run came to, in a line.
+    /// Sums up a finished run in one line for the history: a review's verdict, the end of a
+    /// consensus, or the start of a debate's recommendation. `None` if the run has no such line.
     pub fn conclusion(&self) -> Option<String> {
         let text = match self {
             Self::Review(review) => review.decision.verdict.label(),
@@ -203,7 +221,8 @@ impl Outcome {
         Some(shorten(line, CONCLUSION_BYTES).into_owned())
     }
 
-    /// None if it is another flow's.
+    /// Returns the state as the flow `F`, or `None` if the run is of another flow.
+    // RENAME of as_flow
     pub fn of<F: Flow>(&self) -> Option<&F> {
         (self.flow() as &dyn Any).downcast_ref()
     }

@@ -1,4 +1,5 @@
-//! JSON as people and models write it: fenced, wrapped in prose, or with a trailing comma.
+//! Finds and parses JSON as people and models write it: in a fence, amid prose, with comments or
+//! trailing commas, or cut off.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,22 +8,28 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::errors::ParseError;
 use serde_json::Value;
 
-/// No answer nests deeper, and each level costs its readers another pass.
+/// The deepest nesting that is accepted. No answer nests deeper, and each level costs its readers
+/// another pass.
 const DEEPEST: usize = 32;
-/// A failed try can read to the end. Together they may read the text this often, and a little more.
+/// A failed attempt to parse can read to the end of the text. To keep the search linear, failed
+/// attempts may together read this many times the text's length, plus [`SPARE_BYTES`].
 const REREADINGS: usize = 4;
 const SPARE_BYTES: usize = 256 << 10;
 
 /// A JSON object or array within a text.
+// RENAME Found FoundJson
 pub struct Found {
+    /// The bytes of the text that the value takes up.
     pub place: Range<usize>,
     pub value: Value,
+    /// The comments inside the value, each followed by a line end.
     pub comments: String,
-    /// An object has a key twice, so `value` lacks something that was written.
+    /// Whether an object has a key twice, so that `value` lacks something that was written.
     pub repeats_key: bool,
 }
 
-/// JSON with comments and trailing commas. Nothing that would need a guess is accepted.
+/// Parses JSON that may have comments and trailing commas. Nothing that would need a guess is
+/// accepted.
 pub fn parse(text: &str) -> Result<Value, ParseError> {
     let options = ParseOptions {
         allow_comments: true,
@@ -39,22 +46,26 @@ pub fn parse(text: &str) -> Result<Value, ParseError> {
     jsonc_parser::parse_to_serde_value(text, &options)
 }
 
-/// The outermost JSON objects and arrays in `text`, in order, in linear time. A backslash that
-/// starts no escape, as in `^\w+$`, stands for itself.
+/// Yields the outermost JSON objects and arrays in `text`, in order, in linear time. A backslash
+/// that starts no escape, as in `^\w+$`, stands for itself.
+///
+/// The search gives up once failed attempts have read the text [`REREADINGS`] times.
 pub fn find(text: &str) -> impl Iterator<Item = Found> {
-    let (mut next, mut allowance) = (0, text.len() * REREADINGS + SPARE_BYTES);
-    let mut doomed = BTreeSet::new();
+    let mut next = 0;
+    let mut bytes_left = text.len() * REREADINGS + SPARE_BYTES;
+    let mut hopeless_starts = BTreeSet::new();
     std::iter::from_fn(move || {
-        loop {
-            let start = next + text[next..].find(['{', '[']).filter(|_| allowance > 0)?;
-            if doomed.remove(&start) {
-                next = start + 1;
+        while bytes_left > 0 {
+            let start = next + text[next..].find(['{', '['])?;
+            next = start + 1;
+            if hopeless_starts.remove(&start) {
                 continue;
             }
+
             let mut scan = Scan::default();
-            if let Some(value) = scan.value(&text[start..]) {
+            if let Some(value) = scan.parse_leading_value(&text[start..]) {
                 next = start + scan.length;
-                let repeats_key = scan.keys > keys(&value);
+                let repeats_key = scan.keys > count_keys(&value);
                 return Some(Found {
                     place: start..next,
                     value,
@@ -62,17 +73,19 @@ pub fn find(text: &str) -> impl Iterator<Item = Found> {
                     repeats_key,
                 });
             }
-            allowance = allowance.saturating_sub(scan.length);
-            // A try from a bracket that was still open would fail at the same place.
-            doomed.extend(scan.open.iter().skip(1).map(|offset| start + offset));
-            next = start + 1;
+            bytes_left = bytes_left.saturating_sub(scan.length);
+            // An attempt from a bracket that was still open would fail at the same place.
+            hopeless_starts.extend(scan.open.iter().skip(1).map(|offset| start + offset));
         }
+        None
     })
 }
 
-/// The array or object that `text` starts with and breaks off inside, as far as it was written.
-/// A member that is not complete is left out, unless it is a string that only lacks its end.
+/// Parses an array or object that `text` starts with and that was cut off before its end, by
+/// closing what is open. An incomplete last member is left out, unless it is a string that only
+/// lacks its closing quote. Returns `None` if the value is complete, or can't be repaired.
 pub fn broken_off(text: &str) -> Option<Value> {
+    // The brackets that would close the value, the innermost first.
     let mut closers = String::new();
     let mut at_last_comma = None;
     let mut in_string = false;
@@ -92,20 +105,24 @@ pub fn broken_off(text: &str) -> Option<Value> {
             _ => {}
         }
     }
+
+    let parse_closed = |closed: String| Scan::default().parse_leading_value(&closed);
     let quote = if in_string { "\"" } else { "" };
-    let read = |closed: String| Scan::default().value(&closed);
-    read([text, quote, &closers].concat()).or_else(|| {
-        let (end, closers) = at_last_comma?;
-        read([&text[..end], &closers].concat())
-    })
+    if let Some(value) = parse_closed([text, quote, &closers].concat()) {
+        return Some(value);
+    }
+
+    // The last member is incomplete, so close the value at the comma before it.
+    let (end, closers) = at_last_comma?;
+    parse_closed([&text[..end], &closers].concat())
 }
 
-/// What [`find`] finds, as places and values.
+/// Returns the byte range and the value of everything that [`find`] yields.
 pub fn located(text: &str) -> Vec<(Range<usize>, Value)> {
     find(text).map(|found| (found.place, found.value)).collect()
 }
 
-/// Replaces each string in `value`, at any depth. Keys stay.
+/// Replaces each string in `value`, at any depth, with what `edit` makes of it. Keys stay.
 pub fn edit_strings(value: &mut Value, edit: &impl Fn(&str) -> String) {
     match value {
         Value::String(text) => *text = edit(text),
@@ -115,28 +132,34 @@ pub fn edit_strings(value: &mut Value, edit: &impl Fn(&str) -> String) {
     }
 }
 
-fn keys(value: &Value) -> usize {
+/// Counts the keys of all objects in `value`, at any depth.
+fn count_keys(value: &Value) -> usize {
     match value {
-        Value::Array(items) => items.iter().map(keys).sum(),
-        Value::Object(fields) => fields.len() + fields.values().map(keys).sum::<usize>(),
+        Value::Array(items) => items.iter().map(count_keys).sum(),
+        Value::Object(fields) => fields.len() + fields.values().map(count_keys).sum::<usize>(),
         _ => 0,
     }
 }
 
+/// One attempt to read a JSON value from the start of a text.
 #[derive(Default)]
 struct Scan {
     /// How many bytes were read.
     length: usize,
-    /// Where the brackets are that have not been closed.
+    /// The offsets of the brackets that have not been closed.
     open: Vec<usize>,
+    /// How many keys were read, including repeated ones.
     keys: usize,
     comments: String,
 }
 
 impl Scan {
-    /// The value that `text` starts with.
-    fn value(&mut self, text: &str) -> Option<Value> {
-        let (mut json, mut in_string) = (String::new(), false);
+    /// Reads `text` up to the bracket that closes its first one, and parses that much. Stray
+    /// backslashes in strings are doubled on the way. Returns `None` if that is not valid JSON, or
+    /// nests too deep.
+    fn parse_leading_value(&mut self, text: &str) -> Option<Value> {
+        let mut json = String::new();
+        let mut in_string = false;
         loop {
             let rest = &text[self.length..];
             let first = rest.chars().next()?;
@@ -158,12 +181,14 @@ impl Scan {
                 ':' => self.keys += 1,
                 '{' | '[' if self.open.len() < DEEPEST => self.open.push(self.length),
                 '{' | '[' => {
-                    // An inner bracket has more levels left.
+                    // An attempt from an inner bracket has more levels left, so those are not
+                    // hopeless.
                     self.open.clear();
                     return None;
                 }
                 '}' | ']' => drop(self.open.pop()),
-                // Prose and code end a try at once.
+                // Only numbers, `true`, `false` and `null` remain. Prose and code end the attempt
+                // at once.
                 _ if first.is_whitespace() || ",+-.0123456789Eaeflnrstu".contains(first) => {}
                 _ => return None,
             }

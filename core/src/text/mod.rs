@@ -1,4 +1,7 @@
-//! Users' and models' text, kept as text wherever it goes.
+//! Helpers for text: decoding, hashing, shortening, templates, and matching names.
+//!
+//! The submodules handle text that users and models wrote, so that it stays inert in JSON, in
+//! Markdown and in prompts. This module must not know runs, flows or models.
 
 pub mod json;
 pub mod markdown;
@@ -11,23 +14,25 @@ use sha2::{Digest, Sha256};
 pub const DIGEST_DIGITS: usize = 12;
 pub const LONG_DIGEST_DIGITS: usize = 32;
 
-/// Users' files as text. A byte order mark picks the encoding, and UTF-8 is the default.
+/// Decodes a user's file. A byte order mark picks the encoding, and UTF-8 is the default. Invalid
+/// bytes become replacement characters.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// Twelve hex digits that change whenever one of `parts` does.
+/// Returns a hash of `parts` as twelve hex digits.
 pub fn digest(parts: &[&str]) -> String {
     long_digest(parts)[..DIGEST_DIGITS].to_owned()
 }
 
-/// The same, for texts whose author could search for two that have one short digest.
+/// Returns a hash of `parts` as 32 hex digits. Use it for texts whose author could search for two
+/// with the same short [`digest`].
 pub fn long_digest(parts: &[&str]) -> String {
     let digest = Sha256::digest(parts.join("\0"));
-    digest.iter().take(LONG_DIGEST_DIGITS / 2).map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&digest[..LONG_DIGEST_DIGITS / 2])
 }
 
-/// The first `most` of `names`, with commas between them, and how many more there are.
+/// Lists the first `most` of `names` and counts the rest, as in `a, b and 3 more`.
 pub fn some_of<T: AsRef<str>>(names: &[T], most: usize) -> String {
     let named = Vec::from_iter(names.iter().take(most).map(AsRef::as_ref)).join(", ");
     match names.len().saturating_sub(most) {
@@ -36,12 +41,13 @@ pub fn some_of<T: AsRef<str>>(names: &[T], most: usize) -> String {
     }
 }
 
-/// An optional argument, unless it is blank. Some clients send an empty string for one left out.
+/// Returns an optional argument, unless it is blank. Some clients send an empty string for one that
+/// was left out.
 pub fn given(argument: &Option<String>) -> Option<&str> {
     argument.as_deref().filter(|text| !text.trim().is_empty())
 }
 
-/// At most `max_bytes` of `text`, with an ellipsis where more followed.
+/// Cuts `text` to at most `max_bytes`, at a character boundary, and adds an ellipsis if it was cut.
 pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
         return text.into();
@@ -49,25 +55,27 @@ pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     format!("{}…", &text[..text.floor_char_boundary(max_bytes)]).into()
 }
 
-/// With the characters that would steer a terminal or reverse a line written as JSON escapes them,
-/// so that JSON keeps its meaning. Line ends and tabs stay.
+/// Writes each character that would control a terminal or reverse a line as a `\uXXXX` escape. JSON
+/// text so keeps its meaning. Line ends and tabs stay, with CRLF written as LF.
 pub fn controls_shown(text: &str) -> Cow<'_, str> {
-    let steers =
+    let is_unsafe =
         |c: char| matches!(c, '\u{202d}' | '\u{202e}') || c.is_control() && !"\n\t".contains(c);
-    if !text.contains(steers) {
+    if !text.contains(is_unsafe) {
         return text.into();
     }
+
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        if steers(c) { shown += &format!("\\u{:04x}", c as u32) } else { shown.push(c) }
+        if is_unsafe(c) { shown += &format!("\\u{:04x}", c as u32) } else { shown.push(c) }
     }
     shown.into()
 }
 
-/// Fills each `{{name}}` in one pass, so that a value is never read as a placeholder.
+/// Replaces each `{{name}}` in `template` with its value, and trims the template's end. An unknown
+/// name stays as it is. This takes one pass, so that a value is never read as a placeholder.
 pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
-    let room = template.len() + values.iter().map(|(_, value)| value.len()).sum::<usize>();
-    let mut filled = String::with_capacity(room);
+    let capacity = template.len() + values.iter().map(|(_, value)| value.len()).sum::<usize>();
+    let mut filled = String::with_capacity(capacity);
     let mut pieces = template.trim_end().split("{{");
     filled.extend(pieces.next());
     for piece in pieces {
@@ -79,29 +87,31 @@ pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
     filled
 }
 
-/// `1 round`, `2 rounds`.
+/// Formats a number with a regular noun: `1 round`, `2 rounds`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Whether two names differ only in letter case, hyphens and underscores.
+/// Returns whether two names are equal but for letter case, hyphens and underscores.
 pub fn same_name(a: &str, b: &str) -> bool {
     let letters =
         |name| str::bytes(name).filter(|b| !b"_-".contains(b)).map(|b| b.to_ascii_lowercase());
     letters(a).eq(letters(b))
 }
 
-/// The known name that `typed` is most likely a misspelling of.
+/// Returns the `known` name that `typed` is most likely a misspelling of, or `None` if none is
+/// within two edits. Short names allow fewer edits.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let is_near = |(distance, name): &(usize, &str)| *distance <= (name.len() / 3).min(2);
     distances(typed, known).filter(is_near).min().map(|(_, name)| name)
 }
 
-/// The most similar of the `known` names, however far off it is.
+/// Returns the `known` name that is most similar to `typed`, however far off it is.
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     distances(typed, known).min().map(|(_, name)| name)
 }
 
+/// Yields each `known` name after its edit distance from `typed`, ignoring case.
 fn distances<'a>(
     typed: &str,
     known: impl IntoIterator<Item = &'a str>,
@@ -110,7 +120,7 @@ fn distances<'a>(
     known.into_iter().map(move |name| (strsim::osa_distance(&typed, &name.to_lowercase()), name))
 }
 
-/// Whether `text` fits `pattern`, in which `*` stands for any run of characters.
+/// Returns whether all of `text` matches `pattern`, in which `*` stands for any run of characters.
 pub fn matches_pattern(pattern: &str, text: &str) -> bool {
     let mut literals = pattern.split('*');
     let Some(rest) = literals.next().and_then(|first| text.strip_prefix(first)) else {
@@ -135,7 +145,8 @@ pub fn list_of_globs(list: &str) -> Vec<String> {
     list.split(separates).map(String::from).collect()
 }
 
-/// What is left of a text however it is copied: without case, punctuation, spaces or escapes.
+/// Returns only the letters and digits of `text`, in lower case. This is what stays the same
+/// however a model copies the text.
 pub fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

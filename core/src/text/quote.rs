@@ -1,21 +1,23 @@
-//! Untrusted text inside a prompt, wrapped so that it can't end its own quotation.
+//! Wraps untrusted text in tags for a prompt, so that the text can't end its own quotation.
 
 use super::markdown;
 
-/// One participant's answer. `label` is ours, such as `Participant A`.
+/// Quotes one participant's answer in an `<answer>` tag, and escapes any such tag or prompt heading
+/// inside it. `label` must be our own text, such as `Participant A`.
 pub fn answer(label: &str, text: &str) -> String {
     let text = markdown::without_headings(text);
     let mut pieces = text.split('<');
     let mut inert = String::from(pieces.next().unwrap_or_default());
     for piece in pieces {
         let name = piece.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
-        let is_ours = name.get(..6).is_some_and(|name| name.eq_ignore_ascii_case("answer"));
-        inert.extend([if is_ours { "&lt;" } else { "<" }, piece]);
+        let is_answer_tag = name.get(..6).is_some_and(|name| name.eq_ignore_ascii_case("answer"));
+        inert.extend([if is_answer_tag { "&lt;" } else { "<" }, piece]);
     }
     format!("<answer from=\"{label}\">\n{inert}\n</answer>")
 }
 
-/// A topic, file or diff, unchanged. The tag gets a number when the text holds its closing form.
+/// Quotes a topic, file or diff unchanged between `<tag>` and `</tag>`. If the text holds that
+/// closing tag, the tag gets a number that the text lacks, as in `<tag-2>`.
 pub fn material(tag: &str, text: &str) -> String {
     let closing = format!("</{tag}");
     let mut name = tag.to_owned();
@@ -30,7 +32,8 @@ pub fn material(tag: &str, text: &str) -> String {
     ["<", &name, ">\n", text, "\n</", &name, ">"].concat()
 }
 
-/// The text of the [`material`] under `tag` that `quoted` starts with, if it starts with one.
+/// Returns the text inside the [`material`] quotation that `quoted` starts with. `None` if it
+/// doesn't start with one under `tag`.
 pub fn leading_material<'a>(tag: &str, quoted: &'a str) -> Option<&'a str> {
     let (name, rest) = quoted.strip_prefix('<')?.split_once(">\n")?;
     let (text, _) = rest.split_once(&format!("\n</{name}>"))?;

@@ -1,139 +1,192 @@
-//! `max_cost_usd` and the monthly budgets: each request reserves the most that it could cost before
-//! it starts, and is put on record.
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+//! Enforces a run's cost cap (`max_cost_usd`) and the monthly budgets.
+//!
+//! Before a request starts, it reserves the most that it could cost, and is written to the spending
+//! ledger. When it ends, the reservation is replaced by the real cost.
 
 use brainstorm_core::chat::Usage;
 use brainstorm_core::cost::Cost;
 use futures::FutureExt;
 use futures::future::{BoxFuture, try_join_all};
+use parking_lot::Mutex;
 
 use super::estimate::{Estimate, Reservation};
 use crate::failure::{Failure, FailureKind};
 use crate::store::{self, Account, Charge, Left, Store};
 
+/// The cost limits of one run, shared by all of its requests.
 pub struct Budget<'a> {
     store: &'a Store,
-    /// None where spending is not recorded.
+    /// Who pays, with the monthly budgets. `None` if spending is not recorded.
     account: Option<Account>,
+    /// The run's cost cap, in US dollars.
     cap: Option<f64>,
-    /// Of the cap: spent, or reserved by requests under way.
+    /// How much of the cap is spent, or reserved by requests that are under way.
     committed: Mutex<f64>,
+    /// The ledger writes of settled requests, which are checked when the run ends.
     writes: Mutex<Vec<BoxFuture<'static, anyhow::Result<()>>>>,
 }
 
-/// The right to make one request.
-pub struct Ticket {
-    /// None where no budget bounds the request.
+/// The right to make one request. [`Budget::settle`] takes it back when the request ends.
+pub struct Permit {
+    /// What is reserved for the request, and its output limit. `None` if no budget bounds it.
     pub reservation: Option<Reservation>,
-    of_cap: f64,
+    /// How much of the run's cap the request holds.
+    cap_usd: f64,
+    /// The request's row in the ledger. `None` if spending is not recorded.
     charge: Option<Charge>,
 }
 
 impl<'a> Budget<'a> {
+    /// Creates the budget of a run that has already `spent` this much of its `cap`.
     pub fn new(store: &'a Store, account: Option<Account>, cap: Option<f64>, spent: f64) -> Self {
         Self { store, account, cap, committed: Mutex::new(spent), writes: Mutex::default() }
     }
 
-    /// `cost` is what the request counts as if it is never settled. `sharing` turns start together.
+    /// Reserves money for one request to `model`, first under the run's cap and then under the
+    /// monthly budgets, and writes the request to the ledger.
+    ///
+    /// `unsettled_cost` is what the ledger shows if the request is never settled, as after a kill.
+    /// `sharing` is the number of turns that share what is left. `estimate` is called only if some
+    /// limit applies. Fails if a limit leaves too little, or if the caller's token has been
+    /// revoked.
     pub async fn reserve(
         &self,
         model: String,
-        cost: Cost,
+        unsettled_cost: Cost,
         sharing: usize,
         estimate: impl FnOnce() -> Estimate,
-    ) -> Result<Ticket, Failure> {
+    ) -> Result<Permit, Failure> {
         let token_file = self.account.as_ref().and_then(|account| account.token_file.as_ref());
         if token_file.is_some_and(|file| !file.exists()) {
             return Err(Failure::denied("Not asked: the token that started this run was removed."));
         }
-        let monthly =
-            self.account.as_ref().filter(|it| it.budget_usd.or(it.callers_budget_usd).is_some());
-        let mut estimate =
-            if self.cap.is_some() || monthly.is_some() { estimate() } else { Estimate::Free };
-        let mut ticket = Ticket { reservation: None, of_cap: 0.0, charge: None };
-        if let Some(cap) = self.cap {
-            let mut committed = self.committed();
-            let fitting = estimate.fit(cap - *committed, sharing, "max_cost_usd");
-            ticket.reservation =
-                fitting.map_err(|why| refusal(&format!("max_cost_usd (${cap})"), &why))?;
-            ticket.of_cap = ticket.reservation.as_ref().map_or(0.0, |it| it.usd);
-            *committed += ticket.of_cap;
+
+        let has_monthly_budget = self.account.as_ref().is_some_and(|account| {
+            account.budget_usd.is_some() || account.callers_budget_usd.is_some()
+        });
+        let is_limited = self.cap.is_some() || has_monthly_budget;
+        let mut estimate = if is_limited { estimate() } else { Estimate::Free };
+        let mut permit = self.reserve_under_cap(&estimate, sharing)?;
+        let Some(account) = &self.account else { return Ok(permit) };
+        if let Some(reservation) = &permit.reservation {
+            estimate.limit_to(reservation);
         }
-        let Some(account) = &self.account else { return Ok(ticket) };
-        ticket.reservation.iter().for_each(|reserved| estimate.at_most(reserved));
+
         let mut charge = Charge {
             id: uuid::Uuid::new_v4().to_string(),
             month: store::this_month(),
             model,
             ending: "cancelled",
-            cost,
+            cost: unsettled_cost,
             reserved_usd: 0.0,
             usage: None,
         };
-        if monthly.is_none() || matches!(estimate, Estimate::Free) {
-            // Nothing waits for this, and settling reports a database that can't be written.
-            drop(self.store.charge(account.filing.clone(), charge.clone()));
+        if has_monthly_budget && !matches!(estimate, Estimate::Free) {
+            let reserved =
+                self.reserve_under_monthly(account, charge.clone(), estimate, sharing).await;
+            if reserved.is_err() {
+                *self.committed.lock() -= permit.cap_usd;
+            }
+            permit.reservation = reserved?;
+            charge.reserved_usd = reserved_usd(permit.reservation.as_ref());
         } else {
-            let fit = move |Left { usd, of_usd, is_callers }| {
-                let name =
-                    if is_callers { "this token's monthly budget" } else { "monthlyBudgetUsd" };
-                let fitting = estimate.fit(usd, sharing, name);
-                let fitting =
-                    fitting.map_err(|why| refusal(&format!("{name} (${of_usd})"), &why))?;
-                let usd = fitting.as_ref().map_or(0.0, |it| it.usd);
-                Ok((fitting, usd))
-            };
-            let unchecked = |error: anyhow::Error| {
-                Err(refusal("the monthly budget", &format!("it can't be checked. {error:#}")))
-            };
-            let opened = self.store.open_charge(account.clone(), charge.clone(), fit).await;
-            ticket.reservation = opened
-                .unwrap_or_else(unchecked)
-                .inspect_err(|_| *self.committed() -= ticket.of_cap)?;
-            charge.reserved_usd = ticket.reservation.as_ref().map_or(0.0, |it| it.usd);
+            // The write happens without being awaited. If the database can't be written, the write
+            // that settles the request will report it.
+            drop(self.store.charge(account.filing.clone(), charge.clone()));
         }
-        Ok(Ticket { charge: Some(charge), ..ticket })
+        Ok(Permit { charge: Some(charge), ..permit })
     }
 
-    /// A request whose cost is unknown keeps all that it reserved. Returns what it takes of the cap,
-    /// and a note if it cost more than could be foreseen, and so passed the cap.
+    /// Reserves a request's `estimate` under the run's cap, or fails if too little is left. With no
+    /// cap, the permit holds nothing.
+    fn reserve_under_cap(&self, estimate: &Estimate, sharing: usize) -> Result<Permit, Failure> {
+        let Some(cap) = self.cap else {
+            return Ok(Permit { reservation: None, cap_usd: 0.0, charge: None });
+        };
+        let mut committed = self.committed.lock();
+        let reservation = estimate
+            .fit(cap - *committed, sharing, "max_cost_usd")
+            .map_err(|why| refusal(&format!("max_cost_usd (${cap})"), &why))?;
+        let cap_usd = reserved_usd(reservation.as_ref());
+        *committed += cap_usd;
+        Ok(Permit { reservation, cap_usd, charge: None })
+    }
+
+    /// Reserves a request's `estimate` under the tighter of `account`'s monthly budgets, and writes
+    /// its `charge` in the same transaction. Fails if too little is left, or if the ledger can't be
+    /// used.
+    async fn reserve_under_monthly(
+        &self,
+        account: &Account,
+        charge: Charge,
+        estimate: Estimate,
+        sharing: usize,
+    ) -> Result<Option<Reservation>, Failure> {
+        let fit = move |left: Left| {
+            let name =
+                if left.is_callers { "this token's monthly budget" } else { "monthlyBudgetUsd" };
+            let reservation = estimate
+                .fit(left.usd, sharing, name)
+                .map_err(|why| refusal(&format!("{name} (${})", left.budget_usd), &why))?;
+            let usd = reserved_usd(reservation.as_ref());
+            Ok((reservation, usd))
+        };
+        match self.store.open_charge(account.clone(), charge, fit).await {
+            Ok(reserved) => reserved,
+            Err(error) => {
+                Err(refusal("the monthly budget", &format!("it can't be checked. {error:#}")))
+            }
+        }
+    }
+
+    /// Replaces a request's reservation with its real `cost`, in the cap and in the ledger. A
+    /// request whose cost is unknown keeps all that it reserved.
+    ///
+    /// Returns how much of the cap the request used, and a note for the user if it cost more than
+    /// it reserved and so took the run over the cap.
     pub fn settle(
         &self,
-        ticket: Ticket,
+        permit: Permit,
         was_answered: bool,
         cost: Cost,
         usage: Option<Usage>,
     ) -> (f64, Option<String>) {
-        if let (Some(account), Some(charge)) = (&self.account, ticket.charge) {
+        if let (Some(account), Some(charge)) = (&self.account, permit.charge) {
             let ending = if was_answered { "answered" } else { "failed" };
             let settled = Charge { ending, cost, usage, ..charge };
-            // Waiting here would let a stop come between an answer and the log.
+            // The write is not awaited here, since a cancel could then come between an answer and
+            // the log.
             let writing = self.store.charge(account.filing.clone(), settled);
-            self.writes.lock().unwrap_or_else(PoisonError::into_inner).push(writing.boxed());
+            self.writes.lock().push(writing.boxed());
         }
+
         let Some(cap) = self.cap else { return (0.0, None) };
-        let usd = if cost == Cost::Unknown { ticket.of_cap } else { cost.usd().unwrap_or(0.0) };
-        let mut committed = self.committed();
-        *committed += usd - ticket.of_cap;
-        let note = (usd > ticket.of_cap && *committed > cap).then(|| {
-            format!("This call cost ${usd:.4}, more than its price foretold, so the run may pass max_cost_usd (${cap}).")
+        let usd = if cost == Cost::Unknown { permit.cap_usd } else { cost.usd().unwrap_or(0.0) };
+        let mut committed = self.committed.lock();
+        *committed += usd - permit.cap_usd;
+        let note = (usd > permit.cap_usd && *committed > cap).then(|| {
+            format!(
+                "This call cost ${usd:.4}, more than its price foretold, so the run may pass \
+                 max_cost_usd (${cap})."
+            )
         });
         (usd, note)
     }
 
-    /// Why a request's cost is not on record, if one isn't.
-    pub async fn unrecorded(self) -> Option<String> {
-        let writes = self.writes.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let error = try_join_all(writes).await.err()?;
+    /// Waits for the ledger writes of all settled requests. Returns a warning for the user if any
+    /// of them failed.
+    pub async fn finish_recording(self) -> Option<String> {
+        let error = try_join_all(self.writes.into_inner()).await.err()?;
         Some(format!("Some spending was not recorded. {error:#}"))
-    }
-
-    fn committed(&self) -> MutexGuard<'_, f64> {
-        self.committed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
+/// Returns the amount of a `reservation`, or zero if there is none.
+fn reserved_usd(reservation: Option<&Reservation>) -> f64 {
+    reservation.map_or(0.0, |reservation| reservation.usd)
+}
+
+/// Creates the failure of a request that was not made because of the limit named `budget`.
 fn refusal(budget: &str, why: &str) -> Failure {
     Failure::new(FailureKind::Budget, format!("Skipped under {budget}: {why}"))
 }

@@ -1,4 +1,7 @@
-//! What ties a turn to the earlier ones of its conversation: their memos, and a name for them all.
+//! Ties a turn to the earlier turns of its conversation, so that a provider can reuse their work.
+//!
+//! An adapter is given two things for that: the memos that came with the earlier answers, such as
+//! the model's reasoning, and a name for the conversation, under which it can cache the prompt.
 
 use std::sync::Arc;
 
@@ -7,7 +10,8 @@ use serde_json::{Map, Value};
 
 use crate::text::long_digest;
 
-/// Takes out the memos and token counts that came from another provider or model than `owner`.
+/// Removes from `prompt` the memos and token counts that came from another provider or model than
+/// `owner`, which is written as `provider:model`.
 pub fn drop_foreign(prompt: &mut Prompt, owner: &str) {
     for message in &mut prompt.messages {
         message.memo.take_if(|memo| memo.owner != owner);
@@ -15,14 +19,16 @@ pub fn drop_foreign(prompt: &mut Prompt, owner: &str) {
     }
 }
 
-/// `usage` is that of the request that gave the memo.
+/// Wraps the memo `text` that `owner` returned, with an upper bound on the tokens that it will add
+/// to a later prompt. `usage` is that of the request that returned it.
 pub fn memo(owner: String, text: String, usage: Option<&Usage>) -> Arc<Memo> {
-    // A memo stands for output of that request. Without a count, no token is shorter than a byte.
+    // A memo stands for output of that request. Without a count, assume one token for each byte.
     let tokens = usage.map_or(text.len() as u64, |usage| usage.output);
     Arc::new(Memo { owner, text, tokens })
 }
 
-/// The options that tell an adapter of the conversation.
+/// Returns the adapter's options for the conversation: its name if it is likely to continue, or
+/// else that caching is off, and each message's memo if there are any.
 pub fn options(prompt: &Prompt, run_id: &str) -> Map<String, Value> {
     let mut options = Map::new();
     if prompt.continues {
@@ -31,13 +37,15 @@ pub fn options(prompt: &Prompt, run_id: &str) -> Map<String, Value> {
         options.insert("prompt_cache".into(), false.into());
     }
     if prompt.messages.iter().any(|message| message.memo.is_some()) {
-        let memos = prompt.messages.iter().map(|it| Some(it.memo.as_ref()?.text.as_str()));
+        let memos =
+            prompt.messages.iter().map(|message| Some(message.memo.as_ref()?.text.as_str()));
         options.insert("memos".into(), memos.collect());
     }
     options
 }
 
-/// A name that is the same in each turn, and after a resume or in a follow-up, which keep the id.
+/// Returns a name for the conversation that is the same in each of its turns, also after a resume
+/// or in a follow-up, since those keep the run's id.
 ///
 /// The run's id is random, so the name says nothing of the text. The first message's length tells
 /// a run's conversations apart well enough: two that share a name only share a provider's server.

@@ -1,23 +1,30 @@
-//! Some servers drop what doesn't fit their window, and say so only through the token count.
+//! Detects that a server silently read only a part of a prompt.
+//!
+//! Some servers drop what doesn't fit their context window, and show it only in the input token
+//! count that they report. So that count is compared with a lower bound on the prompt's tokens.
 
 use brainstorm_core::chat::Prompt;
 
-/// No window is smaller, so a lower count is a made-up number rather than a cut.
+/// No context window is smaller, so a lower count is a made-up number rather than a cut.
 const SMALLEST_WINDOW: u64 = 500;
-/// A tokenizer that needs more bytes than this for a token has met long runs of one character.
+/// The most bytes that a token of ordinary text has on average. Only long runs of one character
+/// give more.
 const BYTES_PER_TOKEN: u64 = 5;
 
 /// Ollama cuts a prompt to its window, or to half of it, give or take this many tokens.
 const WINDOW_SLACK: u64 = 4;
 
-/// The least number of tokens in the prompt, if the provider read clearly fewer.
+/// Checks the `reported` count of input tokens against `prompt`. If the server clearly read less
+/// than all of it, returns the least number of tokens that the prompt has. Otherwise returns
+/// `None`.
 ///
-/// A server that is known to cut is held to a stricter test, which would wrong one that leaves its
-/// cache out of the count.
+/// A server that `is_known_to_cut` is also suspected when its count is the size of a usual window.
+/// That stricter test would wrong a server that leaves cached tokens out of its count.
 pub fn detect(prompt: &Prompt, reported: u64, is_known_to_cut: bool) -> Option<u64> {
     if reported < SMALLEST_WINDOW {
-        return by_earlier_turn(prompt, reported);
+        return detect_from_earlier_turn(prompt, reported);
     }
+
     let is_at_window = is_known_to_cut && is_window_size(reported);
     let is_plausible = reported.saturating_mul(BYTES_PER_TOKEN) >= prompt.text_bytes() as u64;
     if is_at_window || !is_plausible {
@@ -28,16 +35,20 @@ pub fn detect(prompt: &Prompt, reported: u64, is_known_to_cut: bool) -> Option<u
             return Some(least);
         }
     }
-    by_earlier_turn(prompt, reported)
+    detect_from_earlier_turn(prompt, reported)
 }
 
+/// Detects a cut by comparing the `reported` count with that of the conversation's last turn.
+/// Returns the prompt's least number of tokens if it was cut, and `None` if it wasn't or there is
+/// nothing to compare with.
+///
 /// A server may drop whole messages from the start, which leaves no round count. But a prompt that
-/// repeats the last one has all of that one's tokens, and those of what it adds. Only the answers
+/// repeats the last one has all of that one's tokens, plus those of what it adds. Only the answers
 /// of a server that is known to cut have a `prompt_size`.
-fn by_earlier_turn(prompt: &Prompt, reported: u64) -> Option<u64> {
-    let place = prompt.messages.iter().rposition(|message| message.prompt_size.is_some())?;
-    let earlier = prompt.messages[place].prompt_size.as_ref()?;
-    let added = || prompt.messages[place..].iter().map(|message| &*message.text);
+fn detect_from_earlier_turn(prompt: &Prompt, reported: u64) -> Option<u64> {
+    let index = prompt.messages.iter().rposition(|message| message.prompt_size.is_some())?;
+    let earlier = prompt.messages[index].prompt_size.as_ref()?;
+    let added = || prompt.messages[index..].iter().map(|message| &*message.text);
     let repeated_bytes = prompt.text_bytes() - added().map(str::len).sum::<usize>();
     if repeated_bytes != earlier.bytes || earlier.tokens < SMALLEST_WINDOW {
         return None;
@@ -46,52 +57,57 @@ fn by_earlier_turn(prompt: &Prompt, reported: u64) -> Option<u64> {
     (reported < least).then_some(least)
 }
 
+/// Lowers an estimate of `tokens` by a quarter, to allow for an unusually compact tokenizer.
 fn with_margin(tokens: u64) -> u64 {
     tokens * 3 / 4
 }
 
-/// Windows are set in thousands, or in multiples of 1,024.
+/// Returns whether `tokens` is about the size of a context window. Windows are set in multiples of
+/// 1,000 or of 1,024.
 fn is_window_size(tokens: u64) -> bool {
     let is_near_multiple = |step: u64| (tokens % step).min(step - tokens % step) <= WINDOW_SLACK;
     is_near_multiple(1000) || is_near_multiple(1024)
 }
 
+/// The kinds of byte between which tokenizers split text. All bytes outside ASCII count as letters.
 #[derive(PartialEq)]
-enum Class {
+enum ByteClass {
     Letter,
     Digit,
     Space,
     Sign,
 }
 
-fn class(byte: u8) -> Class {
+fn class_of(byte: u8) -> ByteClass {
     match byte {
-        b'0'..=b'9' => Class::Digit,
-        _ if byte.is_ascii_alphabetic() || !byte.is_ascii() => Class::Letter,
-        _ if byte.is_ascii_whitespace() => Class::Space,
-        _ => Class::Sign,
+        b'0'..=b'9' => ByteClass::Digit,
+        _ if byte.is_ascii_alphabetic() || !byte.is_ascii() => ByteClass::Letter,
+        _ if byte.is_ascii_whitespace() => ByteClass::Space,
+        _ => ByteClass::Sign,
     }
 }
 
-/// Tokenizers split text into words, numbers, signs and indents first, and no token spans two.
+/// Returns a lower bound on the tokens in `text`. Tokenizers first split text into words, numbers,
+/// signs and indents, and no token spans two of those.
 fn least_tokens(text: &str) -> u64 {
-    let mut runs = text.as_bytes().chunk_by(|a, b| class(*a) == class(*b)).peekable();
+    let mut runs = text.as_bytes().chunk_by(|a, b| class_of(*a) == class_of(*b)).peekable();
     let mut tokens = 0;
     while let Some(run) = runs.next() {
-        let is_before_word = runs.peek().is_some_and(|next| class(next[0]) == Class::Letter);
-        tokens += match class(run[0]) {
+        let is_before_word = runs.peek().is_some_and(|next| class_of(next[0]) == ByteClass::Letter);
+        tokens += match class_of(run[0]) {
             // A script without spaces has at most a few characters in a token.
-            Class::Letter if !run.is_ascii() => (letter_bytes(run) / 12).max(1),
-            Class::Letter | Class::Digit => 1,
+            ByteClass::Letter if !run.is_ascii() => (letter_bytes(run) / 12).max(1),
+            ByteClass::Letter | ByteClass::Digit => 1,
             // Line ends can join the signs before them, and one space or sign the word after it.
-            Class::Space => usize::from(run.ends_with(b"  ")),
-            Class::Sign => usize::from(run.len() > 1 || !is_before_word),
+            ByteClass::Space => usize::from(run.ends_with(b"  ")),
+            ByteClass::Sign => usize::from(run.len() > 1 || !is_before_word),
         };
     }
     tokens as u64
 }
 
-/// Without symbols such as a banner's `─`, of which one token can hold dozens.
+/// Counts the bytes of the real letters in `run`, leaving out symbols such as a banner's `─`, of
+/// which one token can hold dozens.
 fn letter_bytes(run: &[u8]) -> usize {
     let text = str::from_utf8(run).unwrap_or_default();
     text.chars().filter(|c| c.is_alphabetic()).map(char::len_utf8).sum()
@@ -103,7 +119,8 @@ mod tests {
 
     use super::*;
 
-    /// Text of at least `count` tokens, and few enough bytes for each count below to look plausible.
+    /// Returns a text of at least `count` tokens, with few enough bytes for each count below to
+    /// look plausible.
     fn words(count: usize) -> String {
         "an ".repeat(count)
     }

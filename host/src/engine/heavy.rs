@@ -1,14 +1,16 @@
-//! Work that would hold up other callers. It runs off the serving threads, and a cancel stops it.
+//! Runs CPU-heavy work off the threads that serve requests, in a way that a cancel can stop.
 
 use brainstorm_core::IsStopped;
 use tokio::sync::Mutex;
 use tokio::task::JoinError;
 use tokio_util::sync::CancellationToken;
 
-/// Large work runs one at a time, because the largest merge of findings holds 200 MB.
-static TURN: Mutex<()> = Mutex::const_new(());
+/// Lets large work run only one at a time, because the largest merge of findings takes 200 MB.
+static EXCLUSIVE: Mutex<()> = Mutex::const_new(());
 
-/// Runs `work` on a blocking thread. Dropping the future tells `work` to stop.
+/// Runs `work` on a blocking thread, and passes on its result or its panic. Once the future is
+/// dropped, the callback that `work` is given returns true.
+// RENAME apart run_blocking
 pub async fn apart<T: Send + 'static>(work: impl FnOnce(IsStopped) -> T + Send + 'static) -> T {
     let cancel = CancellationToken::new();
     let _cancels_on_drop = cancel.clone().drop_guard();
@@ -21,11 +23,14 @@ pub async fn apart<T: Send + 'static>(work: impl FnOnce(IsStopped) -> T + Send +
     }
 }
 
-/// [`apart`], one at a time.
+/// Runs `work` as [`run_blocking`] does, but only once all other work that was started this way has
+/// ended.
+// RENAME in_turn run_exclusively
 pub async fn in_turn<T: Send + 'static>(work: impl FnOnce(IsStopped) -> T + Send + 'static) -> T {
-    let turn = TURN.lock().await;
+    let guard = EXCLUSIVE.lock().await;
     apart(move |is_stopped| {
-        let _turn = turn;
+        // The thread holds the lock, so that it stays held until cancelled work has really stopped.
+        let _guard = guard;
         work(is_stopped)
     })
     .await

@@ -8,20 +8,22 @@ use brainstorm_core::{Entry, Log, Reply, Spec};
 use brainstorm_project::admit::{mask, mask_json};
 use serde_json::Value;
 
-/// Whether an answer has a key-shaped string. Until one does, no prompt needs to be searched.
+/// Returns whether `reply`'s answer, or one that broke off, has a key-shaped string. Until one
+/// does, no prompt needs to be searched.
 pub fn has_secret(reply: &Reply) -> bool {
     let mut texts = reply.text().into_iter().chain(reply.broken_off.iter().map(|text| &**text));
     texts.any(|text| mask(text) != text)
 }
 
-/// The same for all the answers so far, with those of the runs that this one follows up.
+/// Returns whether any answer in `log`, or in the runs that `spec` follows up, has a key-shaped
+/// string.
 pub fn any_has_secret(spec: &Spec, log: &Log) -> bool {
     let earlier = std::iter::successors(spec.earlier(), |run| run.spec.earlier());
     let mut logs = earlier.map(|run| &run.log).chain([log]);
     logs.any(|log| log.paid_replies().any(|(_, reply)| has_secret(reply)))
 }
 
-/// Returns whether anything was masked.
+/// Masks the key-shaped strings in the messages of `prompt`. Returns whether there were any.
 pub fn in_prompt(prompt: &mut Prompt) -> bool {
     let mut was_masked = false;
     for message in &mut prompt.messages {
@@ -32,6 +34,9 @@ pub fn in_prompt(prompt: &mut Prompt) -> bool {
     was_masked
 }
 
+/// Masks the key-shaped strings in an answer that the editor handed in, and notes that on the
+/// reply. Any other entry is returned unchanged.
+///
 /// The editor can read any file, so its turn is masked on its way in, as a question is.
 pub fn mask_editors_entry(entry: Entry) -> Entry {
     let Entry::Reply(turn, mut reply) = entry else { return entry };

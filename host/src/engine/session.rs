@@ -1,4 +1,4 @@
-//! A run that is under way or has just ended, with what it has come to.
+//! A session is a run in memory, with its flow's state and what is known of its copy on disk.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,52 +19,67 @@ use crate::failure::{Failure, FailureKind};
 use crate::limits::KB;
 use crate::store::{Filing, State, Store, Update};
 
-/// Runs above this size are read one at a time, since merging their findings takes much memory.
+/// Runs above this size are advanced one at a time, since merging their findings takes much memory.
 const LARGE_BYTES: usize = 256 * KB;
 
+/// A run that is under way, waits for the editor, or has been loaded to be shown.
 #[derive(Clone)]
 pub struct Session {
     pub run: Run,
-    /// Always what replaying `run` gives, once [`Session::advance`] has seen the last entry.
+    /// The flow's state. Once [`Session::advance`] has seen the last entry, this is what replaying
+    /// `run` gives.
     pub outcome: Outcome,
+    /// Whether the flow had nothing left to ask when it was last advanced.
     pub is_done: bool,
-    /// Stopped or running, in a view of a run that had not ended.
+    /// `Stopped` or `Running`, if this is a snapshot that [`Session::halt`] made of an unfinished
+    /// run.
     pub halted: Option<Status>,
-    /// Whose it is, where it is saved or its spending is recorded.
+    /// The caller and the project under which the run is saved and its spending is recorded. `None`
+    /// if neither is done.
+    // RENAME filing save_target
     pub filing: Option<Filing>,
-    /// None if it is not kept on disk.
+    /// How much of the run is on disk. `None` if the run is not saved.
     pub saving: Option<Saving>,
-    /// What a stopped call added after the editor's last chance to speak, that call's turn first.
+    /// The records that a stopped call had added since the run last waited for the editor, starting
+    /// with the editor's turns. They count again if the editor resends those turns.
+    // RENAME tail stopped_call_records
     pub tail: Vec<Record>,
-    /// The JSON result that was stored when it ended.
+    /// The JSON result that was stored when the run ended.
+    // RENAME recorded stored_result
     pub recorded: Option<Value>,
-    /// A terminal shows its answers as they are written.
+    /// Whether a terminal shows the answers as they are written.
     pub is_watched: bool,
-    /// Where subagents take its hosted seats' turns. None if it has none, or no ticket was issued.
+    /// Where subagents take the hosted seats' turns. `None` if there are none, or no ticket was
+    /// issued.
     pub mailbox: Option<Arc<Mailbox>>,
-    /// Notes on this session that are no part of its run.
+    /// Notes for the user that concern only this session, and are not stored with the run.
     pub warnings: Vec<String>,
-    /// How much of its cost cap other runs have spent or reserved.
+    /// How much of the cost cap other runs that share it have spent or reserved.
     pub taken_by_others_usd: f64,
-    /// Why its retry was undone, if it was.
+    /// The failure for which a retry was undone, if one was.
     pub setback: Option<Setback>,
-    /// When it was loaded, and how long it had taken by then.
-    loaded: (Instant, Duration),
+    /// When the run was loaded into this session.
+    loaded_at: Instant,
+    /// How long the run had taken before that.
+    elapsed_before_load: Duration,
 }
 
+/// How far a run has been written to the database.
 #[derive(Clone, Default)]
 pub struct Saving {
-    /// How many entries the database has. None if all of the run is to be written.
+    /// How many log entries the database has. `None` if all of the run is to be written.
     pub stored: Option<usize>,
-    /// Why the last write failed. The next one makes up for it.
+    /// Why the last write failed. The next write makes up for it.
     pub failure: Option<String>,
 }
 
 impl Session {
+    /// Wraps `run` in a session. The outcome is empty until [`Session::advance`] reads the log.
     pub fn load(run: Run) -> Self {
         Self {
             outcome: Outcome::start(&run.spec, &run.seats),
-            loaded: (Instant::now(), run.log.elapsed()),
+            loaded_at: Instant::now(),
+            elapsed_before_load: run.log.elapsed(),
             run,
             is_done: false,
             is_watched: false,
@@ -80,6 +95,7 @@ impl Session {
         }
     }
 
+    /// Adds `seats` to the run, gives them labels, and rebuilds the outcome.
     pub fn add_seats(&mut self, seats: Vec<Seat>) {
         let Run { spec, seats: all, .. } = &mut self.run;
         all.extend(seats);
@@ -88,13 +104,14 @@ impl Session {
         self.mark_all_unsaved();
     }
 
+    /// Sets a new cost cap, against which all that the run has cost so far counts.
     pub fn set_cap(&mut self, max_cost_usd: f64) {
         self.run.set_cap(max_cost_usd);
         self.mark_all_unsaved();
     }
 
-    /// Keeps or undoes a retry that has asked all that it can. Returns whether it was undone, in which
-    /// case the outcome starts again.
+    /// Ends a retry that has asked all that it can, by keeping or undoing it. Returns whether it
+    /// was undone, in which case the outcome is reset and must be advanced again.
     pub fn end_retry(&mut self) -> bool {
         if !self.run.is_in_retry() {
             return false;
@@ -108,50 +125,69 @@ impl Session {
         self.setback.is_some()
     }
 
-    /// Logs the editor's turns. If a stopped call had the same ones, the answers to them count again.
+    /// Logs the `entries` that the editor handed in, with secrets masked.
+    ///
+    /// If a stopped call had handed in the same entries, the replies that it got after them are
+    /// logged again too, so that they are not paid for twice.
+    // RENAME take record_editor_entries
     pub fn take(&mut self, entries: Vec<Entry>) {
-        let entries: Vec<_> = entries.into_iter().map(super::masking::mask_editors_entry).collect();
-        let tail = std::mem::take(&mut self.tail);
-        let earlier = tail.iter().map(|record| &record.entry).take(entries.len());
-        let is_resent = !entries.is_empty()
-            && serde_json::json!(Vec::from_iter(earlier)) == serde_json::json!(entries);
-        let entries =
-            if is_resent { tail.into_iter().map(|it| it.entry).collect() } else { entries };
-        entries.into_iter().for_each(|entry| self.record(entry));
+        let mut entries: Vec<_> =
+            entries.into_iter().map(super::masking::mask_editors_entry).collect();
+
+        let stopped_call = std::mem::take(&mut self.tail);
+        let sent_before =
+            Vec::from_iter(stopped_call.iter().map(|record| &record.entry).take(entries.len()));
+        let is_resent =
+            !entries.is_empty() && serde_json::json!(sent_before) == serde_json::json!(entries);
+        if is_resent {
+            entries = stopped_call.into_iter().map(|record| record.entry).collect();
+        }
+
+        for entry in entries {
+            self.record(entry);
+        }
     }
 
-    /// The turns that the editor owes, with their prompts.
+    /// Returns the turns that the editor owes, with their prompts.
     pub fn editors_turns(&self) -> Vec<Turn> {
         self.outcome.editors_turns(&self.run.log)
     }
 
-    /// The one turn that the editor's own model owes.
+    /// Returns the one turn that the editor's own model owes. Fails if the run does not wait for
+    /// it.
     pub fn editors_turn(&self) -> anyhow::Result<Turn> {
         let turn = self.editors_turns().into_iter().next();
         turn.with_context(|| format!("Session {} does not wait for your turn.", self.run.id))
     }
 
-    /// Whether it can go on only once the editor or its subagents answer.
+    /// Returns whether the run is neither done nor halted. Once the engine has returned, that means
+    /// that it waits for the editor or its subagents.
     pub fn is_waiting(&self) -> bool {
         !self.is_done && self.halted.is_none()
     }
 
+    /// Appends `entry` to the log, stamped with the time that the run has taken so far.
     pub fn record(&mut self, entry: Entry) {
-        let (since, before) = self.loaded;
-        self.run.log.push(Record { at: before + since.elapsed(), entry });
+        let at = self.elapsed_before_load + self.loaded_at.elapsed();
+        self.run.log.push(Record { at, entry });
     }
 
-    /// Brings the outcome up to the log, and says what is due next. A turn is not due if a reply
-    /// that was set aside still answers it.
+    /// Updates the outcome from the log, and returns what is due next, or `None` if the run is
+    /// done.
+    ///
+    /// A reply that a retry set aside is restored if its turn falls due with the same prompt, and
+    /// that turn is then not returned.
     pub async fn advance(&mut self) -> Option<Due> {
         loop {
             let due = self.read_log().await?;
-            let Some(place) = self.run.log.restore_replies(&due) else { return Some(due) };
-            self.mark_unsaved_from(place);
+            let Some(index) = self.run.log.restore_replies(&due) else { return Some(due) };
+            self.mark_unsaved_from(index);
         }
     }
 
-    /// Reading the answers can take seconds, so a blocking thread works on a copy. Dropping the
+    /// Advances the flow over the log once, and returns what is due, or `None` if it is done.
+    ///
+    /// Parsing the answers can take seconds, so a blocking thread works on a copy. Dropping the
     /// future stops that thread, and leaves the session as it was.
     async fn read_log(&mut self) -> Option<Due> {
         let mut outcome = self.outcome.clone();
@@ -170,11 +206,13 @@ impl Session {
         due
     }
 
+    /// Returns whether the run is so large that making its result takes a noticeable time.
     pub(super) fn is_large(&self) -> bool {
         self.run.bytes() > LARGE_BYTES
     }
 
-    /// The size of the answers, and of the findings that a caller brought.
+    /// Returns how much text the flow must parse: the answers and, in a critique run, also the
+    /// findings that the caller brought.
     fn bytes_to_read(&self) -> usize {
         match self.run.spec {
             Spec::Critiques(_) => self.run.bytes(),
@@ -187,19 +225,27 @@ impl Session {
         }
     }
 
-    /// A view of what has been answered. The turns of the open stage that had not ended count as failed.
+    /// Turns an unfinished session into a snapshot with this `status`, from which a result can be
+    /// made.
+    ///
+    /// Each turn of the open stage that had not ended is logged as stopped, and each lookup as
+    /// empty, so that the flow takes in the answers that did arrive. The turns of the editor's own
+    /// model stay open.
     pub async fn halt(mut self, status: Status) -> Self {
         let mut due = self.advance().await;
         let stage = due.as_ref().map(|due| due.stage.clone());
         let mut cost = Cost::Unknown;
+
         while let Some(Due { mut turns, editors, looks, .. }) =
             due.filter(|due| Some(&due.stage) == stage.as_ref())
         {
-            let is_hosted = |turn: &Turn| self.run.hosted_seats().any(|it| it.id == turn.id.seat);
+            let is_hosted =
+                |turn: &Turn| self.run.hosted_seats().any(|seat| seat.id == turn.id.seat);
             turns.extend(editors.into_iter().filter(is_hosted));
             if turns.is_empty() && looks.is_empty() {
                 break;
             }
+
             let at = self.run.log.elapsed();
             for look in looks {
                 self.run.log.0.push(Record { at, entry: Entry::Seen(look, Default::default()) });
@@ -209,35 +255,39 @@ impl Session {
                 let reply = Reply { cost, ..Reply::new(&id.seat, Err(failure)) };
                 self.run.log.0.push(Record { at, entry: Entry::Reply(id, reply.into()) });
             }
-            // Only the first turns were under way, and may be billed.
+            // Only the turns that were due at first had been started, and may be billed.
             cost = Cost::Nothing;
             due = self.advance().await;
         }
         Self { is_done: false, halted: Some(status), ..self }
     }
 
-    /// Has the next save write the whole run, as after a change to its seats or its cap.
+    /// Makes the next save write the whole run, as is needed after a change to its seats or its
+    /// cap.
     fn mark_all_unsaved(&mut self) {
         if let Some(saving) = &mut self.saving {
             saving.stored = None;
         }
     }
 
-    /// Has the next save write the log again from the entry at `place`, which has changed.
-    fn mark_unsaved_from(&mut self, place: usize) {
+    /// Makes the next save write the log again from the entry at `index`, which has changed.
+    fn mark_unsaved_from(&mut self, index: usize) {
         if let Some(Saving { stored: Some(stored), .. }) = &mut self.saving {
-            *stored = place.min(*stored);
+            *stored = index.min(*stored);
         }
     }
 
-    /// What the database lacks. None if the run is not saved.
+    /// Builds the update that brings the database up to this session, and gives the run this
+    /// `state` and `result`. `None` if the run is not saved.
     pub fn update(&self, state: State, result: Option<Value>) -> Option<Update> {
-        let (stored, filing) = (self.saving.as_ref()?.stored, self.filing.clone()?);
-        let conclusion = (state == State::Done).then(|| self.outcome.conclusion()).flatten();
+        let stored = self.saving.as_ref()?.stored;
+        let filing = self.filing.clone()?;
+        let conclusion = if state == State::Done { self.outcome.conclusion() } else { None };
         Some(Update { run: self.run.clone(), filing, stored, state, conclusion, result })
     }
 
-    /// A failure becomes a note, and never costs the answer.
+    /// Writes what the database lacks of this run, if the run is saved at all. A running run with
+    /// no new entries is skipped. A failure to write becomes a note, and never costs the answer.
     pub async fn save(&mut self, store: &Store, state: State, result: Option<Value>) {
         let entries = self.run.log.0.len();
         let is_new = |update: &Update| state != State::Running || update.stored != Some(entries);
@@ -249,6 +299,7 @@ impl Session {
         });
     }
 
+    /// Returns whether the run is saved, and its last write succeeded.
     pub fn is_saved(&self) -> bool {
         self.saving.as_ref().is_some_and(|saving| saving.failure.is_none())
     }
@@ -257,15 +308,18 @@ impl Session {
         self.halted.unwrap_or_else(|| self.outcome.flow().status())
     }
 
+    /// Returns the outcome as the flow `F`. Fails if the run is of another flow.
     pub fn flow<F: Flow>(&self) -> anyhow::Result<&F> {
         self.outcome.of().with_context(|| format!("Session {} is another tool's.", self.run.id))
     }
 
+    /// Sums what the run has cost so far.
     pub fn spending(&self) -> Spending {
         CostRow::total(&CostRow::all(&self.run.log, &self.run.seats))
     }
 
-    /// All that a reader must know about the whole run.
+    /// Returns every note on the run as a whole: the session's, the log's, those on the panel's
+    /// make-up, and the flow's.
     pub fn notes(&self) -> Vec<String> {
         let flow = self.outcome.flow();
         let replies = flow.replies();
@@ -278,7 +332,9 @@ impl Session {
         notes
     }
 
-    /// Those that a later reader of the saved run has no use for.
+    /// Yields the notes that concern only this session, such as a failure to save. A later reader
+    /// of the saved run has no use for them.
+    // RENAME own_notes session_notes
     pub fn own_notes(&self) -> impl Iterator<Item = String> {
         let failure = self.saving.as_ref().and_then(|saving| saving.failure.as_ref());
         let unsaved = failure.map(|why| format!("This run was not saved in full. {why}"));

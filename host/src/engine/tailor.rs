@@ -1,4 +1,5 @@
-//! The last step before a prompt is sent. A dry run shows prompts after it too.
+//! Fits a prompt to its provider, as the last step before it is sent. A dry run applies this too,
+//! so that it shows what would really be sent.
 
 use std::borrow::Cow;
 
@@ -8,8 +9,11 @@ use super::masking;
 use crate::providers::Participant;
 use crate::secret;
 
-/// Applies the provider's settings, and takes out what it must not or cannot be sent.
-/// With `may_quote_secret`, key-shaped strings are searched for too. Returns notes for the user.
+/// Applies the provider's settings to `prompt`, masks secrets in it, and removes the attachments
+/// that the model can't take. Returns notes for the user on what was masked or removed.
+///
+/// The token limit becomes the lower of the prompt's and the provider's. For `may_quote_secret`,
+/// see [`mask_secrets`].
 pub fn tailor(
     prompt: &mut Prompt,
     participant: &Participant,
@@ -21,6 +25,7 @@ pub fn tailor(
         prompt.max_output_tokens.into_iter().chain(provider.max_tokens).min();
     prompt.temperature = prompt.temperature.or(provider.temperature);
     prompt.effort = prompt.effort.take().or_else(|| provider.effort.clone());
+
     let mut notes = mask_secrets(prompt, may_quote_secret);
     for message in &mut prompt.messages {
         message.attachments.retain(|file| {
@@ -37,7 +42,10 @@ pub fn tailor(
     notes
 }
 
-/// Takes the user's keys out of a prompt, whoever it is for. Returns notes for the user.
+/// Masks the user's own keys in `prompt`, and returns notes for the user if anything was masked.
+///
+/// `may_quote_secret` says that an earlier answer has a key-shaped string. The messages are then
+/// searched for any such string too, which is slower.
 pub fn mask_secrets(prompt: &mut Prompt, may_quote_secret: bool) -> Vec<String> {
     let mut notes = Vec::new();
     let texts = prompt.messages.iter_mut().map(|message| &mut message.text);

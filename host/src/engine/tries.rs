@@ -1,10 +1,11 @@
-//! Whether a turn that has failed is tried again, and after how long.
+//! Decides whether a failed request is tried again, and after how long a wait.
 
 use std::time::Duration;
 
 use crate::failure::Failure;
 use crate::limits::WORKAROUNDS;
 
+/// The wait before the first retry. It doubles with each retry, and up to half is added at random.
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
 
 /// What one turn has tried so far.
@@ -17,14 +18,16 @@ pub struct Tries {
 }
 
 impl Tries {
-    /// A changed prompt gets its own retries. The workarounds hold for the whole turn.
+    /// Resets the count of retries, for a prompt that has changed. The workarounds hold for the
+    /// whole turn.
     pub fn renew_retries(&mut self) {
         self.retries = 0;
     }
 
-    /// Counts another try after `failure`, and returns the wait before it. None if there is to be
-    /// none. A new workaround changes the request, so it doesn't count as a retry.
-    pub fn another(&mut self, failure: &Failure) -> Option<Duration> {
+    /// Counts another try after `failure`, and returns how long to wait before it. Returns `None`
+    /// if the tries are used up. A new workaround changes the request, so it doesn't count as a
+    /// retry.
+    pub fn next_wait(&mut self, failure: &Failure) -> Option<Duration> {
         let jitter = 1.0 + fastrand::f64() / 2.0;
         let backoff = FIRST_BACKOFF.mul_f64(f64::from(1 << self.retries) * jitter);
         let has_room = self.workarounds.len() < WORKAROUNDS;
@@ -60,7 +63,7 @@ mod tests {
             vec![with("a"), with("b"), with("c"), with("d")],
         ] {
             let mut tries = Tries::default();
-            let last = failures.iter().position(|failure| tries.another(failure).is_none());
+            let last = failures.iter().position(|failure| tries.next_wait(failure).is_none());
             assert_eq!(last, Some(failures.len() - 1), "{failures:?}");
         }
     }

@@ -1,6 +1,9 @@
-//! A debate as JSON.
+//! Builds the JSON result of a debate.
+
+use std::time::Duration;
 
 use brainstorm_core::attribution::Attribution;
+use brainstorm_core::cost::Cost;
 use brainstorm_core::flow::debate::{Debate, Next, Synthesis};
 use brainstorm_core::{Reply, Seat};
 use serde_json::{Value, json};
@@ -9,6 +12,8 @@ use super::editor_turn;
 use super::reply_json;
 use crate::engine::Session;
 
+/// Adds the fields of a debate to the result `object`. A debate that waits for the editor also gets
+/// a waiting `status`, and `next`.
 pub fn fill(object: &mut Value, session: &Session, debate: &Debate) {
     object["synthesis"] =
         debate.synthesis.as_ref().map(|synthesis| synthesis_json(debate, synthesis)).into();
@@ -16,11 +21,13 @@ pub fn fill(object: &mut Value, session: &Session, debate: &Debate) {
         object["status"] = editor_turn::status(debate).into();
         object["next"] = editor_turn::json(session, debate);
     }
+
     object["topic"] = json!(debate.spec.question.topic);
     object["mode"] = json!(debate.spec.mode);
     object["style"] = json!(debate.spec.style);
     object["participants"] =
         debate.present().filter_map(|seat| participant_json(debate, seat)).collect();
+
     let rounds = debate.rounds.iter().zip(1..).filter(|(round, _)| !round.is_empty());
     let round = |(replies, number): (&Vec<Reply>, usize)| {
         Value::from_iter([
@@ -31,13 +38,15 @@ pub fn fill(object: &mut Value, session: &Session, debate: &Debate) {
     object["rounds"] = rounds.map(round).collect();
 }
 
-/// Who wrote the synthesis, or why there is none.
+/// Returns a sentence that says who wrote the synthesis, or that nobody could. Unless the chosen
+/// model or a subagent wrote it, the failures of those who were asked follow.
 pub fn synthesis_credit(debate: &Debate, synthesis: &Synthesis) -> String {
-    let failures = synthesis
-        .tries
-        .iter()
-        .filter_map(|reply| Some(format!(" {}: {}", reply.id, reply.error()?)));
-    let failures: String = failures.collect();
+    let mut failures = String::new();
+    for reply in &synthesis.tries {
+        if let Some(failure) = reply.error() {
+            failures += &format!(" {}: {failure}", reply.id);
+        }
+    }
     let chosen = &debate.spec.synthesizer;
     match synthesis.author() {
         None => format!(
@@ -51,31 +60,38 @@ pub fn synthesis_credit(debate: &Debate, synthesis: &Synthesis) -> String {
     }
 }
 
-/// Each failed turn, as its seat and the cause.
+/// Lists each failed turn of the rounds, as `seat: cause`.
 pub fn failures(debate: &Debate) -> Vec<String> {
     debate.turns().filter_map(|reply| Some(format!("{}: {}", reply.id, reply.error()?))).collect()
 }
 
+/// Returns the synthesis as JSON: its sections, its author, and each try without its text. A long
+/// form adds its checked points.
 fn synthesis_json(debate: &Debate, synthesis: &Synthesis) -> Value {
     let author = synthesis.author();
+    let chosen = &debate.spec.synthesizer;
+    let has_stand_in = author.is_some_and(|author| author.id != *chosen);
     let mut object = json!({
         "recommendation": synthesis.recommendation,
         "tradeoffs": synthesis.tradeoffs,
         "disagreement": synthesis.disagreement,
         "text": author.and_then(Reply::text).map(|text| debate.with_names(text)),
         "synthesizer": author.map(|author| &author.id),
-        "stand_in_for": author.filter(|author| author.id != debate.spec.synthesizer).map(|_| &debate.spec.synthesizer),
+        "stand_in_for": has_stand_in.then_some(chosen),
         "error": author.is_none().then(|| synthesis_credit(debate, synthesis)),
     });
+
     if let (Some(long), Some(fields)) = (&synthesis.long_form, object.as_object_mut()) {
         fields.extend(json!(long).as_object().cloned().unwrap_or_default());
         fields.insert("failures".into(), failures(debate).into());
-        // The whole text would put the unchecked claims beside the checked ones.
+        // Only the preamble is given, since the whole text would put the unchecked claims beside
+        // the checked ones.
         fields.insert(
             "text".into(),
             Some(&*synthesis.preamble).filter(|text| !text.is_empty()).into(),
         );
     }
+
     if let Some(choice) = &synthesis.choice {
         object["choice"] = choice.as_str().into();
     }
@@ -87,20 +103,28 @@ fn synthesis_json(debate: &Debate, synthesis: &Synthesis) -> Value {
 }
 
 fn without_text(mut reply: Value) -> Value {
-    reply.as_object_mut().map(|fields| fields.shift_remove("text"));
+    if let Some(fields) = reply.as_object_mut() {
+        fields.shift_remove("text");
+    }
     reply
 }
 
-/// A seat over the whole debate: its last answer, its last failure, and its totals.
+/// Sums up `seat` over all rounds as JSON: its last answer, its last failure, its total usage, cost
+/// and time, and any swapped model. `None` if the seat never replied.
 fn participant_json(debate: &Debate, seat: &Seat) -> Option<Value> {
     let turns = || debate.turns().filter(|reply| reply.id == seat.id);
     let mut summary = turns().rfind(|reply| reply.answer.is_ok()).or(turns().next_back())?.clone();
-    (summary.usage, summary.cost, summary.elapsed) = Default::default();
-    turns().for_each(|turn| summary.add_spending(turn));
+    summary.usage = None;
+    summary.cost = Cost::Nothing;
+    summary.elapsed = Duration::ZERO;
+    for turn in turns() {
+        summary.add_spending(turn);
+    }
     if let Some(swapped) = turns().find(|reply| reply.attribution == Attribution::Mismatch) {
         summary.attribution = swapped.attribution;
         summary.served_model = swapped.served_model.clone();
     }
+
     let mut object = reply_json(&summary);
     let failure = turns().filter_map(Reply::error).next_back();
     object["error"] = json!(failure.map(|failure| &failure.message));

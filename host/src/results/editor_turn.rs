@@ -1,4 +1,4 @@
-//! What a waiting run needs from the editor, as JSON.
+//! Builds the `next` field of a result, which tells the editor what a waiting run needs from it.
 
 use brainstorm_core::EDITORS_MODEL;
 use brainstorm_core::flow::debate::{Debate, Mode, Next};
@@ -7,14 +7,16 @@ use serde_json::{Value, json};
 use crate::engine::Session;
 use crate::engine::hosted::Ticket;
 
+/// The status of a run that waits for the editor's subagents.
 pub const AWAITING_RESPONSES: &str = "awaiting_responses";
 
-/// How the editor fills the hosted seats, before the list of their tickets.
+/// Returns the instructions that tell the editor how to start a subagent for each of `seats`. The
+/// list of their tickets is to follow.
 pub fn how_to_seat(seats: &[Ticket]) -> String {
-    let own = seats.iter().filter(|seat| seat.model == EDITORS_MODEL).count();
-    let model = match own {
+    let on_editors_model = seats.iter().filter(|seat| seat.model == EDITORS_MODEL).count();
+    let model = match on_editors_model {
         0 => "the model that it names",
-        _ if own == seats.len() => "your own model",
+        _ if on_editors_model == seats.len() => "your own model",
         _ => "the model that it names (`editor` is your own)",
     };
     format!(
@@ -24,12 +26,13 @@ pub fn how_to_seat(seats: &[Ticket]) -> String {
     )
 }
 
-/// Empty for a run whose tickets were issued by a server that has gone.
+/// Returns the tickets of the session's hosted seats. Empty if it has none, or if they were issued
+/// by a server that has since exited.
 pub fn tickets(session: &Session) -> &[Ticket] {
     session.mailbox.as_ref().map_or(&[], |mailbox| mailbox.tickets())
 }
 
-/// The next step of a run that waits for the subagents in `seats`.
+/// Returns the `next` field of a run that waits for the subagents in `seats`.
 pub fn seats_json(seats: &[Ticket]) -> Value {
     json!({"tool": "brainstorm_turn", "seats": seats, "note": seats_note(seats)})
 }
@@ -38,6 +41,7 @@ fn seats_note(seats: &[Ticket]) -> String {
     format!("{} Then call brainstorm_result with this session_id.", how_to_seat(seats))
 }
 
+/// Returns the `status` of a debate that waits for the editor.
 pub fn status(debate: &Debate) -> &'static str {
     match (debate.spec.mode, debate.next()) {
         (Mode::Hosted, Next::Synthesis) => "awaiting_synthesis",
@@ -46,6 +50,8 @@ pub fn status(debate: &Debate) -> &'static str {
     }
 }
 
+/// Returns the `next` field of a waiting debate. A hosted debate also gives the tickets and the
+/// prompts, so that the editor can either start subagents or hand in their answers itself.
 pub fn json(session: &Session, debate: &Debate) -> Value {
     let mut next =
         json!({"tool": "brainstorm_respond", "round": debate.step(), "rounds": debate.spec.rounds});

@@ -1,4 +1,6 @@
-//! What a person or an editor can do after a review. Only the host knows its own commands.
+//! Words what a person or an editor can do after a review, with the commands to do it.
+//!
+//! This is in the host rather than the core, because only the host knows its own commands.
 
 use brainstorm_core::Run;
 use brainstorm_core::change::{Reason, Target};
@@ -10,18 +12,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::some_of;
 
+/// The most files that one step names, and the most secrets that get a step.
 const FILES_NAMED: usize = 10;
-/// With more, a pull request's summary would cut the command short.
+/// The most ids in one command. With more, a pull request's summary would cut the command short.
 const IDS_IN_A_COMMAND: usize = 40;
-/// As `history` lists it.
+/// The length of a run's id as `history` lists it.
 const RUN_ID_DIGITS: usize = 8;
+/// The file that is suggested for keeping a result.
 const USUAL_FILE: &str = "review.json";
 
-/// Where a review was asked for, which decides how one goes on from it.
+/// Where a review was asked for, which decides the form of its next steps. This is stored with the
+/// run.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ReviewOrigin {
-    /// The values of `--output` and `--since`.
+    /// The command line, with the values of `--output` and `--since`.
     Terminal {
         output: Option<String>,
         since: Option<String>,
@@ -34,6 +39,9 @@ pub enum ReviewOrigin {
 }
 
 impl ReviewOrigin {
+    /// Reads the origin that is stored in `run`. A run without a readable one counts as the
+    /// terminal's.
+    // RENAME of from_run
     pub fn of(run: &Run) -> Self {
         Self::deserialize(&run.origin).unwrap_or_default()
     }
@@ -45,18 +53,22 @@ impl Default for ReviewOrigin {
     }
 }
 
-/// Writes the commands that go on from one review.
+/// Writes the next steps for one review's `result`.
 pub struct NextSteps<'a> {
     pub result: &'a ReviewResult,
     pub origin: &'a ReviewOrigin,
 }
 
-/// A report shows a command on one line and in backticks, so what would not survive that is escaped.
-fn quoted(word: &str) -> String {
+/// Quotes `word` for a shell command that a report shows on one line and in backticks.
+///
+/// A backtick, a line end or a run of spaces would not survive there. A word with any of those is
+/// written as `$'…'`, with octal escapes.
+fn shell_quote(word: &str) -> String {
     let is_fragile = |c: char| c == '`' || c != ' ' && c.is_whitespace();
     if !word.contains(is_fragile) && !word.contains("  ") {
         return shlex::try_quote(word).unwrap_or_default().into_owned();
     }
+
     let mut escaped = String::new();
     for c in word.chars() {
         if is_fragile(c) || ['\\', '\''].contains(&c) || c == ' ' && escaped.ends_with(' ') {
@@ -69,14 +81,18 @@ fn quoted(word: &str) -> String {
 }
 
 impl NextSteps<'_> {
-    /// The last of them ends in the command to run next.
+    /// Returns the next steps in order: first the advice on what prevents approval, and then the
+    /// commands that suit the review's origin. The last step ends in the command to run next.
     pub(super) fn all(&self, spec: &Spec) -> Vec<String> {
         let mut steps = Vec::new();
         if self.result.verdict == Verdict::NeedsChanges {
-            let is_untested = |it: &ReviewFinding| it.blocks && !it.is_secret() && it.support() < 2;
+            // A blocking finding with fewer than two models behind it.
+            let is_untested = |finding: &ReviewFinding| {
+                finding.blocks && !finding.is_secret() && finding.support() < 2
+            };
             let has_untested = self.result.findings.iter().any(is_untested);
             if has_untested && self.result.summary.independent_models < 2 {
-                steps.push(self.for_one_model());
+                steps.push(self.single_model_advice());
             }
             if has_untested && spec.gate.examine == Examine::Unplaced {
                 steps.push(
@@ -85,24 +101,31 @@ impl NextSteps<'_> {
                         .to_owned(),
                 );
             }
-            steps.extend(for_secrets(self.result));
+            steps.extend(steps_for_secrets(self.result));
         } else {
-            steps.extend(self.result.obstacles.iter().flat_map(|it| self.for_obstacle(*it)));
+            steps.extend(
+                self.result
+                    .obstacles
+                    .iter()
+                    .flat_map(|obstacle| self.steps_for_obstacle(*obstacle)),
+            );
             steps.dedup();
         }
+
         match self.origin {
             ReviewOrigin::PullRequest => {}
-            ReviewOrigin::Editor { .. } => steps.extend(self.in_editor()),
+            ReviewOrigin::Editor { .. } => steps.extend(self.editor_steps()),
             // Each obstacle's step has its own command.
             ReviewOrigin::Terminal { .. }
                 if self.result.verdict == Verdict::Inconclusive && !steps.is_empty() => {}
-            ReviewOrigin::Terminal { .. } => steps.extend(self.in_terminal()),
+            ReviewOrigin::Terminal { .. } => steps.extend(self.terminal_steps()),
         }
         steps
     }
 
-    /// What `--review` and `--since` know this review as. None if it is not kept.
-    fn name(&self) -> Option<&str> {
+    /// Returns the name by which `--review` and `--since` find this review: its output file, or
+    /// else its short id. `None` if it was neither written to a file nor saved.
+    fn review_name(&self) -> Option<&str> {
         let summary = &self.result.summary;
         match self.origin {
             ReviewOrigin::Terminal { output: Some(file), .. } => Some(file),
@@ -110,32 +133,40 @@ impl NextSteps<'_> {
         }
     }
 
-    /// The same review as a command, with `flags` in place of the options that they name.
+    /// Returns the command that repeats this review, in backticks, with `flags` added in place of
+    /// any options that they name. In a terminal, the command goes on from this review with
+    /// `--since`.
     fn command(&self, flags: &str) -> String {
         let Request { arguments, options, .. } = self.result.request.clone().unwrap_or_default();
         let mut words = vec!["brainstorm review".to_owned()];
-        words.extend(arguments.iter().map(|argument| quoted(argument)));
+        words.extend(arguments.iter().map(|argument| shell_quote(argument)));
+
         // `--models` takes the place of a panel.
         let is_replaced =
             |flag: &str| flags.contains(if flag == "--panel" { "--models" } else { flag });
         let kept = options.iter().filter(|(flag, _)| !is_replaced(flag));
-        words.extend(kept.map(|(flag, value)| format!("{flag}={}", quoted(value))));
+        words.extend(kept.map(|(flag, value)| format!("{flag}={}", shell_quote(value))));
+
         if let ReviewOrigin::Terminal { output, since } = self.origin {
-            words.extend(
-                self.name().or(since.as_deref()).map(|it| format!("--since {}", quoted(it))),
-            );
-            words.extend(output.iter().map(|file| format!("--output {}", quoted(file))));
+            if let Some(earlier) = self.review_name().or(since.as_deref()) {
+                words.push(format!("--since {}", shell_quote(earlier)));
+            }
+            if let Some(file) = output {
+                words.push(format!("--output {}", shell_quote(file)));
+            }
         }
         words.push(flags.to_owned());
         format!("`{}`", words.join(" ").trim_end())
     }
 
+    /// Returns whether the review had seats for the editor's subagents.
     fn is_hosted(&self) -> bool {
         self.result.request.as_ref().is_some_and(|request| !request.hosted.is_empty())
     }
 
-    /// Why no finding could be refuted, and what can end a wrong one.
-    fn for_one_model(&self) -> String {
+    /// Explains that with only one model no finding could be refuted, and how a wrong one can be
+    /// ended.
+    fn single_model_advice(&self) -> String {
         let how = match self.origin {
             ReviewOrigin::Editor { .. } if self.is_hosted() => {
                 "review again with `mode: \"hosted\"` and different `models` that your subagents can \
@@ -153,26 +184,41 @@ impl NextSteps<'_> {
         )
     }
 
-    fn arguable(&self) -> Option<&ReviewFinding> {
-        self.result.findings.iter().find(|it| it.lead && it.stands() && !it.is_secret())
+    /// Returns the first leading finding that still stands and that one could argue with. A secret
+    /// is left out, since no model rules on those.
+    fn disputable_finding(&self) -> Option<&ReviewFinding> {
+        self.result
+            .findings
+            .iter()
+            .find(|finding| finding.lead && finding.stands() && !finding.is_secret())
     }
 
-    fn in_editor(&self) -> Vec<String> {
+    /// Returns the tool calls with which an editor can dispute a finding or review again.
+    fn editor_steps(&self) -> Vec<String> {
         let id = &self.result.summary.session_id;
-        let reply = self.arguable().map(|_| {
-            format!("To object to a finding or ask about it: `brainstorm_reply(session_id: \"{id}\", finding, message)`")
-        });
-        let again = format!(
+        let mut steps = Vec::new();
+        if self.disputable_finding().is_some() {
+            steps.push(format!(
+                "To object to a finding or ask about it: \
+                 `brainstorm_reply(session_id: \"{id}\", finding, message)`"
+            ));
+        }
+        steps.push(format!(
             "After any edits, repeat the review's arguments in `brainstorm_review(since: \"{id}\")`"
-        );
-        reply.into_iter().chain([again]).collect()
+        ));
+        steps
     }
 
-    fn in_terminal(&self) -> Vec<String> {
+    /// Returns the commands that apply: to fix, to reply, to dismiss and, always last, to review
+    /// again. The first two need a review that was kept.
+    fn terminal_steps(&self) -> Vec<String> {
         let mut steps = Vec::new();
-        if let Some(name) = self.name().map(quoted) {
-            let fixable =
-                self.result.findings.iter().filter(|it| it.stands() && !it.fix.is_empty());
+        if let Some(name) = self.review_name().map(shell_quote) {
+            let fixable = self
+                .result
+                .findings
+                .iter()
+                .filter(|finding| finding.stands() && !finding.fix.is_empty());
             match Vec::from_iter(fixable)[..] {
                 [] => {}
                 [one] => {
@@ -183,12 +229,12 @@ impl NextSteps<'_> {
                     "Apply the suggested fixes, or give ids for some: `brainstorm fix --all --review {name}`"
                 )),
             }
-            if self.arguable().is_some() {
+            if self.disputable_finding().is_some() {
                 steps
                     .push(format!("Object or ask: `brainstorm reply ID \"TEXT\" --review {name}`"));
             }
         }
-        if self.arguable().is_some_and(|finding| finding.blocks) {
+        if self.disputable_finding().is_some_and(|finding| finding.blocks) {
             steps
                 .push("Accept a finding as it is: `brainstorm dismiss ID --reason \"WHY\"`".into());
         }
@@ -196,22 +242,25 @@ impl NextSteps<'_> {
         steps
     }
 
-    /// How to have edits reviewed.
+    /// Returns the step that says how to have edits reviewed. If this review was not kept and has a
+    /// finding to dispute, the command also keeps the next result.
     pub fn review_again(&self) -> String {
-        let is_bare = self.result.request.as_ref().is_none_or(|it| it.arguments.is_empty());
+        let has_no_arguments =
+            self.result.request.as_ref().is_none_or(|request| request.arguments.is_empty());
         let when = match self.result.subject.target {
-            Target::Committed if !is_bare => "Once you have committed any edits",
+            Target::Committed if !has_no_arguments => "Once you have committed any edits",
             Target::Staged => "Once you have staged any edits",
             Target::Committed | Target::Working | Target::Given => "After any edits",
         };
-        if self.name().is_some() || self.arguable().is_none() {
+        if self.review_name().is_some() || self.disputable_finding().is_none() {
             return format!("{when}, review again: {}", self.command(""));
         }
         let command = self.command(&format!("--output {USUAL_FILE}"));
         format!("{when}, review again, and keep the result for `reply` and `fix`: {command}")
     }
 
-    fn for_obstacle(&self, obstacle: Obstacle) -> Vec<String> {
+    /// Returns the steps that would remove one `obstacle` to approval.
+    fn steps_for_obstacle(&self, obstacle: Obstacle) -> Vec<String> {
         let again = |flags: &str| self.command(flags);
         let raise_cap = || {
             format!(
@@ -219,8 +268,9 @@ impl NextSteps<'_> {
                 again("--max-cost-usd USD")
             )
         };
-        let was_capped = self.result.answers().any(|it| it.error_kind == Some(FailureKind::Budget));
-        vec![match obstacle {
+        let was_capped =
+            self.result.answers().any(|answer| answer.error_kind == Some(FailureKind::Budget));
+        let step = match obstacle {
             Obstacle::Unfinished => format!("Review it again: {}", again("")),
             Obstacle::Outdated => format!("Have the edits reviewed: {}", again("")),
             Obstacle::CostCap => raise_cap(),
@@ -248,19 +298,24 @@ impl NextSteps<'_> {
                  or with two other models that can clear them: {}",
                 again("--models A,B,C")
             ),
-            Obstacle::UnreadFile => return for_unread(&self.result.coverage.omissions),
-        }]
+            Obstacle::UnreadFile => return steps_for_unread(&self.result.coverage.omissions),
+        };
+        vec![step]
     }
 }
 
-/// The `dismiss` commands for what no model can settle: secrets, and files that were not read.
+/// Returns the `dismiss` commands for what no model can settle: secrets, and files that were not
+/// read.
 pub fn steps_to_accept(result: &ReviewResult) -> Vec<String> {
-    [for_secrets(result), for_accepting(&unread(&result.coverage.omissions), "Check")].concat()
+    let mut steps = steps_for_secrets(result);
+    steps.extend(steps_for_accepting(&unread_files(&result.coverage.omissions), "Check"));
+    steps
 }
 
-/// No model rules on what the secret check finds, so only a person can end a false alarm.
-fn for_secrets(result: &ReviewResult) -> Vec<String> {
-    let secrets = result.findings.iter().filter(|it| it.blocks && it.is_secret());
+/// Returns a `dismiss` command for each blocking secret, up to [`FILES_NAMED`]. No model rules on
+/// what the secret check finds, so only a person can end a false alarm.
+fn steps_for_secrets(result: &ReviewResult) -> Vec<String> {
+    let secrets = result.findings.iter().filter(|finding| finding.blocks && finding.is_secret());
     let step = |finding: &ReviewFinding| {
         format!(
             "If what was found in {} is a false alarm: `brainstorm dismiss {} --reason \"It is no secret.\"`",
@@ -271,13 +326,15 @@ fn for_secrets(result: &ReviewResult) -> Vec<String> {
     secrets.take(FILES_NAMED).map(step).collect()
 }
 
-/// The files that could not be sent, and that nobody has accepted.
-fn unread(omissions: &[Omission]) -> Vec<&Omission> {
-    omissions.iter().filter(|it| it.is_open() && it.reason != Reason::TooFewModels).collect()
+/// Returns the files that could not be sent, and that nobody has accepted.
+fn unread_files(omissions: &[Omission]) -> Vec<&Omission> {
+    omissions.iter().filter(|file| file.is_open() && file.reason != Reason::TooFewModels).collect()
 }
 
-fn for_unread(omissions: &[Omission]) -> Vec<String> {
-    let open = unread(omissions);
+/// Returns the steps for the files that could not be sent: each way to make them readable, and then
+/// the command that accepts them unread.
+fn steps_for_unread(omissions: &[Omission]) -> Vec<String> {
+    let open = unread_files(omissions);
     let remedy = |omission: &&Omission| match omission.reason {
         Reason::CutOff | Reason::NoContents | Reason::CombinedDiff | Reason::PartlyExcluded => {
             Some(
@@ -290,18 +347,21 @@ fn for_unread(omissions: &[Omission]) -> Vec<String> {
         Reason::Encoding => Some("A file of source code can be read once it is saved as UTF-8."),
         _ => None,
     };
+
     let remedies: indexmap::IndexSet<_> = open.iter().filter_map(remedy).collect();
     let mut steps: Vec<_> = remedies.into_iter().map(String::from).collect();
     let verb = if steps.is_empty() { "Check" } else { "Or check" };
-    steps.extend(for_accepting(&open, verb));
+    steps.extend(steps_for_accepting(&open, verb));
     steps
 }
 
-fn for_accepting(unread: &[&Omission], verb: &str) -> Vec<String> {
+/// Returns the steps that tell a person to check the `unread` files and accept them with `dismiss`,
+/// in as many commands as their ids need. Each step begins with `verb`.
+fn steps_for_accepting(unread: &[&Omission], verb: &str) -> Vec<String> {
     let mut steps = Vec::new();
     for files in unread.chunks(IDS_IN_A_COMMAND) {
-        let paths = Vec::from_iter(files.iter().map(|it| &it.path));
-        let ids = Vec::from_iter(files.iter().filter_map(|it| it.id.as_deref())).join(" ");
+        let paths = Vec::from_iter(files.iter().map(|file| &file.path));
+        let ids = Vec::from_iter(files.iter().filter_map(|file| file.id.as_deref())).join(" ");
         steps.push(format!(
             "{verb} {} yourself, and then accept {}: `brainstorm dismiss {ids} --reason \"I checked it.\"`",
             some_of(&paths, FILES_NAMED),
@@ -323,7 +383,7 @@ mod tests {
             ("Check `x`", r"$'Check \140x\140'"),
             ("a\n  it's", r"$'a\012 \040it\047s'"),
         ] {
-            assert_eq!(quoted(word), expected);
+            assert_eq!(shell_quote(word), expected);
         }
     }
 }

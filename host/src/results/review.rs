@@ -1,4 +1,4 @@
-//! A review's result.
+//! Builds the result of a review, and its JSON Schema.
 
 use brainstorm_core::flow::review::{Review, ReviewResult};
 use brainstorm_core::result::Lookup;
@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::{NextSteps, ReviewOrigin, summary};
 use crate::engine::Session;
 
-/// A saved review keeps the result that it ended with, whatever today's rules would make of it.
+/// Returns the result of a `review`, with the next steps for whoever asked for it. A saved review
+/// keeps the result that it ended with, whatever today's rules would make of it.
 pub fn review(session: &Session, review: &Review) -> ReviewResult {
     let recorded = session.recorded.clone().and_then(|json| ReviewResult::from_json(json).ok());
     recorded.unwrap_or_else(|| {
@@ -21,7 +22,8 @@ pub fn review(session: &Session, review: &Review) -> ReviewResult {
     })
 }
 
-/// The JSON Schema of a result as it is written, so a field that is always there is required.
+/// Returns the JSON Schema of a review's result. The schema describes the result as it is written,
+/// so a field that is always there is required.
 pub fn review_schema() -> Value {
     // Strict validators refuse formats like `uint32`.
     let without_format = |schema: &mut Schema| drop(schema.remove("format"));

@@ -1,7 +1,7 @@
-//! Choosing between SQLite's write-ahead log and its rollback journal.
+//! Chooses between SQLite's write-ahead log and its rollback journal.
 //!
-//! The log is faster, and lets readers and a writer work together. But it needs locks on a file that
-//! is mapped into memory, which a network file system may not give.
+//! The log is faster, and lets readers and a writer work together. But it needs locks on a file
+//! that is mapped into memory, which a network file system may not give.
 
 use std::ffi::c_int;
 use std::fs::File;
@@ -13,12 +13,14 @@ use std::time::Duration;
 use anyhow::bail;
 use rusqlite::{Connection, ffi};
 
-/// The size in which SQLite maps the log's index.
+/// The size of the regions in which SQLite maps the log's index.
 const REGION_BYTES: c_int = 32 * 1024;
-/// The byte of a database's header that says which of the two it uses, and its value for the log.
+/// The offset of the byte in a database's header that says which journal it uses.
 const WRITE_VERSION: usize = 18;
+/// That byte's value for the write-ahead log.
 const USES_LOG: u8 = 2;
 
+/// The way in which SQLite makes a transaction atomic.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Journal {
     WriteAhead,
@@ -26,8 +28,9 @@ pub enum Journal {
 }
 
 impl Journal {
-    /// What the database at `path` can use. One that has the rollback journal keeps it, since another
-    /// machine may need that.
+    /// Returns the journal that the database at `path` can use. A database that has the rollback
+    /// journal keeps it, since another machine may need that. Fails if the file system has no
+    /// locks.
     pub fn choose(path: &Path) -> anyhow::Result<Self> {
         let folder = path.parent().unwrap_or(path);
         match Self::in_use(path) {
@@ -36,14 +39,18 @@ impl Journal {
         }
     }
 
-    /// None for a new database. This reads the header itself, since SQLite would first open the log.
-    /// Closing any handle of a file frees this process's locks on it, so no connection may be open.
+    /// Returns the journal that the database at `path` has now, or `None` for a new database.
+    ///
+    /// This reads the header itself, since SQLite would first open the log. No connection may be
+    /// open, because closing any handle of a file frees this process's locks on it.
     pub fn in_use(path: &Path) -> Option<Self> {
         let mut header = [0; WRITE_VERSION + 1];
         File::open(path).ok()?.read_exact(&mut header).ok()?;
         Some(if header[WRITE_VERSION] == USES_LOG { Self::WriteAhead } else { Self::Rollback })
     }
 
+    /// Tests with a scratch database whether the file system of `folder` supports the write-ahead
+    /// log. Fails if it can't lock files at all.
     fn by_trial(folder: &Path) -> anyhow::Result<Self> {
         // A folder that is full or read-only shows nothing about the log, and may still be read.
         let Ok(scratch) = tempfile::Builder::new().prefix("trial-").tempdir_in(folder) else {
@@ -53,7 +60,8 @@ impl Journal {
             return Ok(Self::WriteAhead);
         };
         connection.busy_timeout(Duration::ZERO)?;
-        // Nobody else knows of that file, so nobody can have locked it.
+
+        // Nobody else knows of the scratch file, so a busy lock means that locks don't work here.
         let read = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
         if read.is_err_and(|error| error.sqlite_extended_error_code() == Some(ffi::SQLITE_BUSY)) {
             bail!(
@@ -62,6 +70,7 @@ impl Journal {
                 folder.display()
             );
         }
+
         Ok(match try_shared_memory(&connection) {
             ffi::SQLITE_BUSY
             | ffi::SQLITE_IOERR_LOCK
@@ -75,8 +84,8 @@ impl Journal {
 
 /// Maps and locks the log's index once, and returns SQLite's result code.
 ///
-/// A statement would try a failing lock again for ten seconds, and a time limit can't tell that from
-/// a slow disk. So this calls SQLite's file layer, which answers at once.
+/// A statement would try a failing lock again for ten seconds, and a time limit can't tell that
+/// from a slow disk. So this calls SQLite's file layer, which answers at once.
 fn try_shared_memory(connection: &Connection) -> c_int {
     let mut file: *mut ffi::sqlite3_file = ptr::null_mut();
     // SAFETY: the connection is open, and this operation writes one pointer to its last argument.

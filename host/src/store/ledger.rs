@@ -1,4 +1,6 @@
-//! What each request cost. It holds amounts and names, and never what was said.
+//! The ledger of spending, with one row for each request to a model.
+//!
+//! Monthly budgets are checked against it. It holds amounts and names, and never what was said.
 
 use std::path::PathBuf;
 
@@ -10,18 +12,21 @@ use serde::Serialize;
 use super::{Filing, Store};
 use crate::secret::scrub;
 
-/// Who pays, and within what.
+/// Who pays for a run's requests, and the monthly budgets that apply.
 #[derive(Clone, Debug)]
 pub struct Account {
+    // RENAME filing save_target
     pub filing: Filing,
-    /// For all callers together.
+    /// The monthly budget for all callers together.
     pub budget_usd: Option<f64>,
+    /// The monthly budget for this caller alone.
     pub callers_budget_usd: Option<f64>,
     /// The file of the caller's named token. Removing it ends the caller's right to spend.
     pub token_file: Option<PathBuf>,
 }
 
-/// One request. It is written as cancelled when it starts, so that a kill leaves it on record.
+/// One request's row in the ledger. It is written as cancelled when the request starts, so that a
+/// kill leaves it on record.
 #[derive(Clone, Debug)]
 pub struct Charge {
     pub id: String,
@@ -30,25 +35,30 @@ pub struct Charge {
     /// `answered`, `failed` or `cancelled`.
     pub ending: &'static str,
     pub cost: Cost,
-    /// Counts towards budgets while the cost is unknown.
+    /// The amount that counts towards budgets while the cost is unknown.
     pub reserved_usd: f64,
     pub usage: Option<Usage>,
 }
 
-/// What remains of the tighter budget.
+/// What remains this month of the tighter of an account's two budgets.
 #[derive(Clone, Copy)]
+// RENAME Left BudgetLeft
 pub struct Left {
     pub usd: f64,
-    pub of_usd: f64,
+    /// The whole of that budget.
+    pub budget_usd: f64,
+    /// Whether that budget is the caller's own, rather than the one for all callers.
     pub is_callers: bool,
 }
 
-/// The requests that share a month, model, project or caller.
+/// The totals of the requests that share a month, a model, a project or a caller.
 #[derive(Debug, Default, Serialize)]
+// RENAME Sum SpendingTotal
 pub struct Sum {
+    /// The month, model, project or caller that the requests share.
     #[serde(skip)]
     pub name: String,
-    /// Of the calls whose cost is known.
+    /// The cost of the calls whose cost is known.
     pub cost_usd: f64,
     pub calls: u32,
     pub failed_calls: u32,
@@ -62,8 +72,12 @@ pub struct Sum {
 }
 
 impl Store {
-    /// Writes the charge with the reservation that `reserve` makes, in one step for all processes.
-    /// A refusal writes nothing.
+    /// Checks `account`'s monthly budgets and adds `charge`, in one transaction, so that no two
+    /// processes can reserve the same money.
+    ///
+    /// `reserve` is told what is left, and returns a value for the caller and the amount to
+    /// reserve. If it refuses, nothing is written, and its error is the inner one. The outer error
+    /// is the database's.
     pub fn open_charge<T, E, F>(
         &self,
         account: Account,
@@ -76,37 +90,40 @@ impl Store {
         F: FnOnce(Left) -> Result<(T, f64), E> + Send + 'static,
     {
         self.database.write(move |database, _| {
-            let (all, own): (f64, f64) = database
+            let (spent_by_all, spent_by_caller): (f64, f64) = database
                 .prepare_cached(
                     "SELECT total(usd), total(usd) FILTER (WHERE caller = ?) FROM totals WHERE month = ?",
                 )?
                 .query_row([&account.filing.caller, &charge.month], |row| row.try_into())?;
+
             let left = |budget: Option<f64>, spent: f64, is_callers| {
-                let of_usd = budget.unwrap_or(f64::INFINITY);
-                Left { usd: of_usd - spent, of_usd, is_callers }
+                let budget_usd = budget.unwrap_or(f64::INFINITY);
+                Left { usd: budget_usd - spent, budget_usd, is_callers }
             };
-            let (shared, callers) =
-                (left(account.budget_usd, all, false), left(account.callers_budget_usd, own, true));
-            let (reservation, reserved_usd) =
-                match reserve(if callers.usd < shared.usd { callers } else { shared }) {
-                    Ok(reserved) => reserved,
-                    Err(refusal) => return Ok(Err(refusal)),
-                };
-            write(database, &account.filing, &Charge { reserved_usd, ..charge })?;
+            let shared = left(account.budget_usd, spent_by_all, false);
+            let callers = left(account.callers_budget_usd, spent_by_caller, true);
+            let tighter = if callers.usd < shared.usd { callers } else { shared };
+
+            let (reservation, reserved_usd) = match reserve(tighter) {
+                Ok(reserved) => reserved,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            write_charge(database, &account.filing, &Charge { reserved_usd, ..charge })?;
             Ok(Ok(reservation))
         })
     }
 
-    /// Adds the charge, or replaces the one with its id.
+    /// Adds `charge` to the ledger, or replaces the one with its id, without checking any budget.
     pub fn charge(
         &self,
         filing: Filing,
         charge: Charge,
     ) -> impl Future<Output = anyhow::Result<()>> + use<> {
-        self.database.write_soon(Box::new(move |database| write(database, &filing, &charge)))
+        self.database.write_soon(Box::new(move |database| write_charge(database, &filing, &charge)))
     }
 
-    /// Spending by `column`, dearest first, in one month or in all.
+    /// Totals the spending by the ledger's `column`, such as `model`, with the most expensive
+    /// first. A `month` limits it to that month.
     pub fn spending(
         &self,
         column: &'static str,
@@ -138,12 +155,14 @@ impl Store {
     }
 }
 
-fn write(database: &Connection, filing: &Filing, charge: &Charge) -> rusqlite::Result<()> {
+/// Inserts `charge`, or updates the row with its id. An unknown cost is stored as the amount that
+/// was reserved for it.
+fn write_charge(database: &Connection, filing: &Filing, charge: &Charge) -> rusqlite::Result<()> {
     let Charge { id, month, model, ending, cost, reserved_usd, usage } = charge;
     let usd = if *cost == Cost::Unknown { *reserved_usd } else { cost.usd().unwrap_or(0.0) };
-    let [input, output] = usage
-        .map_or([0, 0], |usage| [usage.input, usage.output])
-        .map(|tokens| i64::try_from(tokens).unwrap_or(i64::MAX));
+    let usage = usage.unwrap_or_default();
+    let input = i64::try_from(usage.input).unwrap_or(i64::MAX);
+    let output = i64::try_from(usage.output).unwrap_or(i64::MAX);
     let Filing { caller, project } = filing;
     database
         .prepare_cached(

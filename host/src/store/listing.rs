@@ -1,4 +1,4 @@
-//! Finding saved runs, and erasing them.
+//! Lists, searches and erases saved runs, and resolves the names by which users refer to them.
 
 use anyhow::{Context, bail, ensure};
 use brainstorm_core::Run;
@@ -8,42 +8,52 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::holder::Holders;
-use super::opening::writing;
+use super::opening::begin_write;
 use super::{State, Store, runs};
 use crate::secret::scrub;
 use crate::text::{count, shorten};
 
+/// An SQL condition: the run is `:caller`'s, or the reader sees every caller's runs.
 const IN_SCOPE: &str = "(:caller IS NULL OR caller = :caller)";
+/// An SQL condition: the run belongs to `:project` or `:worktree`, or no project was given.
 const IN_PROJECT: &str = "(:project IS NULL OR project IN (:project, :worktree))";
-/// A review whose result has an id that starts with `:id`. Ids are too short to be shared texts.
+/// An SQL condition: the run is a review whose result has an id that starts with `:id`. Ids are too
+/// short to be moved to the `texts` table, so they are found in the result's own JSON.
 const HAS_ID: &str =
     "kind = 'review' AND EXISTS (SELECT 1 FROM parts WHERE run = runs.key AND place = -2
     AND instr(json, '\"id\":\"' || :id))";
-/// A review that was saved with no branch. The first format gave listings the same kind, and an issue.
+/// An SQL condition: the run is a review that the first format saved, with no branch. That format
+/// gave listings the same kind, but only they have an issue.
 const IS_OLD_REVIEW: &str = "kind = 'review' AND EXISTS (SELECT 1 FROM parts WHERE run = runs.key
     AND place = -1 AND instr(json, '\"issue\":null'))";
 const MOST_WORDS: usize = 32;
+/// The fewest hex digits that are taken for the start of a finding's id.
 const SHORTEST_ID: usize = 8;
 
-/// The runs that a reader may see.
+/// Which saved runs a reader may see, and how the names that it gives are resolved.
 #[derive(Clone, Debug, Default)]
+// RENAME Scope HistoryScope
 pub struct Scope {
-    /// None for the user of this machine, who sees every caller's.
+    /// The caller whose runs are visible. `None` for the user of this machine, who sees every
+    /// caller's.
     pub caller: Option<String>,
-    /// Narrows lists and `last`. An id is found in any project.
+    /// The project to which lists and `last` are narrowed. An id is found in any project.
     pub project: Option<String>,
     /// The top of the reader's worktree, under which the first format filed that worktree's runs.
     pub worktree: Option<String>,
-    /// Keeps `last` from meaning a review of any other branch.
+    /// The reader's branch, which keeps `last` from meaning a review of any other.
     pub branch: Option<String>,
-    /// `last` means a review.
+    /// Whether `last` must be a review.
     pub wants_review: bool,
     /// Whether `last` and a prefix serve as an id.
     pub takes_short_ids: bool,
 }
 
+/// One line of the history's list.
 #[derive(Serialize)]
+// RENAME Listed ListedRun
 pub struct Listed {
+    /// The run's id, with `.N` appended if a later follow-up shares it.
     pub id: String,
     pub created_at: String,
     pub kind: String,
@@ -57,29 +67,38 @@ pub struct Listed {
     pub caller: Option<String>,
 }
 
+/// Which saved runs to erase.
 pub enum Forget {
-    /// An editor's session goes with all its follow-ups, unless the id has a number.
+    /// The runs with these names. An editor's session goes with all its follow-ups, unless the name
+    /// has a `.N`.
     Named(Vec<String>, Scope),
+    /// All runs that began at or before this time.
     Before(jiff::Timestamp),
 }
 
 impl Store {
-    /// The newest `limit` runs that hold every one of `words`.
+    /// Lists the newest `limit` runs in the scope whose question or answers hold every one of
+    /// `words`, each as a word's beginning. With no words, all runs match. A word that looks like a
+    /// finding's id also finds the reviews that have it.
     pub fn list(
         &self,
         words: &str,
         Scope { caller, project, worktree, .. }: Scope,
         limit: u32,
     ) -> impl Future<Output = anyhow::Result<Vec<Listed>>> + use<> {
-        let phrase = |word| format!("\"{}\"*", spaced(word).replace(['"', '\0'], " "));
+        // Each word becomes a quoted prefix query, so that none is read as search syntax.
+        let phrase = |word| format!("\"{}\"*", split_cjk(word).replace(['"', '\0'], " "));
         let phrases: Vec<_> = words.split_whitespace().map(phrase).collect();
         let id = Some(words.trim().to_lowercase()).filter(|word| is_start_of_id(word));
         self.database.ask(move |connection, holders| {
             ensure!(phrases.len() <= MOST_WORDS, "Search for at most {MOST_WORDS} words.");
-            if let Err(error) = settle(connection, holders) {
+            if let Err(error) = stop_abandoned_runs(connection, holders) {
                 // A database that can't be written can still be read.
                 tracing::debug!(%error, "abandoned runs were not indexed");
             }
+
+            // Every variant names both `:words` and `:id`, since a parameter must occur to be
+            // bound.
             let (from, order) = if phrases.is_empty() {
                 ("runs WHERE :words = '' AND :id IS NULL".to_owned(), "key")
             } else if id.is_some() {
@@ -89,6 +108,7 @@ impl Store {
                 let joined = "words CROSS JOIN runs ON key = words.rowid WHERE words MATCH :words AND :id IS NULL";
                 (joined.to_owned(), "words.rowid")
             };
+
             let mut found = connection.prepare(&format!(
                 "SELECT iif(number < (SELECT max(number) FROM runs AS same WHERE same.id = runs.id), id || '.' || number, id),
                         created_at, kind, state, subject, conclusion, models, cost_usd, cost, project, nullif(caller, '')
@@ -115,7 +135,8 @@ impl Store {
         })
     }
 
-    /// The JSON result of the newest review that has a finding or a file whose id starts with `id`.
+    /// Returns the JSON result of the newest review in the scope that has a finding or a file whose
+    /// id starts with `id`, or `None` if there is none.
     pub fn review_with_id(
         &self,
         id: String,
@@ -129,44 +150,35 @@ impl Store {
         })
     }
 
-    /// The JSON results of the reviews that began in `month`, oldest first.
+    /// Returns the JSON results of the reviews that began in `month`, oldest first. Each is reduced
+    /// by `keep` as it is read, so that they are never all in memory.
     pub fn reviews<T: Send + 'static>(
         &self,
         month: String,
         keep: fn(Value) -> T,
     ) -> impl Future<Output = anyhow::Result<Vec<T>>> + use<T> {
         self.database.ask(move |connection, _| {
-            let keys = select(
+            let keys = select_keys(
                 connection,
                 "kind = 'review' AND created_at LIKE ? || '%' ORDER BY key",
                 &month,
             )?;
-            let results =
-                keys.into_iter().map(|key| runs::result(connection, key).map(|it| it.map(keep)));
+            let results = keys
+                .into_iter()
+                .map(|key| runs::result(connection, key).map(|result| result.map(keep)));
             results.filter_map(Result::transpose).collect()
         })
     }
 
-    /// Returns how many runs it erased. No trace of their text stays in the database's files.
+    /// Erases saved runs, and returns how many. The database is then compacted, so that no trace of
+    /// their text stays in its files.
+    ///
+    /// Fails, erasing nothing, if a name means no run. Also fails, after erasing, if another
+    /// program's read keeps the old pages on disk.
     pub fn forget(&self, which: Forget) -> impl Future<Output = anyhow::Result<usize>> + use<> {
         self.database.ask(move |connection, _| {
-            let database = writing(connection)?;
-            let mut keys = Vec::new();
-            match which {
-                Forget::Before(time) => {
-                    keys = select(&database, "created_at <= ?", &super::stamp(time))?;
-                }
-                Forget::Named(names, scope) => {
-                    for name in names {
-                        let key = resolve(&database, &name, &scope)?.with_context(|| {
-                            format!("No saved run is `{}`, so nothing was erased.", shorten(&name, 80))
-                        })?;
-                        let same = "id = (SELECT id FROM runs WHERE key = ?)";
-                        let is_one = name.contains('.');
-                        keys.extend(if is_one { vec![key] } else { select(&database, same, &key)? });
-                    }
-                }
-            }
+            let database = begin_write(connection)?;
+            let keys = keys_to_forget(&database, which)?;
             let mut erased = 0;
             for key in keys {
                 database.prepare_cached("DELETE FROM words WHERE rowid = ?")?.execute([key])?;
@@ -177,6 +189,7 @@ impl Store {
                  INSERT INTO words (words) VALUES ('optimize')",
             )?;
             database.commit()?;
+
             connection.execute_batch("VACUUM")?;
             let is_held: bool =
                 connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
@@ -191,13 +204,42 @@ impl Store {
     }
 }
 
-/// Whether `word` could be the start of a finding's id.
-fn is_start_of_id(word: &str) -> bool {
-    let digits = word.strip_prefix(['s', 'u', 'x']).unwrap_or(word);
-    digits.get(..SHORTEST_ID).is_some_and(|start| start.bytes().all(|it| it.is_ascii_hexdigit()))
+/// Returns the keys of the runs that `which` means. Fails if one of its names means no run.
+fn keys_to_forget(database: &Connection, which: Forget) -> anyhow::Result<Vec<i64>> {
+    let (names, scope) = match which {
+        Forget::Before(time) => {
+            return Ok(select_keys(database, "created_at <= ?", &super::stamp(time))?);
+        }
+        Forget::Named(names, scope) => (names, scope),
+    };
+
+    let mut keys = Vec::new();
+    for name in names {
+        let key = resolve(database, &name, &scope)?.with_context(|| {
+            format!("No saved run is `{}`, so nothing was erased.", shorten(&name, 80))
+        })?;
+        if name.contains('.') {
+            keys.push(key);
+        } else {
+            // The follow-ups of an editor's session share its id.
+            keys.extend(select_keys(database, "id = (SELECT id FROM runs WHERE key = ?)", &key)?);
+        }
+    }
+    Ok(keys)
 }
 
-fn select(
+/// Returns whether `word` could be the start of a finding's or a file's id: at least eight hex
+/// digits, perhaps after a letter for the id's kind.
+fn is_start_of_id(word: &str) -> bool {
+    let digits = word.strip_prefix(['s', 'u', 'x']).unwrap_or(word);
+    digits
+        .get(..SHORTEST_ID)
+        .is_some_and(|start| start.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// Returns the keys of the runs that match `filter`, an SQL condition with `value` as its one
+/// parameter.
+fn select_keys(
     database: &Connection,
     filter: &str,
     value: &dyn rusqlite::ToSql,
@@ -206,7 +248,10 @@ fn select(
     keys.query_map([value], |row| row.get(0))?.collect()
 }
 
-/// The run that `name` means: an id, with `.N` for one that has follow-ups, its start, or `last`.
+/// Returns the key of the run that `name` means within `scope`, or `None` if there is none.
+///
+/// A name is an id, which means its latest follow-up unless `.N` picks one. If the scope takes
+/// short ids, it may also be the start of an id, or `last`. Fails if several ids start with it.
 pub(super) fn resolve(
     database: &Connection,
     name: &str,
@@ -215,7 +260,7 @@ pub(super) fn resolve(
     let Scope { caller, project, worktree, branch, wants_review, takes_short_ids } = scope;
     let name = name.trim().to_lowercase();
     if name == "last" && *takes_short_ids {
-        // A review whose branch is unknown is taken only if this branch has none.
+        // A review whose branch is unknown is taken only if there is no review of this branch.
         let last = format!(
             "SELECT key FROM runs WHERE {IN_SCOPE} AND {IN_PROJECT} AND ifnull(branch = :branch, true)
              AND (branch IS NOT NULL OR NOT :review OR {IS_OLD_REVIEW}) ORDER BY {} key DESC",
@@ -226,7 +271,12 @@ pub(super) fn resolve(
         };
         return Ok(database.query_row(&last, given, |row| row.get(0)).optional()?);
     }
-    let (start, number) = name.split_once('.').map_or((&*name, None), |(id, it)| (id, Some(it)));
+
+    let (start, number) = match name.split_once('.') {
+        Some((id, number)) => (id, Some(number)),
+        None => (&*name, None),
+    };
+    // `~` sorts after every character of an id, so the range holds all ids with this start.
     let end =
         if *takes_short_ids && !start.is_empty() { format!("{start}~") } else { start.into() };
     let mut found = database.prepare_cached(&format!(
@@ -241,7 +291,8 @@ pub(super) fn resolve(
     }
 }
 
-/// Makes a run's question and answers searchable. Files and diffs would drown them.
+/// Writes the words of `run`'s subject and answers to the search index, under its `key`. Files and
+/// diffs are left out, since they would drown those words.
 pub(super) fn index(database: &Connection, key: i64, run: &Run) -> rusqlite::Result<()> {
     let answers = run.log.replies().filter_map(|(_, reply)| reply.text());
     // A search asks only whether a word is there, so its repeats would be work for nothing.
@@ -250,18 +301,18 @@ pub(super) fn index(database: &Connection, key: i64, run: &Run) -> rusqlite::Res
     let said = Vec::from_iter(words).join(" ");
     database
         .prepare_cached("INSERT OR REPLACE INTO words (rowid, said) VALUES (?, ?)")?
-        .execute(params![key, spaced(&said)])
+        .execute(params![key, split_cjk(&said)])
         .map(drop)
 }
 
-/// Marks and indexes the runs whose process was killed.
-fn settle(connection: &mut Connection, holders: &Holders) -> anyhow::Result<()> {
+/// Marks each run whose process was killed as stopped, and adds it to the search index.
+fn stop_abandoned_runs(connection: &mut Connection, holders: &Holders) -> anyhow::Result<()> {
     let running: Vec<(i64, String)> = connection
         .prepare("SELECT key, holder FROM runs WHERE state = 'running'")?
         .query_map([], |row| row.try_into())?
         .collect::<Result<_, _>>()?;
     for (key, holder) in running.into_iter().filter(|(_, holder)| !holders.is_alive(holder)) {
-        let database = writing(connection)?;
+        let database = begin_write(connection)?;
         let stop = "UPDATE runs SET state = 'stopped', holder = NULL WHERE key = ? AND holder = ?";
         if database.execute(stop, params![key, holder])? > 0 {
             index(&database, key, &runs::load(&database, key, &mut false)?)?;
@@ -271,8 +322,9 @@ fn settle(connection: &mut Connection, holders: &Holders) -> anyhow::Result<()> 
     Ok(())
 }
 
-/// Chinese and Japanese have no spaces, so each of their characters is a word, and a word a phrase.
-fn spaced(text: &str) -> String {
+/// Puts spaces around each Chinese or Japanese character. Those scripts have no spaces of their
+/// own, so the index takes each character as a word, and a searched word as a phrase.
+fn split_cjk(text: &str) -> String {
     let mut words = String::with_capacity(text.len());
     for character in text.chars() {
         match character {

@@ -1,4 +1,7 @@
-//! Saved runs and the record of spending, in one SQLite database. Nothing is opened until it is needed.
+//! Stores saved runs and the ledger of spending in one SQLite database, and named tokens in files.
+//!
+//! Nothing is opened until it is needed. The user's keys are masked in all text that is written.
+//! The store must not know how runs are asked or shown: it keeps them as JSON.
 
 mod database;
 mod holder;
@@ -18,13 +21,16 @@ pub use self::listing::{Forget, Listed, Scope};
 pub use self::runs::{Filing, Saved, State, Update};
 pub use self::tokens::{Holding, Tokens};
 
+/// The handle to the history database.
+///
 /// Each method hands its work to the database's thread at once, in the order of the calls. The work
-/// is done whether or not the future is awaited.
+/// is done whether or not the returned future is awaited.
 pub struct Store {
     database: Database,
 }
 
 impl Store {
+    /// Creates the handle for the database in `data_dir`, without opening it.
     pub fn new(data_dir: &Path) -> Self {
         Self { database: Database::new(data_dir) }
     }
@@ -33,18 +39,19 @@ impl Store {
         &self.database.path
     }
 
-    /// Returns once all that was handed over is written.
+    /// Waits until all work so far is written, and closes the connection. Later calls open it
+    /// again.
     pub async fn close(&self) {
         self.database.close().await;
     }
 }
 
-/// The time as it is stored, which sorts as text.
+/// Formats `time` as it is stored: in RFC 3339 with milliseconds, which sorts as text.
 pub fn stamp(time: jiff::Timestamp) -> String {
     format!("{time:.3}")
 }
 
-/// The month that budgets count, in UTC.
+/// Returns the current month in UTC as `YYYY-MM`, which is the period that budgets count.
 pub fn this_month() -> String {
     jiff::Timestamp::now().strftime("%Y-%m").to_string()
 }

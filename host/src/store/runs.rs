@@ -1,4 +1,7 @@
-//! Writing a run as it grows, and reading it back.
+//! Writes a run to the database as it grows, and reads it back.
+//!
+//! A run has one row in `runs`, which lists and searches use. Its JSON is in `parts`: the head,
+//! each log entry at its index, and the result. A save so writes only the new entries.
 
 use anyhow::{Context, ensure};
 use brainstorm_core::cost::Spending;
@@ -14,63 +17,74 @@ use super::{Store, texts};
 use crate::secret::scrub;
 use crate::text::shorten;
 
+/// The place in `parts` of a run's head, which is the run without its log.
 const HEAD: i64 = -1;
+/// The place in `parts` of a run's result.
 const RESULT: i64 = -2;
 const DAMAGED: &str = "The saved run is damaged. `brainstorm history forget` erases it";
 const SUBJECT_BYTES: usize = 300;
-/// Where a follow-up holds the run before it. A saved one is there as its key, so that `forget`
-/// has one copy to erase.
+/// The JSON pointer at which a follow-up holds the run before it. If that run is saved too, only
+/// its key is stored there, so that `forget` has one copy to erase.
 const EARLIER: &str = "/spec/debate/earlier";
 
-/// Whose a run is.
+/// The caller and the project under which a run is saved and its spending is recorded.
 #[derive(Clone, Debug)]
+// RENAME Filing SaveTarget
 pub struct Filing {
-    /// Empty for the user of this machine.
+    /// The name of the caller's token. Empty for the user of this machine.
     pub caller: String,
     pub project: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// How far a saved run has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
+// RENAME State RunState
 pub enum State {
     Running,
-    /// For the editor.
+    /// The run waits for the editor or its subagents.
     Waiting,
     Stopped,
     Done,
 }
 
+/// A run to be saved, with how much of it the database already has.
+// RENAME Update RunUpdate
 pub struct Update {
     pub run: Run,
+    // RENAME filing save_target
     pub filing: Filing,
-    /// How many of its entries the database has. None if all of it is to be written.
+    /// How many of the log's entries the database has. `None` if all of the run is to be written.
     pub stored: Option<usize>,
     pub state: State,
+    /// A finished run's outcome in one line, for the history's list.
     pub conclusion: Option<String>,
+    /// The JSON result to store, if there is one.
     pub result: Option<Value>,
 }
 
+/// A run as it was loaded from the database.
+// RENAME Saved SavedRun
 pub struct Saved {
     pub run: Run,
+    // RENAME filing save_target
     pub filing: Filing,
     pub state: State,
-    /// How many entries it had when it last waited for the editor.
+    /// How many log entries the run had when it last waited for the editor.
     pub waited: Option<usize>,
-    /// As the release that ran it reported them.
+    /// The outcome in one line, as the release that made the run reported it.
     pub conclusion: Option<String>,
+    /// The JSON result, as the release that made the run reported it.
     pub result: Option<Value>,
-    /// It follows up a run that has been erased.
+    /// Whether the run follows up one that has been erased.
     pub lost_earlier: bool,
 }
 
 impl State {
+    /// Returns the name that the database stores and the history shows.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Waiting => "waiting",
-            Self::Stopped => "stopped",
-            Self::Done => "done",
-        }
+        self.into()
     }
 }
 
@@ -81,17 +95,22 @@ impl FromSql for State {
 }
 
 impl Store {
+    /// Saves a run in one transaction: its new log entries, its state, its cost and any result.
+    ///
+    /// A running run is marked as held by this process, and any other is indexed for search. If the
+    /// user has erased the run meanwhile, nothing is written.
     pub fn save(&self, update: Update) -> impl Future<Output = anyhow::Result<()>> + use<> {
         self.database.write(move |database, holders| {
             let Update { run, filing, stored, state, conclusion, result } = update;
-            let holder = (state == State::Running).then(|| holders.own()).transpose()?;
+            let holder = (state == State::Running).then(|| holders.own_name()).transpose()?;
             let key = match (key_of(database, &run)?, stored) {
                 (Some(key), Some(_)) => key,
                 (Some(key), None) => write_head(database, key, &run).map(|()| key)?,
                 (None, None) => insert(database, &run, &filing)?,
-                // The user had it forgotten while it ran.
+                // The user erased the run while it ran.
                 (None, Some(_)) => return Ok(()),
             };
+
             let from = stored.unwrap_or(0);
             database
                 .prepare_cached("DELETE FROM parts WHERE run = ? AND place >= ?")?
@@ -99,7 +118,10 @@ impl Store {
             for (place, record) in run.log.0.iter().enumerate().skip(from) {
                 texts::write(database, key, place as i64, json!(record))?;
             }
-            result.map(|result| texts::write(database, key, RESULT, result)).transpose()?;
+            if let Some(result) = result {
+                texts::write(database, key, RESULT, result)?;
+            }
+
             let spending = Spending::of(run.log.paid_replies().map(|(_, reply)| reply));
             database
                 .prepare_cached(
@@ -122,36 +144,47 @@ impl Store {
         })
     }
 
-    /// Takes the sole right to go on with `run`. False if another process has it, or has taken it
-    /// past the `seen` entries.
+    /// Takes the sole right to go on with `run`, and marks it as running. Returns true also if the
+    /// run is not in the database.
+    ///
+    /// Returns false if another live process holds the run, or has taken it further: to its end, to
+    /// a later wait for the editor, or beyond the `seen` log entries that the caller knows of.
     pub fn claim(
         &self,
         run: &Run,
         seen: usize,
     ) -> impl Future<Output = anyhow::Result<bool>> + use<> {
-        let (id, created_at, at) = (run.id.clone(), run.created_at.clone(), run.log.0.len());
+        let id = run.id.clone();
+        let created_at = run.created_at.clone();
+        let logged = run.log.0.len();
         self.database.write(move |database, holders| {
-            let own = holders.own()?;
+            let this_process = holders.own_name()?;
             let found: Option<(i64, Option<String>, bool)> = database
                 .prepare_cached(
                     "SELECT key, holder, state = 'done' OR entries > ?3 OR ifnull(waited, 0) > ?4
                      FROM runs WHERE id = ?1 AND created_at = ?2",
                 )?
-                .query_row(params![id, created_at, seen as i64, at as i64], |row| row.try_into())
+                .query_row(params![id, created_at, seen as i64, logged as i64], |row| {
+                    row.try_into()
+                })
                 .optional()?;
             let Some((key, holder, is_further)) = found else { return Ok(true) };
-            if is_further || holder.is_some_and(|holder| holders.is_another(&holder)) {
+            if is_further || holder.is_some_and(|holder| holders.is_other_live_process(&holder)) {
                 return Ok(false);
             }
+
             database
                 .prepare_cached("UPDATE runs SET state = 'running', holder = ? WHERE key = ?")?
-                .execute(params![own, key])?;
+                .execute(params![this_process, key])?;
             Ok(true)
         })
     }
 
-    /// As [`Store::claim`], for a run that may have ended, and whose failed turns are to be asked
-    /// again. Its result is dropped.
+    /// Takes the sole right to a run that may have ended, so that its failed turns can be asked
+    /// again. The stored result is dropped.
+    ///
+    /// Returns false if the run is not in the database, or another process holds it or has added to
+    /// it. Fails if a later run follows it up.
     pub fn reopen(&self, run: &Run) -> impl Future<Output = anyhow::Result<bool>> + use<> {
         let run = run.clone();
         self.database.write(move |database, holders| {
@@ -166,24 +199,28 @@ impl Store {
                 !is_followed_up,
                 "A later run follows that one up as it is, so its failed turns can't be asked again."
             );
+
             let (holder, entries): (Option<String>, i64) = database.query_row(
                 "SELECT holder, entries FROM runs WHERE key = ?",
                 [key],
                 |row| row.try_into(),
             )?;
             let is_further = entries > run.log.0.len() as i64;
-            if is_further || holder.is_some_and(|holder| holders.is_another(&holder)) {
+            if is_further || holder.is_some_and(|holder| holders.is_other_live_process(&holder)) {
                 return Ok(false);
             }
+
             database.execute(
                 "UPDATE runs SET state = 'running', holder = ?, waited = NULL WHERE key = ?",
-                params![holders.own()?, key],
+                params![holders.own_name()?, key],
             )?;
             database.execute("DELETE FROM parts WHERE run = ? AND place = ?", [key, RESULT])?;
             Ok(true)
         })
     }
 
+    /// Loads the run that `name` means within `scope`, or returns `None` if there is none. A run
+    /// whose process was killed is reported as stopped.
     pub fn find(
         &self,
         name: &str,
@@ -220,16 +257,21 @@ impl Store {
     }
 }
 
+/// Returns the stored JSON result of the run with `key`, or `None` if it has none.
 pub(super) fn result(database: &Connection, key: i64) -> anyhow::Result<Option<Value>> {
     Ok(texts::read(database, key, RESULT, RESULT)?.pop())
 }
 
+/// Returns the key of `run`'s row, or `None` if it is not saved. A follow-up shares its debate's
+/// id, so the creation time is matched too.
 fn key_of(database: &Connection, run: &Run) -> rusqlite::Result<Option<i64>> {
     let mut find =
         database.prepare_cached("SELECT key FROM runs WHERE id = ? AND created_at = ?")?;
     find.query_row([&run.id, &run.created_at], |row| row.get(0)).optional()
 }
 
+/// Adds a row and a head for a new `run`, and returns its key. The caller then writes the log and
+/// the state.
 fn insert(database: &Connection, run: &Run, filing: &Filing) -> anyhow::Result<i64> {
     let subject = scrub(run.spec.subject());
     let key = database
@@ -250,6 +292,8 @@ fn insert(database: &Connection, run: &Run, filing: &Filing) -> anyhow::Result<i
     Ok(key)
 }
 
+/// Writes `run` without its log, and the list of its seats. A saved run that it follows up is
+/// replaced by that run's key.
 fn write_head(database: &Connection, key: i64, run: &Run) -> anyhow::Result<()> {
     let mut head = json!(Run { log: Log::default(), ..run.clone() });
     if let Some(earlier) = run.spec.earlier()
@@ -264,24 +308,30 @@ fn write_head(database: &Connection, key: i64, run: &Run) -> anyhow::Result<()> 
     texts::write(database, key, HEAD, head)
 }
 
+/// Loads the run with `key`, together with the runs that it follows up. Sets `lost_earlier` if one
+/// of those has been erased.
 pub(super) fn load(
     database: &Connection,
     key: i64,
     lost_earlier: &mut bool,
 ) -> anyhow::Result<Run> {
-    serde_json::from_value(whole(database, key, lost_earlier)?).context(DAMAGED)
+    serde_json::from_value(load_json(database, key, lost_earlier)?).context(DAMAGED)
 }
 
-/// Null if there is no such run.
-fn whole(database: &Connection, key: i64, lost_earlier: &mut bool) -> anyhow::Result<Value> {
+/// Puts the run with `key` together as JSON: its head in today's format, its log, and in place of
+/// an earlier run's key that whole run. Returns null if there is no such run, and sets
+/// `lost_earlier` if an earlier one is missing.
+fn load_json(database: &Connection, key: i64, lost_earlier: &mut bool) -> anyhow::Result<Value> {
     let mut parts = texts::read(database, key, HEAD, i64::MAX)?.into_iter();
     let Some(mut run) = parts.next().filter(Value::is_object) else { return Ok(Value::Null) };
     run["log"] = parts.collect();
     upgrade_spec(&mut run["spec"]).context(DAMAGED)?;
+
+    // An earlier run always has a lower key, so a damaged database can't cause a loop.
     if let Some(earlier) = run.pointer_mut(EARLIER)
         && let Some(key) = earlier.as_i64().filter(|earlier| *earlier < key)
     {
-        *earlier = whole(database, key, lost_earlier)?;
+        *earlier = load_json(database, key, lost_earlier)?;
         *lost_earlier |= earlier.is_null();
     }
     Ok(run)

@@ -1,5 +1,7 @@
-//! Named tokens for a server over HTTP. Each is a file named by the token's SHA-256, so the token
-//! itself is nowhere on disk, and deleting the file revokes it.
+//! Stores the named bearer tokens of a server over HTTP.
+//!
+//! Each token has a file that is named by the token's SHA-256. So the token itself is nowhere on
+//! disk, and deleting the file revokes it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,17 +13,19 @@ use crate::atomic;
 use crate::config::file::sha256;
 use crate::text::shorten;
 
+/// The folder of token files.
 pub struct Tokens(PathBuf);
 
-/// What a token's holder may do.
+/// A token's name, and what its holder may do. This is the content of the token's file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+// RENAME Holding TokenGrant
 pub struct Holding {
     pub name: String,
     pub created_at: String,
     pub monthly_budget_usd: Option<f64>,
-    /// Providers, models and patterns. None are listed where all are allowed.
+    /// The providers, models and patterns that the holder may ask. An empty list allows all.
     pub models: Vec<String>,
-    /// The file that it was read from. The token is valid for as long as that exists.
+    /// The file that this was read from. The token is valid for as long as that file exists.
     #[serde(skip)]
     pub file: PathBuf,
 }
@@ -31,9 +35,10 @@ impl Tokens {
         Self(data_dir.join("tokens"))
     }
 
-    /// Returns the new token.
-    pub fn add(&self, holding: &Holding) -> anyhow::Result<String> {
-        let name = &holding.name;
+    /// Creates a random token for `grant`, writes its file, and returns the token, which can't be
+    /// recovered later. Fails if the grant's name is malformed or taken.
+    pub fn add(&self, grant: &Holding) -> anyhow::Result<String> {
+        let name = &grant.name;
         let is_plain = |c: char| c.is_alphanumeric() || "._-@+".contains(c);
         ensure!(
             (1..=64).contains(&name.len()) && name.chars().all(is_plain),
@@ -43,15 +48,17 @@ impl Tokens {
             self.path_of(name)?.is_none(),
             "There is a token named {name}. To replace it, first run `brainstorm token remove {name}`."
         );
+
         let random = || uuid::Uuid::new_v4().simple();
         let token = format!("bst_{}{}", random(), random());
-        let json = serde_json::to_vec_pretty(holding)?;
+        let json = serde_json::to_vec_pretty(grant)?;
         fs::create_dir_all(&self.0)
             .and_then(|()| atomic::write(&self.file(&token), &json))
             .with_context(|| format!("Can't write in {}", self.0.display()))?;
         Ok(token)
     }
 
+    /// Revokes the token called `name` by deleting its file. Fails if there is no such token.
     pub fn remove(&self, name: &str) -> anyhow::Result<()> {
         let path = self.path_of(name)?.with_context(|| {
             format!(
@@ -62,34 +69,40 @@ impl Tokens {
         fs::remove_file(&path).with_context(|| format!("Can't remove {}", path.display()))
     }
 
-    /// None for a token that is unknown, revoked or unreadable.
+    /// Returns what `token` may do, or `None` if it is unknown or revoked, or its file is
+    /// unreadable.
+    // RENAME holding grant_of
     pub fn holding(&self, token: &str) -> Option<Holding> {
         read(&self.file(token)).ok()
     }
 
-    /// By name.
+    /// Returns the grants of all tokens, sorted by name. Fails if any token's file is unreadable.
     pub fn all(&self) -> anyhow::Result<Vec<Holding>> {
         let files = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|file| file.path());
-        let files = files.filter(|path| path.extension().is_some_and(|it| it == "json"));
+        let files =
+            files.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
         let mut all: Vec<_> = files.map(|path| read(&path)).collect::<Result<_, _>>()?;
         all.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(all)
     }
 
+    /// Returns the file of the token called `name`, ignoring case, or `None` if there is none.
     fn path_of(&self, name: &str) -> anyhow::Result<Option<PathBuf>> {
-        let named = self.all()?.into_iter().find(|it| it.name.eq_ignore_ascii_case(name));
-        Ok(named.map(|holding| holding.file))
+        let named = self.all()?.into_iter().find(|grant| grant.name.eq_ignore_ascii_case(name));
+        Ok(named.map(|grant| grant.file))
     }
 
+    /// Returns the path that `token`'s file has, whether or not it exists.
     fn file(&self, token: &str) -> PathBuf {
         self.0.join(sha256(token.as_bytes())).with_extension("json")
     }
 }
 
+/// Reads the grant in the token file at `path`.
 fn read(path: &Path) -> anyhow::Result<Holding> {
     let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
-    let holding = read().with_context(|| {
+    let grant = read().with_context(|| {
         format!("{} lets nobody in, as it can't be read. Delete it", path.display())
     })?;
-    Ok(Holding { file: path.to_owned(), ..holding })
+    Ok(Holding { file: path.to_owned(), ..grant })
 }

@@ -1,10 +1,10 @@
-//! Where a run's money went, and what the providers' caches saved.
+//! Words where a run's money went, and what the providers' prompt caches saved.
 
 use brainstorm_core::cost::{CostBasis, CostRow, dollars};
 use indexmap::{IndexMap, IndexSet};
 
-/// The cost by model, by stage, and the caches' part. Each is left out where it would add nothing
-/// to the total.
+/// Returns up to three sentences: the cost by model, the cost by stage, and what caching did. Each
+/// is left out if it would say no more than the total does.
 pub fn sentences(rows: &[CostRow]) -> Vec<String> {
     let mut sentences = Vec::new();
     if CostRow::total(rows).usd.is_some_and(|usd| usd > 0.0) {
@@ -15,7 +15,8 @@ pub fn sentences(rows: &[CostRow]) -> Vec<String> {
     sentences
 }
 
-/// None if all rows have the same `name`.
+/// Returns the sentence `Cost by NOUN: …`, with `rows` grouped by `name`. `None` if they all fall
+/// in one group.
 fn shares(noun: &str, rows: &[CostRow], name: fn(&CostRow) -> &str) -> Option<String> {
     let mut groups: IndexMap<&str, Vec<&CostRow>> = IndexMap::new();
     for row in rows {
@@ -28,7 +29,8 @@ fn shares(noun: &str, rows: &[CostRow], name: fn(&CostRow) -> &str) -> Option<St
     Some(format!("Cost by {noun}: {}.", Vec::from_iter(groups.into_iter().map(share)).join("; ")))
 }
 
-/// None if nothing was read from a cache or written to one.
+/// Says how much of the input the caches served and what that saved, naming any models whose saving
+/// is unknown. `None` if nothing was read from a cache or written to one.
 pub fn on_caches(rows: &[CostRow]) -> Option<String> {
     let usage = CostRow::total(rows).usage.filter(|usage| usage.used_cache())?;
     let percent = usage.cached_input as f64 * 100.0 / usage.input.max(1) as f64;

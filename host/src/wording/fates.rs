@@ -1,4 +1,4 @@
-//! What every view says of the files in a change: which were read, which were not, and why.
+//! Words the fates of a change's files: which were read, which were not, and why.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,11 @@ use brainstorm_core::flow::review::{Coverage, Omission};
 
 use crate::text::{count, some_of};
 
+/// The most paths that one group lists. The rest are counted.
 const MOST_NAMED: usize = 50;
 
 /// The files that share a fate and a reason.
+// RENAME Group FateGroup
 pub struct Group {
     pub fate: Fate,
     /// What follows the fate, such as `, as lock files: Cargo.lock`.
@@ -17,13 +19,15 @@ pub struct Group {
 }
 
 impl Group {
-    /// As an item of a Markdown list.
+    /// Formats the group as an item of a Markdown list. `escape` keeps a path from being read as
+    /// markup.
     pub fn item(&self, escape: impl Fn(&str) -> String) -> String {
         format!("- **{}**{}", self.fate, escape(&self.detail))
     }
 }
 
-/// Such as `Of 5 files, 3 read and 2 skipped.` None for plain code, which has no files.
+/// Counts the files by fate, as in `The change has 5 files: 3 read, 2 skipped.` Returns `None` for
+/// plain code, which has no files.
 pub fn headline(coverage: &Coverage) -> Option<String> {
     let fates = &coverage.files_by_fate;
     let counts = [
@@ -34,6 +38,7 @@ pub fn headline(coverage: &Coverage) -> Option<String> {
     ];
     let counts = counts.iter().filter(|(_, paths)| !paths.is_empty());
     let counts: Vec<_> = counts.map(|(fate, paths)| format!("{} {fate}", paths.len())).collect();
+
     let parts = if coverage.parts > 1 {
         format!(" It was sent in {} parts.", coverage.parts)
     } else {
@@ -43,7 +48,8 @@ pub fn headline(coverage: &Coverage) -> Option<String> {
     (!counts.is_empty()).then(|| format!("The change has {files}: {}.{parts}", counts.join(", ")))
 }
 
-/// The worst fate comes first.
+/// Groups the files that were not read by their reason, and adds one group for those that were. The
+/// worst fate comes first.
 pub fn groups(coverage: &Coverage) -> Vec<Group> {
     let mut by_reason: BTreeMap<Reason, Vec<String>> = BTreeMap::new();
     for omission in &coverage.omissions {
@@ -54,6 +60,7 @@ pub fn groups(coverage: &Coverage) -> Vec<Group> {
         detail: format!(", {reason}: {}", some_of(&paths, MOST_NAMED)),
     };
     let mut groups: Vec<_> = by_reason.into_iter().map(group).collect();
+
     let read = &coverage.files_by_fate.read;
     if !read.is_empty() {
         groups.push(Group { fate: Fate::Read, detail: format!(": {}", some_of(read, MOST_NAMED)) });
@@ -62,11 +69,12 @@ pub fn groups(coverage: &Coverage) -> Vec<Group> {
     groups
 }
 
-/// The groups as a Markdown list. `escape` keeps a path from being read as markup.
+/// Formats all [`groups`] as a Markdown list. `escape` keeps a path from being read as markup.
 pub fn list(coverage: &Coverage, escape: impl Fn(&str) -> String) -> String {
     Vec::from_iter(groups(coverage).iter().map(|group| group.item(&escape))).join("\n")
 }
 
+/// Returns the path of a file that was not read and, if someone accepted that, who did and why.
 fn described(Omission { path, accepted, .. }: &Omission) -> String {
     let Some(accepted) = accepted else { return path.clone() };
     let by = accepted.by.as_ref().map(|who| format!(" by {who}")).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! What every view says of a finding or a remark.
+//! Words a review's findings and remarks, and sorts the findings into a report's sections.
 
 use brainstorm_core::flow::review::{
     Novelty, Remark, RemarkStanding, ReviewFinding, ReviewResult, Ruling, Stance, Standing,
@@ -7,7 +7,8 @@ use brainstorm_core::read::finding::Edit;
 
 use crate::text::markdown;
 
-/// As `file:line`. Empty for a finding with neither.
+/// Returns where a finding is, as `file:line`, or whichever of the two it has. Empty if it has
+/// neither.
 pub fn place(finding: &ReviewFinding) -> String {
     match (&finding.file, finding.line) {
         (Some(file), Some(line)) => format!("{file}:{line}"),
@@ -16,7 +17,8 @@ pub fn place(finding: &ReviewFinding) -> String {
     }
 }
 
-/// How it fared, in a few words.
+/// Says in a few words how a finding came out, such as `upheld, lowered from high, still open`. A
+/// finding that code could not place also says so.
 pub fn outcome(finding: &ReviewFinding) -> String {
     let standing = match finding.standing {
         Standing::Agreed => "agreed",
@@ -28,6 +30,7 @@ pub fn outcome(finding: &ReviewFinding) -> String {
         Standing::Lone if finding.is_secret() => "certain",
         Standing::Lone => "lone",
     };
+
     let change = match finding.change {
         Some(Novelty::Fixed) if finding.standing == Standing::Refuted || finding.is_secret() => {
             return "fixed".into();
@@ -38,40 +41,52 @@ pub fn outcome(finding: &ReviewFinding) -> String {
         Some(Novelty::Open) if finding.stands() => ", still open",
         Some(Novelty::Open) | None => "",
     };
+
     let unplaced =
         if finding.grounded { String::new() } else { format!(", {}", finding.place.label()) };
     let lowered = finding.lowered_from.map(|grade| format!(", lowered from {grade}"));
     format!("{standing}{}{change}{unplaced}", lowered.unwrap_or_default())
 }
 
-/// How it fared, and who stands behind it.
+/// Returns a finding's [`outcome`] and who found it, as in `agreed; found by a, b`.
 pub fn standing(finding: &ReviewFinding) -> String {
     let by = if finding.is_secret() { "code".into() } else { finding.models.join(", ") };
     format!("{}; found by {by}", outcome(finding))
 }
 
-/// Each ruling on it, and its dismissal, as sentences.
+/// Returns a sentence for each ruling on a finding, and one for its dismissal if it has one.
 pub fn reasons(finding: &ReviewFinding) -> Vec<String> {
-    let dismissed = finding.dismissal.iter().map(|it| match &it.by {
-        Some(who) => format!("Dismissed by {who}: {}", it.reason),
-        None if it.local => {
-            format!("Dismissed: {} (only on this machine, until the base branch has it)", it.reason)
+    let mut sentences = Vec::new();
+    for given in &finding.rulings {
+        // A finding that was merged from several already shows that it had a duplicate.
+        if given.ruling == Stance::Duplicate && finding.members.len() >= 2 {
+            continue;
         }
-        None => format!("Dismissed: {}", it.reason),
-    });
-    let worded = |it: &Ruling| match it {
-        Ruling { ruling: Stance::Refuted, counts: true, model, reason, .. }
-            if finding.change == Some(Novelty::Fixed) =>
-        {
-            format!("{model} found it fixed: {reason}")
+        let found_it_fixed = given.ruling == Stance::Refuted
+            && given.counts
+            && finding.change == Some(Novelty::Fixed);
+        if found_it_fixed {
+            sentences.push(format!("{} found it fixed: {}", given.model, given.reason));
+        } else {
+            sentences.push(ruling(given));
         }
-        _ => ruling(it),
-    };
-    // The merge has said all that such a ruling does.
-    let is_news = |it: &&Ruling| it.ruling != Stance::Duplicate || finding.members.len() < 2;
-    finding.rulings.iter().filter(is_news).map(worded).chain(dismissed).collect()
+    }
+
+    if let Some(dismissal) = &finding.dismissal {
+        let reason = &dismissal.reason;
+        sentences.push(match &dismissal.by {
+            Some(who) => format!("Dismissed by {who}: {reason}"),
+            None if dismissal.local => {
+                format!("Dismissed: {reason} (only on this machine, until the base branch has it)")
+            }
+            None => format!("Dismissed: {reason}"),
+        });
+    }
+    sentences
 }
 
+/// Words one examiner's ruling as a sentence with its reason. A ruling with a `flaw` is worded as
+/// one that doesn't count.
 pub fn ruling(
     Ruling { model, ruling, severity, of, reason, file, quote, flaw, .. }: &Ruling,
 ) -> String {
@@ -105,16 +120,21 @@ pub fn ruling(
     }
 }
 
-/// A fix as the lines that it takes out and puts in, under each one's place.
+/// Formats the edits of a fix like a diff: each has an `@@ file:line` header, and then its lines
+/// marked with `-`, `+` or a space.
 pub fn edits(edits: &[Edit]) -> String {
     let mut lines = Vec::new();
     for Edit { file, line, old, new, .. } in edits {
         lines.push(format!("@@ {file}:{line}"));
-        // An edit that only adds lines repeats one that is there.
-        let (old, new) = (Vec::from_iter(old.lines()), Vec::from_iter(new.lines()));
+
+        // Lines that an edit repeats at its start or its end are shown as context. An edit that
+        // only adds lines always repeats one.
+        let old = Vec::from_iter(old.lines());
+        let new = Vec::from_iter(new.lines());
         let above = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
         let ends = old[above..].iter().rev().zip(new[above..].iter().rev());
         let below = ends.take_while(|(a, b)| a == b).count();
+
         let (removed, kept) = old[above..].split_at(old.len() - above - below);
         let added = &new[above..new.len() - below];
         for (sign, part) in [(' ', &old[..above]), ('-', removed), ('+', added), (' ', kept)] {
@@ -124,14 +144,18 @@ pub fn edits(edits: &[Edit]) -> String {
     lines.join("\n")
 }
 
-/// The code of its fix. It is empty if it has none.
+/// Returns the code of a finding's fix: its edits as a diff, or else its suggested replacement.
+/// Empty if it has neither.
 pub fn fix_code(finding: &ReviewFinding) -> String {
     if finding.fix.is_empty() { finding.replacement.trim().to_owned() } else { edits(&finding.fix) }
 }
 
-/// The findings of a result under a report's headings. A re-review's leading ones are sorted by their age.
+/// Sorts a result's findings into the sections of a report, leaving out empty ones. A re-review
+/// splits the leading findings into those still open and the new ones.
 pub fn sections(result: &ReviewResult) -> Vec<(Section, Vec<&ReviewFinding>)> {
-    let (open, new) = result.leading().into_iter().partition(|it| it.change == Some(Novelty::Open));
+    let (open, new) =
+        result.leading().into_iter().partition(|finding| finding.change == Some(Novelty::Open));
+    // Only a re-review has a list of fixed findings.
     let leading = if result.fixed.is_some() { Section::New } else { Section::Leading };
     let mut sections = vec![
         (Section::StillOpen, open),
@@ -143,8 +167,10 @@ pub fn sections(result: &ReviewResult) -> Vec<(Section, Vec<&ReviewFinding>)> {
     sections
 }
 
+/// A heading under which a report lists findings.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
+    /// The findings that a first review shows first.
     Leading,
     StillOpen,
     New,
@@ -163,32 +189,38 @@ impl Section {
         }
     }
 
+    /// Returns whether the section holds leading findings, which a report shows first.
     pub fn leads(self) -> bool {
         matches!(self, Self::Leading | Self::StillOpen | Self::New)
     }
 }
 
-/// How a re-review's findings compare with the earlier ones. It is empty for a first review.
+/// Returns a sentence that counts a re-review's fixed, still open and new findings. Empty for a
+/// first review, or if there are none.
 pub fn progress(result: &ReviewResult) -> String {
     let Some(fixed) = &result.fixed else { return String::new() };
-    let standing =
-        |age| result.findings.iter().filter(|it| it.stands() && it.change == Some(age)).count();
-    let counts = [
+    let count_standing = |novelty| {
+        let standing = result.findings.iter().filter(|finding| finding.stands());
+        standing.filter(|finding| finding.change == Some(novelty)).count()
+    };
+
+    let mut counts = Vec::new();
+    for (number, what) in [
         (fixed.len(), "fixed"),
-        (standing(Novelty::Open), "still open"),
-        (standing(Novelty::New), "new"),
-    ];
-    let counts = Vec::from_iter(
-        counts.iter().filter(|it| it.0 > 0).map(|(number, what)| format!("{number} {what}")),
-    );
-    if counts.is_empty() {
-        String::new()
-    } else {
-        format!("Since the earlier review: {}.", counts.join(", "))
+        (count_standing(Novelty::Open), "still open"),
+        (count_standing(Novelty::New), "new"),
+    ] {
+        if number > 0 {
+            counts.push(format!("{number} {what}"));
+        }
     }
+    if counts.is_empty() {
+        return String::new();
+    }
+    format!("Since the earlier review: {}.", counts.join(", "))
 }
 
-/// What leads a remark's text.
+/// Returns the words that introduce a remark's text: who wrote it, and whether it was cleared.
 pub fn remark_lead(remark: &Remark) -> String {
     let outcome = match remark.standing {
         RemarkStanding::Open => "It has not been cleared",
@@ -198,8 +230,9 @@ pub fn remark_lead(remark: &Remark) -> String {
     format!("{} wrote this outside its list of findings. {outcome}:", remark.model)
 }
 
-/// Where a tool that needs a place is to show it, as a line of the new file. One that has none
-/// goes on the first changed file.
+/// Returns the file and the line, in the new version, at which a format that needs a place shows a
+/// finding. A finding that code could not place goes on line 1 of the first changed file. `None` if
+/// there is no file to use.
 pub fn anchor<'a>(finding: &'a ReviewFinding, result: &'a ReviewResult) -> Option<(&'a str, u32)> {
     if !finding.grounded {
         return Some((result.subject.files.first()?, 1));

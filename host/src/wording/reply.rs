@@ -1,20 +1,22 @@
-//! What came of an author's reply, in a few lines.
+//! Words what came of an author's reply to a finding.
 
 use brainstorm_core::flow::review::{ReplyOutcome, ReviewFinding, ReviewResult, Standing};
 
 use super::finding;
 
-/// Plain sentences: what became of the finding, who changed their mind, and each model's answer.
-/// It is empty for a review that is no reply.
+/// Returns plain sentences on what became of the finding, who changed their mind, and each model's
+/// answer. Empty for a review that is no reply.
 pub fn sentences(result: &ReviewResult) -> Vec<String> {
     let Some(reply) = &result.reply else { return Vec::new() };
     let Ok(finding) = result.finding(&reply.finding) else { return Vec::new() };
+
     let minds = match &reply.changed_their_mind[..] {
         [] => "Nobody changed their mind.".to_owned(),
         [one] => format!("{one} changed its mind."),
         several => format!("{} changed their minds.", several.join(", ")),
     };
-    let mut sentences = vec![format!("\"{}\" {}. {minds}", finding.title, fate(reply, finding))];
+    let mut sentences =
+        vec![format!("\"{}\" {}. {minds}", finding.title, what_became_of(reply, finding))];
     sentences.extend(reply.rulings.iter().map(finding::ruling));
     if finding.stands() && result.summary.independent_models < 2 {
         sentences.push(
@@ -24,7 +26,8 @@ pub fn sentences(result: &ReviewResult) -> Vec<String> {
     sentences
 }
 
-fn fate(reply: &ReplyOutcome, finding: &ReviewFinding) -> String {
+/// Says what became of `finding` after the reply, as a phrase to follow its title: `is refuted`.
+fn what_became_of(reply: &ReplyOutcome, finding: &ReviewFinding) -> String {
     match finding.standing {
         Standing::Refuted => "is refuted".into(),
         Standing::Preexisting => "is older than the change".into(),

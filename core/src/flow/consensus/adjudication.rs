@@ -1,4 +1,7 @@
-//! The arbiter's ruling on a round: its verdict, and a decision on each issue.
+//! Parses and checks the arbiter's ruling on a round: its verdict, and a decision on each issue.
+//!
+//! Every doubt is settled against the plan. An issue stands unless the arbiter clearly dismisses or
+//! defers it, with a reason.
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,6 +17,7 @@ use crate::text::{letters, shorten};
 
 const UNDECIDED: &str = "The arbiter gave no readable decision, so the issue stands.";
 
+// What the arbiter does with an issue. To accept an issue is to agree that the plan must change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
@@ -23,6 +27,8 @@ pub enum Action {
     Defer,
 }
 
+// The arbiter's decision on one issue. `source` is the peer that raised it, and is empty for an
+// issue of the arbiter's own.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Decision {
     #[serde(default)]
@@ -37,15 +43,17 @@ pub struct Decision {
     pub reason: String,
 }
 
+/// The arbiter's ruling on one round.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Adjudication {
-    /// None if it could not be read.
+    /// The arbiter's own verdict on the plan. `None` if it could not be read.
     pub verdict: Option<Verdict>,
     pub decisions: Vec<Decision>,
 }
 
-/// Every issue with its author, in the order in which the arbiter's prompt numbers them.
-pub(super) fn raised(opinions: &[Opinion]) -> Vec<(&str, &Issue)> {
+/// Returns every issue with the id of the peer that raised it, in the order in which the arbiter's
+/// prompt numbers them.
+pub(super) fn raised_issues(opinions: &[Opinion]) -> Vec<(&str, &Issue)> {
     let mut raised = Vec::new();
     for opinion in opinions {
         raised.extend(opinion.issues.iter().map(|issue| (opinion.reply.id.as_str(), issue)));
@@ -54,6 +62,7 @@ pub(super) fn raised(opinions: &[Opinion]) -> Vec<(&str, &Issue)> {
 }
 
 impl Decision {
+    /// Creates the decision on an issue that `source` raised, in the issue's own words.
     fn on((source, issue): (&str, &Issue), action: Action, reason: &str) -> Self {
         Self {
             source: source.to_owned(),
@@ -64,61 +73,129 @@ impl Decision {
         }
     }
 
+    /// Returns whether this dismisses or defers its issue without saying why.
     fn lacks_reason(&self) -> bool {
         self.action != Action::Accept && self.reason.trim().is_empty()
+    }
+
+    /// Parses one item of the `decisions` list in a model's ruling. `issues` are the peers' issues,
+    /// which the item refers to by their number from 1.
+    ///
+    /// An item with no such number is an issue of the arbiter's own. An unknown action, or one
+    /// without a reason, accepts the issue. Returns `None` for a filler, which has no issue, no
+    /// description and no acceptance.
+    fn parse(item: &Value, issues: &[(&str, &Issue)]) -> Option<Self> {
+        let field = |key: &str| item[key].as_str().unwrap_or_default().trim();
+        let reason = field("reason");
+        let written_action = field("action").to_lowercase();
+        let action = match written_action.as_str() {
+            _ if reason.is_empty() => Action::Accept,
+            "dismiss" | "dismissed" => Action::Dismiss,
+            "defer" | "deferred" => Action::Defer,
+            _ => Action::Accept,
+        };
+
+        let number = item["issue"].as_u64().or_else(|| field("issue").parse().ok());
+        let index = number.and_then(|number| (number as usize).checked_sub(1));
+        if let Some(issue) = index.and_then(|index| issues.get(index)) {
+            return Some(Self::on(*issue, action, reason));
+        }
+
+        let description = item.as_str().unwrap_or(field("description"));
+        if description.is_empty() && !written_action.starts_with("accept") {
+            return None;
+        }
+        Some(Self {
+            description: description.to_owned(),
+            reason: reason.to_owned(),
+            action,
+            ..Self::default()
+        })
+    }
+
+    /// Parses the `decisions` list of each JSON object in a model's `answer`.
+    fn parse_all(answer: &str, issues: &[(&str, &Issue)]) -> Vec<Self> {
+        let rulings = verdict::objects(answer);
+        let items = rulings.iter().flat_map(|ruling| issues::items(&ruling["decisions"]));
+        items.filter_map(|item| Self::parse(item, issues)).collect()
     }
 }
 
 impl Adjudication {
-    /// What to ask, once, of an arbiter whose ruling might be an approval.
+    /// Returns the question to ask, once, of an arbiter whose `first` answer might be an approval
+    /// but is not plainly one. `None` if the answer is clear.
     pub fn follow_up(first: &str) -> Option<&'static str> {
-        review(first).follow_up()
+        parse_review(first).follow_up()
     }
 
-    /// Reads a model's ruling. A decision that is unreadable, or lacks its reason, accepts its issue.
-    /// The answer to the follow-up sets no issue aside.
+    /// Parses a model's ruling on the peers' `opinions`, from its `first` answer and any `second`
+    /// answer to a follow-up.
+    ///
+    /// Only the first answer can dismiss or defer an issue, and only if a verdict could be read.
+    /// Issues that the arbiter raises itself are accepted.
     pub fn read(first: &str, second: Option<&str>, opinions: &[Opinion]) -> Self {
         let second = second.unwrap_or_default();
-        let Review { verdict, issues: own, .. } = review(first).followed_by(review(second));
-        let issues = raised(opinions);
-        let decision = |item: &Value| {
-            let field = |key: &str| item[key].as_str().unwrap_or_default().trim();
-            let description = item.as_str().unwrap_or(field("description"));
-            let action = match field("action").to_lowercase().as_str() {
-                _ if field("reason").is_empty() => Action::Accept,
-                "dismiss" | "dismissed" => Action::Dismiss,
-                "defer" | "deferred" => Action::Defer,
-                _ => Action::Accept,
-            };
-            let number = item["issue"].as_u64().or_else(|| field("issue").parse().ok());
-            let is_filler =
-                description.is_empty() && !field("action").to_lowercase().starts_with("accept");
-            match number.and_then(|it| issues.get((it as usize).checked_sub(1)?)) {
-                Some(issue) => Some(Decision::on(*issue, action, field("reason"))),
-                None if is_filler => None,
-                None => Some(Decision {
-                    description: description.to_owned(),
-                    reason: field("reason").to_owned(),
-                    action,
-                    ..Decision::default()
-                }),
+        let Review { verdict, issues: arbiters_issues, .. } =
+            parse_review(first).followed_by(parse_review(second));
+        let issues = raised_issues(opinions);
+
+        let accepts = |decision: &Decision| decision.action == Action::Accept;
+        let mut decisions = Decision::parse_all(first, &issues);
+        if verdict.is_none() {
+            decisions.retain(accepts);
+        }
+        decisions.extend(Decision::parse_all(second, &issues).into_iter().filter(accepts));
+
+        // An issue that only repeats a peer's is not the arbiter's own.
+        let from_peers: HashSet<_> =
+            issues.iter().map(|(_, issue)| letters(&issue.description)).collect();
+        for issue in &arbiters_issues {
+            if !from_peers.contains(&letters(&issue.description)) {
+                decisions.push(Decision::on(("", issue), Action::Accept, ""));
             }
-        };
-        let decisions = |text: &str, may_set_aside: bool| -> Vec<_> {
-            let rulings = verdict::objects(text);
-            let items = rulings.iter().flat_map(|it| issues::items(&it["decisions"]));
-            let read = items.filter_map(decision);
-            read.filter(|it| may_set_aside || it.action == Action::Accept).collect()
-        };
-        let repeated: HashSet<_> = issues.iter().map(|it| letters(&it.1.description)).collect();
-        let own = own.iter().filter(|issue| !repeated.contains(&letters(&issue.description)));
-        let mut all = [decisions(first, verdict.is_some()), decisions(second, false)].concat();
-        all.extend(own.map(|issue| Decision::on(("", issue), Action::Accept, "")));
-        Self { verdict, decisions: all }
+        }
+        Self { verdict, decisions }
     }
 
-    /// With a decision on every issue, in its author's words. An issue that has none is accepted.
+    /// Returns this ruling with exactly one decision on each issue in `opinions`, in the issue's
+    /// own words, followed by the arbiter's own issues. An issue with no decision is accepted.
+    ///
+    /// Fails if a decision dismisses or defers without a reason, or could mean several issues.
     pub(super) fn completed(self, opinions: &[Opinion]) -> anyhow::Result<Self> {
+        self.check_reasons()?;
+        let issues = raised_issues(opinions);
+
+        // First match the decisions that quote an issue. Of several on one issue, an acceptance
+        // wins.
+        let mut by_description: HashMap<_, &Decision> = HashMap::new();
+        for decision in &self.decisions {
+            let chosen = by_description.entry(letters(&decision.description)).or_insert(decision);
+            if decision.action == Action::Accept {
+                *chosen = decision;
+            }
+        }
+        let descriptions =
+            Vec::from_iter(issues.iter().map(|(_, issue)| letters(&issue.description)));
+        let mut matched = Vec::from_iter(
+            descriptions.iter().map(|description| by_description.get(description).copied()),
+        );
+
+        let descriptions: HashSet<_> = descriptions.into_iter().collect();
+        let reworded = self
+            .decisions
+            .iter()
+            .filter(|decision| !descriptions.contains(&letters(&decision.description)));
+        let arbiters_own = match_by_category(reworded, &issues, &mut matched)?;
+
+        let decided = issues.iter().zip(matched).map(|(issue, decision)| match decision {
+            Some(decision) => Decision::on(*issue, decision.action, &decision.reason),
+            None => Decision::on(*issue, Action::Accept, UNDECIDED),
+        });
+        Ok(Self { verdict: self.verdict, decisions: decided.chain(arbiters_own).collect() })
+    }
+
+    /// Fails if any decision dismisses or defers its issue without a reason.
+    fn check_reasons(&self) -> anyhow::Result<()> {
         for (index, decision) in self.decisions.iter().enumerate() {
             ensure!(
                 !decision.lacks_reason(),
@@ -127,64 +204,62 @@ impl Adjudication {
                 shorten(&decision.description, 80)
             );
         }
-        let issues = raised(opinions);
-        let mut rulings: Vec<Option<&Decision>> = vec![None; issues.len()];
-        let mut by_words: HashMap<_, &Decision> = HashMap::new();
-        for decision in &self.decisions {
-            let held = by_words.entry(letters(&decision.description)).or_insert(decision);
-            if decision.action == Action::Accept {
-                *held = decision;
-            }
-        }
-        let mut quoted = HashSet::new();
-        let mut alike: HashMap<_, Vec<usize>> = HashMap::new();
-        for (index, (source, issue)) in issues.iter().enumerate() {
-            let key = letters(&issue.description);
-            rulings[index] = by_words.get(&key).copied();
-            quoted.insert(key);
-            alike.entry((*source, issue.category)).or_default().push(index);
-        }
-        // A decision in other words can only mean its source's one issue of that category.
-        let (mut own, mut open) = (Vec::new(), HashMap::new());
-        for decision in
-            self.decisions.iter().filter(|it| !quoted.contains(&letters(&it.description)))
-        {
-            let key = (decision.source.as_str(), issues::category(&decision.category));
-            let meant = alike.get(&key).map_or(&[][..], Vec::as_slice);
-            let is_open = || meant.iter().any(|index| rulings[*index].is_none());
-            match (meant, *open.entry(key).or_insert_with(is_open)) {
-                ([index], true) if rulings[*index].is_none() => rulings[*index] = Some(decision),
-                ([_, _, ..], true) if decision.action != Action::Accept => bail!(
-                    "\"{}\" could mean any of {} {} issues from {}. Copy the issue's own \
-                     `description` into the decision.",
-                    shorten(&decision.description, 80),
-                    meant.len(),
-                    key.1,
-                    key.0
-                ),
-                _ => own.push(Decision { category: key.1.to_owned(), ..decision.clone() }),
-            }
-        }
-        let decided = issues.iter().zip(rulings).map(|(issue, ruling)| match ruling {
-            Some(ruling) => Decision::on(*issue, ruling.action, &ruling.reason),
-            None => Decision::on(*issue, Action::Accept, UNDECIDED),
-        });
-        Ok(Self { verdict: self.verdict, decisions: decided.chain(own).collect() })
+        Ok(())
     }
 
+    /// Returns whether any issue was accepted, so that the plan can't converge as it is.
     pub fn accepts_any(&self) -> bool {
         self.decisions.iter().any(|decision| decision.action == Action::Accept)
     }
 }
 
-fn review(text: &str) -> Review {
+/// Matches the `decisions` that quote no issue to `issues`, by their source and category.
+///
+/// `matched` has the decision so far for each issue. A decision fills an empty slot only if its
+/// source raised exactly one issue of its category. The others are returned, as issues of the
+/// arbiter's own. Fails for a dismissal or a deferral that could mean any of several issues, of
+/// which one is still undecided.
+fn match_by_category<'a>(
+    decisions: impl Iterator<Item = &'a Decision>,
+    issues: &[(&str, &Issue)],
+    matched: &mut [Option<&'a Decision>],
+) -> anyhow::Result<Vec<Decision>> {
+    let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
+    for (index, (source, issue)) in issues.iter().enumerate() {
+        groups.entry((*source, issue.category)).or_default().push(index);
+    }
+    groups.retain(|_, indexes| indexes.iter().any(|index| matched[*index].is_none()));
+
+    let mut unmatched = Vec::new();
+    for decision in decisions {
+        let source = decision.source.as_str();
+        let category = issues::category(&decision.category);
+        let candidates = groups.get(&(source, category)).map_or(&[][..], Vec::as_slice);
+        match candidates {
+            [index] if matched[*index].is_none() => matched[*index] = Some(decision),
+            [_, _, ..] if decision.action != Action::Accept => bail!(
+                "\"{}\" could mean any of {} {category} issues from {source}. Copy the issue's own \
+                 `description` into the decision.",
+                shorten(&decision.description, 80),
+                candidates.len()
+            ),
+            _ => unmatched.push(Decision { category: category.to_owned(), ..decision.clone() }),
+        }
+    }
+    Ok(unmatched)
+}
+
+/// Parses the verdict, and any issues of the arbiter's own, in its answer.
+fn parse_review(text: &str) -> Review {
     let mut review = verdict::parse_with(text, &["decisions"]);
-    // A ruling in broken JSON may have accepted an issue of the arbiter's own.
+    // A ruling in broken JSON may have accepted an issue of the arbiter's own, so it can't approve.
     review.is_withheld |= text.contains("\"accept") && verdict::objects(text).is_empty();
     review
 }
 
 impl Action {
+    /// Returns the action as a word for a list of decisions, such as `Accepted`.
+    // RENAME done past_tense
     pub fn done(self) -> &'static str {
         match self {
             Self::Accept => "Accepted",

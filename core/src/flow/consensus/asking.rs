@@ -1,4 +1,8 @@
-//! Who is asked what at each stage. A model and the editor arbitrate under the same rules.
+//! Drives the state machine of a consensus from the log, by asking the turns of each stage.
+//!
+//! The arbiter is a model or the editor, and both are held to the same rules. A model's answers are
+//! prose that must be parsed. The editor's rulings and revisions arrive as tool arguments, and are
+//! kept in the log as JSON.
 
 use std::cell::LazyCell;
 use std::sync::Arc;
@@ -13,19 +17,22 @@ use crate::read::verdict::Verdict;
 use crate::tally::{Status, distinct_models};
 use crate::{Due, Flow, IsStopped, Log, Part, Reply, Seat, Step};
 
+/// The size of a plan whose revision fits in a model's usual token limit.
 const SHORT_PLAN_BYTES: usize = 4096;
 
 impl Flow for Consensus {
     fn advance(&mut self, log: &Log, _: IsStopped) -> Result<(), Due> {
         loop {
-            let taken = match self.stage() {
-                Stage::AwaitBlind => self.review_blind(log)?,
-                Stage::AwaitPeers => self.hear_peers(log)?,
-                Stage::AwaitAdjudication => self.rule(log)?,
-                Stage::AwaitRevision => self.take_revision(log)?,
+            let accepted = match self.stage() {
+                Stage::AwaitBlind => self.ask_for_blind_review(log)?,
+                Stage::AwaitPeers => self.ask_peers(log)?,
+                Stage::AwaitAdjudication => self.ask_for_ruling(log)?,
+                Stage::AwaitRevision => self.ask_for_revision(log)?,
                 Stage::Converged | Stage::Unresolved(_) => return Ok(()),
             };
-            if let (Err(error), false) = (taken, self.is_over()) {
+            if let Err(error) = accepted
+                && !self.is_over()
+            {
                 self.warn(&format!("{error:#}"));
                 self.stop(Stop::ArbiterFailed);
             }
@@ -33,10 +40,10 @@ impl Flow for Consensus {
     }
 
     fn replies(&self) -> Vec<&Reply> {
-        self.asked.iter().collect()
+        self.model_replies.iter().collect()
     }
 
-    /// The turnout of the peers, over all rounds.
+    /// Returns the status of the peers' replies over all rounds. The arbiter's are left out.
     fn status(&self) -> Status {
         Status::of(self.opinions().map(|opinion| &opinion.reply))
     }
@@ -46,42 +53,58 @@ impl Flow for Consensus {
     }
 
     fn notes(&self) -> Vec<String> {
-        [self.mishaps.clone(), self.caveats()].concat()
+        [self.arbiter_warnings.clone(), self.caveats()].concat()
     }
 }
 
-/// Due, or else whether the rules took the step.
-type Taken = Result<anyhow::Result<()>, Due>;
+/// The result of running one stage. The outer error holds the turns that the log still lacks. The
+/// inner error says why the rules refused the arbiter's answer.
+type StageResult = Result<anyhow::Result<()>, Due>;
+
+/// The texts of an arbiter's answers in one stage. Each is `None` unless it was given and counts.
+struct ArbiterAnswers {
+    first: Option<Arc<str>>,
+    /// The answer to the follow-up question.
+    second: Option<Arc<str>>,
+}
 
 impl Consensus {
+    /// Returns the arbiter's seat, which every consensus run has.
     pub fn arbiter(&self) -> &Seat {
         self.seats.iter().find(|seat| seat.part == Part::Judge).expect("a consensus has an arbiter")
     }
 
-    fn review_blind(&mut self, log: &Log) -> Taken {
+    /// Asks the arbiter to review the plan before it sees the peers. The run stops if the arbiter
+    /// gives no usable review.
+    fn ask_for_blind_review(&mut self, log: &Log) -> StageResult {
         let prompt = |run: &Self| run.arbiters_prompt(&prompts::review(run));
-        let [review, _] = self.ask_arbiter(log, "the arbiter reviews blind", prompt, |_| None)?;
-        let Some(review) = review else {
+        let answers = self.ask_arbiter(log, "the arbiter reviews blind", prompt, |_| None)?;
+        let Some(review) = answers.first else {
             self.stop(Stop::ArbiterFailed);
             return Ok(Ok(()));
         };
         Ok(self.record_blind(&review))
     }
 
-    fn hear_peers(&mut self, log: &Log) -> Taken {
-        let doing = "the peers review";
-        // The editor says when the peers are asked.
-        if self.is_editors() {
+    /// Asks each peer that has not been dropped to review the plan, with one follow-up question if
+    /// its verdict is unclear, and records their opinions.
+    fn ask_peers(&mut self, log: &Log) -> StageResult {
+        let activity = "the peers review";
+        // An editor that arbitrates also says when the peers are asked.
+        if self.editor_is_arbiter() {
             let go_ahead = || Prompt::new("", "Say when the peers are to be asked.");
-            self.step(log, doing).one(self.arbiter(), go_ahead)?;
+            self.step(log, activity).one(self.arbiter(), go_ahead)?;
         }
-        let mut step = self.step(log, doing);
+
+        let mut step = self.step(log, activity);
         let prompt = LazyCell::new(|| self.prompt(&prompts::review(self)));
         let hear = |peer: &Seat| {
             let mut reply = step.ask(peer, || prompt.clone())?;
             let second =
                 step.follow_up(peer, &reply, Opinion::follow_up(&reply), || prompt.clone())?;
-            second.iter().for_each(|second| reply.add_follow_up(second));
+            if let Some(second) = &second {
+                reply.add_follow_up(second);
+            }
             Some(Opinion::new(reply, second))
         };
         let present =
@@ -89,57 +112,70 @@ impl Consensus {
         let opinions: Vec<_> = present.filter_map(hear).collect();
         drop(prompt);
         let took = step.finish()?;
-        self.asked.extend(opinions.iter().map(|opinion| opinion.reply.clone()));
-        let taken = self.record_peers(opinions);
-        self.spend(took);
-        Ok(taken.map_err(Into::into))
+
+        self.model_replies.extend(opinions.iter().map(|opinion| opinion.reply.clone()));
+        let accepted = self.record_peers(opinions);
+        self.spend_time(took);
+        Ok(accepted.map_err(Into::into))
     }
 
-    fn rule(&mut self, log: &Log) -> Taken {
+    /// Asks the arbiter to rule on the peers' issues, and records the ruling. An unreadable ruling
+    /// accepts every issue. A model is not asked if no peer answered.
+    fn ask_for_ruling(&mut self, log: &Log) -> StageResult {
         let opinions = self.current().opinions.clone();
-        if !self.is_editors() && opinions.iter().all(|opinion| opinion.reply.answer.is_err()) {
+        if !self.editor_is_arbiter() && opinions.iter().all(|opinion| opinion.reply.answer.is_err())
+        {
             return Ok(self.adjudicate(Adjudication::default()));
         }
+
         let prompt = |run: &Self| run.arbiters_prompt(&prompts::adjudication(run));
-        let [first, second] =
+        let ArbiterAnswers { first, second } =
             self.ask_arbiter(log, "the arbiter adjudicates", prompt, Adjudication::follow_up)?;
         let first = first.unwrap_or_default();
-        let ruling = if self.is_editors() {
+        let ruling = if self.editor_is_arbiter() {
             serde_json::from_str(&first).unwrap_or_default()
         } else {
             Adjudication::read(&first, second.as_deref(), &opinions)
         };
+
         if ruling.verdict.is_none() && !self.is_over() {
             self.warn("the adjudication was unreadable, so every issue is accepted.");
         }
         Ok(self.adjudicate(ruling))
     }
 
-    fn take_revision(&mut self, log: &Log) -> Taken {
-        let (round, old) = (self.current(), self.plan().clone());
-        let objects = |it: &Adjudication| it.accepts_any() || it.verdict > Some(Verdict::Approve);
-        let is_faulted = round.opinions.iter().any(Opinion::blocks)
-            || round.adjudication.as_deref().is_some_and(objects);
-        if !is_faulted && !self.is_editors() {
+    /// Asks the arbiter to revise the plan, and records the revision. A model is not asked if
+    /// nobody objected, and an answer that is no plan leaves the plan as it was.
+    fn ask_for_revision(&mut self, log: &Log) -> StageResult {
+        let round = self.current();
+        let arbiter_objects = round
+            .adjudication
+            .as_deref()
+            .is_some_and(|ruling| ruling.accepts_any() || ruling.verdict > Some(Verdict::Approve));
+        let needs_revision = arbiter_objects || round.opinions.iter().any(Opinion::blocks);
+        if !needs_revision && !self.editor_is_arbiter() {
             return Ok(self.revise("", ""));
         }
-        // The answer repeats the plan, which may not fit in the usual room.
-        let room =
-            (old.len() > SHORT_PLAN_BYTES).then_some((old.len() + SHORT_PLAN_BYTES) as u32 / 2);
+
+        // The answer repeats the plan, so a long plan needs a higher token limit.
+        let old_plan = self.plan().clone();
+        let is_long = old_plan.len() > SHORT_PLAN_BYTES;
+        let max_output_tokens = is_long.then_some((old_plan.len() + SHORT_PLAN_BYTES) as u32 / 2);
         let prompt = |run: &Self| Prompt {
-            max_output_tokens: room,
+            max_output_tokens,
             ..run.arbiters_prompt(&prompts::revision(run))
         };
-        let [first, second] = self.ask_arbiter(log, "the arbiter revises", prompt, |first| {
-            Revision::follow_up(first, &old)
-        })?;
-        if self.is_editors() {
+        let follow_up = |first: &str| Revision::follow_up(first, &old_plan);
+        let ArbiterAnswers { first, second } =
+            self.ask_arbiter(log, "the arbiter revises", prompt, follow_up)?;
+
+        if self.editor_is_arbiter() {
             let [plan, changes]: [String; 2] =
                 serde_json::from_str(&first.unwrap_or_default()).unwrap_or_default();
             return Ok(self.revise(&plan, &changes));
         }
         let revision =
-            first.as_deref().and_then(|first| Revision::read(first, second.as_deref(), &old));
+            first.as_deref().and_then(|first| Revision::read(first, second.as_deref(), &old_plan));
         if revision.is_none() && !self.is_over() {
             self.warn("the arbiter's revision was no plan, so the plan stays as it was.");
         }
@@ -147,37 +183,51 @@ impl Consensus {
         Ok(self.revise(plan, changes))
     }
 
-    /// The arbiter's answer and that to its follow-up, each only if it counts. A failure that will
-    /// last stops the run.
+    /// Asks the arbiter `prompt`, and then any question that `follow_up` returns for its answer.
+    /// The editor gets no follow-up. `activity` names the step, as in `the arbiter revises`.
+    ///
+    /// Fails with the turn that is due. The run stops if the arbiter fails in a way that will last,
+    /// or if the time runs out.
     fn ask_arbiter(
         &mut self,
         log: &Log,
-        doing: &str,
+        activity: &str,
         prompt: impl Fn(&Self) -> Prompt,
         follow_up: impl Fn(&str) -> Option<&'static str>,
-    ) -> Result<[Option<Arc<str>>; 2], Due> {
-        let (mut step, arbiter) = (self.step(log, doing), self.arbiter());
-        if self.is_editors() {
-            return Ok([step.one(arbiter, || prompt(self))?.answer.ok(), None]);
+    ) -> Result<ArbiterAnswers, Due> {
+        let mut step = self.step(log, activity);
+        let arbiter = self.arbiter();
+        if self.editor_is_arbiter() {
+            let reply = step.one(arbiter, || prompt(self))?;
+            return Ok(ArbiterAnswers { first: reply.answer.ok(), second: None });
         }
+
         let first = step.ask(arbiter, || prompt(self));
         let second = first.as_ref().and_then(|first| {
             let question = first.text().filter(|_| first.counts()).and_then(follow_up);
             step.follow_up(arbiter, first, question, || prompt(self))?
         });
-        self.spend(step.finish()?);
-        Ok([first, second].map(|reply| self.text_or_warn(reply?)))
+        self.spend_time(step.finish()?);
+
+        let first = first.and_then(|reply| self.record_arbiter_reply(reply));
+        let second = second.and_then(|reply| self.record_arbiter_reply(reply));
+        Ok(ArbiterAnswers { first, second })
     }
 
-    fn text_or_warn(&mut self, reply: Reply) -> Option<Arc<str>> {
-        self.asked.push(reply.clone());
+    /// Records a reply of a model that arbitrates, and returns its text if it counts and the run is
+    /// not over. A reply that doesn't count adds a warning, and a failure that will last stops the
+    /// run.
+    fn record_arbiter_reply(&mut self, reply: Reply) -> Option<Arc<str>> {
+        self.model_replies.push(reply.clone());
         if self.is_over() {
             return None;
         }
+
         self.note_arbiter(&reply);
         if reply.counts() {
             return reply.answer.ok();
         }
+
         self.warn(&format!("the arbiter {} gave no usable answer. {}", reply.id, reply.fault()));
         if reply.error().is_some_and(|failure| failure.kind.is_final()) {
             self.stop(Stop::ArbiterFailed);
@@ -185,59 +235,70 @@ impl Consensus {
         None
     }
 
-    fn step<'a>(&self, log: &'a Log, doing: &str) -> Step<'a> {
-        let name = self.step_name(doing);
+    /// Begins the step for `activity` in the current round, within the time that the run has left.
+    fn step<'a>(&self, log: &'a Log, activity: &str) -> Step<'a> {
+        let name = self.step_name(activity);
         log.step(&name, &name).within(&self.time)
     }
 
-    fn step_name(&self, doing: &str) -> String {
-        format!("Round {}: {doing}", self.rounds().len())
+    /// Puts the current round's number before `activity`, as in `Round 2: the peers review`.
+    fn step_name(&self, activity: &str) -> String {
+        format!("Round {}: {activity}", self.rounds().len())
     }
 
+    /// Builds a model's prompt, which has `task` after the question's context and files.
     fn prompt(&self, task: &str) -> Prompt {
         self.spec.question.prompt(super::SYSTEM, task)
     }
 
-    /// The editor is sent no files, since it can read them for itself.
+    /// Builds the arbiter's prompt for `task`. The editor is sent no files, since it can read them
+    /// for itself.
     fn arbiters_prompt(&self, task: &str) -> Prompt {
-        if !self.is_editors() {
+        if !self.editor_is_arbiter() {
             return self.prompt(task);
         }
         Prompt::new(self.spec.question.instructions.as_deref().unwrap_or_default(), task)
     }
 
-    fn warn(&mut self, mishap: &str) {
-        self.mishaps.push(self.step_name(mishap));
+    /// Adds a warning about the arbiter in the current round to the run's notes.
+    fn warn(&mut self, problem: &str) {
+        self.arbiter_warnings.push(self.step_name(problem));
     }
 
-    /// Only waiting on models uses up the time, so an editor may take its own between steps.
-    fn spend(&mut self, took: Duration) {
+    /// Subtracts the time that a step `took` from the run's limit, and stops the run if none is
+    /// left. Only waiting on models counts, so an editor may take its time between steps.
+    fn spend_time(&mut self, took: Duration) {
         self.time.left = self.time.left.saturating_sub(took);
         if self.time.left.is_zero() {
             self.stop(Stop::BudgetExhausted);
         }
     }
 
-    fn is_editors(&self) -> bool {
+    fn editor_is_arbiter(&self) -> bool {
         self.arbiter().source.is_none()
     }
 }
 
-/// The editor's answers, as the log holds them. Each is tried on a copy, so that one which the rules
-/// refuse is never logged.
+/// These functions turn an editor's answers into the text that the log holds. Each tries the answer
+/// on a copy of the run and fails if the rules refuse it, so that such an answer is never logged.
 impl Consensus {
+    /// The text of the turn in which the editor says that the peers are to be asked.
     pub const GO_AHEAD: &str = "Ask the peers.";
 
+    /// Checks the editor's blind review, and returns the text to log.
     pub fn editors_review(&self, review: &str) -> anyhow::Result<String> {
         self.clone().record_blind(review)?;
         Ok(review.to_owned())
     }
 
+    /// Checks the editor's ruling, and returns the JSON to log.
     pub fn editors_ruling(&self, ruling: Adjudication) -> anyhow::Result<String> {
         self.clone().adjudicate(ruling.clone())?;
         Ok(json!(ruling).to_string())
     }
 
+    /// Checks the editor's revised `plan` and its summary of the `changes`, and returns the JSON to
+    /// log.
     pub fn editors_revision(&self, plan: &str, changes: &str) -> anyhow::Result<String> {
         self.clone().revise(plan, changes)?;
         Ok(json!([plan, changes]).to_string())

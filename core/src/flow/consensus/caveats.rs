@@ -1,51 +1,78 @@
-//! What a reader must know before relying on a run's outcome.
+//! Words the warnings that a reader needs before relying on the outcome of a consensus run.
 
 use super::{Consensus, Opinion};
 use crate::Flow;
 use crate::tally::Status;
 
 impl Consensus {
+    /// Returns the run's warnings: on peers whose replies did not count, on approvals that weigh
+    /// less than they seem to, and on revisions that need a second look.
     pub fn caveats(&self) -> Vec<String> {
-        let mut caveats = Vec::new();
-        let last = self.last_heard();
+        [self.turnout_caveats(), self.approval_caveats(), self.revision_caveats()].concat()
+    }
+
+    /// Returns a warning for each peer that, in any round, gave a reply that does not count.
+    fn turnout_caveats(&self) -> Vec<String> {
         let turnout =
             if self.status() == Status::Failed { "No peer answered" } else { "The run is partial" };
-        for opinion in last.opinions.iter() {
-            let id = &opinion.reply.id;
-            let all = || self.rounds().iter().flat_map(|round| round.opinions.iter());
-            let turns = || all().filter(|turn| turn.reply.id == *id);
-            let Some(lost) = turns().rfind(|turn| !turn.reply.counts()) else { continue };
-            let said = turns().rfind(|turn| turn.reply.answer.is_ok());
-            let objected = opinion.reply.answer.is_err() && said.is_some_and(Opinion::blocks);
-            let standing = if objected { " It never withdrew its objection." } else { "" };
-            caveats.push(format!("{turnout}: {id} {}{standing}", lost.position()));
+        let mut caveats = Vec::new();
+        for latest in self.last_heard().opinions.iter() {
+            let id = &latest.reply.id;
+            let turns = || self.opinions().filter(|turn| turn.reply.id == *id);
+            let Some(uncounted) = turns().rfind(|turn| !turn.reply.counts()) else { continue };
+
+            let last_answer = turns().rfind(|turn| turn.reply.answer.is_ok());
+            let left_objecting =
+                latest.reply.answer.is_err() && last_answer.is_some_and(Opinion::blocks);
+            let objection = if left_objecting { " It never withdrew its objection." } else { "" };
+            caveats.push(format!("{turnout}: {id} {}{objection}", uncounted.position()));
         }
-        let approving = last.opinions.iter().filter(|opinion| opinion.approves()).count();
+        caveats
+    }
+
+    /// Returns warnings if the approving peers are only one model, or include the arbiter's own.
+    fn approval_caveats(&self) -> Vec<String> {
+        let opinions = &self.last_heard().opinions;
+        let approving = Vec::from_iter(opinions.iter().filter(|opinion| opinion.approves()));
+
+        let mut caveats = Vec::new();
         if self.has_converged() && self.approving_models() == 1 {
-            caveats.push(match approving {
+            caveats.push(match approving.len() {
                 1 => "Only one peer's opinion stands beside the arbiter's.".into(),
-                _ => format!("The {approving} approving peers are one model, and count as one."),
+                peers => format!("The {peers} approving peers are one model, and count as one."),
             });
         }
-        for echo in last.opinions.iter().filter(|it| it.approves() && !self.is_second_voice(it)) {
-            caveats
-                .push(format!("{} is the arbiter's own model, so no second voice.", echo.reply.id));
+        for opinion in approving {
+            if !self.is_independent_approval(opinion) {
+                let id = &opinion.reply.id;
+                caveats.push(format!("{id} is the arbiter's own model, so no second voice."));
+            }
         }
-        for (round, number) in self.rounds().iter().zip(1..self.rounds().len()) {
-            if round.change.is_none()
-                && round.adjudication.as_ref().is_some_and(|it| it.accepts_any())
-            {
+        caveats
+    }
+
+    /// Returns warnings if an accepted issue changed nothing, if a revision rewrote much of the
+    /// plan, or if the last revision was never reviewed.
+    fn revision_caveats(&self) -> Vec<String> {
+        let mut caveats = Vec::new();
+        let earlier_rounds = &self.rounds()[..self.rounds().len() - 1];
+        for (round, number) in earlier_rounds.iter().zip(1..) {
+            let accepted_issue =
+                round.adjudication.as_ref().is_some_and(|ruling| ruling.accepts_any());
+            if accepted_issue && round.change.is_none() {
                 caveats.push(format!(
                     "Round {number} accepted an issue, and left the plan as it was."
                 ));
             }
         }
-        for (_, number) in self.rounds().iter().zip(1..).filter(|(round, _)| round.is_rewritten) {
-            caveats.push(format!(
-                "Round {number} rewrote much of the plan. Check that nothing you need was lost."
-            ));
+        for (round, number) in self.rounds().iter().zip(1..) {
+            if round.is_rewritten {
+                caveats.push(format!(
+                    "Round {number} rewrote much of the plan. Check that nothing you need was lost."
+                ));
+            }
         }
-        if last.change.is_some() {
+        if self.last_heard().change.is_some() {
             caveats.push("No peer has reviewed the last revision of the plan.".into());
         }
         caveats

@@ -1,6 +1,11 @@
-//! Consensus on a plan: an arbiter and its peers review it in rounds until none objects.
+//! The consensus flow: an arbiter and its peers review a plan in rounds, until none objects.
 //!
-//! This file has the rules. Only `Consensus::adjudicate` can converge a run.
+//! In each round the arbiter reviews the plan blind, the peers review it, and the arbiter rules on
+//! their issues and then revises the plan. The arbiter is a model or the editor.
+//!
+//! This file has the state machine, in which only `Consensus::adjudicate` can converge a run.
+//! `asking` drives it from the log. Like every flow, this one must not know how its turns reach a
+//! model.
 
 mod adjudication;
 mod asking;
@@ -28,7 +33,8 @@ use crate::{Flow, Question, Reply, Seat, TimeLimit, limits};
 
 pub const MOST_ROUNDS: u32 = 50;
 
-/// The plan is the question's topic. The arbiter has the judge's seat.
+/// What a consensus run is to do. The plan is the question's topic, and the arbiter is the seat
+/// with the judge's role.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Spec {
     pub question: Question,
@@ -42,31 +48,38 @@ impl Spec {
     }
 }
 
+/// The step that a consensus run waits for, or how it ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
+    /// The arbiter is to review the plan, before it sees any peer's review.
     AwaitBlind,
     AwaitPeers,
+    /// The arbiter is to give its verdict, and to decide on each of the peers' issues.
     AwaitAdjudication,
     AwaitRevision,
     Converged,
     Unresolved(Stop),
 }
 
+/// Why a run ended without converging.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+// RENAME Stop StopReason
 pub enum Stop {
     MaxRounds,
+    /// The run's time limit was used up.
     BudgetExhausted,
     #[serde(rename = "all-providers-circuit-broken")]
     AllPeersLost,
     ArbiterFailed,
 }
 
-/// A step was offered while another was due. Nothing changed.
+/// The error for a step that was offered at the wrong stage. It holds the run's actual stage, and
+/// the run is unchanged.
 #[derive(Debug)]
 pub struct OutOfTurn(pub Stage);
 
-/// Why the rules refuse the text of an arbiter's turn. Nothing changed.
+/// Why the rules refuse the text of an arbiter's turn. The run is unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BadTurn {
     BlankReview,
@@ -74,32 +87,38 @@ pub enum BadTurn {
     NotAPlan,
 }
 
+/// One round of a consensus run, filled in as its stages pass.
 #[derive(Clone, Debug, Default)]
 pub struct Round {
     /// The arbiter's review, given before any peer was asked.
     pub blind: Option<Arc<str>>,
+    /// The peers' reviews. Empty until they have been heard.
     pub opinions: Arc<[Opinion]>,
     pub adjudication: Option<Arc<Adjudication>>,
-    /// What the revision changed. None if the plan stayed as it was.
+    /// The arbiter's summary of what its revision changed. `None` if the plan stayed as it was.
     pub change: Option<Arc<str>>,
-    /// The revision dropped much of the plan.
+    /// Whether the revision dropped much of the plan.
     pub is_rewritten: bool,
 }
 
+/// The state of a consensus run.
 #[derive(Clone, Debug)]
 pub struct Consensus {
     pub spec: Arc<Spec>,
     seats: Vec<Seat>,
+    /// The plan as it was last revised.
     plan: Arc<str>,
     stage: Stage,
+    /// The time that is left for waiting on models.
     time: TimeLimit,
-    /// Every model's reply, the arbiter's too.
-    asked: Vec<Reply>,
-    /// What went wrong with the arbiter.
-    mishaps: Vec<String>,
-    /// Never empty.
+    /// Every model's reply, including the arbiter's.
+    model_replies: Vec<Reply>,
+    /// Notes on what went wrong with the arbiter.
+    arbiter_warnings: Vec<String>,
+    /// The rounds so far. There is always at least one, and the last is the current one.
     rounds: Vec<Round>,
-    /// The models that acted as arbiter, where known. A peer of the same model is no second voice.
+    /// The models that acted as arbiter, where known. A peer of the same model is no second
+    /// opinion.
     arbiter_models: Vec<String>,
 }
 
@@ -110,22 +129,26 @@ impl Consensus {
             plan: spec.question.topic.trim().into(),
             stage: Stage::AwaitBlind,
             time: spec.time.clone(),
-            asked: Vec::new(),
-            mishaps: Vec::new(),
+            model_replies: Vec::new(),
+            arbiter_warnings: Vec::new(),
             rounds: vec![Round::default()],
             arbiter_models: Vec::new(),
             spec,
         }
     }
 
+    /// Remembers which model gave an arbiter's `reply`.
     fn note_arbiter(&mut self, reply: &Reply) {
         self.arbiter_models.push(reply.model_identity());
     }
 
+    /// Fails unless the run is at `stage`.
     pub fn expect(&self, stage: Stage) -> Result<(), OutOfTurn> {
         if self.stage == stage { Ok(()) } else { Err(OutOfTurn(self.stage)) }
     }
 
+    /// Records the arbiter's blind review, and moves on to the peers. Fails, changing nothing, if
+    /// the review is out of turn, blank or too long.
     fn record_blind(&mut self, review: &str) -> anyhow::Result<()> {
         self.expect(Stage::AwaitBlind)?;
         ensure!(!review.trim().is_empty(), BadTurn::BlankReview);
@@ -135,27 +158,36 @@ impl Consensus {
         Ok(())
     }
 
-    /// A peer that was dropped stays in each later round, with its last failure.
+    /// Records the peers' `opinions`, and moves on to the adjudication.
+    ///
+    /// A peer that failed in the previous round and was not asked again is carried over with that
+    /// failure, so that every round shows the whole panel.
     fn record_peers(&mut self, mut opinions: Vec<Opinion>) -> Result<(), OutOfTurn> {
         self.expect(Stage::AwaitPeers)?;
-        let earlier = self.rounds.iter().rev().nth(1).map_or(&[][..], |round| &round.opinions);
-        let is_absent = |opinion: &&Opinion| {
-            opinion.reply.answer.is_err()
-                && opinions.iter().all(|it| it.reply.id != opinion.reply.id)
+
+        let previous = self.rounds.iter().rev().nth(1).map_or(&[][..], |round| &round.opinions);
+        let was_dropped = |old: &&Opinion| {
+            old.reply.answer.is_err() && opinions.iter().all(|new| new.reply.id != old.reply.id)
         };
-        let dropped: Vec<_> = earlier.iter().filter(is_absent).cloned().collect();
+        let dropped: Vec<_> = previous.iter().filter(was_dropped).cloned().collect();
         opinions.extend(dropped);
-        opinions.sort_by_key(|it| earlier.iter().position(|seat| seat.reply.id == it.reply.id));
+        opinions.sort_by_key(|new| previous.iter().position(|old| old.reply.id == new.reply.id));
+
         self.current_mut().opinions = opinions.into();
         self.stage = Stage::AwaitAdjudication;
         Ok(())
     }
 
+    /// Records the arbiter's ruling, and either converges the run or moves on to the revision.
+    ///
+    /// The run converges only if a peer other than the arbiter's own model approves, no peer that
+    /// answered objects, no issue is accepted, and the arbiter approves. Fails, changing nothing,
+    /// if the ruling is out of turn or invalid.
     fn adjudicate(&mut self, adjudication: Adjudication) -> anyhow::Result<()> {
         self.expect(Stage::AwaitAdjudication)?;
         let opinions = &self.current().opinions;
         let adjudication = adjudication.completed(opinions)?;
-        let converged = opinions.iter().any(|opinion| self.is_second_voice(opinion))
+        let converged = opinions.iter().any(|opinion| self.is_independent_approval(opinion))
             && !opinions.iter().any(Opinion::blocks)
             && !adjudication.accepts_any()
             && adjudication.verdict == Some(Verdict::Approve);
@@ -164,15 +196,22 @@ impl Consensus {
         Ok(())
     }
 
-    pub(super) fn is_second_voice(&self, opinion: &Opinion) -> bool {
+    /// Returns whether `opinion` is an approval from a model that has not acted as arbiter.
+    pub(super) fn is_independent_approval(&self, opinion: &Opinion) -> bool {
         opinion.approves() && !self.arbiter_models.contains(&opinion.reply.model_identity())
     }
 
-    /// A blank `plan` leaves the plan as it is.
+    /// Records the arbiter's revised `plan` and its `summary` of the changes. A blank `plan` leaves
+    /// the plan as it is.
+    ///
+    /// The next round then begins, unless every peer is dropped or this was the last round. Fails,
+    /// changing nothing, if the revision is out of turn, too long or not a whole plan.
     fn revise(&mut self, plan: &str, summary: &str) -> anyhow::Result<()> {
         self.expect(Stage::AwaitRevision)?;
         limits::check_input(plan.len() + summary.len())?;
-        let (plan, summary) = (plan.trim(), summary.trim());
+
+        let plan = plan.trim();
+        let summary = summary.trim();
         if !plan.is_empty() && plan != &*self.plan {
             ensure!(revision::is_plan(plan, &self.plan), BadTurn::NotAPlan);
             self.current_mut().is_rewritten = !revision::keeps(plan, &self.plan);
@@ -181,6 +220,7 @@ impl Consensus {
             self.current_mut().change = Some(change.into());
             self.plan = plan.into();
         }
+
         if self.current().opinions.iter().all(|opinion| self.has_dropped(&opinion.reply.id)) {
             self.stop(Stop::AllPeersLost);
         } else if self.rounds.len() >= self.spec.max_rounds {
@@ -192,18 +232,20 @@ impl Consensus {
         Ok(())
     }
 
+    /// Ends the run as unresolved, unless it has already ended.
     fn stop(&mut self, why: Stop) {
         if !self.is_over() {
             self.stage = Stage::Unresolved(why);
         }
     }
 
-    /// Reviews of a plan are long, so a peer is dropped only after two timeouts running.
+    /// Returns whether `peer` is asked no more. Reviews of a plan are long, so a peer is dropped
+    /// for timeouts only after two in a row.
     fn has_dropped(&self, peer: &str) -> bool {
         tally::is_dropped(self.opinions().map(|opinion| &opinion.reply), peer, 2)
     }
 
-    /// None while it goes on, or if it converged.
+    /// Returns why the run ended unresolved. `None` while it goes on, or if it converged.
     pub fn stop_reason(&self) -> Option<Stop> {
         if let Stage::Unresolved(stop) = self.stage { Some(stop) } else { None }
     }
@@ -236,36 +278,42 @@ impl Consensus {
         self.rounds.last_mut().expect("there is always a round")
     }
 
-    /// The last round in which the peers were heard.
+    /// Returns the last round in which the peers were heard, or the current one if they never were.
     pub fn last_heard(&self) -> &Round {
         self.rounds.iter().rfind(|round| !round.opinions.is_empty()).unwrap_or(self.current())
     }
 
+    /// Yields the peers' opinions of all rounds, oldest first.
     fn opinions(&self) -> impl DoubleEndedIterator<Item = &Opinion> {
         self.rounds.iter().flat_map(|round| round.opinions.iter())
     }
 
-    /// How many different models, among the peers, approved in the last round.
+    /// Counts the distinct models among the peers that approved when they were last heard.
     pub fn approving_models(&self) -> usize {
         let approving = self.last_heard().opinions.iter().filter(|opinion| opinion.approves());
         distinct_models(approving.map(|opinion| &opinion.reply))
     }
 
-    /// An approval only if the run converged. Otherwise the worst objection of the last round.
+    /// Returns the run's verdict, which is an approval only if the run converged. Otherwise it is
+    /// the worst objection of the last round that was heard, or `None` if there was none.
     pub fn verdict(&self) -> Option<Verdict> {
         if self.has_converged() {
             return Some(Verdict::Approve);
         }
+
         let round = self.last_heard();
-        let ruling = round.adjudication.as_deref();
-        let accepted = ruling.filter(|it| it.accepts_any()).map(|_| Verdict::RequestChanges);
-        let objections = round.opinions.iter().filter_map(Opinion::objection).chain(accepted);
-        objections
-            .chain(ruling.and_then(|it| it.verdict))
-            .filter(|it| *it != Verdict::Approve)
-            .max()
+        let mut verdicts = Vec::from_iter(round.opinions.iter().filter_map(Opinion::objection));
+        if let Some(ruling) = &round.adjudication {
+            verdicts.extend(ruling.verdict);
+            if ruling.accepts_any() {
+                verdicts.push(Verdict::RequestChanges);
+            }
+        }
+        verdicts.into_iter().filter(|verdict| *verdict != Verdict::Approve).max()
     }
 
+    /// Grades the consensus by how few rounds it took. The grade is `none` if the run has not
+    /// converged, and `low` if any peer's reply did not count.
     pub fn confidence(&self) -> &'static str {
         match self.rounds.len() {
             _ if !self.has_converged() => "none",
@@ -278,12 +326,14 @@ impl Consensus {
 }
 
 impl Round {
+    /// Returns the arbiter's decisions on the issues. Empty until it has ruled.
     pub fn decisions(&self) -> &[Decision] {
         self.adjudication.as_ref().map_or(&[], |ruling| &ruling.decisions)
     }
 }
 
 impl Stage {
+    /// Returns the name that results use for this stage.
     pub fn name(self) -> &'static str {
         match self {
             Self::AwaitBlind => "await_blind",

@@ -1,43 +1,49 @@
-//! One peer's part in one round.
+//! Turns a peer's reply into its verdict and its issues for one round of a consensus.
 
 use crate::Reply;
 use crate::read::issues::Issue;
 use crate::read::verdict::{self, Review, Verdict};
 
+/// One peer's review in one round.
 #[derive(Clone, Debug)]
 pub struct Opinion {
     pub reply: Reply,
-    /// The answer to [`Self::follow_up`].
+    /// The reply to the follow-up question, if one was asked.
     pub second: Option<Reply>,
+    /// `None` if the peer failed or gave no readable verdict, or if its approval can't be trusted.
     pub verdict: Option<Verdict>,
     pub issues: Vec<Issue>,
 }
 
 impl Opinion {
-    /// What to ask, once, of a peer whose answer might be an approval that counts.
+    /// Returns the question to ask, once, of a peer whose answer might be an approval but is not
+    /// plainly one. `None` if the answer is clear, or doesn't count anyway.
     pub fn follow_up(reply: &Reply) -> Option<&'static str> {
-        read(reply, true).follow_up().filter(|_| reply.counts())
+        parse_review(reply, true).follow_up().filter(|_| reply.counts())
     }
 
+    /// Parses a peer's `reply`, together with its `second` reply if a follow-up was asked.
     pub fn new(reply: Reply, second: Option<Reply>) -> Self {
-        // The part that was cut might have held an objection.
-        let mut review = read(&reply, reply.is_whole());
+        // A cut answer can't approve, since the part that was cut might have held an objection.
+        let mut review = parse_review(&reply, reply.is_whole());
         if let Some(second) = &second {
-            review = review.followed_by(read(second, reply.counts() && second.counts()));
+            review = review.followed_by(parse_review(second, reply.counts() && second.counts()));
         }
         Self { reply, second, verdict: review.verdict, issues: review.issues }
     }
 
+    /// Returns whether the peer approved, in a reply that counts.
     pub fn approves(&self) -> bool {
         self.verdict == Some(Verdict::Approve) && self.reply.counts()
     }
 
-    /// It answered with anything but an approval.
+    /// Returns whether the peer answered with anything but an approval. A peer that failed does not
+    /// block.
     pub fn blocks(&self) -> bool {
         self.reply.answer.is_ok() && self.verdict != Some(Verdict::Approve)
     }
 
-    /// Where it stands, as the rest of a sentence.
+    /// Describes where the peer stands, as a phrase to follow its name: `asked for changes.`
     pub fn position(&self) -> String {
         match self.reply.error() {
             Some(failure) => format!("gave no answer: {failure}"),
@@ -49,18 +55,22 @@ impl Opinion {
         }
     }
 
+    /// Returns the peer's verdict, unless that is an approval.
     pub fn objection(&self) -> Option<Verdict> {
         self.verdict.filter(|verdict| *verdict != Verdict::Approve)
     }
 }
 
-fn read(reply: &Reply, may_approve: bool) -> Review {
+/// Parses the verdict and the issues in `reply`. Unless `may_approve`, an approval becomes no
+/// verdict.
+fn parse_review(reply: &Reply, may_approve: bool) -> Review {
     let review = reply.text().map(verdict::parse).unwrap_or_default();
     let verdict = review.verdict.filter(|verdict| may_approve || *verdict != Verdict::Approve);
     Review { verdict, ..review }
 }
 
-/// In prose, so that the report of an unresolved run never holds the token for approval.
+/// Describes a verdict in prose, so that the report of an unresolved run never holds the word
+/// `APPROVE`, which programs look for.
 pub fn stance(verdict: Option<Verdict>) -> &'static str {
     match verdict {
         Some(Verdict::Approve) => "had no objection",

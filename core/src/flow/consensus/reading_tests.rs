@@ -1,4 +1,4 @@
-//! How verdicts, issues and revisions are read from a model's text.
+//! Tests how the verdicts, issues and revisions of a consensus are parsed from a model's text.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -50,7 +50,8 @@ const AGAINST: [&str; 11] = [
     r#"{"verdict": "REJECT", "verdict": "APPROVE"}"#,
 ];
 
-/// As a peer's, and as the arbiter's.
+/// Returns the verdict of an answer and its follow-up, parsed first as a peer's and then as the
+/// arbiter's.
 fn verdicts(first: &str, second: &str) -> [Option<Verdict>; 2] {
     let peer = parse(first).followed_by(parse(second));
     [peer.verdict, Adjudication::read(first, Some(second), &[]).verdict]
@@ -126,7 +127,8 @@ fn issues_keep_their_words_and_get_a_known_category() {
     assert_eq!(read, [("security", "`a | b` leaks the_token"), ("ambiguity", "unclear")]);
 }
 
-/// Lines to add, and where. None is the plain statement, though several come close.
+/// Generates lines to insert into an answer, with their positions. No line is a plain approval,
+/// though several come close.
 fn additions() -> impl Strategy<Value = Vec<(Index, String)>> {
     let close = UNCLEAR.into_iter().filter(|it| !it.contains('\n'));
     let marks = ["", "```", "~~~", "```json", "## Verdict", "<plan>", "</plan>", "{", "}", "- a"];
@@ -134,6 +136,7 @@ fn additions() -> impl Strategy<Value = Vec<(Index, String)>> {
     prop::collection::vec((any::<Index>(), prop_oneof![3 => line, 1 => "\\PC{0,20}"]), 0..6)
 }
 
+/// Returns `text` with each of the `additions` inserted as a line.
 fn with(text: &str, additions: &[(Index, String)]) -> String {
     let mut lines: Vec<_> = text.lines().collect();
     for (place, line) in additions {

@@ -1,4 +1,5 @@
-//! Random action orders and answers, judged by an oracle that shares no code with the machine.
+//! Tests the state machine of a consensus with random actions and answers, against an oracle that
+//! shares no code with it, and tests how rulings are matched to issues.
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -74,7 +75,8 @@ impl Peer {
     }
 }
 
-fn on(plan: &str) -> Consensus {
+/// Starts a run on `plan`, with no time limit.
+fn new_run(plan: &str) -> Consensus {
     let question = Question { topic: crate::Admitted::derived(plan), ..Question::default() };
     let time = TimeLimit { left: std::time::Duration::MAX, set_by: "".into() };
     Consensus::new(Spec { question, max_rounds: MAX_ROUNDS, time }.into(), &[])
@@ -106,7 +108,8 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-fn take(run: &mut Consensus, step: &Step) -> anyhow::Result<()> {
+/// Applies one step to `run`. Fails if the rules refuse it.
+fn apply(run: &mut Consensus, step: &Step) -> anyhow::Result<()> {
     match step {
         Step::Blind(review) => run.record_blind(review),
         Step::Peers(peers) => {
@@ -129,7 +132,8 @@ fn take(run: &mut Consensus, step: &Step) -> anyhow::Result<()> {
     }
 }
 
-/// The rule as the manual states it, applied to the last three steps that were taken.
+/// Applies the rule for converging, as the manual states it, to the last three steps that were
+/// taken.
 fn deserves_to_converge(taken: &[&Step]) -> bool {
     let [.., Step::Blind(BLIND), Step::Peers(peers), Step::Adjudicate(verdict, decisions)] = taken
     else {
@@ -147,14 +151,14 @@ fn deserves_to_converge(taken: &[&Step]) -> bool {
         && peers.iter().any(|peer| peer.flaw == Flaw::None && peer.model != 0)
 }
 
-/// Whether the run converged.
+/// Runs `steps`, checks the run against the oracle after each, and returns whether it converged.
 fn check(steps: &[Step]) -> bool {
-    let mut run = on("plan one");
+    let mut run = new_run("plan one");
     run.note_arbiter(&Reply::from_editor("arbiter", ARBITER, Ok("".into())));
     let mut taken = Vec::new();
     for step in steps {
         let (before, was_over) = (format!("{run:?}"), run.is_over());
-        if take(&mut run, step).is_err() || was_over {
+        if apply(&mut run, step).is_err() || was_over {
             assert_eq!(format!("{run:?}"), before, "a refused step changed the run");
         } else {
             taken.push(step);
@@ -197,14 +201,16 @@ fn no_order_of_actions_and_answers_converges_falsely() {
     assert!(converged.get() >= 30, "only {} runs converged, which proves little", converged.get());
 }
 
-fn heard(answer: &str) -> Consensus {
-    let mut run = on("plan");
+/// Starts a run whose one peer has given `answer`, so that the arbiter's ruling is due.
+fn awaiting_ruling(answer: &str) -> Consensus {
+    let mut run = new_run("plan");
     run.record_blind(BLIND).unwrap();
     let reply = Reply::from_editor("peer", "model-1", Ok(answer.into()));
     run.record_peers(vec![Opinion::new(reply, None)]).unwrap();
     run
 }
 
+/// Returns the arbiter's action on each issue of the current round.
 fn actions(run: &Consensus) -> Vec<Action> {
     let ruling = run.current().adjudication.as_ref().unwrap();
     ruling.decisions.iter().map(|decision| decision.action).collect()
@@ -230,7 +236,7 @@ fn a_models_ruling_sets_aside_only_what_it_gives_a_reason_for() {
         (format!("{}\nVERDICT: NOT APPROVED", ruling("approve")), None, Accept),
         (format!("{}\n```\n{{\"verdict\": \"no\" \"}}\n```", ruling("approve")), None, Accept),
     ] {
-        let mut run = heard("- [ops] No log.\n- [scope] Too wide.\nVERDICT: APPROVE");
+        let mut run = awaiting_ruling("- [ops] No log.\n- [scope] Too wide.\nVERDICT: APPROVE");
         let read = Adjudication::read(&text, None, &run.current().opinions);
         assert_eq!(read.verdict, verdict, "{text}");
         run.adjudicate(read).unwrap();
@@ -245,7 +251,7 @@ fn a_follow_up_confirms_the_first_rulings_dismissals_and_adds_none() {
         (format!("{ruling}\nThanks."), "VERDICT: APPROVE", Stage::Converged),
         ("Hard to say.".into(), ruling, Stage::AwaitRevision),
     ] {
-        let mut run = heard("- [ops] No log.\nVERDICT: APPROVE");
+        let mut run = awaiting_ruling("- [ops] No log.\nVERDICT: APPROVE");
         run.adjudicate(Adjudication::read(&first, Some(second), &run.current().opinions)).unwrap();
         assert_eq!(run.stage(), stage);
     }
@@ -257,7 +263,7 @@ fn an_arbiters_own_issue_blocks_however_its_action_is_spelled_and_a_filler_does_
         (r#"{"description": "No lock", "action": "accepted"}"#, Stage::AwaitRevision),
         (r#"{"issue": 0, "action": "none", "reason": "None was raised."}"#, Stage::Converged),
     ] {
-        let mut run = heard("VERDICT: APPROVE");
+        let mut run = awaiting_ruling("VERDICT: APPROVE");
         let ruling = format!(r#"{{"verdict": "APPROVE", "decisions": [{decision}]}}"#);
         run.adjudicate(Adjudication::read(&ruling, None, &run.current().opinions)).unwrap();
         assert_eq!(run.stage(), stage);
@@ -266,8 +272,9 @@ fn an_arbiters_own_issue_blocks_however_its_action_is_spelled_and_a_filler_does_
 
 #[test]
 fn a_decision_in_other_words_settles_an_issue_only_if_it_can_mean_no_other() {
-    let mut run =
-        heard("- [ops] No log.\n- [ops] No alert.\n- [scope] Too wide.\nVERDICT: APPROVE");
+    let mut run = awaiting_ruling(
+        "- [ops] No log.\n- [ops] No alert.\n- [scope] Too wide.\nVERDICT: APPROVE",
+    );
     let dismissing = |given: &[(&str, &str)]| {
         let dismissal = |(category, description): &(&str, &str)| Decision {
             source: "peer".into(),

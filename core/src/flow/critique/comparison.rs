@@ -1,13 +1,15 @@
-//! Which findings several models share, and which one model reported alone. No model is asked.
+//! Sorts findings into those that several models share and those that one model reported alone.
+//! This is done by code, and no model is asked.
 
 use std::cmp::Reverse;
 
-use super::{List, sourced, voices};
+use super::{List, count_distinct_models, sourced};
 use crate::flow::review::merge::{self, Group};
 use crate::{IsStopped, tally};
 
+/// Several models' findings, merged into groups that each describe one fault.
 pub struct Comparison<'a> {
-    /// The faults that two or more different models reported: worst first, then most agreed first.
+    /// The faults that two or more distinct models reported: worst first, then most agreed first.
     pub shared: Vec<Group<'a>>,
     /// The other faults: by their first author's name, then worst first.
     pub alone: Vec<Group<'a>>,
@@ -16,12 +18,15 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
+    /// Merges the findings of `lists`, and ranks the groups. A higher `strictness` merges fewer.
     /// Fails if there are too many findings to merge.
+    // RENAME of from_lists
     pub fn of(lists: &'a [List], strictness: f32, is_stopped: IsStopped) -> anyhow::Result<Self> {
         let findings = sourced(lists);
         merge::check_count(findings.len())?;
         let groups = merge::grouped(&findings, strictness, is_stopped);
-        let agreement = |group: &Group| voices(lists, group.sources());
+
+        let agreement = |group: &Group| count_distinct_models(lists, group.sources());
         let (mut shared, mut alone): (Vec<_>, Vec<_>) =
             groups.into_iter().partition(|group| agreement(group) > 1);
         shared.sort_by_cached_key(|group| (group.finding.severity, Reverse(agreement(group))));
@@ -29,12 +34,12 @@ impl<'a> Comparison<'a> {
         Ok(Self { shared, alone, findings: findings.len() })
     }
 
-    /// How many different faults were reported.
+    /// Returns how many different faults were reported.
     pub fn faults(&self) -> usize {
         self.shared.len() + self.alone.len()
     }
 
-    /// The share of the faults that several models reported.
+    /// Returns the share of the faults that several models reported.
     pub fn agreement_rate(&self) -> f64 {
         tally::rate(self.shared.len(), self.faults())
     }

@@ -1,37 +1,49 @@
-//! Credits the final findings to those who reported them. The merging model has no say in that.
+//! Credits the final findings of a critique run to those who reported them. This is done by code,
+//! and the merging model has no say in it.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
-use super::{Spec, sourced, voices};
+use super::{Spec, count_distinct_models, sourced};
 use crate::IsStopped;
 use crate::flow::review::merge;
 use crate::read::critique::Critique;
 use crate::read::finding::Finding;
 
-/// The source of the merger's own list. No author's name starts with `_`.
+/// The source under which the merger's own list is grouped with the others. No author's name starts
+/// with `_`.
 const PROPOSED: &str = "_proposed";
 
-/// A finding, and who reported it.
+/// A finding, and the authors who reported it.
 pub type Credited = (Finding, BTreeSet<String>);
 
+/// The final list of a critique run. Both of its lists have the worst and most agreed findings
+/// first.
 #[derive(Clone, Debug)]
 pub struct Refined {
+    /// The id of the seat that was asked to merge.
     pub merger: String,
-    /// False if the merger gave no whole list, so that code merged and kept every finding.
+    /// Whether `kept` is the merger's list. If the merger gave no whole list, code merged the
+    /// findings and kept them all.
     pub is_mergers: bool,
     pub kept: Vec<Credited>,
-    /// What somebody reported and the merger left out.
+    /// The findings that somebody reported and the merger left out.
     pub dropped: Vec<Credited>,
 }
 
-/// A title as it is compared with a model's copy of it.
-pub fn key(title: &str) -> String {
+/// Normalizes a title, so that it can be compared with a model's copy of it.
+pub fn title_key(title: &str) -> String {
     title.trim().trim_end_matches('.').to_lowercase()
 }
 
+/// Builds the final list from the findings that the seat `merger` has `proposed`.
+///
+/// These are grouped with the original findings and the critics' additions. Each proposed finding
+/// is then credited to the authors in its groups, or to the merger if there are none, and takes
+/// their worst severity. Groups that no proposed finding is in count as dropped. If `proposed` is
+/// `None`, every group is kept.
 pub fn credit(
     spec: &Spec,
     critiques: &IndexMap<&str, Critique>,
@@ -45,20 +57,24 @@ pub fn credit(
     }
     findings.extend(proposed.iter().flatten().map(|finding| (PROPOSED, finding)));
     let groups = merge::grouped(&findings, spec.strictness, is_stopped);
-    let mut by_title: HashMap<_, BTreeSet<_>> = HashMap::new();
+
+    let mut groups_by_title: HashMap<_, BTreeSet<_>> = HashMap::new();
     for (index, group) in groups.iter().enumerate() {
         for (_, finding) in &group.members {
-            by_title.entry(key(&finding.title)).or_default().insert(index);
+            groups_by_title.entry(title_key(&finding.title)).or_default().insert(index);
         }
     }
+
     let finders = |group: &merge::Group| -> BTreeSet<_> {
         group.sources().filter(|source| *source != PROPOSED).map(String::from).collect()
     };
-    let (mut is_kept, mut kept) = (vec![false; groups.len()], Vec::new());
+    let mut is_kept = vec![false; groups.len()];
+    let mut kept = Vec::new();
     for mut finding in proposed.iter().flatten().cloned() {
         let mut authors = BTreeSet::new();
-        for &index in by_title.get(&key(&finding.title)).into_iter().flatten() {
+        for &index in groups_by_title.get(&title_key(&finding.title)).into_iter().flatten() {
             is_kept[index] = true;
+            // Severities sort the worst first.
             finding.severity = finding.severity.min(groups[index].finding.severity);
             authors.extend(finders(&groups[index]));
         }
@@ -67,18 +83,18 @@ pub fn credit(
         }
         kept.push((finding, authors));
     }
+
     let rest = groups.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept);
     let mut dropped: Vec<_> =
         rest.map(|(group, _)| (group.finding.clone(), finders(group))).collect();
     if proposed.is_none() {
         std::mem::swap(&mut kept, &mut dropped);
     }
+
     for list in [&mut kept, &mut dropped] {
         list.sort_by_cached_key(|(finding, authors): &Credited| {
-            (
-                finding.severity.at_most_high(),
-                Reverse(voices(&spec.lists, authors.iter().map(String::as_str))),
-            )
+            let models = count_distinct_models(&spec.lists, authors.iter().map(String::as_str));
+            (finding.severity.at_most_high(), Reverse(models))
         });
     }
     Refined { merger: merger.to_owned(), is_mergers: proposed.is_some(), kept, dropped }

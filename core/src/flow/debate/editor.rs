@@ -1,4 +1,6 @@
-//! The turns that the editor hands in: its own, and those of its subagents.
+//! Checks the turns that the editor hands in to a debate, and turns them into log entries.
+//!
+//! The editor hands in its own turns, and in a hosted debate also those of its subagents.
 
 use std::sync::Arc;
 
@@ -9,15 +11,20 @@ use serde::Deserialize;
 use super::{Debate, Next, SYNTHESIS, round_step};
 use crate::failure::{Failure, FailureKind};
 use crate::seat::model_of;
-use crate::text::shorten;
+use crate::text::{given, shorten};
 use crate::{EDITORS_MODEL, Entry, Reply, Seat, Turn, limits};
 
-/// The editor's seat in an interactive debate, whichever model the editor runs.
+/// The id of the editor's seat in an interactive debate, whichever model the editor runs.
 pub const EDITOR: &str = "claude:host";
+/// The id of the seat that holds the editor's own analysis.
 pub const ANALYST: &str = "editor:analysis";
+/// The fewest characters in the editor's turn in an interactive debate.
 const SHORTEST_TURN: usize = 50;
 
+// One subagent's answer or failure, as the editor hands it in.
 #[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(rename = "Response")]
+// RENAME Response SubagentResponse
 pub struct Response {
     /// The voice's name
     pub model: String,
@@ -27,13 +34,15 @@ pub struct Response {
     pub error: Option<String>,
 }
 
-/// The editor's own analysis, as a blind answer in round one.
+/// Creates the log entry that makes the editor's own `analysis` a blind answer in round one. Fails
+/// if the analysis is too long.
 pub fn editors_vote(analysis: &str) -> anyhow::Result<Entry> {
     let reply = Reply::from_editor(ANALYST, EDITORS_MODEL, Ok(editors_answer(analysis)?));
     Ok(Entry::reply(&round_step(1), ANALYST, reply))
 }
 
-/// The editor's turn in an interactive debate, if it is long enough to be one.
+/// Returns the editor's turn in an interactive debate, trimmed. Fails if it is too short to state a
+/// position, or too long.
 pub fn editors_position(response: &str) -> anyhow::Result<Arc<str>> {
     let length = response.trim().chars().count();
     ensure!(
@@ -44,8 +53,12 @@ pub fn editors_position(response: &str) -> anyhow::Result<Arc<str>> {
 }
 
 impl Debate {
-    /// What closes the open round of a hosted debate, or its synthesis. There is nothing for a
-    /// `round` that was collected before. `due` has the turns that the editor owes.
+    /// Turns the subagents' `responses` into the log entries that close the open round of a hosted
+    /// debate, or give it its synthesis. `due` has the turns that the editor owes.
+    ///
+    /// `round` is the round that the editor means, if it says so. A round that was already
+    /// collected gives no entries, so a resent call is harmless. Fails for a later round, or if the
+    /// responses don't fit the seats.
     pub fn collect(
         &self,
         due: &[Turn],
@@ -60,20 +73,24 @@ impl Debate {
             }
             _ => {}
         }
+
         let first =
             responses.first().context("`responses` is empty. Give one entry for each voice.")?;
         if self.next() == Next::Synthesis {
-            let surplus = "Several answers were handed in as the synthesis. The first was used.";
-            let note = (responses.len() > 1).then(|| Entry::Note(surplus.into()));
-            let synthesis = first.reply(&shorten(first.model.trim(), 200))?;
-            return Ok(note
-                .into_iter()
-                .chain([Entry::reply(SYNTHESIS, EDITOR, synthesis)])
-                .collect());
+            let mut entries = Vec::new();
+            if responses.len() > 1 {
+                let note = "Several answers were handed in as the synthesis. The first was used.";
+                entries.push(Entry::Note(note.into()));
+            }
+            let synthesis = first.to_reply(&shorten(first.model.trim(), 200))?;
+            entries.push(Entry::reply(SYNTHESIS, EDITOR, synthesis));
+            return Ok(entries);
         }
+
         let mut replies = seat_responses(self, responses)?;
-        // A voice that comes back is logged first, since the round closes without waiting for it.
-        replies.sort_by_key(|reply| !self.is_out(&reply.id));
+        // A dropped seat that answers after all is logged first, since the round closes without
+        // waiting for it.
+        replies.sort_by_key(|reply| !self.is_dropped(&reply.id));
         let entry = |reply: Reply| {
             let reply = Reply { lacked_attachment: self.has_attachments(), ..reply };
             match due.iter().find(|turn| turn.id.seat == reply.id) {
@@ -84,7 +101,8 @@ impl Debate {
         Ok(replies.into_iter().map(entry).collect())
     }
 
-    /// The number of the round that is due. The synthesis follows the last round.
+    /// Returns the number of the round that is due, counted from 1. The synthesis has the number
+    /// after the last round's.
     pub fn step(&self) -> usize {
         match self.next() {
             Next::Round(number) => number,
@@ -93,19 +111,23 @@ impl Debate {
     }
 }
 
-/// Gives each response its seat. A voice that failed earlier may come back, but need not.
+/// Matches each response to a subagent's seat by name, and returns the replies that the open round
+/// still lacks.
+///
+/// Fails if a name fits no free seat, or if a seat that owes an answer has no response. A seat that
+/// was dropped after a failure may answer again, but need not.
 fn seat_responses(debate: &Debate, responses: &[Response]) -> anyhow::Result<Vec<Reply>> {
-    let due = || Vec::from_iter(debate.waiting_subagents().map(|seat| &*seat.id)).join(", ");
     let refusal = |problem: String| {
+        let due = Vec::from_iter(debate.waiting_subagents().map(|seat| &*seat.id)).join(", ");
         format!(
-            "{problem} The labels due in round {} are: {}. Send one entry for each, with `error` in \
+            "{problem} The labels due in round {} are: {due}. Send one entry for each, with `error` in \
              place of `content` for a voice that failed. The session is unchanged.",
-            debate.step(),
-            due()
+            debate.step()
         )
     };
-    let mut free: Vec<&Seat> = debate.panelists().filter(|it| it.source.is_none()).collect();
-    free.sort_by_key(|seat| debate.is_out(&seat.id));
+    let mut free: Vec<&Seat> = debate.panelists().filter(|seat| seat.source.is_none()).collect();
+    free.sort_by_key(|seat| debate.is_dropped(&seat.id));
+
     // `opus#2` takes its own seat before a plain `opus` can.
     let (numbered, plain): (Vec<_>, Vec<_>) =
         responses.iter().partition(|response| response.model.contains('#'));
@@ -113,24 +135,23 @@ fn seat_responses(debate: &Debate, responses: &[Response]) -> anyhow::Result<Vec
     for response in numbered.into_iter().chain(plain) {
         let label = shorten(response.model.trim(), 200);
         let fits = |seat: &Seat| {
-            [seat.id.as_str(), model_of(&seat.id)]
-                .iter()
-                .any(|name| name.eq_ignore_ascii_case(&label))
+            seat.id.eq_ignore_ascii_case(&label) || model_of(&seat.id).eq_ignore_ascii_case(&label)
         };
-        let exact = free.iter().position(|seat| seat.id == label && !debate.is_out(&seat.id));
-        let Some(place) = exact.or_else(|| free.iter().position(|seat| fits(seat))) else {
-            bail!(refusal(match debate.panelists().any(fits) {
-                true => format!("`{label}` is given more often than it has seats."),
-                false => format!("`{label}` is not in this debate."),
-            }));
+        let exact = free.iter().position(|seat| seat.id == label && !debate.is_dropped(&seat.id));
+        let Some(index) = exact.or_else(|| free.iter().position(|seat| fits(seat))) else {
+            if debate.panelists().any(fits) {
+                bail!(refusal(format!("`{label}` is given more often than it has seats.")));
+            }
+            bail!(refusal(format!("`{label}` is not in this debate.")));
         };
-        let seat = free.remove(place);
+        let seat = free.remove(index);
         // A subagent may have filed its own answer with its ticket, and that one stays.
         if debate.reply(debate.rounds.len() - 1, seat).is_none() {
-            replies.push(response.reply(&seat.id)?);
+            replies.push(response.to_reply(&seat.id)?);
         }
     }
-    let is_missing = |seat: &&Seat| free.iter().any(|it| it.id == seat.id);
+
+    let is_missing = |seat: &&Seat| free.iter().any(|unfilled| unfilled.id == seat.id);
     if let Some(missing) = debate.waiting_subagents().find(is_missing) {
         bail!(refusal(format!("`{}` is missing.", missing.id)));
     }
@@ -138,28 +159,33 @@ fn seat_responses(debate: &Debate, responses: &[Response]) -> anyhow::Result<Vec
 }
 
 impl Response {
-    fn reply(&self, id: &str) -> anyhow::Result<Reply> {
-        let given = |text: &'_ Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-        let says_no = |error: &String| {
+    /// Converts this response to the reply of seat `id`. An `error` wins over any `content`, unless
+    /// it is a word such as `none`, which models write for no error. Fails if both are blank, or if
+    /// the content is too long.
+    fn to_reply(&self, id: &str) -> anyhow::Result<Reply> {
+        let means_no_error = |error: &str| {
             ["none", "null", "false", "0", "n/a"].contains(&&*error.trim().to_lowercase())
         };
-        let answer = match (
-            given(&self.error).filter(|error| !says_no(error)),
-            given(&self.content),
-        ) {
-            (Some(error), _) => Err(Failure::new(FailureKind::Other, shorten(error.trim(), 2000))),
-            (None, Some(content)) => Ok(editors_answer(&content)?),
-            (None, None) => bail!(
-                "The entry for `{id}` is empty. Give its `content`, or an `error` if it failed. The session is unchanged."
-            ),
+        let error = given(&self.error).filter(|error| !means_no_error(error));
+        let answer = if let Some(error) = error {
+            Err(Failure::new(FailureKind::Other, shorten(error.trim(), 2000)))
+        } else if let Some(content) = given(&self.content) {
+            Ok(editors_answer(content)?)
+        } else {
+            bail!(
+                "The entry for `{id}` is empty. Give its `content`, or an `error` if it failed. The \
+                 session is unchanged."
+            )
         };
         Ok(Reply::from_editor(id, model_of(id), answer))
     }
 }
 
-/// An answer that the editor handed in, under the same limit as any other.
+/// Trims an answer that the editor handed in. Fails if it is over the limit that holds for any
+/// answer.
 pub fn editors_answer(text: &str) -> anyhow::Result<Arc<str>> {
-    let (size, limit) = (text.len(), limits::size(limits::ANSWER_BYTES));
+    let size = text.len();
+    let limit = limits::size(limits::ANSWER_BYTES);
     ensure!(
         size <= limits::ANSWER_BYTES,
         "An answer has {size} bytes, and the limit is {limit}. Shorten it."

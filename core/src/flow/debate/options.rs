@@ -1,9 +1,10 @@
-//! The options that a synthesis weighs, for a decision record.
+//! Extracts the options that a synthesis weighs, with their pros and cons, for a decision record.
 
 use serde::Serialize;
 
 use crate::text::markdown::{heading_text, lines_and_code};
 
+/// One option that the panel considered.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct WeighedOption {
     pub name: String,
@@ -11,6 +12,7 @@ pub struct WeighedOption {
     pub cons: Vec<String>,
 }
 
+/// What one line of a synthesis means for the options.
 enum Line {
     Option(String),
     Pro(String),
@@ -20,23 +22,29 @@ enum Line {
     Other,
 }
 
-/// The options in `text`, and the text without their lines. A line that names an option is one only
-/// if a pro or a con comes before the next break, since a recommendation may begin `Option 2:` too.
+/// Parses the `OPTION:`, `PRO:` and `CON:` lines of `text`. Returns the options, and the text
+/// without those lines.
+///
+/// An `OPTION:` line counts only if a pro or a con comes before the next break, since a
+/// recommendation may begin `Option 2:` too.
 pub fn take_options(text: &str) -> (Vec<WeighedOption>, String) {
     let lines = lines_and_code(text);
-    let kind = |(place, (line, is_code)): (usize, &(&str, bool))| {
-        let follows_blank = place > 0 && lines[place - 1].0.trim().is_empty();
-        if *is_code { Line::Other } else { Line::of(line, follows_blank) }
+    let kind = |(index, (line, is_code)): (usize, &(&str, bool))| {
+        let follows_blank = index > 0 && lines[index - 1].0.trim().is_empty();
+        if *is_code { Line::Other } else { Line::classify(line, follows_blank) }
     };
     let kinds = Vec::from_iter(lines.iter().enumerate().map(kind));
-    let (mut options, mut rest) = (Vec::<WeighedOption>::new(), Vec::new());
+
+    let mut options = Vec::<WeighedOption>::new();
+    let mut rest = Vec::new();
+    // Whether pros and cons still belong to the last option.
     let mut is_open = false;
-    for (place, (line, _)) in lines.iter().enumerate() {
+    for (index, (line, _)) in lines.iter().enumerate() {
         let has_arguments = || {
-            let next = kinds[place + 1..].iter().find(|kind| !matches!(kind, Line::Other));
+            let next = kinds[index + 1..].iter().find(|kind| !matches!(kind, Line::Other));
             matches!(next, Some(Line::Pro(_) | Line::Con(_)))
         };
-        match (&kinds[place], options.last_mut().filter(|_| is_open)) {
+        match (&kinds[index], options.last_mut().filter(|_| is_open)) {
             (Line::Option(name), _) if has_arguments() => {
                 options.push(WeighedOption { name: name.clone(), ..Default::default() });
                 is_open = true;
@@ -53,8 +61,9 @@ pub fn take_options(text: &str) -> (Vec<WeighedOption>, String) {
 }
 
 impl Line {
-    fn of(line: &str, follows_blank: bool) -> Self {
-        let (label, text) = labelled(line).unwrap_or_default();
+    /// Classifies a line that is outside any block of code.
+    fn classify(line: &str, follows_blank: bool) -> Self {
+        let (label, text) = split_label(line).unwrap_or_default();
         match label.as_str() {
             "pro" => Self::Pro(text),
             "con" => Self::Con(text),
@@ -66,9 +75,11 @@ impl Line {
     }
 }
 
-/// The label of a line such as `- **PRO:** text`, in lower case, and its text.
-fn labelled(line: &str) -> Option<(String, String)> {
+/// Splits a line such as `- **PRO:** text` into its label, in lower case, and its text. `None` if
+/// the line has no colon, or nothing after it.
+fn split_label(line: &str) -> Option<(String, String)> {
     let (label, value) = line.split_once(':')?;
+    // Bold text that opens before the colon and isn't closed there closes after it.
     let is_bold = label.matches("**").count() == 1;
     let value = if is_bold { value.replacen("**", "", 1) } else { value.to_owned() };
     let label = label.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();

@@ -1,4 +1,6 @@
-//! The synthesis, read leniently: one in another shape than we asked for is still shown.
+//! Parses a debate's synthesis into its sections.
+//!
+//! The parser is lenient: a synthesis in another shape than we asked for is still shown whole.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,6 +10,8 @@ use super::{Debate, LongForm, WeighedOption};
 use crate::Reply;
 use crate::text::markdown::{heading_text, lines_and_code};
 
+/// The words that mark a section's title, each with the section's index: 0 for the recommendation,
+/// 1 for the tradeoffs and 2 for the disagreement.
 const TITLE_WORDS: [(&str, usize); 5] = [
     ("recommendation", 0),
     ("tradeoff", 1),
@@ -15,10 +19,12 @@ const TITLE_WORDS: [(&str, usize); 5] = [
     ("trade off", 1),
     ("disagreement", 2),
 ];
-/// The words that may stand before one of those in a title, besides a single letter.
+/// The words that may come before one of the [`TITLE_WORDS`] in a title, besides a single letter.
 const LEAD_WORDS: &str = "final ii iii key main my our overall part section strong strongest the";
+/// The marks that may close a title.
 const EMPHASIS: [char; 7] = ['*', '_', '`', ']', '】', '>', '='];
 
+// The form in which the synthesis is asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Form {
@@ -29,140 +35,195 @@ pub enum Form {
     Long,
 }
 
-/// Its texts have the participants' names restored.
+/// The summary that ends a debate. Its texts have the participants' names in place of their labels.
 #[derive(Clone, Debug, Default)]
 pub struct Synthesis {
-    /// Each model that was asked, in order.
+    /// The reply of each seat that was asked to write it, in order. Only the last can have an
+    /// answer.
     pub tries: Vec<Reply>,
-    /// What stands outside the three sections: all of it, where there are none.
+    /// The text outside the three sections, which is all of it if no section was found.
     pub preamble: String,
     pub recommendation: Option<String>,
     pub tradeoffs: Option<String>,
     pub disagreement: Option<String>,
     pub long_form: Option<LongForm>,
-    /// The choice that it says it recommends.
+    /// The poll's choice that the synthesis says it recommends.
     pub choice: Option<String>,
-    /// Empty unless it was asked to weigh them.
+    /// The options with their pros and cons. Empty unless the debate asked to weigh them.
     pub options: Vec<WeighedOption>,
 }
 
 impl Synthesis {
+    /// Parses the answer in the last of `tries`. If that try failed too, the synthesis has no text.
     pub(super) fn read(debate: &Debate, tries: Vec<Reply>) -> Self {
-        let text = tries.last().and_then(Reply::text).unwrap_or_default();
-        let vote = debate.spec.poll.read(text);
-        let (choice, text) =
-            (vote.map(|(choice, _)| choice.to_owned()), vote.map_or(text, |(_, text)| text));
-        // The options are shown with the models' names, while the rest is still read with their labels.
-        let (options, text) = match debate.spec.weighs_options {
-            true => (take_options(&debate.with_names(text)).0, &*take_options(text).1),
-            false => (Vec::new(), text),
+        let mut text = tries.last().and_then(Reply::text).unwrap_or_default();
+        let mut choice = None;
+        if let Some((vote, before)) = debate.spec.poll.read(text) {
+            choice = Some(vote.to_owned());
+            text = before;
+        }
+
+        let mut options = Vec::new();
+        let without_options;
+        if debate.spec.weighs_options {
+            // The options are taken from a copy with the models' names. The rest keeps its labels,
+            // which the long form cites.
+            (options, _) = take_options(&debate.with_names(text));
+            (_, without_options) = take_options(text);
+            text = &without_options;
+        }
+
+        let long_form = match debate.spec.form {
+            Form::Long => LongForm::read(debate, text),
+            Form::Short => None,
         };
-        let long = (debate.spec.form == Form::Long).then(|| LongForm::read(debate, text)).flatten();
-        let read = long.unwrap_or_else(|| Self::from_sections(&debate.with_names(text)));
-        Self { tries, choice, options, ..read }
+        let parsed = long_form.unwrap_or_else(|| Self::from_sections(&debate.with_names(text)));
+        Self { tries, choice, options, ..parsed }
     }
 
-    /// The try that worked.
+    /// Returns the reply that holds the synthesis, or `None` if every try failed.
     pub fn author(&self) -> Option<&Reply> {
         self.tries.last().filter(|reply| reply.answer.is_ok())
     }
 
+    /// Splits `text` at the titles of its three sections. What comes before the first title is the
+    /// preamble.
     fn from_sections(text: &str) -> Self {
         let mut lines = lines_and_code(text);
-        if lines.iter().all(|(line, is_code)| *is_code || Title::of(line).is_none())
-            && lines.iter().filter(|(line, _)| Title::of(line).is_some()).count() > 1
+        let has_title_in_prose =
+            lines.iter().any(|(line, is_code)| !is_code && Title::parse(line).is_some());
+        if !has_title_in_prose
+            && lines.iter().filter_map(|(line, _)| Title::parse(line)).count() > 1
         {
             unwrap_code(&mut lines);
         }
-        // A section starts at its clearest title. Any other is a quotation, and stays where it is.
-        let mut starts: [Option<(usize, Title)>; 3] = Default::default();
-        for (index, (line, _)) in lines.iter().enumerate().filter(|(_, (_, is_code))| !is_code) {
-            let Some(title) = Title::of(line) else { continue };
-            let mut later = starts[title.section + 1..].iter().flatten();
-            if starts[title.section].is_none_or(|(_, held)| held.rank < title.rank)
-                && later.all(|(_, held)| held.rank <= title.rank)
-            {
-                starts[title.section] = Some((index, title));
-            }
-        }
+        let starts = section_starts(&lines);
+
+        // Part 0 is the preamble, and the sections follow.
         let mut parts: [Vec<&str>; 4] = Default::default();
-        let (mut current, mut is_under_title) = (0, false);
+        let mut current = 0;
+        let mut is_under_title = false;
         for (index, (line, _)) in lines.into_iter().enumerate() {
-            let title = starts.iter().flatten().find(|start| start.0 == index).map(|it| it.1);
-            current = title.map_or(current, |title| title.section + 1);
+            let start = starts.iter().flatten().find(|(start, _)| *start == index);
+            let title = start.map(|(_, title)| *title);
+            if let Some(title) = title {
+                current = title.section + 1;
+            }
             let is_underline = is_under_title && line.chars().all(|c| "-=".contains(c));
-            let closes = line.starts_with("</") && Title::of(&line[2..]).is_some();
-            if !is_underline && !closes {
+            let is_closing_tag = line.strip_prefix("</").and_then(Title::parse).is_some();
+            if !is_underline && !is_closing_tag {
                 parts[current].push(title.map_or(line, |title| title.rest));
             }
             is_under_title = title.is_some_and(|title| title.rest.is_empty());
         }
-        let [preamble, recommendation, tradeoffs, disagreement] = parts
-            .map(|lines| Some(lines.join("\n").trim().to_owned()).filter(|text| !text.is_empty()));
+
+        let text_of = |part: usize| {
+            Some(parts[part].join("\n").trim().to_owned()).filter(|text| !text.is_empty())
+        };
         Self {
-            preamble: preamble.unwrap_or_default(),
-            recommendation,
-            tradeoffs,
-            disagreement,
+            preamble: text_of(0).unwrap_or_default(),
+            recommendation: text_of(1),
+            tradeoffs: text_of(2),
+            disagreement: text_of(3),
             ..Self::default()
         }
     }
 }
 
-/// For a synthesis that stands whole in a block of code.
+/// Finds the index and the title of the line at which each of the three sections starts. Each of
+/// `lines` comes with whether it is code, which starts no section.
+///
+/// A section starts at the first of its clearest titles, unless a clearer title has already begun a
+/// later section. Any other title is a quotation, and stays in the text.
+fn section_starts<'a>(lines: &[(&'a str, bool)]) -> [Option<(usize, Title<'a>)>; 3] {
+    let mut starts: [Option<(usize, Title)>; 3] = Default::default();
+    for (index, (line, _)) in lines.iter().enumerate().filter(|(_, (_, is_code))| !is_code) {
+        let Some(title) = Title::parse(line) else { continue };
+        let is_clearest = starts[title.section].is_none_or(|(_, best)| best.rank < title.rank);
+        let mut later_sections = starts[title.section + 1..].iter().flatten();
+        let is_quoted_in_later = later_sections.any(|(_, later)| later.rank > title.rank);
+        if is_clearest && !is_quoted_in_later {
+            starts[title.section] = Some((index, title));
+        }
+    }
+    starts
+}
+
+/// Removes the first and the last fence from `lines`, and marks the rest as prose. This is for a
+/// model that put its whole synthesis in a block of code.
 fn unwrap_code(lines: &mut Vec<(&str, bool)>) {
     let is_fence = |(line, _): &(&str, bool)| line.starts_with("```") || line.starts_with("~~~");
-    lines.iter().rposition(is_fence).map(|last| lines.remove(last));
-    lines.iter().position(is_fence).map(|first| lines.remove(first));
-    lines.iter_mut().for_each(|(_, is_code)| *is_code = false);
+    if let Some(last) = lines.iter().rposition(is_fence) {
+        lines.remove(last);
+    }
+    if let Some(first) = lines.iter().position(is_fence) {
+        lines.remove(first);
+    }
+    for (_, is_code) in lines {
+        *is_code = false;
+    }
 }
 
 /// A line that may open a section, however it is numbered or wrapped.
 #[derive(Clone, Copy)]
 struct Title<'a> {
+    /// The section's index, as in [`TITLE_WORDS`].
     section: usize,
-    /// A heading is clearer than a line at the margin, and that than a bullet or a quotation.
+    /// How clearly the line is a title: 2 for a heading, 1 for a line at the margin, and 0 for an
+    /// indented line, a bullet or a quotation.
     rank: u8,
-    /// What the line adds to its section.
+    /// The text on the same line that belongs to the section, as in `Recommendation: go`.
     rest: &'a str,
 }
 
 impl<'a> Title<'a> {
-    fn of(line: &'a str) -> Option<Self> {
+    /// Parses `line` as a section's title, such as `## 2. Key Tradeoffs` or
+    /// `**Recommendation:** go`. Returns `None` for any other line, including a sentence that
+    /// merely uses one of the [`TITLE_WORDS`].
+    fn parse(line: &'a str) -> Option<Self> {
         let heading = heading_text(line.trim());
         let text = heading.unwrap_or(line);
         let lower = text[..text.floor_char_boundary(80)].to_ascii_lowercase();
-        let found = TITLE_WORDS.iter().filter_map(|it| Some((lower.find(it.0)?, it)));
-        let (start, &(word, section)) = found.min()?;
+        let found = TITLE_WORDS
+            .iter()
+            .filter_map(|&(word, section)| Some((lower.find(word)?, word, section)));
+        let (start, word, section) = found.min()?;
+
+        // Only numbering, marks and a few known words may come before the title's word.
         let lead = &lower[..start];
-        let is_lead = |word: &str| word.len() < 2 || LEAD_WORDS.split(' ').any(|it| it == word);
+        let is_lead =
+            |word: &str| word.len() < 2 || LEAD_WORDS.split(' ').any(|known| known == word);
         if lead.contains(['"', '{', '/']) || !lead.split(|c: char| !c.is_alphabetic()).all(is_lead)
         {
             return None;
         }
+
+        // After the word comes nothing, a separator or the end of the emphasis.
         let after = &text[start + word.len()..];
         let after = after.strip_prefix(['s', 'S']).unwrap_or(after);
-        let bare = unwrapped(after);
-        let separated =
-            [":", "：", "—", "–", "- ", "."].iter().find_map(|it| bare.strip_prefix(it));
+        let bare = strip_closing_marks(after);
+        let separated = [":", "：", "—", "–", "- ", "."]
+            .iter()
+            .find_map(|separator| bare.strip_prefix(separator));
         let is_emphasized = lead.contains("**") || lead.contains("__");
         let rest = match separated {
             _ if !after.contains(char::is_alphanumeric) => "",
             Some(rest) if rest.starts_with(' ') => rest.trim(),
-            Some(rest) => unwrapped(rest),
+            Some(rest) => strip_closing_marks(rest),
             None if bare.len() < after.trim_start().len() => bare,
             // The title says more, as in `Recommendation (60%)`.
             None if heading.is_some() || is_emphasized || bare.starts_with('(') => text,
             None => return None,
         };
+
         let is_nested = line.starts_with([' ', '\t', '-', '+', '>']) || line.starts_with("* ");
         let rank = if heading.is_some() { 2 } else { u8::from(!is_nested) };
         Some(Self { section, rank, rest })
     }
 }
 
-/// `text` without the emphasis or the tag that closes a title.
-fn unwrapped(text: &str) -> &str {
+/// Strips the closing tag or the emphasis that ends a title from the start of `text`, and trims it.
+fn strip_closing_marks(text: &str) -> &str {
     let after_tag = text.strip_prefix("</").and_then(|tag| Some(tag.split_once('>')?.1));
     after_tag.unwrap_or(text).trim_start_matches(EMPHASIS).trim()
 }

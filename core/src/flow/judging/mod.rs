@@ -1,5 +1,7 @@
-//! An audition's judge sees a fix, and says which findings describe what it mended. It is never told
-//! whose findings they are.
+//! The judging flow: an audition's judge is shown a fix, and says which findings describe the fault
+//! that it fixed.
+//!
+//! The flow must not know whose findings they are, so that the judge can't favour a model.
 
 use std::sync::Arc;
 
@@ -17,19 +19,21 @@ use crate::{Admitted, Due, Flow, IsStopped, Log, Reply, Seat};
 
 const UNREADABLE: &str = "it holds no JSON object whose `caught` lists only the findings' labels";
 
-/// Its run has one seat.
+/// What a judging run is to do. The run has one seat, the judge's.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Spec {
+    /// The commit message of the fix.
     pub message: Admitted,
     pub fix: Change,
     pub findings: Vec<Finding>,
 }
 
+/// The state of a judging run.
 #[derive(Clone, Debug)]
 pub struct Judging {
     spec: Arc<Spec>,
     seats: Vec<Seat>,
-    /// The judge's reply, and the places of the findings that it named.
+    /// The judge's reply, and the indexes of the findings that it named.
     answer: Option<(Reply, Vec<usize>)>,
 }
 
@@ -38,6 +42,8 @@ impl Spec {
         self.fix.texts().chain([&*self.message]).collect()
     }
 
+    /// Builds the judge's prompt, which shows the fix and the findings, labelled `F1`, `F2` and so
+    /// on.
     fn prompt(&self) -> Prompt {
         let line = |(finding, number): (&Finding, usize)| {
             let mut entry = finding.for_judge();
@@ -47,6 +53,7 @@ impl Spec {
             entry.to_string()
         };
         let findings = Vec::from_iter(self.findings.iter().zip(1..).map(line));
+
         let diff = String::from_iter(self.fix.sent_files().map(|file| &*file.diff));
         let blocks = [
             quote::material("fix-message", &self.message),
@@ -54,6 +61,7 @@ impl Spec {
             quote::material("findings", &findings.join("\n")),
             "Give the labels as the JSON object described.".into(),
         ];
+
         let schema = json!({
             "type": "object",
             "properties": {"caught": {"type": "array", "items": {"type": "string"}}},
@@ -72,7 +80,7 @@ impl Flow for Judging {
         let answer = self.seats.first().and_then(|judge| {
             let prompt = || self.spec.prompt();
             Reviewer::ask(&mut step, judge, prompt, |_, first, second| {
-                Some(read(second.unwrap_or(first), findings, second.is_none()))
+                Some(parse_answer(second.unwrap_or(first), findings, second.is_none()))
             })
         });
         step.finish()?;
@@ -90,18 +98,21 @@ impl Judging {
         Self { spec, seats: seats.to_vec(), answer: None }
     }
 
-    /// Each finding's [key](Finding::key) and whether it describes the fault, or why there are no labels.
+    /// Returns each finding's [key](crate::audition::SoloFinding::key), with whether the judge says
+    /// that it describes the fault. The error says why the judge gave no answer that counts.
     pub fn labels(&self) -> Result<Vec<(String, bool)>, String> {
         let (reply, caught) = self.answer.as_ref().ok_or("It was not asked.")?;
         if !reply.counts() {
             return Err(reply.fault());
         }
         let findings = self.spec.findings.iter().enumerate();
-        Ok(findings.map(|(place, finding)| (finding.key(), caught.contains(&place))).collect())
+        Ok(findings.map(|(index, finding)| (finding.key(), caught.contains(&index))).collect())
     }
 }
 
-fn read(answer: &str, findings: usize, may_ask_again: bool) -> Judged<Vec<usize>> {
+/// Parses the judge's `answer` on this many `findings`. An unreadable answer is marked as flawed,
+/// and gets a follow-up question if `may_ask_again`.
+fn parse_answer(answer: &str, findings: usize, may_ask_again: bool) -> Judged<Vec<usize>> {
     if let Some(content) = caught(answer, findings) {
         return Judged { content, ..Judged::default() };
     }
@@ -113,18 +124,22 @@ fn read(answer: &str, findings: usize, may_ask_again: bool) -> Judged<Vec<usize>
     }
 }
 
-/// A label that names no finding spoils the answer, since passing over it could turn a catch into a miss.
+/// Returns the indexes of the findings in the last `caught` list of `answer`, or `None` if there is
+/// no such list or its object repeats a key.
+///
+/// A label that names none of the `findings` also gives `None`, since passing over it could turn a
+/// catch into a miss.
 fn caught(answer: &str, findings: usize) -> Option<Vec<usize>> {
     let lists = json::find(answer).filter_map(|found| {
         let list = field(found.value.as_object()?, &["caught"])?.clone();
         Some((list, found.repeats_key))
     });
     let (Value::Array(labels), false) = lists.last()? else { return None };
-    let place = |label: &Value| {
+    let index = |label: &Value| {
         let number: usize = as_text(label).trim().trim_start_matches(['F', 'f']).parse().ok()?;
-        number.checked_sub(1).filter(|place| *place < findings)
+        number.checked_sub(1).filter(|index| *index < findings)
     };
-    labels.iter().map(place).collect()
+    labels.iter().map(index).collect()
 }
 
 #[cfg(test)]

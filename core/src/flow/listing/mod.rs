@@ -1,5 +1,8 @@
-//! Each model lists what it finds in some code, with one issue in mind. Nothing is merged, and
-//! there is no verdict.
+//! The listing flow: each model lists the faults that it finds in some code, with one issue in
+//! mind.
+//!
+//! Nothing is merged, and there is no verdict. Like every flow, this one must not know how its
+//! turns reach a model.
 
 use std::sync::Arc;
 
@@ -7,22 +10,25 @@ use serde::{Deserialize, Serialize};
 
 use super::review::Reviewer;
 use super::review::follow_up::{Said, Task};
+use crate::attribution::Attribution;
 use crate::chat::Prompt;
-use crate::tally::voices;
 use crate::text::quote;
 use crate::{Admitted, Due, Flow, IsStopped, Log, Reply, Seat, Step};
 
+/// What a listing run is to do.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Spec {
     pub code: Admitted,
+    /// The problem or the concern that the models are to look into.
     pub issue: Admitted,
 }
 
+/// The state of a listing run.
 #[derive(Clone, Debug)]
 pub struct Listing {
     spec: Arc<Spec>,
     seats: Vec<Seat>,
-    /// Each seat's answer and what it lists, in the panel's order.
+    /// Each seat's answer and the findings parsed from it, in the panel's order.
     pub lists: Vec<(Reviewer, Said)>,
 }
 
@@ -60,15 +66,23 @@ impl Listing {
         Self { spec, seats: seats.to_vec(), lists: Vec::new() }
     }
 
-    /// The first seat of the model that gave `reply`. None if that was not the model asked for.
+    /// Identifies the model that gave `reply`, by the id of the first seat in which that model
+    /// answered. Two seats of one model so get the same id. `None` if another model than the
+    /// requested one answered.
+    // RENAME voice_of first_seat_of_model
     pub fn voice_of(&self, reply: &Reply) -> Option<&str> {
-        if voices([reply]) == 0 {
+        let is_as_requested = |reply: &Reply| reply.attribution != Attribution::Mismatch;
+        if !is_as_requested(reply) {
             return None;
         }
-        let is_same = |other: &&Reply| {
-            voices([*other]) == 1 && other.model_identity() == reply.model_identity()
-        };
-        let answered = self.lists.iter().map(|(it, _)| it).filter(|it| it.answer.is_some());
-        answered.map(|it| &it.reply).find(is_same).map(|first| first.id.as_str())
+
+        let model = reply.model_identity();
+        let mut reviewers = self.lists.iter().map(|(reviewer, _)| reviewer);
+        let first = reviewers.find(|other| {
+            other.answer.is_some()
+                && is_as_requested(&other.reply)
+                && other.reply.model_identity() == model
+        })?;
+        Some(&first.reply.id)
     }
 }

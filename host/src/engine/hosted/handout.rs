@@ -1,4 +1,5 @@
-//! A prompt as the text that a subagent reads, without what that subagent has read before.
+//! Renders a prompt as the pages of text that a subagent reads, leaving out what it has read
+//! before.
 
 use std::sync::Arc;
 
@@ -7,17 +8,21 @@ use brainstorm_core::chat::{Message, Prompt, Role};
 use crate::limits::KB;
 use crate::text::{in_pieces, quote};
 
-/// Editors cut a tool's result at 40 KB. This leaves room for our instructions and for JSON's escapes.
+/// Editors cut a tool's result at 40 KB. This leaves room for our instructions and for JSON's
+/// escapes.
 const PAGE_BYTES: usize = 32 * KB;
 
-/// Whether `prompt` is the conversation of `earlier`, with its answer and a further question.
+/// Returns whether `prompt` continues `earlier`: it starts with the same messages, and has more.
 pub fn continues(prompt: &Prompt, earlier: &Prompt) -> bool {
     let is_same = |(a, b): (&Message, &Message)| a.text == b.text;
     prompt.messages.len() > earlier.messages.len()
         && prompt.messages.iter().zip(&earlier.messages).all(is_same)
 }
 
-/// At least one page. `answered` has the prompts that this subagent has answered, by their numbers.
+/// Renders `prompt` as one or more pages. `answered` has the prompts that this subagent has already
+/// answered, each with the number of its turn.
+///
+/// If `prompt` continues one of those, the pages hold only the new instructions and messages.
 pub fn pages(prompt: &Prompt, answered: &[(usize, Prompt)]) -> Vec<Arc<str>> {
     let earlier = answered.iter().rfind(|(_, earlier)| continues(prompt, earlier));
     let mut blocks = Vec::new();
@@ -36,6 +41,7 @@ pub fn pages(prompt: &Prompt, answered: &[(usize, Prompt)]) -> Vec<Arc<str>> {
             (prompt.system.to_string(), &prompt.messages[..])
         }
     };
+
     if !instructions.is_empty() {
         blocks.push(quote::material("instructions", &instructions));
     }

@@ -1,3 +1,6 @@
+//! Tests of hosted seats: what a subagent is handed, which answers are recorded, and when turns
+//! time out.
+
 use brainstorm_core::TurnId;
 use brainstorm_core::chat::{Message, Prompt};
 use futures::FutureExt;
@@ -13,7 +16,7 @@ fn mailbox(seats: &[&str]) -> Mailbox {
     mailbox
 }
 
-/// A conversation in which user and assistant take turns.
+/// Creates a turn of `seat` whose messages are `texts`, from the user and the assistant by turns.
 fn turn(seat: &str, texts: &[&str]) -> Turn {
     let message = |(place, text): (usize, &&str)| match place % 2 {
         0 => Message::user(*text),
@@ -24,9 +27,10 @@ fn turn(seat: &str, texts: &[&str]) -> Turn {
     Turn { id: TurnId { step: texts.concat(), seat: seat.into() }, prompt }
 }
 
-/// A seat that has answered `A1` to `Q1`, and whose next turn goes on from that.
+/// Creates a seat that has answered `A1` to `Q1`, and whose next turn goes on from that.
 fn after_one_turn() -> HostedSeat {
-    let (mut seat, now) = (HostedSeat::new("a"), Instant::now());
+    let mut seat = HostedSeat::new("a");
+    let now = Instant::now();
     seat.post(turn("a", &["Q1"]), now);
     seat.hand_out(None, now);
     assert_eq!(seat.file(None, "A1".into(), now), Filed::Recorded);
@@ -54,7 +58,8 @@ fn an_answer_is_recorded_only_for_the_prompt_that_it_is_meant_for() {
         (false, None, "A2", Filed::NotAsked),
         (false, None, "A1", Filed::AlreadyAnswered),
     ] {
-        let (mut seat, now) = (after_one_turn(), Instant::now());
+        let mut seat = after_one_turn();
+        let now = Instant::now();
         if is_fetched {
             seat.hand_out(Some(1), now);
         }
@@ -65,15 +70,17 @@ fn an_answer_is_recorded_only_for_the_prompt_that_it_is_meant_for() {
 
 #[test]
 fn the_same_answer_counts_again_once_it_is_insisted_on() {
-    let (mut seat, now) = (after_one_turn(), Instant::now());
+    let mut seat = after_one_turn();
+    let now = Instant::now();
     seat.hand_out(Some(1), now);
-    let filed = [(); 2].map(|()| seat.file(None, "A1".into(), now));
-    assert_eq!(filed, [Filed::MayBeResent, Filed::Recorded]);
+    assert_eq!(seat.file(None, "A1".into(), now), Filed::MayBeResent);
+    assert_eq!(seat.file(None, "A1".into(), now), Filed::Recorded);
 }
 
 #[test]
 fn no_answer_counts_before_every_page_has_been_fetched() {
-    let (mut seat, now) = (HostedSeat::new("a"), Instant::now());
+    let mut seat = HostedSeat::new("a");
+    let now = Instant::now();
     let long = "A line of the diff.\n".repeat(4000);
     seat.post(turn("a", &[&long]), now);
     let first = seat.hand_out(None, now).unwrap();
@@ -88,7 +95,8 @@ fn no_answer_counts_before_every_page_has_been_fetched() {
 
 #[test]
 fn a_conversation_is_finished_before_the_next_part_is_begun() {
-    let (mut seat, now) = (HostedSeat::new("a"), Instant::now());
+    let mut seat = HostedSeat::new("a");
+    let now = Instant::now();
     seat.post(turn("a", &["PART 1"]), now);
     seat.post(turn("a", &["PART 2"]), now);
     seat.hand_out(None, now);
@@ -100,7 +108,8 @@ fn a_conversation_is_finished_before_the_next_part_is_begun() {
 #[tokio::test(start_paused = true)]
 async fn a_seat_that_waits_for_its_subagent_has_its_whole_time_after_the_others() {
     let mailbox = mailbox(&["a", "b"]);
-    let [a, b] = ["a", "b"].map(|seat| mailbox.post(turn(seat, &["Q"])));
+    let a = mailbox.post(turn("a", &["Q"]));
+    let b = mailbox.post(turn("b", &["Q"]));
     mailbox.settle();
     let started = Instant::now();
     mailbox.next(0, None, NOW).await;
@@ -116,7 +125,8 @@ async fn a_seat_that_waits_for_its_subagent_has_its_whole_time_after_the_others(
 #[tokio::test(start_paused = true)]
 async fn a_subagent_that_dies_does_not_use_up_the_time_of_the_next() {
     let mailbox = mailbox(&["a", "b"]);
-    let [a, b] = ["a", "b"].map(|seat| mailbox.post(turn(seat, &["Q"])));
+    let a = mailbox.post(turn("a", &["Q"]));
+    let b = mailbox.post(turn("b", &["Q"]));
     mailbox.settle();
     let started = Instant::now();
     mailbox.next(0, None, NOW).await;
