@@ -275,3 +275,36 @@ fn collect_strings<'a>(value: &'a Value, strings: &mut Vec<&'a str>) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_in_braces_gets_a_warning_unless_it_is_filled_or_the_programs_own() {
+        for (argument, expected) in [
+            ("{{model}}", None),
+            ("{{options}}", None),
+            ("{{.Name}}", None),
+            ("{unrelated}", None),
+            ("{{modle}}", Some("Did you mean `{{model}}`?")),
+            ("{model}", Some("Did you mean `{{model}}`?")),
+            ("{{ model }}", Some("Did you mean `{{model}}`?")),
+            ("{{unrelated}}", Some("reaches the program as it is.")),
+            ("-x{{options}}", Some("only where it is a whole argument.")),
+            ("{{prompt}}", Some("`\"prompt_via\": \"arg\"`?")),
+        ] {
+            // The argument is repeated to show that a warning is not.
+            let template = Template { args: vec![argument.into(); 2], ..Template::default() };
+            let mut warnings = Vec::new();
+            warn_of_unfilled_placeholders(&template, &mut warnings);
+            match expected {
+                None => assert!(warnings.is_empty(), "{argument}: {warnings:?}"),
+                Some(ending) => assert!(
+                    matches!(&warnings[..], [only] if only.ends_with(ending)),
+                    "{argument}: {warnings:?}"
+                ),
+            }
+        }
+    }
+}
