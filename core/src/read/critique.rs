@@ -86,3 +86,27 @@ fn add_new<T: Clone + Eq + std::hash::Hash>(list: &mut Vec<T>, more: &[T]) {
     let distinct: indexmap::IndexSet<_> = list.drain(..).chain(more.iter().cloned()).collect();
     list.extend(distinct);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_object_that_has_a_critiques_key_is_read() {
+        let answer = r#"Draft: {"agreed": ["Old"]} Final: {"Agreed": ["Leak"]} See {"line": 3}."#;
+        assert_eq!(Critique::read(answer, None).content.agreed, ["Leak"]);
+    }
+
+    #[test]
+    fn an_unreadable_critique_is_asked_about_once() {
+        for (second, has_flaw, asks_again) in [
+            (None, true, true),
+            (Some("I said so."), true, false),
+            (Some(r#"{"agreed": []}"#), false, false),
+        ] {
+            let parsed = Critique::read("I agree.", second);
+            assert_eq!(parsed.flaw.is_some(), has_flaw, "{second:?}");
+            assert_eq!(parsed.follow_up.is_some(), asks_again, "{second:?}");
+        }
+    }
+}

@@ -54,6 +54,8 @@ mod spec;
 mod spot;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod upgrade;
 mod verdict;
 mod votes;

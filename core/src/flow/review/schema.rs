@@ -45,3 +45,32 @@ impl AnswerKinds {
         schema.to_string().into()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Checks that every object in `schema` requires all of its keys, and allows no other.
+    fn assert_strict(schema: &Value) {
+        let Some(fields) = schema.as_object() else { return };
+        if let Some(properties) = schema["properties"].as_object() {
+            assert_eq!(schema["required"], json!(Vec::from_iter(properties.keys())));
+            assert_eq!(schema["additionalProperties"], false);
+        }
+        fields.values().for_each(assert_strict);
+    }
+
+    #[test]
+    fn a_schema_is_strict_and_has_the_keys_that_may_be_asked_for_with_lookups_first() {
+        for (lookups, review, rulings, keys) in [
+            (false, true, false, json!(["reviewed", "findings"])),
+            (false, false, true, json!(["rulings"])),
+            (true, true, true, json!(["look", "reviewed", "findings", "rulings"])),
+        ] {
+            let schema = AnswerKinds { lookups, review, rulings }.schema();
+            let schema: Value = serde_json::from_str(&schema).unwrap();
+            assert_eq!(schema["required"], keys);
+            assert_strict(&schema);
+        }
+    }
+}
