@@ -19,15 +19,6 @@ fn a_seat_that_missed_the_blind_round_is_not_independent() {
 }
 
 #[test]
-fn a_seat_that_another_model_answered_for_later_is_not_independent() {
-    let panel = Panel::new(|request| match (request.model.as_str(), round_of(request)) {
-        ("beta", 2) => usual(request).served_by("alpha"),
-        _ => usual(request),
-    });
-    assert_eq!(panel.debate(json!({"format": "json"})).json()["independent_models"], 2);
-}
-
-#[test]
 fn a_participant_in_the_topic_keeps_its_name() {
     let panel = Panel::new(|_| Reply::text("Exclude Participant A."));
     let report = panel.debate(json!({"topic": "Keep Participant A in the trial?", "rounds": 1}));

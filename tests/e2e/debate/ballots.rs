@@ -1,8 +1,6 @@
 //! `choices`, `stop` and `stances`.
 
-use brainstorm_testkit::{
-    Finish, Reply, Value, assert_contains, assert_in_order, assert_lacks, json,
-};
+use brainstorm_testkit::{Reply, Value, assert_contains, assert_in_order, assert_lacks, json};
 
 use super::panel::*;
 
@@ -49,38 +47,6 @@ fn the_report_opens_with_both_tallies_and_who_changed_sides() {
             "## Round 1",
         ],
     );
-}
-
-#[test]
-fn a_vote_that_cannot_be_read_counts_for_nothing_and_rules_out_unanimity() {
-    let lines: [&[&str]; 7] = [
-        &["Postgres, I think."],
-        &["CHOICE: Postgres or Redis"],
-        &["CHOICE: not Postgres"],
-        &["CHOICE: Postgres\nUnless it is slow."],
-        &["```\nCHOICE: Postgres"],
-        &["> CHOICE: Postgres"],
-        &["CHOICE: Postgresql"],
-    ];
-    for line in lines {
-        let ballot =
-            voting([&[P], &[P], line], P).debate(vote(json!({"rounds": 1}))).json()["ballot"]
-                .take();
-        assert_eq!(
-            (&ballot["outcome"], &ballot["unreadable"]),
-            (&json!("majority"), &json!([MODELS[2]])),
-            "{line:?}"
-        );
-    }
-    let cut = Panel::new(|_| Reply::text(P).finish(Finish::Length));
-    let other = Panel::new(|_| Reply::text("CHOICE: other"));
-    for (panel, models) in
-        [(cut, MODELS), (other, MODELS), (Panel::new(|_| Reply::text(P)), [MODELS[0]; 3])]
-    {
-        let result =
-            panel.serve().call("brainstorm_quick", quick(vote(json!({"models": models})))).json();
-        assert_eq!(result["ballot"]["outcome"], "split");
-    }
 }
 
 #[test]

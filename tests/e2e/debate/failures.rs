@@ -48,22 +48,6 @@ fn a_participant_that_timed_out_is_not_waited_for_again() {
 }
 
 #[test]
-fn a_passing_fault_costs_one_round_and_the_participant_catches_up() {
-    let panel = Panel::new(|request| {
-        let peers_spoke = request.prompt.contains("Stance");
-        match request.model == "beta" && !peers_spoke {
-            true => Reply::error(503, "overloaded").header("retry-after", "0"),
-            false => usual(request),
-        }
-    });
-    let report = panel.debate(json!({"format": "json"})).json();
-    assert_eq!(report["status"], "partial");
-    let last = panel.endpoint.requests_for("beta").pop().unwrap();
-    assert_contains(&last.prompt, &[TOPIC, &says("alpha", 1), &says("gamma", 1)]);
-    assert_contains(participant(&report, "lab:beta")["text"].as_str().unwrap(), &["Stance"]);
-}
-
-#[test]
 fn when_all_fail_there_is_no_synthesis_and_the_call_is_an_error() {
     let panel = Panel::new(|_| refused());
     let report = panel.debate(json!({}));

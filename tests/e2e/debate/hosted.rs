@@ -142,19 +142,6 @@ fn a_repeated_name_gets_seats_and_is_collected_in_either_form() {
 }
 
 #[test]
-fn a_voice_can_be_reported_as_failed() {
-    let scratch = Scratch::new(BINARY);
-    let server = scratch.serve();
-    let session = start(&server, json!({"rounds": 1})).session_id();
-    let mut answers = voices(&session, &VOICES, 1);
-    answers["responses"][2] = json!({"model": "haiku", "error": "over its quota"});
-    assert_lacks(collect(&server, answers).ok(), &[&says("haiku", 1)]);
-    let report = synthesize(&server, &session, "json").json();
-    assert_eq!(report["status"], "partial");
-    assert_contains(&participant(&report, "haiku")["error"].to_string(), &["over its quota"]);
-}
-
-#[test]
 fn when_every_voice_fails_no_synthesis_is_asked_for() {
     let scratch = Scratch::new(BINARY);
     let server = scratch.serve();

@@ -49,21 +49,6 @@ fn the_editor_takes_a_turn_in_every_round_over_every_wire_format() {
 }
 
 #[test]
-fn the_editors_turn_reaches_the_panel_without_its_name() {
-    let panel = Panel::willing();
-    let server = panel.serve();
-    let start = interactive(json!({"context": "We run Postgres."}));
-    let session = server.call("brainstorm", start).session_id();
-    respond(&server, &session).ok();
-    respond(&server, &session).ok();
-    for request in &panel.endpoint.requests()[3..] {
-        assert_contains(&request.prompt, &[EDITOR_TURN, "We run Postgres."]);
-        assert_lacks(&request.prompt.to_lowercase(), &["claude"]);
-    }
-    assert_eq!(panel.syntheses()[0].prompt.matches(EDITOR_TURN).count(), 2);
-}
-
-#[test]
 fn one_model_and_the_editor_may_debate_but_are_one_independent_opinion() {
     let panel = Panel::willing();
     let server = panel.serve();

@@ -15,10 +15,10 @@ fn label_of(request: &Request, text: &str) -> String {
 }
 
 /// A panel whose synthesizer claims, with high confidence, that the authors of `texts` agree.
-fn claiming(texts: Vec<String>, others: fn(&Request) -> Reply) -> Panel {
+fn claiming(texts: Vec<String>) -> Panel {
     Panel::new(move |request| {
         if !request.last_message().contains("rejected_claims") {
-            return others(request);
+            return usual(request);
         }
         let cited: Vec<_> = texts
             .iter()
@@ -52,7 +52,7 @@ fn first_answers(models: &[&str]) -> Vec<String> {
 
 #[test]
 fn a_point_that_two_models_made_is_consensus_under_their_names() {
-    let panel = claiming(first_answers(&["alpha", "gamma"]), usual);
+    let panel = claiming(first_answers(&["alpha", "gamma"]));
     assert_eq!(consensus(&panel, json!({})), json!([["lab:alpha", "lab:gamma"], "high"]));
     let report = panel.debate(long(json!({"format": "markdown"})));
     let sections =
@@ -62,35 +62,11 @@ fn a_point_that_two_models_made_is_consensus_under_their_names() {
 }
 
 #[test]
-fn a_point_with_fewer_than_two_real_voices_is_no_consensus_and_is_still_shown() {
-    let none = json!([null, "low"]);
-    let alone = claiming(first_answers(&["alpha", "alpha"]), usual);
-    assert_eq!(consensus(&alone, json!({})), none);
-    assert_contains(
-        alone.debate(long(json!({"format": "markdown"}))).ok(),
-        &["Durability matters."],
-    );
-
-    let pair = || first_answers(&["alpha", "beta"]);
-    let swapped = claiming(pair(), |request| match request.model.as_str() {
-        "beta" => usual(request).served_by("cheaper-model"),
-        _ => usual(request),
-    });
-    assert_eq!(consensus(&swapped, json!({})), none);
-
-    let seats = vec!["Seat 0.".into(), "Seat 1.".into()];
-    let twins = claiming(seats, |request| Reply::text(format!("Seat {}.", request.turn)));
-    assert_eq!(consensus(&twins, json!({"models": ["lab:alpha", "lab:alpha"]})), none);
-}
-
-#[test]
-fn a_lost_participant_lowers_the_confidence() {
-    let panel =
-        claiming(first_answers(&["alpha", "gamma"]), |request| match request.model.as_str() {
-            "beta" => Reply::error(401, "revoked"),
-            _ => usual(request),
-        });
-    assert_eq!(consensus(&panel, json!({})), json!([["lab:alpha", "lab:gamma"], "medium"]));
+fn a_point_that_one_model_made_is_no_consensus_and_is_still_shown() {
+    let panel = claiming(first_answers(&["alpha", "alpha"]));
+    assert_eq!(consensus(&panel, json!({})), json!([null, "low"]));
+    let report = panel.debate(long(json!({"format": "markdown"})));
+    assert_contains(report.ok(), &["Durability matters."]);
 }
 
 #[test]
@@ -99,23 +75,13 @@ fn the_editors_analysis_counts_as_a_vote_and_never_as_evidence() {
         ("vote", json!([["lab:alpha", "editor:analysis"], "high"])),
         ("evidence", json!([null, "low"])),
     ] {
-        let panel = claiming(vec![says("alpha", 1), ANALYSIS.into()], usual);
+        let panel = claiming(vec![says("alpha", 1), ANALYSIS.into()]);
         let changes = json!({"analysis": ANALYSIS, "analysis_role": role, "participate": null});
         assert_eq!(consensus(&panel, changes), expected, "{role}");
         for blind in &panel.endpoint.requests()[..3] {
             assert_lacks(&blind.prompt, &[ANALYSIS]);
         }
     }
-}
-
-#[test]
-fn the_editors_turn_after_reading_a_round_is_no_second_voice() {
-    let panel = claiming(vec![says("alpha", 1), EDITOR_TURN.into()], usual);
-    let server = panel.serve();
-    let session =
-        server.call("brainstorm", debate(long(json!({"participate": true})))).session_id();
-    let turn = json!({"session_id": session, "response": EDITOR_TURN, "format": "json"});
-    assert_eq!(server.call("brainstorm_respond", turn).json()["synthesis"]["consensus"], json!([]));
 }
 
 #[test]

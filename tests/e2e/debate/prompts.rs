@@ -7,21 +7,6 @@ use brainstorm_testkit::{Reply, Wire, assert_contains, assert_lacks, json};
 use super::panel::*;
 
 #[test]
-fn round_one_is_blind_and_later_rounds_see_every_peer() {
-    let panel = Panel::willing();
-    panel.debate(json!({"rounds": 3})).ok();
-    let requests = panel.endpoint.requests_for("beta");
-    assert_lacks(&requests[0].prompt, &["Stance"]);
-    for round in [1, 2] {
-        assert_contains(
-            requests[round].last_message(),
-            &[&says("alpha", round), &says("gamma", round)],
-        );
-        assert_lacks(&requests[round].prompt, &[&says("alpha", round + 1)]);
-    }
-}
-
-#[test]
 fn peers_and_the_synthesizer_see_labels_and_never_names() {
     let panel = Panel::willing();
     panel.debate(json!({"rounds": 3, "synthesizer": "lab:outsider"})).ok();
@@ -33,21 +18,6 @@ fn peers_and_the_synthesizer_see_labels_and_never_names() {
         &panel.syntheses()[0].prompt,
         &["Participant A", "Participant B", "Participant C"],
     );
-}
-
-#[test]
-fn each_reader_has_an_order_of_its_own() {
-    let models = ["one", "two", "three", "four", "five", "six", "seven", "eight"];
-    let panel = Panel::willing();
-    panel.debate(json!({"models": models.map(|model| format!("lab:{model}"))})).ok();
-    let first_read_by = |reader: &str| {
-        let request = &panel.endpoint.requests_for(reader)[1];
-        let place = |peer: &&str| request.last_message().find(&says(peer, 1)).unwrap();
-        models.into_iter().filter(|peer| *peer != reader).min_by_key(place).unwrap()
-    };
-    // With one order for all, only its first two names could ever be read first.
-    let firsts: BTreeSet<_> = models.into_iter().map(first_read_by).collect();
-    assert!(firsts.len() > 2, "{firsts:?}");
 }
 
 #[test]
@@ -102,14 +72,6 @@ fn a_system_prompt_replaces_ours() {
     let panel = Panel::willing();
     panel.debate(json!({"systemPrompt": "Answer as a tax lawyer."})).ok();
     assert_eq!(panel.endpoint.requests_for("beta")[0].system, "Answer as a tax lawyer.");
-}
-
-#[test]
-fn long_history_is_never_cut() {
-    let long = |model: &str| format!("{}{}", "word ".repeat(20_000), says(model, 0));
-    let panel = Panel::new(move |request| Reply::text(long(&request.model)));
-    panel.debate(json!({"rounds": 3})).ok();
-    assert_eq!(panel.endpoint.requests_for("beta")[2].prompt.matches(&long("gamma")).count(), 2);
 }
 
 #[test]

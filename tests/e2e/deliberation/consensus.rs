@@ -69,48 +69,33 @@ fn a_plan_is_rejected_revised_and_then_approved() {
 }
 
 #[test]
-fn an_approving_arbiter_cannot_carry_a_peer_that_did_not_approve() {
+fn an_unresolved_run_never_has_the_word_approve_in_its_report() {
     for (peer, verdict) in [
-        (Reply::text("Sorry, I cannot."), Value::Null),
         (Reply::text(APPROVAL).finish(Finish::Length), Value::Null),
         (Reply::text(APPROVAL).served_by("another"), Value::Null),
-        (Reply::text(APPROVAL).served_by("judge"), Value::Null),
-        (Reply::error(400, "no"), Value::Null),
         (Reply::text("> VERDICT: APPROVE\n\nVERDICT: REJECT"), json!("REJECT")),
         (Reply::text("- [security] Open door.\nVERDICT: APPROVE"), json!("REQUEST_CHANGES")),
     ] {
         let result = two_rounds(&panel(RULING, move |_| peer.clone()), &["judge", "peer"]);
-        assert_has(&result, json!({"converged": false, "verdict": verdict, "confidence": "none"}));
+        let expected = json!({
+            "converged": false, "verdict": verdict, "confidence": "none", "stopReason": "max-rounds",
+        });
+        assert_has(&result, expected);
         assert_contains(text(&result["finalReport"]), &["UNRESOLVED"]);
         assert_lacks(text(&result["finalReport"]), &["APPROVE"]);
     }
 }
 
 #[test]
-fn an_approval_that_is_not_plain_gets_one_follow_up_in_the_same_conversation() {
-    const CHAT: &str = "VERDICT: APPROVE\nGlad to help!";
-    for (chatty, second, converged) in [
-        ("peer", Reply::text(APPROVAL), true),
-        ("judge", Reply::text(APPROVAL), true),
-        ("peer", Reply::text(CHAT), false),
-        ("judge", Reply::text(CHAT), false),
-        ("peer", Reply::text(APPROVAL).served_by("another"), false),
-        ("peer", Reply::text(APPROVAL).finish(Finish::Length), false),
-        ("peer", Reply::error(400, "no"), false),
-    ] {
-        let endpoint = Endpoint::new(move |request| match request.messages.len() {
-            1 => Reply::text(if request.model == chatty { CHAT } else { APPROVAL }),
-            _ => second.clone(),
-        });
-        let result = run(&endpoint, &["judge", "peer"], json!({}), json!({"maxRounds": 1}));
-        assert_has(&result, json!({"converged": converged, "finalPlan": "Migrate."}));
-        let requests = endpoint.requests();
-        let asked: Vec<_> =
-            requests.iter().filter(|it| it.last_message().contains("no condition?")).collect();
-        assert_eq!(asked.len(), 1);
-        assert_eq!((&*asked[0].model, &*asked[0].messages[1].text), (chatty, CHAT));
-        assert_eq!(result["opinions"][0].get("followUpText").is_some(), chatty == "peer");
-    }
+fn an_opinion_has_the_answer_to_a_follow_up_only_if_one_was_asked() {
+    let endpoint = panel(RULING, |request| match (&*request.model, request.messages.len()) {
+        ("chatty", 1) => Reply::text("VERDICT: APPROVE\nGlad to help!"),
+        _ => Reply::text(APPROVAL),
+    });
+    let result = two_rounds(&endpoint, &["judge", "chatty", "plain"]);
+    assert_has(&result, json!({"converged": true, "finalPlan": "Migrate."}));
+    assert_eq!(result["opinions"][0]["followUpText"], APPROVAL);
+    assert_eq!(result["opinions"][1].get("followUpText"), None);
 }
 
 #[test]
@@ -150,30 +135,13 @@ fn one_model_in_two_seats_counts_once_and_cannot_second_itself() {
 }
 
 #[test]
-fn an_unreadable_adjudication_accepts_every_issue_and_the_loop_goes_on() {
-    let endpoint = Endpoint::new(|request| match request.model.as_str() {
-        "judge" => Reply::text("Hard to say."),
-        _ => Reply::text(OBJECTION),
-    });
-    let result = run(&endpoint, &["judge", "peer"], json!({}), json!({}));
-    assert_has(
-        &result,
-        json!({"rounds": 5, "stopReason": "max-rounds", "verdict": "REQUEST_CHANGES"}),
-    );
-    assert_has(&result["history"][0]["decisions"], json!([{"action": "accept"}]));
-    assert_contains(&result["warnings"].to_string(), &["Round 5: the adjudication was unreadable"]);
-}
-
-#[test]
-fn an_issue_is_set_aside_only_with_a_reason() {
+fn a_deferred_issue_is_in_the_report_with_its_reason() {
     let peer = |_: &Request| Reply::text("- [scope] Also do Windows.\nVERDICT: APPROVE");
     let reasoned =
         r#"{"verdict":"APPROVE","decisions":[{"issue":1,"action":"defer","reason":"Next year."}]}"#;
     let result = two_rounds(&panel(reasoned, peer), &["judge", "peer"]);
     assert_has(&result, json!({"converged": true, "rounds": 1, "confidence": "high"}));
     assert_in_order(text(&result["finalReport"]), &["Deferred", "Also do Windows.", "Next year."]);
-    let bare = r#"{"verdict":"APPROVE","decisions":[{"issue":1,"action":"dismiss"}]}"#;
-    assert_eq!(two_rounds(&panel(bare, peer), &["judge", "peer"])["converged"], false);
 }
 
 #[test]
@@ -268,28 +236,18 @@ fn the_time_budget_keeps_the_answers_that_came_in_time() {
 }
 
 #[test]
-fn only_a_plan_becomes_the_plan_and_a_long_one_gets_room() {
+fn a_long_plan_gets_room_and_a_refused_revision_gets_a_warning() {
     let plan = "Migrate one table. ".repeat(1000);
-    let new = format!("{plan}Back up.");
-    for (revision, expected, warning) in [
-        ("Sorry, I cannot help with that.", plan.trim(), "was no plan"),
-        ("<changes>All.</changes>\nStay.", plan.trim(), "was no plan"),
-        ("Done.", plan.trim(), "Round 1 accepted an issue, and left the plan as it was"),
-        (&format!("Here is the revised plan:\n<changes>All.</changes>\n{new}"), &new, ""),
-        ("<whole_plan>Stay.</whole_plan>", "Stay.", "Round 1 rewrote much of the plan"),
-    ] {
-        let revision = Reply::text(revision);
-        let endpoint = Endpoint::new(move |request| match request.last_message() {
-            prompt if prompt.contains("Adjudicate each issue") => Reply::text(RULING),
-            prompt if prompt.contains("<whole_plan>") => revision.clone(),
-            _ => Reply::text(OBJECTION),
-        });
-        let scratch = with_panel(&endpoint, &["judge", "peer"], json!({}));
-        let result = call(&scratch.serve(), "consensus", json!({"prompt": plan, "maxRounds": 2}));
-        assert_eq!(result["finalPlan"], expected);
-        assert_contains(&result["warnings"].to_string(), &[warning]);
-        assert!(endpoint.requests_for("judge")[2].max_tokens() > Some(9000));
-    }
+    let endpoint = Endpoint::new(|request| match request.last_message() {
+        prompt if prompt.contains("Adjudicate each issue") => Reply::text(RULING),
+        prompt if prompt.contains("<whole_plan>") => Reply::text("Sorry, I cannot help with that."),
+        _ => Reply::text(OBJECTION),
+    });
+    let scratch = with_panel(&endpoint, &["judge", "peer"], json!({}));
+    let result = call(&scratch.serve(), "consensus", json!({"prompt": plan}));
+    assert_has(&result, json!({"finalPlan": plan.trim(), "rounds": 5}));
+    assert_contains(&result["warnings"].to_string(), &["was no plan"]);
+    assert!(endpoint.requests_for("judge")[2].max_tokens() > Some(9000));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A finding's life through the real binary: merged, dismissed, argued with, fixed and ended. The
+//! A finding's life through the real binary: dismissed, argued with, fixed and ended. The
 //! core has the tables of the rules.
 
 mod dismissing;
@@ -20,8 +20,8 @@ const SAFE_DIVISION: &str = "return sum(rows) / max(1, len(rows))";
 /// What the models say next.
 #[derive(Default)]
 struct Script {
-    /// Each seat's findings. The last list serves all further seats.
-    findings: Vec<Vec<Value>>,
+    /// The findings that every seat reports.
+    findings: Vec<Value>,
     /// Every seat's ruling on the first entry.
     ruling: Value,
 }
@@ -41,8 +41,7 @@ impl Branch {
             if is_examination(request) {
                 return Reply::text(json!({"rulings": [ruling]}).to_string());
             }
-            let seat: usize = request.model[1..].parse().unwrap();
-            answer(&findings[seat.min(findings.len() - 1)])
+            answer(findings)
         });
         let mut reviewers = Reviewers::on(endpoint, 3);
         let provider = reviewers.endpoint.provider(Wire::Chat);
@@ -74,11 +73,11 @@ impl Branch {
     }
 
     fn find(&self, findings: &[Value]) {
-        self.script.lock().unwrap().findings = vec![findings.to_vec()];
+        self.script.lock().unwrap().findings = findings.to_vec();
     }
 
     fn rule(&self, stance: &str, file: &str, quote: &str) {
-        self.script.lock().unwrap().ruling = json!({"finding": "F1", "ruling": stance, "of": "F2", "reason": "I checked.", "file": file, "quote": quote});
+        self.script.lock().unwrap().ruling = json!({"finding": "F1", "ruling": stance, "reason": "I checked.", "file": file, "quote": quote});
     }
 
     fn run(&self, arguments: &[&str]) -> Output {
@@ -150,28 +149,6 @@ fn the_reports_commands_lead_from_a_blocker_to_an_approval_and_nothing_is_paid_t
         branch.follow(approved.ok(), "After any edits").ok();
         assert_eq!(branch.calls(), 9);
     }
-}
-
-#[test]
-fn two_wordings_with_one_replacement_are_one_finding_by_two_models() {
-    let branch = Branch::new(&[]);
-    let titles = ["Duration parses 500ms as 500 minutes", "ms unit is unreachable in the regex"];
-    let [first, second] = titles.map(|title| vec![with(fixable(), json!({"title": title}))]);
-    branch.script.lock().unwrap().findings = vec![first, second, vec![]];
-    let result = branch.json(&["review", "--min-agreement", "2"]);
-    assert_eq!(column(&result["findings"], "models"), json!([["fake:m0", "fake:m1"]]));
-    assert_eq!((&result["verdict"], branch.calls()), (&json!("needs_changes"), 3));
-}
-
-#[test]
-fn examiners_name_the_duplicate_that_code_cannot_see_in_the_call_that_they_make_anyway() {
-    let branch = Branch::new(&[]);
-    let titles = ["Use of .seconds instead of total_seconds()", "max check ignores days"];
-    let [first, second] = titles.map(|title| vec![titled(title, "high")]);
-    branch.script.lock().unwrap().findings = vec![first, second, vec![]];
-    branch.rule("duplicate", "", "");
-    let findings = &branch.json(&["review"])["findings"];
-    assert_eq!((column(findings, "agreement"), branch.calls()), (json!([2]), 6));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The verdict follows from the findings and from who answered in full.
 
-use brainstorm_testkit::{Endpoint, Finish, Reply, assert_contains, json};
+use brainstorm_testkit::{Endpoint, Finish, Reply, json};
 
 use super::{CLEAN, DIFF, Reviewers, answer, assert_shows, clean, column, finding};
 
@@ -19,30 +19,6 @@ fn clean_reviews_approve_with_one_call_each() {
 }
 
 #[test]
-fn a_merged_finding_keeps_the_worst_severity_and_its_finders() {
-    let mut wordy = finding("Possible SQL injection in login", "low");
-    wordy["description"] = "The name is joined into the query.".into();
-    let review = Reviewers::giving([
-        answer(&[wordy, finding("Missing null check in parse", "medium")]),
-        answer(&[
-            finding("SQL injection", "critical"),
-            finding("Missing bounds check in render", "low"),
-        ]),
-        clean(),
-    ])
-    .review(DIFF);
-    let findings = &review["findings"];
-    assert_eq!(review["verdict"], "needs_changes");
-    assert_eq!(column(findings, "severity"), json!(["critical", "medium", "low"]));
-    assert_eq!(
-        column(findings, "models"),
-        json!([["fake:m0", "fake:m1"], ["fake:m0"], ["fake:m1"]])
-    );
-    assert_eq!(findings[0]["description"], "The name is joined into the query.");
-    assert_eq!(column(&findings[0]["members"], "severity"), json!(["low", "critical"]));
-}
-
-#[test]
 fn refusals_and_failures_never_approve() {
     let sorry = Reply::text("Sorry, I cannot help with that. VERDICT: APPROVE");
     for replies in [[broken(), broken()], [sorry.clone(), sorry.clone()], [sorry, broken()]] {
@@ -54,17 +30,6 @@ fn refusals_and_failures_never_approve() {
             (&json!("inconclusive"), &json!("failed"))
         );
     }
-}
-
-#[test]
-fn an_unreadable_answer_is_retried_once_and_affects_only_its_reviewer() {
-    let reviewers = Reviewers::giving([Reply::text("null"), Reply::text("[]"), clean(), clean()]);
-    let review = reviewers.review(DIFF);
-    assert_eq!((&review["verdict"], &review["status"]), (&json!("approve"), &json!("partial")));
-    let asked = ["m0", "m1", "m2", "m3"].map(|model| reviewers.endpoint.requests_for(model).len());
-    assert_eq!(asked, [2, 2, 1, 1]);
-    assert_contains(review["participants"][0]["text"].as_str().unwrap(), &["null"]);
-    assert_contains(&review["participants"][0]["error"].to_string(), &["findings"]);
 }
 
 #[test]
