@@ -173,3 +173,43 @@ impl std::fmt::Display for Spending {
         if parts.is_empty() { f.write_str("none") } else { f.write_str(&parts.join(" + ")) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Cost::*;
+    use super::*;
+
+    #[test]
+    fn a_mix_of_kinds_of_cost_is_unknown() {
+        for (first, second, sum) in [
+            (Nothing, Usd(1.0), Usd(1.0)),
+            (Usd(1.0), Usd(0.5), Usd(1.5)),
+            (Subscription, Subscription, Subscription),
+            (Usd(1.0), Subscription, Unknown),
+            (Usd(1.0), Unknown, Unknown),
+        ] {
+            assert_eq!(first + second, sum);
+            assert_eq!(second + first, sum);
+        }
+    }
+
+    #[test]
+    fn there_is_a_total_only_if_no_part_is_unknown() {
+        let cases: [(&[Cost], _, _); 6] = [
+            (&[Nothing], None, "none"),
+            (&[Usd(0.25), Usd(0.5)], Some(0.75), "~$0.7500"),
+            (&[Usd(0.00002)], Some(0.00002), "~$0.000020"),
+            (&[Usd(0.25), Subscription], Some(0.25), "~$0.2500 + subscription"),
+            (&[Usd(0.25), Unknown], None, "~$0.2500 + unknown for grok"),
+            (&[Unknown], None, "unknown"),
+        ];
+        for (costs, total, words) in cases {
+            let mut spending = Spending::default();
+            for cost in costs {
+                spending.add("grok", None, *cost);
+            }
+            assert_eq!(spending.total_usd(), total, "{words}");
+            assert_eq!(spending.to_string(), words);
+        }
+    }
+}

@@ -34,3 +34,27 @@ pub fn check_input(bytes: usize) -> anyhow::Result<()> {
     );
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_size_is_given_in_the_largest_unit_that_it_reaches() {
+        for (bytes, expected) in [
+            (999, "999 bytes"),
+            (KB, "1 KB"),
+            (KB + 1, "2 KB"),
+            (MIB, "1 MiB"),
+            (MIB + MIB / 2, "1.5 MiB"),
+        ] {
+            assert_eq!(size(bytes), expected);
+        }
+    }
+
+    #[test]
+    fn an_input_may_be_as_large_as_the_limit() {
+        assert!(check_input(INPUT_BYTES).is_ok());
+        assert!(check_input(INPUT_BYTES + 1).unwrap_err().to_string().contains("8 MiB"));
+    }
+}

@@ -200,3 +200,57 @@ impl Scan {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_outermost_values_that_need_no_guess_are_found() {
+        for (text, expected) in [
+            (r#"See {"a": [1]} and [2]."#, json!([{"a": [1]}, [2]])),
+            ("{\"a\": \"}\", // Why.\n}", json!([{"a": "}"}])),
+            (r#"["^\w+$"]"#, json!([["^\\w+$"]])),
+            (r#"{"cut": [1], "off"#, json!([[1]])),
+            ("{a: 1} {'a': 1} [1 2] rows[i]", json!([])),
+        ] {
+            assert_eq!(Value::from_iter(find(text).map(|found| found.value)), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn what_a_value_leaves_out_is_reported() {
+        let found = find(r#"{"a": 1, /* Why. */ "a": 2}"#).next().unwrap();
+        assert!(found.repeats_key);
+        assert_eq!(found.comments, "/* Why. */\n");
+        assert!(!find(r#"{"a": {"a": "b: c"}}"#).next().unwrap().repeats_key);
+    }
+
+    #[test]
+    fn a_value_is_found_after_many_brackets_that_are_no_json() {
+        let text = format!("{}{}x{} [7]", "[".repeat(300), "1,".repeat(10_000), "]".repeat(300));
+        assert_eq!(Value::from_iter(find(&text).map(|found| found.value)), json!([[7]]));
+    }
+
+    #[test]
+    fn a_value_that_broke_off_keeps_its_complete_members() {
+        for (text, expected) in [
+            (r#"{"a": [1, 2"#, Some(json!({"a": [1, 2]}))),
+            (r#"{"a": "say \"hi"#, Some(json!({"a": "say \"hi"}))),
+            (r#"{"a": 1, "b":"#, Some(json!({"a": 1}))),
+            (r#"{"a":"#, None),
+            (r#"{"a": 1}"#, None),
+        ] {
+            assert_eq!(broken_off(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn strings_are_edited_at_any_depth_and_keys_stay() {
+        let mut value = json!({"a": ["b", {"c": "d"}, 1]});
+        edit_strings(&mut value, &str::to_uppercase);
+        assert_eq!(value, json!({"a": ["B", {"c": "D"}, 1]}));
+    }
+}

@@ -150,3 +150,88 @@ pub fn list_of_globs(list: &str) -> Vec<String> {
 pub fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_picks_the_encoding_and_a_wrong_byte_is_replaced() {
+        let cases: [(&[u8], &str); 4] = [
+            (b"\xef\xbb\xbfcaf\xc3\xa9", "café"),
+            (b"\xff\xfea\0\xe9\0", "aé"),
+            (b"\xfe\xff\0a\0\xe9", "aé"),
+            (b"caf\xe9", "caf\u{fffd}"),
+        ];
+        for (bytes, expected) in cases {
+            assert_eq!(decode(bytes), expected);
+        }
+    }
+
+    #[test]
+    fn text_is_shortened_between_characters() {
+        for (max_bytes, expected) in [(5, "café"), (4, "caf…"), (0, "…")] {
+            assert_eq!(shorten("café", max_bytes), expected);
+        }
+    }
+
+    #[test]
+    fn a_long_list_of_names_ends_in_a_count() {
+        assert_eq!(some_of(&["a", "b"], 2), "a, b");
+        assert_eq!(some_of(&["a", "b", "c"], 2), "a, b and 1 more");
+    }
+
+    #[test]
+    fn characters_that_control_a_terminal_are_escaped() {
+        for (text, expected) in [
+            ("a\tb\nc", "a\tb\nc"),
+            ("a\r\nb\rc", "a\nb\\u000dc"),
+            ("\x1b[2J", "\\u001b[2J"),
+            ("a\u{202e}b", "a\\u202eb"),
+        ] {
+            assert_eq!(controls_shown(text), expected);
+        }
+    }
+
+    #[test]
+    fn a_value_is_never_read_as_a_placeholder() {
+        let filled = fill("{{a}} {{b}} {{unknown}} {{\n", &[("a", "{{b}}"), ("b", "two")]);
+        assert_eq!(filled, "{{b}} two {{unknown}} {{");
+    }
+
+    #[test]
+    fn a_misspelling_is_within_two_edits_and_fewer_for_a_short_name() {
+        let known = ["architect", "ask"];
+        for (typed, expected) in [
+            ("ARCHITEKT", Some("architect")),
+            ("arkitect", Some("architect")),
+            ("arkitekt", None),
+            ("aks", Some("ask")),
+            ("axe", None),
+        ] {
+            assert_eq!(nearest(typed, known), expected, "{typed}");
+        }
+        assert_eq!(closest("arkitekt", known), Some("architect"));
+    }
+
+    #[test]
+    fn a_pattern_must_match_all_of_the_text() {
+        for (pattern, text, expected) in [
+            ("gpt", "gpt", true),
+            ("gpt", "gpt-5", false),
+            ("gpt*", "gpt", true),
+            ("gpt*", "my-gpt", false),
+            ("*-mini", "gpt-mini-2", false),
+            ("a*b*c", "a-b-c", true),
+            ("a*b*c", "a-c", false),
+            ("ab*b", "ab", false),
+        ] {
+            assert_eq!(matches_pattern(pattern, text), expected, "{pattern} {text}");
+        }
+    }
+
+    #[test]
+    fn commas_inside_a_glob_do_not_split_a_list() {
+        assert_eq!(list_of_globs("*.{rs,md},[a,b].txt,c"), ["*.{rs,md}", "[a,b].txt", "c"]);
+    }
+}
