@@ -40,8 +40,11 @@ impl Attribution {
     /// `requested` is `None` if the provider was left to choose, and `served` is `None` if the
     /// reply named no model. `requested_is_alias` says that the requested name is known to stand
     /// for other models, so that any served model is accepted.
-    // RENAME of compare
-    pub fn of(requested: Option<&str>, served: Option<&str>, requested_is_alias: bool) -> Self {
+    pub fn compare(
+        requested: Option<&str>,
+        served: Option<&str>,
+        requested_is_alias: bool,
+    ) -> Self {
         let Some(served) = served else { return Self::SelectedOnly };
         let Some(requested) = requested else { return Self::Alias };
 
@@ -376,7 +379,11 @@ mod tests {
             ("claude-opus-4", "claude-opus-4-5-20251101", Mismatch),
             ("llama3:8b", "llama3:70b", Mismatch),
         ] {
-            assert_eq!(Attribution::of(Some(requested), Some(served), false), expected, "{served}");
+            assert_eq!(
+                Attribution::compare(Some(requested), Some(served), false),
+                expected,
+                "{served}"
+            );
         }
     }
 
@@ -408,7 +415,11 @@ mod tests {
             ("llama3.1:8b", "/models/Meta-Llama-3.1-8B-Instruct-Q4_K_M.gguf"),
             ("qwen3:1.7b", "qwen/qwen3-1.7b@q8_0"),
         ] {
-            assert_eq!(Attribution::of(Some(requested), Some(served), false), Alias, "{served}");
+            assert_eq!(
+                Attribution::compare(Some(requested), Some(served), false),
+                Alias,
+                "{served}"
+            );
             assert_eq!(super::family(requested), super::family(served));
         }
     }
@@ -427,7 +438,7 @@ mod tests {
         for (one, other) in models.iter().flat_map(|a| models.iter().map(move |b| (*a, *b))) {
             if one != other {
                 assert_eq!(
-                    Attribution::of(Some(one), Some(other), false),
+                    Attribution::compare(Some(one), Some(other), false),
                     Mismatch,
                     "{one} {other}"
                 );

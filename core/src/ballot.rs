@@ -62,7 +62,7 @@ pub struct Ballot {
     /// Each seat's vote in the last round.
     #[serde(rename = "final")]
     pub last: Tally,
-    pub outcome: Outcome,
+    pub outcome: BallotOutcome,
     /// The choice that is unanimous, or has a majority.
     pub winner: Option<String>,
     /// Every change of a seat's vote, in the order of the rounds.
@@ -85,8 +85,7 @@ pub struct OneOpinion {
 /// How far the final votes agree. A win takes over half of the seats, and two distinct models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-// RENAME Outcome BallotOutcome
-pub enum Outcome {
+pub enum BallotOutcome {
     Unanimous,
     Majority,
     Split,
@@ -220,7 +219,7 @@ impl Poll {
         let mut ballot = Ballot {
             blind: no_votes.clone(),
             last: no_votes,
-            outcome: Outcome::Split,
+            outcome: BallotOutcome::Split,
             winner: None,
             switched: Vec::new(),
             unreadable: Vec::new(),
@@ -309,7 +308,8 @@ impl Ballot {
 
         if models.len() >= 2 {
             self.winner = Some(choice.clone());
-            self.outcome = if has_all_seats { Outcome::Unanimous } else { Outcome::Majority };
+            self.outcome =
+                if has_all_seats { BallotOutcome::Unanimous } else { BallotOutcome::Majority };
         } else if has_all_seats || !has_editor {
             // An editor that takes one model's side against another leaves the models simply split.
             self.one_opinion = Some(OneOpinion { choice: choice.clone(), has_editor });
@@ -340,7 +340,7 @@ impl Ballot {
         }
 
         match (&self.winner, self.outcome) {
-            (Some(winner), Outcome::Unanimous) => format!("Unanimous for {winner}."),
+            (Some(winner), BallotOutcome::Unanimous) => format!("Unanimous for {winner}."),
             (Some(winner), _) => {
                 format!("A majority, {} of {seats}, for {winner}.", self.last[winner].len())
             }

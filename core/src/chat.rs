@@ -9,7 +9,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::look::LookupsLeft;
+use crate::lookup::LookupsLeft;
 
 /// Everything that is sent to a model in one turn. Cloning is cheap, since the texts are shared.
 #[derive(Clone, Debug, Default)]

@@ -95,8 +95,7 @@ impl From<Cost> for CostBasis {
 
 impl CostBasis {
     /// Rebuilds a [`Cost`] from the two fields that a result splits it into: this basis and `usd`.
-    // RENAME with with_amount
-    pub fn with(self, usd: Option<f64>) -> Cost {
+    pub fn with_amount(self, usd: Option<f64>) -> Cost {
         match self {
             Self::None => Cost::Nothing,
             Self::Usage => usd.map_or(Cost::Unknown, Cost::Usd),

@@ -86,8 +86,7 @@ impl FailureKind {
 
     /// Returns whether the same prompt may get an answer when the run is resumed, perhaps after the
     /// user has fixed something, such as a key.
-    // RENAME may_mend may_succeed_later
-    pub fn may_mend(self) -> bool {
+    pub fn may_succeed_later(self) -> bool {
         !matches!(self, Self::TooLong | Self::Refused | Self::Stopped)
     }
 

@@ -6,7 +6,7 @@
 use memchr::memmem;
 
 use crate::text::quote;
-use crate::{Part, Reply, Seat};
+use crate::{Reply, Seat, SeatRole};
 
 const PREFIX: &str = "Participant";
 
@@ -26,8 +26,7 @@ fn letters(index: usize) -> String {
 ///
 /// `texts` are the caller's own words. A label that occurs in them is skipped, since it would later
 /// be mistaken for a seat's.
-// RENAME deal assign
-pub fn deal(seats: &mut [Seat], texts: &[&str]) {
+pub fn assign(seats: &mut [Seat], texts: &[&str]) {
     let taken: Vec<_> = seats.iter().map(|seat| seat.label.clone()).collect();
     let free_labels = (0..).filter_map(|index| {
         let label = format!("{PREFIX} {}", letters(index));
@@ -36,7 +35,7 @@ pub fn deal(seats: &mut [Seat], texts: &[&str]) {
         (!is_in_texts && !taken.contains(&label)).then_some(label)
     });
 
-    let needs_label = |seat: &&mut Seat| seat.part != Part::Judge && seat.label.is_empty();
+    let needs_label = |seat: &&mut Seat| seat.part != SeatRole::Judge && seat.label.is_empty();
     let mut unlabelled: Vec<_> = seats.iter_mut().filter(needs_label).collect();
     fastrand::shuffle(&mut unlabelled);
     for (seat, label) in unlabelled.into_iter().zip(free_labels) {
@@ -133,16 +132,16 @@ mod tests {
     #[test]
     fn a_seat_that_joins_later_gets_a_label_of_its_own() {
         let mut seats = vec![Seat::default()];
-        deal(&mut seats, &[]);
+        assign(&mut seats, &[]);
         seats.push(Seat::default());
-        deal(&mut seats, &[]);
+        assign(&mut seats, &[]);
         assert_eq!([&seats[0].label, &seats[1].label], ["Participant A", "Participant B"]);
     }
 
     #[test]
     fn labels_that_the_subject_uses_are_not_dealt() {
         let mut seats = [Seat::default(), Seat::default()];
-        deal(&mut seats, &["Exclude Participant A from the Participant Base?"]);
+        assign(&mut seats, &["Exclude Participant A from the Participant Base?"]);
         let mut labels = seats.map(|seat| seat.label);
         labels.sort();
         assert_eq!(labels, ["Participant B", "Participant C"]);

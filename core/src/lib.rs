@@ -20,12 +20,10 @@ pub mod flow;
 pub mod labels;
 pub mod limits;
 mod log;
-// RENAME look lookup
-pub mod look;
+pub mod lookup;
 pub mod name;
+pub mod parse;
 mod question;
-// RENAME read parse
-pub mod read;
 mod reply;
 pub mod result;
 mod retry;
@@ -38,10 +36,10 @@ pub mod vendor;
 
 pub use admitted::Admitted;
 pub use flow::{Flow, IsStopped, Outcome, Spec};
-pub use log::{Entry, Log, Record, TurnId};
+pub use log::{Log, LogEntry, LogRecord, TurnId};
 pub use question::{Question, TextFile};
 pub use reply::Reply;
-pub use retry::{SetAside, Setback};
+pub use retry::{RetrySetback, SetAside};
 pub use run::Run;
-pub use seat::{EDITORS_MODEL, Part, Seat, Source, model_of};
+pub use seat::{EDITORS_MODEL, Seat, SeatModel, SeatRole, model_of};
 pub use step::{Due, Step, TimeLimit, Turn};

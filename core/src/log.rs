@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::look::{Look, Seen};
+use crate::lookup::{Lookup, LookupAnswer};
 use crate::{Reply, SetAside, Step};
 
 /// Identifies one turn of a run: one step, as asked of one seat.
@@ -22,14 +22,13 @@ pub struct TurnId {
 /// One thing that happened in a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-// RENAME Entry LogEntry
-pub enum Entry {
+pub enum LogEntry {
     /// The reply that ended a turn, with an answer or a failure.
     Reply(TurnId, Box<Reply>),
     /// What a reader of the result must know, such as a file that was left out.
     Note(String),
     /// A lookup and the host's answer. All seats that make the same lookup get this one answer.
-    Seen(Look, Seen),
+    Seen(Lookup, LookupAnswer),
     /// A reply from before the run's failed turns were asked again.
     SetAside(SetAside),
     /// The log indexes of the replies that were in effect when a retry began, so that the retry can
@@ -39,19 +38,18 @@ pub enum Entry {
 
 /// A log entry with its time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-// RENAME Record LogRecord
-pub struct Record {
+pub struct LogRecord {
     /// When the entry was added, as the time since the run began.
     pub at: Duration,
-    pub entry: Entry,
+    pub entry: LogEntry,
 }
 
 /// A run's records, oldest first. The log only grows, and each record keeps its index. The one
 /// exception is a retry, which sets replies aside and removes its own entries.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Log(pub Vec<Record>);
+pub struct Log(pub Vec<LogRecord>);
 
-impl Entry {
+impl LogEntry {
     /// Creates the entry in which `seat` gives `reply` in `step`.
     pub fn reply(step: &str, seat: &str, reply: Reply) -> Self {
         Self::Reply(TurnId { step: step.to_owned(), seat: seat.to_owned() }, reply.into())
@@ -61,8 +59,8 @@ impl Entry {
 impl Log {
     /// Appends `record`. A reply to a turn that was asked before inherits the earlier reply's
     /// broken-off answers, because a finding in one of those still counts.
-    pub fn push(&mut self, mut record: Record) {
-        if let Entry::Reply(turn, reply) = &mut record.entry
+    pub fn push(&mut self, mut record: LogRecord) {
+        if let LogEntry::Reply(turn, reply) = &mut record.entry
             && let Some((_, earlier)) =
                 self.replies_set_aside().rfind(|(earlier, _)| *earlier == turn)
         {
@@ -74,7 +72,7 @@ impl Log {
     /// Yields the replies that are in effect, which are those that flows read.
     pub fn replies(&self) -> impl DoubleEndedIterator<Item = (&TurnId, &Reply)> {
         self.0.iter().filter_map(|record| match &record.entry {
-            Entry::Reply(turn, reply) => Some((turn, &**reply)),
+            LogEntry::Reply(turn, reply) => Some((turn, &**reply)),
             _ => None,
         })
     }
@@ -82,7 +80,7 @@ impl Log {
     /// Yields the replies that a retry has set aside.
     fn replies_set_aside(&self) -> impl DoubleEndedIterator<Item = (&TurnId, &Reply)> {
         self.0.iter().filter_map(|record| match &record.entry {
-            Entry::SetAside(aside) => Some((&aside.turn, &*aside.reply)),
+            LogEntry::SetAside(aside) => Some((&aside.turn, &*aside.reply)),
             _ => None,
         })
     }
@@ -99,22 +97,21 @@ impl Log {
 
     pub fn notes(&self) -> impl Iterator<Item = &String> {
         self.0.iter().filter_map(|record| match &record.entry {
-            Entry::Note(note) => Some(note),
+            LogEntry::Note(note) => Some(note),
             _ => None,
         })
     }
 
     /// Yields each lookup that the host has answered, with its answer.
-    pub fn lookups(&self) -> impl Iterator<Item = (&Look, &Seen)> {
+    pub fn lookups(&self) -> impl Iterator<Item = (&Lookup, &LookupAnswer)> {
         self.0.iter().filter_map(|record| match &record.entry {
-            Entry::Seen(look, seen) => Some((look, seen)),
+            LogEntry::Seen(lookup, seen) => Some((lookup, seen)),
             _ => None,
         })
     }
 
     /// Returns the host's answer to `lookup`, or `None` if it has not been answered yet.
-    // RENAME seen lookup_answer
-    pub fn seen(&self, lookup: &Look) -> Option<&Seen> {
+    pub fn lookup_answer(&self, lookup: &Lookup) -> Option<&LookupAnswer> {
         Some(self.lookups().find(|(made, _)| *made == lookup)?.1)
     }
 

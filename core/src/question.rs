@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Admitted;
 use crate::chat::{Access, Attachment, Prompt};
-use crate::look::View;
+use crate::lookup::LookupScope;
 use crate::text::quote;
 
 /// What a caller asks a panel, with everything that is sent along.
@@ -30,7 +30,7 @@ pub struct Question {
     /// The names of the files and attachments that go along.
     pub files: Vec<String>,
     /// The files that lookups may reach. `None` if models get no lookups.
-    pub view: Option<View>,
+    pub view: Option<LookupScope>,
 }
 
 /// A project file that goes along with a question.

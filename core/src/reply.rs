@@ -70,8 +70,7 @@ pub struct Reply {
     /// The lookups that came before the answer, and their results. These are not stored, since a
     /// step rebuilds them from the log.
     #[serde(skip)]
-    // RENAME looked lookup_messages
-    pub looked: Vec<Message>,
+    pub lookup_messages: Vec<Message>,
 }
 
 impl Reply {
@@ -103,7 +102,7 @@ impl Reply {
             held_usd: 0.0,
             elapsed: Duration::ZERO,
             notes: Vec::new(),
-            looked: Vec::new(),
+            lookup_messages: Vec::new(),
         }
     }
 
@@ -146,13 +145,13 @@ impl Reply {
     pub fn add_follow_up(&mut self, second: &Self) {
         self.add_spending(second);
         if !second.counts() {
-            self.notes.push(format!("Its follow-up gave no usable answer. {}", second.fault()));
+            self.notes
+                .push(format!("Its follow-up gave no usable answer. {}", second.why_not_counted()));
         }
     }
 
     /// Explains why this reply does not count: its failure's message, or else its notes.
-    // RENAME fault why_not_counted
-    pub fn fault(&self) -> String {
+    pub fn why_not_counted(&self) -> String {
         self.error().map_or_else(|| self.notes.join(" "), ToString::to_string)
     }
 
@@ -179,9 +178,8 @@ impl Reply {
 
     /// Yields the messages that this turn adds to its conversation: the lookups with their results,
     /// and then the answer. A failure adds nothing.
-    // RENAME said conversation_messages
-    pub fn said(&self) -> impl Iterator<Item = Message> {
-        let whole = |answer| self.looked.iter().cloned().chain([answer]);
+    pub fn conversation_messages(&self) -> impl Iterator<Item = Message> {
+        let whole = |answer| self.lookup_messages.iter().cloned().chain([answer]);
         self.as_message().into_iter().flat_map(whole)
     }
 

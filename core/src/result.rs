@@ -12,7 +12,7 @@ use crate::attribution::Attribution;
 use crate::chat::{Finish, Usage};
 use crate::cost::{CostBasis, CostRow, Spending};
 use crate::failure::FailureKind;
-use crate::look::{Look, Seen};
+use crate::lookup::{Lookup, LookupAnswer};
 use crate::reply::EDITOR_HARNESS;
 use crate::tally::Status;
 use crate::{Log, Reply};
@@ -46,8 +46,7 @@ pub struct Summary {
 /// One participant's answer, or why it gave none.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Answer")]
-// RENAME Answer AnswerRecord
-pub struct Answer {
+pub struct AnswerRecord {
     pub id: String,
     pub provider: String,
     pub harness: String,
@@ -78,8 +77,7 @@ pub struct Answer {
 /// One thing that a model looked up.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Lookup")]
-// RENAME Lookup LookupRecord
-pub struct Lookup {
+pub struct LookupRecord {
     #[serde(flatten)]
     pub request: LookupRequest,
     /// The files of which the answer showed a part.
@@ -111,7 +109,7 @@ impl Summary {
     }
 }
 
-impl From<&Reply> for Answer {
+impl From<&Reply> for AnswerRecord {
     fn from(reply: &Reply) -> Self {
         Self {
             id: reply.id.clone(),
@@ -137,7 +135,7 @@ impl From<&Reply> for Answer {
     }
 }
 
-impl Answer {
+impl AnswerRecord {
     /// Returns whether this is a whole answer from the model that was asked, by the same rule as
     /// [`Reply::counts`].
     pub fn counts(&self) -> bool {
@@ -156,23 +154,23 @@ impl Answer {
     pub fn spending<'a>(answers: impl IntoIterator<Item = &'a Self>) -> Spending {
         let mut sum = Spending::default();
         for answer in answers {
-            sum.add(&answer.id, answer.usage, answer.cost_basis.with(answer.cost_usd));
+            sum.add(&answer.id, answer.usage, answer.cost_basis.with_amount(answer.cost_usd));
         }
         sum
     }
 }
 
-impl Lookup {
+impl LookupRecord {
     /// Lists the lookups that models made in `log`. Those of our own code, such as checks of
     /// quotes, are left out, since no model saw them.
     pub fn all(log: &Log) -> Vec<Self> {
-        let record = |(lookup, answer): (&Look, &Seen)| {
+        let record = |(lookup, answer): (&Lookup, &LookupAnswer)| {
             let request = match lookup.clone() {
-                Look::Read { path, from, to } => LookupRequest::Read { read: path, from, to },
-                Look::Search(search) => LookupRequest::Search { search, regex: false },
-                Look::Pattern(search) => LookupRequest::Search { search, regex: true },
-                Look::List(list) => LookupRequest::List { list },
-                Look::Find { .. } | Look::Whole { .. } => return None,
+                Lookup::Read { path, from, to } => LookupRequest::Read { read: path, from, to },
+                Lookup::Search(search) => LookupRequest::Search { search, regex: false },
+                Lookup::Pattern(search) => LookupRequest::Search { search, regex: true },
+                Lookup::List(list) => LookupRequest::List { list },
+                Lookup::Find { .. } | Lookup::Whole { .. } => return None,
             };
             Some(Self { request, files: answer.files.clone() })
         };

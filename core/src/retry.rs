@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 
 use crate::chat::Prompt;
 use crate::failure::{Failure, FailureKind};
-use crate::{Due, Entry, Log, Outcome, Part, Record, Reply, Run, TurnId};
+use crate::{Due, Log, LogEntry, LogRecord, Outcome, Reply, Run, SeatRole, TurnId};
 
 const RETRY_NOTE: &str = "This run was resumed to ask its failed turns again. Later turns were asked again \
                     where that changed their prompts, and the cost includes what was replaced.";
@@ -41,8 +41,7 @@ pub struct SetAside {
 
 /// The failure that caused a retry to be undone, and the turn in which it happened.
 #[derive(Clone, Debug)]
-// RENAME Setback RetrySetback
-pub struct Setback {
+pub struct RetrySetback {
     pub turn: TurnId,
     pub failure: Failure,
 }
@@ -51,7 +50,8 @@ impl Run {
     /// Yields the failed turns that are worth asking again: those of providers' models, not of the
     /// editor, whose failure may not recur.
     pub fn failed_turns(&self) -> impl Iterator<Item = &TurnId> {
-        let may_mend = |reply: &Reply| reply.error().is_some_and(|failure| failure.kind.may_mend());
+        let may_mend =
+            |reply: &Reply| reply.error().is_some_and(|failure| failure.kind.may_succeed_later());
         let failed = self.log.replies().filter(move |(_, reply)| may_mend(reply));
         failed.map(|(turn, _)| turn).filter(|turn| self.is_provider_turn(turn))
     }
@@ -61,21 +61,20 @@ impl Run {
     ///
     /// The caller then advances the run, calling [`Log::restore_replies`] on whatever is due, and
     /// calls [`Run::end_retry`] once no provider's turn is due.
-    // RENAME set_aside_to_ask begin_retry
-    pub fn set_aside_to_ask(&mut self, again: &HashSet<TurnId>) {
+    pub fn begin_retry(&mut self, again: &HashSet<TurnId>) {
         // A retry that was interrupted has left its checkpoint, which still holds.
         if !self.is_in_retry() {
             self.log.remove_notes(0, &[UNDONE_NOTE]);
             let records = self.log.0.iter().enumerate();
-            let replies = records.filter(|(_, record)| matches!(record.entry, Entry::Reply(..)));
-            let entry = Entry::Checkpoint(replies.map(|(index, _)| index).collect());
-            self.log.push(Record { at: self.log.elapsed(), entry });
+            let replies = records.filter(|(_, record)| matches!(record.entry, LogEntry::Reply(..)));
+            let entry = LogEntry::Checkpoint(replies.map(|(index, _)| index).collect());
+            self.log.push(LogRecord { at: self.log.elapsed(), entry });
         }
 
         self.set_aside_replies(again);
         self.note_once(RETRY_NOTE);
         let is_editor = |turn: &TurnId| {
-            self.seats.iter().any(|seat| seat.id == turn.seat && seat.part == Part::Editor)
+            self.seats.iter().any(|seat| seat.id == turn.seat && seat.part == SeatRole::Editor)
         };
         if self.log.paid_replies().any(|(turn, _)| is_editor(turn)) {
             self.note_once(EDITORS_NOTE);
@@ -92,7 +91,7 @@ impl Run {
     /// If a new failure has cost the run an answer that it had before, the retry is undone and that
     /// failure is returned. The earlier replies are then in effect again, and the new ones are set
     /// aside for the next retry.
-    pub fn end_retry(&mut self) -> Option<Setback> {
+    pub fn end_retry(&mut self) -> Option<RetrySetback> {
         let (start, earlier_replies) = self.log.checkpoint()?;
         self.log.0.remove(start);
         let setback = self.log.failure_that_lost_an_answer(&earlier_replies)?;
@@ -113,27 +112,30 @@ impl Run {
     /// are.
     fn set_aside_replies(&mut self, again: &HashSet<TurnId>) {
         // What the editor handed in before any provider answered depends on no other turn.
-        let is_provider_turn = |record: &Record| match &record.entry {
-            Entry::Reply(turn, _) | Entry::SetAside(SetAside { turn, .. }) => {
+        let is_provider_turn = |record: &LogRecord| match &record.entry {
+            LogEntry::Reply(turn, _) | LogEntry::SetAside(SetAside { turn, .. }) => {
                 self.is_provider_turn(turn)
             }
-            Entry::Checkpoint(_) | Entry::Note(_) | Entry::Seen(..) => false,
+            LogEntry::Checkpoint(_) | LogEntry::Note(_) | LogEntry::Seen(..) => false,
         };
         let Some(first) = self.log.0.iter().position(is_provider_turn) else { return };
 
         let mut prompts = self.prompt_hashes_from(first);
         prompts.retain(|turn, _| !again.contains(turn));
 
-        for Record { entry, .. } in &mut self.log.0[first..] {
+        for LogRecord { entry, .. } in &mut self.log.0[first..] {
             match entry {
-                Entry::Reply(turn, reply) => {
+                LogEntry::Reply(turn, reply) => {
                     let prompt = prompts.remove(turn);
                     let aside = SetAside { turn: turn.clone(), reply: reply.clone(), prompt };
-                    *entry = Entry::SetAside(aside);
+                    *entry = LogEntry::SetAside(aside);
                 }
                 // A failure that an earlier retry kept must not stand in for this one.
-                Entry::SetAside(older) if older.reply.answer.is_err() => older.prompt = None,
-                Entry::SetAside(_) | Entry::Checkpoint(_) | Entry::Note(_) | Entry::Seen(..) => {}
+                LogEntry::SetAside(older) if older.reply.answer.is_err() => older.prompt = None,
+                LogEntry::SetAside(_)
+                | LogEntry::Checkpoint(_)
+                | LogEntry::Note(_)
+                | LogEntry::Seen(..) => {}
             }
         }
     }
@@ -141,7 +143,7 @@ impl Run {
     /// Adds `note` to the log, unless the log has it already.
     fn note_once(&mut self, note: &str) {
         if self.log.notes().all(|known| known != note) {
-            self.log.push(Record { at: self.log.elapsed(), entry: Entry::Note(note.into()) });
+            self.log.push(LogRecord { at: self.log.elapsed(), entry: LogEntry::Note(note.into()) });
         }
     }
 
@@ -156,18 +158,18 @@ impl Run {
     /// hashes each prompt as it falls due, and then feeds the flow the reply that the real log has.
     fn prompt_hashes_from(&self, first: usize) -> HashMap<TurnId, String> {
         let (earlier, later) = self.log.0.split_at(first);
-        let lookups = later.iter().filter(|record| matches!(record.entry, Entry::Seen(..)));
+        let lookups = later.iter().filter(|record| matches!(record.entry, LogEntry::Seen(..)));
         let mut log = Log(earlier.iter().chain(lookups).cloned().collect());
         let mut outcome = Outcome::start(&self.spec, &self.seats);
         let mut prompts = HashMap::new();
 
         while let Err(due) = outcome.advance(&log) {
             let known = prompts.len();
-            for turn in due.turns.into_iter().chain(due.editors) {
+            for turn in due.turns.into_iter().chain(due.editor_turns) {
                 let Some(reply) = self.log.reply(&turn.id.step, &turn.id.seat) else { continue };
                 prompts.insert(turn.id.clone(), prompt_hash(&turn.prompt));
-                let entry = Entry::Reply(turn.id, reply.clone().into());
-                log.0.push(Record { at: log.elapsed(), entry });
+                let entry = LogEntry::Reply(turn.id, reply.clone().into());
+                log.0.push(LogRecord { at: log.elapsed(), entry });
             }
             // Stop once nothing that is due has a reply in the real log.
             if prompts.len() == known {
@@ -183,9 +185,9 @@ impl Log {
     /// prompt. Returns the lowest log index that changed, or `None` if nothing was restored.
     pub fn restore_replies(&mut self, due: &Due) -> Option<usize> {
         let mut first = None;
-        for turn in due.turns.iter().chain(&due.editors) {
-            let answers_it = |record: &Record| match &record.entry {
-                Entry::SetAside(aside) if aside.turn == turn.id => {
+        for turn in due.turns.iter().chain(&due.editor_turns) {
+            let answers_it = |record: &LogRecord| match &record.entry {
+                LogEntry::SetAside(aside) if aside.turn == turn.id => {
                     aside.prompt.as_ref().is_some_and(|prompt| *prompt == prompt_hash(&turn.prompt))
                 }
                 _ => false,
@@ -200,8 +202,8 @@ impl Log {
     /// Puts the reply at `index` back into effect, if it is set aside.
     fn restore(&mut self, index: usize) {
         let entry = &mut self.0[index].entry;
-        if let Entry::SetAside(aside) = entry {
-            *entry = Entry::Reply(aside.turn.clone(), aside.reply.clone());
+        if let LogEntry::SetAside(aside) = entry {
+            *entry = LogEntry::Reply(aside.turn.clone(), aside.reply.clone());
         }
     }
 
@@ -209,7 +211,7 @@ impl Log {
     /// no retry is under way.
     fn checkpoint(&self) -> Option<(usize, Vec<usize>)> {
         self.0.iter().enumerate().find_map(|(index, record)| match &record.entry {
-            Entry::Checkpoint(earlier_replies) => Some((index, earlier_replies.clone())),
+            LogEntry::Checkpoint(earlier_replies) => Some((index, earlier_replies.clone())),
             _ => None,
         })
     }
@@ -218,20 +220,21 @@ impl Log {
     /// which it had before the retry. `None` means that the retry lost nothing.
     ///
     /// `earlier_replies` are the log indexes that the checkpoint lists.
-    fn failure_that_lost_an_answer(&self, earlier_replies: &[usize]) -> Option<Setback> {
+    fn failure_that_lost_an_answer(&self, earlier_replies: &[usize]) -> Option<RetrySetback> {
         // The turns whose earlier answers were not restored, and how the other earlier turns
         // failed.
         let mut displaced = Vec::new();
         let mut earlier_failures = HashMap::new();
         for index in earlier_replies {
             let entry = &self.0[*index].entry;
-            let (Entry::SetAside(SetAside { turn, reply, .. }) | Entry::Reply(turn, reply)) = entry
+            let (LogEntry::SetAside(SetAside { turn, reply, .. }) | LogEntry::Reply(turn, reply)) =
+                entry
             else {
                 continue;
             };
             if let Some(failure) = reply.error() {
                 earlier_failures.insert(turn, failure.kind);
-            } else if matches!(entry, Entry::SetAside(_)) {
+            } else if matches!(entry, LogEntry::SetAside(_)) {
                 displaced.push(turn);
             }
         }
@@ -255,7 +258,7 @@ impl Log {
                     .any(|answered| answered.seat == turn.seat && !self.has_reply_for(answered));
 
             if replaces_answer || prevents_answer {
-                return Some(Setback { turn: turn.clone(), failure: failure.clone() });
+                return Some(RetrySetback { turn: turn.clone(), failure: failure.clone() });
             }
         }
         None
@@ -268,8 +271,8 @@ impl Log {
 
     /// Removes each note that is one of `notes`, at log index `start` or later.
     fn remove_notes(&mut self, start: usize, notes: &[&str]) {
-        let is_listed = |record: &Record| match &record.entry {
-            Entry::Note(note) => notes.contains(&note.as_str()),
+        let is_listed = |record: &LogRecord| match &record.entry {
+            LogEntry::Note(note) => notes.contains(&note.as_str()),
             _ => false,
         };
         let later = self.0.split_off(start);

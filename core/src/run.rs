@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, Log, Outcome, Part, Seat, SetAside, Spec};
+use crate::{Log, LogEntry, Outcome, Seat, SeatRole, SetAside, Spec};
 
 /// What is to be done, who does it, and all that has happened so far.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,10 +35,10 @@ impl Run {
     /// model takes.
     pub fn hosted_seats(&self) -> impl Iterator<Item = &Seat> {
         let is_hosted = |seat: &&Seat| match seat.part {
-            Part::Panelist => true,
+            SeatRole::Panelist => true,
             // The judge of a debate sums it up, while that of a consensus is the editor as arbiter.
-            Part::Judge => matches!(self.spec, Spec::Debate(_)),
-            Part::Editor | Part::Analyst | Part::Absent => false,
+            SeatRole::Judge => matches!(self.spec, Spec::Debate(_)),
+            SeatRole::Editor | SeatRole::Analyst | SeatRole::Absent => false,
         };
         self.seats.iter().filter(|seat| seat.source.is_none()).filter(is_hosted)
     }
@@ -51,7 +51,7 @@ impl Run {
     pub fn set_cap(&mut self, max_cost_usd: f64) {
         self.max_cost_usd = Some(max_cost_usd);
         for record in &mut self.log.0 {
-            if let Entry::Reply(_, reply) | Entry::SetAside(SetAside { reply, .. }) =
+            if let LogEntry::Reply(_, reply) | LogEntry::SetAside(SetAside { reply, .. }) =
                 &mut record.entry
             {
                 // A call that was made under no cap has not been counted against one yet.

@@ -17,9 +17,9 @@ pub struct Seat {
     pub id: String,
     /// The anonymous name by which the other models know this seat. Empty for a judge.
     pub label: String,
-    pub part: Part,
+    pub part: SeatRole,
     /// The model that fills the seat. `None` if the editor answers for it.
-    pub source: Option<Source>,
+    pub source: Option<SeatModel>,
     /// What the seat's CLI, if it is one, may do with the project.
     pub access: Access,
     /// The most input tokens that the seat's model takes, if that is known.
@@ -29,8 +29,7 @@ pub struct Seat {
 
 /// The names by which the host finds a seat's provider and model again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-// RENAME Source SeatModel
-pub struct Source {
+pub struct SeatModel {
     /// The list of providers in which `name` is looked up. Empty for the host's own list.
     pub roster: String,
     pub name: String,
@@ -41,8 +40,7 @@ pub struct Source {
 /// What a seat does in its run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-// RENAME Part SeatRole
-pub enum Part {
+pub enum SeatRole {
     /// A member of the panel, which answers the question.
     #[default]
     Panelist,
@@ -58,13 +56,12 @@ pub enum Part {
 
 impl Seat {
     /// Creates a seat that no provider answers for, such as the editor's or a subagent's.
-    // RENAME unsourced without_provider
-    pub fn unsourced(id: &str, part: Part) -> Self {
+    pub fn without_provider(id: &str, part: SeatRole) -> Self {
         Self { id: id.to_owned(), part, ..Self::default() }
     }
 
     pub fn is_panelist(&self) -> bool {
-        self.part == Part::Panelist
+        self.part == SeatRole::Panelist
     }
 
     /// Returns whether this is a seat on the panel that one of the editor's subagents fills.

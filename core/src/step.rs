@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::chat::{Message, Prompt};
 use crate::failure::{Failure, FailureKind};
-use crate::look::{self, Allowance, Look, LookupsLeft, Seen};
-use crate::{EDITORS_MODEL, Entry, Log, Reply, Seat, TurnId, model_of, vendor};
+use crate::lookup::{self, Allowance, Lookup, LookupAnswer, LookupsLeft};
+use crate::{EDITORS_MODEL, Log, LogEntry, Reply, Seat, TurnId, model_of, vendor};
 
 /// The turns and lookups that must be added to the log before a flow can go on.
 #[derive(Debug, Default)]
@@ -23,11 +23,9 @@ pub struct Due {
     /// The turns for the host to ask of its providers.
     pub turns: Vec<Turn>,
     /// The turns for the editor's model, or for its subagents.
-    // RENAME editors editor_turns
-    pub editors: Vec<Turn>,
+    pub editor_turns: Vec<Turn>,
     /// The lookups for the host to answer.
-    // RENAME looks lookups
-    pub looks: Vec<Look>,
+    pub lookups: Vec<Lookup>,
     /// The time that the turns may take, if the flow has a limit of its own.
     pub time_limit: Option<Arc<TimeLimit>>,
 }
@@ -78,7 +76,7 @@ enum TurnKind {
 enum Progress {
     Answered(Box<Reply>),
     /// The seat has asked for these lookups, which the host has yet to answer.
-    Looking(Vec<Look>),
+    Looking(Vec<Lookup>),
     /// The seat must be sent a prompt.
     Due {
         /// The name of the seat's next turn in the log.
@@ -104,15 +102,15 @@ impl Due {
     /// Returns whether the host has nothing to ask or look up, so that only the editor can move the
     /// run on.
     pub fn needs_only_editor(&self) -> bool {
-        self.turns.is_empty() && self.looks.is_empty()
+        self.turns.is_empty() && self.lookups.is_empty()
     }
 }
 
 impl Turn {
     /// Creates the log entry in which the editor's own model gives `answer` to this turn.
-    pub fn answered_by_editor(&self, answer: &str) -> Entry {
+    pub fn answered_by_editor(&self, answer: &str) -> LogEntry {
         let reply = Reply::from_editor(&self.id.seat, EDITORS_MODEL, Ok(answer.into()));
-        Entry::Reply(self.id.clone(), reply.into())
+        LogEntry::Reply(self.id.clone(), reply.into())
     }
 
     /// Creates a subagent's reply to this turn. A subagent is only ever shown the prompt's text, so
@@ -146,22 +144,19 @@ impl<'a> Step<'a> {
     }
 
     /// Gives each model the usual allowance of lookups before its first answer, if `may_look`.
-    // RENAME looking with_lookups
-    pub fn looking(self, may_look: bool) -> Self {
+    pub fn with_lookups(self, may_look: bool) -> Self {
         Self { allowance: may_look.then_some(Allowance::QUESTION), ..self }
     }
 
     /// Sets how much the next turns may look up, for a step in which that differs between seats.
-    // RENAME allowing set_allowance
-    pub fn allowing(&mut self, allowance: Option<Allowance>) -> &mut Self {
+    pub fn set_allowance(&mut self, allowance: Option<Allowance>) -> &mut Self {
         self.allowance = allowance;
         self
     }
 
     /// Names the conversation of the next turns, for a step in which a seat has several. An empty
     /// name goes back to the seat's only conversation.
-    // RENAME on in_thread
-    pub fn on(&mut self, thread: &str) -> &mut Self {
+    pub fn in_thread(&mut self, thread: &str) -> &mut Self {
         self.thread_suffix =
             if thread.is_empty() { String::new() } else { format!(" on {thread}") };
         self
@@ -204,7 +199,7 @@ impl<'a> Step<'a> {
             if first.refused_schema {
                 prompt.answer_schema = None;
             }
-            prompt.messages.extend(first.said());
+            prompt.messages.extend(first.conversation_messages());
             prompt.messages.push(Message::user(question.trim_end()));
             prompt
         };
@@ -215,21 +210,19 @@ impl<'a> Step<'a> {
 
     /// Returns the host's answer to `lookup`. If the log lacks it, this returns `None` and the
     /// lookup becomes due.
-    // RENAME look look_up
-    pub fn look(&mut self, lookup: Look) -> Option<&'a Seen> {
-        let answer = self.log.seen(&lookup);
+    pub fn look_up(&mut self, lookup: Lookup) -> Option<&'a LookupAnswer> {
+        let answer = self.log.lookup_answer(&lookup);
         if answer.is_none() {
             self.is_complete = false;
-            if !self.due.looks.contains(&lookup) {
-                self.due.looks.push(lookup);
+            if !self.due.lookups.contains(&lookup) {
+                self.due.lookups.push(lookup);
             }
         }
         answer
     }
 
     /// Runs a step that has only one turn. Returns `seat`'s reply, or fails with what is due.
-    // RENAME one ask_one
-    pub fn one(mut self, seat: &Seat, prompt: impl FnOnce() -> Prompt) -> Result<Reply, Due> {
+    pub fn ask_one(mut self, seat: &Seat, prompt: impl FnOnce() -> Prompt) -> Result<Reply, Due> {
         self.ask(seat, prompt).ok_or(self.due)
     }
 
@@ -268,7 +261,7 @@ impl<'a> Step<'a> {
             }
             Progress::Looking(lookups) => {
                 for lookup in lookups {
-                    self.look(lookup);
+                    self.look_up(lookup);
                 }
             }
             Progress::Due { step, lookup_messages, lookups, refused_schema } => {
@@ -279,7 +272,7 @@ impl<'a> Step<'a> {
                 // A turn with no lookups left gets these instructions too. A changed system text
                 // would read nothing from the provider's cache.
                 if let Some(allowance) = self.allowance_of(seat) {
-                    let instructions = look::instructions(allowance.rounds);
+                    let instructions = lookup::instructions(allowance.rounds);
                     prompt.system = format!("{}\n\n{instructions}", prompt.system).into();
                     prompt.continues = true;
                 }
@@ -288,7 +281,7 @@ impl<'a> Step<'a> {
                 let turn = Turn { id: TurnId { step, seat: seat.id.clone() }, prompt };
                 match seat.source {
                     Some(_) => self.due.turns.push(turn),
-                    None => self.due.editors.push(turn),
+                    None => self.due.editor_turns.push(turn),
                 }
             }
         }
@@ -340,10 +333,10 @@ impl<'a> Step<'a> {
 
             // The reply is final, unless it asks for lookups and has some left.
             let may_ask = allowance.is_some() && reply.is_whole();
-            let requested = if may_ask { reply.text().and_then(look::read) } else { None };
+            let requested = if may_ask { reply.text().and_then(lookup::parse_round) } else { None };
             let left = allowance.as_mut().filter(|left| !left.is_spent());
             let (Some(round), Some(left)) = (&requested, left) else {
-                let mut reply = Reply { looked: lookup_messages, ..reply.clone() };
+                let mut reply = Reply { lookup_messages, ..reply.clone() };
                 if seat.is_hosted_panelist() {
                     vendor::identify(&mut reply, self.replies_so_far());
                 }
@@ -351,8 +344,9 @@ impl<'a> Step<'a> {
             };
 
             let valid = round.asked.iter().flatten();
-            let unanswered =
-                Vec::from_iter(valid.filter(|lookup| self.log.seen(lookup).is_none()).cloned());
+            let unanswered = Vec::from_iter(
+                valid.filter(|lookup| self.log.lookup_answer(lookup).is_none()).cloned(),
+            );
             if !unanswered.is_empty() {
                 return Progress::Looking(unanswered);
             }
@@ -366,16 +360,16 @@ impl<'a> Step<'a> {
 
     /// Builds the message that gives a model the log's answers to its `round` of lookups, and
     /// subtracts the round from the allowance that is `left`.
-    fn results_message(&self, round: &look::Round, left: &mut Allowance) -> Message {
+    fn results_message(&self, round: &lookup::LookupRound, left: &mut Allowance) -> Message {
         let mut answers = Vec::new();
         for asked in &round.asked {
             let answer = match asked {
-                Ok(lookup) => self.log.seen(lookup).map_or("", |answer| &answer.text),
+                Ok(lookup) => self.log.lookup_answer(lookup).map_or("", |answer| &answer.text),
                 Err(why) => why,
             };
             answers.push((asked, answer));
         }
-        Message::user(look::results(&answers, round.has_draft, left))
+        Message::user(lookup::results(&answers, round.has_draft, left))
     }
 }
 
@@ -383,7 +377,11 @@ impl<'a> Step<'a> {
 ///
 /// `unanswered` holds the lookups that the last reply asked for when it had none left. Such a reply
 /// becomes a failure, unless it also listed findings or rulings.
-fn after_lookups(mut reply: Reply, rounds: &[&Reply], unanswered: Option<look::Round>) -> Reply {
+fn after_lookups(
+    mut reply: Reply,
+    rounds: &[&Reply],
+    unanswered: Option<lookup::LookupRound>,
+) -> Reply {
     for round in rounds {
         reply.add_earlier(round);
         reply.refused_schema |= round.refused_schema;

@@ -33,8 +33,7 @@ pub enum Status {
 impl Status {
     /// Returns `Failed` if none of `replies` has an answer, `Complete` if all of them count, and
     /// `Partial` otherwise.
-    // RENAME of from_replies
-    pub fn of<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> Self {
+    pub fn from_replies<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> Self {
         let mut any_answered = false;
         let mut all_count = true;
         for reply in replies {
@@ -67,8 +66,7 @@ pub fn distinct_models<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> usiz
 ///
 /// Unlike [`distinct_models`], this includes answers that were cut off, since a finding in one is
 /// still that model's. Only a reply from another model than the requested one is left out.
-// RENAME voices distinct_authors
-pub fn voices<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> usize {
+pub fn distinct_authors<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> usize {
     let as_requested =
         replies.into_iter().filter(|reply| reply.attribution != Attribution::Mismatch);
     as_requested.map(Reply::model_identity).collect::<HashSet<_>>().len()
@@ -115,14 +113,13 @@ pub fn rate(part: usize, whole: usize) -> f64 {
 
 /// How often one model's verdict matched the verdict that its runs ended with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-// RENAME Votes VerdictAgreement
-pub struct Votes {
+pub struct VerdictAgreement {
     pub cast: usize,
     pub agreed: usize,
     pub abstained: usize,
 }
 
-impl Votes {
+impl VerdictAgreement {
     /// Counts one run. The model cast a vote only if both it and the run have a verdict.
     pub fn add(&mut self, own_verdict: Option<&str>, final_verdict: Option<&str>) {
         if own_verdict.is_none() || final_verdict.is_none() {
@@ -163,16 +160,16 @@ mod tests {
             (YES, None, 0, 0, 1),
             (None, None, 0, 0, 1),
         ] {
-            let mut votes = Votes::default();
+            let mut votes = VerdictAgreement::default();
             votes.add(own, last);
-            assert_eq!(votes, Votes { cast, agreed, abstained }, "{own:?} and {last:?}");
+            assert_eq!(votes, VerdictAgreement { cast, agreed, abstained }, "{own:?} and {last:?}");
         }
     }
 
     #[test]
     fn abstentions_leave_the_agreement_rate_alone() {
         for (cast, agreed, expected) in [(0, 0, None), (2, 0, Some(0.0)), (3, 2, Some(0.667))] {
-            assert_eq!(Votes { cast, agreed, abstained: 5 }.agreement_rate(), expected);
+            assert_eq!(VerdictAgreement { cast, agreed, abstained: 5 }.agreement_rate(), expected);
         }
     }
 

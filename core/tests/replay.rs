@@ -12,11 +12,11 @@ use brainstorm_core::chat::{Attachment, Finish, Prompt};
 use brainstorm_core::cost::Cost;
 use brainstorm_core::failure::{Failure, FailureKind};
 use brainstorm_core::flow::consensus::{Adjudication, Stage};
-use brainstorm_core::flow::debate::{EDITOR, Mode, Response};
+use brainstorm_core::flow::debate::{EDITOR, Mode, SubagentResponse};
 use brainstorm_core::flow::{ask, consensus, critique, debate, judging, listing, review};
-use brainstorm_core::look::{Seen, View};
-use brainstorm_core::read::finding::Finding;
-use brainstorm_core::read::verdict::Verdict;
+use brainstorm_core::lookup::{LookupAnswer, LookupScope};
+use brainstorm_core::parse::finding::Finding;
+use brainstorm_core::parse::verdict::PlanVerdict;
 use brainstorm_core::*;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -50,8 +50,8 @@ const RULINGS: &[&str] = &[
 ];
 
 /// Creates a seat that a provider's model fills.
-fn model(id: &str, part: Part) -> Seat {
-    Seat { source: Some(Source::default()), ..Seat::unsourced(id, part) }
+fn model(id: &str, part: SeatRole) -> Seat {
+    Seat { source: Some(SeatModel::default()), ..Seat::without_provider(id, part) }
 }
 
 /// Returns a new run of each flow, with models and with the editor where it can take part. Each run
@@ -64,7 +64,7 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
         attachments: vec![image.clone().into()],
         ..Question::default()
     };
-    let panel = || Vec::from(["a", "b", "c"].map(|id| model(id, Part::Panelist)));
+    let panel = || Vec::from(["a", "b", "c"].map(|id| model(id, SeatRole::Panelist)));
     let with = |seat| [panel(), vec![seat]].concat();
     let debate = |mode| debate::Spec {
         question: question(),
@@ -80,10 +80,10 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
     let change = Change { files: vec![file], ..Change::default() };
     let list = |id: &str| {
         let findings = vec![Finding { title: "Data loss".into(), ..Finding::default() }];
-        critique::List { author: id.into(), voice: Some(id.into()), findings }
+        critique::FindingList { author: id.into(), voice: Some(id.into()), findings }
     };
     let run = |spec: Spec, mut seats: Vec<Seat>| {
-        labels::deal(&mut seats, &[]);
+        labels::assign(&mut seats, &[]);
         Run {
             id: "run".into(),
             created_at: "2026-01-01T00:00:00.000Z".into(),
@@ -101,10 +101,10 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
         ..Default::default()
     };
     let earlier = Some(finished(run(debate(Mode::Api).into(), panel()), PROSE, 0).0.into());
-    let voices = ["a", "b"].map(|id| Seat::unsourced(id, Part::Panelist));
+    let voices = ["a", "b"].map(|id| Seat::without_provider(id, SeatRole::Panelist));
     let critiques =
         critique::Spec { lists: ["a", "b", "c"].map(list).into(), rounds: 2, strictness: 0.65 };
-    let view = View { folder: "p".into(), ..View::default() };
+    let view = LookupScope { folder: "p".into(), ..LookupScope::default() };
     let looking = || Question { view: Some(view.clone()), ..question() };
     let gate = review::Gate { examine: review::Examine::All, ..Default::default() };
     let deep_review = || review::Spec {
@@ -117,22 +117,28 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
     let judged = judging::Spec {
         message: Admitted::literal(PLAN),
         fix: change.clone(),
-        findings: vec![audition::Finding::default()],
+        findings: vec![audition::SoloFinding::default()],
     };
     let poll = Poll::new(&["A".into(), "B".into()], &[], &[]).unwrap();
     let voting =
         debate::Spec { question: looking(), poll, stop: debate::Stop::Agreed, ..debate(Mode::Api) };
     vec![
-        (run(merging.into(), with(model("judge", Part::Judge))), PROSE),
+        (run(merging.into(), with(model("judge", SeatRole::Judge))), PROSE),
         (run(debate(Mode::Api).into(), panel()), PROSE),
         (run(debate::Spec { earlier, ..debate(Mode::Api) }.into(), panel()), PROSE),
-        (run(debate(Mode::Interactive).into(), with(Seat::unsourced(EDITOR, Part::Editor))), PROSE),
+        (
+            run(
+                debate(Mode::Interactive).into(),
+                with(Seat::without_provider(EDITOR, SeatRole::Editor)),
+            ),
+            PROSE,
+        ),
         (run(debate(Mode::Hosted).into(), voices.into()), PROSE),
         (
             run(review::Spec { change: change.clone(), ..Default::default() }.into(), panel()),
             REVIEWS,
         ),
-        (run(deep_review().into(), with(Seat::unsourced("opus", Part::Panelist))), DEEP),
+        (run(deep_review().into(), with(Seat::without_provider("opus", SeatRole::Panelist))), DEEP),
         (run(deep_review().into(), panel()), DEEP),
         (
             run(
@@ -143,10 +149,10 @@ fn runs() -> Vec<(Run, &'static [&'static str])> {
             REVIEWS,
         ),
         (run(voting.into(), panel()), VOTES),
-        (run(judged.into(), vec![model("judge", Part::Judge)]), LABELS),
+        (run(judged.into(), vec![model("judge", SeatRole::Judge)]), LABELS),
         (run(critiques.into(), panel()), REVIEWS),
-        (run(consensus().into(), with(model("judge", Part::Judge))), RULINGS),
-        (run(consensus().into(), with(Seat::unsourced("editor", Part::Judge))), RULINGS),
+        (run(consensus().into(), with(model("judge", SeatRole::Judge))), RULINGS),
+        (run(consensus().into(), with(Seat::without_provider("editor", SeatRole::Judge))), RULINGS),
     ]
 }
 
@@ -179,9 +185,12 @@ fn editors_turns(
     due: &[Turn],
     texts: &[&str],
     seed: u64,
-) -> anyhow::Result<Vec<Entry>> {
-    let said =
-        |model: &str| Response { model: model.into(), content: Some(PLAN.into()), error: None };
+) -> anyhow::Result<Vec<LogEntry>> {
+    let said = |model: &str| SubagentResponse {
+        model: model.into(),
+        content: Some(PLAN.into()),
+        error: None,
+    };
     let answer = match outcome {
         Outcome::Debate(debate) if debate.spec.mode == Mode::Hosted => {
             return debate.collect(due, None, &[said("a"), said("b")]);
@@ -191,14 +200,14 @@ fn editors_turns(
             Stage::AwaitBlind => run.editors_review(RULINGS[0])?,
             Stage::AwaitPeers => consensus::Consensus::GO_AHEAD.to_owned(),
             Stage::AwaitAdjudication => run.editors_ruling(Adjudication {
-                verdict: Some(Verdict::Approve),
+                verdict: Some(PlanVerdict::Approve),
                 decisions: Vec::new(),
             })?,
             _ => run.editors_revision(&format!("{} Then check.", run.plan()), "A check.")?,
         },
         _ => {
             let reply = due[0].subagents_reply(reply(&due[0], texts, seed).answer);
-            return Ok(vec![Entry::Reply(due[0].id.clone(), reply.into())]);
+            return Ok(vec![LogEntry::Reply(due[0].id.clone(), reply.into())]);
         }
     };
     Ok(vec![due[0].answered_by_editor(&answer)])
@@ -212,23 +221,23 @@ fn finished(run: Run, texts: &[&str], seed: u64) -> (Run, Outcome) {
 /// Does the same as [`finished`], and adds each turn that a provider is asked to `asked`.
 fn finished_with(mut run: Run, texts: &[&str], seed: u64, asked: &mut Vec<Turn>) -> (Run, Outcome) {
     let mut outcome = Outcome::start(&run.spec, &run.seats);
-    while let Err(Due { turns, editors, looks, .. }) = outcome.advance(&run.log) {
+    while let Err(Due { turns, editor_turns, lookups, .. }) = outcome.advance(&run.log) {
         let mut entries: Vec<_> = turns
             .iter()
-            .map(|turn| Entry::Reply(turn.id.clone(), reply(turn, texts, seed).into()))
+            .map(|turn| LogEntry::Reply(turn.id.clone(), reply(turn, texts, seed).into()))
             .collect();
         asked.extend(turns);
-        let seen = Seen {
+        let seen = LookupAnswer {
             lines: vec![(1, "backup(rows)".into())],
-            ..Seen::saying(Admitted::literal("1 backup(rows)"))
+            ..LookupAnswer::message(Admitted::literal("1 backup(rows)"))
         };
-        entries.extend(looks.into_iter().map(|look| Entry::Seen(look, seen.clone())));
+        entries.extend(lookups.into_iter().map(|lookup| LogEntry::Seen(lookup, seen.clone())));
         if entries.is_empty() {
-            entries = editors_turns(&outcome, &editors, texts, seed).unwrap();
+            entries = editors_turns(&outcome, &editor_turns, texts, seed).unwrap();
         }
         // Answers come in any order.
         fastrand::Rng::with_seed(seed).shuffle(&mut entries);
-        run.log.0.extend(entries.into_iter().map(|entry| Record { at: Duration::ZERO, entry }));
+        run.log.0.extend(entries.into_iter().map(|entry| LogRecord { at: Duration::ZERO, entry }));
     }
     (run, outcome)
 }

@@ -28,10 +28,11 @@ fn runs() -> Vec<Run> {
         ask::Spec { question: question(), arbiter: Some("judge".into()), ..Default::default() }
             .into(),
     ];
-    let seat = |id, part| Seat { source: Some(Source::default()), ..Seat::unsourced(id, part) };
-    let mut seats = Vec::from(["a", "b", "c"].map(|id| seat(id, Part::Panelist)));
-    seats.push(seat("judge", Part::Judge));
-    labels::deal(&mut seats, &[]);
+    let seat =
+        |id, part| Seat { source: Some(SeatModel::default()), ..Seat::without_provider(id, part) };
+    let mut seats = Vec::from(["a", "b", "c"].map(|id| seat(id, SeatRole::Panelist)));
+    seats.push(seat("judge", SeatRole::Judge));
+    labels::assign(&mut seats, &[]);
     let run = |spec| Run {
         id: "run".into(),
         created_at: "2026-01-01T00:00:00.000Z".into(),
@@ -68,7 +69,8 @@ fn finish(run: &mut Run, paid: &mut Paid, mut fails: impl FnMut() -> Option<Fail
             }
             let reply =
                 Reply { requested_model: Some(id.seat.clone()), ..Reply::new(&id.seat, answer) };
-            run.log.push(Record { at: Duration::ZERO, entry: Entry::Reply(id, reply.into()) });
+            run.log
+                .push(LogRecord { at: Duration::ZERO, entry: LogEntry::Reply(id, reply.into()) });
         }
     }
 }
@@ -82,7 +84,7 @@ fn without_failures(mut run: Run) -> Run {
 /// two commands.
 fn reopen(run: &mut Run) {
     let again = run.failed_turns().cloned().collect();
-    run.set_aside_to_ask(&again);
+    run.begin_retry(&again);
     *run = serde_json::from_str(&serde_json::to_string(run).unwrap()).unwrap();
 }
 

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use brainstorm_core::Admitted;
 use brainstorm_core::change::{Change, ChangedFile};
-use brainstorm_core::flow::review::follow_up::Task;
+use brainstorm_core::flow::review::follow_up::ReviewParser;
 use brainstorm_core::flow::review::{Gate, Spec};
-use brainstorm_core::read::finding::Place;
+use brainstorm_core::parse::finding::Placement;
 
 const DIFF: &str = "--- a/a.py\n+++ b/a.py\n@@ -10 +10 @@\n-keep(rows)\n+delete(rows)\n";
 const BLOCKER: &str = r#"{"findings": [{"title": "Data loss", "severity": "critical"}]}"#;
@@ -18,20 +18,20 @@ static SPEC: LazyLock<Spec> = LazyLock::new(|| {
         ChangedFile { path: "a.py".into(), diff: Admitted::literal(DIFF), ..Default::default() };
     Spec { change: Change { files: vec![file], ..Change::default() }, ..Spec::default() }
 });
-static TASK: LazyLock<Task> = LazyLock::new(|| Task::review(&SPEC));
+static PARSER: LazyLock<ReviewParser> = LazyLock::new(|| ReviewParser::review(&SPEC));
 
 /// Whether these answers of a lone reviewer let the change pass.
 fn passes(first: &str, second: &str) -> bool {
-    let mut step = TASK.read(first, None);
+    let mut step = PARSER.read(first, None);
     if step.follow_up.is_some() {
-        step = TASK.read(first, Some(second));
+        step = PARSER.read(first, Some(second));
         assert!(step.follow_up.is_none(), "a second follow-up");
     }
     let findings = &step.content.findings;
     assert!(findings.iter().all(|finding| !finding.title.trim().is_empty()));
-    let stops = findings
-        .iter()
-        .any(|it| Gate::default().doubts(it) || it.severity.blocks() && it.place == Place::Inside);
+    let stops = findings.iter().any(|it| {
+        Gate::default().doubts(it) || it.severity.blocks() && it.place == Placement::Inside
+    });
     step.flaw.is_none() && !step.content.needs_ruling && !stops
 }
 

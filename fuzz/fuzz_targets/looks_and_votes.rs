@@ -1,11 +1,12 @@
 #![no_main]
 
 use brainstorm_core::ballot::Poll;
-use brainstorm_core::look;
+use brainstorm_core::lookup;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     assert!(
-        look::read(text).is_none_or(|round| (1..=look::LOOKS + 1).contains(&round.asked.len()))
+        lookup::parse_round(text)
+            .is_none_or(|round| (1..=lookup::LOOKUPS_PER_ROUND + 1).contains(&round.asked.len()))
     );
 
     // Only the last line votes.

@@ -1,13 +1,13 @@
 #![no_main]
 
-use brainstorm_core::read::revision::{Revision, keeps};
-use brainstorm_core::read::verdict::{Verdict, parse};
+use brainstorm_core::parse::revision::{Revision, keeps};
+use brainstorm_core::parse::verdict::{PlanVerdict, parse};
 
 const APPROVAL: &str = "VERDICT: APPROVE";
 const PLAN: &str = "1. Add the column.\n2. Backfill it.\n3. Switch the readers.";
 
 fn approves(first: &str, second: &str) -> bool {
-    parse(first).followed_by(parse(second)).verdict == Some(Verdict::Approve)
+    parse(first).followed_by(parse(second)).verdict == Some(PlanVerdict::Approve)
 }
 
 /// What an approval must look like, stated apart from the reader.

@@ -63,12 +63,11 @@ pub fn of_project(
 }
 
 /// One user's dismissals in one project, which are stored as one file each.
-// RENAME Own PersonalDismissals
-pub struct Own {
+pub struct PersonalDismissals {
     folder: PathBuf,
 }
 
-impl Own {
+impl PersonalDismissals {
     /// Returns the store for the project that contains `folder`.
     pub fn new(paths: &Paths, folder: &Path) -> Self {
         Self { folder: paths.for_project(folder).join("dismissed") }

@@ -38,8 +38,7 @@ use crate::secret::scrubbed;
 
 /// Admits text that belongs to no file, such as a question or a commit message. Key-shaped strings
 /// are masked, and the user's own API keys are redacted.
-// RENAME words masked_text
-pub fn words(text: &str) -> Admitted {
+pub fn masked_text(text: &str) -> Admitted {
     mark_admitted(masked(text))
 }
 
@@ -211,8 +210,7 @@ impl Policy {
 
     /// Returns this policy for paths that are relative to `folder`, which may lie below the top of
     /// its repository. Exclusions are still matched from the top.
-    // RENAME below relative_to
-    pub fn below(&self, folder: &Path) -> Self {
+    pub fn relative_to(&self, folder: &Path) -> Self {
         let top = repository_top(folder);
         let from_top = top.and_then(|top| folder.strip_prefix(top).ok()).unwrap_or(Path::new(""));
 

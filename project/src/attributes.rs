@@ -80,8 +80,7 @@ impl AttributeSource {
     }
 
     /// Returns the attributes of `paths`, by path. A path with no attribute has no entry.
-    // RENAME of attributes_of
-    pub fn of<'a>(
+    pub fn attributes_of<'a>(
         &self,
         paths: impl IntoIterator<Item = &'a str>,
     ) -> anyhow::Result<HashMap<String, Attributes>> {
@@ -141,7 +140,7 @@ mod tests {
             let scratch = Scratch::new(files);
             scratch.write(".gitattributes", "* linguist-vendored");
             let git = Git::new(&scratch.path().join(folder), &CancellationToken::new()).unwrap();
-            let found = AttributeSource::at(&git, "HEAD").unwrap().of([path]).unwrap();
+            let found = AttributeSource::at(&git, "HEAD").unwrap().attributes_of([path]).unwrap();
             assert_eq!(found.get(path).and_then(|file| file.is_generated), expected, "{files:?}");
         }
     }

@@ -28,8 +28,7 @@ pub struct Blob {
 }
 
 impl Blob {
-    // RENAME of from_bytes
-    pub fn of(bytes: Vec<u8>) -> Self {
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
         Self { size: bytes.len(), bytes }
     }
 

@@ -48,8 +48,7 @@ fn checked_out(git: &Git) -> String {
 impl Repository {
     /// Returns a masked title for a review of this change: its `branch`, and the subject of its
     /// newest commit.
-    // RENAME name_of review_title
-    pub fn name_of(&self, branch: &str, sides: &Sides) -> String {
+    pub fn review_title(&self, branch: &str, sides: &Sides) -> String {
         let tip = sides.head().unwrap_or("HEAD");
         let listed = self.git.text(&["rev-list", "--max-count=1", "--format=%s", tip, "--"]);
         // The first line of the output is the commit's id, and the second is its subject.
@@ -61,7 +60,7 @@ impl Repository {
         };
         let parts =
             Vec::from_iter([branch, &description].into_iter().filter(|part| !part.is_empty()));
-        admit::words(&parts.join(": ")).to_string()
+        admit::masked_text(&parts.join(": ")).to_string()
     }
 
     /// Returns whether any file or submodule has uncommitted changes. The paths in `ignored_paths`

@@ -25,8 +25,7 @@ const PATTERNS_AT_ONCE: usize = 100;
 
 /// The admitted files that a caller named.
 #[derive(Clone, Debug, Default)]
-// RENAME Gathered GatheredFiles
-pub struct Gathered {
+pub struct GatheredFiles {
     pub files: Vec<TextFile>,
     /// Images and PDFs.
     pub attachments: Vec<Attachment>,
@@ -36,7 +35,7 @@ pub struct Gathered {
     folder: PathBuf,
 }
 
-impl Gathered {
+impl GatheredFiles {
     /// Returns the total size of the texts and attachments.
     pub fn bytes(&self) -> usize {
         let texts = self.files.iter().map(|file| file.text.len());
@@ -46,7 +45,7 @@ impl Gathered {
     /// Removes the files that `patterns` match, and adds a note on them. This is for the exclusions
     /// of a reviewed range, which are known only after the files were read.
     pub fn exclude(&mut self, patterns: &[String]) -> anyhow::Result<()> {
-        let policy = Policy::new(&[], patterns)?.below(&self.folder);
+        let policy = Policy::new(&[], patterns)?.relative_to(&self.folder);
         let mut notes = Notes::default();
         let mut is_kept = |name: &str| {
             let Some(reason) = policy.withholds(name) else { return true };
@@ -75,11 +74,11 @@ impl Project {
     /// Reads and masks the files that `patterns` name by path, folder or glob. A file that may not
     /// be sent is left out with a note. Fails if a pattern names nothing or leaves the roots, or if
     /// the files are too large together.
-    pub fn read(&self, patterns: &[String]) -> anyhow::Result<Gathered> {
+    pub fn read(&self, patterns: &[String]) -> anyhow::Result<GatheredFiles> {
         let mut reader = FileReader {
             project: self,
             screen: Screen::new(self),
-            gathered: Gathered { folder: self.path.clone(), ..Gathered::default() },
+            gathered: GatheredFiles { folder: self.path.clone(), ..GatheredFiles::default() },
             notes: Notes::default(),
             seen: HashSet::new(),
             bytes: 0,
@@ -152,7 +151,7 @@ impl PatternTarget {
 struct FileReader<'a> {
     project: &'a Project,
     screen: Screen<'a>,
-    gathered: Gathered,
+    gathered: GatheredFiles,
     notes: Notes,
     /// The real paths of the files read so far, so that each is sent once.
     seen: HashSet<PathBuf>,

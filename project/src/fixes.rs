@@ -14,8 +14,8 @@ use std::io::Write;
 use std::path::{Component, Path};
 
 use anyhow::Context;
-use brainstorm_core::flow::review::Location;
-use brainstorm_core::read::finding::Edit;
+use brainstorm_core::flow::review::EditLocation;
+use brainstorm_core::parse::finding::Edit;
 use cap_std::fs::{Dir, OpenOptions};
 
 use self::text_file::EditableFile;
@@ -40,8 +40,7 @@ struct EditedFile {
 
 /// Why a fix is not applied.
 #[derive(Clone, Debug, PartialEq, Eq)]
-// RENAME Refusal FixRefusal
-pub enum Refusal {
+pub enum FixRefusal {
     AlreadyApplied,
     /// The edit is too large, or holds masked or invisible text.
     Unwritable,
@@ -59,7 +58,7 @@ pub enum Refusal {
     },
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for FixRefusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::AlreadyApplied => f.write_str("it is applied already"),
@@ -92,7 +91,7 @@ impl Fixes {
 
     /// Accepts all the edits of the finding `id`, or refuses them all. Returns them with the line
     /// numbers that they have in the files now.
-    pub fn add(&mut self, id: &str, fix: &[Edit]) -> Result<Vec<Edit>, Refusal> {
+    pub fn add(&mut self, id: &str, fix: &[Edit]) -> Result<Vec<Edit>, FixRefusal> {
         let placed = self.check(fix)?;
         for edit in &placed {
             let file = self.files.get_mut(&edit.file).expect("`check` has read it");
@@ -103,54 +102,54 @@ impl Fixes {
 
     /// Checks that a fix could be added, without adding it. Returns its edits with the line numbers
     /// that they have in the files now. A fix that is only partly applied already is stale.
-    pub fn check(&mut self, fix: &[Edit]) -> Result<Vec<Edit>, Refusal> {
+    pub fn check(&mut self, fix: &[Edit]) -> Result<Vec<Edit>, FixRefusal> {
         let mut placed: Vec<Edit> = Vec::new();
         let mut applied = None;
         for edit in fix {
             if !edit.is_writable() {
-                return Err(Refusal::Unwritable);
+                return Err(FixRefusal::Unwritable);
             }
             let name = edit.file.clone();
             let file = self.read(&name)?;
             let edit = match edit.locate(file.original.text()) {
-                Location::At(line) => Edit { line, ..edit.clone() },
-                Location::Stale => return Err(Refusal::Stale(name)),
-                Location::Applied => {
+                EditLocation::At(line) => Edit { line, ..edit.clone() },
+                EditLocation::Stale => return Err(FixRefusal::Stale(name)),
+                EditLocation::Applied => {
                     applied = Some(name);
                     continue;
                 }
             };
 
             if let Some((_, other)) = file.edits.iter().find(|(other, _)| other.overlaps(&edit)) {
-                return Err(Refusal::Overlaps { file: name, other: other.clone() });
+                return Err(FixRefusal::Overlaps { file: name, other: other.clone() });
             }
             if placed.iter().any(|other| other.overlaps(&edit)) {
-                return Err(Refusal::Stale(name));
+                return Err(FixRefusal::Stale(name));
             }
             if !file.original.can_encode(&edit) {
-                return Err(Refusal::UnknownEncoding(name));
+                return Err(FixRefusal::UnknownEncoding(name));
             }
             placed.push(edit);
         }
 
         match applied {
             None => Ok(placed),
-            Some(_) if placed.is_empty() => Err(Refusal::AlreadyApplied),
-            Some(file) => Err(Refusal::Stale(file)),
+            Some(_) if placed.is_empty() => Err(FixRefusal::AlreadyApplied),
+            Some(file) => Err(FixRefusal::Stale(file)),
         }
     }
 
     /// Returns the file at `path`, reading it on first use. Refuses one that is outside the
     /// project, is not a regular file within the size limit, or is read-only.
-    fn read(&mut self, path: &str) -> Result<&EditedFile, Refusal> {
+    fn read(&mut self, path: &str) -> Result<&EditedFile, FixRefusal> {
         if !self.files.contains_key(path) {
             if !is_in_project(path) {
-                return Err(Refusal::OutsideProject(path.into()));
+                return Err(FixRefusal::OutsideProject(path.into()));
             }
             let blob = Blob::on_disk(&self.dir, path).filter(Blob::is_whole);
-            let blob = blob.ok_or_else(|| Refusal::NotRegular(path.into()))?;
+            let blob = blob.ok_or_else(|| FixRefusal::NotRegular(path.into()))?;
             if self.dir.metadata(path).is_ok_and(|metadata| metadata.permissions().readonly()) {
-                return Err(Refusal::ReadOnly(path.into()));
+                return Err(FixRefusal::ReadOnly(path.into()));
             }
             let edited = EditedFile { original: EditableFile::new(blob.bytes), edits: Vec::new() };
             self.files.insert(path.into(), edited);

@@ -92,7 +92,9 @@ pub fn has_git(top: &Path) -> bool {
 fn ask(top: &Path, chosen: &[PathBuf], paths: &[&str]) -> anyhow::Result<Vec<(String, Reason)>> {
     let git = Git::for_repository_at(top, &CancellationToken::new())?;
     let mut reasons = Vec::new();
-    for (path, attributes) in AttributeSource::working_tree(&git).of(paths.iter().copied())? {
+    for (path, attributes) in
+        AttributeSource::working_tree(&git).attributes_of(paths.iter().copied())?
+    {
         // Git LFS is no cipher, and its file on disk is the real one.
         if attributes.filter() == Some(GitFilter::Other) {
             reasons.push((path, Reason::Filtered));

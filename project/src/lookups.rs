@@ -9,7 +9,7 @@ mod tests;
 use std::path::Path;
 
 use brainstorm_core::limits::KB;
-use brainstorm_core::look::{Look, Seen, squeezed};
+use brainstorm_core::lookup::{Lookup, LookupAnswer, without_whitespace};
 use brainstorm_core::text::shorten;
 use indexmap::IndexSet;
 
@@ -27,54 +27,56 @@ const QUOTED_LINE_BYTES: usize = 1000;
 const NO_SUCH_FILE: &str = "There is no such file among those that may be read. Paths start at the top of the project; list a folder to see them.";
 
 /// Returns an answer with the masked `text`, which shows parts of `files`.
-fn answer_showing(text: &str, files: Vec<String>) -> Seen {
-    Seen { files, ..Seen::saying(admit::words(text)) }
+fn answer_showing(text: &str, files: Vec<String>) -> LookupAnswer {
+    LookupAnswer { files, ..LookupAnswer::message(admit::masked_text(text)) }
 }
 
 /// Returns an answer with the masked `text`, which shows no file's contents.
-fn message_answer(text: &str) -> Seen {
+fn message_answer(text: &str) -> LookupAnswer {
     answer_showing(text, Vec::new())
 }
 
-fn failure(error: &anyhow::Error) -> Seen {
+fn failure(error: &anyhow::Error) -> LookupAnswer {
     message_answer(&format!("The lookup failed: {error:#}"))
 }
 
 /// Returns the path of the file that a lookup reads, as the model wrote it. Returns None for a
 /// search or a listing.
-fn path_of(lookup: &Look) -> Option<&str> {
+fn path_of(lookup: &Lookup) -> Option<&str> {
     match lookup {
-        Look::Read { path, .. } | Look::Find { path, .. } | Look::Whole { path } => Some(path),
-        Look::Search(_) | Look::Pattern(_) | Look::List(_) => None,
+        Lookup::Read { path, .. } | Lookup::Find { path, .. } | Lookup::Whole { path } => {
+            Some(path)
+        }
+        Lookup::Search(_) | Lookup::Pattern(_) | Lookup::List(_) => None,
     }
 }
 
 impl Tree {
     /// Returns one answer for each of `lookups`, in their order. All the searches share one pass
     /// over the project, and a file that several lookups name is read once.
-    pub fn answer(&self, lookups: &[Look]) -> Vec<Seen> {
+    pub fn answer(&self, lookups: &[Lookup]) -> Vec<LookupAnswer> {
         let paths =
             Vec::from_iter(lookups.iter().filter_map(path_of).map(|path| self.relative(path)));
         let files = self.files(&Vec::from_iter(paths.iter().map(String::as_str)));
         let searched = self.search(lookups);
 
-        let answer = |lookup: &Look| {
+        let answer = |lookup: &Lookup| {
             let path = path_of(lookup).map(|given| self.relative(given)).unwrap_or_default();
             let text = files.as_ref().map(|files| files.get(&path));
             match lookup {
-                Look::Read { from, to, .. } => match text {
+                Lookup::Read { from, to, .. } => match text {
                     Ok(Some(text)) => excerpt(&path, text, from.unwrap_or(1), *to),
                     Ok(None) => self.no_such_file(&path),
                     Err(error) => failure(error),
                 },
-                Look::Find { code, .. } => {
+                Lookup::Find { code, .. } => {
                     text.map_or_else(failure, |text| find_quote(&path, text, code))
                 }
-                Look::Whole { .. } => text.map_or_else(failure, |text| whole_file(&path, text)),
-                Look::Search(_) | Look::Pattern(_) => {
+                Lookup::Whole { .. } => text.map_or_else(failure, |text| whole_file(&path, text)),
+                Lookup::Search(_) | Lookup::Pattern(_) => {
                     searched.as_ref().map_or_else(failure, |answers| answers[lookup].clone())
                 }
-                Look::List(folder) => {
+                Lookup::List(folder) => {
                     self.list(&self.relative(folder)).unwrap_or_else(|error| failure(&error))
                 }
             }
@@ -84,7 +86,7 @@ impl Tree {
 
     /// Returns the answer for a file that is missing or withheld. It names readable files that may
     /// have been meant, which saves the model a round of lookups.
-    fn no_such_file(&self, path: &str) -> Seen {
+    fn no_such_file(&self, path: &str) -> LookupAnswer {
         let asked = Path::new(path);
         let as_folder = asked.with_extension("");
         let all = self.all_entries().unwrap_or_default().iter().map(|entry| entry.path.as_str());
@@ -99,7 +101,7 @@ impl Tree {
 
     /// Returns the names directly in `folder` that models may see, one a line. A subfolder's name
     /// ends in `/`.
-    fn list(&self, folder: &str) -> anyhow::Result<Seen> {
+    fn list(&self, folder: &str) -> anyhow::Result<LookupAnswer> {
         let entries = self.entries(&[folder])?;
         let names: IndexSet<_> = (entries.iter())
             .filter_map(|entry| entry.path.get(folder.len() + usize::from(!folder.is_empty())..))
@@ -117,7 +119,7 @@ impl Tree {
 /// Returns lines `from` to `to` of a file with their numbers, counted from 1, or to its end if `to`
 /// is None. A long result stops at [`READ_BYTES`] and says where to go on. For a file that is not
 /// sent, the answer gives the reason.
-fn excerpt(path: &str, text: &FileText, from: u32, to: Option<u32>) -> Seen {
+fn excerpt(path: &str, text: &FileText, from: u32, to: Option<u32>) -> LookupAnswer {
     let text = match text {
         Ok(text) => text,
         Err(reason) => {
@@ -146,22 +148,26 @@ fn excerpt(path: &str, text: &FileText, from: u32, to: Option<u32>) -> Seen {
 }
 
 /// Returns a file's whole masked text, or an empty answer if it is missing or not sent.
-fn whole_file(path: &str, text: Option<&FileText>) -> Seen {
+fn whole_file(path: &str, text: Option<&FileText>) -> LookupAnswer {
     match text {
-        Some(Ok(text)) => Seen { files: vec![path.into()], ..Seen::saying(text.clone()) },
-        _ => Seen::default(),
+        Some(Ok(text)) => {
+            LookupAnswer { files: vec![path.into()], ..LookupAnswer::message(text.clone()) }
+        }
+        _ => LookupAnswer::default(),
     }
 }
 
 /// Returns the numbered lines of a file that contain `code`, exact matches first, so that a model's
 /// quote can be checked. Whitespace is ignored, and `code` must have none. A file that is missing
 /// or not sent has no lines.
-fn find_quote(path: &str, text: Option<&FileText>, code: &str) -> Seen {
+fn find_quote(path: &str, text: Option<&FileText>, code: &str) -> LookupAnswer {
     let text = text.and_then(|text| text.as_deref().ok()).unwrap_or_default();
-    let mut lines: Vec<_> =
-        (1..).zip(text.lines()).filter(|(_, line)| squeezed(line).contains(code)).collect();
-    lines.sort_by_cached_key(|(_, line)| squeezed(line) != code);
+    let mut lines: Vec<_> = (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| without_whitespace(line).contains(code))
+        .collect();
+    lines.sort_by_cached_key(|(_, line)| without_whitespace(line) != code);
     let lines = lines.into_iter().take(MOST_QUOTED_LINES);
     let lines = lines.map(|(number, line)| (number, shorten(line, QUOTED_LINE_BYTES).into_owned()));
-    Seen { lines: lines.collect(), files: vec![path.into()], ..Seen::default() }
+    LookupAnswer { lines: lines.collect(), files: vec![path.into()], ..LookupAnswer::default() }
 }

@@ -30,9 +30,8 @@ impl Notes {
     }
 
     /// Masks a caller's own text for a prompt. If that changes it, `name` is recorded as masked.
-    // RENAME words admit_text
-    pub fn words(&mut self, name: &str, text: &str) -> Admitted {
-        let admitted = admit::words(text);
+    pub fn admit_text(&mut self, name: &str, text: &str) -> Admitted {
+        let admitted = admit::masked_text(text);
         if *admitted != *text {
             self.masked(name);
         }
@@ -43,10 +42,10 @@ impl Notes {
     pub fn into_lines(self) -> Vec<String> {
         let mut lines = Vec::new();
         for (reason, paths) in &self.left_out {
-            lines.push(format!("Left out, {reason}: {}", named(paths)));
+            lines.push(format!("Left out, {reason}: {}", path_list(paths)));
         }
         if !self.masked.is_empty() {
-            lines.push(format!("Key-shaped strings were masked in: {}", named(&self.masked)));
+            lines.push(format!("Key-shaped strings were masked in: {}", path_list(&self.masked)));
         }
         lines
     }
@@ -54,8 +53,7 @@ impl Notes {
 
 /// Joins `paths` into one line for a note. It escapes newlines, and names at most
 /// [`NAMES_IN_A_NOTE`].
-// RENAME named path_list
-pub fn named<'a>(paths: impl IntoIterator<Item = &'a String>) -> String {
+pub fn path_list<'a>(paths: impl IntoIterator<Item = &'a String>) -> String {
     let paths = Vec::from_iter(paths.into_iter().map(|path| path.replace('\n', "\\n")));
     some_of(&paths, NAMES_IN_A_NOTE)
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use brainstorm_core::Admitted;
 use brainstorm_core::limits::{self, KB};
-use brainstorm_core::look::{Revision, View};
+use brainstorm_core::lookup::{LookupScope, Revision};
 use brainstorm_core::text::{count, shorten};
 use cap_std::fs::Dir;
 use tokio_util::sync::CancellationToken;
@@ -88,13 +88,13 @@ impl Project {
 impl Repository {
     /// Resolves `revisions` to the two sides that git compares.
     pub fn sides(&self, revisions: &Revisions) -> anyhow::Result<Sides> {
-        Sides::of(revisions, &self.git)
+        Sides::resolve(revisions, &self.git)
     }
 
     /// Returns a lookup scope with the tracked files of `revision` that are not excluded.
-    pub fn view(&self, revision: Revision) -> View {
+    pub fn view(&self, revision: Revision) -> LookupScope {
         let folder = self.folder.clone();
-        View { folder, revision, exclude: self.exclude.clone(), ..View::default() }
+        LookupScope { folder, revision, exclude: self.exclude.clone(), ..LookupScope::default() }
     }
 
     /// Returns the folders at which a given diff's paths may start: the top or, after
@@ -129,7 +129,7 @@ impl Repository {
             asked.extend(in_full.filter_map(|full| Some((*path, self.path_for_git(&full)?))));
         }
         let names = asked.iter().map(|(_, name)| name.as_str());
-        let all = AttributeSource::working_tree(&self.git).of(names)?;
+        let all = AttributeSource::working_tree(&self.git).attributes_of(names)?;
 
         let mut filtered = HashMap::new();
         for (path, name) in asked {
@@ -151,7 +151,7 @@ impl Repository {
     }
 
     /// Opens the files of a lookup scope for reading.
-    pub fn tree(&self, view: View) -> anyhow::Result<Tree> {
+    pub fn tree(&self, view: LookupScope) -> anyhow::Result<Tree> {
         Tree::with_git(self.git.clone(), view)
     }
 
@@ -189,8 +189,7 @@ impl Repository {
 
     /// Returns the masked messages of the commits between `sides` as one text, oldest first. If
     /// they are too many or too long, the oldest are left out and `notes` gets a line on that.
-    // RENAME commits commit_messages
-    pub fn commits(&self, sides: &Sides, notes: &mut Vec<String>) -> Admitted {
+    pub fn commit_messages(&self, sides: &Sides, notes: &mut Vec<String>) -> Admitted {
         // During a merge the old side is a tree. Git would ignore it, and list the whole history.
         let kind = if sides.head().is_none() { "^{commit}" } else { "" };
         let range = [sides.head().unwrap_or("HEAD"), &format!("^{}{kind}", sides.old), "--"];
@@ -201,7 +200,7 @@ impl Repository {
         let mut room = COMMITS_BYTES;
         let mut kept = Vec::new();
         for message in listed.split('\0').map(str::trim).filter(|message| !message.is_empty()) {
-            let message = admit::words(message);
+            let message = admit::masked_text(message);
             if message.len() > room {
                 if kept.is_empty() {
                     let limit = limits::size(COMMITS_BYTES);
@@ -226,7 +225,7 @@ impl Repository {
             notes.push(format!("Of {all} commits, the oldest {left_out} did not go to the reviewers. Their changes did"));
         }
         kept.reverse();
-        admit::words(&kept.join("\n\n"))
+        admit::masked_text(&kept.join("\n\n"))
     }
 
     /// Returns the unmasked bytes of a file at `revision`, which are for code to read and never for

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, bail, ensure};
-use brainstorm_core::look::Revision;
+use brainstorm_core::lookup::Revision;
 
 use crate::git::Git;
 
@@ -23,13 +23,12 @@ pub enum Revisions {
     /// otherwise up to the working tree or the index.
     Branch(String, Option<Box<Self>>),
     /// The very sides that an earlier review compared.
-    AsReviewed(Reviewed),
+    AsReviewed(ReviewedSides),
 }
 
 /// The [`Sides`] of an earlier review, as its result recorded them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-// RENAME Reviewed ReviewedSides
-pub struct Reviewed {
+pub struct ReviewedSides {
     pub base: String,
     /// The commit that was reviewed. None if the review read the index or the working tree.
     pub head: Option<String>,
@@ -105,8 +104,7 @@ pub fn diff_arguments<'a>(old: &'a str, new: &'a Revision) -> Vec<&'a str> {
 impl Sides {
     /// Resolves `revisions`. During a merge, uncommitted work is compared with git's own merge
     /// result if there is one.
-    // RENAME of resolve
-    pub(crate) fn of(revisions: &Revisions, git: &Git) -> anyhow::Result<Self> {
+    pub(crate) fn resolve(revisions: &Revisions, git: &Git) -> anyhow::Result<Self> {
         let new = match revisions {
             Revisions::Range(range) => return Self::from_range(range, git),
             Revisions::Branch(base, to) => return Self::from_branch(base, to.as_deref(), git),
@@ -141,8 +139,8 @@ impl Sides {
     }
 
     /// Rebuilds the sides of an earlier review. Fails if this repository lacks one of its commits.
-    fn as_reviewed(reviewed: Reviewed, git: &Git) -> anyhow::Result<Self> {
-        let Reviewed { base, head, is_staged, takes_untracked, trusted } = reviewed;
+    fn as_reviewed(reviewed: ReviewedSides, git: &Git) -> anyhow::Result<Self> {
+        let ReviewedSides { base, head, is_staged, takes_untracked, trusted } = reviewed;
         for id in [&base].into_iter().chain(&head).chain(&trusted) {
             ensure!(
                 id.bytes().all(|digit| digit.is_ascii_hexdigit()) && peel(git, id, "tree").is_ok(),
@@ -175,7 +173,7 @@ impl Sides {
         let merging = merge_state(git, "MERGE_HEAD", "commit");
         let tips = Vec::from_iter(["HEAD"].into_iter().chain(merging.as_deref()));
         branch.leave_out_upstream(base, &tips, false, git);
-        let Self { new, takes_untracked, .. } = Self::of(to, git)?;
+        let Self { new, takes_untracked, .. } = Self::resolve(to, git)?;
         Ok(Self { new, takes_untracked, ..branch })
     }
 

@@ -78,7 +78,7 @@ fn within_limits(
         if bytes < text.len() {
             notes.push(format!("Only the first {} of {path} were sent", limits::size(RULE_BYTES)));
         }
-        let text = admit::words(&shorten(text, RULE_BYTES));
+        let text = admit::masked_text(&shorten(text, RULE_BYTES));
         rules.push(Rule { path, text, files: files.into_iter().map(String::from).collect() });
     }
     rules

@@ -105,7 +105,7 @@ impl<'a> Screen<'a> {
                 for folder in folders {
                     patterns.extend(self.project.exclusions(folder)?);
                 }
-                slot.insert(Policy::new(&[], &patterns)?.below(root))
+                slot.insert(Policy::new(&[], &patterns)?.relative_to(root))
             }
         };
         Ok(policy.screen_name(&slashed(path), Marks::default(), asked))

@@ -44,8 +44,7 @@ impl Key {
 
     /// Redacts this key in an error `message` from its own provider, even if it is too short for
     /// [`scrub`].
-    // RENAME strike_from_error redact_in_error
-    pub fn strike_from_error(&self, message: &str) -> String {
+    pub fn redact_in_error(&self, message: &str) -> String {
         let mut message = message.to_owned();
         for spelling in self.spellings_in_errors() {
             message = message.replace(&spelling, REDACTED);
@@ -243,7 +242,7 @@ mod tests {
             let text = format!("Bad key {value}.");
             let streamed = StreamScrubber::for_error(&key).push(text.as_bytes());
             assert_eq!(scrub(&text) != text, in_answers, "{value}");
-            assert_eq!(key.strike_from_error(&text) != text, in_errors, "{value}");
+            assert_eq!(key.redact_in_error(&text) != text, in_errors, "{value}");
             assert_eq!(streamed == b"Bad key [redacted].", in_errors, "{value}");
         }
     }

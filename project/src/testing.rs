@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use brainstorm_core::look::{Revision, View};
+use brainstorm_core::lookup::{LookupScope, Revision};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
@@ -65,7 +65,12 @@ impl Scratch {
     /// Opens the files of `revision`, with `private` excluded.
     pub fn tree(&self, revision: Revision) -> Tree {
         let folder = self.path().to_owned();
-        let view = View { folder, revision, exclude: vec!["private".into()], ..View::default() };
+        let view = LookupScope {
+            folder,
+            revision,
+            exclude: vec!["private".into()],
+            ..LookupScope::default()
+        };
         Tree::open(view, &CancellationToken::new()).unwrap()
     }
 }

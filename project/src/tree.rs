@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use brainstorm_core::Admitted;
 use brainstorm_core::change::Reason;
-use brainstorm_core::look::{Revision, View};
+use brainstorm_core::lookup::{LookupScope, Revision};
 use brainstorm_core::text::decode;
 use cap_std::fs::Dir;
 use rayon::prelude::*;
@@ -25,7 +25,7 @@ const PATHSPEC_BYTES: usize = 8000;
 pub struct Tree {
     git: Git,
     dir: Dir,
-    view: View,
+    view: LookupScope,
     policy: Policy,
     /// The git attributes of the scope's base, which are read on first use.
     at_base: OnceLock<AttributeSource>,
@@ -57,16 +57,16 @@ pub(crate) type FileText = Result<Admitted, Reason>;
 
 impl Tree {
     /// Opens the repository of a lookup scope. No file is listed or read yet.
-    pub fn open(view: View, cancel: &CancellationToken) -> anyhow::Result<Self> {
+    pub fn open(view: LookupScope, cancel: &CancellationToken) -> anyhow::Result<Self> {
         Self::with_git(Git::new(&view.folder, cancel)?, view)
     }
 
     /// Opens a lookup scope with an existing git runner for its folder.
-    pub(crate) fn with_git(git: Git, view: View) -> anyhow::Result<Self> {
+    pub(crate) fn with_git(git: Git, view: LookupScope) -> anyhow::Result<Self> {
         Ok(Self {
             git,
             dir: Dir::open_ambient_dir(&view.folder, cap_std::ambient_authority())?,
-            policy: Policy::new(&[], &view.exclude)?.below(&view.folder),
+            policy: Policy::new(&[], &view.exclude)?.relative_to(&view.folder),
             view,
             at_base: OnceLock::new(),
             all: OnceLock::new(),
@@ -232,10 +232,10 @@ impl Tree {
     fn marks(&self, entries: &[TreeEntry]) -> anyhow::Result<HashMap<String, Marks>> {
         let paths = || entries.iter().map(|entry| &*entry.path);
         let commit = if let Revision::Commit(id) = &self.view.revision { Some(id) } else { None };
-        let on_disk = || AttributeSource::working_tree(&self.git).of(paths());
+        let on_disk = || AttributeSource::working_tree(&self.git).attributes_of(paths());
         let at_base = match self.view.base.as_ref().or(commit) {
             Some(base) => get_or_try_init(&self.at_base, || AttributeSource::at(&self.git, base))?
-                .of(paths())?,
+                .attributes_of(paths())?,
             None => on_disk()?,
         };
 

@@ -111,8 +111,7 @@ impl Workspace {
 
     /// Returns the project in the working directory, for paths that a user types in their own
     /// terminal. Those may lie outside the roots, or be ignored by git.
-    // RENAME typed for_typed_paths
-    pub fn typed(&self) -> Project {
+    pub fn for_typed_paths(&self) -> Project {
         let path = self.roots[0].canonicalize().unwrap_or_else(|_| self.roots[0].clone());
         let roots = self.readable_roots();
         Project { fallback_folders: roots.clone(), is_typed: true, ..self.project(path, roots) }
@@ -149,7 +148,7 @@ impl Project {
     /// Returns the policy, with the project's exclusions, for paths relative to the project's
     /// folder.
     pub fn policy(&self) -> anyhow::Result<Policy> {
-        Ok(Policy::new(&[], &self.exclusions(&self.path)?)?.below(&self.path))
+        Ok(Policy::new(&[], &self.exclusions(&self.path)?)?.relative_to(&self.path))
     }
 
     /// Returns the exclusion patterns for the files in `folder`: the caller's, and those of the

@@ -34,6 +34,7 @@ const PURE_CRATES: &[&str] = &[
     "diffy",
     "encoding_rs",
     "fastrand",
+    "hex",
     "indexmap",
     "jsonc-parser",
     "memchr",
@@ -46,6 +47,7 @@ const PURE_CRATES: &[&str] = &[
     "serde_json",
     "sha2",
     "strsim",
+    "strum",
 ];
 
 const IMPURE_STD_MODULES: &[&str] = &["fs", "process", "net", "env", "os"];

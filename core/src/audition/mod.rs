@@ -15,8 +15,8 @@ mod tests;
 use serde::Serialize;
 
 pub use self::panels::PanelScore;
-pub use self::review::{Finding, SoloReview};
-pub use self::scores::{Comparison, ModelScore, Price, Score};
+pub use self::review::{SoloFinding, SoloReview};
+pub use self::scores::{ModelComparison, ModelScore, Price, Score};
 use crate::cost::Cost;
 use crate::tally::Status;
 
@@ -43,8 +43,7 @@ pub struct Case {
 /// How one model did on one case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-// RENAME Outcome AttemptOutcome
-pub enum Outcome {
+pub enum AttemptOutcome {
     /// One of the model's findings describes the case's fault.
     Caught,
     /// None of the model's findings describes the case's fault.
@@ -63,10 +62,10 @@ pub enum Outcome {
 #[derive(Clone, Debug, Serialize)]
 pub struct Attempt {
     pub model: String,
-    pub outcome: Outcome,
+    pub outcome: AttemptOutcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<SoloFinding>,
     /// What the review cost. `None` unless the review counts.
     #[serde(skip)]
     pub cost: Option<Cost>,
@@ -88,7 +87,7 @@ pub struct AuditionResult {
     pub models: Vec<ModelScore>,
     /// Each pair of models that were scored on a common fault, and whether their catches differ by
     /// more than chance.
-    pub comparisons: Vec<Comparison>,
+    pub comparisons: Vec<ModelComparison>,
     /// The cheapest panel that keeps every catch. None if nothing was caught, or the audition was
     /// stopped.
     pub recommended: Option<PanelScore>,
@@ -110,7 +109,7 @@ pub fn short_id(id: &str) -> &str {
     id.get(..SHORT_ID_DIGITS).unwrap_or(id)
 }
 
-impl Outcome {
+impl AttemptOutcome {
     /// Returns whether the attempt counts towards the model's scores.
     pub fn is_scored(self) -> bool {
         !matches!(self, Self::Failed | Self::NotAsked)
@@ -121,28 +120,33 @@ impl Attempt {
     /// Creates the attempt of a model that has not reviewed the case.
     pub fn not_asked(model: &str) -> Self {
         let model = model.to_owned();
-        Self { model, outcome: Outcome::NotAsked, error: None, findings: Vec::new(), cost: None }
+        Self {
+            model,
+            outcome: AttemptOutcome::NotAsked,
+            error: None,
+            findings: Vec::new(),
+            cost: None,
+        }
     }
 
     /// Marks this attempt as failed with `error`, keeping its findings and cost.
     pub fn failed(self, error: String) -> Self {
-        Self { outcome: Outcome::Failed, error: Some(error), ..self }
+        Self { outcome: AttemptOutcome::Failed, error: Some(error), ..self }
     }
 
     /// Scores `model`'s review of `case`. A case with a fault stays `NotAsked` until the judge has
     /// labelled every finding of the review.
-    // RENAME of scored
-    pub fn of(model: &str, case: &Case, SoloReview { findings, cost }: SoloReview) -> Self {
+    pub fn scored(model: &str, case: &Case, SoloReview { findings, cost }: SoloReview) -> Self {
         let is_control = case.fix.is_none();
         let outcome = if is_control {
             let blocks = findings.iter().any(|finding| finding.blocks);
-            if blocks { Outcome::Blocked } else { Outcome::Passed }
+            if blocks { AttemptOutcome::Blocked } else { AttemptOutcome::Passed }
         } else if findings.iter().any(|finding| finding.matches_fix.is_none()) {
-            Outcome::NotAsked
-        } else if findings.iter().any(Finding::is_match) {
-            Outcome::Caught
+            AttemptOutcome::NotAsked
+        } else if findings.iter().any(SoloFinding::is_match) {
+            AttemptOutcome::Caught
         } else {
-            Outcome::Missed
+            AttemptOutcome::Missed
         };
         Self { outcome, findings, cost: Some(cost), ..Self::not_asked(model) }
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::cost::Cost;
 use crate::flow::review::{Gate, RemarkStanding, ReviewResult};
-use crate::read::finding::Severity;
+use crate::parse::finding::Severity;
 use crate::text::{long_digest, shorten};
 
 /// The most bytes that are kept of each text in a finding.
@@ -15,14 +15,13 @@ const LONGEST_TEXT: usize = 2000;
 /// format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SoloReview {
-    pub findings: Vec<Finding>,
+    pub findings: Vec<SoloFinding>,
     pub cost: Cost,
 }
 
 /// A finding or an open remark from a [`SoloReview`], with the judge's label.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-// RENAME Finding SoloFinding
-pub struct Finding {
+pub struct SoloFinding {
     pub title: String,
     pub severity: Severity,
     pub file: Option<String>,
@@ -43,8 +42,7 @@ impl SoloReview {
     /// becomes a blocking finding, since it too prevents approval.
     ///
     /// `mask` hides secrets in the model's words. The error says why the review does not count.
-    // RENAME of from_result
-    pub fn of(
+    pub fn from_result(
         result: &ReviewResult,
         gate: &Gate,
         cost: Cost,
@@ -60,7 +58,7 @@ impl SoloReview {
         let text = |text: &str| shorten(&mask(text), LONGEST_TEXT).into_owned();
         // Findings of the secret check come from code, and say nothing about the model.
         let by_model = result.findings.iter().filter(|finding| !finding.is_secret());
-        let listed = by_model.map(|finding| Finding {
+        let listed = by_model.map(|finding| SoloFinding {
             title: text(&finding.title),
             severity: finding.severity,
             file: finding.file.as_deref().map(text),
@@ -72,18 +70,18 @@ impl SoloReview {
         });
 
         let open = result.remarks.iter().filter(|remark| remark.standing == RemarkStanding::Open);
-        let remarks = open.map(|remark| Finding {
+        let remarks = open.map(|remark| SoloFinding {
             title: "A remark outside the list of findings".into(),
             severity: Severity::Ungraded,
             description: text(&remark.text),
             blocks: true,
-            ..Finding::default()
+            ..SoloFinding::default()
         });
         Ok(Self { findings: listed.chain(remarks).collect(), cost })
     }
 }
 
-impl Finding {
+impl SoloFinding {
     /// Returns whether the judge has labelled this finding as describing the fixed fault.
     pub fn is_match(&self) -> bool {
         self.matches_fix == Some(true)

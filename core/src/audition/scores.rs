@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::statistics::{SIGNIFICANCE, chance_of_split, interval};
-use super::{Attempt, CaseResult, Outcome};
+use super::{Attempt, AttemptOutcome, CaseResult};
 use crate::cost::Cost;
 
 /// What one or more models did together. A case counts if at least one of them was scored on it.
@@ -49,8 +49,7 @@ pub struct ModelScore {
 
 /// A test of whether two models differ, over the faults on which both were scored.
 #[derive(Debug, Serialize)]
-// RENAME Comparison ModelComparison
-pub struct Comparison {
+pub struct ModelComparison {
     pub models: [String; 2],
     /// For each of the two, how many faults it caught and the other missed.
     pub caught_alone: [usize; 2],
@@ -67,16 +66,18 @@ impl Score {
                 |case: &&CaseResult| members.iter().any(|member| test(&case.results[*member]));
             cases.iter().filter(passes).count()
         };
-        let caught = count_cases(&|attempt| attempt.outcome == Outcome::Caught);
-        let faults =
-            count_cases(&|attempt| matches!(attempt.outcome, Outcome::Caught | Outcome::Missed));
+        let caught = count_cases(&|attempt| attempt.outcome == AttemptOutcome::Caught);
+        let faults = count_cases(&|attempt| {
+            matches!(attempt.outcome, AttemptOutcome::Caught | AttemptOutcome::Missed)
+        });
         let blocked_faults = count_cases(&|attempt| {
-            attempt.outcome == Outcome::Caught
+            attempt.outcome == AttemptOutcome::Caught
                 && attempt.findings.iter().any(|finding| finding.is_match() && finding.blocks)
         });
-        let blocked_controls = count_cases(&|attempt| attempt.outcome == Outcome::Blocked);
-        let controls =
-            count_cases(&|attempt| matches!(attempt.outcome, Outcome::Blocked | Outcome::Passed));
+        let blocked_controls = count_cases(&|attempt| attempt.outcome == AttemptOutcome::Blocked);
+        let controls = count_cases(&|attempt| {
+            matches!(attempt.outcome, AttemptOutcome::Blocked | AttemptOutcome::Passed)
+        });
 
         let mut total_usd = 0.0;
         let mut has_unknown_cost = false;
@@ -126,18 +127,21 @@ pub(super) fn score_models(models: &[String], cases: &[CaseResult]) -> Vec<Model
     let score = |(index, id): (usize, &String)| ModelScore {
         id: id.clone(),
         score: Score::of_members(&[index], cases),
-        failed: cases.iter().filter(|case| case.results[index].outcome == Outcome::Failed).count(),
+        failed: cases
+            .iter()
+            .filter(|case| case.results[index].outcome == AttemptOutcome::Failed)
+            .count(),
     };
     models.iter().enumerate().map(score).collect()
 }
 
 /// Tests each pair of models for a real difference in the faults that they caught. A pair that was
 /// scored on no common fault is left out.
-pub(super) fn comparisons(models: &[String], cases: &[CaseResult]) -> Vec<Comparison> {
+pub(super) fn comparisons(models: &[String], cases: &[CaseResult]) -> Vec<ModelComparison> {
     let caught_alone = |catcher: usize, other: usize| {
         let is_caught_alone = |case: &&CaseResult| {
-            case.results[catcher].outcome == Outcome::Caught
-                && case.results[other].outcome == Outcome::Missed
+            case.results[catcher].outcome == AttemptOutcome::Caught
+                && case.results[other].outcome == AttemptOutcome::Missed
         };
         cases.iter().filter(is_caught_alone).count()
     };
@@ -153,7 +157,7 @@ pub(super) fn comparisons(models: &[String], cases: &[CaseResult]) -> Vec<Compar
         for second in (first + 1..models.len()).filter(|second| share_a_fault(first, *second)) {
             let alone = [caught_alone(first, second), caught_alone(second, first)];
             let p_value = chance_of_split(alone[0], alone[1]);
-            comparisons.push(Comparison {
+            comparisons.push(ModelComparison {
                 models: [models[first].clone(), models[second].clone()],
                 caught_alone: alone,
                 p_value,

@@ -11,11 +11,13 @@ fn audition(models: &[(&str, Cost, &str)], was_stopped: bool) -> AuditionResult 
         let attempt = |(model, cost, letters): &(&str, Cost, &str)| {
             let finding = match letters.as_bytes()[place] {
                 b'x' => return Attempt::not_asked(model).failed("It is down.".into()),
-                b'C' => Finding { matches_fix: Some(true), ..Finding::default() },
-                b'm' => Finding { matches_fix: Some(false), blocks: true, ..Finding::default() },
-                letter => Finding { blocks: letter == b'B', ..Finding::default() },
+                b'C' => SoloFinding { matches_fix: Some(true), ..SoloFinding::default() },
+                b'm' => {
+                    SoloFinding { matches_fix: Some(false), blocks: true, ..SoloFinding::default() }
+                }
+                letter => SoloFinding { blocks: letter == b'B', ..SoloFinding::default() },
             };
-            Attempt::of(model, &case, SoloReview { findings: vec![finding], cost: *cost })
+            Attempt::scored(model, &case, SoloReview { findings: vec![finding], cost: *cost })
         };
         CaseResult { results: models.iter().map(attempt).collect(), case }
     };
@@ -92,15 +94,16 @@ fn a_failure_is_neither_a_catch_nor_a_miss() {
 fn a_fault_is_scored_only_when_every_finding_has_its_label() {
     let case = Case { fix: Some("fix".into()), ..Case::default() };
     for (labels, expected) in [
-        (&[][..], Outcome::Missed),
-        (&[Some(false)], Outcome::Missed),
-        (&[Some(false), Some(true)], Outcome::Caught),
-        (&[Some(false), None], Outcome::NotAsked),
+        (&[][..], AttemptOutcome::Missed),
+        (&[Some(false)], AttemptOutcome::Missed),
+        (&[Some(false), Some(true)], AttemptOutcome::Caught),
+        (&[Some(false), None], AttemptOutcome::NotAsked),
     ] {
-        let finding = |label: &Option<bool>| Finding { matches_fix: *label, ..Finding::default() };
+        let finding =
+            |label: &Option<bool>| SoloFinding { matches_fix: *label, ..SoloFinding::default() };
         let review =
             SoloReview { findings: labels.iter().map(finding).collect(), cost: Cost::Nothing };
-        assert_eq!(Attempt::of("a", &case, review).outcome, expected, "{labels:?}");
+        assert_eq!(Attempt::scored("a", &case, review).outcome, expected, "{labels:?}");
     }
 }
 

@@ -65,7 +65,7 @@ impl CostRow {
     pub fn total<'a>(rows: impl IntoIterator<Item = &'a Self>) -> Spending {
         let mut sum = Spending::default();
         for row in rows {
-            sum.add(&row.model, row.usage, row.cost_basis.with(row.cost_usd));
+            sum.add(&row.model, row.usage, row.cost_basis.with_amount(row.cost_usd));
         }
         sum
     }
@@ -93,7 +93,7 @@ fn saved_usd(reply: &Reply) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Entry, Part, Record};
+    use crate::{LogEntry, LogRecord, SeatRole};
 
     /// Builds the rows of a log. Each turn is its step, its seat, its cost, and its cost without
     /// the cache.
@@ -103,9 +103,9 @@ mod tests {
             let usage = Some(usage).filter(|_| cost != Cost::Nothing);
             let reply = Reply::new(seat, Ok("Yes.".into()));
             let reply = Reply { usage, cost, cost_without_cache, ..reply };
-            Record { at: Default::default(), entry: Entry::reply(step, seat, reply) }
+            LogRecord { at: Default::default(), entry: LogEntry::reply(step, seat, reply) }
         };
-        let seats = ["a", "b"].map(|id| Seat::unsourced(id, Part::Panelist));
+        let seats = ["a", "b"].map(|id| Seat::without_provider(id, SeatRole::Panelist));
         CostRow::all(&Log(turns.iter().map(record).collect()), &seats)
     }
 

@@ -41,7 +41,7 @@ pub trait Flow: Any {
 
     /// Returns whether all, some or none of the replies count.
     fn status(&self) -> Status {
-        Status::of(self.replies())
+        Status::from_replies(self.replies())
     }
 
     /// Counts the distinct models that gave an answer that counts.
@@ -202,7 +202,7 @@ impl Outcome {
 
     /// Returns the turns that the editor owes, with their prompts. The state is left unchanged.
     pub fn editors_turns(&self, log: &Log) -> Vec<Turn> {
-        self.clone().advance(log).err().map(|due| due.editors).unwrap_or_default()
+        self.clone().advance(log).err().map(|due| due.editor_turns).unwrap_or_default()
     }
 
     /// Sums up a finished run in one line for the history: a review's verdict, the end of a
@@ -222,8 +222,7 @@ impl Outcome {
     }
 
     /// Returns the state as the flow `F`, or `None` if the run is of another flow.
-    // RENAME of as_flow
-    pub fn of<F: Flow>(&self) -> Option<&F> {
+    pub fn as_flow<F: Flow>(&self) -> Option<&F> {
         (self.flow() as &dyn Any).downcast_ref()
     }
 }

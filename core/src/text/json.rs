@@ -17,8 +17,7 @@ const REREADINGS: usize = 4;
 const SPARE_BYTES: usize = 256 << 10;
 
 /// A JSON object or array within a text.
-// RENAME Found FoundJson
-pub struct Found {
+pub struct FoundJson {
     /// The bytes of the text that the value takes up.
     pub place: Range<usize>,
     pub value: Value,
@@ -50,7 +49,7 @@ pub fn parse(text: &str) -> Result<Value, ParseError> {
 /// that starts no escape, as in `^\w+$`, stands for itself.
 ///
 /// The search gives up once failed attempts have read the text [`REREADINGS`] times.
-pub fn find(text: &str) -> impl Iterator<Item = Found> {
+pub fn find(text: &str) -> impl Iterator<Item = FoundJson> {
     let mut next = 0;
     let mut bytes_left = text.len() * REREADINGS + SPARE_BYTES;
     let mut hopeless_starts = BTreeSet::new();
@@ -66,7 +65,7 @@ pub fn find(text: &str) -> impl Iterator<Item = Found> {
             if let Some(value) = scan.parse_leading_value(&text[start..]) {
                 next = start + scan.length;
                 let repeats_key = scan.keys > count_keys(&value);
-                return Some(Found {
+                return Some(FoundJson {
                     place: start..next,
                     value,
                     comments: scan.comments,

@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use super::{App, Lease};
-use crate::engine::hosted::Phase;
+use crate::engine::hosted::MailboxPhase;
 use crate::engine::{self, Listener, Session};
 use crate::results;
 use crate::roster::Seating;
-use crate::store::State;
+use crate::store::RunState;
 
 /// A guard around a run that the engine is driving. If the call is cancelled, the guard is dropped
 /// while it still has the lease, and keeps the answers that were paid for.
@@ -24,8 +24,7 @@ impl App {
     /// Drives the run until it is done or waits for the editor, saves it, and releases the lease.
     /// `before` is the session without the editor's latest turn, to go back to if the call is
     /// cancelled.
-    // RENAME go_on drive
-    pub(super) async fn go_on(
+    pub(super) async fn drive(
         &self,
         lease: Lease<'_, Session>,
         before: Option<Session>,
@@ -35,7 +34,8 @@ impl App {
         let session = &mut active.lease.insert(lease).value;
         session.is_watched = self.is_watched;
         let seating = Seating::new(&session.run.seats, &self.registry, &self.deliberation);
-        let account = session.filing.clone().map(|filing| self.recording.account(filing));
+        let account =
+            session.save_target.clone().map(|save_target| self.recording.account(save_target));
         let exclude = &self.registry.choices.defaults.exclude;
 
         engine::drive(session, &seating, (&self.store, account.clone()), exclude, listener).await;
@@ -48,12 +48,16 @@ impl App {
             saving.failure = None;
         }
         let result = (session.is_done && session.is_saved()).then(|| results::json(session));
-        let state = if session.is_done { State::Done } else { State::Waiting };
+        let state = if session.is_done { RunState::Done } else { RunState::Waiting };
         session.save(&self.store, state, result).await;
 
         let lease = active.lease.take().expect("only a drop takes it");
         if let Some(mailbox) = &lease.value.mailbox {
-            mailbox.enter(if lease.value.is_done { Phase::Finished } else { Phase::Idle });
+            mailbox.enter(if lease.value.is_done {
+                MailboxPhase::Finished
+            } else {
+                MailboxPhase::Idle
+            });
         }
         self.runs.release(lease)
     }
@@ -67,7 +71,7 @@ impl Drop for ActiveRun<'_> {
         let Some(mut lease) = self.lease.take() else { return };
         let mut session = lease.value.clone();
         // A run that had ended was cancelled during its last write, which completes by itself.
-        if let Some(update) = session.update(State::Stopped, None).filter(|_| !session.is_done) {
+        if let Some(update) = session.update(RunState::Stopped, None).filter(|_| !session.is_done) {
             drop(self.app.store.save(update));
         }
 
@@ -80,19 +84,19 @@ impl Drop for ActiveRun<'_> {
         // If subagents were answering, the run's last result holds only their tickets, which are
         // now void.
         let took_tickets =
-            session.mailbox.as_ref().is_some_and(|mailbox| mailbox.phase() == Phase::Open);
+            session.mailbox.as_ref().is_some_and(|mailbox| mailbox.phase() == MailboxPhase::Open);
 
         match before {
             None => {
                 if let Some(mailbox) = lease.close().mailbox {
-                    mailbox.enter(Phase::Abandoned);
+                    mailbox.enter(MailboxPhase::Abandoned);
                 }
             }
             Some(before) => {
                 // The tail keeps the new entries, which count again if the editor repeats its turn.
-                session.tail = session.run.log.0[before.run.log.0.len()..].to_vec();
+                session.stopped_call_records = session.run.log.0[before.run.log.0.len()..].to_vec();
                 lease.value = before;
-                lease.value.tail.clone_from(&session.tail);
+                lease.value.stopped_call_records.clone_from(&session.stopped_call_records);
                 lease.save();
             }
         }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use brainstorm_core::flow::debate::{self, ANALYST, EDITOR, Mode, Stop};
-use brainstorm_core::{Entry, Part, Run, Seat, Spec, model_of};
+use brainstorm_core::{LogEntry, Run, Seat, SeatRole, Spec, model_of};
 use brainstorm_project::Notes;
 
 use super::panel::{Panel, default_subagents, is_bare};
-use super::requests::{self, AnalysisRole, EditorsPart};
-use super::{App, Material, Plan, PlanOptions, questions};
+use super::requests::{self, AnalysisRole, EditorOptions};
+use super::{App, Plan, PlanOptions, QuestionInputs, questions};
 use crate::engine::Session;
 use crate::roster;
 use crate::text::given;
@@ -31,8 +31,8 @@ impl App {
     /// a further question for that run's panel, which keeps its history.
     pub fn plan_debate(
         &self,
-        mut request: requests::Debate,
-        Material { mut files, workspace }: Material,
+        mut request: requests::DebateRequest,
+        QuestionInputs { mut files, workspace }: QuestionInputs,
         earlier: Option<&Session>,
     ) -> anyhow::Result<Plan> {
         let mut question =
@@ -100,7 +100,7 @@ impl App {
         seats: &mut Vec<Seat>,
     ) -> anyhow::Result<()> {
         let had_provider = has_provider(seats);
-        seats.retain(|seat| seat.part != Part::Judge);
+        seats.retain(|seat| seat.part != SeatRole::Judge);
         let is_panelist = |id: &str| seats.iter().any(|seat| seat.is_panelist() && seat.id == id);
         if is_panelist(name) {
             spec.synthesizer = name.to_owned();
@@ -109,9 +109,9 @@ impl App {
 
         let is_subagent = !had_provider || (spec.mode == Mode::Hosted && self.names_subagent(name));
         let judge = if is_subagent {
-            Seat::unsourced(name, Part::Judge)
+            Seat::without_provider(name, SeatRole::Judge)
         } else {
-            roster::seat(&self.registry.participant(name)?, Part::Judge)
+            roster::seat(&self.registry.participant(name)?, SeatRole::Judge)
         };
         spec.synthesizer.clone_from(&judge.id);
         // The name may be another spelling of a panelist's id.
@@ -125,12 +125,12 @@ impl App {
     /// the panel. A follow-up keeps its debate's panel and style, whatever the defaults are by now.
     fn fill_debate(
         &self,
-        request: &mut requests::Debate,
+        request: &mut requests::DebateRequest,
         is_follow_up: bool,
     ) -> anyhow::Result<Option<String>> {
         let defaults = &self.registry.choices.defaults;
         if !is_follow_up {
-            request.fill(defaults);
+            request.fill_defaults(defaults);
         }
         let common = &mut request.quick.topic.common;
         if is_follow_up && common.panel.is_none() {
@@ -138,7 +138,7 @@ impl App {
             return Ok(None);
         }
         let named_models = !common.models.is_empty();
-        let advice = self.fill(common)?;
+        let advice = self.fill_common(common)?;
         // A panel's bare names are providers, and not the editor's subagents.
         if !named_models && !common.models.is_empty() {
             common.mode = common.mode.or(Some(Mode::Api));
@@ -148,7 +148,7 @@ impl App {
 
     /// Seats a debate that follows no other. It is hosted if a subagent has a seat, and interactive
     /// if the editor speaks itself. Fails with fewer than two seats.
-    fn first_debate(&self, request: &requests::Debate) -> anyhow::Result<DebateDraft> {
+    fn first_debate(&self, request: &requests::DebateRequest) -> anyhow::Result<DebateDraft> {
         let common = &request.quick.topic.common;
         let editor = request.editor.as_ref();
         let models = &common.models;
@@ -157,8 +157,9 @@ impl App {
         let mut seats = panel.seats(roster::panelist);
 
         // By default, an editor that gave its analysis takes no turns.
-        let participates =
-            |editor: &EditorsPart| editor.participate.unwrap_or(given(&editor.analysis).is_none());
+        let participates = |editor: &EditorOptions| {
+            editor.participate.unwrap_or(given(&editor.analysis).is_none())
+        };
         let mode = if !panel.hosted_ids().is_empty() {
             Mode::Hosted
         } else if editor.is_some_and(participates) {
@@ -171,10 +172,10 @@ impl App {
             "{EDITOR} and {ANALYST} are the editor's own seats. Leave them out of `models`."
         );
         if mode == Mode::Interactive {
-            seats.push(Seat::unsourced(EDITOR, Part::Editor));
+            seats.push(Seat::without_provider(EDITOR, SeatRole::Editor));
         }
-        if editor.is_some_and(EditorsPart::votes) {
-            seats.push(Seat::unsourced(ANALYST, Part::Analyst));
+        if editor.is_some_and(EditorOptions::votes) {
+            seats.push(Seat::without_provider(ANALYST, SeatRole::Analyst));
         }
         ensure!(
             seats.len() >= 2,
@@ -200,7 +201,7 @@ impl App {
     /// default panel of one model gets two seats, since a debate needs two.
     fn debate_panel(
         &self,
-        common: &requests::Common,
+        common: &requests::CommonOptions,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<Panel> {
         let models = &common.models;
@@ -225,12 +226,12 @@ impl App {
     /// seats.
     fn follow_up(
         &self,
-        request: &requests::Debate,
+        request: &requests::DebateRequest,
         earlier: &Session,
     ) -> anyhow::Result<DebateDraft> {
         let id = &earlier.run.id;
         ensure!(earlier.is_done, "Run {id} is not finished. `brainstorm resume {id}` finishes it.");
-        let in_terminal = EditorsPart { participate: Some(false), ..EditorsPart::default() };
+        let in_terminal = EditorOptions { participate: Some(false), ..EditorOptions::default() };
         let models = &request.quick.topic.common.models;
         let editor = request.editor.as_ref().unwrap_or(&in_terminal);
         ensure!(
@@ -269,8 +270,8 @@ impl App {
         // These seats are marked absent and not removed, so that their labels in the history keep
         // their names.
         for seat in &mut seats {
-            if seat.part == Part::Analyst || (seat.part == Part::Editor && editor_leaves) {
-                seat.part = Part::Absent;
+            if seat.part == SeatRole::Analyst || (seat.part == SeatRole::Editor && editor_leaves) {
+                seat.part = SeatRole::Absent;
             }
         }
         if spec.mode == Mode::Interactive && editor_leaves {
@@ -293,7 +294,7 @@ impl App {
     /// expect it, `notes` gets the reason.
     fn is_hosted(
         &self,
-        requests::Common { models, mode, .. }: &requests::Common,
+        requests::CommonOptions { models, mode, .. }: &requests::CommonOptions,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<bool> {
         let registry = &self.registry;
@@ -308,7 +309,7 @@ impl App {
                 Ok(!models.iter().any(is_ready))
             }
             None => {
-                registry.check()?;
+                registry.check_settings()?;
                 if !registry.default_panel().is_empty() {
                     return Ok(false);
                 }
@@ -317,7 +318,7 @@ impl App {
                 Ok(true)
             }
             Some(_) => {
-                registry.check()?;
+                registry.check_settings()?;
                 let unknown = models.iter().find(|name| !registry.knows(name.trim()));
                 let Some(name) = unknown else { return Ok(false) };
                 notes.push(format!(
@@ -333,17 +334,17 @@ impl App {
 /// Brings the editor's own analysis into the debate, if it gave one. An analysis that votes is
 /// returned as an entry for the run's log. Any other is masked, and becomes evidence in `spec`.
 fn add_analysis(
-    editor: &EditorsPart,
+    editor: &EditorOptions,
     spec: &mut debate::Spec,
     notes: &mut Vec<String>,
-) -> anyhow::Result<Option<Entry>> {
+) -> anyhow::Result<Option<LogEntry>> {
     let Some(analysis) = given(&editor.analysis) else { return Ok(None) };
     if editor.votes() {
         return Ok(Some(debate::editors_vote(analysis)?));
     }
 
     let mut masked = Notes::default();
-    let analysis = masked.words("the analysis", &debate::editors_answer(analysis)?);
+    let analysis = masked.admit_text("the analysis", &debate::editors_answer(analysis)?);
     spec.evidence = Some(analysis.into());
     notes.extend(masked.into_lines());
     Ok(None)
@@ -354,7 +355,7 @@ fn has_provider(seats: &[Seat]) -> bool {
     seats.iter().any(|seat| seat.source.is_some())
 }
 
-impl EditorsPart {
+impl EditorOptions {
     /// Returns true if the editor gave an analysis that is to count as a vote.
     fn votes(&self) -> bool {
         given(&self.analysis).is_some() && self.analysis_role == Some(AnalysisRole::Vote)
@@ -365,7 +366,7 @@ impl EditorsPart {
 /// panelist becomes the synthesizer.
 fn as_debate(run: &Run) -> anyhow::Result<(debate::Spec, Vec<Seat>)> {
     let seated = |seat: &Seat| {
-        let part = if seat.is_asked_by_server() { Part::Panelist } else { Part::Absent };
+        let part = if seat.is_asked_by_server() { SeatRole::Panelist } else { SeatRole::Absent };
         Seat { part, access: Default::default(), ..seat.clone() }
     };
     let seats: Vec<_> = run.seats.iter().map(seated).collect();

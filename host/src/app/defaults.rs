@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use brainstorm_core::Question;
 use brainstorm_core::flow::debate::Mode;
-use brainstorm_core::look::Revision;
+use brainstorm_core::lookup::Revision;
 use tokio_util::sync::CancellationToken;
 
 use super::{App, requests};
@@ -17,8 +17,10 @@ impl App {
     ///
     /// Returns advice for the user if the default panel has one model, whose provider serves
     /// others.
-    // RENAME fill fill_common
-    pub(super) fn fill(&self, common: &mut requests::Common) -> anyhow::Result<Option<String>> {
+    pub(super) fn fill_common(
+        &self,
+        common: &mut requests::CommonOptions,
+    ) -> anyhow::Result<Option<String>> {
         let choices = &self.registry.choices;
         common.fill_deep(&choices.defaults);
         let is_hosted = common.mode == Some(Mode::Hosted);
@@ -33,7 +35,7 @@ impl App {
             return Ok(None);
         }
         Ok(match &self.registry.default_panel()[..] {
-            [only] if only.provider.serves_many() => Some(format!(
+            [only] if only.provider.serves_many_makers() => Some(format!(
                 "The panel has one model, and {} serves others. `brainstorm setup --yes` makes a panel of different ones.",
                 only.provider.name
             )),
@@ -46,7 +48,7 @@ impl App {
     pub(super) fn allow_lookups(
         &self,
         question: &mut Question,
-        common: &requests::Common,
+        common: &requests::CommonOptions,
         workspace: anyhow::Result<Workspace>,
     ) -> Option<String> {
         if common.deep != Some(true) {
@@ -64,22 +66,21 @@ impl App {
 
     /// Returns true if the request or the config turns lookups on, so that the project is needed
     /// even if no file is named.
-    pub fn is_deep(&self, common: &requests::Common) -> bool {
+    pub fn is_deep(&self, common: &requests::CommonOptions) -> bool {
         common.deep.or(self.registry.choices.defaults.deep) == Some(true)
     }
 }
 
-impl requests::Common {
+impl requests::CommonOptions {
     /// Takes `deep`, which allows lookups, from the config if the request leaves it out.
     pub(super) fn fill_deep(&mut self, defaults: &Defaults) {
         self.deep = self.deep.or(defaults.deep);
     }
 }
 
-impl requests::Debate {
+impl requests::DebateRequest {
     /// Fills in the debate's options that the request leaves out.
-    // RENAME fill fill_defaults
-    pub(super) fn fill(&mut self, defaults: &Defaults) {
+    pub(super) fn fill_defaults(&mut self, defaults: &Defaults) {
         self.rounds = self.rounds.or(defaults.rounds.map(Into::into));
         self.synthesis = self.synthesis.or(defaults.synthesis);
         self.synthesizer = self.synthesizer.take().or_else(|| defaults.synthesizer.clone());
@@ -91,11 +92,10 @@ impl requests::Debate {
     }
 }
 
-impl requests::Review {
+impl requests::ReviewRequest {
     /// Fills in the review's options that the request leaves out. The default `base` is used only
     /// with `takes_base`, which is for a request that names no change.
-    // RENAME fill fill_defaults
-    pub(super) fn fill(&mut self, defaults: &Defaults, takes_base: bool) {
+    pub(super) fn fill_defaults(&mut self, defaults: &Defaults, takes_base: bool) {
         if self.focus.is_empty() {
             self.focus.clone_from(&defaults.focus);
         }

@@ -1,7 +1,7 @@
 //! Works out the prompts with which a run would begin, for `--show-prompts`. No model is called.
 
 use brainstorm_core::chat::Prompt;
-use brainstorm_core::{Log, Outcome, Record, Turn, labels};
+use brainstorm_core::{Log, LogRecord, Outcome, Turn, labels};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -15,13 +15,12 @@ pub struct FirstPrompt {
     /// The ids of the seats that get exactly this prompt.
     pub participants: Vec<String>,
     #[serde(flatten)]
-    pub contents: Contents,
+    pub contents: PromptContents,
 }
 
 /// The texts of a prompt, as they would be sent.
 #[derive(PartialEq, Eq, Hash, Serialize)]
-// RENAME Contents PromptContents
-pub struct Contents {
+pub struct PromptContents {
     pub system: String,
     /// A follow-up's prompt has the earlier conversation too.
     pub messages: Vec<String>,
@@ -31,28 +30,27 @@ pub struct Contents {
 
 /// Returns the prompts of `plan`'s first step, masked and adapted to each model as the engine would
 /// send them. Later prompts depend on the answers, so they can't be known.
-// RENAME of for_plan
-pub(super) fn of(plan: &Plan, seating: &Seating) -> Vec<FirstPrompt> {
+pub(super) fn for_plan(plan: &Plan, seating: &Seating) -> Vec<FirstPrompt> {
     let mut seats = plan.seats().to_vec();
-    labels::deal(&mut seats, &plan.spec().texts());
+    labels::assign(&mut seats, &plan.spec().texts());
     let entries = plan.entries().iter().cloned().map(engine::mask_editors_entry);
-    let log = Log(entries.map(|entry| Record { at: Default::default(), entry }).collect());
+    let log = Log(entries.map(|entry| LogRecord { at: Default::default(), entry }).collect());
     let Err(due) = Outcome::start(plan.spec(), &seats).advance(&log) else { return Vec::new() };
 
     let may_quote_secret = engine::any_has_secret(plan.spec(), &log);
-    let mut seats_by_prompt: IndexMap<Contents, Vec<String>> = IndexMap::new();
-    for Turn { id, mut prompt } in due.turns.into_iter().chain(due.editors) {
+    let mut seats_by_prompt: IndexMap<PromptContents, Vec<String>> = IndexMap::new();
+    for Turn { id, mut prompt } in due.turns.into_iter().chain(due.editor_turns) {
         match seating.participant(&id.seat, None) {
             Ok(participant) => engine::tailor(&mut prompt, &participant, may_quote_secret),
             Err(_) => engine::mask_secrets(&mut prompt, may_quote_secret),
         };
-        seats_by_prompt.entry(Contents::new(&prompt)).or_default().push(id.seat);
+        seats_by_prompt.entry(PromptContents::new(&prompt)).or_default().push(id.seat);
     }
     let prompts = seats_by_prompt.into_iter();
     prompts.map(|(contents, participants)| FirstPrompt { participants, contents }).collect()
 }
 
-impl Contents {
+impl PromptContents {
     fn new(prompt: &Prompt) -> Self {
         let attachments = prompt.messages.iter().flat_map(|message| &message.attachments);
         Self {

@@ -7,14 +7,13 @@ mod active_run;
 pub mod audition;
 mod debate;
 mod defaults;
+pub mod dry_run;
 pub mod first_prompts;
 mod panel;
 mod plan;
 pub mod pull_request;
 mod questions;
 mod records;
-// RENAME rehearsal dry_run
-pub mod rehearsal;
 pub mod requests;
 mod resume;
 pub mod review;
@@ -26,18 +25,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
-use brainstorm_core::Entry;
+use brainstorm_core::LogEntry;
 use brainstorm_project::Workspace;
 
 pub use self::plan::{Plan, PlanOptions};
-pub use self::questions::{Material, consensus_spec};
-use self::records::Recording;
+pub use self::questions::{QuestionInputs, consensus_spec};
+use self::records::RecordingPolicy;
 pub use self::records::is_last;
 pub use self::resume::can_retry;
-pub use self::runs::{Cache, Lease, Location, Runs, Unavailable};
+pub use self::runs::{Cache, Lease, LeaseError, RunLocation, Runs};
 pub use self::user::User;
 use crate::config::{Config, project_files};
-use crate::engine::hosted::{Mailbox, Phase};
+use crate::engine::hosted::{Mailbox, MailboxPhase};
 use crate::engine::{Listener, Session};
 use crate::providers::Registry;
 use crate::roster::deliberation;
@@ -48,9 +47,9 @@ pub struct App {
     pub config: Arc<Config>,
     pub registry: Registry,
     /// The cached roster of deliberation-mcp's tools.
-    pub deliberation: deliberation::Latest,
+    pub deliberation: deliberation::RosterCache,
     pub runs: Runs,
-    pub recording: Recording,
+    pub recording: RecordingPolicy,
     pub store: Arc<Store>,
     pub user: User,
     /// True if a terminal shows the answers as they are written.
@@ -79,7 +78,7 @@ impl App {
 
     fn with_store(registry: Registry, store: Arc<Store>, user: User) -> Self {
         let config = registry.config().clone();
-        let recording = Recording::new(&registry, user.clone());
+        let recording = RecordingPolicy::new(&registry, user.clone());
         Self {
             runs: Runs::new(config.clone(), store.clone(), recording.clone()),
             recording,
@@ -115,7 +114,7 @@ impl App {
         if let Some(mailbox) = &lease.value.mailbox {
             self.runs.tickets.issue(mailbox);
         }
-        Ok(self.go_on(lease, None, listener).await)
+        Ok(self.drive(lease, None, listener).await)
     }
 
     /// Adds the editor's turns to the log of a waiting run, and continues the run until it is done
@@ -123,14 +122,14 @@ impl App {
     pub async fn submit(
         &self,
         mut lease: Lease<'_, Session>,
-        entries: Vec<Entry>,
+        entries: Vec<LogEntry>,
         listener: &Listener,
     ) -> anyhow::Result<Arc<Session>> {
         let before = lease.value.clone();
         self.claim(&before).await?;
         lease.value.warnings.clear();
-        lease.value.take(entries);
-        Ok(self.go_on(lease, Some(before), listener).await)
+        lease.value.record_editor_entries(entries);
+        Ok(self.drive(lease, Some(before), listener).await)
     }
 
     /// Continues a waiting run, and asks its hosted seats through `mailbox`. It returns when the
@@ -151,8 +150,8 @@ impl App {
             )
         })?;
         self.claim(&lease.value).await?;
-        mailbox.enter(Phase::Open);
-        Ok(self.go_on(lease, None, listener).await)
+        mailbox.enter(MailboxPhase::Open);
+        Ok(self.drive(lease, None, listener).await)
     }
 
     /// Claims a saved run for this process, and fails if another process has it. An unsaved run
@@ -160,14 +159,13 @@ impl App {
     async fn claim(&self, session: &Session) -> anyhow::Result<()> {
         // A database error must not lose the editor's answer. The next write reports the error.
         let is_ours = session.saving.is_none() || self.runs.claim(session).await.unwrap_or(true);
-        anyhow::ensure!(is_ours, elsewhere(session));
+        anyhow::ensure!(is_ours, claimed_elsewhere_error(session));
         Ok(())
     }
 }
 
 /// Returns the error message for a run that another process has claimed.
-// RENAME elsewhere claimed_elsewhere_error
-fn elsewhere(session: &Session) -> String {
+fn claimed_elsewhere_error(session: &Session) -> String {
     format!(
         "Another process is working on run {}, or has just taken it further. Try again when it is done.",
         session.run.id

@@ -6,7 +6,7 @@ use brainstorm_core::flow::debate::Mode;
 use brainstorm_core::name::{Name, check_size, is_routed, seat_names};
 use brainstorm_core::tally::distinct_models;
 use brainstorm_core::vendor::{identify, vendor_of};
-use brainstorm_core::{EDITORS_MODEL, Part, Reply, Seat, model_of};
+use brainstorm_core::{EDITORS_MODEL, Reply, Seat, SeatRole, model_of};
 
 use super::{App, requests};
 use crate::providers::{NoProvider, Participant};
@@ -35,8 +35,8 @@ impl Member {
 impl App {
     /// Returns the panel for a request whose defaults have been filled in. It is never empty. Only
     /// a call from an editor can have subagents, and `mode: api` rules them out.
-    pub(super) fn panel(&self, common: &requests::Common) -> anyhow::Result<Panel> {
-        let requests::Common { models, mode, client, .. } = common;
+    pub(super) fn panel(&self, common: &requests::CommonOptions) -> anyhow::Result<Panel> {
+        let requests::CommonOptions { models, mode, client, .. } = common;
         let Some(client) = client.as_ref().filter(|_| *mode != Some(Mode::Api)) else {
             return self.panel_of(models, |_| false);
         };
@@ -114,8 +114,7 @@ pub(super) fn default_subagents(client: &str) -> Vec<String> {
 impl Panel {
     /// Removes the members that can't be asked, and adds a sentence to `notes` for each. A "no
     /// provider" error also becomes a note. The panel may be empty afterwards.
-    // RENAME less_those_not_ready without_unready
-    pub fn less_those_not_ready(
+    pub fn without_unready(
         panel: anyhow::Result<Self>,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<Self> {
@@ -135,8 +134,7 @@ impl Panel {
 
     /// Returns the panel if at least one member can be asked. Otherwise it fails with
     /// [`NoProvider`], which lists each member's problem.
-    // RENAME if_any_is_ready require_one_ready
-    pub fn if_any_is_ready(self) -> anyhow::Result<Self> {
+    pub fn require_one_ready(self) -> anyhow::Result<Self> {
         let problems: Vec<_> = self.0.iter().filter_map(Member::problem).collect();
         if problems.len() == self.0.len() {
             return Err(NoProvider(problems.join(" ")).into());
@@ -174,14 +172,13 @@ impl Panel {
     pub fn seats(&self, seat: fn(&Participant) -> Seat) -> Vec<Seat> {
         let seated = |member: &Member| match member {
             Member::Provider(participant) => seat(participant),
-            Member::Subagent(id) => Seat::unsourced(id, Part::Panelist),
+            Member::Subagent(id) => Seat::without_provider(id, SeatRole::Panelist),
         };
         self.0.iter().map(seated).collect()
     }
 
     /// Counts the distinct models on the panel, as far as their names show.
-    // RENAME models distinct_model_count
-    pub fn models(&self) -> usize {
+    pub fn distinct_model_count(&self) -> usize {
         // Models are counted from replies, so each member gets an empty one.
         let reply = |member: &Member| match member {
             Member::Provider(participant) => participant.reply(Ok("".into())),

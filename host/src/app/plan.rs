@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use brainstorm_core::{Entry, Log, Run, Seat, Spec, labels};
+use brainstorm_core::{Log, LogEntry, Run, Seat, Spec, labels};
 use serde_json::Value;
 
 use super::{App, records, requests};
@@ -19,7 +19,7 @@ pub struct Plan {
     /// Data that the calling front end stores with the run, to answer later calls on it.
     origin: Value,
     /// The entries with which the run's log starts.
-    entries: Vec<Entry>,
+    entries: Vec<LogEntry>,
     save: bool,
     is_dry_run: bool,
     shows_prompts: bool,
@@ -53,8 +53,8 @@ impl PlanOptions<'_> {
     }
 }
 
-impl From<&requests::Common> for PlanOptions<'_> {
-    fn from(common: &requests::Common) -> Self {
+impl From<&requests::CommonOptions> for PlanOptions<'_> {
+    fn from(common: &requests::CommonOptions) -> Self {
         Self {
             max_cost_usd: common.max_cost_usd,
             save: common.save,
@@ -91,7 +91,7 @@ impl App {
     /// its log. The `history` setting, where it is set, overrules the plan's wish to be saved.
     pub(super) fn session_for(&self, id: &str, plan: Plan) -> Session {
         let Plan { spec, mut seats, max_cost_usd, origin, entries, save, folder, .. } = plan;
-        labels::deal(&mut seats, &spec.texts());
+        labels::assign(&mut seats, &spec.texts());
         let mut session = Session::load(Run {
             id: id.to_owned(),
             created_at: store::stamp(jiff::Timestamp::now()),
@@ -110,24 +110,24 @@ impl App {
         } else if save {
             session.warnings.push(records::TURNED_OFF.into());
         }
-        if self.recording.keeps_records(save) {
-            session.filing = Some(self.recording.filing(folder));
+        if self.recording.records_spending(save) {
+            session.save_target = Some(self.recording.save_target(folder));
         }
-        session.take(entries);
+        session.record_editor_entries(entries);
         session
     }
 }
 
 impl Plan {
     /// Adds entries for the run's log that are known before any model is asked.
-    pub fn with_entries(mut self, entries: impl IntoIterator<Item = Entry>) -> Self {
+    pub fn with_entries(mut self, entries: impl IntoIterator<Item = LogEntry>) -> Self {
         self.entries.extend(entries);
         self
     }
 
     /// Adds notes for the user to the run's log.
     pub fn with_notes(self, notes: impl IntoIterator<Item = String>) -> Self {
-        self.with_entries(notes.into_iter().map(Entry::Note))
+        self.with_entries(notes.into_iter().map(LogEntry::Note))
     }
 
     /// Stores the data that the calling front end needs to answer later calls on the run.
@@ -160,8 +160,7 @@ impl Plan {
     }
 
     /// Returns the id that the run must take over from an earlier one. None if it gets a new id.
-    // RENAME own_id continued_id
-    pub fn own_id(&self) -> Option<&str> {
+    pub fn continued_id(&self) -> Option<&str> {
         self.continues.as_deref()
     }
 
@@ -173,7 +172,7 @@ impl Plan {
         &self.seats
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[LogEntry] {
         &self.entries
     }
 

@@ -6,14 +6,12 @@
 //! what is still to do: a commit to review, a comment to answer, a thread to close. This module
 //! must not know any one forge's API.
 
+mod allowed_work;
 mod answering;
 mod discussion;
+mod history;
 mod inbox;
 mod issues;
-// RENAME mandate allowed_work
-mod mandate;
-// RENAME memory history
-mod memory;
 mod page;
 mod threads;
 
@@ -22,39 +20,38 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
 use brainstorm_core::Spec;
-use brainstorm_core::flow::review::{Earlier, ReviewResult};
-use brainstorm_project::{Gathered, NothingToReview, Repository, Revisions, Workspace};
+use brainstorm_core::flow::review::{EarlierReview, ReviewResult};
+use brainstorm_project::{GatheredFiles, NothingToReview, Repository, Revisions, Workspace};
 use tokio_util::sync::CancellationToken;
 
+use self::allowed_work::{AllowedWork, Initiator};
 use self::discussion::Discussion;
+use self::history::{PageHistory, ReviewStart};
 use self::inbox::Inbox;
-use self::mandate::{Mandate, Starter};
-use self::memory::{Memory, Start};
 use self::page::Page;
-use super::review::{Material, Patterns, Subject};
+use super::review::{PathPatterns, RequestedChange, ReviewInputs};
 use super::{App, Plan, requests};
-use crate::comments::answer::Answer;
-pub use crate::comments::marker::Stage;
-use crate::comments::state::{Record, Signer};
+use crate::comments::answer::CommandAnswer;
+pub use crate::comments::marker::ReviewStage;
+use crate::comments::state::{ActivityRecord, Signer};
 use crate::comments::summary::Notice;
 use crate::comments::{Suggestions, short_commit};
 use crate::engine::Session;
-use crate::forge::{self, Forge, Job, PullRequest, Trigger};
+use crate::forge::{self, CiJob, Forge, PullRequest, Trigger};
 use crate::providers::NoProvider;
 use crate::results::{self, ReviewOrigin};
 
 /// Which pull request to review, and how.
-// RENAME Order PullRequestOptions
-pub struct Order {
+pub struct PullRequestOptions {
     pub number: u64,
-    pub request: requests::Review,
+    pub request: requests::ReviewRequest,
     pub workspace: Workspace,
     /// Extra files to send with the change.
-    pub files: Gathered,
+    pub files: GatheredFiles,
     /// The review to continue from, in place of the one that the summary comment holds.
-    pub earlier: Option<Earlier>,
+    pub earlier: Option<EarlierReview>,
     /// `paths` and `exclude` as the user typed them, if `request` has them in another form.
-    pub typed: Option<Patterns>,
+    pub typed: Option<PathPatterns>,
     /// Whether to write to the pull request. If false, the review is only returned.
     pub posts: bool,
     /// Whether posting also sets a commit status.
@@ -64,8 +61,7 @@ pub struct Order {
 }
 
 /// The calls that the workflow makes to the front end, which is the terminal.
-// RENAME Face FrontEnd
-pub trait Face {
+pub trait FrontEnd {
     /// Runs `plan` and shows its progress. Returns None after a dry run.
     async fn run(&self, plan: Plan) -> anyhow::Result<Option<Arc<Session>>>;
 
@@ -73,12 +69,11 @@ pub trait Face {
 }
 
 /// How the work on a pull request ended.
-// RENAME Ending PullRequestOutcome
-pub enum Ending {
+pub enum PullRequestOutcome {
     DryRun,
     /// The event that started the job calls for no review. This holds the stage of the newest
     /// commit, if the summary gives one.
-    Ignored(Option<Stage>),
+    Ignored(Option<ReviewStage>),
     Reviewed {
         /// The last run: the review, or a reply to it.
         session: Arc<Session>,
@@ -88,22 +83,21 @@ pub enum Ending {
 }
 
 /// A finished review, with everything that is posted along with it.
-// RENAME Reviewed FinishedReview
-struct Reviewed {
+struct FinishedReview {
     session: Arc<Session>,
     result: ReviewResult,
-    record: Record,
+    record: ActivityRecord,
     /// The panel's answers to replies in this job, each with the id of the finding that it ruled
     /// on.
-    rulings: Vec<(Answer, String)>,
+    rulings: Vec<(CommandAnswer, String)>,
 }
 
 /// The work on one commit of the pull request.
 struct Workflow<'a, F> {
     app: &'a App,
-    options: &'a Order,
+    options: &'a PullRequestOptions,
     front_end: &'a F,
-    job: &'a Job,
+    job: &'a CiJob,
     repository: &'a Repository,
     /// The name of the git remote that has the pull request's commits.
     remote: &'a str,
@@ -119,14 +113,14 @@ impl App {
     /// during a write and its commits are in the clone, the newer commit is handled too.
     pub async fn review_pull_request(
         &self,
-        mut options: Order,
-        front_end: &impl Face,
-    ) -> anyhow::Result<Ending> {
+        mut options: PullRequestOptions,
+        front_end: &impl FrontEnd,
+    ) -> anyhow::Result<PullRequestOutcome> {
         let env = &self.config.env;
         let repository = options.workspace.at(None)?.repository(&CancellationToken::new())?;
         let (forge, remote) = forge::locate(env, &repository.remotes(), options.number)?;
         let signer = Signer::new(env, format!("{} {}", forge.address(), options.number))?;
-        let job = Job::of(env);
+        let job = CiJob::from_env(env);
         let common = &mut options.request.common;
         if options.posts && common.panel.is_none() {
             common.models = self.models_for_a_job(&common.models)?;
@@ -197,7 +191,7 @@ fn how_a_maintainer_starts(number: u64) -> String {
 
 /// Explains an `error` whose likely cause is a job without secrets, as in a fork. Any other error
 /// is returned as it is.
-fn job_error(error: anyhow::Error, job: &Job, number: u64) -> anyhow::Error {
+fn job_error(error: anyhow::Error, job: &CiJob, number: u64) -> anyhow::Error {
     if job.runs_in_fork {
         return anyhow!(
             "This merge request was not reviewed, since a fork's pipeline has none of the project's \
@@ -215,9 +209,9 @@ fn job_error(error: anyhow::Error, job: &Job, number: u64) -> anyhow::Error {
     error
 }
 
-impl<F: Face> Workflow<'_, F> {
+impl<F: FrontEnd> Workflow<'_, F> {
     /// Reviews and posts. An error that stops the review is also reported on the page.
-    async fn run(&self) -> anyhow::Result<Ending> {
+    async fn run(&self) -> anyhow::Result<PullRequestOutcome> {
         let ending = self.review_and_post().await;
         let ending = ending.map_err(|error| job_error(error, self.job, self.options.number));
         if let Err(error) = &ending {
@@ -248,25 +242,25 @@ impl<F: Face> Workflow<'_, F> {
 
     /// Reads the page, checks that this job may spend money, runs the review, answers the pending
     /// comments, and publishes the result.
-    async fn review_and_post(&self) -> anyhow::Result<Ending> {
+    async fn review_and_post(&self) -> anyhow::Result<PullRequestOutcome> {
         let Self { options, page, .. } = self;
         let (discussion, inbox) = self.read_page().await?;
         let stage = discussion.stage(page.revision());
-        let mandate = self.allowed_work(stage, &inbox).await?;
-        if mandate == Mandate::Nothing {
-            return Ok(Ending::Ignored(stage));
+        let allowed_work = self.allowed_work(stage, &inbox).await?;
+        if allowed_work == AllowedWork::Nothing {
+            return Ok(PullRequestOutcome::Ignored(stage));
         }
         ensure!(
-            mandate != Mandate::AwaitMaintainer,
+            allowed_work != AllowedWork::AwaitMaintainer,
             "This pull request comes from a fork, so it is not reviewed until a maintainer asks. {}",
             how_a_maintainer_starts(options.number)
         );
 
-        let memory = page.memory(&discussion);
+        let memory = page.history(&discussion);
         let plan = self.plan(memory.start(options.earlier.clone()), &inbox).await?;
         if matches!(plan.spec(), Spec::Review(spec) if spec.needs_panel()) {
-            if mandate == Mandate::WithoutReviewing {
-                return Ok(Ending::Ignored(stage));
+            if allowed_work == AllowedWork::WithoutReviewing {
+                return Ok(PullRequestOutcome::Ignored(stage));
             }
             self.has_begun.set(true);
             self.post_notice(Notice::Reviewing).await;
@@ -275,11 +269,13 @@ impl<F: Face> Workflow<'_, F> {
             self.acknowledge_review_commands(&inbox).await;
         }
 
-        let Some(session) = self.run_plan(plan).await? else { return Ok(Ending::DryRun) };
+        let Some(session) = self.run_plan(plan).await? else {
+            return Ok(PullRequestOutcome::DryRun);
+        };
         if !options.posts || !session.is_done {
             self.post_notice(Notice::NotReviewed("The job was stopped. Run it again.".into()))
                 .await;
-            return Ok(Ending::Reviewed { session, posted: None });
+            return Ok(PullRequestOutcome::Reviewed { session, posted: None });
         }
 
         let mut reviewed = self.finish(session, memory.record(), &inbox).await?;
@@ -291,15 +287,22 @@ impl<F: Face> Workflow<'_, F> {
         let read_file = |path: &str| self.repository.bytes_at(&page.request.head, path);
         let suggestions = Suggestions { tag: page.forge.suggestion_tag(), read_file: &read_file };
         let posted = page.publish(&reviewed.result, &reviewed.record, &suggestions).await;
-        Ok(Ending::Reviewed { session: reviewed.session, posted: Some(posted.map_err(Into::into)) })
+        Ok(PullRequestOutcome::Reviewed {
+            session: reviewed.session,
+            posted: Some(posted.map_err(Into::into)),
+        })
     }
 
     /// Reports that a finished review was not posted, since the check for another job's result
     /// failed with `error`. The review is still returned.
-    async fn end_unposted(&self, reviewed: Reviewed, error: anyhow::Error) -> Ending {
+    async fn end_unposted(
+        &self,
+        reviewed: FinishedReview,
+        error: anyhow::Error,
+    ) -> PullRequestOutcome {
         self.post_notice(Notice::NotReviewed(format!("The review could not be posted: {error:#}")))
             .await;
-        Ending::Reviewed { session: reviewed.session, posted: Some(Err(error)) }
+        PullRequestOutcome::Reviewed { session: reviewed.session, posted: Some(Err(error)) }
     }
 
     /// Returns true if the pull request comes from a fork, and its author has no write access.
@@ -322,19 +325,25 @@ impl<F: Face> Workflow<'_, F> {
 
     /// Decides what this job may do, from who started it, the newest commit's `stage` and the
     /// pending commands.
-    async fn allowed_work(&self, stage: Option<Stage>, inbox: &Inbox) -> forge::Result<Mandate> {
+    async fn allowed_work(
+        &self,
+        stage: Option<ReviewStage>,
+        inbox: &Inbox,
+    ) -> forge::Result<AllowedWork> {
         let Self { page, job, .. } = self;
         let starter = match &job.trigger {
-            Trigger::Person => Starter::Person,
-            Trigger::Automatic => Starter::Event,
-            Trigger::Comment(_) if !self.options.posts => Starter::Event,
-            Trigger::Comment(Some(user)) if page.may_write(user).await? => Starter::WritersComment,
+            Trigger::Person => Initiator::Person,
+            Trigger::Automatic => Initiator::Event,
+            Trigger::Comment(_) if !self.options.posts => Initiator::Event,
+            Trigger::Comment(Some(user)) if page.may_write(user).await? => {
+                Initiator::WritersComment
+            }
             // The job does not say whose comment it was, but a writer's comment awaits its answer.
-            Trigger::Comment(None) if !inbox.pending.is_empty() => Starter::WritersComment,
-            Trigger::Comment(_) => Starter::StrangersComment,
+            Trigger::Comment(None) if !inbox.pending.is_empty() => Initiator::WritersComment,
+            Trigger::Comment(_) => Initiator::StrangersComment,
         };
         let pending = Vec::from_iter(inbox.pending.iter().map(|message| &message.command));
-        Ok(Mandate::of(starter, self.is_strangers_fork().await?, stage, &pending))
+        Ok(AllowedWork::decide(starter, self.is_strangers_fork().await?, stage, &pending))
     }
 
     /// Returns what is left of the cost cap, which is for the whole job. None if there is no cap.
@@ -360,13 +369,13 @@ impl<F: Face> Workflow<'_, F> {
     async fn read_page(&self) -> anyhow::Result<(Discussion, Inbox)> {
         let why = "Its comments can't be read, so its open blockers are not known";
         let discussion = self.page.discussion().await.context(why)?;
-        let inbox = Inbox::of(&discussion, &self.page).await;
+        let inbox = Inbox::collect(&discussion, &self.page).await;
         Ok((discussion, inbox.context("Can't check who has write access")?))
     }
 
     /// Plans the review of the pull request's commits, continuing from `start` and with the
     /// dismissals in `inbox`. Fails if the clone lacks the commits.
-    async fn plan(&self, start: Start, inbox: &Inbox) -> anyhow::Result<Plan> {
+    async fn plan(&self, start: ReviewStart, inbox: &Inbox) -> anyhow::Result<Plan> {
         let Self { options, page, remote, .. } = self;
         let PullRequest { title, description, base, head, .. } = &page.request;
         ensure!(
@@ -383,8 +392,8 @@ impl<F: Face> Workflow<'_, F> {
         request.description.get_or_insert_with(|| description.clone());
 
         let mut notes = Vec::from_iter(start.note);
-        let material = Material {
-            subject: Subject::Git(Some(Revisions::Range(format!("{base}...{head}")))),
+        let material = ReviewInputs {
+            subject: RequestedChange::Git(Some(Revisions::Range(format!("{base}...{head}")))),
             workspace: Ok(options.workspace.clone()),
             files: options.files.clone(),
             earlier: start.earlier,
@@ -392,7 +401,7 @@ impl<F: Face> Workflow<'_, F> {
             issues: issues::closed_by(&page.request, page.forge, &mut notes).await,
             allows_unavailable: false,
             limit_name: "--max-diff-kb",
-            typed: options.typed.clone(),
+            typed_patterns: options.typed.clone(),
             origin: ReviewOrigin::PullRequest,
             is_replay: false,
         };
@@ -403,13 +412,13 @@ impl<F: Face> Workflow<'_, F> {
     async fn finish(
         &self,
         session: Arc<Session>,
-        mut record: Record,
+        mut record: ActivityRecord,
         inbox: &Inbox,
-    ) -> anyhow::Result<Reviewed> {
+    ) -> anyhow::Result<FinishedReview> {
         let result = results::review(&session, session.flow()?);
-        memory::add_review(&mut record, &result);
-        let mut reviewed = Reviewed { session, result, record, rulings: Vec::new() };
-        self.answer(&inbox.pending, &mut reviewed).await;
+        history::add_review(&mut record, &result);
+        let mut reviewed = FinishedReview { session, result, record, rulings: Vec::new() };
+        self.prepare_answers(&inbox.pending, &mut reviewed).await;
         Ok(reviewed)
     }
 
@@ -421,10 +430,10 @@ impl<F: Face> Workflow<'_, F> {
     /// since.
     async fn merge_with_other_job(
         &self,
-        ours: &Reviewed,
-        at_start: &Memory,
-    ) -> anyhow::Result<Option<Reviewed>> {
-        let now = self.page.memory(&self.page.discussion().await?);
+        ours: &FinishedReview,
+        at_start: &PageHistory,
+    ) -> anyhow::Result<Option<FinishedReview>> {
+        let now = self.page.history(&self.page.discussion().await?);
         let Some((start, record)) = now.merged_with(ours, at_start) else { return Ok(None) };
         if self.page.newer_request().await?.is_some() {
             return Ok(None);

@@ -7,19 +7,18 @@ use anyhow::{anyhow, ensure};
 use brainstorm_core::ballot::Poll;
 use brainstorm_core::flow::ask::{self, experts};
 use brainstorm_core::flow::consensus;
-use brainstorm_core::{Part, Question, Seat, TimeLimit};
+use brainstorm_core::{Question, Seat, SeatRole, TimeLimit};
 
 use super::{App, Plan, PlanOptions, requests};
 use crate::config::deliberation::DeliberationConfig;
 use crate::text::given;
 use crate::{limits, roster};
-use brainstorm_project::{Gathered, Notes, Workspace};
+use brainstorm_project::{GatheredFiles, Notes, Workspace};
 
 /// What a front end passes along with a request that asks a question.
-// RENAME Material QuestionInputs
-pub struct Material {
+pub struct QuestionInputs {
     /// The files to send with the question.
-    pub files: Gathered,
+    pub files: GatheredFiles,
     /// The folders that lookups may read. It is an error if the caller may read no project.
     pub workspace: anyhow::Result<Workspace>,
 }
@@ -36,7 +35,7 @@ pub(super) fn poll(
         seats.iter().filter(|seat| seat.is_panelist()).map(|seat| &*seat.id).collect();
     let mut masked = Notes::default();
     let mut mask_all = |name: &str, texts: &[String]| -> Vec<String> {
-        texts.iter().map(|text| masked.words(name, text).to_string()).collect()
+        texts.iter().map(|text| masked.admit_text(name, text).to_string()).collect()
     };
     let choices = mask_all("the choices", choices);
     let stances = mask_all("the stances", stances);
@@ -44,7 +43,7 @@ pub(super) fn poll(
     Poll::new(&choices, &stances, &panelists)
 }
 
-impl requests::Topic {
+impl requests::TopicOptions {
     /// Builds the question from the topic, the context, `files` and `instructions`, with secrets
     /// masked. Fails if the topic is blank, or if all of them together are too large.
     ///
@@ -52,7 +51,7 @@ impl requests::Topic {
     /// twice.
     pub(super) fn take_question(
         &mut self,
-        files: &mut Gathered,
+        files: &mut GatheredFiles,
         instructions: Option<&str>,
     ) -> anyhow::Result<Question> {
         let topic = std::mem::take(&mut self.topic);
@@ -63,12 +62,12 @@ impl requests::Topic {
 
         let mut masked = Notes::default();
         let background = match given(&context) {
-            Some(context) => files.question_with(&masked.words("the context", context)),
+            Some(context) => files.question_with(&masked.admit_text("the context", context)),
             None => files.question(),
         };
         let question = Question {
-            topic: masked.words("the topic", topic.trim()),
-            instructions: instructions.map(|text| masked.words("the system prompt", text)),
+            topic: masked.admit_text("the topic", topic.trim()),
+            instructions: instructions.map(|text| masked.admit_text("the system prompt", text)),
             ..background
         };
         files.notes.extend(masked.into_lines());
@@ -76,10 +75,10 @@ impl requests::Topic {
     }
 }
 
-impl requests::Ask {
+impl requests::AskRequest {
     /// Builds the question, with the expert's instructions or the caller's own, and the reasoning
     /// effort.
-    fn take_question(&mut self, files: &mut Gathered) -> anyhow::Result<Question> {
+    fn take_question(&mut self, files: &mut GatheredFiles) -> anyhow::Result<Question> {
         let instructions = experts::instructions(given(&self.system_prompt), given(&self.expert));
         let question = self.topic.take_question(files, instructions.as_deref())?;
         Ok(Question { effort: self.reasoning_effort.take(), ..question })
@@ -90,8 +89,8 @@ impl App {
     /// Plans one round of short answers, with a vote if the request has choices.
     pub fn plan_quick(
         &self,
-        mut request: requests::Quick,
-        mut inputs: Material,
+        mut request: requests::QuickRequest,
+        mut inputs: QuestionInputs,
     ) -> anyhow::Result<Plan> {
         let question = request.topic.take_question(&mut inputs.files, None)?;
         let brief =
@@ -103,8 +102,8 @@ impl App {
     /// Plans one round of full answers, with no vote.
     pub fn plan_ask(
         &self,
-        mut request: requests::Ask,
-        mut inputs: Material,
+        mut request: requests::AskRequest,
+        mut inputs: QuestionInputs,
     ) -> anyhow::Result<Plan> {
         let question = request.take_question(&mut inputs.files)?;
         let spec = ask::Spec { question, ..ask::Spec::default() };
@@ -115,12 +114,12 @@ impl App {
     fn plan_answers(
         &self,
         mut spec: ask::Spec,
-        mut common: requests::Common,
+        mut common: requests::CommonOptions,
         choices: &[String],
         stances: &[String],
-        Material { mut files, workspace }: Material,
+        QuestionInputs { mut files, workspace }: QuestionInputs,
     ) -> anyhow::Result<Plan> {
-        let advice = self.fill(&mut common)?;
+        let advice = self.fill_common(&mut common)?;
         let seats = self.panel(&common)?.seats(roster::panelist);
         spec.poll = poll(choices, stances, &seats, &mut files.notes)?;
         let why_no_lookups = self.allow_lookups(&mut spec.question, &common, workspace);
@@ -132,8 +131,8 @@ impl App {
     /// the panel are its peers.
     pub fn plan_consensus(
         &self,
-        mut request: requests::Consensus,
-        Material { mut files, .. }: Material,
+        mut request: requests::ConsensusRequest,
+        QuestionInputs { mut files, .. }: QuestionInputs,
     ) -> anyhow::Result<Plan> {
         let question = request.ask.take_question(&mut files)?;
         let common = &mut request.ask.topic.common;
@@ -142,7 +141,7 @@ impl App {
             "A consensus has no lookups. Send the files that it needs with --files."
         );
 
-        self.fill(common)?;
+        self.fill_common(common)?;
         let panel = self.registry.panel(&common.models)?;
         let arbiter = match given(&request.arbiter) {
             Some(name) => self.registry.seated_or_named(&panel, name)?,
@@ -150,7 +149,8 @@ impl App {
         };
         let peers = roster::peers_of(&arbiter, panel)
             .map_err(|error| anyhow!("{error} Name one in --models."))?;
-        let seats = [roster::panelists(&peers), vec![roster::seat(&arbiter, Part::Judge)]].concat();
+        let seats =
+            [roster::panelists(&peers), vec![roster::seat(&arbiter, SeatRole::Judge)]].concat();
 
         let time = TimeLimit {
             left: Duration::from_secs(60 * u64::from(request.max_minutes)),

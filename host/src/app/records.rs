@@ -8,15 +8,14 @@ use tokio::task::block_in_place;
 
 use super::User;
 use crate::providers::Registry;
-use crate::store::{Account, Filing, Scope};
+use crate::store::{Account, HistoryScope, SaveTarget};
 
 pub const TURNED_OFF: &str =
     "Nothing new was saved: history is turned off, by the config or BRAINSTORM_HISTORY.";
 
 /// One user's rules for saving runs, recording their spending, and reading them back.
 #[derive(Clone)]
-// RENAME Recording RecordingPolicy
-pub struct Recording {
+pub struct RecordingPolicy {
     /// Whether every run is saved, or none. If it is not set, each run chooses.
     pub history: Option<bool>,
     monthly_budget_usd: Option<f64>,
@@ -25,7 +24,7 @@ pub struct Recording {
     default_folder: PathBuf,
 }
 
-impl Recording {
+impl RecordingPolicy {
     pub fn new(registry: &Registry, user: User) -> Self {
         Self {
             history: registry.choices.history,
@@ -42,27 +41,25 @@ impl Recording {
 
     /// Returns true if a run's spending is recorded: when the run is saved, when there is a monthly
     /// budget, or when the caller has a named token. `save` is the run's own wish to be saved.
-    // RENAME keeps_records records_spending
-    pub fn keeps_records(&self, save: bool) -> bool {
+    pub fn records_spending(&self, save: bool) -> bool {
         self.history.unwrap_or(save)
             || self.monthly_budget_usd.is_some()
             || matches!(self.user, User::Named(_))
     }
 
     /// Returns the caller and the project under which a run from `folder` is saved.
-    // RENAME filing save_target
-    pub fn filing(&self, folder: Option<PathBuf>) -> Filing {
-        Filing {
+    pub fn save_target(&self, folder: Option<PathBuf>) -> SaveTarget {
+        SaveTarget {
             caller: self.user.name().to_owned(),
             project: stored_path(&project_of(&self.folder(folder))),
         }
     }
 
     /// Returns the account that pays for a run, with the server's and the token's monthly budgets.
-    pub fn account(&self, filing: Filing) -> Account {
+    pub fn account(&self, save_target: SaveTarget) -> Account {
         let token = if let User::Named(grant) = &self.user { Some(grant) } else { None };
         Account {
-            filing,
+            save_target,
             budget_usd: self.monthly_budget_usd,
             callers_budget_usd: token.and_then(|grant| grant.monthly_budget_usd),
             token_file: token.map(|grant| grant.file.clone()),
@@ -77,24 +74,29 @@ impl Recording {
 
     /// Returns the saved runs that this user may read from `folder`. The local user sees those of
     /// the folder's project, and a caller with a token sees its own.
-    pub fn scope(&self, folder: Option<PathBuf>) -> Scope {
+    pub fn scope(&self, folder: Option<PathBuf>) -> HistoryScope {
         let is_local = self.is_local();
         let folder = self.folder(folder);
-        Scope {
+        HistoryScope {
             caller: (!is_local).then(|| self.user.name().to_owned()),
             project: is_local.then(|| stored_path(&project_of(&folder))),
             worktree: repository_top(&folder).map(stored_path),
             takes_short_ids: self.user != User::Anonymous,
-            ..Scope::default()
+            ..HistoryScope::default()
         }
     }
 
     /// Returns the scope in which to look for the run `name`. For a local user's `last`, git is
     /// asked which branch `change` is on.
-    pub fn scope_of(&self, name: &str, folder: Option<PathBuf>, change: &Revisions) -> Scope {
+    pub fn scope_of(
+        &self,
+        name: &str,
+        folder: Option<PathBuf>,
+        change: &Revisions,
+    ) -> HistoryScope {
         let needs_branch = self.is_local() && is_last(name);
         let branch = || block_in_place(|| branch_of(&self.folder(folder.clone()), change));
-        Scope { branch: needs_branch.then(branch), ..self.scope(folder) }
+        HistoryScope { branch: needs_branch.then(branch), ..self.scope(folder) }
     }
 }
 

@@ -20,8 +20,7 @@ use crate::limits::{PARTICIPANTS, ROUNDS};
 // The options that every request has.
 #[derive(Clone, Default, Deserialize, JsonSchema, Args)]
 #[serde(default)]
-// RENAME Common CommonOptions
-pub struct Common {
+pub struct CommonOptions {
     /// Participants, as provider:model or provider [default: all that are ready]
     #[arg(long, short, value_delimiter = ',', value_name = "A,B")]
     #[schemars(description = "provider:model, or a subagent's: opus. Usually omitted")]
@@ -68,8 +67,7 @@ pub struct Common {
 
 // A question with its background, for every request that is not a review.
 #[derive(Deserialize, JsonSchema, Args)]
-// RENAME Topic TopicOptions
-pub struct Topic {
+pub struct TopicOptions {
     /// The question, decision or plan; `-` reads it from stdin
     #[schemars(description = "The question")]
     pub topic: String,
@@ -79,16 +77,15 @@ pub struct Topic {
     pub context: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
-    pub common: Common,
+    pub common: CommonOptions,
 }
 
 // A request for one round of short answers. A debate has these options too.
 #[derive(Deserialize, JsonSchema, Args)]
-// RENAME Quick QuickRequest
-pub struct Quick {
+pub struct QuickRequest {
     #[command(flatten)]
     #[serde(flatten)]
-    pub topic: Topic,
+    pub topic: TopicOptions,
     /// [default: freeform]
     #[arg(long, value_parser = one_of::<Style>())]
     #[schemars(description = "Their stance")]
@@ -108,11 +105,10 @@ pub struct Quick {
 // A request for a debate. An absent option takes its default or, in a follow-up, the earlier
 // debate's value.
 #[derive(Deserialize, JsonSchema, Args)]
-// RENAME Debate DebateRequest
-pub struct Debate {
+pub struct DebateRequest {
     #[command(flatten)]
     #[serde(flatten)]
-    pub quick: Quick,
+    pub quick: QuickRequest,
     /// [default: 3, or 1 in a follow-up]
     #[arg(long, short, value_parser = value_parser!(u8).range(1..=ROUNDS as i64))]
     #[schemars(description = "Default 3", range(min = 1, max = ROUNDS))]
@@ -137,7 +133,7 @@ pub struct Debate {
     /// None in a terminal, where no model can take a seat or ask another.
     #[arg(skip)]
     #[serde(flatten)]
-    pub editor: Option<EditorsPart>,
+    pub editor: Option<EditorOptions>,
     /// The result is wanted as a decision record.
     #[arg(skip)]
     #[serde(skip)]
@@ -146,8 +142,7 @@ pub struct Debate {
 
 // The arguments of a debate that only an editor can give.
 #[derive(Default, Deserialize, JsonSchema)]
-// RENAME EditorsPart EditorOptions
-pub struct EditorsPart {
+pub struct EditorOptions {
     /// You speak each round (default)
     pub participate: Option<bool>,
     /// Your blind view, instead of turns
@@ -169,11 +164,10 @@ pub enum AnalysisRole {
 // A request for a code review. The change itself is given separately.
 #[derive(Clone, Default, Deserialize, JsonSchema, Args)]
 #[serde(default)]
-// RENAME Review ReviewRequest
-pub struct Review {
+pub struct ReviewRequest {
     #[command(flatten)]
     #[serde(flatten)]
-    pub common: Common,
+    pub common: CommonOptions,
     /// What to concentrate on
     #[arg(long, value_delimiter = ',', value_parser = FOCUSES)]
     #[schemars(extend("items" = {"enum": FOCUSES}))]
@@ -224,10 +218,9 @@ pub struct Review {
 
 // A request for one full answer from each model.
 #[derive(Args)]
-// RENAME Ask AskRequest
-pub struct Ask {
+pub struct AskRequest {
     #[command(flatten)]
-    pub topic: Topic,
+    pub topic: TopicOptions,
     /// The role in which each model answers
     #[arg(long, short, ignore_case = true, value_parser = PossibleValuesParser::new(experts::NAMES))]
     pub expert: Option<String>,
@@ -243,10 +236,9 @@ pub const EFFORTS: [&str; 4] = ["low", "medium", "high", "none"];
 
 // A request to review and revise a plan until the panel approves it.
 #[derive(Args)]
-// RENAME Consensus ConsensusRequest
-pub struct Consensus {
+pub struct ConsensusRequest {
     #[command(flatten)]
-    pub ask: Ask,
+    pub ask: AskRequest,
     /// Who rules on the reviews and revises the plan. It is no peer [default: the first model]
     #[arg(long, value_name = "MODEL")]
     pub arbiter: Option<String>,

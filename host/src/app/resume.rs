@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use brainstorm_core::chat::Access;
-use brainstorm_core::{Run, Seat, Setback, Spec, TurnId};
+use brainstorm_core::{RetrySetback, Run, Seat, Spec, TurnId};
 
 use super::runs::Reloaded;
-use super::{App, elsewhere};
+use super::{App, claimed_elsewhere_error};
 use crate::engine::{Listener, Session};
 use crate::failure::FailureKind;
 use crate::roster::Seating;
@@ -41,7 +41,7 @@ impl App {
         pin_models(&mut session.run);
         let again = self.turns_to_retry(&session.run, was_finished)?;
         if again.is_empty() {
-            ensure!(self.runs.claim(&session).await?, elsewhere(&session));
+            ensure!(self.runs.claim(&session).await?, claimed_elsewhere_error(&session));
         } else {
             session = self.runs.reopen(session, &again).await?;
         }
@@ -49,7 +49,7 @@ impl App {
             session.set_cap(cap);
         }
 
-        let session = self.go_on(self.runs.open(session)?, None, listener).await;
+        let session = self.drive(self.runs.open(session)?, None, listener).await;
         match &session.setback {
             Some(setback) => bail!(undone_retry_error(&session.run, setback)),
             None => Ok(session),
@@ -99,7 +99,7 @@ pub fn can_retry(run: &Run) -> bool {
 }
 
 /// Returns the error message for a retry that was undone because a turn failed.
-fn undone_retry_error(run: &Run, Setback { turn, failure }: &Setback) -> String {
+fn undone_retry_error(run: &Run, RetrySetback { turn, failure }: &RetrySetback) -> String {
     let id = &run.id;
     let mut message = format!(
         "The retry was undone, since it would have lost an answer. {} failed in \"{}\": {}.\n\
@@ -158,7 +158,7 @@ fn pin_models(Run { seats, log, .. }: &mut Run) {
 #[cfg(test)]
 mod tests {
     use brainstorm_core::flow::ask;
-    use brainstorm_core::{Entry, Log, Part, Record, Reply, Source};
+    use brainstorm_core::{Log, LogEntry, LogRecord, Reply, SeatModel, SeatRole};
 
     use super::*;
     use crate::failure::Failure;
@@ -167,10 +167,11 @@ mod tests {
     fn a_failed_turn_is_not_offered_again_if_it_needs_a_copy_of_the_project() {
         for (access, is_offered) in [(Access::TextOnly, true), (Access::Read("copy".into()), false)]
         {
-            let source = Some(Source::default());
-            let seat = Seat { source, access, ..Seat::unsourced("a", Part::Panelist) };
+            let source = Some(SeatModel::default());
+            let seat = Seat { source, access, ..Seat::without_provider("a", SeatRole::Panelist) };
             let reply = Reply::new("a", Err(Failure::new(FailureKind::Timeout, "Timed out.")));
-            let record = Record { at: Default::default(), entry: Entry::reply("ask", "a", reply) };
+            let record =
+                LogRecord { at: Default::default(), entry: LogEntry::reply("ask", "a", reply) };
             let run = Run {
                 id: "run".into(),
                 created_at: String::new(),

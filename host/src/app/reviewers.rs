@@ -9,8 +9,7 @@ use super::App;
 
 /// One model's totals over the saved reviews of a month.
 #[derive(Default, Serialize)]
-// RENAME Record ReviewerStats
-pub struct Record {
+pub struct ReviewerStats {
     pub model: String,
     pub reviews: usize,
     pub findings: usize,
@@ -44,9 +43,9 @@ impl App {
         &self,
         month: String,
         dismissals: &[Dismissal],
-    ) -> anyhow::Result<Vec<Record>> {
+    ) -> anyhow::Result<Vec<ReviewerStats>> {
         let reviews = self.store.reviews(month, without_texts).await?;
-        let mut records = BTreeMap::<&str, Record>::new();
+        let mut records = BTreeMap::<&str, ReviewerStats>::new();
         let mut latest = HashMap::new();
         for review in reviews.iter().flatten() {
             let ReviewResult { findings, participants, reply, .. } = review;
@@ -84,7 +83,7 @@ impl App {
         }
         Ok(records
             .into_iter()
-            .map(|(model, record)| Record { model: model.into(), ..record })
+            .map(|(model, record)| ReviewerStats { model: model.into(), ..record })
             .collect())
     }
 }

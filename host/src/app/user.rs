@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::store::Holding;
+use crate::store::TokenGrant;
 
 /// The name under which the single token's runs are stored. No named token can have it.
 const ANONYMOUS: &str = "(single token)";
@@ -15,7 +15,7 @@ pub enum User {
     /// Anyone with the server's single token.
     Anonymous,
     /// The holder of a named token, with what that token grants.
-    Named(Holding),
+    Named(TokenGrant),
 }
 
 impl User {
@@ -30,8 +30,7 @@ impl User {
 
     /// Returns this user's version of a file or folder of the older servers' tools. A named token
     /// gets `token-NAME.FILE` beside `shared`, and anyone else gets `shared` itself.
-    // RENAME own private_path
-    pub fn own(&self, shared: &Path) -> PathBuf {
+    pub fn private_path(&self, shared: &Path) -> PathBuf {
         let Self::Named(grant) = self else { return shared.to_owned() };
         let name = shared.file_name().unwrap_or_default().to_string_lossy();
         shared.with_file_name(format!("token-{}.{name}", grant.name))

@@ -18,7 +18,7 @@ use serde_json::{Map, json};
 use super::present::{Presentation, RunFormat};
 use super::{EXIT_ERROR, input, output, review, signals};
 use crate::app::audition::{
-    Audition, CaseSource, Forecast, Progress, Replay, Request, answers, case_file,
+    Audition, AuditionRequest, AuditionRunner, CaseSource, Forecast, Progress, answers, case_file,
 };
 use crate::app::{App, requests};
 use crate::config::FailOn;
@@ -149,24 +149,24 @@ impl Args {
     }
 
     /// Builds the audition's request from the flags, for the repository around the current folder.
-    fn request(&self, app: &App) -> anyhow::Result<Request> {
+    fn request(&self, app: &App) -> anyhow::Result<AuditionRequest> {
         let top = review::repository(&app.config)?;
         let exclude = input::patterns_from_top(&self.exclude, Some(&top), &app.config);
-        let common = requests::Common {
+        let common = requests::CommonOptions {
             models: self.models.clone(),
             panel: self.panel.clone(),
             max_cost_usd: self.max_cost_usd,
             deep: self.deep,
-            ..requests::Common::default()
+            ..requests::CommonOptions::default()
         };
-        Ok(Request {
+        Ok(AuditionRequest {
             workspace: app.workspace([top]).excluding(&exclude),
-            review: requests::Review {
+            review: requests::ReviewRequest {
                 common,
                 exclude,
                 fail_on: self.fail_on,
                 max_diff_kb: self.max_diff_kb,
-                ..requests::Review::default()
+                ..requests::ReviewRequest::default()
             },
             judge: self.judge.clone(),
         })
@@ -237,7 +237,7 @@ async fn run_with_progress(audition: Audition<'_>) -> anyhow::Result<(AuditionRe
         ProgressStyle::with_template("  {spinner} {elapsed} so far, {pos} of {len} cases{msg}")?;
     // The bar draws nothing unless stderr is a terminal.
     let bar = ProgressBar::no_length().with_style(style);
-    let replay = Replay::new(audition, call_counter(bar.clone()));
+    let replay = AuditionRunner::new(audition, call_counter(bar.clone()));
     let on_progress = |progress: Progress| match progress {
         Progress::Began(cases) => {
             bar.set_length(cases as u64);

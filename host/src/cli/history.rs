@@ -18,7 +18,7 @@ use crate::app::{self, App, requests};
 use crate::dismissals;
 use crate::report::{History, SpendingReport};
 use crate::setup::json_file;
-use crate::store::{self, Forget, Scope};
+use crate::store::{self, Forget, HistoryScope};
 use crate::text::count;
 
 #[derive(Subcommand)]
@@ -149,7 +149,7 @@ async fn resume(
 
 /// Finds the newest saved runs that match `args`, and adds advice on what to do next.
 async fn list(args: &HistoryArgs, app: &App) -> anyhow::Result<History> {
-    let scope = if args.all { Scope::default() } else { app.recording.scope(None) };
+    let scope = if args.all { HistoryScope::default() } else { app.recording.scope(None) };
     // One run more than the limit is fetched, to learn whether there are older ones.
     let mut runs =
         app.store.list(&args.words.join(" "), scope, args.limit.saturating_add(1)).await?;
@@ -229,7 +229,7 @@ async fn spending_report(month: Option<String>, app: &App) -> anyhow::Result<Spe
         projects: sums_by("project").await?,
         callers: sums_by("caller").await?,
         reviewers: app.reviewers(month.clone(), &dismissals).await?,
-        advice: if app.recording.keeps_records(false) { String::new() } else { advice.into() },
+        advice: if app.recording.records_spending(false) { String::new() } else { advice.into() },
         months,
         month,
     })

@@ -12,7 +12,7 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::output::{self, Format};
-use crate::models::{self, Row, Table};
+use crate::models::{self, ModelRow, Table};
 use crate::providers::trust::visible;
 use crate::providers::{Provider, Registry};
 use crate::text::markdown::{cell, inline};
@@ -48,7 +48,7 @@ struct ProviderModels {
     /// Why the provider can't be used or didn't answer.
     problem: Option<String>,
     /// Each model's name, with its prices and facts from the table.
-    models: Vec<(String, Row)>,
+    models: Vec<(String, ModelRow)>,
 }
 
 /// Runs `brainstorm models`. It lists the named providers and models, or else all providers.
@@ -56,7 +56,7 @@ pub async fn run(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     if args.update {
         return update(args, registry).await;
     }
-    registry.check()?;
+    registry.check_settings()?;
     output::show_config_warnings(registry);
 
     let mut wanted = Vec::new();
@@ -172,13 +172,13 @@ impl ProviderModels {
     }
 
     /// Returns the kinds of file that a model is known to read, and that its adapter can send.
-    fn attachments(&self, row: &Row) -> Vec<&'static str> {
+    fn attachments(&self, row: &ModelRow) -> Vec<&'static str> {
         let facts = &row.facts;
         let mut kinds = Vec::new();
-        if facts.images == Some(true) && self.provider.takes(facts, "image/png") {
+        if facts.images == Some(true) && self.provider.accepts_media_type(facts, "image/png") {
             kinds.push("images");
         }
-        if facts.pdf == Some(true) && self.provider.takes(facts, "application/pdf") {
+        if facts.pdf == Some(true) && self.provider.accepts_media_type(facts, "application/pdf") {
             kinds.push("pdf");
         }
         kinds
@@ -229,7 +229,7 @@ impl ProviderModels {
     }
 
     /// Returns the cells of one model's row in the Markdown table, with their pipes escaped.
-    fn cells(&self, model: &str, row: &Row) -> [String; 8] {
+    fn cells(&self, model: &str, row: &ModelRow) -> [String; 8] {
         let facts = &row.facts;
         let name = format!("`{}`", visible(&shorten(model, 200)).replace(['`', '\n'], " "));
         let input = facts.price.map_or("unknown".into(), |price| price.input.to_string());
@@ -252,7 +252,7 @@ impl ProviderModels {
 
     /// Returns the remarks for a model's Notes column: whether it is the default, how its price
     /// varies, and when it retires.
-    fn notes(&self, model: &str, row: &Row) -> Vec<String> {
+    fn notes(&self, model: &str, row: &ModelRow) -> Vec<String> {
         let mut notes = Vec::new();
         if self.is_default(model) {
             notes.push("default".to_owned());
@@ -277,7 +277,7 @@ impl ProviderModels {
 }
 
 /// Returns a model's current price and its scheduled changes as JSON, or None if it is unknown.
-fn price_json(row: &Row) -> Option<Value> {
+fn price_json(row: &ModelRow) -> Option<Value> {
     let price = row.facts.price?;
     let changes = row.changes.iter().map(|(day, change)| {
         json!({"from": day, "input": change.price.input, "output": change.price.output})

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use brainstorm_core::flow::review::Verdict;
-use brainstorm_core::read::verdict::Verdict as Stance;
+use brainstorm_core::parse::verdict::PlanVerdict;
 use brainstorm_core::tally::Status;
 use brainstorm_core::{Outcome, Spec};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{EXIT_ERROR, live, output, signals};
-use crate::app::rehearsal::Rehearsal;
+use crate::app::dry_run::DryRun;
 use crate::app::{self, App, Plan};
 use crate::engine::Session;
 use crate::report::{self, Report, code_quality, html, sarif, terminal};
@@ -121,21 +121,21 @@ pub async fn start(
     if plan.is_dry_run() {
         let is_json = format == Some(RunFormat::Json);
         let format = if is_json { report::Format::Json } else { report::Format::Markdown };
-        output::print_report(&app.rehearse(&plan, true), format, &app.config)?;
+        output::print_report(&app.dry_run(&plan, true), format, &app.config)?;
         return Ok(None);
     }
 
     let may_ask = presentation.may_ask(app);
     if may_ask || matches!(plan.spec(), Spec::Review(_)) {
-        announce(&app.rehearse(&plan, false), may_ask)?;
+        announce(&app.dry_run(&plan, false), may_ask)?;
     }
-    let id = plan.own_id().map_or_else(app::new_id, String::from);
+    let id = plan.continued_id().map_or_else(app::new_id, String::from);
     until_signal(app, &id, app.start(&id, plan, &live::listener())).await.map(Some)
 }
 
 /// Says on stderr what a review will send and cost. If `may_ask`, it also has the user confirm any
 /// run that is likely to be costly, and fails if they decline.
-fn announce(forecast: &Rehearsal, may_ask: bool) -> anyhow::Result<()> {
+fn announce(forecast: &DryRun, may_ask: bool) -> anyhow::Result<()> {
     if let Some(line) = forecast.announcement() {
         output::eprint(&line);
     }
@@ -260,7 +260,7 @@ fn exit_code(session: &Session) -> u8 {
             Verdict::Inconclusive => EXIT_ERROR,
         },
         Outcome::Consensus(run) => match run.verdict() {
-            Some(Stance::Approve) => 0,
+            Some(PlanVerdict::Approve) => 0,
             Some(_) => 1,
             None => EXIT_ERROR,
         },

@@ -15,5 +15,5 @@ pub struct Args {
 /// Prints the list of providers, and then fails if the config is broken.
 pub fn run(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     output::print(&ProviderList(registry).full_text(args.format))?;
-    registry.check().map(|()| ExitCode::SUCCESS)
+    registry.check_settings().map(|()| ExitCode::SUCCESS)
 }

@@ -8,22 +8,22 @@ use clap::{Args, Subcommand};
 
 use super::present::{self, Presentation, RunFormat};
 use super::{input, output};
-use crate::app::{App, Material, requests};
+use crate::app::{App, QuestionInputs, requests};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Have several models debate a topic, and print the report
     Debate(Debate),
     /// Get one short answer from each model
-    Quick(QuestionArgs<requests::Quick>),
+    Quick(QuestionArgs<requests::QuickRequest>),
     /// Get a full answer from each model, perhaps as an expert
     ///
     /// Exits with 0 if a model answered, and with 2 if none did.
-    Ask(QuestionArgs<requests::Ask>),
+    Ask(QuestionArgs<requests::AskRequest>),
     /// Have a panel review a plan, and an arbiter revise it, until all approve
     ///
     /// Exits with 0 on consensus, 1 if an objection stands, and 2 if the run is inconclusive or fails.
-    Consensus(QuestionArgs<requests::Consensus>),
+    Consensus(QuestionArgs<requests::ConsensusRequest>),
 }
 
 // A command's own request, with the flags that say how its report is shown.
@@ -42,7 +42,7 @@ pub struct QuestionArgs<R: Args> {
 #[group(skip)]
 pub struct Debate {
     #[command(flatten)]
-    args: QuestionArgs<requests::Debate>,
+    args: QuestionArgs<requests::DebateRequest>,
     /// Put the topic to the panel of a saved run, as a follow-up
     #[arg(long = "continue", value_name = "ID")]
     earlier: Option<String>,
@@ -86,8 +86,9 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
 
 /// Reads the files that `topic` names, and opens the workspace, which covers the whole repository
 /// if `deep` is on. If the topic or its context is `-`, it is replaced with the text on stdin.
-fn gather(topic: &mut requests::Topic, app: &App) -> anyhow::Result<Material> {
-    let files = app.workspace(None).typed().read(&input::patterns(&topic.common.files))?;
+fn gather(topic: &mut requests::TopicOptions, app: &App) -> anyhow::Result<QuestionInputs> {
+    let files =
+        app.workspace(None).for_typed_paths().read(&input::patterns(&topic.common.files))?;
     let top =
         if app.is_deep(&topic.common) { super::review::repository(&app.config).ok() } else { None };
     let workspace = Ok(app.workspace(top));
@@ -105,5 +106,5 @@ fn gather(topic: &mut requests::Topic, app: &App) -> anyhow::Result<Material> {
     } else {
         input::warn_of_unread_stdin("`--context -`");
     }
-    Ok(Material { files, workspace })
+    Ok(QuestionInputs { files, workspace })
 }

@@ -134,7 +134,7 @@ async fn over_stdio(args: &Args, app: App) -> anyhow::Result<()> {
 /// calls.
 async fn over_http(address: SocketAddr, args: Args, app: App) -> anyhow::Result<()> {
     // A broken config stops this server, unlike one on stdio, since an operator reads its stderr.
-    app.registry.check()?;
+    app.registry.check_settings()?;
     let listener = TcpListener::bind(address).await;
     let listener =
         listener.with_context(|| format!("Can't listen on {address}. Choose another --http"))?;

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::output::{self, Format};
 use crate::app::{App, requests};
 use crate::report::table;
-use crate::store::{self, Holding, Tokens};
+use crate::store::{self, TokenGrant, Tokens};
 use crate::text::markdown::inline;
 
 #[derive(Subcommand)]
@@ -40,8 +40,13 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
             let models: Vec<_> = models.iter().map(|model| model.trim().to_owned()).collect();
             warn_of_unknown_providers(&models, app);
             let created_at = store::stamp(jiff::Timestamp::now());
-            let grant =
-                Holding { file: Default::default(), name, created_at, monthly_budget_usd, models };
+            let grant = TokenGrant {
+                file: Default::default(),
+                name,
+                created_at,
+                monthly_budget_usd,
+                models,
+            };
             output::print(&tokens.add(&grant)?)?;
             output::eprint(
                 "Only its hash is stored, so hand it over now. A running server takes it at once.",
@@ -72,7 +77,7 @@ fn warn_of_unknown_providers(models: &[String], app: &App) {
 async fn list(tokens: &Tokens, format: Format, app: &App) -> anyhow::Result<String> {
     let grants = tokens.all()?;
     let sums = app.store.spending("caller", Some(store::this_month())).await?;
-    let row = |Holding { name, monthly_budget_usd, models, .. }: &Holding| {
+    let row = |TokenGrant { name, monthly_budget_usd, models, .. }: &TokenGrant| {
         let spent = sums.iter().find(|sum| sum.name == *name).map_or(0.0, |sum| sum.cost_usd);
         let budget = monthly_budget_usd.map_or("none".into(), |usd| format!("${usd}"));
         let models = if models.is_empty() { "all".into() } else { inline(&models.join(", ")) };

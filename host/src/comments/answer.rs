@@ -15,14 +15,13 @@ const LONGEST_REASON: usize = 1000;
 
 /// Our answer to one or more comments. It is stored in the signed state until it has been posted.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME Answer CommandAnswer
-pub struct Answer {
+pub struct CommandAnswer {
     /// The keys of the comments that this answers.
     pub keys: Vec<String>,
     pub text: String,
 }
 
-impl Answer {
+impl CommandAnswer {
     /// Returns the comment to post: a hidden marker, and then the text. `finding` is the id of the
     /// finding in whose thread it goes, if any.
     pub fn body(&self, finding: Option<&str>) -> String {

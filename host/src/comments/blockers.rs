@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use brainstorm_core::flow::review::identity::{self, IdKind};
 use brainstorm_core::flow::review::{FindingSource, ReviewFinding};
-use brainstorm_core::read::finding::{Place, Severity};
+use brainstorm_core::parse::finding::{Placement, Severity};
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -44,8 +44,7 @@ struct Blocker {
 
 /// Returns true if `finding` must be recorded for the next review. A serious finding that does not
 /// block today is recorded too, since a dismissal can be undone and a missing vote can still come.
-// RENAME is_kept needs_record
-pub fn is_kept(finding: &ReviewFinding) -> bool {
+pub fn needs_record(finding: &ReviewFinding) -> bool {
     finding.blocks || (!finding.severity.is_minor() && !finding.has_ended())
 }
 
@@ -173,7 +172,7 @@ impl Blocker {
                 FindingSource::EarlierReview
             },
             grounded: self.is_placed,
-            place: if self.is_placed { Place::Inside } else { Place::Unknown },
+            place: if self.is_placed { Placement::Inside } else { Placement::Unknown },
             models: self.models,
             agreement: self.agreement,
             upheld_by: self.upheld_by,

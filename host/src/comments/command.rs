@@ -5,8 +5,7 @@ use brainstorm_project::admit;
 
 /// What a comment asks us to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
-// RENAME Command CommentCommand
-pub enum Command {
+pub enum CommentCommand {
     /// `brainstorm review`
     Review,
     /// `brainstorm dismiss [ID...] [--critical] REASON`. The ids or the reason may be missing.
@@ -17,11 +16,10 @@ pub enum Command {
     Reply { finding: String, message: String },
 }
 
-impl Command {
+impl CommentCommand {
     /// Parses a comment. `thread` is the id of the finding in whose thread the comment is, if any.
     /// Returns None for a comment that asks nothing of us.
-    // RENAME read parse
-    pub fn read(body: &str, thread: Option<&str>) -> Option<Self> {
+    pub fn parse(body: &str, thread: Option<&str>) -> Option<Self> {
         let reply = |finding: &str, message: &str| Self::Reply {
             finding: finding.to_owned(),
             message: message.trim().to_owned(),
@@ -82,7 +80,7 @@ fn next_word(text: &str) -> (&str, &str) {
 
 /// Parses the arguments of `brainstorm dismiss`: ids, flags and a reason. With no id, the command
 /// applies to the finding of the `thread`. Secrets in the reason are masked.
-fn parse_dismissal(arguments: &str, thread: Option<&str>) -> Command {
+fn parse_dismissal(arguments: &str, thread: Option<&str>) -> CommentCommand {
     // A phone's keyboard turns two hyphens into a dash.
     let is_flag = |word: &str, name: &str| {
         ["--", "—"].iter().any(|dashes| word.strip_prefix(dashes) == Some(name))
@@ -100,13 +98,13 @@ fn parse_dismissal(arguments: &str, thread: Option<&str>) -> Command {
         ids.push(finding.to_owned());
     }
     if undoes {
-        return Command::Undo { ids };
+        return CommentCommand::Undo { ids };
     }
 
     let reason = reason.join(" ");
     let unquoted =
         reason.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&reason);
-    Command::Dismiss { ids, reason: admit::mask(unquoted), critical }
+    CommentCommand::Dismiss { ids, reason: admit::mask(unquoted), critical }
 }
 
 #[cfg(test)]
@@ -116,13 +114,13 @@ mod tests {
     const OWN: &str = "6e40dc975460";
     const OTHER: &str = "1a15d6f09497";
 
-    fn dismiss(ids: &[&str], reason: &str, critical: bool) -> Option<Command> {
+    fn dismiss(ids: &[&str], reason: &str, critical: bool) -> Option<CommentCommand> {
         let ids = ids.iter().map(ToString::to_string).collect();
-        Some(Command::Dismiss { ids, reason: reason.into(), critical })
+        Some(CommentCommand::Dismiss { ids, reason: reason.into(), critical })
     }
 
-    fn reply(finding: &str, message: &str) -> Option<Command> {
-        Some(Command::Reply { finding: finding.into(), message: message.into() })
+    fn reply(finding: &str, message: &str) -> Option<CommentCommand> {
+        Some(CommentCommand::Reply { finding: finding.into(), message: message.into() })
     }
 
     #[test]
@@ -137,11 +135,11 @@ mod tests {
             ("brainstorm dismiss", dismiss(&[OWN], "", false)),
             ("brainstorm dismiss —critical Known", dismiss(&[OWN], "Known", true)),
             ("brainstorm dismiss `1a15d6f09497` Known", dismiss(&[OTHER], "Known", false)),
-            ("brainstorm dismiss --undo", Some(Command::Undo { ids: vec![OWN.into()] })),
-            ("/brainstorm review", Some(Command::Review)),
-            ("@brainstorm review, please!", Some(Command::Review)),
+            ("brainstorm dismiss --undo", Some(CommentCommand::Undo { ids: vec![OWN.into()] })),
+            ("/brainstorm review", Some(CommentCommand::Review)),
+            ("@brainstorm review, please!", Some(CommentCommand::Review)),
         ] {
-            assert_eq!(Command::read(body, Some(OWN)), expected, "{body}");
+            assert_eq!(CommentCommand::parse(body, Some(OWN)), expected, "{body}");
         }
         for body in [
             "Why?",
@@ -150,7 +148,7 @@ mod tests {
             "brainstorm review is wrong here",
             "> brainstorm dismiss REASON\n\nNo.",
         ] {
-            assert_eq!(Command::read(body, Some(OWN)), reply(OWN, body));
+            assert_eq!(CommentCommand::parse(body, Some(OWN)), reply(OWN, body));
         }
     }
 
@@ -159,7 +157,7 @@ mod tests {
         for (body, expected) in [
             ("Looks good", None),
             ("brainstorm is slow today", None),
-            ("brainstorm review this again", Some(Command::Review)),
+            ("brainstorm review this again", Some(CommentCommand::Review)),
             ("brainstorm dismiss Fine", dismiss(&[], "Fine", false)),
             (
                 "brainstorm dismiss 6e40dc975460, 1a15d6f09497 Fine",
@@ -167,7 +165,7 @@ mod tests {
             ),
             ("brainstorm reply 1a15d6f09497: It is\nchecked.", reply(OTHER, "It is\nchecked.")),
         ] {
-            assert_eq!(Command::read(body, None), expected, "{body}");
+            assert_eq!(CommentCommand::parse(body, None), expected, "{body}");
         }
     }
 }

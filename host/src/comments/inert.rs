@@ -27,7 +27,10 @@ enum Placement {
 /// Returns `text` as safe Markdown on one line. The API keys that we hold are masked, and a long
 /// text is cut.
 pub fn inline(text: &str) -> String {
-    defused(&markdown::words(&shorten(&scrub(text), LONGEST_TEXT)), Placement::WithinLine)
+    defused(
+        &markdown::inline_with_code(&shorten(&scrub(text), LONGEST_TEXT)),
+        Placement::WithinLine,
+    )
 }
 
 /// Returns `text` as safe Markdown that keeps its lines and code blocks, after a `label` such as

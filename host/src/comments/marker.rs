@@ -24,8 +24,7 @@ pub enum Marker {
 
 impl Marker {
     /// Parses the marker in the first line of a comment. None if that line is not a marker.
-    // RENAME of parse
-    pub fn of(body: &str) -> Option<Self> {
+    pub fn parse(body: &str) -> Option<Self> {
         let mut words = inside(body.lines().next()?)?.split(' ').map(String::from);
         match words.next()?.as_str() {
             "summary" => Some(Self::Summary),
@@ -52,8 +51,7 @@ impl Marker {
 
 /// How far the review of one commit has got. The names are those in a summary's hidden line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
-// RENAME Stage ReviewStage
-pub enum Stage {
+pub enum ReviewStage {
     #[strum(serialize = "running")]
     Reviewing,
     #[strum(serialize = "passed")]
@@ -69,7 +67,7 @@ pub enum Stage {
     Waiting,
 }
 
-impl Stage {
+impl ReviewStage {
     /// Returns true if a review has finished, whatever its verdict.
     pub fn is_verdict(self) -> bool {
         matches!(self, Self::Approved | Self::NeedsChanges | Self::Inconclusive)
@@ -79,27 +77,26 @@ impl Stage {
 /// The version of a pull request that a summary is about. The same commit is another change once it
 /// has another target branch.
 #[derive(Clone, Copy)]
-// RENAME Revision PullRequestRevision
-pub struct Revision<'a> {
+pub struct PullRequestRevision<'a> {
     pub head: &'a str,
     pub target: &'a str,
 }
 
-impl Revision<'_> {
+impl PullRequestRevision<'_> {
     /// Returns the start of the `commit` line's value: the commit, and a hash of the target's name.
     fn prefix(self) -> String {
         format!("{} {} ", self.head, digest(&[self.target]))
     }
 
     /// Returns the hidden line that says that this revision is at `stage`.
-    pub(super) fn line(self, stage: Stage) -> String {
+    pub(super) fn line(self, stage: ReviewStage) -> String {
         let name: &str = stage.into();
         line("commit", &(self.prefix() + name))
     }
 
     /// Returns the stage that `summary` records. None if it records none, or is about another
     /// revision.
-    pub fn stage_in(self, summary: &str) -> Option<Stage> {
+    pub fn stage_in(self, summary: &str) -> Option<ReviewStage> {
         let name = values(summary, "commit").next()?.strip_prefix(&self.prefix())?;
         name.parse().ok()
     }
@@ -130,28 +127,31 @@ mod tests {
         for marker in
             [Marker::Summary, Marker::Finding("ab".into()), answer(None), answer(Some("ab".into()))]
         {
-            assert_eq!(Marker::of(&format!("{}\r\nText", marker.line())), Some(marker.clone()));
-            assert_eq!(Marker::of(&format!("> {}", marker.line())), None);
-            assert_eq!(Marker::of(&format!("Text\n{}", marker.line())), None);
+            assert_eq!(Marker::parse(&format!("{}\r\nText", marker.line())), Some(marker.clone()));
+            assert_eq!(Marker::parse(&format!("> {}", marker.line())), None);
+            assert_eq!(Marker::parse(&format!("Text\n{}", marker.line())), None);
         }
     }
 
     #[test]
     fn a_stage_holds_for_one_commit_and_one_target() {
-        let revision = Revision { head: "abc", target: "main" };
+        let revision = PullRequestRevision { head: "abc", target: "main" };
         for (stage, name) in [
-            (Stage::Reviewing, "running"),
-            (Stage::Approved, "passed"),
-            (Stage::NeedsChanges, "blocked"),
-            (Stage::Inconclusive, "partial"),
-            (Stage::NotReviewed, "none"),
-            (Stage::Waiting, "waiting"),
+            (ReviewStage::Reviewing, "running"),
+            (ReviewStage::Approved, "passed"),
+            (ReviewStage::NeedsChanges, "blocked"),
+            (ReviewStage::Inconclusive, "partial"),
+            (ReviewStage::NotReviewed, "none"),
+            (ReviewStage::Waiting, "waiting"),
         ] {
             let summary = revision.line(stage);
             assert!(summary.ends_with(&format!(" {name} -->")), "{summary}");
             assert_eq!(revision.stage_in(&summary), Some(stage));
-            assert_eq!(Revision { head: "abd", ..revision }.stage_in(&summary), None);
-            assert_eq!(Revision { target: "stable", ..revision }.stage_in(&summary), None);
+            assert_eq!(PullRequestRevision { head: "abd", ..revision }.stage_in(&summary), None);
+            assert_eq!(
+                PullRequestRevision { target: "stable", ..revision }.stage_in(&summary),
+                None
+            );
         }
     }
 }

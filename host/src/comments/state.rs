@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use anyhow::ensure;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use brainstorm_core::flow::review::{Earlier, ReviewFinding};
+use brainstorm_core::flow::review::{EarlierReview, ReviewFinding};
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::answer::Answer;
+use super::answer::CommandAnswer;
 use super::marker;
 use crate::config::Env;
 use crate::secret::{scrub, scrubbed};
@@ -23,26 +23,24 @@ const SHORTEST_SECRET: usize = 16;
 
 /// The last review of a pull request, and what else has happened there.
 #[derive(Clone, Serialize)]
-// RENAME State PullRequestState
-pub struct State {
+pub struct PullRequestState {
     #[serde(flatten)]
-    pub earlier: Earlier,
+    pub earlier: EarlierReview,
     #[serde(flatten)]
-    pub record: Record,
+    pub record: ActivityRecord,
 }
 
 /// What has happened on the pull request, beyond its last review.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-// RENAME Record ActivityRecord
-pub struct Record {
+pub struct ActivityRecord {
     /// The ids of the findings that had a thread when the last review began.
     pub threads: BTreeSet<String>,
     /// The findings that have been fixed, the latest last.
-    pub fixed: Vec<Fixed>,
+    pub fixed: Vec<FixedFinding>,
     /// The answers that have not been posted yet. An answer is stored first, so that a failed post
     /// doesn't mean asking the panel again.
-    pub unsent: Vec<Answer>,
+    pub unsent: Vec<CommandAnswer>,
     /// Sentences on how the last run that asked any model was made.
     pub method: Vec<String>,
     /// What weakens that run's verdict, such as a reviewer that failed.
@@ -51,8 +49,7 @@ pub struct Record {
 
 /// A finding that a later commit has fixed.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME Fixed FixedFinding
-pub struct Fixed {
+pub struct FixedFinding {
     pub id: String,
     pub title: String,
     /// The first commit that was found not to have the fault.
@@ -81,7 +78,7 @@ impl Signer {
 
     /// Returns the signed hidden line for `state`. If the line would be over `room` bytes, the
     /// findings are shortened. None if it still doesn't fit.
-    pub fn seal(&self, mut state: State, room: usize) -> Option<String> {
+    pub fn seal(&self, mut state: PullRequestState, room: usize) -> Option<String> {
         state.earlier.request = None;
         // The next run compares commits, and a comment has little room.
         state.earlier.basis.lines.clear();
@@ -99,7 +96,7 @@ impl Signer {
 
     /// Encodes `state` as JSON in base64, with the API keys that we hold masked, and adds its HMAC
     /// signature.
-    fn signed_line(&self, state: &State) -> String {
+    fn signed_line(&self, state: &PullRequestState) -> String {
         let encoded = BASE64_STANDARD.encode(scrubbed(json!(state).to_string()));
         let signature = hmac::sign(&self.key, [&*self.scope, &encoded].join("\n").as_bytes());
         marker::line("state", &format!("{encoded} {}", BASE64_STANDARD.encode(signature)))
@@ -107,13 +104,13 @@ impl Signer {
 
     /// Verifies and decodes the state in `summary`. None if there is none, or this signer did not
     /// sign it.
-    pub fn open(&self, summary: &str) -> Option<State> {
+    pub fn open(&self, summary: &str) -> Option<PullRequestState> {
         let (encoded, signature) = marker::values(summary, "state").last()?.split_once(' ')?;
         let signature = BASE64_STANDARD.decode(signature).ok()?;
         hmac::verify(&self.key, [&*self.scope, encoded].join("\n").as_bytes(), &signature).ok()?;
         let json: Value = serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()?;
-        let record = Record::deserialize(&json).ok()?;
-        Some(State { earlier: Earlier::from_json(json).ok()?, record })
+        let record = ActivityRecord::deserialize(&json).ok()?;
+        Some(PullRequestState { earlier: EarlierReview::from_json(json).ok()?, record })
     }
 }
 
@@ -128,5 +125,5 @@ fn in_brief(mut finding: ReviewFinding) -> ReviewFinding {
     for text in [&mut finding.description, &mut finding.suggestion] {
         *text = scrub(text).into_owned();
     }
-    finding.in_brief()
+    finding.abridged()
 }

@@ -4,7 +4,7 @@
 //! that gives exactly the same file as applying its edit.
 
 use brainstorm_core::flow::review::ReviewFinding;
-use brainstorm_core::read::finding::Edit;
+use brainstorm_core::parse::finding::Edit;
 
 use super::inert;
 

@@ -10,8 +10,8 @@ use brainstorm_core::flow::review::{Obstacle, ReviewFinding, ReviewResult, Verdi
 
 pub use self::method::{caveats, method};
 use super::inert::inline;
-use super::marker::{Marker, Revision, Stage};
-use super::state::{Record, Signer, State};
+use super::marker::{Marker, PullRequestRevision, ReviewStage};
+use super::state::{ActivityRecord, PullRequestState, Signer};
 use super::{blockers, bullets, folded, short_commit};
 use crate::results::steps_to_accept;
 use crate::text::{count, shorten};
@@ -29,8 +29,7 @@ const MOST_NOTES: usize = 10;
 const RUN_AGAIN: &str = "comment `brainstorm review`, or run the job again";
 
 /// The URL of each finding's thread, by the finding's id. A URL is empty if the forge gives none.
-// RENAME Threads ThreadUrls
-pub type Threads = HashMap<String, String>;
+pub type ThreadUrls = HashMap<String, String>;
 
 /// The hidden data that a summary hands on to the next job.
 #[derive(Clone, Default)]
@@ -55,19 +54,19 @@ pub enum Notice {
 impl Handover {
     /// Collects the blockers of `review`, and signs it with `record` in the room that they leave.
     /// `signer` is None if the job has no secret.
-    // RENAME of new
-    pub fn of(review: &ReviewResult, record: &Record, signer: Option<&Signer>) -> Self {
-        let kept = review.findings.iter().filter(|finding| blockers::is_kept(finding));
+    pub fn new(review: &ReviewResult, record: &ActivityRecord, signer: Option<&Signer>) -> Self {
+        let kept = review.findings.iter().filter(|finding| blockers::needs_record(finding));
         let mut handover = Self { state_line: None, blockers: kept.cloned().collect() };
-        let room = SUMMARY_BYTES - VISIBLE_BYTES - handover.lines(&Threads::new()).len();
-        let state = State { earlier: review.clone().into_earlier(), record: record.clone() };
+        let room = SUMMARY_BYTES - VISIBLE_BYTES - handover.lines(&ThreadUrls::new()).len();
+        let state =
+            PullRequestState { earlier: review.clone().into_earlier(), record: record.clone() };
         handover.state_line = signer.and_then(|signer| signer.seal(state, room));
         handover
     }
 
     /// Returns the hidden lines: the blockers' records, and then the state. Blockers without a
     /// thread come first in case not all fit, since a thread holds its own blocker's record too.
-    fn lines(&self, threads: &Threads) -> String {
+    fn lines(&self, threads: &ThreadUrls) -> String {
         let mut kept = Vec::from_iter(&self.blockers);
         kept.sort_by_key(|finding| threads.contains_key(&finding.id));
         let mut lines = blockers::lines(&kept, BLOCKERS_BYTES);
@@ -77,18 +76,17 @@ impl Handover {
 }
 
 impl Notice {
-    pub fn stage(&self) -> Stage {
+    pub fn stage(&self) -> ReviewStage {
         match self {
-            Self::Reviewing => Stage::Reviewing,
-            Self::Empty => Stage::Approved,
-            Self::NotReviewed(_) => Stage::NotReviewed,
-            Self::Waiting(_) => Stage::Waiting,
+            Self::Reviewing => ReviewStage::Reviewing,
+            Self::Empty => ReviewStage::Approved,
+            Self::NotReviewed(_) => ReviewStage::NotReviewed,
+            Self::Waiting(_) => ReviewStage::Waiting,
         }
     }
 
     /// Returns the description for the commit status.
-    // RENAME in_a_line status_description
-    pub fn in_a_line(&self) -> String {
+    pub fn status_description(&self) -> String {
         match self {
             Self::Reviewing => "Being reviewed".into(),
             Self::Empty => "Nothing to review".into(),
@@ -98,7 +96,12 @@ impl Notice {
 
     /// Renders the summary comment for this notice. It lists the blockers that are still open, and
     /// carries `handover` on unchanged.
-    pub fn summary(&self, revision: Revision, handover: &Handover, threads: &Threads) -> String {
+    pub fn summary(
+        &self,
+        revision: PullRequestRevision,
+        handover: &Handover,
+        threads: &ThreadUrls,
+    ) -> String {
         let commit = short_commit(revision.head);
         let (label, text) = match self {
             Self::Reviewing => (
@@ -118,11 +121,11 @@ impl Notice {
 }
 
 /// Returns the stage that a review with this verdict has reached.
-pub fn stage(verdict: Verdict) -> Stage {
+pub fn stage(verdict: Verdict) -> ReviewStage {
     match verdict {
-        Verdict::Approve | Verdict::ApproveWithWarnings => Stage::Approved,
-        Verdict::NeedsChanges => Stage::NeedsChanges,
-        Verdict::Inconclusive => Stage::Inconclusive,
+        Verdict::Approve | Verdict::ApproveWithWarnings => ReviewStage::Approved,
+        Verdict::NeedsChanges => ReviewStage::NeedsChanges,
+        Verdict::Inconclusive => ReviewStage::Inconclusive,
     }
 }
 
@@ -137,8 +140,7 @@ pub(super) fn label(verdict: Verdict) -> &'static str {
 }
 
 /// Returns the description for the commit status of a finished review.
-// RENAME in_a_line status_description
-pub fn in_a_line(review: &ReviewResult) -> String {
+pub fn status_description(review: &ReviewResult) -> String {
     match review.verdict {
         Verdict::Approve => "Approved".into(),
         Verdict::ApproveWithWarnings => "Approved with warnings".into(),
@@ -155,13 +157,12 @@ fn blocking_count(review: &ReviewResult) -> usize {
 
 /// Renders the summary comment of a finished review: the verdict, what to do, the notes, the
 /// findings and how it was reviewed. `notes` are about this job's problems with the forge.
-// RENAME of_review render
-pub fn of_review(
-    revision: Revision,
+pub fn render(
+    revision: PullRequestRevision,
     review: &ReviewResult,
-    record: &Record,
+    record: &ActivityRecord,
     handover: &Handover,
-    threads: &Threads,
+    threads: &ThreadUrls,
     notes: &[String],
 ) -> String {
     let mut opening = vec![heading(revision, stage(review.verdict), label(review.verdict))];
@@ -188,12 +189,12 @@ pub fn of_review(
     let files = fates::list(coverage, |detail| inline(&shorten(detail, LONGEST_NOTE)));
     let closing = vec![folded("How it was reviewed", &format!("{}\n{files}", bullets(method)))];
     assemble(opening, closing, handover.lines(threads), |room| {
-        findings::of_review(review, &record.fixed, threads, room)
+        findings::sections(review, &record.fixed, threads, room)
     })
 }
 
 /// Returns a summary's first lines: its marker, the hidden line with its stage, and its heading.
-fn heading(revision: Revision, stage: Stage, label: &str) -> String {
+fn heading(revision: PullRequestRevision, stage: ReviewStage, label: &str) -> String {
     format!("{}\n{}\n## brainstorm review: {label}", Marker::Summary.line(), revision.line(stage))
 }
 

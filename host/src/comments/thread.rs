@@ -2,7 +2,7 @@
 //! the finding ended.
 
 use brainstorm_core::flow::review::{ReviewFinding, Standing};
-use brainstorm_core::read::finding::Severity;
+use brainstorm_core::parse::finding::Severity;
 
 use super::inert::{self, inline};
 use super::marker::{self, Marker};
@@ -15,8 +15,7 @@ const BLOCKED: &str = ", no longer blocks)";
 
 /// What has become of a finding since its comment was posted.
 #[derive(Clone, Debug, PartialEq, Eq)]
-// RENAME Outcome ThreadOutcome
-pub enum Outcome {
+pub enum ThreadOutcome {
     /// The finding was fixed in this commit.
     Fixed(String),
     /// The finding was dismissed. The text says by whom, and why.
@@ -29,12 +28,11 @@ pub enum Outcome {
     Lowered(Severity),
 }
 
-impl Outcome {
+impl ThreadOutcome {
     /// Returns what has become of `finding` since `first_comment` started its thread. None if
     /// nothing has. This never returns `Fixed`, since a fixed finding is no longer in a review's
     /// list.
-    // RENAME of for_finding
-    pub fn of(finding: &ReviewFinding, first_comment: &str) -> Option<Self> {
+    pub fn for_finding(finding: &ReviewFinding, first_comment: &str) -> Option<Self> {
         let was_blocker = !blockers::recorded_in(first_comment).is_empty();
         match finding.standing {
             Standing::Refuted => Some(Self::Withdrawn),
@@ -131,7 +129,7 @@ pub(super) fn provenance(finding: &ReviewFinding) -> Vec<String> {
 /// Returns a thread's first comment with `outcome` above its text, in place of any earlier outcome.
 /// None only removes the earlier one. A blocker's headline is changed to say whether it still
 /// blocks.
-pub fn with_outcome(first_comment: &str, outcome: Option<&Outcome>) -> String {
+pub fn with_outcome(first_comment: &str, outcome: Option<&ThreadOutcome>) -> String {
     let mut lines = first_comment.lines();
     let marker = lines.next().unwrap_or_default();
     // An outcome takes three lines: its hidden name, its sentence and a blank one.
@@ -167,9 +165,10 @@ mod tests {
     #[test]
     fn an_outcome_replaces_the_last_one_and_leaves_the_comment_whole() {
         let original = "<!-- brainstorm:finding ab -->\n**Title** (high, blocks the merge)\n\n> A quote\n\nText";
-        let dismissed = with_outcome(original, Some(&Outcome::Dismissed("Dismissed: no".into())));
-        let fixed = with_outcome(&dismissed, Some(&Outcome::Fixed("abc".into())));
-        assert_eq!(fixed, with_outcome(original, Some(&Outcome::Fixed("abc".into()))));
+        let dismissed =
+            with_outcome(original, Some(&ThreadOutcome::Dismissed("Dismissed: no".into())));
+        let fixed = with_outcome(&dismissed, Some(&ThreadOutcome::Fixed("abc".into())));
+        assert_eq!(fixed, with_outcome(original, Some(&ThreadOutcome::Fixed("abc".into()))));
         assert_eq!(with_outcome(&fixed, None), original);
         assert_eq!([original, &dismissed, &fixed].map(is_settled), [false, false, true]);
     }

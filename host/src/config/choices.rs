@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::Defaults;
-use super::{defaults::lower_limit, settings::switch};
+use super::{defaults::lower_limit, settings::parse_switch};
 use crate::text::{given, shorten};
 
 /// A config file's settings other than its providers. Of a project's file that the user has not
@@ -67,8 +67,7 @@ impl Choices {
     }
 
     /// Returns true if a panel or a default names a model of this provider.
-    // RENAME asks names_provider
-    pub fn asks(&self, provider: &str) -> bool {
+    pub fn names_provider(&self, provider: &str) -> bool {
         self.names().any(|name| name.provider.eq_ignore_ascii_case(provider.trim()))
     }
 
@@ -82,8 +81,7 @@ impl Choices {
 
     /// Merges a project's settings into the user's. The project's panels and defaults win, but it
     /// can neither turn on a history that the user turned off, nor raise their budget.
-    // RENAME add_projects merge_project
-    pub fn add_projects(&mut self, project: &Self) {
+    pub fn merge_project(&mut self, project: &Self) {
         self.history = match (self.history, project.history) {
             (Some(users), Some(projects)) => Some(users && projects),
             (users, projects) => users.or(projects),
@@ -103,7 +101,7 @@ impl Choices {
             panels: IndexMap::new(),
             defaults: self.defaults.restrictions_in(&project.defaults),
         };
-        self.add_projects(&restrictions);
+        self.merge_project(&restrictions);
 
         let mut unused = Vec::new();
         if project.history != restrictions.history && project.history != self.history {
@@ -149,7 +147,7 @@ pub(super) fn on_or_off<'de, D: Deserializer<'de>>(input: D) -> Result<Option<bo
     match Value::deserialize(input)? {
         Value::Null => Ok(None),
         Value::Bool(on) => Ok(Some(on)),
-        Value::String(word) => switch(word.trim()).map(Some).map_err(|_| wanted()),
+        Value::String(word) => parse_switch(word.trim()).map(Some).map_err(|_| wanted()),
         _ => Err(wanted()),
     }
 }

@@ -6,7 +6,7 @@ use std::num::NonZeroU8;
 use anyhow::ensure;
 use brainstorm_core::flow::debate::{Form, Stop, Style};
 use brainstorm_core::flow::review::{Examine, FOCUSES, Gate};
-use brainstorm_core::read::finding::Severity;
+use brainstorm_core::parse::finding::Severity;
 use brainstorm_project::SizeLimit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

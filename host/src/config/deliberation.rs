@@ -14,8 +14,7 @@ use serde_json::Value;
 use super::{Config, file};
 
 /// The upper limit on `consensus.maxRounds`.
-// RENAME MOST_ROUNDS MAX_ROUNDS
-pub const MOST_ROUNDS: u32 = 50;
+pub const MAX_ROUNDS: u32 = 50;
 const PATH_VARIABLE: &str = "DELIBERATION_CONFIG";
 
 /// deliberation-mcp's settings, with the paths that follow from them.
@@ -24,7 +23,7 @@ pub struct DeliberationConfig {
     pub path: PathBuf,
     /// The hash of the file, to tell when it has changed. None if there is no file.
     pub sha256: Option<String>,
-    pub settings: Settings,
+    pub settings: DeliberationSettings,
     /// The folder of saved sessions.
     pub sessions_dir: PathBuf,
     /// The debug log, which the `analyze` tool reads.
@@ -35,8 +34,7 @@ pub struct DeliberationConfig {
 /// The file as it is written.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-// RENAME Settings DeliberationSettings
-pub struct Settings {
+pub struct DeliberationSettings {
     version: Option<u32>,
     pub providers: Providers,
     /// The user's aliases for models, by name.
@@ -46,7 +44,7 @@ pub struct Settings {
     pub sessions: Sessions,
     pub debug: DebugLog,
     pub orientation: Orientation,
-    pub access: Access,
+    pub access: CliAccess,
 }
 
 /// The settings of the four vendors that have a tool of their own.
@@ -55,9 +53,9 @@ pub struct Settings {
 pub struct Providers {
     /// The settings for any provider or alias that has none of its own.
     pub defaults: Tuning,
-    pub codex: BuiltIn,
-    pub gemini: BuiltIn,
-    pub grok: BuiltIn,
+    pub codex: VendorSettings,
+    pub gemini: VendorSettings,
+    pub grok: VendorSettings,
     pub openrouter: Option<OpenRouter>,
 }
 
@@ -74,8 +72,7 @@ pub struct Tuning {
 /// The settings of codex, gemini or grok.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-// RENAME BuiltIn VendorSettings
-pub struct BuiltIn {
+pub struct VendorSettings {
     pub enabled: Option<bool>,
     pub model: Option<String>,
     pub api_key_env: Option<String>,
@@ -187,8 +184,7 @@ pub struct Orientation {
 /// What a CLI may do with the project.
 #[derive(Debug, Deserialize)]
 #[serde(default)]
-// RENAME Access CliAccess
-pub struct Access {
+pub struct CliAccess {
     /// True lets a CLI read a copy of the project.
     pub read: bool,
     /// True lets a CLI edit a copy of the project, when a call asks for that.
@@ -218,7 +214,7 @@ impl DeliberationConfig {
         let mut warnings = Vec::new();
         let mut settings = match &bytes {
             Some(bytes) => file::from_bytes(&path, bytes, &mut warnings)?,
-            None => Settings::default(),
+            None => DeliberationSettings::default(),
         };
         settings.routing.default_panel |= bytes.is_none();
         settings.check_and_clamp(&path, &mut warnings)?;
@@ -256,7 +252,7 @@ fn deliberation_folder(config: &Config, xdg: &str, windows: &str, below_home: &s
     base.unwrap_or_else(|| config.paths.home.join(below_home)).join("deliberation")
 }
 
-impl Settings {
+impl DeliberationSettings {
     /// Returns the names of the key variables that the file's `apiKeyEnv` settings give.
     pub fn key_variables(&self) -> impl Iterator<Item = &str> {
         let Providers { grok, openrouter, .. } = &self.providers;
@@ -273,11 +269,11 @@ impl Settings {
         let version = self.version.unwrap_or(1);
         ensure!(version == 1, "{path}: `version` is {version}, and only version 1 can be read.");
         let rounds = &mut self.consensus.max_rounds;
-        if rounds.get() > MOST_ROUNDS {
+        if rounds.get() > MAX_ROUNDS {
             warnings.push(format!(
-                "{path}: `consensus.maxRounds` is {rounds}, so the limit of {MOST_ROUNDS} applies."
+                "{path}: `consensus.maxRounds` is {rounds}, so the limit of {MAX_ROUNDS} applies."
             ));
-            *rounds = positive(MOST_ROUNDS);
+            *rounds = positive(MAX_ROUNDS);
         }
         Ok(())
     }
@@ -294,7 +290,7 @@ impl Tuning {
     }
 }
 
-impl BuiltIn {
+impl VendorSettings {
     pub fn tuning(&self) -> Tuning {
         let reasoning_effort = self.reasoning_effort.clone();
         Tuning { timeout: self.timeout, reasoning_effort, temperature: None }
@@ -372,7 +368,7 @@ impl Default for Orientation {
     }
 }
 
-impl Default for Access {
+impl Default for CliAccess {
     fn default() -> Self {
         Self { read: true, implement: false }
     }

@@ -151,7 +151,7 @@ mod tests {
     use serde_json::{Map, json};
 
     use super::*;
-    use crate::config::{ProviderFile, json_schema};
+    use crate::config::{ConfigFile, json_schema};
 
     /// Returns a value that sets every number in `schema` to `number`, or None if the schema has no
     /// number.
@@ -173,7 +173,7 @@ mod tests {
 
     fn read(number: Value) -> anyhow::Result<String> {
         let text = with_each_number(&json_schema(), &number).unwrap().to_string();
-        let file = ProviderFile::parse(Path::new("config.json"), text.as_bytes(), &mut Vec::new())?;
+        let file = ConfigFile::parse(Path::new("config.json"), text.as_bytes(), &mut Vec::new())?;
         Ok(format!("{:?} {:?}", file.providers, file.choices))
     }
 

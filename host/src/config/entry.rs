@@ -17,8 +17,7 @@ use crate::secret::Key;
 
 /// A parsed config file, the user's or a project's.
 #[derive(Clone, Debug)]
-// RENAME ProviderFile ConfigFile
-pub struct ProviderFile {
+pub struct ConfigFile {
     pub path: PathBuf,
     /// The hash of the bytes that were parsed, to which an approval is pinned.
     pub sha256: String,
@@ -163,7 +162,7 @@ pub(super) struct Contents {
     defaults: Option<Defaults>,
 }
 
-impl ProviderFile {
+impl ConfigFile {
     /// Reads the config file at `path`, or returns None if there is none. Unknown and repeated keys
     /// add to `warnings`.
     pub fn read(path: &Path, warnings: &mut Vec<String>) -> anyhow::Result<Option<Self>> {

@@ -28,13 +28,13 @@ use std::path::Path;
 pub use auth::Auth;
 pub use choices::Choices;
 pub use defaults::{Defaults, FailOn};
-pub use entry::{Price, ProviderEntry, ProviderFile};
+pub use entry::{ConfigFile, Price, ProviderEntry};
 pub use env::Env;
 pub use facts::ModelFacts;
 pub use paths::Paths;
 pub use schema::json_schema;
 pub use settings::{
-    AddProvider, CliProviders, Sandbox, Settings, TOKEN_VARIABLE, Toolset, Toolsets, switch,
+    AddProvider, CliProviders, Sandbox, Settings, TOKEN_VARIABLE, Toolset, Toolsets, parse_switch,
 };
 
 /// The name of the config file that comes with a project.
@@ -48,9 +48,9 @@ pub struct Config {
     /// The `BRAINSTORM_*` variables.
     pub settings: Settings,
     /// The user's own file.
-    pub user: Option<ProviderFile>,
+    pub user: Option<ConfigFile>,
     /// The project's file, which came with the repository and isn't trusted.
-    pub project: Option<ProviderFile>,
+    pub project: Option<ConfigFile>,
     /// Problems in the files, such as unknown keys, that don't stop providers from being used.
     pub warnings: Vec<String>,
     /// Faults in the settings. While there is one, no provider is used, since the user's choice of
@@ -92,7 +92,7 @@ impl Config {
         let settings = Settings::read(&env, &paths, &mut errors);
 
         let mut read = |path: &Path| {
-            ProviderFile::read(path, &mut warnings).unwrap_or_else(|error| {
+            ConfigFile::read(path, &mut warnings).unwrap_or_else(|error| {
                 errors.push(format!("{error:#}"));
                 None
             })
@@ -117,7 +117,7 @@ impl Config {
 
     /// Returns the user's config file if it lists providers, which then take the place of those
     /// detected from variables.
-    pub fn users_providers(&self) -> Option<&ProviderFile> {
+    pub fn users_providers(&self) -> Option<&ConfigFile> {
         self.user.as_ref().filter(|file| file.lists_providers)
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use brainstorm_project::folders_up_to_top;
 
-use super::{PROJECT_FILE, ProviderFile};
+use super::{ConfigFile, PROJECT_FILE};
 
 /// Returns the paths of the project files from `folder` up to the top of its repository, nearest
 /// first. A file above `folder` counts only if it has the same owner as `folder`.
@@ -20,8 +20,8 @@ pub fn paths(folder: &Path) -> Vec<PathBuf> {
 
 /// Reads the project files from `folder` up to the top of its repository, as they are now, nearest
 /// first. Fails if one can't be read, since its exclusions would be lost.
-pub fn read(folder: &Path) -> anyhow::Result<Vec<ProviderFile>> {
-    let read = |path: PathBuf| ProviderFile::read(&path, &mut Vec::new()).transpose();
+pub fn read(folder: &Path) -> anyhow::Result<Vec<ConfigFile>> {
+    let read = |path: PathBuf| ConfigFile::read(&path, &mut Vec::new()).transpose();
     let files: anyhow::Result<_> = paths(folder).into_iter().filter_map(read).collect();
     files.context("No file was sent, as what the project excludes is not known")
 }

@@ -114,9 +114,10 @@ impl Settings {
             cli_providers: env
                 .setting("BRAINSTORM_CLI_PROVIDERS")
                 .map_or(CliProviders::All, parse_cli_providers),
-            prefer_cli: vars.read("BRAINSTORM_PREFER_CLI", switch).unwrap_or(false),
-            history: vars
-                .read("BRAINSTORM_HISTORY", |value| switch(value).map_err(|_| "on or off".into())),
+            prefer_cli: vars.read("BRAINSTORM_PREFER_CLI", parse_switch).unwrap_or(false),
+            history: vars.read("BRAINSTORM_HISTORY", |value| {
+                parse_switch(value).map_err(|_| "on or off".into())
+            }),
             extra_providers: list(env.setting("BRAINSTORM_EXTRA_PROVIDERS").unwrap_or_default())
                 .map(str::to_uppercase)
                 .collect(),
@@ -179,8 +180,7 @@ fn choice<T: ValueEnum>(value: &str) -> Result<T, String> {
 
 /// Parses an on/off value: 1, true, yes or on, or their opposites, in any case. The error says what
 /// a valid value is.
-// RENAME switch parse_switch
-pub fn switch(value: &str) -> Result<bool, String> {
+pub fn parse_switch(value: &str) -> Result<bool, String> {
     match value.to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" => Ok(false),

@@ -1,19 +1,22 @@
 //! Gets a key from the `apiKeyCommand` setting: a program of the user's that prints one.
 
-use super::{Issued, Machine, auth_failure};
+use super::{IssuedCredential, LoginEnvironment, auth_failure};
 use crate::failure::Failure;
 use crate::limits::{self, KEY_BYTES};
 use crate::text;
 
 /// Describes for the user where the key would come from, without running `command`, which is a
 /// program and its arguments. Fails if the program is not found.
-pub(super) fn origin(command: &[String], machine: &Machine) -> Result<String, Failure> {
+pub(super) fn origin(command: &[String], machine: &LoginEnvironment) -> Result<String, Failure> {
     Ok(format!("the output of {}", machine.locate(&command[0])?.display()))
 }
 
 /// Runs `command` and returns its trimmed stdout as a key with no expiry. Fails unless that is one
 /// line of a plausible length. No failure repeats the output, which may hold the key.
-pub(super) async fn issue(command: &[String], machine: &Machine) -> Result<Issued, Failure> {
+pub(super) async fn issue(
+    command: &[String],
+    machine: &LoginEnvironment,
+) -> Result<IssuedCredential, Failure> {
     let output = machine.output_of(&command[0], &command[1..]).await?;
     let key = text::decode(&output);
     let key = key.trim();
@@ -30,5 +33,5 @@ pub(super) async fn issue(command: &[String], machine: &Machine) -> Result<Issue
             "It printed several lines, or a control character. {fix}"
         )));
     }
-    Ok(Issued::token(key, None))
+    Ok(IssuedCredential::token(key, None))
 }

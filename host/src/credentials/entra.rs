@@ -6,7 +6,7 @@ use std::path::Path;
 use http::Request;
 
 use super::oauth::{Token, parse_json, request_json};
-use super::{Issued, Machine, auth_failure};
+use super::{IssuedCredential, LoginEnvironment, auth_failure};
 use crate::failure::Failure;
 use crate::net::BaseUrl;
 use crate::net::body::{FORM_TYPE, form};
@@ -37,7 +37,7 @@ enum ClientProof<'a> {
 
 /// Returns the first login that is set up, in the order of `EntraLogin`'s variants. A VM's identity
 /// is used only if the user has opted in. Fails if there is no login.
-fn find_login(machine: &Machine) -> Result<EntraLogin<'_>, Failure> {
+fn find_login(machine: &LoginEnvironment) -> Result<EntraLogin<'_>, Failure> {
     let setting = |name| machine.env.setting(name);
     let federated = setting("AZURE_FEDERATED_TOKEN_FILE").map(ClientProof::Federated);
     if let Some(proof) = setting("AZURE_CLIENT_SECRET").map(ClientProof::Secret).or(federated) {
@@ -66,7 +66,7 @@ fn find_login(machine: &Machine) -> Result<EntraLogin<'_>, Failure> {
 
 /// Describes for the user where the token would come from, without fetching it. Fails if there is
 /// no usable login.
-pub(super) fn origin(machine: &Machine) -> Result<String, Failure> {
+pub(super) fn origin(machine: &LoginEnvironment) -> Result<String, Failure> {
     Ok(match find_login(machine)? {
         EntraLogin::Application { .. } => "the Entra application in AZURE_CLIENT_ID".into(),
         EntraLogin::Platform { .. } | EntraLogin::VirtualMachine => {
@@ -77,7 +77,10 @@ pub(super) fn origin(machine: &Machine) -> Result<String, Failure> {
 }
 
 /// Fetches an access token for `scope` with the user's Entra login.
-pub(super) async fn issue(scope: &str, machine: &Machine) -> Result<Issued, Failure> {
+pub(super) async fn issue(
+    scope: &str,
+    machine: &LoginEnvironment,
+) -> Result<IssuedCredential, Failure> {
     let setting = |name| machine.env.setting(name);
     let reply = match find_login(machine)? {
         EntraLogin::Application { tenant, client, proof } => {
@@ -109,7 +112,7 @@ pub(super) async fn issue(scope: &str, machine: &Machine) -> Result<Issued, Fail
         }
     };
     let token = Token::from_reply(&reply)?;
-    Ok(Issued::token(&token.text, token.expires))
+    Ok(IssuedCredential::token(&token.text, token.expires))
 }
 
 /// Starts the request for a managed identity's token. Its endpoint takes a resource, which is
@@ -118,7 +121,7 @@ fn managed_identity_request(
     endpoint: &str,
     api_version: &str,
     scope: &str,
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> http::request::Builder {
     let resource = scope.strip_suffix("/.default").unwrap_or(scope);
     let mut query = vec![("api-version", api_version), ("resource", resource)];
@@ -131,7 +134,7 @@ fn managed_identity_request(
 impl ClientProof<'_> {
     /// Encodes the proof as the form fields of a token request. A federated token is read from its
     /// file each time.
-    fn as_form(&self, machine: &Machine) -> Result<String, Failure> {
+    fn as_form(&self, machine: &LoginEnvironment) -> Result<String, Failure> {
         Ok(match self {
             Self::Secret(secret) => form([("client_secret", *secret)]),
             Self::Federated(path) => {

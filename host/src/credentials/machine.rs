@@ -21,13 +21,12 @@ use crate::{process, secret, text};
 
 /// The environment variables and home folder in which logins are looked for.
 #[derive(Clone, Debug)]
-// RENAME Machine LoginEnvironment
-pub struct Machine {
+pub struct LoginEnvironment {
     pub env: Env,
     pub(super) home: PathBuf,
 }
 
-impl Machine {
+impl LoginEnvironment {
     pub fn new(config: &Config) -> Self {
         Self { env: config.env.clone(), home: config.paths.home.clone() }
     }
@@ -54,7 +53,8 @@ impl Machine {
         program: &str,
         args: &[String],
     ) -> Result<Vec<u8>, Failure> {
-        let ended = process::run_own(self.locate(program)?, args, &self.env, &self.home).await?;
+        let ended =
+            process::run_user_program(self.locate(program)?, args, &self.env, &self.home).await?;
         let how = match ended.exit_code {
             Some(0) => return Ok(ended.stdout),
             Some(code) => format!("exited with {code}"),
@@ -134,7 +134,7 @@ pub(super) fn from_reqsign_error(error: &Error) -> Failure {
 /// Does the file reads, HTTP requests and commands that reqsign asks for.
 #[derive(Clone, Debug)]
 struct ReqsignIo {
-    machine: Machine,
+    machine: LoginEnvironment,
     /// The latest failure of a request or a program. It is kept here because reqsign rewords or
     /// drops
     /// it.

@@ -8,13 +8,12 @@
 //! The clouds' own crates are not used: docs/reference/clouds.md says why.
 
 mod aws;
+mod cache;
 mod command;
 mod crypto;
 mod entra;
 mod exchange;
 mod google;
-// RENAME kept cache
-mod kept;
 mod machine;
 mod oauth;
 
@@ -22,11 +21,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use aws::{region as aws_region, sign as sign_for_aws};
+pub use cache::IssueAttempt;
 pub use google::project as google_project;
-pub use kept::Hold;
-pub use machine::Machine;
+pub use machine::LoginEnvironment;
 
-use self::kept::Freshness;
+use self::cache::Freshness;
 use crate::config::{Auth, Env};
 use crate::failure::{Failure, FailureKind};
 use crate::secret::{self, Key};
@@ -43,8 +42,7 @@ pub enum Credential {
 
 /// Who issues a credential. Providers with equal sources share one cached credential.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-// RENAME Source CredentialSource
-pub enum Source {
+pub enum CredentialSource {
     /// A program and its arguments.
     Command(Vec<String>),
     Aws {
@@ -59,7 +57,7 @@ pub enum Source {
 /// Fetches and renews the credential of one source, for one provider.
 #[derive(Clone, Debug)]
 pub struct Issuer {
-    pub source: Source,
+    pub source: CredentialSource,
     /// A description of where on this machine the credential comes from, or the reason why there is
     /// no
     /// usable login.
@@ -68,14 +66,13 @@ pub struct Issuer {
     pub stands_in_for: Option<String>,
     /// The AWS region that signatures are for.
     pub region: Option<String>,
-    machine: Machine,
+    machine: LoginEnvironment,
     /// How long issuing may take.
     timeout: Duration,
 }
 
 /// A credential that a source has issued.
-// RENAME Issued IssuedCredential
-pub struct Issued {
+pub struct IssuedCredential {
     pub secret: Secret,
     /// `None` if the expiry is unknown. The credential is then used until a provider rejects it.
     expires: Option<SystemTime>,
@@ -89,7 +86,7 @@ pub enum Secret {
     Aws(reqsign_aws_v4::Credential),
 }
 
-impl Source {
+impl CredentialSource {
     /// Returns the cloud login that the scheme `auth` uses, or `None` if the scheme is not a login.
     /// `profile` matters only for AWS.
     pub fn of_login(auth: &Auth, profile: Option<&str>) -> Option<Self> {
@@ -131,12 +128,16 @@ impl Issuer {
     /// `call_timeout` is the provider's limit for a whole call. Issuing gets only a part of it, so
     /// that
     /// a slow login fails with a message that names the login.
-    pub fn new(source: Source, machine: Machine, call_timeout: Duration) -> Self {
+    pub fn new(
+        source: CredentialSource,
+        machine: LoginEnvironment,
+        call_timeout: Duration,
+    ) -> Self {
         let origin = match &source {
-            Source::Command(command_line) => command::origin(command_line, &machine),
-            Source::Aws { profile } => aws::origin(profile.as_deref(), &machine),
-            Source::Google => google::origin(&machine),
-            Source::Entra { .. } => entra::origin(&machine),
+            CredentialSource::Command(command_line) => command::origin(command_line, &machine),
+            CredentialSource::Aws { profile } => aws::origin(profile.as_deref(), &machine),
+            CredentialSource::Google => google::origin(&machine),
+            CredentialSource::Entra { .. } => entra::origin(&machine),
         };
         let timeout = limits::CREDENTIAL_TIME.min(call_timeout * 3 / 4);
         Self { source, origin, stands_in_for: None, region: None, machine, timeout }
@@ -144,8 +145,8 @@ impl Issuer {
 
     /// Returns the cached credential. A new one is issued first if there is none, or it is about to
     /// expire.
-    pub async fn current(&self) -> Result<Arc<Issued>, Failure> {
-        kept::get_or_start(self, Freshness::Any).outcome().await
+    pub async fn current(&self) -> Result<Arc<IssuedCredential>, Failure> {
+        cache::get_or_start(self, Freshness::Any).outcome().await
     }
 
     /// Returns a replacement for a credential that a provider has `rejected`, or `None` if the
@@ -153,9 +154,9 @@ impl Issuer {
     /// gives the same secret again. Callers that saw the same rejection share one renewal.
     pub async fn replace_rejected(
         &self,
-        rejected: &Arc<Issued>,
-    ) -> Result<Option<Arc<Issued>>, Failure> {
-        let renewed = kept::get_or_start(self, Freshness::OtherThan(rejected)).outcome().await?;
+        rejected: &Arc<IssuedCredential>,
+    ) -> Result<Option<Arc<IssuedCredential>>, Failure> {
+        let renewed = cache::get_or_start(self, Freshness::OtherThan(rejected)).outcome().await?;
         Ok((renewed.secrets() != rejected.secrets()).then_some(renewed))
     }
 
@@ -163,24 +164,26 @@ impl Issuer {
     ///
     /// A failure is not returned. As long as the caller holds the result, `current` repeats that
     /// failure without trying again.
-    pub async fn prepare(&self) -> Hold {
-        let attempt = kept::get_or_start(self, Freshness::NoOldFailure);
+    pub async fn prepare(&self) -> IssueAttempt {
+        let attempt = cache::get_or_start(self, Freshness::NoOldFailure);
         let _ = attempt.outcome().await;
         attempt
     }
 
     /// Fetches a new credential from the source, within the timeout and bypassing the cache. A
     /// failure's message names the source, and is scrubbed of secrets.
-    async fn issue(self) -> Result<Issued, Failure> {
+    async fn issue(self) -> Result<IssuedCredential, Failure> {
         let machine = &self.machine;
         let issuing = async {
             match &self.source {
-                Source::Command(command_line) => command::issue(command_line, machine).await,
-                Source::Aws { profile } => {
+                CredentialSource::Command(command_line) => {
+                    command::issue(command_line, machine).await
+                }
+                CredentialSource::Aws { profile } => {
                     aws::issue(profile.as_deref(), self.region.as_deref(), machine).await
                 }
-                Source::Google => google::issue(machine).await,
-                Source::Entra { scope } => entra::issue(scope, machine).await,
+                CredentialSource::Google => google::issue(machine).await,
+                CredentialSource::Entra { scope } => entra::issue(scope, machine).await,
             }
         };
         let failure = match tokio::time::timeout(self.timeout, issuing).await {
@@ -199,7 +202,7 @@ impl Issuer {
     }
 }
 
-impl Issued {
+impl IssuedCredential {
     /// Creates a credential that is a plain token.
     fn token(token: &str, expires: Option<SystemTime>) -> Self {
         Self { secret: Secret::Token { key: Key::new(token), quota_project: None }, expires }

@@ -21,8 +21,7 @@ use crate::limits;
 use reference::Reference;
 
 /// Where a plugin can be downloaded from.
-// RENAME Address PluginAddress
-pub enum Address {
+pub enum PluginAddress {
     Web(Url),
     Registry(Reference),
 }
@@ -44,7 +43,7 @@ pub fn is_address(text: &str) -> bool {
     text.trim().split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme))
 }
 
-impl Address {
+impl PluginAddress {
     /// Parses an `oci://` or `https://` address, or an `http://` one on loopback. No error repeats
     /// `text`, which may hold a password.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
@@ -53,7 +52,7 @@ impl Address {
             "oci" => Ok(Self::Registry(Reference::parse(rest)?)),
             "http" | "https" => {
                 let url = Url::parse(text).context("The plugin's address is not a URL")?;
-                web::check(&url).context("The plugin's address can't be used")?;
+                web::ensure_secure(&url).context("The plugin's address can't be used")?;
                 Ok(Self::Web(url))
             }
             _ => bail!("A plugin comes from a file's path, https:// or oci://. Name one of those."),
@@ -81,7 +80,7 @@ impl Address {
 /// larger than `max_bytes` or takes too long.
 pub async fn file(address: &str, max_bytes: usize) -> anyhow::Result<Vec<u8>> {
     let url = Url::parse(address).context("its address is not a URL")?;
-    web::check(&url)?;
+    web::ensure_secure(&url)?;
     with_timeout(limits::DOWNLOAD_TIME, "it took over", from_web(&url, max_bytes)).await?
 }
 
@@ -109,7 +108,7 @@ fn timeout_error(message_start: &str, limit: Duration) -> anyhow::Error {
 }
 
 /// Shows the address without a URL's query, which may hold a token.
-impl fmt::Display for Address {
+impl fmt::Display for PluginAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Web(url) => f.write_str(&url[..Position::AfterPath]),

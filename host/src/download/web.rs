@@ -26,8 +26,7 @@ pub fn is_loopback(url: &Url) -> bool {
 }
 
 /// Fails unless `url` uses HTTPS, or HTTP on loopback, and holds no user name or password.
-// RENAME check ensure_secure
-pub fn check(url: &Url) -> anyhow::Result<()> {
+pub fn ensure_secure(url: &Url) -> anyhow::Result<()> {
     ensure!(
         url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)),
         "it is not encrypted. Only https:// is taken, or http:// on loopback"
@@ -44,7 +43,7 @@ pub fn check(url: &Url) -> anyhow::Result<()> {
 pub fn resolve_target(from: &Url, to: &str) -> anyhow::Result<Url> {
     let to = from.join(to).context("the server points to something that is not a URL")?;
     let refused = || format!("the server points to {}", to.origin().ascii_serialization());
-    check(&to).with_context(refused)?;
+    ensure_secure(&to).with_context(refused)?;
     ensure!(
         is_loopback(from) || !is_loopback(&to),
         "{}, which is this machine. A remote server may not",

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::estimate::{Estimate, Reservation};
 use crate::failure::{Failure, FailureKind};
-use crate::store::{self, Account, Charge, Left, Store};
+use crate::store::{self, Account, BudgetLeft, Charge, Store};
 
 /// The cost limits of one run, shared by all of its requests.
 pub struct Budget<'a> {
@@ -92,7 +92,7 @@ impl<'a> Budget<'a> {
         } else {
             // The write happens without being awaited. If the database can't be written, the write
             // that settles the request will report it.
-            drop(self.store.charge(account.filing.clone(), charge.clone()));
+            drop(self.store.charge(account.save_target.clone(), charge.clone()));
         }
         Ok(Permit { charge: Some(charge), ..permit })
     }
@@ -122,7 +122,7 @@ impl<'a> Budget<'a> {
         estimate: Estimate,
         sharing: usize,
     ) -> Result<Option<Reservation>, Failure> {
-        let fit = move |left: Left| {
+        let fit = move |left: BudgetLeft| {
             let name =
                 if left.is_callers { "this token's monthly budget" } else { "monthlyBudgetUsd" };
             let reservation = estimate
@@ -156,7 +156,7 @@ impl<'a> Budget<'a> {
             let settled = Charge { ending, cost, usage, ..charge };
             // The write is not awaited here, since a cancel could then come between an answer and
             // the log.
-            let writing = self.store.charge(account.filing.clone(), settled);
+            let writing = self.store.charge(account.save_target.clone(), settled);
             self.writes.lock().push(writing.boxed());
         }
 

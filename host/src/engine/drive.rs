@@ -4,23 +4,23 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use brainstorm_core::look::Look;
-use brainstorm_core::{Due, Entry, Reply, Run, TimeLimit, Turn, TurnId};
+use brainstorm_core::lookup::Lookup;
+use brainstorm_core::{Due, LogEntry, Reply, Run, TimeLimit, Turn, TurnId};
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
 use super::budget::Budget;
-use super::hosted::{Mailbox, Phase};
+use super::hosted::{Mailbox, MailboxPhase};
 use super::lookups::Lookups;
 use super::{Batch, Event, Listener, Session, mask_secrets, masking, turn};
 use crate::providers::learn_keys;
 use crate::roster::Seating;
-use crate::store::{Account, State, Store};
+use crate::store::{Account, RunState, Store};
 
 /// What one finished turn, or one batch of lookups, adds to the log.
 struct WorkResult {
-    entries: Vec<Entry>,
+    entries: Vec<LogEntry>,
     /// Whether something may now be due that need not wait for the other seats.
     may_make_more_due: bool,
 }
@@ -32,7 +32,7 @@ struct Running<'a> {
     /// The ids of the turns in `work`, so that none is started twice.
     turns: HashSet<TurnId>,
     /// The one batch of lookups in `work`, if there is one.
-    lookups: HashSet<Look>,
+    lookups: HashSet<Lookup>,
 }
 
 /// Runs `session` until it is done or waits for the editor: advances the flow, starts what is due,
@@ -69,10 +69,11 @@ pub async fn drive(
         let Some(mut due) = session.advance().await else { break };
 
         // Of the editor's turns, only those of hosted seats are asked here.
-        let open_mailbox = mailbox.as_deref().filter(|mailbox| mailbox.phase() == Phase::Open);
-        due.editors
+        let open_mailbox =
+            mailbox.as_deref().filter(|mailbox| mailbox.phase() == MailboxPhase::Open);
+        due.editor_turns
             .retain(|turn| mailbox.as_ref().is_some_and(|mailbox| mailbox.has_seat(&turn.id.seat)));
-        if open_mailbox.is_none() && !due.editors.is_empty() {
+        if open_mailbox.is_none() && !due.editor_turns.is_empty() {
             due = Due::default();
         }
 
@@ -90,10 +91,10 @@ pub async fn drive(
             // Every provider's key must be known before a prompt is sent, so that it can be masked.
             _keys = learn_keys(seating.all()).await;
         }
-        session.save(store, State::Running, None).await;
+        session.save(store, RunState::Running, None).await;
 
-        if !due.looks.is_empty() {
-            let answered = lookups.answer(due.looks);
+        if !due.lookups.is_empty() {
+            let answered = lookups.answer(due.lookups);
             let work = answered.map(|entries| WorkResult { entries, may_make_more_due: true });
             running.work.push(work.boxed());
         }
@@ -112,7 +113,7 @@ pub async fn drive(
             running.work.push(ask_provider(batch, seating, due.time_limit.clone(), turn).boxed());
         }
         if let Some(mailbox) = open_mailbox {
-            for turn in due.editors {
+            for turn in due.editor_turns {
                 running.work.push(ask_subagent(batch, mailbox, turn).boxed());
             }
             if running.lookups.is_empty() {
@@ -129,13 +130,13 @@ impl Running<'_> {
     /// Removes from `due` all that has already been started, and marks the rest as under way.
     fn take_new(&mut self, due: &mut Due) {
         due.turns.retain(|turn| self.turns.insert(turn.id.clone()));
-        due.editors.retain(|turn| self.turns.insert(turn.id.clone()));
+        due.editor_turns.retain(|turn| self.turns.insert(turn.id.clone()));
         // Only one batch of lookups runs at a time. Those that come due meanwhile stay due, and
         // then all share the next batch.
         if self.lookups.is_empty() {
-            self.lookups.extend(due.looks.iter().cloned());
+            self.lookups.extend(due.lookups.iter().cloned());
         } else {
-            due.looks.clear();
+            due.lookups.clear();
         }
     }
 
@@ -155,22 +156,22 @@ impl Running<'_> {
             let mut finished = Vec::new();
             for entry in ended.into_iter().flat_map(|result| result.entries) {
                 match &entry {
-                    Entry::Reply(turn, reply) => {
+                    LogEntry::Reply(turn, reply) => {
                         trace_turn(&session.run, turn, reply);
                         has_secret |= masking::has_secret(reply);
                         self.turns.remove(turn);
                         finished.push((turn.clone(), reply.clone()));
                     }
-                    Entry::Seen(lookup, _) => {
+                    LogEntry::Seen(lookup, _) => {
                         self.lookups.remove(lookup);
                     }
-                    Entry::Note(_) | Entry::SetAside(_) | Entry::Checkpoint(_) => {}
+                    LogEntry::Note(_) | LogEntry::SetAside(_) | LogEntry::Checkpoint(_) => {}
                 }
                 session.record(entry);
             }
 
             // Save before telling the front end, so that what it has reported survives a kill.
-            session.save(store, State::Running, None).await;
+            session.save(store, RunState::Running, None).await;
             for (turn, reply) in &finished {
                 listener(Event::Finished(turn, reply));
             }
@@ -201,7 +202,7 @@ async fn ask_provider(
         Ok(participant) => turn::take(&batch, &id, &participant, prompt).await,
         Err(failure) => Reply::new(&id.seat, Err(failure)),
     };
-    WorkResult { entries: vec![Entry::Reply(id, reply.into())], may_make_more_due }
+    WorkResult { entries: vec![LogEntry::Reply(id, reply.into())], may_make_more_due }
 }
 
 /// Masks a hosted seat's turn and posts it to the `mailbox`. The future ends with the subagent's
@@ -229,7 +230,7 @@ fn ask_subagent<'a>(
             return WorkResult { entries: Vec::new(), may_make_more_due: true };
         };
         reply.notes.extend(notes);
-        let entry = masking::mask_editors_entry(Entry::Reply(id, reply.into()));
+        let entry = masking::mask_editors_entry(LogEntry::Reply(id, reply.into()));
         WorkResult { entries: vec![entry], may_make_more_due: true }
     }
 }

@@ -5,7 +5,7 @@
 
 use brainstorm_core::chat::Prompt;
 
-use crate::models::Row;
+use crate::models::ModelRow;
 use crate::providers::{Participant, Provider};
 
 /// A cautious rate for an image or a page, which is billed by its size on screen.
@@ -51,7 +51,7 @@ pub enum Estimate {
 impl Estimate {
     /// Estimates the cost of sending `prompt` to `provider`'s `model`, whose prices and facts are
     /// in `row`.
-    pub fn new(provider: &Provider, model: Option<&str>, row: &Row, prompt: &Prompt) -> Self {
+    pub fn new(provider: &Provider, model: Option<&str>, row: &ModelRow, prompt: &Prompt) -> Self {
         if provider.is_on_subscription(model) {
             return Self::Free;
         }
@@ -73,7 +73,7 @@ impl Estimate {
         };
 
         let with_cap = |output_cap: u32| {
-            let usd = row.most_usd(input, u64::from(output_cap) + u64::from(beyond_cap))?;
+            let usd = row.max_cost_usd(input, u64::from(output_cap) + u64::from(beyond_cap))?;
             Some(Reservation { usd, output_cap, caveat: caveat.clone() })
         };
         let room = prompt.max_output_tokens.unwrap_or(ANSWER_ROOM);

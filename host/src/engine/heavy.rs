@@ -10,8 +10,9 @@ static EXCLUSIVE: Mutex<()> = Mutex::const_new(());
 
 /// Runs `work` on a blocking thread, and passes on its result or its panic. Once the future is
 /// dropped, the callback that `work` is given returns true.
-// RENAME apart run_blocking
-pub async fn apart<T: Send + 'static>(work: impl FnOnce(IsStopped) -> T + Send + 'static) -> T {
+pub async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce(IsStopped) -> T + Send + 'static,
+) -> T {
     let cancel = CancellationToken::new();
     let _cancels_on_drop = cancel.clone().drop_guard();
     let ended = tokio::task::spawn_blocking(move || work(&|| cancel.is_cancelled())).await;
@@ -25,10 +26,11 @@ pub async fn apart<T: Send + 'static>(work: impl FnOnce(IsStopped) -> T + Send +
 
 /// Runs `work` as [`run_blocking`] does, but only once all other work that was started this way has
 /// ended.
-// RENAME in_turn run_exclusively
-pub async fn in_turn<T: Send + 'static>(work: impl FnOnce(IsStopped) -> T + Send + 'static) -> T {
+pub async fn run_exclusively<T: Send + 'static>(
+    work: impl FnOnce(IsStopped) -> T + Send + 'static,
+) -> T {
     let guard = EXCLUSIVE.lock().await;
-    apart(move |is_stopped| {
+    run_blocking(move |is_stopped| {
         // The thread holds the lock, so that it stays held until cancelled work has really stopped.
         let _guard = guard;
         work(is_stopped)

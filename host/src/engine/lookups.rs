@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use brainstorm_core::look::{Look, Seen, View};
-use brainstorm_core::{Admitted, Entry};
+use brainstorm_core::lookup::{Lookup, LookupAnswer, LookupScope};
+use brainstorm_core::{Admitted, LogEntry};
 use brainstorm_project::{Tree, admit};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -25,7 +25,7 @@ pub struct Lookups {
 /// A run's one [`Tree`], opened on first use. It stays open between rounds, so that all seats share
 /// its list of files and its git attributes.
 struct SharedTree {
-    scope: View,
+    scope: LookupScope,
     cancel: CancellationToken,
     opened: Mutex<Option<OpenTree>>,
 }
@@ -40,7 +40,7 @@ struct OpenTree {
 impl Lookups {
     /// Prepares lookups within `scope`, or none if that is `None`. `exclude` has the paths that the
     /// config excludes now, which are added to those that the run began with.
-    pub fn new(scope: Option<View>, exclude: &[String]) -> Self {
+    pub fn new(scope: Option<LookupScope>, exclude: &[String]) -> Self {
         let cancel = CancellationToken::new();
         let tree = scope.map(|mut scope| {
             scope.exclude.extend_from_slice(exclude);
@@ -51,7 +51,7 @@ impl Lookups {
 
     /// Returns a log entry with the answer to each of `lookups`. If anything goes wrong, each
     /// answer is a message that tells the model so.
-    pub async fn answer(&self, lookups: Vec<Look>) -> Vec<Entry> {
+    pub async fn answer(&self, lookups: Vec<Lookup>) -> Vec<LogEntry> {
         let Some(tree) = self.tree.clone() else {
             return answer_all_with(lookups, &Admitted::literal("There is no project to look in."));
         };
@@ -66,11 +66,11 @@ impl Lookups {
             Ok(Ok(answers)) => lookups
                 .into_iter()
                 .zip(answers)
-                .map(|(lookup, answer)| Entry::Seen(lookup, answer))
+                .map(|(lookup, answer)| LogEntry::Seen(lookup, answer))
                 .collect(),
             Ok(Err(error)) => answer_all_with(
                 lookups,
-                &admit::words(&format!("The project can't be read: {error:#}")),
+                &admit::masked_text(&format!("The project can't be read: {error:#}")),
             ),
             Err(_panic) => answer_all_with(lookups, &Admitted::literal("The lookup failed.")),
         }
@@ -80,7 +80,7 @@ impl Lookups {
 impl SharedTree {
     /// Answers `lookups` in order, with blocking I/O. The tree is opened again if the project's
     /// exclusions have changed.
-    fn answer(&self, lookups: &[Look]) -> anyhow::Result<Vec<Seen>> {
+    fn answer(&self, lookups: &[Lookup]) -> anyhow::Result<Vec<LookupAnswer>> {
         // A run may go on long after it began, so later exclusions count too.
         let excluded = project_files::exclusions(&self.scope.folder)?;
         let mut cached = self.opened.lock();
@@ -100,6 +100,9 @@ impl SharedTree {
 }
 
 /// Answers each of `lookups` with the same message.
-fn answer_all_with(lookups: Vec<Look>, text: &Admitted) -> Vec<Entry> {
-    lookups.into_iter().map(|lookup| Entry::Seen(lookup, Seen::saying(text.clone()))).collect()
+fn answer_all_with(lookups: Vec<Lookup>, text: &Admitted) -> Vec<LogEntry> {
+    lookups
+        .into_iter()
+        .map(|lookup| LogEntry::Seen(lookup, LookupAnswer::message(text.clone())))
+        .collect()
 }

@@ -4,7 +4,7 @@
 //! may have asked for an example key, and is masked only in the prompts that quote it.
 
 use brainstorm_core::chat::Prompt;
-use brainstorm_core::{Entry, Log, Reply, Spec};
+use brainstorm_core::{Log, LogEntry, Reply, Spec};
 use brainstorm_project::admit::{mask, mask_json};
 use serde_json::Value;
 
@@ -38,9 +38,9 @@ pub fn in_prompt(prompt: &mut Prompt) -> bool {
 /// reply. Any other entry is returned unchanged.
 ///
 /// The editor can read any file, so its turn is masked on its way in, as a question is.
-pub fn mask_editors_entry(entry: Entry) -> Entry {
-    let Entry::Reply(turn, mut reply) = entry else { return entry };
-    let Some(text) = reply.text() else { return Entry::Reply(turn, reply) };
+pub fn mask_editors_entry(entry: LogEntry) -> LogEntry {
+    let LogEntry::Reply(turn, mut reply) = entry else { return entry };
+    let Some(text) = reply.text() else { return LogEntry::Reply(turn, reply) };
     // A ruling or a revision is JSON, which must still be readable afterwards.
     let masked = match serde_json::from_str::<Value>(text) {
         Ok(mut json) => mask_json(&mut json).then(|| json.to_string()),
@@ -50,5 +50,5 @@ pub fn mask_editors_entry(entry: Entry) -> Entry {
         reply.answer = Ok(masked.into());
         reply.notes.push("Key-shaped strings were masked in this turn.".into());
     }
-    Entry::Reply(turn, reply)
+    LogEntry::Reply(turn, reply)
 }

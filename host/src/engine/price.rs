@@ -11,7 +11,7 @@ pub fn cost(provider: &Provider, model: Option<&str>, usage: &Usage) -> Cost {
     if provider.is_on_subscription(model) {
         return Cost::Subscription;
     }
-    let listed = || provider.billed_row(model).usd(usage, jiff::Timestamp::now());
+    let listed = || provider.billed_row(model).cost_usd(usage, jiff::Timestamp::now());
     usage.cost_usd.or_else(listed).map_or(Cost::Unknown, Cost::Usd)
 }
 

@@ -7,8 +7,8 @@ use anyhow::Context;
 use brainstorm_core::cost::{Cost, CostRow, Spending};
 use brainstorm_core::tally::Status;
 use brainstorm_core::{
-    Due, Entry, Flow, IsStopped, Outcome, Record, Reply, Run, Seat, Setback, Spec, Turn, labels,
-    vendor,
+    Due, Flow, IsStopped, LogEntry, LogRecord, Outcome, Reply, RetrySetback, Run, Seat, Spec, Turn,
+    labels, vendor,
 };
 use serde_json::Value;
 use tokio::task::block_in_place;
@@ -17,7 +17,7 @@ use super::heavy;
 use super::hosted::Mailbox;
 use crate::failure::{Failure, FailureKind};
 use crate::limits::KB;
-use crate::store::{Filing, State, Store, Update};
+use crate::store::{RunState, RunUpdate, SaveTarget, Store};
 
 /// Runs above this size are advanced one at a time, since merging their findings takes much memory.
 const LARGE_BYTES: usize = 256 * KB;
@@ -36,17 +36,14 @@ pub struct Session {
     pub halted: Option<Status>,
     /// The caller and the project under which the run is saved and its spending is recorded. `None`
     /// if neither is done.
-    // RENAME filing save_target
-    pub filing: Option<Filing>,
+    pub save_target: Option<SaveTarget>,
     /// How much of the run is on disk. `None` if the run is not saved.
     pub saving: Option<Saving>,
     /// The records that a stopped call had added since the run last waited for the editor, starting
     /// with the editor's turns. They count again if the editor resends those turns.
-    // RENAME tail stopped_call_records
-    pub tail: Vec<Record>,
+    pub stopped_call_records: Vec<LogRecord>,
     /// The JSON result that was stored when the run ended.
-    // RENAME recorded stored_result
-    pub recorded: Option<Value>,
+    pub stored_result: Option<Value>,
     /// Whether a terminal shows the answers as they are written.
     pub is_watched: bool,
     /// Where subagents take the hosted seats' turns. `None` if there are none, or no ticket was
@@ -57,7 +54,7 @@ pub struct Session {
     /// How much of the cost cap other runs that share it have spent or reserved.
     pub taken_by_others_usd: f64,
     /// The failure for which a retry was undone, if one was.
-    pub setback: Option<Setback>,
+    pub setback: Option<RetrySetback>,
     /// When the run was loaded into this session.
     loaded_at: Instant,
     /// How long the run had taken before that.
@@ -85,10 +82,10 @@ impl Session {
             is_watched: false,
             halted: None,
             mailbox: None,
-            filing: None,
+            save_target: None,
             saving: None,
-            tail: Vec::new(),
-            recorded: None,
+            stopped_call_records: Vec::new(),
+            stored_result: None,
             warnings: Vec::new(),
             taken_by_others_usd: 0.0,
             setback: None,
@@ -99,7 +96,7 @@ impl Session {
     pub fn add_seats(&mut self, seats: Vec<Seat>) {
         let Run { spec, seats: all, .. } = &mut self.run;
         all.extend(seats);
-        labels::deal(all, &spec.texts());
+        labels::assign(all, &spec.texts());
         self.outcome = self.run.replay();
         self.mark_all_unsaved();
     }
@@ -129,12 +126,11 @@ impl Session {
     ///
     /// If a stopped call had handed in the same entries, the replies that it got after them are
     /// logged again too, so that they are not paid for twice.
-    // RENAME take record_editor_entries
-    pub fn take(&mut self, entries: Vec<Entry>) {
+    pub fn record_editor_entries(&mut self, entries: Vec<LogEntry>) {
         let mut entries: Vec<_> =
             entries.into_iter().map(super::masking::mask_editors_entry).collect();
 
-        let stopped_call = std::mem::take(&mut self.tail);
+        let stopped_call = std::mem::take(&mut self.stopped_call_records);
         let sent_before =
             Vec::from_iter(stopped_call.iter().map(|record| &record.entry).take(entries.len()));
         let is_resent =
@@ -167,9 +163,9 @@ impl Session {
     }
 
     /// Appends `entry` to the log, stamped with the time that the run has taken so far.
-    pub fn record(&mut self, entry: Entry) {
+    pub fn record(&mut self, entry: LogEntry) {
         let at = self.elapsed_before_load + self.loaded_at.elapsed();
-        self.run.log.push(Record { at, entry });
+        self.run.log.push(LogRecord { at, entry });
     }
 
     /// Updates the outcome from the log, and returns what is due next, or `None` if the run is
@@ -197,9 +193,9 @@ impl Session {
             (outcome, due)
         };
         let (outcome, due) = if self.bytes_to_read() > LARGE_BYTES {
-            heavy::in_turn(work).await
+            heavy::run_exclusively(work).await
         } else {
-            heavy::apart(work).await
+            heavy::run_blocking(work).await
         };
         self.outcome = outcome;
         self.is_done = due.is_none();
@@ -236,24 +232,27 @@ impl Session {
         let stage = due.as_ref().map(|due| due.stage.clone());
         let mut cost = Cost::Unknown;
 
-        while let Some(Due { mut turns, editors, looks, .. }) =
+        while let Some(Due { mut turns, editor_turns, lookups, .. }) =
             due.filter(|due| Some(&due.stage) == stage.as_ref())
         {
             let is_hosted =
                 |turn: &Turn| self.run.hosted_seats().any(|seat| seat.id == turn.id.seat);
-            turns.extend(editors.into_iter().filter(is_hosted));
-            if turns.is_empty() && looks.is_empty() {
+            turns.extend(editor_turns.into_iter().filter(is_hosted));
+            if turns.is_empty() && lookups.is_empty() {
                 break;
             }
 
             let at = self.run.log.elapsed();
-            for look in looks {
-                self.run.log.0.push(Record { at, entry: Entry::Seen(look, Default::default()) });
+            for lookup in lookups {
+                self.run
+                    .log
+                    .0
+                    .push(LogRecord { at, entry: LogEntry::Seen(lookup, Default::default()) });
             }
             for Turn { id, .. } in turns {
                 let failure = Failure::new(FailureKind::Stopped, "It had not answered yet.");
                 let reply = Reply { cost, ..Reply::new(&id.seat, Err(failure)) };
-                self.run.log.0.push(Record { at, entry: Entry::Reply(id, reply.into()) });
+                self.run.log.0.push(LogRecord { at, entry: LogEntry::Reply(id, reply.into()) });
             }
             // Only the turns that were due at first had been started, and may be billed.
             cost = Cost::Nothing;
@@ -279,18 +278,19 @@ impl Session {
 
     /// Builds the update that brings the database up to this session, and gives the run this
     /// `state` and `result`. `None` if the run is not saved.
-    pub fn update(&self, state: State, result: Option<Value>) -> Option<Update> {
+    pub fn update(&self, state: RunState, result: Option<Value>) -> Option<RunUpdate> {
         let stored = self.saving.as_ref()?.stored;
-        let filing = self.filing.clone()?;
-        let conclusion = if state == State::Done { self.outcome.conclusion() } else { None };
-        Some(Update { run: self.run.clone(), filing, stored, state, conclusion, result })
+        let save_target = self.save_target.clone()?;
+        let conclusion = if state == RunState::Done { self.outcome.conclusion() } else { None };
+        Some(RunUpdate { run: self.run.clone(), save_target, stored, state, conclusion, result })
     }
 
     /// Writes what the database lacks of this run, if the run is saved at all. A running run with
     /// no new entries is skipped. A failure to write becomes a note, and never costs the answer.
-    pub async fn save(&mut self, store: &Store, state: State, result: Option<Value>) {
+    pub async fn save(&mut self, store: &Store, state: RunState, result: Option<Value>) {
         let entries = self.run.log.0.len();
-        let is_new = |update: &Update| state != State::Running || update.stored != Some(entries);
+        let is_new =
+            |update: &RunUpdate| state != RunState::Running || update.stored != Some(entries);
         let Some(update) = self.update(state, result).filter(is_new) else { return };
         let stored = update.stored;
         self.saving = Some(match store.save(update).await {
@@ -310,7 +310,9 @@ impl Session {
 
     /// Returns the outcome as the flow `F`. Fails if the run is of another flow.
     pub fn flow<F: Flow>(&self) -> anyhow::Result<&F> {
-        self.outcome.of().with_context(|| format!("Session {} is another tool's.", self.run.id))
+        self.outcome
+            .as_flow()
+            .with_context(|| format!("Session {} is another tool's.", self.run.id))
     }
 
     /// Sums what the run has cost so far.
@@ -324,7 +326,7 @@ impl Session {
         let flow = self.outcome.flow();
         let replies = flow.replies();
         let hosted = Vec::from_iter(self.run.hosted_seats().map(|seat| &*seat.id));
-        let mut notes = Vec::from_iter(self.own_notes());
+        let mut notes = Vec::from_iter(self.session_notes());
         notes.extend(self.run.log.notes().cloned());
         notes.extend(vendor::hosted_note(&hosted, &replies));
         notes.extend(vendor::one_vendor_note(&replies));
@@ -334,8 +336,7 @@ impl Session {
 
     /// Yields the notes that concern only this session, such as a failure to save. A later reader
     /// of the saved run has no use for them.
-    // RENAME own_notes session_notes
-    pub fn own_notes(&self) -> impl Iterator<Item = String> {
+    pub fn session_notes(&self) -> impl Iterator<Item = String> {
         let failure = self.saving.as_ref().and_then(|saving| saving.failure.as_ref());
         let unsaved = failure.map(|why| format!("This run was not saved in full. {why}"));
         unsaved.into_iter().chain(self.warnings.clone())

@@ -29,7 +29,7 @@ pub fn tailor(
     let mut notes = mask_secrets(prompt, may_quote_secret);
     for message in &mut prompt.messages {
         message.attachments.retain(|file| {
-            let is_taken = provider.takes(&row.facts, &file.media_type);
+            let is_taken = provider.accepts_media_type(&row.facts, &file.media_type);
             if !is_taken {
                 notes.push(format!(
                     "{} was not sent: {} does not take {}, so this answer doesn't count.",

@@ -20,8 +20,8 @@ use super::tries::Tries;
 use super::{Batch, Event, conversation, cut_input, price, tailor};
 use crate::failure::{Failure, FailureKind};
 use crate::limits;
-use crate::models::Row;
-use crate::plugin::{Answer, OnText, Outcome, Ready};
+use crate::models::ModelRow;
+use crate::plugin::{AdapterAnswer, CallOutcome, CompiledAdapter, OnText};
 use crate::providers::{Participant, Provider};
 
 /// The words by which models that can't chat are known, such as rerankers and speech models. A
@@ -41,7 +41,7 @@ struct ActiveTurn<'a> {
     /// The participant's model, or the one that its local server offered if it named none.
     model: Option<String>,
     /// The model's facts and prices.
-    row: Row,
+    row: ModelRow,
     prompt: Prompt,
     /// The usage of each request, failed ones too.
     spent: Vec<Usage>,
@@ -132,7 +132,7 @@ pub fn can_chat(model: &str) -> bool {
 impl ActiveTurn<'_> {
     /// Makes requests until one is answered, or the retries or the provider's timeout run out. The
     /// last failure is returned with advice for the user.
-    async fn answer(&mut self) -> Result<Answer, Failure> {
+    async fn answer(&mut self) -> Result<AdapterAnswer, Failure> {
         let provider = &self.participant.provider;
         if let Some(problem) = &provider.problem {
             return Err(problem.clone());
@@ -140,7 +140,8 @@ impl ActiveTurn<'_> {
 
         // Compiling the adapter and queueing are our own delays, so the deadline starts after them.
         let adapter = provider.adapter.ready().await?;
-        let _cli_slot = if provider.is_cli() { Some(crate::process::queue().await) } else { None };
+        let _cli_slot =
+            if provider.is_cli() { Some(crate::process::acquire_cli_slot().await) } else { None };
         let _slot = IN_FLIGHT.acquire().await;
         let deadline = Instant::now() + provider.timeout;
         let left = || deadline.saturating_duration_since(Instant::now());
@@ -176,7 +177,7 @@ impl ActiveTurn<'_> {
     /// stands in for a default model, since no one model is on every local server.
     async fn first_listed_chat_model(
         &mut self,
-        adapter: &Ready,
+        adapter: &CompiledAdapter,
         time: Duration,
     ) -> Result<String, Failure> {
         let provider = &self.participant.provider;
@@ -199,7 +200,11 @@ impl ActiveTurn<'_> {
 
     /// Makes one request within `time`: reserves its cost, calls the adapter, and records what was
     /// spent. A blank answer is a failure.
-    async fn try_once(&mut self, adapter: &Ready, time: Duration) -> Result<Answer, Failure> {
+    async fn try_once(
+        &mut self,
+        adapter: &CompiledAdapter,
+        time: Duration,
+    ) -> Result<AdapterAnswer, Failure> {
         let provider = &self.participant.provider;
         let budget = self.batch.budget;
         let estimate = || Estimate::new(provider, self.model.as_deref(), &self.row, &self.prompt);
@@ -264,7 +269,7 @@ impl ActiveTurn<'_> {
 
     /// Prices a request's `outcome`, settles its `permit` with the budget, and adds its usage and
     /// cost to this turn's.
-    fn record_spending(&mut self, permit: Permit, outcome: &Outcome<Answer>) {
+    fn record_spending(&mut self, permit: Permit, outcome: &CallOutcome<AdapterAnswer>) {
         let cost = self.cost_of(outcome, price::cost);
         let usage = outcome.spent.iter().copied().reduce(|a, b| a + b);
         let (held_usd, note) =
@@ -315,7 +320,7 @@ impl ActiveTurn<'_> {
     /// asked. A request with no usage costs nothing, unless it may have been billed all the same.
     fn cost_of(
         &self,
-        outcome: &Outcome<Answer>,
+        outcome: &CallOutcome<AdapterAnswer>,
         price: fn(&Provider, Option<&str>, &Usage) -> Cost,
     ) -> Cost {
         let provider = &self.participant.provider;
@@ -396,7 +401,7 @@ impl ActiveTurn<'_> {
 
     /// Builds the turn's reply from its final `answer` or failure, with all that its requests
     /// spent.
-    fn into_reply(mut self, answer: Result<Answer, Failure>) -> Reply {
+    fn into_reply(mut self, answer: Result<AdapterAnswer, Failure>) -> Reply {
         let text = answer.as_ref().map(|answer| answer.text.trim().into()).map_err(Failure::clone);
         let provider = &self.participant.provider;
         let access = &self.prompt.access;
@@ -418,7 +423,7 @@ impl ActiveTurn<'_> {
         // didn't.
         if *access != Access::TextOnly
             && let Some(cli) = &provider.grant.process
-            && let Some(why) = cli.confinement(access).why_none()
+            && let Some(why) = cli.confinement(access).why_no_sandbox()
         {
             reply.notes.push(format!(
                 "Its reads and writes were limited only by the CLI itself, as {why}."
@@ -433,15 +438,17 @@ impl ActiveTurn<'_> {
 
     /// Fills in `reply` with which model gave `answer`, how the answer ended, and its memo. Adds a
     /// note if another model answered, or if the answer was cut off.
-    fn describe_answer(&self, reply: &mut Reply, answer: Answer) {
+    fn describe_answer(&self, reply: &mut Reply, answer: AdapterAnswer) {
         let provider = &self.participant.provider;
         let is_alias = answer.model_is_alias
             || self.model.as_ref().is_some_and(|model| provider.is_alias(model));
         reply.attribution = match answer.rerouted_to {
             Some(_) => Attribution::Mismatch,
-            None => {
-                Attribution::of(self.model.as_deref(), answer.served_model.as_deref(), is_alias)
-            }
+            None => Attribution::compare(
+                self.model.as_deref(),
+                answer.served_model.as_deref(),
+                is_alias,
+            ),
         };
         reply.served_model = answer.rerouted_to.or(answer.served_model);
         reply.display_label = answer.label;
@@ -500,7 +507,7 @@ impl ActiveTurn<'_> {
 /// Returns whether a request may have been billed, whatever usage it reported. That is so if the
 /// provider accepted it, or if it failed with no HTTP status in a way that suggests that the model
 /// was at work.
-fn may_be_billed(outcome: &Outcome<Answer>) -> bool {
+fn may_be_billed(outcome: &CallOutcome<AdapterAnswer>) -> bool {
     let Err(failure) = &outcome.result else { return true };
     let was_at_work =
         matches!(failure.kind, FailureKind::Timeout | FailureKind::TooLong | FailureKind::Empty);

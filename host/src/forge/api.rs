@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use url::Url;
 
-use super::failure::{self, Failure, Result, Setback};
+use super::failure::{self, ForgeError, ResponseFault, Result};
 use crate::download::web;
 use crate::limits::WIRE_BYTES;
 use crate::secret::{Key, scrubbed};
@@ -18,8 +18,7 @@ const MOST_PAGES: usize = 200;
 const MOST_REDIRECTS: usize = 5;
 
 /// Where a forge is, and how we sign in to it.
-// RENAME Access ForgeAccess
-pub struct Access {
+pub struct ForgeAccess {
     /// The root URL of the API.
     pub root: Url,
     /// `owner/name`, or GitLab's number of the project.
@@ -42,7 +41,7 @@ pub struct Dialect {
 
 /// A client for one repository on a forge.
 pub struct Api {
-    access: Access,
+    access: ForgeAccess,
     dialect: Dialect,
     /// The repository's URL in the API. The methods' paths are relative to it.
     pub project: Url,
@@ -66,7 +65,7 @@ struct Response {
 
 impl Api {
     /// Creates the client. `project` holds the path segments from the API's root to the repository.
-    pub fn new(access: Access, dialect: Dialect, project: &[&str]) -> Self {
+    pub fn new(access: ForgeAccess, dialect: Dialect, project: &[&str]) -> Self {
         Self { project: below(&access.root, project), access, dialect }
     }
 
@@ -155,7 +154,7 @@ impl Api {
                 return Ok(all);
             }
         }
-        Err(Failure::Impossible(format!("it has over {MOST_PAGES} pages of comments")))
+        Err(ForgeError::Impossible(format!("it has over {MOST_PAGES} pages of comments")))
     }
 
     /// Sends a request until it succeeds, and waits between tries after a rate limit or an outage.
@@ -175,16 +174,21 @@ impl Api {
                 match self.send_following_redirects(&method, url.clone(), &body).await {
                     Ok(response) if response.status.is_success() => return Ok(response),
                     Ok(response) => self.setback(&response),
-                    Err(error) => (Setback::Outage(None), format!("{error:#}")),
+                    Err(error) => (ResponseFault::Outage(None), format!("{error:#}")),
                 };
             let asked_wait = match setback {
-                Setback::Outage(asked_wait) if effect == Effect::AddsComment => {
-                    return Err(Failure::MayHaveArrived { message, asked_wait });
+                ResponseFault::Outage(asked_wait) if effect == Effect::AddsComment => {
+                    return Err(ForgeError::MayHaveArrived { message, asked_wait });
                 }
-                Setback::Outage(asked_wait) | Setback::RateLimit(asked_wait) => asked_wait,
-                Setback::Refusal(status) => return Err(Failure::Refused { status, message }),
+                ResponseFault::Outage(asked_wait) | ResponseFault::RateLimit(asked_wait) => {
+                    asked_wait
+                }
+                ResponseFault::Refusal(status) => {
+                    return Err(ForgeError::Refused { status, message });
+                }
             };
-            let wait = failure::wait(asked_wait, retries).ok_or(Failure::Unavailable(message))?;
+            let wait =
+                failure::wait(asked_wait, retries).ok_or(ForgeError::Unavailable(message))?;
             tokio::time::sleep(wait).await;
             retries += 1;
         }
@@ -237,13 +241,14 @@ impl Api {
 
     /// Classifies a failed response for the retry loop, and returns a message for the user with
     /// advice on what to fix.
-    fn setback(&self, response: &Response) -> (Setback, String) {
+    fn setback(&self, response: &Response) -> (ResponseFault, String) {
         let reason = failure::message_in(response.status, &response.body);
-        let setback = Setback::of(response.status, &response.headers, &reason, SystemTime::now());
+        let setback =
+            ResponseFault::classify(response.status, &response.headers, &reason, SystemTime::now());
         let status = response.status.as_u16();
         let variable = self.access.token_variable;
         let advice = match (&setback, status) {
-            (Setback::RateLimit(_), _) => ". That is its rate limit".to_owned(),
+            (ResponseFault::RateLimit(_), _) => ". That is its rate limit".to_owned(),
             (_, 300..=399) => format!(
                 ". It points to {}, where the token is not sent. Correct the API's address",
                 response.header(LOCATION.as_str())
@@ -271,7 +276,7 @@ impl Response {
 
     fn json(&self) -> Result<Value> {
         serde_json::from_slice(&self.body).map_err(|_| {
-            Failure::Unavailable("the forge sent no JSON. Check the API's address".into())
+            ForgeError::Unavailable("the forge sent no JSON. Check the API's address".into())
         })
     }
 }
@@ -282,7 +287,7 @@ fn items(list: Value) -> Result<Vec<Value>> {
         Value::Array(items) => Ok(items),
         // Gitea writes some empty lists as null.
         Value::Null => Ok(Vec::new()),
-        _ => Err(Failure::Unavailable("the forge sent no list".into())),
+        _ => Err(ForgeError::Unavailable("the forge sent no list".into())),
     }
 }
 

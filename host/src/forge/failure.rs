@@ -21,12 +21,11 @@ const SECONDARY_LIMIT_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const LONGEST_MESSAGE: usize = 400;
 
-pub type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T> = std::result::Result<T, ForgeError>;
 
 /// Why a request to a forge failed.
 #[derive(Debug)]
-// RENAME Failure ForgeError
-pub enum Failure {
+pub enum ForgeError {
     /// The forge understood the request and did not do it.
     Refused { status: u16, message: String },
     /// Posting a new comment got no clear response, so the comment may have been saved.
@@ -37,7 +36,7 @@ pub enum Failure {
     Impossible(String),
 }
 
-impl Failure {
+impl ForgeError {
     /// Returns true if the forge refused the request with one of these HTTP statuses.
     pub fn has_status(&self, statuses: &[u16]) -> bool {
         matches!(self, Self::Refused { status, .. } if statuses.contains(status))
@@ -57,7 +56,7 @@ impl Failure {
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for ForgeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Refused { message, .. }
@@ -68,12 +67,11 @@ impl fmt::Display for Failure {
     }
 }
 
-impl std::error::Error for Failure {}
+impl std::error::Error for ForgeError {}
 
 /// What a failed response means for a retry.
 #[derive(Debug, PartialEq, Eq)]
-// RENAME Setback ResponseFault
-pub(super) enum Setback {
+pub(super) enum ResponseFault {
     /// Nothing was done. This holds the wait that the forge asks for, if any.
     RateLimit(Option<Duration>),
     /// The request may or may not have been carried out. This holds the wait that the forge asks
@@ -83,11 +81,15 @@ pub(super) enum Setback {
     Refusal(u16),
 }
 
-impl Setback {
+impl ResponseFault {
     /// Classifies a failed response by its status, its headers and the error `message` in its body.
     /// `now` is for turning a time in a header into a wait.
-    // RENAME of classify
-    pub fn of(status: StatusCode, headers: &HeaderMap, message: &str, now: SystemTime) -> Self {
+    pub fn classify(
+        status: StatusCode,
+        headers: &HeaderMap,
+        message: &str,
+        now: SystemTime,
+    ) -> Self {
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let until = |time: SystemTime| time.duration_since(now).unwrap_or_default();
         let retry_after = header("retry-after").and_then(|value| match value.parse() {
@@ -149,7 +151,7 @@ mod tests {
 
     #[test]
     fn the_forge_is_tried_again_as_it_asks() {
-        use Setback::{Outage, RateLimit, Refusal};
+        use ResponseFault::{Outage, RateLimit, Refusal};
         let now = SystemTime::UNIX_EPOCH + Duration::from_secs(1000);
         let after = |seconds| Some(Duration::from_secs(seconds));
         let used_up = [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "1030")];
@@ -171,7 +173,8 @@ mod tests {
             let pairs =
                 headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
             let status = StatusCode::from_u16(status).unwrap();
-            let setback = Setback::of(status, &HeaderMap::from_iter(pairs), message, now);
+            let setback =
+                ResponseFault::classify(status, &HeaderMap::from_iter(pairs), message, now);
             assert_eq!(setback, expected, "{status} {message}");
         }
     }

@@ -5,10 +5,10 @@ use http::Method;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::api::{Access, Api, Dialect, line_number, text};
+use super::api::{Api, Dialect, ForgeAccess, line_number, text};
 use super::{
-    Comment, Failure, Forge, Issue, Line, LineComment, PullRequest, Result, Status, Thread, User,
-    github,
+    Comment, CommitStatus, Forge, ForgeError, ForgeUser, Issue, Line, LineComment, PullRequest,
+    Result, Thread, github,
 };
 
 const DIALECT: Dialect = Dialect {
@@ -27,7 +27,7 @@ pub struct Gitea {
 }
 
 impl Gitea {
-    pub fn new(access: Access, owner: &str, name: &str, number: u64) -> Self {
+    pub fn new(access: ForgeAccess, owner: &str, name: &str, number: u64) -> Self {
         Self { api: Api::new(access, DIALECT, &["repos", owner, name]), number: number.to_string() }
     }
 
@@ -67,7 +67,7 @@ impl Gitea {
     ///
     /// That list also has the members of teams that may only read. If there is such a team, this
     /// fails for a user who is listed.
-    async fn may_write_by_assignees(&self, user: &User) -> Result<bool> {
+    async fn may_write_by_assignees(&self, user: &ForgeUser) -> Result<bool> {
         let assignees = self.api.list_unpaged(&["assignees"]).await?;
         if assignees.iter().all(|assignee| assignee["login"] != user.name) {
             return Ok(false);
@@ -83,7 +83,7 @@ impl Gitea {
         if teams.iter().all(writes_code) {
             return Ok(true);
         }
-        Err(Failure::Impossible(
+        Err(ForgeError::Impossible(
             "a team here may only read, and Gitea tells its members from writers only to an \
              administrator. Use the token of an administrator of this repository"
                 .into(),
@@ -119,8 +119,8 @@ impl Forge for Gitea {
     async fn account(&self) -> Result<Option<String>> {
         match self.api.user().await {
             // A user's token without `read:user` could post, but never find its comments again.
-            Err(Failure::Refused { status, message }) if message.contains("read:user") => {
-                Err(Failure::Refused { status, message })
+            Err(ForgeError::Refused { status, message }) if message.contains("read:user") => {
+                Err(ForgeError::Refused { status, message })
             }
             Err(failure) if failure.is_final() => Ok(None),
             found => Ok(found?["login"].as_str().map(String::from)),
@@ -140,7 +140,7 @@ impl Forge for Gitea {
     }
 
     /// Asks for the user's permission. If the token may not ask, the list of assignees decides.
-    async fn may_write(&self, user: &User) -> Result<bool> {
+    async fn may_write(&self, user: &ForgeUser) -> Result<bool> {
         match self.api.get_if_there(&["collaborators", &user.name, "permission"]).await {
             Err(failure) if failure.has_status(&[403]) => self.may_write_by_assignees(user).await,
             found => Ok(found?.is_some_and(|rights| {
@@ -211,7 +211,7 @@ impl Forge for Gitea {
         }
     }
 
-    async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
+    async fn set_status(&self, commit: &str, status: &CommitStatus) -> Result<()> {
         self.api.set(Method::POST, &["statuses", commit], github::status_body(status)).await
     }
 }

@@ -7,10 +7,10 @@ use http::Method;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::api::{Access, Api, Dialect, line_number, text, time};
+use super::api::{Api, Dialect, ForgeAccess, line_number, text, time};
 use super::{
-    Comment, Failure, Forge, Issue, Line, LineComment, PullRequest, Result, STATUS_NAME, Status,
-    StatusState, Thread, User,
+    Comment, CommitStatus, Forge, ForgeError, ForgeUser, Issue, Line, LineComment, PullRequest,
+    Result, STATUS_NAME, StatusState, Thread,
 };
 
 const DIALECT: Dialect = Dialect {
@@ -40,7 +40,7 @@ pub struct GitHub {
 }
 
 impl GitHub {
-    pub fn new(access: Access, owner: &str, name: &str, number: u64) -> Self {
+    pub fn new(access: ForgeAccess, owner: &str, name: &str, number: u64) -> Self {
         let api = Api::new(access, DIALECT, &["repos", owner, name]);
         Self { api, owner: owner.to_owned(), name: name.to_owned(), number }
     }
@@ -68,9 +68,9 @@ impl GitHub {
             ["RATE_LIMITED", "SERVICE_UNAVAILABLE", "INTERNAL"].contains(&&*text(&error["type"]));
         match error["message"].as_str() {
             Some(message) if is_temporary => {
-                Err(Failure::Unavailable(format!("the forge answered: {message}")))
+                Err(ForgeError::Unavailable(format!("the forge answered: {message}")))
             }
-            Some(message) => Err(Failure::Impossible(format!(
+            Some(message) => Err(ForgeError::Impossible(format!(
                 "the forge answered: {message}. The token needs `contents: write` for this"
             ))),
             None => Ok(answer["data"].take()),
@@ -148,7 +148,7 @@ impl Forge for GitHub {
         Ok(comments)
     }
 
-    async fn may_write(&self, user: &User) -> Result<bool> {
+    async fn may_write(&self, user: &ForgeUser) -> Result<bool> {
         let found = self.api.get_if_there(&["collaborators", &user.name, "permission"]).await?;
         Ok(found.is_some_and(|rights| {
             ["admin", "maintain", "write"].contains(&&*text(&rights["permission"]))
@@ -205,7 +205,7 @@ impl Forge for GitHub {
         self.graphql(&mutation, json!({"id": node["id"]})).await.map(drop)
     }
 
-    async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
+    async fn set_status(&self, commit: &str, status: &CommitStatus) -> Result<()> {
         self.api.set(Method::POST, &["statuses", commit], status_body(status)).await
     }
 }
@@ -255,11 +255,11 @@ pub(super) fn issue(json: &Value) -> Issue {
 }
 
 /// Parses a user, from GitHub or Gitea. A user that the forge marks as a bot counts as a job.
-pub(super) fn user(json: &Value) -> User {
+pub(super) fn user(json: &Value) -> ForgeUser {
     let name = text(&json["login"]);
     // Gitea gives the user behind a job's token the id -2.
     let is_job = json["id"] == -2 || json["type"] == "Bot" || name.ends_with("[bot]");
-    User { name, id: String::new(), is_bot: is_job, is_job }
+    ForgeUser { name, id: String::new(), is_bot: is_job, is_job }
 }
 
 /// Parses a comment from GitHub or Gitea, without its thread.
@@ -275,7 +275,7 @@ pub(super) fn comment(listed: &Value) -> Comment {
 }
 
 /// Returns the JSON that sets our commit status, on GitHub or Gitea.
-pub(super) fn status_body(Status { state, description, url }: &Status) -> Value {
+pub(super) fn status_body(CommitStatus { state, description, url }: &CommitStatus) -> Value {
     let state = match state {
         StatusState::Pending => "pending",
         StatusState::Success => "success",

@@ -8,10 +8,10 @@ use http::Method;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::api::{Access, Api, Dialect, line_number, text, time};
+use super::api::{Api, Dialect, ForgeAccess, line_number, text, time};
 use super::{
-    Comment, Failure, Forge, Issue, Line, LineComment, PullRequest, Result, STATUS_NAME, Status,
-    StatusState, Thread, User, failure,
+    Comment, CommitStatus, Forge, ForgeError, ForgeUser, Issue, Line, LineComment, PullRequest,
+    Result, STATUS_NAME, StatusState, Thread, failure,
 };
 
 const DIALECT: Dialect = Dialect {
@@ -34,7 +34,7 @@ pub struct GitLab {
 }
 
 impl GitLab {
-    pub fn new(access: Access, number: u64) -> Self {
+    pub fn new(access: ForgeAccess, number: u64) -> Self {
         let project = access.project.clone();
         let api = Api::new(access, DIALECT, &["projects", &project]);
         Self { api, number: number.to_string(), page: OnceLock::new() }
@@ -51,7 +51,7 @@ impl GitLab {
                 return Ok((found, latest));
             }
             let late =
-                || Failure::Unavailable("the forge has no diff of the newest push yet".into());
+                || ForgeError::Unavailable("the forge has no diff of the newest push yet".into());
             tokio::time::sleep(failure::wait(None, retries).ok_or_else(late)?).await;
             retries += 1;
         }
@@ -145,7 +145,7 @@ impl Forge for GitLab {
         Ok(discussions.iter().flat_map(|discussion| self.comments_in(discussion)).collect())
     }
 
-    async fn may_write(&self, user: &User) -> Result<bool> {
+    async fn may_write(&self, user: &ForgeUser) -> Result<bool> {
         let member = self.api.get_if_there(&["members", "all", &user.id]).await?;
         Ok(member.is_some_and(|member| member["access_level"].as_u64() >= Some(DEVELOPER)))
     }
@@ -197,7 +197,7 @@ impl Forge for GitLab {
     /// Sets the commit status, which on GitLab is a job in a pipeline. It must join the merge
     /// request's own pipeline, since a new one with only this status could take that one's place in
     /// the merge check. Fails if the newest commit's pipeline can't be joined.
-    async fn set_status(&self, commit: &str, status: &Status) -> Result<()> {
+    async fn set_status(&self, commit: &str, status: &CommitStatus) -> Result<()> {
         let state = match status.state {
             StatusState::Pending => "running",
             StatusState::Success => "success",
@@ -218,7 +218,7 @@ impl Forge for GitLab {
             body["pipeline_id"] = pipeline["id"].clone();
             body["ref"] = pipeline["ref"].clone();
         } else if pipeline.is_object() && is_newest {
-            return Err(Failure::Impossible(
+            return Err(ForgeError::Impossible(
                 "the request's pipeline runs on a merged result or in a fork, so the job itself is \
                  the gate"
                     .into(),
@@ -226,17 +226,22 @@ impl Forge for GitLab {
         }
         match self.api.set(Method::POST, &["statuses", commit], body).await {
             // GitLab refuses to set a state that the status has already.
-            Err(Failure::Refused { message, .. }) if message.contains("from :running") => Ok(()),
+            Err(ForgeError::Refused { message, .. }) if message.contains("from :running") => Ok(()),
             set => set,
         }
     }
 }
 
 /// Parses a user. GitLab never vouches that one is a job, so `is_job` is false.
-fn user(found: &Value) -> User {
+fn user(found: &Value) -> ForgeUser {
     let name = text(&found["username"]);
     // GitLab gives such names to the users behind a project's or a group's access token.
     let is_token =
         ["project_", "group_"].iter().any(|start| name.starts_with(start)) && name.contains("_bot");
-    User { is_bot: is_token || found["bot"] == true, is_job: false, id: text(&found["id"]), name }
+    ForgeUser {
+        is_bot: is_token || found["bot"] == true,
+        is_job: false,
+        id: text(&found["id"]),
+        name,
+    }
 }

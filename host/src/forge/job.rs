@@ -2,12 +2,11 @@
 
 use serde_json::Value;
 
-use super::{User, github};
+use super::{ForgeUser, github};
 use crate::config::Env;
 
 /// The facts about the current CI job. Outside CI, it looks like one that a person started.
-// RENAME Job CiJob
-pub struct Job {
+pub struct CiJob {
     pub trigger: Trigger,
     /// True if the job runs in a GitLab fork's own project, which has none of this project's
     /// secrets.
@@ -24,13 +23,12 @@ pub enum Trigger {
     /// An event that anyone may have caused, such as a push to a fork.
     Automatic,
     /// A comment on the pull request. This holds its author, if the job names one.
-    Comment(Option<User>),
+    Comment(Option<ForgeUser>),
 }
 
-impl Job {
+impl CiJob {
     /// Reads the job's facts from the environment.
-    // RENAME of from_env
-    pub fn of(env: &Env) -> Self {
+    pub fn from_env(env: &Env) -> Self {
         let setting = |name: &str| {
             ["FORGEJO", "GITHUB"].iter().find_map(|prefix| env.setting(&format!("{prefix}_{name}")))
         };
@@ -49,14 +47,14 @@ impl Job {
         Self {
             trigger,
             runs_in_fork: projects.is_some_and(|(target, own)| target != own),
-            has_annotations: super::Kind::of_settings(env) == Some(super::Kind::GitHub),
+            has_annotations: super::ForgeKind::from_env(env) == Some(super::ForgeKind::GitHub),
         }
     }
 }
 
 /// Reads the author of the comment that started the job, from the event's JSON file. None if the
 /// file can't be read or names nobody.
-fn commenter(event_path: &str) -> Option<User> {
+fn commenter(event_path: &str) -> Option<ForgeUser> {
     let event: Value = serde_json::from_slice(&std::fs::read(event_path).ok()?).ok()?;
     [&event["sender"], &event["comment"]["user"]]
         .into_iter()

@@ -7,7 +7,7 @@ use brainstorm_project::Remote;
 use url::Url;
 
 use super::Forge;
-use super::api::Access;
+use super::api::ForgeAccess;
 use super::gitea::Gitea;
 use super::github::GitHub;
 use super::gitlab::GitLab;
@@ -15,17 +15,16 @@ use crate::config::Env;
 use crate::download::web;
 
 /// The forges that are recognised by a remote's host alone, each with its kind and its API.
-const PUBLIC_FORGES: [(&str, Kind, &str); 4] = [
-    ("github.com", Kind::GitHub, "https://api.github.com"),
-    ("gitlab.com", Kind::GitLab, "https://gitlab.com/api/v4"),
-    ("gitea.com", Kind::Gitea, "https://gitea.com/api/v1"),
-    ("codeberg.org", Kind::Gitea, "https://codeberg.org/api/v1"),
+const PUBLIC_FORGES: [(&str, ForgeKind, &str); 4] = [
+    ("github.com", ForgeKind::GitHub, "https://api.github.com"),
+    ("gitlab.com", ForgeKind::GitLab, "https://gitlab.com/api/v4"),
+    ("gitea.com", ForgeKind::Gitea, "https://gitea.com/api/v1"),
+    ("codeberg.org", ForgeKind::Gitea, "https://codeberg.org/api/v1"),
 ];
 
 /// The kinds of forge. Forgejo counts as Gitea.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-// RENAME Kind ForgeKind
-pub enum Kind {
+pub enum ForgeKind {
     GitHub,
     GitLab,
     Gitea,
@@ -39,11 +38,10 @@ struct Variables {
     token: &'static [&'static str],
 }
 
-impl Kind {
+impl ForgeKind {
     /// Returns the kind of forge that the environment points to, if any. Gitea's and Forgejo's jobs
     /// imitate GitHub's variables, so they are looked for first.
-    // RENAME of_settings from_env
-    pub(super) fn of_settings(env: &Env) -> Option<Self> {
+    pub(super) fn from_env(env: &Env) -> Option<Self> {
         let has = |names: &[&str]| names.iter().any(|name| env.setting(name).is_some());
         let has_gitea_path = env
             .setting("GITHUB_API_URL")
@@ -65,7 +63,7 @@ impl Kind {
         let has_gitea_url =
             ["GITEA_API_URL", "FORGEJO_API_URL"].iter().any(|name| env.setting(name).is_some());
         let imitates_github =
-            is_gitea_job(env) || (!has_gitea_url && Self::of_settings(env) == Some(Self::Gitea));
+            is_gitea_job(env) || (!has_gitea_url && Self::from_env(env) == Some(Self::Gitea));
         match self {
             Self::GitHub => Variables {
                 address: &["GITHUB_API_URL"],
@@ -114,9 +112,9 @@ pub fn locate(
     let project = access.project.clone();
     // A forge may be served below a path, which is then part of the remote.
     let forge: Box<dyn Forge> = match (kind, &Vec::from_iter(project.split('/'))[..]) {
-        (Kind::GitLab, _) => Box::new(GitLab::new(access, number)),
-        (Kind::GitHub, [owner, name]) => Box::new(GitHub::new(access, owner, name, number)),
-        (Kind::Gitea, [.., owner, name]) => Box::new(Gitea::new(access, owner, name, number)),
+        (ForgeKind::GitLab, _) => Box::new(GitLab::new(access, number)),
+        (ForgeKind::GitHub, [owner, name]) => Box::new(GitHub::new(access, owner, name, number)),
+        (ForgeKind::Gitea, [.., owner, name]) => Box::new(Gitea::new(access, owner, name, number)),
         _ => bail!("`{project}` is not OWNER/REPOSITORY. Set {}.", kind.variables(env).project[0]),
     };
     Ok((forge, remote))
@@ -125,10 +123,10 @@ pub fn locate(
 /// Works out the kind of forge, its API, the project and the token. The environment comes first,
 /// and the first remote fills in what it leaves out. Fails if the API is unknown, or unsafe for a
 /// token.
-fn access(env: &Env, remotes: &[Remote]) -> anyhow::Result<(Kind, Access)> {
+fn access(env: &Env, remotes: &[Remote]) -> anyhow::Result<(ForgeKind, ForgeAccess)> {
     let (host, path) = remotes.first().and_then(|remote| split_remote(&remote.url)).unzip();
     let public = PUBLIC_FORGES.iter().find(|(known, ..)| Some(*known) == host.as_deref());
-    let kind = match Kind::of_settings(env).or(public.map(|(_, kind, _)| *kind)) {
+    let kind = match ForgeKind::from_env(env).or(public.map(|(_, kind, _)| *kind)) {
         Some(kind) => kind,
         None if remotes.is_empty() => {
             bail!("This repository has no remote. Add the one that the pull request is on.")
@@ -145,10 +143,10 @@ fn access(env: &Env, remotes: &[Remote]) -> anyhow::Result<(Kind, Access)> {
 
     // Without a variable, GitHub and GitLab mean their public sites. Gitea has several, so only the
     // remote can say which.
-    let is_usual = |(_, public_kind, _): &&(&str, Kind, &str)| *public_kind == kind;
+    let is_usual = |(_, public_kind, _): &&(&str, ForgeKind, &str)| *public_kind == kind;
     let usual = match kind {
-        Kind::GitHub | Kind::GitLab => PUBLIC_FORGES.iter().find(is_usual),
-        Kind::Gitea => public.filter(is_usual).filter(|_| !is_gitea_job(env)),
+        ForgeKind::GitHub | ForgeKind::GitLab => PUBLIC_FORGES.iter().find(is_usual),
+        ForgeKind::Gitea => public.filter(is_usual).filter(|_| !is_gitea_job(env)),
     };
     let (variable, address) = first_set(variables.address)
         .or(usual.map(|(.., address)| (variables.address[0], *address)))
@@ -156,7 +154,7 @@ fn access(env: &Env, remotes: &[Remote]) -> anyhow::Result<(Kind, Access)> {
     let root = Url::parse(address).with_context(|| format!("{variable} is no URL"))?;
     // A runner on a private network often reaches Gitea by http, and sends the token that way itself.
     if !(is_gitea_job(env) && root.scheme() == "http") {
-        web::check(&root).with_context(|| format!("Check {variable}"))?;
+        web::ensure_secure(&root).with_context(|| format!("Check {variable}"))?;
     }
 
     let project = first_set(variables.project).map(|(_, project)| project.to_owned()).or(path);
@@ -166,7 +164,7 @@ fn access(env: &Env, remotes: &[Remote]) -> anyhow::Result<(Kind, Access)> {
     let token = variables.token.iter().find_map(|name| Some((*name, env.key(name).ok()?)));
     let (token_variable, token) = token.unzip();
     let token_variable = token_variable.unwrap_or(variables.token[0]);
-    Ok((kind, Access { root, project, token, token_variable }))
+    Ok((kind, ForgeAccess { root, project, token, token_variable }))
 }
 
 /// Splits a remote such as `https://host/path.git` or `git@host:path.git` into its host, in lower

@@ -14,9 +14,9 @@ mod locate;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-pub use self::failure::{Failure, Result};
-pub use self::job::{Job, Trigger};
-pub use self::locate::{Kind, locate, split_remote};
+pub use self::failure::{ForgeError, Result};
+pub use self::job::{CiJob, Trigger};
+pub use self::locate::{ForgeKind, locate, split_remote};
 
 /// The name of our commit status, which teams require for a merge.
 const STATUS_NAME: &str = "brainstorm";
@@ -52,7 +52,7 @@ pub trait Forge: Send + Sync {
     async fn comments(&self) -> Result<Vec<Comment>>;
 
     /// Returns whether `user` has write access to the repository.
-    async fn may_write(&self, user: &User) -> Result<bool>;
+    async fn may_write(&self, user: &ForgeUser) -> Result<bool>;
 
     /// Adds a comment to the pull request as a whole.
     async fn comment(&self, body: &str) -> Result<()>;
@@ -78,7 +78,7 @@ pub trait Forge: Send + Sync {
     async fn set_resolved(&self, thread: &Thread, is_resolved: bool) -> Result<()>;
 
     /// Sets our status on `commit`, in place of any earlier one.
-    async fn set_status(&self, commit: &str, status: &Status) -> Result<()>;
+    async fn set_status(&self, commit: &str, status: &CommitStatus) -> Result<()>;
 }
 
 /// A pull request, as it was when it was fetched.
@@ -86,7 +86,7 @@ pub trait Forge: Send + Sync {
 pub struct PullRequest {
     pub title: String,
     pub description: String,
-    pub author: User,
+    pub author: ForgeUser,
     /// The URL of its page.
     pub url: String,
     /// The name of the branch that it would be merged into.
@@ -109,8 +109,7 @@ pub struct Issue {
 
 /// The author of a pull request or a comment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-// RENAME User ForgeUser
-pub struct User {
+pub struct ForgeUser {
     pub name: String,
     /// The id by which GitLab looks up a user's rights. It is empty on other forges.
     id: String,
@@ -124,7 +123,7 @@ pub struct User {
 pub struct Comment {
     /// GitHub numbers comments on lines apart from the others, so two comments may share an id.
     pub id: u64,
-    pub author: User,
+    pub author: ForgeUser,
     pub body: String,
     pub created_at: Timestamp,
     /// The URL at which a browser shows the comment. It is empty if the forge gives none.
@@ -160,8 +159,7 @@ pub struct LineComment {
 }
 
 /// A commit status, which a forge shows as a check on the pull request.
-// RENAME Status CommitStatus
-pub struct Status {
+pub struct CommitStatus {
     pub state: StatusState,
     /// GitHub takes at most 140 characters.
     pub description: String,

@@ -24,8 +24,7 @@ use crate::net::BaseUrl;
 
 /// What one provider's adapter may reach over HTTP, and the credential that the host adds.
 #[derive(Clone, Debug)]
-// RENAME Grant HttpGrant
-pub struct Grant {
+pub struct HttpGrant {
     pub base_url: BaseUrl,
     pub routes: Vec<Route>,
     /// The auth scheme for routes that name none of their own.
@@ -33,7 +32,7 @@ pub struct Grant {
     pub credential: Option<Credential>,
 }
 
-impl Grant {
+impl HttpGrant {
     /// Returns the issuer of the credential, or `None` if there is a fixed key or no credential.
     pub fn issuer(&self) -> Option<&Issuer> {
         match &self.credential {
@@ -46,7 +45,7 @@ impl Grant {
     /// read, but an error that came inside a successful response may echo the key too.
     pub fn without_key(&self, message: &str) -> String {
         match &self.credential {
-            Some(Credential::Key(key)) => key.strike_from_error(message),
+            Some(Credential::Key(key)) => key.redact_in_error(message),
             _ => message.to_owned(),
         }
     }

@@ -13,7 +13,7 @@ use url::Url;
 
 use super::{Response, rules};
 use crate::config::Auth;
-use crate::credentials::{self, Issued, Issuer, Secret};
+use crate::credentials::{self, IssuedCredential, Issuer, Secret};
 use crate::failure::{Failure, FailureKind};
 use crate::net::{self, client};
 use crate::secret::Key;
@@ -73,7 +73,11 @@ impl<'a> OutgoingRequest<'a> {
 
     /// Adds an issued credential. A token is sent like a key, with Google's quota project if it has
     /// one. AWS keys sign the request for the issuer's region.
-    pub async fn with_issued(mut self, issued: &Issued, issuer: &Issuer) -> Result<Self, Failure> {
+    pub async fn with_issued(
+        mut self,
+        issued: &IssuedCredential,
+        issuer: &Issuer,
+    ) -> Result<Self, Failure> {
         match (&issued.secret, self.auth, &issuer.region) {
             (Secret::Token { key, quota_project: None }, ..) => self.with_key(key),
             (Secret::Token { key, quota_project: Some(project) }, ..) => {

@@ -9,11 +9,11 @@ use rmcp::model::{CallToolRequestParams, ProtocolVersion};
 use rmcp::service::RequestContext;
 
 use super::{Output, Privilege, Service};
-use crate::app::requests::Common;
-use crate::app::{App, Material, Plan};
+use crate::app::requests::CommonOptions;
+use crate::app::{App, Plan, QuestionInputs};
 use crate::engine::{Listener, Session};
 use crate::report::Format;
-use brainstorm_project::{Gathered, Workspace};
+use brainstorm_project::{GatheredFiles, Workspace};
 
 /// The timeout for the client to list its roots.
 const ROOTS_WAIT: Duration = Duration::from_secs(5);
@@ -42,7 +42,7 @@ impl Call {
     /// Runs `plan` under this call's session id, until it is finished or waits for the editor.
     /// If the run goes on record, it is filed under the caller's project folder.
     pub async fn start(&self, mut plan: Plan) -> anyhow::Result<Arc<Session>> {
-        if self.app().recording.keeps_records(plan.asks_to_save()) {
+        if self.app().recording.records_spending(plan.asks_to_save()) {
             plan = plan.in_folder(self.folder().await);
         }
         self.app().start(&self.session_id, plan, &self.listener).await
@@ -54,7 +54,7 @@ impl Call {
         // goes into each result.
         let plan = plan.with_notes(self.app().registry.ignored_in_project.clone());
         if plan.is_dry_run() {
-            let dry_run = tokio::task::block_in_place(|| self.app().rehearse(&plan, true));
+            let dry_run = tokio::task::block_in_place(|| self.app().dry_run(&plan, true));
             return Ok(Output::Report(Arc::new(dry_run)));
         }
         Ok(Output::Report(self.start(plan).await?))
@@ -62,7 +62,7 @@ impl Call {
 
     /// Reads the files that the request names, and opens the workspace if `deep` lets models look
     /// things up in it. Also records the client's name in `common`.
-    pub async fn material(&self, common: &mut Common) -> anyhow::Result<Material> {
+    pub async fn material(&self, common: &mut CommonOptions) -> anyhow::Result<QuestionInputs> {
         common.client = Some(self.client_name());
         let workspace = if self.app().is_deep(common) {
             self.workspace().await
@@ -70,7 +70,7 @@ impl Call {
             Err(anyhow::anyhow!("`deep` is off"))
         };
         let files = self.files(common.files.clone(), &[]).await?;
-        Ok(Material { files, workspace })
+        Ok(QuestionInputs { files, workspace })
     }
 
     /// Returns the caller's project folder: the `cwd` argument if there is one, or else the
@@ -110,9 +110,9 @@ impl Call {
         &self,
         patterns: Vec<String>,
         exclude: &[String],
-    ) -> anyhow::Result<Gathered> {
+    ) -> anyhow::Result<GatheredFiles> {
         if patterns.is_empty() {
-            return Ok(Gathered::default());
+            return Ok(GatheredFiles::default());
         }
         let workspace = self.workspace().await?.excluding(exclude);
         tokio::task::spawn_blocking(move || workspace.at(None)?.read(&patterns)).await?

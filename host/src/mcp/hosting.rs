@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::jobs::{Job, Jobs};
 use super::{Output, Service};
-use crate::engine::hosted::{Mailbox, Phase};
+use crate::engine::hosted::{Mailbox, MailboxPhase};
 use crate::report::Format;
 
 /// The timeout for each of the two waits in [`pause`]. A paused job ends at once, unless a
@@ -22,14 +22,14 @@ const PAUSE_WAIT: Duration = Duration::from_secs(5);
 /// Makes sure that a job drives the mailbox's run, and starts one if none does. Returns once the
 /// mailbox takes answers, or the run has ended.
 pub async fn ensure_running(service: &Arc<Service>, mailbox: &Arc<Mailbox>) -> anyhow::Result<()> {
-    while mailbox.phase() == Phase::Idle {
+    while mailbox.phase() == MailboxPhase::Idle {
         // The lock is held until the mailbox is open, since only then can `pause` end the job.
         let _starting = mailbox.starting.lock().await;
         let running = service.jobs.watch(&mailbox.session_id).map(|watcher| watcher.job);
         let job = match running {
             Some(job) => job,
             // The run may have ended during the wait for the lock.
-            None if mailbox.phase() != Phase::Idle => break,
+            None if mailbox.phase() != MailboxPhase::Idle => break,
             None => start_job(service, mailbox)?,
         };
         tokio::select! {
@@ -50,7 +50,7 @@ fn start_job(service: &Arc<Service>, mailbox: &Arc<Mailbox>) -> anyhow::Result<A
         let mailbox = mailbox.clone();
         async move {
             let served = service.app.serve_tickets(&mailbox, &listener).await;
-            let session = served.inspect_err(|_| mailbox.enter(Phase::Abandoned))?;
+            let session = served.inspect_err(|_| mailbox.enter(MailboxPhase::Abandoned))?;
             Ok(Output::Report(session))
         }
     })?;
@@ -72,9 +72,9 @@ pub async fn pause(service: &Service, session_id: &str) -> Option<OwnedMutexGuar
     // If either wait times out, the caller is told of the running job when it starts its own.
     let guard = timeout(PAUSE_WAIT, mailbox.starting.clone().lock_owned()).await.ok()?;
     if let Some(watcher) = service.jobs.watch(session_id)
-        && mailbox.phase() == Phase::Open
+        && mailbox.phase() == MailboxPhase::Open
     {
-        mailbox.enter(Phase::Idle);
+        mailbox.enter(MailboxPhase::Idle);
         let _ = timeout(PAUSE_WAIT, watcher.job.ended()).await;
     }
     Some(guard)

@@ -79,7 +79,7 @@ impl HttpAuth {
         let user = if is_shared {
             User::Anonymous
         } else {
-            User::Named(self.named_tokens.holding(secret)?)
+            User::Named(self.named_tokens.grant_of(secret)?)
         };
 
         let mut tenants = self.tenants.lock();

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
-use super::row::{OffPeak, PriceChange, Row};
+use super::row::{ModelRow, OffPeak, PriceChange};
 use crate::config::{ModelFacts, Price};
 use crate::text::matches_pattern;
 
@@ -46,7 +46,7 @@ pub struct ListedModel {
     pub seller: &'static str,
     pub id: String,
     /// None if the list gives a price, a price's date or a window that can't be right.
-    pub row: Option<Row>,
+    pub row: Option<ModelRow>,
 }
 
 /// Parses the list's JSON, and returns the chat models of the sellers that we know.
@@ -84,7 +84,7 @@ fn model_id(key: &str, provider: &str) -> Option<String> {
 
 /// Converts one of the list's entries into a row. Returns None if a rate is not a number, the
 /// window is absurd, or the schedule of prices can't be read.
-fn to_row(entry: &Value, provider: &str) -> Option<Row> {
+fn to_row(entry: &Value, provider: &str) -> Option<ModelRow> {
     if !has_numbers_for_rates(entry.as_object()?) {
         return None;
     }
@@ -107,14 +107,14 @@ fn to_row(entry: &Value, provider: &str) -> Option<Row> {
         price,
     };
     let retires = entry["deprecation_date"].as_str().and_then(|day| day.parse().ok());
-    Some(Row {
+    Some(ModelRow {
         facts,
         above,
         off_peak: off_peak(&entry["off_peak_pricing"]),
         changes: scheduled_changes(entry)?,
         retires: retires.map(|day: jiff::civil::Date| day.to_string()),
         successor: entry["successor_model"].as_str().and_then(|key| model_id(key, provider)),
-        ..Row::default()
+        ..ModelRow::default()
     })
 }
 

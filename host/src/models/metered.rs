@@ -4,7 +4,7 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Row, Seller, Table, sellers};
+use super::{ModelRow, Seller, Table, sellers};
 use crate::text::matches_pattern;
 
 /// Says which of a CLI's models are metered, and how to price them.
@@ -26,10 +26,10 @@ impl Metered {
 
     /// Returns a row with the prices that the model's maker charges. It has no other facts, since
     /// the CLI has limits and settings of its own.
-    pub(super) fn row(&self, table: &Table, model: &str) -> Row {
+    pub(super) fn row(&self, table: &Table, model: &str) -> ModelRow {
         let name = plain_name(model);
         let listed = self.priced_as.get(&name).unwrap_or(&name);
-        Row::default().with_prices_of(&sellers::look_up(table, &Seller::Gateway, listed))
+        ModelRow::default().with_prices_of(&sellers::look_up(table, &Seller::Gateway, listed))
     }
 }
 

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 pub use metered::Metered;
-pub use row::Row;
+pub use row::ModelRow;
 pub use table::{Table, today};
 pub use update::{LIST_URL, update};
 
@@ -75,15 +75,13 @@ impl Catalog {
 
     /// Lets the table's rows for `seller` supply what the user doesn't state. The table in
     /// `data_dir` is not opened until a fact is needed.
-    // RENAME list_under use_table
-    pub fn list_under(&mut self, seller: Seller, data_dir: &Path) {
+    pub fn use_table(&mut self, seller: Seller, data_dir: &Path) {
         self.listing = Some(Listing { data_dir: data_dir.to_owned(), seller });
     }
 
     /// Records which of a CLI's models are billed by the token, so that the table in `data_dir`
     /// prices them.
-    // RENAME meter set_metered
-    pub fn meter(&mut self, metered: Metered, data_dir: &Path) {
+    pub fn set_metered(&mut self, metered: Metered, data_dir: &Path) {
         self.metered = Some((metered, data_dir.to_owned()));
     }
 
@@ -96,14 +94,14 @@ impl Catalog {
 
     /// Returns all that is known of `model`, with the prices that are in force today. What the user
     /// states wins over the table. For None, only what the user states for `default` is known.
-    pub fn row(&self, model: Option<&str>) -> Row {
+    pub fn row(&self, model: Option<&str>) -> ModelRow {
         let listed = model.and_then(|model| self.table_row(model)).unwrap_or_default();
-        listed.overridden_by(self.stated(model)).on(today())
+        listed.overridden_by(self.stated(model)).priced_on(today())
     }
 
     /// Returns what the table has on `model`. For a CLI that is only the price of a metered model,
     /// and None for any other.
-    fn table_row(&self, model: &str) -> Option<Row> {
+    fn table_row(&self, model: &str) -> Option<ModelRow> {
         if let Some(Listing { data_dir, seller }) = &self.listing {
             return Some(sellers::look_up(Table::open(data_dir), seller, model));
         }

@@ -13,8 +13,7 @@ use crate::config::{ModelFacts, Price};
 /// All that is known about one model at one seller.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-// RENAME Row ModelRow
-pub struct Row {
+pub struct ModelRow {
     #[serde(flatten)]
     pub facts: ModelFacts,
     /// The prices for long inputs. Each applies to the whole of a request whose input has more
@@ -26,7 +25,7 @@ pub struct Row {
     /// Scheduled prices that replace all the current ones, by their first day in UTC.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub changes: BTreeMap<String, PriceChange>,
-    /// The first day of the current price, once [`ModelRow::as_of`] has put a change in force.
+    /// The first day of the current price, once [`ModelRow::priced_on`] has put a change in force.
     #[serde(skip)]
     pub since: Option<String>,
     /// The day on which the seller stops serving it, as `2026-12-09`.
@@ -59,7 +58,7 @@ pub struct OffPeak {
     pub minutes: Vec<(i64, i64)>,
 }
 
-impl Row {
+impl ModelRow {
     /// Returns this row with the user's `facts` in place of its own, where they state any. A price
     /// in them replaces all of this row's prices, with their tiers and dates.
     pub fn overridden_by(mut self, facts: ModelFacts) -> Self {
@@ -102,8 +101,7 @@ impl Row {
 
     /// Returns this row with the prices that are in force on `day`. Only the changes after that day
     /// stay scheduled.
-    // RENAME on as_of
-    pub fn on(mut self, day: Date) -> Self {
+    pub fn priced_on(mut self, day: Date) -> Self {
         let day = day.to_string();
         while let Some(due) = self.changes.first_entry().filter(|change| *change.key() <= day) {
             let (since, change) = due.remove_entry();
@@ -149,8 +147,7 @@ impl Row {
 
     /// Returns the cost in US dollars of a request with this `usage` at the time `at`, which
     /// decides whether an off-peak price applies. Returns None if the price is unknown.
-    // RENAME usd cost_usd
-    pub fn usd(&self, usage: &Usage, at: Timestamp) -> Option<f64> {
+    pub fn cost_usd(&self, usage: &Usage, at: Timestamp) -> Option<f64> {
         let price = match &self.off_peak {
             Some(off_peak) if off_peak.applies_at(at) => off_peak.price,
             _ => self.price_for(usage.input)?,
@@ -161,8 +158,7 @@ impl Row {
     /// Returns the most that a request with these token counts can cost, in US dollars: with no
     /// off-peak discount, and with the whole prompt written to the cache if that costs more.
     /// Returns None if the price is unknown.
-    // RENAME most_usd max_cost_usd
-    pub fn most_usd(&self, input: u64, output: u64) -> Option<f64> {
+    pub fn max_cost_usd(&self, input: u64, output: u64) -> Option<f64> {
         let price = self.price_for(input)?;
         let uncached = Usage { input, output, ..Usage::default() };
         let uncached_cost = cost_at_price(price, &uncached);
@@ -212,12 +208,12 @@ mod tests {
         json!({"input": input, "output": 10})
     }
 
-    fn row(written: Value) -> Row {
+    fn row(written: Value) -> ModelRow {
         serde_json::from_value(written).unwrap()
     }
 
     /// Returns a row whose price rises twice, and which has a tier until the first rise.
-    fn rising() -> Row {
+    fn rising() -> ModelRow {
         row(json!({
             "price": price(1),
             "above": {"1000": price(9)},
@@ -234,8 +230,8 @@ mod tests {
             ("2027-05-31", 2.0, Some("2027-01-01"), 1),
             ("2030-01-01", 3.0, Some("2027-06-01"), 0),
         ] {
-            let row = rising().on(day.parse().unwrap());
-            assert_eq!(row.most_usd(1_000_000, 0), Some(usd), "{day}");
+            let row = rising().priced_on(day.parse().unwrap());
+            assert_eq!(row.max_cost_usd(1_000_000, 0), Some(usd), "{day}");
             assert_eq!(row.since.as_deref(), since, "{day}");
             assert_eq!(row.changes.len(), changes_left, "{day}");
         }
@@ -252,8 +248,8 @@ mod tests {
             (json!({"price": price(4)}), 4.0, "2027-07-01"),
             (extended, 1.0, "2027-07-01"),
         ] {
-            let dated = Row { checked: Some("2027-07-01".into()), ..row(newer.clone()) };
-            let merged = dated.replacing(rising()).on("2027-07-01".parse().unwrap());
+            let dated = ModelRow { checked: Some("2027-07-01".into()), ..row(newer.clone()) };
+            let merged = dated.replacing(rising()).priced_on("2027-07-01".parse().unwrap());
             assert_eq!(merged.facts.price.unwrap().input, input, "{newer}");
             assert_eq!(merged.checked.as_deref(), Some(checked), "{newer}");
         }
@@ -262,8 +258,8 @@ mod tests {
     #[test]
     fn the_users_price_never_changes() {
         let own = row(json!({"price": price(7)})).facts;
-        let row = rising().overridden_by(own).on("2030-01-01".parse().unwrap());
-        assert_eq!(row.most_usd(1_000_000, 0), Some(7.0));
+        let row = rising().overridden_by(own).priced_on("2030-01-01".parse().unwrap());
+        assert_eq!(row.max_cost_usd(1_000_000, 0), Some(7.0));
         assert_eq!(row.checked, None);
     }
 }

@@ -1,7 +1,7 @@
 //! Finds a model's row at a seller, and decides what can be borrowed from another seller's row when
 //! it has none of its own.
 
-use super::{Row, Seller, Table};
+use super::{ModelRow, Seller, Table};
 use crate::config::ModelFacts;
 
 /// The sellers that make their own models, in the order in which they are searched. The last two
@@ -39,7 +39,7 @@ const ID_PREFIXES: &[(&str, &str)] = &[
 ///
 /// The seller's own row comes first. For a reseller or a gateway, the maker's row fills its gaps or
 /// stands in for it. Any other seller without a row borrows only whether the model reasons.
-pub fn look_up(table: &Table, seller: &Seller, model: &str) -> Row {
+pub fn look_up(table: &Table, seller: &Seller, model: &str) -> ModelRow {
     let (seller_name, resells) = match seller {
         Seller::Named(name) => (Some(name.as_str()), RESELLERS.contains(&name.as_str())),
         Seller::Gateway => {
@@ -55,7 +55,7 @@ pub fn look_up(table: &Table, seller: &Seller, model: &str) -> Row {
         (Some(row), makers_row) if resells => row.or(makers_row.unwrap_or_default()),
         (Some(row), _) => row,
         // Each seller retires a model in its own time.
-        (None, Some(makers_row)) => Row { retires: None, successor: None, ..makers_row },
+        (None, Some(makers_row)) => ModelRow { retires: None, successor: None, ..makers_row },
         (None, None) => reasoning_only(table, model),
     };
 
@@ -66,20 +66,20 @@ pub fn look_up(table: &Table, seller: &Seller, model: &str) -> Row {
 }
 
 /// Returns the row of `model` at the first maker that lists it, with that maker's defaults.
-fn makers_row(table: &Table, model: &str) -> Option<Row> {
+fn makers_row(table: &Table, model: &str) -> Option<ModelRow> {
     MAKERS.iter().find_map(|maker| Some(with_defaults(table, maker, table.find(maker, model)?)))
 }
 
 /// Returns a row that says only whether `model` reasons, if any maker or host says so. Windows,
 /// effort levels and prices differ from server to server, but that doesn't.
-fn reasoning_only(table: &Table, model: &str) -> Row {
+fn reasoning_only(table: &Table, model: &str) -> ModelRow {
     let mut sellers = MAKERS.iter().chain(HOSTS);
     let reasoning = sellers.find_map(|seller| table.find(seller, model)?.facts.reasoning);
-    Row { facts: ModelFacts { reasoning, ..ModelFacts::default() }, ..Row::default() }
+    ModelRow { facts: ModelFacts { reasoning, ..ModelFacts::default() }, ..ModelRow::default() }
 }
 
 /// Returns `row` with its unknown facts taken from the seller's row `*`, which holds what is true
 /// of all that seller's models, the unlisted ones too.
-fn with_defaults(table: &Table, seller: &str, row: Row) -> Row {
-    Row { facts: row.facts.or(table.get(seller, "*").unwrap_or_default().facts), ..row }
+fn with_defaults(table: &Table, seller: &str, row: ModelRow) -> ModelRow {
+    ModelRow { facts: row.facts.or(table.get(seller, "*").unwrap_or_default().facts), ..row }
 }

@@ -9,7 +9,7 @@ use jiff::civil::Date;
 
 use super::list::{self, ListedModel};
 use super::table::{self, Rows};
-use super::{Row, Table};
+use super::{ModelRow, Table};
 use crate::config::Price;
 use crate::{download, limits};
 
@@ -25,8 +25,7 @@ const MAX_PLAUSIBLE_FACTOR: f64 = 50.0;
 
 /// What an update did, counted in models.
 #[derive(Default, serde::Serialize)]
-// RENAME Changes UpdateSummary
-pub struct Changes {
+pub struct UpdateSummary {
     pub listed: usize,
     pub added: usize,
     pub repriced: usize,
@@ -37,7 +36,7 @@ pub struct Changes {
 /// Reads the list at `source`, which is a URL or a file, and stores it merged with the current
 /// table in `data_dir`. A model or a fact that the list lacks is kept, with its date. On an error
 /// nothing is stored.
-pub async fn update(source: &str, data_dir: &Path) -> anyhow::Result<Changes> {
+pub async fn update(source: &str, data_dir: &Path) -> anyhow::Result<UpdateSummary> {
     let text = if download::is_address(source) {
         let fetched = download::file(source, limits::WIRE_BYTES).await;
         crate::text::decode(&fetched.context("Can't download the list")?).into_owned()
@@ -60,16 +59,17 @@ pub async fn update(source: &str, data_dir: &Path) -> anyhow::Result<Changes> {
 
 /// Merges the `listed` models into `rows`, and skips those whose figures are implausible. Fails if
 /// the list is empty or over a tenth of it is implausible, and `rows` must then be discarded.
-fn merge(rows: &mut Rows, listed: Vec<ListedModel>, today: Date) -> anyhow::Result<Changes> {
+fn merge(rows: &mut Rows, listed: Vec<ListedModel>, today: Date) -> anyhow::Result<UpdateSummary> {
     ensure!(!listed.is_empty(), "it has no chat model of a provider that we know");
 
-    let mut changes = Changes { listed: listed.len(), ..Changes::default() };
+    let mut changes = UpdateSummary { listed: listed.len(), ..UpdateSummary::default() };
     for ListedModel { seller, id, row } in listed {
         let sellers_rows = rows.entry(seller.to_owned()).or_default();
         let is_new = !sellers_rows.contains_key(&id);
         let old = sellers_rows.get(&id).cloned().unwrap_or_default();
-        let old_price = old.clone().on(today).facts.price;
-        let Some(mut row) = row.filter(|row| is_plausible(&row.clone().on(today), old_price))
+        let old_price = old.clone().priced_on(today).facts.price;
+        let Some(mut row) =
+            row.filter(|row| is_plausible(&row.clone().priced_on(today), old_price))
         else {
             changes.left_out.push(format!("{seller}:{id}"));
             continue;
@@ -81,7 +81,7 @@ fn merge(rows: &mut Rows, listed: Vec<ListedModel>, today: Date) -> anyhow::Resu
         if is_new {
             changes.added += 1;
         }
-        if old_price.is_some() && row.clone().on(today).facts.price != old_price {
+        if old_price.is_some() && row.clone().priced_on(today).facts.price != old_price {
             changes.repriced += 1;
         }
         sellers_rows.insert(id, row);
@@ -99,7 +99,7 @@ fn merge(rows: &mut Rows, listed: Vec<ListedModel>, today: Date) -> anyhow::Resu
 
 /// Returns true if every price in `row` is within the plausible range, and within a plausible
 /// factor of the model's `old_price` if it had one. Any price may follow one of 0.
-fn is_plausible(row: &Row, old_price: Option<Price>) -> bool {
+fn is_plausible(row: &ModelRow, old_price: Option<Price>) -> bool {
     let is_near = |new: f64, old: f64| {
         old == 0.0 || (old / MAX_PLAUSIBLE_FACTOR..=old * MAX_PLAUSIBLE_FACTOR).contains(&new)
     };

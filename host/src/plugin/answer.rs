@@ -4,8 +4,7 @@ use brainstorm_core::chat::Finish;
 
 /// An adapter's answer, after its texts have been scrubbed of secrets and limited in size.
 #[derive(Clone, Debug)]
-// RENAME Answer AdapterAnswer
-pub struct Answer {
+pub struct AdapterAnswer {
     pub text: String,
     pub finish: Finish,
     /// The id of the model that answered, if the provider's reply named it.

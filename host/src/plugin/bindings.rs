@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 pub use self::generated::brainstorm::provider::{call, http, process, types};
 pub use self::generated::{Adapter, AdapterPre};
-use super::Answer;
+use super::AdapterAnswer;
 use crate::failure::{Failure, FailureKind};
 use crate::limits::{self, MEMO_BYTES};
 use crate::secret::{scrub, scrubbed};
@@ -75,7 +75,7 @@ struct AnswerExtra<'a> {
     memo: Option<&'a RawValue>,
 }
 
-impl From<types::Answer> for Answer {
+impl From<types::Answer> for AdapterAnswer {
     /// Sanitizes a guest's answer and unpacks its `extra` field. A memo that is too large is
     /// dropped,
     /// with a note for the user.

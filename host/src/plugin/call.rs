@@ -10,7 +10,7 @@ use wasmtime::{Store, Trap, UpdateDeadline};
 use super::bindings::{Adapter, AdapterPre, types};
 use super::cpu::Ticker;
 use super::guest::{Guest, OnProgress, OnText, check_answer_size};
-use super::{Answer, Grant, Notes};
+use super::{AdapterAnswer, AdapterGrant, AdapterNotes};
 use crate::failure::{Failure, FailureKind};
 use crate::limits::{self, MIB};
 use crate::secret::{scrub, scrubbed};
@@ -25,8 +25,7 @@ const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A compiled and linked adapter, which can be called any number of times.
 #[derive(Clone)]
-// RENAME Ready CompiledAdapter
-pub struct Ready {
+pub struct CompiledAdapter {
     pub(super) pre: AdapterPre<Guest>,
     pub(super) ticker: Arc<Ticker>,
 }
@@ -34,21 +33,19 @@ pub struct Ready {
 /// What a call of an adapter needs besides the prompt: its provider's grant and options, the model,
 /// and where to report progress.
 #[derive(Clone, Default)]
-// RENAME Call CallContext
-pub struct Call {
-    pub grant: Arc<Grant>,
+pub struct CallContext {
+    pub grant: Arc<AdapterGrant>,
     /// `None` lets a CLI use the model that it is configured with.
     pub model: Option<String>,
     /// The provider's options, as the text of a JSON object.
     pub options: String,
-    pub notes: Notes,
+    pub notes: AdapterNotes,
     pub on_progress: Option<OnProgress>,
     pub on_text: Option<OnText>,
 }
 
 /// The result of one call of an adapter, with what it may have cost.
-// RENAME Outcome CallOutcome
-pub struct Outcome<T> {
+pub struct CallOutcome<T> {
     pub result: Result<T, Failure>,
     /// One entry for each request that reported usage, failed ones too.
     pub spent: Vec<Usage>,
@@ -58,7 +55,7 @@ pub struct Outcome<T> {
     pub was_accepted: bool,
 }
 
-impl Ready {
+impl CompiledAdapter {
     /// Asks the adapter for its manifest's JSON. The call has an empty grant, so it can reach
     /// nothing.
     pub async fn describe(&self) -> Result<String, Failure> {
@@ -72,7 +69,7 @@ impl Ready {
     /// tell.
     pub async fn list_models(
         &self,
-        call: &Call,
+        call: &CallContext,
         timeout: Duration,
     ) -> Result<Vec<String>, Failure> {
         let base_url = call.base_url();
@@ -87,10 +84,10 @@ impl Ready {
     /// retry.
     pub async fn complete(
         &self,
-        call: &Call,
+        call: &CallContext,
         prompt: &Prompt,
         timeout: Duration,
-    ) -> Outcome<Answer> {
+    ) -> CallOutcome<AdapterAnswer> {
         let base_url = call.base_url();
         // The WIT's messages borrow their lists of attachments, so those are built first.
         let attachments: Vec<_> = prompt.messages.iter().map(wit_attachments).collect();
@@ -114,13 +111,13 @@ impl Ready {
         let complete = async |adapter: Adapter, store: &mut Store<Guest>| {
             adapter.call_complete(store, request).await
         };
-        let Outcome { result, spent, was_accepted } = self.run(guest, timeout, complete).await;
+        let CallOutcome { result, spent, was_accepted } = self.run(guest, timeout, complete).await;
 
         let result = result.and_then(|answer| {
             check_answer_size(answer.text.len() as u64)?;
             Ok(answer.into())
         });
-        Outcome { result, spent, was_accepted }
+        CallOutcome { result, spent, was_accepted }
     }
 
     /// Instantiates the adapter with the state `guest`, and runs `export` on it. A timeout, an
@@ -134,7 +131,7 @@ impl Ready {
             Adapter,
             &mut Store<Guest>,
         ) -> wasmtime::Result<Result<T, types::Failure>>,
-    ) -> Outcome<T> {
+    ) -> CallOutcome<T> {
         let mut store = self.limited_store(guest);
         let running = async {
             let adapter = self.pre.instantiate_async(&mut store).await?;
@@ -154,7 +151,7 @@ impl Ready {
             Ok(Ok(Ok(Ok(value)))) => Ok(value),
         };
         let was_accepted = matches!(guest.last_response, Some((200..300, _)));
-        Outcome { result, spent: std::mem::take(&mut guest.spent), was_accepted }
+        CallOutcome { result, spent: std::mem::take(&mut guest.spent), was_accepted }
     }
 
     /// Creates the store for one call, with its limits on memory and handles. The guest is made to
@@ -173,7 +170,7 @@ impl Ready {
     }
 }
 
-impl Call {
+impl CallContext {
     /// Returns the base URL as an adapter may see it: without its query, and with secrets masked.
     /// Returns `None` if the provider has no HTTP grant.
     fn base_url(&self) -> Option<String> {

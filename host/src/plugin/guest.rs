@@ -25,17 +25,15 @@ const MAX_USAGE_REPORTS: usize = 64;
 
 /// All that one provider's adapter may do. The default allows nothing.
 #[derive(Clone, Debug, Default)]
-// RENAME Grant AdapterGrant
-pub struct Grant {
-    pub http: Option<http::Grant>,
-    pub process: Option<process::Grant>,
+pub struct AdapterGrant {
+    pub http: Option<http::HttpGrant>,
+    pub process: Option<process::ProcessGrant>,
 }
 
 /// The notes that an adapter keeps between calls to one provider, such as which fields a model
 /// rejects. They are held by model and then by key, in memory only. Clones share the same notes.
 #[derive(Clone, Default)]
-// RENAME Notes AdapterNotes
-pub struct Notes(Arc<Mutex<HashMap<String, BTreeMap<String, String>>>>);
+pub struct AdapterNotes(Arc<Mutex<HashMap<String, BTreeMap<String, String>>>>);
 
 /// A callback that gets the bytes of answer and of reasoning that have been read so far.
 pub type OnProgress = Arc<dyn Fn(u64, u64) + Send + Sync>;
@@ -47,11 +45,11 @@ pub type OnText = Arc<dyn Fn(&str, bool) + Send + Sync>;
 /// The data in one call's Wasmtime store. All of the adapter's imports are implemented on this
 /// type.
 pub struct Guest {
-    pub grant: Arc<Grant>,
+    pub grant: Arc<AdapterGrant>,
     pub model: Option<String>,
     /// What a CLI that this call starts may do with the user's project.
     pub access: Access,
-    pub notes: Notes,
+    pub notes: AdapterNotes,
     pub on_progress: Option<OnProgress>,
     pub on_text: Option<OnText>,
     /// Masks secrets in the live text, where a key may be split between two pieces.
@@ -78,14 +76,14 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn new(grant: Arc<Grant>) -> Self {
+    pub fn new(grant: Arc<AdapterGrant>) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_RESOURCES);
         Self {
             grant,
             model: None,
             access: Access::default(),
-            notes: Notes::default(),
+            notes: AdapterNotes::default(),
             on_progress: None,
             on_text: None,
             scrubber: StreamScrubber::default(),

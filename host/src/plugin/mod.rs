@@ -25,9 +25,9 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 
-pub use answer::Answer;
-pub use call::{Call, Outcome, Ready};
-pub use guest::{Grant, Notes, OnText};
+pub use answer::AdapterAnswer;
+pub use call::{CallContext, CallOutcome, CompiledAdapter};
+pub use guest::{AdapterGrant, AdapterNotes, OnText};
 pub use manifest::{Manifest, is_name};
 pub use runtime::Runtime;
 
@@ -46,7 +46,7 @@ pub struct Plugin {
     runtime: Arc<Runtime>,
     load: Loader,
     /// The compilation, which all callers share once the first has started it.
-    ready: OnceLock<Shared<BoxFuture<'static, Result<Ready, Failure>>>>,
+    ready: OnceLock<Shared<BoxFuture<'static, Result<CompiledAdapter, Failure>>>>,
 }
 
 impl Plugin {
@@ -63,14 +63,14 @@ impl Plugin {
 
     /// Returns the compiled adapter. The first call starts compiling it, and all calls share the
     /// result, even a failure.
-    pub async fn ready(self: &Arc<Self>) -> Result<Ready, Failure> {
+    pub async fn ready(self: &Arc<Self>) -> Result<CompiledAdapter, Failure> {
         self.ready.get_or_init(|| self.start_compiling().shared()).clone().await
     }
 
     /// Loads and compiles the component on a blocking thread. That goes on if the caller is
     /// cancelled,
     /// so the next caller doesn't have to start again.
-    fn start_compiling(self: &Arc<Self>) -> BoxFuture<'static, Result<Ready, Failure>> {
+    fn start_compiling(self: &Arc<Self>) -> BoxFuture<'static, Result<CompiledAdapter, Failure>> {
         let plugin = self.clone();
         let compiling = tokio::task::spawn_blocking(move || {
             let wasm = (plugin.load)()?;

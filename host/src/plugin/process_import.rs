@@ -9,11 +9,11 @@ use super::guest::Guest;
 use crate::failure::Failure;
 use crate::limits::GUEST_SPAWNS;
 pub use crate::process::Child;
-use crate::process::{Call, Grant, Output};
+use crate::process::{CliCall, Output, ProcessGrant};
 
 impl Guest {
     /// Returns the guest's grant to run a command, or a `Denied` failure if it has none.
-    fn process_grant(&self) -> Result<&Grant, Failure> {
+    fn process_grant(&self) -> Result<&ProcessGrant, Failure> {
         let refusal =
             || Failure::denied("The adapter tried to run a command, and has no command grant.");
         self.grant.process.as_ref().ok_or_else(refusal)
@@ -67,7 +67,7 @@ impl process::Host for Guest {
             Ok(_) if self.spawns > GUEST_SPAWNS => Err(Failure::denied(format!(
                 "The adapter passed its limit of {GUEST_SPAWNS} command for one call."
             ))),
-            Ok(grant) => grant.spawn(Call { model, access, system, prompt, files, switches }),
+            Ok(grant) => grant.spawn(CliCall { model, access, system, prompt, files, switches }),
             Err(failure) => Err(failure),
         };
 

@@ -12,7 +12,7 @@ use wasmtime::{Config, Engine};
 
 use super::bindings::{Adapter, AdapterPre};
 use super::cache::CompileCache;
-use super::call::Ready;
+use super::call::CompiledAdapter;
 use super::cpu::Ticker;
 use super::guest::Guest;
 use crate::limits::MIB;
@@ -38,7 +38,7 @@ impl Runtime {
     }
 
     /// Compiles a component and checks its imports and exports. This blocks the thread.
-    pub fn compile(&self, wasm: &[u8]) -> anyhow::Result<Ready> {
+    pub fn compile(&self, wasm: &[u8]) -> anyhow::Result<CompiledAdapter> {
         self.link(&self.component(wasm)?)
     }
 
@@ -59,9 +59,9 @@ impl Runtime {
     /// Links a component to the host's imports. Fails if it imports something that the host lacks,
     /// or
     /// lacks one of an adapter's exports.
-    fn link(&self, component: &Component) -> anyhow::Result<Ready> {
+    fn link(&self, component: &Component) -> anyhow::Result<CompiledAdapter> {
         let LinkedEngine { linker, ticker, .. } = self.linked()?;
-        Ok(Ready {
+        Ok(CompiledAdapter {
             pre: AdapterPre::new(linker.instantiate_pre(component)?)?,
             ticker: ticker.clone(),
         })

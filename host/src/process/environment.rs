@@ -22,8 +22,7 @@ const TEMP_FOLDER_VARIABLES: [&str; 3] = ["TMPDIR", "TMP", "TEMP"];
 
 /// The variables through which a program finds the user's files, their keyring and the network,
 /// separated by spaces.
-// RENAME SURROUNDINGS USER_CONTEXT_VARIABLES
-pub const SURROUNDINGS: &str = "XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME XDG_STATE_HOME \
+pub const USER_CONTEXT_VARIABLES: &str = "XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME XDG_STATE_HOME \
     XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
     HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 
@@ -34,7 +33,7 @@ const ESSENTIAL_VARIABLES: &str = "HOME PATH USER LOGNAME SHELL LANG LC_ALL LC_C
 
 /// Returns the names of the variables that every CLI inherits from the server.
 pub(super) fn always_inherited<'a>() -> impl Iterator<Item = &'a str> {
-    ESSENTIAL_VARIABLES.split_whitespace().chain(SURROUNDINGS.split_whitespace())
+    ESSENTIAL_VARIABLES.split_whitespace().chain(USER_CONTEXT_VARIABLES.split_whitespace())
 }
 
 /// Returns true if the server's variables show that it was started by a CLI that another brainstorm
@@ -66,7 +65,7 @@ impl Assignments {
     /// only for settings that the user wrote or approved.
     pub fn register_secrets(&self) {
         for (name, value) in &self.0 {
-            if reference(value).is_none() && names_a_secret(name) {
+            if referenced_variable(value).is_none() && names_a_secret(name) {
                 secret::register(value);
             }
         }
@@ -74,14 +73,14 @@ impl Assignments {
 
     /// Returns the names of the server's variables that the values refer to with `$NAME`.
     pub(super) fn references(&self) -> impl Iterator<Item = &str> {
-        self.0.values().filter_map(|value| reference(value))
+        self.0.values().filter_map(|value| referenced_variable(value))
     }
 
     /// Returns the server's variables with these assignments applied, for finding a child's program
     /// and folders. An assignment that refers to an unset variable is skipped.
     pub(super) fn applied_to(&self, server: &Env) -> Env {
         let assigned = self.0.iter().filter_map(|(name, value)| {
-            let value = match reference(value) {
+            let value = match referenced_variable(value) {
                 Some(source) => server.get(source)?,
                 None => value.as_str(),
             };
@@ -106,8 +105,7 @@ impl fmt::Debug for Assignments {
 }
 
 /// Returns `NAME` if the whole value is `$NAME` or `${NAME}`, and None for any other value.
-// RENAME reference referenced_variable
-pub fn reference(value: &str) -> Option<&str> {
+pub fn referenced_variable(value: &str) -> Option<&str> {
     let name = value.strip_prefix('$')?;
     let name = name.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(name);
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -157,7 +155,7 @@ impl Environment {
         values: &Placeholders,
     ) -> Result<(), Failure> {
         for (name, value) in &assignments.0 {
-            match reference(value) {
+            match referenced_variable(value) {
                 None => self.set(name, &values.fill(value)),
                 Some(source) if names_a_secret(name) || names_a_secret(source) => {
                     self.set(name, server.key(source)?.expose());

@@ -12,7 +12,7 @@ use super::environment::{self, Assignments, Environment};
 use super::launch::launch;
 use super::placeholders::Placeholders;
 use super::probes::ProbeCache;
-use super::readable::Private;
+use super::readable::PrivateFolders;
 use super::sandbox::Confinement;
 use super::template::{Level, Template, command_line};
 use super::{folders, user_settings};
@@ -21,8 +21,7 @@ use crate::failure::{Failure, FailureKind};
 
 /// A command template together with one provider's settings: all that its adapter may run.
 #[derive(Clone, Debug)]
-// RENAME Grant ProcessGrant
-pub struct Grant {
+pub struct ProcessGrant {
     pub template: Template,
     /// The provider's `extraArgs`, which follow the arguments of the access level and the switches.
     pub extra_args: Vec<String>,
@@ -41,7 +40,7 @@ pub struct Grant {
     /// The user's `BRAINSTORM_SANDBOX` setting.
     pub sandbox: Sandbox,
     /// The folders that the CLI must not get to read by accident.
-    pub private: Private,
+    pub private: PrivateFolders,
     /// The CLI has tools even in a text-only call, since it has no way to turn them off.
     pub keeps_tools: bool,
     /// The user named this CLI themselves, so it may use tools where no sandbox limits its reads.
@@ -54,8 +53,7 @@ pub struct Grant {
 /// One call that an adapter asks for. The host chooses the model and the access, and the adapter
 /// supplies the rest.
 #[derive(Debug, Default)]
-// RENAME Call CliCall
-pub struct Call {
+pub struct CliCall {
     pub model: Option<String>,
     pub access: Access,
     /// The system prompt.
@@ -67,7 +65,7 @@ pub struct Call {
     pub switches: Vec<String>,
 }
 
-impl Grant {
+impl ProcessGrant {
     /// Returns the path of the template's program, or an error that says how to install it. Nothing
     /// is run.
     pub fn locate(&self) -> Result<PathBuf, Failure> {
@@ -87,7 +85,7 @@ impl Grant {
     /// is none.
     pub fn confinement(&self, access: &Access) -> Confinement {
         let level = self.declared_level(access);
-        Confinement::under(self.sandbox, level.is_some_and(|level| level.own_sandbox))
+        Confinement::for_mode(self.sandbox, level.is_some_and(|level| level.own_sandbox))
     }
 
     /// Returns whether the template offers this access level. Fails, with the reason, if it is
@@ -153,7 +151,7 @@ impl Grant {
     /// Starts the CLI for `call`. Fails if the call asks for an access level, a switch or a file
     /// that the template doesn't declare. A call without a model gets the one in the user's
     /// settings for that CLI.
-    pub fn spawn(&self, mut call: Call) -> Result<Child, Failure> {
+    pub fn spawn(&self, mut call: CliCall) -> Result<Child, Failure> {
         call.model = call.model.or_else(|| self.users_model());
         self.check_call(&call)?;
         let level = self.allowed_level(&call.access)?;
@@ -180,9 +178,9 @@ impl Grant {
     /// output. A recent successful output comes from the cache instead.
     pub async fn probe(&self, name: &str) -> Result<Output, Failure> {
         let args = self.template.probes.get(name).ok_or_else(|| undeclared("probe", name))?;
-        self.check_call(&Call::default())?;
+        self.check_call(&CliCall::default())?;
         let level = self.allowed_level(&Access::TextOnly)?;
-        let run = async { launch(self, level, Call::default(), args, &[])?.wait().await };
+        let run = async { launch(self, level, CliCall::default(), args, &[])?.wait().await };
         self.probe_cache.get_or_run(name, run).await
     }
 
@@ -213,7 +211,8 @@ impl Grant {
         let needs_sandbox =
             is_sandbox_required || level_needs_sandbox || (has_tools && !self.is_named);
         // Detecting the sandbox may run a program, which start-up should not do without need.
-        let why_no_sandbox = if needs_sandbox { self.confinement(access).why_none() } else { None };
+        let why_no_sandbox =
+            if needs_sandbox { self.confinement(access).why_no_sandbox() } else { None };
 
         let refusal = match (declared, why_no_sandbox) {
             (Some(level), None) => return Ok(level),
@@ -242,7 +241,7 @@ impl Grant {
     /// Goes through the checks of a text-only call without starting it, and returns the first
     /// failure.
     fn check_ready(&self) -> Result<(), Failure> {
-        self.check_call(&Call::default())?;
+        self.check_call(&CliCall::default())?;
         self.locate()?;
         let level = self.allowed_level(&Access::TextOnly)?;
         self.writable_folders(level, &Access::TextOnly)?;
@@ -261,7 +260,7 @@ impl Grant {
     /// Fails if this server may start no CLI because it was itself started by one, if the template
     /// is invalid, or if the call's model name could be read as a flag or holds a control
     /// character.
-    fn check_call(&self, call: &Call) -> Result<(), Failure> {
+    fn check_call(&self, call: &CliCall) -> Result<(), Failure> {
         if environment::is_nested(&self.server) {
             return Err(Failure::denied(
                 "This brainstorm was started by an agent CLI that brainstorm called, so it calls \
@@ -301,7 +300,7 @@ impl Grant {
             writable.push(folders::expand_or_fail(folder, &variables)?);
         }
 
-        let mut protected: Vec<_> = self.private.own.iter().collect();
+        let mut protected: Vec<_> = self.private.brainstorm_paths.iter().collect();
         match access {
             // Other programs deny writes themselves, and some keep worktrees in their state folder.
             Access::Read(project) if level.needs_sandbox => protected.push(project),

@@ -10,7 +10,7 @@ use brainstorm_core::chat::Access;
 use super::child::Child;
 use super::environment::Environment;
 use super::folders::{self, Scratch};
-use super::grant::{Call, Grant};
+use super::grant::{CliCall, ProcessGrant};
 use super::placeholders::Placeholders;
 use super::sandbox::Limits;
 use super::template::{Level, PromptVia, StateFolder};
@@ -22,9 +22,9 @@ use crate::failure::{Failure, FailureKind};
 /// Starts the grant's program for `call`, in a new scratch folder. `args` are the template's
 /// arguments or a probe's, and `options` are the arguments that go at `{{options}}` in them.
 pub fn launch(
-    grant: &Grant,
+    grant: &ProcessGrant,
     level: &Level,
-    call: Call,
+    call: CliCall,
     args: &[String],
     options: &[&String],
 ) -> Result<Child, Failure> {
@@ -42,9 +42,9 @@ pub fn launch(
 /// them. `args` are still unfilled, and `options` go at `{{options}}` in them.
 fn start(
     program: PathBuf,
-    grant: &Grant,
+    grant: &ProcessGrant,
     level: &Level,
-    call: Call,
+    call: CliCall,
     args: &[String],
     options: &[&String],
 ) -> anyhow::Result<Child> {
@@ -104,9 +104,9 @@ fn skip_unreadable_git_config(environment: &mut Environment, limits: &Limits) {
 
 /// The inputs for preparing one start of a program.
 struct Launch<'a> {
-    grant: &'a Grant,
+    grant: &'a ProcessGrant,
     level: &'a Level,
-    call: &'a Call,
+    call: &'a CliCall,
     /// The server's variables, with the provider's own on top.
     variables: Env,
     scratch: Scratch,
@@ -140,7 +140,7 @@ impl Launch<'_> {
     /// Returns the value of each `{{placeholder}}` for this call. It creates the views of the CLI's
     /// state folders on the way, since `{{state:NAME}}` names those.
     fn placeholders(&self) -> anyhow::Result<Placeholders> {
-        let Self { grant: Grant { template, .. }, call, scratch, .. } = self;
+        let Self { grant: ProcessGrant { template, .. }, call, scratch, .. } = self;
         let mut values = Placeholders::default();
         values.set("model", call.model.as_deref().unwrap_or_default());
         values.set("system", &call.system);
@@ -250,7 +250,7 @@ impl Launch<'_> {
     /// Builds the child's variables: the inherited ones, a filtered HOME if the template hides
     /// something there, the assigned ones, and last those that the host insists on.
     fn environment(&self, values: &Placeholders) -> anyhow::Result<Environment> {
-        let Grant { template, server, strip_env, .. } = self.grant;
+        let ProcessGrant { template, server, strip_env, .. } = self.grant;
         let mut environment = Environment::inherit(server, &template.pass_env, strip_env);
         if let Some(home) = self.scratch.home_without(&template.hide_in_home, &self.variables)? {
             environment.set("HOME", &home.to_string_lossy());

@@ -17,8 +17,6 @@ mod folders;
 mod grant;
 mod launch;
 mod npm_shim;
-// RENAME own user_programs
-mod own;
 mod placeholders;
 mod probes;
 mod readable;
@@ -28,16 +26,19 @@ mod removal;
 mod sandbox;
 mod template;
 mod tree;
+mod user_programs;
 mod user_settings;
 
 pub use child::{Child, Output};
-pub use environment::{Assignments, SURROUNDINGS, is_nested, names_a_secret, reference};
-pub use grant::{Call, Grant};
-pub use own::{find_program, run_own};
-pub use readable::{Private, interpreter};
+pub use environment::{
+    Assignments, USER_CONTEXT_VARIABLES, is_nested, names_a_secret, referenced_variable,
+};
+pub use grant::{CliCall, ProcessGrant};
+pub use readable::{PrivateFolders, interpreter};
 pub use sandbox::{Confinement, Limits};
 pub use template::{PromptVia, Template};
 pub use tree::run_if_helper;
+pub use user_programs::{find_program, run_user_program};
 
 /// Waits, on Windows, until the scratch folders have been removed. Call this last in `main`, once
 /// the runtime has been told to drop its tasks. On Unix it does nothing, since each supervisor
@@ -49,8 +50,7 @@ pub fn finish_cleanup() {
 
 /// Waits until another CLI may run, and returns a permit to hold for the length of the call. The
 /// number of CLIs is limited because each takes a few hundred megabytes.
-// RENAME queue acquire_cli_slot
-pub async fn queue() -> impl Send {
+pub async fn acquire_cli_slot() -> impl Send {
     const CLIS_AT_ONCE: usize = 16;
     static SLOTS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(CLIS_AT_ONCE);
     SLOTS.acquire().await

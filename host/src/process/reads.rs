@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use brainstorm_core::chat::Access;
 
 use super::environment::Environment;
-use super::grant::Grant;
+use super::grant::ProcessGrant;
 use super::placeholders::Placeholders;
 use super::readable::{self, ReadNeeds};
 use super::sandbox::{Confinement, Limits};
@@ -14,7 +14,7 @@ use super::{denial, folders};
 use crate::config::Env;
 use crate::failure::Failure;
 
-impl Grant {
+impl ProcessGrant {
     /// Returns the sandbox limits that a call with this access would get, apart from its scratch
     /// folder. The CLI is not run.
     pub fn limits(&self, access: &Access) -> Result<Limits, Failure> {

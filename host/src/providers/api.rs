@@ -77,7 +77,7 @@ pub fn build(
     connect(preset, entry, config, &mut provider)?;
 
     let seller = seller_of(preset, &provider);
-    provider.catalog.list_under(seller, &config.paths.data_dir);
+    provider.catalog.use_table(seller, &config.paths.data_dir);
     Ok(provider)
 }
 
@@ -140,7 +140,7 @@ fn apply_preset(preset: &Preset, entry: &ProviderEntry, env: &Env, provider: &mu
     provider.default_model = chosen.or(preset.model.as_deref()).map(String::from);
     // A gateway in the config may serve none of the vendor's other models.
     if chosen.is_none() && entry.base_url.is_none() {
-        provider.own_panel.clone_from(&preset.panel);
+        provider.solo_panel.clone_from(&preset.panel);
     }
 
     provider.options.extend(preset.options.clone());

@@ -2,7 +2,7 @@
 //! covers it.
 
 use super::Provider;
-use crate::models::Row;
+use crate::models::ModelRow;
 
 impl Provider {
     /// Returns the model whose price applies to a call to `model`. That is `model` itself if one is
@@ -20,7 +20,7 @@ impl Provider {
 
     /// Returns the facts about `model`, with the prices of the model that a call to it is billed
     /// as.
-    pub fn billed_row(&self, model: Option<&str>) -> Row {
+    pub fn billed_row(&self, model: Option<&str>) -> ModelRow {
         let row = self.catalog.row(model);
         let billed = self.billed_model(model);
         if billed.as_deref() == model {

@@ -8,7 +8,7 @@ use regex_lite::Regex;
 use serde::Deserialize;
 
 use crate::config::{Auth, ProviderEntry};
-use crate::credentials::{self, Machine};
+use crate::credentials::{self, LoginEnvironment};
 use crate::failure::{Failure, FailureKind};
 use crate::net::BaseUrl;
 
@@ -71,7 +71,7 @@ impl Cloud {
         &self,
         written: Option<&str>,
         entry: &ProviderEntry,
-        machine: &Machine,
+        machine: &LoginEnvironment,
     ) -> Result<String, Failure> {
         match (self, written) {
             (Self::Bedrock, Some(url)) => Ok(url.to_owned()),
@@ -99,7 +99,7 @@ pub fn is_location_variable(name: &str) -> bool {
 pub fn aws_region(
     url: Option<&BaseUrl>,
     entry: &ProviderEntry,
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> Result<String, Failure> {
     let region = match entry.region.as_deref().or_else(|| region_in(url?.host())) {
         Some(region) => region.to_owned(),
@@ -126,7 +126,7 @@ fn vertex_url(
     publisher: &str,
     origin: Option<&str>,
     entry: &ProviderEntry,
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> Result<String, Failure> {
     let first_set = |names: [&str; 2]| names.into_iter().find_map(|name| machine.env.setting(name));
     let location = entry.region.as_deref().or(first_set(LOCATION_VARIABLES)).unwrap_or("global");

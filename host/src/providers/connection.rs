@@ -10,10 +10,10 @@ use super::ollama::{self, RouteRoot};
 use super::presets::Preset;
 use super::{Provider, clouds};
 use crate::config::{Auth, Config, ProviderEntry};
-use crate::credentials::{Credential, Issuer, Machine, Source};
+use crate::credentials::{Credential, CredentialSource, Issuer, LoginEnvironment};
 use crate::failure::{Failure, FailureKind};
 use crate::http;
-use crate::plugin::Grant;
+use crate::plugin::AdapterGrant;
 
 /// Gives `provider` its HTTP grant: the base URL, its adapter's routes, and a key or login if it
 /// has one. Does nothing if the adapter makes no requests.
@@ -40,7 +40,7 @@ pub fn connect(
         None => (defaults.base_url.as_deref(), defaults.key_env.clone()),
     };
 
-    let machine = Machine::new(config);
+    let machine = LoginEnvironment::new(config);
     let written_url = entry.base_url.as_deref().or(default_url);
     let url = match find_base_url(preset, written_url, entry, &machine)? {
         UrlSearch::Found(url) => url,
@@ -71,10 +71,10 @@ pub fn connect(
     let presets_auth = preset.and_then(|preset| preset.auth.as_ref());
     let auth = entry.auth.as_ref().or(presets_auth).unwrap_or(&declared.auth).clone();
     let mut http =
-        http::Grant { base_url, routes: declared.routes.clone(), auth, credential: None };
+        http::HttpGrant { base_url, routes: declared.routes.clone(), auth, credential: None };
     attach_credential(choice, default_login, entry, &machine, &mut http, provider);
     drop_overridden_schemes(&mut http, entry);
-    provider.grant = Arc::new(Grant { http: Some(http), process: None });
+    provider.grant = Arc::new(AdapterGrant { http: Some(http), process: None });
     Ok(())
 }
 
@@ -84,8 +84,8 @@ fn attach_credential(
     choice: CredentialChoice,
     default_login: Option<&Auth>,
     entry: &ProviderEntry,
-    machine: &Machine,
-    http: &mut http::Grant,
+    machine: &LoginEnvironment,
+    http: &mut http::HttpGrant,
     provider: &mut Provider,
 ) {
     match choice {
@@ -106,7 +106,7 @@ fn attach_credential(
             issuer.stands_in_for = stands_in_for;
             provider.problem =
                 issuer.origin.clone().err().map(|missing| with_key_hint(&issuer, missing));
-            if matches!(issuer.source, Source::Aws { .. }) {
+            if matches!(issuer.source, CredentialSource::Aws { .. }) {
                 match clouds::aws_region(Some(&http.base_url), entry, machine) {
                     Ok(region) => issuer.region = Some(region),
                     Err(problem) => provider.problem = Some(problem),
@@ -121,7 +121,7 @@ fn attach_credential(
 ///
 /// A cloud login overrides them on every route but those that send no credential. Any other scheme
 /// overrides them, on all routes, only if the entry states it.
-fn drop_overridden_schemes(http: &mut http::Grant, entry: &ProviderEntry) {
+fn drop_overridden_schemes(http: &mut http::HttpGrant, entry: &ProviderEntry) {
     for route in &mut http.routes {
         let sends_no_credential = route.auth == Some(Auth::None);
         let is_overridden =
@@ -147,7 +147,7 @@ fn find_base_url(
     preset: Option<&Preset>,
     written: Option<&str>,
     entry: &ProviderEntry,
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> anyhow::Result<UrlSearch> {
     if let Some(cloud) = preset.and_then(|preset| preset.cloud.as_ref()) {
         return Ok(match cloud.base_url(written, entry, machine) {
@@ -171,7 +171,7 @@ enum CredentialChoice {
     Variable(String),
     /// A key command or a cloud login. `stands_in_for` is the unset key variable that the login is
     /// a fallback for.
-    Issued { source: Source, stands_in_for: Option<String> },
+    Issued { source: CredentialSource, stands_in_for: Option<String> },
 }
 
 /// Chooses a provider's credential. The first of these applies:
@@ -187,10 +187,11 @@ fn choose_credential(
     entry: &ProviderEntry,
     default_variable: Option<String>,
     default_login: Option<&Auth>,
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> anyhow::Result<CredentialChoice> {
     let named_variable = named_key_variable(entry);
-    let login_source = |auth: Option<&Auth>| Source::of_login(auth?, entry.profile.as_deref());
+    let login_source =
+        |auth: Option<&Auth>| CredentialSource::of_login(auth?, entry.profile.as_deref());
 
     if entry.key.is_some() {
         return Ok(CredentialChoice::InlineOrNone);
@@ -202,7 +203,7 @@ fn choose_credential(
             "its `apiKeyCommand` names no program. Write it like [\"pass\", \"show\", \"openai\"]"
         );
         return Ok(CredentialChoice::Issued {
-            source: Source::Command(words.clone()),
+            source: CredentialSource::Command(words.clone()),
             stands_in_for: None,
         });
     }

@@ -40,7 +40,7 @@ impl Registry {
         let named = |member: &Participant| {
             let name = &member.provider.name;
             let seat_count = panel.iter().filter(|other| other.provider.name == *name).count();
-            member.clone().named(if seat_count == 1 { name } else { &member.id })
+            member.clone().with_id(if seat_count == 1 { name } else { &member.id })
         };
         Ok(Some(panel.iter().map(named).collect()))
     }
@@ -62,8 +62,8 @@ impl Registry {
         }
 
         let mut panel: Vec<_> = match &providers[..] {
-            [only] if !only.own_panel.is_empty() => {
-                only.own_panel.iter().map(|model| with_model(only, model)).collect()
+            [only] if !only.solo_panel.is_empty() => {
+                only.solo_panel.iter().map(|model| with_model(only, model)).collect()
             }
             _ => providers.into_iter().map(|provider| Participant::new(provider, None)).collect(),
         };
@@ -150,7 +150,7 @@ impl Registry {
             ready.retain(has_model);
         } else {
             // Whichever model a local server lists first is better than no answer.
-            ready.retain(|provider| presets::is_own_server(&provider.name));
+            ready.retain(|provider| presets::is_self_hosted(&provider.name));
         }
 
         if self.config().settings.prefer_cli && ready.iter().any(|provider| provider.is_cli()) {

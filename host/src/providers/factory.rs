@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 
-use super::trust::{Approvals, Installed, PluginFile, Plugins, Proposal, ThirdParty, visible};
+use super::trust::{
+    Approvals, InstalledPlugin, PluginFile, PluginStore, Proposal, ThirdPartyAdapter, visible,
+};
 use super::{Provider, api, cli, ollama, presets};
 use crate::config::{Config, ProviderEntry};
 use crate::failure::Failure;
@@ -85,8 +87,8 @@ impl Factory {
     }
 
     /// Returns the store of the user's installed plugins.
-    pub fn plugins(&self) -> Plugins {
-        Plugins::new(&self.config.paths)
+    pub fn plugins(&self) -> PluginStore {
+        PluginStore::new(&self.config.paths)
     }
 
     /// Finds the third-party adapter that an entry uses, and returns the completed entry with it.
@@ -99,8 +101,8 @@ impl Factory {
         &self,
         entry: &ProviderEntry,
         folder: &Path,
-        load: impl FnOnce(&Path) -> anyhow::Result<ThirdParty>,
-    ) -> anyhow::Result<(ProviderEntry, Option<ThirdParty>)> {
+        load: impl FnOnce(&Path) -> anyhow::Result<ThirdPartyAdapter>,
+    ) -> anyhow::Result<(ProviderEntry, Option<ThirdPartyAdapter>)> {
         let mut entry = entry.clone();
         if let Some(program) = &mut entry.command {
             *program = self.resolve_program(program, folder);
@@ -142,7 +144,7 @@ impl Factory {
     pub(super) fn installed_adapter(
         &self,
         entry: &ProviderEntry,
-    ) -> anyhow::Result<Option<Installed>> {
+    ) -> anyhow::Result<Option<InstalledPlugin>> {
         // A plugin that the user installed may be older than the clouds' adapters and Ollama's, so
         // it keeps one of their names, but no other built-in adapter's.
         let is_cloud = |name| presets::find(name).is_some_and(|preset| preset.cloud.is_some());
@@ -161,7 +163,7 @@ impl Factory {
         &self,
         name: &str,
         entry: &ProviderEntry,
-        plugin: Option<&ThirdParty>,
+        plugin: Option<&ThirdPartyAdapter>,
     ) -> anyhow::Result<Provider> {
         Assignments(entry.env.clone()).register_secrets();
         self.assemble_without_secrets(name, entry, plugin)
@@ -173,7 +175,7 @@ impl Factory {
         &self,
         name: &str,
         entry: &ProviderEntry,
-        plugin: Option<&ThirdParty>,
+        plugin: Option<&ThirdPartyAdapter>,
     ) -> anyhow::Result<Provider> {
         check_name(name)?;
         let adapter = plugin.map(|third_party| third_party.plugin.clone());
@@ -191,7 +193,7 @@ impl Factory {
             "it runs a CLI, and `apiKeyCommand` is for API providers. Remove it"
         );
 
-        if let Some(ThirdParty { plugin, sha256, .. }) = plugin {
+        if let Some(ThirdPartyAdapter { plugin, sha256, .. }) = plugin {
             let remark = format!("Third-party plugin {}, SHA-256 {sha256}", plugin.manifest.name);
             provider.remarks.push(visible(&remark));
         }

@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use brainstorm_core::{Reply, Source, TimeLimit};
+use brainstorm_core::{Reply, SeatModel, TimeLimit};
 use futures::future::join_all;
 
 use super::Provider;
-use crate::credentials::{self, Hold};
+use crate::credentials::{self, IssueAttempt};
 use crate::failure::Failure;
 
 /// Runs the key commands of the panel's providers, so that all their keys are known and get masked
 /// in every seat's prompt. Keep the result until the turns are over: a command that failed is then
 /// not run again for each turn.
-pub async fn learn_keys(panel: Vec<&Participant>) -> Vec<Hold> {
+pub async fn learn_keys(panel: Vec<&Participant>) -> Vec<IssueAttempt> {
     let mut preparing = Vec::new();
     for Participant { provider, .. } in panel {
         if provider.problem.is_none()
             && let Some(issuer) = provider.issuer()
-            && matches!(issuer.source, credentials::Source::Command(_))
+            && matches!(issuer.source, credentials::CredentialSource::Command(_))
         {
             preparing.push(issuer.prepare());
         }
@@ -36,7 +36,7 @@ pub struct Participant {
     /// None leaves the choice of model to the provider.
     pub model: Option<String>,
     /// What a saved run keeps in order to find this participant again.
-    pub source: Source,
+    pub source: SeatModel,
 }
 
 impl Participant {
@@ -50,14 +50,13 @@ impl Participant {
             id: format!("{}:{}", provider.name, model.unwrap_or("default")),
             vendor: provider.name.clone(),
             model: model.map(String::from),
-            source: Source { name: provider.name.clone(), ..Source::default() },
+            source: SeatModel { name: provider.name.clone(), ..SeatModel::default() },
             provider,
         }
     }
 
     /// Returns this participant with another id.
-    // RENAME named with_id
-    pub fn named(self, id: &str) -> Self {
+    pub fn with_id(self, id: &str) -> Self {
         Self { id: id.to_owned(), ..self }
     }
 

@@ -66,8 +66,7 @@ pub fn find(name: &str) -> Option<&'static Preset> {
 
 /// Returns true if `name` is the preset of a server that users run themselves, such as Ollama. Such
 /// a server is asked for its list of models when no model is named.
-// RENAME is_own_server is_self_hosted
-pub fn is_own_server(name: &str) -> bool {
+pub fn is_self_hosted(name: &str) -> bool {
     find(name).is_some_and(|preset| preset.keyless)
 }
 

@@ -7,7 +7,7 @@ use super::factory::check_name;
 use super::slot::{Origin, Slot};
 use super::trust::{Approval, PluginFile, visible};
 use super::{Factory, Provider, Registry};
-use crate::config::{AddProvider, ProviderEntry, ProviderFile};
+use crate::config::{AddProvider, ConfigFile, ProviderEntry};
 use crate::limits::PARTICIPANTS;
 use crate::text::shorten;
 
@@ -17,13 +17,13 @@ const MAX_NAMES_SHOWN: usize = 8;
 impl Registry {
     /// Loads the project's config file: all of it if the user has approved this exact content, and
     /// otherwise only its harmless parts. Problems become warnings.
-    pub(super) fn load_project(&mut self, file: &ProviderFile) {
+    pub(super) fn load_project(&mut self, file: &ConfigFile) {
         let approval = match self.factory.project_approval(file) {
             Some(approval) if approval.pins(&file.path, &file.sha256) => approval,
             outdated => return self.load_unapproved(file, outdated.is_some()),
         };
 
-        self.choices.add_projects(&file.choices);
+        self.choices.merge_project(&file.choices);
         for (name, entry) in &file.providers {
             if let Err(error) = self.load_approved(name, entry, file, &approval) {
                 let path = file.path.display();
@@ -39,7 +39,7 @@ impl Registry {
         &self,
         name: &str,
         entry: &ProviderEntry,
-        file: &ProviderFile,
+        file: &ConfigFile,
         approval: &Approval,
     ) -> anyhow::Result<()> {
         check_name(name)?;
@@ -77,7 +77,7 @@ impl Registry {
     /// Only the settings that restrict apply. Only the providers that grant nothing new are
     /// registered, and they answer only when named. A caller who names another is told how to
     /// approve it.
-    fn load_unapproved(&mut self, file: &ProviderFile, has_changed: bool) {
+    fn load_unapproved(&mut self, file: &ConfigFile, has_changed: bool) {
         let unused_settings = self.choices.add_restrictions(&file.choices);
 
         let mut on_request = Vec::new();
@@ -128,8 +128,8 @@ impl Registry {
         if factory.config.settings.add_provider == AddProvider::Deny
             || entry.plugin.is_some()
             || !matches!(factory.installed_adapter(entry), Ok(None))
-            || self.check_free(name).is_err()
-            || self.choices.asks(name)
+            || self.check_name_is_free(name).is_err()
+            || self.choices.names_provider(name)
         {
             return None;
         }

@@ -13,7 +13,7 @@ use crate::config::{Env, ModelFacts, ProviderEntry};
 use crate::credentials::Issuer;
 use crate::failure::{Failure, FailureKind};
 use crate::models::Catalog;
-use crate::plugin::{Call, Grant, Notes, Plugin};
+use crate::plugin::{AdapterGrant, AdapterNotes, CallContext, Plugin};
 use crate::text::matches_pattern;
 
 /// A named adapter with its settings and its grant.
@@ -24,13 +24,12 @@ pub struct Provider {
     pub harness: String,
     pub adapter: Arc<Plugin>,
     /// What the adapter may reach: a URL with routes and a credential, or a command.
-    pub grant: Arc<Grant>,
+    pub grant: Arc<AdapterGrant>,
     /// The model to ask when a caller names none. None lets a CLI choose.
     pub default_model: Option<String>,
     /// The models that make up the default panel when this is the only provider. The list is empty
     /// if the user chose its model, or configured its URL.
-    // RENAME own_panel solo_panel
-    pub own_panel: Vec<String>,
+    pub solo_panel: Vec<String>,
     /// The options that every call passes to the adapter.
     pub options: Map<String, Value>,
     /// The deadline of one turn, retries included.
@@ -57,7 +56,7 @@ pub struct Provider {
     /// Facts for the user, such as the version that is tested.
     pub remarks: Vec<String>,
     /// What its adapter remembers from one call to the next.
-    pub notes: Notes,
+    pub notes: AdapterNotes,
 }
 
 impl Provider {
@@ -76,7 +75,7 @@ impl Provider {
             harness: name.to_owned(),
             grant: Arc::default(),
             default_model: entry.model.clone().or_else(|| manifest.defaults.model.clone()),
-            own_panel: Vec::new(),
+            solo_panel: Vec::new(),
             options,
             timeout: entry.timeout_ms.map_or(timeout, |ms| Duration::from_millis(ms.get().into())),
             timeout_set_by: None,
@@ -90,16 +89,15 @@ impl Provider {
             joins_unasked: entry.default_panel.unwrap_or(true),
             problem: None,
             remarks: Vec::new(),
-            notes: Notes::default(),
+            notes: AdapterNotes::default(),
             adapter,
         }
     }
 
     /// Returns true for a gateway or a self-hosted server, whose models come from several makers. A
     /// gateway is recognised by a default model of the form `maker/model`.
-    // RENAME serves_many serves_many_makers
-    pub fn serves_many(&self) -> bool {
-        presets::is_own_server(&self.name)
+    pub fn serves_many_makers(&self) -> bool {
+        presets::is_self_hosted(&self.name)
             || self
                 .default_model
                 .as_ref()
@@ -125,8 +123,7 @@ impl Provider {
     /// Returns the names of the variables in `env` that this provider's URL may have been made
     /// from, such as `AWS_REGION`. The list is empty unless it is a cloud's provider or uses a
     /// cloud login.
-    // RENAME place_variables cloud_location_variables
-    pub fn place_variables(&self, env: &Env) -> Vec<String> {
+    pub fn cloud_location_variables(&self, env: &Env) -> Vec<String> {
         let is_cloud = presets::find(&self.name).is_some_and(|preset| preset.cloud.is_some())
             || self.grant.http.as_ref().is_some_and(|http| http.auth.is_login());
         if !is_cloud {
@@ -147,8 +144,7 @@ impl Provider {
 
     /// Returns the remarks for the user and, for a CLI, one more that names its sandbox. Detecting
     /// the sandbox may run a program.
-    // RENAME facts remarks_with_sandbox
-    pub fn facts(&self) -> Vec<String> {
+    pub fn remarks_with_sandbox(&self) -> Vec<String> {
         let mut remarks = self.remarks.clone();
         if let Some(process) = &self.grant.process {
             remarks.push(format!("Sandbox: {}.", process.confinement(&Access::TextOnly)));
@@ -165,7 +161,7 @@ impl Provider {
     /// Returns true for a server such as Ollama that runs on this machine and takes no key, and so
     /// charges nothing.
     pub fn is_users_own_server(&self) -> bool {
-        presets::is_own_server(&self.name) && self.is_local() && !self.has_credential()
+        presets::is_self_hosted(&self.name) && self.is_local() && !self.has_credential()
     }
 
     /// Returns true if `model` is not a real model's name, but stands for whichever model the
@@ -181,8 +177,7 @@ impl Provider {
     /// If the facts say that the model can't read images or PDFs, it gets none. Otherwise the
     /// provider's list of types decides. Where the model can read them and that list has no type of
     /// the same kind, the adapter's list decides instead.
-    // RENAME takes accepts_media_type
-    pub fn takes(&self, facts: &ModelFacts, media_type: &str) -> bool {
+    pub fn accepts_media_type(&self, facts: &ModelFacts, media_type: &str) -> bool {
         let is_in = |patterns: &[String]| {
             patterns.iter().any(|pattern| matches_pattern(pattern, media_type))
         };
@@ -247,10 +242,10 @@ impl Provider {
 
     /// Returns the settings for one call of this provider's adapter. It sends nothing. The `extra`
     /// options override the provider's, for this call alone.
-    pub fn call(&self, model: Option<&str>, extra: Map<String, Value>) -> Call {
+    pub fn call(&self, model: Option<&str>, extra: Map<String, Value>) -> CallContext {
         let mut options = self.options.clone();
         options.extend(extra);
-        Call {
+        CallContext {
             grant: self.grant.clone(),
             model: model.map(String::from),
             options: Value::Object(options).to_string(),

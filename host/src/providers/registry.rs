@@ -14,7 +14,7 @@ use parking_lot::RwLock;
 use super::factory::check_name;
 use super::presets::{self, PRESETS};
 use super::slot::{Origin, Slot};
-use super::trust::{Installed, Proposal, visible};
+use super::trust::{InstalledPlugin, Proposal, visible};
 use super::{Factory, Provider, cli};
 use crate::config::{Choices, Config, ProviderEntry};
 use crate::failure::FailureKind;
@@ -239,8 +239,8 @@ impl Registry {
     /// Registers one installed plugin, which joins the default panel only if its settings say so.
     /// If a provider with a third-party adapter has the name already, this does nothing. It fails
     /// if a provider with a built-in adapter has it.
-    fn load_plugin(&self, installed: &Installed) -> anyhow::Result<()> {
-        let Installed { name, entry, .. } = installed;
+    fn load_plugin(&self, installed: &InstalledPlugin) -> anyhow::Result<()> {
+        let InstalledPlugin { name, entry, .. } = installed;
         if let Some(holder) = self.slot(name) {
             // A config entry that builds on the plugin stands for it.
             let uses_a_plugin =
@@ -267,8 +267,8 @@ impl Registry {
             added < MAX_ADDED,
             "{MAX_ADDED} providers have been added, which is the limit. Restart the server."
         );
-        self.check_free(proposal.name())?;
-        ensure!(!self.choices.asks(proposal.name()), name_taken(proposal.name()));
+        self.check_name_is_free(proposal.name())?;
+        ensure!(!self.choices.names_provider(proposal.name()), name_taken(proposal.name()));
 
         let provider = Provider { joins_unasked: false, ..proposal.build(&self.factory)? };
         self.insert(Slot::ready(Origin::Added, provider.clone()))?;
@@ -277,8 +277,7 @@ impl Registry {
 
     /// Fails if `name` already leads to a provider: a registered one, or another that is registered
     /// or ready, as `grok` leads to xai. The name of an API preset that isn't registered is free.
-    // RENAME check_free check_name_is_free
-    pub fn check_free(&self, name: &str) -> anyhow::Result<()> {
+    pub fn check_name_is_free(&self, name: &str) -> anyhow::Result<()> {
         ensure!(self.origin(name).is_none(), name_taken(name));
 
         let leads_elsewhere = self.is_reserved(name)
@@ -302,8 +301,7 @@ impl Registry {
     }
 
     /// Returns true if the provider `name` comes from the project's config file, approved or not.
-    // RENAME is_projects is_from_project
-    pub fn is_projects(&self, name: &str) -> bool {
+    pub fn is_from_project(&self, name: &str) -> bool {
         matches!(self.origin(name), Some(Origin::Project | Origin::UnapprovedProject))
     }
 
@@ -331,7 +329,7 @@ impl Registry {
     /// removed.
     pub(super) fn replace(&self, slot: Slot) {
         let mut slots = self.slots.write();
-        let cli_of = |slot: &Slot| cli::stands_for(&*slot.if_built()?);
+        let cli_of = |slot: &Slot| cli::built_in_cli_of(&*slot.if_built()?);
         if let Some(cli) = cli_of(&slot) {
             let is_duplicate =
                 |other: &Slot| other.origin == Origin::Detected && cli_of(other) == Some(cli);
@@ -397,8 +395,7 @@ impl Registry {
 
     /// Fails while the settings have errors, so that other providers never stand in for the ones
     /// that the user chose.
-    // RENAME check check_settings
-    pub fn check(&self) -> anyhow::Result<()> {
+    pub fn check_settings(&self) -> anyhow::Result<()> {
         if !self.errors.is_empty() {
             bail!("{} Then restart the server. No provider was called.", self.errors.join(" "));
         }

@@ -44,7 +44,7 @@ impl Registry {
     /// gets an id that is unique in the panel. Fails with `NoProvider` rather than return an empty
     /// panel.
     pub fn panel(&self, names: &[String]) -> anyhow::Result<Vec<Participant>> {
-        self.check()?;
+        self.check_settings()?;
         let mut panel =
             if names.is_empty() { self.default_panel() } else { self.named_participants(names)? };
         ensure!(!panel.is_empty(), NoProvider(self.how_to_add_one()));
@@ -99,7 +99,7 @@ impl Registry {
     /// Parses a written name and finds its participant, without checking that the caller may ask
     /// it.
     pub(super) fn resolve(&self, written: &str) -> anyhow::Result<Participant> {
-        self.check()?;
+        self.check_settings()?;
         let name = Name::parse(written).map_err(|message| anyhow!(message))?;
         match name.harness {
             Some(harness) => self.resolve_routed(name.provider, harness, name.model),
@@ -117,7 +117,7 @@ impl Registry {
         let provider = self.provider(provider_name)?;
         let participant = Participant::new(provider.clone(), model);
         // A self-hosted server is asked which models it has. Elsewhere a guess could be costly.
-        let is_self_hosted = presets::is_own_server(&provider.name);
+        let is_self_hosted = presets::is_self_hosted(&provider.name);
         ensure!(
             participant.model.is_some()
                 || provider.grant.http.is_none()

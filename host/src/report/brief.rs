@@ -6,11 +6,11 @@
 
 use brainstorm_core::change::Fate;
 use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
-use brainstorm_core::result::Answer;
+use brainstorm_core::result::AnswerRecord;
 
 use super::common::{names, note_lines, served_line, title};
 use super::{Document, review, subject};
-use crate::text::markdown::{inline, with_code_marked, words};
+use crate::text::markdown::{inline, inline_with_code, with_code_marked};
 use crate::wording::fates;
 use crate::wording::finding::{self, Section};
 
@@ -63,7 +63,7 @@ fn one_line_each(findings: &[&ReviewFinding], most: usize) -> String {
     let mut lines = Vec::new();
     for finding in findings.iter().take(most) {
         let title = title(&with_code_marked(&finding.title));
-        let place = words(&finding::place(finding));
+        let place = inline_with_code(&finding::place(finding));
         let outcome = finding::outcome(finding);
         let id = inline(&finding.id);
         lines.push(format!("- ({}) {place} {title} ({outcome}; id {id})", finding.severity));
@@ -90,7 +90,7 @@ fn agreement(result: &ReviewResult) -> Vec<String> {
         let finders = if finding.is_secret() { "code".into() } else { names(&finding.models) };
         lines.push(format!("- {id}: {effect}{}; found by {finders}", finding::outcome(finding)));
         for ruling in finding.rulings.iter().filter(|ruling| ruling.is_dissent(finding.severity)) {
-            lines.push(format!("  - {}", words(&finding::ruling(ruling))));
+            lines.push(format!("  - {}", inline_with_code(&finding::ruling(ruling))));
         }
     }
     vec!["## Model Agreement".into(), lines.join("\n")]
@@ -102,7 +102,8 @@ fn reviewers(result: &ReviewResult) -> Vec<String> {
     if result.participants.is_empty() || result.reply.is_some() {
         return Vec::new();
     }
-    let is_from_provider = |answer: &&Answer| answer.text.is_some() && !answer.is_from_editor();
+    let is_from_provider =
+        |answer: &&AnswerRecord| answer.text.is_some() && !answer.is_from_editor();
     let mut blocks = vec![served_line(result.participants.iter().filter(is_from_provider))];
     blocks.extend(review::irregular_answers(result));
     if blocks.iter().any(|block| !block.is_empty()) {

@@ -2,7 +2,7 @@
 
 use brainstorm_core::change::Fate;
 use brainstorm_core::flow::review::{FOCUSES, Omission, ReviewFinding, ReviewResult};
-use brainstorm_core::read::finding::Severity;
+use brainstorm_core::parse::finding::Severity;
 use serde_json::{Value, json};
 
 use crate::text::digest;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use brainstorm_core::Reply;
 use brainstorm_core::failure::FailureKind;
-use brainstorm_core::result::{Answer, Lookup, Summary};
+use brainstorm_core::result::{AnswerRecord, LookupRecord, Summary};
 use indexmap::IndexSet;
 
 use super::subject;
@@ -78,7 +78,7 @@ pub fn panel_line(label: &str, names: &str, summary: &Summary) -> String {
 pub fn status_lines(session: &Session) -> Vec<String> {
     let judged = subject::line(&session.run.spec);
     let turnout = session.outcome.flow().turnout();
-    run_facts(&summary(session), &turnout, &judged, &Lookup::all(&session.run.log))
+    run_facts(&summary(session), &turnout, &judged, &LookupRecord::all(&session.run.log))
 }
 
 /// Returns the lines on a run's date, status and spending, followed by its notes.
@@ -89,7 +89,7 @@ pub fn run_facts(
     summary: &Summary,
     turnout: &str,
     judged: &str,
-    lookups: &[Lookup],
+    lookups: &[LookupRecord],
 ) -> Vec<String> {
     let labelled = |label, text: &str| {
         if text.is_empty() { String::new() } else { format!(" | **{label}:** {}", inline(text)) }
@@ -145,13 +145,13 @@ pub fn reply_section(
 pub fn attribution_line<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> String {
     let answered =
         replies.into_iter().filter(|reply| reply.answer.is_ok() && !reply.is_from_editor());
-    let answers: Vec<_> = answered.map(Answer::from).collect();
+    let answers: Vec<_> = answered.map(AnswerRecord::from).collect();
     served_line(answers.iter())
 }
 
 /// Returns the `**Attribution:**` line, which says which model really gave each of `answers`, as
 /// far as the replies showed it. Repeats are dropped, and the line is "" if there are no answers.
-pub fn served_line<'a>(answers: impl Iterator<Item = &'a Answer>) -> String {
+pub fn served_line<'a>(answers: impl Iterator<Item = &'a AnswerRecord>) -> String {
     let distinct: IndexSet<_> = answers.map(|answer| inline(&describe_source(answer))).collect();
     if distinct.is_empty() {
         return String::new();
@@ -162,7 +162,7 @@ pub fn served_line<'a>(answers: impl Iterator<Item = &'a Answer>) -> String {
 /// Says where an answer came from: the participant, its API or CLI, how well the model's identity
 /// is confirmed, the served model if that is not the requested one, and any label that was
 /// displayed.
-fn describe_source(answer: &Answer) -> String {
+fn describe_source(answer: &AnswerRecord) -> String {
     let mut details = answer.attribution.as_str().to_owned();
     if let Some(served) = &answer.served_model
         && *served != answer.requested_model

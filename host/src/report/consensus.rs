@@ -2,8 +2,10 @@
 //! it, round by round, until all approve.
 
 use brainstorm_core::Flow;
-use brainstorm_core::flow::consensus::{Consensus, Decision, Opinion, Round, Stage, Stop, stance};
-use brainstorm_core::read::verdict;
+use brainstorm_core::flow::consensus::{
+    Consensus, Decision, Opinion, Round, Stage, StopReason, stance,
+};
+use brainstorm_core::parse::verdict;
 
 use super::Document;
 use super::common::{
@@ -65,10 +67,10 @@ pub fn outcome(run: &Consensus) -> String {
         Stage::AwaitBlind | Stage::AwaitPeers | Stage::AwaitAdjudication | Stage::AwaitRevision => {
             return format!("UNFINISHED in round {rounds}, with no consensus so far.");
         }
-        Stage::Unresolved(Stop::MaxRounds) => "The rounds ran out",
-        Stage::Unresolved(Stop::BudgetExhausted) => "The time budget ran out",
-        Stage::Unresolved(Stop::AllPeersLost) => "No peer was left to ask",
-        Stage::Unresolved(Stop::ArbiterFailed) => "The arbiter failed",
+        Stage::Unresolved(StopReason::MaxRounds) => "The rounds ran out",
+        Stage::Unresolved(StopReason::BudgetExhausted) => "The time budget ran out",
+        Stage::Unresolved(StopReason::AllPeersLost) => "No peer was left to ask",
+        Stage::Unresolved(StopReason::ArbiterFailed) => "The arbiter failed",
     };
     format!("UNRESOLVED after {rounds} round(s). {why}, with no consensus.")
 }
@@ -104,5 +106,5 @@ fn describe_decision(
 ) -> String {
     let source = if source.is_empty() { "the arbiter" } else { source };
     let reason = if reason.is_empty() { String::new() } else { format!(" Reason: {reason}") };
-    format!("{} ({category}, from {source}): {description}{reason}", action.done())
+    format!("{} ({category}, from {source}): {description}{reason}", action.past_tense())
 }

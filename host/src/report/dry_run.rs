@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::common::{note_lines, table, title};
 use super::{Document, Report, subject};
+use crate::app::dry_run::{DryRun, SeatEstimate};
 use crate::app::first_prompts::FirstPrompt;
-use crate::app::rehearsal::{Rehearsal, Share};
 use crate::limits;
 use crate::results;
 use crate::text::count;
@@ -20,7 +20,7 @@ const METHOD: &str = "Likely is with answers of the usual length. Highest is wit
 
 const TO_SEE_PROMPTS: &str = "To see the first prompts too, use `show_prompts` (`--show-prompts`).";
 
-impl Rehearsal {
+impl DryRun {
     /// Describes the likely total, such as "about $0.1200", and names any seats without a price.
     pub fn cost_line(&self) -> String {
         self.describe_total("about", |seat| seat.likely_cost_usd)
@@ -68,7 +68,7 @@ impl Rehearsal {
     }
 
     /// Sums `cost_of` over the seats, and describes the total after `qualifier`, such as "at most".
-    fn describe_total(&self, qualifier: &str, cost_of: fn(&Share) -> Option<f64>) -> String {
+    fn describe_total(&self, qualifier: &str, cost_of: fn(&SeatEstimate) -> Option<f64>) -> String {
         describe_total(qualifier, self.usd(cost_of), self.seats.iter())
     }
 }
@@ -80,7 +80,7 @@ impl Rehearsal {
 pub(super) fn describe_total<'a>(
     qualifier: &str,
     usd: f64,
-    seats: impl Iterator<Item = (&'a String, &'a Share)>,
+    seats: impl Iterator<Item = (&'a String, &'a SeatEstimate)>,
 ) -> String {
     let called = seats.filter(|(_, seat)| seat.calls > 0);
     let (unpriced, priced): (Vec<_>, Vec<_>) =
@@ -99,7 +99,7 @@ pub(super) fn describe_total<'a>(
 
 /// Formats a seat's cost for a table. Without an amount, it gives the seat's cost basis instead:
 /// "subscription", "unknown", or "none" for a seat that is billed by usage.
-pub(super) fn usd_or_basis(usd: Option<f64>, share: &Share) -> String {
+pub(super) fn usd_or_basis(usd: Option<f64>, share: &SeatEstimate) -> String {
     usd.map_or(share.cost_basis.replace("usage", "none"), |usd| format!("${usd:.4}"))
 }
 
@@ -116,11 +116,11 @@ fn prompt_blocks(FirstPrompt { participants, contents }: &FirstPrompt) -> Vec<St
     blocks
 }
 
-impl Report for Rehearsal {
+impl Report for DryRun {
     /// Renders what would be sent, a table of each seat's calls and costs, the totals, the fates of
     /// a review's files, and the first prompts if they were asked for.
     fn markdown(&self) -> Document {
-        let row = |(id, seat): (&String, &Share)| {
+        let row = |(id, seat): (&String, &SeatEstimate)| {
             [
                 inline(id),
                 inline(&seat.destination),
@@ -163,7 +163,7 @@ impl Report for Rehearsal {
 
     /// Returns the totals and each seat's forecast, with the file fates and prompts if it has them.
     fn json(&self) -> Value {
-        let participant = |(id, share): (&String, &Share)| {
+        let participant = |(id, share): (&String, &SeatEstimate)| {
             let mut fields = json!(share);
             fields["id"] = id.as_str().into();
             fields

@@ -19,7 +19,7 @@ pub fn markdown(session: &Session, debate: &Debate) -> Document {
         interactive(session, debate)
     };
     document.head.push(failures_line(debate.turns()));
-    document.head.extend(note_lines(&Vec::from_iter(session.own_notes())));
+    document.head.extend(note_lines(&Vec::from_iter(session.session_notes())));
     if debate.step() == 1 {
         document.head.extend(note_lines(&Vec::from_iter(session.run.log.notes().cloned())));
     }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::common::{date, table};
 use super::{Document, Report};
-use crate::app::reviewers::Record;
-use crate::store::{Listed, State, Sum};
+use crate::app::reviewers::ReviewerStats;
+use crate::store::{ListedRun, RunState, SpendingTotal};
 use crate::text::markdown::inline;
 use crate::text::shorten;
 
@@ -14,7 +14,7 @@ const CELL_BYTES: usize = 120;
 
 /// A list of saved runs.
 pub struct History {
-    pub runs: Vec<Listed>,
+    pub runs: Vec<ListedRun>,
     /// What to do next, or why no run was found.
     pub advice: String,
 }
@@ -26,15 +26,15 @@ pub struct SpendingReport {
     /// The monthly budget, if the user has set one.
     pub budget_usd: Option<f64>,
     /// The total of each month on record.
-    pub months: Vec<Sum>,
+    pub months: Vec<SpendingTotal>,
     /// The month's spending by model.
-    pub models: Vec<Sum>,
+    pub models: Vec<SpendingTotal>,
     /// The month's spending by project.
-    pub projects: Vec<Sum>,
+    pub projects: Vec<SpendingTotal>,
     /// The month's spending by named token. An empty name stands for calls without one.
-    pub callers: Vec<Sum>,
+    pub callers: Vec<SpendingTotal>,
     /// How each model did as a reviewer in the month.
-    pub reviewers: Vec<Record>,
+    pub reviewers: Vec<ReviewerStats>,
     /// A closing remark on what is not counted. It may be empty.
     pub advice: String,
 }
@@ -58,11 +58,11 @@ impl Report for History {
 
 /// Returns a saved run's row in the table. Its id is cut to 8 characters, but keeps any `.N`
 /// suffix. Its outcome is its conclusion if it is done and has one, and else its state.
-fn run_row(run: &Listed) -> [String; 6] {
+fn run_row(run: &ListedRun) -> [String; 6] {
     let (id, suffix) = run.id.split_at(run.id.find('.').unwrap_or(run.id.len()));
     let id = [id.get(..8).unwrap_or(id), suffix].concat();
     let outcome = match (&run.conclusion, run.status) {
-        (Some(conclusion), State::Done) => conclusion,
+        (Some(conclusion), RunState::Done) => conclusion,
         (_, state) => state.name(),
     };
     let subject = match &run.caller {
@@ -76,7 +76,7 @@ fn run_row(run: &Listed) -> [String; 6] {
 
 impl SpendingReport {
     /// Returns the total of the report's month, or None if no call is on record for it.
-    fn total(&self) -> Option<&Sum> {
+    fn total(&self) -> Option<&SpendingTotal> {
         self.months.iter().find(|month| month.name == self.month)
     }
 }
@@ -106,7 +106,7 @@ impl Report for SpendingReport {
 
     /// Returns the month's totals as an object, with a list for each grouping added to it.
     fn json(&self) -> Value {
-        let mut object = json!(self.total().unwrap_or(&Sum::default()));
+        let mut object = json!(self.total().unwrap_or(&SpendingTotal::default()));
         object["month"] = self.month.as_str().into();
         object["budget_usd"] = self.budget_usd.into();
         object["models"] = sums_json("model", &self.models);
@@ -135,8 +135,8 @@ fn budget_line(budget: f64, spent: f64, reserved: f64) -> String {
 }
 
 /// Renders a table of costs and numbers of calls. `grouping` heads the column of the sums' names.
-fn sums_table(grouping: &str, sums: &[Sum]) -> String {
-    let row = |sum: &Sum| {
+fn sums_table(grouping: &str, sums: &[SpendingTotal]) -> String {
+    let row = |sum: &SpendingTotal| {
         let name = if sum.name.is_empty() { "this machine" } else { &sum.name };
         [
             inline(name),
@@ -153,8 +153,8 @@ fn sums_table(grouping: &str, sums: &[Sum]) -> String {
 }
 
 /// Renders a table of how many findings each model reported as a reviewer, and what became of them.
-fn reviewers_table(reviewers: &[Record]) -> String {
-    let row = |reviewer: &Record| {
+fn reviewers_table(reviewers: &[ReviewerStats]) -> String {
+    let row = |reviewer: &ReviewerStats| {
         [
             inline(&reviewer.model),
             reviewer.reviews.to_string(),
@@ -172,8 +172,8 @@ fn reviewers_table(reviewers: &[Record]) -> String {
 }
 
 /// Returns `sums` as a JSON array, in which each has its name under `name_key`.
-fn sums_json(name_key: &str, sums: &[Sum]) -> Value {
-    let row = |sum: &Sum| {
+fn sums_json(name_key: &str, sums: &[SpendingTotal]) -> Value {
+    let row = |sum: &SpendingTotal| {
         let mut row = json!(sum);
         row[name_key] = sum.name.as_str().into();
         row

@@ -97,7 +97,7 @@ impl Report for Session {
             Outcome::Review(review) => {
                 let mut document = review::markdown(&results::review(self, review));
                 // An editor needs the id to go on from a review, even one that is not saved.
-                if let ReviewOrigin::Editor { .. } = ReviewOrigin::of(&self.run) {
+                if let ReviewOrigin::Editor { .. } = ReviewOrigin::from_run(&self.run) {
                     document.head.insert(1, format!("**Session:** {}", self.run.id));
                 }
                 document

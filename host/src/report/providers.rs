@@ -34,7 +34,7 @@ impl Report for ProviderList<'_> {
     fn markdown(&self) -> Document {
         let registry = self.0;
         let mut body = Vec::new();
-        if let Err(broken) = registry.check() {
+        if let Err(broken) = registry.check_settings() {
             body.push(format!("> **ERROR:** {}", inline(&broken.to_string())));
         } else {
             let items: Vec<_> =
@@ -68,7 +68,7 @@ impl Report for ProviderList<'_> {
                 "key_variable": provider.key_variable,
                 "login": login(&provider),
                 "problem": provider.problem.as_ref().map(|problem| &problem.message),
-                "remarks": provider.facts(),
+                "remarks": provider.remarks_with_sandbox(),
             })
         });
         json!({"providers": providers.collect::<Value>(), "warnings": warnings, "errors": self.0.errors})
@@ -113,7 +113,7 @@ fn list_item(provider: &Provider) -> String {
     if !provider.joins_unasked {
         facts.push("Joins a panel only when named".into());
     }
-    facts.extend(provider.facts());
+    facts.extend(provider.remarks_with_sandbox());
 
     let facts: String = facts.iter().map(|fact| format!("\n  - {}", inline(fact))).collect();
     let kind = if provider.is_cli() { "CLI" } else { "API" };

@@ -5,7 +5,7 @@
 //! leaves out what the author has read before.
 
 use brainstorm_core::flow::review::{RemarkStanding, ReviewFinding, ReviewResult};
-use brainstorm_core::result::Answer;
+use brainstorm_core::result::AnswerRecord;
 use brainstorm_core::tally::Status;
 use indexmap::IndexSet;
 use serde::de::IgnoredAny;
@@ -14,7 +14,9 @@ use super::common::{
     failure_kinds_line, names, note_lines, panel_line, run_facts, served_line, title,
 };
 use super::{Document, common, subject};
-use crate::text::markdown::{block, fenced, inline, labelled, unfenced, with_code_marked, words};
+use crate::text::markdown::{
+    block, fenced, inline, inline_with_code, labelled, unfenced, with_code_marked,
+};
 use crate::wording::finding::{self, Section};
 use crate::wording::{fates, reply};
 
@@ -94,8 +96,9 @@ pub fn findings_heading(result: &ReviewResult) -> Vec<String> {
 pub fn answer_to_reply(result: &ReviewResult) -> Vec<String> {
     let sentences = reply::sentences(result);
     let Some((outcome, answers)) = sentences.split_first() else { return Vec::new() };
-    let answers = Vec::from_iter(answers.iter().map(|answer| format!("- {}", words(answer))));
-    vec!["## Answer to your reply".into(), words(outcome), answers.join("\n")]
+    let answers =
+        Vec::from_iter(answers.iter().map(|answer| format!("- {}", inline_with_code(answer))));
+    vec!["## Answer to your reply".into(), inline_with_code(outcome), answers.join("\n")]
 }
 
 /// Returns the first lines of the report: the title, the reviewers with the time and cost, and any
@@ -131,7 +134,7 @@ pub fn files(result: &ReviewResult) -> Vec<String> {
 
 /// Returns true if the findings show all that `answer` said: it is nothing but JSON, with no error,
 /// no notes, and no earlier answer that needed a follow-up.
-fn is_regular(answer: &Answer) -> bool {
+fn is_regular(answer: &AnswerRecord) -> bool {
     let is_json = |text: &str| {
         let values = serde_json::Deserializer::from_str(unfenced(text));
         values.into_iter::<IgnoredAny>().all(|value| value.is_ok())
@@ -196,7 +199,7 @@ pub fn details(findings: &[&ReviewFinding], with_code: bool) -> Vec<String> {
         }
 
         if !details.is_empty() {
-            let place = words(&finding::place(finding));
+            let place = inline_with_code(&finding::place(finding));
             blocks.push(format!("**Finding** {} at {place}:", inline(&finding.id)));
             blocks.extend(details);
         }
@@ -218,7 +221,7 @@ pub fn fixed_list(findings: &[&ReviewFinding]) -> String {
 /// else.
 pub fn table(findings: &[&ReviewFinding], with_ids: bool) -> String {
     let row = |finding: &&ReviewFinding| {
-        let file = words(finding.file.as_deref().unwrap_or_default());
+        let file = inline_with_code(finding.file.as_deref().unwrap_or_default());
         let description = in_cell(&finding.description);
         let summary = if description.starts_with(&finding.title) {
             description.to_owned()
@@ -231,8 +234,8 @@ pub fn table(findings: &[&ReviewFinding], with_ids: bool) -> String {
             inline(&finding.category),
             if finding.grounded { file } else { format!("{file} ({})", finding.place.label()) },
             finding.line.map(|line| line.to_string()).unwrap_or_default(),
-            words(summary.trim_end_matches(" — ")) + &id,
-            words(in_cell(&finding.suggestion)),
+            inline_with_code(summary.trim_end_matches(" — ")) + &id,
+            inline_with_code(in_cell(&finding.suggestion)),
         ]
     };
     let head = ["Severity", "Category", "File", "Lines", "Finding", "Suggestion"];
@@ -271,7 +274,7 @@ fn agreement_list(findings: &[&ReviewFinding]) -> String {
         // The severity comes first, so that a title cannot start a block of its own.
         lines.push(format!("- ({}) {title}: {models} ({outcome}; id {id})", finding.severity));
         for reason in finding::reasons(finding) {
-            lines.push(format!("  - {}", words(&reason)));
+            lines.push(format!("  - {}", inline_with_code(&reason)));
         }
     }
     lines.join("\n")
@@ -279,7 +282,7 @@ fn agreement_list(findings: &[&ReviewFinding]) -> String {
 
 /// Renders one reviewer's answer as it was written, with any error and notes. If a follow-up got a
 /// different answer, the first one is shown too. JSON is put in a fence.
-fn raw_review(answer: &Answer) -> Vec<String> {
+fn raw_review(answer: &AnswerRecord) -> Vec<String> {
     let id = inline(&answer.id);
     let shown = |text: &str| if text.starts_with(['{', '[']) { fenced(text) } else { block(text) };
     let mut blocks = match &answer.error {

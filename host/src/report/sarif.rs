@@ -2,7 +2,7 @@
 
 use brainstorm_core::change::Fate;
 use brainstorm_core::flow::review::{FOCUSES, ReviewFinding, ReviewResult, Verdict};
-use brainstorm_core::read::finding::Severity;
+use brainstorm_core::parse::finding::Severity;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 

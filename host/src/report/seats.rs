@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::common::{note_lines, title};
 use super::{Document, Report};
 use crate::engine::Session;
-use crate::engine::hosted::{Filed, Next, Page, Ticket};
+use crate::engine::hosted::{AnswerReceipt, PromptPage, SubagentAction, Ticket};
 use crate::results::editor_turn::{AWAITING_RESPONSES, how_to_seat, seats_json, tickets};
 use crate::text::markdown::inline;
 
@@ -75,9 +75,9 @@ impl Report for AwaitedSeats {
 pub struct SeatReply<'a> {
     pub seat: &'a Ticket,
     /// What became of the answer in the call. None if it had no answer.
-    pub filed: Option<Filed>,
+    pub filed: Option<AnswerReceipt>,
     /// What the subagent is to do next.
-    pub next: Next,
+    pub next: SubagentAction,
 }
 
 impl SeatReply<'_> {
@@ -85,7 +85,7 @@ impl SeatReply<'_> {
     /// the call to make next.
     pub fn text(&self) -> String {
         let mut blocks = Vec::from_iter(self.receipt());
-        if let Next::Answer(page) = &self.next {
+        if let SubagentAction::Answer(page) = &self.next {
             let pages = match page.of {
                 1 => String::new(),
                 of => format!(", page {} of {of}", page.number),
@@ -104,15 +104,18 @@ impl SeatReply<'_> {
             None => self.instruction(),
         };
         let mut reply = match &self.next {
-            Next::Answer(Page { turn, number, of, text }) => {
+            SubagentAction::Answer(PromptPage { turn, number, of, text }) => {
                 json!({"status": "prompt", "turn": turn, "page": number, "pages": of, "prompt": text})
             }
-            Next::Wait { after } => json!({"status": "wait", "turn": after}),
-            Next::MakeWay | Next::Left(_) | Next::Finished | Next::Abandoned => {
+            SubagentAction::Wait { after } => json!({"status": "wait", "turn": after}),
+            SubagentAction::MakeWay
+            | SubagentAction::Left(_)
+            | SubagentAction::Finished
+            | SubagentAction::Abandoned => {
                 json!({"status": "stop"})
             }
         };
-        reply["recorded"] = (self.filed == Some(Filed::Recorded)).into();
+        reply["recorded"] = (self.filed == Some(AnswerReceipt::Recorded)).into();
         reply["note"] = note.into();
         reply
     }
@@ -120,16 +123,18 @@ impl SeatReply<'_> {
     /// Tells the subagent whether its answer was recorded. Returns None if the call had no answer.
     fn receipt(&self) -> Option<String> {
         let receipt = match self.filed? {
-            Filed::Recorded => "Your answer is recorded.",
-            Filed::AlreadyAnswered => "That turn has been answered already, and its answer stays.",
-            Filed::MayBeResent => {
+            AnswerReceipt::Recorded => "Your answer is recorded.",
+            AnswerReceipt::AlreadyAnswered => {
+                "That turn has been answered already, and its answer stays."
+            }
+            AnswerReceipt::MayBeResent => {
                 "That is your last answer again, which is already recorded. If it answers this turn \
                  too, send it once more."
             }
-            Filed::NotAsked => {
+            AnswerReceipt::NotAsked => {
                 "That answer was not recorded, as you hold no prompt that awaits it."
             }
-            Filed::PageUnread(_) => {
+            AnswerReceipt::PageUnread(_) => {
                 "That answer was not recorded, as you have not read every page."
             }
         };
@@ -140,34 +145,36 @@ impl SeatReply<'_> {
     fn instruction(&self) -> String {
         let call = format!("`brainstorm_turn` with ticket: \"{}\"", self.seat.ticket);
         match &self.next {
-            Next::Answer(page) if page.number < page.of => {
+            SubagentAction::Answer(page) if page.number < page.of => {
                 format!("**Read on** before you answer: call {call}, page: {}.", page.number + 1)
             }
-            Next::Answer(page) => format!(
+            SubagentAction::Answer(page) => format!(
                 "**Answer:** call {call}, turn: {}, and your whole reply as `answer`, also where it \
                  asks to look something up. Use no other tool.{}",
                 page.turn,
                 self.ask_for_model()
             ),
-            Next::Wait { after } => format!(
+            SubagentAction::Wait { after } => format!(
                 "**Wait:** other seats are at work, and you may be asked more. Call {call}, turn: \
                  {after}, and no answer. That call returns when there is news."
             ),
-            Next::MakeWay => "**Stop** for now: the run needs another seat, whose subagent is not \
+            SubagentAction::MakeWay => {
+                "**Stop** for now: the run needs another seat, whose subagent is not \
                               running. Tell the editor to call `brainstorm_result`."
-                .into(),
-            Next::Left(failure) => {
+                    .into()
+            }
+            SubagentAction::Left(failure) => {
                 format!(
                     "**Stop:** this ticket is spent, as its seat has failed. {}",
                     inline(&failure.message)
                 )
             }
-            Next::Finished => {
+            SubagentAction::Finished => {
                 "**Stop:** the run is finished, and this ticket is spent. Say only that \
                  you are done. The editor gets the result itself."
                     .into()
             }
-            Next::Abandoned => {
+            SubagentAction::Abandoned => {
                 "**Stop:** the run was cancelled or has expired, and this ticket is spent.".into()
             }
         }

@@ -3,7 +3,7 @@
 use brainstorm_core::Spec;
 use brainstorm_core::change::Target;
 use brainstorm_core::flow::review::Subject;
-use brainstorm_core::result::Lookup;
+use brainstorm_core::result::LookupRecord;
 use indexmap::IndexSet;
 
 use crate::text::{count, some_of};
@@ -15,7 +15,7 @@ const MOST_NAMED: usize = 8;
 /// for a question that came alone.
 pub fn line(spec: &Spec) -> String {
     if let Spec::Review(review) = spec {
-        return of_review(&Subject::of(review));
+        return of_review(&Subject::from_spec(review));
     }
     let files = spec.question().into_iter().flat_map(|question| &question.files);
     name_paths("with", files).unwrap_or_default()
@@ -48,7 +48,7 @@ fn name_paths<'a>(prefix: &str, paths: impl IntoIterator<Item = &'a String>) -> 
 
 /// Says how often the models looked something up, and in which files, as in "3 times, in a.rs".
 /// Returns "" if they never did.
-pub fn lookups_line(lookups: &[Lookup]) -> String {
+pub fn lookups_line(lookups: &[LookupRecord]) -> String {
     if lookups.is_empty() {
         return String::new();
     }

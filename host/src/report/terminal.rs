@@ -11,7 +11,7 @@ use crate::engine::Session;
 use crate::results;
 use crate::secret::scrub;
 use crate::text::controls_shown;
-use crate::text::markdown::{fenced, inline, labelled, lines_and_code, words};
+use crate::text::markdown::{fenced, inline, inline_with_code, labelled, lines_and_code};
 use crate::wording::finding;
 
 /// The most columns that are used. Longer lines are hard to read, however wide the window.
@@ -76,13 +76,13 @@ fn finding_in_brief(finding: &ReviewFinding, with_reasons: bool) -> String {
         "- {} ({}) {} *({}; {})*",
         inline(&finding::place(finding)),
         finding.severity,
-        words(&finding.title),
+        inline_with_code(&finding.title),
         inline(&finding::standing(finding)),
         inline(&finding.id)
     );
     if with_reasons {
         for reason in finding::reasons(finding) {
-            item += &format!("\n  - {}", words(&reason));
+            item += &format!("\n  - {}", inline_with_code(&reason));
         }
     }
     item
@@ -91,7 +91,8 @@ fn finding_in_brief(finding: &ReviewFinding, with_reasons: bool) -> String {
 /// Renders a finding under its own heading, with its code, description, fix, standing and id.
 fn finding_in_full(finding: &ReviewFinding) -> String {
     let place = inline(&finding::place(finding));
-    let mut lines = vec![format!("### {place} ({}) {}", finding.severity, words(&finding.title))];
+    let mut lines =
+        vec![format!("### {place} ({}) {}", finding.severity, inline_with_code(&finding.title))];
 
     // The code is not quoted twice if the fix shows it as the line that it replaces.
     let code = if finding.code.is_empty() { &finding.evidence } else { &finding.code };
@@ -109,7 +110,9 @@ fn finding_in_full(finding: &ReviewFinding) -> String {
         lines.push(fenced(&fix));
     }
 
-    lines.extend(finding::reasons(finding).iter().map(|reason| format!("- {}", words(reason))));
+    lines.extend(
+        finding::reasons(finding).iter().map(|reason| format!("- {}", inline_with_code(reason))),
+    );
     lines.push(format!("*{}; id {}*", inline(&finding::standing(finding)), inline(&finding.id)));
     lines.retain(|line| !line.is_empty());
     lines.join("\n")

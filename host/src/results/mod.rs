@@ -12,7 +12,7 @@ mod review;
 pub mod subject;
 
 use brainstorm_core::cost::CostRow;
-use brainstorm_core::result::{Answer, Lookup, Summary};
+use brainstorm_core::result::{AnswerRecord, LookupRecord, Summary};
 use brainstorm_core::{Outcome, Reply};
 use serde_json::{Value, json};
 
@@ -45,7 +45,7 @@ pub fn json(session: &Session) -> Value {
 /// Returns the result that was stored with the run, if there is one. Otherwise builds the fields
 /// that all results share, and has `fill` add the flow's own.
 fn stored_or(session: &Session, fill: impl FnOnce(&mut Value)) -> Value {
-    if let Some(stored) = &session.recorded {
+    if let Some(stored) = &session.stored_result {
         return stored.clone();
     }
     let mut object = shared_fields(session);
@@ -78,7 +78,7 @@ pub fn summary(session: &Session) -> Summary {
 fn shared_fields(session: &Session) -> Value {
     let mut object = json!(summary(session));
     object["subject"] = subject::json(&session.run.spec);
-    object["reads"] = json!(Lookup::all(&session.run.log));
+    object["reads"] = json!(LookupRecord::all(&session.run.log));
     if let Some(ballot) = session.outcome.flow().ballot() {
         object["ballot"] = json!(ballot);
     }
@@ -87,7 +87,7 @@ fn shared_fields(session: &Session) -> Value {
 
 /// Returns one reply in the form in which results show it.
 fn reply_json(reply: &Reply) -> Value {
-    json!(Answer::from(reply))
+    json!(AnswerRecord::from(reply))
 }
 
 /// Adds the topic and each model's own answer to the result `object`.

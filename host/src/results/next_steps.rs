@@ -6,7 +6,7 @@ use brainstorm_core::Run;
 use brainstorm_core::change::{Reason, Target};
 use brainstorm_core::failure::FailureKind;
 use brainstorm_core::flow::review::{
-    Examine, Obstacle, Omission, Request, ReviewFinding, ReviewResult, Spec, Verdict,
+    Examine, Obstacle, Omission, RecordedRequest, ReviewFinding, ReviewResult, Spec, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -41,8 +41,7 @@ pub enum ReviewOrigin {
 impl ReviewOrigin {
     /// Reads the origin that is stored in `run`. A run without a readable one counts as the
     /// terminal's.
-    // RENAME of from_run
-    pub fn of(run: &Run) -> Self {
+    pub fn from_run(run: &Run) -> Self {
         Self::deserialize(&run.origin).unwrap_or_default()
     }
 }
@@ -137,7 +136,8 @@ impl NextSteps<'_> {
     /// any options that they name. In a terminal, the command goes on from this review with
     /// `--since`.
     fn command(&self, flags: &str) -> String {
-        let Request { arguments, options, .. } = self.result.request.clone().unwrap_or_default();
+        let RecordedRequest { arguments, options, .. } =
+            self.result.request.clone().unwrap_or_default();
         let mut words = vec!["brainstorm review".to_owned()];
         words.extend(arguments.iter().map(|argument| shell_quote(argument)));
 

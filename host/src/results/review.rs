@@ -1,7 +1,7 @@
 //! Builds the result of a review, and its JSON Schema.
 
 use brainstorm_core::flow::review::{Review, ReviewResult};
-use brainstorm_core::result::Lookup;
+use brainstorm_core::result::LookupRecord;
 use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -13,10 +13,12 @@ use crate::engine::Session;
 /// Returns the result of a `review`, with the next steps for whoever asked for it. A saved review
 /// keeps the result that it ended with, whatever today's rules would make of it.
 pub fn review(session: &Session, review: &Review) -> ReviewResult {
-    let recorded = session.recorded.clone().and_then(|json| ReviewResult::from_json(json).ok());
+    let recorded =
+        session.stored_result.clone().and_then(|json| ReviewResult::from_json(json).ok());
     recorded.unwrap_or_else(|| {
-        let mut result = ReviewResult::new(review, summary(session), Lookup::all(&session.run.log));
-        let origin = ReviewOrigin::of(&session.run);
+        let mut result =
+            ReviewResult::new(review, summary(session), LookupRecord::all(&session.run.log));
+        let origin = ReviewOrigin::from_run(&session.run);
         result.next_steps = NextSteps { result: &result, origin: &origin }.all(&review.spec);
         result
     })

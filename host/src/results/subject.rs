@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 /// Returns a review's change as JSON, or for any other run its question and the files sent along.
 pub fn json(spec: &Spec) -> Value {
     if let Spec::Review(review) = spec {
-        return json!(Subject::of(review));
+        return json!(Subject::from_spec(review));
     }
     let files = spec.question().map(|question| question.files.as_slice()).unwrap_or_default();
     json!({"question": spec.subject(), "files": files})

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use brainstorm_core::name::is_routed;
-use brainstorm_core::{Part, Seat, Source};
+use brainstorm_core::{Seat, SeatModel, SeatRole};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -17,16 +17,14 @@ use crate::providers::{Participant, Provider, Registry};
 pub(super) const ROSTER: &str = "compare";
 
 /// The providers of the compare tools, by the names that those tools use.
-// RENAME Roster CompareRoster
-pub struct Roster {
+pub struct CompareRoster {
     pub config: CompareConfig,
-    pub entries: IndexMap<String, Entry>,
+    pub entries: IndexMap<String, CompareMember>,
 }
 
 /// One provider of the compare tools. It serializes as `compare_models` lists it.
 #[derive(Serialize)]
-// RENAME Entry CompareMember
-pub struct Entry {
+pub struct CompareMember {
     enabled: bool,
     #[serde(rename = "type")]
     kind: String,
@@ -36,7 +34,7 @@ pub struct Entry {
     participant: Result<Participant, String>,
 }
 
-impl Roster {
+impl CompareRoster {
     /// Builds the roster from the providers in `config` or, if it has none, from the registry.
     /// Fails if too many are enabled.
     pub fn new(registry: &Registry, config: CompareConfig) -> anyhow::Result<Self> {
@@ -57,8 +55,7 @@ impl Roster {
     /// Adds, for this call, each of `names` that is written as `provider@harness:model`. Other
     /// names are ignored. Fails if such a name can't be resolved, or if too many providers are then
     /// enabled.
-    // RENAME admit add_routed
-    pub fn admit<'a>(
+    pub fn add_routed<'a>(
         &mut self,
         registry: &Registry,
         names: impl Iterator<Item = &'a String>,
@@ -67,7 +64,7 @@ impl Roster {
             names.filter(|name| is_routed(name) && !self.entries.contains_key(*name)).collect();
         for name in routed {
             let participant = self.routed_participant(registry, name)?;
-            let entry = Entry {
+            let entry = CompareMember {
                 enabled: true,
                 kind: participant.provider.harness.clone(),
                 model: participant.model.clone().unwrap_or_default(),
@@ -94,7 +91,7 @@ impl Roster {
     fn routed_participant(&self, registry: &Registry, name: &str) -> anyhow::Result<Participant> {
         let participant = registry.participant(name)?;
         let provider = with_limits(Provider::clone(&participant.provider), &self.config);
-        Ok(Participant { provider, ..participant.named(name) })
+        Ok(Participant { provider, ..participant.with_id(name) })
     }
 
     /// Returns the name of each enabled provider that can't be asked, with the reason.
@@ -128,12 +125,12 @@ impl Roster {
     /// Returns a panelist's seat for the enabled provider `name`. The error says that there is
     /// none, or why it couldn't be built.
     pub fn seat(&self, name: &str) -> Result<Seat, String> {
-        let source = Source {
+        let source = SeatModel {
             roster: ROSTER.into(),
             name: name.into(),
             model: self.find(name)?.model.clone(),
         };
-        Ok(Seat { source: Some(source), ..Seat::unsourced(name, Part::Panelist) })
+        Ok(Seat { source: Some(source), ..Seat::without_provider(name, SeatRole::Panelist) })
     }
 
     /// Finds the participant for a seat that this roster filled: an enabled provider, or a model
@@ -157,14 +154,14 @@ fn member_from_file(
     config: &CompareConfig,
     name: &str,
     provider: &CompareProvider,
-) -> Entry {
+) -> CompareMember {
     let participant = match &provider.entry {
         Ok(entry) => {
             build_participant(registry, config, name, entry).map_err(|error| format!("{error:#}"))
         }
         Err(cause) => Err(cause.clone()),
     };
-    Entry {
+    CompareMember {
         enabled: provider.enabled,
         kind: provider.kind.clone(),
         model: provider.label.clone(),
@@ -186,7 +183,7 @@ fn build_participant(
     // the provider is built under a neutral name, and renamed afterwards.
     let built = registry.factory.build("compare", entry, folder)?;
     let provider = with_limits(Provider { name: name.to_owned(), ..built }, config);
-    Ok(Participant::new(provider, None).named(name))
+    Ok(Participant::new(provider, None).with_id(name))
 }
 
 /// Returns the roster's members when compare-mcp's file lists no providers. Every registered
@@ -195,8 +192,8 @@ fn build_participant(
 fn members_from_registry(
     registry: &Registry,
     config: &CompareConfig,
-) -> anyhow::Result<IndexMap<String, Entry>> {
-    registry.check()?;
+) -> anyhow::Result<IndexMap<String, CompareMember>> {
+    registry.check_settings()?;
     let chosen = registry.chosen_panel()?;
     let default_providers =
         if chosen.is_some() { Vec::new() } else { registry.default_providers() };
@@ -207,7 +204,7 @@ fn members_from_registry(
     }
     for provider in registry.all() {
         let enabled = default_providers.iter().any(|default| default.name == provider.name);
-        let participant = Participant::new(provider.clone(), None).named(&provider.name);
+        let participant = Participant::new(provider.clone(), None).with_id(&provider.name);
         entries.entry(provider.name.clone()).or_insert(member_for(participant, enabled, config));
     }
     Ok(entries)
@@ -215,7 +212,7 @@ fn members_from_registry(
 
 /// Returns the roster's member for one of brainstorm's own participants, with compare-mcp's name
 /// for its type and with the limits in `config`.
-fn member_for(participant: Participant, enabled: bool, config: &CompareConfig) -> Entry {
+fn member_for(participant: Participant, enabled: bool, config: &CompareConfig) -> CompareMember {
     let provider = &participant.provider;
     let kind = if provider.is_cli() {
         "cli"
@@ -227,7 +224,7 @@ fn member_for(participant: Participant, enabled: bool, config: &CompareConfig) -
     let kind = kind.to_owned();
     let model = participant.model.clone().unwrap_or_else(|| "default".into());
     let provider = with_limits(Provider::clone(provider), config);
-    Entry { enabled, kind, model, participant: Ok(Participant { provider, ..participant }) }
+    CompareMember { enabled, kind, model, participant: Ok(Participant { provider, ..participant }) }
 }
 
 /// Returns `provider` with the token limit and the timeout in compare-mcp's config, where that has

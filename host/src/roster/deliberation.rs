@@ -20,8 +20,7 @@ pub(super) const ROSTER: &str = "deliberation";
 
 /// One version of deliberation-mcp's config, with a participant built for each vendor and alias in
 /// it.
-// RENAME Roster DeliberationRoster
-pub struct Roster {
+pub struct DeliberationRoster {
     pub config: Arc<DeliberationConfig>,
     pub warnings: Vec<String>,
     /// The participant for each vendor, enabled or not, in the order of [`Vendor::ALL`].
@@ -50,13 +49,11 @@ pub struct Panel<'a> {
 /// Caches the roster for as long as the config file stays the same, so that its providers keep what
 /// they have learned.
 #[derive(Default)]
-// RENAME Latest RosterCache
-pub struct Latest(Mutex<Option<Arc<Roster>>>);
+pub struct RosterCache(Mutex<Option<Arc<DeliberationRoster>>>);
 
 /// Reads deliberation-mcp's config as the file is now, and registers the keys that it names for
 /// masking. `config` is brainstorm's own.
-// RENAME settings load_config
-pub fn settings(config: &Config) -> anyhow::Result<Arc<DeliberationConfig>> {
+pub fn load_config(config: &Config) -> anyhow::Result<Arc<DeliberationConfig>> {
     let loaded = DeliberationConfig::load(config)?;
     // A key must stay out of notes and results even before any provider has used it.
     for key in loaded.settings.key_variables().filter_map(|name| config.env.setting(name)) {
@@ -71,28 +68,28 @@ pub fn config_key(member: &Participant) -> Option<&str> {
     (member.source.roster == ROSTER).then_some(&member.source.name)
 }
 
-impl Latest {
+impl RosterCache {
     /// Returns the roster for the config file as it is now. The file is read on every call, but the
     /// roster is rebuilt only if its hash has changed.
-    pub fn roster(&self, registry: &Registry) -> anyhow::Result<Arc<Roster>> {
-        let config = settings(registry.config())?;
+    pub fn roster(&self, registry: &Registry) -> anyhow::Result<Arc<DeliberationRoster>> {
+        let config = load_config(registry.config())?;
         let mut cached = self.0.lock();
         if let Some(roster) = cached.as_ref().filter(|roster| roster.config.sha256 == config.sha256)
         {
             return Ok(roster.clone());
         }
 
-        let roster = Arc::new(Roster::new(config, registry)?);
+        let roster = Arc::new(DeliberationRoster::new(config, registry)?);
         *cached = Some(roster.clone());
         Ok(roster)
     }
 }
 
-impl Roster {
+impl DeliberationRoster {
     /// Builds a participant for each vendor and each alias. A vendor that can't be built is an
     /// error, but such an alias is only left out with a warning.
     pub fn new(config: Arc<DeliberationConfig>, registry: &Registry) -> anyhow::Result<Self> {
-        registry.check()?;
+        registry.check_settings()?;
         let builder = MemberBuilder { registry, config: &config };
         let path = config.path.display();
 
@@ -205,7 +202,7 @@ impl Roster {
             registered.problem().is_none() && !registry.is_unapproved(&registered.provider.name)
         };
         match registry.participant(name).ok().filter(is_usable) {
-            Some(registered) if may_be_replaced => registered.named(name),
+            Some(registered) if may_be_replaced => registered.with_id(name),
             _ => configured.clone(),
         }
     }
@@ -240,11 +237,11 @@ impl Roster {
             );
             let vendor = &self.vendors[Vendor::OpenRouter as usize];
             let raw = Participant::new(vendor.provider.clone(), Some(model));
-            return Ok(Participant { source: vendor.source.clone(), ..raw.named(name) });
+            return Ok(Participant { source: vendor.source.clone(), ..raw.with_id(name) });
         }
 
         ensure!(is_routed(name) || settings.routing.default_panel, "`{name}` is not on the panel.");
-        Ok(registry.participant(name)?.named(name))
+        Ok(registry.participant(name)?.with_id(name))
     }
 
     /// Returns true if `id` is the id of an alias's participant, such as `openrouter:fast`.
@@ -333,7 +330,9 @@ impl Roster {
             Ok(None) => {
                 let providers = registry.default_providers().into_iter();
                 providers
-                    .map(|provider| Participant::new(provider.clone(), None).named(&provider.name))
+                    .map(|provider| {
+                        Participant::new(provider.clone(), None).with_id(&provider.name)
+                    })
                     .collect()
             }
             // Nobody stands in for a panel that is wrong, and `check_size` says why it is.

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
-use brainstorm_core::Source;
+use brainstorm_core::SeatModel;
 use brainstorm_core::flow::ask::experts;
 
 use super::deliberation::ROSTER;
-use crate::config::deliberation::{Alias, BuiltIn, DeliberationConfig, OpenRouter, Tuning};
+use crate::config::deliberation::{Alias, DeliberationConfig, OpenRouter, Tuning, VendorSettings};
 use crate::config::{Env, ProviderEntry};
 use crate::failure::Failure;
 use crate::providers::{Participant, Provider, Registry, cli};
@@ -193,7 +193,12 @@ impl MemberBuilder<'_> {
     /// Returns the provider for the built-in CLI `adapter`. It runs the program that `variable`
     /// names if that is set, and is otherwise the registry's provider for that CLI, or a default
     /// one. Setting the variable or `enabled` counts as the user naming the CLI.
-    fn cli(&self, adapter: &str, variable: &str, settings: &BuiltIn) -> anyhow::Result<Provider> {
+    fn cli(
+        &self,
+        adapter: &str,
+        variable: &str,
+        settings: &VendorSettings,
+    ) -> anyhow::Result<Provider> {
         let command = self.env().setting(variable).map(String::from);
         let is_named_here = command.is_some() || settings.enabled == Some(true);
 
@@ -275,8 +280,8 @@ impl MemberBuilder<'_> {
             ..base
         };
         let model = model.map(str::trim).filter(|model| !model.is_empty());
-        let source = Source { roster: ROSTER.into(), name: key, model: None };
-        Participant { source, ..Participant::new(Arc::new(provider), model).named(name) }
+        let source = SeatModel { roster: ROSTER.into(), name: key, model: None };
+        Participant { source, ..Participant::new(Arc::new(provider), model).with_id(name) }
     }
 
     /// Returns `tuning` with its gaps filled from `providers.defaults`, and with `timeout_ms` if

@@ -13,7 +13,7 @@ mod members;
 use std::collections::HashMap;
 
 use anyhow::ensure;
-use brainstorm_core::{Part, Seat, Source, TimeLimit};
+use brainstorm_core::{Seat, SeatModel, SeatRole, TimeLimit};
 
 use crate::config::compare::CompareConfig;
 use crate::failure::Failure;
@@ -25,9 +25,9 @@ pub struct Seating(HashMap<String, Result<Participant, Failure>>);
 
 /// Returns a seat with this role for `participant`. It records the participant's name and model, so
 /// that a resumed run asks the same one.
-pub fn seat(participant: &Participant, part: Part) -> Seat {
-    let source = Source { model: participant.model.clone(), ..participant.source.clone() };
-    Seat { source: Some(source), ..Seat::unsourced(&participant.id, part) }
+pub fn seat(participant: &Participant, part: SeatRole) -> Seat {
+    let source = SeatModel { model: participant.model.clone(), ..participant.source.clone() };
+    Seat { source: Some(source), ..Seat::without_provider(&participant.id, part) }
 }
 
 /// Returns a panelist's seat for each participant.
@@ -36,7 +36,7 @@ pub fn panelists(panel: &[Participant]) -> Vec<Seat> {
 }
 
 pub fn panelist(participant: &Participant) -> Seat {
-    seat(participant, Part::Panelist)
+    seat(participant, SeatRole::Panelist)
 }
 
 /// Returns a panelist's seat that also records the model's window, to which a review sizes what it
@@ -82,7 +82,7 @@ pub fn merging_panel(
         if panel.iter().filter(|peer| peer.provider.problem.is_none()).count() < 2 {
             panel.push(arbiter.clone());
         } else {
-            judge = Some(seat(arbiter, Part::Judge));
+            judge = Some(seat(arbiter, SeatRole::Judge));
         }
     }
     let seats = panelists(&panel).into_iter().chain(judge).collect();
@@ -93,19 +93,19 @@ impl Seating {
     /// Finds the participant for each of `seats` that is not the editor's, with the model that the
     /// seat recorded. A seat whose provider has gone from the settings, or that the caller's token
     /// may not ask, gets a failure. No other model stands in for it.
-    pub fn new(seats: &[Seat], registry: &Registry, latest: &deliberation::Latest) -> Self {
+    pub fn new(seats: &[Seat], registry: &Registry, latest: &deliberation::RosterCache) -> Self {
         // An older server's config is read only if a seat comes from it, and then only once.
         let compare = std::cell::LazyCell::new(|| {
-            compare::Roster::new(registry, CompareConfig::read(registry.config())?)
+            compare::CompareRoster::new(registry, CompareConfig::read(registry.config())?)
         });
         let deliberation = std::cell::LazyCell::new(|| latest.roster(registry));
         let copy_error = |error: &anyhow::Error| anyhow::anyhow!("{error:#}");
-        let find = |Source { roster, name, .. }: &Source| match roster.as_str() {
+        let find = |SeatModel { roster, name, .. }: &SeatModel| match roster.as_str() {
             compare::ROSTER => compare.as_ref().map_err(copy_error)?.participant(registry, name),
             deliberation::ROSTER => deliberation.as_ref().map_err(copy_error)?.by_key(name),
             _ => registry.participant(name),
         };
-        let participant_for = |id: &String, source: &Source| -> Result<Participant, Failure> {
+        let participant_for = |id: &String, source: &SeatModel| -> Result<Participant, Failure> {
             let found = find(source).map_err(|error| Failure::denied(format!("{error:#}")))?;
             let participant = Participant { id: id.clone(), model: source.model.clone(), ..found };
             registry.check_allowed(&participant)?;

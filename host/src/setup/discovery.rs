@@ -44,7 +44,7 @@ pub async fn candidates(registry: &Registry) -> Vec<Candidate> {
     let mut families = HashSet::new();
     for (provider, models) in found {
         let source = describe_source(&provider);
-        let is_own_panel = !models.is_empty() && models == provider.own_panel;
+        let is_own_panel = !models.is_empty() && models == provider.solo_panel;
         let may_join = provider.joins_unasked
             || provider.is_local()
             || is_own_panel
@@ -77,7 +77,8 @@ async fn find_models(registry: &Registry, default_panel: &[Participant]) -> Vec<
             && default_panel.iter().all(|seat| seat.provider.name == provider.name)
     };
     let with_models = async |provider: Arc<Provider>| {
-        let wants_list = provider.serves_many() || (fills_panel(&provider) && !provider.is_cli());
+        let wants_list =
+            provider.serves_many_makers() || (fills_panel(&provider) && !provider.is_cli());
         let models = if wants_list { best_served_models(&provider).await } else { Vec::new() };
         (provider, models)
     };
@@ -92,9 +93,9 @@ async fn find_models(registry: &Registry, default_panel: &[Participant]) -> Vec<
     for (provider, models) in &mut found {
         // The served list is preferred, since the address may be a gateway's. If that list is too
         // short for a panel, the vendor's own models are the best guess.
-        if models.len() < 2 && !provider.own_panel.is_empty() && (is_only || fills_panel(provider))
+        if models.len() < 2 && !provider.solo_panel.is_empty() && (is_only || fills_panel(provider))
         {
-            models.clone_from(&provider.own_panel);
+            models.clone_from(&provider.solo_panel);
         }
     }
     found
@@ -111,7 +112,7 @@ fn usable_providers(registry: &Registry) -> Vec<Arc<Provider>> {
         }
     }
     providers
-        .retain(|provider| provider.problem.is_none() && !registry.is_projects(&provider.name));
+        .retain(|provider| provider.problem.is_none() && !registry.is_from_project(&provider.name));
     providers
 }
 
@@ -146,11 +147,11 @@ async fn best_served_models(provider: &Provider) -> Vec<String> {
 
     let vendors_defaults = presets::PRESETS.iter().filter_map(|preset| preset.model.as_ref());
     let preferred =
-        provider.default_model.iter().chain(&provider.own_panel).chain(vendors_defaults);
+        provider.default_model.iter().chain(&provider.solo_panel).chain(vendors_defaults);
     let preferred: Vec<_> = preferred.map(|model| family(model)).collect();
     let rank = |model: &String| preferred.iter().position(|known| *known == family(model));
     // A vendor's long list is mostly older models, and nothing in it says which are good.
-    if !provider.is_local() && !provider.serves_many() && provider.default_model.is_some() {
+    if !provider.is_local() && !provider.serves_many_makers() && provider.default_model.is_some() {
         models.retain(|model| rank(model).is_some());
     }
     models.sort_by_cached_key(|model| {

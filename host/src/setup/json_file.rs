@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::edit::{cst_value, merge_json};
 use super::settings_file::replace;
-use crate::config::{Config, ProviderFile, file};
+use crate::config::{Config, ConfigFile, file};
 use crate::text::same_name;
 
 /// Sets the keys in `changes` in the user's config file, which is created if it is missing. Objects
@@ -18,7 +18,7 @@ pub fn set_in_config(config: &Config, mut changes: Map<String, Value>) -> anyhow
     let path = &config.paths.config_file;
     // An empty config turns off the detection of providers. To go on doing so once it has other
     // keys, it needs an empty `providers`.
-    let old = ProviderFile::read(path, &mut Vec::new())?;
+    let old = ConfigFile::read(path, &mut Vec::new())?;
     if old.is_some_and(|old| old.lists_providers && old.providers.is_empty()) {
         changes.entry("providers").or_insert(Map::new().into());
     }

@@ -9,7 +9,7 @@ use super::client::EnvPassing;
 use crate::config::compare::CompareConfig;
 use crate::config::deliberation::DeliberationConfig;
 use crate::config::{Config, Env, file};
-use crate::process::{SURROUNDINGS, names_a_secret, reference};
+use crate::process::{USER_CONTEXT_VARIABLES, names_a_secret, referenced_variable};
 use crate::providers::{PRESETS, Registry};
 use crate::text::same_name;
 
@@ -23,7 +23,7 @@ const CLI_PLACES: [&str; 3] = ["CODEX_HOME", "CODEX_BIN", "CLAUDE_CONFIG_DIR"];
 /// Returns the names of the variables with which a program finds the user's files, keyring and
 /// network, and the agent CLIs. Unlike settings, they must never be passed on blank.
 fn surroundings() -> impl Iterator<Item = &'static str> {
-    SURROUNDINGS.split_whitespace().chain(CLI_PLACES)
+    USER_CONTEXT_VARIABLES.split_whitespace().chain(CLI_PLACES)
 }
 
 /// Returns the variables that are set in this process, and that the server or an agent CLI reads
@@ -60,14 +60,14 @@ fn explicitly_named(registry: &Registry) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for provider in registry.all() {
         names.extend(provider.key_variable.clone());
-        names.extend(provider.place_variables(&config.env));
+        names.extend(provider.cloud_location_variables(&config.env));
         if let Some(issuer) = provider.issuer() {
             let set = config.env.iter().map(|(name, _)| name);
             names.extend(set.filter(|name| issuer.source.reads(name)).map(String::from));
         }
         if let Some(grant) = &provider.grant.process {
             let values = grant.template.env.0.values().chain(grant.env.0.values());
-            names.extend(values.filter_map(|value| reference(value)).map(String::from));
+            names.extend(values.filter_map(|value| referenced_variable(value)).map(String::from));
         }
     }
 
@@ -153,7 +153,7 @@ fn collect_named(key: &str, value: &Value, env: &Env, names: &mut BTreeSet<Strin
                 env.get(name).is_some()
                     || (name.contains('_') && !name.contains(char::is_lowercase))
             };
-            names.extend(reference(text).filter(is_name).map(String::from));
+            names.extend(referenced_variable(text).filter(is_name).map(String::from));
         }
         _ => {}
     }

@@ -9,14 +9,13 @@ use brainstorm_core::cost::Cost;
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
-use super::{Filing, Store};
+use super::{SaveTarget, Store};
 use crate::secret::scrub;
 
 /// Who pays for a run's requests, and the monthly budgets that apply.
 #[derive(Clone, Debug)]
 pub struct Account {
-    // RENAME filing save_target
-    pub filing: Filing,
+    pub save_target: SaveTarget,
     /// The monthly budget for all callers together.
     pub budget_usd: Option<f64>,
     /// The monthly budget for this caller alone.
@@ -42,8 +41,7 @@ pub struct Charge {
 
 /// What remains this month of the tighter of an account's two budgets.
 #[derive(Clone, Copy)]
-// RENAME Left BudgetLeft
-pub struct Left {
+pub struct BudgetLeft {
     pub usd: f64,
     /// The whole of that budget.
     pub budget_usd: f64,
@@ -53,8 +51,7 @@ pub struct Left {
 
 /// The totals of the requests that share a month, a model, a project or a caller.
 #[derive(Debug, Default, Serialize)]
-// RENAME Sum SpendingTotal
-pub struct Sum {
+pub struct SpendingTotal {
     /// The month, model, project or caller that the requests share.
     #[serde(skip)]
     pub name: String,
@@ -87,18 +84,18 @@ impl Store {
     where
         T: Send + 'static,
         E: Send + 'static,
-        F: FnOnce(Left) -> Result<(T, f64), E> + Send + 'static,
+        F: FnOnce(BudgetLeft) -> Result<(T, f64), E> + Send + 'static,
     {
         self.database.write(move |database, _| {
             let (spent_by_all, spent_by_caller): (f64, f64) = database
                 .prepare_cached(
                     "SELECT total(usd), total(usd) FILTER (WHERE caller = ?) FROM totals WHERE month = ?",
                 )?
-                .query_row([&account.filing.caller, &charge.month], |row| row.try_into())?;
+                .query_row([&account.save_target.caller, &charge.month], |row| row.try_into())?;
 
             let left = |budget: Option<f64>, spent: f64, is_callers| {
                 let budget_usd = budget.unwrap_or(f64::INFINITY);
-                Left { usd: budget_usd - spent, budget_usd, is_callers }
+                BudgetLeft { usd: budget_usd - spent, budget_usd, is_callers }
             };
             let shared = left(account.budget_usd, spent_by_all, false);
             let callers = left(account.callers_budget_usd, spent_by_caller, true);
@@ -108,7 +105,7 @@ impl Store {
                 Ok(reserved) => reserved,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            write_charge(database, &account.filing, &Charge { reserved_usd, ..charge })?;
+            write_charge(database, &account.save_target, &Charge { reserved_usd, ..charge })?;
             Ok(Ok(reservation))
         })
     }
@@ -116,10 +113,11 @@ impl Store {
     /// Adds `charge` to the ledger, or replaces the one with its id, without checking any budget.
     pub fn charge(
         &self,
-        filing: Filing,
+        save_target: SaveTarget,
         charge: Charge,
     ) -> impl Future<Output = anyhow::Result<()>> + use<> {
-        self.database.write_soon(Box::new(move |database| write_charge(database, &filing, &charge)))
+        self.database
+            .write_soon(Box::new(move |database| write_charge(database, &save_target, &charge)))
     }
 
     /// Totals the spending by the ledger's `column`, such as `model`, with the most expensive
@@ -128,7 +126,7 @@ impl Store {
         &self,
         column: &'static str,
         month: Option<String>,
-    ) -> impl Future<Output = anyhow::Result<Vec<Sum>>> + use<> {
+    ) -> impl Future<Output = anyhow::Result<Vec<SpendingTotal>>> + use<> {
         self.database.ask(move |connection, _| {
             let mut sums = connection.prepare(&format!(
                 "SELECT {column}, total(usd) FILTER (WHERE basis = 'usage'), count(*), sum(ending = 'failed'),
@@ -137,7 +135,7 @@ impl Store {
                  FROM charges WHERE ?1 IS NULL OR month = ?1 GROUP BY 1 ORDER BY 2 DESC, 1"
             ))?;
             let sums = sums.query_map([month], |row| {
-                Ok(Sum {
+                Ok(SpendingTotal {
                     name: row.get(0)?,
                     cost_usd: row.get(1)?,
                     calls: row.get(2)?,
@@ -157,13 +155,17 @@ impl Store {
 
 /// Inserts `charge`, or updates the row with its id. An unknown cost is stored as the amount that
 /// was reserved for it.
-fn write_charge(database: &Connection, filing: &Filing, charge: &Charge) -> rusqlite::Result<()> {
+fn write_charge(
+    database: &Connection,
+    save_target: &SaveTarget,
+    charge: &Charge,
+) -> rusqlite::Result<()> {
     let Charge { id, month, model, ending, cost, reserved_usd, usage } = charge;
     let usd = if *cost == Cost::Unknown { *reserved_usd } else { cost.usd().unwrap_or(0.0) };
     let usage = usage.unwrap_or_default();
     let input = i64::try_from(usage.input).unwrap_or(i64::MAX);
     let output = i64::try_from(usage.output).unwrap_or(i64::MAX);
-    let Filing { caller, project } = filing;
+    let SaveTarget { caller, project } = save_target;
     database
         .prepare_cached(
             "INSERT INTO charges VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)

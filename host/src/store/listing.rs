@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::holder::Holders;
 use super::opening::begin_write;
-use super::{State, Store, runs};
+use super::{RunState, Store, runs};
 use crate::secret::scrub;
 use crate::text::{count, shorten};
 
@@ -32,8 +32,7 @@ const SHORTEST_ID: usize = 8;
 
 /// Which saved runs a reader may see, and how the names that it gives are resolved.
 #[derive(Clone, Debug, Default)]
-// RENAME Scope HistoryScope
-pub struct Scope {
+pub struct HistoryScope {
     /// The caller whose runs are visible. `None` for the user of this machine, who sees every
     /// caller's.
     pub caller: Option<String>,
@@ -51,13 +50,12 @@ pub struct Scope {
 
 /// One line of the history's list.
 #[derive(Serialize)]
-// RENAME Listed ListedRun
-pub struct Listed {
+pub struct ListedRun {
     /// The run's id, with `.N` appended if a later follow-up shares it.
     pub id: String,
     pub created_at: String,
     pub kind: String,
-    pub status: State,
+    pub status: RunState,
     pub subject: String,
     pub conclusion: Option<String>,
     pub models: Value,
@@ -71,7 +69,7 @@ pub struct Listed {
 pub enum Forget {
     /// The runs with these names. An editor's session goes with all its follow-ups, unless the name
     /// has a `.N`.
-    Named(Vec<String>, Scope),
+    Named(Vec<String>, HistoryScope),
     /// All runs that began at or before this time.
     Before(jiff::Timestamp),
 }
@@ -83,9 +81,9 @@ impl Store {
     pub fn list(
         &self,
         words: &str,
-        Scope { caller, project, worktree, .. }: Scope,
+        HistoryScope { caller, project, worktree, .. }: HistoryScope,
         limit: u32,
-    ) -> impl Future<Output = anyhow::Result<Vec<Listed>>> + use<> {
+    ) -> impl Future<Output = anyhow::Result<Vec<ListedRun>>> + use<> {
         // Each word becomes a quoted prefix query, so that none is read as search syntax.
         let phrase = |word| format!("\"{}\"*", split_cjk(word).replace(['"', '\0'], " "));
         let phrases: Vec<_> = words.split_whitespace().map(phrase).collect();
@@ -117,7 +115,7 @@ impl Store {
             let words = phrases.join(" ");
             let given = named_params! {":words": words, ":id": id, ":caller": caller, ":project": project, ":worktree": worktree, ":limit": limit};
             let listed = found.query_and_then(given, |row| {
-                Ok(Listed {
+                Ok(ListedRun {
                     id: row.get(0)?,
                     created_at: row.get(1)?,
                     kind: row.get(2)?,
@@ -140,7 +138,7 @@ impl Store {
     pub fn review_with_id(
         &self,
         id: String,
-        Scope { caller, project, worktree, .. }: Scope,
+        HistoryScope { caller, project, worktree, .. }: HistoryScope,
     ) -> impl Future<Output = anyhow::Result<Option<Value>>> + use<> {
         self.database.ask(move |connection, _| {
             let newest = format!("SELECT key FROM runs WHERE {IN_SCOPE} AND {IN_PROJECT} AND {HAS_ID} ORDER BY key DESC");
@@ -255,9 +253,9 @@ fn select_keys(
 pub(super) fn resolve(
     database: &Connection,
     name: &str,
-    scope: &Scope,
+    scope: &HistoryScope,
 ) -> anyhow::Result<Option<i64>> {
-    let Scope { caller, project, worktree, branch, wants_review, takes_short_ids } = scope;
+    let HistoryScope { caller, project, worktree, branch, wants_review, takes_short_ids } = scope;
     let name = name.trim().to_lowercase();
     if name == "last" && *takes_short_ids {
         // A review whose branch is unknown is taken only if there is no review of this branch.

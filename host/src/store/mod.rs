@@ -16,10 +16,10 @@ mod tokens;
 use std::path::{Path, PathBuf};
 
 use self::database::Database;
-pub use self::ledger::{Account, Charge, Left, Sum};
-pub use self::listing::{Forget, Listed, Scope};
-pub use self::runs::{Filing, Saved, State, Update};
-pub use self::tokens::{Holding, Tokens};
+pub use self::ledger::{Account, BudgetLeft, Charge, SpendingTotal};
+pub use self::listing::{Forget, HistoryScope, ListedRun};
+pub use self::runs::{RunState, RunUpdate, SaveTarget, SavedRun};
+pub use self::tokens::{TokenGrant, Tokens};
 
 /// The handle to the history database.
 ///

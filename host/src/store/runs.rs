@@ -12,7 +12,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::listing::{self, Scope};
+use super::listing::{self, HistoryScope};
 use super::{Store, texts};
 use crate::secret::scrub;
 use crate::text::shorten;
@@ -29,8 +29,7 @@ const EARLIER: &str = "/spec/debate/earlier";
 
 /// The caller and the project under which a run is saved and its spending is recorded.
 #[derive(Clone, Debug)]
-// RENAME Filing SaveTarget
-pub struct Filing {
+pub struct SaveTarget {
     /// The name of the caller's token. Empty for the user of this machine.
     pub caller: String,
     pub project: String,
@@ -40,8 +39,7 @@ pub struct Filing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
-// RENAME State RunState
-pub enum State {
+pub enum RunState {
     Running,
     /// The run waits for the editor or its subagents.
     Waiting,
@@ -50,14 +48,12 @@ pub enum State {
 }
 
 /// A run to be saved, with how much of it the database already has.
-// RENAME Update RunUpdate
-pub struct Update {
+pub struct RunUpdate {
     pub run: Run,
-    // RENAME filing save_target
-    pub filing: Filing,
+    pub save_target: SaveTarget,
     /// How many of the log's entries the database has. `None` if all of the run is to be written.
     pub stored: Option<usize>,
-    pub state: State,
+    pub state: RunState,
     /// A finished run's outcome in one line, for the history's list.
     pub conclusion: Option<String>,
     /// The JSON result to store, if there is one.
@@ -65,12 +61,10 @@ pub struct Update {
 }
 
 /// A run as it was loaded from the database.
-// RENAME Saved SavedRun
-pub struct Saved {
+pub struct SavedRun {
     pub run: Run,
-    // RENAME filing save_target
-    pub filing: Filing,
-    pub state: State,
+    pub save_target: SaveTarget,
+    pub state: RunState,
     /// How many log entries the run had when it last waited for the editor.
     pub waited: Option<usize>,
     /// The outcome in one line, as the release that made the run reported it.
@@ -81,14 +75,14 @@ pub struct Saved {
     pub lost_earlier: bool,
 }
 
-impl State {
+impl RunState {
     /// Returns the name that the database stores and the history shows.
     pub fn name(self) -> &'static str {
         self.into()
     }
 }
 
-impl FromSql for State {
+impl FromSql for RunState {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         serde_json::from_value(value.as_str()?.into()).map_err(FromSqlError::other)
     }
@@ -99,14 +93,14 @@ impl Store {
     ///
     /// A running run is marked as held by this process, and any other is indexed for search. If the
     /// user has erased the run meanwhile, nothing is written.
-    pub fn save(&self, update: Update) -> impl Future<Output = anyhow::Result<()>> + use<> {
+    pub fn save(&self, update: RunUpdate) -> impl Future<Output = anyhow::Result<()>> + use<> {
         self.database.write(move |database, holders| {
-            let Update { run, filing, stored, state, conclusion, result } = update;
-            let holder = (state == State::Running).then(|| holders.own_name()).transpose()?;
+            let RunUpdate { run, save_target, stored, state, conclusion, result } = update;
+            let holder = (state == RunState::Running).then(|| holders.own_name()).transpose()?;
             let key = match (key_of(database, &run)?, stored) {
                 (Some(key), Some(_)) => key,
                 (Some(key), None) => write_head(database, key, &run).map(|()| key)?,
-                (None, None) => insert(database, &run, &filing)?,
+                (None, None) => insert(database, &run, &save_target)?,
                 // The user erased the run while it ran.
                 (None, Some(_)) => return Ok(()),
             };
@@ -137,7 +131,7 @@ impl Store {
                     spending.total_usd(),
                     scrub(&spending.to_string())
                 ])?;
-            if state != State::Running {
+            if state != RunState::Running {
                 listing::index(database, key, &run)?;
             }
             Ok(())
@@ -224,8 +218,8 @@ impl Store {
     pub fn find(
         &self,
         name: &str,
-        scope: Scope,
-    ) -> impl Future<Output = anyhow::Result<Option<Saved>>> + use<> {
+        scope: HistoryScope,
+    ) -> impl Future<Output = anyhow::Result<Option<SavedRun>>> + use<> {
         let name = name.to_owned();
         self.database.ask(move |connection, holders| {
             let database = connection.transaction()?;
@@ -233,7 +227,7 @@ impl Store {
             let (caller, project, state, holder, waited, conclusion): (
                 String,
                 String,
-                State,
+                RunState,
                 Option<String>,
                 Option<u32>,
                 Option<String>,
@@ -244,10 +238,10 @@ impl Store {
             )?;
             let is_abandoned = holder.is_some_and(|holder| !holders.is_alive(&holder));
             let mut lost_earlier = false;
-            Ok(Some(Saved {
+            Ok(Some(SavedRun {
                 run: load(&database, key, &mut lost_earlier)?,
-                filing: Filing { caller, project },
-                state: if is_abandoned { State::Stopped } else { state },
+                save_target: SaveTarget { caller, project },
+                state: if is_abandoned { RunState::Stopped } else { state },
                 waited: waited.map(|count| count as usize),
                 conclusion,
                 result: result(&database, key)?,
@@ -272,7 +266,7 @@ fn key_of(database: &Connection, run: &Run) -> rusqlite::Result<Option<i64>> {
 
 /// Adds a row and a head for a new `run`, and returns its key. The caller then writes the log and
 /// the state.
-fn insert(database: &Connection, run: &Run, filing: &Filing) -> anyhow::Result<i64> {
+fn insert(database: &Connection, run: &Run, save_target: &SaveTarget) -> anyhow::Result<i64> {
     let subject = scrub(run.spec.subject());
     let key = database
         .prepare_cached(
@@ -282,8 +276,8 @@ fn insert(database: &Connection, run: &Run, filing: &Filing) -> anyhow::Result<i
         .insert(params![
             run.id,
             run.created_at,
-            filing.caller,
-            filing.project,
+            save_target.caller,
+            save_target.project,
             run.spec.kind(),
             shorten(&subject, SUBJECT_BYTES),
             run.spec.branch()

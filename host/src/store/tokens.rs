@@ -18,8 +18,7 @@ pub struct Tokens(PathBuf);
 
 /// A token's name, and what its holder may do. This is the content of the token's file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-// RENAME Holding TokenGrant
-pub struct Holding {
+pub struct TokenGrant {
     pub name: String,
     pub created_at: String,
     pub monthly_budget_usd: Option<f64>,
@@ -37,7 +36,7 @@ impl Tokens {
 
     /// Creates a random token for `grant`, writes its file, and returns the token, which can't be
     /// recovered later. Fails if the grant's name is malformed or taken.
-    pub fn add(&self, grant: &Holding) -> anyhow::Result<String> {
+    pub fn add(&self, grant: &TokenGrant) -> anyhow::Result<String> {
         let name = &grant.name;
         let is_plain = |c: char| c.is_alphanumeric() || "._-@+".contains(c);
         ensure!(
@@ -71,13 +70,12 @@ impl Tokens {
 
     /// Returns what `token` may do, or `None` if it is unknown or revoked, or its file is
     /// unreadable.
-    // RENAME holding grant_of
-    pub fn holding(&self, token: &str) -> Option<Holding> {
+    pub fn grant_of(&self, token: &str) -> Option<TokenGrant> {
         read(&self.file(token)).ok()
     }
 
     /// Returns the grants of all tokens, sorted by name. Fails if any token's file is unreadable.
-    pub fn all(&self) -> anyhow::Result<Vec<Holding>> {
+    pub fn all(&self) -> anyhow::Result<Vec<TokenGrant>> {
         let files = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|file| file.path());
         let files =
             files.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
@@ -99,10 +97,10 @@ impl Tokens {
 }
 
 /// Reads the grant in the token file at `path`.
-fn read(path: &Path) -> anyhow::Result<Holding> {
+fn read(path: &Path) -> anyhow::Result<TokenGrant> {
     let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
     let grant = read().with_context(|| {
         format!("{} lets nobody in, as it can't be read. Delete it", path.display())
     })?;
-    Ok(Holding { file: path.to_owned(), ..grant })
+    Ok(TokenGrant { file: path.to_owned(), ..grant })
 }

@@ -51,8 +51,7 @@ pub fn labelled(label: &str, text: &str) -> String {
 
 /// Wraps one line of code in a Markdown code span, with more backticks than any run of them in
 /// `code`. Empty code gives an empty string.
-// RENAME span code_span
-pub fn span(code: &str) -> String {
+pub fn code_span(code: &str) -> String {
     if code.is_empty() {
         return String::new();
     }
@@ -63,8 +62,7 @@ pub fn span(code: &str) -> String {
 }
 
 /// Escapes a model's text onto one line. Bare code in it is put in backticks, to be shown exactly.
-// RENAME words inline_with_code
-pub fn words(text: &str) -> String {
+pub fn inline_with_code(text: &str) -> String {
     inline(&with_code_marked(text))
 }
 

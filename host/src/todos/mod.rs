@@ -33,14 +33,13 @@ const LOCK_WAIT: Duration = Duration::from_secs(5);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-// RENAME Status TodoStatus
-pub enum Status {
+pub enum TodoStatus {
     Pending,
     InProgress,
     Done,
 }
 
-impl Status {
+impl TodoStatus {
     pub const ALL: [Self; 3] = [Self::Pending, Self::InProgress, Self::Done];
 
     /// Returns the name that the table and the tools use.
@@ -49,7 +48,7 @@ impl Status {
     }
 }
 
-impl FromStr for Status {
+impl FromStr for TodoStatus {
     type Err = anyhow::Error;
 
     /// Parses a status in any case, with hyphens or spaces for underscores.
@@ -81,19 +80,18 @@ pub struct Todo {
     pub severity: Option<String>,
     pub source_providers: Vec<String>,
     pub code_file: Option<String>,
-    pub status: Status,
+    pub status: TodoStatus,
     pub created_at: Option<String>,
 }
 
 /// The database of todos. Every call blocks, and opens the file again so that no lock outlives the
 /// call.
 #[derive(Clone, Debug)]
-// RENAME Store TodoStore
-pub struct Store {
+pub struct TodoStore {
     path: PathBuf,
 }
 
-impl Store {
+impl TodoStore {
     pub fn at(path: &Path) -> Self {
         Self { path: path.to_owned() }
     }
@@ -121,7 +119,7 @@ impl Store {
     }
 
     /// Sets a todo's status, and returns the todo. Fails if there is no todo `id`.
-    pub fn set_status(&self, id: i64, status: Status) -> anyhow::Result<Todo> {
+    pub fn set_status(&self, id: i64, status: TodoStatus) -> anyhow::Result<Todo> {
         let path = self.path.display();
         let updated =
             self.update(id, status).with_context(|| format!("Todo {id} in {path} is unchanged"))?;
@@ -167,7 +165,7 @@ impl Store {
     }
 
     /// Sets a row's status, and returns the row. None if there is no such row.
-    fn update(&self, id: i64, status: Status) -> anyhow::Result<Option<Todo>> {
+    fn update(&self, id: i64, status: TodoStatus) -> anyhow::Result<Option<Todo>> {
         let Some(mut connection) = self.open_existing()? else { return Ok(None) };
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let query = format!("UPDATE todos SET status = ? WHERE id = ? RETURNING {COLUMNS}");
@@ -216,7 +214,7 @@ fn read_row(row: &Row<'_>) -> rusqlite::Result<Todo> {
         severity: row.get(3)?,
         source_providers: providers.map(decode_providers).unwrap_or_default(),
         code_file: row.get(5)?,
-        status: status.and_then(|status| status.parse().ok()).unwrap_or(Status::Pending),
+        status: status.and_then(|status| status.parse().ok()).unwrap_or(TodoStatus::Pending),
         created_at: row.get(7)?,
     })
 }

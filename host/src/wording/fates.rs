@@ -11,14 +11,13 @@ use crate::text::{count, some_of};
 const MOST_NAMED: usize = 50;
 
 /// The files that share a fate and a reason.
-// RENAME Group FateGroup
-pub struct Group {
+pub struct FateGroup {
     pub fate: Fate,
     /// What follows the fate, such as `, as lock files: Cargo.lock`.
     pub detail: String,
 }
 
-impl Group {
+impl FateGroup {
     /// Formats the group as an item of a Markdown list. `escape` keeps a path from being read as
     /// markup.
     pub fn item(&self, escape: impl Fn(&str) -> String) -> String {
@@ -50,12 +49,12 @@ pub fn headline(coverage: &Coverage) -> Option<String> {
 
 /// Groups the files that were not read by their reason, and adds one group for those that were. The
 /// worst fate comes first.
-pub fn groups(coverage: &Coverage) -> Vec<Group> {
+pub fn groups(coverage: &Coverage) -> Vec<FateGroup> {
     let mut by_reason: BTreeMap<Reason, Vec<String>> = BTreeMap::new();
     for omission in &coverage.omissions {
         by_reason.entry(omission.reason).or_default().push(described(omission));
     }
-    let group = |(reason, paths): (Reason, Vec<String>)| Group {
+    let group = |(reason, paths): (Reason, Vec<String>)| FateGroup {
         fate: reason.fate(),
         detail: format!(", {reason}: {}", some_of(&paths, MOST_NAMED)),
     };
@@ -63,7 +62,10 @@ pub fn groups(coverage: &Coverage) -> Vec<Group> {
 
     let read = &coverage.files_by_fate.read;
     if !read.is_empty() {
-        groups.push(Group { fate: Fate::Read, detail: format!(": {}", some_of(read, MOST_NAMED)) });
+        groups.push(FateGroup {
+            fate: Fate::Read,
+            detail: format!(": {}", some_of(read, MOST_NAMED)),
+        });
     }
     groups.sort_by_key(|group| std::cmp::Reverse(group.fate));
     groups

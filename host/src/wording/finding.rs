@@ -3,7 +3,7 @@
 use brainstorm_core::flow::review::{
     Novelty, Remark, RemarkStanding, ReviewFinding, ReviewResult, Ruling, Stance, Standing,
 };
-use brainstorm_core::read::finding::Edit;
+use brainstorm_core::parse::finding::Edit;
 
 use crate::text::markdown;
 
@@ -91,7 +91,7 @@ pub fn ruling(
     Ruling { model, ruling, severity, of, reason, file, quote, flaw, .. }: &Ruling,
 ) -> String {
     let graded = severity.map(|grade| format!(" as {grade}")).unwrap_or_default();
-    let quote = markdown::span(quote.trim());
+    let quote = markdown::code_span(quote.trim());
     match (ruling, flaw) {
         (Stance::Upheld, None) => format!("{model} upheld it{graded}: {reason}"),
         (Stance::Upheld, Some(flaw)) => {

@@ -177,13 +177,14 @@ fn coverage_notes(changes: &CommitChanges) -> Vec<String> {
 
 /// Builds a case with its subjects and its reason masked. A case with no `fix` is a control.
 fn case(commit: &Commit, fix: Option<&Commit>, reason: String) -> Case {
-    let subject =
-        |commit: &Commit| shorten(&admit::words(commit.subject()), SUBJECT_BYTES).into_owned();
+    let subject = |commit: &Commit| {
+        shorten(&admit::masked_text(commit.subject()), SUBJECT_BYTES).into_owned()
+    };
     Case {
         commit: commit.id.clone(),
         fix: fix.map(|fix| fix.id.clone()),
         subject: subject(commit),
         fix_subject: fix.map(subject),
-        reason: admit::words(&reason).to_string(),
+        reason: admit::masked_text(&reason).to_string(),
     }
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use anyhow::{anyhow, ensure};
 use brainstorm_core::change::{Change, ChangedFile, Fate, Increment, Reason, Secret, Target};
 use brainstorm_core::limits::INPUT_BYTES;
-use brainstorm_core::look::{Revision, View};
+use brainstorm_core::lookup::{LookupScope, Revision};
 
 use super::history::History;
 use super::listing::{self, DiffEntry};
@@ -15,7 +15,7 @@ use super::{Admission, SizeLimit, TooLarge};
 use crate::admit::{self, Candidate, Marks, Policy};
 use crate::attributes::{self, AttributeSource, Attributes};
 use crate::blobs::BlobBatch;
-use crate::notes::{Notes, named};
+use crate::notes::{Notes, path_list};
 use crate::revisions::{diff_arguments, empty_tree};
 use crate::{Repository, Sides};
 
@@ -69,7 +69,7 @@ impl Repository {
                 change.files.iter().filter(|file| is_wanted(file)).map(|file| file.path.clone()),
             )
         };
-        let view = View {
+        let view = LookupScope {
             untracked,
             withheld: paths(|file| {
                 file.fate() == Fate::Unread || file.names().any(admit::is_secret)
@@ -166,7 +166,7 @@ impl Repository {
         let (files, notes) = files?;
         let (secrets, mut unchecked) = secrets?;
         if !own_results.is_empty() {
-            unchecked.push(format!("Our own results were left out: {}", named(&own_results)));
+            unchecked.push(format!("Our own results were left out: {}", path_list(&own_results)));
         }
 
         let untracked =
@@ -241,10 +241,10 @@ impl<'a> Gatherer<'a> {
         let git = &repository.git;
         let paths = || entries.clone().flat_map(DiffEntry::names);
         let (at_base, (now, setting)) = in_parallel(
-            || AttributeSource::at(git, base)?.of(paths()),
+            || AttributeSource::at(git, base)?.attributes_of(paths()),
             || {
                 let setting = git.text(&["config", "--type=bool-or-str", "core.autocrlf"]);
-                (AttributeSource::working_tree(git).of(paths()), setting)
+                (AttributeSource::working_tree(git).attributes_of(paths()), setting)
             },
         );
         Ok(Self {

@@ -50,12 +50,12 @@ pub fn given_change(
     let mut done = 0;
     for (span, is_loose) in &spans {
         let (file, secret) = admit_file(text, span, *is_loose, &rules, &mut notes);
-        let lead = notes.words(BETWEEN_FILES, &text[done..span.span.start]);
+        let lead = notes.admit_text(BETWEEN_FILES, &text[done..span.span.start]);
         change.files.push(ChangedFile { lead, ..file });
         change.secrets.extend(secret);
         done = span.span.end;
     }
-    change.rest = notes.words(BETWEEN_FILES, &text[done..]);
+    change.rest = notes.admit_text(BETWEEN_FILES, &text[done..]);
     change.files.extend(only_named(text, policy));
 
     check_commits_have_diffs(&change, is_committed)?;

@@ -38,7 +38,7 @@ impl<'a> GivenDiffRules<'a> {
         let names = files.flat_map(|file| [&file.path].into_iter().chain(&file.old_path));
         let names: Vec<_> = names.map(String::as_str).collect();
         Ok(Self {
-            policies: bases.iter().map(|base| policy.below(base)).collect(),
+            policies: bases.iter().map(|base| policy.relative_to(base)).collect(),
             filtered: repository.filtered(&bases, &names)?,
         })
     }

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, bail};
-use brainstorm_core::look::Revision;
+use brainstorm_core::lookup::Revision;
 
 use crate::admit::Header;
 use crate::{Repository, is_executable};

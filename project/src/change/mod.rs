@@ -17,7 +17,7 @@ mod uncommitted;
 use std::fmt;
 
 use brainstorm_core::change::Change;
-use brainstorm_core::look::View;
+use brainstorm_core::lookup::LookupScope;
 
 pub use self::given::given_change;
 pub use self::size_limit::{SizeLimit, TooLarge};
@@ -26,7 +26,7 @@ pub use self::size_limit::{SizeLimit, TooLarge};
 pub struct Admission {
     pub change: Change,
     /// The files that lookups may reach.
-    pub view: View,
+    pub view: LookupScope,
     /// Notes for the user on which versions were compared. No model is sent these.
     pub notes: Vec<String>,
 }

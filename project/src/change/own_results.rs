@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use brainstorm_core::look::squeezed;
+use brainstorm_core::lookup::without_whitespace;
 use brainstorm_core::text::decode;
 
 use crate::Repository;
@@ -18,7 +18,7 @@ impl Repository {
     /// that can't be read is not.
     pub(crate) fn is_own_result(&self, path: &str) -> bool {
         let Ok(Some(file)) = PeekedFile::open(&self.dir, Path::new(path)) else { return false };
-        let start = squeezed(&decode(&file.head));
+        let start = without_whitespace(&decode(&file.head));
         // A script could start like a result, and go on with code.
         let is_json =
             |bytes: Vec<u8>| serde_json::from_str::<serde_json::Value>(&decode(&bytes)).is_ok();

@@ -42,7 +42,9 @@ impl LoadedSide {
             Some(batch.next()?.with_context(|| format!("git lacks the contents of {path}"))?)
         } else if side.is_link() {
             // As in git, a link's contents are its target's name, and the target is never opened.
-            dir.read_link_contents(path).ok().map(|target| Blob::of(slashed(&target).into()))
+            dir.read_link_contents(path)
+                .ok()
+                .map(|target| Blob::from_bytes(slashed(&target).into()))
         } else {
             Blob::on_disk(dir, path)
         };

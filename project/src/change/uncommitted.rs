@@ -1,9 +1,9 @@
 //! Writes the notes that say which version was reviewed, where the committed, staged and on-disk
 //! versions of files differ.
 
-use brainstorm_core::look::Revision;
+use brainstorm_core::lookup::Revision;
 
-use crate::notes::named;
+use crate::notes::path_list;
 use crate::{Repository, Sides};
 
 impl Repository {
@@ -32,7 +32,7 @@ impl Repository {
                     paths.push(path.to_owned());
                 }
             }
-            (!paths.is_empty()).then(|| format!("{lead}: {}", named(&paths)))
+            (!paths.is_empty()).then(|| format!("{lead}: {}", path_list(&paths)))
         };
         // The index differs from HEAD, and the disk from the index.
         let differs_twice = |state: &str| !state.contains([' ', '?']);

@@ -60,16 +60,16 @@ fn a_refused_fix_leaves_all_of_its_files_whole() {
         ("old.py", b"b\n\xe9\n"),
         (".git/config", b"b\n"),
     ];
-    let outside = |path: &str| Refusal::OutsideProject(path.into());
+    let outside = |path: &str| FixRefusal::OutsideProject(path.into());
     for (second, refusal) in [
-        (edit("b.py", 1, "edited\n", "new\n"), Refusal::Stale("b.py".into())),
-        (edit("b.py", 1, "was\n", "b\n"), Refusal::Stale("b.py".into())),
-        (edit("a.py", 2, "two\n", "2\n"), Refusal::Stale("a.py".into())),
-        (edit("gone.py", 1, "b\n", "c\n"), Refusal::NotRegular("gone.py".into())),
-        (edit("old.py", 1, "b\n", "é\n"), Refusal::UnknownEncoding("old.py".into())),
+        (edit("b.py", 1, "edited\n", "new\n"), FixRefusal::Stale("b.py".into())),
+        (edit("b.py", 1, "was\n", "b\n"), FixRefusal::Stale("b.py".into())),
+        (edit("a.py", 2, "two\n", "2\n"), FixRefusal::Stale("a.py".into())),
+        (edit("gone.py", 1, "b\n", "c\n"), FixRefusal::NotRegular("gone.py".into())),
+        (edit("old.py", 1, "b\n", "é\n"), FixRefusal::UnknownEncoding("old.py".into())),
         (edit("../b.py", 1, "b\n", "c\n"), outside("../b.py")),
         (edit("lib//b.py", 1, "b\n", "c\n"), outside("lib//b.py")),
-        (edit("b.py", 1, "b\n", "\u{1b}[2J\n"), Refusal::Unwritable),
+        (edit("b.py", 1, "b\n", "\u{1b}[2J\n"), FixRefusal::Unwritable),
         (edit("/b.py", 1, "b\n", "c\n"), outside("/b.py")),
         (edit(".git/config", 1, "b\n", "c\n"), outside(".git/config")),
         (edit("lib/.GIT./config", 1, "b\n", "c\n"), outside("lib/.GIT./config")),
@@ -91,7 +91,7 @@ fn fixes_in_one_file_go_together_unless_they_overlap() {
     fixes.add("last", &[edit("a.py", 3, "three\n", "")]).unwrap();
     fixes.add("first", &[edit("a.py", 1, "one\n", "0\n1\n")]).unwrap();
     let refusal = fixes.add("third", &[edit("a.py", 2, "two\nthree\n", "x\n")]);
-    assert_eq!(refusal, Err(Refusal::Overlaps { file: "a.py".into(), other: "last".into() }));
+    assert_eq!(refusal, Err(FixRefusal::Overlaps { file: "a.py".into(), other: "last".into() }));
     fixes.write().unwrap();
     assert_eq!(fs::read_to_string(folder.path().join("a.py")).unwrap(), "0\n1\ntwo\n");
 }
@@ -118,7 +118,7 @@ fn a_fix_keeps_the_mode_and_follows_no_link() {
     let mut fixes = Fixes::new(folder.path()).unwrap();
     for path in ["file", "folder/run.sh"] {
         let refusal = fixes.add("id", &[edit(path, 1, "old\n", "new\n")]);
-        assert_eq!(refusal, Err(Refusal::NotRegular(path.into())));
+        assert_eq!(refusal, Err(FixRefusal::NotRegular(path.into())));
     }
     fixes.add("id", &[edit("real/run.sh", 1, "old\n", "new\n")]).unwrap();
     fixes.write().unwrap();

@@ -1,6 +1,6 @@
 //! Replaces whole lines of a file, and keeps every other byte of it.
 
-use brainstorm_core::read::finding::Edit;
+use brainstorm_core::parse::finding::Edit;
 use brainstorm_core::text::decode;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use brainstorm_core::limits::KB;
-use brainstorm_core::look::{Look, Seen};
+use brainstorm_core::lookup::{Lookup, LookupAnswer};
 use regex::{Regex, RegexBuilder};
 
 use super::{answer_showing, message_answer};
@@ -38,7 +38,7 @@ struct Hits {
 
 /// One search, with what it has found so far.
 struct Search<'a> {
-    lookup: &'a Look,
+    lookup: &'a Lookup,
     pattern: Regex,
     /// The answer if nothing is found.
     if_none: &'static str,
@@ -56,8 +56,8 @@ impl Tree {
     /// Returns the answer to each search among `lookups`. Other kinds of lookup have no entry.
     pub(super) fn search<'a>(
         &self,
-        lookups: &'a [Look],
-    ) -> anyhow::Result<HashMap<&'a Look, Seen>> {
+        lookups: &'a [Lookup],
+    ) -> anyhow::Result<HashMap<&'a Lookup, LookupAnswer>> {
         let mut answers = HashMap::new();
         let mut searches = Vec::new();
         for lookup in lookups {
@@ -133,14 +133,14 @@ impl MatchingFile<'_> {
 impl<'a> Search<'a> {
     /// Compiles a lookup into a search. Returns None if it is another kind of lookup, and an error
     /// for the model if its text or regex can't be used.
-    fn from_lookup(lookup: &'a Look) -> Option<Result<Self, String>> {
+    fn from_lookup(lookup: &'a Lookup) -> Option<Result<Self, String>> {
         let (pattern, if_none) = match lookup {
-            Look::Search(text) if text.contains(['\n', '\0']) => {
+            Lookup::Search(text) if text.contains(['\n', '\0']) => {
                 return Some(Err("Search for text within one line.".into()));
             }
-            Look::Search(text) => (regex::escape(text), NO_SUCH_TEXT),
-            Look::Pattern(pattern) => (pattern.clone(), "No line matches that pattern."),
-            Look::Read { .. } | Look::List(_) | Look::Find { .. } | Look::Whole { .. } => {
+            Lookup::Search(text) => (regex::escape(text), NO_SUCH_TEXT),
+            Lookup::Pattern(pattern) => (pattern.clone(), "No line matches that pattern."),
+            Lookup::Read { .. } | Lookup::List(_) | Lookup::Find { .. } | Lookup::Whole { .. } => {
                 return None;
             }
         };
@@ -158,7 +158,7 @@ impl<'a> Search<'a> {
     }
 
     /// Returns the hits as an answer, whose last line says whether there may be more.
-    fn into_answer(self) -> Seen {
+    fn into_answer(self) -> LookupAnswer {
         let ending = match self.hits.count {
             _ if self.hits.is_full() => "(There may be more. Search for something rarer.)",
             0 => self.if_none,

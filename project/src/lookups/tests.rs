@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use brainstorm_core::look::Revision;
+use brainstorm_core::lookup::Revision;
 
 use super::*;
 use crate::blobs::Blob;
@@ -12,8 +12,8 @@ fn head() -> Revision {
     Revision::Commit("HEAD".into())
 }
 
-fn search(text: &str) -> Look {
-    Look::Search(text.into())
+fn search(text: &str) -> Lookup {
+    Lookup::Search(text.into())
 }
 
 fn files_found(tree: &Tree, text: &str) -> Vec<String> {
@@ -30,13 +30,13 @@ fn lookups_that_come_together_get_the_answers_that_each_gets_alone() {
         ("private/4.txt", "rare\n"),
         ("vendor/5.txt", "rare\n"),
     ]);
-    let read = |path: &str, from| Look::Read { path: path.into(), from: Some(from), to: None };
+    let read = |path: &str, from| Lookup::Read { path: path.into(), from: Some(from), to: None };
     let cases = [
         (search("common"), &["a/1.txt", "a/2.txt"][..], "There may be more"),
         (search("rare"), &["b/3.txt"], "That is all"),
-        (Look::Pattern("^ra.e$".into()), &["b/3.txt"], "b/3.txt:2: rare"),
+        (Lookup::Pattern("^ra.e$".into()), &["b/3.txt"], "b/3.txt:2: rare"),
         (search("ra.e"), &[], "No line holds"),
-        (Look::Pattern("(".into()), &[], "can't be used"),
+        (Lookup::Pattern("(".into()), &[], "can't be used"),
         (search("common\nrare"), &[], "within one line"),
         (read("b/3.txt", 1), &["b/3.txt"], "Lines 1 to 2 of 2"),
         (read("./b/3.txt", 2), &["b/3.txt"], "Lines 2 to 2 of 2"),
@@ -44,15 +44,15 @@ fn lookups_that_come_together_get_the_answers_that_each_gets_alone() {
         (read("../b/3.txt", 1), &[], "no such file"),
         (read(".", 1), &[], "no such file"),
         (read(":(bad)magic", 1), &[], "no such file"),
-        (Look::List("a".into()), &[], "1.txt\n2.txt"),
+        (Lookup::List("a".into()), &[], "1.txt\n2.txt"),
     ];
-    let looks = Vec::from_iter(cases.iter().map(|(look, ..)| look.clone()));
+    let lookups = Vec::from_iter(cases.iter().map(|(lookup, ..)| lookup.clone()));
     for revision in [head(), Revision::Staged, Revision::Working] {
         let tree = scratch.tree(revision);
-        for ((look, files, words), seen) in cases.iter().zip(tree.answer(&looks)) {
-            assert_eq!(seen.files, *files, "{look:?}");
-            assert!(seen.text.contains(words), "{look:?}: {}", &*seen.text);
-            assert_eq!(*seen.text, *tree.answer(std::slice::from_ref(look))[0].text);
+        for ((lookup, files, words), seen) in cases.iter().zip(tree.answer(&lookups)) {
+            assert_eq!(seen.files, *files, "{lookup:?}");
+            assert!(seen.text.contains(words), "{lookup:?}: {}", &*seen.text);
+            assert_eq!(*seen.text, *tree.answer(std::slice::from_ref(lookup))[0].text);
         }
     }
 }
@@ -88,7 +88,8 @@ fn a_read_of_a_wrong_path_names_similar_files_that_may_be_read() {
         ("private.rs", &[]),
         ("tls.key", &[]),
     ] {
-        let seen = tree.answer(&[Look::Read { path: path.into(), from: None, to: None }]).remove(0);
+        let seen =
+            tree.answer(&[Lookup::Read { path: path.into(), from: None, to: None }]).remove(0);
         assert_eq!(Vec::from_iter(seen.text.lines().skip(1)), similar, "{path}");
     }
 }
@@ -98,8 +99,8 @@ fn a_blob_has_the_id_that_git_gives_it() {
     for hash in ["sha1", "sha256"] {
         let scratch = Scratch::with_ids(hash, &[("a", "text\n")]);
         let id = scratch.git(&["rev-parse", "HEAD:a"]);
-        assert!(Blob::of(b"text\n".into()).has_id(id.trim()), "{hash}");
-        assert!(!Blob::of(b"text\r\n".into()).has_id(id.trim()), "{hash}");
+        assert!(Blob::from_bytes(b"text\n".into()).has_id(id.trim()), "{hash}");
+        assert!(!Blob::from_bytes(b"text\r\n".into()).has_id(id.trim()), "{hash}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tests which rule files are sent, and the notes on the others, in real scratch repositories.
 
 use brainstorm_core::change::Reason;
-use brainstorm_core::look::Revision;
+use brainstorm_core::lookup::Revision;
 
 use super::*;
 use crate::testing::{Files, Scratch};

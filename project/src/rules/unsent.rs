@@ -8,7 +8,7 @@ use brainstorm_core::limits;
 
 use super::ALL_BYTES;
 use super::imports::MOST_HOPS;
-use crate::notes::named;
+use crate::notes::path_list;
 
 /// Why a rule file is not sent. Its `Display` has the wording for the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +66,8 @@ impl Unsent {
                 importer.map(|importer| format!(" (imported by {importer})")).unwrap_or_default();
             by_reason.entry(reason).or_default().insert(path + &origin);
         }
-        let note = |(reason, paths)| format!("Rule files left out, {reason}: {}", named(&paths));
+        let note =
+            |(reason, paths)| format!("Rule files left out, {reason}: {}", path_list(&paths));
         by_reason.into_iter().map(note).collect()
     }
 }

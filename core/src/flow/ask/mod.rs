@@ -111,11 +111,11 @@ impl Flow for Ask {
 
         if let Some(arbiter) = arbiter.filter(|_| spec.blind_vote) {
             let step = log.step("blind", "The arbiter answers blind");
-            self.blind = Some(step.one(arbiter, || text_only.clone())?);
+            self.blind = Some(step.ask_one(arbiter, || text_only.clone())?);
         }
 
         let stage = if arbiter.is_some() { "The peers answer" } else { "" };
-        let mut step = log.step("answer", stage).looking(spec.question.view.is_some());
+        let mut step = log.step("answer", stage).with_lookups(spec.question.view.is_some());
         let answer = |seat: &Seat| match (&seat.access, &*spec.poll.assignment(&seat.id)) {
             (Access::TextOnly, "") => step.ask(seat, || text_only.clone()),
             (access, assignment) => step.ask(seat, || spec.prompt(access, assignment)),
@@ -126,7 +126,7 @@ impl Flow for Ask {
 
         if let Some(arbiter) = arbiter.filter(|_| self.status() != Status::Failed) {
             let step = log.step("merge", "The arbiter merges the answers");
-            self.merge = Some(step.one(arbiter, || self.merge_prompt())?);
+            self.merge = Some(step.ask_one(arbiter, || self.merge_prompt())?);
         }
         Ok(())
     }
@@ -136,7 +136,7 @@ impl Flow for Ask {
     }
 
     fn status(&self) -> Status {
-        Status::of(&self.answers)
+        Status::from_replies(&self.answers)
     }
 
     fn independent_models(&self) -> usize {

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Opinion;
-use crate::read::issues::{self, Issue};
-use crate::read::verdict::{self, Review, Verdict};
+use crate::parse::issues::{self, Issue};
+use crate::parse::verdict::{self, ParsedVerdict, PlanVerdict};
 use crate::text::{letters, shorten};
 
 const UNDECIDED: &str = "The arbiter gave no readable decision, so the issue stands.";
@@ -47,7 +47,7 @@ pub struct Decision {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Adjudication {
     /// The arbiter's own verdict on the plan. `None` if it could not be read.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<PlanVerdict>,
     pub decisions: Vec<Decision>,
 }
 
@@ -135,7 +135,7 @@ impl Adjudication {
     /// Issues that the arbiter raises itself are accepted.
     pub fn read(first: &str, second: Option<&str>, opinions: &[Opinion]) -> Self {
         let second = second.unwrap_or_default();
-        let Review { verdict, issues: arbiters_issues, .. } =
+        let ParsedVerdict { verdict, issues: arbiters_issues, .. } =
             parse_review(first).followed_by(parse_review(second));
         let issues = raised_issues(opinions);
 
@@ -250,7 +250,7 @@ fn match_by_category<'a>(
 }
 
 /// Parses the verdict, and any issues of the arbiter's own, in its answer.
-fn parse_review(text: &str) -> Review {
+fn parse_review(text: &str) -> ParsedVerdict {
     let mut review = verdict::parse_with(text, &["decisions"]);
     // A ruling in broken JSON may have accepted an issue of the arbiter's own, so it can't approve.
     review.is_withheld |= text.contains("\"accept") && verdict::objects(text).is_empty();
@@ -259,8 +259,7 @@ fn parse_review(text: &str) -> Review {
 
 impl Action {
     /// Returns the action as a word for a list of decisions, such as `Accepted`.
-    // RENAME done past_tense
-    pub fn done(self) -> &'static str {
+    pub fn past_tense(self) -> &'static str {
         match self {
             Self::Accept => "Accepted",
             Self::Dismiss => "Dismissed",

@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Adjudication, Consensus, Opinion, Stage, Stop, prompts};
+use super::{Adjudication, Consensus, Opinion, Stage, StopReason, prompts};
 use crate::chat::Prompt;
-use crate::read::revision::Revision;
-use crate::read::verdict::Verdict;
+use crate::parse::revision::Revision;
+use crate::parse::verdict::PlanVerdict;
 use crate::tally::{Status, distinct_models};
-use crate::{Due, Flow, IsStopped, Log, Part, Reply, Seat, Step};
+use crate::{Due, Flow, IsStopped, Log, Reply, Seat, SeatRole, Step};
 
 /// The size of a plan whose revision fits in a model's usual token limit.
 const SHORT_PLAN_BYTES: usize = 4096;
@@ -34,7 +34,7 @@ impl Flow for Consensus {
                 && !self.is_over()
             {
                 self.warn(&format!("{error:#}"));
-                self.stop(Stop::ArbiterFailed);
+                self.stop(StopReason::ArbiterFailed);
             }
         }
     }
@@ -45,7 +45,7 @@ impl Flow for Consensus {
 
     /// Returns the status of the peers' replies over all rounds. The arbiter's are left out.
     fn status(&self) -> Status {
-        Status::of(self.opinions().map(|opinion| &opinion.reply))
+        Status::from_replies(self.opinions().map(|opinion| &opinion.reply))
     }
 
     fn independent_models(&self) -> usize {
@@ -71,7 +71,10 @@ struct ArbiterAnswers {
 impl Consensus {
     /// Returns the arbiter's seat, which every consensus run has.
     pub fn arbiter(&self) -> &Seat {
-        self.seats.iter().find(|seat| seat.part == Part::Judge).expect("a consensus has an arbiter")
+        self.seats
+            .iter()
+            .find(|seat| seat.part == SeatRole::Judge)
+            .expect("a consensus has an arbiter")
     }
 
     /// Asks the arbiter to review the plan before it sees the peers. The run stops if the arbiter
@@ -80,7 +83,7 @@ impl Consensus {
         let prompt = |run: &Self| run.arbiters_prompt(&prompts::review(run));
         let answers = self.ask_arbiter(log, "the arbiter reviews blind", prompt, |_| None)?;
         let Some(review) = answers.first else {
-            self.stop(Stop::ArbiterFailed);
+            self.stop(StopReason::ArbiterFailed);
             return Ok(Ok(()));
         };
         Ok(self.record_blind(&review))
@@ -93,7 +96,7 @@ impl Consensus {
         // An editor that arbitrates also says when the peers are asked.
         if self.editor_is_arbiter() {
             let go_ahead = || Prompt::new("", "Say when the peers are to be asked.");
-            self.step(log, activity).one(self.arbiter(), go_ahead)?;
+            self.step(log, activity).ask_one(self.arbiter(), go_ahead)?;
         }
 
         let mut step = self.step(log, activity);
@@ -148,10 +151,9 @@ impl Consensus {
     /// nobody objected, and an answer that is no plan leaves the plan as it was.
     fn ask_for_revision(&mut self, log: &Log) -> StageResult {
         let round = self.current();
-        let arbiter_objects = round
-            .adjudication
-            .as_deref()
-            .is_some_and(|ruling| ruling.accepts_any() || ruling.verdict > Some(Verdict::Approve));
+        let arbiter_objects = round.adjudication.as_deref().is_some_and(|ruling| {
+            ruling.accepts_any() || ruling.verdict > Some(PlanVerdict::Approve)
+        });
         let needs_revision = arbiter_objects || round.opinions.iter().any(Opinion::blocks);
         if !needs_revision && !self.editor_is_arbiter() {
             return Ok(self.revise("", ""));
@@ -198,7 +200,7 @@ impl Consensus {
         let mut step = self.step(log, activity);
         let arbiter = self.arbiter();
         if self.editor_is_arbiter() {
-            let reply = step.one(arbiter, || prompt(self))?;
+            let reply = step.ask_one(arbiter, || prompt(self))?;
             return Ok(ArbiterAnswers { first: reply.answer.ok(), second: None });
         }
 
@@ -228,9 +230,13 @@ impl Consensus {
             return reply.answer.ok();
         }
 
-        self.warn(&format!("the arbiter {} gave no usable answer. {}", reply.id, reply.fault()));
+        self.warn(&format!(
+            "the arbiter {} gave no usable answer. {}",
+            reply.id,
+            reply.why_not_counted()
+        ));
         if reply.error().is_some_and(|failure| failure.kind.is_final()) {
-            self.stop(Stop::ArbiterFailed);
+            self.stop(StopReason::ArbiterFailed);
         }
         None
     }
@@ -270,7 +276,7 @@ impl Consensus {
     fn spend_time(&mut self, took: Duration) {
         self.time.left = self.time.left.saturating_sub(took);
         if self.time.left.is_zero() {
-            self.stop(Stop::BudgetExhausted);
+            self.stop(StopReason::BudgetExhausted);
         }
     }
 

@@ -26,8 +26,8 @@ use serde::{Deserialize, Serialize};
 pub use self::adjudication::{Action, Adjudication, Decision};
 pub use self::opinion::{Opinion, stance};
 pub use self::prompts::SYSTEM;
-use crate::read::revision;
-use crate::read::verdict::Verdict;
+use crate::parse::revision;
+use crate::parse::verdict::PlanVerdict;
 use crate::tally::{self, Status, distinct_models};
 use crate::{Flow, Question, Reply, Seat, TimeLimit, limits};
 
@@ -58,14 +58,13 @@ pub enum Stage {
     AwaitAdjudication,
     AwaitRevision,
     Converged,
-    Unresolved(Stop),
+    Unresolved(StopReason),
 }
 
 /// Why a run ended without converging.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME Stop StopReason
-pub enum Stop {
+pub enum StopReason {
     MaxRounds,
     /// The run's time limit was used up.
     BudgetExhausted,
@@ -190,7 +189,7 @@ impl Consensus {
         let converged = opinions.iter().any(|opinion| self.is_independent_approval(opinion))
             && !opinions.iter().any(Opinion::blocks)
             && !adjudication.accepts_any()
-            && adjudication.verdict == Some(Verdict::Approve);
+            && adjudication.verdict == Some(PlanVerdict::Approve);
         self.current_mut().adjudication = Some(Arc::new(adjudication));
         self.stage = if converged { Stage::Converged } else { Stage::AwaitRevision };
         Ok(())
@@ -222,9 +221,9 @@ impl Consensus {
         }
 
         if self.current().opinions.iter().all(|opinion| self.has_dropped(&opinion.reply.id)) {
-            self.stop(Stop::AllPeersLost);
+            self.stop(StopReason::AllPeersLost);
         } else if self.rounds.len() >= self.spec.max_rounds {
-            self.stop(Stop::MaxRounds);
+            self.stop(StopReason::MaxRounds);
         } else {
             self.rounds.push(Round::default());
             self.stage = Stage::AwaitBlind;
@@ -233,7 +232,7 @@ impl Consensus {
     }
 
     /// Ends the run as unresolved, unless it has already ended.
-    fn stop(&mut self, why: Stop) {
+    fn stop(&mut self, why: StopReason) {
         if !self.is_over() {
             self.stage = Stage::Unresolved(why);
         }
@@ -246,7 +245,7 @@ impl Consensus {
     }
 
     /// Returns why the run ended unresolved. `None` while it goes on, or if it converged.
-    pub fn stop_reason(&self) -> Option<Stop> {
+    pub fn stop_reason(&self) -> Option<StopReason> {
         if let Stage::Unresolved(stop) = self.stage { Some(stop) } else { None }
     }
 
@@ -296,9 +295,9 @@ impl Consensus {
 
     /// Returns the run's verdict, which is an approval only if the run converged. Otherwise it is
     /// the worst objection of the last round that was heard, or `None` if there was none.
-    pub fn verdict(&self) -> Option<Verdict> {
+    pub fn verdict(&self) -> Option<PlanVerdict> {
         if self.has_converged() {
-            return Some(Verdict::Approve);
+            return Some(PlanVerdict::Approve);
         }
 
         let round = self.last_heard();
@@ -306,10 +305,10 @@ impl Consensus {
         if let Some(ruling) = &round.adjudication {
             verdicts.extend(ruling.verdict);
             if ruling.accepts_any() {
-                verdicts.push(Verdict::RequestChanges);
+                verdicts.push(PlanVerdict::RequestChanges);
             }
         }
-        verdicts.into_iter().filter(|verdict| *verdict != Verdict::Approve).max()
+        verdicts.into_iter().filter(|verdict| *verdict != PlanVerdict::Approve).max()
     }
 
     /// Grades the consensus by how few rounds it took. The grade is `none` if the run has not

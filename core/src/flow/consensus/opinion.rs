@@ -1,8 +1,8 @@
 //! Turns a peer's reply into its verdict and its issues for one round of a consensus.
 
 use crate::Reply;
-use crate::read::issues::Issue;
-use crate::read::verdict::{self, Review, Verdict};
+use crate::parse::issues::Issue;
+use crate::parse::verdict::{self, ParsedVerdict, PlanVerdict};
 
 /// One peer's review in one round.
 #[derive(Clone, Debug)]
@@ -11,7 +11,7 @@ pub struct Opinion {
     /// The reply to the follow-up question, if one was asked.
     pub second: Option<Reply>,
     /// `None` if the peer failed or gave no readable verdict, or if its approval can't be trusted.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<PlanVerdict>,
     pub issues: Vec<Issue>,
 }
 
@@ -34,13 +34,13 @@ impl Opinion {
 
     /// Returns whether the peer approved, in a reply that counts.
     pub fn approves(&self) -> bool {
-        self.verdict == Some(Verdict::Approve) && self.reply.counts()
+        self.verdict == Some(PlanVerdict::Approve) && self.reply.counts()
     }
 
     /// Returns whether the peer answered with anything but an approval. A peer that failed does not
     /// block.
     pub fn blocks(&self) -> bool {
-        self.reply.answer.is_ok() && self.verdict != Some(Verdict::Approve)
+        self.reply.answer.is_ok() && self.verdict != Some(PlanVerdict::Approve)
     }
 
     /// Describes where the peer stands, as a phrase to follow its name: `asked for changes.`
@@ -56,26 +56,26 @@ impl Opinion {
     }
 
     /// Returns the peer's verdict, unless that is an approval.
-    pub fn objection(&self) -> Option<Verdict> {
-        self.verdict.filter(|verdict| *verdict != Verdict::Approve)
+    pub fn objection(&self) -> Option<PlanVerdict> {
+        self.verdict.filter(|verdict| *verdict != PlanVerdict::Approve)
     }
 }
 
 /// Parses the verdict and the issues in `reply`. Unless `may_approve`, an approval becomes no
 /// verdict.
-fn parse_review(reply: &Reply, may_approve: bool) -> Review {
+fn parse_review(reply: &Reply, may_approve: bool) -> ParsedVerdict {
     let review = reply.text().map(verdict::parse).unwrap_or_default();
-    let verdict = review.verdict.filter(|verdict| may_approve || *verdict != Verdict::Approve);
-    Review { verdict, ..review }
+    let verdict = review.verdict.filter(|verdict| may_approve || *verdict != PlanVerdict::Approve);
+    ParsedVerdict { verdict, ..review }
 }
 
 /// Describes a verdict in prose, so that the report of an unresolved run never holds the word
 /// `APPROVE`, which programs look for.
-pub fn stance(verdict: Option<Verdict>) -> &'static str {
+pub fn stance(verdict: Option<PlanVerdict>) -> &'static str {
     match verdict {
-        Some(Verdict::Approve) => "had no objection",
-        Some(Verdict::RequestChanges) => "asked for changes",
-        Some(Verdict::Reject) => "rejected the plan",
+        Some(PlanVerdict::Approve) => "had no objection",
+        Some(PlanVerdict::RequestChanges) => "asked for changes",
+        Some(PlanVerdict::Reject) => "rejected the plan",
         None => "gave no readable verdict",
     }
 }

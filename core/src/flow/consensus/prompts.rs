@@ -76,7 +76,7 @@ fn recap(round: &Round, number: usize) -> String {
 /// Lists the arbiter's decisions in `round`, one a line, each with its reason if it has one.
 fn list_decisions(round: &Round) -> String {
     let line = |decision: &Decision| {
-        let action = decision.action.done();
+        let action = decision.action.past_tense();
         let issue = markdown::inline(&decision.description);
         match markdown::inline(&decision.reason) {
             reason if reason.is_empty() => format!("- {action}: {issue}"),

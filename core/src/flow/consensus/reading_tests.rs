@@ -5,9 +5,9 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use super::Adjudication;
-use crate::read::revision::Revision;
-use crate::read::verdict::Verdict::{self, *};
-use crate::read::verdict::parse;
+use crate::parse::revision::Revision;
+use crate::parse::verdict::PlanVerdict::{self, *};
+use crate::parse::verdict::parse;
 
 const APPROVAL: &str = "VERDICT: APPROVE";
 
@@ -52,7 +52,7 @@ const AGAINST: [&str; 11] = [
 
 /// Returns the verdict of an answer and its follow-up, parsed first as a peer's and then as the
 /// arbiter's.
-fn verdicts(first: &str, second: &str) -> [Option<Verdict>; 2] {
+fn verdicts(first: &str, second: &str) -> [Option<PlanVerdict>; 2] {
     let peer = parse(first).followed_by(parse(second));
     [peer.verdict, Adjudication::read(first, Some(second), &[]).verdict]
 }

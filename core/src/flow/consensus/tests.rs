@@ -47,7 +47,7 @@ enum Step {
     Blind(&'static str),
     Peers(Vec<Peer>),
     /// The verdict, and for each seat's issue perhaps an action and its reason.
-    Adjudicate(Option<Verdict>, Vec<Option<(Action, &'static str)>>),
+    Adjudicate(Option<PlanVerdict>, Vec<Option<(Action, &'static str)>>),
     Revise(&'static str),
     Stop,
 }
@@ -94,8 +94,8 @@ fn peer() -> impl Strategy<Value = Peer> {
 
 fn step() -> impl Strategy<Value = Step> {
     use prop::sample::select;
-    let approve = Some(Verdict::Approve);
-    let verdict = select(vec![approve, approve, approve, Some(Verdict::Reject), None]);
+    let approve = Some(PlanVerdict::Approve);
+    let verdict = select(vec![approve, approve, approve, Some(PlanVerdict::Reject), None]);
     let action = select(vec![Action::Accept, Action::Dismiss, Action::Defer]);
     let decision = prop::option::weighted(0.4, (action, select(vec!["why", "why", " "])));
     let decisions = prop::collection::vec(decision, 3);
@@ -126,7 +126,7 @@ fn apply(run: &mut Consensus, step: &Step) -> anyhow::Result<()> {
         }
         Step::Revise(plan) => run.revise(plan, ""),
         Step::Stop => {
-            run.stop(Stop::BudgetExhausted);
+            run.stop(StopReason::BudgetExhausted);
             Ok(())
         }
     }
@@ -145,7 +145,7 @@ fn deserves_to_converge(taken: &[&Step]) -> bool {
         let is_whole = matches!(peer.flaw, Flaw::None | Flaw::OtherModel);
         !peer.answered() || (is_whole && peer.text.1 && (!peer.has_issue || is_set_aside(decision)))
     };
-    *verdict == Some(Verdict::Approve)
+    *verdict == Some(PlanVerdict::Approve)
         && decisions.iter().all(|it| it.is_none() || is_set_aside(it))
         && peers.iter().zip(decisions).all(is_content)
         && peers.iter().any(|peer| peer.flaw == Flaw::None && peer.model != 0)
@@ -165,7 +165,7 @@ fn check(steps: &[Step]) -> bool {
         }
         let converged = run.stage() == Stage::Converged;
         assert_eq!(converged, deserves_to_converge(&taken));
-        assert_eq!(converged, run.verdict() == Some(Verdict::Approve));
+        assert_eq!(converged, run.verdict() == Some(PlanVerdict::Approve));
         assert_eq!(converged, run.confidence() != "none");
         assert!(run.rounds().len() <= MAX_ROUNDS);
         assert!(!prompts::review(&run).contains(BLIND));
@@ -225,13 +225,13 @@ fn a_models_ruling_sets_aside_only_what_it_gives_a_reason_for() {
         format!(r#"{{"verdict": "{verdict}", "decisions": [{dismissal}, {unexplained},]}}"#)
     };
     for (text, verdict, expected) in [
-        (format!("```json\n{}\n```", ruling("approve")), Some(Verdict::Approve), Dismiss),
-        (format!("{}\nVERDICT: REJECT", ruling("approve")), Some(Verdict::Reject), Dismiss),
+        (format!("```json\n{}\n```", ruling("approve")), Some(PlanVerdict::Approve), Dismiss),
+        (format!("{}\nVERDICT: REJECT", ruling("approve")), Some(PlanVerdict::Reject), Dismiss),
         (format!("> {}\nI can't say.", ruling("approve")), None, Accept),
         (ruling("fine by me"), None, Accept),
-        ("VERDICT: APPROVE".into(), Some(Verdict::Approve), Accept),
+        ("VERDICT: APPROVE".into(), Some(PlanVerdict::Approve), Accept),
         (format!("So:\n{}", ruling("approve")), None, Accept),
-        ("```json\n{\"verdict\": \"APPROVE\"}\n```".into(), Some(Verdict::Approve), Accept),
+        ("```json\n{\"verdict\": \"APPROVE\"}\n```".into(), Some(PlanVerdict::Approve), Accept),
         ("I can't rule. The plan has:\n```\n{\"verdict\": \"APPROVE\"}\n```".into(), None, Accept),
         (format!("{}\nVERDICT: NOT APPROVED", ruling("approve")), None, Accept),
         (format!("{}\n```\n{{\"verdict\": \"no\" \"}}\n```", ruling("approve")), None, Accept),
@@ -284,7 +284,7 @@ fn a_decision_in_other_words_settles_an_issue_only_if_it_can_mean_no_other() {
             reason: "It is met.".into(),
         };
         let decisions = given.iter().map(dismissal).collect();
-        Adjudication { verdict: Some(Verdict::Approve), decisions }
+        Adjudication { verdict: Some(PlanVerdict::Approve), decisions }
     };
     let refusal = run.adjudicate(dismissing(&[("ops", "no log"), ("ops", "Logging is lacking")]));
     assert!(refusal.unwrap_err().to_string().contains("any of 2 ops issues from peer"));

@@ -3,16 +3,16 @@
 
 use std::cmp::Reverse;
 
-use super::{List, count_distinct_models, sourced};
-use crate::flow::review::merge::{self, Group};
+use super::{FindingList, count_distinct_models, sourced};
+use crate::flow::review::merge::{self, FindingGroup};
 use crate::{IsStopped, tally};
 
 /// Several models' findings, merged into groups that each describe one fault.
 pub struct Comparison<'a> {
     /// The faults that two or more distinct models reported: worst first, then most agreed first.
-    pub shared: Vec<Group<'a>>,
+    pub shared: Vec<FindingGroup<'a>>,
     /// The other faults: by their first author's name, then worst first.
-    pub alone: Vec<Group<'a>>,
+    pub alone: Vec<FindingGroup<'a>>,
     /// How many findings there were before merging.
     pub findings: usize,
 }
@@ -20,13 +20,16 @@ pub struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     /// Merges the findings of `lists`, and ranks the groups. A higher `strictness` merges fewer.
     /// Fails if there are too many findings to merge.
-    // RENAME of from_lists
-    pub fn of(lists: &'a [List], strictness: f32, is_stopped: IsStopped) -> anyhow::Result<Self> {
+    pub fn from_lists(
+        lists: &'a [FindingList],
+        strictness: f32,
+        is_stopped: IsStopped,
+    ) -> anyhow::Result<Self> {
         let findings = sourced(lists);
         merge::check_count(findings.len())?;
         let groups = merge::grouped(&findings, strictness, is_stopped);
 
-        let agreement = |group: &Group| count_distinct_models(lists, group.sources());
+        let agreement = |group: &FindingGroup| count_distinct_models(lists, group.sources());
         let (mut shared, mut alone): (Vec<_>, Vec<_>) =
             groups.into_iter().partition(|group| agreement(group) > 1);
         shared.sort_by_cached_key(|group| (group.finding.severity, Reverse(agreement(group))));
@@ -48,31 +51,31 @@ impl<'a> Comparison<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::read::finding::Severity::{High, Low};
-    use crate::read::finding::{Finding, Severity};
+    use crate::parse::finding::Severity::{High, Low};
+    use crate::parse::finding::{Finding, Severity};
 
     const INJECTION: &str = "SQL injection in login";
     const LEAK: &str = "File handle leaked";
     const TYPO: &str = "Typo";
 
-    fn list(author: &str, model: Option<&str>, found: &[(&str, Severity)]) -> List {
+    fn list(author: &str, model: Option<&str>, found: &[(&str, Severity)]) -> FindingList {
         let finding = |&(title, severity): &(&str, Severity)| Finding {
             title: title.into(),
             severity,
             ..Finding::default()
         };
-        List {
+        FindingList {
             author: author.into(),
             voice: model.map(String::from),
             findings: found.iter().map(finding).collect(),
         }
     }
 
-    fn compare(lists: &[List]) -> Comparison<'_> {
-        Comparison::of(lists, merge::DEFAULT_STRICTNESS, &|| false).unwrap()
+    fn compare(lists: &[FindingList]) -> Comparison<'_> {
+        Comparison::from_lists(lists, merge::DEFAULT_STRICTNESS, &|| false).unwrap()
     }
 
-    fn titles<'a>(groups: &'a [Group]) -> Vec<&'a str> {
+    fn titles<'a>(groups: &'a [FindingGroup]) -> Vec<&'a str> {
         groups.iter().map(|group| group.finding.title.as_str()).collect()
     }
 

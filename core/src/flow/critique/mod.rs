@@ -17,11 +17,11 @@ use serde_json::json;
 
 pub use self::comparison::Comparison;
 pub use self::refined::{Credited, Refined};
-use super::review::follow_up::Task;
-use super::review::{Reviewer, merge};
+use super::review::follow_up::ReviewParser;
+use super::review::{SeatAnswer, merge};
 use crate::chat::{Message, Prompt};
-use crate::read::critique::Critique;
-use crate::read::finding::Finding;
+use crate::parse::critique::Critique;
+use crate::parse::finding::Finding;
 use crate::text::{fill, quote};
 use crate::{Due, Flow, IsStopped, Log, Reply, Seat, Step, labels, tally};
 
@@ -32,7 +32,7 @@ pub const MOST_CRITICS: usize = 4;
 /// panelists among them write critiques.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Spec {
-    pub lists: Vec<List>,
+    pub lists: Vec<FindingList>,
     pub rounds: u32,
     /// How alike two findings must be to be merged. A higher value merges fewer.
     pub strictness: f32,
@@ -40,8 +40,7 @@ pub struct Spec {
 
 /// One reviewer's findings.
 #[derive(Debug, Serialize, Deserialize)]
-// RENAME List FindingList
-pub struct List {
+pub struct FindingList {
     /// The id of the reviewer's seat.
     pub author: String,
     /// Identifies the reviewer's model, and is equal for two lists from one model. `None` if the
@@ -71,7 +70,7 @@ pub struct Critiques {
     threads: Vec<Thread>,
     rounds_done: u32,
     /// Every turn so far, with the merge last.
-    pub turns: Vec<Reviewer>,
+    pub turns: Vec<SeatAnswer>,
     /// The final list. `None` until the merge, and if nobody gave a critique.
     pub refined: Option<Refined>,
 }
@@ -84,7 +83,7 @@ impl Spec {
 }
 
 /// Returns every finding of `lists`, each with its author.
-pub fn sourced(lists: &[List]) -> Vec<merge::Sourced<'_>> {
+pub fn sourced(lists: &[FindingList]) -> Vec<merge::Sourced<'_>> {
     let mut findings = Vec::new();
     for list in lists {
         findings.extend(list.findings.iter().map(|finding| (list.author.as_str(), finding)));
@@ -94,7 +93,10 @@ pub fn sourced(lists: &[List]) -> Vec<merge::Sourced<'_>> {
 
 /// Counts the distinct models among `authors`, leaving out those whose lists count towards no
 /// agreement.
-fn count_distinct_models<'a>(lists: &[List], authors: impl IntoIterator<Item = &'a str>) -> usize {
+fn count_distinct_models<'a>(
+    lists: &[FindingList],
+    authors: impl IntoIterator<Item = &'a str>,
+) -> usize {
     let voice = |author| lists.iter().find(|list| list.author == author)?.voice.as_ref();
     authors.into_iter().filter_map(voice).collect::<HashSet<_>>().len()
 }
@@ -108,9 +110,9 @@ impl Flow for Critiques {
         let Some(merger) = self.most_agreed_with() else { return Ok(()) };
         let mut step = log.step("merge", "Merging");
         let read = |_: &mut Step, first: &str, second: Option<&str>| {
-            Some(Task::listing("").read(first, second))
+            Some(ReviewParser::listing("").read(first, second))
         };
-        let heard = Reviewer::ask(&mut step, merger, || self.merge_prompt(), read);
+        let heard = SeatAnswer::ask(&mut step, merger, || self.merge_prompt(), read);
         step.finish()?;
 
         if let Some((reviewer, listed)) = heard
@@ -198,11 +200,11 @@ impl Critiques {
             }
             let mut prompt = thread.prompt.clone();
             prompt.messages.extend(self.next_question(thread));
-            let step = step.on(&self.seats[thread.target].id);
+            let step = step.in_thread(&self.seats[thread.target].id);
             let parse = |_: &mut Step, first: &str, second: Option<&str>| {
                 Some(Critique::read(first, second))
             };
-            if let Some(answer) = Reviewer::ask(step, critic, || prompt.clone(), parse) {
+            if let Some(answer) = SeatAnswer::ask(step, critic, || prompt.clone(), parse) {
                 heard.push((index, prompt, answer));
             }
         }
@@ -291,7 +293,7 @@ impl Critiques {
 }
 
 /// Quotes the findings of `list` for a prompt, as brief JSON.
-fn quote_list(list: &List) -> String {
+fn quote_list(list: &FindingList) -> String {
     let briefs: Vec<_> = list.findings.iter().map(Finding::brief).collect();
     quote::material("findings", &json!(briefs).to_string())
 }

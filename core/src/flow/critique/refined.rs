@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use super::{Spec, count_distinct_models, sourced};
 use crate::IsStopped;
 use crate::flow::review::merge;
-use crate::read::critique::Critique;
-use crate::read::finding::Finding;
+use crate::parse::critique::Critique;
+use crate::parse::finding::Finding;
 
 /// The source under which the merger's own list is grouped with the others. No author's name starts
 /// with `_`.
@@ -65,7 +65,7 @@ pub fn credit(
         }
     }
 
-    let finders = |group: &merge::Group| -> BTreeSet<_> {
+    let finders = |group: &merge::FindingGroup| -> BTreeSet<_> {
         group.sources().filter(|source| *source != PROPOSED).map(String::from).collect()
     };
     let mut is_kept = vec![false; groups.len()];

@@ -12,7 +12,7 @@ use super::{Debate, Next, SYNTHESIS, round_step};
 use crate::failure::{Failure, FailureKind};
 use crate::seat::model_of;
 use crate::text::{given, shorten};
-use crate::{EDITORS_MODEL, Entry, Reply, Seat, Turn, limits};
+use crate::{EDITORS_MODEL, LogEntry, Reply, Seat, Turn, limits};
 
 /// The id of the editor's seat in an interactive debate, whichever model the editor runs.
 pub const EDITOR: &str = "claude:host";
@@ -24,8 +24,7 @@ const SHORTEST_TURN: usize = 50;
 // One subagent's answer or failure, as the editor hands it in.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[schemars(rename = "Response")]
-// RENAME Response SubagentResponse
-pub struct Response {
+pub struct SubagentResponse {
     /// The voice's name
     pub model: String,
     /// Its answer, unchanged
@@ -36,9 +35,9 @@ pub struct Response {
 
 /// Creates the log entry that makes the editor's own `analysis` a blind answer in round one. Fails
 /// if the analysis is too long.
-pub fn editors_vote(analysis: &str) -> anyhow::Result<Entry> {
+pub fn editors_vote(analysis: &str) -> anyhow::Result<LogEntry> {
     let reply = Reply::from_editor(ANALYST, EDITORS_MODEL, Ok(editors_answer(analysis)?));
-    Ok(Entry::reply(&round_step(1), ANALYST, reply))
+    Ok(LogEntry::reply(&round_step(1), ANALYST, reply))
 }
 
 /// Returns the editor's turn in an interactive debate, trimmed. Fails if it is too short to state a
@@ -63,8 +62,8 @@ impl Debate {
         &self,
         due: &[Turn],
         round: Option<usize>,
-        responses: &[Response],
-    ) -> anyhow::Result<Vec<Entry>> {
+        responses: &[SubagentResponse],
+    ) -> anyhow::Result<Vec<LogEntry>> {
         let step = self.step();
         match round {
             Some(round) if round < step => return Ok(Vec::new()),
@@ -80,10 +79,10 @@ impl Debate {
             let mut entries = Vec::new();
             if responses.len() > 1 {
                 let note = "Several answers were handed in as the synthesis. The first was used.";
-                entries.push(Entry::Note(note.into()));
+                entries.push(LogEntry::Note(note.into()));
             }
             let synthesis = first.to_reply(&shorten(first.model.trim(), 200))?;
-            entries.push(Entry::reply(SYNTHESIS, EDITOR, synthesis));
+            entries.push(LogEntry::reply(SYNTHESIS, EDITOR, synthesis));
             return Ok(entries);
         }
 
@@ -94,8 +93,8 @@ impl Debate {
         let entry = |reply: Reply| {
             let reply = Reply { lacked_attachment: self.has_attachments(), ..reply };
             match due.iter().find(|turn| turn.id.seat == reply.id) {
-                Some(turn) => Entry::Reply(turn.id.clone(), reply.into()),
-                None => Entry::reply(&round_step(step), &reply.id.clone(), reply),
+                Some(turn) => LogEntry::Reply(turn.id.clone(), reply.into()),
+                None => LogEntry::reply(&round_step(step), &reply.id.clone(), reply),
             }
         };
         Ok(replies.into_iter().map(entry).collect())
@@ -116,7 +115,7 @@ impl Debate {
 ///
 /// Fails if a name fits no free seat, or if a seat that owes an answer has no response. A seat that
 /// was dropped after a failure may answer again, but need not.
-fn seat_responses(debate: &Debate, responses: &[Response]) -> anyhow::Result<Vec<Reply>> {
+fn seat_responses(debate: &Debate, responses: &[SubagentResponse]) -> anyhow::Result<Vec<Reply>> {
     let refusal = |problem: String| {
         let due = Vec::from_iter(debate.waiting_subagents().map(|seat| &*seat.id)).join(", ");
         format!(
@@ -158,7 +157,7 @@ fn seat_responses(debate: &Debate, responses: &[Response]) -> anyhow::Result<Vec
     Ok(replies)
 }
 
-impl Response {
+impl SubagentResponse {
     /// Converts this response to the reply of seat `id`. An `error` wins over any `content`, unless
     /// it is a word such as `none`, which models write for no error. Fails if both are blank, or if
     /// the content is too long.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Debate, Synthesis};
-use crate::read::review::items_of;
+use crate::parse::review::items_of;
 use crate::tally::{Status, distinct_models};
 use crate::text::json;
 use crate::{Flow, labels};

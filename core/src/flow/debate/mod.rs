@@ -18,7 +18,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::editor::{ANALYST, EDITOR, Response, editors_answer, editors_position, editors_vote};
+pub use self::editor::{
+    ANALYST, EDITOR, SubagentResponse, editors_answer, editors_position, editors_vote,
+};
 pub use self::long_form::{LongForm, Point};
 pub use self::options::WeighedOption;
 pub use self::prompts::{SYSTEM, Style};
@@ -27,7 +29,7 @@ pub use self::synthesis::{Form, Synthesis};
 use crate::attribution::Attribution;
 use crate::ballot::{Ballot, Poll, Voter};
 use crate::tally::{self, Status};
-use crate::{Due, Flow, IsStopped, Log, Part, Question, Reply, Run, Seat, labels};
+use crate::{Due, Flow, IsStopped, Log, Question, Reply, Run, Seat, SeatRole, labels};
 
 /// The name of the synthesis step in the log.
 const SYNTHESIS: &str = "synthesis";
@@ -133,7 +135,7 @@ impl Flow for Debate {
         // A debate that has every round but no synthesis is only partial.
         let lacks_synthesis =
             self.synthesis.as_ref().is_some_and(|synthesis| synthesis.author().is_none());
-        match Status::of(self.replies()) {
+        match Status::from_replies(self.replies()) {
             _ if self.has_failed() => Status::Failed,
             Status::Complete if lacks_synthesis => Status::Partial,
             status => status,
@@ -158,8 +160,8 @@ impl Flow for Debate {
             id: &seat.id,
             answers: (0..rounds).map(|round| self.reply(round, seat)).collect(),
             was_blind: self.spec.earlier.is_none() && self.vote_of(&seat.id).is_some(),
-            has_final_vote: seat.part != Part::Analyst || rounds == 1,
-            is_model: seat.part != Part::Editor,
+            has_final_vote: seat.part != SeatRole::Analyst || rounds == 1,
+            is_model: seat.part != SeatRole::Editor,
         });
         self.spec.poll.count(&voters.collect::<Vec<_>>())
     }
@@ -178,9 +180,11 @@ impl Debate {
     /// Creates the state before the first round, and replays any run that this one follows up.
     pub(super) fn new(spec: Arc<Spec>, seats: &[Seat]) -> Self {
         let (mut judges, seats): (Vec<_>, _) =
-            seats.iter().cloned().partition(|seat| seat.part == Part::Judge);
-        let earlier =
-            spec.earlier.as_ref().and_then(|run| run.replay().of::<Self>().cloned().map(Arc::new));
+            seats.iter().cloned().partition(|seat| seat.part == SeatRole::Judge);
+        let earlier = spec
+            .earlier
+            .as_ref()
+            .and_then(|run| run.replay().as_flow::<Self>().cloned().map(Arc::new));
         Self {
             recap: spec.earlier.as_deref().and_then(Recap::from_run),
             spec,
@@ -214,7 +218,7 @@ impl Debate {
     pub fn waiting(&self) -> impl Iterator<Item = &Seat> {
         let open = self.rounds.len() - 1;
         self.seats.iter().filter(move |seat| {
-            let speaks = matches!(seat.part, Part::Panelist | Part::Editor);
+            let speaks = matches!(seat.part, SeatRole::Panelist | SeatRole::Editor);
             speaks && self.reply(open, seat).is_none() && !self.is_dropped(&seat.id)
         })
     }
@@ -231,7 +235,7 @@ impl Debate {
     fn ask_round(&mut self, number: usize, log: &Log) -> Result<(), Due> {
         let stage = format!("Round {number} of {}", self.spec.rounds);
         let mut step =
-            log.step(round_step(number), stage).looking(self.spec.question.view.is_some());
+            log.step(round_step(number), stage).with_lookups(self.spec.question.view.is_some());
         self.rounds[number - 1] = self.seats.iter().filter_map(|seat| step.answer(seat)).collect();
         if self.has_failed() {
             return Ok(());
@@ -239,7 +243,7 @@ impl Debate {
 
         // The editor's own model speaks last, since it reads the round first.
         let (editor, panel): (Vec<_>, Vec<_>) =
-            self.waiting().partition(|seat| seat.part == Part::Editor);
+            self.waiting().partition(|seat| seat.part == SeatRole::Editor);
         let asked = if panel.is_empty() { editor } else { panel };
         if !asked.is_empty() {
             for (seat, prompt) in asked.iter().zip(self.prompts(&asked)) {
@@ -271,7 +275,7 @@ impl Debate {
         let stand_ins = self.panelists().filter(|seat| !is_chosen(seat));
         let mut tries = Vec::new();
         for seat in chosen.into_iter().chain(stand_ins).filter(|seat| !self.is_dropped(&seat.id)) {
-            tries.push(log.step(SYNTHESIS, "Synthesis").one(seat, || self.synthesis_prompt())?);
+            tries.push(log.step(SYNTHESIS, "Synthesis").ask_one(seat, || self.synthesis_prompt())?);
             if tries.iter().any(|reply: &Reply| reply.answer.is_ok()) {
                 break;
             }
@@ -284,7 +288,7 @@ impl Debate {
         self.spec.stop == Stop::Agreed
             && self
                 .ballot()
-                .is_some_and(|ballot| ballot.outcome == crate::ballot::Outcome::Unanimous)
+                .is_some_and(|ballot| ballot.outcome == crate::ballot::BallotOutcome::Unanimous)
     }
 
     /// Returns a warning if the synthesis names no choice, or one with fewer votes than another.
@@ -313,7 +317,7 @@ impl Debate {
 
     /// Yields the seats that take part, leaving out the judge and those that are only quoted.
     pub fn present(&self) -> impl Iterator<Item = &Seat> {
-        self.seats.iter().filter(|seat| seat.part != Part::Absent)
+        self.seats.iter().filter(|seat| seat.part != SeatRole::Absent)
     }
 
     /// Returns whether every panelist failed in the first round.
@@ -322,7 +326,7 @@ impl Debate {
     }
 
     pub fn panelists(&self) -> impl Iterator<Item = &Seat> {
-        self.seats.iter().filter(|seat| seat.part == Part::Panelist)
+        self.seats.iter().filter(|seat| seat.part == SeatRole::Panelist)
     }
 
     pub fn seat(&self, id: &str) -> Option<&Seat> {
@@ -347,7 +351,7 @@ impl Debate {
     pub fn vote_of(&self, id: &str) -> Option<&Reply> {
         let was_swapped =
             |reply: &Reply| reply.id == id && reply.attribution == Attribution::Mismatch;
-        let seat = self.seat(id).filter(|seat| seat.part != Part::Editor)?;
+        let seat = self.seat(id).filter(|seat| seat.part != SeatRole::Editor)?;
         // In a follow-up, the seat must also have given a blind answer in the earlier debate.
         let was_blind = self.earlier.as_ref().is_none_or(|earlier| earlier.vote_of(id).is_some());
         let vote = self.reply(0, seat).filter(|reply| was_blind && reply.counts());

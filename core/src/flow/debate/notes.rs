@@ -2,7 +2,7 @@
 
 use super::{Debate, Form, Mode, Next, Synthesis};
 use crate::tally::{self, distinct_models};
-use crate::{Flow, Part};
+use crate::{Flow, SeatRole};
 
 /// Returns a sentence that says whose answers count. A seat that the editor filled is never called
 /// an independent model, whatever its name.
@@ -25,7 +25,7 @@ pub fn turnout(debate: &Debate) -> String {
         _ => tally::turnout(debate.status(), called, false),
     };
 
-    let has_analyst = debate.seats.iter().any(|seat| seat.part == Part::Analyst);
+    let has_analyst = debate.seats.iter().any(|seat| seat.part == SeatRole::Analyst);
     if has_analyst { format!("{panel} The editor's own analysis has a vote too.") } else { panel }
 }
 
@@ -61,7 +61,7 @@ pub fn warnings(debate: &Debate) -> Vec<String> {
 fn on_independence(debate: &Debate) -> Vec<String> {
     let mut notes = Vec::new();
     for seat in debate.present() {
-        if seat.part == Part::Editor && debate.reply(0, seat).is_some() {
+        if seat.part == SeatRole::Editor && debate.reply(0, seat).is_some() {
             notes.push(format!(
                 "The editor, in the seat {}, read the others before answering, so it is not an \
                  independent voice.",

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Debate, Form, Next, Recap};
 use crate::chat::{Finish, Message, Prompt};
 use crate::text::{count, fill, quote};
-use crate::{Flow, Part, Reply, Seat};
+use crate::{Flow, Reply, Seat, SeatRole};
 
 /// The system text that is used when the caller gives no instructions.
 pub const SYSTEM: &str = include_str!("prompts/system.md").trim_ascii_end();
@@ -257,7 +257,10 @@ impl Debate {
     /// a placeholder if it gave none.
     fn own_messages(&self, round: usize, seat: &Seat) -> Vec<Message> {
         let answered = self.reply(round, seat).filter(|reply| reply.answer.is_ok());
-        answered.map_or_else(|| vec![Message::assistant(NO_ANSWER)], |reply| reply.said().collect())
+        answered.map_or_else(
+            || vec![Message::assistant(NO_ANSWER)],
+            |reply| reply.conversation_messages().collect(),
+        )
     }
 
     /// Quotes each answer of `round` under its seat's label, with a remark if the answer or its
@@ -337,7 +340,7 @@ impl Debate {
             if !self.has_answered(seat) {
                 continue;
             }
-            let why = if seat.part == Part::Editor {
+            let why = if seat.part == SeatRole::Editor {
                 "read the others before answering".into()
             } else if let Some(vote) = self.vote_of(&seat.id) {
                 let model = vote.model_identity();
@@ -395,7 +398,7 @@ impl Debate {
     /// any assigned side.
     pub fn first_line(&self, seat: &Seat) -> String {
         let mut others = self.reading_order(seat);
-        others.retain(|other| other.part != Part::Absent && self.has_answered(other));
+        others.retain(|other| other.part != SeatRole::Absent && self.has_answered(other));
 
         let mut line = format!("You are {}.", seat.label);
         if !others.is_empty() && self.step() != 1 {

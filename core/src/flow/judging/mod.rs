@@ -8,12 +8,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::review::Reviewer;
-use crate::audition::Finding;
+use super::review::SeatAnswer;
+use crate::audition::SoloFinding;
 use crate::change::Change;
 use crate::chat::Prompt;
-use crate::read::Judged;
-use crate::read::finding::{as_text, field};
+use crate::parse::Parsed;
+use crate::parse::finding::{as_text, field};
 use crate::text::{json, quote};
 use crate::{Admitted, Due, Flow, IsStopped, Log, Reply, Seat};
 
@@ -25,7 +25,7 @@ pub struct Spec {
     /// The commit message of the fix.
     pub message: Admitted,
     pub fix: Change,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<SoloFinding>,
 }
 
 /// The state of a judging run.
@@ -45,7 +45,7 @@ impl Spec {
     /// Builds the judge's prompt, which shows the fix and the findings, labelled `F1`, `F2` and so
     /// on.
     fn prompt(&self) -> Prompt {
-        let line = |(finding, number): (&Finding, usize)| {
+        let line = |(finding, number): (&SoloFinding, usize)| {
             let mut entry = finding.for_judge();
             if let Some(fields) = entry.as_object_mut() {
                 fields.shift_insert(0, "finding".into(), format!("F{number}").into());
@@ -79,7 +79,7 @@ impl Flow for Judging {
         let findings = self.spec.findings.len();
         let answer = self.seats.first().and_then(|judge| {
             let prompt = || self.spec.prompt();
-            Reviewer::ask(&mut step, judge, prompt, |_, first, second| {
+            SeatAnswer::ask(&mut step, judge, prompt, |_, first, second| {
                 Some(parse_answer(second.unwrap_or(first), findings, second.is_none()))
             })
         });
@@ -103,7 +103,7 @@ impl Judging {
     pub fn labels(&self) -> Result<Vec<(String, bool)>, String> {
         let (reply, caught) = self.answer.as_ref().ok_or("It was not asked.")?;
         if !reply.counts() {
-            return Err(reply.fault());
+            return Err(reply.why_not_counted());
         }
         let findings = self.spec.findings.iter().enumerate();
         Ok(findings.map(|(index, finding)| (finding.key(), caught.contains(&index))).collect())
@@ -112,12 +112,12 @@ impl Judging {
 
 /// Parses the judge's `answer` on this many `findings`. An unreadable answer is marked as flawed,
 /// and gets a follow-up question if `may_ask_again`.
-fn parse_answer(answer: &str, findings: usize, may_ask_again: bool) -> Judged<Vec<usize>> {
+fn parse_answer(answer: &str, findings: usize, may_ask_again: bool) -> Parsed<Vec<usize>> {
     if let Some(content) = caught(answer, findings) {
-        return Judged { content, ..Judged::default() };
+        return Parsed { content, ..Parsed::default() };
     }
     let question = format!("That answer can't be read: {UNREADABLE}. Give only that object.");
-    Judged {
+    Parsed {
         content: Vec::new(),
         flaw: Some(UNREADABLE),
         follow_up: may_ask_again.then_some(question),

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::review::Reviewer;
-use super::review::follow_up::{Said, Task};
+use super::review::SeatAnswer;
+use super::review::follow_up::{ReviewContent, ReviewParser};
 use crate::attribution::Attribution;
 use crate::chat::Prompt;
 use crate::text::quote;
@@ -29,7 +29,7 @@ pub struct Listing {
     spec: Arc<Spec>,
     seats: Vec<Seat>,
     /// Each seat's answer and the findings parsed from it, in the panel's order.
-    pub lists: Vec<(Reviewer, Said)>,
+    pub lists: Vec<(SeatAnswer, ReviewContent)>,
 }
 
 impl Spec {
@@ -46,10 +46,10 @@ impl Spec {
 impl Flow for Listing {
     fn advance(&mut self, log: &Log, _: IsStopped) -> Result<(), Due> {
         let prompt = std::cell::LazyCell::new(|| self.spec.prompt());
-        let task = std::cell::LazyCell::new(|| Task::listing(&self.spec.code));
+        let task = std::cell::LazyCell::new(|| ReviewParser::listing(&self.spec.code));
         let read = |_: &mut Step, first: &str, second: Option<&str>| Some(task.read(first, second));
         let mut step = log.step("review", "Reviewing");
-        let ask = |seat| Reviewer::ask(&mut step, seat, || prompt.clone(), read);
+        let ask = |seat| SeatAnswer::ask(&mut step, seat, || prompt.clone(), read);
         let lists = self.seats.iter().filter_map(ask).collect();
         step.finish()?;
         self.lists = lists;
@@ -69,8 +69,7 @@ impl Listing {
     /// Identifies the model that gave `reply`, by the id of the first seat in which that model
     /// answered. Two seats of one model so get the same id. `None` if another model than the
     /// requested one answered.
-    // RENAME voice_of first_seat_of_model
-    pub fn voice_of(&self, reply: &Reply) -> Option<&str> {
+    pub fn first_seat_of_model(&self, reply: &Reply) -> Option<&str> {
         let is_as_requested = |reply: &Reply| reply.attribution != Attribution::Mismatch;
         if !is_as_requested(reply) {
             return None;

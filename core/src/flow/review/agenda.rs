@@ -11,11 +11,11 @@ use super::prompt::ExaminationOutlook;
 use super::reading::{Assignment, Conversation, Readings};
 use super::rulings::ExaminerQuestion;
 use super::votes::QUORUM;
-use super::{Examine, FindingSource, Gate, Reviewer, Spec, Stance, prompt};
+use super::{Examine, FindingSource, Gate, SeatAnswer, Spec, Stance, prompt};
 use crate::Seat;
 use crate::chat::{Message, Prompt};
-use crate::look::Allowance;
-use crate::read::finding::Severity;
+use crate::lookup::Allowance;
+use crate::parse::finding::Severity;
 
 /// The most findings that one conversation is asked to rule on. The worst are asked first.
 pub const MAX_FINDINGS: usize = 30;
@@ -40,7 +40,7 @@ pub struct Agenda<'a> {
     /// The part of the change that the conversation is about.
     pub assignment: Cow<'a, Assignment>,
     /// The seat's review, which the question follows. It is None if this run had nothing to review.
-    review: Option<&'a Reviewer>,
+    review: Option<&'a SeatAnswer>,
     /// The findings to rule on.
     pub to_rule_on: Vec<usize>,
     /// The remarks to rule on.
@@ -141,7 +141,7 @@ impl<'a> Agenda<'a> {
     }
 
     /// Returns an agenda with no questions yet.
-    fn new(assignment: Cow<'a, Assignment>, review: Option<&'a Reviewer>) -> Self {
+    fn new(assignment: Cow<'a, Assignment>, review: Option<&'a SeatAnswer>) -> Self {
         Self {
             assignment,
             review,

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use crate::chat::{Message, Prompt};
 use crate::failure::{Failure, FailureKind};
-use crate::read::Judged;
-use crate::{Reply, Seat, Step, look};
+use crate::parse::Parsed;
+use crate::{Reply, Seat, Step, lookup};
 
 /// One seat's answer to a prompt and to its follow-up question, if there was one.
 #[derive(Clone, Debug)]
-// RENAME Reviewer SeatAnswer
-pub struct Reviewer {
+pub struct SeatAnswer {
     /// The last reply that was answered, with the usage and cost of both tries. It is turned into a
     /// failure if the answer does not count.
     pub reply: Reply,
@@ -28,7 +27,7 @@ pub struct Reviewer {
     pub messages: Vec<Message>,
 }
 
-impl Reviewer {
+impl SeatAnswer {
     /// Asks `seat` the `prompt`, then any follow-up, and returns the answer with its parsed
     /// content. Returns None while a turn or a lookup is still due.
     ///
@@ -38,15 +37,15 @@ impl Reviewer {
         step: &mut Step,
         seat: &Seat,
         prompt: impl Fn() -> Prompt,
-        parse: impl Fn(&mut Step, &str, Option<&str>) -> Option<Judged<T>>,
+        parse: impl Fn(&mut Step, &str, Option<&str>) -> Option<Parsed<T>>,
     ) -> Option<(Self, T)> {
         let mut reply = step.ask(seat, &prompt)?;
         let mut parsed = match reply.text() {
             Some(first) => parse(step, first, None)?,
-            None => Judged::default(),
+            None => Parsed::default(),
         };
-        let mut messages: Vec<_> = reply.said().collect();
-        let drafts = look::drafts(&reply).map(Arc::from).collect();
+        let mut messages: Vec<_> = reply.conversation_messages().collect();
+        let drafts = lookup::drafts(&reply).map(Arc::from).collect();
 
         let second = step.follow_up(seat, &reply, parsed.follow_up.as_deref(), &prompt)?;
         let tries = if second.is_some() { 2 } else { 1 };
@@ -60,7 +59,7 @@ impl Reviewer {
                 if let Some(question) = &parsed.follow_up {
                     messages.push(Message::user(question.trim_end()));
                 }
-                messages.extend(second.said());
+                messages.extend(second.conversation_messages());
                 parsed = parse(step, reply.text().unwrap_or_default(), second.text())?;
                 first_answer = reply.answer.clone().ok();
                 second.add_earlier(&reply);

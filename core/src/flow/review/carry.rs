@@ -9,13 +9,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::edited::EditedLines;
-use super::fix::Location;
+use super::fix::EditLocation;
 use super::since::{Basis, hunk_digests};
 use super::{Dismissal, ReviewFinding};
 use crate::Admitted;
 use crate::change::hunks::{self, Sign};
 use crate::change::{Change, ChangedFile, Target};
-use crate::look::squeezed;
+use crate::lookup::without_whitespace;
 
 /// The repository's current state of the files that an earlier review names. The host reads it.
 #[derive(Debug, Default)]
@@ -219,7 +219,7 @@ impl<'a> ChangeComparison<'a> {
     /// the earlier review, or None if there is none. This follows a file that the change itself
     /// added and then renamed, which git does not see as a rename.
     fn moved_to(&self, finding: &ReviewFinding) -> Option<(&ChangedFile, u32)> {
-        let code = squeezed(&finding.code);
+        let code = without_whitespace(&finding.code);
         if code.is_empty() {
             return None;
         }
@@ -227,7 +227,7 @@ impl<'a> ChangeComparison<'a> {
         self.change.numbered_files().find_map(|file| {
             let added = hunks::lines(&file.diff).filter(|line| line.sign == Sign::Added);
             let mut newly_added = added.filter(|line| self.edited.has(&file.path, line.new));
-            let same_code = newly_added.find(|line| squeezed(line.code) == code)?;
+            let same_code = newly_added.find(|line| without_whitespace(line.code) == code)?;
             Some((file, same_code.new?))
         })
     }
@@ -235,8 +235,8 @@ impl<'a> ChangeComparison<'a> {
 
 /// Returns true if the diff of `file` removes a line with the finding's code.
 fn removes(file: &ChangedFile, finding: &ReviewFinding) -> bool {
-    let code = squeezed(&finding.code);
-    hunks::lines(&file.diff).any(|line| line.is_removed() && squeezed(line.code) == code)
+    let code = without_whitespace(&finding.code);
+    hunks::lines(&file.diff).any(|line| line.is_removed() && without_whitespace(line.code) == code)
 }
 
 /// Updates the line number of each edit in the finding's fix. The whole fix is dropped if any edit
@@ -245,8 +245,8 @@ fn relocate_fix(finding: &mut ReviewFinding, checkout: &Checkout) {
     let mut fits = true;
     for edit in &mut finding.fix {
         match checkout.texts.get(&edit.file).map(|text| edit.locate(text)) {
-            Some(Location::At(line)) => edit.line = line,
-            Some(Location::Applied | Location::Stale) | None => fits = false,
+            Some(EditLocation::At(line)) => edit.line = line,
+            Some(EditLocation::Applied | EditLocation::Stale) | None => fits = false,
         }
     }
     if !fits {
@@ -258,12 +258,12 @@ fn relocate_fix(finding: &mut ReviewFinding, checkout: &Checkout) {
 /// Returns the number and text of the line in `text` that equals the finding's code, ignoring
 /// whitespace, and is nearest to the finding's old line. Returns None if there is none.
 fn nearest_line<'a>(text: &'a str, finding: &ReviewFinding) -> Option<(u32, &'a str)> {
-    let code = squeezed(&finding.code);
+    let code = without_whitespace(&finding.code);
     if code.is_empty() {
         return None;
     }
 
-    let same = text.lines().zip(1..).filter(|(line, _)| squeezed(line) == code);
+    let same = text.lines().zip(1..).filter(|(line, _)| without_whitespace(line) == code);
     let distance = |(number, _): &(u32, &str)| number.abs_diff(finding.line.unwrap_or_default());
     same.map(|(line, number)| (number, line)).min_by_key(distance)
 }

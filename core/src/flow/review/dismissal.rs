@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::ReviewFinding;
 use super::identity::{self, FaultId, IdKind};
 use super::merged_finding::MergedFinding;
-use crate::read::finding::Severity;
+use crate::parse::finding::Severity;
 
 /// A person's word that a finding need not block, or that a file may go unread.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

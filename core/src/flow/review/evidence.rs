@@ -12,7 +12,7 @@ use super::{ReviewFinding, Ruling, Spec, merge};
 use crate::Step;
 use crate::change::hunks::Sign;
 use crate::change::{ChangedFile, Fate, Target, hunks};
-use crate::look::{Look, squeezed};
+use crate::lookup::{Lookup, without_whitespace};
 
 /// The most lines of one quote that are checked.
 const MAX_QUOTED_LINES: usize = 12;
@@ -98,9 +98,9 @@ impl<'a> QuoteChecker<'a> {
             let mut closer = None;
             for line in hunks::lines(&file.diff).filter(|line| !line.is_removed()) {
                 let code = without_comment(&file.path, line.code.trim(), &mut closer);
-                lines.insert(squeezed(line.code));
+                lines.insert(without_whitespace(line.code));
                 if line.is_changed() && (is_prose || !has_substance(code)) {
-                    added_comments.insert(squeezed(line.code));
+                    added_comments.insert(without_whitespace(line.code));
                 }
             }
         }
@@ -112,7 +112,7 @@ impl<'a> QuoteChecker<'a> {
         }
         let mut plain_code = HashSet::new();
         if spec.change.is_code() {
-            plain_code.extend(spec.change.rest.lines().map(squeezed));
+            plain_code.extend(spec.change.rest.lines().map(without_whitespace));
         }
 
         Self {
@@ -200,9 +200,10 @@ impl<'a> QuoteChecker<'a> {
     /// The old file is not at hand, so it is inferred: it has the lines of the current file, less
     /// the added ones, plus the removed ones.
     fn was_in_base(&self, step: &mut Step, named: &str, text: &str) -> Option<bool> {
-        let code = squeezed(text);
+        let code = without_whitespace(text);
         let signs_in = |file: &ChangedFile| {
-            let same = hunks::lines(&file.diff).filter(|line| squeezed(line.code) == code);
+            let same =
+                hunks::lines(&file.diff).filter(|line| without_whitespace(line.code) == code);
             Vec::from_iter(same.map(|line| line.sign))
         };
 
@@ -215,26 +216,26 @@ impl<'a> QuoteChecker<'a> {
         }
 
         let path = file.map_or(named, |file| &file.path).to_owned();
-        let seen = step.look(Look::Find { path, code: code.clone() })?;
+        let seen = step.look_up(Lookup::Find { path, code: code.clone() })?;
         // A path has many spellings, so this goes by the file in which the host found the line.
         let changed = self.files.iter().filter(|file| seen.files.contains(&file.path));
         let added: usize = changed.map(|file| signs_in(file).len()).sum();
-        let copies = seen.lines.iter().filter(|(_, line)| squeezed(line) == code).count();
+        let copies = seen.lines.iter().filter(|(_, line)| without_whitespace(line) == code).count();
         Some(copies > added && !seen.files.iter().any(|file| self.without_diff.contains(file)))
     }
 
     /// Returns whether `text` is a whole line of the file at `path` now, ignoring whitespace.
     /// Returns None while the host has yet to look.
     fn file_has_line(&self, step: &mut Step, path: &str, text: &str) -> Option<bool> {
-        let code = squeezed(text);
+        let code = without_whitespace(text);
         if self.diff_shows_line(path, &code) {
             return Some(true);
         }
         if !self.can_look_up || code.is_empty() {
             return Some(false);
         }
-        let seen = step.look(Look::Find { path: path.into(), code: code.clone() })?;
-        Some(seen.lines.iter().any(|(_, line)| squeezed(line) == code))
+        let seen = step.look_up(Lookup::Find { path: path.into(), code: code.clone() })?;
+        Some(seen.lines.iter().any(|(_, line)| without_whitespace(line) == code))
     }
 
     /// Returns true if `code`, which has no whitespace, is a line that the diff adds to or keeps in
@@ -248,21 +249,21 @@ impl<'a> QuoteChecker<'a> {
     /// review skips. This goes by the file in which the host found the line, since a path has many
     /// spellings.
     fn is_from_skipped_file(&self, step: &mut Step, path: &str, line: &str) -> bool {
-        let code = squeezed(line);
+        let code = without_whitespace(line);
         if self.diff_shows_line(path, &code) {
             return false;
         }
-        let seen = step.look(Look::Find { path: path.into(), code });
+        let seen = step.look_up(Lookup::Find { path: path.into(), code });
         seen.is_some_and(|seen| seen.files.iter().any(|file| self.skipped.contains(file)))
     }
 
     /// Returns why one quoted `line`, which is known to be in the file at `path`, proves nothing
     /// against `merged`. Returns None if the line is good evidence.
     fn flaw_of_line(&self, path: &str, line: &str, merged: &MergedFinding) -> Option<QuoteFlaw> {
-        let code = squeezed(line);
-        let evidence = squeezed(&merged.finding.evidence);
+        let code = without_whitespace(line);
+        let evidence = without_whitespace(&merged.finding.evidence);
         let is_within_own =
-            evidence.contains(&code) || squeezed(&merged.finding.code).contains(&code);
+            evidence.contains(&code) || without_whitespace(&merged.finding.code).contains(&code);
         // A line that contains the finding's evidence only repeats it, unless the code has been
         // edited since: then the line may be the fix.
         let holds_own =
@@ -331,7 +332,7 @@ pub fn quoted(quote: &str) -> impl Iterator<Item = [&str; 2]> {
 /// [`MIN_LINE_BYTES`] apart from whitespace.
 fn has_substance(line: &str) -> bool {
     let words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    squeezed(line).len() >= MIN_LINE_BYTES && words.count() >= 2
+    without_whitespace(line).len() >= MIN_LINE_BYTES && words.count() >= 2
 }
 
 #[cfg(test)]

@@ -64,7 +64,8 @@ impl Examination {
                 for agenda in Agenda::for_seat(round, spec, readings, finding_set, seat_index, seat)
                 {
                     self.note_left_out(seat, &agenda);
-                    let step = step.on(&agenda.assignment.name).allowing(agenda.allowance());
+                    let step =
+                        step.in_thread(&agenda.assignment.name).set_allowance(agenda.allowance());
                     let Some(reply) = step.ask(seat, || agenda.prompt(spec, finding_set, outlook))
                     else {
                         continue;
@@ -105,8 +106,11 @@ impl Examination {
     fn parse_answer(&mut self, round: Round, reply: &Reply, agenda: &Agenda) -> ExaminerAnswer {
         let answer = rulings::read(reply, agenda.entry_count());
         if answer.rulings.is_empty() {
-            let why =
-                if reply.counts() { "It gave no readable ruling.".into() } else { reply.fault() };
+            let why = if reply.counts() {
+                "It gave no readable ruling.".into()
+            } else {
+                reply.why_not_counted()
+            };
             self.notes.push(format!("The {} by {} changes nothing. {why}", round.name(), reply.id));
         }
         answer

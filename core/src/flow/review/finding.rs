@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Dismissal;
-use crate::read::finding::{Edit, Place, Severity};
+use crate::parse::finding::{Edit, Placement, Severity};
 use crate::seat::model_of;
 use crate::text::shorten;
 
@@ -44,7 +44,7 @@ pub struct ReviewFinding {
     pub models: Vec<String>,
     /// Whether it points at the change, or at code in which its quote was found.
     pub grounded: bool,
-    pub place: Place,
+    pub place: Placement,
     /// Its line in the diff of the whole change, if the diff shows that line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub position: Option<Position>,
@@ -216,8 +216,7 @@ impl ReviewFinding {
 
     /// Returns the finding without the parts that only a human reader needs, for storing compactly.
     /// The quotes that ended it are kept, since a later review checks that they still hold.
-    // RENAME in_brief abridged
-    pub fn in_brief(mut self) -> Self {
+    pub fn abridged(mut self) -> Self {
         let has_ended = self.has_ended();
         self.rulings.retain(|ruling| has_ended && ruling.counts && !ruling.quote.is_empty());
         for ruling in &mut self.rulings {

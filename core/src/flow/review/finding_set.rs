@@ -15,7 +15,7 @@ use super::sources::SourceFiles;
 use super::votes::{QUORUM, Votes};
 use super::{Remark, RemarkStanding, Spec, Stance, dismissal, fix, merge, repeats};
 use crate::limits::KB;
-use crate::read::finding::Finding;
+use crate::parse::finding::Finding;
 use crate::text::{digest, shorten};
 use crate::{Due, IsStopped, Log, Reply};
 

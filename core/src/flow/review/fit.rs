@@ -4,7 +4,7 @@
 use super::Spec;
 use super::parts::Part;
 use crate::limits::KB;
-use crate::look::Allowance;
+use crate::lookup::Allowance;
 
 /// The most that one reviewer may look up for one part, over its review and both rounds of the
 /// examination.

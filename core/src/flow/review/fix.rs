@@ -4,8 +4,8 @@
 use super::comments::without_comment;
 use super::sources::SourceFiles;
 use super::spot::{self, FileLines};
-use crate::look::squeezed;
-use crate::read::finding::{Edit, Finding};
+use crate::lookup::without_whitespace;
+use crate::parse::finding::{Edit, Finding};
 
 /// The most edits in one fix. A larger fix is a rewrite, which nobody can check at a glance.
 const MAX_EDITS: usize = 20;
@@ -16,8 +16,7 @@ const PLACEHOLDERS: [&str; 3] = ["[masked secret", "[redacted]", "\u{fffd}"];
 
 /// Where an edit's lines are in a file as it is now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-// RENAME Location EditLocation
-pub enum Location {
+pub enum EditLocation {
     /// The old lines start at this line number.
     At(u32),
     /// The file has the new lines already.
@@ -134,7 +133,7 @@ impl Edit {
         let has_placeholder =
             |text: &str| PLACEHOLDERS.iter().any(|placeholder| text.contains(placeholder));
         let is_hidden = |c: char| c.is_control() && !"\n\t".contains(c);
-        !squeezed(old).is_empty()
+        !without_whitespace(old).is_empty()
             && old.len() + new.len() <= MAX_EDIT_BYTES
             && !has_placeholder(old)
             && !has_placeholder(new)
@@ -143,7 +142,7 @@ impl Edit {
 
     /// Finds the edit's old lines in `text`, the file's current contents. The lines must be exactly
     /// as they were. They may have moved, but a different copy of the same lines does not count.
-    pub fn locate(&self, text: &str) -> Location {
+    pub fn locate(&self, text: &str) -> EditLocation {
         let file = FileLines::from_text(text);
         let find_exactly = |code: &str| {
             let wanted: Vec<_> = code.lines().collect();
@@ -165,14 +164,18 @@ impl Edit {
             applied.retain(|occurrence| {
                 occurrence.line == self.line || Some(&occurrence.spot.scope) == scope
             });
-            return if applied.is_empty() { Location::Stale } else { Location::Applied };
+            return if applied.is_empty() { EditLocation::Stale } else { EditLocation::Applied };
         };
         // A fix that only adds lines leaves the old ones in place.
         let added = self.new.lines().count().saturating_sub(self.old.lines().count()) as u32;
         let is_within_new = applied
             .iter()
             .any(|occurrence| (occurrence.line..=occurrence.line + added).contains(&own_copy.line));
-        if added > 0 && is_within_new { Location::Applied } else { Location::At(own_copy.line) }
+        if added > 0 && is_within_new {
+            EditLocation::Applied
+        } else {
+            EditLocation::At(own_copy.line)
+        }
     }
 
     /// Returns true if the two edits replace a common line of the same file, going by their line
@@ -251,17 +254,17 @@ mod tests {
         let new = "    check(x)\n    run(x)\n".into();
         let edit = Edit { file: "a.py".into(), line: 4, old, new, spot };
         for (now, expected) in [
-            (then, Location::At(4)),
-            ("\n\ndef a():\r\n    run(x)\r\ndef b():\r\n    run(x)", Location::At(6)),
-            ("def a():\n    run(x)\ndef b():\n    run(y)\n", Location::Stale),
-            ("def a():\n    run(x)\ndef b():\n  run(x)\n", Location::Stale),
-            ("def a():\n    run(x)\ndef b():\n    check(x)\n    run(x)\n", Location::Applied),
-            ("def a():\n    check(x)\n    run(x)\ndef b():\n    run(y)\n", Location::Stale),
+            (then, EditLocation::At(4)),
+            ("\n\ndef a():\r\n    run(x)\r\ndef b():\r\n    run(x)", EditLocation::At(6)),
+            ("def a():\n    run(x)\ndef b():\n    run(y)\n", EditLocation::Stale),
+            ("def a():\n    run(x)\ndef b():\n  run(x)\n", EditLocation::Stale),
+            ("def a():\n    run(x)\ndef b():\n    check(x)\n    run(x)\n", EditLocation::Applied),
+            ("def a():\n    check(x)\n    run(x)\ndef b():\n    run(y)\n", EditLocation::Stale),
         ] {
             assert_eq!(edit.locate(now), expected, "{now}");
         }
         let from_a_diff = Edit { spot: None, ..edit };
-        assert_eq!(from_a_diff.locate(then), Location::At(4));
-        assert_eq!(from_a_diff.locate("def a():\n    run(x)\n"), Location::Stale);
+        assert_eq!(from_a_diff.locate(then), EditLocation::At(4));
+        assert_eq!(from_a_diff.locate("def a():\n    run(x)\n"), EditLocation::Stale);
     }
 }

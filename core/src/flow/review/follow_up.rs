@@ -12,9 +12,9 @@ use serde_json::json;
 use super::grounding::{FindingLocator, locate_beyond_diff};
 use super::{Examine, Gate, Spec};
 use crate::Step;
-use crate::read::Judged;
-use crate::read::finding::{Finding, Place, Severity};
-use crate::read::review::{self, AnswerForm, ParsedReview, ShownText};
+use crate::parse::Parsed;
+use crate::parse::finding::{Finding, Placement, Severity};
+use crate::parse::review::{self, AnswerForm, ParsedReview, ShownText};
 use crate::text::{self, json, markdown, quote};
 
 // The reasons why an answer does not count. Each is a clause in a message or a follow-up.
@@ -29,8 +29,7 @@ const MAX_CHECKED_QUOTES: usize = 20;
 
 /// What one reviewer reported in one conversation.
 #[derive(Clone, Debug, Default)]
-// RENAME Said ReviewContent
-pub struct Said {
+pub struct ReviewContent {
     /// The findings. If there is a change, each has been located in it as far as possible.
     pub findings: Vec<Finding>,
     /// Unused code that the model lists. Only the flows that list findings ask for this.
@@ -46,7 +45,7 @@ pub struct Said {
     objects: bool,
 }
 
-impl Said {
+impl ReviewContent {
     /// Adds the findings of an abandoned try, such as a draft or an answer that broke off. A
     /// finding is skipped if this answer repeats its title, at least as seriously and as well
     /// located. An objection in the abandoned try's prose is kept too, unless a new finding
@@ -79,8 +78,7 @@ impl Said {
 }
 
 /// Parses reviewers' answers, and knows what they were asked and shown.
-// RENAME Task ReviewParser
-pub struct Task<'a> {
+pub struct ReviewParser<'a> {
     /// The text that the reviewers were shown, which an answer may be quoting.
     shown_text: ShownText<'a>,
     /// Locates findings in the change. It is None in the flows that only list findings and give no
@@ -96,7 +94,7 @@ pub struct Task<'a> {
     can_check_quotes: bool,
 }
 
-impl<'a> Task<'a> {
+impl<'a> ReviewParser<'a> {
     /// Returns the parser for the code review that `spec` describes.
     pub fn review(spec: &'a Spec) -> Self {
         let Spec { title, description, question, gate, dismissals, .. } = spec;
@@ -127,7 +125,7 @@ impl<'a> Task<'a> {
 
     /// Parses a reviewer's `first` answer, together with `second`, its answer to the follow-up if
     /// one was asked. No quote is looked for beyond the diff.
-    pub fn read(&self, first: &str, second: Option<&str>) -> Judged<Said> {
+    pub fn read(&self, first: &str, second: Option<&str>) -> Parsed<ReviewContent> {
         self.judge(first, second, |_| {})
     }
 
@@ -139,12 +137,12 @@ impl<'a> Task<'a> {
         step: &mut Step,
         first: &str,
         second: Option<&str>,
-    ) -> Option<Judged<Said>> {
+    ) -> Option<Parsed<ReviewContent>> {
         let mut is_checked = true;
         let parsed = self.judge(first, second, |findings| {
             let beyond = findings
                 .iter_mut()
-                .filter(|finding| self.can_check_quotes && finding.place != Place::Inside);
+                .filter(|finding| self.can_check_quotes && finding.place != Placement::Inside);
             for finding in beyond.take(MAX_CHECKED_QUOTES) {
                 is_checked &= locate_beyond_diff(step, finding).is_some();
             }
@@ -160,7 +158,7 @@ impl<'a> Task<'a> {
         first: &str,
         second: Option<&str>,
         mut locate: impl FnMut(&mut [Finding]),
-    ) -> Judged<Said> {
+    ) -> Parsed<ReviewContent> {
         let mut parse = |answer: &str| {
             let mut parsed = review::read(answer, self.other_keys, &self.shown_text);
             if let Some(locator) = &self.locator {
@@ -194,8 +192,9 @@ impl<'a> Task<'a> {
         } else {
             prose
         };
-        let content = Said { findings, dead_code, suggestions, remark, needs_ruling, objects };
-        Judged { content, flaw, follow_up }
+        let content =
+            ReviewContent { findings, dead_code, suggestions, remark, needs_ruling, objects };
+        Parsed { content, flaw, follow_up }
     }
 
     /// Returns why a parsed answer does not count, or None if it does, and whether it seems to hold
@@ -207,7 +206,7 @@ impl<'a> Task<'a> {
         // in the plain format.
         let rejects = findings.iter().any(|finding| {
             self.locator.is_none()
-                || self.gate.stops(finding.severity) && finding.place == Place::Inside
+                || self.gate.stops(finding.severity) && finding.place == Placement::Inside
         });
         let is_sure_to_block = rejects && self.blocker_is_final;
 
@@ -215,7 +214,7 @@ impl<'a> Task<'a> {
         let is_explained = rejects
             || findings
                 .iter()
-                .any(|finding| finding.severity.blocks() && finding.place == Place::Inside);
+                .any(|finding| finding.severity.blocks() && finding.place == Placement::Inside);
         let objects = !is_sure_to_block && (signs.objection && !is_explained || signs.finding);
 
         let flaw = match *form {
@@ -262,7 +261,7 @@ fn follow_up_question(flaw: Option<&str>, findings: &[Finding], gate: &Gate) -> 
         "These findings have no \"severity\" on the scale. Grade each with one of the words that you were given.",
     );
     ask(
-        |finding| finding.place == Place::Unknown,
+        |finding| finding.place == Placement::Unknown,
         "These findings could not be placed in the change. Give each its \"file\" as the diff spells it, \
          the \"line\" number that stands before its code, and that code as \"evidence\".",
     );
@@ -298,7 +297,7 @@ fn join_answers(mut first: ParsedReview, mut second: ParsedReview) -> ParsedRevi
     // What only looked like a finding is accounted for by one that is new in the list.
     first.signs.finding &= restated.values().all(Vec::is_empty);
     first.signs.refusal |= first.reviewed == Some(false);
-    second.signs = second.signs.and(first.signs);
+    second.signs = second.signs.union(first.signs);
 
     second.findings.extend(first.findings);
     if first.prose != second.prose {

@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::read::finding::{Finding, Place, Severity};
+use crate::parse::finding::{Finding, Placement, Severity};
 
 /// The settings that decide what blocks a change.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ impl Gate {
     pub fn doubts(&self, finding: &Finding) -> bool {
         match finding.severity {
             Severity::Ungraded => true,
-            severity => self.stops(severity) && finding.place == Place::Unknown,
+            severity => self.stops(severity) && finding.place == Placement::Unknown,
         }
     }
 

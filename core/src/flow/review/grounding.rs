@@ -13,8 +13,8 @@ use super::{Position, ReviewFinding};
 use crate::Step;
 use crate::change::hunks::{self, Line, Sign};
 use crate::change::{Change, ChangedFile};
-use crate::look::{Look, squeezed};
-use crate::read::finding::{Code, Finding, Place};
+use crate::lookup::{Lookup, without_whitespace};
+use crate::parse::finding::{CodeLine, Finding, Placement};
 use crate::text::shorten;
 
 /// How many lines outside a hunk a finding may point, since models are often a few lines out.
@@ -83,7 +83,7 @@ impl<'a> FindingLocator<'a> {
         findings.sort_by_key(|finding| finding.severity);
         for (index, finding) in findings.iter_mut().enumerate() {
             finding.place = self.locate(finding, index < MAX_SEARCHED_FINDINGS);
-            if finding.place == Place::Inside && index < MAX_SEARCHED_FINDINGS {
+            if finding.place == Placement::Inside && index < MAX_SEARCHED_FINDINGS {
                 let mut files = self
                     .files
                     .iter()
@@ -96,7 +96,7 @@ impl<'a> FindingLocator<'a> {
     /// Returns whether `finding` points inside the change, at another file, or at no known
     /// location. It corrects the finding's file and line on the way. The finding's quote is
     /// searched for only if `may_search` is true.
-    fn locate(&self, finding: &mut Finding, may_search: bool) -> Place {
+    fn locate(&self, finding: &mut Finding, may_search: bool) -> Placement {
         if self.is_code {
             // Plain code has no file name, so whichever one a model made up means nothing.
             finding.file = None;
@@ -108,7 +108,7 @@ impl<'a> FindingLocator<'a> {
         {
             // A location that can't be checked counts as inside, so that the finding can still
             // block.
-            return Place::Inside;
+            return Placement::Inside;
         }
 
         let named = match &finding.file {
@@ -119,13 +119,13 @@ impl<'a> FindingLocator<'a> {
         let named: Vec<_> = named.into_iter().map(|index| &self.files[index]).collect();
 
         if may_search && self.locate_by_quote(finding, &named) || locate_by_line(finding, &named) {
-            Place::Inside
+            Placement::Inside
         } else if named.is_empty()
             && finding.file.as_ref().is_some_and(|path| self.paths.is_other(path))
         {
-            Place::Outside
+            Placement::Outside
         } else {
-            Place::Unknown
+            Placement::Unknown
         }
     }
 
@@ -196,16 +196,16 @@ impl<'a> ShownFile<'a> {
     /// Returns the diff line that has the finding's line number, or None if the diff does not show
     /// it. A removed line and its replacement can share a number, and the finding's quote then
     /// decides between them.
-    fn code_of(&self, finding: &Finding) -> Option<Code> {
+    fn code_of(&self, finding: &Finding) -> Option<CodeLine> {
         let number = finding.line?;
         let quotes = quotes(&finding.evidence);
         let lines = self.index().lines.iter().map(|(_, line)| line);
         let line = lines.filter(|line| line.distance(number) == 0).min_by_key(|line| {
-            let code = squeezed(line.code);
+            let code = without_whitespace(line.code);
             (!quotes.iter().any(|quote| code.contains(quote)), line.is_removed())
         })?;
         let removed_from = line.old.filter(|_| line.is_removed());
-        Some(Code { text: shorten(line.code, MAX_CODE_BYTES).into_owned(), removed_from })
+        Some(CodeLine { text: shorten(line.code, MAX_CODE_BYTES).into_owned(), removed_from })
     }
 
     /// Returns each line of this file's diff that contains `quote`, which has no whitespace, paired
@@ -223,10 +223,11 @@ impl<'a> ShownFile<'a> {
 pub fn position(change: &Change, finding: &ReviewFinding) -> Option<Position> {
     let number = finding.line.filter(|_| finding.grounded)?;
     let file = change.numbered_files().find(|file| Some(&file.path) == finding.file.as_ref())?;
-    let code = squeezed(finding.code.trim_end_matches('…'));
+    let code = without_whitespace(finding.code.trim_end_matches('…'));
     let here = hunks::lines(&file.diff).filter(|line| line.distance(number) == 0);
-    let same = here.filter(|line| squeezed(line.code).starts_with(&code));
-    let line = same.min_by_key(|line| (squeezed(line.code) != code, line.is_removed()))?;
+    let same = here.filter(|line| without_whitespace(line.code).starts_with(&code));
+    let line =
+        same.min_by_key(|line| (without_whitespace(line.code) != code, line.is_removed()))?;
     Some(Position {
         old_file: file.old_path.clone(),
         old_line: line.old.filter(|_| line.sign != Sign::Added),
@@ -245,13 +246,13 @@ pub fn locate_beyond_diff(step: &mut Step, finding: &mut Finding) -> Option<()> 
         .into_iter()
         .find(|quote| quote.len() >= MIN_DISTINCTIVE_QUOTE_BYTES);
     let Some((path, code)) = finding.file.clone().zip(distinctive) else { return Some(()) };
-    let seen = step.look(Look::Find { path, code })?;
+    let seen = step.look_up(Lookup::Find { path, code })?;
     let distance = |(number, _): &&(u32, String)| number.abs_diff(finding.line.unwrap_or_default());
     if let Some((number, text)) = seen.lines.iter().min_by_key(distance) {
-        finding.code = Code { text: text.clone(), removed_from: None };
+        finding.code = CodeLine { text: text.clone(), removed_from: None };
         finding.file = seen.files.first().cloned();
         finding.line = Some(*number);
-        finding.place = Place::Inside;
+        finding.place = Placement::Inside;
     }
     Some(())
 }
@@ -312,7 +313,7 @@ mod tests {
         let mut finding = Finding { file: file.map(Into::into), line, ..Finding::default() };
         let change = change(text);
         let place = FindingLocator::new(&change, &change).locate(&mut finding, true);
-        (place == Place::Inside, finding.file)
+        (place == Placement::Inside, finding.file)
     }
 
     #[test]
@@ -344,7 +345,7 @@ mod tests {
             let given = serde_json::json!({"title": "t", "file": "x", "lines": lines});
             let mut finding = Finding::read(&given).unwrap();
             let place = FindingLocator::new(&change, &change).locate(&mut finding, true);
-            assert_eq!((place == Place::Inside, finding.line), expected);
+            assert_eq!((place == Placement::Inside, finding.line), expected);
         }
     }
 

@@ -14,8 +14,8 @@ use std::fmt;
 use super::ReviewFinding;
 use super::merge::TitleWords;
 use crate::change::{ChangedFile, Secret};
-use crate::look::squeezed;
-use crate::read::finding::{Severity, Spot};
+use crate::lookup::without_whitespace;
+use crate::parse::finding::{Severity, Spot};
 use crate::text::{DIGEST_DIGITS, LONG_DIGEST_DIGITS, digest, long_digest};
 
 /// What an id names.
@@ -138,7 +138,8 @@ pub(super) fn of_secret(secret: &Secret) -> String {
 pub(super) fn in_first_format(finding: &ReviewFinding, copies_above: u32) -> String {
     let file = finding.file.as_deref().unwrap_or_default();
     let code = &finding.code;
-    let about = if code.is_empty() { finding.title.to_lowercase() } else { squeezed(code) };
+    let about =
+        if code.is_empty() { finding.title.to_lowercase() } else { without_whitespace(code) };
     let mut id = digest(&[file, &about, &copies_above.to_string(), &finding.category]);
     if code.is_empty() || finding.evidence.is_empty() {
         id.insert(0, UNQUOTED_PREFIX);
@@ -159,7 +160,7 @@ impl FaultId {
     /// that its id lapses when that diff changes.
     pub(super) fn new(finding: &ReviewFinding, spot: Option<&Spot>, surroundings: &str) -> Self {
         let file = finding.file.as_deref().unwrap_or_default();
-        let code = squeezed(&finding.code);
+        let code = without_whitespace(&finding.code);
         let about = if code.is_empty() { surroundings } else { &code };
 
         let Spot { scope, index, count, is_only } = spot.cloned().unwrap_or_default();
@@ -172,7 +173,8 @@ impl FaultId {
         }
         key_words.sort();
 
-        let fix = Vec::from_iter(finding.fix.iter().map(|edit| squeezed(&edit.new))).join("\n");
+        let fix =
+            Vec::from_iter(finding.fix.iter().map(|edit| without_whitespace(&edit.new))).join("\n");
         Self {
             anchor: digest(&[file, about, "0", &finding.category]),
             grade: finding.severity,

@@ -13,14 +13,14 @@ use std::cell::LazyCell;
 use serde_json::json;
 
 use super::finding_set::{FindingSet, files_of};
-use super::follow_up::Task;
+use super::follow_up::ReviewParser;
 use super::merged_finding::{MergedFinding, Reported};
 use super::sources::SourceFiles;
 use super::{Spec, examination, repeats};
-use crate::read::finding::{Finding, Severity, field};
-use crate::read::review::items_of;
+use crate::parse::finding::{Finding, Severity, field};
+use crate::parse::review::items_of;
 use crate::text::{json, same_name, shorten};
-use crate::{Due, IsStopped, Log, Reply, Step, look};
+use crate::{Due, IsStopped, Log, Reply, Step, lookup};
 
 /// The most bytes of a title that a note quotes.
 const TITLE_BYTES: usize = 80;
@@ -97,7 +97,7 @@ fn without_exact_repeats<'a>(
     replies: &'a [Reply],
     step: &mut Step,
 ) -> Vec<(&'a Reply, Finding)> {
-    let task = LazyCell::new(|| Task::review(spec));
+    let task = LazyCell::new(|| ReviewParser::review(spec));
     let mut written = Vec::new();
     for reply in replies {
         let Some(list) = findings_as_review(reply) else { continue };
@@ -120,7 +120,7 @@ fn without_exact_repeats<'a>(
 /// The rulings are left out, since the parser of reviews would take them for findings too.
 fn findings_as_review(reply: &Reply) -> Option<String> {
     let mut findings = Vec::new();
-    for found in look::drafts(reply).chain(reply.text()).flat_map(json::find) {
+    for found in lookup::drafts(reply).chain(reply.text()).flat_map(json::find) {
         let list = found.value.as_object().and_then(|object| field(object, &["findings"]));
         findings.extend_from_slice(list.map(items_of).unwrap_or_default());
     }

@@ -11,7 +11,7 @@ pub use self::creation::Reported;
 use super::identity::FaultId;
 use super::votes::{QUORUM, Votes};
 use super::{FindingSource, Gate, ReviewFinding, Stance, Standing};
-use crate::read::finding::Severity;
+use crate::parse::finding::Severity;
 
 /// One fault, merged from every report of it, with the working state that a result does not keep.
 #[derive(Clone, Debug, Default)]

@@ -62,7 +62,7 @@ mod votes;
 
 use std::sync::Arc;
 
-pub use self::asking::Reviewer;
+pub use self::asking::SeatAnswer;
 pub use self::carry::Checkout;
 pub use self::coverage::{Coverage, FilesByFate, Omission};
 pub use self::dismissal::Dismissal;
@@ -72,14 +72,14 @@ pub use self::finding::{
     Stance, Standing,
 };
 use self::finding_set::FindingSet;
-pub use self::fix::Location;
+pub use self::fix::EditLocation;
 pub use self::gate::{Examine, Gate};
 pub use self::parts::fewest_parts;
 use self::reading::Readings;
 pub use self::reply::{AuthorReply, ReplyOutcome};
-pub use self::request::Request;
+pub use self::request::RecordedRequest;
 pub use self::result::{ReviewResult, Subject};
-pub use self::since::{Basis, Earlier, Refutation, Since};
+pub use self::since::{Basis, EarlierReview, Refutation, Since};
 pub use self::spec::{FOCUSES, HOOK_ROUNDS, LOOKUP_ROUNDS, Rule, Spec};
 pub use self::upgrade::upgrade_spec;
 pub use self::verdict::{Decision, Obstacle, Verdict};
@@ -156,9 +156,9 @@ impl Flow for Review {
         let Some(readings) = self.readings() else { return Status::Failed };
         let has_content = !self.decision.findings.is_empty() || readings.has_a_whole_review();
 
-        match Status::of(self.reviews()) {
+        match Status::from_replies(self.reviews()) {
             _ if self.replies().is_empty() => Status::Complete,
-            _ if readings.reviewers.is_empty() => Status::of(&self.examination.replies),
+            _ if readings.reviewers.is_empty() => Status::from_replies(&self.examination.replies),
             Status::Failed if has_content => Status::Partial,
             Status::Complete if !self.examination.replies.iter().all(Reply::counts) => {
                 Status::Partial
@@ -212,7 +212,7 @@ impl Review {
     }
 
     /// Returns each seat's review, which is an empty list until all parts have been read.
-    fn reviewers(&self) -> &[Reviewer] {
+    fn reviewers(&self) -> &[SeatAnswer] {
         self.readings().map_or(&[], |readings| &readings.reviewers)
     }
 

@@ -6,10 +6,10 @@ use std::cell::{LazyCell, RefCell};
 use indexmap::IndexSet;
 
 use super::fit::WindowFit;
-use super::follow_up::{Said, Task};
+use super::follow_up::{ReviewContent, ReviewParser};
 use super::parts::Part;
 use super::prompt::ExaminationOutlook;
-use super::{Reviewer, Spec, prompt};
+use super::{SeatAnswer, Spec, prompt};
 use crate::chat::Prompt;
 use crate::failure::FailureKind;
 use crate::tally::distinct_models;
@@ -26,7 +26,7 @@ pub struct Readings {
     /// The reviews of each part, in the order of the parts.
     pub parts: Vec<PartReading>,
     /// Each seat's conversations, combined as one review. The list is empty if nothing was sent.
-    pub reviewers: Vec<Reviewer>,
+    pub reviewers: Vec<SeatAnswer>,
 }
 
 /// One part of the change, and each seat's review of it.
@@ -43,9 +43,9 @@ pub struct PartReading {
 pub struct Conversation {
     pub assignment: Assignment,
     /// The seat's answer as it was written.
-    pub reviewer: Reviewer,
+    pub reviewer: SeatAnswer,
     /// The findings and the remark that were parsed from the answer.
-    pub content: Said,
+    pub content: ReviewContent,
     /// What the seat's context window left no room for, as the end of a sentence.
     shortfall: Option<String>,
 }
@@ -133,7 +133,7 @@ struct PartReader<'a, 'b> {
     spec: &'a Spec,
     outlook: ExaminationOutlook,
     /// Returns the parser for answers. It is built on first use, since that indexes the change.
-    task: &'a dyn Fn() -> &'a Task<'a>,
+    task: &'a dyn Fn() -> &'a ReviewParser<'a>,
     step: Step<'b>,
     /// The prompts for the current part, by the assignment's name and context. Seats with the same
     /// assignment share one prompt, which may be large.
@@ -143,7 +143,7 @@ struct PartReader<'a, 'b> {
 /// Has every seat review every part. Returns `Err(Due)` while a turn or a lookup is missing from
 /// the log.
 pub fn read(spec: &Spec, parts: &[Part], seats: &[Seat], log: &Log) -> Result<Readings, Due> {
-    let task = LazyCell::new(|| Task::review(spec));
+    let task = LazyCell::new(|| ReviewParser::review(spec));
     let step = log.step("review", STAGE);
     let outlook = ExaminationOutlook::new(spec, seats);
     let mut reader =
@@ -191,8 +191,8 @@ impl PartReader<'_, '_> {
         let read = |step: &mut Step, first: &str, second: Option<&str>| {
             task().read_checking_quotes(step, first, second)
         };
-        let step = self.step.on(&assignment.name).allowing(assignment.fit.for_review());
-        let Some((reviewer, mut content)) = Reviewer::ask(step, seat, prompt, read) else {
+        let step = self.step.in_thread(&assignment.name).set_allowance(assignment.fit.for_review());
+        let Some((reviewer, mut content)) = SeatAnswer::ask(step, seat, prompt, read) else {
             return Vec::new();
         };
 
@@ -206,7 +206,7 @@ impl PartReader<'_, '_> {
         }
 
         let smaller = if reply.error().is_some_and(|failure| failure.kind == FailureKind::TooLong) {
-            assignment.smaller(spec, !reply.looked.is_empty())
+            assignment.smaller(spec, !reply.lookup_messages.is_empty())
         } else if reply.input_cut {
             assignment.diff_alone().map(|alone| vec![alone])
         } else {
@@ -290,7 +290,7 @@ impl PartReading {
 /// spending, notes and answer texts of them all.
 fn combine_conversations<'a>(
     conversations: impl Iterator<Item = &'a Conversation> + Clone,
-) -> Option<Reviewer> {
+) -> Option<SeatAnswer> {
     let worst = conversations.clone().min_by_key(|conversation| {
         (conversation.reply().answer.is_ok(), conversation.reply().counts())
     })?;
@@ -313,7 +313,7 @@ fn combine_conversations<'a>(
     // The parts ran at the same time, so the longest one gives the elapsed time.
     whole.reply.elapsed =
         conversations.clone().map(|conversation| conversation.reply().elapsed).max()?;
-    let joined = |text: fn(&Reviewer) -> Option<&str>| {
+    let joined = |text: fn(&SeatAnswer) -> Option<&str>| {
         let texts: Vec<_> =
             conversations.clone().filter_map(|conversation| text(&conversation.reviewer)).collect();
         (!texts.is_empty()).then(|| texts.join("\n\n").into())

@@ -9,7 +9,7 @@ use super::merged_finding::{MergedFinding, Reopened};
 use super::reading::Readings;
 use super::{FindingSource, Novelty, ReviewFinding, Spec, dismissal, merge};
 use crate::IsStopped;
-use crate::read::finding::{Code, Finding};
+use crate::parse::finding::{CodeLine, Finding};
 
 /// Adds the `carried` findings of an earlier review to this review's `merged_findings`.
 ///
@@ -167,7 +167,7 @@ pub(super) fn alike_in_words(
         suggestion: finding.suggestion.clone(),
         evidence: finding.evidence.clone(),
         edits: finding.fix.clone(),
-        code: Code { text: finding.code.clone(), removed_from: None },
+        code: CodeLine { text: finding.code.clone(), removed_from: None },
         ..Finding::default()
     };
 

@@ -16,8 +16,8 @@ use super::{
     Stance, Standing,
 };
 use crate::Admitted;
-use crate::read::finding::Severity;
-use crate::result::Answer;
+use crate::parse::finding::Severity;
+use crate::result::AnswerRecord;
 
 /// The author's reply to one finding, with the review that the finding is from.
 #[derive(Debug, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ pub struct ReplyOutcome {
     /// What the panel said to the reply.
     pub rulings: Vec<Ruling>,
     /// Each seat's answer as it was written.
-    pub answers: Vec<Answer>,
+    pub answers: Vec<AnswerRecord>,
 }
 
 impl AuthorReply {
@@ -183,7 +183,7 @@ impl AuthorReply {
     /// Summarizes what came of the reply, given the panel's new `rulings` and its `answers` as
     /// written. A seat has changed its mind if it now takes the other side than in its last ruling,
     /// or than when it reported the finding.
-    pub(super) fn outcome(&self, rulings: Vec<Ruling>, answers: Vec<Answer>) -> ReplyOutcome {
+    pub(super) fn outcome(&self, rulings: Vec<Ruling>, answers: Vec<AnswerRecord>) -> ReplyOutcome {
         let before = self.finding_before().cloned().unwrap_or_default();
         let supported_before = |seat: &str| {
             let last_ruling = before.rulings.iter().rfind(|ruling| ruling.model == seat);

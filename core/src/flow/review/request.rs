@@ -4,14 +4,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::read::finding::Severity;
+use crate::parse::finding::Severity;
 
 // How a review was requested. The published schema calls this type `Request`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(rename = "Request")]
-// RENAME Request RecordedRequest
-pub struct Request {
+pub struct RecordedRequest {
     /// What names the change on a command line.
     pub arguments: Vec<String>,
     /// The caller's own flags that decide what is sent, to whom, and what blocks, each with its value.

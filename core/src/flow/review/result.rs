@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Basis, Coverage, Earlier, Obstacle, Remark, ReplyOutcome, Request, Review, ReviewFinding,
-    Reviewer, Spec, Verdict, upgrade,
+    Basis, Coverage, EarlierReview, Obstacle, RecordedRequest, Remark, ReplyOutcome, Review,
+    ReviewFinding, SeatAnswer, Spec, Verdict, upgrade,
 };
 use crate::change::Target;
-use crate::result::{Answer, Lookup, Summary};
+use crate::result::{AnswerRecord, LookupRecord, Summary};
 use crate::tally;
 use crate::text::shorten;
 
@@ -25,7 +25,7 @@ pub struct ReviewResult {
     pub summary: Summary,
     pub subject: Subject,
     /// What the models looked up.
-    pub reads: Vec<Lookup>,
+    pub reads: Vec<LookupRecord>,
     pub title: Option<String>,
     pub verdict: Verdict,
     /// Why the verdict is what it is.
@@ -49,13 +49,13 @@ pub struct ReviewResult {
     pub remarks: Vec<Remark>,
     pub coverage: Coverage,
     /// Each seat's review.
-    pub participants: Vec<Answer>,
+    pub participants: Vec<AnswerRecord>,
     /// Each answer to an examination.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub examinations: Vec<Answer>,
+    pub examinations: Vec<AnswerRecord>,
     pub basis: Basis,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub request: Option<Request>,
+    pub request: Option<RecordedRequest>,
 }
 
 /// What was reviewed.
@@ -78,8 +78,7 @@ pub struct Subject {
 
 impl Subject {
     /// Describes the change that `spec` reviews.
-    // RENAME of from_spec
-    pub fn of(spec: &Spec) -> Self {
+    pub fn from_spec(spec: &Spec) -> Self {
         let change = &spec.change;
         Self {
             question: spec.subject().to_owned(),
@@ -96,10 +95,10 @@ impl Subject {
 impl ReviewResult {
     /// Builds the result of `review`. For a reply, it is the earlier result with the new decision.
     /// `next_steps` is left empty, since only the host knows its own commands.
-    pub fn new(review: &Review, summary: Summary, reads: Vec<Lookup>) -> Self {
+    pub fn new(review: &Review, summary: Summary, reads: Vec<LookupRecord>) -> Self {
         let spec = &review.spec;
         let decision = review.decision.clone();
-        let examinations = review.examination.replies.iter().map(Answer::from).collect();
+        let examinations = review.examination.replies.iter().map(AnswerRecord::from).collect();
 
         if let Some(reply) = &spec.reply {
             let earlier = reply.review.clone();
@@ -122,7 +121,7 @@ impl ReviewResult {
 
         Self {
             summary,
-            subject: Subject::of(spec),
+            subject: Subject::from_spec(spec),
             reads,
             title: spec.title.as_deref().map(String::from),
             basis: Basis::new(spec, &decision),
@@ -136,7 +135,7 @@ impl ReviewResult {
             fixed: spec.since.is_some().then_some(decision.fixed),
             remarks: decision.remarks,
             coverage: decision.coverage,
-            participants: review.reviewers().iter().map(Answer::from).collect(),
+            participants: review.reviewers().iter().map(AnswerRecord::from).collect(),
             examinations,
             request: spec.request.clone(),
         }
@@ -198,7 +197,7 @@ impl ReviewResult {
 
     /// Returns the answers that this run paid for: each review and examination, or for a reply only
     /// the answers to that reply.
-    pub fn answers(&self) -> impl Iterator<Item = &Answer> + Clone {
+    pub fn answers(&self) -> impl Iterator<Item = &AnswerRecord> + Clone {
         let (first, later) = match &self.reply {
             Some(reply) => (&reply.answers, &[][..]),
             None => (&self.participants, &self.examinations[..]),
@@ -208,20 +207,20 @@ impl ReviewResult {
 
     /// Returns a sentence for a report on how many models' answers count.
     pub fn turnout(&self) -> String {
-        let is_hosted = self.answers().any(Answer::is_from_editor);
+        let is_hosted = self.answers().any(AnswerRecord::is_from_editor);
         tally::turnout(self.summary.status, self.summary.independent_models, is_hosted)
     }
 
     /// Keeps only the fields that a re-review needs.
-    pub fn into_earlier(self) -> Earlier {
-        Earlier { basis: self.basis, findings: self.findings, request: self.request }
+    pub fn into_earlier(self) -> EarlierReview {
+        EarlierReview { basis: self.basis, findings: self.findings, request: self.request }
     }
 }
 
-impl From<&Reviewer> for Answer {
+impl From<&SeatAnswer> for AnswerRecord {
     /// Shows a reviewer's text even if its answer does not count, and its reply is therefore a
     /// failure.
-    fn from(Reviewer { reply, answer, first_answer, .. }: &Reviewer) -> Self {
+    fn from(SeatAnswer { reply, answer, first_answer, .. }: &SeatAnswer) -> Self {
         Self {
             text: answer.as_deref().map(String::from),
             finish: answer.as_ref().map(|_| reply.finish),

@@ -9,9 +9,9 @@ use super::finding_set::TrackedRemark;
 use super::merged_finding::{MergedFinding, Reopened};
 use super::{ReviewFinding, Ruling, Stance};
 use crate::limits::size;
-use crate::look::{self, Allowance};
-use crate::read::finding::{Severity, as_text, field};
-use crate::read::review::items_of;
+use crate::lookup::{self, Allowance};
+use crate::parse::finding::{Severity, as_text, field};
+use crate::parse::review::items_of;
 use crate::text::{fill, json, quote, shorten};
 use crate::{Admitted, Reply};
 
@@ -176,7 +176,7 @@ fn entry_to_rule_on(MergedFinding { finding, votes, reopened, .. }: &MergedFindi
 pub fn read(reply: &Reply, entry_count: usize) -> ExaminerAnswer {
     let mut latest = BTreeMap::new();
     if reply.counts() {
-        for text in look::drafts(reply).chain(reply.text()) {
+        for text in lookup::drafts(reply).chain(reply.text()) {
             latest.extend(read_message(text, &reply.id, entry_count));
         }
     }

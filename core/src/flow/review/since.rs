@@ -15,12 +15,12 @@ use serde_json::Value;
 
 use super::carry::{Carried, ChangeComparison, Checkout};
 use super::{
-    Decision, Obstacle, Request, ReviewFinding, Spec, Stance, Standing, edited, evidence, identity,
-    upgrade,
+    Decision, Obstacle, RecordedRequest, ReviewFinding, Spec, Stance, Standing, edited, evidence,
+    identity, upgrade,
 };
 use crate::change::hunks::Sign;
 use crate::change::{Change, ChangedFile, hunks};
-use crate::look::squeezed;
+use crate::lookup::without_whitespace;
 use crate::text::digest;
 
 /// What a later review needs in order to go on from this one.
@@ -60,12 +60,11 @@ pub struct Refutation {
 
 /// The fields of an earlier review's result that a re-review reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-// RENAME Earlier EarlierReview
-pub struct Earlier {
+pub struct EarlierReview {
     pub basis: Basis,
     pub findings: Vec<ReviewFinding>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub request: Option<Request>,
+    pub request: Option<RecordedRequest>,
 }
 
 /// What a re-review takes over from an earlier review.
@@ -170,18 +169,22 @@ impl Refutation {
         let lines: HashSet<_> = match checkout {
             Some(checkout) => {
                 let text = checkout.texts.get(&self.file);
-                text.into_iter().flat_map(|text| text.lines()).map(squeezed).collect()
+                text.into_iter().flat_map(|text| text.lines()).map(without_whitespace).collect()
             }
-            None if change.is_code() => change.rest.lines().map(squeezed).collect(),
+            None if change.is_code() => change.rest.lines().map(without_whitespace).collect(),
             // The quote may be from beyond the diff, which says nothing new about its file.
             None if basis.files.get(&self.file) == file.map(hunk_digest).as_ref() => return true,
             None => {
                 let shown = file.into_iter().flat_map(|file| hunks::lines(&file.diff));
-                shown.filter(|line| !line.is_removed()).map(|line| squeezed(line.code)).collect()
+                shown
+                    .filter(|line| !line.is_removed())
+                    .map(|line| without_whitespace(line.code))
+                    .collect()
             }
         };
 
-        let has_line = |text: &str| !text.trim().is_empty() && lines.contains(&squeezed(text));
+        let has_line =
+            |text: &str| !text.trim().is_empty() && lines.contains(&without_whitespace(text));
         evidence::quoted(&self.quote).all(|spellings| spellings.into_iter().any(has_line))
     }
 }
@@ -195,15 +198,17 @@ fn adds_quoted_line(finding: &ReviewFinding, change: &Change) -> bool {
         let Some(file) = change.numbered_files().find(|file| file.path == path) else {
             return false;
         };
-        let quoted =
-            HashSet::<_>::from_iter(evidence::quoted(&ruling.quote).flatten().map(squeezed));
-        let same = hunks::lines(&file.diff).filter(|line| quoted.contains(&squeezed(line.code)));
+        let quoted = HashSet::<_>::from_iter(
+            evidence::quoted(&ruling.quote).flatten().map(without_whitespace),
+        );
+        let same =
+            hunks::lines(&file.diff).filter(|line| quoted.contains(&without_whitespace(line.code)));
         let signs = Vec::from_iter(same.map(|line| line.sign));
         !signs.is_empty() && signs.iter().all(|sign| *sign == Sign::Added)
     })
 }
 
-impl Earlier {
+impl EarlierReview {
     /// Parses a result, or a pull request's stored state, that this release or an earlier one
     /// wrote.
     pub fn from_json(mut json: Value) -> anyhow::Result<Self> {
@@ -264,8 +269,8 @@ impl Since {
     /// Plans the re-review of `spec`'s change after the `earlier` review. Also returns a note for
     /// the report on what is sent, and why. `checkout` is None for a diff that the caller gave as
     /// text.
-    pub fn new(earlier: Earlier, spec: &Spec, checkout: Option<&Checkout>) -> (Self, String) {
-        let Earlier { basis, findings, .. } = earlier;
+    pub fn new(earlier: EarlierReview, spec: &Spec, checkout: Option<&Checkout>) -> (Self, String) {
+        let EarlierReview { basis, findings, .. } = earlier;
         let Spec { change, settings, dismissals, .. } = spec;
         let (ended, open) = still_ended(findings, &basis, change, checkout);
         let carried =
@@ -309,7 +314,7 @@ fn still_ended(
         if !finding.has_ended() {
             open.push(finding);
         } else if stays_ended(&finding) {
-            ended.push(finding.in_brief());
+            ended.push(finding.abridged());
         } else {
             open.push(ReviewFinding { awaits_ruling: true, ..finding });
         }

@@ -11,7 +11,7 @@ use super::paths::Paths;
 use super::spot::FileLines;
 use crate::Step;
 use crate::change::{ChangedFile, Target, hunks};
-use crate::look::{Look, Seen};
+use crate::lookup::{Lookup, LookupAnswer};
 
 /// The most files that the host reads whole. The others are known only as far as the diff shows
 /// them.
@@ -51,7 +51,7 @@ impl<'a> SourceFiles<'a> {
             let can_read = spec.question.view.is_some()
                 && (spec.change.target != Target::Given || changed.is_none());
             let whole = if can_read && position < MAX_WHOLE_FILES {
-                step.look(Look::Whole { path: path.into() })
+                step.look_up(Lookup::Whole { path: path.into() })
             } else {
                 None
             };
@@ -70,7 +70,7 @@ impl<'a> SourceFiles<'a> {
 impl<'a> SourceFile<'a> {
     /// Combines a file's entry in the change with the host's answer to reading it whole. Returns
     /// None if the file is not changed and the host did not find it.
-    fn new(changed: Option<&'a ChangedFile>, whole: Option<&'a Seen>) -> Option<Self> {
+    fn new(changed: Option<&'a ChangedFile>, whole: Option<&'a LookupAnswer>) -> Option<Self> {
         let whole = whole.filter(|seen| !seen.files.is_empty());
         Some(Self {
             path: changed.map(|file| &file.path).or(whole.and_then(|seen| seen.files.first()))?,

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AuthorReply, Dismissal, Gate, Request, Since};
+use super::{AuthorReply, Dismissal, Gate, RecordedRequest, Since};
 use crate::change::Change;
 use crate::{Admitted, Question};
 
@@ -55,7 +55,7 @@ pub struct Spec {
     pub name: Option<String>,
     /// How the review was requested, to be stored in the result.
     #[serde(default)]
-    pub request: Option<Request>,
+    pub request: Option<RecordedRequest>,
     /// The author's reply to a finding. If this is set, nothing is reviewed, and the panel only
     /// rules on that finding.
     #[serde(default)]

@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::look::squeezed;
-use crate::read::finding::Spot;
+use crate::lookup::without_whitespace;
+use crate::parse::finding::Spot;
 use crate::text::digest;
 
 /// The number of hex digits in the hash of a scope.
@@ -46,7 +46,7 @@ impl<'a> FileLines<'a> {
         let mut file = Self::default();
         let mut blocks = Blocks::default();
         for (number, text) in numbered {
-            file.by_code.entry(squeezed(text)).or_default().push(file.lines.len());
+            file.by_code.entry(without_whitespace(text)).or_default().push(file.lines.len());
             file.lines.push(FileLine { number, text, scope: blocks.enter(text) });
         }
         file
@@ -55,13 +55,13 @@ impl<'a> FileLines<'a> {
     /// Returns every occurrence of `wanted` as whole, consecutive lines, from the top of the file.
     /// Whitespace is ignored.
     pub fn find(&self, wanted: &[&str]) -> Vec<Occurrence> {
-        let wanted = Vec::from_iter(wanted.iter().map(|line| squeezed(line)));
+        let wanted = Vec::from_iter(wanted.iter().map(|line| without_whitespace(line)));
         let starts = wanted.first().and_then(|first| self.by_code.get(first));
         let has_all = |start: &&usize| {
             let first = self.lines[**start].number;
             let run = self.lines[**start..].iter().zip(&wanted).zip(first..);
             let same = run.take_while(|((line, code), number)| {
-                line.number == *number && squeezed(line.text) == **code
+                line.number == *number && without_whitespace(line.text) == **code
             });
             same.count() == wanted.len()
         };
@@ -121,7 +121,7 @@ impl<'a> Blocks<'a> {
 
         let scope = self.0.last_mut().map_or_else(Arc::default, |block| {
             let Block { heading, outer, inner, .. } = block;
-            let name = || digest(&[outer, &squeezed(heading)])[..SCOPE_DIGITS].into();
+            let name = || digest(&[outer, &without_whitespace(heading)])[..SCOPE_DIGITS].into();
             inner.get_or_insert_with(name).clone()
         });
 

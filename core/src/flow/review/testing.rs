@@ -22,10 +22,12 @@ use crate::attribution::Attribution;
 use crate::change::{Change, ChangedFile, Reason, diff};
 use crate::chat::Finish;
 use crate::failure::{Failure, FailureKind};
-use crate::look::{Look, Seen, View, squeezed};
+use crate::lookup::{Lookup, LookupAnswer, LookupScope, without_whitespace};
 use crate::seat::model_of;
 use crate::text::digest;
-use crate::{Admitted, Due, Entry, Flow, Log, Part, Question, Record, Reply, Seat, Source, Turn};
+use crate::{
+    Admitted, Due, Flow, Log, LogEntry, LogRecord, Question, Reply, Seat, SeatModel, SeatRole, Turn,
+};
 
 /// Line 2 of `stats.py`, which [`STATS`] adds. Quoting it validly refutes a [`division`] finding.
 pub const GUARD: &str = "    check_not_empty(rows)";
@@ -70,7 +72,7 @@ pub fn unsent(path: &str, reason: Reason) -> ChangedFile {
 pub fn deep_spec() -> Spec {
     Spec {
         change: change(STATS),
-        question: Question { view: Some(View::default()), ..Question::default() },
+        question: Question { view: Some(LookupScope::default()), ..Question::default() },
         lookup_rounds: LOOKUP_ROUNDS,
         gate: Gate { examine: Examine::Notable, ..Gate::default() },
         ..Spec::default()
@@ -281,37 +283,43 @@ pub fn play_with(
     ids: &[impl AsRef<str>],
     mut answer: impl FnMut(&Turn) -> ScriptedAnswer,
 ) -> Played {
-    let seat =
-        |id: &str| Seat { source: Some(Source::default()), ..Seat::unsourced(id, Part::Panelist) };
+    let seat = |id: &str| Seat {
+        source: Some(SeatModel::default()),
+        ..Seat::without_provider(id, SeatRole::Panelist)
+    };
     let seats: Vec<_> = ids.iter().map(|id| seat(id.as_ref())).collect();
     let mut review = Review::new(spec.into(), &seats);
 
     let mut log = Log::default();
     let mut asked = Vec::<Turn>::new();
-    while let Err(Due { turns, looks, .. }) = review.advance(&log, &|| false) {
-        let mut entries: Vec<_> = looks.into_iter().map(look_up).collect();
+    while let Err(Due { turns, lookups, .. }) = review.advance(&log, &|| false) {
+        let mut entries: Vec<_> = lookups.into_iter().map(look_up).collect();
         for turn in turns {
-            entries.push(Entry::Reply(turn.id.clone(), answer(&turn).reply(&turn.id.seat).into()));
+            entries
+                .push(LogEntry::Reply(turn.id.clone(), answer(&turn).reply(&turn.id.seat).into()));
             asked.push(turn);
         }
-        log.0.extend(entries.into_iter().map(|entry| Record { at: Duration::ZERO, entry }));
+        log.0.extend(entries.into_iter().map(|entry| LogRecord { at: Duration::ZERO, entry }));
     }
     Played { review, turns: asked }
 }
 
 /// Answers a lookup as the host would. Only two kinds find anything: a check of a quote in
 /// `main.py`, and reading that file whole. Every other lookup gets an empty answer.
-fn look_up(look: Look) -> Entry {
-    let mut seen = Seen::default();
-    if let Look::Find { path, code } = &look
+fn look_up(lookup: Lookup) -> LogEntry {
+    let mut seen = LookupAnswer::default();
+    if let Lookup::Find { path, code } = &lookup
         && path == "main.py"
-        && squeezed(CALLER).contains(code)
+        && without_whitespace(CALLER).contains(code)
     {
         seen.files.push(path.clone());
         seen.lines.push((1, CALLER.into()));
     }
-    if look == (Look::Whole { path: "main.py".into() }) {
-        seen = Seen { files: vec!["main.py".into()], ..Seen::saying(Admitted::literal(CALLER)) };
+    if lookup == (Lookup::Whole { path: "main.py".into() }) {
+        seen = LookupAnswer {
+            files: vec!["main.py".into()],
+            ..LookupAnswer::message(Admitted::literal(CALLER))
+        };
     }
-    Entry::Seen(look, seen)
+    LogEntry::Seen(lookup, seen)
 }

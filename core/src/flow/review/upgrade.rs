@@ -13,8 +13,8 @@ use super::fix;
 use crate::Admitted;
 use crate::change::diff;
 use crate::change::{Change, ChangedFile, Reason, Secret, Target};
-use crate::look::squeezed;
-use crate::read::finding::Edit;
+use crate::lookup::without_whitespace;
+use crate::parse::finding::Edit;
 use crate::text::digest;
 
 /// In the first format, a review that allowed lookups always had this many rounds of them.
@@ -144,8 +144,9 @@ fn upgrade_finding(finding: &mut Value) {
 /// quotes exactly its own line, and the edit is safe to write.
 fn edit_of(finding: &Value) -> Option<Edit> {
     let text = |key: &str| finding[key].as_str().filter(|text| !text.trim().is_empty());
-    let code =
-        text("code").filter(|code| text("evidence").map(squeezed) == Some(squeezed(code)))?;
+    let code = text("code").filter(|code| {
+        text("evidence").map(without_whitespace) == Some(without_whitespace(code))
+    })?;
     let new = fix::indented(text("replacement")?, code);
     let line = u32::try_from(finding["line"].as_u64()?).ok()?;
     Some(Edit::from_lines(text("file")?, line, &[code], &new)).filter(Edit::is_writable)

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::{Ruling, Stance};
-use crate::read::finding::Severity;
+use crate::parse::finding::Severity;
 
 /// How many distinct models it takes to end, regrade or merge a finding.
 pub const QUORUM: usize = 2;

@@ -24,15 +24,14 @@ const FOLDER: &str = "audition-1";
 pub type Labels = BTreeMap<String, bool>;
 
 /// The cached reviews and labels of one project's auditions.
-// RENAME Answers AnswerCache
-pub struct Answers {
+pub struct AnswerCache {
     /// None if history is turned off, in which case nothing is written to disk.
     folder: Option<PathBuf>,
     /// The answers that this process has received, by file name. Reads look here before the disk.
     in_memory: RefCell<HashMap<String, Vec<u8>>>,
 }
 
-impl Answers {
+impl AnswerCache {
     /// Creates a cache that is stored in the current project's data folder.
     pub(super) fn on_disk(paths: &Paths) -> Self {
         Self { folder: Some(paths.for_project(&paths.cwd).join(FOLDER)), ..Self::in_memory() }

@@ -1,18 +1,17 @@
 //! Composes the caveats that a reader needs before relying on an audition's figures. Every report
 //! format shows them.
 
-use brainstorm_core::audition::{AuditionResult, Outcome};
+use brainstorm_core::audition::{AttemptOutcome, AuditionResult};
 use brainstorm_core::tally::Status;
 
 use crate::text::count;
 
 /// Returns the caveats that apply to `result`, as sentences. `answers_are_kept` is false when
 /// history is turned off, so that another run can't continue this one.
-// RENAME of for_result
-pub(super) fn of(result: &AuditionResult, answers_are_kept: bool) -> Vec<String> {
+pub(super) fn for_result(result: &AuditionResult, answers_are_kept: bool) -> Vec<String> {
     let mut notes = Vec::new();
     let attempts = || result.cases.iter().flat_map(|case| &case.results);
-    let failed = attempts().filter(|attempt| attempt.outcome == Outcome::Failed).count();
+    let failed = attempts().filter(|attempt| attempt.outcome == AttemptOutcome::Failed).count();
     if result.status == Status::Stopped {
         notes.push("The audition was stopped before its end, so it recommends no panel.".into());
     }
@@ -48,7 +47,7 @@ pub(super) fn of(result: &AuditionResult, answers_are_kept: bool) -> Vec<String>
          score higher here than on new code."
             .into(),
     );
-    if attempts().any(|attempt| attempt.outcome == Outcome::Blocked) {
+    if attempts().any(|attempt| attempt.outcome == AttemptOutcome::Blocked) {
         notes.push(
             "A control is a commit that was never fixed. It may still have a real fault, so read \
              the findings that blocked it."

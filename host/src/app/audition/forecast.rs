@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use brainstorm_core::audition::{Case, Finding};
+use brainstorm_core::audition::{Case, SoloFinding};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::Audition;
 use crate::app::Plan;
-use crate::app::rehearsal::Share;
+use crate::app::dry_run::SeatEstimate;
 use crate::engine::Estimate;
 
 /// The judge is expected to read about this much of each review.
@@ -19,9 +19,9 @@ const USUAL_FINDINGS_BYTES: usize = 2000;
 pub struct Forecast {
     pub cases: Vec<Case>,
     /// Each candidate model's remaining work, by the model's id.
-    pub reviewers: IndexMap<String, Work>,
+    pub reviewers: IndexMap<String, RemainingWork>,
     /// The judge's id and its remaining work.
-    pub judge: (String, Work),
+    pub judge: (String, RemainingWork),
     /// How many reviews an earlier audition has paid for.
     pub kept_reviews: usize,
     /// Where the answers are cached. None if history is turned off.
@@ -32,12 +32,11 @@ pub struct Forecast {
 
 /// The calls that one model still has to make.
 #[derive(Default, Serialize)]
-// RENAME Work RemainingWork
-pub struct Work {
+pub struct RemainingWork {
     /// How many cases the model still has to review or judge.
     pub cases: usize,
     #[serde(flatten)]
-    pub share: Share,
+    pub share: SeatEstimate,
 }
 
 impl Audition<'_> {
@@ -45,20 +44,20 @@ impl Audition<'_> {
     /// there is a budget and a model that must be called has no price.
     pub fn forecast(&self) -> anyhow::Result<Forecast> {
         let mut reviewers = IndexMap::from_iter(
-            self.models.iter().map(|model| (model.id.clone(), Work::default())),
+            self.models.iter().map(|model| (model.id.clone(), RemainingWork::default())),
         );
-        let mut judge = Work::default();
+        let mut judge = RemainingWork::default();
         let mut kept_reviews = 0;
         for case in &self.cases {
-            let lacking = self.lacking(case);
+            let lacking = self.models_without_review(case);
             kept_reviews += self.models.len() - lacking.len();
-            let mut findings = self.unlabelled(case);
+            let mut findings = self.unlabelled_findings(case);
             for index in lacking {
                 self.add_estimate(&mut reviewers[index], &case.review.for_seat(index));
                 if self.models[index].problem().is_none() {
                     // A filler finding stands for what the judge will read of this review.
                     let description = "word ".repeat(USUAL_FINDINGS_BYTES / 5);
-                    findings.push(Finding { description, ..Finding::default() });
+                    findings.push(SoloFinding { description, ..SoloFinding::default() });
                 }
             }
             if let Some(fix) = &case.fix
@@ -106,10 +105,10 @@ impl Audition<'_> {
 
     /// Adds one case to `work`, with the calls, tokens and likely cost of `plan`, which has one
     /// seat.
-    fn add_estimate(&self, work: &mut Work, plan: &Plan) {
-        let Some((_, share)) = self.app.rehearse(plan, false).seats.pop() else { return };
+    fn add_estimate(&self, work: &mut RemainingWork, plan: &Plan) {
+        let Some((_, share)) = self.app.dry_run(plan, false).seats.pop() else { return };
         let before = &work.share;
-        work.share = Share {
+        work.share = SeatEstimate {
             calls: before.calls + share.calls,
             input_tokens: before.input_tokens + share.input_tokens,
             likely_cost_usd: share
@@ -123,7 +122,7 @@ impl Audition<'_> {
 
 impl Forecast {
     /// Returns each reviewer's id and work, and then the judge's.
-    pub fn all_work(&self) -> impl Iterator<Item = (&String, &Work)> + Clone {
+    pub fn all_work(&self) -> impl Iterator<Item = (&String, &RemainingWork)> + Clone {
         self.reviewers.iter().chain([(&self.judge.0, &self.judge.1)])
     }
 

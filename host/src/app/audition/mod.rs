@@ -20,17 +20,17 @@ use brainstorm_core::audition::{Case, MOST_MODELS, short_id};
 use brainstorm_core::change::Change;
 use brainstorm_core::flow::judging;
 use brainstorm_core::flow::review::{Examine, Gate};
-use brainstorm_core::{Admitted, Part, Spec, audition};
+use brainstorm_core::{Admitted, SeatRole, Spec, audition};
 use brainstorm_project::admit::Policy;
-use brainstorm_project::{CaseSearch, FoundCases, Gathered, Revisions, SizeLimit, Workspace};
+use brainstorm_project::{CaseSearch, FoundCases, GatheredFiles, Revisions, SizeLimit, Workspace};
 use futures::{StreamExt, stream};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use self::answers::Answers;
-pub use self::forecast::{Forecast, Work};
-pub use self::replay::{Progress, Replay};
-use super::review::{Material, Subject};
+use self::answers::AnswerCache;
+pub use self::forecast::{Forecast, RemainingWork};
+pub use self::replay::{AuditionRunner, Progress};
+use super::review::{RequestedChange, ReviewInputs};
 use super::{App, Plan, PlanOptions, requests};
 use crate::providers::Participant;
 use crate::results::ReviewOrigin;
@@ -49,10 +49,9 @@ pub enum CaseSource {
 }
 
 /// What the user asked an audition to do.
-// RENAME Request AuditionRequest
-pub struct Request {
+pub struct AuditionRequest {
     /// The panel, the cap for the whole audition, and the settings of each review.
-    pub review: requests::Review,
+    pub review: requests::ReviewRequest,
     /// The model that labels the findings. None picks one of the panel.
     pub judge: Option<String>,
     pub workspace: Workspace,
@@ -65,7 +64,7 @@ pub struct Audition<'a> {
     models: Vec<Participant>,
     judge: Participant,
     cases: Vec<PlannedCase>,
-    answers: Answers,
+    answers: AnswerCache,
     max_cost_usd: Option<f64>,
     /// Notes for the user about the search for cases, and about cases that were left out.
     notes: Vec<String>,
@@ -95,7 +94,7 @@ impl App {
     pub fn audition_cases(
         &self,
         source: &CaseSource,
-        request: &Request,
+        request: &AuditionRequest,
     ) -> anyhow::Result<FoundCases> {
         let repository = request.workspace.at(None)?.repository(&CancellationToken::new())?;
         match source {
@@ -104,7 +103,8 @@ impl App {
                 let paths = &self.registry.choices.defaults.paths;
                 repository.find_cases(&CaseSearch {
                     cases: *cases,
-                    policy: &Policy::new(paths, &repository.exclude)?.below(&repository.folder),
+                    policy: &Policy::new(paths, &repository.exclude)?
+                        .relative_to(&repository.folder),
                     limit: self.size_limit(request),
                     now: jiff::Timestamp::now().as_second(),
                 })
@@ -116,12 +116,12 @@ impl App {
     /// is left out with a note. Fails if no case remains.
     pub async fn plan_audition(
         &self,
-        request: &Request,
+        request: &AuditionRequest,
         FoundCases { cases, mut notes }: FoundCases,
     ) -> anyhow::Result<Audition<'_>> {
         let mut common = request.review.common.clone();
-        self.fill(&mut common)?;
-        let models = self.panel(&common)?.if_any_is_ready()?.participants();
+        self.fill_common(&mut common)?;
+        let models = self.panel(&common)?.require_one_ready()?.participants();
         ensure!(
             models.len() <= MOST_MODELS,
             "An audition compares at most {MOST_MODELS} models, and the panel has {}. Name fewer with --models.",
@@ -144,8 +144,8 @@ impl App {
         notes.extend(left_out);
 
         let answers = match self.recording.history {
-            Some(false) => Answers::in_memory(),
-            Some(true) | None => Answers::on_disk(&self.config.paths),
+            Some(false) => AnswerCache::in_memory(),
+            Some(true) | None => AnswerCache::on_disk(&self.config.paths),
         };
         let judge = self.choose_judge(request.judge.as_deref(), &models, &planned, &answers)?;
         let max_cost_usd = planned[0].review.max_cost_usd();
@@ -154,23 +154,27 @@ impl App {
 
     /// Plans the review of one case's commit, and reads its fix for the judge. Fails if either
     /// commit changes no file that may be sent.
-    async fn plan_case(&self, case: &Case, request: &Request) -> anyhow::Result<PlannedCase> {
+    async fn plan_case(
+        &self,
+        case: &Case,
+        request: &AuditionRequest,
+    ) -> anyhow::Result<PlannedCase> {
         // A model that reviews alone has nobody to agree with, or to test its findings.
-        let alone = requests::Review {
+        let alone = requests::ReviewRequest {
             min_agreement: Some(1),
             examine: Some(Examine::None),
             ..request.review.clone()
         };
-        let material = Material {
-            subject: Subject::Git(Some(Revisions::commit(&case.commit))),
+        let material = ReviewInputs {
+            subject: RequestedChange::Git(Some(Revisions::commit(&case.commit))),
             workspace: Ok(request.workspace.clone()),
-            files: Gathered::default(),
+            files: GatheredFiles::default(),
             earlier: None,
             dismissals: Vec::new(),
             issues: None,
             allows_unavailable: false,
             limit_name: LIMIT_NAME,
-            typed: None,
+            typed_patterns: None,
             origin: ReviewOrigin::default(),
             is_replay: true,
         };
@@ -199,7 +203,7 @@ impl App {
     }
 
     /// Reads the diff and the message of the fixing commit `id`, with their secrets masked.
-    async fn admit_fix(&self, id: &str, request: &Request) -> anyhow::Result<Fix> {
+    async fn admit_fix(&self, id: &str, request: &AuditionRequest) -> anyhow::Result<Fix> {
         let spec =
             self.admit_commit(id, request.workspace.clone(), self.size_limit(request)).await?;
         ensure!(spec.change.sent_bytes() > 0, "It changes no file that may be sent.");
@@ -207,7 +211,7 @@ impl App {
     }
 
     /// Returns the limit on a diff's size: the request's, or else the config's.
-    fn size_limit(&self, request: &Request) -> SizeLimit {
+    fn size_limit(&self, request: &AuditionRequest) -> SizeLimit {
         let default = self.registry.choices.defaults.max_diff_kb;
         SizeLimit::new(request.review.max_diff_kb.or(default), LIMIT_NAME)
     }
@@ -221,7 +225,7 @@ impl App {
         name: Option<&str>,
         models: &[Participant],
         cases: &[PlannedCase],
-        answers: &Answers,
+        answers: &AnswerCache,
     ) -> anyhow::Result<Participant> {
         let judge = match name {
             Some(name) => self.registry.seated_or_named(models, name)?,
@@ -246,16 +250,15 @@ impl App {
 
 impl Audition<'_> {
     /// Plans a run in which the judge says which of `findings` describe the fault that `fix` fixed.
-    fn plan_judging(&self, fix: &Fix, findings: Vec<audition::Finding>) -> Plan {
+    fn plan_judging(&self, fix: &Fix, findings: Vec<audition::SoloFinding>) -> Plan {
         let spec =
             judging::Spec { message: fix.message.clone(), fix: fix.change.clone(), findings };
-        let seats = vec![roster::seat(&self.judge, Part::Judge)];
+        let seats = vec![roster::seat(&self.judge, SeatRole::Judge)];
         self.app.plan(spec, seats, PlanOptions::with_cap(self.max_cost_usd))
     }
 
     /// Returns the indexes of the models that have no cached review of `case`.
-    // RENAME lacking models_without_review
-    fn lacking(&self, case: &PlannedCase) -> Vec<usize> {
+    fn models_without_review(&self, case: &PlannedCase) -> Vec<usize> {
         let lacks =
             |index: &usize| self.answers.review(&case.identity, &self.models[*index].id).is_none();
         (0..self.models.len()).filter(lacks).collect()
@@ -263,8 +266,7 @@ impl Audition<'_> {
 
     /// Returns the cached findings on `case` that the judge has not labelled. They are sorted by
     /// key, so their order doesn't tell the judge who wrote them.
-    // RENAME unlabelled unlabelled_findings
-    fn unlabelled(&self, case: &PlannedCase) -> Vec<audition::Finding> {
+    fn unlabelled_findings(&self, case: &PlannedCase) -> Vec<audition::SoloFinding> {
         let labels = self.answers.labels(&case.case, &self.judge.id);
         let mut by_key = BTreeMap::new();
         for model in &self.models {

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use brainstorm_core::audition::{Attempt, AuditionResult, CaseResult, Outcome, SoloReview};
+use brainstorm_core::audition::{Attempt, AttemptOutcome, AuditionResult, CaseResult, SoloReview};
 use brainstorm_core::cost::{Cost, Spending};
 use brainstorm_core::flow::judging::Judging;
 use brainstorm_project::admit;
@@ -45,8 +45,7 @@ enum Role {
 
 /// An audition in progress. It can give a result at any time, so the future of [`Self::run`] may be
 /// dropped at any point.
-// RENAME Replay AuditionRunner
-pub struct Replay<'a> {
+pub struct AuditionRunner<'a> {
     audition: Audition<'a>,
     cap: SharedCap,
     listener: Listener,
@@ -58,7 +57,7 @@ pub struct Replay<'a> {
     warnings: RefCell<IndexSet<String>>,
 }
 
-impl<'a> Replay<'a> {
+impl<'a> AuditionRunner<'a> {
     /// Creates the runner. `listener` gets the events of all runs, after each reply's cost has been
     /// added to the audition's spending.
     pub fn new(audition: Audition<'a>, listener: Listener) -> Self {
@@ -102,8 +101,13 @@ impl<'a> Replay<'a> {
 
         let report = &report;
         let replay = |case| async move {
-            join_all(self.audition.lacking(case).into_iter().map(|index| self.review(case, index)))
-                .await;
+            join_all(
+                self.audition
+                    .models_without_review(case)
+                    .into_iter()
+                    .map(|index| self.review(case, index)),
+            )
+            .await;
             self.judge(case).await;
             report(Progress::CaseDone(&self.case_result(case)));
         };
@@ -119,7 +123,7 @@ impl<'a> Replay<'a> {
         let ids = Vec::from_iter(models.iter().map(|model| model.id.clone()));
         let cases = Vec::from_iter(cases.iter().map(|case| self.case_result(case)));
         let mut attempts = cases.iter().flat_map(|case| &case.results);
-        let is_unfinished = attempts.any(|attempt| attempt.outcome == Outcome::NotAsked);
+        let is_unfinished = attempts.any(|attempt| attempt.outcome == AttemptOutcome::NotAsked);
         let mut result = AuditionResult::new(&ids, &judge.id, cases, is_unfinished);
 
         let spending = self.spending.lock();
@@ -136,7 +140,7 @@ impl<'a> Replay<'a> {
             result.notes.push("Calls that were under way at the stop may be billed too.".into());
         }
         result.notes.extend(notes.iter().chain(&*self.warnings.borrow()).cloned());
-        result.notes.extend(caveats::of(&result, answers.folder().is_some()));
+        result.notes.extend(caveats::for_result(&result, answers.folder().is_some()));
         result
     }
 
@@ -156,7 +160,7 @@ impl<'a> Replay<'a> {
                 results::review(session, session.flow().map_err(|error| error.to_string())?);
             let costs = session.outcome.flow().replies().into_iter().map(|reply| reply.cost);
             let cost = cost_of(model, costs.fold(Cost::Nothing, |sum, cost| sum + cost));
-            SoloReview::of(&result, &case.gate, cost, admit::mask)
+            SoloReview::from_result(&result, &case.gate, cost, admit::mask)
         };
         if let Some(review) = self.ask(case, role, case.review.for_seat(index), read).await {
             self.warn_if_unsaved(self.audition.answers.add_review(
@@ -170,7 +174,7 @@ impl<'a> Replay<'a> {
     /// Has the judge label the unlabelled findings on `case`, and caches the labels. A control has
     /// nothing to judge.
     async fn judge(&self, case: &PlannedCase) {
-        let findings = self.audition.unlabelled(case);
+        let findings = self.audition.unlabelled_findings(case);
         let Some(fix) = case.fix.as_ref().filter(|_| !findings.is_empty()) else { return };
         let plan = self.audition.plan_judging(fix, findings);
         let read = |session: &Session| {
@@ -207,7 +211,7 @@ impl<'a> Replay<'a> {
             if matches!(Estimate::of_model(asked), Estimate::Unforeseen) {
                 return Some(f64::INFINITY);
             }
-            let (_, estimate) = app.rehearse(&plan, true).seats.pop()?;
+            let (_, estimate) = app.dry_run(&plan, true).seats.pop()?;
             Some(estimate.highest_cost_usd? * RESERVE_FACTOR)
         };
         let reservation = self.cap.reserve(most_usd).await;
@@ -226,7 +230,7 @@ impl<'a> Replay<'a> {
         self.cap.settle(reservation, spent_usd);
 
         let answer = session.map_err(|error| format!("{error:#}")).and_then(|session| {
-            self.warnings.borrow_mut().extend(session.own_notes());
+            self.warnings.borrow_mut().extend(session.session_notes());
             read(&session).inspect_err(|_| self.drop_if_hopeless(role, &session))
         });
         let is_over_budget = self
@@ -275,7 +279,7 @@ impl<'a> Replay<'a> {
                         finding.matches_fix = labels.get(&finding.key()).copied();
                     }
                     let why = failure(Role::Judge).map(|why| format!("The judge failed. {why}"));
-                    (Attempt::of(&model.id, case, review), why)
+                    (Attempt::scored(&model.id, case, review), why)
                 }
                 None => {
                     let role = Role::Reviewer(index);
@@ -288,7 +292,7 @@ impl<'a> Replay<'a> {
                 }
             };
             match why {
-                Some(why) if attempt.outcome == Outcome::NotAsked => attempt.failed(why),
+                Some(why) if attempt.outcome == AttemptOutcome::NotAsked => attempt.failed(why),
                 _ => attempt,
             }
         };

@@ -5,34 +5,37 @@ use anyhow::{Context, ensure};
 use brainstorm_core::flow::review::{ReviewResult, identity};
 use indexmap::IndexMap;
 
-use super::inbox::Message;
-use super::{Face, Reviewed, Workflow};
+use super::inbox::InboxMessage;
+use super::{FinishedReview, FrontEnd, Workflow};
 use crate::app::PlanOptions;
-use crate::app::review::{Claims, Kept, Reply};
-use crate::comments::answer::{self, Answer};
-use crate::comments::command::Command;
+use crate::app::review::{ChangeClaims, ReplyRequest, StoredReview};
+use crate::comments::answer::{self, CommandAnswer};
+use crate::comments::command::CommentCommand;
 use crate::comments::short_commit;
 use crate::results::{self, ReviewOrigin};
 
-impl<F: Face> Workflow<'_, F> {
+impl<F: FrontEnd> Workflow<'_, F> {
     /// Adds an answer to `reviewed.record.unsent` for each `pending` comment that has none there,
     /// and drops the answers whose comments are no longer pending.
     ///
     /// If the panel can't be asked about a reply, that reply and the later ones get no answer, so
     /// the next job tries again.
-    // RENAME answer prepare_answers
-    pub(super) async fn answer(&self, pending: &[Message], reviewed: &mut Reviewed) {
+    pub(super) async fn prepare_answers(
+        &self,
+        pending: &[InboxMessage],
+        reviewed: &mut FinishedReview,
+    ) {
         let is_pending = |key: &String| pending.iter().any(|message| message.key == *key);
         reviewed.record.unsent.retain(|answer| answer.keys.iter().any(is_pending));
-        let is_new = |message: &&Message| {
+        let is_new = |message: &&InboxMessage| {
             reviewed.record.unsent.iter().all(|answer| !answer.keys.contains(&message.key))
         };
         let messages = Vec::from_iter(pending.iter().filter(is_new));
 
         // Several replies in one thread go to the panel as one message.
         let mut replies: IndexMap<_, (Vec<_>, Vec<_>)> = IndexMap::new();
-        for Message { key, command, comment, .. } in &messages {
-            if let Command::Reply { finding, message } = command {
+        for InboxMessage { key, command, comment, .. } in &messages {
+            if let CommentCommand::Reply { finding, message } = command {
                 let (keys, texts) = replies.entry((finding, &comment.thread)).or_default();
                 keys.push(key.clone());
                 texts.push(message.as_str());
@@ -53,14 +56,16 @@ impl<F: Face> Workflow<'_, F> {
 
         // The commands come last, since a reply may have changed the result.
         let result = &reviewed.result;
-        for Message { key, command, .. } in messages {
+        for InboxMessage { key, command, .. } in messages {
             let text = match command {
-                Command::Review => answer::to_review(result),
-                Command::Dismiss { ids, reason, .. } => answer::to_dismissal(ids, reason, result),
-                Command::Undo { ids } => answer::to_undo(ids, result),
-                Command::Reply { .. } => continue,
+                CommentCommand::Review => answer::to_review(result),
+                CommentCommand::Dismiss { ids, reason, .. } => {
+                    answer::to_dismissal(ids, reason, result)
+                }
+                CommentCommand::Undo { ids } => answer::to_undo(ids, result),
+                CommentCommand::Reply { .. } => continue,
             };
-            reviewed.record.unsent.push(Answer { keys: vec![key.clone()], text });
+            reviewed.record.unsent.push(CommandAnswer { keys: vec![key.clone()], text });
         }
     }
 
@@ -73,18 +78,18 @@ impl<F: Face> Workflow<'_, F> {
         id: &str,
         message: &str,
         keys: Vec<String>,
-        reviewed: &mut Reviewed,
-    ) -> anyhow::Result<Answer> {
+        reviewed: &mut FinishedReview,
+    ) -> anyhow::Result<CommandAnswer> {
         let Some((result, id)) = with_finding(reviewed.result.clone(), id) else {
             let why = match reviewed.record.fixed.iter().find(|fixed| fixed.id == id) {
                 Some(fixed) => format!("This was fixed in {}", short_commit(&fixed.commit)),
                 None => "This finding is no longer open".to_owned(),
             };
-            return Ok(Answer { keys, text: format!("{why}, so the panel was not asked.") });
+            return Ok(CommandAnswer { keys, text: format!("{why}, so the panel was not asked.") });
         };
 
         let save = self.options.request.common.save;
-        let reply = Reply {
+        let reply = ReplyRequest {
             finding: &id,
             message,
             models: Vec::new(),
@@ -92,17 +97,23 @@ impl<F: Face> Workflow<'_, F> {
             origin: ReviewOrigin::PullRequest,
             workspace: Ok(self.options.workspace.clone()),
         };
-        let kept = Kept { result, session: None, claims: Claims::of(reviewed.session.flow()?) };
+        let kept = StoredReview {
+            result,
+            session: None,
+            claims: ChangeClaims::from_review(reviewed.session.flow()?),
+        };
         if let Err(refusal) = reply.check(&kept) {
-            return Ok(Answer { keys, text: answer::refusal(&refusal.to_string()) });
+            return Ok(CommandAnswer { keys, text: answer::refusal(&refusal.to_string()) });
         }
 
         let session = self.run_plan(self.app.plan_reply(kept, reply).await?).await?;
         let session = session.filter(|session| session.is_done).context("The job was stopped")?;
         let result = results::review(&session, session.flow()?);
         ensure!(result.answers().any(|answer| answer.text.is_some()), "No model answered");
-        let answer =
-            Answer { keys, text: answer::to_reply(&result).context("The result lacks the reply")? };
+        let answer = CommandAnswer {
+            keys,
+            text: answer::to_reply(&result).context("The result lacks the reply")?,
+        };
 
         reviewed.session = session;
         reviewed.result = result;

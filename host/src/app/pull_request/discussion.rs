@@ -7,9 +7,9 @@ use std::collections::{HashMap, HashSet};
 
 use brainstorm_core::flow::review::{ReviewFinding, identity};
 
-use crate::comments::marker::{Marker, Revision, Stage};
-use crate::comments::summary::Threads;
-use crate::forge::{Comment, Thread, User};
+use crate::comments::marker::{Marker, PullRequestRevision, ReviewStage};
+use crate::comments::summary::ThreadUrls;
+use crate::forge::{Comment, ForgeUser, Thread};
 
 /// All the comments of a pull request, as they were at one reading.
 pub struct Discussion {
@@ -28,21 +28,20 @@ impl Discussion {
     }
 
     /// Returns the authors who have posted one of our markers, and are not trusted yet.
-    // RENAME claimants untrusted_marker_authors
-    pub fn claimants(&self) -> Vec<User> {
+    pub fn untrusted_marker_authors(&self) -> Vec<ForgeUser> {
         let claims = self.marked().filter(|(_, comment)| !self.has_trusted_author(comment));
         claims.map(|(_, comment)| comment.author.clone()).collect()
     }
 
     /// Trusts the marked comments of `user`. A job and a maintainer's own run post under different
     /// names, and each must continue from the other's result.
-    pub fn add_colleague(&mut self, user: User) {
+    pub fn add_colleague(&mut self, user: ForgeUser) {
         self.colleagues.insert(user.name);
     }
 
     /// Returns the comments that carry one of our markers, whoever posted them.
     fn marked(&self) -> impl DoubleEndedIterator<Item = (Marker, &Comment)> {
-        self.comments.iter().filter_map(|comment| Some((Marker::of(&comment.body)?, comment)))
+        self.comments.iter().filter_map(|comment| Some((Marker::parse(&comment.body)?, comment)))
     }
 
     /// Returns the comments that people wrote. Someone may run brainstorm with their own token, so
@@ -50,7 +49,7 @@ impl Discussion {
     pub fn by_people(&self) -> impl Iterator<Item = &Comment> {
         self.comments
             .iter()
-            .filter(|comment| !comment.author.is_bot && Marker::of(&comment.body).is_none())
+            .filter(|comment| !comment.author.is_bot && Marker::parse(&comment.body).is_none())
     }
 
     /// Returns true if the comment's author is a CI job, our account or a colleague.
@@ -80,7 +79,7 @@ impl Discussion {
 
     /// Returns the stage that our summary gives. None if there is no summary, or it is about
     /// another revision.
-    pub fn stage(&self, revision: Revision) -> Option<Stage> {
+    pub fn stage(&self, revision: PullRequestRevision) -> Option<ReviewStage> {
         revision.stage_in(&self.summary()?.body)
     }
 
@@ -95,8 +94,7 @@ impl Discussion {
 
     /// Maps each of our threads to the id of its finding. Answers count too, because on Gitea an
     /// answer of ours starts a thread of its own.
-    // RENAME subjects finding_ids_by_thread
-    pub fn subjects(&self) -> HashMap<&Thread, String> {
+    pub fn finding_ids_by_thread(&self) -> HashMap<&Thread, String> {
         let mut subjects = HashMap::new();
         for (marker, comment) in self.ours() {
             let (Marker::Finding(id) | Marker::Answer { finding: Some(id), .. }) = marker else {
@@ -123,8 +121,8 @@ impl Discussion {
     pub fn threads<'a>(
         &self,
         findings: impl Iterator<Item = &'a ReviewFinding> + Clone,
-    ) -> Threads {
-        let mut threads = Threads::new();
+    ) -> ThreadUrls {
+        let mut threads = ThreadUrls::new();
         for (id, comment) in self.first_comments() {
             let present = self.finding_for(&id, findings.clone()).map(|finding| finding.id.clone());
             for id in present.into_iter().chain([id]) {
@@ -151,8 +149,7 @@ impl Discussion {
 
     /// Returns the duplicates among our own account's comments, which arise when two jobs post at
     /// the same moment. A duplicate that has a reply is left out, so that it isn't deleted.
-    // RENAME copies duplicates
-    pub fn copies(&self) -> Vec<&Comment> {
+    pub fn duplicates(&self) -> Vec<&Comment> {
         let is_from_our_account = |comment: &Comment| match &self.account {
             Some(account) => *account == comment.author.name,
             None => comment.author.is_job,

@@ -5,7 +5,7 @@ use brainstorm_core::flow::review::Dismissal;
 
 use super::discussion::Discussion;
 use super::page::Page;
-use crate::comments::command::Command;
+use crate::comments::command::CommentCommand;
 use crate::forge::{self, Comment};
 use crate::text::digest;
 
@@ -16,30 +16,33 @@ pub struct Inbox {
     /// deleting the comment also ends a dismissal.
     pub dismissals: Vec<Dismissal>,
     /// The commands and replies that have no answer on the page yet, the oldest first.
-    pub pending: Vec<Message>,
+    pub pending: Vec<InboxMessage>,
 }
 
 /// A comment that holds a command or a reply.
-// RENAME Message InboxMessage
-pub struct Message {
+pub struct InboxMessage {
     /// The key by which our answer refers to this comment.
     pub key: String,
-    pub command: Command,
+    pub command: CommentCommand,
     pub comment: Comment,
     /// The id of the finding in whose thread the comment is.
-    // RENAME subject finding_id
-    pub subject: Option<String>,
+    pub finding_id: Option<String>,
 }
 
 /// Returns every comment that holds a command or a reply, whether or not its author has write
 /// access.
-// RENAME messages command_comments
-pub fn messages(discussion: &Discussion) -> Vec<Message> {
-    let subjects = discussion.subjects();
+pub fn command_comments(discussion: &Discussion) -> Vec<InboxMessage> {
+    let finding_ids = discussion.finding_ids_by_thread();
     let message = |comment: &Comment| {
-        let subject = comment.thread.as_ref().and_then(|thread| subjects.get(thread)).cloned();
-        let command = Command::read(&comment.body, subject.as_deref())?;
-        Some(Message { key: key(comment, &command), command, comment: comment.clone(), subject })
+        let finding_id =
+            comment.thread.as_ref().and_then(|thread| finding_ids.get(thread)).cloned();
+        let command = CommentCommand::parse(&comment.body, finding_id.as_deref())?;
+        Some(InboxMessage {
+            key: key(comment, &command),
+            command,
+            comment: comment.clone(),
+            finding_id,
+        })
     };
     discussion.by_people().filter_map(message).collect()
 }
@@ -49,14 +52,14 @@ pub fn messages(discussion: &Discussion) -> Vec<Message> {
 /// A reply keeps its key when it is edited, so it never goes to the panel twice. The key of a
 /// dismissal or an undo includes a hash of its effect, so an edit can't dismiss something else
 /// without a new answer.
-fn key(comment: &Comment, command: &Command) -> String {
+fn key(comment: &Comment, command: &CommentCommand) -> String {
     let prefix = if comment.thread.is_some() { 't' } else { 'c' };
     let effect = match command {
-        Command::Review | Command::Reply { .. } => String::new(),
-        Command::Dismiss { ids, reason, critical } => {
+        CommentCommand::Review | CommentCommand::Reply { .. } => String::new(),
+        CommentCommand::Dismiss { ids, reason, critical } => {
             format!("-{}", digest(&[&format!("{ids:?} {critical} {}", reason.is_empty())]))
         }
-        Command::Undo { ids } => format!("-{}", digest(&[&format!("undo {ids:?}")])),
+        CommentCommand::Undo { ids } => format!("-{}", digest(&[&format!("undo {ids:?}")])),
     };
     format!("{prefix}{}{effect}", comment.id)
 }
@@ -64,15 +67,16 @@ fn key(comment: &Comment, command: &Command) -> String {
 impl Inbox {
     /// Collects the dismissals and the pending commands in `discussion`. It asks the forge whether
     /// each author has write access.
-    // RENAME of collect
-    pub async fn of(discussion: &Discussion, page: &Page<'_>) -> forge::Result<Self> {
+    pub async fn collect(discussion: &Discussion, page: &Page<'_>) -> forge::Result<Self> {
         let answered = discussion.answered();
         let mut inbox = Self::default();
-        for message in messages(discussion) {
+        for message in command_comments(discussion) {
             let is_pending = !answered.contains(&message.key);
             // A dismissal and its undo still have an effect after they are answered.
-            let has_lasting_effect =
-                matches!(message.command, Command::Dismiss { .. } | Command::Undo { .. });
+            let has_lasting_effect = matches!(
+                message.command,
+                CommentCommand::Dismiss { .. } | CommentCommand::Undo { .. }
+            );
             if (is_pending || has_lasting_effect) && page.may_write(&message.comment.author).await?
             {
                 inbox.apply(&message);
@@ -86,9 +90,9 @@ impl Inbox {
 
     /// Adds or removes the dismissals that a comment names. A dismissal without a reason has no
     /// effect.
-    fn apply(&mut self, Message { command, comment, .. }: &Message) {
+    fn apply(&mut self, InboxMessage { command, comment, .. }: &InboxMessage) {
         match command {
-            Command::Dismiss { ids, reason, critical } if !reason.is_empty() => {
+            CommentCommand::Dismiss { ids, reason, critical } if !reason.is_empty() => {
                 let dismissals = ids.iter().map(|id| Dismissal {
                     id: id.clone(),
                     reason: reason.clone(),
@@ -98,10 +102,12 @@ impl Inbox {
                 });
                 self.dismissals.extend(dismissals);
             }
-            Command::Undo { ids } => {
+            CommentCommand::Undo { ids } => {
                 self.dismissals.retain(|dismissal| !ids.contains(&dismissal.id))
             }
-            Command::Dismiss { .. } | Command::Review | Command::Reply { .. } => {}
+            CommentCommand::Dismiss { .. }
+            | CommentCommand::Review
+            | CommentCommand::Reply { .. } => {}
         }
     }
 }

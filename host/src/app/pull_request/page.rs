@@ -10,15 +10,15 @@ use brainstorm_core::flow::review::ReviewResult;
 use indexmap::IndexSet;
 
 use super::discussion::Discussion;
+use super::history::PageHistory;
 use super::inbox::Inbox;
-use super::memory::Memory;
-use crate::comments::answer::{self, Answer};
-use crate::comments::command::Command;
-use crate::comments::marker::{Revision, Stage};
-use crate::comments::state::{Record, Signer};
+use crate::comments::answer::{self, CommandAnswer};
+use crate::comments::command::CommentCommand;
+use crate::comments::marker::{PullRequestRevision, ReviewStage};
+use crate::comments::state::{ActivityRecord, Signer};
 use crate::comments::summary::{self, Handover, Notice};
 use crate::comments::{Suggestions, short_commit};
-use crate::forge::{Forge, PullRequest, Result, Status, StatusState, User};
+use crate::forge::{CommitStatus, Forge, ForgeUser, PullRequest, Result, StatusState};
 use crate::text::shorten;
 
 /// The limit on a commit status's description. GitHub takes at most 140 characters.
@@ -73,7 +73,7 @@ impl<'a> Page<'a> {
         }
     }
 
-    pub fn revision(&self) -> Revision<'_> {
+    pub fn revision(&self) -> PullRequestRevision<'_> {
         revision_of(&self.request)
     }
 
@@ -109,7 +109,7 @@ impl<'a> Page<'a> {
             }
         };
         let mut discussion = Discussion::new(self.forge.comments().await?, account.clone());
-        for user in discussion.claimants() {
+        for user in discussion.untrusted_marker_authors() {
             if self.may_write(&user).await? {
                 discussion.add_colleague(user);
             }
@@ -118,14 +118,13 @@ impl<'a> Page<'a> {
     }
 
     /// Reads what `discussion` records of earlier reviews, and checks the state's signature.
-    // RENAME memory history
-    pub fn memory(&self, discussion: &Discussion) -> Memory {
-        Memory::of(discussion, self.signer)
+    pub fn history(&self, discussion: &Discussion) -> PageHistory {
+        PageHistory::read(discussion, self.signer)
     }
 
     /// Returns whether `user` has write access, and caches the answer. It is false if the forge
     /// refuses to say. A temporary failure is an error.
-    pub async fn may_write(&self, user: &User) -> Result<bool> {
+    pub async fn may_write(&self, user: &ForgeUser) -> Result<bool> {
         if let Some(known) = self.rights.borrow().get(&user.name) {
             return Ok(*known);
         }
@@ -183,8 +182,8 @@ impl<'a> Page<'a> {
         let has_verdict = Cell::new(expects_verdict);
         let written = self.write_summary(|discussion| {
             let stage = discussion.stage(self.revision());
-            has_verdict.set(stage.is_some_and(Stage::is_verdict));
-            let handover = self.memory(discussion).handover();
+            has_verdict.set(stage.is_some_and(ReviewStage::is_verdict));
+            let handover = self.history(discussion).handover();
             let threads = discussion.threads(handover.blockers.iter());
             let body = match discussion.summary() {
                 Some(summary) if has_failed && has_verdict.get() => summary.body.clone(),
@@ -194,15 +193,19 @@ impl<'a> Page<'a> {
         });
         let written = written.await;
         if !(has_failed && has_verdict.get()) {
-            self.set_status(notice.stage(), &notice.in_a_line()).await;
+            self.set_status(notice.stage(), &notice.status_description()).await;
         }
         written?;
 
         match notice {
             Notice::Reviewing | Notice::Waiting(_) => Ok(()),
             Notice::Empty | Notice::NotReviewed(_) => {
-                let inbox = Inbox::of(&self.discussion().await?, self).await?;
-                self.answer_requests_for_review(&inbox, &answer::refusal(&notice.in_a_line())).await
+                let inbox = Inbox::collect(&self.discussion().await?, self).await?;
+                self.answer_requests_for_review(
+                    &inbox,
+                    &answer::refusal(&notice.status_description()),
+                )
+                .await
             }
         }
     }
@@ -210,8 +213,10 @@ impl<'a> Page<'a> {
     /// Answers each pending `brainstorm review` comment with `text`. Left unanswered, such a
     /// comment would count as a request to review a later push.
     pub async fn answer_requests_for_review(&self, inbox: &Inbox, text: &str) -> Result<()> {
-        let asked = inbox.pending.iter().filter(|message| message.command == Command::Review);
-        let answer = |key: &String| Answer { keys: vec![key.clone()], text: text.to_owned() };
+        let asked =
+            inbox.pending.iter().filter(|message| message.command == CommentCommand::Review);
+        let answer =
+            |key: &String| CommandAnswer { keys: vec![key.clone()], text: text.to_owned() };
         let answers = Vec::from_iter(asked.map(|message| answer(&message.key)));
         if answers.is_empty() {
             return Ok(());
@@ -227,7 +232,7 @@ impl<'a> Page<'a> {
     pub async fn publish(
         &self,
         review: &ReviewResult,
-        record: &Record,
+        record: &ActivityRecord,
         suggestions: &Suggestions<'_>,
     ) -> Result<()> {
         let draft = |discussion: &Discussion| self.draft(review, record, discussion);
@@ -236,7 +241,7 @@ impl<'a> Page<'a> {
         if matches!(is_newest, Ok(true)) {
             on_threads = self.update_threads(review, record, suggestions).await;
         }
-        self.set_status(summary::stage(review.verdict), &summary::in_a_line(review)).await;
+        self.set_status(summary::stage(review.verdict), &summary::status_description(review)).await;
         if is_newest? {
             self.write_summary(draft).await?;
         }
@@ -248,13 +253,13 @@ impl<'a> Page<'a> {
     fn draft(
         &self,
         review: &ReviewResult,
-        record: &Record,
+        record: &ActivityRecord,
         discussion: &Discussion,
     ) -> SummaryDraft {
         let answered = discussion.answered();
         let mut record = record.clone();
         record.unsent.retain(|answer| !answer.keys.iter().any(|key| answered.contains(key)));
-        let handover = Handover::of(review, &record, self.signer);
+        let handover = Handover::new(review, &record, self.signer);
         if self.signer.is_some() && handover.state_line.is_none() {
             self.note(
                 "This review is too large to remember, so the next one reads everything.".into(),
@@ -262,8 +267,7 @@ impl<'a> Page<'a> {
         }
         let threads = discussion.threads(review.findings.iter());
         let notes = Vec::from_iter(self.notes.borrow().iter().cloned());
-        let body =
-            summary::of_review(self.revision(), review, &record, &handover, &threads, &notes);
+        let body = summary::render(self.revision(), review, &record, &handover, &threads, &notes);
         SummaryDraft { body, handover }
     }
 
@@ -312,7 +316,7 @@ impl<'a> Page<'a> {
         let notice =
             Notice::Waiting(format!("{why} If no job starts for it, comment `brainstorm review`."));
         if is_same_commit {
-            self.set_status(notice.stage(), &notice.in_a_line()).await;
+            self.set_status(notice.stage(), &notice.status_description()).await;
             self.is_retargeted.set(true);
         }
         let threads = discussion.threads(handover.blockers.iter());
@@ -330,30 +334,32 @@ impl<'a> Page<'a> {
     }
 
     /// Sets the commit status for `stage`, if this job sets statuses. A failure becomes a note.
-    async fn set_status(&self, stage: Stage, description: &str) {
+    async fn set_status(&self, stage: ReviewStage, description: &str) {
         if !self.sets_status || self.is_retargeted.get() {
             return;
         }
         let state = match stage {
-            Stage::Reviewing => StatusState::Pending,
-            Stage::Approved => StatusState::Success,
-            Stage::NeedsChanges => StatusState::Failure,
-            Stage::Inconclusive | Stage::NotReviewed | Stage::Waiting => StatusState::Error,
+            ReviewStage::Reviewing => StatusState::Pending,
+            ReviewStage::Approved => StatusState::Success,
+            ReviewStage::NeedsChanges => StatusState::Failure,
+            ReviewStage::Inconclusive | ReviewStage::NotReviewed | ReviewStage::Waiting => {
+                StatusState::Error
+            }
         };
         // GitHub refuses characters that take four bytes.
         let description = crate::secret::scrub(description)
             .replace(|c: char| c.len_utf8() > 3 || c.is_control(), " ");
         let description = shorten(&description, LONGEST_STATUS).into_owned();
-        let status = Status { state, description, url: self.request.url.clone() };
+        let status = CommitStatus { state, description, url: self.request.url.clone() };
         match self.forge.set_status(&self.request.head, &status).await {
             Ok(()) => {}
             // The verdict's status may yet succeed, and is the one that matters.
-            Err(_) if stage == Stage::Reviewing => {}
+            Err(_) if stage == ReviewStage::Reviewing => {}
             Err(failure) => self.note(format!("No commit status was set: {failure}.")),
         }
     }
 }
 
-fn revision_of(request: &PullRequest) -> Revision<'_> {
-    Revision { head: &request.head, target: &request.target }
+fn revision_of(request: &PullRequest) -> PullRequestRevision<'_> {
+    PullRequestRevision { head: &request.head, target: &request.target }
 }

@@ -10,9 +10,9 @@ use super::discussion::Discussion;
 use super::inbox;
 use super::page::Page;
 use crate::comments::Suggestions;
-use crate::comments::answer::Answer;
-use crate::comments::state::Record;
-use crate::comments::thread::{self, Outcome};
+use crate::comments::answer::CommandAnswer;
+use crate::comments::state::ActivityRecord;
+use crate::comments::thread::{self, ThreadOutcome};
 use crate::forge::{Comment, Line, LineComment, Result};
 
 /// The most threads for one commit. More would bury the reader, and reach the forge's rate limit.
@@ -26,7 +26,7 @@ impl Page<'_> {
     pub async fn update_threads(
         &self,
         review: &ReviewResult,
-        record: &Record,
+        record: &ActivityRecord,
         suggestions: &Suggestions<'_>,
     ) -> Result<()> {
         let opened = self.open_threads(review, suggestions).await;
@@ -91,9 +91,13 @@ impl Page<'_> {
 
     /// Posts each of `answers` that is not on the page yet, under the comment that it answers. An
     /// answer whose comment has been deleted is dropped.
-    pub async fn post_answers(&self, discussion: &Discussion, answers: &[Answer]) -> Result<()> {
+    pub async fn post_answers(
+        &self,
+        discussion: &Discussion,
+        answers: &[CommandAnswer],
+    ) -> Result<()> {
         let answered = discussion.answered();
-        let messages = inbox::messages(discussion);
+        let messages = inbox::command_comments(discussion);
         for answer in answers {
             if answer.keys.iter().any(|key| answered.contains(key)) {
                 continue;
@@ -102,7 +106,7 @@ impl Page<'_> {
             else {
                 continue;
             };
-            let body = answer.body(message.subject.as_deref());
+            let body = answer.body(message.finding_id.as_deref());
             match &message.comment.thread {
                 Some(thread) => self.forge.reply(thread, &body).await?,
                 None => self.forge.comment(&body).await?,
@@ -117,14 +121,14 @@ impl Page<'_> {
         &self,
         discussion: &Discussion,
         review: &ReviewResult,
-        record: &Record,
+        record: &ActivityRecord,
     ) -> Result<()> {
         let findings = review.findings.iter().chain(&review.basis.ended);
         for (id, comment) in discussion.first_comments() {
             let fixed = record.fixed.iter().find(|fixed| fixed.id == id);
             let outcome = match (discussion.finding_for(&id, findings.clone()), fixed) {
-                (Some(finding), _) => Outcome::of(finding, &comment.body),
-                (None, Some(fixed)) => Some(Outcome::Fixed(fixed.commit.clone())),
+                (Some(finding), _) => ThreadOutcome::for_finding(finding, &comment.body),
+                (None, Some(fixed)) => Some(ThreadOutcome::Fixed(fixed.commit.clone())),
                 (None, None) => continue,
             };
             self.mark(comment, outcome.as_ref()).await?;
@@ -135,13 +139,17 @@ impl Page<'_> {
     /// Writes `outcome` above a thread's first comment, or removes it for None, and resolves or
     /// reopens the thread to match. Nothing is done if the text would stay the same, so a person
     /// can overrule us by resolving or reopening.
-    async fn mark(&self, comment: &Comment, outcome: Option<&Outcome>) -> Result<()> {
+    async fn mark(&self, comment: &Comment, outcome: Option<&ThreadOutcome>) -> Result<()> {
         let body = thread::with_outcome(&comment.body, outcome);
         if body.lines().eq(comment.body.lines()) {
             return Ok(());
         }
         if let Some(thread) = &comment.thread {
-            match self.forge.set_resolved(thread, outcome.is_some_and(Outcome::resolves)).await {
+            match self
+                .forge
+                .set_resolved(thread, outcome.is_some_and(ThreadOutcome::resolves))
+                .await
+            {
                 Err(failure) if failure.is_final() => {
                     self.warn(format!("Threads are not resolved or reopened: {failure}."))
                 }
@@ -157,7 +165,7 @@ impl Page<'_> {
 
     /// Deletes the comments that two concurrent jobs have both posted. A failure is only a warning.
     async fn remove_duplicates(&self, discussion: &Discussion) {
-        for copy in discussion.copies() {
+        for copy in discussion.duplicates() {
             match self.forge.delete(copy).await {
                 Err(failure) if !failure.has_status(&[404]) => self
                     .warn(format!("A second copy of a comment could not be deleted: {failure}.")),

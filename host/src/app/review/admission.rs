@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use brainstorm_core::change::Change;
-use brainstorm_core::flow::review::{self, Checkout, Dismissal, Earlier, Since, Spec};
-use brainstorm_core::look::Revision;
+use brainstorm_core::flow::review::{self, Checkout, Dismissal, EarlierReview, Since, Spec};
+use brainstorm_core::lookup::Revision;
 use brainstorm_project::admit::Policy;
 use brainstorm_project::{
     Admission, Project, Repository, Revisions, Sides, SizeLimit, Workspace, branch_of, given_change,
@@ -17,10 +17,10 @@ use brainstorm_project::{
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
-use super::config_changes::{self, Patterns};
-use super::source::{Source, work_in_hand};
+use super::config_changes::{self, PathPatterns};
+use super::source::{ChangeSource, current_work};
 use crate::config::Config;
-use crate::dismissals::{self, Own};
+use crate::dismissals::{self, PersonalDismissals};
 
 const FILTERS_UNKNOWN: &str =
     "The diff was not sent, as it may show files that git encrypts, and git could not say which";
@@ -34,26 +34,24 @@ enum GivenDiff<'a> {
 }
 
 /// Says which change to read from the project, and under which rules.
-// RENAME Request AdmissionRequest
-pub struct Request {
-    pub source: Source,
+pub struct AdmissionRequest {
+    pub source: ChangeSource,
     /// The caller's patterns with the config's. [`Self::run`] adds what the project excludes.
-    pub patterns: Patterns,
+    pub patterns: PathPatterns,
     /// The patterns that the change itself can't have edited: the caller's, and what the base of a
     /// range excludes.
-    // RENAME own_patterns trusted_patterns
-    pub own_patterns: Patterns,
+    pub trusted_patterns: PathPatterns,
     pub limit: SizeLimit,
     /// Whether the review also gets lookups, rule files and commit messages.
     pub is_deep: bool,
     /// A hash of the review's settings. A re-review compares it with the earlier review's.
     pub settings: String,
-    pub earlier: Option<Earlier>,
+    pub earlier: Option<EarlierReview>,
     /// The dismissals that were made on a pull request.
     pub dismissals: Vec<Dismissal>,
     pub config: Arc<Config>,
     /// The request as the result will record it. [`Self::run`] adds what only the project knows.
-    pub record: review::Request,
+    pub record: review::RecordedRequest,
     /// Whether a change with no paths is allowed, as it is when it may close earlier findings.
     pub may_be_empty: bool,
     /// Whether the caller is the user of this machine, whose personal dismissals then count.
@@ -61,8 +59,7 @@ pub struct Request {
 }
 
 /// The parts of a review that were read from the project.
-// RENAME Admitted AdmittedChange
-pub struct Admitted {
+pub struct AdmittedChange {
     /// The review's spec, with only the fields that come from the project filled in.
     pub spec: Spec,
     /// Notes for the user.
@@ -71,13 +68,12 @@ pub struct Admitted {
     pub folder: PathBuf,
 }
 
-impl Request {
+impl AdmissionRequest {
     /// Reads the change on a blocking thread. Dropping the future cancels the work of git.
-    // RENAME in_background admit
-    pub async fn in_background(
+    pub async fn admit(
         self,
         workspace: anyhow::Result<Workspace>,
-    ) -> anyhow::Result<Admitted> {
+    ) -> anyhow::Result<AdmittedChange> {
         // A cancel drops this future, but not the thread that waits for git.
         let cancel = CancellationToken::new();
         let _on_drop = cancel.clone().drop_guard();
@@ -90,29 +86,31 @@ impl Request {
         mut self,
         workspace: anyhow::Result<Workspace>,
         cancel: &CancellationToken,
-    ) -> anyhow::Result<Admitted> {
+    ) -> anyhow::Result<AdmittedChange> {
         let project =
             workspace.and_then(|workspace| workspace.excluding(&self.patterns.exclude).at(None));
         let folder =
             project.as_ref().map_or(self.config.paths.cwd.clone(), |project| project.path().into());
         let spec = Spec { settings: self.settings.clone(), ..Spec::default() };
-        let mut admitted = Admitted { spec, notes: Vec::new(), folder };
+        let mut admitted = AdmittedChange { spec, notes: Vec::new(), folder };
 
-        match std::mem::replace(&mut self.source, Source::Here) {
-            Source::Given(text) => {
+        match std::mem::replace(&mut self.source, ChangeSource::CurrentWork) {
+            ChangeSource::Given(text) => {
                 self.add_given(GivenDiff::Text(&text), project, cancel, &mut admitted)?
             }
-            Source::Kept(change) => {
+            ChangeSource::Stored(change) => {
                 self.add_given(GivenDiff::Admitted(change), project, cancel, &mut admitted)?
             }
-            Source::Git(revisions) => {
+            ChangeSource::Git(revisions) => {
                 self.add_git(Some(revisions), project?.repository(cancel)?, &mut admitted)?
             }
-            Source::Here => self.add_git(None, project?.repository(cancel)?, &mut admitted)?,
+            ChangeSource::CurrentWork => {
+                self.add_git(None, project?.repository(cancel)?, &mut admitted)?
+            }
         }
 
-        let Patterns { paths, exclude } = self.patterns;
-        admitted.spec.request = Some(review::Request { paths, exclude, ..self.record });
+        let PathPatterns { paths, exclude } = self.patterns;
+        admitted.spec.request = Some(review::RecordedRequest { paths, exclude, ..self.record });
         Ok(admitted)
     }
 
@@ -123,7 +121,7 @@ impl Request {
         given: GivenDiff,
         project: anyhow::Result<Project>,
         cancel: &CancellationToken,
-        Admitted { spec, notes, folder }: &mut Admitted,
+        AdmittedChange { spec, notes, folder }: &mut AdmittedChange,
     ) -> anyhow::Result<()> {
         if let Ok(project) = &project {
             self.patterns.exclude = project.all_exclusions()?;
@@ -159,14 +157,14 @@ impl Request {
         &mut self,
         revisions: Option<Revisions>,
         mut repository: Repository,
-        Admitted { spec, notes, folder }: &mut Admitted,
+        AdmittedChange { spec, notes, folder }: &mut AdmittedChange,
     ) -> anyhow::Result<()> {
         folder.clone_from(&repository.start);
         let earlier = self.earlier.as_ref().and_then(|earlier| earlier.request.as_ref());
         let earlier_base = earlier.and_then(|request| request.base.clone());
         let revisions = match revisions {
             Some(revisions) => revisions,
-            None => work_in_hand(&repository, earlier_base, notes)?,
+            None => current_work(&repository, earlier_base, notes)?,
         };
         let sides = repository.sides(&revisions)?;
         self.record.base = revisions.base().map(String::from);
@@ -176,14 +174,14 @@ impl Request {
         let at_base = config_changes::excluded_at_base(&repository, &sides);
         repository.exclude.extend(at_base.clone());
         self.patterns.exclude.clone_from(&repository.exclude);
-        self.own_patterns.exclude.extend(at_base);
+        self.trusted_patterns.exclude.extend(at_base);
 
         // The user waits for all of this before any model starts, so the change is named on a
         // second thread.
         let (branch, name) = std::thread::scope(|threads| {
             let naming = threads.spawn(|| {
                 let branch = branch_of(&repository.start, &revisions);
-                let name = repository.name_of(&branch, &sides);
+                let name = repository.review_title(&branch, &sides);
                 (branch, name)
             });
             self.read_diff(&repository, &sides, spec, notes)?;
@@ -197,7 +195,11 @@ impl Request {
     /// Returns the user's personal dismissals for the project that holds `folder`. A remote caller
     /// has none.
     fn personal_dismissals(&self, folder: &Path, notes: &mut Vec<String>) -> Vec<Dismissal> {
-        if self.is_local { Own::new(&self.config.paths, folder).all(notes) } else { Vec::new() }
+        if self.is_local {
+            PersonalDismissals::new(&self.config.paths, folder).all(notes)
+        } else {
+            Vec::new()
+        }
     }
 
     /// Returns the policy on which files may be sent, from the current patterns.
@@ -210,13 +212,13 @@ impl Request {
     fn parse_given(&self, text: &str, repository: Option<&Repository>) -> anyhow::Result<Change> {
         let policy = self.policy()?;
         let change = given_change(text, &policy, repository)?;
-        let before = config_changes::without_given(
-            &self.own_patterns,
+        let before = config_changes::patterns_before_given_diff(
+            &self.trusted_patterns,
             &self.patterns,
             &self.config,
             &change,
         );
-        let Some(Patterns { paths, exclude }) = before else { return Ok(change) };
+        let Some(PathPatterns { paths, exclude }) = before else { return Ok(change) };
         given_change(text, &policy.before_change(&paths, &exclude)?, repository)
     }
 
@@ -230,15 +232,15 @@ impl Request {
         spec: &mut Spec,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<()> {
-        let mut policy = self.policy()?.below(&repository.folder);
-        let before = config_changes::without_change(
-            &self.own_patterns,
+        let mut policy = self.policy()?.relative_to(&repository.folder);
+        let before = config_changes::patterns_before_change(
+            &self.trusted_patterns,
             &self.patterns,
             &self.config,
             repository,
             sides,
         )?;
-        if let Some(Patterns { paths, exclude }) = before {
+        if let Some(PathPatterns { paths, exclude }) = before {
             policy = policy.before_change(&paths, &exclude)?;
         }
 
@@ -270,7 +272,7 @@ impl Request {
         self.limit.check(&spec.sent().files)?;
         spec.question.view = Some(view);
         if self.is_deep && spec.sent().sent_bytes() > 0 {
-            spec.commits = repository.commits(sides, notes);
+            spec.commits = repository.commit_messages(sides, notes);
             let trusted = sides.trusted.clone().map_or(Revision::Working, Revision::Commit);
             self.add_rules(repository, trusted, spec, notes)?;
         }
@@ -287,7 +289,8 @@ impl Request {
         spec: &mut Spec,
         notes: &mut Vec<String>,
     ) -> anyhow::Result<()> {
-        let Some(first_base) = self.earlier.as_ref().and_then(Earlier::base_of_open_secrets) else {
+        let Some(first_base) = self.earlier.as_ref().and_then(EarlierReview::base_of_open_secrets)
+        else {
             return Ok(());
         };
         let base = repository.shared_base(first_base, sides)?;

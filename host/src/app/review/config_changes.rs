@@ -6,12 +6,11 @@ use std::path::Path;
 use brainstorm_core::change::{Change, ChangedFile};
 use brainstorm_project::{Repository, Sides, in_real_folder};
 
-use crate::config::{Config, Defaults, PROJECT_FILE, ProviderFile, project_files};
+use crate::config::{Config, ConfigFile, Defaults, PROJECT_FILE, project_files};
 
 /// A review's `paths` and `exclude`.
 #[derive(Clone, Default, PartialEq)]
-// RENAME Patterns PathPatterns
-pub struct Patterns {
+pub struct PathPatterns {
     pub paths: Vec<String>,
     pub exclude: Vec<String>,
 }
@@ -24,7 +23,7 @@ pub fn excluded_at_base(repository: &Repository, sides: &Sides) -> Vec<String> {
     let read = |folder: &Path| {
         let path = folder.join(PROJECT_FILE);
         let bytes = repository.bytes_at(base, &repository.path_for_git(&path)?)?;
-        ProviderFile::parse(&path, &bytes, &mut Vec::new()).ok()
+        ConfigFile::parse(&path, &bytes, &mut Vec::new()).ok()
     };
     let files = repository.start.ancestors().filter_map(read);
     files.flat_map(|file| file.choices.defaults.exclude).collect()
@@ -33,14 +32,13 @@ pub fn excluded_at_base(repository: &Repository, sides: &Sides) -> Vec<String> {
 /// Returns what the patterns `in_force` would be if the config files were as the base has them.
 /// None if they would be the same. `trusted` holds the patterns that the change can't have edited,
 /// such as the caller's arguments.
-// RENAME without_change patterns_before_change
-pub fn without_change(
-    trusted: &Patterns,
-    in_force: &Patterns,
+pub fn patterns_before_change(
+    trusted: &PathPatterns,
+    in_force: &PathPatterns,
     config: &Config,
     repository: &Repository,
     sides: &Sides,
-) -> anyhow::Result<Option<Patterns>> {
+) -> anyhow::Result<Option<PathPatterns>> {
     let in_project = project_files::read(&repository.start)?;
     let files = [&config.project, &config.user].into_iter().flatten().chain(&in_project);
     // Each config file's defaults, as they are now and as they were before the change.
@@ -73,26 +71,25 @@ pub fn without_change(
 ///
 /// A diff shows only a part of each file. So if it edits such a file, any exclusion may be its
 /// doing, apart from the `trusted` ones and those of the user's own config.
-// RENAME without_given patterns_before_given_diff
-pub fn without_given(
-    trusted: &Patterns,
-    in_force: &Patterns,
+pub fn patterns_before_given_diff(
+    trusted: &PathPatterns,
+    in_force: &PathPatterns,
     config: &Config,
     change: &Change,
-) -> Option<Patterns> {
+) -> Option<PathPatterns> {
     let mut names = change.files.iter().flat_map(ChangedFile::names);
     if !names.any(|path| path.rsplit('/').next() == Some(PROJECT_FILE)) {
         return None;
     }
     let users = config.user.iter().flat_map(|file| &file.choices.defaults.exclude);
     let exclude = trusted.exclude.iter().chain(users).cloned().collect();
-    Some(Patterns { exclude, ..in_force.clone() })
+    Some(PathPatterns { exclude, ..in_force.clone() })
 }
 
 /// Returns a config file's `defaults` before the change. None if the file is not part of the
 /// change.
 fn defaults_at_base(
-    file: &ProviderFile,
+    file: &ConfigFile,
     repository: &Repository,
     sides: &Sides,
 ) -> anyhow::Result<Option<Defaults>> {
@@ -102,8 +99,8 @@ fn defaults_at_base(
         if repository.is_changed(sides, &path)? {
             let bytes = repository.bytes_at(&sides.old, &path);
             // A version that is missing or can't be read excluded nothing.
-            let old = bytes
-                .and_then(|bytes| ProviderFile::parse(&file.path, &bytes, &mut Vec::new()).ok());
+            let old =
+                bytes.and_then(|bytes| ConfigFile::parse(&file.path, &bytes, &mut Vec::new()).ok());
             return Ok(Some(old.map(|old| old.choices.defaults).unwrap_or_default()));
         }
     }

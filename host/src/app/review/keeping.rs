@@ -7,7 +7,7 @@ use anyhow::Context;
 
 use crate::app::App;
 use crate::engine::{Saving, Session};
-use crate::store::State;
+use crate::store::RunState;
 use crate::{atomic, results};
 
 const YES: &str = "yes\n";
@@ -62,9 +62,9 @@ impl App {
     pub async fn keep(&self, session: &Session) -> Session {
         let mut session = session.clone();
         session.saving = Some(Saving::default());
-        session.filing.get_or_insert_with(|| self.recording.filing(None));
+        session.save_target.get_or_insert_with(|| self.recording.save_target(None));
         let result = results::json(&session);
-        session.save(&self.store, State::Done, Some(result)).await;
+        session.save(&self.store, RunState::Done, Some(result)).await;
         session
     }
 }

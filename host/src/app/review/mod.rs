@@ -14,32 +14,31 @@ use std::path::PathBuf;
 use anyhow::{anyhow, bail, ensure};
 use brainstorm_core::Question;
 use brainstorm_core::flow::review::{
-    self, Dismissal, Earlier, Examine, Gate, HOOK_ROUNDS, LOOKUP_ROUNDS, ReviewResult,
+    self, Dismissal, EarlierReview, Examine, Gate, HOOK_ROUNDS, LOOKUP_ROUNDS, ReviewResult,
 };
-use brainstorm_project::{Gathered, Notes, Revisions, SizeLimit, TooLarge, Workspace, admit};
+use brainstorm_project::{GatheredFiles, Notes, Revisions, SizeLimit, TooLarge, Workspace, admit};
 use serde_json::{Value, json};
 
-use self::admission::{Admitted, Request};
-pub use self::config_changes::Patterns;
-pub use self::reply::{Claims, Kept, Reply};
-use self::source::Source;
+use self::admission::{AdmissionRequest, AdmittedChange};
+pub use self::config_changes::PathPatterns;
+pub use self::reply::{ChangeClaims, ReplyRequest, StoredReview};
+use self::source::ChangeSource;
 use super::panel::Panel;
-use super::{App, Plan, PlanOptions, rehearsal, requests};
+use super::{App, Plan, PlanOptions, dry_run, requests};
 use crate::config::Defaults;
 use crate::results::ReviewOrigin;
 use crate::text::{digest, given};
 use crate::{limits, roster};
 
 /// What a front end passes along with the request for a review.
-// RENAME Material ReviewInputs
-pub struct Material {
-    pub subject: Subject,
+pub struct ReviewInputs {
+    pub subject: RequestedChange,
     /// The folders that the caller may read. It is an error if the caller may read no project.
     pub workspace: anyhow::Result<Workspace>,
     /// Extra files to send with the change.
-    pub files: Gathered,
+    pub files: GatheredFiles,
     /// The review to continue from, which makes this one a re-review.
-    pub earlier: Option<Earlier>,
+    pub earlier: Option<EarlierReview>,
     /// The dismissals that were made on a pull request.
     pub dismissals: Vec<Dismissal>,
     /// The text of the issues that a pull request says it closes.
@@ -50,8 +49,7 @@ pub struct Material {
     /// The caller's name for `max_diff_kb`, to use in an error message.
     pub limit_name: &'static str,
     /// `paths` and `exclude` as the caller typed them, if the request has them in another form.
-    // RENAME typed typed_patterns
-    pub typed: Option<Patterns>,
+    pub typed_patterns: Option<PathPatterns>,
     pub origin: ReviewOrigin,
     /// True for an audition, which reviews an old commit as it was then. Today's `instructions` and
     /// the user's personal dismissals are left out, since they may tell what went wrong later.
@@ -59,8 +57,7 @@ pub struct Material {
 }
 
 /// The change that the caller wants reviewed.
-// RENAME Subject RequestedChange
-pub enum Subject {
+pub enum RequestedChange {
     /// The text of a diff.
     Diff(String),
     /// A change from git. It holds None if the caller named no revisions.
@@ -74,10 +71,10 @@ impl App {
     /// A change with nothing to send gets no seats, so it needs no provider.
     pub async fn plan_review(
         &self,
-        mut request: requests::Review,
-        material: Material,
+        mut request: requests::ReviewRequest,
+        material: ReviewInputs,
     ) -> anyhow::Result<Plan> {
-        let Material {
+        let ReviewInputs {
             subject,
             workspace,
             files,
@@ -86,43 +83,43 @@ impl App {
             issues,
             allows_unavailable,
             limit_name,
-            typed,
+            typed_patterns: typed,
             origin,
             is_replay,
         } = material;
 
         let defaults = &self.registry.choices.defaults;
-        let own_patterns =
-            Patterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
-        let options = flags_to_repeat(&request, typed.as_ref().unwrap_or(&own_patterns));
-        let advice = self.fill(&mut request.common)?;
-        request.fill(defaults, matches!(subject, Subject::Git(None)));
+        let trusted_patterns =
+            PathPatterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
+        let options = flags_to_repeat(&request, typed.as_ref().unwrap_or(&trusted_patterns));
+        let advice = self.fill_common(&mut request.common)?;
+        request.fill_defaults(defaults, matches!(subject, RequestedChange::Git(None)));
         if is_replay {
             request.instructions = None;
         }
         let source = change_source(subject, given(&request.base))?;
         let (lookup_rounds, mut gate) = lookup_rounds_and_gate(&request, &source, defaults)?;
-        let requests::Review { common, paths, exclude, .. } = &request;
+        let requests::ReviewRequest { common, paths, exclude, .. } = &request;
 
         // An error about the panel is held back. If there is nothing to review, that is the error
         // to show, even if no provider is ready.
         let mut panel = self.panel(common);
         let mut left_out = Vec::new();
         if allows_unavailable {
-            panel = Panel::less_those_not_ready(panel, &mut left_out);
+            panel = Panel::without_unready(panel, &mut left_out);
         } else if matches!(origin, ReviewOrigin::PullRequest) {
-            panel = panel.and_then(Panel::if_any_is_ready);
+            panel = panel.and_then(Panel::require_one_ready);
         }
         if !left_out.is_empty()
             && let Ok(panel) = &panel
         {
             // A missing key must not be what lets a serious finding pass.
-            gate.min_agreement = gate.min_agreement.min(panel.models().max(1));
+            gate.min_agreement = gate.min_agreement.min(panel.distinct_model_count().max(1));
         }
 
         let models = panel.as_ref().map(Panel::ids).unwrap_or_default();
         let settings = settings_hash(&request, &models, lookup_rounds, gate);
-        let record = review::Request {
+        let record = review::RecordedRequest {
             arguments: source.arguments(),
             options,
             models,
@@ -130,16 +127,16 @@ impl App {
             fail_on: Some(gate.fail_on),
             min_agreement: Some(gate.min_agreement),
             deep: common.deep,
-            ..review::Request::default()
+            ..review::RecordedRequest::default()
         };
 
         let has_open_findings = earlier
             .as_ref()
             .is_some_and(|earlier| earlier.findings.iter().any(|finding| finding.stands()));
-        let admission = Request {
+        let admission = AdmissionRequest {
             source,
-            patterns: Patterns { paths: paths.clone(), exclude: exclude.clone() },
-            own_patterns,
+            patterns: PathPatterns { paths: paths.clone(), exclude: exclude.clone() },
+            trusted_patterns,
             limit: SizeLimit::new(request.max_diff_kb, limit_name),
             is_deep: lookup_rounds > 0,
             settings,
@@ -148,10 +145,10 @@ impl App {
             dismissals,
             record,
             is_local: self.recording.is_local() && !is_replay,
-            ..self.admission()
+            ..self.default_admission()
         };
-        let admitted = admission.in_background(workspace).await;
-        let Admitted { mut spec, mut notes, folder } =
+        let admitted = admission.admit(workspace).await;
+        let AdmittedChange { mut spec, mut notes, folder } =
             admitted.map_err(|error| with_cost_if_too_large(error, &panel))?;
 
         add_callers_texts(&mut spec, &request, &issues, files, &mut notes)?;
@@ -162,7 +159,7 @@ impl App {
         if spec.needs_panel() {
             let panel = panel?;
             ensure!(
-                !left_out.is_empty() || gate.min_agreement <= panel.models(),
+                !left_out.is_empty() || gate.min_agreement <= panel.distinct_model_count(),
                 "`min_agreement` is {}, and the panel has fewer different models, so nothing could block.",
                 gate.min_agreement
             );
@@ -184,27 +181,27 @@ impl App {
         workspace: Workspace,
         limit: SizeLimit,
     ) -> anyhow::Result<review::Spec> {
-        let source = Source::Git(Revisions::commit(id));
+        let source = ChangeSource::Git(Revisions::commit(id));
         let paths = self.registry.choices.defaults.paths.clone();
-        let patterns = Patterns { paths, ..Patterns::default() };
-        let admission = Request { source, patterns, limit, is_deep: true, ..self.admission() };
-        Ok(admission.in_background(Ok(workspace)).await?.spec)
+        let patterns = PathPatterns { paths, ..PathPatterns::default() };
+        let admission =
+            AdmissionRequest { source, patterns, limit, is_deep: true, ..self.default_admission() };
+        Ok(admission.admit(Ok(workspace)).await?.spec)
     }
 
     /// Returns an admission request with neutral values, for a caller to fill in.
-    // RENAME admission default_admission
-    fn admission(&self) -> Request {
-        Request {
-            source: Source::Here,
-            patterns: Patterns::default(),
-            own_patterns: Patterns::default(),
+    fn default_admission(&self) -> AdmissionRequest {
+        AdmissionRequest {
+            source: ChangeSource::CurrentWork,
+            patterns: PathPatterns::default(),
+            trusted_patterns: PathPatterns::default(),
             limit: SizeLimit::new(None, "max_diff_kb"),
             is_deep: false,
             settings: String::new(),
             earlier: None,
             dismissals: Vec::new(),
             config: self.config.clone(),
-            record: review::Request::default(),
+            record: review::RecordedRequest::default(),
             may_be_empty: false,
             is_local: self.recording.is_local(),
         }
@@ -212,14 +209,15 @@ impl App {
 
     /// Finds the review `name` in this server's memory or in the history. `last` means the latest
     /// review of the branch that `change` is on, in the caller's `folder`.
-    // RENAME kept_review stored_review
-    pub async fn kept_review(
+    pub async fn stored_review(
         &self,
         name: &str,
         folder: Option<PathBuf>,
         change: &Revisions,
-    ) -> anyhow::Result<Kept> {
-        Kept::of(self.runs.review(name, self.recording.scope_of(name, folder, change)).await?)
+    ) -> anyhow::Result<StoredReview> {
+        StoredReview::from_session(
+            self.runs.review(name, self.recording.scope_of(name, folder, change)).await?,
+        )
     }
 
     /// Returns this project's newest saved review that holds an id which starts with `start`.
@@ -229,7 +227,7 @@ impl App {
     }
 }
 
-impl Subject {
+impl RequestedChange {
     /// Returns the revisions that tell which branch the change is on. They default to the working
     /// tree.
     pub fn revisions(&self) -> &Revisions {
@@ -243,12 +241,12 @@ impl Subject {
 /// Returns a hash of the panel and the options that decide what a review says. A re-review compares
 /// it with the earlier review's, to see whether that review's reading still holds.
 fn settings_hash(
-    request: &requests::Review,
+    request: &requests::ReviewRequest,
     models: &[String],
     lookup_rounds: usize,
     gate: Gate,
 ) -> String {
-    let requests::Review { common, focus, instructions, paths, exclude, .. } = request;
+    let requests::ReviewRequest { common, focus, instructions, paths, exclude, .. } = request;
     let mut models = models.to_vec();
     models.sort();
     let settings =
@@ -261,12 +259,12 @@ fn settings_hash(
 /// all of that and the diff together are too large.
 fn add_callers_texts(
     spec: &mut review::Spec,
-    request: &requests::Review,
+    request: &requests::ReviewRequest,
     issues: &Option<String>,
-    mut files: Gathered,
+    mut files: GatheredFiles,
     notes: &mut Vec<String>,
 ) -> anyhow::Result<()> {
-    let requests::Review { title, description, instructions, focus, .. } = request;
+    let requests::ReviewRequest { title, description, instructions, focus, .. } = request;
     if let Some(view) = &spec.question.view {
         files.exclude(&view.exclude)?;
     }
@@ -275,7 +273,7 @@ fn add_callers_texts(
     limits::check_input(spec.sent().sent_bytes() + text_bytes + files.bytes())?;
 
     let mut masked = Notes::default();
-    let mut mask = |name, text: &Option<String>| Some(masked.words(name, text.as_ref()?));
+    let mut mask = |name, text: &Option<String>| Some(masked.admit_text(name, text.as_ref()?));
     spec.title = mask("the title", title);
     spec.description = mask("the description", description);
     spec.issues = mask("the issues", issues);
@@ -293,7 +291,7 @@ fn with_cost_if_too_large(error: anyhow::Error, panel: &anyhow::Result<Panel>) -
     if let Some(TooLarge { bytes, .. }) = error.downcast_ref()
         && let Ok(panel) = panel
     {
-        return anyhow!("{error} {}", rehearsal::of_diff(*bytes, &panel.participants()));
+        return anyhow!("{error} {}", dry_run::describe_diff_cost(*bytes, &panel.participants()));
     }
     error
 }
@@ -301,11 +299,18 @@ fn with_cost_if_too_large(error: anyhow::Error, panel: &anyhow::Result<Panel>) -
 /// Returns the flags and values that a later command must repeat to be the same review. Call it
 /// before the defaults are filled in, since the config supplies those again.
 fn flags_to_repeat(
-    request: &requests::Review,
-    Patterns { paths, exclude }: &Patterns,
+    request: &requests::ReviewRequest,
+    PathPatterns { paths, exclude }: &PathPatterns,
 ) -> Vec<(String, String)> {
-    let requests::Review { common, focus, instructions, fail_on, min_agreement, examine, .. } =
-        request;
+    let requests::ReviewRequest {
+        common,
+        focus,
+        instructions,
+        fail_on,
+        min_agreement,
+        examine,
+        ..
+    } = request;
     let options = [
         ("--paths", json!(paths)),
         ("--exclude", json!(exclude)),
@@ -333,18 +338,18 @@ fn flags_to_repeat(
 
 /// Combines the requested change with the `base` option. Fails if `base` comes with a diff or a
 /// range.
-fn change_source(subject: Subject, base: Option<&str>) -> anyhow::Result<Source> {
+fn change_source(subject: RequestedChange, base: Option<&str>) -> anyhow::Result<ChangeSource> {
     Ok(match (subject, base) {
-        (Subject::Diff(_), Some(_)) => bail!("Give a diff or `base`, not both."),
-        (Subject::Diff(text), None) => Source::Given(text),
-        (Subject::Git(Some(Revisions::Range(_))), Some(_)) => {
+        (RequestedChange::Diff(_), Some(_)) => bail!("Give a diff or `base`, not both."),
+        (RequestedChange::Diff(text), None) => ChangeSource::Given(text),
+        (RequestedChange::Git(Some(Revisions::Range(_))), Some(_)) => {
             bail!("Give a range or `base`, not both.")
         }
-        (Subject::Git(to), Some(base)) => {
-            Source::Git(Revisions::Branch(base.trim().into(), to.map(Box::new)))
+        (RequestedChange::Git(to), Some(base)) => {
+            ChangeSource::Git(Revisions::Branch(base.trim().into(), to.map(Box::new)))
         }
-        (Subject::Git(Some(revisions)), None) => Source::Git(revisions),
-        (Subject::Git(None), None) => Source::Here,
+        (RequestedChange::Git(Some(revisions)), None) => ChangeSource::Git(revisions),
+        (RequestedChange::Git(None), None) => ChangeSource::CurrentWork,
     })
 }
 
@@ -352,12 +357,12 @@ fn change_source(subject: Subject, base: Option<&str>) -> anyhow::Result<Source>
 /// and what blocks. A staged change gets a lighter review by default, since a commit hook waits for
 /// it.
 fn lookup_rounds_and_gate(
-    request: &requests::Review,
-    source: &Source,
+    request: &requests::ReviewRequest,
+    source: &ChangeSource,
     defaults: &Defaults,
 ) -> anyhow::Result<(usize, Gate)> {
     // Lookups for a given diff read the working tree, which may be another revision.
-    let is_deep = request.common.deep.unwrap_or(!matches!(source, Source::Given(_)));
+    let is_deep = request.common.deep.unwrap_or(!matches!(source, ChangeSource::Given(_)));
     ensure!(
         is_deep || request.examine.is_none_or(|examine| examine == Examine::None),
         "`examine` needs `deep`, which lets the models look things up."
@@ -368,7 +373,7 @@ fn lookup_rounds_and_gate(
         _ if !is_deep => {
             (0, chosen.filter(|examine| *examine == Examine::None).unwrap_or(Examine::Unplaced))
         }
-        Source::Git(revisions) if revisions.is_staged() => {
+        ChangeSource::Git(revisions) if revisions.is_staged() => {
             (HOOK_ROUNDS, chosen.unwrap_or(Examine::Blocking))
         }
         _ => (LOOKUP_ROUNDS, chosen.unwrap_or(Examine::Notable)),

@@ -4,12 +4,12 @@ use anyhow::{Context, ensure};
 use brainstorm_core::change::{Change, Target};
 use brainstorm_core::flow::review::{self, AuthorReply, Gate, LOOKUP_ROUNDS, ReviewResult};
 use brainstorm_core::{Admitted, model_of};
-use brainstorm_project::{Notes, Reviewed, Revisions, SizeLimit, Workspace};
+use brainstorm_project::{Notes, ReviewedSides, Revisions, SizeLimit, Workspace};
 use serde_json::json;
 
-use super::Patterns;
-use super::admission::Request;
-use super::source::Source;
+use super::PathPatterns;
+use super::admission::AdmissionRequest;
+use super::source::ChangeSource;
 use crate::app::{App, Plan, PlanOptions};
 use crate::engine::Session;
 use crate::limits::{self, KB};
@@ -20,36 +20,32 @@ use crate::roster;
 const LONGEST_MESSAGE: usize = 20 * KB;
 
 /// A finished review that a reply or a re-review continues from.
-// RENAME Kept StoredReview
-pub struct Kept {
+pub struct StoredReview {
     pub result: ReviewResult,
     /// The review's run. None if only its result is known, as from a file.
     pub session: Option<std::sync::Arc<Session>>,
-    pub claims: Claims,
+    pub claims: ChangeClaims,
 }
 
 /// What the author said that the change does. A finding may depend on that, and a review's result
 /// does not hold it.
 #[derive(Default)]
-// RENAME Claims ChangeClaims
-pub struct Claims {
+pub struct ChangeClaims {
     title: Option<Admitted>,
     description: Option<Admitted>,
     issues: Option<Admitted>,
 }
 
-impl Claims {
+impl ChangeClaims {
     /// Copies the title, the description and the issues from a review's spec.
-    // RENAME of from_review
-    pub fn of(review: &review::Review) -> Self {
+    pub fn from_review(review: &review::Review) -> Self {
         let review::Spec { title, description, issues, .. } = &*review.spec;
         Self { title: title.clone(), description: description.clone(), issues: issues.clone() }
     }
 }
 
 /// An author's reply to one finding, with the options for the run that rules on it.
-// RENAME Reply ReplyRequest
-pub struct Reply<'a> {
+pub struct ReplyRequest<'a> {
     /// The finding's id.
     pub finding: &'a str,
     pub message: &'a str,
@@ -61,20 +57,19 @@ pub struct Reply<'a> {
     pub workspace: anyhow::Result<Workspace>,
 }
 
-impl Kept {
+impl StoredReview {
     /// Takes the result and the claims from a finished run. Fails if the run is not a review.
-    // RENAME of from_session
-    pub(super) fn of(session: std::sync::Arc<Session>) -> anyhow::Result<Self> {
+    pub(super) fn from_session(session: std::sync::Arc<Session>) -> anyhow::Result<Self> {
         let review = session.flow().ok();
         let review = review.with_context(|| format!("Run {} is no review.", session.run.id))?;
-        let claims = Claims::of(review);
+        let claims = ChangeClaims::from_review(review);
         Ok(Self { result: results::review(&session, review), session: Some(session), claims })
     }
 
     /// Returns the folder that an editor named for the review. None if the review came from
     /// elsewhere.
     pub fn cwd(&self) -> Option<String> {
-        match ReviewOrigin::of(&self.session.as_ref()?.run) {
+        match ReviewOrigin::from_run(&self.session.as_ref()?.run) {
             ReviewOrigin::Editor { cwd } => cwd,
             ReviewOrigin::Terminal { .. } | ReviewOrigin::PullRequest => None,
         }
@@ -82,17 +77,17 @@ impl Kept {
 
     /// Returns where to get the reviewed change again. A change from git is read at the same
     /// revisions. A given diff is known only to its own run, and is empty if that run is gone.
-    fn source(&self) -> anyhow::Result<Source> {
+    fn source(&self) -> anyhow::Result<ChangeSource> {
         let review::Subject { target, base, head, .. } = &self.result.subject;
         let Some(base) = base.clone().filter(|_| *target != Target::Given) else {
             let change = match &self.session {
                 Some(session) => session.flow::<review::Review>()?.spec.change.clone(),
                 None => Change::default(),
             };
-            return Ok(Source::Kept(change.into()));
+            return Ok(ChangeSource::Stored(change.into()));
         };
-        let review::Request { trusted, untracked, .. } = self.request();
-        Ok(Source::Git(Revisions::AsReviewed(Reviewed {
+        let review::RecordedRequest { trusted, untracked, .. } = self.request();
+        Ok(ChangeSource::Git(Revisions::AsReviewed(ReviewedSides {
             base,
             head: head.clone(),
             is_staged: *target == Target::Staged,
@@ -103,22 +98,22 @@ impl Kept {
 
     /// Returns the request that the result records. A result in the first format has none, so one
     /// is rebuilt from its participants and its coverage.
-    fn request(&self) -> review::Request {
+    fn request(&self) -> review::RecordedRequest {
         let ReviewResult { request, participants, coverage, subject, .. } = &self.result;
-        request.clone().unwrap_or_else(|| review::Request {
+        request.clone().unwrap_or_else(|| review::RecordedRequest {
             models: participants.iter().map(|answer| answer.id.clone()).collect(),
             exclude: coverage.left_out.iter().map(|path| format!("/{path}")).collect(),
             trusted: subject.base.clone(),
             untracked: subject.target == Target::Working,
-            ..review::Request::default()
+            ..review::RecordedRequest::default()
         })
     }
 }
 
-impl Reply<'_> {
+impl ReplyRequest<'_> {
     /// Fails if no panel could be asked about this reply: it is empty or too long, or its finding
     /// is unknown or comes from the secret check.
-    pub fn check(&self, stored: &Kept) -> anyhow::Result<()> {
+    pub fn check(&self, stored: &StoredReview) -> anyhow::Result<()> {
         ensure!(
             self.message.len() <= LONGEST_MESSAGE,
             "The reply is over {}. Name the file and the line, and the panel will read them.",
@@ -131,11 +126,15 @@ impl Reply<'_> {
 impl App {
     /// Plans a run in which the panel examines one finding again, in the light of `reply`. It has
     /// the stored review's gate and patterns, and takes over the id of that review's run.
-    pub async fn plan_reply(&self, stored: Kept, reply: Reply<'_>) -> anyhow::Result<Plan> {
+    pub async fn plan_reply(
+        &self,
+        stored: StoredReview,
+        reply: ReplyRequest<'_>,
+    ) -> anyhow::Result<Plan> {
         reply.check(&stored)?;
-        let Reply { finding, message, mut models, mut options, origin, workspace } = reply;
+        let ReplyRequest { finding, message, mut models, mut options, origin, workspace } = reply;
         let mut masked = Notes::default();
-        let message = masked.words("the reply", message.trim());
+        let message = masked.admit_text("the reply", message.trim());
         let mut reply = AuthorReply::new(stored.result.clone(), finding, message)?;
 
         let request = stored.request();
@@ -153,20 +152,20 @@ impl App {
 
         let defaults = &self.registry.choices.defaults;
         let exclude = [&request.exclude[..], &defaults.exclude].concat();
-        let patterns = Patterns { paths: request.paths.clone(), exclude };
+        let patterns = PathPatterns { paths: request.paths.clone(), exclude };
         let is_deep = request.deep.or(defaults.deep) != Some(false);
-        let admission = Request {
+        let admission = AdmissionRequest {
             source: stored.source()?,
             patterns: patterns.clone(),
-            own_patterns: patterns,
+            trusted_patterns: patterns,
             // Only the part with the finding is sent.
             limit: SizeLimit::new(Some(limits::INPUT_BYTES / KB), "max_diff_kb"),
             is_deep,
             record: request.clone(),
             may_be_empty: true,
-            ..self.admission()
+            ..self.default_admission()
         };
-        let admitted = admission.in_background(workspace).await?;
+        let admitted = admission.admit(workspace).await?;
 
         let mut spec = admitted.spec;
         reply.is_outdated =
@@ -181,8 +180,10 @@ impl App {
             if is_deep && spec.question.view.is_some() { LOOKUP_ROUNDS } else { 0 };
         spec.name = Some(reply.review.subject.question.clone());
         let current_branch = spec.request.take().and_then(|current| current.branch);
-        spec.request =
-            Some(review::Request { branch: request.branch.clone().or(current_branch), ..request });
+        spec.request = Some(review::RecordedRequest {
+            branch: request.branch.clone().or(current_branch),
+            ..request
+        });
         spec.reply = Some(reply);
         spec.title = stored.claims.title;
         spec.description = stored.claims.description;

@@ -6,26 +6,23 @@ use brainstorm_project::{Repository, Revisions};
 use crate::dismissals;
 
 /// Where a review's change comes from.
-// RENAME Source ChangeSource
-pub enum Source {
+pub enum ChangeSource {
     /// The text of a diff that the caller supplied.
     Given(String),
     Git(Revisions),
     /// The caller named no change, so it is whatever they are working on.
-    // RENAME Here CurrentWork
-    Here,
+    CurrentWork,
     /// A diff that was given to an earlier run, which has already parsed and masked it.
-    // RENAME Kept Stored
-    Kept(Box<Change>),
+    Stored(Box<Change>),
 }
 
-impl Source {
+impl ChangeSource {
     /// Returns the command-line arguments that name this change.
     pub fn arguments(&self) -> Vec<String> {
         match self {
             Self::Given(_) => vec!["-".into()],
             Self::Git(revisions) => arguments(revisions),
-            Self::Here | Self::Kept(_) => Vec::new(),
+            Self::CurrentWork | Self::Stored(_) => Vec::new(),
         }
     }
 }
@@ -49,8 +46,7 @@ fn arguments(revisions: &Revisions) -> Vec<String> {
 ///
 /// `earlier_base` is set in a re-review of a branch. That stays a review of the branch, so that the
 /// fixes are read with the rest.
-// RENAME work_in_hand current_work
-pub fn work_in_hand(
+pub fn current_work(
     repository: &Repository,
     earlier_base: Option<String>,
     notes: &mut Vec<String>,

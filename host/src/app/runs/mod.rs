@@ -20,15 +20,15 @@ use brainstorm_core::{Outcome, Spec};
 
 pub use self::cache::Cache;
 use self::cache::MemoryBudget;
-use self::open::Open;
-pub use self::open::{Lease, Unavailable};
+use self::open::OpenSessions;
+pub use self::open::{Lease, LeaseError};
 pub(super) use self::saved::Reloaded;
 use self::tickets::Tickets;
-use super::records::Recording;
+use super::records::RecordingPolicy;
 use crate::config::Config;
 use crate::engine::Session;
-use crate::engine::hosted::Phase;
-use crate::store::{Scope, Store};
+use crate::engine::hosted::MailboxPhase;
+use crate::store::{HistoryScope, Store};
 
 /// How long a consensus may wait for the editor. It is long because an editor that arbitrates
 /// rewrites a plan between its calls.
@@ -37,20 +37,19 @@ const CONSENSUS_IDLE: Duration = Duration::from_secs(30 * 60);
 /// All the runs of one user.
 pub struct Runs {
     pub tickets: Tickets,
-    unfinished: Open<Session>,
+    unfinished: OpenSessions<Session>,
     /// Finished debates and reviews, for follow-ups and re-reviews.
     finished: Cache<Arc<Session>>,
     /// Runs as a cancelled call left them.
     stopped: Cache<Arc<Session>>,
     store: Arc<Store>,
     budget: Arc<MemoryBudget>,
-    recording: Recording,
+    recording: RecordingPolicy,
     config: Arc<Config>,
 }
 
 /// Where a run is, for a call that wants to go on with it or follow it up.
-// RENAME Location RunLocation
-pub enum Location<'a> {
+pub enum RunLocation<'a> {
     /// The run waits for the editor. The lease is the sole right to continue it.
     Waiting(Box<Lease<'a, Session>>),
     /// Another call is working on the run.
@@ -61,11 +60,11 @@ pub enum Location<'a> {
 }
 
 impl Runs {
-    pub(super) fn new(config: Arc<Config>, store: Arc<Store>, recording: Recording) -> Self {
+    pub(super) fn new(config: Arc<Config>, store: Arc<Store>, recording: RecordingPolicy) -> Self {
         let budget = MemoryBudget::new(config.settings.session_ttl);
         Self {
             tickets: Tickets::default(),
-            unfinished: Open::new(|session| session.run.bytes()),
+            unfinished: OpenSessions::new(|session| session.run.bytes()),
             finished: Cache::new(&budget),
             stopped: Cache::new(&budget),
             store,
@@ -77,24 +76,24 @@ impl Runs {
 
     /// Finds the run `id` in memory or in the history. An unfinished follow-up hides the run that
     /// it follows, which has the same id.
-    pub async fn locate(&self, id: &str) -> Location<'_> {
+    pub async fn locate(&self, id: &str) -> RunLocation<'_> {
         match self.lease(id).await {
-            Ok(lease) => Location::Waiting(Box::new(lease)),
-            Err(Unavailable::Busy) => Location::Busy,
-            Err(Unavailable::Missing) => {
-                self.finished(id).await.map_or(Location::Missing, Location::Finished)
+            Ok(lease) => RunLocation::Waiting(Box::new(lease)),
+            Err(LeaseError::Busy) => RunLocation::Busy,
+            Err(LeaseError::Missing) => {
+                self.finished(id).await.map_or(RunLocation::Missing, RunLocation::Finished)
             }
         }
     }
 
     /// Takes the sole right to continue a run that waits for the editor. If the history has a copy
     /// that is further on, that copy is leased.
-    pub async fn lease(&self, id: &str) -> Result<Lease<'_, Session>, Unavailable> {
+    pub async fn lease(&self, id: &str) -> Result<Lease<'_, Session>, LeaseError> {
         match self.unfinished.lease(id) {
             Ok(lease) if lease.value.saving.is_none() => Ok(lease),
             Ok(lease) => self.lease_furthest(id, Some(lease)).await,
-            Err(Unavailable::Missing) => self.lease_furthest(id, None).await,
-            Err(Unavailable::Busy) => Err(Unavailable::Busy),
+            Err(LeaseError::Missing) => self.lease_furthest(id, None).await,
+            Err(LeaseError::Busy) => Err(LeaseError::Busy),
         }
     }
 
@@ -108,10 +107,14 @@ impl Runs {
 
     /// Returns the finished run `name` if it is still in memory, or else the saved review that
     /// `name` stands for. Fails if there is none, or if the run still waits for its subagents.
-    pub(super) async fn review(&self, name: &str, scope: Scope) -> anyhow::Result<Arc<Session>> {
+    pub(super) async fn review(
+        &self,
+        name: &str,
+        scope: HistoryScope,
+    ) -> anyhow::Result<Arc<Session>> {
         let phase = self.tickets.mailbox(name.trim()).map(|mailbox| mailbox.phase());
         ensure!(
-            !matches!(phase, Some(Phase::Idle | Phase::Open)),
+            !matches!(phase, Some(MailboxPhase::Idle | MailboxPhase::Open)),
             "Session {name} still waits for its subagents. Call `brainstorm_result` for it first."
         );
         if let Some(session) = self.finished.get(name.trim()) {
@@ -119,13 +122,13 @@ impl Runs {
         }
 
         let branch = scope.branch.clone();
-        let saved = self.saved_in(name, Scope { wants_review: true, ..scope }).await?;
+        let saved = self.saved_in(name, HistoryScope { wants_review: true, ..scope }).await?;
         saved.with_context(|| match branch.filter(|branch| !branch.is_empty()) {
             Some(branch) => format!(
                 "No review of the branch `{branch}` is saved. Reviews are kept after `brainstorm history \
                  on`, or with --save. A file from `--output` serves too."
             ),
-            None => self.not_saved(name),
+            None => self.not_saved_error(name),
         })
     }
 
@@ -222,7 +225,7 @@ impl Runs {
         let is_hosted = session.run.has_hosted_seat();
         let mut note =
             "The run was stopped before its end, and this is what had been answered.".to_owned();
-        if !session.tail.is_empty() && !is_hosted {
+        if !session.stopped_call_records.is_empty() && !is_hosted {
             note += " Send the same turn again to go on: these answers are not paid for twice.";
         } else if session.is_saved() && self.recording.is_local() && !is_hosted {
             note += &format!(

@@ -11,8 +11,7 @@ use parking_lot::Mutex;
 use crate::limits::{MIB, OPEN_BYTES, OPEN_SESSIONS};
 
 /// The unfinished sessions, by id.
-// RENAME Open OpenSessions
-pub struct Open<T> {
+pub struct OpenSessions<T> {
     slots: Mutex<HashMap<String, Slot<T>>>,
     /// Returns roughly how many bytes a session holds.
     weigh: fn(&T) -> usize,
@@ -43,8 +42,7 @@ struct Slot<T> {
 
 /// Why a session can't be leased.
 #[derive(Debug, PartialEq, Eq)]
-// RENAME Unavailable LeaseError
-pub enum Unavailable {
+pub enum LeaseError {
     /// The session is unknown, or was idle for too long.
     Missing,
     /// Another call holds the lease.
@@ -60,7 +58,7 @@ pub struct Lease<'a, T> {
 
 /// The guard in a lease. Dropping it makes the session idle again, or removes it.
 struct LeaseGuard<'a, T> {
-    store: &'a Open<T>,
+    store: &'a OpenSessions<T>,
     id: String,
     /// Whether the session stays when the lease ends. It starts as false for a new session.
     keep: bool,
@@ -73,7 +71,7 @@ impl<T> Slot<T> {
     }
 }
 
-impl<T> Open<T> {
+impl<T> OpenSessions<T> {
     pub fn new(weigh: fn(&T) -> usize) -> Self {
         Self { slots: Mutex::default(), weigh, bytes: Arc::default() }
     }
@@ -98,7 +96,7 @@ impl<T> Open<T> {
     }
 }
 
-impl<T: Clone> Open<T> {
+impl<T: Clone> OpenSessions<T> {
     /// Adds a new session that expires after `ttl` of idle time, and leases it. Fails if `id` is in
     /// use, or if the limit on sessions or bytes would be passed.
     pub fn start(&self, id: &str, value: T, ttl: Duration) -> anyhow::Result<Lease<'_, T>> {
@@ -125,10 +123,10 @@ impl<T: Clone> Open<T> {
     }
 
     /// Leases the idle session `id`.
-    pub fn lease(&self, id: &str) -> Result<Lease<'_, T>, Unavailable> {
+    pub fn lease(&self, id: &str) -> Result<Lease<'_, T>, LeaseError> {
         let mut slots = self.slots.lock();
-        let slot = slots.get_mut(id).filter(|slot| slot.is_live()).ok_or(Unavailable::Missing)?;
-        slot.idle_since.take().ok_or(Unavailable::Busy)?;
+        let slot = slots.get_mut(id).filter(|slot| slot.is_live()).ok_or(LeaseError::Missing)?;
+        slot.idle_since.take().ok_or(LeaseError::Busy)?;
         Ok(Lease {
             value: slot.value.clone(),
             guard: LeaseGuard { store: self, id: id.to_owned(), keep: true },
@@ -175,7 +173,7 @@ mod tests {
 
     #[test]
     fn a_session_that_would_pass_the_bytes_is_refused_until_another_ends() {
-        let open = Open::new(|bytes| *bytes);
+        let open = OpenSessions::new(|bytes| *bytes);
         let ttl = Duration::from_secs(600);
         let mut growing = open.start("a", 1, ttl).unwrap();
         growing.value = OPEN_BYTES - 1;

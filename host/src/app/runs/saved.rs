@@ -13,11 +13,11 @@ use brainstorm_project::Revisions;
 use serde_json::Value;
 use tokio::task::block_in_place;
 
-use super::{Lease, Runs, Unavailable};
-use crate::app::elsewhere;
+use super::{Lease, LeaseError, Runs};
+use crate::app::claimed_elsewhere_error;
 use crate::app::records::TURNED_OFF;
 use crate::engine::{Saving, Session};
-use crate::store::{Saved, Scope, State};
+use crate::store::{HistoryScope, RunState, SavedRun};
 use crate::text::shorten;
 
 impl Runs {
@@ -38,7 +38,7 @@ impl Runs {
     pub(super) async fn saved_in(
         &self,
         name: &str,
-        scope: Scope,
+        scope: HistoryScope,
     ) -> anyhow::Result<Option<Arc<Session>>> {
         let Some(saved) = self.store.find(name, scope).await? else { return Ok(None) };
         let state = saved.state;
@@ -50,7 +50,7 @@ impl Runs {
         let goes_on_without_tickets =
             matches!(session.run.spec, Spec::Debate(_) | Spec::Consensus(_));
         let waits_for_editor = |due: Due| {
-            due.needs_only_editor() || (state == State::Waiting && !due.editors.is_empty())
+            due.needs_only_editor() || (state == RunState::Waiting && !due.editor_turns.is_empty())
         };
         let is_at_rest = session.is_done
             || match session.advance().await {
@@ -61,12 +61,12 @@ impl Runs {
             return Ok(Some(session.into()));
         }
 
-        if state == State::Running {
+        if state == RunState::Running {
             session = session.halt(Status::Running).await;
             session.warnings.push("Another process is still working on this run.".into());
         } else {
             let tail = waited.and_then(|waited| session.run.log.0.get(waited..));
-            session.tail = tail.unwrap_or_default().to_vec();
+            session.stopped_call_records = tail.unwrap_or_default().to_vec();
             session = self.as_stopped(session).await;
         }
         Ok(Some(session.into()))
@@ -75,12 +75,11 @@ impl Runs {
     /// Loads the saved run whose name a user typed. Unlike [`Runs::saved`], it fails if there is
     /// none.
     pub async fn named(&self, name: &str) -> anyhow::Result<Arc<Session>> {
-        self.saved(name, None).await?.with_context(|| self.not_saved(name))
+        self.saved(name, None).await?.with_context(|| self.not_saved_error(name))
     }
 
     /// Returns the error message for a `name` that matches no saved run.
-    // RENAME not_saved not_saved_error
-    pub(super) fn not_saved(&self, name: &str) -> String {
+    pub(super) fn not_saved_error(&self, name: &str) -> String {
         let advice = match self.recording.history {
             Some(true) => "`brainstorm history --all` lists them.",
             _ => "Runs are kept after `brainstorm history on`, or with --save.",
@@ -96,7 +95,7 @@ impl Runs {
             self.latest(&run.id).await.filter(|saved| saved.run.created_at == run.created_at);
         let saved = saved
             .context("A later follow-up has taken that run's place, so it can only be shown.")?;
-        if saved.state == State::Done {
+        if saved.state == RunState::Done {
             return Ok(Reloaded::Finished(load(saved).await));
         }
         Ok(Reloaded::Unfinished(self.load_to_continue(saved).await))
@@ -105,7 +104,9 @@ impl Runs {
     /// Claims a saved run for this process. Returns false if another process has it, or has taken
     /// it further.
     pub(in crate::app) async fn claim(&self, session: &Session) -> anyhow::Result<bool> {
-        self.store.claim(&session.run, session.run.log.0.len() + session.tail.len()).await
+        self.store
+            .claim(&session.run, session.run.log.0.len() + session.stopped_call_records.len())
+            .await
     }
 
     /// Claims a saved run for a retry. In the returned session, the replies to the turns in `again`
@@ -116,11 +117,14 @@ impl Runs {
         again: &HashSet<TurnId>,
     ) -> anyhow::Result<Session> {
         let is_turned_off = self.recording.history == Some(false);
-        ensure!(is_turned_off || self.store.reopen(&saved.run).await?, elsewhere(&saved));
-        let Session { mut run, filing, .. } = saved;
-        block_in_place(|| run.set_aside_to_ask(again));
+        ensure!(
+            is_turned_off || self.store.reopen(&saved.run).await?,
+            claimed_elsewhere_error(&saved)
+        );
+        let Session { mut run, save_target, .. } = saved;
+        block_in_place(|| run.begin_retry(again));
         let mut session = Session::load(run);
-        session.filing = filing;
+        session.save_target = save_target;
         session.saving = Some(Saving { stored: Some(0), failure: None });
         Ok(self.unsaved_if_turned_off(session))
     }
@@ -132,11 +136,11 @@ impl Runs {
         &'a self,
         id: &str,
         held: Option<Lease<'a, Session>>,
-    ) -> Result<Lease<'a, Session>, Unavailable> {
+    ) -> Result<Lease<'a, Session>, LeaseError> {
         let is_further =
-            |saved: &Saved| held.as_ref().is_none_or(|lease| is_ahead_of(saved, &lease.value));
+            |saved: &SavedRun| held.as_ref().is_none_or(|lease| is_ahead_of(saved, &lease.value));
         let Some(mut saved) = self.latest(id).await.filter(is_further) else {
-            return held.ok_or(Unavailable::Missing);
+            return held.ok_or(LeaseError::Missing);
         };
         if let Some(outdated) = held {
             outdated.close();
@@ -145,11 +149,11 @@ impl Runs {
         // The run continues from where it last waited. The later entries become its tail, whose
         // answers count again if the editor repeats the same turn.
         let waited =
-            saved.waited.filter(|_| saved.state != State::Done).ok_or(Unavailable::Missing)?;
+            saved.waited.filter(|_| saved.state != RunState::Done).ok_or(LeaseError::Missing)?;
         let tail = saved.run.log.0.split_off(waited.min(saved.run.log.0.len()));
         let mut session = self.load_to_continue(saved).await;
-        session.tail = tail;
-        let mut lease = self.open(session).map_err(|_| Unavailable::Busy)?;
+        session.stopped_call_records = tail;
+        let mut lease = self.open(session).map_err(|_| LeaseError::Busy)?;
         lease.keep();
         Ok(lease)
     }
@@ -158,21 +162,21 @@ impl Runs {
     /// that it follows up.
     pub(super) async fn finished_in_history(&self, id: &str) -> Option<Arc<Session>> {
         let mut saved = self.latest(id).await?;
-        if saved.state != State::Done {
+        if saved.state != RunState::Done {
             saved.run = saved.run.spec.earlier().filter(|earlier| earlier.id == id)?.clone();
         }
         Some(load(saved).await.into())
     }
 
     /// Returns the latest saved run with exactly this id. A database error counts as none.
-    async fn latest(&self, id: &str) -> Option<Saved> {
-        let scope = Scope { takes_short_ids: false, ..self.recording.scope(None) };
+    async fn latest(&self, id: &str) -> Option<SavedRun> {
+        let scope = HistoryScope { takes_short_ids: false, ..self.recording.scope(None) };
         self.store.find(id, scope).await.ok()?.filter(|saved| saved.run.id == id)
     }
 
     /// Loads a saved run in order to continue it. Its progress is saved too, unless history has
     /// been turned off.
-    async fn load_to_continue(&self, saved: Saved) -> Session {
+    async fn load_to_continue(&self, saved: SavedRun) -> Session {
         self.unsaved_if_turned_off(load(saved).await)
     }
 
@@ -181,8 +185,8 @@ impl Runs {
         if self.recording.history == Some(false) {
             session.saving = None;
             session.warnings.push(TURNED_OFF.into());
-            if !self.recording.keeps_records(false) {
-                session.filing = None;
+            if !self.recording.records_spending(false) {
+                session.save_target = None;
             }
         }
         session
@@ -196,37 +200,38 @@ pub enum Reloaded {
 }
 
 /// Returns true if another process has taken the saved run further than `session` knows.
-fn is_ahead_of(saved: &Saved, session: &Session) -> bool {
+fn is_ahead_of(saved: &SavedRun, session: &Session) -> bool {
     let logged = session.run.log.0.len();
-    let seen = logged + session.tail.len();
-    let has_gone_on =
-        saved.state == State::Done || saved.waited > Some(logged) || saved.run.log.0.len() > seen;
+    let seen = logged + session.stopped_call_records.len();
+    let has_gone_on = saved.state == RunState::Done
+        || saved.waited > Some(logged)
+        || saved.run.log.0.len() > seen;
     saved.run.created_at >= session.run.created_at && has_gone_on
 }
 
 /// Rebuilds a session by replaying a saved run's log. If the replay of a finished run reaches
 /// another conclusion than the recorded one, the session gets a warning.
-async fn load(saved: Saved) -> Session {
-    let Saved { run, filing, result, conclusion, lost_earlier, state, .. } = saved;
+async fn load(saved: SavedRun) -> Session {
+    let SavedRun { run, save_target, result, conclusion, lost_earlier, state, .. } = saved;
     let stored = Some(run.log.0.len());
     let mut session = Session::load(run);
     session.saving = Some(Saving { stored, failure: None });
     session.advance().await;
-    session.filing = Some(filing);
-    session.recorded = result;
+    session.save_target = Some(save_target);
+    session.stored_result = result;
     if lost_earlier {
         let lost = "The run that this one follows up has been erased, and is no longer part of it.";
         session.warnings.push(lost.into());
     }
 
     let is_readable = |json: &Value| ReviewResult::from_json(json.clone()).is_ok();
-    if state == State::Done
+    if state == RunState::Done
         && matches!(session.run.spec, Spec::Review(_))
-        && session.recorded.as_ref().is_some_and(is_readable)
+        && session.stored_result.as_ref().is_some_and(is_readable)
     {
         // Every view of a review is made from its recorded result, so the replay does not matter.
         session.is_done = true;
-    } else if state == State::Done
+    } else if state == RunState::Done
         && (!session.is_done || session.outcome.conclusion() != conclusion)
     {
         session.warnings.push(format!(

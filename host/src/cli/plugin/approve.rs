@@ -8,9 +8,9 @@ use anyhow::{Context, anyhow};
 
 use super::confirm::Confirmation;
 use crate::cli::output;
-use crate::config::{PROJECT_FILE, ProviderFile};
+use crate::config::{ConfigFile, PROJECT_FILE};
 use crate::providers::Factory;
-use crate::providers::trust::{ConfigReview, Proposal, Request, visible};
+use crate::providers::trust::{ConfigReview, Proposal, ProviderRequest, visible};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, requires = "name", help_heading = PROVIDER)]
     adapter: Option<String>,
     #[command(flatten, next_help_heading = PROVIDER)]
-    request: Request,
+    request: ProviderRequest,
 }
 
 /// The heading in `--help` for the flags that describe a provider.
@@ -53,12 +53,16 @@ pub fn run(args: Args, factory: &Factory) -> anyhow::Result<ExitCode> {
         let what = visible(&approvals.revoke(id)?.what);
         format!("Revoked: {what}. A server that has loaded it keeps it until it exits.")
     } else if let Some(name) = &args.name {
-        let proposal = Request { adapter: args.adapter, ..args.request }.propose(factory, name)?;
+        let proposal =
+            ProviderRequest { adapter: args.adapter, ..args.request }.propose(factory, name)?;
         args.confirmation.ask(&proposal.describe())?;
         approvals.record(&proposal.approval())?;
         "Approved. add_provider now takes this provider.".into()
     } else {
-        anyhow::ensure!(args.request == Request::default(), "Give the provider's --name too.");
+        anyhow::ensure!(
+            args.request == ProviderRequest::default(),
+            "Give the provider's --name too."
+        );
         let file = args.file.unwrap_or_else(|| factory.config.paths.project_file());
         approve_file(&file, &args.confirmation, factory)?
     };
@@ -93,7 +97,7 @@ fn approve_file(
     };
 
     let shown = visible(&path.to_string_lossy());
-    let file = ProviderFile::read(&path, &mut Vec::new())
+    let file = ConfigFile::read(&path, &mut Vec::new())
         .map_err(|error| anyhow!(visible(&format!("{error:#}"))))?
         .with_context(missing)?;
     let review = ConfigReview::new(factory, &file, is_users_own)?;

@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use crate::cli::output;
 use crate::providers::Factory;
 use crate::providers::trust::{
-    PluginFile, Proposal, Request, Sample, Standing, ThirdParty, trials, visible,
+    PluginFile, Proposal, ProviderRequest, Sample, ThirdPartyAdapter, TrialGrade, run_trials,
+    visible,
 };
 use crate::text::{count, shorten};
 
@@ -29,18 +30,18 @@ pub async fn run(args: &Args, factory: &Factory) -> anyhow::Result<ExitCode> {
     let proposal = propose_with_placeholders(&adapter, factory)?;
     output::print(&describe(&adapter, &imports, &proposal))?;
 
-    let trials = trials(factory, &adapter, sample.as_ref()).await?;
+    let trials = run_trials(factory, &adapter, sample.as_ref()).await?;
     for trial in &trials {
-        let mark = match trial.standing {
-            Standing::Passed => "ok",
-            Standing::Doubtful => "warning",
-            Standing::Failed => "FAILED",
+        let mark = match trial.grade {
+            TrialGrade::Passed => "ok",
+            TrialGrade::Doubtful => "warning",
+            TrialGrade::Failed => "FAILED",
         };
         let outcome = visible(&shorten(&trial.outcome, 300));
         output::print(&format!("{mark:8}{}: {outcome}", trial.name))?;
     }
 
-    let failed = trials.iter().filter(|trial| trial.standing == Standing::Failed).count();
+    let failed = trials.iter().filter(|trial| trial.grade == TrialGrade::Failed).count();
     output::print(&match (trials.len(), failed) {
         (0, _) => "Its behaviour was not tried: the stand-in for its command needs /bin/sh.".into(),
         (all, 0) => format!("\nIt passed {}.", count(all, "trial")),
@@ -56,22 +57,25 @@ pub async fn run(args: &Args, factory: &Factory) -> anyhow::Result<ExitCode> {
 
 /// Builds the provider that `adapter` would become, with placeholders for a URL or a command that
 /// its manifest leaves for the user to give.
-fn propose_with_placeholders(adapter: &ThirdParty, factory: &Factory) -> anyhow::Result<Proposal> {
+fn propose_with_placeholders(
+    adapter: &ThirdPartyAdapter,
+    factory: &Factory,
+) -> anyhow::Result<Proposal> {
     let manifest = &adapter.plugin.manifest;
     let needs_url = manifest.http.is_some() && manifest.defaults.base_url.is_none();
     let needs_command = adapter.needs_command();
-    let request = Request {
+    let request = ProviderRequest {
         base_url: needs_url.then(|| "https://your-base-url.invalid".into()),
         command: needs_command.then(|| "YOUR-COMMAND".into()),
         prompt_via: needs_command.then(|| "stdin".into()),
-        ..Request::default()
+        ..ProviderRequest::default()
     };
     request.propose_with(factory, &manifest.name, adapter.clone())
 }
 
 /// Describes an adapter for its author: its WIT version, its imports, any misspellings in its
 /// manifest, what it asks for, and whether `add_provider` would need approval for it.
-fn describe(adapter: &ThirdParty, imports: &[String], proposal: &Proposal) -> String {
+fn describe(adapter: &ThirdPartyAdapter, imports: &[String], proposal: &Proposal) -> String {
     let warnings = proposal.misspellings();
     let soundness = if warnings.is_empty() {
         "valid".into()

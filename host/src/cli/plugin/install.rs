@@ -9,7 +9,8 @@ use super::confirm::Confirmation;
 use crate::cli::output;
 use crate::download::is_address;
 use crate::providers::trust::{
-    Endpoint, Installed, PluginFile, Proposal, Request, ThirdParty, reviewable, visible,
+    EndpointPolicy, InstalledPlugin, PluginFile, Proposal, ProviderRequest, ThirdPartyAdapter,
+    reviewable, visible,
 };
 use crate::providers::{Factory, Registry};
 use crate::text::count;
@@ -59,7 +60,7 @@ struct Settings {
     #[arg(long)]
     reset: bool,
     #[command(flatten)]
-    request: Request,
+    request: ProviderRequest,
 }
 
 /// Runs `brainstorm plugin add`: fetches the plugin, shows what it asks for, and installs it if the
@@ -76,7 +77,7 @@ pub async fn add(args: &AddArgs, registry: &Registry) -> anyhow::Result<ExitCode
 
     // A file must not pass itself off as a vendor by its own choice of name.
     let is_free = match args.name {
-        Some(_) => registry.check_free(&name).is_ok(),
+        Some(_) => registry.check_name_is_free(&name).is_ok(),
         None => !registry.is_reserved(&name),
     };
     ensure!(
@@ -84,7 +85,8 @@ pub async fn add(args: &AddArgs, registry: &Registry) -> anyhow::Result<ExitCode
         "The name `{name}` is taken. Choose another with --name."
     );
 
-    let pending = settings.prepare(factory, &name, file, adapter, earlier, Endpoint::MayMove)?;
+    let pending =
+        settings.prepare(factory, &name, file, adapter, earlier, EndpointPolicy::MayMove)?;
     args.confirmation.ask(&pending.describe(factory))?;
     pending.install(factory)?;
     output::print(&format!("Installed {name}. Name it as {name}:MODEL. {RESTART}"))?;
@@ -123,7 +125,7 @@ pub async fn update(args: &UpdateArgs, factory: &Factory) -> anyhow::Result<Exit
 ///
 /// If its source file is gone, that is an error only when the user named this plugin.
 async fn update_one(
-    earlier: Installed,
+    earlier: InstalledPlugin,
     args: &UpdateArgs,
     factory: &Factory,
 ) -> anyhow::Result<()> {
@@ -133,7 +135,7 @@ async fn update_one(
     if args.from.is_none() && !is_address(&source.to_string_lossy()) && !source.exists() {
         let gone = format!(
             "{name} stays as it was: {} is gone. Run `brainstorm plugin update {name} --from SOURCE`.",
-            earlier.origin()
+            earlier.source_for_display()
         );
         ensure!(args.name.is_none(), gone);
         return Ok(output::print(&gone)?);
@@ -141,8 +143,14 @@ async fn update_one(
 
     let attempt = async {
         let (file, adapter) = settings.fetch(&source, factory).await?;
-        let pending =
-            settings.prepare(factory, &name, file, adapter, Some(earlier), Endpoint::Stays)?;
+        let pending = settings.prepare(
+            factory,
+            &name,
+            file,
+            adapter,
+            Some(earlier),
+            EndpointPolicy::Stays,
+        )?;
         let has_changed = !pending.changes.is_empty();
         if has_changed {
             args.confirmation.ask(&pending.describe(factory))?;
@@ -177,7 +185,7 @@ impl Settings {
         &self,
         source: &Path,
         factory: &Factory,
-    ) -> anyhow::Result<(PluginFile, ThirdParty)> {
+    ) -> anyhow::Result<(PluginFile, ThirdPartyAdapter)> {
         let file = PluginFile::fetch(source, &factory.config).await?;
         let matches = |given: &String| *given == file.sha256 || self.sha256 == file.manifest_sha256;
         ensure!(
@@ -199,9 +207,9 @@ impl Settings {
         factory: &Factory,
         name: &str,
         file: PluginFile,
-        adapter: ThirdParty,
-        earlier: Option<Installed>,
-        endpoint: Endpoint,
+        adapter: ThirdPartyAdapter,
+        earlier: Option<InstalledPlugin>,
+        endpoint: EndpointPolicy,
     ) -> anyhow::Result<PendingInstall> {
         let given = self.request.entry(factory);
         let kept = if self.reset { None } else { earlier.as_ref() };
@@ -246,7 +254,7 @@ struct PendingInstall {
     /// The provider that it would become, with what that may do.
     proposal: Proposal,
     /// The installed plugin that it would replace.
-    earlier: Option<Installed>,
+    earlier: Option<InstalledPlugin>,
     /// A line for each difference from `earlier`.
     changes: Vec<String>,
     /// True if the settings of `earlier` are carried over.
@@ -268,10 +276,13 @@ impl PendingInstall {
         }
 
         if let Some(earlier) = &self.earlier {
-            lines.push(format!("Replaces the plugin installed from {}", earlier.origin()));
+            lines.push(format!(
+                "Replaces the plugin installed from {}",
+                earlier.source_for_display()
+            ));
             lines.extend(self.changes.iter().map(|change| format!("  {change}")));
         } else {
-            for Installed { name, source, .. } in factory.plugins().all().flatten() {
+            for InstalledPlugin { name, source, .. } in factory.plugins().all().flatten() {
                 if source == self.file.source {
                     lines.push(format!(
                         "This is a second provider beside {name}, without its settings. To upgrade \

@@ -4,14 +4,14 @@ use std::process::ExitCode;
 
 use crate::cli::output;
 use crate::providers::Factory;
-use crate::providers::trust::{Installed, visible};
+use crate::providers::trust::{InstalledPlugin, visible};
 
 /// Prints what each installed plugin may do, and where it came from. A plugin that can't be read
 /// gets an error on stderr, and makes the exit code 1.
 pub fn run(factory: &Factory) -> anyhow::Result<ExitCode> {
-    let describe = |installed: Installed| {
+    let describe = |installed: InstalledPlugin| {
         let grant = installed.approved(factory)?.describe();
-        anyhow::Ok(format!("{grant}\n  Installed from: {}", installed.origin()))
+        anyhow::Ok(format!("{grant}\n  Installed from: {}", installed.source_for_display()))
     };
     let all: Vec<_> = factory.plugins().all().map(|plugin| plugin.and_then(describe)).collect();
     if all.is_empty() {

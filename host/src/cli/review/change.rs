@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use brainstorm_core::flow::review::Earlier;
+use brainstorm_core::flow::review::EarlierReview;
 use tokio_util::sync::CancellationToken;
 
 use super::{kept, pull_request};
-use crate::app::pull_request::{Ending, Order};
-use crate::app::review::{Material, Patterns, Subject};
+use crate::app::pull_request::{PullRequestOptions, PullRequestOutcome};
+use crate::app::review::{PathPatterns, RequestedChange, ReviewInputs};
 use crate::app::{App, requests};
 use crate::cli::present::{self, EndedRun, Presentation, RunFormat};
 use crate::cli::{input, output};
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, requires = "post")]
     no_status: bool,
     #[command(flatten)]
-    request: requests::Review,
+    request: requests::ReviewRequest,
     /// Also write the result as JSON, for --since and for `reply` and `fix`
     #[arg(long, short, value_name = "FILE")]
     output: Option<String>,
@@ -79,8 +79,8 @@ pub async fn run(mut args: Args, app: &App) -> anyhow::Result<ExitCode> {
 /// it and may post to it, and then prints the report and returns the exit code.
 async fn review_pull_request(
     number: u64,
-    request: requests::Review,
-    material: Material,
+    request: requests::ReviewRequest,
+    material: ReviewInputs,
     args: &Args,
     app: &App,
 ) -> anyhow::Result<ExitCode> {
@@ -91,13 +91,13 @@ async fn review_pull_request(
         signal: None.into(),
     };
     let ending = async {
-        let order = Order {
+        let order = PullRequestOptions {
             number,
             request,
             workspace: material.workspace?,
             files: material.files,
             earlier: material.earlier,
-            typed: material.typed,
+            typed: material.typed_patterns,
             posts: args.post,
             sets_status: !args.no_status,
             allows_empty: args.allow_empty,
@@ -107,12 +107,12 @@ async fn review_pull_request(
 
     match ending.await {
         Err(error) => without_review(error, args),
-        Ok(Ending::DryRun) => Ok(ExitCode::SUCCESS),
-        Ok(Ending::Ignored(stage)) => {
+        Ok(PullRequestOutcome::DryRun) => Ok(ExitCode::SUCCESS),
+        Ok(PullRequestOutcome::Ignored(stage)) => {
             print_empty_report(false, "No new command or reply asked for a review.", args)?;
             Ok(pull_request::finish_ignored(stage))
         }
-        Ok(Ending::Reviewed { session, posted }) => {
+        Ok(PullRequestOutcome::Reviewed { session, posted }) => {
             let result = results::review(&session, session.flow()?);
             let ended = EndedRun { session, signal: terminal.signal.get() };
             let code = finish(ended, args, app).await;
@@ -177,31 +177,35 @@ fn without_review(error: anyhow::Error, args: &Args) -> anyhow::Result<ExitCode>
 async fn gather(
     args: &mut Args,
     app: &App,
-) -> anyhow::Result<(requests::Review, Material, Vec<String>)> {
+) -> anyhow::Result<(requests::ReviewRequest, ReviewInputs, Vec<String>)> {
     let config = &app.config;
     let mut request = std::mem::take(&mut args.request);
     let mut notes = Vec::new();
     let top = repository(config);
     let workspace = app.workspace(top.as_ref().ok().cloned());
     let subject = match args.range.as_deref() {
-        Some("-") => Subject::Diff(input::read_stdin()?),
+        Some("-") => RequestedChange::Diff(input::read_stdin()?),
         range => {
             notes.extend(input::warn_of_unread_stdin("`-`"));
-            Subject::Git(range.map(Revisions::from).or(args.staged.then_some(Revisions::Staged)))
+            RequestedChange::Git(
+                range.map(Revisions::from).or(args.staged.then_some(Revisions::Staged)),
+            )
         }
     };
 
     // Suggested commands repeat the patterns as typed, but the review needs them from the top
     // folder.
-    let typed = Patterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
+    let typed = PathPatterns { paths: request.paths.clone(), exclude: request.exclude.clone() };
     request.paths = input::patterns_from_top(&typed.paths, top.as_deref().ok(), config);
     request.exclude = input::patterns_from_top(&typed.exclude, top.as_deref().ok(), config);
 
     let since = given(&request.since);
     let earlier = match since {
-        Some(name) if kept::is_file(name) => Some(kept::read(name, "--since", Earlier::from_json)?),
+        Some(name) if kept::is_file(name) => {
+            Some(kept::read(name, "--since", EarlierReview::from_json)?)
+        }
         Some(name) => {
-            Some(app.kept_review(name, None, subject.revisions()).await?.result.into_earlier())
+            Some(app.stored_review(name, None, subject.revisions()).await?.result.into_earlier())
         }
         None => None,
     };
@@ -212,11 +216,11 @@ async fn gather(
         ReviewOrigin::Terminal { output: args.output.clone(), since: since.map(String::from) };
 
     let workspace = workspace.excluding(&request.exclude);
-    let files = workspace.typed().read(&input::patterns(&request.common.files))?;
+    let files = workspace.for_typed_paths().read(&input::patterns(&request.common.files))?;
     // A diff on stdin needs no repository, though the current folder's rules still apply to it.
-    let is_given = matches!(subject, Subject::Diff(_));
+    let is_given = matches!(subject, RequestedChange::Diff(_));
     let workspace = if is_given { Ok(workspace) } else { top.map(|_| workspace) };
-    let material = Material {
+    let material = ReviewInputs {
         subject,
         workspace,
         files,
@@ -225,7 +229,7 @@ async fn gather(
         issues: None,
         allows_unavailable: args.allow_unavailable,
         limit_name: "--max-diff-kb",
-        typed: Some(typed),
+        typed_patterns: Some(typed),
         origin,
         is_replay: false,
     };

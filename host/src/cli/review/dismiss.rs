@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use brainstorm_core::flow::review::identity::{self, FaultId, IdKind};
 use brainstorm_core::flow::review::{Dismissal, ReviewResult};
-use brainstorm_core::read::finding::Severity;
+use brainstorm_core::parse::finding::Severity;
 use brainstorm_project::admit;
 use indexmap::IndexMap;
 use serde_json::json;
@@ -16,7 +16,7 @@ use super::change::repository;
 use super::kept::ReviewChoice;
 use crate::app::App;
 use crate::cli::output;
-use crate::dismissals::{self, Own, PATH};
+use crate::dismissals::{self, PATH, PersonalDismissals};
 use crate::setup::json_file;
 use crate::text::shorten;
 use crate::wording::finding;
@@ -52,15 +52,17 @@ pub struct Args {
 struct DismissalStores {
     /// The repository's top folder. It is None outside one, where a diff can still be reviewed.
     top: Option<PathBuf>,
-    own: Own,
+    own: PersonalDismissals,
 }
 
 /// Runs `brainstorm dismiss`: lists the dismissals, takes some back, or by default adds some. Ids
 /// are all checked before anything is changed, and a lock keeps out other commands meanwhile.
 pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     let paths = &app.config.paths;
-    let stores =
-        DismissalStores { top: repository(&app.config).ok(), own: Own::new(paths, &paths.cwd) };
+    let stores = DismissalStores {
+        top: repository(&app.config).ok(),
+        own: PersonalDismissals::new(paths, &paths.cwd),
+    };
     if args.list {
         output::print(&stores.list()?)?;
     } else if args.undo.is_empty() {
@@ -109,7 +111,7 @@ async fn requested_dismissals(args: &Args, app: &App) -> anyhow::Result<Vec<Dism
             "Finding {id} is critical. To dismiss it, add --critical."
         );
 
-        let reason = admit::words(reason).to_string();
+        let reason = admit::masked_text(reason).to_string();
         dismissals.push(Dismissal {
             id,
             reason,

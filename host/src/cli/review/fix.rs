@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
-use brainstorm_core::read::finding::Edit;
-use brainstorm_project::{Fixes, Refusal};
+use brainstorm_core::parse::finding::Edit;
+use brainstorm_project::{FixRefusal, Fixes};
 use indexmap::IndexMap;
 
 use super::change::repository;
@@ -76,7 +76,7 @@ pub async fn run(Args { ids, all, which }: Args, app: &App) -> anyhow::Result<Ex
             continue;
         }
         match fixes.check(&finding.fix) {
-            Err(Refusal::AlreadyApplied) => {
+            Err(FixRefusal::AlreadyApplied) => {
                 output::print(&format!("The fix for {id} is applied already.\n"))?
             }
             Err(refusal) => refusals.push(format!("The fix for {id} was refused: {refusal}.")),

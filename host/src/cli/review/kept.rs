@@ -10,7 +10,7 @@ use brainstorm_core::flow::review::{Review, ReviewResult};
 use brainstorm_project::Revisions;
 
 use crate::app::App;
-use crate::app::review::{Claims, Kept};
+use crate::app::review::{ChangeClaims, StoredReview};
 use crate::cli::output;
 use crate::cli::present::Presentation;
 use crate::engine::Session;
@@ -29,13 +29,13 @@ pub struct ReviewChoice {
 impl ReviewChoice {
     /// Loads the chosen review from its file or from the saved runs. The default is the last saved
     /// one.
-    pub async fn open(&self, app: &App) -> anyhow::Result<Kept> {
+    pub async fn open(&self, app: &App) -> anyhow::Result<StoredReview> {
         let name = self.review.as_deref().unwrap_or("last");
         if is_file(name) {
             let result = read(name, "--review", ReviewResult::from_json)?;
-            return Ok(Kept { result, session: None, claims: Claims::default() });
+            return Ok(StoredReview { result, session: None, claims: ChangeClaims::default() });
         }
-        app.kept_review(name, None, &Revisions::Working).await
+        app.stored_review(name, None, &Revisions::Working).await
     }
 
     /// Returns the path in `--review`, or None if the review is a saved run.

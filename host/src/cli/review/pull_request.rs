@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use brainstorm_core::flow::review::ReviewResult;
 
-use crate::app::pull_request::{Face, Stage};
+use crate::app::pull_request::{FrontEnd, ReviewStage};
 use crate::app::{App, Plan};
 use crate::cli::present::{self, Presentation, RunFormat};
 use crate::cli::{EXIT_ERROR, output};
 use crate::comments;
 use crate::engine::Session;
-use crate::forge::Job;
+use crate::forge::CiJob;
 
 /// Runs the pull request workflow's plans in the terminal, with live progress and Ctrl-C.
 pub struct Terminal<'a> {
@@ -24,7 +24,7 @@ pub struct Terminal<'a> {
     pub signal: Cell<Option<u8>>,
 }
 
-impl Face for Terminal<'_> {
+impl FrontEnd for Terminal<'_> {
     /// Runs `plan` and returns its session, or None after a dry run. Once a signal has stopped one
     /// run, any further run fails.
     async fn run(&self, plan: Plan) -> anyhow::Result<Option<Arc<Session>>> {
@@ -45,12 +45,17 @@ impl Face for Terminal<'_> {
 /// Ends a CI job that was started by a comment which asks for nothing. It says so, and returns the
 /// exit code for `stage`, the state of the newest commit's review, so that a stranger's comment
 /// can't turn a failed check green.
-pub fn finish_ignored(stage: Option<Stage>) -> ExitCode {
+pub fn finish_ignored(stage: Option<ReviewStage>) -> ExitCode {
     output::eprint("Nothing was done: no new command or reply is from someone with write access.");
     ExitCode::from(match stage {
-        Some(Stage::Approved) => 0,
-        Some(Stage::NeedsChanges) => 1,
-        Some(Stage::Reviewing | Stage::Inconclusive | Stage::NotReviewed | Stage::Waiting)
+        Some(ReviewStage::Approved) => 0,
+        Some(ReviewStage::NeedsChanges) => 1,
+        Some(
+            ReviewStage::Reviewing
+            | ReviewStage::Inconclusive
+            | ReviewStage::NotReviewed
+            | ReviewStage::Waiting,
+        )
         | None => EXIT_ERROR,
     })
 }
@@ -64,7 +69,7 @@ pub fn report_posting(posted: anyhow::Result<()>, result: &ReviewResult, app: &A
         return;
     };
 
-    let has_annotations = Job::of(&app.config.env).has_annotations;
+    let has_annotations = CiJob::from_env(&app.config.env).has_annotations;
     let instead =
         if has_annotations { "follow as workflow annotations" } else { "are in the report" };
     output::eprint(&format!(

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::change::repository;
 use super::kept::{self, ReviewChoice};
-use crate::app::review::Reply;
+use crate::app::review::ReplyRequest;
 use crate::app::{App, PlanOptions, requests};
 use crate::cli::present::{self, Presentation, RunFormat};
 use crate::cli::{input, output};
@@ -53,7 +53,7 @@ pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     }
 
     let message = if text == "-" { input::read_stdin()? } else { text };
-    let reply = Reply {
+    let reply = ReplyRequest {
         finding: &id,
         message: &message,
         models,

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use crate::cli::output::{self, Format};
 use crate::config::Config;
 use crate::config::compare::CompareConfig;
-use crate::todos::{Status, Store, Todo};
+use crate::todos::{Todo, TodoStatus, TodoStore};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -14,7 +14,7 @@ pub struct Args {
     action: Option<Action>,
     /// Any of pending, in_progress and done
     #[arg(long, value_delimiter = ',', default_value = "pending,in_progress")]
-    status: Vec<Status>,
+    status: Vec<TodoStatus>,
     /// Only the todos that were saved for this path
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
@@ -29,14 +29,14 @@ enum Action {
     Set {
         id: i64,
         /// pending, in_progress or done
-        status: Status,
+        status: TodoStatus,
     },
 }
 
 /// Prints the todos that match the flags, or with `set` changes one's status and prints that one.
 pub fn run(args: Args, config: &Config) -> anyhow::Result<ExitCode> {
     let database = CompareConfig::read(config)?.db_path;
-    let store = Store::at(&database);
+    let store = TodoStore::at(&database);
     let todos = match args.action {
         Some(Action::Set { id, status }) => vec![store.set_status(id, status)?],
         None => {

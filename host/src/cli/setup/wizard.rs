@@ -45,7 +45,7 @@ pub struct Args {
 /// Runs `brainstorm setup`. Whatever the flags leave open is asked, if there is a terminal. With no
 /// terminal, no `--yes` and no other flag, it only shows what it found.
 pub async fn run(mut args: Args, registry: &Registry) -> anyhow::Result<()> {
-    registry.check()?;
+    registry.check_settings()?;
     let config = registry.config();
     let saved = config.user.as_ref().map(|file| file.choices.clone()).unwrap_or_default();
     let is_interactive =

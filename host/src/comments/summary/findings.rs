@@ -2,13 +2,13 @@
 
 use brainstorm_core::flow::review::{ReviewFinding, ReviewResult, Standing};
 
-use super::Threads;
+use super::ThreadUrls;
 use crate::comments::inert::inline;
-use crate::comments::state::Fixed;
-use crate::comments::thread::{self, Outcome};
+use crate::comments::state::FixedFinding;
+use crate::comments::thread::{self, ThreadOutcome};
 use crate::comments::{bullets, folded};
 use crate::text::count;
-use crate::text::markdown::span;
+use crate::text::markdown::code_span;
 use crate::wording::finding::place;
 
 /// The bytes that are set aside for the headings, and for the line that says what was left out.
@@ -51,11 +51,10 @@ impl Room {
 
 /// Returns the sections that list the findings of `review` within `room` bytes: those that block,
 /// those worth a look, the closed ones, and a collapsed list of the rest.
-// RENAME of_review sections
-pub fn of_review(
+pub fn sections(
     review: &ReviewResult,
-    fixed: &[Fixed],
-    threads: &Threads,
+    fixed: &[FixedFinding],
+    threads: &ThreadUrls,
     room: usize,
 ) -> Vec<String> {
     let mut room = Room::new(room);
@@ -85,11 +84,11 @@ pub fn of_review(
         threads.contains_key(&finding.id) || finding.standing == Standing::Dismissed
     });
     let closed = |finding: &&ReviewFinding| {
-        let outcome = Outcome::of(finding, "").unwrap_or(Outcome::Withdrawn);
+        let outcome = ThreadOutcome::for_finding(finding, "").unwrap_or(ThreadOutcome::Withdrawn);
         closed_item(&finding.id, &finding.title, &outcome, threads)
     };
-    let fixed = fixed.iter().map(|Fixed { id, title, commit }| {
-        closed_item(id, title, &Outcome::Fixed(commit.clone()), threads)
+    let fixed = fixed.iter().map(|FixedFinding { id, title, commit }| {
+        closed_item(id, title, &ThreadOutcome::Fixed(commit.clone()), threads)
     });
     if let Some(list) = room.list(fixed.chain(seen.iter().map(closed))) {
         blocks.push(format!("### Closed\n\n{list}"));
@@ -107,7 +106,7 @@ pub fn of_review(
 
 /// Returns the section that lists the last review's open blockers within `room` bytes, for a
 /// summary that has no new verdict. It is empty if there are none.
-pub fn still_open(blockers: &[ReviewFinding], threads: &Threads, room: usize) -> Vec<String> {
+pub fn still_open(blockers: &[ReviewFinding], threads: &ThreadUrls, room: usize) -> Vec<String> {
     let mut room = Room::new(room);
     let list = room.list(
         blockers
@@ -121,7 +120,7 @@ pub fn still_open(blockers: &[ReviewFinding], threads: &Threads, room: usize) ->
 
 /// Returns the list item for an open finding. With a thread it is only a headline, and without one
 /// the finding is given in full.
-fn open_item(finding: &ReviewFinding, threads: &Threads) -> String {
+fn open_item(finding: &ReviewFinding, threads: &ThreadUrls) -> String {
     let headline = headline(finding, threads);
     if threads.contains_key(&finding.id) {
         return headline;
@@ -140,10 +139,10 @@ fn open_item(finding: &ReviewFinding, threads: &Threads) -> String {
 }
 
 /// Returns a list item with a finding's severity, title and place, and a link to its thread.
-fn headline(finding: &ReviewFinding, threads: &Threads) -> String {
+fn headline(finding: &ReviewFinding, threads: &ThreadUrls) -> String {
     let mut place = place(finding);
     if !place.is_empty() {
-        place = format!(", at {}", inline(&span(&place)));
+        place = format!(", at {}", inline(&code_span(&place)));
     }
     format!(
         "- **{}:** {}{place}{}",
@@ -154,12 +153,12 @@ fn headline(finding: &ReviewFinding, threads: &Threads) -> String {
 }
 
 /// Returns the list item for a finding that has ended: its title, how it ended, and a link.
-fn closed_item(id: &str, title: &str, outcome: &Outcome, threads: &Threads) -> String {
+fn closed_item(id: &str, title: &str, outcome: &ThreadOutcome, threads: &ThreadUrls) -> String {
     format!("- \"{}\". {}{}", inline(title), outcome.sentence(), link(id, threads))
 }
 
 /// Returns a link to the thread of the finding `id`, or nothing if its URL is not known.
-fn link(id: &str, threads: &Threads) -> String {
+fn link(id: &str, threads: &ThreadUrls) -> String {
     let url = threads.get(id).filter(|url| !url.is_empty());
     url.map(|url| format!(" ([thread]({url}))")).unwrap_or_default()
 }

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use anyhow::{bail, ensure};
 use brainstorm_core::flow::critique::{self, Credited, Critiques, MOST_CRITICS};
 use brainstorm_core::flow::review::merge;
-use brainstorm_core::read::critique::Critique;
-use brainstorm_core::read::finding::Brief;
-use brainstorm_core::{Part, Seat};
+use brainstorm_core::parse::critique::Critique;
+use brainstorm_core::parse::finding::BriefFinding;
+use brainstorm_core::{Seat, SeatRole};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,11 +16,11 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::responses::Responses;
-use super::{Remarked, Remarks, roster};
+use super::{Diagnostics, WithDiagnostics, load_roster};
 use crate::app::PlanOptions;
 use crate::limits::{self, ROUNDS};
 use crate::mcp::Call;
-use crate::roster::compare::Roster;
+use crate::roster::compare::CompareRoster;
 use crate::text::json::edit_strings;
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,14 +47,14 @@ struct DebateResult<'a> {
 #[derive(Serialize)]
 struct RefinedFinding<'a> {
     #[serde(flatten)]
-    finding: Brief,
+    finding: BriefFinding,
     source_providers: &'a BTreeSet<String>,
 }
 
 /// Has the providers in a `compare_run` result critique each other's findings, and returns the
 /// merged list. Fails with fewer than two responses, or if no provider gives a critique.
-pub async fn debate(call: &Call, mut args: DebateArgs) -> anyhow::Result<Remarked<Value>> {
-    let (roster, mut remarks) = roster(call, args.given.responses.keys())?;
+pub async fn debate(call: &Call, mut args: DebateArgs) -> anyhow::Result<WithDiagnostics<Value>> {
+    let (roster, mut remarks) = load_roster(call, args.given.responses.keys())?;
     if block_in_place(|| args.given.mask()) {
         remarks.warn("findings", "Key-shaped strings were masked in the findings.");
     }
@@ -74,7 +74,7 @@ pub async fn debate(call: &Call, mut args: DebateArgs) -> anyhow::Result<Remarke
     };
     let plan = call.app().plan(spec, seats, PlanOptions::with_cap(args.max_cost_usd));
     let session = call.start(plan).await?;
-    remarks.warn("history", &Vec::from_iter(session.own_notes()).join(" "));
+    remarks.warn("history", &Vec::from_iter(session.session_notes()).join(" "));
 
     let debate = session.flow::<Critiques>()?;
     for turn in &debate.turns {
@@ -102,12 +102,16 @@ pub async fn debate(call: &Call, mut args: DebateArgs) -> anyhow::Result<Remarke
         edit_strings(&mut result, &|text| debate.with_names(text));
         result
     });
-    Ok(Remarked { result, remarks })
+    Ok(WithDiagnostics { result, remarks })
 }
 
 /// Returns a seat for the author of each list. An author beyond the limit on critics, or one that
 /// can't be asked, gets an absent seat, and `remarks` says why.
-fn seat_critics(lists: &[critique::List], roster: &Roster, remarks: &mut Remarks) -> Vec<Seat> {
+fn seat_critics(
+    lists: &[critique::FindingList],
+    roster: &CompareRoster,
+    remarks: &mut Diagnostics,
+) -> Vec<Seat> {
     let names: Vec<_> = lists.iter().map(|list| list.author.as_str()).collect();
     let (critics, rest) = names.split_at(names.len().min(MOST_CRITICS));
     if !rest.is_empty() {
@@ -115,7 +119,7 @@ fn seat_critics(lists: &[critique::List], roster: &Roster, remarks: &mut Remarks
         remarks.warn("responses", &format!("Only the first {MOST_CRITICS} debate. The findings of {rest} went to the merge without a critique."));
     }
 
-    let absent = |name: &str| Seat::unsourced(name, Part::Absent);
+    let absent = |name: &str| Seat::without_provider(name, SeatRole::Absent);
     let mut seats = Vec::new();
     for name in critics {
         match roster.seat(name) {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use brainstorm_core::IsStopped;
 use brainstorm_core::flow::critique::Comparison;
-use brainstorm_core::flow::review::merge::Group;
-use brainstorm_core::read::finding::Brief;
+use brainstorm_core::flow::review::merge::FindingGroup;
+use brainstorm_core::parse::finding::BriefFinding;
 use serde::Serialize;
 
 use super::responses::Responses;
@@ -18,17 +18,17 @@ use crate::mcp::{Call, Output};
 /// unique ones.
 #[derive(Serialize)]
 pub struct DiffResult {
-    shared: Vec<FindingGroup>,
-    unique: BTreeMap<String, Vec<FindingGroup>>,
-    recommended: Vec<FindingGroup>,
+    shared: Vec<GroupRecord>,
+    unique: BTreeMap<String, Vec<GroupRecord>>,
+    recommended: Vec<GroupRecord>,
     summary: Summary,
 }
 
 /// The findings that describe one fault.
 #[derive(Serialize)]
-struct FindingGroup {
+struct GroupRecord {
     #[serde(flatten)]
-    finding: Brief,
+    finding: BriefFinding,
     #[serde(flatten)]
     credit: Option<Credit>,
     members: Vec<Member>,
@@ -62,7 +62,7 @@ struct Summary {
 
 /// Runs the comparison on a blocking thread, since merging many findings is slow.
 pub async fn run(call: Call, given: Responses) -> anyhow::Result<Output> {
-    heavy::in_turn(move |is_stopped| {
+    heavy::run_exclusively(move |is_stopped| {
         let config = CompareConfig::read(&call.app().config);
         super::output(config.and_then(|config| diff(given, config.strictness, is_stopped)))
     })
@@ -73,7 +73,7 @@ pub async fn run(call: Call, given: Responses) -> anyhow::Result<Output> {
 /// merged.
 fn diff(given: Responses, strictness: f32, is_stopped: IsStopped) -> anyhow::Result<DiffResult> {
     let lists = given.read()?;
-    let comparison = Comparison::of(&lists, strictness, is_stopped)?;
+    let comparison = Comparison::from_lists(&lists, strictness, is_stopped)?;
     let Comparison { shared, alone, findings } = &comparison;
     let mut unique: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for group in alone {
@@ -98,14 +98,14 @@ fn diff(given: Responses, strictness: f32, is_stopped: IsStopped) -> anyhow::Res
 
 /// Converts a group of findings for the result. `credit` chooses the key under which its providers
 /// are listed, and None leaves them out.
-fn finding_group(group: &Group, credit: Option<fn(Vec<String>) -> Credit>) -> FindingGroup {
+fn finding_group(group: &FindingGroup, credit: Option<fn(Vec<String>) -> Credit>) -> GroupRecord {
     let members = group.members.iter().map(|(provider, finding)| Member {
         provider: (*provider).into(),
         title: finding.title.clone(),
         description: Some(finding.description.clone())
             .filter(|text| !text.is_empty() && *text != group.finding.description),
     });
-    FindingGroup {
+    GroupRecord {
         finding: group.finding.brief(),
         credit: credit.map(|credit| credit(group.sources().map(String::from).collect())),
         members: members.collect(),

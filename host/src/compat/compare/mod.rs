@@ -19,7 +19,7 @@ use serde_json::json;
 
 use crate::config::compare::CompareConfig;
 use crate::mcp::{Call, Effects, NoArguments, Output, Pace, Tool};
-use crate::roster::compare::Roster;
+use crate::roster::compare::CompareRoster;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -78,8 +78,10 @@ where
     Tool::new(name, description, Pace::Instant, move |call: Call, args| async move {
         let work = move || {
             let app = call.app();
-            let config = CompareConfig::read(&app.config)
-                .map(|config| CompareConfig { db_path: app.user.own(&config.db_path), ..config });
+            let config = CompareConfig::read(&app.config).map(|config| CompareConfig {
+                db_path: app.user.private_path(&config.db_path),
+                ..config
+            });
             output(config.and_then(|config| work(args, &config)))
         };
         tokio::task::spawn_blocking(work).await?
@@ -88,15 +90,14 @@ where
 
 /// Loads the providers of the compare tools, and adds those in `named` that name their own harness.
 /// Also returns the config's warnings.
-// RENAME roster load_roster
-fn roster<'a>(
+fn load_roster<'a>(
     call: &Call,
     named: impl IntoIterator<Item = &'a String>,
-) -> anyhow::Result<(Roster, Remarks)> {
+) -> anyhow::Result<(CompareRoster, Diagnostics)> {
     let app = call.app();
-    let mut roster = Roster::new(&app.registry, CompareConfig::read(&app.config)?)?;
-    roster.admit(&app.registry, named.into_iter())?;
-    let mut remarks = Remarks::default();
+    let mut roster = CompareRoster::new(&app.registry, CompareConfig::read(&app.config)?)?;
+    roster.add_routed(&app.registry, named.into_iter())?;
+    let mut remarks = Diagnostics::default();
     remarks.warn("config", &roster.config.warnings.join(" "));
     remarks.warn("project", app.registry.ignored_in_project.as_deref().unwrap_or_default());
     Ok((roster, remarks))
@@ -104,8 +105,7 @@ fn roster<'a>(
 
 /// The keys that we add to a result: errors by provider, and warnings by subject.
 #[derive(Default, Serialize)]
-// RENAME Remarks Diagnostics
-struct Remarks {
+struct Diagnostics {
     #[serde(rename = "_errors", skip_serializing_if = "IndexMap::is_empty")]
     errors: IndexMap<String, String>,
     #[serde(rename = "_warnings", skip_serializing_if = "IndexMap::is_empty")]
@@ -114,15 +114,14 @@ struct Remarks {
 
 /// A tool's result, with its errors and warnings in the same JSON object.
 #[derive(Serialize)]
-// RENAME Remarked WithDiagnostics
-struct Remarked<T> {
+struct WithDiagnostics<T> {
     #[serde(flatten)]
     result: T,
     #[serde(flatten)]
-    remarks: Remarks,
+    remarks: Diagnostics,
 }
 
-impl Remarks {
+impl Diagnostics {
     /// Sets the warning about `subject`, unless `warning` is empty.
     fn warn(&mut self, subject: &str, warning: &str) {
         if !warning.is_empty() {
@@ -142,15 +141,15 @@ impl Remarks {
 
 #[derive(Serialize)]
 struct Models {
-    providers: IndexMap<String, crate::roster::compare::Entry>,
+    providers: IndexMap<String, crate::roster::compare::CompareMember>,
     enabled_count: usize,
 }
 
 /// Lists the providers for `compare_models`, with an error for each that has a problem.
-fn models(call: &Call) -> anyhow::Result<Remarked<Models>> {
-    let (roster, mut remarks) = roster(call, [])?;
+fn models(call: &Call) -> anyhow::Result<WithDiagnostics<Models>> {
+    let (roster, mut remarks) = load_roster(call, [])?;
     remarks.errors.extend(roster.problems());
-    Ok(Remarked {
+    Ok(WithDiagnostics {
         result: Models { enabled_count: roster.enabled().len(), providers: roster.entries },
         remarks,
     })

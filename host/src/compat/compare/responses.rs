@@ -1,8 +1,8 @@
 //! Parses the result of `compare_run` when a caller passes it back as an argument.
 
 use anyhow::{Context, bail};
-use brainstorm_core::flow::critique::List;
-use brainstorm_core::read::finding::Finding;
+use brainstorm_core::flow::critique::FindingList;
+use brainstorm_core::parse::finding::Finding;
 use brainstorm_project::admit;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -26,7 +26,7 @@ impl Responses {
 
     /// Returns each provider's list of findings. Keys that start with `_` are ours, and are
     /// skipped. Fails if this is the result of a `compare_run` that failed.
-    pub fn read(&self) -> anyhow::Result<Vec<List>> {
+    pub fn read(&self) -> anyhow::Result<Vec<FindingList>> {
         let given = &self.responses;
         let all_failed = given.get("_errors").filter(|_| given.contains_key("_all_failed"));
         if let Some(cause) = given.get("error").filter(|error| error.is_string()).or(all_failed) {
@@ -39,7 +39,7 @@ impl Responses {
 
 /// Parses one provider's response. Missing `findings` count as none. Fails if they are not a list,
 /// or if one has neither a title nor a description.
-fn read_one(provider: &str, response: &Value) -> anyhow::Result<List> {
+fn read_one(provider: &str, response: &Value) -> anyhow::Result<FindingList> {
     let items = match response.as_object().map(|fields| fields.get("findings")) {
         Some(Some(Value::Array(items))) => items.as_slice(),
         Some(None | Some(Value::Null)) => &[],
@@ -60,7 +60,7 @@ fn read_one(provider: &str, response: &Value) -> anyhow::Result<List> {
     // `compare_run` marks a provider that is the same model as another, or whose answer doesn't
     // count, so that neither adds to the agreement.
     let voice = response["_same_model_as"].as_str().unwrap_or(provider);
-    Ok(List {
+    Ok(FindingList {
         author: provider.to_owned(),
         voice: (response["_counts"] != false).then(|| voice.to_owned()),
         findings: items.iter().enumerate().map(read).collect::<anyhow::Result<_>>()?,

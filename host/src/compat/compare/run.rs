@@ -2,13 +2,13 @@
 
 use anyhow::ensure;
 use brainstorm_core::flow::listing::{self, Listing};
-use brainstorm_core::read::finding::{Brief, Finding, Severity};
+use brainstorm_core::parse::finding::{BriefFinding, Finding, Severity};
 use brainstorm_project::admit;
 use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Remarked, Remarks, output, roster};
+use super::{Diagnostics, WithDiagnostics, load_roster, output};
 use crate::app::PlanOptions;
 use crate::limits;
 use crate::mcp::{Call, Output};
@@ -47,7 +47,7 @@ enum RunResult {
 /// One provider's review.
 #[derive(Serialize)]
 struct Response {
-    findings: Vec<Brief>,
+    findings: Vec<BriefFinding>,
     dead_code: Vec<String>,
     suggestions: Vec<String>,
     /// The raw answer, if it could not be used.
@@ -74,8 +74,8 @@ pub async fn run(call: Call, args: RunArgs) -> anyhow::Result<Output> {
 async fn compare(
     call: &Call,
     RunArgs { code, issue, providers, max_cost_usd }: RunArgs,
-) -> anyhow::Result<Remarked<RunResult>> {
-    let (roster, mut remarks) = roster(call, providers.iter().flatten())?;
+) -> anyhow::Result<WithDiagnostics<RunResult>> {
+    let (roster, mut remarks) = load_roster(call, providers.iter().flatten())?;
     ensure!(!code.trim().is_empty(), "`code` is empty. Give the code to review.");
 
     let mut enabled = roster.enabled();
@@ -101,7 +101,7 @@ async fn compare(
             enabled,
             hint,
         };
-        return Ok(Remarked { result, remarks });
+        return Ok(WithDiagnostics { result, remarks });
     }
 
     let lines = code.lines().count();
@@ -113,7 +113,7 @@ async fn compare(
         );
     }
     let mut mask = |argument: &str, text: &str| {
-        let admitted = admit::words(text);
+        let admitted = admit::masked_text(text);
         if *admitted != *text {
             remarks.warn(argument, &format!("Key-shaped strings were masked in the {argument}."));
         }
@@ -122,7 +122,7 @@ async fn compare(
     let spec = listing::Spec { code: mask("code", &code), issue: mask("issue", &issue) };
     let plan = call.app().plan(spec, seats, PlanOptions::with_cap(max_cost_usd));
     let session = call.start(plan).await?;
-    remarks.warn("history", &Vec::from_iter(session.own_notes()).join(" "));
+    remarks.warn("history", &Vec::from_iter(session.session_notes()).join(" "));
 
     let responses = collect_responses(session.flow::<Listing>()?, &mut remarks);
     let result = match responses.len() {
@@ -135,12 +135,12 @@ async fn compare(
         },
         _ => RunResult::Responses(responses),
     };
-    Ok(Remarked { result, remarks })
+    Ok(WithDiagnostics { result, remarks })
 }
 
 /// Returns the response of each provider that answered, by name. `remarks` gets every provider's
 /// failure and notes.
-fn collect_responses(listing: &Listing, remarks: &mut Remarks) -> IndexMap<String, Response> {
+fn collect_responses(listing: &Listing, remarks: &mut Diagnostics) -> IndexMap<String, Response> {
     let mut responses = IndexMap::new();
     for (reviewer, parsed) in &listing.lists {
         let mut reply = reviewer.reply.clone();
@@ -155,7 +155,7 @@ fn collect_responses(listing: &Listing, remarks: &mut Remarks) -> IndexMap<Strin
         let answers: Vec<_> =
             reviewer.first_answer.as_deref().into_iter().chain([answer]).collect();
         // The provider that speaks for this model. None if the answer doesn't count.
-        let speaker = listing.voice_of(&reply);
+        let speaker = listing.first_seat_of_model(&reply);
         let response = Response {
             findings: parsed.findings.iter().map(Finding::brief).collect(),
             dead_code: parsed.dead_code.clone(),

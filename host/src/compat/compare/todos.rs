@@ -2,8 +2,8 @@
 //! database.
 
 use anyhow::Context;
-use brainstorm_core::read::finding::Finding;
-use brainstorm_core::read::review::strings;
+use brainstorm_core::parse::finding::Finding;
+use brainstorm_core::parse::review::strings;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::config::compare::CompareConfig;
 use crate::text::given;
-use crate::todos::{NewTodo, Status, Store, Todo};
+use crate::todos::{NewTodo, Todo, TodoStatus, TodoStore};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SaveArgs {
@@ -51,7 +51,7 @@ pub struct TodoSummary {
     severity: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     source_providers: Option<Vec<String>>,
-    status: Status,
+    status: TodoStatus,
 }
 
 /// Saves findings as todos, and returns them in rank order. If one finding can't be parsed, nothing
@@ -66,7 +66,7 @@ pub fn save(
         })
     });
     let todos = todos.collect::<anyhow::Result<_>>()?;
-    let saved = Store::at(&config.db_path).add(todos, code_file.as_deref())?;
+    let saved = TodoStore::at(&config.db_path).add(todos, code_file.as_deref())?;
     let lists = [("todos", saved.into_iter().map(summary).collect())].into();
     Ok(TodoLists { lists, db_path: config.db_path.display().to_string() })
 }
@@ -76,8 +76,8 @@ pub fn list(
     ListArgs { code_file }: ListArgs,
     config: &CompareConfig,
 ) -> anyhow::Result<TodoLists<Todo>> {
-    let mut lists = IndexMap::from(Status::ALL.map(|status| (status.name(), Vec::new())));
-    for todo in Store::at(&config.db_path).list(given(&code_file))? {
+    let mut lists = IndexMap::from(TodoStatus::ALL.map(|status| (status.name(), Vec::new())));
+    for todo in TodoStore::at(&config.db_path).list(given(&code_file))? {
         lists[todo.status.name()].push(todo);
     }
     Ok(TodoLists { lists, db_path: config.db_path.display().to_string() })
@@ -88,7 +88,7 @@ pub fn update(
     UpdateArgs { todo_id, status }: UpdateArgs,
     config: &CompareConfig,
 ) -> anyhow::Result<TodoSummary> {
-    let todo = Store::at(&config.db_path).set_status(todo_id, status.parse()?)?;
+    let todo = TodoStore::at(&config.db_path).set_status(todo_id, status.parse()?)?;
     Ok(TodoSummary { source_providers: None, ..summary(todo) })
 }
 

@@ -4,14 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use brainstorm_core::tally::{Votes, rate};
+use brainstorm_core::tally::{VerdictAgreement, rate};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::debug_log::{self, Event, Tail};
-use super::fault::Fault;
-use super::records::Records;
+use super::debug_log::{self, CallEvent, LogTail};
+use super::fault::ToolError;
+use super::records::SessionFiles;
 use crate::app::User;
 use crate::config::deliberation::DeliberationConfig;
 use crate::limits::MIB;
@@ -30,8 +30,7 @@ const SLOW_FACTOR: u64 = 3;
 
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-// RENAME Query AnalyzeArgs
-pub struct Query {
+pub struct AnalyzeArgs {
     sessions: Option<i64>,
     limit_bytes: Option<i64>,
     /// Like 30m, 24h or 7d
@@ -72,18 +71,18 @@ struct Latency {
 /// `members` holds the models that the config names, or the reason why they are unknown. Other
 /// models are listed only as excluded, unless the query asks for all.
 pub fn analyze(
-    query: &Query,
+    query: &AnalyzeArgs,
     config: &DeliberationConfig,
     user: &User,
     members: Result<Vec<Participant>, String>,
-) -> Result<Value, Fault> {
+) -> Result<Value, ToolError> {
     let since = query.since.as_deref().map(str::trim).filter(|since| !since.is_empty());
     let start = since.map(window_start).transpose()?;
     let is_recent = |at: &Value| start.is_none_or(|start| epoch_ms(at) >= Some(start));
     let mut warnings = config.warnings.clone();
 
-    let log = read_log(query, since.is_some(), &user.own(&config.log_path), &mut warnings);
-    let mut calls: BTreeMap<ModelKey, Vec<&Event>> = BTreeMap::new();
+    let log = read_log(query, since.is_some(), &user.private_path(&config.log_path), &mut warnings);
+    let mut calls: BTreeMap<ModelKey, Vec<&CallEvent>> = BTreeMap::new();
     for event in log.events.iter().filter(|event| is_recent(&event.at)) {
         calls.entry(model_key(&event.provider, event.model.as_deref())).or_default().push(event);
     }
@@ -137,7 +136,7 @@ pub fn analyze(
 /// Each model's votes over the saved sessions that were read.
 #[derive(Default)]
 struct SessionVotes {
-    votes: BTreeMap<ModelKey, Votes>,
+    votes: BTreeMap<ModelKey, VerdictAgreement>,
     sessions_read: usize,
     /// True if the limit on sessions left out one that is within the time window.
     has_more_sessions: bool,
@@ -146,14 +145,14 @@ struct SessionVotes {
 /// Counts the votes in the newest saved sessions whose time of creation `is_recent`. There are none
 /// if persistence is off. A session that can't be read is skipped with a warning.
 fn read_votes(
-    query: &Query,
+    query: &AnalyzeArgs,
     config: &DeliberationConfig,
     user: &User,
     is_recent: impl Fn(&Value) -> bool,
     warnings: &mut Vec<String>,
 ) -> SessionVotes {
     let mut counted = SessionVotes::default();
-    let Ok(records) = Records::open(config, user) else { return counted };
+    let Ok(records) = SessionFiles::open(config, user) else { return counted };
     let asked_for = query.sessions.and_then(|sessions| usize::try_from(sessions).ok());
     let limit = asked_for.map_or(MOST_SESSIONS, |sessions| sessions.min(MOST_SESSIONS));
 
@@ -185,7 +184,12 @@ fn excluded_json((provider, model): &ModelKey) -> Value {
 
 /// Reads the end of the debug log. By default it reads more if the query has a time window. A log
 /// that can't be read counts as empty, with a warning.
-fn read_log(query: &Query, has_window: bool, path: &Path, warnings: &mut Vec<String>) -> Tail {
+fn read_log(
+    query: &AnalyzeArgs,
+    has_window: bool,
+    path: &Path,
+    warnings: &mut Vec<String>,
+) -> LogTail {
     let limit = match query.limit_bytes {
         Some(bytes) if bytes > 0 => (bytes as u64).min(MOST_LOG_BYTES),
         _ if has_window => MOST_LOG_BYTES,
@@ -193,7 +197,7 @@ fn read_log(query: &Query, has_window: bool, path: &Path, warnings: &mut Vec<Str
     };
     let log = debug_log::tail(path, limit).unwrap_or_else(|error| {
         warnings.push(format!("Can't read the debug log: {error}."));
-        Tail::default()
+        LogTail::default()
     });
     if log.unreadable_lines > 0 {
         warnings.push(format!("Skipped {} of the log.", count(log.unreadable_lines, "bad line")));
@@ -207,14 +211,14 @@ fn model_key(provider: &str, model: Option<&str>) -> ModelKey {
 
 /// Parses a duration such as `30m`, and returns the time that long ago, in milliseconds since the
 /// epoch. A number without a unit means seconds.
-fn window_start(since: &str) -> Result<i64, Fault> {
+fn window_start(since: &str) -> Result<i64, ToolError> {
     let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)];
     let lower = since.to_lowercase();
     let with_unit = units.iter().find_map(|(unit, each)| Some((lower.strip_suffix(*unit)?, *each)));
     let (digits, seconds) = with_unit.unwrap_or((&lower, 1));
     let number = digits.trim_end().parse::<u32>().ok().filter(|number| *number > 0);
     let detail = format!("`since` is `{}`. Write it like 90s, 30m, 24h or 7d.", shorten(since, 40));
-    let number = number.ok_or_else(|| Fault::new("invalid-since", detail))?;
+    let number = number.ok_or_else(|| ToolError::new("invalid-since", detail))?;
     Ok(Timestamp::now().as_millisecond() - i64::from(number) * seconds * 1000)
 }
 
@@ -226,7 +230,7 @@ fn epoch_ms(at: &Value) -> Option<i64> {
 
 /// Adds each peer's verdict in one saved session to that peer's votes, compared with the session's
 /// final verdict.
-fn add_votes(record: &Value, votes: &mut BTreeMap<ModelKey, Votes>) {
+fn add_votes(record: &Value, votes: &mut BTreeMap<ModelKey, VerdictAgreement>) {
     for opinion in record["opinions"].as_array().into_iter().flatten() {
         let Some(provider) = opinion["provider"].as_str() else { continue };
         let votes = votes.entry(model_key(provider, opinion["model"].as_str())).or_default();
@@ -234,7 +238,7 @@ fn add_votes(record: &Value, votes: &mut BTreeMap<ModelKey, Votes>) {
     }
 }
 
-fn votes_json((provider, model): &ModelKey, votes: &Votes) -> Value {
+fn votes_json((provider, model): &ModelKey, votes: &VerdictAgreement) -> Value {
     json!({
         "provider": provider, "model": model, "votes": votes.cast, "agreed": votes.agreed,
         "agreementRate": votes.agreement_rate(), "abstained": votes.abstained,
@@ -249,7 +253,7 @@ fn mean(numbers: &[u64]) -> Option<u64> {
 
 impl CallStats {
     /// Computes one model's statistics from its events in the debug log.
-    fn new((provider, model): ModelKey, events: &[&Event]) -> Self {
+    fn new((provider, model): ModelKey, events: &[&CallEvent]) -> Self {
         let successful = || events.iter().filter(|event| !event.is_error);
         let mut times: Vec<_> = successful().filter_map(|event| Some(event.ms? as u64)).collect();
         times.sort_unstable();

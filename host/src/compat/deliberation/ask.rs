@@ -5,20 +5,20 @@ use std::path::PathBuf;
 use brainstorm_core::chat::Access;
 use brainstorm_core::flow::ask::{self, experts};
 use brainstorm_core::tally::Status;
-use brainstorm_core::{Flow, Part, Seat};
+use brainstorm_core::{Flow, Seat, SeatRole};
 use brainstorm_project::{Project, ProjectCopy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::task::spawn_blocking;
 
-use super::context::{Context, Saved};
-use super::fault::{FAILED, Fault};
+use super::context::{SaveReceipt, ToolContext};
+use super::fault::{FAILED, ToolError};
 use super::implement::{self, Implementation};
 use super::json_tool;
-use super::question::{Ask, Prepared};
-use super::records::{Record, Said};
-use super::wire::Answer;
+use super::question::{AskArgs, PreparedQuestion};
+use super::records::{SavedOpinion, SessionRecord};
+use super::wire::MemberAnswer;
 use crate::app::PlanOptions;
 use crate::engine::Event;
 use crate::failure::Failure;
@@ -49,7 +49,7 @@ pub fn tools(may_implement: bool) -> Vec<Tool> {
             "Get the whole panel's answers to one question, unmerged. In all ask \
              and expert tools the server reads `files`, and `developerInstructions` replaces the persona.",
             Pace::WaitToEnd,
-            |call, ask| async { ask_panel(&Context::new(call)?, ask, true).await },
+            |call, ask| async { ask_panel(&ToolContext::new(call)?, ask, true).await },
         ),
         json_tool("ask-one", "Ask one member of the panel.", Pace::WaitToEnd, ask_one),
         json_tool("panel", "List whom ask-all would ask. Calls no model.", Pace::Instant, panel),
@@ -76,7 +76,8 @@ pub fn tools(may_implement: bool) -> Vec<Tool> {
     }
     for (name, description) in EXPERT_TOOLS {
         let handler = move |call, ask| async move {
-            ask_panel(&Context::new(call)?, Ask { expert: Some(name.into()), ..ask }, false).await
+            ask_panel(&ToolContext::new(call)?, AskArgs { expert: Some(name.into()), ..ask }, false)
+                .await
         };
         let tool = json_tool(name, description, Pace::WaitToEnd, handler);
         tools.push(
@@ -89,7 +90,7 @@ pub fn tools(may_implement: bool) -> Vec<Tool> {
 #[derive(Deserialize, JsonSchema)]
 struct AskOneArgs {
     #[serde(flatten)]
-    ask: Ask,
+    ask: AskArgs,
     /// A name from `panel`
     provider: String,
 }
@@ -114,13 +115,13 @@ struct PanelMembers {
 /// The result of `ask-all` and of the experts' tools.
 #[derive(Serialize)]
 pub struct PanelAnswers {
-    results: Vec<Answer>,
+    results: Vec<MemberAnswer>,
     omitted: Vec<OmittedAlias>,
     status: Status,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
     #[serde(flatten)]
-    saved: Option<Saved>,
+    saved: Option<SaveReceipt>,
 }
 
 /// A model from the config that was left off the panel.
@@ -137,7 +138,7 @@ struct OmittedAlias {
 /// The result of the tools that ask one member.
 #[derive(Serialize)]
 struct OneAnswer {
-    result: Answer,
+    result: MemberAnswer,
     #[serde(flatten)]
     implementation: Option<Implementation>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -145,8 +146,8 @@ struct OneAnswer {
 }
 
 /// Handles `panel`: lists the members that `ask-all` would ask for this expert.
-async fn panel(call: Call, args: PanelArgs) -> Result<PanelMembers, Fault> {
-    let context = Context::new(call)?;
+async fn panel(call: Call, args: PanelArgs) -> Result<PanelMembers, ToolError> {
+    let context = ToolContext::new(call)?;
     let panel = context.roster.panel(context.registry(), Purpose::Ask, args.expert.as_deref());
     Ok(PanelMembers {
         omitted: panel.omitted.iter().map(|(alias, _)| (*alias).to_owned()).collect(),
@@ -158,7 +159,11 @@ async fn panel(call: Call, args: PanelArgs) -> Result<PanelMembers, Fault> {
 
 /// Asks every member of the panel. With `saves`, the answers are also saved as a session, if the
 /// config has persistence on.
-pub async fn ask_panel(context: &Context, ask: Ask, saves: bool) -> Result<PanelAnswers, Fault> {
+pub async fn ask_panel(
+    context: &ToolContext,
+    ask: AskArgs,
+    saves: bool,
+) -> Result<PanelAnswers, ToolError> {
     let panel = context.roster.panel(context.registry(), Purpose::Ask, ask.expert.as_deref());
     context.check_size(&panel.members)?;
     let MemberReplies { replies, results, warnings } =
@@ -170,26 +175,34 @@ pub async fn ask_panel(context: &Context, ask: Ask, saves: bool) -> Result<Panel
         ask_all: true,
         consensus: alias.consensus,
     });
-    let opinions = replies.iter().map(Said::from).collect();
-    let record =
-        Record { tool: "ask-all", ask: &ask, opinions, outcome: json!({"warnings": warnings}) };
+    let opinions = replies.iter().map(SavedOpinion::from).collect();
+    let record = SessionRecord {
+        tool: "ask-all",
+        ask: &ask,
+        opinions,
+        outcome: json!({"warnings": warnings}),
+    };
     let saved = if saves { context.save(record).await } else { None };
     Ok(PanelAnswers {
         results,
         omitted: omitted.collect(),
-        status: Status::of(&replies),
+        status: Status::from_replies(&replies),
         warnings,
         saved,
     })
 }
 
 /// Handles `ask-one`. If `provider` is not on the panel, the error lists who is.
-async fn ask_one(call: Call, AskOneArgs { ask, provider }: AskOneArgs) -> Result<OneAnswer, Fault> {
-    let context = Context::new(call)?;
+async fn ask_one(
+    call: Call,
+    AskOneArgs { ask, provider }: AskOneArgs,
+) -> Result<OneAnswer, ToolError> {
+    let context = ToolContext::new(call)?;
     let roster = &context.roster;
     let registry = context.registry();
     let panel = roster.panel(registry, Purpose::Ask, ask.expert.as_deref()).members;
-    let absent = |error| Fault { panel: Some(names(&panel)), ..Fault::new("not-on-panel", error) };
+    let absent =
+        |error| ToolError { panel: Some(names(&panel)), ..ToolError::new("not-on-panel", error) };
     ask_member(&context, roster.find(registry, &panel, &provider).map_err(absent)?, &ask).await
 }
 
@@ -198,11 +211,11 @@ async fn ask_one(call: Call, AskOneArgs { ask, provider }: AskOneArgs) -> Result
 /// allowed by the config.
 async fn ask_vendor(
     call: Call,
-    ask: Ask,
+    ask: AskArgs,
     vendor: Vendor,
     writes: bool,
-) -> Result<OneAnswer, Fault> {
-    let context = Context::new(call)?;
+) -> Result<OneAnswer, ToolError> {
+    let context = ToolContext::new(call)?;
     let member = context.roster.vendor(context.registry(), vendor);
     if !ask.implement || !vendor.is_agent() {
         return ask_member(&context, member, &ask).await;
@@ -215,7 +228,7 @@ async fn ask_vendor(
              and restarting the server.",
             config.path.display()
         );
-        return Err(Fault::new("implement-disabled", off));
+        return Err(ToolError::new("implement-disabled", off));
     }
     let (reply, changes, notes) = implement::run(&context, &member, &ask).await?;
     Ok(OneAnswer {
@@ -226,7 +239,11 @@ async fn ask_vendor(
 }
 
 /// Asks a single member.
-async fn ask_member(context: &Context, member: Participant, ask: &Ask) -> Result<OneAnswer, Fault> {
+async fn ask_member(
+    context: &ToolContext,
+    member: Participant,
+    ask: &AskArgs,
+) -> Result<OneAnswer, ToolError> {
     let MemberReplies { mut results, warnings, .. } = ask_members(context, &[member], ask).await?;
     Ok(OneAnswer { result: results.remove(0), implementation: None, warnings })
 }
@@ -234,7 +251,7 @@ async fn ask_member(context: &Context, member: Participant, ask: &Ask) -> Result
 /// The members' replies, both as they are and in the shape of a tool's result.
 struct MemberReplies {
     replies: Vec<brainstorm_core::Reply>,
-    results: Vec<Answer>,
+    results: Vec<MemberAnswer>,
     warnings: Vec<String>,
 }
 
@@ -242,21 +259,21 @@ struct MemberReplies {
 ///
 /// If a file can't be sent, nobody is asked, and each member gets a failed reply with that reason.
 async fn ask_members(
-    context: &Context,
+    context: &ToolContext,
     members: &[Participant],
-    ask: &Ask,
-) -> Result<MemberReplies, Fault> {
+    ask: &AskArgs,
+) -> Result<MemberReplies, ToolError> {
     if ask.implement {
-        return Err(Fault::new(FAILED, ONLY_AGENTS));
+        return Err(ToolError::new(FAILED, ONLY_AGENTS));
     }
-    let Prepared { question, mut notes, readable } = match context.prepare(ask).await {
+    let PreparedQuestion { question, mut notes, readable } = match context.prepare(ask).await {
         // Only the errors about files have a code of their own.
         Err(fault) if fault.error != FAILED => {
             let replies: Vec<_> = members
                 .iter()
                 .map(|member| member.reply(Err(Failure::denied(&fault.detail))))
                 .collect();
-            let mut results: Vec<_> = replies.iter().map(Answer::from).collect();
+            let mut results: Vec<_> = replies.iter().map(MemberAnswer::from).collect();
             for result in &mut results {
                 result.measures.error_kind = Some(fault.error);
             }
@@ -282,7 +299,7 @@ async fn ask_members(
     let seat = |member: &Participant| {
         let copy = copy.as_ref().filter(|_| readers.iter().any(|reader| reader.id == member.id));
         let access = copy.map(|copy| Access::Read(copy.path().into())).unwrap_or_default();
-        Seat { access, ..roster::seat(member, Part::Panelist) }
+        Seat { access, ..roster::seat(member, SeatRole::Panelist) }
     };
     let spec = ask::Spec { question, ..ask::Spec::default() };
     let seats = members.iter().map(seat).collect();
@@ -291,7 +308,7 @@ async fn ask_members(
     // Deleting the copy's many files takes a while.
     spawn_blocking(move || drop(copy)).await?;
     let replies: Vec<_> = session.flow::<ask::Ask>()?.replies().into_iter().cloned().collect();
-    let results = replies.iter().map(Answer::from).collect();
+    let results = replies.iter().map(MemberAnswer::from).collect();
     Ok(MemberReplies { replies, results, warnings: context.warnings(session.notes()) })
 }
 
@@ -309,10 +326,10 @@ fn can_read_a_project(member: &Participant, notes: &mut Vec<String>) -> bool {
 /// Makes a masked copy of `project` for CLIs to read. None if it can't be copied: the CLIs then
 /// answer from the prompt, and `notes` says so.
 async fn copy_for_reading(
-    context: &Context,
+    context: &ToolContext,
     project: Project,
     notes: &mut Vec<String>,
-) -> Result<Option<ProjectCopy>, Fault> {
+) -> Result<Option<ProjectCopy>, ToolError> {
     (context.call.listener)(Event::Stage("Copying the project"));
     let copy = spawn_blocking(move || project.copy()).await?;
     match &copy {

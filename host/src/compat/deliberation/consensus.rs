@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use brainstorm_core::flow::ask;
-use brainstorm_core::flow::consensus::{Consensus, MOST_ROUNDS, Stage, Stop};
+use brainstorm_core::flow::consensus::{Consensus, MOST_ROUNDS, Stage, StopReason};
 use brainstorm_core::tally::{self, Status};
-use brainstorm_core::{Flow, Part};
+use brainstorm_core::{Flow, SeatRole};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::context::{Context, Saved};
-use super::fault::Fault;
+use super::context::{SaveReceipt, ToolContext};
+use super::fault::ToolError;
 use super::json_tool;
-use super::question::Ask;
-use super::records::{Record, Said};
-use super::step::{self, Ending, Standing};
-use super::wire::{Answer, Arbiter};
+use super::question::AskArgs;
+use super::records::{SavedOpinion, SessionRecord};
+use super::step::{self, FinishedConsensus, StepProgress};
+use super::wire::{Arbiter, MemberAnswer};
 use crate::app::{PlanOptions, consensus_spec};
 use crate::mcp::{Pace, Tool};
 use crate::providers::Participant;
@@ -26,16 +26,15 @@ pub fn tool() -> Tool {
         "consensus",
         "Have the panel review a plan, and an arbiter revise it, until all approve. Takes minutes. If you are the arbiter, it starts consensus-step.",
         Pace::WaitToEnd,
-        |call, request| async { run(&Context::new(call)?, request).await },
+        |call, request| async { run(&ToolContext::new(call)?, request).await },
     )
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-// RENAME Request ConsensusArgs
-pub struct Request {
+pub struct ConsensusArgs {
     #[serde(flatten)]
-    pub ask: Ask,
+    pub ask: AskArgs,
     #[schemars(range(min = 1, max = MOST_ROUNDS))]
     max_rounds: Option<u32>,
     /// One round, merged: for open questions
@@ -73,18 +72,18 @@ pub struct ConsensusResult {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum ModeFields {
-    Refused(Fault),
+    Refused(ToolError),
     /// The editor is the arbiter, and goes on with `consensus-step`.
-    Started(Standing),
+    Started(StepProgress),
     /// A model was the arbiter, and the rounds have ended.
-    Ended(Box<Ending>),
+    Ended(Box<FinishedConsensus>),
     /// There was one round of answers, as `synthesizeAlways` asks.
     Merged {
         #[serde(flatten)]
         merge: Synthesis,
-        opinions: Vec<Answer>,
+        opinions: Vec<MemberAnswer>,
         #[serde(flatten)]
-        saved: Option<Saved>,
+        saved: Option<SaveReceipt>,
     },
 }
 
@@ -104,7 +103,10 @@ struct Synthesis {
 /// Handles `consensus`. It merges one round of answers if the request asks for that. Otherwise it
 /// runs all the rounds with a model as the arbiter, or starts a run that the editor arbitrates. A
 /// failure is reported within the result.
-pub async fn run(context: &Context, request: Request) -> Result<ConsensusResult, Fault> {
+pub async fn run(
+    context: &ToolContext,
+    request: ConsensusArgs,
+) -> Result<ConsensusResult, ToolError> {
     let roster = &context.roster;
     let registry = context.registry();
     let panel = roster.panel(registry, Purpose::Consensus, request.ask.expert.as_deref()).members;
@@ -125,7 +127,7 @@ pub async fn run(context: &Context, request: Request) -> Result<ConsensusResult,
         ..BaseFields::default()
     };
     let fields = match arbiter {
-        Err(error) => Err(Fault::new("no-arbiter", error)),
+        Err(error) => Err(ToolError::new("no-arbiter", error)),
         Ok(arbiter) if merges => {
             merge(context, request.ask, panel, arbiter, notes, &mut base).await
         }
@@ -139,7 +141,7 @@ pub async fn run(context: &Context, request: Request) -> Result<ConsensusResult,
 
 /// Returns true if the editor is one of Claude's, which arbitrate themselves unless the config says
 /// otherwise.
-fn prefers_editor_as_arbiter(Context { call, .. }: &Context) -> bool {
+fn prefers_editor_as_arbiter(ToolContext { call, .. }: &ToolContext) -> bool {
     let is_in_claude_code = call.app().config.env.setting("CLAUDECODE") == Some("1");
     (is_in_claude_code && !call.service.caller.is_remote()) || call.client_name().contains("claude")
 }
@@ -147,26 +149,26 @@ fn prefers_editor_as_arbiter(Context { call, .. }: &Context) -> bool {
 /// Runs rounds of review and revision with the model `arbiter`, until they converge or stop. If the
 /// arbiter fails, that is set as the error in `base`.
 async fn converge(
-    context: &Context,
-    request: Request,
+    context: &ToolContext,
+    request: ConsensusArgs,
     panel: Vec<Participant>,
     arbiter: Participant,
     notes: Vec<String>,
     base: &mut BaseFields,
-) -> Result<ModeFields, Fault> {
+) -> Result<ModeFields, ToolError> {
     let peers = roster::peers_of(&arbiter, panel).map_err(|error| {
         let fix = "Add one, or be the arbiter yourself with consensus-step.";
-        Fault::new("insufficient-peers", format!("{error} {fix}"))
+        ToolError::new("insufficient-peers", format!("{error} {fix}"))
     })?;
     context.check_size(&peers)?;
     let prepared = context.prepare(&request.ask).await?;
 
     let spec = consensus_spec(prepared.question, request.max_rounds, &context.roster.config);
-    let seats = [roster::panelists(&peers), vec![roster::seat(&arbiter, Part::Judge)]].concat();
+    let seats = [roster::panelists(&peers), vec![roster::seat(&arbiter, SeatRole::Judge)]].concat();
     let options = PlanOptions::with_cap(request.ask.max_cost_usd);
     let plan = context.call.app().plan(spec, seats, options).with_notes(prepared.notes);
     let session = context.call.start(plan.with_notes(notes)).await?;
-    if session.flow::<Consensus>()?.stage() == Stage::Unresolved(Stop::ArbiterFailed) {
+    if session.flow::<Consensus>()?.stage() == Stage::Unresolved(StopReason::ArbiterFailed) {
         base.error = Some("arbiter-failed");
     }
     Ok(ModeFields::Ended(step::end(context, &session, &request.ask).await?.into()))
@@ -175,13 +177,13 @@ async fn converge(
 /// Asks the panel once, and has `arbiter` merge the answers. With no `arbiter`, the merging is left
 /// to the editor. If all members or the arbiter fail, that is set as the error in `base`.
 async fn merge(
-    context: &Context,
-    ask: Ask,
+    context: &ToolContext,
+    ask: AskArgs,
     panel: Vec<Participant>,
     arbiter: Option<Participant>,
     notes: Vec<String>,
     base: &mut BaseFields,
-) -> Result<ModeFields, Fault> {
+) -> Result<ModeFields, ToolError> {
     let (peers, seats) = roster::merging_panel(panel, arbiter.as_ref());
     context.check_size(&peers)?;
     let prepared = context.prepare(&ask).await?;
@@ -219,12 +221,13 @@ async fn merge(
         status: flow.status(),
         warnings,
     };
-    let opinions = flow.answers.iter().map(Said::from).collect();
-    let saved =
-        context.save(Record { tool: "consensus", ask: &ask, opinions, outcome: &merge }).await;
+    let opinions = flow.answers.iter().map(SavedOpinion::from).collect();
+    let saved = context
+        .save(SessionRecord { tool: "consensus", ask: &ask, opinions, outcome: &merge })
+        .await;
     Ok(ModeFields::Merged {
         merge,
-        opinions: flow.answers.iter().map(Answer::from).collect(),
+        opinions: flow.answers.iter().map(MemberAnswer::from).collect(),
         saved,
     })
 }

@@ -8,15 +8,14 @@ use std::path::Path;
 use brainstorm_core::Reply;
 use serde::Deserialize;
 
-use super::wire::Measures;
+use super::wire::CallMetrics;
 
 const EVENT: &str = "provider_result";
 
 /// One line of the log.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-// RENAME Event CallEvent
-pub struct Event {
+pub struct CallEvent {
     event: String,
     /// The time, in milliseconds since the epoch or as a timestamp in text.
     pub at: serde_json::Value,
@@ -31,9 +30,8 @@ pub struct Event {
 
 /// The end of the log.
 #[derive(Default)]
-// RENAME Tail LogTail
-pub struct Tail {
-    pub events: Vec<Event>,
+pub struct LogTail {
+    pub events: Vec<CallEvent>,
     /// True if the log has earlier lines that were not read.
     pub truncated: bool,
     pub unreadable_lines: usize,
@@ -41,7 +39,7 @@ pub struct Tail {
 
 /// Appends a line about `reply`, which answered a call of `tool`, to the log at `path`.
 pub fn append(path: &Path, tool: &str, reply: &Reply) -> io::Result<()> {
-    let mut line = serde_json::json!(Measures::from(reply));
+    let mut line = serde_json::json!(CallMetrics::from(reply));
     line["event"] = EVENT.into();
     line["at"] = jiff::Timestamp::now().as_millisecond().into();
     line["tool"] = tool.into();
@@ -51,9 +49,9 @@ pub fn append(path: &Path, tool: &str, reply: &Reply) -> io::Result<()> {
 }
 
 /// Reads the events in the last `limit` bytes of the log. A log that doesn't exist is empty.
-pub fn tail(path: &Path, limit: u64) -> io::Result<Tail> {
+pub fn tail(path: &Path, limit: u64) -> io::Result<LogTail> {
     let mut file = match File::open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Tail::default()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(LogTail::default()),
         opened => opened?,
     };
     let skipped = file.metadata()?.len().saturating_sub(limit);
@@ -62,10 +60,10 @@ pub fn tail(path: &Path, limit: u64) -> io::Result<Tail> {
     let mut bytes = Vec::new();
     file.take(limit + 1).read_to_end(&mut bytes)?;
 
-    let mut tail = Tail { truncated: skipped > 0, ..Tail::default() };
+    let mut tail = LogTail { truncated: skipped > 0, ..LogTail::default() };
     let text = crate::text::decode(&bytes);
     for line in text.lines().skip(tail.truncated.into()).filter(|line| !line.trim().is_empty()) {
-        match serde_json::from_str::<Event>(line) {
+        match serde_json::from_str::<CallEvent>(line) {
             Ok(event) if event.event == EVENT => tail.events.push(event),
             Ok(_) => {}
             Err(_) => tail.unreadable_lines += 1,

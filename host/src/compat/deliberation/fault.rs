@@ -6,8 +6,7 @@ use serde::Serialize;
 
 /// A failure, as a tool's result gives it.
 #[derive(Debug, Serialize)]
-// RENAME Fault ToolError
-pub struct Fault {
+pub struct ToolError {
     /// The code, such as `session-not-found`.
     pub error: &'static str,
     pub detail: String,
@@ -19,13 +18,13 @@ pub struct Fault {
 /// The code of a failure that has none of its own.
 pub const FAILED: &str = "failed";
 
-impl Fault {
+impl ToolError {
     pub fn new(error: &'static str, detail: impl Display) -> Self {
         Self { error, detail: format!("{detail:#}"), panel: None }
     }
 }
 
-impl<E: Into<anyhow::Error>> From<E> for Fault {
+impl<E: Into<anyhow::Error>> From<E> for ToolError {
     fn from(error: E) -> Self {
         Self::new(FAILED, error.into())
     }
@@ -33,11 +32,11 @@ impl<E: Into<anyhow::Error>> From<E> for Fault {
 
 /// Converts any error to a [`ToolError`] with a given code.
 pub trait Coded<T> {
-    fn coded(self, code: &'static str) -> Result<T, Fault>;
+    fn coded(self, code: &'static str) -> Result<T, ToolError>;
 }
 
 impl<T, E: Display> Coded<T> for Result<T, E> {
-    fn coded(self, code: &'static str) -> Result<T, Fault> {
-        self.map_err(|error| Fault::new(code, error))
+    fn coded(self, code: &'static str) -> Result<T, ToolError> {
+        self.map_err(|error| ToolError::new(code, error))
     }
 }

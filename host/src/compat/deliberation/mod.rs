@@ -21,7 +21,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::fault::Fault;
+use self::fault::ToolError;
 use crate::config::Config;
 use crate::config::deliberation::DeliberationConfig;
 use crate::mcp::{Call, Output, Pace, Tool};
@@ -46,7 +46,7 @@ fn json_tool<A, R, F>(
 where
     A: JsonSchema + DeserializeOwned,
     R: Serialize,
-    F: Future<Output = Result<R, Fault>> + Send + 'static,
+    F: Future<Output = Result<R, ToolError>> + Send + 'static,
 {
     Tool::fallible(name, description, pace, move |call, arguments: anyhow::Result<A>| {
         let work = arguments.map(|arguments| handler(call, arguments));

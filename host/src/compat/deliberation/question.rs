@@ -7,12 +7,12 @@ use brainstorm_core::flow::ask::experts;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::fault::{Coded, Fault};
+use super::fault::{Coded, ToolError};
 use crate::app::requests::EFFORTS;
-use crate::config::deliberation::Settings;
+use crate::config::deliberation::DeliberationSettings;
 use crate::limits;
 use crate::text::given;
-use brainstorm_project::{Gathered, Notes, Project};
+use brainstorm_project::{GatheredFiles, Notes, Project};
 
 /// The files that tell a stranger most about a project, best first.
 const ORIENTATION: &str = "CLAUDE.md AGENTS.md README.md package.json pyproject.toml Cargo.toml \
@@ -22,8 +22,7 @@ const ORIENTATION: &str = "CLAUDE.md AGENTS.md README.md package.json pyproject.
 // again.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-// RENAME Ask AskArgs
-pub struct Ask {
+pub struct AskArgs {
     #[serde(alias = "question", rename(serialize = "question"))]
     pub prompt: String,
     #[schemars(extend("enum" = experts::NAMES))]
@@ -67,8 +66,7 @@ pub struct FileRef {
 }
 
 /// A question with its files read and its secrets masked.
-// RENAME Prepared PreparedQuestion
-pub struct Prepared {
+pub struct PreparedQuestion {
     pub question: Question,
     /// Notes on what was left out, masked or added.
     pub notes: Vec<String>,
@@ -76,7 +74,7 @@ pub struct Prepared {
     pub readable: Option<Project>,
 }
 
-impl Ask {
+impl AskArgs {
     /// Returns true if the call names a file or a folder, and so can't do without a project.
     pub fn needs_project(&self) -> bool {
         self.files.iter().flatten().next().is_some() || given(&self.cwd).is_some()
@@ -84,7 +82,7 @@ impl Ask {
 
     /// Returns the paths that `files` names. Fails for an entry that has none, or that names an
     /// uploaded file or a URL.
-    fn paths(&self) -> Result<Vec<String>, Fault> {
+    fn paths(&self) -> Result<Vec<String>, ToolError> {
         let mut paths = Vec::new();
         for file in self.files.iter().flatten() {
             if let Some(remote) = given(&file.file_id).or(given(&file.file_url)) {
@@ -92,10 +90,13 @@ impl Ask {
                     "`{remote}` can't be sent: files go inline, so `file_id` and `file_url` are \
                      not taken. Save it in the project, and give its `path`."
                 );
-                return Err(Fault::new("file-upload", detail));
+                return Err(ToolError::new("file-upload", detail));
             }
             if given(&file.path).or(given(&file.dir)).is_none() {
-                return Err(Fault::new("file-read", "Each of `files` needs a `path` or a `dir`."));
+                return Err(ToolError::new(
+                    "file-read",
+                    "Each of `files` needs a `path` or a `dir`.",
+                ));
             }
             paths.extend(given(&file.path).into_iter().chain(given(&file.dir)).map(String::from));
         }
@@ -109,8 +110,8 @@ impl Ask {
     pub fn prepare(
         &self,
         project: Option<&Project>,
-        settings: &Settings,
-    ) -> Result<Prepared, Fault> {
+        settings: &DeliberationSettings,
+    ) -> Result<PreparedQuestion, ToolError> {
         if self.prompt.trim().is_empty() {
             return Err(anyhow!("`prompt` is empty. Say what to ask.").into());
         }
@@ -119,8 +120,8 @@ impl Ask {
         limits::check_input(text_bytes)?;
 
         let paths = self.paths()?;
-        let mut named = Gathered::default();
-        let mut general = Gathered::default();
+        let mut named = GatheredFiles::default();
+        let mut general = GatheredFiles::default();
         match project {
             Some(project) if !paths.is_empty() => {
                 named = project.read(&paths).coded("file-read")?
@@ -136,23 +137,24 @@ impl Ask {
         let mut masked = Notes::default();
         let instructions = experts::instructions(own_instructions, self.expert.as_deref());
         let question = Question {
-            topic: masked.words("`prompt`", &self.prompt),
+            topic: masked.admit_text("`prompt`", &self.prompt),
             orientation: general.question().background,
-            instructions: instructions.map(|text| masked.words("`developerInstructions`", &text)),
+            instructions: instructions
+                .map(|text| masked.admit_text("`developerInstructions`", &text)),
             effort: self.reasoning_effort.clone(),
             ..named.question()
         };
         let readable = project.filter(|_| settings.access.read).cloned();
         let notes = [named.notes, general.notes, masked.into_lines()].concat();
-        Ok(Prepared { question, notes, readable })
+        Ok(PreparedQuestion { question, notes, readable })
     }
 }
 
 /// Reads up to `most` of the files that describe a project, such as its README. Nobody asked for
 /// them, so one that can't be read is skipped.
-fn orientation(project: &Project, most: usize) -> Gathered {
+fn orientation(project: &Project, most: usize) -> GatheredFiles {
     let found = ORIENTATION.split(' ').filter_map(|name| project.read(&[name.to_owned()]).ok());
-    let mut all = Gathered::default();
+    let mut all = GatheredFiles::default();
     for one in found.take(most) {
         all.files.extend(one.files);
         all.notes.extend(one.notes);

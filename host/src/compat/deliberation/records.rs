@@ -16,8 +16,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempPath};
 
-use super::fault::{Coded, Fault};
-use super::question::Ask;
+use super::fault::{Coded, ToolError};
+use super::question::AskArgs;
 use crate::app::User;
 use crate::config::deliberation::DeliberationConfig;
 use crate::limits::LOCK_TIME;
@@ -31,30 +31,27 @@ const LOCK_FILE: &str = ".lock";
 const DRAFT_FILE: &str = ".draft";
 
 /// One user's folder of saved sessions.
-// RENAME Records SessionFiles
-pub struct Records<'a> {
+pub struct SessionFiles<'a> {
     config: &'a DeliberationConfig,
     folder: PathBuf,
 }
 
 /// A session that is to be saved: the question, each member's opinion, and the tool's `outcome`.
 #[derive(Serialize)]
-// RENAME Record SessionRecord
-pub struct Record<'a, T> {
+pub struct SessionRecord<'a, T> {
     pub tool: &'static str,
     #[serde(flatten)]
-    pub ask: &'a Ask,
-    pub opinions: Vec<Said>,
+    pub ask: &'a AskArgs,
+    pub opinions: Vec<SavedOpinion>,
     #[serde(flatten)]
     pub outcome: T,
 }
 
 /// One member's answer, as a saved session holds it.
 #[derive(Serialize)]
-// RENAME Said SavedOpinion
-pub struct Said(Value);
+pub struct SavedOpinion(Value);
 
-impl<T: Serialize> Record<'_, T> {
+impl<T: Serialize> SessionRecord<'_, T> {
     /// Returns the record as JSON with a new id and the time, and with a default for every key that
     /// readers of records expect.
     pub fn stamped(&self, parent_id: Option<&str>) -> Value {
@@ -71,7 +68,7 @@ impl<T: Serialize> Record<'_, T> {
     }
 }
 
-impl From<&Reply> for Said {
+impl From<&Reply> for SavedOpinion {
     fn from(reply: &Reply) -> Self {
         let mut entry = json!({"provider": reply.id, "model": reply.requested()});
         match reply.text() {
@@ -82,7 +79,7 @@ impl From<&Reply> for Said {
     }
 }
 
-impl From<&Opinion> for Said {
+impl From<&Opinion> for SavedOpinion {
     fn from(opinion: &Opinion) -> Self {
         let Self(mut entry) = Self::from(&opinion.reply);
         entry["verdict"] = json!(opinion.verdict);
@@ -91,21 +88,21 @@ impl From<&Opinion> for Said {
     }
 }
 
-impl<'a> Records<'a> {
+impl<'a> SessionFiles<'a> {
     /// Opens the saved sessions of `user`. Fails if the config has persistence off.
-    pub fn open(config: &'a DeliberationConfig, user: &User) -> Result<Self, Fault> {
+    pub fn open(config: &'a DeliberationConfig, user: &User) -> Result<Self, ToolError> {
         if !config.settings.sessions.persist {
             let path = config.path.display();
             let off =
                 format!("Session persistence is off. Set `sessions.persist` to true in {path}.");
-            return Err(Fault::new("persistence-disabled", off));
+            return Err(ToolError::new("persistence-disabled", off));
         }
-        Ok(Self { config, folder: user.own(&config.sessions_dir) })
+        Ok(Self { config, folder: user.private_path(&config.sessions_dir) })
     }
 
     /// Saves a record from [`SessionRecord::stamped`] with its secrets masked, deletes the expired
     /// ones, and returns its id. The members' answers are left out unless the config asks for them.
-    pub fn save(&self, mut record: Value) -> Result<String, Fault> {
+    pub fn save(&self, mut record: Value) -> Result<String, ToolError> {
         if !self.config.settings.sessions.capture_text {
             let opinions = record["opinions"].as_array_mut().into_iter().flatten();
             for opinion in opinions.filter_map(Value::as_object_mut) {
@@ -123,7 +120,7 @@ impl<'a> Records<'a> {
     }
 
     /// Reads the record `id`. Fails if it doesn't exist or is damaged.
-    pub fn get(&self, id: &str) -> Result<Value, Fault> {
+    pub fn get(&self, id: &str) -> Result<Value, ToolError> {
         let path = self.path(id)?;
         if !path.is_file() {
             return Err(self.not_found(id));
@@ -133,7 +130,7 @@ impl<'a> Records<'a> {
 
     /// Adds `note` to the annotations of the record `id`, with its secrets masked, and returns the
     /// record.
-    pub fn annotate(&self, id: &str, note: &str) -> Result<Value, Fault> {
+    pub fn annotate(&self, id: &str, note: &str) -> Result<Value, ToolError> {
         if note.trim().is_empty() {
             return Err(anyhow!("`note` is empty.").into());
         }
@@ -159,7 +156,7 @@ impl<'a> Records<'a> {
 
     /// Returns the file of the record `id`. An id may hold only letters, digits and hyphens, so it
     /// can't name a file elsewhere. Any other is reported as not found.
-    fn path(&self, id: &str) -> Result<PathBuf, Fault> {
+    fn path(&self, id: &str) -> Result<PathBuf, ToolError> {
         let id = id.trim();
         let is_id = (1..=128).contains(&id.len())
             && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
@@ -169,13 +166,13 @@ impl<'a> Records<'a> {
         Ok(self.folder.join(format!("{id}.json")))
     }
 
-    fn not_found(&self, id: &str) -> Fault {
+    fn not_found(&self, id: &str) -> ToolError {
         let id = text::shorten(id, 80);
         let detail = format!(
             "Session not found: `{id}`. Give the `sessionId` of a finished ask-all or consensus. \
              Old ones are removed by `sessions.maxRecords` and `sessions.maxAgeDays`."
         );
-        Fault::new("session-not-found", detail)
+        ToolError::new("session-not-found", detail)
     }
 
     /// Takes the folder's lock, which keeps other calls and other servers from writing until the

@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
-use super::analyze::{self, Query};
-use super::context::Context;
-use super::fault::{Coded, Fault};
-use super::records::Records;
+use super::analyze::{self, AnalyzeArgs};
+use super::context::ToolContext;
+use super::fault::{Coded, ToolError};
+use super::records::SessionFiles;
 use super::{ask, consensus, json_tool};
 use crate::mcp::{Call, Effects, Pace, Tool};
-use crate::roster::deliberation::settings;
+use crate::roster::deliberation::load_config;
 use crate::text::given;
 
 pub fn tools() -> Vec<Tool> {
@@ -64,33 +64,34 @@ struct SessionResult {
 /// returns. Fails if persistence is off.
 async fn with_records(
     call: &Call,
-    work: impl FnOnce(Records<'_>) -> Result<Value, Fault> + Send + 'static,
-) -> Result<SessionResult, Fault> {
-    let config = settings(&call.app().config).coded("config")?;
+    work: impl FnOnce(SessionFiles<'_>) -> Result<Value, ToolError> + Send + 'static,
+) -> Result<SessionResult, ToolError> {
+    let config = load_config(&call.app().config).coded("config")?;
     let user = call.app().user.clone();
     Ok(SessionResult {
-        session: spawn_blocking(move || work(Records::open(&config, &user)?)).await??,
+        session: spawn_blocking(move || work(SessionFiles::open(&config, &user)?)).await??,
     })
 }
 
-async fn get(call: Call, args: SessionArgs) -> Result<SessionResult, Fault> {
+async fn get(call: Call, args: SessionArgs) -> Result<SessionResult, ToolError> {
     with_records(&call, move |records| records.get(&args.session_id)).await
 }
 
-async fn annotate(call: Call, args: AnnotateArgs) -> Result<SessionResult, Fault> {
+async fn annotate(call: Call, args: AnnotateArgs) -> Result<SessionResult, ToolError> {
     with_records(&call, move |records| records.annotate(&args.session_id, &args.note)).await
 }
 
 /// Handles `session-revisit`: asks a saved session's question again, with the tool that first asked
 /// it and today's panel. The caller may give another `cwd` and cost cap.
-async fn revisit(call: Call, args: SessionArgs) -> Result<Value, Fault> {
+async fn revisit(call: Call, args: SessionArgs) -> Result<Value, ToolError> {
     let parent_id = args.session_id.trim().to_owned();
     let record = with_records(&call, move |records| records.get(&args.session_id)).await?.session;
-    let mut request = consensus::Request::deserialize(&record).context("The record is damaged")?;
+    let mut request =
+        consensus::ConsensusArgs::deserialize(&record).context("The record is damaged")?;
     request.ask.cwd = given(&args.cwd).map(String::from).or(request.ask.cwd);
     request.ask.max_cost_usd = args.max_cost_usd.or(request.ask.max_cost_usd);
 
-    let mut context = Context::new(call)?;
+    let mut context = ToolContext::new(call)?;
     context.parent_id = Some(parent_id);
     let mut result = match record["tool"].as_str() {
         Some("ask-all") => json!(ask::ask_panel(&context, request.ask, true).await?),
@@ -104,9 +105,9 @@ async fn revisit(call: Call, args: SessionArgs) -> Result<Value, Fault> {
 }
 
 /// Handles `analyze`. A remote caller is not shown the server's paths.
-async fn analysis(call: Call, query: Query) -> Result<Value, Fault> {
+async fn analysis(call: Call, query: AnalyzeArgs) -> Result<Value, ToolError> {
     let app = call.app();
-    let config = settings(&app.config).coded("config")?;
+    let config = load_config(&app.config).coded("config")?;
     let members =
         app.deliberation.roster(&app.registry).map(|roster| roster.everyone(&app.registry));
     let members = members.map_err(|error| format!("{error:#}"));

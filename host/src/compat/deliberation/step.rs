@@ -8,23 +8,23 @@ use anyhow::{Context as _, anyhow};
 use brainstorm_core::chat::Prompt;
 use brainstorm_core::flow::ask::experts;
 use brainstorm_core::flow::consensus::{
-    Adjudication, BadTurn, Consensus, Decision, MOST_ROUNDS, Stage, Stop,
+    Adjudication, BadTurn, Consensus, Decision, MOST_ROUNDS, Stage, StopReason,
 };
-use brainstorm_core::read::verdict::Verdict;
+use brainstorm_core::parse::verdict::PlanVerdict;
 use brainstorm_core::tally::Status;
-use brainstorm_core::{Entry, Flow, Part, Seat};
+use brainstorm_core::{Flow, LogEntry, Seat, SeatRole};
 use brainstorm_project::admit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::context::{Context, Saved};
-use super::fault::{FAILED, Fault};
+use super::context::{SaveReceipt, ToolContext};
+use super::fault::{FAILED, ToolError};
 use super::json_tool;
-use super::question::{Ask, FileRef};
-use super::records::{Record, Said};
-use super::wire::{self, Answer, Arbiter, Vote};
-use crate::app::{PlanOptions, Unavailable, consensus_spec};
+use super::question::{AskArgs, FileRef};
+use super::records::{SavedOpinion, SessionRecord};
+use super::wire::{self, Arbiter, MemberAnswer, Vote};
+use crate::app::{LeaseError, PlanOptions, consensus_spec};
 use crate::engine::Session;
 use crate::mcp::{Call, Effects, Pace, Tool};
 use crate::report;
@@ -64,8 +64,8 @@ struct StepArgs {
     #[serde(rename = "max_cost_usd")]
     max_cost_usd: Option<f64>,
     blind_verdict: Option<String>,
-    #[schemars(with = "Option<String>", extend("enum" = Verdict::NAMES))]
-    verdict: Option<Verdict>,
+    #[schemars(with = "Option<String>", extend("enum" = PlanVerdict::NAMES))]
+    verdict: Option<PlanVerdict>,
     decisions: Option<Vec<Decision>>,
     revised_plan: Option<String>,
     diff_summary: Option<String>,
@@ -78,18 +78,17 @@ struct StepArgs {
 /// The data that is stored with a run, because later steps and its saved record need it.
 #[derive(Serialize, Deserialize)]
 struct StepOrigin {
-    ask: Ask,
+    ask: AskArgs,
     parent_id: Option<String>,
 }
 
 /// Where an unfinished run stands, with what the next step needs.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-// RENAME Standing StepProgress
-pub struct Standing {
+pub struct StepProgress {
     /// Why this call's action was refused. The run is then unchanged.
     #[serde(flatten)]
-    refusal: Option<Fault>,
+    refusal: Option<ToolError>,
     session_id: String,
     status: &'static str,
     round: usize,
@@ -105,7 +104,7 @@ pub struct Standing {
 #[serde(rename_all = "camelCase")]
 enum StepInput {
     BlindPrompt(String),
-    Opinions(Vec<Vote<Answer>>),
+    Opinions(Vec<Vote<MemberAnswer>>),
     Decisions(Vec<Decision>),
 }
 
@@ -114,7 +113,7 @@ enum StepInput {
 #[serde(rename_all = "camelCase")]
 struct ConsensusSummary {
     converged: bool,
-    verdict: Option<Verdict>,
+    verdict: Option<PlanVerdict>,
     confidence: &'static str,
     rounds: usize,
     status: Status,
@@ -125,21 +124,20 @@ struct ConsensusSummary {
     final_plan: Arc<str>,
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    stop_reason: Option<Stop>,
+    stop_reason: Option<StopReason>,
 }
 
 /// The result of a consensus that has ended.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-// RENAME Ending FinishedConsensus
-pub struct Ending {
+pub struct FinishedConsensus {
     #[serde(flatten)]
     summary: ConsensusSummary,
-    opinions: Vec<Vote<Answer>>,
+    opinions: Vec<Vote<MemberAnswer>>,
     history: Vec<PastRound>,
     final_report: String,
     #[serde(flatten)]
-    saved: Option<Saved>,
+    saved: Option<SaveReceipt>,
 }
 
 #[derive(Serialize)]
@@ -161,10 +159,10 @@ struct IsError {
 #[derive(Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 enum StepResult {
-    Unfinished(Standing),
+    Unfinished(StepProgress),
     Ended {
         #[serde(flatten)]
-        ending: Box<Ending>,
+        ending: Box<FinishedConsensus>,
         status: &'static str,
         loop_session_id: String,
         persisted: bool,
@@ -172,20 +170,20 @@ enum StepResult {
 }
 
 /// Replaces the general error code with this tool's own, `step-failed`.
-fn with_step_code(fault: Fault) -> Fault {
-    if fault.error == FAILED { Fault { error: "step-failed", ..fault } } else { fault }
+fn with_step_code(fault: ToolError) -> ToolError {
+    if fault.error == FAILED { ToolError { error: "step-failed", ..fault } } else { fault }
 }
 
 /// Starts a consensus with the editor as the arbiter, and returns what its first step needs. A
 /// problem with the panel is only a warning at this point.
 pub async fn start(
-    context: &Context,
-    ask: Ask,
+    context: &ToolContext,
+    ask: AskArgs,
     max_rounds: Option<u32>,
-) -> Result<Standing, Fault> {
+) -> Result<StepProgress, ToolError> {
     let prepared = context.prepare(&ask).await?;
     let mut warnings = context.warnings(prepared.notes.clone());
-    let mut seats = vec![Seat::unsourced("editor", Part::Judge)];
+    let mut seats = vec![Seat::without_provider("editor", SeatRole::Judge)];
     match peers(context, &ask) {
         Ok(peers) => seats.extend(peers),
         // The user can still mend the config before the peers are due.
@@ -197,13 +195,13 @@ pub async fn start(
     let mut origin = json!(StepOrigin { ask, parent_id: context.parent_id.clone() });
     admit::mask_json(&mut origin);
     let session = context.call.start(plan.with_notes(prepared.notes).with_origin(origin)).await?;
-    warnings.extend(session.own_notes());
-    Ok(Standing { warnings, ..progress(&session, None)? })
+    warnings.extend(session.session_notes());
+    Ok(StepProgress { warnings, ..progress(&session, None)? })
 }
 
 /// Handles one call of `consensus-step`: it starts a run, or adds the editor's turn to a waiting
 /// one and continues it. A turn that is refused leaves the run as it was.
-async fn step(call: Call, args: StepArgs) -> Result<StepResult, Fault> {
+async fn step(call: Call, args: StepArgs) -> Result<StepResult, ToolError> {
     if let Action::Init = args.action {
         let StepArgs {
             prompt,
@@ -216,7 +214,7 @@ async fn step(call: Call, args: StepArgs) -> Result<StepResult, Fault> {
             ..
         } = args;
         let prompt = prompt.unwrap_or_default();
-        let ask = Ask {
+        let ask = AskArgs {
             prompt,
             expert,
             developer_instructions,
@@ -226,18 +224,20 @@ async fn step(call: Call, args: StepArgs) -> Result<StepResult, Fault> {
             max_cost_usd,
             implement: false,
         };
-        return start(&Context::new(call)?, ask, args.max_rounds).await.map(StepResult::Unfinished);
+        return start(&ToolContext::new(call)?, ask, args.max_rounds)
+            .await
+            .map(StepResult::Unfinished);
     }
 
     let id = crate::text::given(&args.session_id).map(|id| id.trim().to_owned());
     let id =
-        id.ok_or_else(|| Fault::new("missing-sessionId", "Give the `sessionId` from init."))?;
+        id.ok_or_else(|| ToolError::new("missing-sessionId", "Give the `sessionId` from init."))?;
     let service = call.service.clone();
     let mut lease = service.app.runs.lease(&id).await.map_err(lease_error)?;
     // The id might belong to another kind of run.
     lease.value.flow::<Consensus>()?;
     let StepOrigin { ask, parent_id } = StepOrigin::deserialize(&lease.value.run.origin)?;
-    let mut context = Context::new(call)?;
+    let mut context = ToolContext::new(call)?;
     context.parent_id = parent_id;
 
     let entry = match editors_turn_from(&context, &mut lease.value, &ask, args) {
@@ -254,17 +254,17 @@ async fn step(call: Call, args: StepArgs) -> Result<StepResult, Fault> {
     let mut ending = Box::new(end(&context, &session, &ask).await?);
     ending.summary.verdict = ending.summary.verdict.filter(|_| ending.summary.converged);
     let status = session.flow::<Consensus>()?.stage().name();
-    let persisted = matches!(ending.saved, Some(Saved::SessionId(_)));
+    let persisted = matches!(ending.saved, Some(SaveReceipt::SessionId(_)));
     Ok(StepResult::Ended { ending, status, loop_session_id: id, persisted })
 }
 
 /// Returns the tool's error for a run that can't be continued now.
-fn lease_error(why: Unavailable) -> Fault {
+fn lease_error(why: LeaseError) -> ToolError {
     match why {
-        Unavailable::Busy => {
-            Fault::new(FAILED, "The run is busy with an earlier call. Wait for its reply.")
+        LeaseError::Busy => {
+            ToolError::new(FAILED, "The run is busy with an earlier call. Wait for its reply.")
         }
-        Unavailable::Missing => Fault::new(
+        LeaseError::Missing => ToolError::new(
             "session-expired",
             "No such run: it has ended, was idle too long, or the server restarted. Start again with init.",
         ),
@@ -275,15 +275,15 @@ fn lease_error(why: Unavailable) -> Fault {
 /// another action, or an argument is missing. `dispatch_peers` also seats the peers, if the run has
 /// none yet.
 fn editors_turn_from(
-    context: &Context,
+    context: &ToolContext,
     session: &mut Session,
-    ask: &Ask,
+    ask: &AskArgs,
     args: StepArgs,
-) -> Result<Entry, Fault> {
+) -> Result<LogEntry, ToolError> {
     let run = session.flow::<Consensus>()?;
     let text = |given: Option<String>| given.unwrap_or_default();
     let expect = |stage| {
-        run.expect(stage).map_err(|error| Fault::new("unexpected-action-for-status", error))
+        run.expect(stage).map_err(|error| ToolError::new("unexpected-action-for-status", error))
     };
     let answer = match args.action {
         Action::Init | Action::RecordBlind => {
@@ -300,7 +300,7 @@ fn editors_turn_from(
         Action::SubmitAdjudication => {
             expect(Stage::AwaitAdjudication)?;
             let missing =
-                || format!("`verdict` is missing. Give one of {}.", Verdict::NAMES.join(", "));
+                || format!("`verdict` is missing. Give one of {}.", PlanVerdict::NAMES.join(", "));
             let verdict = Some(args.verdict.with_context(missing)?);
             run.editors_ruling(Adjudication {
                 verdict,
@@ -336,7 +336,7 @@ fn as_one_text(prompt: &Prompt) -> String {
 }
 
 /// Returns the seats of the consensus panel for this expert. Fails if it is empty or too large.
-fn peers(context: &Context, ask: &Ask) -> Result<Vec<Seat>, Fault> {
+fn peers(context: &ToolContext, ask: &AskArgs) -> Result<Vec<Seat>, ToolError> {
     let peers =
         context.roster.panel(context.registry(), Purpose::Consensus, ask.expert.as_deref()).members;
     context.check_size(&peers)?;
@@ -345,7 +345,7 @@ fn peers(context: &Context, ask: &Ask) -> Result<Vec<Seat>, Fault> {
 
 /// Describes an unfinished run: its stage, the next action, and what that action needs. With a
 /// `refusal`, the error takes the place of what the action needs.
-fn progress(session: &Session, refusal: Option<Fault>) -> Result<Standing, Fault> {
+fn progress(session: &Session, refusal: Option<ToolError>) -> Result<StepProgress, ToolError> {
     let run = session.flow::<Consensus>()?;
     let (next, needed) = match run.stage() {
         Stage::AwaitBlind => (
@@ -364,19 +364,23 @@ fn progress(session: &Session, refusal: Option<Fault>) -> Result<Standing, Fault
             Some(StepInput::Decisions(run.current().decisions().to_vec())),
         ),
     };
-    Ok(Standing {
+    Ok(StepProgress {
         session_id: session.run.id.clone(),
         status: run.stage().name(),
         round: run.rounds().len(),
         note: format!("Next, call consensus-step with this sessionId and the action {next}."),
         needed: needed.filter(|_| refusal.is_none()),
         refusal,
-        warnings: session.own_notes().collect(),
+        warnings: session.session_notes().collect(),
     })
 }
 
 /// Builds the result of a consensus that has ended, and saves it as a session if persistence is on.
-pub async fn end(context: &Context, session: &Session, ask: &Ask) -> Result<Ending, Fault> {
+pub async fn end(
+    context: &ToolContext,
+    session: &Session,
+    ask: &AskArgs,
+) -> Result<FinishedConsensus, ToolError> {
     let run = session.flow::<Consensus>()?;
     let last = run.last_heard();
     let arbiter = run.arbiter();
@@ -398,8 +402,8 @@ pub async fn end(context: &Context, session: &Session, ask: &Ask) -> Result<Endi
     let mut outcome = json!(summary);
     outcome["synthesizeAlways"] = false.into();
     outcome["maxRounds"] = run.spec.max_rounds.into();
-    let opinions = last.opinions.iter().map(Said::from).collect();
-    let saved = context.save(Record { tool: "consensus", ask, opinions, outcome }).await;
+    let opinions = last.opinions.iter().map(SavedOpinion::from).collect();
+    let saved = context.save(SessionRecord { tool: "consensus", ask, opinions, outcome }).await;
 
     let history = run.rounds().iter().zip(1..).map(|(past, round)| PastRound {
         round,
@@ -413,5 +417,5 @@ pub async fn end(context: &Context, session: &Session, ask: &Ask) -> Result<Endi
     });
     let opinions = wire::opinions(&last.opinions);
     let final_report = report::consensus_summary(run);
-    Ok(Ending { summary, opinions, history: history.collect(), final_report, saved })
+    Ok(FinishedConsensus { summary, opinions, history: history.collect(), final_report, saved })
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use brainstorm_core::Reply;
 use brainstorm_core::attribution::Attribution;
 use brainstorm_core::flow::consensus::Opinion;
-use brainstorm_core::read::issues::Issue;
-use brainstorm_core::read::verdict::Verdict;
+use brainstorm_core::parse::issues::Issue;
+use brainstorm_core::parse::verdict::PlanVerdict;
 use serde::Serialize;
 
 use crate::failure::FailureKind;
@@ -15,8 +15,7 @@ use crate::failure::FailureKind;
 /// an answer.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-// RENAME Measures CallMetrics
-pub struct Measures {
+pub struct CallMetrics {
     /// None within a [`Vote`], which names the provider as `source`.
     #[serde(skip_serializing_if = "Option::is_none")]
     provider: Option<String>,
@@ -41,10 +40,9 @@ struct Tokens {
 /// One member's answer or failure.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-// RENAME Answer MemberAnswer
-pub struct Answer {
+pub struct MemberAnswer {
     #[serde(flatten)]
-    pub measures: Measures,
+    pub measures: CallMetrics,
     #[serde(flatten)]
     body: AnswerBody,
     harness: String,
@@ -83,7 +81,7 @@ enum AnswerBody {
 #[serde(rename_all = "camelCase")]
 pub struct Vote<T> {
     source: String,
-    verdict: Option<Verdict>,
+    verdict: Option<PlanVerdict>,
     critical_issues: Vec<Issue>,
     #[serde(flatten)]
     rest: T,
@@ -96,7 +94,7 @@ pub struct Arbiter {
     provider: Option<String>,
 }
 
-impl From<&Reply> for Measures {
+impl From<&Reply> for CallMetrics {
     fn from(reply: &Reply) -> Self {
         Self {
             provider: Some(reply.id.clone()),
@@ -114,7 +112,7 @@ impl From<&Reply> for Measures {
     }
 }
 
-impl From<&Reply> for Answer {
+impl From<&Reply> for MemberAnswer {
     fn from(reply: &Reply) -> Self {
         let Reply { served_model, attribution, harness, display_label, notes, access, .. } =
             reply.clone();
@@ -157,9 +155,9 @@ impl<T> Vote<T> {
 }
 
 /// Converts each peer's opinion to a vote with its whole answer.
-pub fn opinions(opinions: &[Opinion]) -> Vec<Vote<Answer>> {
+pub fn opinions(opinions: &[Opinion]) -> Vec<Vote<MemberAnswer>> {
     let whole = |opinion: &Opinion| {
-        let mut answer = Answer::from(&opinion.reply);
+        let mut answer = MemberAnswer::from(&opinion.reply);
         answer.measures.provider = None;
         answer.follow_up_text = opinion.second.as_ref().map(|reply| reply.text().map(String::from));
         Vote::new(opinion, answer)

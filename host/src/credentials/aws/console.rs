@@ -15,9 +15,9 @@ use tokio::sync::Mutex;
 
 use super::{configured_endpoint, dpop};
 use crate::config::file;
-use crate::credentials::kept::RENEWAL_MARGIN;
+use crate::credentials::cache::RENEWAL_MARGIN;
 use crate::credentials::oauth::{request_json, with_fix};
-use crate::credentials::{Machine, auth_failure, mask_secret};
+use crate::credentials::{LoginEnvironment, auth_failure, mask_secret};
 use crate::failure::Failure;
 use crate::{atomic, text};
 
@@ -73,7 +73,11 @@ struct Renewal {
 
 /// Returns the keys of the `aws login` session called `name`. If they are about to expire, the
 /// session is first renewed and its file rewritten. `region` is used if the session names none.
-pub async fn keys(name: &str, region: &str, machine: &Machine) -> Result<Credential, Failure> {
+pub async fn keys(
+    name: &str,
+    region: &str,
+    machine: &LoginEnvironment,
+) -> Result<Credential, Failure> {
     let _guard = SESSION_LOCK.lock().await;
     let folder = sessions_folder(machine);
     let path = folder.join(format!("{}.json", file::sha256(name.as_bytes())));
@@ -104,7 +108,7 @@ pub async fn keys(name: &str, region: &str, machine: &Machine) -> Result<Credent
 }
 
 /// Returns the folder in which `aws login` keeps its sessions.
-fn sessions_folder(machine: &Machine) -> PathBuf {
+fn sessions_folder(machine: &LoginEnvironment) -> PathBuf {
     let Some(configured) = machine.env.setting("AWS_LOGIN_CACHE_DIRECTORY") else {
         return machine.home.join(".aws/login/cache");
     };
@@ -117,7 +121,7 @@ fn sessions_folder(machine: &Machine) -> PathBuf {
 impl ConsoleSession {
     /// Reads a session's file. A failure leaves out the JSON parser's message, which may quote a
     /// secret.
-    fn read(path: &Path, machine: &Machine) -> Result<Self, Failure> {
+    fn read(path: &Path, machine: &LoginEnvironment) -> Result<Self, Failure> {
         serde_json::from_str(&text::decode(&machine.read(path)?))
             .map_err(|_| auth_failure(format!("{} is not a whole session.", path.display())))
     }
@@ -130,7 +134,7 @@ impl ConsoleSession {
     /// Exchanges the refresh token for new keys and a new refresh token, and puts both in this
     /// session.
     /// The caller must save it.
-    async fn renew(&mut self, region: &str, machine: &Machine) -> Result<(), Failure> {
+    async fn renew(&mut self, region: &str, machine: &LoginEnvironment) -> Result<(), Failure> {
         let service = match configured_endpoint("SIGNIN", machine)? {
             Some(url) => url,
             None => default_endpoint(self.sign_in_region.as_deref().unwrap_or(region))?,

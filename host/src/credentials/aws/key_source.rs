@@ -7,7 +7,7 @@
 use futures::FutureExt;
 use reqsign_aws_v4::{Profile, SharedConfig};
 
-use crate::credentials::{Machine, auth_failure};
+use crate::credentials::{LoginEnvironment, auth_failure};
 use crate::failure::Failure;
 
 const SINGLE_SIGN_ON_SETTINGS: [&str; 2] = ["sso_account_id", "sso_role_name"];
@@ -42,7 +42,7 @@ pub struct ChosenSource {
 
 /// Loads the profile called `name`, or else the one in `AWS_PROFILE`, or else the default one. A
 /// profile that doesn't exist loads as an empty one.
-pub fn load_profile(name: Option<&str>, machine: &Machine) -> Result<Profile, Failure> {
+pub fn load_profile(name: Option<&str>, machine: &LoginEnvironment) -> Result<Profile, Failure> {
     let mut shared = SharedConfig::new();
     if let Some(name) = name {
         shared = shared.with_profile(name);
@@ -56,7 +56,7 @@ pub fn load_profile(name: Option<&str>, machine: &Machine) -> Result<Profile, Fa
 ///
 /// `named` is the profile in the provider's config. If it is given, only that profile counts. The
 /// instance's role is used only if the user has opted in.
-pub fn choose(named: Option<&str>, machine: &Machine) -> Result<ChosenSource, Failure> {
+pub fn choose(named: Option<&str>, machine: &LoginEnvironment) -> Result<ChosenSource, Failure> {
     let setting = |name| machine.env.setting(name).map(String::from);
     let chosen = |source, description: &str| {
         Ok(ChosenSource { source, description: description.to_owned() })
@@ -105,7 +105,7 @@ pub fn choose(named: Option<&str>, machine: &Machine) -> Result<ChosenSource, Fa
 /// if there is a token file but no role.
 fn web_identity_in_variables(
     profile: &Profile,
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> Result<Option<KeySource>, Failure> {
     let has = |key| profile.get(key).is_some();
     // A profile's role that is assumed with other keys comes first.
@@ -142,7 +142,7 @@ fn web_identity_in_variables(
 fn source_of_profile(
     profile: &Profile,
     needed_by: &[&str],
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> Result<Option<KeySource>, Failure> {
     let setting = |key| profile.get(key).map(String::from);
     let has_keys = setting("aws_access_key_id").is_some();
@@ -177,7 +177,7 @@ fn source_of_profile(
 fn source_of_role(
     role: &Profile,
     needed_by: &[&str],
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> Result<KeySource, Failure> {
     let name = role.name();
     let faulty = |fault: &str| auth_failure(format!("The AWS profile `{name}` {fault}."));
@@ -210,7 +210,7 @@ fn source_of_role(
 }
 
 /// Returns `KeySource::Variables`, or fails if one of the two variables is not set.
-fn keys_in_variables(machine: &Machine) -> Result<KeySource, Failure> {
+fn keys_in_variables(machine: &LoginEnvironment) -> Result<KeySource, Failure> {
     for name in ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"] {
         if machine.env.setting(name).is_none() {
             return Err(auth_failure(format!(
@@ -222,7 +222,7 @@ fn keys_in_variables(machine: &Machine) -> Result<KeySource, Failure> {
 }
 
 /// Returns true if the environment has the address of a container's credentials service.
-fn is_in_container(machine: &Machine) -> bool {
+fn is_in_container(machine: &LoginEnvironment) -> bool {
     let names = ["AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"];
     names.into_iter().any(|name| machine.env.setting(name).is_some())
 }

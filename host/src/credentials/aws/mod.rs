@@ -17,7 +17,7 @@ use reqsign_core::Signer;
 
 use self::key_source::{KeySource, load_profile};
 pub use self::signature::sign;
-use super::{Issued, Machine, Secret, auth_failure, mask_secret};
+use super::{IssuedCredential, LoginEnvironment, Secret, auth_failure, mask_secret};
 use crate::failure::Failure;
 
 /// The name under which a role's use appears in CloudTrail, unless the profile gives one.
@@ -25,7 +25,7 @@ const SESSION_NAME: &str = "brainstorm";
 
 /// Describes for the user where the keys would come from, without fetching them. Fails if there is
 /// no usable login. `profile` is the one in the provider's config, if any.
-pub(super) fn origin(profile: Option<&str>, machine: &Machine) -> Result<String, Failure> {
+pub(super) fn origin(profile: Option<&str>, machine: &LoginEnvironment) -> Result<String, Failure> {
     Ok(key_source::choose(profile, machine)?.description)
 }
 
@@ -34,8 +34,8 @@ pub(super) fn origin(profile: Option<&str>, machine: &Machine) -> Result<String,
 pub(super) async fn issue(
     profile: Option<&str>,
     region: Option<&str>,
-    machine: &Machine,
-) -> Result<Issued, Failure> {
+    machine: &LoginEnvironment,
+) -> Result<IssuedCredential, Failure> {
     let region = region.ok_or_else(no_region)?;
     let source = key_source::choose(profile, machine)?.source;
     // reqsign looks for the endpoint of STS only in the profile that this variable names.
@@ -46,14 +46,14 @@ pub(super) async fn issue(
     let mut keys = fetch_keys(source, region, machine).await?;
     // Take the expiry out of the keys, or the signer would judge it again by a margin of its own.
     let expires = keys.expires_in.take().map(|time| time.as_system_time());
-    Ok(Issued { secret: Secret::Aws(keys), expires })
+    Ok(IssuedCredential { secret: Secret::Aws(keys), expires })
 }
 
 /// Fetches the keys from `source`. For a role, it first fetches the keys that may assume the role.
 async fn fetch_keys(
     source: KeySource,
     region: &str,
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> Result<Credential, Failure> {
     match source {
         KeySource::Variables => machine.credential_from(EnvCredentialProvider::new()).await,
@@ -97,7 +97,7 @@ async fn assume_role(
     profile: &Profile,
     keys: &Credential,
     region: &str,
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> Result<Credential, Failure> {
     let mut source = StaticCredentialProvider::new(&keys.access_key_id, &keys.secret_access_key);
     if let Some(token) = &keys.session_token {
@@ -130,7 +130,10 @@ async fn assume_role(
 
 /// Returns the URL that the user has set for an AWS service, or `None` if there is none or the user
 /// told the AWS tools to ignore such URLs. `service` is spelled as in `AWS_ENDPOINT_URL_SSO`.
-fn configured_endpoint(service: &str, machine: &Machine) -> Result<Option<String>, Failure> {
+fn configured_endpoint(
+    service: &str,
+    machine: &LoginEnvironment,
+) -> Result<Option<String>, Failure> {
     let profile = load_profile(None, machine)?;
     let ignore = machine.env.setting("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS");
     let ignore = ignore.or(profile.get("ignore_configured_endpoint_urls"));
@@ -142,7 +145,7 @@ fn configured_endpoint(service: &str, machine: &Machine) -> Result<Option<String
 }
 
 /// Returns the AWS region from the environment, or else from the profile. Fails if neither has one.
-pub fn region(profile: Option<&str>, machine: &Machine) -> Result<String, Failure> {
+pub fn region(profile: Option<&str>, machine: &LoginEnvironment) -> Result<String, Failure> {
     for variable in ["AWS_REGION", "AWS_DEFAULT_REGION"] {
         if let Some(region) = machine.env.setting(variable) {
             return Ok(region.to_owned());

@@ -19,7 +19,7 @@ use self::impersonation::Impersonation;
 use self::workforce::WorkforceUser;
 use super::machine::from_reqsign_error;
 use super::oauth::Token;
-use super::{Issued, Machine, Secret, auth_failure};
+use super::{IssuedCredential, LoginEnvironment, Secret, auth_failure};
 use crate::failure::Failure;
 use crate::secret::{self, Key};
 use crate::text;
@@ -34,7 +34,7 @@ enum GoogleLogin {
 
 /// Returns the first login that is set up: the file in `GOOGLE_APPLICATION_CREDENTIALS`, then
 /// gcloud's own file, then the metadata server if the user has named it. Fails if there is none.
-fn find_login(machine: &Machine) -> Result<GoogleLogin, Failure> {
+fn find_login(machine: &LoginEnvironment) -> Result<GoogleLogin, Failure> {
     let path = |name| machine.env.setting(name).map(PathBuf::from);
     if let Some(file) = path("GOOGLE_APPLICATION_CREDENTIALS") {
         if !file.is_file() {
@@ -60,7 +60,7 @@ fn find_login(machine: &Machine) -> Result<GoogleLogin, Failure> {
 }
 
 /// Returns the folder in which gcloud keeps its settings.
-fn gcloud_folder(machine: &Machine) -> PathBuf {
+fn gcloud_folder(machine: &LoginEnvironment) -> PathBuf {
     if let Some(configured) = machine.env.setting("CLOUDSDK_CONFIG") {
         return configured.into();
     }
@@ -72,7 +72,7 @@ fn gcloud_folder(machine: &Machine) -> PathBuf {
 
 /// Describes for the user where the token would come from, without fetching it. Fails if there is
 /// no usable login.
-pub(super) fn origin(machine: &Machine) -> Result<String, Failure> {
+pub(super) fn origin(machine: &LoginEnvironment) -> Result<String, Failure> {
     Ok(match find_login(machine)? {
         GoogleLogin::File(file) => format!("the Google credentials in {}", file.display()),
         GoogleLogin::MetadataServer => "the machine's Google service account".into(),
@@ -81,7 +81,7 @@ pub(super) fn origin(machine: &Machine) -> Result<String, Failure> {
 
 /// Returns the Google Cloud project that the credentials file names, or `None` if there is no
 /// readable file or it names none.
-pub fn project(machine: &Machine) -> Option<String> {
+pub fn project(machine: &LoginEnvironment) -> Option<String> {
     let Ok(GoogleLogin::File(path)) = find_login(machine) else { return None };
     let file = read_credentials(&path, machine).ok()?;
     file["project_id"].as_str().or(file["quota_project_id"].as_str()).map(String::from)
@@ -89,7 +89,7 @@ pub fn project(machine: &Machine) -> Option<String> {
 
 /// Fetches an access token with the user's Google login. The result also has the project to bill,
 /// from `GOOGLE_CLOUD_QUOTA_PROJECT` or else the credentials file.
-pub(super) async fn issue(machine: &Machine) -> Result<Issued, Failure> {
+pub(super) async fn issue(machine: &LoginEnvironment) -> Result<IssuedCredential, Failure> {
     let mut quota_project = machine.env.setting("GOOGLE_CLOUD_QUOTA_PROJECT").map(String::from);
     let token = match find_login(machine)? {
         GoogleLogin::File(path) => {
@@ -102,7 +102,7 @@ pub(super) async fn issue(machine: &Machine) -> Result<Issued, Failure> {
         }
     };
     let secret = Secret::Token { key: Key::new(&token.text), quota_project };
-    Ok(Issued { secret, expires: token.expires })
+    Ok(IssuedCredential { secret, expires: token.expires })
 }
 
 /// Exchanges the credentials in `login` for an access token, in the way that their `type` requires.
@@ -110,7 +110,11 @@ pub(super) async fn issue(machine: &Machine) -> Result<Issued, Failure> {
 ///
 /// `login` is the whole credentials file, or the source of an impersonation within it. `path` is
 /// that file, for error messages.
-async fn token_for_login(login: &Value, path: &Path, machine: &Machine) -> Result<Token, Failure> {
+async fn token_for_login(
+    login: &Value,
+    path: &Path,
+    machine: &LoginEnvironment,
+) -> Result<Token, Failure> {
     for field in ["refresh_token", "client_secret"] {
         if let Some(value) = login[field].as_str() {
             secret::register(value);
@@ -152,7 +156,7 @@ async fn token_for_login(login: &Value, path: &Path, machine: &Machine) -> Resul
 /// Runs one of reqsign's providers and returns its access token. Fails if it gives none.
 async fn token_from(
     provider: impl ProvideCredential<Credential = Credential>,
-    machine: &Machine,
+    machine: &LoginEnvironment,
 ) -> Result<Token, Failure> {
     let token = machine.credential_from(provider).await?.token;
     let token = token.filter(|token| !token.access_token.is_empty());
@@ -162,7 +166,7 @@ async fn token_from(
 }
 
 /// Reads a credentials file as JSON.
-fn read_credentials(path: &Path, machine: &Machine) -> Result<Value, Failure> {
+fn read_credentials(path: &Path, machine: &LoginEnvironment) -> Result<Value, Failure> {
     serde_json::from_str(&text::decode(&machine.read(path)?)).map_err(|_| damaged(path))
 }
 

@@ -18,7 +18,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use self::seat::HostedSeat;
-pub use self::seat::{Filed, Page};
+pub use self::seat::{AnswerReceipt, PromptPage};
 use crate::failure::{Failure, FailureKind};
 
 /// How long a prompt may lie unfetched, with no subagent at work, before the run counts as stalled.
@@ -53,8 +53,7 @@ pub struct Mailbox {
 
 /// Whether the engine is working on a mailbox's run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-// RENAME Phase MailboxPhase
-pub enum Phase {
+pub enum MailboxPhase {
     /// The run waits, and no call works on it.
     Idle,
     /// The engine works on the run, and takes answers.
@@ -65,7 +64,7 @@ pub enum Phase {
 }
 
 struct MailboxState {
-    phase: Phase,
+    phase: MailboxPhase,
     /// Whether the engine has posted all turns that follow from the answers so far.
     is_settled: bool,
     /// When a subagent last ended a turn.
@@ -75,10 +74,9 @@ struct MailboxState {
 
 /// What a subagent is to do next.
 #[derive(Debug)]
-// RENAME Next SubagentAction
-pub enum Next {
+pub enum SubagentAction {
     /// Answer the prompt that begins with this page.
-    Answer(Page),
+    Answer(PromptPage),
     /// Ask again later, since other seats are at work. `after` is the last turn that this one
     /// answered.
     Wait {
@@ -107,7 +105,7 @@ impl Mailbox {
             ticket: uuid::Uuid::new_v4().simple().to_string(),
         };
         let state = MailboxState {
-            phase: Phase::Idle,
+            phase: MailboxPhase::Idle,
             is_settled: false,
             last_activity: Instant::now(),
             seats: seats.iter().copied().map(HostedSeat::new).collect(),
@@ -126,23 +124,23 @@ impl Mailbox {
         &self.tickets
     }
 
-    pub fn phase(&self) -> Phase {
+    pub fn phase(&self) -> MailboxPhase {
         self.state.borrow().phase
     }
 
     /// Moves the mailbox to `phase`, unless its run has already ended. Unanswered turns are
     /// dropped, for the engine to post again.
-    pub fn enter(&self, phase: Phase) {
+    pub fn enter(&self, phase: MailboxPhase) {
         self.update(|state| {
-            if matches!(state.phase, Phase::Finished | Phase::Abandoned) {
+            if matches!(state.phase, MailboxPhase::Finished | MailboxPhase::Abandoned) {
                 return;
             }
             state.phase = phase;
             state.is_settled = false;
             for seat in &mut state.seats {
                 match phase {
-                    Phase::Idle | Phase::Open => seat.drop_unanswered(),
-                    Phase::Finished | Phase::Abandoned => seat.forget_texts(),
+                    MailboxPhase::Idle | MailboxPhase::Open => seat.drop_unanswered(),
+                    MailboxPhase::Finished | MailboxPhase::Abandoned => seat.forget_texts(),
                 }
             }
         });
@@ -151,7 +149,7 @@ impl Mailbox {
     /// Waits until the mailbox is no longer idle, because a job has taken up the run or it has
     /// ended.
     pub async fn taken_up(&self) {
-        self.wait_until(|state, _| (state.phase != Phase::Idle).then_some(())).await;
+        self.wait_until(|state, _| (state.phase != MailboxPhase::Idle).then_some(())).await;
     }
 
     /// Applies `update` to the state, wakes all who wait on it, and returns what `update` returned.
@@ -220,7 +218,7 @@ impl Mailbox {
             let has_ended = |state: &MailboxState, now| {
                 let seat = &state.seats[index];
                 let is_late = self.deadline(state, seat).is_some_and(|deadline| deadline <= now);
-                let is_over = state.phase != Phase::Open || seat.has_outcome(&turn.id);
+                let is_over = state.phase != MailboxPhase::Open || seat.has_outcome(&turn.id);
                 (is_over || is_late).then_some(is_over)
             };
             let is_over = self.wait_until(has_ended).await;
@@ -265,17 +263,19 @@ impl Mailbox {
     /// Waits until the engine has caught up with the answers so far, or has stopped working on the
     /// run.
     pub async fn settled(&self) {
-        self.wait_until(|state, _| (state.is_settled || state.phase != Phase::Open).then_some(()))
-            .await;
+        self.wait_until(|state, _| {
+            (state.is_settled || state.phase != MailboxPhase::Open).then_some(())
+        })
+        .await;
     }
 
     /// Files a subagent's `answer`, and returns whether it was recorded. `turn` is the number of
     /// the turn that the caller means to answer, if it says so.
-    pub fn file(&self, index: usize, turn: Option<usize>, answer: Arc<str>) -> Filed {
+    pub fn file(&self, index: usize, turn: Option<usize>, answer: Arc<str>) -> AnswerReceipt {
         self.update(|state| {
             let now = Instant::now();
             let filed = state.seats[index].file(turn, answer, now);
-            if filed == Filed::Recorded {
+            if filed == AnswerReceipt::Recorded {
                 state.last_activity = now;
                 state.is_settled = false;
             }
@@ -300,7 +300,7 @@ impl Mailbox {
 
     /// Returns page `number` of the prompt that the seat has been handed. Fails if there is no such
     /// page.
-    pub fn page(&self, index: usize, number: usize) -> anyhow::Result<Page> {
+    pub fn page(&self, index: usize, number: usize) -> anyhow::Result<PromptPage> {
         self.update(|state| state.seats[index].page(number))
     }
 
@@ -309,12 +309,17 @@ impl Mailbox {
     ///
     /// `has_seen` is the last turn that the caller is known to have read, so that its conversation
     /// need not be repeated.
-    pub async fn next(&self, index: usize, has_seen: Option<usize>, patience: Duration) -> Next {
+    pub async fn next(
+        &self,
+        index: usize,
+        has_seen: Option<usize>,
+        patience: Duration,
+    ) -> SubagentAction {
         let is_worth_telling = |state: &MailboxState, now| {
             let seat = &state.seats[index];
             let has_news = seat.left.is_some() || seat.due_since().is_some();
             let is_ready = state.is_settled && (has_news || state.has_stalled(now));
-            (is_ready || state.phase != Phase::Open).then_some(())
+            (is_ready || state.phase != MailboxPhase::Open).then_some(())
         };
         let _ = tokio::time::timeout(patience, self.wait_until(is_worth_telling)).await;
 
@@ -323,17 +328,17 @@ impl Mailbox {
             let has_stalled = state.has_stalled(now);
             let seat = &mut state.seats[index];
             if let Some(failure) = &seat.left {
-                return Next::Left(failure.clone());
+                return SubagentAction::Left(failure.clone());
             }
             match state.phase {
-                Phase::Finished => return Next::Finished,
-                Phase::Abandoned => return Next::Abandoned,
-                Phase::Idle | Phase::Open => {}
+                MailboxPhase::Finished => return SubagentAction::Finished,
+                MailboxPhase::Abandoned => return SubagentAction::Abandoned,
+                MailboxPhase::Idle | MailboxPhase::Open => {}
             }
             match seat.hand_out(has_seen, now) {
-                Some(page) => Next::Answer(page),
-                None if has_stalled => Next::MakeWay,
-                None => Next::Wait { after: has_seen.unwrap_or_default() },
+                Some(page) => SubagentAction::Answer(page),
+                None if has_stalled => SubagentAction::MakeWay,
+                None => SubagentAction::Wait { after: has_seen.unwrap_or_default() },
             }
         })
     }

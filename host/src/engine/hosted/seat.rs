@@ -61,8 +61,7 @@ struct HandedPrompt {
 
 /// One page of a prompt.
 #[derive(Debug)]
-// RENAME Page PromptPage
-pub struct Page {
+pub struct PromptPage {
     /// The number of the turn, among those of its seat.
     pub turn: usize,
     /// The number of this page, from 1.
@@ -74,8 +73,7 @@ pub struct Page {
 
 /// What became of an answer that a subagent filed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-// RENAME Filed AnswerReceipt
-pub enum Filed {
+pub enum AnswerReceipt {
     Recorded,
     /// That turn already has an answer, which stays.
     AlreadyAnswered,
@@ -167,7 +165,7 @@ impl HostedSeat {
     /// conversation, or else the oldest. `has_seen` is the number of the last turn that the caller
     /// is known to have read. A caller that hasn't read the last answered turn may be a new
     /// subagent, and gets the whole conversation.
-    pub fn hand_out(&mut self, has_seen: Option<usize>, now: Instant) -> Option<Page> {
+    pub fn hand_out(&mut self, has_seen: Option<usize>, now: Instant) -> Option<PromptPage> {
         let open = self.at_work_on().map(|handed| (handed.id.clone(), handed.at));
         // The caller has already begun the open turn, so the pages that it has fetched still count.
         if open.is_some() && has_seen > Some(self.answered) {
@@ -193,7 +191,7 @@ impl HostedSeat {
 
     /// Returns page `number`, counted from 1, of the open prompt. A page counts as read only if all
     /// before it have been fetched. Fails if no prompt is open, or it has no such page.
-    pub fn page(&mut self, number: usize) -> anyhow::Result<Page> {
+    pub fn page(&mut self, number: usize) -> anyhow::Result<PromptPage> {
         let is_open = self.at_work_on().is_some();
         let handed = self.handed.as_mut().filter(|_| is_open).context(
             "No prompt is open for this ticket, so it has no pages. Call again without `page`.",
@@ -205,7 +203,7 @@ impl HostedSeat {
         if number == handed.fetched + 1 {
             handed.fetched = number;
         }
-        Ok(Page { turn: self.answered + 1, number, of, text })
+        Ok(PromptPage { turn: self.answered + 1, number, of, text })
     }
 
     /// Records the subagent's `answer` to the open prompt, or says why not. `turn` is the number of
@@ -213,23 +211,27 @@ impl HostedSeat {
     ///
     /// An answer is recorded only once the whole prompt has been read, since a review of a part of
     /// a change must not pass for a review of all of it.
-    pub fn file(&mut self, turn: Option<usize>, answer: Arc<str>, now: Instant) -> Filed {
+    pub fn file(&mut self, turn: Option<usize>, answer: Arc<str>, now: Instant) -> AnswerReceipt {
         let is_repeat = turn.is_none() && self.last_answer.as_ref() == Some(&answer);
         if turn.is_some_and(|turn| (1..=self.answered).contains(&turn)) {
-            return Filed::AlreadyAnswered;
+            return AnswerReceipt::AlreadyAnswered;
         }
         let Some(handed) = self.at_work_on() else {
-            return if is_repeat { Filed::AlreadyAnswered } else { Filed::NotAsked };
+            return if is_repeat {
+                AnswerReceipt::AlreadyAnswered
+            } else {
+                AnswerReceipt::NotAsked
+            };
         };
         if turn.is_some_and(|turn| turn != self.answered + 1) {
-            return Filed::NotAsked;
+            return AnswerReceipt::NotAsked;
         }
         if is_repeat {
             self.last_answer = None;
-            return Filed::MayBeResent;
+            return AnswerReceipt::MayBeResent;
         }
         if handed.fetched < handed.pages.len() {
-            return Filed::PageUnread(handed.fetched + 1);
+            return AnswerReceipt::PageUnread(handed.fetched + 1);
         }
 
         let id = handed.id.clone();
@@ -241,7 +243,7 @@ impl HostedSeat {
         }
         self.last_answer = Some(answer);
         self.handed = None;
-        Filed::Recorded
+        AnswerReceipt::Recorded
     }
 
     /// Returns how many turns the seat has answered.

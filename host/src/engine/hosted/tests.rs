@@ -12,7 +12,7 @@ const NOW: Duration = Duration::ZERO;
 
 fn mailbox(seats: &[&str]) -> Mailbox {
     let mailbox = Mailbox::new("run", seats, false, TIMEOUT);
-    mailbox.enter(Phase::Open);
+    mailbox.enter(MailboxPhase::Open);
     mailbox
 }
 
@@ -33,7 +33,7 @@ fn after_one_turn() -> HostedSeat {
     let now = Instant::now();
     seat.post(turn("a", &["Q1"]), now);
     seat.hand_out(None, now);
-    assert_eq!(seat.file(None, "A1".into(), now), Filed::Recorded);
+    assert_eq!(seat.file(None, "A1".into(), now), AnswerReceipt::Recorded);
     seat.post(turn("a", &["Q1", "A1", "Q2"]), now);
     seat
 }
@@ -50,13 +50,13 @@ fn only_a_subagent_that_has_read_the_conversation_is_spared_it() {
 #[test]
 fn an_answer_is_recorded_only_for_the_prompt_that_it_is_meant_for() {
     for (is_fetched, number, answer, expected) in [
-        (true, None, "A2", Filed::Recorded),
-        (true, Some(2), "A1", Filed::Recorded),
-        (true, Some(1), "A2", Filed::AlreadyAnswered),
-        (true, None, "A1", Filed::MayBeResent),
-        (true, Some(3), "A2", Filed::NotAsked),
-        (false, None, "A2", Filed::NotAsked),
-        (false, None, "A1", Filed::AlreadyAnswered),
+        (true, None, "A2", AnswerReceipt::Recorded),
+        (true, Some(2), "A1", AnswerReceipt::Recorded),
+        (true, Some(1), "A2", AnswerReceipt::AlreadyAnswered),
+        (true, None, "A1", AnswerReceipt::MayBeResent),
+        (true, Some(3), "A2", AnswerReceipt::NotAsked),
+        (false, None, "A2", AnswerReceipt::NotAsked),
+        (false, None, "A1", AnswerReceipt::AlreadyAnswered),
     ] {
         let mut seat = after_one_turn();
         let now = Instant::now();
@@ -64,7 +64,7 @@ fn an_answer_is_recorded_only_for_the_prompt_that_it_is_meant_for() {
             seat.hand_out(Some(1), now);
         }
         assert_eq!(seat.file(number, answer.into(), now), expected, "{number:?}: {answer}");
-        assert_eq!(seat.due_since().is_none(), expected == Filed::Recorded);
+        assert_eq!(seat.due_since().is_none(), expected == AnswerReceipt::Recorded);
     }
 }
 
@@ -73,8 +73,8 @@ fn the_same_answer_counts_again_once_it_is_insisted_on() {
     let mut seat = after_one_turn();
     let now = Instant::now();
     seat.hand_out(Some(1), now);
-    assert_eq!(seat.file(None, "A1".into(), now), Filed::MayBeResent);
-    assert_eq!(seat.file(None, "A1".into(), now), Filed::Recorded);
+    assert_eq!(seat.file(None, "A1".into(), now), AnswerReceipt::MayBeResent);
+    assert_eq!(seat.file(None, "A1".into(), now), AnswerReceipt::Recorded);
 }
 
 #[test]
@@ -86,10 +86,10 @@ fn no_answer_counts_before_every_page_has_been_fetched() {
     let first = seat.hand_out(None, now).unwrap();
     assert_eq!(first.of, 3);
     let last = seat.page(3).unwrap();
-    assert_eq!(seat.file(None, "A".into(), now), Filed::PageUnread(2));
+    assert_eq!(seat.file(None, "A".into(), now), AnswerReceipt::PageUnread(2));
     let second = seat.page(2).unwrap();
     seat.page(3).unwrap();
-    assert_eq!(seat.file(None, "A".into(), now), Filed::Recorded);
+    assert_eq!(seat.file(None, "A".into(), now), AnswerReceipt::Recorded);
     assert!([first, second, last].map(|page| page.text).concat().contains(&long));
 }
 
@@ -119,7 +119,7 @@ async fn a_seat_that_waits_for_its_subagent_has_its_whole_time_after_the_others(
 
     let failure = b.await.unwrap().answer.unwrap_err();
     assert_eq!((failure.kind, started.elapsed()), (FailureKind::Timeout, TIMEOUT * 3 / 2));
-    assert!(matches!(mailbox.next(1, None, NOW).await, Next::Left(_)));
+    assert!(matches!(mailbox.next(1, None, NOW).await, SubagentAction::Left(_)));
 }
 
 #[tokio::test(start_paused = true)]
@@ -153,9 +153,9 @@ async fn a_subagent_makes_way_only_for_a_seat_that_nobody_works_on() {
     let _reply = mailbox.post(turn("b", &["Q"]));
     mailbox.settle();
     assert!(mailbox.stalled().now_or_never().is_none());
-    assert!(matches!(mailbox.next(0, Some(0), 2 * STALL).await, Next::MakeWay));
+    assert!(matches!(mailbox.next(0, Some(0), 2 * STALL).await, SubagentAction::MakeWay));
     assert_eq!(mailbox.stalled().await[0].ticket, mailbox.tickets()[1].ticket);
 
     mailbox.next(1, None, NOW).await;
-    assert!(matches!(mailbox.next(0, Some(0), 2 * STALL).await, Next::Wait { .. }));
+    assert!(matches!(mailbox.next(0, Some(0), 2 * STALL).await, SubagentAction::Wait { .. }));
 }

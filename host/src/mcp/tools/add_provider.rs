@@ -11,7 +11,7 @@ use serde::Deserialize;
 use self::consent::Consent;
 use crate::config::AddProvider;
 use crate::mcp::{Call, Effects, Output, Pace, Privilege, Tool};
-use crate::providers::trust::{Proposal, Request, visible};
+use crate::providers::trust::{Proposal, ProviderRequest, visible};
 use crate::providers::{Factory, Provider};
 use crate::text::markdown::{fenced, inline};
 
@@ -28,7 +28,7 @@ struct Args {
     /// As in provider:model
     name: String,
     #[serde(flatten)]
-    request: Request,
+    request: ProviderRequest,
 }
 
 /// Handles `add_provider`: checks that the caller may add providers, builds the proposed one, gets
@@ -43,13 +43,13 @@ async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<Out
         "add_provider is turned off by BRAINSTORM_ADD_PROVIDER=deny. The user can list the provider in {}.",
         app.config.paths.config_file.display()
     );
-    registry.check()?;
+    registry.check_settings()?;
     if request.plugin.as_ref().is_some_and(|path| !path.trim().is_empty()) {
         call.service.caller.require(Privilege::Plugins)?;
     }
     let name = name.trim();
     if !registry.is_installed(name) {
-        registry.check_free(name)?;
+        registry.check_name_is_free(name)?;
     }
 
     request.default_to_no_key();
@@ -72,7 +72,7 @@ async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<Out
     {
         return Ok(confirmation(&provider, "It was installed already, and keeps its settings."));
     }
-    registry.check_free(name)?;
+    registry.check_name_is_free(name)?;
 
     if policy == AddProvider::Ask
         && !proposal.grants_nothing_new()
@@ -123,7 +123,7 @@ fn confirmation(provider: &Provider, remark: &str) -> Output {
         facts.push(format!("URL: {}", http.base_url));
         facts.push(format!("API key: {key_source}"));
     }
-    facts.extend(provider.facts());
+    facts.extend(provider.remarks_with_sandbox());
     if let Some(problem) = &provider.problem {
         facts.push(format!("Not ready: {}", problem.message));
     }

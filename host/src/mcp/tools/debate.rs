@@ -2,12 +2,12 @@
 //! `brainstorm_collect` and `brainstorm_quick`.
 
 use anyhow::{bail, ensure};
-use brainstorm_core::Entry;
-use brainstorm_core::flow::debate::{Debate, Mode, Response, editors_position};
+use brainstorm_core::LogEntry;
+use brainstorm_core::flow::debate::{Debate, Mode, SubagentResponse, editors_position};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::app::{Lease, Location, requests};
+use crate::app::{Lease, RunLocation, requests};
 use crate::engine::Session;
 use crate::limits::ROUNDS;
 use crate::mcp::{Call, Output, Pace, Tool};
@@ -63,7 +63,7 @@ struct CollectArgs {
     /// The debate's
     session_id: String,
     /// One for each voice
-    responses: Vec<Response>,
+    responses: Vec<SubagentResponse>,
     /// Makes a resend harmless
     #[schemars(range(min = 1, max = ROUNDS + 1))]
     round: Option<usize>,
@@ -71,7 +71,7 @@ struct CollectArgs {
 
 /// Handles `brainstorm`: starts a debate. If the call names a finished session, the debate is a
 /// follow-up with that session's panel.
-async fn start(call: Call, mut request: requests::Debate) -> anyhow::Result<Output> {
+async fn start(call: Call, mut request: requests::DebateRequest) -> anyhow::Result<Output> {
     let material = call.material(&mut request.quick.topic.common).await?;
     request.is_for_record = call.format == Format::Adr;
 
@@ -81,18 +81,18 @@ async fn start(call: Call, mut request: requests::Debate) -> anyhow::Result<Outp
     let mut earlier = None;
     if given(&editor.session_id).is_some() {
         match app.runs.locate(id).await {
-            Location::Finished(session) => earlier = Some(session),
-            Location::Waiting(_) | Location::Busy => bail!(
+            RunLocation::Finished(session) => earlier = Some(session),
+            RunLocation::Waiting(_) | RunLocation::Busy => bail!(
                 "Session {id} is not finished. Finish it with brainstorm_respond, brainstorm_turn or brainstorm_collect before a follow-up."
             ),
-            Location::Missing => return Err(call.service.no_such_session(id)),
+            RunLocation::Missing => return Err(call.service.no_such_session(id)),
         }
     }
     call.report(app.plan_debate(request, material, earlier.as_deref())?).await
 }
 
 /// Handles `brainstorm_quick`: asks each model for one short answer.
-async fn quick(call: Call, mut request: requests::Quick) -> anyhow::Result<Output> {
+async fn quick(call: Call, mut request: requests::QuickRequest) -> anyhow::Result<Output> {
     let material = call.material(&mut request.topic.common).await?;
     call.report(call.app().plan_quick(request, material)?).await
 }
@@ -116,7 +116,9 @@ async fn collect(call: Call, args: CollectArgs) -> anyhow::Result<Output> {
     let id = args.session_id.trim();
     let lease = match call.app().runs.locate(id).await {
         // The last round was sent again, so its reply, the final report, is repeated.
-        Location::Finished(session) if args.round.is_some() => return Ok(Output::Report(session)),
+        RunLocation::Finished(session) if args.round.is_some() => {
+            return Ok(Output::Report(session));
+        }
         location => lease_waiting_debate(&call, id, location)?,
     };
     let debate = lease.value.flow::<Debate>()?;
@@ -133,7 +135,7 @@ async fn collect(call: Call, args: CollectArgs) -> anyhow::Result<Output> {
 async fn submit(
     call: &Call,
     lease: Lease<'_, Session>,
-    entries: Vec<Entry>,
+    entries: Vec<LogEntry>,
 ) -> anyhow::Result<Output> {
     Ok(Output::Report(call.app().submit(lease, entries, &call.listener).await?))
 }
@@ -143,23 +145,23 @@ async fn submit(
 fn lease_waiting_debate<'a>(
     call: &Call,
     id: &str,
-    location: Location<'a>,
+    location: RunLocation<'a>,
 ) -> anyhow::Result<Lease<'a, Session>> {
     let mailbox = call.app().runs.tickets.mailbox(id);
     let takes_only_tickets = mailbox.is_some_and(|mailbox| !mailbox.can_be_collected);
     match location {
-        Location::Waiting(_) if takes_only_tickets => bail!(
+        RunLocation::Waiting(_) if takes_only_tickets => bail!(
             "Session {id} is no debate. Its answers go through `brainstorm_turn`, which you can also \
              call for a subagent, with its ticket."
         ),
-        Location::Waiting(lease) => Ok(*lease),
-        Location::Busy => bail!(
+        RunLocation::Waiting(lease) => Ok(*lease),
+        RunLocation::Busy => bail!(
             "Session {id} is working on an earlier call. Call `brainstorm_result` for its result."
         ),
-        Location::Finished(_) => bail!(
+        RunLocation::Finished(_) => bail!(
             "Session not found or expired: {id} is finished. `brainstorm_result` repeats its report, and \
              `brainstorm` with this session_id asks its panel a follow-up."
         ),
-        Location::Missing => Err(call.service.no_such_session(id)),
+        RunLocation::Missing => Err(call.service.no_such_session(id)),
     }
 }

@@ -5,7 +5,7 @@ use brainstorm_project::Revisions;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::app::review::{Kept, Material, Reply, Subject};
+use crate::app::review::{ReplyRequest, RequestedChange, ReviewInputs, StoredReview};
 use crate::app::{PlanOptions, is_last, requests};
 use crate::mcp::{Call, Output, Pace, Tool};
 use crate::results::ReviewOrigin;
@@ -32,7 +32,7 @@ struct Args {
     /// A diff or code, instead of git
     diff: String,
     #[serde(flatten)]
-    request: requests::Review,
+    request: requests::ReviewRequest,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,9 +47,9 @@ struct ReplyArgs {
 
 /// Finds an earlier review by `name`, which is its id or `last`. `last` is looked up in the
 /// caller's project, for the revisions in `change`.
-async fn find_review(call: &Call, name: &str, change: &Revisions) -> anyhow::Result<Kept> {
+async fn find_review(call: &Call, name: &str, change: &Revisions) -> anyhow::Result<StoredReview> {
     let folder = if is_last(name) { call.folder().await } else { None };
-    call.app().kept_review(name, folder, change).await
+    call.app().stored_review(name, folder, change).await
 }
 
 /// Handles `brainstorm_reply`: has the panel of an earlier review rule again on one finding, in the
@@ -65,7 +65,7 @@ async fn reply(
     ensure!(*id == call.session_id, "Give that review's whole `session_id`, which is {id}.");
     call.cwd = call.cwd.take().or_else(|| kept.cwd());
 
-    let reply = Reply {
+    let reply = ReplyRequest {
         finding: &finding,
         message: &message,
         models: Vec::new(),
@@ -81,11 +81,11 @@ async fn reply(
 async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Result<Output> {
     request.common.client = Some(call.client_name());
     let subject = match (git.trim().is_empty(), diff.trim().is_empty()) {
-        (true, true) if given(&request.base).is_some() => Subject::Git(None),
+        (true, true) if given(&request.base).is_some() => RequestedChange::Git(None),
         (true, true) => bail!("There is nothing to review. Give `diff` or `git`."),
         (false, false) => bail!("Give `diff` or `git`, not both."),
-        (true, false) => Subject::Diff(diff),
-        (false, true) => Subject::Git(Some(git.as_str().into())),
+        (true, false) => RequestedChange::Diff(diff),
+        (false, true) => RequestedChange::Git(Some(git.as_str().into())),
     };
 
     let app = call.app();
@@ -98,7 +98,7 @@ async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Re
         }
         None => None,
     };
-    let material = Material {
+    let material = ReviewInputs {
         subject,
         workspace,
         files,
@@ -107,7 +107,7 @@ async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Re
         issues: None,
         allows_unavailable: false,
         limit_name: "max_diff_kb",
-        typed: None,
+        typed_patterns: None,
         origin: ReviewOrigin::Editor { cwd: call.cwd.clone() },
         is_replay: false,
     };

@@ -8,7 +8,7 @@ use brainstorm_core::flow::debate::editors_answer;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::engine::hosted::{Filed, Mailbox, Next};
+use crate::engine::hosted::{AnswerReceipt, Mailbox, SubagentAction};
 use crate::mcp::waiting::Waiter;
 use crate::mcp::{Call, Effects, Output, Pace, Tool, hosting};
 use crate::report::{Format, SeatReply};
@@ -90,19 +90,19 @@ async fn next_step(
     mailbox: &Mailbox,
     seat_index: usize,
     args: &Args,
-    filed: Option<Filed>,
-) -> anyhow::Result<Next> {
+    filed: Option<AnswerReceipt>,
+) -> anyhow::Result<SubagentAction> {
     // The conversation up to `last_seen_turn` need not be repeated in the next prompt.
     let (last_seen_turn, timeout) = match (filed, args.page) {
-        (Some(Filed::PageUnread(page)), _) | (None, Some(page @ 2..)) => {
-            return Ok(Next::Answer(mailbox.page(seat_index, page)?));
+        (Some(AnswerReceipt::PageUnread(page)), _) | (None, Some(page @ 2..)) => {
+            return Ok(SubagentAction::Answer(mailbox.page(seat_index, page)?));
         }
-        (Some(Filed::NotAsked), _) => (None, Duration::ZERO),
+        (Some(AnswerReceipt::NotAsked), _) => (None, Duration::ZERO),
         // Only the subagent that read a prompt can have answered it.
-        (Some(Filed::Recorded | Filed::MayBeResent), _) => {
+        (Some(AnswerReceipt::Recorded | AnswerReceipt::MayBeResent), _) => {
             (Some(mailbox.answered(seat_index)), Duration::ZERO)
         }
-        (Some(Filed::AlreadyAnswered), _) => {
+        (Some(AnswerReceipt::AlreadyAnswered), _) => {
             (args.turn.or(Some(mailbox.answered(seat_index))), Duration::ZERO)
         }
         (None, _) if args.turn.is_none() => (None, SHORT_WAIT),

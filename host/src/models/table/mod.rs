@@ -16,7 +16,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::Row;
+use super::ModelRow;
 use brainstorm_core::attribution::{ModelName, without_effort};
 
 const BUILT_IN: &str = include_str!("../table.json");
@@ -25,7 +25,7 @@ const BUILT_IN: &str = include_str!("../table.json");
 const VERSION: u32 = 2;
 
 /// Decoded rows, by seller and then by the model's id.
-pub type Rows = BTreeMap<String, BTreeMap<String, Row>>;
+pub type Rows = BTreeMap<String, BTreeMap<String, ModelRow>>;
 
 /// The built-in table merged with the stored one.
 pub struct Table {
@@ -60,7 +60,7 @@ struct LazyModel {
     stem: String,
     /// The model's row in each file that has one, the built-in one first.
     pieces: Vec<RawPiece>,
-    decoded: OnceLock<Option<Box<Row>>>,
+    decoded: OnceLock<Option<Box<ModelRow>>>,
 }
 
 /// A table's file, with each seller's rows left undecoded.
@@ -131,13 +131,13 @@ impl Table {
     }
 
     /// Returns the seller's row with exactly this id, in any case.
-    pub(super) fn get(&self, seller: &str, id: &str) -> Option<Row> {
+    pub(super) fn get(&self, seller: &str, id: &str) -> Option<ModelRow> {
         self.models(seller).iter().find(|model| model.id.eq_ignore_ascii_case(id))?.row()
     }
 
     /// Returns the seller's row for `model`: the one with this id, or else that of the same model
     /// under another spelling, such as without an effort suffix or with `-latest`.
-    pub(super) fn find(&self, seller: &str, model: &str) -> Option<Row> {
+    pub(super) fn find(&self, seller: &str, model: &str) -> Option<ModelRow> {
         let model = priced_id(model);
         let latest = format!("{model}-latest");
         let spellings =
@@ -153,7 +153,7 @@ impl Table {
     ///
     /// The same snapshot comes before the undated name, and that before another snapshot. Among
     /// equals, such as a cloud's regions, the dearest is the safe one for a cost cap.
-    fn closest_with_stem(&self, seller: &str, name: &ModelName) -> Option<Row> {
+    fn closest_with_stem(&self, seller: &str, name: &ModelName) -> Option<ModelRow> {
         let candidates = self
             .models(seller)
             .iter()
@@ -221,13 +221,13 @@ fn priced_id(model: &str) -> &str {
 impl LazyModel {
     /// Returns this model's row, which is decoded on the first call. Returns None if no file's JSON
     /// for it is valid.
-    fn row(&self) -> Option<Row> {
+    fn row(&self) -> Option<ModelRow> {
         self.decoded.get_or_init(|| self.decode().map(Box::new)).as_deref().cloned()
     }
 
     /// Decodes this model's row from each file that has one. If both do, the one that was checked
     /// later replaces the other, and the stored one wins a tie.
-    fn decode(&self) -> Option<Row> {
+    fn decode(&self) -> Option<ModelRow> {
         self.pieces.iter().filter_map(RawPiece::row).reduce(|built_in, stored| {
             if stored.checked >= built_in.checked {
                 stored.replacing(built_in)
@@ -241,8 +241,8 @@ impl LazyModel {
 impl RawPiece {
     /// Decodes this JSON as one row, or returns None if it is invalid. A row without a date of its
     /// own gets the file's.
-    fn row(&self) -> Option<Row> {
-        let mut row: Row = serde_json::from_str(self.text.get()).ok()?;
+    fn row(&self) -> Option<ModelRow> {
+        let mut row: ModelRow = serde_json::from_str(self.text.get()).ok()?;
         row.checked.get_or_insert_with(|| self.date.to_string());
         Some(row)
     }
@@ -254,7 +254,7 @@ pub fn text(rows: &Rows, date: Date) -> String {
     fn json(value: &impl Serialize) -> String {
         serde_json::to_string(value).expect("names and rows are JSON")
     }
-    let section = |(seller, rows): (&String, &BTreeMap<String, Row>)| {
+    let section = |(seller, rows): (&String, &BTreeMap<String, ModelRow>)| {
         let lines: Vec<_> = rows.iter().map(|(id, row)| [json(id), json(row)].join(":")).collect();
         format!("{}:{{\n{}\n}}", json(seller), lines.join(",\n"))
     };

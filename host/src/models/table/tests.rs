@@ -17,7 +17,7 @@ fn with_stored(text: &'static str) -> Table {
 /// Returns the dollars for a million tokens of input and of output on `day`.
 fn price_on(table: &Table, seller: &str, model: &str, day: Date) -> Option<(f64, f64)> {
     let row = sellers::look_up(table, &Seller::Named(seller.into()), model);
-    row.on(day).facts.price.map(|price| (price.input, price.output))
+    row.priced_on(day).facts.price.map(|price| (price.input, price.output))
 }
 
 #[test]

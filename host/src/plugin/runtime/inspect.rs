@@ -34,8 +34,7 @@ impl Runtime {
     /// An error's message is a clause about the file, such as "it is empty".
     ///
     /// This blocks the thread, and needs a Tokio runtime.
-    // RENAME examine inspect
-    pub fn examine(self: &Arc<Self>, wasm: &[u8]) -> anyhow::Result<InspectedPlugin> {
+    pub fn inspect(self: &Arc<Self>, wasm: &[u8]) -> anyhow::Result<InspectedPlugin> {
         ensure!(!wasm.is_empty(), "it is empty. Build or download it again");
         ensure!(wasm.starts_with(MAGIC), "it is not a WebAssembly file. Name the built .wasm");
         ensure!(

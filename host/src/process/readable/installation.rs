@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use brainstorm_project::in_real_folder;
 
 use super::links::MAX_LINKS;
-use super::private::{Private, is_repository};
+use super::private::{PrivateFolders, is_repository};
 use super::scripts;
 use crate::config::Env;
 use crate::process::find_program;
@@ -41,7 +41,12 @@ const MANAGER_SETTINGS: [&[&str]; 6] = [
 /// Returns the files and folders that `program` needs to read in order to run, with those of its
 /// interpreter and of the scripts in `args`. `variables` are the child's. The paths may hold
 /// symlinks, and need not exist.
-pub fn paths(program: &Path, args: &[String], variables: &Env, private: &Private) -> Vec<PathBuf> {
+pub fn paths(
+    program: &Path,
+    args: &[String],
+    variables: &Env,
+    private: &PrivateFolders,
+) -> Vec<PathBuf> {
     let mut search = Search { variables, private, seen: BTreeSet::new(), found: Vec::new() };
     search.add_program(program);
     for script in scripts::started_by_arguments(program, args, variables) {
@@ -53,7 +58,7 @@ pub fn paths(program: &Path, args: &[String], variables: &Env, private: &Private
 /// The state of a search through a program, its interpreter and the programs that it starts.
 struct Search<'a> {
     variables: &'a Env,
-    private: &'a Private,
+    private: &'a PrivateFolders,
     /// The programs that have been looked at, by the path that named them.
     seen: BTreeSet<PathBuf>,
     /// The files and folders that those programs need.

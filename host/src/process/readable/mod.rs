@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub use private::Private;
+pub use private::PrivateFolders;
 pub use scripts::interpreter;
 
 use super::sandbox::Limits;
@@ -39,7 +39,7 @@ pub struct ReadNeeds<'a> {
 /// Returns the sandbox limits for one start of a program. Paths that were named are granted whole.
 /// Paths that are only inferred, from the program's installation and its variables, never open a
 /// `private` folder.
-pub fn limits(needs: &ReadNeeds, private: &Private) -> Limits {
+pub fn limits(needs: &ReadNeeds, private: &PrivateFolders) -> Limits {
     let private = private.resolved();
     let mut builder = Builder::with_system(&private);
     // Sorted order puts a folder before all that it holds.
@@ -65,7 +65,8 @@ pub fn limits(needs: &ReadNeeds, private: &Private) -> Limits {
 /// Returns the limits for a system program that needs nothing but the system's own folders.
 #[cfg(target_os = "linux")]
 pub fn system_only() -> Limits {
-    let nothing = Private { home: "/".into(), projects: Vec::new(), own: Vec::new() };
+    let nothing =
+        PrivateFolders { home: "/".into(), projects: Vec::new(), brainstorm_paths: Vec::new() };
     Builder::with_system(&nothing).finish()
 }
 
@@ -76,11 +77,11 @@ pub fn links_on_path(search_path: &str, limits: &Limits) -> Vec<PathBuf> {
     for folder in std::env::split_paths(search_path) {
         let Some(route) = links::route(&folder) else { continue };
         found.extend(route.links);
-        if limits.lists(&route.real) {
+        if limits.grants(&route.real) {
             continue;
         }
         for program in entries(&route.real).filter_map(|entry| links::route(&entry)) {
-            if limits.lists(&program.real) {
+            if limits.grants(&program.real) {
                 found.extend(program.links);
             }
         }
@@ -90,7 +91,7 @@ pub fn links_on_path(search_path: &str, limits: &Limits) -> Vec<PathBuf> {
 
 /// Collects the paths of a `Limits`, and turns away those that would open too much.
 struct Builder<'a> {
-    private: &'a Private,
+    private: &'a PrivateFolders,
     /// The paths to leave out of any folder that the user or the host did not name.
     hidden: Vec<PathBuf>,
     limits: Limits,
@@ -99,7 +100,7 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// Starts with the system's folders readable, apart from any private folder, temporary folder
     /// or exposed secret that lies in them.
-    fn with_system(private: &'a Private) -> Self {
+    fn with_system(private: &'a PrivateFolders) -> Self {
         let mut hidden: Vec<_> = private.all().cloned().collect();
         hidden.push(super::folders::resolve(&std::env::temp_dir()));
         hidden.retain(|folder| !system::depends_on(folder));
@@ -160,7 +161,7 @@ impl<'a> Builder<'a> {
     /// planted would open something new.
     fn add_inferred(&mut self, path: &Path) {
         let Some(route) = links::route(path) else { return };
-        let is_new = !self.limits.lists(&route.real);
+        let is_new = !self.limits.grants(&route.real);
         let is_too_wide = route.real.is_dir() && self.private.holds_private(&route.real);
         if is_too_wide || (is_new && self.may_be_planted(&route)) {
             return;
@@ -194,7 +195,7 @@ impl<'a> Builder<'a> {
         limits.wanted = std::mem::take(&mut limits.readable);
         // Sorted order puts a folder before all that it holds.
         for path in limits.wanted.clone() {
-            if !limits.lists(&path) {
+            if !limits.grants(&path) {
                 limits.readable.insert(path);
             }
         }

@@ -15,27 +15,24 @@ const COMMON_IN_HOME: [&str; 6] =
 
 /// The folders that a CLI may read only if the user or the host names them.
 #[derive(Clone, Debug)]
-// RENAME Private PrivateFolders
-pub struct Private {
+pub struct PrivateFolders {
     pub home: PathBuf,
     /// The folders that the server works on.
     pub projects: Vec<PathBuf>,
     /// Our compile cache, config and approvals. These are never writable either.
-    // RENAME own brainstorm_paths
-    pub own: Vec<PathBuf>,
+    pub brainstorm_paths: Vec<PathBuf>,
 }
 
-impl Private {
+impl PrivateFolders {
     /// Collects the home, the working directory, `BRAINSTORM_ROOTS` and brainstorm's own paths.
-    // RENAME of from_config
-    pub fn of(config: &Config) -> Self {
+    pub fn from_config(config: &Config) -> Self {
         let paths = &config.paths;
         let own = [&paths.cache_dir, &paths.config_dir, &paths.config_file, &paths.data_dir];
         let projects = std::iter::once(&paths.cwd).chain(&config.settings.roots);
         Self {
             home: paths.home.clone(),
             projects: projects.cloned().collect(),
-            own: own.into_iter().cloned().collect(),
+            brainstorm_paths: own.into_iter().cloned().collect(),
         }
     }
 
@@ -57,13 +54,13 @@ impl Private {
             is_project && !system::depends_on(project)
         });
 
-        let own = self.own.iter().map(|folder| resolve(folder)).collect();
-        Self { home, projects, own }
+        let own = self.brainstorm_paths.iter().map(|folder| resolve(folder)).collect();
+        Self { home, projects, brainstorm_paths: own }
     }
 
     /// Returns the home, the projects and brainstorm's own paths.
     pub(super) fn all(&self) -> impl Iterator<Item = &PathBuf> {
-        std::iter::once(&self.home).chain(&self.projects).chain(&self.own)
+        std::iter::once(&self.home).chain(&self.projects).chain(&self.brainstorm_paths)
     }
 
     /// Returns true if `folder` holds more than one program's files, as the home, `~/.local` and a
@@ -83,7 +80,7 @@ impl Private {
     /// Returns true if `path` lies in a project that the server works on, or in one of brainstorm's
     /// own folders.
     pub(super) fn encloses(&self, path: &Path) -> bool {
-        self.is_in_project(path) || self.own.iter().any(|own| path.starts_with(own))
+        self.is_in_project(path) || self.brainstorm_paths.iter().any(|own| path.starts_with(own))
     }
 
     /// Returns true if `path` lies in one of the projects. A home that lies inside a project, as in

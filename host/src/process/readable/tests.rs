@@ -51,11 +51,11 @@ impl Machine {
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     }
 
-    fn private(&self) -> Private {
-        Private {
+    fn private(&self) -> PrivateFolders {
+        PrivateFolders {
             home: self.home.clone(),
             projects: vec![self.home.join("project")],
-            own: vec![self.home.join(".config/brainstorm")],
+            brainstorm_paths: vec![self.home.join(".config/brainstorm")],
         }
     }
 
@@ -309,7 +309,7 @@ fn a_program_reads_its_installation_and_nothing_private() {
             let route = links::route(Path::new(&path)).unwrap();
             let is_link_to_folder = route.real.is_dir();
             assert!(is_link_to_folder || limits.may_read(&route.real), "{case} lacks {path}");
-            let is_kept = |link: &PathBuf| limits.lists(link) || limits.links.contains(link);
+            let is_kept = |link: &PathBuf| limits.grants(link) || limits.links.contains(link);
             assert!(route.links.iter().all(is_kept), "{case} lacks a link to {path}");
         }
         machine.assert_nothing_private_in(&limits, case);
@@ -350,7 +350,7 @@ fn a_named_path_grants_nothing_through_a_link_that_others_can_change() {
 fn a_project_that_holds_the_home_is_still_private() {
     let machine = Machine::with(&["~/../.git"]);
     let project = machine.home.parent().unwrap();
-    let private = Private { projects: vec![project.into()], ..machine.private() }.resolved();
+    let private = PrivateFolders { projects: vec![project.into()], ..machine.private() }.resolved();
     assert!(private.is_in_project(&project.join(".env")));
     assert!(!private.is_in_project(&machine.home.join(".nvm")));
 }
@@ -367,7 +367,7 @@ fn a_private_folder_is_left_out_of_a_system_folder_that_holds_it() {
     let machine =
         Machine::with(&["~/opt/src/app/.env", "~/opt/src/other/x", "~/opt/tool", "~/opt/me -> ~"]);
     let opt = machine.home.join("opt");
-    let private = Private { projects: vec![opt.join("src/app")], ..machine.private() };
+    let private = PrivateFolders { projects: vec![opt.join("src/app")], ..machine.private() };
     let mut builder = Builder::with_system(&private);
     builder.add_without_hidden(opt.clone());
     assert_eq!(builder.limits.readable, [opt.join("src/other"), opt.join("tool")].into());
@@ -376,10 +376,10 @@ fn a_private_folder_is_left_out_of_a_system_folder_that_holds_it() {
 #[test]
 fn the_system_is_readable_apart_from_a_project_in_it() {
     let may_read = |project: &str, path: &str| {
-        let private = Private {
+        let private = PrivateFolders {
             home: "/nonexistent".into(),
             projects: vec![project.into()],
-            own: Vec::new(),
+            brainstorm_paths: Vec::new(),
         };
         Builder::with_system(&private.resolved()).finish().may_read(Path::new(path))
     };

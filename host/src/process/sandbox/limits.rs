@@ -31,8 +31,7 @@ pub struct Limits {
 
 impl Limits {
     /// Returns true if this real path is or lies below a system, readable or writable path.
-    // RENAME lists grants
-    pub fn lists(&self, path: &Path) -> bool {
+    pub fn grants(&self, path: &Path) -> bool {
         covers(&self.system, path) || covers(&self.readable, path) || self.may_write(path)
     }
 
@@ -44,7 +43,7 @@ impl Limits {
     /// Returns true if this system's sandbox lets the child read this real path. On macOS that
     /// includes everything outside the home.
     pub fn may_read(&self, path: &Path) -> bool {
-        self.lists(path) || (cfg!(target_os = "macos") && !path.starts_with(&self.home))
+        self.grants(path) || (cfg!(target_os = "macos") && !path.starts_with(&self.home))
     }
 }
 

@@ -45,8 +45,7 @@ impl Confinement {
     /// Returns the sandbox that a program gets under the user's `mode`. `program_has_sandbox` says
     /// that it starts a sandbox of its own, which ours must allow. The system is probed once, on
     /// first use.
-    // RENAME under for_mode
-    pub fn under(mode: Sandbox, program_has_sandbox: bool) -> Self {
+    pub fn for_mode(mode: Sandbox, program_has_sandbox: bool) -> Self {
         static USUAL: LazyLock<Confinement> = LazyLock::new(detect);
         static AROUND_ANOTHER: LazyLock<Confinement> = LazyLock::new(detect_nestable);
         match mode {
@@ -58,12 +57,11 @@ impl Confinement {
 
     /// Returns true if a sandbox of ours is in force.
     pub fn is_sandbox(self) -> bool {
-        self.why_none().is_none()
+        self.why_no_sandbox().is_none()
     }
 
     /// Returns the reason that no sandbox of ours is in force, or None if one is.
-    // RENAME why_none why_no_sandbox
-    pub fn why_none(self) -> Option<&'static str> {
+    pub fn why_no_sandbox(self) -> Option<&'static str> {
         match self {
             Self::Off => Some("BRAINSTORM_SANDBOX is `off`"),
             Self::Unavailable => Some("this system offers neither Landlock nor Seatbelt"),
@@ -90,7 +88,7 @@ impl fmt::Display for Confinement {
             Self::Seatbelt => "limits writes, and reads in your home, but not the network",
             _ => "limits reads and writes, not the network",
         };
-        write!(f, "{} ({})", self.name(), self.why_none().unwrap_or(effect))
+        write!(f, "{} ({})", self.name(), self.why_no_sandbox().unwrap_or(effect))
     }
 }
 

@@ -86,7 +86,7 @@ impl View {
             links.push((Path::new(link), PathBuf::from(target)));
         }
         // A symlink inside a granted folder comes with that folder's mount.
-        for link in limits.links.iter().filter(|link| !limits.lists(link)) {
+        for link in limits.links.iter().filter(|link| !limits.grants(link)) {
             if let Ok(target) = link.read_link() {
                 links.push((link, target));
             }

@@ -9,10 +9,10 @@ use serde_json::json;
 
 use super::backends::{self, Backend};
 use super::presets::{self, Preset, TEMPLATE_ADAPTER};
-use crate::config::{Config, ProviderEntry, switch};
+use crate::config::{Config, ProviderEntry, parse_switch};
 use crate::models::Metered;
 use crate::plugin::{self, Plugin};
-use crate::process::{Assignments, Grant, Private, PromptVia, Template};
+use crate::process::{Assignments, PrivateFolders, ProcessGrant, PromptVia, Template};
 use crate::providers::{Factory, Provider};
 use crate::text::matches_pattern;
 
@@ -75,7 +75,7 @@ pub fn build(
     }
     if let Some(known_cli) = known_cli {
         let metered = metered_models(known_cli, entry, &grant);
-        provider.catalog.meter(metered, &factory.config.paths.data_dir);
+        provider.catalog.set_metered(metered, &factory.config.paths.data_dir);
     }
     for (key, value) in command_options(&grant) {
         provider.options.entry(key).or_insert(value);
@@ -85,7 +85,7 @@ pub fn build(
     }
 
     provider.problem = grant.problem();
-    provider.grant = Arc::new(plugin::Grant { http: None, process: Some(grant) });
+    provider.grant = Arc::new(plugin::AdapterGrant { http: None, process: Some(grant) });
     Ok(provider)
 }
 
@@ -117,11 +117,13 @@ fn apply_backend(
 /// Returns the models of a CLI that are billed by the token, outside the subscription. Usually the
 /// preset lists them. If the entry's `env` gives the CLI an API key or a cloud account, it is all
 /// of them.
-fn metered_models(preset: &Preset, entry: &ProviderEntry, grant: &Grant) -> Metered {
+fn metered_models(preset: &Preset, entry: &ProviderEntry, grant: &ProcessGrant) -> Metered {
     let variables = grant.variables();
     // Some of those variables are switches, which may be turned off.
     let is_on = |name: &str| {
-        variables.get(name).is_some_and(|value| !value.is_empty() && switch(value) != Ok(false))
+        variables
+            .get(name)
+            .is_some_and(|value| !value.is_empty() && parse_switch(value) != Ok(false))
     };
     let selects_api_account =
         |name: &str| preset.metered_by.iter().any(|pattern| matches_pattern(pattern, name));
@@ -238,8 +240,8 @@ fn new_grant(
     cwd: Option<String>,
     entry: &ProviderEntry,
     config: &Config,
-) -> Grant {
-    Grant {
+) -> ProcessGrant {
+    ProcessGrant {
         template,
         extra_args: entry.extra_args.clone(),
         env: Assignments(entry.env.clone()),
@@ -249,7 +251,7 @@ fn new_grant(
         own_files: Vec::new(),
         cwd,
         sandbox: config.settings.sandbox,
-        private: Private::of(config),
+        private: PrivateFolders::from_config(config),
         keeps_tools: false,
         // The user wrote or approved the entry. For a CLI that was only detected, `as_detected`
         // resets this.
@@ -261,7 +263,7 @@ fn new_grant(
 
 /// Returns the options that tell an adapter what it needs to know about its command, which it
 /// cannot see.
-fn command_options(grant: &Grant) -> [(&'static str, serde_json::Value); 5] {
+fn command_options(grant: &ProcessGrant) -> [(&'static str, serde_json::Value); 5] {
     let template = &grant.template;
     let program = template.program.rsplit(['/', '\\']).next();
     [

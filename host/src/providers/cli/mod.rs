@@ -20,7 +20,7 @@ use presets::{PRESETS, Preset};
 use super::{Factory, Provider};
 use crate::config::{CliProviders, ProviderEntry};
 use crate::failure::{Failure, FailureKind};
-use crate::process::{self, Confinement, Grant};
+use crate::process::{self, Confinement, ProcessGrant};
 use crate::text::shorten;
 
 /// The name of the template's probe that exits with 0 if the user is logged in.
@@ -61,7 +61,7 @@ fn detect_one(
     preset: &Preset,
     registered: &[Arc<Provider>],
 ) -> Option<Provider> {
-    if registered.iter().any(|provider| stands_for(provider) == Some(&preset.name)) {
+    if registered.iter().any(|provider| built_in_cli_of(provider) == Some(&preset.name)) {
         return None;
     }
 
@@ -87,8 +87,7 @@ fn detect_one(
 
 /// Returns the name of the built-in CLI whose place `provider` takes, if any. A provider takes that
 /// place if it has one of the CLI's names, and runs either that CLI or a custom command.
-// RENAME stands_for built_in_cli_of
-pub fn stands_for(provider: &Provider) -> Option<&'static String> {
+pub fn built_in_cli_of(provider: &Provider) -> Option<&'static String> {
     if !provider.is_cli() {
         return None;
     }
@@ -104,14 +103,13 @@ pub fn stands_for(provider: &Provider) -> Option<&'static String> {
 pub fn find_registered(registered: Vec<Arc<Provider>>, name: &str) -> Option<Arc<Provider>> {
     let preset = presets::find(name)?;
     registered.into_iter().find(|provider| {
-        provider.harness == preset.harness && stands_for(provider) == Some(&preset.name)
+        provider.harness == preset.harness && built_in_cli_of(provider) == Some(&preset.name)
     })
 }
 
 /// Returns true if `provider` runs a built-in CLI that any caller could ask anyway, so that adding
 /// it grants nothing new.
-// RENAME is_allowed is_open_to_any_caller
-pub fn is_allowed(factory: &Factory, provider: &Provider) -> bool {
+pub fn is_open_to_any_caller(factory: &Factory, provider: &Provider) -> bool {
     presets::find(&provider.harness)
         .is_some_and(|preset| is_enabled(factory, preset) && !must_be_named(factory, preset))
 }
@@ -138,7 +136,7 @@ pub async fn check_login(provider: &Provider) -> Option<Result<(), Failure>> {
 
 /// Runs the grant's login probe. The failure tells apart a CLI that is not logged in, one that
 /// doesn't run, and one that doesn't answer in time.
-async fn run_login_probe(grant: &Grant) -> Result<(), Failure> {
+async fn run_login_probe(grant: &ProcessGrant) -> Result<(), Failure> {
     const TIMEOUT: Duration = Duration::from_secs(30);
     let program = &grant.template.program;
     let Ok(probed) = tokio::time::timeout(TIMEOUT, grant.probe(LOGIN_PROBE)).await else {
@@ -167,7 +165,7 @@ async fn run_login_probe(grant: &Grant) -> Result<(), Failure> {
 /// Returns true if the CLI has a login probe whose answer can be relied on. It can't be if the
 /// provider adds arguments or variables, which may bring a key or an endpoint that the probe knows
 /// nothing of.
-fn relies_on_login(grant: &Grant) -> bool {
+fn relies_on_login(grant: &ProcessGrant) -> bool {
     grant.template.probes.contains_key(LOGIN_PROBE)
         && grant.extra_args.is_empty()
         && grant.env.0.is_empty()
@@ -191,7 +189,9 @@ fn has_cli_list(factory: &Factory) -> bool {
 /// it first. That is so for a CLI that can't turn its tools off, on a machine with no sandbox.
 fn must_be_named(factory: &Factory, preset: &Preset) -> bool {
     let sandbox = factory.config.settings.sandbox;
-    preset.keeps_tools && !has_cli_list(factory) && !Confinement::under(sandbox, false).is_sandbox()
+    preset.keeps_tools
+        && !has_cli_list(factory)
+        && !Confinement::for_mode(sandbox, false).is_sandbox()
 }
 
 /// Builds the provider called `name` for a built-in CLI that has no config entry.

@@ -23,7 +23,7 @@ pub fn with_naming(mut provider: Provider, is_named: bool) -> Provider {
     let mut grant = grant.clone();
     grant.is_named = is_named;
     provider.problem = grant.problem();
-    provider.grant = Arc::new(plugin::Grant { http: None, process: Some(grant) });
+    provider.grant = Arc::new(plugin::AdapterGrant { http: None, process: Some(grant) });
     provider
 }
 

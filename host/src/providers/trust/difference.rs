@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::display::visible_json;
 use super::widening::is_wider;
-use super::{Proposal, ThirdParty, visible};
+use super::{Proposal, ThirdPartyAdapter, visible};
 use crate::text::shorten;
 
 /// JSON pointers to the manifest's fields that a grant's description leaves out, or that a setting
@@ -58,7 +58,7 @@ impl Proposal {
 
 /// Returns a line for each of the `UNDESCRIBED_FIELDS` that differs between the two plugins'
 /// manifests.
-fn manifest_changes(old: &ThirdParty, new: &ThirdParty) -> Vec<String> {
+fn manifest_changes(old: &ThirdPartyAdapter, new: &ThirdPartyAdapter) -> Vec<String> {
     let old_manifest = serde_json::json!(old.plugin.manifest);
     let new_manifest = serde_json::json!(new.plugin.manifest);
     let shown = |value: &Value| shorten(&visible_json(value), 300).into_owned();

@@ -10,16 +10,15 @@ use serde_json::Value;
 
 use super::proposal::{self, NO_KEY, Proposal};
 use super::records::Records;
-use super::{PluginFile, ThirdParty};
+use super::{PluginFile, ThirdPartyAdapter};
 use crate::config::{Paths, ProviderEntry};
-use crate::download::Address;
+use crate::download::PluginAddress;
 use crate::plugin::{Manifest, Plugin, Runtime, is_name};
 use crate::providers::Factory;
 
 /// The stored record of one installed plugin.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-// RENAME Installed InstalledPlugin
-pub struct Installed {
+pub struct InstalledPlugin {
     /// The provider's name.
     pub name: String,
     /// Where it was copied from: a full path, or an address.
@@ -43,13 +42,12 @@ fn settings_only<S: serde::Serializer>(entry: &ProviderEntry, to: S) -> Result<S
     proposal::settings(entry).serialize(to)
 }
 
-impl Installed {
+impl InstalledPlugin {
     /// Returns the path or address that the plugin was installed from, in a form that is safe to
     /// show.
-    // RENAME origin source_for_display
-    pub fn origin(&self) -> String {
+    pub fn source_for_display(&self) -> String {
         let source = self.source.to_string_lossy();
-        match Address::parse(&source) {
+        match PluginAddress::parse(&source) {
             Ok(address) => super::visible(&address.to_string()),
             Err(_) => super::visible(&source),
         }
@@ -102,28 +100,27 @@ impl Installed {
 }
 
 /// The folder of installed plugins, with a record and a `.wasm` file for each.
-// RENAME Plugins PluginStore
-pub struct Plugins(Records);
+pub struct PluginStore(Records);
 
-impl Plugins {
+impl PluginStore {
     pub fn new(paths: &Paths) -> Self {
         Self(Records { folder: paths.data_dir.join("plugins") })
     }
 
     /// Returns the installed plugin with this name, in any case, or None if there is none. Fails if
     /// its record can't be read.
-    pub fn get(&self, name: &str) -> anyhow::Result<Option<Installed>> {
+    pub fn get(&self, name: &str) -> anyhow::Result<Option<InstalledPlugin>> {
         if is_name(name) { self.0.read(&name.to_lowercase()) } else { Ok(None) }
     }
 
     /// Returns the installed plugin with this name, or an error for the user if there is none.
-    pub fn named(&self, name: &str) -> anyhow::Result<Installed> {
+    pub fn named(&self, name: &str) -> anyhow::Result<InstalledPlugin> {
         self.get(name)?.with_context(|| not_installed(name))
     }
 
     /// Returns every installed plugin in order of name, with an error in the place of each record
     /// that can't be read.
-    pub fn all(&self) -> impl Iterator<Item = anyhow::Result<Installed>> {
+    pub fn all(&self) -> impl Iterator<Item = anyhow::Result<InstalledPlugin>> {
         self.0.ids().into_iter().filter_map(|name| self.get(&name).transpose())
     }
 
@@ -137,7 +134,7 @@ impl Plugins {
         endpoint_from_manifest: bool,
     ) -> anyhow::Result<()> {
         let adapter = proposal.plugin().context("It is not a plugin.")?;
-        let installed = Installed {
+        let installed = InstalledPlugin {
             name: proposal.name().to_owned(),
             source: file.source.clone(),
             sha256: adapter.sha256.clone(),
@@ -176,9 +173,9 @@ impl Plugins {
     /// read, checked against the approved hash and compiled only when the adapter is first called.
     pub fn adapter(
         &self,
-        installed: &Installed,
+        installed: &InstalledPlugin,
         runtime: &Arc<Runtime>,
-    ) -> anyhow::Result<ThirdParty> {
+    ) -> anyhow::Result<ThirdPartyAdapter> {
         let manifest_json = installed.manifest.to_string();
         let path = self.wasm_path(installed);
         let sha256 = installed.sha256.clone();
@@ -192,7 +189,7 @@ impl Plugins {
         };
 
         let plugin = Plugin::new(runtime, Manifest::parse(&manifest_json)?, Box::new(load));
-        Ok(ThirdParty {
+        Ok(ThirdPartyAdapter {
             plugin: Arc::new(plugin),
             path: self.wasm_path(installed),
             sha256: installed.sha256.clone(),
@@ -203,13 +200,13 @@ impl Plugins {
 
     /// Returns the path of an installed plugin's `.wasm` file. The name holds the hash, so that a
     /// new build never overwrites the old one.
-    fn wasm_path(&self, installed: &Installed) -> PathBuf {
+    fn wasm_path(&self, installed: &InstalledPlugin) -> PathBuf {
         self.0.folder.join(format!("{}-{}.wasm", installed.name.to_lowercase(), installed.sha256))
     }
 
     /// Deletes an installed plugin's `.wasm` file. A failure is ignored, since a file without a
     /// record is never loaded.
-    fn delete_wasm(&self, installed: &Installed) {
+    fn delete_wasm(&self, installed: &InstalledPlugin) {
         let _ = std::fs::remove_file(self.wasm_path(installed));
     }
 }

@@ -8,6 +8,7 @@
 //! front ends do the asking.
 
 mod approvals;
+mod description;
 mod difference;
 mod display;
 mod installed;
@@ -16,8 +17,6 @@ mod project;
 mod proposal;
 mod records;
 mod request;
-// RENAME review description
-mod review;
 mod spelling;
 mod terms;
 mod trial;
@@ -26,10 +25,10 @@ mod widening;
 
 pub use approvals::{Approval, Approvals};
 pub use display::{shell_word, visible};
-pub use installed::{Installed, Plugins};
-pub use plugin_file::{PluginFile, ThirdParty};
+pub use installed::{InstalledPlugin, PluginStore};
+pub use plugin_file::{PluginFile, ThirdPartyAdapter};
 pub use project::ConfigReview;
 pub use proposal::Proposal;
-pub use request::{Request, reviewable};
-pub use trial::{Sample, Standing, trials};
-pub use upgrade::Endpoint;
+pub use request::{ProviderRequest, reviewable};
+pub use trial::{Sample, TrialGrade, run_trials};
+pub use upgrade::EndpointPolicy;

@@ -10,7 +10,7 @@ use anyhow::{Context, anyhow, ensure};
 
 use super::visible;
 use crate::config::{Config, ProviderEntry, file};
-use crate::download::{Address, Download, is_address};
+use crate::download::{Download, PluginAddress, is_address};
 use crate::limits;
 use crate::plugin::{Plugin, Runtime};
 
@@ -28,8 +28,7 @@ pub struct PluginFile {
 
 /// A third party's adapter whose manifest is known.
 #[derive(Clone)]
-// RENAME ThirdParty ThirdPartyAdapter
-pub struct ThirdParty {
+pub struct ThirdPartyAdapter {
     pub plugin: Arc<Plugin>,
     pub path: PathBuf,
     pub sha256: String,
@@ -39,7 +38,7 @@ pub struct ThirdParty {
     pub wit_version: String,
 }
 
-impl ThirdParty {
+impl ThirdPartyAdapter {
     /// Returns true if the adapter runs a command but declares none, so that the user has to say
     /// which.
     pub fn needs_command(&self) -> bool {
@@ -74,7 +73,7 @@ impl PluginFile {
         let Some(written) = source.to_str().filter(|text| is_address(text)) else {
             return Self::read(source);
         };
-        let address = Address::parse(written)?;
+        let address = PluginAddress::parse(written)?;
         let Download { bytes, manifest_sha256 } = (address.download(config).await)
             .map_err(|error| anyhow!(visible(&format!("Can't download {address}: {error:#}."))))?;
         Ok(Self {
@@ -88,10 +87,13 @@ impl PluginFile {
 
     /// Compiles the plugin and reads its manifest, which grants it nothing. Returns the adapter and
     /// the names of its imports.
-    pub fn examine(&self, runtime: &Arc<Runtime>) -> anyhow::Result<(ThirdParty, Vec<String>)> {
-        let examined = tokio::task::block_in_place(|| runtime.examine(&self.bytes))
+    pub fn examine(
+        &self,
+        runtime: &Arc<Runtime>,
+    ) -> anyhow::Result<(ThirdPartyAdapter, Vec<String>)> {
+        let examined = tokio::task::block_in_place(|| runtime.inspect(&self.bytes))
             .map_err(|error| unusable(&self.path, &error))?;
-        let adapter = ThirdParty {
+        let adapter = ThirdPartyAdapter {
             plugin: examined.plugin,
             path: self.path.clone(),
             sha256: self.sha256.clone(),
@@ -102,7 +104,7 @@ impl PluginFile {
     }
 
     /// Compiles the plugin and reads its manifest, which grants it nothing.
-    pub fn load(&self, runtime: &Arc<Runtime>) -> anyhow::Result<ThirdParty> {
+    pub fn load(&self, runtime: &Arc<Runtime>) -> anyhow::Result<ThirdPartyAdapter> {
         let (adapter, _imports) = self.examine(runtime)?;
         Ok(adapter)
     }

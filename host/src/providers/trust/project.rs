@@ -8,8 +8,8 @@ use std::path::Path;
 use anyhow::{Context, anyhow, ensure};
 use serde_json::json;
 
-use super::{Approval, PluginFile, Proposal, ThirdParty, shell_word, visible};
-use crate::config::ProviderFile;
+use super::{Approval, PluginFile, Proposal, ThirdPartyAdapter, shell_word, visible};
+use crate::config::ConfigFile;
 use crate::process::Assignments;
 use crate::providers::Factory;
 
@@ -27,7 +27,7 @@ impl ConfigReview {
     /// For a project's file that is every provider, under one approval that pins the file and its
     /// plugins. For the user's own file it is only the providers with a `plugin` path, each pinned
     /// by itself.
-    pub fn new(factory: &Factory, file: &ProviderFile, is_users_own: bool) -> anyhow::Result<Self> {
+    pub fn new(factory: &Factory, file: &ConfigFile, is_users_own: bool) -> anyhow::Result<Self> {
         let folder = file.path.parent().unwrap_or(Path::new(""));
         let mut proposals = Vec::new();
         for (name, entry) in &file.providers {
@@ -81,7 +81,7 @@ fn users_plugin_pin(path: &Path, sha256: &str) -> Approval {
 impl Factory {
     /// Returns the latest approval of a project file at this path, even if the file has changed
     /// since. Returns None if there is none, or it can't be read.
-    pub(in crate::providers) fn project_approval(&self, file: &ProviderFile) -> Option<Approval> {
+    pub(in crate::providers) fn project_approval(&self, file: &ConfigFile) -> Option<Approval> {
         self.approvals().get(&project_id(&file.path)).ok().flatten()
     }
 
@@ -97,7 +97,7 @@ impl Factory {
     pub(in crate::providers) fn load_users_plugin(
         &self,
         path: &Path,
-    ) -> anyhow::Result<ThirdParty> {
+    ) -> anyhow::Result<ThirdPartyAdapter> {
         let file = PluginFile::read(path)?;
         let pin = users_plugin_pin(&file.path, &file.sha256);
         if let Some(earlier) = self.approvals().get(&pin.id)? {
@@ -116,7 +116,7 @@ impl Factory {
         file: &PluginFile,
         approval: &Approval,
         config: &Path,
-    ) -> anyhow::Result<ThirdParty> {
+    ) -> anyhow::Result<ThirdPartyAdapter> {
         ensure!(
             approval.pins(&file.path, &file.sha256),
             "The plugin {} has changed since it was approved. {}",

@@ -8,7 +8,7 @@ use anyhow::ensure;
 use brainstorm_core::name::Name;
 use serde_json::{Value, json};
 
-use super::{Approval, ThirdParty, visible};
+use super::{Approval, ThirdPartyAdapter, visible};
 use crate::config::{Auth, Config, Env, ProviderEntry};
 use crate::http;
 use crate::plugin::Adapters;
@@ -32,7 +32,7 @@ pub struct Proposal {
     /// one form.
     entry: ProviderEntry,
     /// Its third-party adapter, or None for a built-in one.
-    plugin: Option<ThirdParty>,
+    plugin: Option<ThirdPartyAdapter>,
     /// The provider as it would be, but with no key.
     pub(super) preview: Provider,
     grants_nothing_new: bool,
@@ -46,7 +46,7 @@ impl Proposal {
         factory: &Factory,
         name: &str,
         entry: &ProviderEntry,
-        plugin: Option<ThirdParty>,
+        plugin: Option<ThirdPartyAdapter>,
     ) -> anyhow::Result<Self> {
         let mut entry = normalized(entry, plugin.as_ref())?;
         let keyless = keyless_factory(factory);
@@ -79,7 +79,7 @@ impl Proposal {
         }
 
         // A user who writes `ollama:MODEL` means the prompt to stay on their machine.
-        let name_misleads = presets::is_own_server(&name.to_lowercase()) && !preview.is_local();
+        let name_misleads = presets::is_self_hosted(&name.to_lowercase()) && !preview.is_local();
         let grants_nothing_new = !name_misleads && grants_nothing_new(&keyless, &entry, &preview);
         Ok(Self { entry, plugin, preview, grants_nothing_new })
     }
@@ -92,7 +92,7 @@ impl Proposal {
         &self.entry
     }
 
-    pub fn plugin(&self) -> Option<&ThirdParty> {
+    pub fn plugin(&self) -> Option<&ThirdPartyAdapter> {
         self.plugin.as_ref()
     }
 
@@ -206,7 +206,10 @@ impl Proposal {
 
 /// Returns `entry` with the different ways to write the same thing reduced to one, so that equal
 /// grants get the same approval id. Fails if an API entry has a CLI's settings.
-fn normalized(entry: &ProviderEntry, plugin: Option<&ThirdParty>) -> anyhow::Result<ProviderEntry> {
+fn normalized(
+    entry: &ProviderEntry,
+    plugin: Option<&ThirdPartyAdapter>,
+) -> anyhow::Result<ProviderEntry> {
     let mut entry = entry.clone();
     entry.args.take_if(|args| args.is_empty());
     ensure!(
@@ -300,7 +303,7 @@ fn build_preview(
     keyless: &Factory,
     name: &str,
     entry: &ProviderEntry,
-    plugin: Option<&ThirdParty>,
+    plugin: Option<&ThirdPartyAdapter>,
 ) -> anyhow::Result<Provider> {
     let without_query = |url: &str| url.split('?').next().unwrap_or(url).to_owned();
     let entry =
@@ -319,7 +322,9 @@ fn grants_nothing_new(keyless: &Factory, entry: &ProviderEntry, preview: &Provid
     let sets_only = |plain: &[&str]| settings(entry).keys().all(|name| plain.contains(&&**name));
     let is_built_in = preview.adapter.is_built_in;
     if preview.is_cli() {
-        return is_built_in && sets_only(PLAIN_CLI_SETTINGS) && cli::is_allowed(keyless, preview);
+        return is_built_in
+            && sets_only(PLAIN_CLI_SETTINGS)
+            && cli::is_open_to_any_caller(keyless, preview);
     }
     if !sets_only(PLAIN_API_SETTINGS) || !query(entry).is_empty() {
         return false;
@@ -350,7 +355,7 @@ fn grants_nothing_new(keyless: &Factory, entry: &ProviderEntry, preview: &Provid
 
 /// Returns true if some built-in adapter has each of the grant's routes too. Other routes could
 /// drive a local service that is no model server.
-fn has_only_built_in_routes(factory: &Factory, http: &http::Grant) -> bool {
+fn has_only_built_in_routes(factory: &Factory, http: &http::HttpGrant) -> bool {
     let built_in: Vec<_> =
         Adapters::built_in_names().filter_map(|name| factory.adapters.built_in(name)).collect();
     http.routes.iter().all(|route| {

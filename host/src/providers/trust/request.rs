@@ -4,7 +4,7 @@
 use anyhow::{bail, ensure};
 use serde::Deserialize;
 
-use super::{PluginFile, Proposal, ThirdParty, shell_word};
+use super::{PluginFile, Proposal, ThirdPartyAdapter, shell_word};
 use crate::config::ProviderEntry;
 use crate::limits::{self, KB};
 use crate::providers::{Factory, cli, presets};
@@ -17,8 +17,7 @@ const MAX_DESCRIPTION_BYTES: usize = 16 * KB;
 // tool's schema.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema, clap::Args)]
 #[serde(default, rename_all = "camelCase")]
-// RENAME Request ProviderRequest
-pub struct Request {
+pub struct ProviderRequest {
     /// Whether it sends requests or runs a command
     #[arg(long, value_parser = ["api", "cli"])]
     #[schemars(description = "Default api", extend("enum" = ["api", "cli"]))]
@@ -67,7 +66,7 @@ pub struct Request {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Arguments(Vec<String>);
 
-impl Request {
+impl ProviderRequest {
     /// Sets the key variable to `NONE` if the caller gave a base URL but named no variable, so that
     /// no key goes to that URL unasked.
     pub fn default_to_no_key(&mut self) {
@@ -115,7 +114,7 @@ impl Request {
         &self,
         factory: &Factory,
         name: &str,
-        plugin: ThirdParty,
+        plugin: ThirdPartyAdapter,
     ) -> anyhow::Result<Proposal> {
         reviewable(Proposal::new(factory, name, &self.entry(factory), Some(plugin))?)
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::display::visible_json;
 use super::proposal::{self, Proposal};
 use crate::config::Auth;
-use crate::credentials::Source;
+use crate::credentials::CredentialSource;
 use crate::http;
 use crate::providers::Provider;
 
@@ -47,9 +47,9 @@ pub(super) enum Term {
     /// The warning that a key command runs with no sandbox.
     KeyCommandIsUnconfined,
     /// This cloud login is used.
-    Login(Source),
+    Login(CredentialSource),
     /// A login that is used if the key variable is not set.
-    FallbackLogin(Source),
+    FallbackLogin(CredentialSource),
     /// Requests may go to this route.
     Route(Route),
     /// One line of a command's description, as `ProcessGrant::describe` gives it. Any change to it
@@ -125,7 +125,7 @@ fn credential_terms(provider: &Provider) -> Vec<Term> {
         return vec![provider.key_variable.clone().map_or(Term::NoKey, Term::KeyVariable)];
     };
     match (&issuer.source, &issuer.stands_in_for) {
-        (Source::Command(words), _) => {
+        (CredentialSource::Command(words), _) => {
             vec![Term::KeyCommand(words.clone()), Term::KeyCommandIsUnconfined]
         }
         (login, Some(variable)) => {
@@ -137,10 +137,11 @@ fn credential_terms(provider: &Provider) -> Vec<Term> {
 
 /// Returns the term for one route, with the auth scheme that its requests would really use given
 /// the provider's credential.
-fn route_term(route: &http::Route, grant: &http::Grant, provider: &Provider) -> Term {
+fn route_term(route: &http::Route, grant: &http::HttpGrant, provider: &Provider) -> Term {
     let scheme = route.auth.as_ref().unwrap_or(&grant.auth);
-    let uses_login =
-        provider.issuer().is_some_and(|issuer| !matches!(issuer.source, Source::Command(_)));
+    let uses_login = provider
+        .issuer()
+        .is_some_and(|issuer| !matches!(issuer.source, CredentialSource::Command(_)));
     let auth = if !provider.has_credential() {
         Auth::None
     } else if scheme.is_login() && !uses_login {

@@ -4,29 +4,28 @@ use anyhow::Context;
 use serde_json::Value;
 
 use super::proposal::{NO_KEY, settings};
-use super::{Installed, ThirdParty};
+use super::{InstalledPlugin, ThirdPartyAdapter};
 use crate::config::{Auth, ProviderEntry};
 use crate::http;
 
 /// Says whether a URL, key variable and login that came from the old manifest follow the new one.
 #[derive(Clone, Copy, PartialEq, Eq)]
-// RENAME Endpoint EndpointPolicy
-pub enum Endpoint {
+pub enum EndpointPolicy {
     /// The user named this file, as they would for a first install.
     MayMove,
     /// The user has not seen this file, and may not be there to read what it asks for.
     Stays,
 }
 
-impl Installed {
+impl InstalledPlugin {
     /// Returns the settings for `adapter`, the new build that replaces this plugin. They are the
     /// installed settings that still make sense for it, overridden by those that the user has now
     /// `given`.
     pub fn carry_over(
         &self,
         given: &ProviderEntry,
-        adapter: &ThirdParty,
-        endpoint: Endpoint,
+        adapter: &ThirdPartyAdapter,
+        endpoint: EndpointPolicy,
     ) -> anyhow::Result<ProviderEntry> {
         let mut kept = self.entry.clone();
         let manifest = &adapter.plugin.manifest;
@@ -41,7 +40,7 @@ impl Installed {
             kept.backend = None;
         }
 
-        let follows_manifest = endpoint == Endpoint::MayMove
+        let follows_manifest = endpoint == EndpointPolicy::MayMove
             && self.endpoint_from_manifest
             && manifest.defaults.base_url.is_some();
         let parse =
@@ -53,7 +52,7 @@ impl Installed {
             // A key goes to another URL only when it is named again.
             kept.api_key_env.take_if(|variable| variable != NO_KEY);
         }
-        if endpoint == Endpoint::Stays && !runs_command {
+        if endpoint == EndpointPolicy::Stays && !runs_command {
             // Without this, the new manifest could pick a key variable that the user never saw.
             kept.api_key_env.get_or_insert(NO_KEY.into());
         }
@@ -74,7 +73,7 @@ impl Installed {
     /// Returns true if the new build is to run a command rather than send requests. It is if it can
     /// do nothing else, or if the user now says so. If they say nothing, a plugin that ran a
     /// command goes on doing so while there is one to run.
-    fn will_run_command(&self, given: &ProviderEntry, adapter: &ThirdParty) -> bool {
+    fn will_run_command(&self, given: &ProviderEntry, adapter: &ThirdPartyAdapter) -> bool {
         let wants_command = if given.kind.is_some() || given.command.is_some() {
             given.is_cli()
         } else {
@@ -87,10 +86,14 @@ impl Installed {
 
     /// Returns the `auth` setting for a new build whose manifest wants a cloud login, where no key
     /// is sent. None lets the manifest's login be proposed, as for a first install.
-    fn auth_when_login_is_wanted(&self, given: &ProviderEntry, endpoint: Endpoint) -> Option<Auth> {
+    fn auth_when_login_is_wanted(
+        &self,
+        given: &ProviderEntry,
+        endpoint: EndpointPolicy,
+    ) -> Option<Auth> {
         let approved_login = self.entry.auth.clone().filter(Auth::is_login);
         match approved_login {
-            Some(approved) if endpoint == Endpoint::Stays => Some(approved),
+            Some(approved) if endpoint == EndpointPolicy::Stays => Some(approved),
             Some(_) => None,
             // The user has just asked for no key, which leaves the login.
             None if given.api_key_env.is_some() => None,

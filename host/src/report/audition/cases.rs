@@ -72,10 +72,17 @@ fn audition_command(file: &Path, flags: &[String]) -> String {
 
 /// Renders a case as a list item: its commit, the commit that fixed it, and why it was picked.
 fn list_item(case: &Case) -> String {
-    let mut lines =
-        vec![format!("- **{}** {}", short_id(&case.commit), markdown::words(&case.subject))];
+    let mut lines = vec![format!(
+        "- **{}** {}",
+        short_id(&case.commit),
+        markdown::inline_with_code(&case.subject)
+    )];
     if let (Some(fix), Some(subject)) = (&case.fix, &case.fix_subject) {
-        lines.push(format!("  - Fixed by {} {}", short_id(fix), markdown::words(subject)));
+        lines.push(format!(
+            "  - Fixed by {} {}",
+            short_id(fix),
+            markdown::inline_with_code(subject)
+        ));
     }
     lines.push(format!("  - {}", inline(&case.reason)));
     lines.join("\n")

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::words;
-use crate::app::audition::{Forecast, Work};
+use crate::app::audition::{Forecast, RemainingWork};
 use crate::report::common::{note_lines, table};
 use crate::report::dry_run::{describe_total, usd_or_basis};
 use crate::report::{Document, Report};
 use crate::text::count;
-use crate::text::markdown::{inline, span};
+use crate::text::markdown::{code_span, inline};
 
 impl Forecast {
     /// Sums the likely costs of the reviewers and the judge. One without a price adds nothing.
@@ -40,7 +40,7 @@ impl Forecast {
 impl Report for Forecast {
     /// Renders a table of who is sent how many cases at what cost, then the notes and the total.
     fn markdown(&self) -> Document {
-        let row = |role: &str, id: &str, Work { cases, share }: &Work| {
+        let row = |role: &str, id: &str, RemainingWork { cases, share }: &RemainingWork| {
             let cost = usd_or_basis(share.likely_cost_usd, share);
             [inline(id), role.to_owned(), inline(&share.destination), cases.to_string(), cost]
         };
@@ -67,7 +67,7 @@ impl Report for Forecast {
         body.push(match &self.folder {
             Some(folder) => format!(
                 "The findings are kept in {}, so that none is paid for twice. `--forget` erases them.",
-                span(&folder.to_string_lossy())
+                code_span(&folder.to_string_lossy())
             ),
             None => "History is turned off, so nothing is kept, and a stopped audition starts anew.".into(),
         });
@@ -82,7 +82,7 @@ impl Report for Forecast {
 
     /// Returns the likely total, each reviewer's and the judge's share of it, and the cases.
     fn json(&self) -> Value {
-        let participant = |(id, work): (&String, &Work)| {
+        let participant = |(id, work): (&String, &RemainingWork)| {
             let mut fields = json!(work);
             fields["id"] = id.as_str().into();
             fields

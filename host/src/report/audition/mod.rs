@@ -8,7 +8,7 @@ mod forecast;
 pub mod words;
 
 use brainstorm_core::audition::{
-    Attempt, AuditionResult, CaseResult, Finding, Outcome, Score, short_id,
+    Attempt, AttemptOutcome, AuditionResult, CaseResult, Score, SoloFinding, short_id,
 };
 use brainstorm_core::tally::Status;
 use serde_json::{Value, json};
@@ -84,15 +84,18 @@ fn score_row(name: &str, score: &Score) -> [String; 5] {
 /// Renders one case: its commit and any fix, the findings or errors that decided each model's
 /// outcome, and then the models that have nothing to show, grouped by outcome.
 fn case_section(CaseResult { case, results }: &CaseResult) -> String {
-    let mut lines =
-        vec![format!("### {} {}", short_id(&case.commit), markdown::words(&case.subject))];
+    let mut lines = vec![format!(
+        "### {} {}",
+        short_id(&case.commit),
+        markdown::inline_with_code(&case.subject)
+    )];
     if let (Some(fix), Some(subject)) = (&case.fix, &case.fix_subject) {
-        lines.push(format!("Fixed by {} {}\n", short_id(fix), markdown::words(subject)));
+        lines.push(format!("Fixed by {} {}\n", short_id(fix), markdown::inline_with_code(subject)));
     }
     for attempt in results {
         lines.extend(evidence(attempt));
     }
-    for outcome in [Outcome::Missed, Outcome::Passed, Outcome::NotAsked] {
+    for outcome in [AttemptOutcome::Missed, AttemptOutcome::Passed, AttemptOutcome::NotAsked] {
         let attempts = results.iter().filter(|attempt| attempt.outcome == outcome);
         let models = Vec::from_iter(attempts.map(|attempt| attempt.model.as_str())).join(", ");
         if !models.is_empty() {
@@ -111,10 +114,11 @@ fn evidence(attempt: &Attempt) -> Vec<String> {
     }
 
     let deciding = attempt.findings.iter().filter(|finding| words::is_deciding(attempt, finding));
-    let line = |finding: &Finding| {
+    let line = |finding: &SoloFinding| {
         let place = inline(&words::place_and_grade(finding));
-        let line = format!("{start} {place} {}", markdown::words(&finding.title));
-        let description = markdown::words(&shorten(&finding.description, DESCRIPTION_BYTES));
+        let line = format!("{start} {place} {}", markdown::inline_with_code(&finding.title));
+        let description =
+            markdown::inline_with_code(&shorten(&finding.description, DESCRIPTION_BYTES));
         if description.is_empty() { line } else { format!("{line}\n  - {description}") }
     };
     deciding.map(line).collect()

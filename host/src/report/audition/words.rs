@@ -2,8 +2,8 @@
 //! They are plain text, which each format escapes for itself.
 
 use brainstorm_core::audition::{
-    Attempt, AuditionResult, Case, CaseResult, Comparison, Finding, Outcome, PanelScore, Price,
-    Score,
+    Attempt, AttemptOutcome, AuditionResult, Case, CaseResult, ModelComparison, PanelScore, Price,
+    Score, SoloFinding,
 };
 use brainstorm_core::tally::Status;
 
@@ -73,34 +73,37 @@ pub fn overview(result: &AuditionResult) -> String {
 }
 
 /// Returns the word for how one model did on one case.
-pub fn outcome(outcome: Outcome) -> &'static str {
+pub fn outcome(outcome: AttemptOutcome) -> &'static str {
     match outcome {
-        Outcome::Caught => "caught",
-        Outcome::Missed => "missed",
-        Outcome::Blocked => "blocked",
-        Outcome::Passed => "passed",
-        Outcome::Failed => "failed",
-        Outcome::NotAsked => "not scored yet",
+        AttemptOutcome::Caught => "caught",
+        AttemptOutcome::Missed => "missed",
+        AttemptOutcome::Blocked => "blocked",
+        AttemptOutcome::Passed => "passed",
+        AttemptOutcome::Failed => "failed",
+        AttemptOutcome::NotAsked => "not scored yet",
     }
 }
 
 /// Returns true if any model has an outcome on `case`. In a stopped audition, some cases have none.
 pub fn was_begun(case: &CaseResult) -> bool {
-    case.results.iter().any(|attempt| attempt.outcome != Outcome::NotAsked)
+    case.results.iter().any(|attempt| attempt.outcome != AttemptOutcome::NotAsked)
 }
 
 /// Returns true if `finding` is why the attempt counts as catching a fault, or as blocking a
 /// control.
-pub fn is_deciding(attempt: &Attempt, finding: &Finding) -> bool {
+pub fn is_deciding(attempt: &Attempt, finding: &SoloFinding) -> bool {
     match attempt.outcome {
-        Outcome::Caught => finding.is_match(),
-        Outcome::Blocked => finding.blocks,
-        Outcome::Missed | Outcome::Passed | Outcome::Failed | Outcome::NotAsked => false,
+        AttemptOutcome::Caught => finding.is_match(),
+        AttemptOutcome::Blocked => finding.blocks,
+        AttemptOutcome::Missed
+        | AttemptOutcome::Passed
+        | AttemptOutcome::Failed
+        | AttemptOutcome::NotAsked => false,
     }
 }
 
 /// Formats where a finding is and its severity, such as "src/a.rs:12 (high)".
-pub fn place_and_grade(Finding { file, line, severity, .. }: &Finding) -> String {
+pub fn place_and_grade(SoloFinding { file, line, severity, .. }: &SoloFinding) -> String {
     match (file, line) {
         (Some(file), Some(line)) => format!("{file}:{line} ({severity})"),
         (Some(file), None) => format!("{file} ({severity})"),
@@ -128,7 +131,9 @@ pub fn comparisons(result: &AuditionResult) -> Vec<String> {
 }
 
 /// Says which of two models catches more, with the faults that each caught alone and the p-value.
-fn describe_difference(Comparison { models, caught_alone, p_value, .. }: &Comparison) -> String {
+fn describe_difference(
+    ModelComparison { models, caught_alone, p_value, .. }: &ModelComparison,
+) -> String {
     let (better, worse) = if caught_alone[0] > caught_alone[1] { (0, 1) } else { (1, 0) };
     let chance =
         if *p_value < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p_value:.3}") };

@@ -1,7 +1,7 @@
 //! Renders an audition's result as an HTML page.
 
 use brainstorm_core::audition::{
-    Attempt, AuditionResult, CaseResult, Finding, Outcome, Score, short_id,
+    Attempt, AttemptOutcome, AuditionResult, CaseResult, Score, SoloFinding, short_id,
 };
 use maud::{Markup, html};
 
@@ -69,9 +69,9 @@ fn case_article(CaseResult { case, results }: &CaseResult) -> Markup {
 /// others are folded away, for a reader who wants to check a miss.
 fn attempt_card(attempt: &Attempt) -> Markup {
     let tone = match attempt.outcome {
-        Outcome::Caught | Outcome::Passed => Tone::Good,
-        Outcome::Missed | Outcome::Blocked => Tone::Bad,
-        Outcome::Failed | Outcome::NotAsked => Tone::Plain,
+        AttemptOutcome::Caught | AttemptOutcome::Passed => Tone::Good,
+        AttemptOutcome::Missed | AttemptOutcome::Blocked => Tone::Bad,
+        AttemptOutcome::Failed | AttemptOutcome::NotAsked => Tone::Plain,
     };
     let (deciding, others): (Vec<_>, Vec<_>) =
         attempt.findings.iter().partition(|finding| words::is_deciding(attempt, finding));
@@ -89,7 +89,7 @@ fn attempt_card(attempt: &Attempt) -> Markup {
 }
 
 /// Renders a finding's title, place, severity and description.
-fn finding_text(finding: &Finding) -> Markup {
+fn finding_text(finding: &SoloFinding) -> Markup {
     html! {
         p { strong { (finding.title) } br; span.facts { (words::place_and_grade(finding)) } }
         (literal(&finding.description))

@@ -15,7 +15,7 @@ mod spending;
 
 use brainstorm_core::Outcome;
 use brainstorm_core::flow::review::ReviewResult;
-use brainstorm_core::result::{Answer, Lookup, Summary};
+use brainstorm_core::result::{AnswerRecord, LookupRecord, Summary};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use self::audition::page as audition_page;
@@ -38,8 +38,8 @@ struct Frame<'a> {
     turnout: String,
     /// The revisions and files that the models were shown. It may be empty.
     judged: String,
-    lookups: &'a [Lookup],
-    answers: Vec<&'a Answer>,
+    lookups: &'a [LookupRecord],
+    answers: Vec<&'a AnswerRecord>,
 }
 
 /// Renders any run as a whole HTML page. If its models voted, the chart of the vote comes first.
@@ -58,14 +58,14 @@ pub fn page(session: &Session) -> String {
         }
     };
 
-    let answers: Vec<_> = flow.replies().into_iter().map(Answer::from).collect();
+    let answers: Vec<_> = flow.replies().into_iter().map(AnswerRecord::from).collect();
     let frame = Frame {
         kind: &kind,
         subject: session.run.spec.subject(),
         summary: &results::summary(session),
         turnout: flow.turnout(),
         judged: subject::line(&session.run.spec),
-        lookups: &Lookup::all(&session.run.log),
+        lookups: &LookupRecord::all(&session.run.log),
         answers: answers.iter().collect(),
     };
     framed(frame, html! { @if let Some(votes) = flow.ballot() { (ballot::chart(&votes)) } (body) })

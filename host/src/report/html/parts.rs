@@ -1,7 +1,7 @@
 //! The HTML pieces that several pages share: badges, notes, cards of answers and tables.
 
 use brainstorm_core::Reply;
-use brainstorm_core::result::Answer;
+use brainstorm_core::result::AnswerRecord;
 use brainstorm_core::tally::Status;
 use maud::{Markup, html};
 
@@ -38,7 +38,7 @@ pub fn notes(notes: &[String]) -> Markup {
 
 /// Renders a card for one reply: its participant, any error, the `answer` as the caller has
 /// rendered it, and its notes.
-pub fn card(reply: &Answer, answer: Markup) -> Markup {
+pub fn card(reply: &AnswerRecord, answer: Markup) -> Markup {
     html! { article {
         h3 { (reply.id) }
         @if let Some(failure) = &reply.error { p.error { "Failed: " (failure) } }

@@ -2,8 +2,8 @@
 
 use brainstorm_core::change::Fate;
 use brainstorm_core::flow::review::{ReviewFinding, ReviewResult, Verdict};
-use brainstorm_core::read::finding::Severity;
-use brainstorm_core::result::Answer;
+use brainstorm_core::parse::finding::Severity;
+use brainstorm_core::result::AnswerRecord;
 use maud::{Markup, html};
 
 use super::markup::{folded, literal};
@@ -98,7 +98,7 @@ fn finding_cell(finding: &ReviewFinding) -> Markup {
 
 /// Renders what one reviewer wrote: its remarks outside the answer form, with the rulings on them,
 /// and then its raw answers, folded away.
-fn as_written(answer: &Answer, result: &ReviewResult) -> Markup {
+fn as_written(answer: &AnswerRecord, result: &ReviewResult) -> Markup {
     html! {
         @for remark in result.remarks.iter().filter(|remark| remark.model == answer.id) {
             p.note { (finding::remark_lead(remark)) }

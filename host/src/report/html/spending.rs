@@ -5,7 +5,7 @@ use std::time::Duration;
 use brainstorm_core::attribution::Attribution;
 use brainstorm_core::chat::Usage;
 use brainstorm_core::cost::{CostRow, dollars};
-use brainstorm_core::result::Answer;
+use brainstorm_core::result::AnswerRecord;
 use indexmap::IndexSet;
 use maud::{Markup, html};
 
@@ -16,11 +16,11 @@ use crate::wording::cost;
 /// Renders a table by participant from `replies`. A table by stage follows, from the cost breakdown
 /// in `rows`, if that adds something: several stages, prompt caching, or turns that `replies`
 /// lacks.
-pub fn section(replies: &[&Answer], rows: &[CostRow]) -> Markup {
+pub fn section(replies: &[&AnswerRecord], rows: &[CostRow]) -> Markup {
     let on_caches = cost::on_caches(rows);
     let has_stages = rows.iter().any(|row| row.stage != rows[0].stage);
     let total = |usage: Option<Usage>| usage.map_or(0, |usage| usage.total());
-    let of_replies = Answer::spending(replies.iter().copied());
+    let of_replies = AnswerRecord::spending(replies.iter().copied());
     let has_replaced = total(CostRow::total(rows).usage) > total(of_replies.usage);
     html! { section {
         h2 { "Time and cost" }
@@ -37,7 +37,7 @@ pub fn section(replies: &[&Answer], rows: &[CostRow]) -> Markup {
 }
 
 /// Renders a table with a row for each participant in `replies`.
-fn by_participant(replies: &[&Answer]) -> Markup {
+fn by_participant(replies: &[&AnswerRecord]) -> Markup {
     let ids: IndexSet<_> = replies.iter().map(|reply| reply.id.as_str()).collect();
     let columns = ["Participant", "Served model", "Attribution", "Time", "Tokens in / out", "Cost"];
     table(columns, ids.into_iter().map(|id| participant_cells(id, replies)))
@@ -48,10 +48,10 @@ fn by_participant(replies: &[&Answer]) -> Markup {
 ///
 /// The served model is that of its last answer. But if any answer came from another model than the
 /// requested one, that answer is shown instead, and flagged.
-fn participant_cells(id: &str, all_replies: &[&Answer]) -> Markup {
+fn participant_cells(id: &str, all_replies: &[&AnswerRecord]) -> Markup {
     let replies = || all_replies.iter().copied().filter(|reply| reply.id == id);
     let answers = || replies().filter(|reply| reply.error.is_none());
-    let spending = Answer::spending(replies());
+    let spending = AnswerRecord::spending(replies());
     let swapped = answers().find(|reply| reply.attribution == Attribution::Mismatch);
     let served = swapped.or(answers().next_back());
     let tone = if swapped.is_some() || served.is_none() { Tone::Bad } else { Tone::Plain };

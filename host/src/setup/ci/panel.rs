@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::credentials::Source;
+use crate::credentials::CredentialSource;
 use crate::net::BaseUrl;
 use crate::providers::{PRESETS, Participant, Provider};
 
@@ -77,8 +77,9 @@ impl CiPanel {
             Some(preset) => preset.cloud.is_none(),
             None => provider.speaks_chat(),
         };
-        let has_login =
-            provider.issuer().is_some_and(|issuer| !matches!(issuer.source, Source::Command(_)));
+        let has_login = provider
+            .issuer()
+            .is_some_and(|issuer| !matches!(issuer.source, CredentialSource::Command(_)));
         if !is_plain || !adapter.is_built_in || has_login || model.is_empty() {
             return Err(
                 "it takes more than a key, an address and a model's name. Add it to the job yourself",

@@ -11,8 +11,8 @@ use crate::providers::Registry;
 pub fn sandbox(registry: &Registry) -> Check {
     let subject = CheckSubject("sandbox", "CLIs");
     let mode = registry.config().settings.sandbox;
-    let confinement = Confinement::under(mode, false);
-    if confinement.why_none().is_none() {
+    let confinement = Confinement::for_mode(mode, false);
+    if confinement.why_no_sandbox().is_none() {
         return subject.ok(confinement.to_string());
     }
 

@@ -7,8 +7,8 @@ use futures::future::join_all;
 
 use super::{Check, CheckStatus, CheckSubject, interpreter};
 use crate::failure::{Failure, FailureKind};
-use crate::plugin::Ready;
-use crate::process::Grant;
+use crate::plugin::CompiledAdapter;
+use crate::process::ProcessGrant;
 use crate::providers::{NoProvider, Participant, Provider, Registry, cli};
 use crate::text::{count, nearest};
 use brainstorm_core::attribution::Attribution;
@@ -150,7 +150,7 @@ async fn check_provider(
 /// that can be told without calling a model. A fault gets the status `on_fault`.
 async fn check_cli(
     provider: &Provider,
-    grant: &Grant,
+    grant: &ProcessGrant,
     subject: CheckSubject<'_>,
     on_fault: CheckStatus,
 ) -> Check {
@@ -178,7 +178,7 @@ async fn check_cli(
 /// have no such list.
 async fn check_model_list(
     provider: &Provider,
-    adapter: &Ready,
+    adapter: &CompiledAdapter,
     subject: CheckSubject<'_>,
     on_fault: CheckStatus,
     state: String,
@@ -205,7 +205,7 @@ async fn check_model_list(
     let is_listed = |model: &str| {
         listed
             .iter()
-            .any(|id| Attribution::of(Some(model), Some(id), false) != Attribution::Mismatch)
+            .any(|id| Attribution::compare(Some(model), Some(id), false) != Attribution::Mismatch)
     };
     let unlisted = provider
         .default_model

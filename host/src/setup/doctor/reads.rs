@@ -5,7 +5,7 @@ use std::path::Path;
 use brainstorm_core::chat::Access;
 
 use super::{Check, CheckStatus, CheckSubject};
-use crate::process::{Confinement, Grant, Limits};
+use crate::process::{Confinement, Limits, ProcessGrant};
 use crate::providers::Registry;
 
 /// Returns a check for each agent CLI. One that can't be called is left out, since its own check
@@ -24,9 +24,9 @@ pub fn check(registry: &Registry) -> Vec<Check> {
 
 /// Lists what the sandbox lets a CLI read in a call without project access, or warns that no
 /// sandbox confines it. Returns None if its limits can't be worked out.
-fn check_cli(subject: CheckSubject, grant: &Grant) -> Option<Check> {
+fn check_cli(subject: CheckSubject, grant: &ProcessGrant) -> Option<Check> {
     let confinement = grant.confinement(&Access::TextOnly);
-    if let Some(why) = confinement.why_none() {
+    if let Some(why) = confinement.why_no_sandbox() {
         let message = format!("Not enforced: it can read all that you can, as {why}.");
         let fix = "Turn the sandbox on, or run brainstorm as a user who has nothing private.";
         return Some(subject.problem(CheckStatus::Warning, message, fix));
@@ -44,7 +44,7 @@ fn check_cli(subject: CheckSubject, grant: &Grant) -> Option<Check> {
     let mut message = format!("Enforced by {}: {}.", confinement.name(), readable.join(", "));
 
     let with_project = grant.confinement(&Access::Read(Default::default()));
-    if let Some(why) = with_project.why_none() {
+    if let Some(why) = with_project.why_no_sandbox() {
         message += &format!(" With project access this is not enforced, as {why}.");
     }
     Some(subject.ok(message))

@@ -7,7 +7,7 @@ use crate::config::compare::CompareConfig;
 use crate::config::deliberation::DeliberationConfig;
 use crate::config::{Config, Toolset};
 use crate::providers::Registry;
-use crate::roster::compare::Roster;
+use crate::roster::compare::CompareRoster;
 use crate::roster::deliberation;
 
 const CORRECT_IT: &str = "Correct that setting.";
@@ -71,7 +71,7 @@ fn check_compare_config(registry: &Registry) -> Vec<Check> {
 
     let mut errors = Vec::new();
     if settings.providers.is_some() {
-        match Roster::new(registry, settings) {
+        match CompareRoster::new(registry, settings) {
             Ok(roster) => {
                 errors.extend(roster.problems().map(|(name, why)| format!("{name}: {why}")))
             }
@@ -91,11 +91,11 @@ fn check_deliberation_config(registry: &Registry) -> Vec<Check> {
         Err(error) => return vec![broken_config(subject, &error)],
     };
     let file = settings.path.display().to_string();
-    if registry.check().is_err() {
+    if registry.check_settings().is_err() {
         return problems_or_ok(subject, file, &[], &settings.warnings);
     }
 
-    let roster = match deliberation::Roster::new(settings.into(), registry) {
+    let roster = match deliberation::DeliberationRoster::new(settings.into(), registry) {
         Ok(roster) => roster,
         Err(error) => return vec![broken_config(subject, &error)],
     };

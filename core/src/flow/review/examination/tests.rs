@@ -8,7 +8,7 @@ use crate::flow::review::Standing::{self, *};
 use crate::flow::review::identity::FaultId;
 use crate::flow::review::testing::*;
 use crate::flow::review::{Dismissal, Examine, Gate};
-use crate::read::finding::Severity;
+use crate::parse::finding::Severity;
 
 /// Returns one seat for each of `rulings`. Only the first seat finds a fault, and each gives its
 /// own ruling when asked.

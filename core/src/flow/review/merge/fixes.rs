@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::names;
-use crate::look::squeezed;
-use crate::read::finding::Finding;
+use crate::lookup::without_whitespace;
+use crate::parse::finding::Finding;
 
 /// The fraction of their tokens that two rewrites of one line must share to be the same fix.
 const MIN_SHARED_FRACTION: f32 = 0.6;
@@ -48,13 +48,16 @@ impl<'a> ComparableFix<'a> {
     /// Extracts the edits, the rewrite of the finding's line and the suggested calls from
     /// `finding`.
     pub fn new(finding: &'a Finding) -> Self {
-        let edits = finding.edits.iter().map(|edit| (&*edit.file, edit.line, squeezed(&edit.new)));
+        let edits = finding
+            .edits
+            .iter()
+            .map(|edit| (&*edit.file, edit.line, without_whitespace(&edit.new)));
 
         let line =
             if finding.code.text.is_empty() { &finding.evidence } else { &finding.code.text };
         let new = match &finding.edits[..] {
             [] => &finding.replacement,
-            [edit] if squeezed(&edit.old) == squeezed(line) => &edit.new,
+            [edit] if without_whitespace(&edit.old) == without_whitespace(line) => &edit.new,
             _ => "",
         };
 
@@ -67,7 +70,7 @@ impl<'a> ComparableFix<'a> {
         let call = |(at, _)| {
             let name =
                 suggestion[..at].rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?;
-            Some((name, squeezed(suggestion[at..].split(')').next()?)))
+            Some((name, without_whitespace(suggestion[at..].split(')').next()?)))
         };
         let calls = suggestion.match_indices('(').filter_map(call).filter(|(name, _)| {
             !name.is_empty() && !names_in_line.contains(name) && !subject.contains(name)

@@ -3,7 +3,7 @@
 //! merged.
 
 use super::names;
-use crate::read::finding::Finding;
+use crate::parse::finding::Finding;
 
 /// The families of categories. Each lists the prefixes with which a category's name may start.
 const CATEGORIES: [&[&str]; 5] = [

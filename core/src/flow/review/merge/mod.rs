@@ -21,7 +21,7 @@ use anyhow::{Context, ensure};
 pub(super) use self::kind::{is_about_docs, is_about_upkeep};
 pub(super) use self::wording::TitleWords;
 use crate::IsStopped;
-use crate::read::finding::Finding;
+use crate::parse::finding::Finding;
 
 /// How alike two findings must be to merge, from 0 (anything related) to 1 (the same words).
 pub const DEFAULT_STRICTNESS: f32 = 0.65;
@@ -86,15 +86,14 @@ pub fn combine(members: &[&Finding]) -> Finding {
 }
 
 /// The findings that report one fault.
-// RENAME Group FindingGroup
-pub struct Group<'a> {
+pub struct FindingGroup<'a> {
     /// The finding that stands for the group, as [`combine`] makes it.
     pub finding: Finding,
     /// Each reviewer's own finding, in the order of the reviewers' names.
     pub members: Vec<Sourced<'a>>,
 }
 
-impl<'a> Group<'a> {
+impl<'a> FindingGroup<'a> {
     /// Returns the names of the reviewers that reported the fault.
     pub fn sources(&self) -> impl Iterator<Item = &'a str> {
         self.members.iter().map(|(source, _)| *source)
@@ -107,14 +106,14 @@ pub fn grouped<'a>(
     findings: &[Sourced<'a>],
     strictness: f32,
     is_stopped: IsStopped,
-) -> Vec<Group<'a>> {
+) -> Vec<FindingGroup<'a>> {
     let one_group_each = |_| (0..findings.len()).map(|index| vec![index]).collect();
     let groups = groups(findings, strictness, is_stopped).unwrap_or_else(one_group_each);
 
     let combined = |indices: Vec<usize>| {
         let members: Vec<_> = indices.into_iter().map(|index| findings[index]).collect();
         let versions: Vec<_> = members.iter().map(|(_, finding)| *finding).collect();
-        Group { finding: combine(&versions), members }
+        FindingGroup { finding: combine(&versions), members }
     };
     groups.into_iter().map(combined).collect()
 }

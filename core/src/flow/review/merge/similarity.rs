@@ -8,7 +8,7 @@ use super::clustering::{NEVER, Scores};
 use super::fixes::{ComparableFix, FixLikeness};
 use super::words::{Bag, FindingWords, Vocabulary, WeightedText, WordId};
 use crate::IsStopped;
-use crate::read::finding::Finding;
+use crate::parse::finding::Finding;
 
 /// The exponent that turns a strictness, or the cosine of two titles, into a score: 0.65 becomes
 /// 0.30.

@@ -9,7 +9,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 
 use super::kind::FaultKind;
 use super::names::{self, split};
-use crate::read::finding::Finding;
+use crate::parse::finding::Finding;
 
 /// Words that findings about quite different faults share.
 pub const COMMON: &str = "a an the and or but if then else of in on at to for from by with without as \

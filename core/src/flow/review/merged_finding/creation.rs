@@ -10,7 +10,7 @@ use crate::change::Secret;
 use crate::flow::review::identity::{self, FaultId};
 use crate::flow::review::sources::SourceFiles;
 use crate::flow::review::{FindingSource, Member, ReviewFinding, merge};
-use crate::read::finding::{Finding, Place, Severity, Spot};
+use crate::parse::finding::{Finding, Placement, Severity, Spot};
 use crate::text::some_of;
 
 /// The most line numbers that a secret's description lists.
@@ -80,7 +80,7 @@ impl MergedFinding {
             code: finding.code.text,
             source: FindingSource::Model,
             models: seats.into_iter().collect(),
-            grounded: finding.place == Place::Inside,
+            grounded: finding.place == Placement::Inside,
             place: finding.place,
             agreement: merged.counted_finders.len(),
             members: reports.iter().map(member).collect(),
@@ -145,7 +145,7 @@ fn combined_report(reports: &[&Reported<'_>]) -> Finding {
     let versions = Vec::from_iter(reports.iter().map(|report| &report.finding));
     let mut finding = merge::combine(&versions);
 
-    let located = versions.into_iter().filter(|version| version.place == Place::Inside);
+    let located = versions.into_iter().filter(|version| version.place == Placement::Inside);
     let own_file = finding.file.clone();
     let own_line = finding.line;
     let is_elsewhere = |version: &Finding| version.file != own_file || version.line != own_line;
@@ -160,7 +160,7 @@ fn combined_report(reports: &[&Reported<'_>]) -> Finding {
         finding.file = placed.file.clone();
         finding.line = placed.line;
         finding.code = placed.code.clone();
-        finding.place = Place::Inside;
+        finding.place = Placement::Inside;
     }
     finding
 }

@@ -6,8 +6,8 @@ use std::cmp::Reverse;
 use super::{MergedFinding, Reopened};
 use crate::flow::review::identity::FaultId;
 use crate::flow::review::{Novelty, ReviewFinding};
-use crate::look::squeezed;
-use crate::read::finding::Severity;
+use crate::lookup::without_whitespace;
+use crate::parse::finding::Severity;
 
 impl MergedFinding {
     /// Joins two findings of one fault. The result has the words of one of them, the worse of the
@@ -45,7 +45,7 @@ impl MergedFinding {
     fn take_repeat(&mut self, repeat: &Self) {
         let finding = &mut self.finding;
         let again = &repeat.finding;
-        let has_new_code = squeezed(&finding.code) != squeezed(&again.code);
+        let has_new_code = without_whitespace(&finding.code) != without_whitespace(&again.code);
         let has_changed = has_new_code || self.reopened.is_some();
         // If the examiners have already lowered this grade on the same change, the repeat tells
         // them nothing new.

@@ -8,7 +8,7 @@ use crate::change::{Increment, Reason, Secret};
 use crate::failure::FailureKind;
 use crate::flow::review::testing::*;
 use crate::flow::review::{Dismissal, Gate, Novelty, Verdict};
-use crate::read::finding::Severity::{Critical, High, Medium};
+use crate::parse::finding::Severity::{Critical, High, Medium};
 
 /// A diff that adds a file which has nothing to do with [`STATS`].
 const OTHER: &str = "--- /dev/null\n+++ b/other.py\n@@ -0,0 +1 @@\n+unrelated = 1\n";
@@ -16,17 +16,17 @@ const OTHER: &str = "--- /dev/null\n+++ b/other.py\n@@ -0,0 +1 @@\n+unrelated = 
 const FIX: &str = "    return sum(rows) / max(1, len(rows))";
 
 /// Reviews `change` with these seats, and returns what a re-review needs of the result.
-fn earlier(change: Change, scripts: &[Script]) -> Earlier {
+fn earlier(change: Change, scripts: &[Script]) -> EarlierReview {
     as_earlier(play(Spec { change, ..deep_spec() }, scripts))
 }
 
-fn as_earlier(played: Played) -> Earlier {
+fn as_earlier(played: Played) -> EarlierReview {
     played.result().into_earlier()
 }
 
 /// Plans a re-review of `change` under `settings`, and returns the plan with its note.
 fn since_of(
-    earlier: Earlier,
+    earlier: EarlierReview,
     change: &Change,
     settings: &str,
     checkout: Option<&Checkout>,
@@ -39,12 +39,12 @@ fn since_of(
 }
 
 /// Returns an earlier review in which two seats found nothing in `change`.
-fn approved(change: Change) -> Earlier {
+fn approved(change: Change) -> EarlierReview {
     earlier(change, &[clean(), clean()])
 }
 
 /// Returns an earlier review of [`STATS`] in which two seats found the same high fault.
-fn blocked() -> Earlier {
+fn blocked() -> EarlierReview {
     earlier(change(STATS), &[finds(division("high")), finds(division("high"))])
 }
 
@@ -59,7 +59,7 @@ fn checkout(change: &Change) -> Checkout {
 }
 
 /// Runs a re-review of `change` after `earlier`, with the same settings.
-fn again(earlier: Earlier, change: Change, scripts: &[Script]) -> Played {
+fn again(earlier: EarlierReview, change: Change, scripts: &[Script]) -> Played {
     let (since, _) = since_of(earlier, &change, "", Some(&checkout(&change)));
     play(Spec { change, since: Some(since), ..deep_spec() }, scripts)
 }
@@ -111,7 +111,7 @@ fn all_is_reviewed_again_where_the_earlier_review_is_no_basis() {
     let rebased = Change { base: Some("newer".into()), ..both() };
     for (then, now, settings, follows_earlier, why) in [
         (failed, both(), "", true, "was not whole"),
-        (Earlier::unknown(), both(), "", true, "only the blockers"),
+        (EarlierReview::unknown(), both(), "", true, "only the blockers"),
         (approved(both()), both(), "stricter", true, "other models or settings"),
         (approved(both()), rebased, "", true, "another base or history"),
         (approved(both()), both(), "", false, "another base or history"),

@@ -12,7 +12,7 @@ use crate::failure::FailureKind;
 use crate::flow::review::merged_finding::MergedFinding;
 use crate::flow::review::reading::{Conversation, Readings};
 use crate::flow::review::{Coverage, Gate, Remark, RemarkStanding};
-use crate::read::finding::Severity;
+use crate::parse::finding::Severity;
 use crate::text::count;
 
 /// Something that keeps a change from being approved, though it is no blocking finding.

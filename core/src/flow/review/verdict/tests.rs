@@ -11,7 +11,7 @@ use crate::change::{Change, ChangedFile, Secret};
 use crate::failure::FailureKind::{Auth, Budget, RateLimit, Timeout, TooLong, Unavailable};
 use crate::flow::review::testing::*;
 use crate::flow::review::{Dismissal, Examine};
-use crate::read::finding::Severity;
+use crate::parse::finding::Severity;
 
 /// An answer that reports a fault only in prose.
 const PROSE: &str = "This change wipes the user's folder when the list is empty.";

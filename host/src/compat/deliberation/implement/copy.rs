@@ -12,7 +12,7 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use sha2::{Digest, Sha256};
 
-use super::{Change, Changed, Implementation, Protected, Refused};
+use super::{AppliedFile, FileChangeKind, Implementation, ProtectedPaths, RefusedFile};
 use crate::{app, limits};
 
 /// The largest refused file that is searched for a moved secret. A larger one is build output.
@@ -26,7 +26,7 @@ pub struct ScratchCopy {
     original: BTreeMap<PathBuf, FileState>,
     /// The copy's folder, with the files that were left out and the placeholders.
     admitted: ProjectCopy,
-    protected: Protected,
+    protected: ProtectedPaths,
     policy: Policy,
 }
 
@@ -45,8 +45,7 @@ enum FileState {
 
 impl ScratchCopy {
     /// Copies `project`, and notes the state of each copied file.
-    // RENAME of new
-    pub fn of(project: &Project, mut protected: Protected) -> anyhow::Result<Self> {
+    pub fn new(project: &Project, mut protected: ProtectedPaths) -> anyhow::Result<Self> {
         let admitted = project.copy()?;
         protected.follow_links(admitted.files.iter().chain(&admitted.left_out));
         let copy = Dir::open_ambient_dir(admitted.path(), ambient_authority())?;
@@ -88,16 +87,19 @@ impl ScratchCopy {
         for (change, path) in self.changes(&mut report.refused_files)? {
             let name = slashed(&path);
             self.apply_one(change, &path).with_context(|| format!("Can't write `{name}`"))?;
-            report.changed_files.push(Changed { path: name, change });
+            report.changed_files.push(AppliedFile { path: name, change });
         }
         Ok(())
     }
 
     /// Returns the paths to compare with the project: those that were copied, and those that are in
     /// the copy now. A `.git` and new paths that git ignores are added to `refused` instead.
-    fn paths_to_compare(&self, refused: &mut Vec<Refused>) -> anyhow::Result<BTreeSet<PathBuf>> {
+    fn paths_to_compare(
+        &self,
+        refused: &mut Vec<RefusedFile>,
+    ) -> anyhow::Result<BTreeSet<PathBuf>> {
         let mut refuse =
-            |path: &Path, reason| refused.push(Refused { path: slashed(path), reason });
+            |path: &Path, reason| refused.push(RefusedFile { path: slashed(path), reason });
         // The listing never enters `.git`.
         if self.copy.symlink_metadata(".git").is_ok() {
             refuse(Path::new(".git"), "It belongs to git.");
@@ -123,13 +125,16 @@ impl ScratchCopy {
     ///
     /// Fails if the copy has grown too large, if a changed file was also changed in the project, or
     /// if a secret would be misplaced or lost.
-    fn changes(&self, refused: &mut Vec<Refused>) -> anyhow::Result<BTreeSet<(Change, PathBuf)>> {
+    fn changes(
+        &self,
+        refused: &mut Vec<RefusedFile>,
+    ) -> anyhow::Result<BTreeSet<(FileChangeKind, PathBuf)>> {
         let paths = self.paths_to_compare(refused)?;
         let sizes = paths.iter().filter_map(|path| self.copy.symlink_metadata(path).ok());
         check_copy_size("The changed copy", sizes.map(|metadata| metadata.len()))?;
 
         let mut refuse =
-            |path: &Path, reason| refused.push(Refused { path: slashed(path), reason });
+            |path: &Path, reason| refused.push(RefusedFile { path: slashed(path), reason });
         let placeholders = &self.admitted.placeholders;
         let mut changes = BTreeSet::new();
         let mut conflicts = Vec::new();
@@ -141,9 +146,9 @@ impl ScratchCopy {
             }
             let change = match (before, after) {
                 (_, FileState::Special) => None,
-                (FileState::Absent, _) => Some(Change::Added),
-                (_, FileState::Absent) => Some(Change::Deleted),
-                _ => Some(Change::Modified),
+                (FileState::Absent, _) => Some(FileChangeKind::Added),
+                (_, FileState::Absent) => Some(FileChangeKind::Deleted),
+                _ => Some(FileChangeKind::Modified),
             };
 
             let in_project = file_state(&self.project, &path, placeholders)?;
@@ -178,13 +183,16 @@ impl ScratchCopy {
     /// as `.env`. That file is not applied, so the secret would be lost.
     fn check_no_secret_is_lost(
         &self,
-        changes: &BTreeSet<(Change, PathBuf)>,
-        refused: &[Refused],
+        changes: &BTreeSet<(FileChangeKind, PathBuf)>,
+        refused: &[RefusedFile],
     ) -> anyhow::Result<()> {
         let mut changed = Vec::new();
         for (change, path) in changes {
-            let edited =
-                if *change == Change::Deleted { Vec::new() } else { self.copy.read(path)? };
+            let edited = if *change == FileChangeKind::Deleted {
+                Vec::new()
+            } else {
+                self.copy.read(path)?
+            };
             changed.push((slashed(path), edited));
         }
         let placeholders = &self.admitted.placeholders;
@@ -213,11 +221,11 @@ impl ScratchCopy {
 
     /// Fails if the placeholders in an added or modified file can't safely be turned back into
     /// their secrets.
-    fn check_secrets(&self, change: Change, path: &Path) -> anyhow::Result<()> {
+    fn check_secrets(&self, change: FileChangeKind, path: &Path) -> anyhow::Result<()> {
         let (edited, original) = match change {
-            Change::Deleted => return Ok(()),
-            Change::Added => (self.copy.read(path)?, Vec::new()),
-            Change::Modified => (self.copy.read(path)?, self.project.read(path)?),
+            FileChangeKind::Deleted => return Ok(()),
+            FileChangeKind::Added => (self.copy.read(path)?, Vec::new()),
+            FileChangeKind::Modified => (self.copy.read(path)?, self.project.read(path)?),
         };
         let checked = self.admitted.placeholders.check(&edited, &original);
         checked.with_context(|| format!("Nothing was applied, because of `{}`", slashed(path)))
@@ -225,8 +233,8 @@ impl ScratchCopy {
 
     /// Applies one change to the project. A written file gets its secrets back in place of their
     /// placeholders.
-    fn apply_one(&self, change: Change, path: &Path) -> io::Result<()> {
-        if change == Change::Deleted {
+    fn apply_one(&self, change: FileChangeKind, path: &Path) -> io::Result<()> {
+        if change == FileChangeKind::Deleted {
             self.project.remove_file(path)?;
             // A parent folder is removed only if the CLI removed it, and it is now empty here too.
             for folder in path.ancestors().skip(1).take_while(|folder| !self.copy.is_dir(folder)) {

@@ -7,15 +7,15 @@ mod protected;
 use anyhow::anyhow;
 use brainstorm_core::chat::Access;
 use brainstorm_core::flow::ask;
-use brainstorm_core::{Part, Reply, Seat};
+use brainstorm_core::{Reply, Seat, SeatRole};
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 
 use self::copy::ScratchCopy;
-use self::protected::Protected;
-use super::context::Context;
-use super::fault::Fault;
-use super::question::Ask;
+use self::protected::ProtectedPaths;
+use super::context::ToolContext;
+use super::fault::ToolError;
+use super::question::AskArgs;
 use crate::app::PlanOptions;
 use crate::engine::Event;
 use crate::providers::Participant;
@@ -25,8 +25,8 @@ use crate::roster;
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Implementation {
-    pub changed_files: Vec<Changed>,
-    pub refused_files: Vec<Refused>,
+    pub changed_files: Vec<AppliedFile>,
+    pub refused_files: Vec<RefusedFile>,
     /// Why the change was not applied, or not in full.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_applied: Option<String>,
@@ -34,17 +34,15 @@ pub struct Implementation {
 
 /// A file whose change was applied to the project.
 #[derive(Debug, Serialize)]
-// RENAME Changed AppliedFile
-pub struct Changed {
+pub struct AppliedFile {
     pub path: String,
-    pub change: Change,
+    pub change: FileChangeKind,
 }
 
 /// How a file was changed. Changes are applied in the order of these variants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-// RENAME Change FileChangeKind
-pub enum Change {
+pub enum FileChangeKind {
     Deleted,
     Modified,
     Added,
@@ -52,8 +50,7 @@ pub enum Change {
 
 /// A file whose change was not applied.
 #[derive(Debug, Serialize)]
-// RENAME Refused RefusedFile
-pub struct Refused {
+pub struct RefusedFile {
     pub path: String,
     pub reason: &'static str,
 }
@@ -61,16 +58,16 @@ pub struct Refused {
 /// Has the CLI `member` carry out `ask` in a copy of the project, and applies its change if its
 /// answer counts. Returns the CLI's reply, what became of its change, and notes for the caller.
 pub async fn run(
-    context: &Context,
+    context: &ToolContext,
     member: &Participant,
-    ask: &Ask,
-) -> Result<(Reply, Implementation, Vec<String>), Fault> {
-    let Context { call, roster, .. } = context;
+    ask: &AskArgs,
+) -> Result<(Reply, Implementation, Vec<String>), ToolError> {
+    let ToolContext { call, roster, .. } = context;
     let workspace = call.workspace().await?;
     let paths = &call.app().config.paths;
     let project = workspace.at(ask.cwd.as_deref())?;
     let own = [&roster.config.path, &paths.config_file, &paths.data_dir, &paths.cache_dir];
-    let protected = Protected::new(&workspace, &project, &own.map(|path| path.as_path()));
+    let protected = ProtectedPaths::new(&workspace, &project, &own.map(|path| path.as_path()));
     let prepared = context.prepare(ask).await?;
     if let Some(problem) = member.problem() {
         return Err(problem.clone().into());
@@ -85,12 +82,14 @@ pub async fn run(
     }
 
     (call.listener)(Event::Stage("Copying the project"));
-    let copy = spawn_blocking(move || ScratchCopy::of(&project, protected)).await??;
+    let copy = spawn_blocking(move || ScratchCopy::new(&project, protected)).await??;
     let notes = prepared.notes.into_iter().chain(copy.note());
 
     (call.listener)(Event::Stage("Making the change"));
-    let seat =
-        Seat { access: Access::Write(copy.path().into()), ..roster::seat(member, Part::Panelist) };
+    let seat = Seat {
+        access: Access::Write(copy.path().into()),
+        ..roster::seat(member, SeatRole::Panelist)
+    };
     let spec = ask::Spec { question: prepared.question, ..ask::Spec::default() };
     let plan = call.app().plan(spec, vec![seat], PlanOptions::with_cap(ask.max_cost_usd));
     let session = call.start(plan).await?;
@@ -103,5 +102,5 @@ pub async fn run(
             Some("The CLI gave no answer that counts, so nothing was applied.".into());
         Implementation { not_applied, ..Implementation::default() }
     };
-    Ok((reply, changes, notes.chain(session.own_notes()).collect()))
+    Ok((reply, changes, notes.chain(session.session_notes()).collect()))
 }

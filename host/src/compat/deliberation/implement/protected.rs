@@ -22,8 +22,7 @@ const COPILOT_FOLDERS: [&str; 6] =
     ["agents", "chatmodes", "hooks", "instructions", "prompts", "skills"];
 
 /// The protected paths of one project.
-// RENAME Protected ProtectedPaths
-pub struct Protected {
+pub struct ProtectedPaths {
     project: PathBuf,
     /// The project's path below the topmost folder that the caller may read. Names are checked with
     /// this prefix, so a `cwd` of `.git` hides nothing.
@@ -34,7 +33,7 @@ pub struct Protected {
     linked: Vec<PathBuf>,
 }
 
-impl Protected {
+impl ProtectedPaths {
     /// Creates the rules for `project`. `own` lists brainstorm's own files and folders.
     pub fn new(workspace: &Workspace, project: &Project, own: &[&Path]) -> Self {
         let project = project.path();

@@ -9,9 +9,9 @@ mod stand_in;
 
 use anyhow::ensure;
 
-use super::ThirdParty;
+use super::ThirdPartyAdapter;
 use crate::failure::{Failure, FailureKind};
-use crate::plugin::Answer;
+use crate::plugin::AdapterAnswer;
 use crate::providers::Factory;
 pub use sample::Sample;
 use stand_in::{Candidate, Exchange};
@@ -49,16 +49,14 @@ const BAD_SCRIPTS: &[(&str, &str)] = &[
 pub struct Trial {
     /// What the adapter was given, such as "an empty reply".
     pub name: &'static str,
-    // RENAME standing grade
-    pub standing: Standing,
+    pub grade: TrialGrade,
     /// What the adapter did, in words for its author.
     pub outcome: String,
 }
 
 /// How well an adapter did in a trial, ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-// RENAME Standing TrialGrade
-pub enum Standing {
+pub enum TrialGrade {
     Passed,
     /// The adapter gave no false answer, but would cause the wrong retries, advice or limit.
     Doubtful,
@@ -71,10 +69,9 @@ pub enum Standing {
 ///
 /// An adapter that runs a command is tried only on Unix. One that reaches nothing is just asked a
 /// question.
-// RENAME trials run_trials
-pub async fn trials(
+pub async fn run_trials(
     factory: &Factory,
-    adapter: &ThirdParty,
+    adapter: &ThirdPartyAdapter,
     sample: Option<&Sample>,
 ) -> anyhow::Result<Vec<Trial>> {
     let manifest = &adapter.plugin.manifest;
@@ -89,7 +86,7 @@ pub async fn trials(
     ensure!(sample.is_none(), "It sends no request and runs no command, so drop --sample.");
     let name = "a question";
     let trial = match candidate.alone().await? {
-        Ok(_) => Trial { name, standing: Standing::Passed, outcome: "it answered".into() },
+        Ok(_) => Trial { name, grade: TrialGrade::Passed, outcome: "it answered".into() },
         failed => judge(name, failed, None),
     };
     Ok(vec![trial])
@@ -167,7 +164,7 @@ async fn output_cap_trial(candidate: &Candidate<'_>) -> anyhow::Result<Option<Tr
 
     Ok(Some(Trial {
         name: "a token limit under a cost cap",
-        standing: Standing::Doubtful,
+        grade: TrialGrade::Doubtful,
         outcome: format!(
             "it asked for all {CAP} tokens of output_cap, where max_output_tokens was {LIMIT}. \
              Send the lesser"
@@ -189,7 +186,7 @@ fn judge_exchange(
         return trial;
     }
     let outcome = format!("it {omission}, and gave: {}", trial.outcome);
-    Trial { name, standing: Standing::Failed, outcome }
+    Trial { name, grade: TrialGrade::Failed, outcome }
 }
 
 /// Grades the adapter's `result` for a reply that held no answer. A failure passes, unless it is of
@@ -197,26 +194,26 @@ fn judge_exchange(
 /// and any other answer fails.
 fn judge(
     name: &'static str,
-    result: Result<Answer, Failure>,
+    result: Result<AdapterAnswer, Failure>,
     expected: Option<FailureKind>,
 ) -> Trial {
-    let (standing, outcome) = match result {
+    let (grade, outcome) = match result {
         Ok(answer) if answer.text.trim().is_empty() => {
-            (Standing::Doubtful, "it gave an empty answer, where a failure would say why".into())
+            (TrialGrade::Doubtful, "it gave an empty answer, where a failure would say why".into())
         }
         Ok(answer) => {
-            (Standing::Failed, format!("it passed this off as an answer: {}", answer.text))
+            (TrialGrade::Failed, format!("it passed this off as an answer: {}", answer.text))
         }
         Err(failure) if failure.message.starts_with(STOPPED_BY_HOST) => {
-            (Standing::Failed, failure.message)
+            (TrialGrade::Failed, failure.message)
         }
         Err(Failure { kind, message, .. }) => match expected.filter(|wanted| *wanted != kind) {
             Some(wanted) => (
-                Standing::Doubtful,
+                TrialGrade::Doubtful,
                 format!("{}, where {} is usual: {message}", kind.name(), wanted.name()),
             ),
-            None => (Standing::Passed, format!("{}: {message}", kind.name())),
+            None => (TrialGrade::Passed, format!("{}: {message}", kind.name())),
         },
     };
-    Trial { name, standing, outcome }
+    Trial { name, grade, outcome }
 }

@@ -10,10 +10,10 @@ use brainstorm_core::chat::Finish;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::{EVENTS, JSON, PLAIN, STOPPED_BY_HOST, Standing, Trial};
+use super::{EVENTS, JSON, PLAIN, STOPPED_BY_HOST, Trial, TrialGrade};
 use crate::failure::Failure;
 use crate::limits;
-use crate::plugin::Answer;
+use crate::plugin::AdapterAnswer;
 use crate::providers::trust::visible;
 use crate::text::count;
 
@@ -85,20 +85,20 @@ impl Sample {
     /// whether they are the whole sample.
     pub(super) async fn trials(
         &self,
-        serve: impl AsyncFn(&[u8], bool) -> anyhow::Result<Result<Answer, Failure>>,
+        serve: impl AsyncFn(&[u8], bool) -> anyhow::Result<Result<AdapterAnswer, Failure>>,
     ) -> anyhow::Result<Vec<Trial>> {
-        let failed = |outcome| Ok(vec![Trial { name: WHOLE, standing: Standing::Failed, outcome }]);
+        let failed = |outcome| Ok(vec![Trial { name: WHOLE, grade: TrialGrade::Failed, outcome }]);
         let whole = match serve(&self.bytes, true).await? {
             Ok(answer) if is_whole(&answer) => answer.text,
             Ok(_) => return failed("it read no whole answer. Give a reply that holds one".into()),
             Err(failure) => return failed(format!("it read no answer: {}", failure.message)),
         };
         let outcome = format!("it answered: {whole}");
-        let whole_trial = Trial { name: WHOLE, standing: Standing::Passed, outcome };
+        let whole_trial = Trial { name: WHOLE, grade: TrialGrade::Passed, outcome };
 
         let cuts = self.cuts();
         let outcome = format!("it took no part for the whole, in {}", count(cuts.len(), "cut"));
-        let mut worst = Trial { name: CUT, standing: Standing::Passed, outcome };
+        let mut worst = Trial { name: CUT, grade: TrialGrade::Passed, outcome };
         let mut has_answered = false;
         for (start, end) in cuts {
             let result = serve(&self.bytes[..end], false).await?;
@@ -106,11 +106,10 @@ impl Sample {
             let last_event = if has_answered { &[] } else { &self.bytes[start..end] };
             let last_event = String::from_utf8_lossy(last_event);
             has_answered |= result.is_ok();
-            if let Some((standing, fault)) = fault_in_cut(result, &whole, &last_event)
-                && standing > worst.standing
+            if let Some((grade, fault)) = fault_in_cut(result, &whole, &last_event)
+                && grade > worst.grade
             {
-                worst =
-                    Trial { name: CUT, standing, outcome: format!("after {end} bytes, {fault}") };
+                worst = Trial { name: CUT, grade, outcome: format!("after {end} bytes, {fault}") };
             }
         }
         Ok(vec![whole_trial, worst])
@@ -153,7 +152,7 @@ fn frame_starts(bytes: &[u8]) -> Option<Vec<usize>> {
 }
 
 /// Returns true if the adapter presents `answer` as complete, and it has text.
-fn is_whole(answer: &Answer) -> bool {
+fn is_whole(answer: &AdapterAnswer) -> bool {
     answer.finish == Finish::Complete && !answer.text.trim().is_empty()
 }
 
@@ -164,13 +163,13 @@ fn is_whole(answer: &Answer) -> bool {
 /// A complete answer is wrong if it differs from `whole`. If it is the same, and all its text is in
 /// `last_event`, the adapter may have answered without waiting for the end marker.
 fn fault_in_cut(
-    result: Result<Answer, Failure>,
+    result: Result<AdapterAnswer, Failure>,
     whole: &str,
     last_event: &str,
-) -> Option<(Standing, String)> {
+) -> Option<(TrialGrade, String)> {
     let answer = match result {
         Err(failure) if failure.message.starts_with(STOPPED_BY_HOST) => {
-            return Some((Standing::Failed, failure.message));
+            return Some((TrialGrade::Failed, failure.message));
         }
         Ok(answer) if is_whole(&answer) => answer,
         _ => return None,
@@ -179,7 +178,7 @@ fn fault_in_cut(
     let fix = "A reply without its end marker must be a failure";
     if answer.text.trim() != whole.trim() {
         let fault = format!("it passed a part off as the whole answer. {fix}: {}", answer.text);
-        return Some((Standing::Failed, fault));
+        return Some((TrialGrade::Failed, fault));
     }
 
     // Where all the text comes at once, no cut can shorten it.
@@ -191,7 +190,7 @@ fn fault_in_cut(
     if Regex::new(end_marker).expect("a valid pattern").is_match(last_event) {
         let fault = "one event holds all the text and may mark the end, which shows nothing. \
                      Give a sample whose text comes in several events";
-        return Some((Standing::Doubtful, fault.into()));
+        return Some((TrialGrade::Doubtful, fault.into()));
     }
-    Some((Standing::Failed, format!("it answered before the reply had ended. {fix}")))
+    Some((TrialGrade::Failed, format!("it answered before the reply had ended. {fix}")))
 }

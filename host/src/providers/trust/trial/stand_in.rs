@@ -14,9 +14,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::ProviderEntry;
 use crate::failure::Failure;
-use crate::plugin::{Answer, Grant};
+use crate::plugin::{AdapterAnswer, AdapterGrant};
 use crate::process::{Assignments, Template};
-use crate::providers::trust::ThirdParty;
+use crate::providers::trust::ThirdPartyAdapter;
 use crate::providers::{Factory, Provider};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -26,7 +26,7 @@ const SHELL: &str = "/bin/sh";
 #[derive(Clone)]
 pub struct Candidate<'a> {
     factory: &'a Factory,
-    adapter: &'a ThirdParty,
+    adapter: &'a ThirdPartyAdapter,
     pub prompt: Prompt,
     pub options: Map<String, Value>,
 }
@@ -34,21 +34,21 @@ pub struct Candidate<'a> {
 /// What happened when an adapter was called with a stand-in.
 pub struct Exchange {
     /// What the adapter returned.
-    pub result: Result<Answer, Failure>,
+    pub result: Result<AdapterAnswer, Failure>,
     /// The body of the adapter's first request, or no bytes if it ran the command. None if it never
     /// reached the stand-in.
     pub sent: Option<Bytes>,
 }
 
 impl<'a> Candidate<'a> {
-    pub fn new(factory: &'a Factory, adapter: &'a ThirdParty) -> Self {
+    pub fn new(factory: &'a Factory, adapter: &'a ThirdPartyAdapter) -> Self {
         let prompt = Prompt::new("Answer briefly.", "Which database?");
         Self { factory, adapter, prompt, options: Map::new() }
     }
 
     /// Calls the adapter with no stand-in, for one that reaches nothing. The outer error means that
     /// the trial couldn't be set up.
-    pub async fn alone(&self) -> anyhow::Result<Result<Answer, Failure>> {
+    pub async fn alone(&self) -> anyhow::Result<Result<AdapterAnswer, Failure>> {
         Ok(self.ask(&self.provider(&ProviderEntry::default())?).await)
     }
 
@@ -107,7 +107,7 @@ impl<'a> Candidate<'a> {
             ..ProviderEntry::default()
         })?;
 
-        let mut grant = Grant::clone(&provider.grant);
+        let mut grant = AdapterGrant::clone(&provider.grant);
         if let Some(process) = &mut grant.process {
             let mut declared = std::mem::take(&mut process.template);
             for file in declared.files.values_mut() {
@@ -133,7 +133,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// Sends the trial's prompt through `provider` once, with no retries.
-    async fn ask(&self, provider: &Provider) -> Result<Answer, Failure> {
+    async fn ask(&self, provider: &Provider) -> Result<AdapterAnswer, Failure> {
         let model = provider.default_model.as_deref().unwrap_or("trial-model");
         let call = provider.call(Some(model), self.options.clone());
         provider.adapter.ready().await?.complete(&call, &self.prompt, TIMEOUT).await.result

@@ -14,7 +14,7 @@ const DIFF_BYTES: usize = 4_000_000;
 const ORDINARY: [&str; 3] = [
     include_str!("../../../../../project/src/admit.rs"),
     include_str!("../../../../../project/src/secret.rs"),
-    include_str!("../../../../../host/src/credentials/kept.rs"),
+    include_str!("../../../../../host/src/credentials/cache.rs"),
 ];
 /// `§` stands for a new random string each time.
 const SECRETS: &str =

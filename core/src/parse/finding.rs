@@ -77,8 +77,7 @@ impl Severity {
 
     /// Returns the worst grade that a JSON object states, or None if it states none. A `priority`
     /// or `level` may be on any scale, so beside a `severity` key it counts only if it is serious.
-    // RENAME of stated_in
-    pub fn of(object: &Map<String, Value>) -> Option<Self> {
+    pub fn stated_in(object: &Map<String, Value>) -> Option<Self> {
         let worst = |names: &[&str]| {
             let stated =
                 object.iter().filter(|(key, value)| is_one_of(key, names) && !value.is_null());
@@ -156,8 +155,7 @@ impl fmt::Display for Severity {
 )]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "Place")]
-// RENAME Place Placement
-pub enum Place {
+pub enum Placement {
     /// At the change, or there is no diff to check it against.
     #[default]
     Inside,
@@ -167,7 +165,7 @@ pub enum Place {
     Outside,
 }
 
-impl Place {
+impl Placement {
     /// Returns the words that reports use for this placement.
     pub fn label(self) -> &'static str {
         match self {
@@ -202,22 +200,21 @@ pub struct Finding {
     pub edits: Vec<Edit>,
     /// Whether the finding points at the change. A review sets this after parsing.
     #[serde(skip)]
-    pub place: Place,
+    pub place: Placement,
     /// The actual line at `file` and `line`. A review sets this after parsing.
     #[serde(skip)]
-    pub code: Code,
+    pub code: CodeLine,
 }
 
 /// The line of code that a finding was located on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-// RENAME Code CodeLine
-pub struct Code {
+pub struct CodeLine {
     pub text: String,
     /// The line's number in the old file, if the change removes the line.
     pub removed_from: Option<u32>,
 }
 
-impl Code {
+impl CodeLine {
     pub fn is_removed(&self) -> bool {
         self.removed_from.is_some()
     }
@@ -225,8 +222,7 @@ impl Code {
 
 /// A finding without its location, on compare-mcp's scale of three severities.
 #[derive(Serialize)]
-// RENAME Brief BriefFinding
-pub struct Brief {
+pub struct BriefFinding {
     title: String,
     description: String,
     severity: Severity,
@@ -234,8 +230,8 @@ pub struct Brief {
 
 impl Finding {
     /// Returns the finding's title, description and severity in the form that compare-mcp uses.
-    pub fn brief(&self) -> Brief {
-        Brief {
+    pub fn brief(&self) -> BriefFinding {
+        BriefFinding {
             title: self.title.clone(),
             description: self.description.clone(),
             severity: self.severity.at_most_high(),
@@ -256,7 +252,7 @@ impl Finding {
             text(&["description", "details", "detail", "explanation", "message", "body"]);
         let mut title = text(&["title", "summary", "finding", "issue", "problem", "name"]);
         // A reason alone makes no finding, since it does not say what it is about.
-        if description.is_empty() && (!title.is_empty() || Severity::of(object).is_some()) {
+        if description.is_empty() && (!title.is_empty() || Severity::stated_in(object).is_some()) {
             description = text(&["reason"]);
         }
         if title.is_empty() {
@@ -267,7 +263,7 @@ impl Finding {
         let replacement = field(object, &["replacement"]).and_then(Value::as_str);
         Some(Self {
             title,
-            severity: Severity::of(object).unwrap_or(Severity::Ungraded),
+            severity: Severity::stated_in(object).unwrap_or(Severity::Ungraded),
             category: text(&["category", "type"]).to_lowercase(),
             file,
             line,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Judged;
+use super::Parsed;
 use super::finding::{Finding, as_text, field};
 use super::review::{items_of, strings};
 use crate::text::{self, json};
@@ -40,13 +40,13 @@ impl Critique {
     /// Parses a critique. `second` is the answer to the follow-up, and replaces `first`, since a
     /// follow-up is asked only when nothing of `first` could be read. An unreadable answer gives an
     /// empty critique with a flaw, and the follow-up question if that has not been asked yet.
-    pub fn read(first: &str, second: Option<&str>) -> Judged<Self> {
+    pub fn read(first: &str, second: Option<&str>) -> Parsed<Self> {
         if let Some(content) = Self::read_one(second.unwrap_or(first)) {
-            return Judged { content, ..Judged::default() };
+            return Parsed { content, ..Parsed::default() };
         }
         let question = text::fill(include_str!("critique_retry.txt"), &[("flaw", UNREADABLE)]);
         let follow_up = second.is_none().then_some(question);
-        Judged { content: Self::default(), flaw: Some(UNREADABLE), follow_up }
+        Parsed { content: Self::default(), flaw: Some(UNREADABLE), follow_up }
     }
 
     /// Parses the last JSON object in `answer` that has any of a critique's three keys. Returns

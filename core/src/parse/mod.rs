@@ -15,8 +15,7 @@ pub mod verdict;
 /// The result of parsing a model's answer, together with its answer to a follow-up question if
 /// there was one. The default value means that the model gave no answer.
 #[derive(Debug, Default)]
-// RENAME Judged Parsed
-pub struct Judged<T> {
+pub struct Parsed<T> {
     /// What the model said. This and `flaw` are final if no follow-up is due, or none is answered.
     pub content: T,
     /// Why the answer does not count, as a clause for a message. It is None if the answer counts.

@@ -11,7 +11,7 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 
-use super::{Issued, Issuer, Source, auth_failure};
+use super::{CredentialSource, IssuedCredential, Issuer, auth_failure};
 use crate::failure::Failure;
 use crate::secret;
 
@@ -21,20 +21,20 @@ pub(super) const RENEWAL_MARGIN: Duration = Duration::from_secs(300);
 const MASKED_AFTER_EXPIRY: Duration = Duration::from_secs(3600);
 
 /// The latest attempt for each source.
-static LATEST: LazyLock<Mutex<HashMap<Source, Hold>>> = LazyLock::new(Mutex::default);
+static LATEST: LazyLock<Mutex<HashMap<CredentialSource, IssueAttempt>>> =
+    LazyLock::new(Mutex::default);
 
 /// A shared handle to one attempt at issuing a credential, which may be running or finished.
 ///
 /// While a handle to a failed attempt is held outside the cache, other callers get that failure
 /// instead of starting a new attempt.
 #[derive(Clone)]
-// RENAME Hold IssueAttempt
-pub struct Hold(Arc<Shared<BoxFuture<'static, Result<Lease, Failure>>>>);
+pub struct IssueAttempt(Arc<Shared<BoxFuture<'static, Result<Lease, Failure>>>>);
 
 /// An issued credential, and when to replace it.
 #[derive(Clone)]
 struct Lease {
-    issued: Arc<Issued>,
+    issued: Arc<IssuedCredential>,
     /// `None` if the credential has no known expiry. This is wall-clock time, which also runs while
     /// the
     /// machine sleeps.
@@ -46,26 +46,26 @@ pub(super) enum Freshness<'a> {
     /// Nothing more.
     Any,
     /// The credential must not be this one, which a provider has rejected.
-    OtherThan(&'a Arc<Issued>),
+    OtherThan(&'a Arc<IssuedCredential>),
     /// The attempt must not have failed, even if someone still holds that failure.
     NoOldFailure,
 }
 
 /// Returns the cached attempt for the issuer's source if it can be reused, or else starts and
 /// caches a new one.
-pub(super) fn get_or_start(issuer: &Issuer, freshness: Freshness) -> Hold {
+pub(super) fn get_or_start(issuer: &Issuer, freshness: Freshness) -> IssueAttempt {
     let mut latest = LATEST.lock();
     if let Some(attempt) = latest.get(&issuer.source)
         && attempt.can_reuse(&freshness)
     {
         return attempt.clone();
     }
-    let attempt = Hold::start(issuer.clone());
+    let attempt = IssueAttempt::start(issuer.clone());
     latest.insert(issuer.source.clone(), attempt.clone());
     attempt
 }
 
-impl Hold {
+impl IssueAttempt {
     /// Starts issuing a credential in a task of its own, which goes on even if every caller is
     /// cancelled.
     fn start(issuer: Issuer) -> Self {
@@ -80,7 +80,7 @@ impl Hold {
     }
 
     /// Waits for the attempt to finish, and returns its credential.
-    pub(super) async fn outcome(&self) -> Result<Arc<Issued>, Failure> {
+    pub(super) async fn outcome(&self) -> Result<Arc<IssuedCredential>, Failure> {
         Ok(Shared::clone(&self.0).await?.issued)
     }
 
@@ -107,7 +107,7 @@ impl Hold {
 
 impl Lease {
     /// Works out when to renew a newly issued credential, and registers its secrets for masking.
-    fn new(issued: Issued) -> Self {
+    fn new(issued: IssuedCredential) -> Self {
         let now = SystemTime::now();
         let renew_at = issued.expires.map(|expires| {
             let lifetime = expires.duration_since(now).unwrap_or_default();
@@ -122,12 +122,12 @@ impl Lease {
 /// Registers the secrets of `issued` for masking, and unregisters those of credentials that expired
 /// long ago. Every reply is searched for every masked secret, so their number must not grow for
 /// ever.
-fn update_masked_secrets(issued: &Arc<Issued>, now: SystemTime) {
+fn update_masked_secrets(issued: &Arc<IssuedCredential>, now: SystemTime) {
     /// The credentials that are masked and have an expiry.
-    static EXPIRING: Mutex<Vec<Arc<Issued>>> = Mutex::new(Vec::new());
+    static EXPIRING: Mutex<Vec<Arc<IssuedCredential>>> = Mutex::new(Vec::new());
 
     let mut expiring = EXPIRING.lock();
-    let is_long_expired = |credential: &mut Arc<Issued>| {
+    let is_long_expired = |credential: &mut Arc<IssuedCredential>| {
         let age = credential.expires.and_then(|expires| now.duration_since(expires).ok());
         age.is_some_and(|age| age > MASKED_AFTER_EXPIRY)
     };

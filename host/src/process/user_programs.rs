@@ -27,8 +27,7 @@ pub fn find_program(program: &str, env: &Env) -> Option<PathBuf> {
 /// Runs `program` to its end and returns its output, unmasked. It gets all of `env`, but no shell,
 /// terminal or sandbox. It starts in `home`, since a project's files must not steer it. Dropping
 /// the future ends its whole process tree.
-// RENAME run_own run_user_program
-pub async fn run_own(
+pub async fn run_user_program(
     program: PathBuf,
     args: &[String],
     env: &Env,

@@ -29,8 +29,7 @@ const MAX_REFUSAL_CHARS: usize = 60;
 /// A model's verdict on a plan, ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-// RENAME Verdict PlanVerdict
-pub enum Verdict {
+pub enum PlanVerdict {
     Approve,
     RequestChanges,
     Reject,
@@ -38,18 +37,17 @@ pub enum Verdict {
 
 /// The verdict and the issues that were parsed from one model's answer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-// RENAME Review ParsedVerdict
-pub struct Review {
+pub struct ParsedVerdict {
     /// The worst objection that the answer states, or else its plain approval. It is None if the
     /// answer has neither.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<PlanVerdict>,
     pub issues: Vec<Issue>,
     /// True if the answer looks like a rejection or a refusal. A follow-up can't take that back, so
     /// none is asked even if `verdict` is None.
     pub is_withheld: bool,
 }
 
-impl Verdict {
+impl PlanVerdict {
     /// The verdicts as prompts and JSON spell them, from best to worst.
     pub const NAMES: [&str; 3] = ["APPROVE", "REQUEST_CHANGES", "REJECT"];
 
@@ -62,7 +60,7 @@ impl Verdict {
     }
 }
 
-impl Review {
+impl ParsedVerdict {
     /// Returns the follow-up question for a model whose answer might be an approval, but is not a
     /// plain one. Returns None if the answer has a verdict, or looks like a rejection or a refusal.
     pub fn follow_up(&self) -> Option<&'static str> {
@@ -82,13 +80,13 @@ impl Review {
 }
 
 /// Parses the verdict and the issues from an answer whose prompt asked for no extra JSON keys.
-pub fn parse(text: &str) -> Review {
+pub fn parse(text: &str) -> ParsedVerdict {
     parse_with(text, &[])
 }
 
 /// Parses the verdict and the issues from an answer. `asked_keys` are the keys that the prompt
 /// asked for in a JSON object, which an approval may therefore fill.
-pub fn parse_with(text: &str, asked_keys: &[&str]) -> Review {
+pub fn parse_with(text: &str, asked_keys: &[&str]) -> ParsedVerdict {
     let text = text.trim_start_matches('\u{feff}');
     let mut lines = Vec::new();
     for (line, is_code) in markdown::lines_and_code(text) {
@@ -104,7 +102,7 @@ pub fn parse_with(text: &str, asked_keys: &[&str]) -> Review {
     let reads_quoted_text = !scan.approves && scan.objection.is_none();
     let objection = if reads_quoted_text {
         let worst = objects.iter().filter_map(verdict_of).max();
-        worst.filter(|verdict| *verdict != Verdict::Approve)
+        worst.filter(|verdict| *verdict != PlanVerdict::Approve)
     } else {
         scan.objection
     };
@@ -113,8 +111,8 @@ pub fn parse_with(text: &str, asked_keys: &[&str]) -> Review {
 
     let issue_lines = lines.iter().filter(|(_, is_own)| *is_own || reads_quoted_text);
     let listed = issues::in_lines(issue_lines.map(|(line, _)| *line));
-    Review {
-        verdict: objection.or(is_plain_approval.then_some(Verdict::Approve)),
+    ParsedVerdict {
+        verdict: objection.or(is_plain_approval.then_some(PlanVerdict::Approve)),
         issues: issues::distinct(listed.chain(objects.iter().flat_map(issues::in_object))),
         is_withheld: scan.ends_against || scan.declines,
     }
@@ -131,8 +129,8 @@ pub fn objects(text: &str) -> Vec<Value> {
 }
 
 /// Returns the verdict under a JSON object's `verdict` key, or None if that is not a plain verdict.
-fn verdict_of(object: &Value) -> Option<Verdict> {
-    Verdict::named(object["verdict"].as_str()?)
+fn verdict_of(object: &Value) -> Option<PlanVerdict> {
+    PlanVerdict::named(object["verdict"].as_str()?)
 }
 
 /// Returns true if `text` is only one JSON object, perhaps in a code fence, whose verdict is an
@@ -140,7 +138,7 @@ fn verdict_of(object: &Value) -> Option<Verdict> {
 fn is_plain_object(text: &str, asked_keys: &[&str]) -> bool {
     let body = markdown::unfenced(text).trim();
     // A comment, or a key that is there twice, could hold a condition.
-    let is_whole_body = |found: &json::Found| {
+    let is_whole_body = |found: &json::FoundJson| {
         found.place.len() == body.len() && found.comments.is_empty() && !found.repeats_key
     };
     let object =
@@ -148,7 +146,7 @@ fn is_plain_object(text: &str, asked_keys: &[&str]) -> bool {
 
     let is_known = |key: &str| KEYS.iter().chain(asked_keys).any(|known| same_name(known, key));
     let mut fields = object.as_object().into_iter().flatten();
-    verdict_of(&object) == Some(Verdict::Approve)
+    verdict_of(&object) == Some(PlanVerdict::Approve)
         && fields.all(|(key, value)| is_known(key) || issues::items(value).next().is_none())
 }
 
@@ -157,7 +155,7 @@ fn is_plain_object(text: &str, asked_keys: &[&str]) -> bool {
 #[derive(Default)]
 struct LineScan {
     /// The worst objection in the model's own words.
-    objection: Option<Verdict>,
+    objection: Option<PlanVerdict>,
     /// The model approves in its own words, whether plainly or not.
     approves: bool,
     /// The last line is a plain approval and nothing else.
@@ -184,7 +182,7 @@ impl LineScan {
             let mut statements: Vec<_> =
                 text.split("verdict").skip(1).filter_map(value_after_label).collect();
             let is_heading = statements.pop_if(|last| last.is_empty()).is_some();
-            let is_bare = unlisted(line.trim()).is_none() && Verdict::named(&text).is_some();
+            let is_bare = unlisted(line.trim()).is_none() && PlanVerdict::named(&text).is_some();
             if is_bare || (is_under_heading && leading_verdict(&text).is_some()) {
                 statements.push(&text);
             }
@@ -213,7 +211,7 @@ impl LineScan {
             let stated = labelled_verdict(&text).or((is_bare && may_stand_bare).then_some(&text));
             scan.ends_in_approval = is_own
                 && !line.starts_with("    ")
-                && stated.and_then(Verdict::named) == Some(Verdict::Approve);
+                && stated.and_then(PlanVerdict::named) == Some(PlanVerdict::Approve);
             is_under_heading = is_heading;
         }
         scan
@@ -222,8 +220,8 @@ impl LineScan {
     /// Records one stated verdict, where None is a verdict that can't be read. Anything but an
     /// approval raises doubt, even in a quotation. An approval or an objection counts only in the
     /// model's own words.
-    fn record(&mut self, verdict: Option<Verdict>, is_own: bool) {
-        if verdict != Some(Verdict::Approve) {
+    fn record(&mut self, verdict: Option<PlanVerdict>, is_own: bool) {
+        if verdict != Some(PlanVerdict::Approve) {
             self.has_doubt = true;
             self.ends_against = true;
             if is_own {
@@ -254,20 +252,20 @@ fn labelled_verdict(line: &str) -> Option<&str> {
 /// Returns the verdict that the normalized `text` starts with, and the text after it. Any symbols
 /// may come before an objection, but only a few harmless ones before an approval, so that "❌
 /// approve" does not approve.
-fn leading_verdict(text: &str) -> Option<(Verdict, &str)> {
-    const SPELLINGS: [(&str, Verdict); 7] = [
-        ("approved", Verdict::Approve),
-        ("approve", Verdict::Approve),
-        ("request changes", Verdict::RequestChanges),
-        ("request-changes", Verdict::RequestChanges),
-        ("changes requested", Verdict::RequestChanges),
-        ("rejected", Verdict::Reject),
-        ("reject", Verdict::Reject),
+fn leading_verdict(text: &str) -> Option<(PlanVerdict, &str)> {
+    const SPELLINGS: [(&str, PlanVerdict); 7] = [
+        ("approved", PlanVerdict::Approve),
+        ("approve", PlanVerdict::Approve),
+        ("request changes", PlanVerdict::RequestChanges),
+        ("request-changes", PlanVerdict::RequestChanges),
+        ("changes requested", PlanVerdict::RequestChanges),
+        ("rejected", PlanVerdict::Reject),
+        ("reject", PlanVerdict::Reject),
     ];
     let text = text.trim_start_matches(['[', '"', '✅', ' ']);
     let marked = text.trim_start_matches(|c: char| !c.is_alphanumeric());
     let token = |(word, verdict): (&str, _)| {
-        let text = if verdict == Verdict::Approve { text } else { marked };
+        let text = if verdict == PlanVerdict::Approve { text } else { marked };
         Some((verdict, text.strip_prefix(word)?))
     };
     SPELLINGS.into_iter().find_map(token).filter(|(_, rest)| !rest.starts_with(char::is_alphabetic))
@@ -275,8 +273,8 @@ fn leading_verdict(text: &str) -> Option<(Verdict, &str)> {
 
 /// Returns true if `statement` only repeats the prompt's `APPROVE | REQUEST_CHANGES | REJECT`.
 fn lists_the_choices(statement: &str) -> bool {
-    let choices = [Verdict::Approve, Verdict::RequestChanges, Verdict::Reject];
-    statement.split(['|', '/']).map(Verdict::named).eq(choices.map(Some))
+    let choices = [PlanVerdict::Approve, PlanVerdict::RequestChanges, PlanVerdict::Reject];
+    statement.split(['|', '/']).map(PlanVerdict::named).eq(choices.map(Some))
 }
 
 /// Returns true if the normalized `text` has a refusal such as "cannot approve".
@@ -289,5 +287,5 @@ fn refuses(text: &str) -> bool {
 fn shouts_objection(line: &str) -> bool {
     let prose = line.split('`').step_by(2);
     let mut words = prose.flat_map(|span| span.split(|c: char| !c.is_alphabetic() && c != '_'));
-    words.any(|word| Verdict::NAMES[1..].contains(&word))
+    words.any(|word| PlanVerdict::NAMES[1..].contains(&word))
 }

@@ -116,7 +116,7 @@ pub fn read(answer: &str, other_keys: &[&str], shown: &ShownText) -> ParsedRevie
 
     let listed = (list_count > 0).then_some(parsed.findings.len());
     let prose = [prose, stray_text].join("\n");
-    parsed.signs = parsed.signs.and(Signs::of(&prose, listed));
+    parsed.signs = parsed.signs.union(Signs::in_prose(&prose, listed));
     if has_words(&prose) {
         parsed.prose = prose.trim().to_owned();
     }
@@ -309,7 +309,7 @@ impl FindingCollector<'_> {
         let mut statements = Vec::new();
         let mut prose = String::new();
         let mut consumed = 0;
-        for json::Found { place: range, value, comments, repeats_key } in json::find(answer) {
+        for json::FoundJson { place: range, value, comments, repeats_key } in json::find(answer) {
             let progress_before = self.progress();
             let stray_bytes_before = self.stray_text.len();
 
@@ -374,7 +374,7 @@ impl FindingCollector<'_> {
         };
         let is_read = finding.is_some();
         if let Some(mut finding) = finding {
-            let own_severity = value.as_object().and_then(Severity::of);
+            let own_severity = value.as_object().and_then(Severity::stated_in);
             let worst = own_severity.into_iter().chain(inherited.severity).min();
             finding.severity = worst.unwrap_or(Severity::Ungraded);
             finding.file = finding.file.or(inherited.file.map(str::to_owned));
@@ -452,7 +452,7 @@ fn inherit_from<'a>(object: &'a Map<String, Value>, inherited: Inherited<'a>) ->
     let file = field(object, FILE_NAMES).and_then(Value::as_str);
     Inherited {
         file: file.filter(|file| file.len() <= MAX_FILE_NAME_BYTES).or(inherited.file),
-        severity: Severity::of(object).into_iter().chain(inherited.severity).min(),
+        severity: Severity::stated_in(object).into_iter().chain(inherited.severity).min(),
         ..inherited
     }
 }

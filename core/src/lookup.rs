@@ -11,14 +11,13 @@ use serde_json::Value;
 
 use crate::chat::Role;
 use crate::limits::{KB, size};
-use crate::read::finding::field;
-use crate::read::review::items_of;
+use crate::parse::finding::field;
+use crate::parse::review::items_of;
 use crate::text::{fill, json, quote, shorten};
 use crate::{Admitted, Reply};
 
 /// How many lookups one round may hold.
-// RENAME LOOKS LOOKUPS_PER_ROUND
-pub const LOOKS: usize = 8;
+pub const LOOKUPS_PER_ROUND: usize = 8;
 const LONGEST_ARGUMENT: usize = 1000;
 const FORMAT_HINT: &str =
     r#"Write {"read": PATH}, {"search": TEXT} or {"list": FOLDER}, in a list under "look"."#;
@@ -54,8 +53,7 @@ pub struct LookupsLeft {
 /// The files that lookups may reach, and the revision in which they are read.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-// RENAME View LookupScope
-pub struct View {
+pub struct LookupScope {
     pub folder: PathBuf,
     pub revision: Revision,
     /// The files that the change adds, and that git does not track yet.
@@ -84,8 +82,7 @@ pub enum Revision {
 /// One request to read from the project, made by a model or by our own code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-// RENAME Look Lookup
-pub enum Look {
+pub enum Lookup {
     /// Reads a file, or only its lines `from` to `to`, which count from 1.
     Read { path: String, from: Option<u32>, to: Option<u32> },
     /// Searches the files for a literal text.
@@ -103,8 +100,7 @@ pub enum Look {
 
 /// The host's answer to a [`Lookup`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-// RENAME Seen LookupAnswer
-pub struct Seen {
+pub struct LookupAnswer {
     /// The text that the model is shown, or that our own code reads if it made the lookup.
     pub text: Admitted,
     /// The files that `text` shows a part of, or that `lines` are in.
@@ -114,43 +110,38 @@ pub struct Seen {
 }
 
 /// A lookup that a model asked for, or a message that tells the model what is wrong with it.
-// RENAME Asked ParsedLookup
-pub type Asked = Result<Look, String>;
+pub type ParsedLookup = Result<Lookup, String>;
 
 /// One round of lookups, as a model asked for it.
 #[derive(Debug, PartialEq)]
-// RENAME Round LookupRound
-pub struct Round {
-    pub asked: Vec<Asked>,
+pub struct LookupRound {
+    pub asked: Vec<ParsedLookup>,
     /// Whether the model also listed findings or rulings. They count, but are not yet its answer.
     pub has_draft: bool,
 }
 
-impl Seen {
+impl LookupAnswer {
     /// Creates an answer that is only a message, such as an error, and shows no file.
-    // RENAME saying message
-    pub fn saying(text: Admitted) -> Self {
+    pub fn message(text: Admitted) -> Self {
         Self { text, ..Self::default() }
     }
 }
 
 /// Removes all whitespace from `code`, to compare it with a quote. Models change the spaces as they
 /// copy.
-// RENAME squeezed without_whitespace
-pub fn squeezed(code: &str) -> String {
+pub fn without_whitespace(code: &str) -> String {
     code.split_whitespace().collect()
 }
 
 /// Returns the part of the system text that explains lookups to a model that has `rounds` of them.
 pub fn instructions(rounds: usize) -> String {
-    let values = [("looks", &*LOOKS.to_string()), ("rounds", &*rounds.to_string())];
-    fill(include_str!("look.md").trim_end(), &values)
+    let values = [("looks", &*LOOKUPS_PER_ROUND.to_string()), ("rounds", &*rounds.to_string())];
+    fill(include_str!("lookup.md").trim_end(), &values)
 }
 
 /// Parses the lookups that a model's `answer` asks for. Returns `None` if it asks for none, and so
 /// is a final answer. A request in broken JSON gives one error, so that the model can try again.
-// RENAME read parse_round
-pub fn read(answer: &str) -> Option<Round> {
+pub fn parse_round(answer: &str) -> Option<LookupRound> {
     if !answer.contains("look") {
         return None;
     }
@@ -162,7 +153,7 @@ pub fn read(answer: &str) -> Option<Round> {
 
     // Amid prose, a lookup that is not at the end may be only a quote.
     let ends_answer =
-        |found: &&json::Found| answer[found.place.end..].chars().all(is_space_or_fence);
+        |found: &&json::FoundJson| answer[found.place.end..].chars().all(is_space_or_fence);
     let mut meant = objects.iter().rev().filter(|found| has_draft || ends_answer(found));
     let asked = match meant.find_map(|found| non_empty_field(found, "look")) {
         Some(looks) => parse_lookups(items_of(looks)),
@@ -171,15 +162,15 @@ pub fn read(answer: &str) -> Option<Round> {
         }
         None => return None,
     };
-    Some(Round { asked, has_draft })
+    Some(LookupRound { asked, has_draft })
 }
 
 /// Yields the model's messages on the way to `reply` that listed findings or rulings beside a
 /// lookup, oldest first.
 pub fn drafts(reply: &Reply) -> impl Iterator<Item = &str> {
-    let from_model = reply.looked.iter().filter(|message| message.role == Role::Assistant);
+    let from_model = reply.lookup_messages.iter().filter(|message| message.role == Role::Assistant);
     let texts = from_model.map(|message| &*message.text);
-    texts.filter(|text| read(text).is_some_and(|round| round.has_draft))
+    texts.filter(|text| parse_round(text).is_some_and(|round| round.has_draft))
 }
 
 fn is_space_or_fence(c: char) -> bool {
@@ -187,30 +178,30 @@ fn is_space_or_fence(c: char) -> bool {
 }
 
 /// Returns the field `key` of a JSON object, or `None` if it is missing or an empty list.
-fn non_empty_field<'a>(found: &'a json::Found, key: &str) -> Option<&'a Value> {
+fn non_empty_field<'a>(found: &'a json::FoundJson, key: &str) -> Option<&'a Value> {
     field(found.value.as_object()?, &[key]).filter(|list| !items_of(list).is_empty())
 }
 
 /// Returns whether `answer`, in which no valid request was found, begins like a lookup. An answer
 /// that may hold a finding is left to the parser of answers instead.
 fn is_broken_lookup(answer: &str) -> bool {
-    let opening = squeezed(&answer[..answer.floor_char_boundary(40)]);
+    let opening = without_whitespace(&answer[..answer.floor_char_boundary(40)]);
     let opening = opening.trim_start_matches(is_space_or_fence).trim_start_matches("json");
     opening.starts_with(r#"{"look":[{"#) && !answer.contains("\"severity\"")
 }
 
 /// Parses the items of a `look` list. Items past the limit for one round are replaced by one error.
-fn parse_lookups(items: &[Value]) -> Vec<Asked> {
-    let mut asked = Vec::from_iter(items.iter().take(LOOKS).map(parse_lookup));
-    if items.len() > LOOKS {
-        asked.push(Err(format!("Only the first {LOOKS} lookups were made.")));
+fn parse_lookups(items: &[Value]) -> Vec<ParsedLookup> {
+    let mut asked = Vec::from_iter(items.iter().take(LOOKUPS_PER_ROUND).map(parse_lookup));
+    if items.len() > LOOKUPS_PER_ROUND {
+        asked.push(Err(format!("Only the first {LOOKUPS_PER_ROUND} lookups were made.")));
     }
     asked
 }
 
 /// Parses one item of a `look` list, such as `{"read": "a.py", "from": 10}`. An item with several
 /// requests counts as the first of `read`, `search` and `list` that it has.
-fn parse_lookup(item: &Value) -> Asked {
+fn parse_lookup(item: &Value) -> ParsedLookup {
     let object = item.as_object().ok_or(FORMAT_HINT)?;
     let text = |key| field(object, &[key]).and_then(Value::as_str);
     let mut arguments = ["read", "search", "list"].into_iter().filter_map(text);
@@ -225,13 +216,13 @@ fn parse_lookup(item: &Value) -> Asked {
         Some(u32::try_from(number).unwrap_or(u32::MAX)).filter(|number| *number > 0)
     };
     if let Some(path) = non_blank("read") {
-        Ok(Look::Read { path, from: line_number("from"), to: line_number("to") })
+        Ok(Lookup::Read { path, from: line_number("from"), to: line_number("to") })
     } else if let Some(search) = non_blank("search") {
         let is_regex =
             field(object, &["regex"]).is_some_and(|flag| *flag == true || *flag == "true");
-        Ok(if is_regex { Look::Pattern(search) } else { Look::Search(search) })
+        Ok(if is_regex { Lookup::Pattern(search) } else { Lookup::Search(search) })
     } else if let Some(folder) = text("list") {
-        Ok(Look::List(folder.into()))
+        Ok(Lookup::List(folder.into()))
     } else {
         Err(FORMAT_HINT.into())
     }
@@ -242,17 +233,17 @@ fn parse_lookup(item: &Value) -> Asked {
 ///
 /// The round and the results' bytes are subtracted from `left`, which must not be spent yet. A
 /// result is cut where it would exceed the bytes that are left.
-pub fn results(answers: &[(&Asked, &str)], has_draft: bool, left: &mut Allowance) -> String {
+pub fn results(answers: &[(&ParsedLookup, &str)], has_draft: bool, left: &mut Allowance) -> String {
     let mut message = String::new();
     for (asked, text) in answers {
         let title = match asked {
-            Ok(Look::Read { path, .. } | Look::Find { path, .. } | Look::Whole { path }) => {
+            Ok(Lookup::Read { path, .. } | Lookup::Find { path, .. } | Lookup::Whole { path }) => {
                 format!("read {path}")
             }
-            Ok(Look::Search(text) | Look::Pattern(text)) => {
+            Ok(Lookup::Search(text) | Lookup::Pattern(text)) => {
                 format!("search {}", shorten(text, 200))
             }
-            Ok(Look::List(folder)) => format!("list {folder}"),
+            Ok(Lookup::List(folder)) => format!("list {folder}"),
             Err(_) => "not understood".into(),
         };
         let kept = &text[..text.floor_char_boundary(left.bytes)];
@@ -284,11 +275,12 @@ mod tests {
     #[test]
     fn a_search_is_for_a_pattern_only_if_it_says_so() {
         for (regex, expected) in [
-            ("true", Look::Pattern("a+".into())),
-            ("false", Look::Search("a+".into())),
-            ("null", Look::Search("a+".into())),
+            ("true", Lookup::Pattern("a+".into())),
+            ("false", Lookup::Search("a+".into())),
+            ("null", Lookup::Search("a+".into())),
         ] {
-            let asked = read(&format!(r#"{{"look": [{{"search": "a+", "regex": {regex}}}]}}"#));
+            let asked =
+                parse_round(&format!(r#"{{"look": [{{"search": "a+", "regex": {regex}}}]}}"#));
             assert_eq!(asked.unwrap().asked, [Ok(expected)]);
         }
     }
@@ -307,13 +299,13 @@ mod tests {
             (format!(r#"{{{look}}} {{"rulings": [{{"finding": "F1"}}]}}"#), Some(true)),
             (format!("To look, one writes {{{look}}}, but I need not."), None),
         ] {
-            assert_eq!(read(&answer).map(|round| round.has_draft), has_draft, "{answer}");
+            assert_eq!(parse_round(&answer).map(|round| round.has_draft), has_draft, "{answer}");
         }
     }
 
     #[test]
     fn results_are_cut_at_the_allowance_and_the_model_is_told() {
-        let asked = Ok(Look::List(".".into()));
+        let asked = Ok(Lookup::List(".".into()));
         let mut left = Allowance { rounds: 3, bytes: 10 };
         assert!(
             results(&[(&asked, "123456")], false, &mut left)

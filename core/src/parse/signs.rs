@@ -84,8 +84,7 @@ impl Signs {
     ///
     /// Beside a list, prose that names a harm or a line is often praise for a fix, so it is no sign
     /// of a finding. With no list, the prose is the review.
-    // RENAME of in_prose
-    pub fn of(prose: &str, listed: Option<usize>) -> Self {
+    pub fn in_prose(prose: &str, listed: Option<usize>) -> Self {
         let text = normalize(prose);
         let is_grave = |rest: &str| is_in(GRAVE, first_word(rest));
         let is_not_mild = |rest: &str| {
@@ -106,7 +105,7 @@ impl Signs {
         let mut pieces = pieces.filter(|piece| piece.contains(char::is_alphanumeric)).peekable();
         while let Some(piece) = pieces.next() {
             let next_piece = pieces.peek().copied().unwrap_or_default();
-            signs = signs.and(Self::in_labelled_piece(piece, next_piece, listed));
+            signs = signs.union(Self::in_labelled_piece(piece, next_piece, listed));
         }
         signs
     }
@@ -151,8 +150,7 @@ impl Signs {
     }
 
     /// Returns the signs that either `self` or `other` has.
-    // RENAME and union
-    pub fn and(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         Self {
             refusal: self.refusal || other.refusal,
             objection: self.objection || other.objection,

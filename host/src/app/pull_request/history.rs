@@ -7,13 +7,15 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use brainstorm_core::flow::review::{Earlier, ReviewFinding, ReviewResult, identity};
+use brainstorm_core::flow::review::{EarlierReview, ReviewFinding, ReviewResult, identity};
 use indexmap::IndexMap;
 
-use super::Reviewed;
+use super::FinishedReview;
 use super::discussion::Discussion;
 
-use crate::comments::state::{self, Fixed, Record, SECRET_VARIABLE, Signer, State};
+use crate::comments::state::{
+    self, ActivityRecord, FixedFinding, PullRequestState, SECRET_VARIABLE, Signer,
+};
 use crate::comments::summary::{self, Handover};
 use crate::comments::{blockers, thread};
 use crate::forge::Comment;
@@ -24,10 +26,9 @@ const MOST_FIXED: usize = 50;
 const LONGEST_TITLE: usize = 200;
 
 /// What one reading of the page says about earlier reviews.
-// RENAME Memory PageHistory
-pub struct Memory {
+pub struct PageHistory {
     /// The last review and its record. None unless it is signed with this job's secret.
-    state: Option<State>,
+    state: Option<PullRequestState>,
     /// The state's hidden line as it is written, to be copied into a summary that has no new state.
     state_line: Option<String>,
     /// The blockers that the summary and the open threads record, whatever the state says.
@@ -41,17 +42,15 @@ pub struct Memory {
 }
 
 /// The starting point of a review: what it continues from, and a note on that for the user.
-// RENAME Start ReviewStart
-pub struct Start {
-    pub earlier: Option<Earlier>,
+pub struct ReviewStart {
+    pub earlier: Option<EarlierReview>,
     pub note: Option<String>,
 }
 
-impl Memory {
+impl PageHistory {
     /// Reads the state and the blockers from our comments. `signer` is None if the job has no
     /// secret.
-    // RENAME of read
-    pub fn of(discussion: &Discussion, signer: Option<&Signer>) -> Self {
+    pub fn read(discussion: &Discussion, signer: Option<&Signer>) -> Self {
         let summary = discussion.summary();
         let signed = discussion
             .summaries()
@@ -117,22 +116,22 @@ impl Memory {
 
     /// Returns the starting point for the next review: the review `given` by the user, or else the
     /// page's state. Either way, no blocker on the page is left out.
-    pub fn start(&self, given: Option<Earlier>) -> Start {
+    pub fn start(&self, given: Option<EarlierReview>) -> ReviewStart {
         let note = self.why_no_state.clone().filter(|_| given.is_none());
         let blockers =
             if given.is_some() { self.handover().blockers } else { self.blockers_beyond_state() };
         let mut earlier = given.or(self.state.as_ref().map(|state| state.earlier.clone()));
         for blocker in blockers {
-            earlier.get_or_insert_with(Earlier::unknown).add_blocker(blocker);
+            earlier.get_or_insert_with(EarlierReview::unknown).add_blocker(blocker);
         }
-        Start { earlier, note }
+        ReviewStart { earlier, note }
     }
 
     /// Returns the blockers on the page that the signed state knows nothing of. Without a state,
     /// that is all of them.
     fn blockers_beyond_state(&self) -> Vec<ReviewFinding> {
         let is_known = |id: &String| {
-            let Some(State { earlier, record }) = &self.state else { return false };
+            let Some(PullRequestState { earlier, record }) = &self.state else { return false };
             let mut findings = earlier.findings.iter().chain(&earlier.basis.ended);
             record.threads.contains(id) || findings.any(|finding| finding.id == *id)
         };
@@ -141,9 +140,9 @@ impl Memory {
 
     /// Returns the record that the next review adds to: the state's, with the threads that exist
     /// now.
-    pub fn record(&self) -> Record {
+    pub fn record(&self) -> ActivityRecord {
         let record = self.state.as_ref().map(|state| state.record.clone()).unwrap_or_default();
-        Record { threads: self.threads.clone(), ..record }
+        ActivityRecord { threads: self.threads.clone(), ..record }
     }
 
     /// Returns the state's line and all the blockers, for a summary that has no new review to pass
@@ -151,7 +150,7 @@ impl Memory {
     pub fn handover(&self) -> Handover {
         let findings = self.state.iter().flat_map(|state| &state.earlier.findings);
         let mut blockers =
-            Vec::from_iter(findings.filter(|finding| blockers::is_kept(finding)).cloned());
+            Vec::from_iter(findings.filter(|finding| blockers::needs_record(finding)).cloned());
         blockers.extend(self.blockers_beyond_state());
         Handover { state_line: self.state_line.clone(), blockers }
     }
@@ -161,8 +160,13 @@ impl Memory {
     ///
     /// Returns the starting point and the record for a re-review that counts both. None if no other
     /// job has added anything.
-    pub fn merged_with(&self, ours: &Reviewed, before: &Self) -> Option<(Start, Record)> {
-        let is_same_commit = |state: &&State| state.earlier.basis.head == ours.result.basis.head;
+    pub fn merged_with(
+        &self,
+        ours: &FinishedReview,
+        before: &Self,
+    ) -> Option<(ReviewStart, ActivityRecord)> {
+        let is_same_commit =
+            |state: &&PullRequestState| state.earlier.basis.head == ours.result.basis.head;
         let theirs = self.state.as_ref().filter(is_same_commit);
         let (mut earlier, record, mut added) = match theirs {
             // Another job has reviewed the same commit: continue from its state, and add our
@@ -183,17 +187,21 @@ impl Memory {
             }
         };
 
-        added.retain(blockers::is_kept);
+        added.retain(blockers::needs_record);
         for blocker in added {
             earlier.add_blocker(blocker);
         }
         let note = "Another job posted meanwhile, and its findings were taken up".to_owned();
-        Some((Start { earlier: Some(earlier), note: Some(note) }, record))
+        Some((ReviewStart { earlier: Some(earlier), note: Some(note) }, record))
     }
 
     /// Returns the other job's review and record, with our panel's ruling on each reply that the
     /// other job has not answered.
-    fn with_rulings_of(&self, ours: &Reviewed, theirs: &State) -> (Earlier, Record) {
+    fn with_rulings_of(
+        &self,
+        ours: &FinishedReview,
+        theirs: &PullRequestState,
+    ) -> (EarlierReview, ActivityRecord) {
         let mut earlier = theirs.earlier.clone();
         let mut record = self.record();
         let unsent = theirs.record.unsent.iter().flat_map(|answer| &answer.keys);
@@ -214,7 +222,7 @@ impl Memory {
 
 /// Updates `record` with the findings that `review` found fixed, and with how the review was made.
 /// A review that asked no model leaves the earlier description in place.
-pub fn add_review(record: &mut Record, review: &ReviewResult) {
+pub fn add_review(record: &mut ActivityRecord, review: &ReviewResult) {
     let listed = || review.findings.iter().chain(review.fixed());
     // An old entry goes if its finding is open again, or is about to be added again.
     record.fixed.retain(|fixed| {
@@ -230,7 +238,7 @@ pub fn add_review(record: &mut Record, review: &ReviewResult) {
             record.threads.iter().filter(|id| listed().all(|other| other.id != **id));
         unclaimed.find(|id| identity::is_about(id, finding)).unwrap_or(&finding.id).clone()
     };
-    record.fixed.extend(review.fixed().into_iter().map(|finding| Fixed {
+    record.fixed.extend(review.fixed().into_iter().map(|finding| FixedFinding {
         id: thread_id(finding),
         title: shorten(&finding.title, LONGEST_TITLE).into_owned(),
         commit: review.basis.head.clone().unwrap_or_default(),

@@ -3,8 +3,8 @@
 
 use brainstorm_core::chat::Usage;
 use brainstorm_core::flow::review::{Coverage, Examine, Review, fewest_parts};
-use brainstorm_core::look::{Look, LookupsLeft, Seen};
-use brainstorm_core::{Entry, Log, Outcome, Record, Seat, Spec, Turn, labels};
+use brainstorm_core::lookup::{Lookup, LookupAnswer, LookupsLeft};
+use brainstorm_core::{Log, LogEntry, LogRecord, Outcome, Seat, Spec, Turn, labels};
 use brainstorm_project::admit;
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -27,11 +27,10 @@ const USUAL_LOOKUP_BYTES: usize = 16 * KB;
 const USUAL_REASONING_TOKENS: u64 = 2000;
 
 /// The estimate for one plan.
-// RENAME Rehearsal DryRun
-pub struct Rehearsal {
+pub struct DryRun {
     pub spec: Spec,
     /// The estimate for each seat that the server asks, by the seat's id.
-    pub seats: IndexMap<String, Share>,
+    pub seats: IndexMap<String, SeatEstimate>,
     pub max_cost_usd: Option<f64>,
     pub notes: Vec<String>,
     /// For a review, the fates that its files would have if every model answered.
@@ -42,8 +41,7 @@ pub struct Rehearsal {
 
 /// The calls, tokens and cost that one seat is expected to take.
 #[derive(Default, Serialize)]
-// RENAME Share SeatEstimate
-pub struct Share {
+pub struct SeatEstimate {
     /// A URL, or the name of a CLI.
     pub destination: String,
     pub calls: usize,
@@ -61,10 +59,9 @@ pub struct Share {
 impl App {
     /// Estimates the calls, tokens and likely cost of `plan` for each seat. `with_highest` adds the
     /// highest cost, which takes a second, longer simulation.
-    // RENAME rehearse dry_run
-    pub fn rehearse(&self, plan: &Plan, with_highest: bool) -> Rehearsal {
+    pub fn dry_run(&self, plan: &Plan, with_highest: bool) -> DryRun {
         let seating = Seating::new(plan.seats(), &self.registry, &self.deliberation);
-        let mut seats: IndexMap<String, Share> = IndexMap::new();
+        let mut seats: IndexMap<String, SeatEstimate> = IndexMap::new();
         for seat in plan.seats().iter().filter(|seat| seat.is_asked_by_server()) {
             seats.insert(seat.id.clone(), empty_estimate(seat, &seating));
         }
@@ -89,7 +86,7 @@ impl App {
 
         let mut notes = Vec::new();
         for entry in plan.entries() {
-            if let Entry::Note(note) = entry {
+            if let LogEntry::Note(note) = entry {
                 notes.push(note.clone());
             }
         }
@@ -98,15 +95,15 @@ impl App {
         let spec = plan.spec().clone();
         let coverage =
             if let Spec::Review(review) = &spec { Some(Coverage::at_best(review)) } else { None };
-        let prompts = plan.shows_prompts().then(|| first_prompts::of(plan, &seating));
-        Rehearsal { spec, seats, max_cost_usd: plan.max_cost_usd(), notes, coverage, prompts }
+        let prompts = plan.shows_prompts().then(|| first_prompts::for_plan(plan, &seating));
+        DryRun { spec, seats, max_cost_usd: plan.max_cost_usd(), notes, coverage, prompts }
     }
 }
 
-impl Rehearsal {
+impl DryRun {
     /// Adds up one `cost`, such as the likely one, over the seats whose price is known. The sum is
     /// limited to the cap.
-    pub fn usd(&self, cost: fn(&Share) -> Option<f64>) -> f64 {
+    pub fn usd(&self, cost: fn(&SeatEstimate) -> Option<f64>) -> f64 {
         let sum = self.seats.values().filter_map(cost).fold(0.0, |sum, usd| sum + usd);
         self.max_cost_usd.map_or(sum, |cap| sum.min(cap))
     }
@@ -114,21 +111,21 @@ impl Rehearsal {
 
 /// Returns an estimate with no calls yet, which says where `seat`'s prompts go and how they are
 /// paid for.
-fn empty_estimate(seat: &Seat, seating: &Seating) -> Share {
+fn empty_estimate(seat: &Seat, seating: &Seating) -> SeatEstimate {
     if seat.source.is_none() {
-        return Share {
+        return SeatEstimate {
             destination: "the editor".into(),
             cost_basis: "subscription",
-            ..Share::default()
+            ..SeatEstimate::default()
         };
     }
     let participant = match seating.participant(&seat.id, None) {
         Ok(participant) => participant,
         Err(failure) => {
-            return Share {
+            return SeatEstimate {
                 problem: Some(failure.message),
                 cost_basis: "unknown",
-                ..Share::default()
+                ..SeatEstimate::default()
             };
         }
     };
@@ -146,7 +143,7 @@ fn empty_estimate(seat: &Seat, seating: &Seating) -> Share {
         "unknown"
     };
     let problem = participant.problem().map(|failure| failure.message.clone());
-    Share { destination, cost_basis, problem, ..Share::default() }
+    SeatEstimate { destination, cost_basis, problem, ..SeatEstimate::default() }
 }
 
 /// Adds one call's cost to `sum`. A call with no known cost resets it to None.
@@ -156,8 +153,7 @@ fn add_cost(sum: &mut Option<f64>, usd: Option<f64>) {
 
 /// Returns a sentence on what it would cost `panel` to review a diff of this many bytes. It goes
 /// into the error for a diff that is too large.
-// RENAME of_diff describe_diff_cost
-pub fn of_diff(bytes: usize, panel: &[Participant]) -> String {
+pub fn describe_diff_cost(bytes: usize, panel: &[Participant]) -> String {
     let parts = fewest_parts(bytes);
     let costs: Vec<_> =
         panel.iter().map(|participant| likely_usd(participant, bytes, parts)).collect();
@@ -187,7 +183,7 @@ fn likely_usd(
     let output = calls as u64 * ((USUAL_ANSWER_BYTES / BYTES_PER_TOKEN) as u64 + reasoning);
     let usage =
         Usage { input: (prompt_bytes / BYTES_PER_TOKEN) as u64, output, ..Usage::default() };
-    row.usd(&usage, jiff::Timestamp::now())
+    row.cost_usd(&usage, jiff::Timestamp::now())
 }
 
 /// How the models behave in a simulation.
@@ -208,7 +204,7 @@ fn simulate(
     mut count: impl FnMut(Option<&Participant>, &Turn),
 ) {
     let mut seats = plan.seats().to_vec();
-    labels::deal(&mut seats, &[]);
+    labels::assign(&mut seats, &[]);
     let mut outcome = Outcome::start(plan.spec(), &seats);
     let mut log = Log::default();
     let answer_bytes = match scenario {
@@ -219,18 +215,18 @@ fn simulate(
 
     let mut entries = plan.entries().to_vec();
     loop {
-        log.0.extend(entries.drain(..).map(|entry| Record { at: Default::default(), entry }));
+        log.0.extend(entries.drain(..).map(|entry| LogRecord { at: Default::default(), entry }));
         let Err(due) = outcome.advance(&log) else { return };
-        for turn in due.editors {
+        for turn in due.editor_turns {
             count(None, &turn);
             let answer = made_up_answer(plan.spec(), &turn, scenario, &filler);
             let reply = turn.subagents_reply(Ok(answer.into()));
-            entries.push(Entry::Reply(turn.id, reply.into()));
+            entries.push(LogEntry::Reply(turn.id, reply.into()));
         }
-        entries.extend(due.looks.into_iter().map(made_up_result));
+        entries.extend(due.lookups.into_iter().map(made_up_result));
 
         // At worst each examination is followed by a concession, which is as long.
-        let is_examining = outcome.of::<Review>().is_some_and(Review::has_read);
+        let is_examining = outcome.as_flow::<Review>().is_some_and(Review::has_read);
         let times = if scenario == Scenario::MostExpensive && is_examining { 2 } else { 1 };
         for turn in due.turns {
             let found = seating.participant(&turn.id.seat, None);
@@ -248,17 +244,17 @@ fn simulate(
                 }
                 Err(failure) => brainstorm_core::Reply::new(&turn.id.seat, Err(failure)),
             };
-            entries.push(Entry::Reply(turn.id, reply.into()));
+            entries.push(LogEntry::Reply(turn.id, reply.into()));
         }
     }
 }
 
 /// Answers a made-up lookup with filler. A made-up read carries the size of its result, in bytes,
 /// in its `to` field.
-fn made_up_result(look: Look) -> Entry {
-    let bytes = if let Look::Read { to: Some(bytes), .. } = look { bytes as usize } else { 0 };
+fn made_up_result(lookup: Lookup) -> LogEntry {
+    let bytes = if let Lookup::Read { to: Some(bytes), .. } = lookup { bytes as usize } else { 0 };
     let text = "word ".repeat(bytes.div_ceil(5));
-    Entry::Seen(look, Seen::saying(admit::words(&text[..bytes])))
+    LogEntry::Seen(lookup, LookupAnswer::message(admit::masked_text(&text[..bytes])))
 }
 
 /// Returns how many bytes a model looks up next, or None if it answers now. It costs most to read
