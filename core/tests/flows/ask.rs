@@ -5,7 +5,7 @@ use brainstorm_core::flow::ask::{Ask, Spec, experts};
 use brainstorm_core::flow::debate::Style;
 use brainstorm_core::flow::listing::{self, Listing};
 use brainstorm_core::tally::Status;
-use brainstorm_core::{Admitted, Part, Reply, Turn};
+use brainstorm_core::{Admitted, Reply, SeatRole, Turn};
 
 use crate::debate::{TOPIC, stance};
 use crate::playing::*;
@@ -17,7 +17,7 @@ fn ask_spec() -> Spec {
 /// Runs a question to [`MODELS`], whose answers the seat `judge` merges.
 fn merged(blind_vote: bool, script: impl Fn(&Turn) -> Reply) -> Played {
     let mut seats = panel(&MODELS);
-    seats.push(model_seat("judge", Part::Judge));
+    seats.push(model_seat("judge", SeatRole::Judge));
     play(Spec { arbiter: Some("judge".into()), blind_vote, ..ask_spec() }, seats, script)
 }
 
@@ -113,6 +113,6 @@ fn a_listing_knows_each_model_by_the_first_seat_in_which_it_answered() {
     let listing = played.state::<Listing>();
     let answered = &listing.lists[1..];
     assert!(answered.iter().all(|(_, content)| content.findings[0].title == "SQL injection"));
-    let models = answered.iter().map(|(answer, _)| listing.voice_of(&answer.reply));
+    let models = answered.iter().map(|(answer, _)| listing.first_seat_of_model(&answer.reply));
     assert_eq!(Vec::from_iter(models), [Some("alpha#2"), Some("alpha#2"), Some("beta"), None]);
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use brainstorm_core::failure::FailureKind;
 use brainstorm_core::flow::consensus::*;
-use brainstorm_core::read::verdict::Verdict;
+use brainstorm_core::parse::verdict::PlanVerdict;
 use brainstorm_core::tally::Status;
-use brainstorm_core::{Part, Reply, TimeLimit, Turn};
+use brainstorm_core::{Reply, SeatRole, TimeLimit, Turn};
 
 use crate::playing::*;
 
@@ -27,7 +27,7 @@ fn run_on(
     script: impl Fn(&Turn) -> Reply,
 ) -> Played {
     let mut seats = panel(peers);
-    seats.push(model_seat("judge", Part::Judge));
+    seats.push(model_seat("judge", SeatRole::Judge));
     let time = TimeLimit { left: TIME_LIMIT, set_by: "a setting".into() };
     play(Spec { question: question(plan), max_rounds, time }, seats, script)
 }
@@ -73,8 +73,8 @@ fn an_approving_arbiter_cannot_carry_a_peer_that_did_not_approve() {
         (served_by("another", says(APPROVAL)), None),
         (served_by("judge", says(APPROVAL)), None),
         (fails(FailureKind::BadRequest), None),
-        (says("> VERDICT: APPROVE\n\nVERDICT: REJECT"), Some(Verdict::Reject)),
-        (says("- [security] Open door.\nVERDICT: APPROVE"), Some(Verdict::RequestChanges)),
+        (says("> VERDICT: APPROVE\n\nVERDICT: REJECT"), Some(PlanVerdict::Reject)),
+        (says("- [security] Open door.\nVERDICT: APPROVE"), Some(PlanVerdict::RequestChanges)),
     ] {
         let played = run_on(PLAN, &["peer"], 2, arbitrated(RULING, |_| reply.clone()));
         let run = played.state::<Consensus>();
@@ -154,7 +154,7 @@ fn an_unreadable_ruling_accepts_every_issue_and_the_rounds_go_on() {
     let run = played.state::<Consensus>();
     assert_eq!(run.rounds().len(), 5);
     assert_eq!(serde_json::json!(run.stop_reason()), "max-rounds");
-    assert_eq!(run.verdict(), Some(Verdict::RequestChanges));
+    assert_eq!(run.verdict(), Some(PlanVerdict::RequestChanges));
     let actions = run.rounds()[0].decisions().iter().map(|decision| decision.action);
     assert_eq!(Vec::from_iter(actions), [Action::Accept]);
     assert_contains(&played.notes(), &["Round 5: the adjudication was unreadable"]);
@@ -177,9 +177,9 @@ fn an_issue_is_set_aside_only_with_a_reason() {
 fn a_run_stops_at_its_time_limit_or_without_peers_or_without_its_arbiter() {
     let slow = Reply { elapsed: TIME_LIMIT, ..says(OBJECTION) };
     for (seat, reply, reason, turns) in [
-        ("peer", slow, Stop::BudgetExhausted, 2),
-        ("peer", fails(FailureKind::Auth), Stop::AllPeersLost, 2),
-        ("judge", fails(FailureKind::Auth), Stop::ArbiterFailed, 1),
+        ("peer", slow, StopReason::BudgetExhausted, 2),
+        ("peer", fails(FailureKind::Auth), StopReason::AllPeersLost, 2),
+        ("judge", fails(FailureKind::Auth), StopReason::ArbiterFailed, 1),
     ] {
         let played = run_on(PLAN, &["peer"], 5, |turn| {
             if turn.id.seat == seat { reply.clone() } else { says(APPROVAL) }

@@ -1,9 +1,9 @@
 //! Tests the flow in which models critique each other's findings, and one merges the lists.
 
 use brainstorm_core::failure::FailureKind;
-use brainstorm_core::flow::critique::{Credited, Critiques, List, Spec};
+use brainstorm_core::flow::critique::{Credited, Critiques, FindingList, Spec};
 use brainstorm_core::flow::review::merge::DEFAULT_STRICTNESS;
-use brainstorm_core::read::finding::{Finding, Severity};
+use brainstorm_core::parse::finding::{Finding, Severity};
 use brainstorm_core::{Reply, Turn};
 use serde_json::{Value, json};
 
@@ -16,7 +16,7 @@ const MERGED: &str = r#"{"findings": [
 
 /// Runs `rounds` of critiques among [`MODELS`], of which `beta` and `gamma` found one fault.
 fn critiqued(rounds: u32, script: impl Fn(&Turn) -> Reply) -> Played {
-    let list = |author: &str, title: &str, severity| List {
+    let list = |author: &str, title: &str, severity| FindingList {
         author: author.into(),
         voice: Some(author.into()),
         findings: vec![Finding { title: title.into(), severity, ..Finding::default() }],

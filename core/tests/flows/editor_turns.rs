@@ -2,7 +2,7 @@
 
 use brainstorm_core::flow::debate::*;
 use brainstorm_core::tally::Status;
-use brainstorm_core::{Part, Seat, limits};
+use brainstorm_core::{Seat, SeatRole, limits};
 
 use crate::debate::{SYNTHESIS, debate_spec, stance, usual};
 use crate::playing::*;
@@ -11,16 +11,16 @@ const SUBAGENTS: [&str; 3] = ["opus", "sonnet", "haiku"];
 
 /// Starts a hosted debate whose `seats` are all subagents.
 fn hosted(seats: &[&str], rounds: usize) -> Played {
-    let seats = seats.iter().map(|id| Seat::unsourced(id, Part::Panelist)).collect();
+    let seats = seats.iter().map(|id| Seat::without_provider(id, SeatRole::Panelist)).collect();
     play(Spec { mode: Mode::Hosted, ..debate_spec(rounds) }, seats, usual)
 }
 
-fn response(name: &str, content: &str) -> Response {
-    Response { model: name.into(), content: Some(content.into()), error: None }
+fn response(name: &str, content: &str) -> SubagentResponse {
+    SubagentResponse { model: name.into(), content: Some(content.into()), error: None }
 }
 
 /// Returns a response under each of `names`, with its [`stance`] for `round`.
-fn stances(names: &[&str], round: usize) -> Vec<Response> {
+fn stances(names: &[&str], round: usize) -> Vec<SubagentResponse> {
     names.iter().map(|name| response(name, &stance(name, round))).collect()
 }
 
@@ -29,7 +29,7 @@ fn stances(names: &[&str], round: usize) -> Vec<Response> {
 fn collect(
     played: &mut Played,
     round: Option<usize>,
-    responses: &[Response],
+    responses: &[SubagentResponse],
 ) -> Result<(), String> {
     let entries = played.state::<Debate>().collect(&played.editors_turns(), round, responses);
     for entry in entries.map_err(|error| error.to_string())? {
@@ -48,7 +48,7 @@ fn shared_prompt(played: &Played) -> String {
 fn the_editors_turn_reaches_the_panel_without_its_name() {
     let position = "The sessions must survive a restart.";
     let mut seats = panel(&MODELS);
-    seats.push(Seat::unsourced(EDITOR, Part::Editor));
+    seats.push(Seat::without_provider(EDITOR, SeatRole::Editor));
     let mut played = play(Spec { mode: Mode::Interactive, ..debate_spec(2) }, seats, usual);
     for turns_so_far in [3, 6] {
         assert_eq!(played.turns.len(), turns_so_far, "the next round waits for the editor");

@@ -2,7 +2,7 @@
 
 use brainstorm_core::failure::FailureKind;
 use brainstorm_core::flow::debate::*;
-use brainstorm_core::{Part, Reply, Seat, Turn};
+use brainstorm_core::{Reply, Seat, SeatRole, Turn};
 use serde_json::json;
 
 use crate::debate::{debate_spec, round_of, usual};
@@ -82,7 +82,7 @@ fn a_lost_seat_lowers_the_confidence() {
 fn the_editors_blind_analysis_is_a_vote() {
     let analysis = "Sessions are written on every request.";
     let mut seats = panel(&MODELS);
-    seats.push(Seat::unsourced(ANALYST, Part::Analyst));
+    seats.push(Seat::without_provider(ANALYST, SeatRole::Analyst));
     let mut played = Played::start(long_spec(), seats);
     played.log(editors_vote(analysis).unwrap());
     played.advance(claiming(["A", "D"], usual));
@@ -95,7 +95,7 @@ fn the_editors_blind_analysis_is_a_vote() {
 #[test]
 fn the_editors_turn_after_reading_a_round_is_no_vote() {
     let mut seats = panel(&MODELS);
-    seats.push(Seat::unsourced(EDITOR, Part::Editor));
+    seats.push(Seat::without_provider(EDITOR, SeatRole::Editor));
     let script = claiming(["A", "D"], usual);
     let mut played = play(Spec { mode: Mode::Interactive, ..long_spec() }, seats, &script);
     played.log(played.editors_turns()[0].answered_by_editor("I agree with the first."));

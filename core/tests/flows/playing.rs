@@ -16,13 +16,13 @@ use brainstorm_core::*;
 pub const MODELS: [&str; 3] = ["alpha", "beta", "gamma"];
 
 /// Creates a seat that a provider's model fills. The model is `id`, without any `#2`.
-pub fn model_seat(id: &str, role: Part) -> Seat {
-    Seat { source: Some(Source::default()), ..Seat::unsourced(id, role) }
+pub fn model_seat(id: &str, role: SeatRole) -> Seat {
+    Seat { source: Some(SeatModel::default()), ..Seat::without_provider(id, role) }
 }
 
 /// Creates one panelist's seat for each of `ids`.
 pub fn panel(ids: &[&str]) -> Vec<Seat> {
-    ids.iter().map(|id| model_seat(id, Part::Panelist)).collect()
+    ids.iter().map(|id| model_seat(id, SeatRole::Panelist)).collect()
 }
 
 /// Creates a question that has only a `topic`.
@@ -92,7 +92,7 @@ impl Played {
     /// Creates a run in which nothing has been asked yet. All seats but a judge's are labelled in
     /// their order, so that a test can name the labels.
     pub fn start(spec: impl Into<Spec>, mut seats: Vec<Seat>) -> Self {
-        let labelled = seats.iter_mut().filter(|seat| seat.part != Part::Judge);
+        let labelled = seats.iter_mut().filter(|seat| seat.part != SeatRole::Judge);
         for (seat, letter) in labelled.zip('A'..) {
             seat.label = format!("Participant {letter}");
         }
@@ -117,7 +117,7 @@ impl Played {
                 let mut reply = script(&turn);
                 reply.id = turn.id.seat.clone();
                 reply.requested_model = Some(model_of(&turn.id.seat).into());
-                self.log(Entry::Reply(turn.id.clone(), reply.into()));
+                self.log(LogEntry::Reply(turn.id.clone(), reply.into()));
                 self.turns.push(turn);
                 assert!(self.turns.len() < 500, "the flow never ends");
             }
@@ -125,8 +125,8 @@ impl Played {
     }
 
     /// Appends `entry` to the log, without advancing the flow.
-    pub fn log(&mut self, entry: Entry) {
-        self.run.log.push(Record { at: Duration::ZERO, entry });
+    pub fn log(&mut self, entry: LogEntry) {
+        self.run.log.push(LogRecord { at: Duration::ZERO, entry });
     }
 
     /// Returns the turns that the editor owes.
@@ -140,7 +140,7 @@ impl Played {
 
     /// Returns the flow's state. Panics if the run is of another flow than `F`.
     pub fn state<F: Flow>(&self) -> &F {
-        self.outcome.of().unwrap()
+        self.outcome.as_flow().unwrap()
     }
 
     /// Returns the flow's notes, one to a line.

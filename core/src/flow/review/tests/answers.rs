@@ -6,7 +6,7 @@ use serde_json::json;
 use super::*;
 use crate::flow::review::Verdict::{self, *};
 use crate::flow::review::testing::*;
-use crate::read::finding::Severity;
+use crate::parse::finding::Severity;
 
 /// Checks the `verdict` of a review of [`LOGIN`] by one model that answers `first` and then
 /// `second`, and how many `turns` the model was asked.

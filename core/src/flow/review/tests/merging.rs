@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::flow::review::Verdict::NeedsChanges;
-use crate::flow::review::follow_up::Task;
+use crate::flow::review::follow_up::ReviewParser;
 use crate::flow::review::merge::{self, DEFAULT_STRICTNESS};
 use crate::flow::review::testing::*;
-use crate::read::finding::Severity;
+use crate::parse::finding::Severity;
 
 /// Returns the low finding that `row` describes as `title | category | description`. It has no
 /// location, and the last two fields may be left out.
@@ -28,7 +28,7 @@ fn assert_faults(rows: &[&str], faults: usize) {
     let played = play(plain_spec(LOGIN), &Vec::from_iter(rows.iter().map(reviewer)));
     assert_eq!(played.review.decision.findings.len(), faults, "on one line: {rows:?}");
 
-    let parser = Task::listing("");
+    let parser = ReviewParser::listing("");
     let mut findings = Vec::new();
     for row in rows {
         findings.extend(parser.read(&review_json(&[finding_from(row)]), None).content.findings);
