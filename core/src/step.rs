@@ -269,8 +269,8 @@ impl<'a> Step<'a> {
                 if refused_schema {
                     prompt.answer_schema = None;
                 }
-                // A turn with no lookups left gets these instructions too. A changed system text
-                // would read nothing from the provider's cache.
+                // A turn with no lookups left gets these instructions too, because any change to
+                // the system text makes the provider's prompt cache miss.
                 if let Some(allowance) = self.allowance_of(seat) {
                     let instructions = lookup::instructions(allowance.rounds);
                     prompt.system = format!("{}\n\n{instructions}", prompt.system).into();

@@ -13,10 +13,12 @@ use brainstorm_project::Workspace;
 
 impl App {
     /// Fills in `common.deep` and `common.models`. The models come from the named panel, or else
-    /// from the config's defaults, and stay empty for the default panel.
+    /// from the config's `defaults`, which a call for the editor's subagents ignores. If they stay
+    /// empty, the panel is later made of the providers that are ready. Fails if the call names both
+    /// a panel and models.
     ///
-    /// Returns advice for the user if the default panel has one model, whose provider serves
-    /// others.
+    /// Returns advice for the user if that automatic panel would have only one model, although its
+    /// provider also serves other makers' models.
     pub(super) fn fill_common(
         &self,
         common: &mut requests::CommonOptions,

@@ -204,12 +204,13 @@ impl CuedName<'_> {
         if position != CuePosition::Anywhere || !is_clear || is_one_of(last_word, DESCRIBING) {
             return None;
         }
-        // After a dot may come a member of the thing, as in `secret.metadata`, or a setting's last
-        // word.
+        // A word after a dot may be a harmless field, as in `secret.metadata`, or end the name of a
+        // secret setting, as in `password.admin`.
         if after.contains(&b'.') {
             return Some(NameRole::Unclear);
         }
-        // `secret` starts many names of other things, as in `secretStore`.
+        // `secret` starts many names of other things, as in `secretStore`. So such a name counts as
+        // a token's, whose value is masked only if it is long. A password's name keeps its role.
         Some(if cue.starts_with("pass") { role } else { NameRole::Token })
     }
 
