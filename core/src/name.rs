@@ -101,4 +101,12 @@ mod tests {
             assert!(parts(bad).is_err(), "{bad}");
         }
     }
+
+    #[test]
+    fn repeated_names_are_numbered_and_a_panel_has_at_most_32_seats() {
+        let seats = seat_names(["opus", "opus#2", "haiku", "opus"].into_iter()).unwrap();
+        assert_eq!(seats, ["opus", "opus#2", "haiku", "opus#3"]);
+        assert!(seat_names(["opus"; 32].into_iter()).is_ok());
+        assert!(seat_names(["opus"; 33].into_iter()).is_err());
+    }
 }

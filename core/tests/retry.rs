@@ -180,3 +180,13 @@ fn a_prompt_that_was_refused_or_too_long_is_not_asked_again() {
         assert_eq!(run.failed_turns().count(), 0, "{kind:?}");
     }
 }
+
+#[test]
+fn a_run_says_once_that_it_was_resumed() {
+    let mut run = runs().remove(0);
+    for _ in 0..2 {
+        finish(&mut run, &mut Paid::new(), || Some(FailureKind::Auth));
+        reopen(&mut run);
+    }
+    assert_eq!(run.log.notes().filter(|note| note.contains("was resumed")).count(), 1);
+}

@@ -172,3 +172,19 @@ impl Change {
         self.files.is_empty() && !self.rest.contains("@@ -")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fingerprint_follows_the_values_or_else_the_files_version() {
+        let fingerprint = |values: &[&str], version| {
+            let digests = values.iter().map(ToString::to_string).collect();
+            Secret { digests, ..Secret::default() }.with_fingerprint(version).fingerprint
+        };
+        assert_eq!(fingerprint(&["key"], "first"), fingerprint(&["key"], "second"));
+        assert_ne!(fingerprint(&["key"], "first"), fingerprint(&["other key"], "first"));
+        assert_ne!(fingerprint(&[], "first"), fingerprint(&[], "second"));
+    }
+}

@@ -149,4 +149,10 @@ mod tests {
         let subscribed = rows(&[("answer", "a", Cost::Subscription, Cost::Subscription)]);
         assert_eq!(CostRow::total_saved_usd(&subscribed), None);
     }
+
+    #[test]
+    fn a_reply_that_used_no_cache_saved_nothing_even_if_an_earlier_release_stored_it() {
+        let reply = Reply { cost: Cost::Usd(1.0), ..Reply::new("a", Ok("Yes.".into())) };
+        assert_eq!(saved_usd(&reply), Some(0.0));
+    }
 }

@@ -1,5 +1,6 @@
 //! Tests the flows that ask each model once: `ask`, with its experts and its merge, and `listing`.
 
+use brainstorm_core::cost::Cost;
 use brainstorm_core::failure::FailureKind;
 use brainstorm_core::flow::ask::{Ask, Spec, experts};
 use brainstorm_core::flow::debate::Style;
@@ -115,4 +116,12 @@ fn a_listing_knows_each_model_by_the_first_seat_in_which_it_answered() {
     assert!(answered.iter().all(|(_, content)| content.findings[0].title == "SQL injection"));
     let models = answered.iter().map(|(answer, _)| listing.first_seat_of_model(&answer.reply));
     assert_eq!(Vec::from_iter(models), [Some("alpha#2"), Some("alpha#2"), Some("beta"), None]);
+}
+
+#[test]
+fn a_cap_that_is_set_later_counts_what_the_run_has_cost_so_far() {
+    let paid = Reply { cost: Cost::Usd(0.25), ..says("Go.") };
+    let mut run = play(ask_spec(), panel(&MODELS), |_| paid.clone()).run;
+    run.set_cap(1.0);
+    assert_eq!(run.log.held_usd(), 0.75);
 }

@@ -210,3 +210,11 @@ fn only_a_plan_becomes_the_plan_and_a_long_one_gets_room() {
         assert!(played.turns_of("judge")[2].prompt.max_output_tokens > Some(9000));
     }
 }
+
+#[test]
+fn an_arbiter_that_runs_out_of_time_is_not_blamed_for_the_stop() {
+    let late = Reply { elapsed: TIME_LIMIT, ..fails(FailureKind::Timeout) };
+    let played = run_on(PLAN, &["peer"], 5, |_| late.clone());
+    assert_eq!(played.state::<Consensus>().stop_reason(), Some(StopReason::BudgetExhausted));
+    assert_eq!(played.notes(), "");
+}

@@ -150,3 +150,13 @@ fn a_round_that_is_sent_twice_counts_once_and_none_can_be_skipped() {
     let refusal = collect(&mut played, Some(3), &stances(&SUBAGENTS, 3)).unwrap_err();
     assert_contains(&refusal, &["round 2 is the one that is due"]);
 }
+
+#[test]
+fn the_editors_own_seat_is_no_hosted_seat() {
+    let mut played = hosted(&["opus"], 1);
+    played.run.seats.extend([
+        Seat::without_provider(EDITOR, SeatRole::Editor),
+        model_seat("alpha", SeatRole::Panelist),
+    ]);
+    assert_eq!(Vec::from_iter(played.run.hosted_seats().map(|seat| &*seat.id)), ["opus"]);
+}

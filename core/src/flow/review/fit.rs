@@ -151,4 +151,16 @@ mod tests {
             assert_eq!(fit.shortfall(&full, &spec).as_deref(), shortfall, "{window:?}");
         }
     }
+
+    #[test]
+    fn commit_messages_take_their_room_from_the_lookups() {
+        let review_kb = |commits_kb: usize| {
+            let commits = Admitted::derived("x".repeat(commits_kb * KB));
+            let spec = Spec { commits, ..deep_spec() };
+            let fit = WindowFit::new(&spec, &parts::split(&spec.change)[0], Some(32_000));
+            fit.for_review().unwrap().bytes / KB
+        };
+        assert_eq!(review_kb(0) - review_kb(30), 20);
+        assert_eq!(review_kb(100), review_kb(0), "messages that don't fit are left out");
+    }
 }

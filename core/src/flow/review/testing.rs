@@ -88,6 +88,8 @@ pub enum ScriptedAnswer {
     Fails(FailureKind),
     /// The model gives this text, and stops at the limit on an answer's length.
     RunsOut(String),
+    /// The model gives this text, and the provider has read only a part of the prompt.
+    ReadsPart(String),
     /// The connection is lost after this text.
     BreaksOff(String),
     /// The connection is lost after the first text, and the host's retry gives the second.
@@ -102,6 +104,7 @@ impl ScriptedAnswer {
         match self {
             Self::Says(text)
             | Self::RunsOut(text)
+            | Self::ReadsPart(text)
             | Self::BreaksOff(text)
             | Self::Swapped(text) => text.clone(),
             Self::Retries(_, text) => text.clone(),
@@ -117,6 +120,7 @@ impl ScriptedAnswer {
             Self::Says(_) => {}
             Self::Fails(kind) => reply.answer = Err(Failure::new(*kind, "It failed.")),
             Self::RunsOut(_) => reply.finish = Finish::Length,
+            Self::ReadsPart(_) => reply.input_cut = true,
             Self::BreaksOff(text) => {
                 reply.answer = Err(Failure::new(FailureKind::Unavailable, "It broke off."));
                 reply.broken_off.push(text.as_str().into());

@@ -259,4 +259,28 @@ mod tests {
             assert_eq!(change.texts().collect::<String>(), text);
         }
     }
+
+    #[test]
+    fn an_old_finding_gets_its_source_its_placement_and_its_true_grade() {
+        let replacing = |evidence: &str| {
+            json!({
+                "file": "a.py", "line": 3, "code": "  old()", "evidence": evidence,
+                "replacement": "new()",
+            })
+        };
+        let edits = json!([{"file": "a.py", "line": 3, "old": "  old()\n", "new": "  new()\n"}]);
+        for (mut finding, key, expected) in [
+            (json!({"models": []}), "source", json!("secret_check")),
+            (json!({"models": ["a"]}), "source", json!("model")),
+            (json!({"source": "earlier_review"}), "source", json!("earlier_review")),
+            (json!({"grounded": true}), "place", json!("inside")),
+            (json!({"grounded": false}), "place", json!("unknown")),
+            (json!({"severity": "medium", "graded": false}), "severity", json!("ungraded")),
+            (replacing("old()"), "fix", edits),
+            (replacing("old"), "fix", Value::Null),
+        ] {
+            upgrade_finding(&mut finding);
+            assert_eq!(finding[key], expected, "{finding}");
+        }
+    }
 }

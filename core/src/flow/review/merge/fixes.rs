@@ -156,3 +156,17 @@ fn tokens(code: &str) -> Vec<&str> {
     });
     pieces.filter(|token| !token.trim().is_empty()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_same_edit_at_another_place_in_the_line_is_another_fix() {
+        let line = "if age > limit and size > most:";
+        let first = Rewrite::new(line, "if age >= limit and size > most:").unwrap();
+        let second = Rewrite::new(line, "if age > limit and size >= most:").unwrap();
+        assert!(matches!(first.likeness(&first), FixLikeness::Same));
+        assert!(matches!(first.likeness(&second), FixLikeness::Apart));
+    }
+}

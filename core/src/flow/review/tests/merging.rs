@@ -193,3 +193,21 @@ fn examiners_name_a_duplicate_in_the_turn_that_they_take_anyway() {
     assert_eq!(review.decision.findings[0].agreement, 2);
     assert_eq!(turns.len(), 6);
 }
+
+#[test]
+fn a_merged_finding_that_takes_anothers_line_takes_its_quote_and_no_replacement() {
+    let wordy = json!({
+        "title": "SQL injection in login", "severity": "low",
+        "description": "The name is joined into the query.",
+        "evidence": "invented(name)", "replacement": "bound(name)",
+    });
+    let located =
+        with_fields(on_login("SQL injection in login", "low"), json!({"evidence": "db.run("}));
+
+    let decision = play(plain_spec(LOGIN), &[finds(wordy), finds(located)]).review.decision;
+    let merged = &decision.findings[0];
+    assert_eq!(merged.description, "The name is joined into the query.");
+    assert_eq!(merged.line, Some(11));
+    assert_eq!(merged.evidence, "db.run(");
+    assert_eq!(merged.replacement, "");
+}

@@ -9,6 +9,7 @@ mod merging;
 mod noise;
 mod panels;
 mod parts;
+mod results;
 
 use serde_json::{Value, json};
 

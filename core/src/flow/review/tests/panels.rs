@@ -87,3 +87,26 @@ fn a_reviewer_that_never_stops_looking_approves_nothing() {
     assert_eq!(played.review.decision.verdict, Inconclusive);
     assert_eq!(played.turns.len(), LOOKUP_ROUNDS + 1);
 }
+
+#[test]
+fn a_model_that_was_swapped_during_its_lookups_approves_nothing() {
+    let lookup = r#"{"look": [{"list": "."}]}"#;
+    for (first, verdict) in [
+        (ScriptedAnswer::Says(lookup.into()), Approve),
+        (ScriptedAnswer::Swapped(lookup.into()), Inconclusive),
+    ] {
+        let played = play(deep_spec(), &[Script::from(first).then(clean())]);
+        assert_eq!(played.review.decision.verdict, verdict);
+    }
+}
+
+#[test]
+fn an_approval_says_how_many_findings_there_are() {
+    for (seat, opening) in [
+        (clean(), "No findings."),
+        (finds(on_login("Unclear name", "low")), "1 finding, and none is critical or high."),
+    ] {
+        let reason = play(plain_spec(LOGIN), &[seat]).review.decision.reason;
+        assert!(reason.starts_with(opening), "{reason}");
+    }
+}

@@ -7,7 +7,7 @@ use crate::failure::FailureKind;
 use crate::flow::review::Verdict::*;
 use crate::flow::review::testing::*;
 use crate::tally::Status;
-use crate::{Flow, Turn};
+use crate::{Admitted, Flow, Turn};
 
 /// Returns the diff of a new file with this many `lines`, each of about 55 bytes.
 fn new_file(path: &str, lines: usize) -> String {
@@ -82,4 +82,23 @@ fn a_part_is_split_again_for_the_model_that_finds_it_too_long() {
     };
     assert_eq!(answered_by("large").len(), 1);
     assert_eq!(answered_by("small").into_iter().map(lines_in).sum::<usize>(), 1500);
+}
+
+#[test]
+fn a_loose_file_is_sent_without_line_numbers() {
+    let mut spec = plain_spec(LOGIN);
+    spec.change.files[0].is_loose = true;
+    let played = play(spec, &[clean()]);
+    assert!(question_in(&played.turns[0]).contains(LOGIN));
+    assert!(played.review.notes()[0].contains("no finding's place was checked"));
+}
+
+#[test]
+fn a_model_whose_prompt_was_cut_is_sent_the_diff_alone() {
+    let spec = Spec { commits: Admitted::literal("Bind the name"), ..plain_spec(LOGIN) };
+    let played = play(spec, &[Script::from(ScriptedAnswer::ReadsPart(CLEAN.into())).then(clean())]);
+    let has_commits = |turn: &Turn| question_in(turn).contains("Bind the name");
+    assert_eq!(Vec::from_iter(played.turns.iter().map(has_commits)), [true, false]);
+    assert_eq!(played.review.decision.verdict, Approve);
+    assert!(played.review.notes()[0].contains("the diff alone"));
 }
