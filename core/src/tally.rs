@@ -9,7 +9,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Reply;
-use crate::attribution::Attribution;
 use crate::failure::FailureKind;
 use crate::text::count;
 
@@ -60,16 +59,6 @@ impl Status {
 pub fn distinct_models<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> usize {
     let counting = replies.into_iter().filter(|reply| reply.counts());
     counting.map(Reply::model_identity).collect::<HashSet<_>>().len()
-}
-
-/// Counts the distinct models behind `replies`, to weigh a finding that they share.
-///
-/// Unlike [`distinct_models`], this includes answers that were cut off, since a finding in one is
-/// still that model's. Only a reply from another model than the requested one is left out.
-pub fn distinct_authors<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> usize {
-    let as_requested =
-        replies.into_iter().filter(|reply| reply.attribution != Attribution::Mismatch);
-    as_requested.map(Reply::model_identity).collect::<HashSet<_>>().len()
 }
 
 /// Returns whether `seat` is to be asked no more: its last turn failed in a way that lasts, or its

@@ -147,7 +147,7 @@ fn with(text: &str, additions: &[(Index, String)]) -> String {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 1500, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Default::default()
+        rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Default::default()
     })]
 
     #[test]

@@ -185,12 +185,9 @@ fn check(steps: &[Step]) -> bool {
 
 #[test]
 fn no_order_of_actions_and_answers_converges_falsely() {
-    let config = Config {
-        cases: 1500,
-        rng_seed: RngSeed::Fixed(6),
-        failure_persistence: None,
-        ..Config::default()
-    };
+    let config =
+        Config { rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() };
+    let enough_converged = config.cases as usize / 50;
     let converged = std::cell::Cell::new(0);
     let steps = prop::collection::vec(step(), 0..60);
     let outcome = TestRunner::new(config).run(&steps, |steps| {
@@ -198,7 +195,8 @@ fn no_order_of_actions_and_answers_converges_falsely() {
         Ok(())
     });
     outcome.unwrap();
-    assert!(converged.get() >= 30, "only {} runs converged, which proves little", converged.get());
+    let converged = converged.get();
+    assert!(converged >= enough_converged, "only {converged} runs converged, which proves little");
 }
 
 /// Starts a run whose one peer has given `answer`, so that the arbiter's ruling is due.

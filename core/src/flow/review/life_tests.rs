@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
+use proptest::prelude::ProptestConfig;
 use serde_json::{Value, json};
 
 use super::testing::*;
@@ -14,8 +15,6 @@ use crate::change::{Change, Target};
 use crate::failure::FailureKind;
 use crate::{Admitted, Turn};
 
-/// How many random sequences are run.
-const SEQUENCES: u64 = 120;
 /// How many steps each sequence has.
 const STEPS: usize = 12;
 /// Each file's lines before the change. A refutation or an older fault can be shown by the second.
@@ -209,7 +208,9 @@ fn way_of_ending(
 #[test]
 fn no_blocker_ends_but_in_an_allowed_way() {
     let mut seen = BTreeSet::new();
-    for seed in 0..SEQUENCES {
+    // Each step is one case, so that `PROPTEST_CASES` lengthens this test like the others.
+    let sequences = u64::from(ProptestConfig::default().cases) / STEPS as u64;
+    for seed in 0..sequences {
         let random = &mut Rng::with_seed(seed);
         let mut world = World::new();
         let (mut last, _) = world.run(world.spec(), random);
