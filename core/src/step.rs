@@ -390,7 +390,7 @@ fn after_lookups(
     let Some(unanswered) = unanswered else { return reply };
     let made = crate::text::count(rounds.len(), "lookup");
     if unanswered.has_draft {
-        reply.notes.push(format!("Its answer asked for more after {made}, and got no more."));
+        reply.notes.push(format!("The model asked for more after {made}, which is the limit."));
     } else {
         let why = format!("It was still looking things up after {made}, and gave no answer.");
         reply.answer = Err(Failure::new(FailureKind::BadReply, why));

@@ -85,7 +85,10 @@ pub fn turnout(status: Status, models: usize, is_hosted: bool) -> String {
     match (status, models) {
         (Status::Failed, _) => "No model answered.".into(),
         (Status::Complete, 0) => "No model was asked.".into(),
-        (_, 0) => "No answer was whole and from the model that was asked, so none counts.".into(),
+        (_, 0) => {
+            "No answer counts: each was incomplete, or came from another model than the one asked."
+                .into()
+        }
         (_, 1) => "Only one model's answer counts: this is one opinion, not agreement.".into(),
         (_, models) if is_hosted => format!("{models} models answered, as the editor reported."),
         (_, models) => format!("{} answered.", count(models, "independent model")),

@@ -39,7 +39,7 @@ fn parse(bytes: &[u8], warnings: &mut Vec<String>) -> anyhow::Result<Vec<Dismiss
 pub fn on_disk(top: &Path, warnings: &mut Vec<String>) -> anyhow::Result<Vec<Dismissal>> {
     let path = top.join(PATH);
     let is_linked = path.ancestors().take(2).any(Path::is_symlink);
-    anyhow::ensure!(!is_linked, "{PATH} is reached through a link. Make it a regular file.");
+    anyhow::ensure!(!is_linked, "{PATH} is reached through a symlink. Make it a regular file.");
     file::bytes(&path)?.map_or(Ok(Vec::new()), |bytes| parse(&bytes, warnings))
 }
 

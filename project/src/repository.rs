@@ -65,7 +65,7 @@ impl Project {
         let mut notes = Vec::new();
         if *folder != top {
             notes.push(format!(
-                "Only changes below {} were read; the rest of the repository is outside the roots",
+                "Only changes below {} were read; the rest of the repository is outside the roots.",
                 display_path(folder)
             ));
         }
@@ -222,7 +222,10 @@ impl Repository {
         }
         if kept.len() < all {
             let left_out = count(all - kept.len(), "commit message");
-            notes.push(format!("Of {all} commits, the oldest {left_out} did not go to the reviewers. Their changes did"));
+            notes.push(format!(
+                "Of {all} commits, the oldest {left_out} did not go to the reviewers. Their \
+                 changes did."
+            ));
         }
         kept.reverse();
         admit::masked_text(&kept.join("\n\n"))

@@ -124,9 +124,9 @@ impl Sides {
                 Some(merged) => {
                     check_resolved(git, &sides.new)?;
                     sides.old = merged;
-                    "A merge is under way, so only what differs from git's own result was reviewed"
+                    "A merge is under way, so only what differs from git's own result was reviewed."
                 }
-                None => "A merge is under way, and all that it brings in was reviewed",
+                None => "A merge is under way, and all that it brings in was reviewed.",
             };
             sides.notes.push(note.into());
         }
@@ -144,14 +144,19 @@ impl Sides {
         for id in [&base].into_iter().chain(&head).chain(&trusted) {
             ensure!(
                 id.bytes().all(|digit| digit.is_ascii_hexdigit()) && peel(git, id, "tree").is_ok(),
-                "This repository lacks a commit that the review read. Go to the one that was reviewed, or fetch it."
+                "This repository lacks a commit that the review read. Run this in the repository \
+                 that was reviewed, or fetch the commit."
             );
         }
 
         let on_disk = if is_staged { Revision::Staged } else { Revision::Working };
         let mut notes = Vec::new();
         if head.is_some() {
-            notes.push("The panel saw the commit that was reviewed, and no later edit".into());
+            notes.push(
+                "The panel read the commit that was reviewed, so it has not seen any edits made \
+                 since."
+                    .into(),
+            );
         }
         Ok(Self {
             old: base,
@@ -200,7 +205,8 @@ impl Sides {
                 self.trusted = Some(tip);
                 let name = name.trim_start_matches(REMOTES);
                 self.notes = vec![format!(
-                    "The branch has commits from `{name}`, which are not its own and were not reviewed"
+                    "The branch has commits from `{name}`, which belong to that branch and were \
+                     not reviewed."
                 )];
             }
         }
@@ -264,7 +270,7 @@ impl Sides {
             // `base...new`, for which git lists both tips and then their merge bases.
             ([new, _], [old, others @ ..]) => {
                 let note = (!others.is_empty())
-                    .then(|| format!("`{range}` has several merge bases, and {old} was used"));
+                    .then(|| format!("`{range}` has several merge bases, and {old} was used."));
                 (old, Some(new), note)
             }
             _ => bail!(not_a_range()),
@@ -302,7 +308,7 @@ impl Sides {
             })?,
         };
         let note = (parents.len() > 1)
-            .then(|| format!("`{name}` is a merge, and was compared with its first parent"));
+            .then(|| format!("`{name}` is a merge, and was compared with its first parent."));
         Ok(Self {
             trusted: Some(old.clone()),
             old,
@@ -344,7 +350,7 @@ fn check_resolved(git: &Git, revision: &Revision) -> anyhow::Result<()> {
         [&["grep", "--no-color", "-l", "-z"], cached.as_slice(), &["-e", "^<<<<<<< "]].concat();
     let marked = git.text(&search).unwrap_or_default();
     match marked.split_terminator('\0').find(|path| conflicted.contains(path)) {
-        Some(path) => bail!("{path} still has the marks of a merge conflict. Resolve it first."),
+        Some(path) => bail!("{path} still has merge conflict markers. Resolve it first."),
         None => Ok(()),
     }
 }

@@ -61,7 +61,7 @@ fn a_dearer_served_model_is_said_to_pass_the_cap() {
     scratch.env("OPENAI_API_KEY", "made-up").env("OPENAI_BASE_URL", endpoint.base_url(Wire::Chat));
     let output =
         scratch.run(&["quick", TOPIC, "-m", "openai:gpt-4o-mini", "--max-cost-usd", "0.001"]);
-    assert_contains(output.ok(), &["may pass max_cost_usd"]);
+    assert_contains(output.ok(), &["may exceed max_cost_usd"]);
 }
 
 #[test]

@@ -146,3 +146,44 @@ fn every_link_leads_to_a_file_and_its_heading() {
         }
     }
 }
+
+/// Returns the product's Rust source without its tests, with each string literal as it is printed.
+fn product_source(folder: &Path) -> String {
+    let line_continuation = regex_lite::Regex::new(r"\\\r?\n\s*").unwrap();
+    let mut source = String::new();
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_name().unwrap().to_string_lossy();
+        if path.is_dir() {
+            source += &product_source(&path);
+        } else if name.ends_with(".rs") && !name.ends_with("tests.rs") {
+            let text = fs::read_to_string(&path).unwrap();
+            let code = text.split("mod tests {").next().unwrap();
+            let joined = line_continuation.replace_all(code, "");
+            source += &joined.replace("\\\"", "\"").replace("{{}}", "{}");
+        }
+    }
+    source
+}
+
+/// The page quotes each message in a `text` block, with its varying parts in angle brackets.
+#[test]
+fn every_message_on_the_errors_page_is_in_the_source() {
+    let mut source = String::new();
+    for folder in ["core/src", "project/src", "host/src"] {
+        source += &product_source(&root().join(folder));
+    }
+    let page = fs::read_to_string(root().join("docs/reference/errors.md")).unwrap();
+    let message = regex_lite::Regex::new(r"```text\s+(.+)").unwrap();
+    // A message is often put together from several literals, which meet at a full stop or a colon.
+    let boundary = regex_lite::Regex::new(r"<[^>]+>|[.:] ").unwrap();
+
+    let mut fragments = Vec::new();
+    for found in message.captures_iter(&page) {
+        let parts = boundary.split(found.get(1).unwrap().as_str());
+        fragments.extend(parts.map(|part| part.trim_matches([' ', '.', ',', ':', '`', '\r'])));
+    }
+    assert!(!fragments.is_empty(), "the page quotes no message");
+    fragments.retain(|fragment| !source.contains(fragment));
+    assert!(fragments.is_empty(), "errors.md quotes text that is not printed: {fragments:#?}");
+}

@@ -267,7 +267,7 @@ fn a_failed_cut_or_absurd_download_leaves_the_table_as_it_was() {
     ] {
         let source = on_every_path(move |_| reply.clone());
         let output = scratch.run(&["models", "--update", "--from", &(source.url() + "/list.json")]);
-        assert_contains(output.err(), &["The table is as it was"]);
+        assert_contains(output.err(), &["The table was not changed"]);
         assert!(scratch.read(stored(&scratch)) == before, "{}", output.stderr);
     }
 }

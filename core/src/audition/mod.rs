@@ -88,8 +88,8 @@ pub struct AuditionResult {
     /// Each pair of models that were scored on a common fault, and whether their catches differ by
     /// more than chance.
     pub comparisons: Vec<ModelComparison>,
-    /// The cheapest panel that keeps every catch. None if nothing was caught, or the audition was
-    /// stopped.
+    /// The cheapest panel that catches every fault that any model caught. None if nothing was
+    /// caught, or the audition was stopped.
     pub recommended: Option<PanelScore>,
     /// The model that labelled the catches.
     pub judge: String,

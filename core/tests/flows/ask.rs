@@ -43,7 +43,7 @@ fn the_status_and_the_turnout_follow_from_the_answers_that_count() {
         (whole(), whole(), Status::Complete, "2 independent models answered."),
         (whole(), down(), Status::Partial, "Only one model's answer counts"),
         (whole(), served_by("cheaper", whole()), Status::Partial, "Only one model's answer counts"),
-        (cut_off("Go."), down(), Status::Partial, "so none counts"),
+        (cut_off("Go."), down(), Status::Partial, "No answer counts"),
         (down(), down(), Status::Failed, "No model answered."),
     ] {
         let played = play(ask_spec(), panel(&["alpha", "beta"]), |turn| {

@@ -137,7 +137,7 @@ fn a_lost_peer_makes_the_run_partial_and_is_not_asked_again() {
 fn one_model_in_two_seats_counts_once_and_cannot_second_itself() {
     for (peers, converges, note) in [
         (&["peer", "peer#2"][..], true, "The 2 approving peers are one model"),
-        (&["judge#2"], false, "judge#2 is the arbiter's own model"),
+        (&["judge#2"], false, "judge#2 is the same model as the arbiter"),
     ] {
         let played = run_on(PLAN, peers, 1, arbitrated(RULING, |_| says(APPROVAL)));
         assert_eq!(played.state::<Consensus>().has_converged(), converges, "{peers:?}");

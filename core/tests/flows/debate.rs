@@ -174,7 +174,7 @@ fn a_passing_fault_costs_one_round_and_the_seat_catches_up() {
     assert_eq!(reply.text(), Some(&*stance("beta", 2)));
     assert_eq!(
         played.notes(),
-        "beta answered only after reading the others, so it is not an independent voice."
+        "beta answered only after reading the others, so its answer is not independent."
     );
 }
 

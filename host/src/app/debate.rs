@@ -16,8 +16,8 @@ use crate::roster;
 use crate::text::given;
 
 const DEFAULT_ROUNDS: usize = 3;
-const NOT_BLIND: &str =
-    "The panel has read each other's earlier answers, so its agreement on a follow-up weighs less.";
+const NOT_BLIND: &str = "The models have read each other's earlier answers, so their agreement on a follow-up weighs \
+     less.";
 
 /// A debate's spec and seats, before the question and the request's options have been applied.
 struct DebateDraft {

@@ -38,7 +38,8 @@ impl App {
         }
         Ok(match &self.registry.default_panel()[..] {
             [only] if only.provider.serves_many_makers() => Some(format!(
-                "The panel has one model, and {} serves others. `brainstorm setup --yes` makes a panel of different ones.",
+                "The panel has only one model, though {} serves others. `brainstorm setup --yes` \
+                 makes a panel of different ones.",
                 only.provider.name
             )),
             _ => None,
@@ -62,7 +63,7 @@ impl App {
                 question.view = Some(repository.view(Revision::Working));
                 None
             }
-            Err(error) => Some(format!("Nothing could be looked up. {error:#}")),
+            Err(error) => Some(format!("The models could not look anything up. {error:#}")),
         }
     }
 

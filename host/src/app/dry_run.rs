@@ -159,10 +159,10 @@ pub fn describe_diff_cost(bytes: usize, panel: &[Participant]) -> String {
         panel.iter().map(|participant| likely_usd(participant, bytes, parts)).collect();
     let cost = match costs.iter().flatten().copied().reduce(|a, b| a + b) {
         Some(usd) if costs.contains(&None) => {
-            format!("likely cost ${usd:.2}, beside the models that have no price")
+            format!("likely cost ${usd:.2}, not counting the models that have no price")
         }
         Some(usd) => format!("likely cost ${usd:.2}"),
-        None => "cost what no price here can tell".into(),
+        None => "have an unknown cost, since no model has a price".into(),
     };
     format!(
         "It would be read in at least {}, as {} tokens or more for each model, and {cost}.",

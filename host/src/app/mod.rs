@@ -167,7 +167,8 @@ impl App {
 /// Returns the error message for a run that another process has claimed.
 fn claimed_elsewhere_error(session: &Session) -> String {
     format!(
-        "Another process is working on run {}, or has just taken it further. Try again when it is done.",
+        "Another process is working on run {}, or has just continued it. Try again when it is \
+         done.",
         session.run.id
     )
 }

@@ -316,7 +316,8 @@ impl<F: FrontEnd> Workflow<'_, F> {
     async fn acknowledge_review_commands(&self, inbox: &Inbox) {
         let commit = short_commit(&self.page.request.head);
         let text = format!(
-            "Reviewing {commit}. The summary says how that stands. A later push needs a new comment."
+            "Reviewing {commit}. The summary comment shows the progress. A later push needs a new \
+             comment."
         );
         if let Err(failure) = self.page.answer_requests_for_review(inbox, &text).await {
             self.front_end.warn(&format!("A request for review could not be answered: {failure}."));
@@ -367,7 +368,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
 
     /// Fetches the comments, and picks out the commands of people with write access.
     async fn read_page(&self) -> anyhow::Result<(Discussion, Inbox)> {
-        let why = "Its comments can't be read, so its open blockers are not known";
+        let why = "Can't read the pull request's comments, which hold its open blocking findings";
         let discussion = self.page.discussion().await.context(why)?;
         let inbox = Inbox::collect(&discussion, &self.page).await;
         Ok((discussion, inbox.context("Can't check who has write access")?))
@@ -391,6 +392,11 @@ impl<F: FrontEnd> Workflow<'_, F> {
         request.title.get_or_insert_with(|| title.clone());
         request.description.get_or_insert_with(|| description.clone());
 
+        let mut arguments = vec!["--pr".to_owned(), options.number.to_string()];
+        if options.posts {
+            arguments.push("--post".into());
+        }
+
         let mut notes = Vec::from_iter(start.note);
         let material = ReviewInputs {
             subject: RequestedChange::Git(Some(Revisions::Range(format!("{base}...{head}")))),
@@ -402,6 +408,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
             allows_unavailable: false,
             limit_name: "--max-diff-kb",
             typed_patterns: options.typed.clone(),
+            arguments: Some(arguments),
             origin: ReviewOrigin::PullRequest,
             is_replay: false,
         };

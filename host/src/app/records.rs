@@ -11,7 +11,7 @@ use crate::providers::Registry;
 use crate::store::{Account, HistoryScope, SaveTarget};
 
 pub const TURNED_OFF: &str =
-    "Nothing new was saved: history is turned off, by the config or BRAINSTORM_HISTORY.";
+    "Nothing new was saved, because history is turned off by the config or BRAINSTORM_HISTORY.";
 
 /// One user's rules for saving runs, recording their spending, and reading them back.
 #[derive(Clone)]

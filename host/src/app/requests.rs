@@ -33,15 +33,15 @@ pub struct CommonOptions {
     #[arg(long, short, visible_alias = "file", value_name = "PATHS")]
     #[schemars(description = "Paths or globs to send")]
     pub files: Vec<String>,
-    /// Start no call that could take the cost past this
+    /// Stop before the cost could exceed this many US dollars
     #[arg(long, value_name = "USD", value_parser = dollars)]
     #[schemars(description = "Cost cap")]
     pub max_cost_usd: Option<f64>,
-    /// Keep this run, though history has not been turned on
+    /// Save this run, even if history has not been turned on
     #[arg(long)]
     #[schemars(description = "Keep in history")]
     pub save: bool,
-    /// Call nobody, and say what would go to whom and what it would cost
+    /// Show what would be sent to each model and what it would cost, without calling any
     #[arg(long)]
     #[schemars(description = "Only estimate cost")]
     pub dry_run: bool,
@@ -49,8 +49,7 @@ pub struct CommonOptions {
     #[arg(long)]
     #[schemars(description = "Dry run with prompts")]
     pub show_prompts: bool,
-    /// Let the models read and search the project. A review also gets its rules and commit
-    /// messages, and the models test each other's findings [default: true for a review of a
+    /// Let the models read and search the project. In a review, they also get its rule files and commit messages, and test each other's findings [default: true for a review of a
     /// change from git, and else false]
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     #[schemars(description = "Models may read the project")]
@@ -90,7 +89,7 @@ pub struct QuickRequest {
     #[arg(long, value_parser = one_of::<Style>())]
     #[schemars(description = "Their stance")]
     pub style: Option<Style>,
-    /// Names to vote on. Code counts the votes
+    /// Options for the models to vote on
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     #[serde(default)]
     #[schemars(description = "Options to vote on")]
@@ -117,7 +116,7 @@ pub struct DebateRequest {
     #[arg(long, value_parser = one_of::<Stop>())]
     #[schemars(description = "agreed: once unanimous")]
     pub stop: Option<Stop>,
-    /// Who writes the synthesis [default: the first model]
+    /// The model that writes the synthesis [default: the first model]
     #[arg(long, value_name = "MODEL")]
     #[schemars(description = "Default: the first model")]
     pub synthesizer: Option<String>,
@@ -186,7 +185,7 @@ pub struct ReviewRequest {
     #[arg(long, value_name = "KB")]
     #[schemars(description = "Default 150")]
     pub max_diff_kb: Option<usize>,
-    /// Review the branch since it left this one
+    /// Review the current branch's changes since it left this branch
     #[arg(long, value_name = "BRANCH")]
     #[schemars(description = "Review the branch since it left this")]
     pub base: Option<String>,
@@ -194,15 +193,15 @@ pub struct ReviewRequest {
     #[arg(long, value_name = "PATHS")]
     #[schemars(description = "Review only these")]
     pub paths: Vec<String>,
-    /// Keep these from the review, and from lookups
+    /// Never send these files, folders or globs, in the diff or in a lookup
     #[arg(long, value_name = "PATHS")]
     #[schemars(description = "Paths never to send")]
     pub exclude: Vec<String>,
-    /// Which findings the others test [default: notable, or blocking with --staged]
+    /// Which findings the other models examine [default: notable, or blocking with --staged]
     #[arg(long, value_parser = one_of::<Examine>())]
     #[schemars(description = "Which findings get tested")]
     pub examine: Option<Examine>,
-    /// The least severity that blocks [default: high]
+    /// The lowest severity that blocks [default: high]
     #[arg(long, value_enum, value_name = "SEVERITY", ignore_case = true)]
     #[schemars(description = "Least severity that blocks")]
     pub fail_on: Option<FailOn>,
@@ -210,7 +209,7 @@ pub struct ReviewRequest {
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..))]
     #[schemars(description = "Models needed to block", range(min = 1, max = PARTICIPANTS))]
     pub min_agreement: Option<u8>,
-    /// Go on from this review: `last` on this branch, a saved id, or a file from --output
+    /// Review only what has changed since this earlier review: `last` on this branch, a saved id, or a file from --output
     #[arg(long, value_name = "REVIEW")]
     #[schemars(description = "session_id of the review before your edits")]
     pub since: Option<String>,
@@ -239,7 +238,7 @@ pub const EFFORTS: [&str; 4] = ["low", "medium", "high", "none"];
 pub struct ConsensusRequest {
     #[command(flatten)]
     pub ask: AskRequest,
-    /// Who rules on the reviews and revises the plan. It is no peer [default: the first model]
+    /// The model that rules on the reviews and revises the plan. It does not count as a peer [default: the first model]
     #[arg(long, value_name = "MODEL")]
     pub arbiter: Option<String>,
     /// The most rounds of review and revision

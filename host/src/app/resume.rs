@@ -34,8 +34,8 @@ impl App {
         }
         ensure!(
             matches!(run.spec, Spec::Debate(_)) || !run.has_hosted_seat(),
-            "An editor's subagents held seats in that run, so it can't go on here. Ask for it again in \
-             the editor. `brainstorm show` has its answers so far."
+            "An editor's subagents held seats in that run, so it can't be resumed here. Ask for \
+             it again in the editor. `brainstorm show` has its answers so far."
         );
 
         pin_models(&mut session.run);
@@ -76,8 +76,8 @@ impl App {
         for (seat, problem) in unready {
             if has_nothing_to_do || may_be_asked_more(seat, run, starts_again) {
                 bail!(
-                    "The run can't go on, as {} can't be asked. {problem} Nobody was called, and \
-                     `brainstorm show` has its answers so far.",
+                    "The run can't be resumed, because {} can't be asked. {problem} No model was \
+                     called, and `brainstorm show` has its answers so far.",
                     seat.id
                 );
             }
@@ -103,8 +103,7 @@ fn undone_retry_error(run: &Run, RetrySetback { turn, failure }: &RetrySetback) 
     let id = &run.id;
     let mut message = format!(
         "The retry was undone, since it would have lost an answer. {} failed in \"{}\": {}.\n\
-         `brainstorm show {id}` has the earlier result, without the new answers. Once that fault is \
-         mended, `brainstorm resume {id}` uses them at no cost.",
+         `brainstorm show {id}` has the earlier result, without the new answers. Once that error is fixed, `brainstorm resume {id}` uses them at no cost.",
         turn.seat,
         turn.stage(),
         failure.message.trim_end_matches('.')
@@ -118,7 +117,7 @@ fn undone_retry_error(run: &Run, RetrySetback { turn, failure }: &RetrySetback) 
 /// Returns why the model in `seat` can't be asked now. None if it can.
 fn problem_of(seat: &Seat, seating: &Seating) -> Option<String> {
     if seat.access != Access::TextOnly {
-        return Some("It worked in a copy of the project, which is gone.".into());
+        return Some("It ran in a copy of the project, which no longer exists.".into());
     }
     match seating.participant(&seat.id, None) {
         Ok(participant) => participant.problem().map(|failure| failure.message.clone()),

@@ -48,25 +48,25 @@ pub struct Args {
     /// A panel from the config, in place of --models
     #[arg(long, short, value_name = "NAME")]
     panel: Option<String>,
-    /// Who decides whether a finding describes the fault [default: the first model, or the one that judged before]
+    /// The model that decides whether a finding describes the fault [default: the first model, or the one that judged before]
     #[arg(long, value_name = "MODEL")]
     judge: Option<String>,
-    /// Start no call that could take the cost of the whole audition past this
+    /// Stop before the cost of the whole audition could exceed this many US dollars
     #[arg(long, value_name = "USD", value_parser = requests::dollars)]
     max_cost_usd: Option<f64>,
     /// Let the models read and search the project as it was at each commit [default: true]
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     deep: Option<bool>,
-    /// The least severity that blocks [default: high]
+    /// The lowest severity that blocks [default: high]
     #[arg(long, value_enum, value_name = "SEVERITY", ignore_case = true)]
     fail_on: Option<FailOn>,
-    /// Keep these from the reviewers and the judge
+    /// Never send these files, folders or globs to the reviewers or the judge
     #[arg(long, value_name = "PATHS")]
     exclude: Vec<String>,
     /// Leave out commits with a larger diff [default: 150]
     #[arg(long, value_name = "KB")]
     max_diff_kb: Option<usize>,
-    /// Call nobody, and say what would go to whom and what it would cost
+    /// Show what would be sent to each model and what it would cost, without calling any
     #[arg(long, conflicts_with = "save_panel")]
     dry_run: bool,
     /// Start without asking. A script needs this
@@ -75,10 +75,10 @@ pub struct Args {
     /// Save the recommended panel in your config under this name
     #[arg(long, value_name = "NAME")]
     save_panel: Option<String>,
-    /// Erase the answers that this project's auditions have kept, and do nothing else
+    /// Erase the answers that this project's auditions have cached, and do nothing else
     #[arg(long, exclusive = true)]
     forget: bool,
-    /// [default: rendered on a terminal, and else markdown]
+    /// The output format [default: formatted text on a terminal, otherwise markdown]
     #[arg(long, value_parser = RunFormat::without(&[RunFormat::Sarif, RunFormat::Codequality, RunFormat::Patch, RunFormat::Adr]))]
     format: Option<RunFormat>,
 }
@@ -95,7 +95,8 @@ pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     }
     ensure!(
         args.format != Some(RunFormat::Html) || !(args.list || args.dry_run),
-        "Only a finished audition has a page. With --list or --dry-run, choose markdown or json."
+        "--format html needs a finished audition. With --list or --dry-run, choose markdown or \
+         json."
     );
     ensure!(
         args.save_panel.as_ref().is_none_or(|name| !name.trim().is_empty()),
@@ -119,8 +120,8 @@ pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
     let may_ask = Presentation { yes: args.yes, raw: false }.may_ask(app);
     if forecast.calls_anyone() {
         show_forecast(&forecast);
-        let is_agreed = args.yes || (may_ask && output::confirm("Go on?")?);
-        ensure!(is_agreed, "Nobody was called. --yes starts the audition without the question.");
+        let is_agreed = args.yes || (may_ask && output::confirm("Continue?")?);
+        ensure!(is_agreed, "No model was called. --yes starts the audition without the question.");
     }
 
     let (result, signal) = run_with_progress(audition).await?;

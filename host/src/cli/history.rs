@@ -25,7 +25,7 @@ use crate::text::count;
 pub enum Command {
     /// List or search this project's saved runs, or turn saving on or off
     History(HistoryArgs),
-    /// Print a saved run in any format, without a call
+    /// Print a saved run in any format, without calling a model
     Show(SavedRunArgs),
     /// Finish a saved run that was stopped or had failed turns, without paying twice
     Resume {
@@ -71,7 +71,7 @@ enum Action {
     /// Erase runs for good. What they cost stays on record
     #[command(group(ArgGroup::new("which").required(true)))]
     Forget {
-        /// An id, its start, or `last`
+        /// A run's id, its first characters, or `last`
         #[arg(group = "which")]
         ids: Vec<String>,
         /// In every project: an age such as 30d, 2w or 6mo, or a date
@@ -85,13 +85,13 @@ enum Action {
 
 #[derive(Args)]
 pub struct SavedRunArgs {
-    /// An id, its start, or `last`
+    /// A run's id, its first characters, or `last`
     #[arg(default_value = "last")]
     id: String,
-    /// [default: rendered on a terminal, and else markdown]
+    /// The output format [default: formatted text on a terminal, otherwise markdown]
     #[arg(long, value_enum)]
     format: Option<RunFormat>,
-    /// On a terminal, also show the answers that a review's findings were read from
+    /// For a review on a terminal, also show each reviewer's raw answer
     #[arg(long)]
     raw: bool,
 }
@@ -136,7 +136,7 @@ async fn resume(
 
     let presentation = Presentation { raw, yes: true };
     if saved.is_done && !app::can_retry(&saved.run) {
-        output::eprint("That run is finished, and has no turn that could be asked again here.");
+        output::eprint("That run is finished, and has no failed turns that can be retried here.");
         let ended = EndedRun { session: saved, signal: None };
         return present::finish(app, &ended, format, &presentation);
     }
@@ -157,7 +157,7 @@ async fn list(args: &HistoryArgs, app: &App) -> anyhow::Result<History> {
     let mut advice = Vec::new();
     if runs.len() > args.limit as usize {
         runs.pop();
-        advice.push("There are older ones: raise --limit.");
+        advice.push("There are older runs. Raise --limit to see them.");
     }
     advice.push(if !runs.is_empty() {
         "`brainstorm show ID` prints one."
@@ -168,9 +168,10 @@ async fn list(args: &HistoryArgs, app: &App) -> anyhow::Result<History> {
     });
     if app.registry.choices.history != Some(true) {
         advice.push(if app.keeps_reviews(&app.config.paths.cwd) {
-            "This project's reviews are kept. `brainstorm history on` keeps all runs, and `off` none."
+            "Only this project's reviews are saved. `brainstorm history on` saves all runs, and \
+             `off` saves none."
         } else {
-            "History is off: `brainstorm history on` keeps runs."
+            "History is off. To save runs, run `brainstorm history on`."
         });
     }
     Ok(History { runs, advice: advice.join(" ") })
@@ -200,16 +201,18 @@ fn set_history(on: bool, app: &App) -> anyhow::Result<()> {
     if on {
         let path = app.store.path().display();
         output::print(&format!(
-            "History is on. Questions, files and answers are saved in {path}. Restart any running server."
+            "History is on. Questions, files and answers are saved in {path}. If an editor is \
+             running brainstorm, restart it."
         ))?;
     } else {
         output::print(
-            "History is off. Restart any running server. `brainstorm history forget --all` erases what is saved.",
+            "History is off. If an editor is running brainstorm, restart it. `brainstorm history \
+             forget --all` erases what is saved.",
         )?;
     }
 
     if app.config.settings.history == Some(!on) {
-        output::eprint("warning: BRAINSTORM_HISTORY says otherwise, and wins until you unset it.");
+        output::eprint("warning: BRAINSTORM_HISTORY overrides this setting until you unset it.");
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ pub fn read_stdin() -> anyhow::Result<String> {
     stdin.read_to_end(&mut bytes).context("Cannot read stdin")?;
     ensure!(
         bytes.len() <= limits::INPUT_BYTES,
-        "There is more on stdin than the limit for one call, {}. Send less.",
+        "The input on stdin is over the limit for one call, {}. Send less.",
         limits::size(limits::INPUT_BYTES)
     );
     admit::as_text(&bytes).context("The data on stdin is binary, not text. Save it as UTF-8.")
@@ -49,7 +49,7 @@ pub fn warn_of_unread_stdin(argument: &str) -> Option<String> {
     if !is_piped() {
         return None;
     }
-    let note = format!("What is on stdin was not read. To use it, give {argument}");
+    let note = format!("The piped input was ignored. To use it, pass {argument}");
     output::eprint(&format!("warning: {note}."));
     Some(note)
 }

@@ -61,7 +61,7 @@ enum Command {
     /// Find out which models catch this repository's own past faults
     ///
     /// Each model reviews commits that later needed a fix, and some that did not. The cheapest panel
-    /// that keeps every catch is recommended.
+    /// that catches every fault that any model caught is recommended.
     Audition(Box<audition::Args>),
     #[command(flatten)]
     History(history::Command),
@@ -97,7 +97,7 @@ fn toolsets_on_stdio(arguments: &[String]) -> Result<Toolsets, String> {
         }
         _ => None,
     };
-    served.ok_or_else(|| "they ask for something other than MCP on stdio".into())
+    served.ok_or_else(|| "they don't start an MCP server on stdio".into())
 }
 
 /// Runs the program, and returns its exit code. An error is printed on stderr, and gives code 2.

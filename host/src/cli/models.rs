@@ -108,13 +108,13 @@ async fn update(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let changes = updated.map_err(|error| {
         let cause = visible(&format!("{error:#}"));
         let fix = "Try again, or name another list with --from.";
-        anyhow!("{}. The table is as it was. {fix}", cause.trim_end_matches('.'))
+        anyhow!("{}. The table was not changed. {fix}", cause.trim_end_matches('.'))
     })?;
 
     if !changes.left_out.is_empty() {
         let names = changes.left_out.join(", ");
         output::eprint(&format!(
-            "warning: The list's figures can't be right for {names}. They were not taken."
+            "warning: The list's figures can't be right for {names}. They were ignored."
         ));
     }
     output::print(&match args.format {

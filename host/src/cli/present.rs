@@ -46,10 +46,10 @@ pub enum RunFormat {
 // The flags that all commands which start a run share.
 #[derive(Default, clap::Args)]
 pub struct Presentation {
-    /// On a terminal, also show the answers that a review's findings were read from
+    /// For a review on a terminal, also show each reviewer's raw answer
     #[arg(long)]
     pub raw: bool,
-    /// Ask nothing, not even before a run that is likely to cost over a dollar
+    /// Don't ask for confirmation, even before a run that is likely to cost over a dollar
     #[arg(long, short)]
     pub yes: bool,
 }
@@ -98,7 +98,7 @@ impl RunFormat {
         };
         ensure!(
             own_formats.contains(&self),
-            "Only a {owner} has that format. Choose markdown, json or html."
+            "That --format works only for a {owner}. Choose markdown, json or html."
         );
         Ok(())
     }
@@ -144,8 +144,8 @@ fn announce(forecast: &DryRun, may_ask: bool) -> anyhow::Result<()> {
         let cost = forecast.cost_line();
         output::eprint(&format!("This sends about {tokens} tokens, and is likely to cost {cost}."));
         ensure!(
-            output::confirm("Go on?")?,
-            "Nobody was called. --dry-run shows what would be sent, and --yes skips the question."
+            output::confirm("Continue?")?,
+            "No model was called. --dry-run shows what would be sent, and --yes skips the question."
         );
     }
     Ok(())
@@ -190,7 +190,7 @@ pub fn finish(
     let is_review = matches!(session.run.spec, Spec::Review(_));
     if could_be_kept && (signal.is_some() || (output::stderr_is_terminal() && !is_review)) {
         output::eprint(
-            "This run was not kept. To keep runs, run `brainstorm history on`, or add --save.",
+            "This run was not saved. To save runs, run `brainstorm history on`, or add --save.",
         );
     }
     if let Some(saving) = &session.saving

@@ -16,7 +16,7 @@ pub enum Command {
     Debate(Debate),
     /// Get one short answer from each model
     Quick(QuestionArgs<requests::QuickRequest>),
-    /// Get a full answer from each model, perhaps as an expert
+    /// Get a full answer from each model, optionally in an expert's role
     ///
     /// Exits with 0 if a model answered, and with 2 if none did.
     Ask(QuestionArgs<requests::AskRequest>),
@@ -31,7 +31,7 @@ pub enum Command {
 pub struct QuestionArgs<R: Args> {
     #[command(flatten)]
     request: R,
-    /// [default: rendered on a terminal, and else markdown]
+    /// The output format [default: formatted text on a terminal, otherwise markdown]
     #[arg(long, value_parser = RunFormat::without(&[RunFormat::Sarif, RunFormat::Codequality, RunFormat::Patch]))]
     format: Option<RunFormat>,
     #[command(flatten)]
@@ -43,7 +43,7 @@ pub struct QuestionArgs<R: Args> {
 pub struct Debate {
     #[command(flatten)]
     args: QuestionArgs<requests::DebateRequest>,
-    /// Put the topic to the panel of a saved run, as a follow-up
+    /// Ask the panel of this saved run a follow-up question
     #[arg(long = "continue", value_name = "ID")]
     earlier: Option<String>,
 }

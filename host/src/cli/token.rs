@@ -49,7 +49,8 @@ pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
             };
             output::print(&tokens.add(&grant)?)?;
             output::eprint(
-                "Only its hash is stored, so hand it over now. A running server takes it at once.",
+                "Copy this token now, as it can't be shown again. A running server accepts it at \
+                 once.",
             );
         }
         Command::Remove { name } => {
@@ -67,7 +68,7 @@ fn warn_of_unknown_providers(models: &[String], app: &App) {
         let provider = model.split(':').next().unwrap_or_default();
         if !provider.contains('*') && !app.registry.knows(provider) {
             output::eprint(&format!(
-                "warning: `{provider}` is no provider here. Write provider:model."
+                "warning: `{provider}` is not one of your providers. Write provider:model."
             ));
         }
     }
@@ -85,7 +86,9 @@ async fn list(tokens: &Tokens, format: Format, app: &App) -> anyhow::Result<Stri
     };
     Ok(match format {
         Format::Json => format!("{:#}", json!({"tokens": grants})),
-        _ if grants.is_empty() => "There are none. `brainstorm token add NAME` makes one.".into(),
+        _ if grants.is_empty() => {
+            "There are no tokens. `brainstorm token add NAME` makes one.".into()
+        }
         _ => table(["Name", "This month", "Budget", "Models"], grants.iter().map(row)),
     })
 }

@@ -5,6 +5,7 @@ use brainstorm_core::flow::review::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::command::bare_id;
 use super::inert::inline;
 use super::marker::Marker;
 use super::{bullets, folded, short_commit, summary};
@@ -12,6 +13,8 @@ use crate::text::shorten;
 use crate::wording::finding::ruling;
 
 const LONGEST_REASON: usize = 1000;
+/// The fewest characters that are taken for the start of an id, so that a word such as "a" is not.
+const SHORTEST_ID_PREFIX: usize = 4;
 
 /// Our answer to one or more comments. It is stored in the signed state until it has been posted.
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,11 +48,32 @@ pub fn refusal(why: &str) -> String {
     inline(why)
 }
 
+/// Returns the one finding of `review` whose id starts with `word`. None if there is no such
+/// finding, if there are several, or if `word` is too short to be meant as an id.
+pub fn finding_with_prefix<'a>(word: &str, review: &'a ReviewResult) -> Option<&'a ReviewFinding> {
+    if word.len() < SHORTEST_ID_PREFIX {
+        return None;
+    }
+    review.finding(word).ok()
+}
+
 /// Returns the answer to `brainstorm dismiss`, which says what became of each id. `review` is the
 /// result with the dismissals applied.
 pub fn to_dismissal(ids: &[String], reason: &str, review: &ReviewResult) -> String {
+    // Every job reads the dismissals again, so a prefix could come to match a later finding. It is
+    // therefore not taken for an id, and has been parsed as the first word of the reason.
+    let first_word = bare_id(reason.split(' ').next().unwrap_or_default());
+    if ids.is_empty()
+        && let Some(finding) = finding_with_prefix(first_word, review)
+    {
+        return format!(
+            "Nothing was dismissed, since `{first_word}` is only the start of an id. Give the whole \
+             id: `brainstorm dismiss {} REASON`.",
+            finding.id
+        );
+    }
     if ids.is_empty() {
-        return "Nothing was dismissed. Reply in a finding's thread, or name its id: \
+        return "Nothing was dismissed. Reply in a finding's thread, or give its whole id: \
                 `brainstorm dismiss ID REASON`."
             .into();
     }
@@ -87,7 +111,8 @@ fn to_one_dismissal(id: &str, review: &ReviewResult) -> String {
 /// Returns the answer to `brainstorm dismiss --undo`, which says how each finding stands now.
 pub fn to_undo(ids: &[String], review: &ReviewResult) -> String {
     if ids.is_empty() {
-        return "Nothing was undone. Name the finding: `brainstorm dismiss --undo ID`.".into();
+        return "Nothing was undone. Give the finding's whole id: `brainstorm dismiss --undo ID`."
+            .into();
     }
     Vec::from_iter(ids.iter().map(|id| to_one_undo(id, review))).join("\n\n")
 }
@@ -107,7 +132,9 @@ fn to_one_undo(id: &str, review: &ReviewResult) -> String {
             "{title} stays dismissed. To undo the dismissal that holds, comment `brainstorm dismiss --undo {id}`."
         ),
         None if finding.stands() => format!("{title} is open again."),
-        None => format!("{title} is no longer dismissed, and the panel has ended it."),
+        None => format!(
+            "{title} is no longer dismissed, but the panel has since ruled that it does not stand."
+        ),
     }
 }
 
@@ -158,7 +185,8 @@ pub fn to_reply(review: &ReviewResult) -> Option<String> {
     }
     if finding.stands() && review.summary.independent_models < 2 {
         blocks.push(
-            "Only two different models can end a finding or lower it, and fewer answered.".into(),
+            "It takes two different models to withdraw or lower a finding, and fewer answered."
+                .into(),
         );
     }
     if finding.blocks {

@@ -34,6 +34,8 @@ impl CommentCommand {
             }
             ("review", _) => Some(Self::Review),
             ("reply", _) if is_id(first) => Some(reply(bare_id(first), after_first)),
+            // Outside a thread, the first word can only be meant as an id, or as the start of one.
+            ("reply", None) => Some(reply(bare_id(first), after_first)),
             _ => thread.filter(|_| !body.trim().is_empty()).map(|finding| reply(finding, body)),
         }
     }
@@ -50,7 +52,7 @@ fn is_id(word: &str) -> bool {
 }
 
 /// Strips the backticks and the punctuation that people write around an id.
-fn bare_id(word: &str) -> &str {
+pub(super) fn bare_id(word: &str) -> &str {
     word.trim_matches(['`', ',', ':', '.'])
 }
 
@@ -164,6 +166,7 @@ mod tests {
                 dismiss(&[OWN, OTHER], "Fine", false),
             ),
             ("brainstorm reply 1a15d6f09497: It is\nchecked.", reply(OTHER, "It is\nchecked.")),
+            ("brainstorm reply 1a15d6f0 Why?", reply("1a15d6f0", "Why?")),
         ] {
             assert_eq!(CommentCommand::parse(body, None), expected, "{body}");
         }

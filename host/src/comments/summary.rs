@@ -234,9 +234,11 @@ fn advice_for(obstacle: Obstacle) -> String {
         }
         Obstacle::CostCap => format!("Raise the job's cost cap, and then {RUN_AGAIN}."),
         Obstacle::TooFewModels | Obstacle::MissingVotes => {
-            format!("The job's log says why a reviewer failed. Once that is mended, {RUN_AGAIN}.")
+            format!("The job's log says why a reviewer failed. Once that is fixed, {RUN_AGAIN}.")
         }
-        Obstacle::UnplacedFinding => "Fix or dismiss the finding that has no place.".into(),
+        Obstacle::UnplacedFinding => {
+            "Fix or dismiss the finding that could not be matched to a line.".into()
+        }
         Obstacle::OpenRemark => format!("Read the reviewer's remark below, and then {RUN_AGAIN}."),
         Obstacle::UnreadFile => {
             "Someone with write access can accept an unread file, with a comment.".into()

@@ -117,7 +117,7 @@ pub(super) fn fix_as_diff(finding: &ReviewFinding) -> Option<String> {
 /// Returns sentences on who found a finding, and how it was examined.
 pub(super) fn provenance(finding: &ReviewFinding) -> Vec<String> {
     let found = if finding.is_secret() {
-        "Found by the secret check, which is code and no model.".to_owned()
+        "Found by the secret check, which uses no model.".to_owned()
     } else {
         // The comment outlasts this review, so it must not call the finding new.
         let outcome = outcome(&ReviewFinding { change: None, ..finding.clone() });

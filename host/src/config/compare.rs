@@ -250,6 +250,8 @@ fn expand(value: &str, env: &Env) -> anyhow::Result<String> {
             && name.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_')
     };
     let Some(name) = name.filter(is_variable) else { return Ok(value.to_owned()) };
-    let unset = || anyhow!("{name} is not set, or is blank. Set it where the server is started.");
+    let unset = || {
+        anyhow!("{name} is not set, or is blank. Set it in the environment that starts brainstorm.")
+    };
     env.setting(name).map(str::to_owned).ok_or_else(unset)
 }

@@ -40,7 +40,7 @@ impl Env {
     /// there is none, and how to set it.
     pub fn key(&self, name: &str) -> Result<Key, Failure> {
         self.usable(name).map(Key::new).map_err(|why| {
-            let fix = "Set it to the provider's key where the server is started.";
+            let fix = "Set it to the provider's key, in the environment that starts brainstorm.";
             Failure::new(FailureKind::Auth, format!("{name} {why}. {fix}"))
         })
     }

@@ -23,7 +23,7 @@ pub fn paths(folder: &Path) -> Vec<PathBuf> {
 pub fn read(folder: &Path) -> anyhow::Result<Vec<ConfigFile>> {
     let read = |path: PathBuf| ConfigFile::read(&path, &mut Vec::new()).transpose();
     let files: anyhow::Result<_> = paths(folder).into_iter().filter_map(read).collect();
-    files.context("No file was sent, as what the project excludes is not known")
+    files.context("No file was sent, because the project's list of excluded files can't be read")
 }
 
 /// Returns the `defaults.exclude` patterns of all the project files for `folder`. An exclusion

@@ -198,7 +198,7 @@ impl Issuer {
         let name = self.source.name();
         let cause = secret::scrubbed(failure.message);
         let cause = text::shorten(&cause, 800);
-        Err(Failure { message: format!("Nothing to send came from {name}. {cause}"), ..failure })
+        Err(Failure { message: format!("Can't get a credential from {name}. {cause}"), ..failure })
     }
 }
 

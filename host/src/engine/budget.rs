@@ -166,7 +166,7 @@ impl<'a> Budget<'a> {
         *committed += usd - permit.cap_usd;
         let note = (usd > permit.cap_usd && *committed > cap).then(|| {
             format!(
-                "This call cost ${usd:.4}, more than its price foretold, so the run may pass \
+                "This call cost ${usd:.4}, more than was estimated, so the run may exceed \
                  max_cost_usd (${cap})."
             )
         });

@@ -153,7 +153,7 @@ impl Session {
     /// it.
     pub fn editors_turn(&self) -> anyhow::Result<Turn> {
         let turn = self.editors_turns().into_iter().next();
-        turn.with_context(|| format!("Session {} does not wait for your turn.", self.run.id))
+        turn.with_context(|| format!("Session {} is not waiting for your turn.", self.run.id))
     }
 
     /// Returns whether the run is neither done nor halted. Once the engine has returned, that means
@@ -312,7 +312,7 @@ impl Session {
     pub fn flow<F: Flow>(&self) -> anyhow::Result<&F> {
         self.outcome
             .as_flow()
-            .with_context(|| format!("Session {} is another tool's.", self.run.id))
+            .with_context(|| format!("Session {} was started by another tool.", self.run.id))
     }
 
     /// Sums what the run has cost so far.

@@ -254,7 +254,7 @@ impl Api {
                 response.header(LOCATION.as_str())
             ),
             (_, 401 | 403 | 404) if !self.has_token() => format!(". Set {variable}"),
-            (_, 401 | 403 | 404) => format!(". Check that {variable} has the right to do this"),
+            (_, 401 | 403 | 404) => format!(". Check that {variable} has permission to do this"),
             _ => String::new(),
         };
         (setback, format!("the forge answered {status}: {reason}{advice}"))

@@ -132,7 +132,7 @@ fn access(env: &Env, remotes: &[Remote]) -> anyhow::Result<(ForgeKind, ForgeAcce
             bail!("This repository has no remote. Add the one that the pull request is on.")
         }
         None => bail!(
-            "The remote `{}` is on no public forge that brainstorm knows. Set GITHUB_API_URL, \
+            "The remote `{}` is not on a public forge that brainstorm knows. Set GITHUB_API_URL, \
              CI_API_V4_URL or GITEA_API_URL to your forge's API.",
             remotes[0].name
         ),
@@ -151,7 +151,7 @@ fn access(env: &Env, remotes: &[Remote]) -> anyhow::Result<(ForgeKind, ForgeAcce
     let (variable, address) = first_set(variables.address)
         .or(usual.map(|(.., address)| (variables.address[0], *address)))
         .with_context(|| format!("Set {} to your forge's API.", variables.address[0]))?;
-    let root = Url::parse(address).with_context(|| format!("{variable} is no URL"))?;
+    let root = Url::parse(address).with_context(|| format!("{variable} is not a URL"))?;
     // A runner on a private network often reaches Gitea by http, and sends the token that way itself.
     if !(is_gitea_job(env) && root.scheme() == "http") {
         web::ensure_secure(&root).with_context(|| format!("Check {variable}"))?;

@@ -47,7 +47,7 @@ pub async fn update(source: &str, data_dir: &Path) -> anyhow::Result<UpdateSumma
     let table = Table::open(data_dir);
     let mut rows = table.rows();
     let merged = list::read(&text).and_then(|listed| merge(&mut rows, listed, table::today()));
-    let changes = merged.context("This is no usable list of models")?;
+    let changes = merged.context("The list of models can't be used")?;
 
     let path = Table::path(data_dir);
     let text = table::text(&rows, table.date);

@@ -194,7 +194,7 @@ fn is_same_name(one: &str, other: &str) -> bool {
 }
 
 fn unset_variable_failure(name: &str) -> Failure {
-    let message = format!("{name} is not set. Set it where the server is started.");
+    let message = format!("{name} is not set. Set it in the environment that starts brainstorm.");
     Failure::new(FailureKind::BadRequest, message)
 }
 

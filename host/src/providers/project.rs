@@ -45,7 +45,7 @@ impl Registry {
         check_name(name)?;
         anyhow::ensure!(
             self.origin(name).is_none_or(|origin| origin == Origin::Detected),
-            "you have a provider of that name, which stays"
+            "your own provider of that name takes precedence"
         );
 
         let build = {

@@ -94,6 +94,14 @@ impl Provider {
         }
     }
 
+    /// Returns true if this is an API that can be asked only for a named model. A CLI picks a model
+    /// itself, and a local server is asked for the first one that it lists.
+    pub fn lacks_model(&self) -> bool {
+        self.default_model.is_none()
+            && self.grant.http.is_some()
+            && !presets::is_self_hosted(&self.name)
+    }
+
     /// Returns true for a gateway or a self-hosted server, whose models come from several makers. A
     /// gateway is recognised by a default model of the form `maker/model`.
     pub fn serves_many_makers(&self) -> bool {

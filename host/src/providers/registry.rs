@@ -397,7 +397,11 @@ impl Registry {
     /// that the user chose.
     pub fn check_settings(&self) -> anyhow::Result<()> {
         if !self.errors.is_empty() {
-            bail!("{} Then restart the server. No provider was called.", self.errors.join(" "));
+            bail!(
+                "{} No provider was called. If an editor is running brainstorm, restart it after \
+                 the fix.",
+                self.errors.join(" ")
+            );
         }
         Ok(())
     }

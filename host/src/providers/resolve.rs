@@ -196,12 +196,9 @@ impl Registry {
         };
 
         let registered = if names.is_empty() {
-            format!("None is registered. {}", self.how_to_add_one())
+            format!("No provider is set up. {}", self.how_to_add_one())
         } else {
-            format!(
-                "The registered ones are {}. Write a model as provider:model.",
-                names.join(", ")
-            )
+            format!("Your providers are {}. Write a model as provider:model.", names.join(", "))
         };
         format!("Unknown provider `{name}`.{hint} {registered}")
     }
@@ -254,8 +251,17 @@ impl Registry {
         for provider in self.all() {
             if let Some(problem) = &provider.problem {
                 advice.push(problem.message.clone());
+            } else if provider.lacks_model() {
+                advice.push(format!(
+                    "{0} has no default model. Set its `model` in the config, or choose a panel with \
+                     `brainstorm setup --models {0}:MODEL`. `brainstorm models {0}` lists its models.",
+                    provider.name
+                ));
             } else if !provider.joins_unasked {
-                advice.push(format!("{} joins only when it is named.", provider.name));
+                advice.push(format!(
+                    "{} is not on the default panel, so it is used only when you name it.",
+                    provider.name
+                ));
             }
         }
 

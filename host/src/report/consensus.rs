@@ -80,12 +80,16 @@ pub fn outcome(run: &Consensus) -> String {
 /// plan.
 pub fn events(round: &Round) -> Vec<String> {
     let blind = round.blind.as_deref().and_then(|review| verdict::parse(review).verdict);
-    let mut events = vec![format!("Blind, the arbiter {}.", stance(blind))];
+    let mut events =
+        vec![format!("Before reading the peers' reviews, the arbiter {}.", stance(blind))];
     for opinion in round.opinions.iter() {
         events.push(format!("{} {}", opinion.reply.id, opinion.position()));
     }
     if let Some(adjudication) = &round.adjudication {
-        events.push(format!("Having heard them, the arbiter {}.", stance(adjudication.verdict)));
+        events.push(format!(
+            "After reading the peers' reviews, the arbiter {}.",
+            stance(adjudication.verdict)
+        ));
     }
     events.extend(round.decisions().iter().map(describe_decision));
     if let Some(change) = &round.change {

@@ -15,8 +15,9 @@ use crate::text::markdown::{fenced, inline};
 use crate::wording::fates;
 
 /// The explanation of the likely and the highest cost.
-const METHOD: &str = "Likely is with answers of the usual length. Highest is with every answer, lookup and \
-    follow-up as long as allowed, and no retry. `max_cost_usd` sets a firm limit.";
+const METHOD: &str = "The likely cost assumes answers of the usual length. The highest is the worst case, with \
+     every answer, lookup and follow-up as long as allowed, and no retry. To set a firm limit, \
+     use `max_cost_usd` (`--max-cost-usd`).";
 
 const TO_SEE_PROMPTS: &str = "To see the first prompts too, use `show_prompts` (`--show-prompts`).";
 
@@ -93,7 +94,7 @@ pub(super) fn describe_total<'a>(
     } else if priced.is_empty() {
         "unknown, since no model has a price".into()
     } else {
-        format!("{total}, beside {}, whose price is unknown", Vec::from_iter(unpriced).join(", "))
+        format!("{total}, plus {}, whose price is unknown", Vec::from_iter(unpriced).join(", "))
     }
 }
 
@@ -156,8 +157,10 @@ impl Report for DryRun {
             None => body.push(TO_SEE_PROMPTS.into()),
         }
 
-        let head =
-            vec![format!("# Dry run: {}", title(self.spec.subject())), "Nobody was called.".into()];
+        let head = vec![
+            format!("# Dry run: {}", title(self.spec.subject())),
+            "No model was called.".into(),
+        ];
         Document { head, body, ..Document::default() }
     }
 

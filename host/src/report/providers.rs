@@ -117,8 +117,12 @@ fn list_item(provider: &Provider) -> String {
 
     let facts: String = facts.iter().map(|fact| format!("\n  - {}", inline(fact))).collect();
     let kind = if provider.is_cli() { "CLI" } else { "API" };
-    let model = provider.default_model.as_deref().unwrap_or("default").replace('`', "");
-    let model = inline(&format!("`{model}`"));
+    let model = if provider.lacks_model() {
+        "none".to_owned()
+    } else {
+        let name = provider.default_model.as_deref().unwrap_or("default").replace('`', "");
+        inline(&format!("`{name}`"))
+    };
     format!("- **{}** ({kind}) → default model: {model}{facts}", provider.name)
 }
 

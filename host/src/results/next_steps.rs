@@ -148,7 +148,10 @@ impl NextSteps<'_> {
         words.extend(kept.map(|(flag, value)| format!("{flag}={}", shell_quote(value))));
 
         if let ReviewOrigin::Terminal { output, since } = self.origin {
-            if let Some(earlier) = self.review_name().or(since.as_deref()) {
+            // A posted review continues from the pull request's summary, which may be newer.
+            if !self.has_argument("--post")
+                && let Some(earlier) = self.review_name().or(since.as_deref())
+            {
                 words.push(format!("--since {}", shell_quote(earlier)));
             }
             if let Some(file) = output {
@@ -157,6 +160,12 @@ impl NextSteps<'_> {
         }
         words.push(flags.to_owned());
         format!("`{}`", words.join(" ").trim_end())
+    }
+
+    /// Returns whether `flag` is among the arguments that name the reviewed change.
+    fn has_argument(&self, flag: &str) -> bool {
+        let request = self.result.request.as_ref();
+        request.is_some_and(|request| request.arguments.iter().any(|argument| argument == flag))
     }
 
     /// Returns whether the review had seats for the editor's subagents.
@@ -179,8 +188,9 @@ impl NextSteps<'_> {
             }
         };
         format!(
-            "No finding could be refuted: that takes two different models, and only one answered. To \
-             have them tested, {how}. A person can also end a wrong one with `brainstorm dismiss`."
+            "No finding could be refuted: that takes two different models, and only one answered. \
+             To have them tested, {how}. You can also accept a finding with `brainstorm \
+             dismiss`."
         )
     }
 
@@ -230,8 +240,10 @@ impl NextSteps<'_> {
                 )),
             }
             if self.disputable_finding().is_some() {
-                steps
-                    .push(format!("Object or ask: `brainstorm reply ID \"TEXT\" --review {name}`"));
+                steps.push(format!(
+                    "Dispute a finding, or ask about it: `brainstorm reply ID \"TEXT\" \
+                         --review {name}`"
+                ));
             }
         }
         if self.disputable_finding().is_some_and(|finding| finding.blocks) {
@@ -248,6 +260,7 @@ impl NextSteps<'_> {
         let has_no_arguments =
             self.result.request.as_ref().is_none_or(|request| request.arguments.is_empty());
         let when = match self.result.subject.target {
+            _ if self.has_argument("--pr") => "Once you have committed and pushed any edits",
             Target::Committed if !has_no_arguments => "Once you have committed any edits",
             Target::Staged => "Once you have staged any edits",
             Target::Committed | Target::Working | Target::Given => "After any edits",
@@ -276,13 +289,13 @@ impl NextSteps<'_> {
             Obstacle::CostCap => raise_cap(),
             Obstacle::TooFewModels if was_capped => raise_cap(),
             Obstacle::TooFewModels | Obstacle::MissingVotes if self.is_hosted() => {
-                "Mend what the failed reviewers report, and review again. Start a subagent for every \
-                 ticket, all at once."
+                "Fix the errors of the reviewers that failed, and review again. Start a subagent \
+                 for every ticket, all at once."
                     .to_owned()
             }
             Obstacle::TooFewModels | Obstacle::MissingVotes => format!(
-                "Mend what the failed reviewers report, with `brainstorm doctor` for keys and \
-                 addresses, and run {} again. Or name others: {}",
+                "Fix the errors of the reviewers that failed (`brainstorm doctor` checks keys and \
+                 addresses), and run {} again. Or name other models: {}",
                 again(""),
                 again("--models A,B")
             ),
@@ -290,7 +303,8 @@ impl NextSteps<'_> {
                 format!("Check the ungraded findings, and then review again: {}", again(""))
             }
             Obstacle::UnplacedFinding => format!(
-                "Fix the finding that has no place, or have three different models test it against the code: {}",
+                "Fix the finding that could not be matched to a line, or have three different \
+                 models test it against the code: {}",
                 again("--deep --examine notable --models A,B,C")
             ),
             Obstacle::OpenRemark => format!(

@@ -167,7 +167,7 @@ impl DeliberationRoster {
         } else {
             format!("Enable a provider, or route a model to this tool, in {path}.")
         };
-        ensure!(count > 0, "Nobody is on the panel. {advice}");
+        ensure!(count > 0, "The panel is empty. {advice}");
         Ok(())
     }
 

@@ -216,8 +216,10 @@ fn unapproved_by_kiro(entry: &ServerEntry, config: &Config) -> Option<Hindrance>
         return None;
     }
 
-    let message =
-        format!("Kiro's editor won't hand the server {} until you approve that.", names.join(", "));
+    let message = format!(
+        "Kiro's editor won't pass {} to the server until you approve that.",
+        names.join(", ")
+    );
     let fix = format!("Add {} to \"{LIST}\" in {}.", Value::from(names), path.display());
     Some(Hindrance { message, fix })
 }

@@ -185,7 +185,8 @@ impl<'a> Installer<'a> {
             // keys along.
             let copy = file.copy_to(&self.config().paths.data_dir.join("backups"), self.client)?;
             say(format!(
-                "This drops the entry's {}. The file as it was, with any keys in it, is saved as {}",
+                "This replaces or removes the entry's {}. A copy of the old file, with any keys \
+                 in it, is saved as {}",
                 losses.join(", "),
                 copy.display()
             ));

@@ -214,7 +214,7 @@ fn keys_to_forget(database: &Connection, which: Forget) -> anyhow::Result<Vec<i6
     let mut keys = Vec::new();
     for name in names {
         let key = resolve(database, &name, &scope)?.with_context(|| {
-            format!("No saved run is `{}`, so nothing was erased.", shorten(&name, 80))
+            format!("No saved run matches `{}`, so nothing was erased.", shorten(&name, 80))
         })?;
         if name.contains('.') {
             keys.push(key);

@@ -191,7 +191,7 @@ impl Store {
             )?;
             ensure!(
                 !is_followed_up,
-                "A later run follows that one up as it is, so its failed turns can't be asked again."
+                "A later run is based on that one, so its failed turns can't be asked again."
             );
 
             let (holder, entries): (Option<String>, i64) = database.query_row(

@@ -100,7 +100,7 @@ impl Tokens {
 fn read(path: &Path) -> anyhow::Result<TokenGrant> {
     let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
     let grant = read().with_context(|| {
-        format!("{} lets nobody in, as it can't be read. Delete it", path.display())
+        format!("{} can't be read, so its token does not work. Delete the file", path.display())
     })?;
     Ok(TokenGrant { file: path.to_owned(), ..grant })
 }

@@ -99,7 +99,7 @@ pub fn ruling(
         }
         (Stance::Duplicate, _) => {
             format!(
-                "{model} took it for a repeat of \"{}\": {reason}",
+                "{model} ruled it a duplicate of \"{}\": {reason}",
                 of.as_deref().unwrap_or_default()
             )
         }

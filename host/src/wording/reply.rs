@@ -20,7 +20,8 @@ pub fn sentences(result: &ReviewResult) -> Vec<String> {
     sentences.extend(reply.rulings.iter().map(finding::ruling));
     if finding.stands() && result.summary.independent_models < 2 {
         sentences.push(
-            "Only two different models can end a finding or lower it, and fewer answered.".into(),
+            "It takes two different models to withdraw or lower a finding, and fewer answered."
+                .into(),
         );
     }
     sentences

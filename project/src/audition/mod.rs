@@ -133,7 +133,8 @@ impl Repository {
         let read = |name: &str| {
             Commit::named(&self.git, name).with_context(|| {
                 format!(
-                    "`{}` is no commit of this repository, or is the start of several. Correct it, or fetch it.",
+                    "`{}` is not a commit of this repository, or is the start of several. Correct \
+                     it, or fetch it.",
                     shorten(name, 80)
                 )
             })

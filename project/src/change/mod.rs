@@ -46,7 +46,7 @@ pub struct NothingToReview(Vec<String>);
 impl fmt::Display for NothingToReview {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("There are no changes to review.")?;
-        self.0.iter().try_for_each(|note| write!(f, " {note}."))
+        self.0.iter().try_for_each(|note| write!(f, " {}.", note.trim_end_matches('.')))
     }
 }
 

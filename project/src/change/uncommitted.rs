@@ -38,18 +38,19 @@ impl Repository {
         let differs_twice = |state: &str| !state.contains([' ', '?']);
         let notes = match sides.new {
             Revision::Commit(_) => vec![note(
-                "What is not committed was not reviewed. To include it, give `working`, with `base` for a branch. That is",
+                "Uncommitted changes were not reviewed. To include them, commit them, or review \
+                 `working` with a `base`. They are in",
                 |_| true,
             )],
             Revision::Staged => {
                 vec![note(
-                    "What is staged was reviewed. These files differ from that on disk",
+                    "The staged changes were reviewed. These files are different on disk",
                     differs_twice,
                 )]
             }
             Revision::Working => vec![
                 note(
-                    "The files on disk were reviewed. Another version is staged of",
+                    "The files on disk were reviewed. These files have a different version staged",
                     differs_twice,
                 ),
                 note("Untracked files were not reviewed", |state| state == "??"),

@@ -64,7 +64,10 @@ pub struct Git {
 pub fn repository_of(folder: &Path, cancel: &CancellationToken) -> anyhow::Result<PathBuf> {
     let git = Git::with_filters(folder, cancel);
     let top = git.text(&["rev-parse", "--show-toplevel"]).with_context(|| {
-        format!("Cannot read a git repository in {}; give a diff instead", display_path(folder))
+        format!(
+            "Cannot read a git repository in {}. Run this inside one, or give a diff instead",
+            display_path(folder)
+        )
     })?;
     let top = Path::new(top.trim_end_matches(['\r', '\n'])).canonicalize()?;
     // `core.worktree` can point anywhere.

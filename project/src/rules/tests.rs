@@ -69,7 +69,7 @@ fn front_matter_decides_whether_a_rule_applies() {
     let cursor = ".cursor/rules/web/a.mdc";
     let nested = "src/.cursor/rules/a.mdc";
     let copilot = ".github/instructions/a.instructions.md";
-    let on_request = Some("as only an agent or a person picks them");
+    let on_request = Some("as their tool applies them only on request");
     for (path, front_matter, is_sent, reason) in [
         (claude, "paths:\r\n  - \"src/**/*.{ts,tsx}\"", true, None),
         (claude, "paths: lib/**, *.go", false, None),

@@ -35,7 +35,7 @@ impl fmt::Display for UnsentReason {
             Self::Outside => f.write_str("as outside the repository"),
             Self::TooDeep => write!(f, "as more than {MOST_HOPS} imports deep"),
             Self::Overridden => f.write_str("as an AGENTS.override.md replaces them"),
-            Self::OnRequest => f.write_str("as only an agent or a person picks them"),
+            Self::OnRequest => f.write_str("as their tool applies them only on request"),
             Self::NotMdc => f.write_str("as Cursor reads only .mdc files there"),
             Self::BadGlob => f.write_str("as their front matter has an invalid glob"),
             Self::OverLimit => write!(f, "as the rules come to over {}", limits::size(ALL_BYTES)),

@@ -262,8 +262,8 @@ fn a_file_as_users_type_it_is_read_and_a_wrong_one_is_refused_with_the_cause() {
         (r#"{"commit": "MEND", "fix": "CAUSE"}"#, "is not later than"),
         (r#"{"commit": "CAUSE", "fix": "CAUSE"}"#, "is not later than"),
         (r#"{"commit": "CAUSE"}, {"commit": "CAUSE"}"#, "listed twice"),
-        (r#"{"commit": "CAUSE"}, {"commit": "0123456"}"#, "case 2: `0123456` is no commit"),
-        (r#"{"commit": "--all"}"#, "is no commit"),
+        (r#"{"commit": "CAUSE"}, {"commit": "0123456"}"#, "case 2: `0123456` is not a commit"),
+        (r#"{"commit": "--all"}"#, "is not a commit"),
     ] {
         let output = with(&format!("{{\"cases\": [{cases}]}}"));
         assert_contains(output.err(), &["cases.json", cause]);

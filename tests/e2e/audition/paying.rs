@@ -97,7 +97,7 @@ fn the_cap_holds_for_the_whole_audition() {
     let (result, paid) = (capped.json(), stage.endpoint.count());
     assert!((4..=7).contains(&paid), "{paid} calls of $0.0041");
     assert_eq!((capped.code, &result["status"]), (Some(2), &json!("stopped")));
-    assert_contains(&result["notes"].to_string(), &["max_cost_usd ($0.03)", "go on"]);
+    assert_contains(&result["notes"].to_string(), &["max_cost_usd ($0.03)", "to continue"]);
 
     assert_eq!(stage.audition("sharp cheap", &["--max-cost-usd", "5"])["status"], "complete");
     assert_eq!(stage.endpoint.count(), 10 + 3);

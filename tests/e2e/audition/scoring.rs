@@ -82,7 +82,7 @@ fn a_failed_review_or_judge_is_neither_a_catch_nor_a_miss() {
     );
     assert_contains(
         &result.to_string(),
-        &["The judge failed.", "lab:noisy was asked no further", "13 reviews could not be scored"],
+        &["The judge failed.", "lab:noisy was not asked again", "13 reviews could not be scored"],
     );
 
     let nobody = stage.run(&["--yes", "--models", "lab:noisy"]);

@@ -143,7 +143,7 @@ fn a_dry_run_calls_nobody_and_foretells_the_calls_and_the_cost() {
         let output = panel
             .scratch
             .run_with_stdin(&[&command[..], &["--dry-run", "-m", "lab:a,lab:b"]].concat(), DIFF);
-        assert_contains(output.ok(), &["Nobody was called", &panel.endpoint.url(), "at most $"]);
+        assert_contains(output.ok(), &["No model was called", &panel.endpoint.url(), "at most $"]);
     }
     assert_eq!(panel.endpoint.connections(), 0);
     panel.scratch.run(&["debate", TOPIC, "-m", "lab:alpha,lab:beta", "-f", "notes.txt"]).ok();
@@ -217,6 +217,21 @@ fn a_gateway_leads_to_three_makers_models_and_setup_keeps_what_is_in_the_config(
     let written = scratch.read(scratch.config_path());
     assert_contains(&written, &["// Mine.", "\"rounds\": 2", "openrouter:qwen/qwen3-max"]);
     assert_lacks(&written, &["auto", "free", "deep", "history"]);
-    assert_contains(scratch.run(&["setup", "--yes"]).ok(), &["which stays"]);
+    assert_contains(scratch.run(&["setup", "--yes"]).ok(), &["which was not changed"]);
     assert_eq!(scratch.read(scratch.config_path()), written);
+}
+
+#[test]
+fn a_gateway_without_a_model_is_named_as_the_cause_until_a_panel_names_its_models() {
+    let (endpoint, mut scratch) = with_local_models(&[]);
+    scratch.config(json!({"providers": {"lab": {"baseURL": endpoint.base_url(Wire::Chat)}}}));
+    let cause = "lab has no default model. Set its `model`";
+
+    let setup = scratch.run(&["setup", "--yes"]);
+    assert_eq!(setup.ok().matches(cause).count(), 1, "{}", setup.stdout);
+    assert_contains(scratch.run(&["providers"]).ok(), &[cause, "default model: none"]);
+    assert_contains(&scratch.run(&["doctor"]).stdout, &["no default model"]);
+
+    scratch.run(&["setup", "--yes", "--models", "lab:alpha,lab:beta"]).ok();
+    assert_lacks(&scratch.run(&["doctor"]).stdout, &["no default model"]);
 }

@@ -94,7 +94,10 @@ fn a_metadata_server_is_asked_only_if_it_is_named_and_no_file_is() {
 
     let broken = scratch.write("broken.json", "{\"type\": ");
     scratch.env("GOOGLE_APPLICATION_CREDENTIALS", broken);
-    assert_contains(&auth_failure(&scratch.serve(), "vertex:m"), &["broken.json is not a whole"]);
+    assert_contains(
+        &auth_failure(&scratch.serve(), "vertex:m"),
+        &["broken.json is not a complete"],
+    );
     assert_eq!((service.count(), keys_sent(&endpoint)), (1, vec![token(0)]));
 }
 

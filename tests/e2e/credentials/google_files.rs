@@ -90,7 +90,7 @@ fn a_refused_or_unfit_file_names_its_cause_and_no_secret() {
     for (file, words) in [
         (workforce_user(&refusing), ["Denied", "gcloud auth application-default login"]),
         (impersonating(&refusing, &workforce_user(&service)), ["Denied", "Token Creator"]),
-        (impersonating(&refusing, &Value::Null), ["login.json", "is not a whole"]),
+        (impersonating(&refusing, &Value::Null), ["login.json", "is not a complete"]),
         (json!({"type": "gdch_service_account"}), ["`gdch_service_account`", "not supported"]),
     ] {
         let failure = auth_failure(&with_file(&endpoint, &file).serve(), "vertex:m");

@@ -115,7 +115,7 @@ fn a_decision_record_and_a_page_hold_the_vote() {
             "9",
         ])
     };
-    assert_contains(run("quick", "adr").err(), &["Only a debate"]);
+    assert_contains(run("quick", "adr").err(), &["only for a debate"]);
     assert_eq!(panel.endpoint.count(), 0);
     assert_contains(run("quick", "html").ok(), &["class=\"bar\" style=\"width: 50%\""]);
     let record = panel.scratch.run(&[

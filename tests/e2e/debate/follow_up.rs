@@ -75,5 +75,5 @@ fn a_seat_that_first_speaks_in_a_follow_up_is_not_independent() {
     let beta = participant(&report, "lab:beta");
     assert_eq!(json!([beta["error"], beta["independent"]]), json!([null, false]));
     assert_eq!(report["independent_models"], 2);
-    assert_contains(&report["notes"].to_string(), &["has read each other's earlier answers"]);
+    assert_contains(&report["notes"].to_string(), &["have read each other's earlier answers"]);
 }

@@ -245,7 +245,7 @@ fn an_entry_that_cannot_work_is_found() {
         scratch.write(&path, format!("[mcp_servers.brainstorm]\ncommand = {BINARY:?}\n{rest}"))
     };
     write("");
-    Findings::of(&scratch, &[]).assert("editor", "codex", "warning", &["hand the server lab"]);
+    Findings::of(&scratch, &[]).assert("editor", "codex", "warning", &["pass lab"]);
     for (setting, status, words) in [
         ("args = ['--toolsets', 'al']", "failure", "invalid value 'al'"),
         ("args = ['doctor']", "failure", "start no server"),

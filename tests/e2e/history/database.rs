@@ -71,7 +71,10 @@ fn a_recorded_verdict_stands_though_the_answers_would_now_be_read_otherwise() {
     let garble = "UPDATE parts SET json = replace(json, 'findings', 'other') WHERE place >= 0";
     Connection::open(database(&panel.scratch)).unwrap().execute_batch(garble).unwrap();
     assert_eq!(json_of(&panel.scratch, &["show"])["verdict"], "approve");
-    assert_contains(panel.scratch.run(&["show"]).ok(), &["**approve**", "Whole reviews: 2 of 2"]);
+    assert_contains(
+        panel.scratch.run(&["show"]).ok(),
+        &["**approve**", "Reviewers that answered in full: 2 of 2"],
+    );
 }
 
 #[test]

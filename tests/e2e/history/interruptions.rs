@@ -64,7 +64,7 @@ fn one_process_resumes_with_the_same_models_or_says_why_not() {
     panel.scratch.config(json!({"providers": {"other": panel.endpoint.provider(Wire::Chat)}}));
     assert_contains(
         panel.scratch.run(&["resume"]).err(),
-        &["lab:alpha can't be asked", "Nobody was called"],
+        &["lab:alpha can't be asked", "No model was called"],
     );
     panel.scratch.write(panel.scratch.config_path(), config);
     gate.open();

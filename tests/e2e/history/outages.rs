@@ -235,11 +235,11 @@ fn a_run_stays_as_it_is_if_its_models_are_gone_or_another_follows_it_up() {
     let scratch = &outage.panel.scratch;
     let config = scratch.read(scratch.config_path());
     scratch.write(scratch.config_path(), config.replace("\"lab\"", "\"other\""));
-    assert_contains(scratch.run(&["resume", id]).err(), &["can't be asked", "Nobody was called"]);
+    assert_contains(scratch.run(&["resume", id]).err(), &["can't be asked", "No model was called"]);
     scratch.write(scratch.config_path(), config);
 
     scratch.run(&["debate", "And the cache?", "--continue", id, "--rounds", "1"]).ok();
-    assert_contains(scratch.run(&["resume", id]).err(), &["follows that one up"]);
+    assert_contains(scratch.run(&["resume", id]).err(), &["is based on that one"]);
     assert_eq!(json_of(scratch, &["show", id]), first);
 }
 

@@ -201,7 +201,7 @@ fn an_old_listing_and_an_old_debate_print_their_answers() {
         let old = shown().find(|old| old["subject"]["question"] == question).unwrap();
         let report = shop.scratch.run(&["show", id_of(&old)]);
         assert_contains(report.ok(), &[question, answer]);
-        assert_lacks(report.ok(), &["reads the answers otherwise"]);
+        assert_lacks(report.ok(), &["draws a different conclusion"]);
     }
 }
 
@@ -340,12 +340,12 @@ fn a_pull_requests_old_state_and_comments_are_taken_up() {
     let status = format!("POST /repos/acme/shop/statuses/{HEAD}");
     let summary = "PATCH /repos/acme/shop/issues/comments/3".to_owned();
     assert_eq!(BTreeSet::from_iter(routes), [summary, status].into());
-    assert_lacks(&result["notes"].to_string(), &["no state that is signed"]);
+    assert_lacks(&result["notes"].to_string(), &["is not signed with this job's secret"]);
 
     // Without the state, the blockers are read from the summary's words.
     shop.scratch.env("BRAINSTORM_STATE_SECRET", "another-made-up-secret-0123");
     let result = json_of(&shop.scratch, &arguments);
-    assert_contains(&result["notes"].to_string(), &["no state that is signed"]);
+    assert_contains(&result["notes"].to_string(), &["is not signed with this job's secret"]);
     assert_eq!(column(&result["findings"], "id"), json!([INJECTION, DIVISION]));
     assert_eq!(column(&result["findings"], "blocks"), json!([true, true]));
 }

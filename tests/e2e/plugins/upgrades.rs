@@ -197,11 +197,14 @@ fn a_wider_grant_and_a_downgrade_are_shown() {
         ("2026-01-31", "2026-02-01"),
     ] {
         add(&scratch, &version(earlier), &[]).ok();
-        assert_lacks(add(&scratch, &version(later), &[]).ok(), &["DOWNGRADE", "can't be told"]);
+        assert_lacks(
+            add(&scratch, &version(later), &[]).ok(),
+            &["DOWNGRADE", "can't tell which is newer"],
+        );
         assert_contains(add(&scratch, &version(earlier), &[]).ok(), &["DOWNGRADE"]);
     }
     let hiding = add(&scratch, &version("\x1b[8m\n  Its grant is the same"), &[]);
-    assert_contains(hiding.ok(), &["can't be told"]);
+    assert_contains(hiding.ok(), &["can't tell which is newer"]);
     assert_lacks(hiding.ok(), &["\x1b"]);
 }
 

@@ -219,7 +219,7 @@ fn base_is_the_branch_since_it_left() {
         (&result["subject"]["files"], &result["coverage"]["left_out"]),
         (&json!(["app/new.py"]), &json!(["docs/a.md"]))
     );
-    assert_contains(&result["notes"].to_string(), &["not committed was not reviewed"]);
+    assert_contains(&result["notes"].to_string(), &["Uncommitted changes were not reviewed"]);
     let all = reviewers
         .call(json!({"git": "working", "base": "main", "paths": ["app"], "format": "json"}))
         .json();

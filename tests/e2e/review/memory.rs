@@ -99,7 +99,7 @@ fn a_dismissal_counts_from_the_base_and_a_change_cannot_excuse_itself() {
     assert_eq!(review(&reviewers, &["HEAD^!"])["findings"][0]["standing"], "dismissed");
     assert_contains(
         reviewers.scratch.run(&["dismiss", "nonsense", "--reason", "No."]).err(),
-        &["no finding's id"],
+        &["not the whole id"],
     );
 }
 
@@ -162,7 +162,7 @@ fn a_re_review_says_too_what_is_not_committed() {
     reviewers.scratch.write("stats.py", FIXED);
     assert_contains(
         &again(&reviewers, &["--base", "start"])["notes"].to_string(),
-        &["not committed"],
+        &["Uncommitted changes were"],
     );
 }
 

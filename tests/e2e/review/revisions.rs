@@ -94,8 +94,8 @@ fn what_is_piped_in_unasked_is_named_and_not_waited_for() {
     let reviewers = forked();
     reviewers.scratch.write("first.txt", "unsaved text\n");
     let output = reviewers.run(&["--format", "json"], DIFF);
-    assert_contains(&output.stderr, &["stdin was not read", "`-`"]);
-    assert_contains(&output.json()["notes"].to_string(), &["stdin was not read"]);
+    assert_contains(&output.stderr, &["piped input was ignored", "`-`"]);
+    assert_contains(&output.json()["notes"].to_string(), &["piped input was ignored"]);
     let (open, _writer) = std::io::pipe().unwrap();
     let (closed, _) = std::io::pipe().unwrap();
     let file = std::fs::File::open(reviewers.scratch.project().join("first.txt")).unwrap();
@@ -115,7 +115,7 @@ fn what_is_piped_in_unasked_is_named_and_not_waited_for() {
             .unwrap()
             .into();
         output.ok();
-        assert_eq!(output.stderr.contains("stdin was not read"), is_named, "{output:?}");
+        assert_eq!(output.stderr.contains("piped input was ignored"), is_named, "{output:?}");
     }
 }
 

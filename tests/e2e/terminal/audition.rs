@@ -11,11 +11,11 @@ fn it_asks_before_it_pays_and_before_it_saves_the_panel() {
     let answer_to_cost = |keys| {
         let screen =
             Screen::run(&stage.scratch, &["audition", "-m", &panel("sharp cheap niche")], 100);
-        screen.wait_for(&["Likely cost", "Go on?"]);
+        screen.wait_for(&["Likely cost", "Continue?"]);
         screen.press(keys);
         screen
     };
-    assert_contains(&answer_to_cost("\n").end().screen, &["Nobody was called"]);
+    assert_contains(&answer_to_cost("\n").end().screen, &["No model was called"]);
     assert_eq!(stage.endpoint.count(), 0);
 
     let screen = answer_to_cost("y\n");

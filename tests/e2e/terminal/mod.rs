@@ -127,7 +127,7 @@ fn a_costly_run_is_asked_about_on_a_terminal() {
     panel.scratch.provider("lab", entry);
     for (answer, calls) in [("\r", 0), ("y\r", 1)] {
         let screen = Screen::run(&panel.scratch, &["quick", TOPIC], 160);
-        screen.wait_for(&["likely to cost about $1.50", "Go on?"]);
+        screen.wait_for(&["likely to cost about $1.50", "Continue?"]);
         screen.press(answer);
         screen.end();
         assert_eq!(panel.endpoint.count(), calls);

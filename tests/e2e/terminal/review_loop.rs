@@ -6,7 +6,7 @@ use super::screen::Screen;
 use crate::review::deep::AFTER;
 use crate::review::life::{Branch, fixable};
 
-const QUESTION: &str = "Keep this project's reviews";
+const QUESTION: &str = "Save this project's reviews";
 
 fn review_and_answer(branch: &Branch, keys: &str) -> String {
     let screen = Screen::run(branch.scratch(), &["review"], 100);

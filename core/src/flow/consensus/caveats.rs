@@ -38,14 +38,17 @@ impl Consensus {
         let mut caveats = Vec::new();
         if self.has_converged() && self.approving_models() == 1 {
             caveats.push(match approving.len() {
-                1 => "Only one peer's opinion stands beside the arbiter's.".into(),
+                1 => "Only one peer gave an opinion, besides the arbiter.".into(),
                 peers => format!("The {peers} approving peers are one model, and count as one."),
             });
         }
         for opinion in approving {
             if !self.is_independent_approval(opinion) {
                 let id = &opinion.reply.id;
-                caveats.push(format!("{id} is the arbiter's own model, so no second voice."));
+                caveats.push(format!(
+                    "{id} is the same model as the arbiter, so its approval is not a second \
+                     opinion."
+                ));
             }
         }
         caveats

@@ -63,8 +63,8 @@ fn on_independence(debate: &Debate) -> Vec<String> {
     for seat in debate.present() {
         if seat.part == SeatRole::Editor && debate.reply(0, seat).is_some() {
             notes.push(format!(
-                "The editor, in the seat {}, read the others before answering, so it is not an \
-                 independent voice.",
+                "The editor, in the seat {}, read the others before answering, so its answer is \
+                 not independent.",
                 seat.id
             ));
         }
@@ -73,7 +73,7 @@ fn on_independence(debate: &Debate) -> Vec<String> {
         let answered = |round| debate.reply(round, seat).is_some_and(|reply| reply.answer.is_ok());
         if !answered(0) && (1..debate.rounds.len()).any(answered) {
             notes.push(format!(
-                "{} answered only after reading the others, so it is not an independent voice.",
+                "{} answered only after reading the others, so its answer is not independent.",
                 seat.id
             ));
         }

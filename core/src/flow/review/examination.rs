@@ -111,7 +111,11 @@ impl Examination {
             } else {
                 reply.why_not_counted()
             };
-            self.notes.push(format!("The {} by {} changes nothing. {why}", round.name(), reply.id));
+            self.notes.push(format!(
+                "The {} by {} failed, and was not counted. {why}",
+                round.name(),
+                reply.id
+            ));
         }
         answer
     }

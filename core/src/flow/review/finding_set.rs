@@ -143,7 +143,7 @@ impl FindingSet {
         let finding = Finding { edits: fix::resolve(written, sources), ..written.clone() };
         if finding.edits.is_empty() && !written.edits.is_empty() {
             self.notes.push(format!(
-                "The edits that {} gave for \"{}\" don't fit the files, so they are not offered",
+                "The edits that {} gave for \"{}\" don't fit the files, so they are not offered.",
                 by.id,
                 shorten(&finding.title, 80)
             ));

@@ -70,13 +70,18 @@ pub fn add(
         let reported_it = who_reported(&merged);
         if let Some((_, MergedFinding { finding, .. })) = original {
             let title = shorten(&finding.title, TITLE_BYTES);
-            notes.push(format!("{reported_it} with its rulings, which was taken for \"{title}\""));
+            notes.push(format!(
+                "{reported_it} during the examination, and it was treated as a duplicate of \
+                 \"{title}\""
+            ));
         } else if spec.reply.is_some() {
             notes.push(format!(
-                "{reported_it}, but a reply adds no finding. Review the change again"
+                "{reported_it}, but a reply adds no finding. Review the change again."
             ));
         } else {
-            notes.push(format!("{reported_it} only with its rulings, so no other model tested it"));
+            notes.push(format!(
+                "{reported_it} only during the examination, so no other model tested it."
+            ));
             merged.is_late_finding = true;
             merged.unheard = seat_count.saturating_sub(merged.finding.models.len());
             if let Some(since) = &spec.since {

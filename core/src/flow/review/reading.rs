@@ -253,7 +253,10 @@ impl Readings {
     pub fn notes(&self) -> IndexSet<String> {
         let note = |conversation: &Conversation| {
             let shortfall = conversation.shortfall.as_ref()?;
-            Some(format!("{} can't take more at once, so {shortfall}", conversation.reply().id))
+            Some(format!(
+                "The context window of {} is too small, so {shortfall}",
+                conversation.reply().id
+            ))
         };
         self.conversations().filter_map(note).collect()
     }

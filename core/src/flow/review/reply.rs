@@ -62,7 +62,8 @@ impl AuthorReply {
     pub fn check(finding: &ReviewFinding, message: &str) -> anyhow::Result<()> {
         ensure!(
             !finding.is_secret(),
-            "Code made that finding, and no model may see the value. If it is no secret, dismiss it."
+            "The secret check made that finding, and no model may see the value. If it is not a \
+             secret, dismiss it."
         );
         ensure!(!message.trim().is_empty(), "The reply is empty. Give your objection or question.");
         Ok(())

@@ -166,7 +166,7 @@ impl ReviewResult {
             }
             _ if self.fixed().iter().any(has_prefix) => bail!("Finding {typed} is fixed already."),
             _ => bail!(
-                "That review has no finding `{}`. Its report shows each one's id.",
+                "That review has no finding `{}`. Its report shows the id of each finding.",
                 shorten(&typed, 80)
             ),
         }

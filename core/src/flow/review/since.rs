@@ -277,16 +277,16 @@ impl Since {
             ChangeComparison::new(&basis, change, checkout).carry(open, settings, dismissals);
 
         if let Some(why) = why_start_over(&basis, change, settings, checkout) {
-            let note = format!("All of the change was reviewed again, since {why}");
+            let note = format!("All of the change was reviewed again, since {why}.");
             return (Self { new: None, carried, refutations: Vec::new(), ended }, note);
         }
 
         let files = change.sent_files().filter_map(|file| unread_part(file, &basis.read));
         let new = Change { target: change.target, files: files.collect(), ..Change::default() };
         let note = if new.files.is_empty() {
-            "Nothing that can be read has changed since the earlier review"
+            "Nothing that can be read has changed since the earlier review."
         } else {
-            "Only what has changed since the earlier review was sent"
+            "Only what has changed since the earlier review was sent."
         };
         (Self { new: Some(new), carried, refutations: basis.refutations, ended }, note.into())
     }
@@ -333,9 +333,9 @@ fn why_start_over(
     let Some(checkout) = checkout else { return Some("a given diff has no revisions to compare") };
     let paths: HashSet<_> = change.files.iter().map(|file| &file.path).collect();
     if basis.is_unknown() {
-        Some("only the blockers of the earlier review are known")
+        Some("only the blocking findings of the earlier review are known")
     } else if !basis.whole {
-        Some("the earlier review was not whole")
+        Some("the earlier review was incomplete")
     } else if basis.settings != settings {
         Some("the earlier review had other models or settings")
     } else if basis.base != change.base || !checkout.follows_earlier {

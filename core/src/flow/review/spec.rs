@@ -119,9 +119,9 @@ impl Spec {
         let format_note = if sent.sent_bytes() == 0 {
             None
         } else if sent.is_code() {
-            Some("The text is not a unified diff, so it was reviewed as plain code")
+            Some("The text is not a unified diff, so it was reviewed as plain code.")
         } else if sent.numbered_files().next().is_none() {
-            Some("The text is not a plain unified diff, so no finding's place was checked")
+            Some("The text is not a plain unified diff, so no finding's place was checked.")
         } else {
             None
         };

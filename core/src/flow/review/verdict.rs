@@ -251,7 +251,7 @@ fn describe_non_blocking(gate: &Gate, merged_findings: &[MergedFinding]) -> Stri
     let outvoted = merged_findings.iter().filter(|merged| merged.falls_short(gate)).count();
     if outvoted > 0 {
         let serious = count_serious(gate, outvoted);
-        return format!("Nothing blocks, but check {serious} that too few models stand behind.");
+        return format!("Nothing blocks, but check {serious} that too few models support.");
     }
     if merged_findings.is_empty() {
         return "No findings.".into();

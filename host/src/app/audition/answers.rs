@@ -151,5 +151,5 @@ fn labels_name(case: &Case, judge: &str) -> String {
 
 /// Returns the error message for a cache folder that can't be written to.
 fn write_error(folder: &Path) -> String {
-    format!("Cannot keep the audition's answers in {}", folder.display())
+    format!("Cannot cache the audition's answers in {}", folder.display())
 }

@@ -99,7 +99,7 @@ impl CaseEntry {
         ensure!(!commit.is_empty(), "It has no `commit`. {FORM}");
         let fix = self.fix.as_deref().map(str::trim);
         ensure!(fix != Some(""), "Its `fix` is blank. {FORM}");
-        let reason = self.reason.as_deref().unwrap_or("It is in your file of cases.");
+        let reason = self.reason.as_deref().unwrap_or("Your file of cases lists it.");
         repository.named_case(commit, fix, reason)
     }
 }

@@ -23,9 +23,10 @@ pub(super) fn for_result(result: &AuditionResult, answers_are_kept: bool) -> Vec
     }
     if result.status != Status::Complete {
         let advice = if answers_are_kept {
-            "Run the same command again to go on. It pays only for what is missing."
+            "Run the same command again to continue. It pays only for the answers that are missing."
         } else {
-            "History is turned off, so no answer was kept, and another run starts anew."
+            "History is turned off, so no answer was cached, and another run starts from the \
+             beginning."
         };
         notes.push(advice.into());
     }

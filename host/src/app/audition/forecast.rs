@@ -96,8 +96,9 @@ impl Audition<'_> {
         }
         ensure!(
             unpriced.is_empty(),
-            "No price is known for {}, so the audition could not keep to {budget}. Run `brainstorm \
-             models --update`, give the provider a `price` in the config, or choose other models.",
+            "No price is known for {}, so the audition could not stay within {budget}. Run \
+             `brainstorm models --update`, give the provider a `price` in the config, or choose \
+             other models.",
             Vec::from_iter(unpriced).join(", ")
         );
         Ok(())

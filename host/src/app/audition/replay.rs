@@ -131,13 +131,17 @@ impl<'a> AuditionRunner<'a> {
         result.spent = spending.to_string();
 
         result.notes.extend(self.dropped.borrow().iter().map(|(role, failure)| match role {
-            Role::Reviewer(index) => format!("{} was asked no further. {failure}", ids[*index]),
+            Role::Reviewer(index) => {
+                format!("{} was not asked again. {failure}", ids[*index])
+            }
             Role::Judge => {
-                format!("The judge was asked no further, and so nobody else was. {failure}")
+                format!("The judge was not asked again, so the audition stopped. {failure}")
             }
         }));
         if was_interrupted && is_unfinished {
-            result.notes.push("Calls that were under way at the stop may be billed too.".into());
+            result.notes.push(
+                "Calls that were in progress when the audition stopped may be billed too.".into(),
+            );
         }
         result.notes.extend(notes.iter().chain(&*self.warnings.borrow()).cloned());
         result.notes.extend(caveats::for_result(&result, answers.folder().is_some()));

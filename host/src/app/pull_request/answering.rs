@@ -47,7 +47,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
                 Ok(answer) => reviewed.record.unsent.push(answer),
                 Err(error) => {
                     self.page.note(format!(
-                        "A reply awaits its answer, and the next run will try again. {error:#}."
+                        "A reply could not be answered, and the next run will try again. {error:#}."
                     ));
                     break;
                 }
@@ -80,7 +80,13 @@ impl<F: FrontEnd> Workflow<'_, F> {
         keys: Vec<String>,
         reviewed: &mut FinishedReview,
     ) -> anyhow::Result<CommandAnswer> {
-        let Some((result, id)) = with_finding(reviewed.result.clone(), id) else {
+        let Some(id) = whole_id(id, &reviewed.result).map(str::to_owned) else {
+            let text = "No single finding has that id, so the panel was not asked. Write \
+                        `brainstorm reply ID TEXT` with the id from the finding's comment, or reply \
+                        in its thread.";
+            return Ok(CommandAnswer { keys, text: text.into() });
+        };
+        let Some((result, id)) = with_finding(reviewed.result.clone(), &id) else {
             let why = match reviewed.record.fixed.iter().find(|fixed| fixed.id == id) {
                 Some(fixed) => format!("This was fixed in {}", short_commit(&fixed.commit)),
                 None => "This finding is no longer open".to_owned(),
@@ -120,6 +126,15 @@ impl<F: FrontEnd> Workflow<'_, F> {
         reviewed.rulings.push((answer.clone(), id));
         Ok(answer)
     }
+}
+
+/// Returns `typed` if it has the form of an id, and otherwise the id of the one finding of `review`
+/// that starts with it. None if it is neither.
+fn whole_id<'a>(typed: &'a str, review: &'a ReviewResult) -> Option<&'a str> {
+    if identity::kind_of(typed).is_some() {
+        return Some(typed);
+    }
+    answer::finding_with_prefix(typed, review).map(|finding| finding.id.as_str())
 }
 
 /// Returns `review` with the finding `id` in its list, and that finding's current id. A finding

@@ -80,11 +80,14 @@ impl PageHistory {
         let has_history = memory.state_line.is_some() || !memory.blockers.is_empty();
         memory.why_no_state = match signer {
             _ if memory.state.is_some() => None,
-            None if summary.is_some() => {
-                Some(format!("{SECRET_VARIABLE} is not set. With it, only what is new is reviewed"))
-            }
+            None if summary.is_some() => Some(format!(
+                "{SECRET_VARIABLE} is not set, so the whole change was reviewed. Set it to \
+                     review only what is new"
+            )),
             Some(_) if has_history => Some(
-                "The last summary holds no state that is signed with this job's secret".to_owned(),
+                "The last summary comment is not signed with this job's secret, so its review was \
+                 not continued"
+                    .to_owned(),
             ),
             None | Some(_) => None,
         };
@@ -191,7 +194,8 @@ impl PageHistory {
         for blocker in added {
             earlier.add_blocker(blocker);
         }
-        let note = "Another job posted meanwhile, and its findings were taken up".to_owned();
+        let note =
+            "Another job posted a review meanwhile, and its findings are included".to_owned();
         Some((ReviewStart { earlier: Some(earlier), note: Some(note) }, record))
     }
 

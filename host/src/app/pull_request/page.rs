@@ -262,7 +262,9 @@ impl<'a> Page<'a> {
         let handover = Handover::new(review, &record, self.signer);
         if self.signer.is_some() && handover.state_line.is_none() {
             self.note(
-                "This review is too large to remember, so the next one reads everything.".into(),
+                "This review is too large to store in the summary comment, so the next one reads \
+                 the whole change."
+                    .into(),
             );
         }
         let threads = discussion.threads(review.findings.iter());

@@ -301,7 +301,7 @@ impl AdmissionRequest {
         let (secrets, unchecked) = repository.secrets_since(&base, sides, policy)?;
         spec.change.secrets = secrets;
         notes.extend(unchecked);
-        notes.push("The secret check also covered the commits since the earlier review".into());
+        notes.push("The secret check also covered the commits since the earlier review.".into());
         self.record.first_base = Some(base);
         Ok(())
     }
@@ -319,12 +319,13 @@ impl AdmissionRequest {
         let repository = match repository {
             Ok(repository) => repository,
             Err(error) => {
-                notes.push(format!("Nothing could be looked up. {error:#}"));
+                notes.push(format!("The models could not look anything up. {error:#}"));
                 return Ok(());
             }
         };
         notes.push(
-            "The diff was given, so lookups read the working tree, which may be another revision"
+            "The diff was given as text, so the models' lookups read the working tree, which may \
+             be at another revision."
                 .into(),
         );
         spec.question.view = Some(repository.view(Revision::Working));

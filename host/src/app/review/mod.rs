@@ -50,6 +50,9 @@ pub struct ReviewInputs {
     pub limit_name: &'static str,
     /// `paths` and `exclude` as the caller typed them, if the request has them in another form.
     pub typed_patterns: Option<PathPatterns>,
+    /// The command-line arguments with which suggested commands name this change, if they should
+    /// not name its revisions. A pull request's revisions are commit ids, which a push makes stale.
+    pub arguments: Option<Vec<String>>,
     pub origin: ReviewOrigin,
     /// True for an audition, which reviews an old commit as it was then. Today's `instructions` and
     /// the user's personal dismissals are left out, since they may tell what went wrong later.
@@ -84,6 +87,7 @@ impl App {
             allows_unavailable,
             limit_name,
             typed_patterns: typed,
+            arguments,
             origin,
             is_replay,
         } = material;
@@ -120,7 +124,7 @@ impl App {
         let models = panel.as_ref().map(Panel::ids).unwrap_or_default();
         let settings = settings_hash(&request, &models, lookup_rounds, gate);
         let record = review::RecordedRequest {
-            arguments: source.arguments(),
+            arguments: arguments.unwrap_or_else(|| source.arguments()),
             options,
             models,
             hosted: panel.as_ref().map(Panel::hosted_ids).unwrap_or_default(),

@@ -61,7 +61,7 @@ impl StoredReview {
     /// Takes the result and the claims from a finished run. Fails if the run is not a review.
     pub(super) fn from_session(session: std::sync::Arc<Session>) -> anyhow::Result<Self> {
         let review = session.flow().ok();
-        let review = review.with_context(|| format!("Run {} is no review.", session.run.id))?;
+        let review = review.with_context(|| format!("Run {} is not a review.", session.run.id))?;
         let claims = ChangeClaims::from_review(review);
         Ok(Self { result: results::review(&session, review), session: Some(session), claims })
     }

@@ -59,13 +59,14 @@ pub fn current_work(
         } else {
             "The branch was"
         };
-        notes.push(format!("{what} reviewed against `{base}`, as in the earlier review"));
+        notes.push(format!("{what} reviewed against `{base}`, as in the earlier review."));
         return Ok(Revisions::Branch(base, has_edits.then(|| Revisions::Working.into())));
     }
     let base = if has_edits { None } else { repository.likely_base() };
     let Some(base) = base else { return Ok(Revisions::Working) };
     notes.push(format!(
-        "Nothing is uncommitted, so the branch was reviewed against `{base}`. `--base` names another"
+        "Nothing is uncommitted, so the branch was reviewed against `{base}`. To compare with \
+         another branch, use `--base`."
     ));
     Ok(Revisions::Branch(base, None))
 }

@@ -125,8 +125,9 @@ impl Runs {
         let saved = self.saved_in(name, HistoryScope { wants_review: true, ..scope }).await?;
         saved.with_context(|| match branch.filter(|branch| !branch.is_empty()) {
             Some(branch) => format!(
-                "No review of the branch `{branch}` is saved. Reviews are kept after `brainstorm history \
-                 on`, or with --save. A file from `--output` serves too."
+                "No review of the branch `{branch}` is saved. To save reviews, run `brainstorm \
+                 history on` or add --save, and review again. Or name a file that `--output` \
+                 wrote."
             ),
             None => self.not_saved_error(name),
         })
@@ -224,7 +225,7 @@ impl Runs {
         // Only the editor that started it can fill such seats.
         let is_hosted = session.run.has_hosted_seat();
         let mut note =
-            "The run was stopped before its end, and this is what had been answered.".to_owned();
+            "The run was stopped before its end. This report holds the answers so far.".to_owned();
         if !session.stopped_call_records.is_empty() && !is_hosted {
             note += " Send the same turn again to go on: these answers are not paid for twice.";
         } else if session.is_saved() && self.recording.is_local() && !is_hosted {

@@ -82,10 +82,10 @@ impl Runs {
     pub(super) fn not_saved_error(&self, name: &str) -> String {
         let advice = match self.recording.history {
             Some(true) => "`brainstorm history --all` lists them.",
-            _ => "Runs are kept after `brainstorm history on`, or with --save.",
+            _ => "To save runs, run `brainstorm history on`, or add --save.",
         };
         let place = if name == "last" { " in this project" } else { "" };
-        format!("No saved run{place} is `{}`. {advice}", shorten(name, 80))
+        format!("No saved run{place} matches `{}`. {advice}", shorten(name, 80))
     }
 
     /// Loads the saved copy of `run` in order to resume it. Fails if a follow-up has since taken
@@ -235,10 +235,10 @@ async fn load(saved: SavedRun) -> Session {
         && (!session.is_done || session.outcome.conclusion() != conclusion)
     {
         session.warnings.push(format!(
-                "This release reads the answers otherwise than the one that ran them. The conclusion that \
-                 was recorded stands: {}",
-                conclusion.unwrap_or_default()
-            ));
+            "This version of brainstorm draws a different conclusion from these answers than \
+                 the version that ran them. The conclusion that was recorded stands: {}",
+            conclusion.unwrap_or_default()
+        ));
     }
     session
 }

@@ -57,7 +57,7 @@ pub fn run(args: Args, factory: &Factory) -> anyhow::Result<ExitCode> {
             ProviderRequest { adapter: args.adapter, ..args.request }.propose(factory, name)?;
         args.confirmation.ask(&proposal.describe())?;
         approvals.record(&proposal.approval())?;
-        "Approved. add_provider now takes this provider.".into()
+        "Approved. add_provider now accepts this provider.".into()
     } else {
         anyhow::ensure!(
             args.request == ProviderRequest::default(),
@@ -118,5 +118,7 @@ fn approve_file(
     }
     confirmation.ask(&grant.join("\n"))?;
     review.approve(factory)?;
-    Ok("Approved, until the file or one of its plugins changes. Restart any running server.".into())
+    Ok("Approved, until the file or one of its plugins changes. If an editor is running \
+         brainstorm, restart it."
+        .into())
 }

@@ -85,7 +85,7 @@ fn describe(adapter: &ThirdPartyAdapter, imports: &[String], proposal: &Proposal
         format!("with {}{lines}", count(warnings.len(), "warning"))
     };
     let approval = if proposal.grants_nothing_new() {
-        "takes this at once"
+        "needs no approval for this"
     } else {
         "needs approval for this"
     };

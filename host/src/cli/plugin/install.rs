@@ -15,7 +15,7 @@ use crate::providers::trust::{
 use crate::providers::{Factory, Registry};
 use crate::text::count;
 
-const RESTART: &str = "A running server takes it through add_provider, or after a restart.";
+const RESTART: &str = "To use it in a running server, call add_provider or restart the server.";
 
 #[derive(clap::Args)]
 pub struct AddArgs {
@@ -50,10 +50,10 @@ struct Settings {
     /// Refuse a file with any other SHA-256
     #[arg(long, value_name = "HEX", value_parser = super::digest::parse)]
     sha256: Option<String>,
-    /// Have it join panels that don't name it
+    /// Add it to the default panel
     #[arg(long)]
     default_panel: bool,
-    /// Have it answer only when named
+    /// Use it only when it is named
     #[arg(long, conflicts_with = "default_panel")]
     no_default_panel: bool,
     /// Drop the settings that it is installed with

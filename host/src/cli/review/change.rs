@@ -29,7 +29,7 @@ pub struct Args {
     /// Review this pull request on GitHub, GitLab, Gitea or Forgejo, from the local clone
     #[arg(long, alias = "mr", value_name = "N", conflicts_with_all = ["range", "staged", "base"])]
     pr: Option<u64>,
-    /// Post the review to it, with a summary and a commit status, and answer replies and commands
+    /// Post the review to the pull request, with a summary and a commit status, and answer replies and commands
     #[arg(long, requires = "pr")]
     post: bool,
     /// Set no commit status
@@ -43,10 +43,10 @@ pub struct Args {
     /// Exit with 0 if there is nothing to review
     #[arg(long)]
     allow_empty: bool,
-    /// Exit with 0 if providers are down or, without --pr, have no key, and nothing that was found blocks
+    /// Exit with 0 if providers are down and no finding blocks. Without --pr, a missing key counts as down
     #[arg(long)]
     allow_unavailable: bool,
-    /// [default: rendered on a terminal, and else markdown]
+    /// The output format [default: formatted text on a terminal, otherwise markdown]
     #[arg(long, value_parser = RunFormat::without(&[RunFormat::Adr]))]
     format: Option<RunFormat>,
     #[command(flatten)]
@@ -135,7 +135,8 @@ async fn finish(mut ended: EndedRun, args: &Args, app: &App) -> anyhow::Result<E
     let mut code = present::finish(app, &ended, args.format, &args.presentation)?;
     if args.allow_unavailable && results::review(&ended.session, ended.session.flow()?).outage {
         output::eprint(
-            "warning: providers are down or have no key, so this change goes through without a whole review.",
+            "warning: Providers are down or have no key, so --allow-unavailable lets this change \
+             pass without a complete review.",
         );
         code = ExitCode::SUCCESS;
     }
@@ -230,6 +231,7 @@ async fn gather(
         allows_unavailable: args.allow_unavailable,
         limit_name: "--max-diff-kb",
         typed_patterns: Some(typed),
+        arguments: None,
         origin,
         is_replay: false,
     };

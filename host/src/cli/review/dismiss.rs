@@ -27,22 +27,22 @@ pub struct Args {
     /// The id of a finding or of an unread file, from a review
     #[arg(required_unless_present_any = ["list", "undo"], value_name = "ID")]
     ids: Vec<String>,
-    /// Why it need not block, for the team to read
+    /// Why the finding need not block, for your team to read
     #[arg(long, short, allow_hyphen_values = true, required_unless_present_any = ["list", "undo"])]
     reason: Option<String>,
-    /// Cover it even if it is critical
+    /// Allow dismissing a critical finding
     #[arg(long)]
     critical: bool,
-    /// Look the ids up in this saved run or file, so that their starts are enough
+    /// Look the ids up in this saved run or file, so that their first characters are enough
     #[arg(long, value_name = "RUN_OR_FILE")]
     review: Option<String>,
-    /// Take an id that no saved review has, such as one from CI
+    /// Accept an id that no saved review has, such as one from CI
     #[arg(long, conflicts_with = "review")]
     force: bool,
     /// List this project's dismissals, and your own
     #[arg(long, conflicts_with_all = ["ids", "reason", "undo"])]
     list: bool,
-    /// Take a dismissal back
+    /// Undo a dismissal
     #[arg(long, value_name = "ID", num_args = 1.., conflicts_with_all = ["ids", "reason"])]
     undo: Vec<String>,
 }
@@ -88,7 +88,7 @@ pub async fn run(args: Args, app: &App) -> anyhow::Result<ExitCode> {
 /// unknown, or is critical without `--critical`.
 async fn requested_dismissals(args: &Args, app: &App) -> anyhow::Result<Vec<Dismissal>> {
     let reason = args.reason.as_deref().unwrap_or_default().trim();
-    ensure!(!reason.is_empty(), "--reason is empty. Say why it need not block.");
+    ensure!(!reason.is_empty(), "--reason is empty. Say why the finding need not block.");
     let mut named_review = None;
     if args.review.is_some() {
         named_review = Some(ReviewChoice { review: args.review.clone() }.open(app).await?.result);
@@ -104,7 +104,7 @@ async fn requested_dismissals(args: &Args, app: &App) -> anyhow::Result<Vec<Dism
             None => (typed, None),
         };
         identity::kind_of(&id)
-            .context("That is no finding's id. Give it whole, as the review shows it.")?;
+            .context("That is not the whole id of a finding. Copy all of it from the report.")?;
         let is_critical = FaultId::parse(&id).is_some_and(|id| id.grade() == Severity::Critical);
         ensure!(
             args.critical || !is_critical,
@@ -176,16 +176,16 @@ impl DismissalStores {
         let id = &new.id;
         let done = match identity::kind_of(id) {
             Some(IdKind::Secret) => {
-                format!("Accepted {id}. Your reviews pass over those values in that file.")
+                format!("Accepted {id}. Your reviews ignore those values in that file.")
             }
             Some(IdKind::UnreadFile) => {
-                format!("Accepted {id}. Your reviews pass over that file until it changes.")
+                format!("Accepted {id}. Your reviews ignore that file until it changes.")
             }
             Some(IdKind::Finding) | None => {
                 format!("Dismissed {id}. It no longer blocks your own reviews.")
             }
         };
-        Ok(format!("{done}{for_others} To take it back: brainstorm dismiss --undo {id}"))
+        Ok(format!("{done}{for_others} To undo this: brainstorm dismiss --undo {id}"))
     }
 
     /// Returns the dismissals of both stores by id, and prints any warnings from reading the user's

@@ -21,10 +21,10 @@ use crate::wording::finding;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Findings' ids, or their starts [default: ask about each fix]
+    /// The findings' ids, or their first characters [default: ask about each fix]
     #[arg(value_name = "ID")]
     ids: Vec<String>,
-    /// Apply the fix of every finding that stands
+    /// Apply the fix of every finding that is still open
     #[arg(long, conflicts_with = "ids")]
     all: bool,
     #[command(flatten)]
@@ -77,7 +77,7 @@ pub async fn run(Args { ids, all, which }: Args, app: &App) -> anyhow::Result<Ex
         }
         match fixes.check(&finding.fix) {
             Err(FixRefusal::AlreadyApplied) => {
-                output::print(&format!("The fix for {id} is applied already.\n"))?
+                output::print(&format!("The fix for {id} is already applied.\n"))?
             }
             Err(refusal) => refusals.push(format!("The fix for {id} was refused: {refusal}.")),
             Ok(placed) => {

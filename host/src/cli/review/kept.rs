@@ -73,7 +73,7 @@ pub fn check_writable(path: &str) -> anyhow::Result<()> {
     let here = std::path::absolute(".")?;
     let below_here = path.ancestors().take_while(|step| step.starts_with(&here) && *step != here);
     if let Some(link) = below_here.chain([&*path]).find(|step| step.is_symlink()) {
-        bail!("--output won't write through {}, which is a link.", link.display());
+        bail!("--output won't write through {}, which is a symlink.", link.display());
     }
 
     let is_read_only = path.metadata().is_ok_and(|metadata| metadata.permissions().readonly());
@@ -107,11 +107,11 @@ pub async fn offer_to_keep(
     }
 
     output::eprint(&format!(
-        "This review has findings. `reply`, `fix` and `--since` need it to be kept, with its diff and \
-         answers, in {}.",
+        "This review has findings. `reply`, `fix` and `--since` need it to be saved, with its \
+         diff and answers, in {}.",
         app.store.path().display()
     ));
-    let keeps = output::confirm("Keep this project's reviews, starting with this one?")?;
+    let keeps = output::confirm("Save this project's reviews, starting with this one?")?;
     if keeps {
         *session = Arc::new(app.keep(session).await);
     }

@@ -13,7 +13,7 @@ use crate::results::ReviewOrigin;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The finding's id, or its start
+    /// The finding's id, or its first characters
     id: String,
     /// Your objection or question; `-` reads it from stdin
     #[arg(allow_hyphen_values = true)]
@@ -26,13 +26,13 @@ pub struct Args {
     /// Participants, as provider:model or provider [default: the review's]
     #[arg(long, short, value_delimiter = ',', value_name = "A,B")]
     models: Vec<String>,
-    /// Start no call that could take the cost past this
+    /// Stop before the cost could exceed this many US dollars
     #[arg(long, value_name = "USD", value_parser = requests::dollars)]
     max_cost_usd: Option<f64>,
-    /// Call nobody, and say what would go to whom and what it would cost
+    /// Show what would be sent to each model and what it would cost, without calling any
     #[arg(long)]
     dry_run: bool,
-    /// [default: rendered on a terminal, and else markdown]
+    /// The output format [default: formatted text on a terminal, otherwise markdown]
     #[arg(long, value_parser = RunFormat::without(&[RunFormat::Adr]))]
     format: Option<RunFormat>,
     #[command(flatten)]

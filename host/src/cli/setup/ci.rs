@@ -59,7 +59,7 @@ pub fn run(args: &Args, models: &[String], app: &App) -> anyhow::Result<()> {
     }
     ensure!(
         !panel.models.is_empty(),
-        "A job could ask nobody on your panel. Name models that take an API key, as in \
+        "None of your panel's models can be used in CI. Name models that take an API key, as in \
          `brainstorm setup --ci --models anthropic,gemini,openai`. You need not have the keys here."
     );
 
@@ -103,7 +103,11 @@ fn remaining_steps(
     }
     if forge == CiForge::Gitlab {
         steps.extend(include_on_gitlab(top, forge.file())?);
-        steps.push("Check that any job with `rules` or `only` runs in merge request pipelines. The others now do.".into());
+        steps.push(
+            "Check that any job with `rules` or `only` runs in merge request pipelines. Jobs \
+             without them now run there by themselves."
+                .into(),
+        );
     }
     steps.push(secrets_step(forge, panel));
     steps.push(match forge {
@@ -121,7 +125,10 @@ fn write(top: &Path, file: &str, text: &str) -> anyhow::Result<()> {
     let path = &top.join(file);
     let mut below_top = path.ancestors().take_while(|step| *step != top);
     if let Some(link) = below_top.find(|step| step.is_symlink()) {
-        bail!("{} is a link, and may lead out of the repository. Remove it first.", link.display());
+        bail!(
+            "{} is a symlink, and may lead out of the repository. Remove it first.",
+            link.display()
+        );
     }
 
     let cannot_write = || format!("Can't write {}", path.display());

@@ -57,7 +57,7 @@ fn as_text(checks: &[Check], was_live: bool) -> String {
     let number_with = |status| checks.iter().filter(|check| check.status == status).count();
     let failures = count(number_with(CheckStatus::Failure), "failure");
     let warnings = count(number_with(CheckStatus::Warning), "warning");
-    let more = if was_live { "" } else { " No key was tried: `--live` does that." };
+    let more = if was_live { "" } else { " Keys were not tested. Add `--live` to test them." };
     lines.extend([String::new(), format!("{failures}, {warnings}.{more}")]);
 
     // A provider's words must not draw on the terminal, or pass for a line of ours.

@@ -23,7 +23,7 @@ const PANEL: &str = "default";
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Ask nothing: take the proposed panel, and turn on only what the flags say
+    /// Ask no questions: accept the proposed panel, and turn on only what the flags say
     #[arg(long, short)]
     yes: bool,
     /// The panel, in place of the proposed one
@@ -32,7 +32,7 @@ pub struct Args {
     /// Save every run on this machine
     #[arg(long, num_args = 0..=1, default_missing_value = "true", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     history: Option<bool>,
-    /// Let models read the project in every kind of run, or with false in none. Otherwise only a review from git does
+    /// Let models read the project in every kind of run, or with false in none [default: only in a review from git]
     #[arg(long, num_args = 0..=1, default_missing_value = "true", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     deep: Option<bool>,
     /// Add the server to these editors
@@ -58,15 +58,20 @@ pub async fn run(mut args: Args, registry: &Registry) -> anyhow::Result<()> {
         || args.deep.is_some()
         || !args.install.is_empty();
 
+    let mut found_none = false;
     if has_panel && args.models.is_empty() {
-        print("Your config has a panel, which stays. --models replaces it.")?;
+        print(
+            "Your config already has a panel, which was not changed. To replace it, add --models.",
+        )?;
     } else if args.models.is_empty() {
-        args.models =
-            choose_panel(discovery::candidates(registry).await, is_interactive, registry)?;
+        let candidates = discovery::candidates(registry).await;
+        found_none = candidates.is_empty();
+        args.models = choose_panel(candidates, is_interactive, registry)?;
     }
     if !is_interactive && !args.yes && !has_flags {
         return Ok(print(
-            "Nothing was changed: there is no terminal to ask in. `brainstorm setup --yes` takes this panel.",
+            "Nothing was changed, since there is no terminal to ask in. To accept the proposed \
+             panel, run `brainstorm setup --yes`.",
         )?);
     }
     if !args.models.is_empty() {
@@ -88,12 +93,14 @@ pub async fn run(mut args: Args, registry: &Registry) -> anyhow::Result<()> {
     }
 
     write_config(&args, !saved.defaults.models.is_empty(), config)?;
-    install_and_advise(&args.install).await
+    install_and_advise(&args.install, found_none).await
 }
 
 /// Adds the server to each of `editors`, compiles the adapters ahead of the first run, and prints
 /// what to try next. The config is loaded anew, since the wizard has just changed it.
-async fn install_and_advise(editors: &[Client]) -> anyhow::Result<()> {
+///
+/// `has_advised` says that the user has already been told how to add a provider.
+async fn install_and_advise(editors: &[Client], has_advised: bool) -> anyhow::Result<()> {
     let mut registry = Registry::load(Arc::new(Config::load()));
     registry.is_for_terminal = true;
     for client in editors {
@@ -105,7 +112,10 @@ async fn install_and_advise(editors: &[Client]) -> anyhow::Result<()> {
 
     let has_no_choice = registry.chosen_panel().is_ok_and(|panel| panel.is_none());
     if has_no_choice && registry.default_panel().is_empty() {
-        return Ok(print(&format!("No provider is ready. {}", registry.how_to_add_one()))?);
+        if !has_advised {
+            print(&format!("No provider is ready. {}", registry.how_to_add_one()))?;
+        }
+        return Ok(());
     }
     let install =
         if editors.is_empty() { " `brainstorm install EDITOR` adds it to an editor." } else { "" };
@@ -122,10 +132,7 @@ fn choose_panel(
     registry: &Registry,
 ) -> anyhow::Result<Vec<String>> {
     if candidates.is_empty() {
-        print(&format!(
-            "No key, agent CLI or local server was found. {}",
-            registry.how_to_add_one()
-        ))?;
+        print(&format!("No model was found for a panel. {}", registry.how_to_add_one()))?;
         return Ok(Vec::new());
     }
 
@@ -135,7 +142,7 @@ fn choose_panel(
     let chosen: Vec<usize> = if is_interactive {
         let items = candidates.iter().map(|candidate| (label(candidate), candidate.is_proposed));
         MultiSelect::new()
-            .with_prompt("Your panel (space picks, enter goes on)")
+            .with_prompt("Choose your panel (Space selects, Enter confirms)")
             .items_checked(items)
             .report(false)
             .interact()?
@@ -150,7 +157,8 @@ fn choose_panel(
     }
     if chosen.len() == 1 {
         print(
-            "One model is one opinion. Add a key or a CLI, or pull a second local model, and run this again.",
+            "A panel of one model gives only one opinion. Add a key or a CLI, or pull a second \
+             local model, and run this again.",
         )?;
         // A provider that answers by default needs no saved panel, which would keep a later key
         // out.

@@ -214,7 +214,7 @@ fn keys_in_variables(machine: &LoginEnvironment) -> Result<KeySource, Failure> {
     for name in ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"] {
         if machine.env.setting(name).is_none() {
             return Err(auth_failure(format!(
-                "The AWS keys in variables are not whole. Set {name}."
+                "The AWS keys in the environment are incomplete. Set {name}."
             )));
         }
     }

@@ -179,5 +179,5 @@ fn parse_login<T: DeserializeOwned>(login: &Value, path: &Path) -> Result<T, Fai
 /// message, which may quote a secret.
 fn damaged(path: &Path) -> Failure {
     let fix = "Download it again, or run `gcloud auth application-default login`.";
-    auth_failure(format!("{} is not a whole file of Google credentials. {fix}", path.display()))
+    auth_failure(format!("{} is not a complete Google credentials file. {fix}", path.display()))
 }

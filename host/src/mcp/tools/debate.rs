@@ -151,8 +151,8 @@ fn lease_waiting_debate<'a>(
     let takes_only_tickets = mailbox.is_some_and(|mailbox| !mailbox.can_be_collected);
     match location {
         RunLocation::Waiting(_) if takes_only_tickets => bail!(
-            "Session {id} is no debate. Its answers go through `brainstorm_turn`, which you can also \
-             call for a subagent, with its ticket."
+            "Session {id} is not a debate. Its answers go through `brainstorm_turn`, which you \
+             can also call for a subagent, with its ticket."
         ),
         RunLocation::Waiting(lease) => Ok(*lease),
         RunLocation::Busy => bail!(

@@ -117,7 +117,7 @@ impl Table {
             (1..=VERSION).contains(&version),
             "it has version {version}, and this release reads up to {VERSION}"
         );
-        let date = date.parse().context("its date is not one")?;
+        let date = date.parse().context("its date is not valid")?;
         self.date = self.date.max(date);
         for (seller, text) in sellers {
             self.sellers.entry(seller).or_default().pieces.push(RawPiece { text, date });

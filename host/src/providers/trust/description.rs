@@ -26,8 +26,10 @@ impl Proposal {
             let claims = [&manifest.name, &manifest.version, &manifest.description];
             let claims: Vec<_> =
                 claims.into_iter().filter(|claim| !claim.is_empty()).cloned().collect();
-            lines
-                .push(format!("Says of itself, unchecked: {:?}", shorten(&claims.join(", "), 200)));
+            lines.push(format!(
+                "Its own description (not verified): {:?}",
+                shorten(&claims.join(", "), 200)
+            ));
         }
 
         let mut text = format!("Provider {}", self.name());

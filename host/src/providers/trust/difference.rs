@@ -85,7 +85,7 @@ fn version_change(old: &str, new: &str) -> String {
         _ if old == new => " (the same, though the file differs)",
         Some(Ordering::Less) => " (a DOWNGRADE)",
         Some(_) => "",
-        None => " (which is later can't be told)",
+        None => " (can't tell which is newer)",
     };
     format!("Version: {} -> {}{remark}", shown(old), shown(new))
 }

@@ -44,7 +44,8 @@ impl Report for CaseList {
         let mut conclusion = Vec::from_iter(note_lines(&self.notes));
         if let Some(file) = &self.file {
             conclusion.push(
-                "Remove from this file any pair that is no real fault, add your own, and run:"
+                "The cases are in the file that the command below names. Remove any that is not a \
+                 real fault, add your own, and run:"
                     .into(),
             );
             conclusion.push(fenced_as("sh", &audition_command(file, &self.flags)));

@@ -60,16 +60,21 @@ impl Report for Forecast {
         ];
         if self.kept_reviews > 0 {
             body.push(format!(
-                "Kept from before, at no cost: {}.",
+                "Cached from an earlier run, at no cost: {}.",
                 count(self.kept_reviews, "review")
             ));
         }
         body.push(match &self.folder {
             Some(folder) => format!(
-                "The findings are kept in {}, so that none is paid for twice. `--forget` erases them.",
+                "The findings are cached in {}, so that none is paid for twice. `--forget` erases \
+                 them.",
                 code_span(&folder.to_string_lossy())
             ),
-            None => "History is turned off, so nothing is kept, and a stopped audition starts anew.".into(),
+            None => {
+                "History is turned off, so nothing is cached, and a stopped audition starts from \
+                 the beginning."
+                    .into()
+            }
         });
 
         let problems = self.reviewers.iter().filter_map(|(id, work)| {

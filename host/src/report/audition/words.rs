@@ -175,12 +175,18 @@ pub fn recommendation(result: &AuditionResult) -> Option<String> {
 
     let any_unpriced = result.panels.iter().any(|panel| panel.score.price.unknown > 0);
     let rank = match (score.price.unknown, any_unpriced) {
-        (0, false) => "is the cheapest panel that keeps every catch",
-        (0, true) => "is the cheapest panel with known prices that keeps every catch",
-        _ => "keeps every catch, with the fewest models whose price is unknown",
+        (0, false) => "is the cheapest panel that catches every fault that any model caught",
+        (0, true) => {
+            "is the cheapest panel with known prices that catches every fault that any model \
+             caught"
+        }
+        _ => {
+            "catches every fault that any model caught, with the fewest models whose price is \
+             unknown"
+        }
     };
     let mut text = format!(
-        "{} {rank}. It caught {} of {}, and blocked {} of {}. Cost a review: {}.",
+        "{} {rank}. It caught {} of {}, and blocked {} of {}. Cost per review: {}.",
         models.join(" + "),
         score.caught,
         count(score.faults, "fault"),

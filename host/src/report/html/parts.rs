@@ -102,7 +102,7 @@ pub fn grid<'a>(
     html! { div.grid {
         (table([subject].into_iter().chain(seats.iter().map(|(id, _)| *id)), points.map(row)))
         @if !uncounted.is_empty() {
-            p.facts { "No answer that counts came from " (uncounted.join(", ")) ". ○ is said but not counted, and ? is unknown." }
+            p.facts { "No answer that counts came from " (uncounted.join(", ")) ". ○ marks an answer that does not count, and ? is unknown." }
         }
     } }
 }

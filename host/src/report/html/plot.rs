@@ -85,7 +85,7 @@ pub fn catches_against_cost(result: &AuditionResult) -> Markup {
         p.facts {
             "Large dots are models, with their 95% intervals, and small ones are panels of them. The ring marks the recommended panel."
             @if placed.iter().any(|panel| panel.score.price.subscriptions > 0) { " A subscription counts as no cost." }
-            @if !unplaced.is_empty() { " Not shown, for want of a price or a score: " (unplaced) "." }
+            @if !unplaced.is_empty() { " Not shown, because they have no price or no score: " (unplaced) "." }
         }
     }
 }

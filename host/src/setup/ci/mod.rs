@@ -60,7 +60,7 @@ impl CiForge {
         match by_host.or_else(by_files) {
             Some((_, forge)) => Ok(*forge),
             None => bail!(
-                "Nothing shows which forge this repository is on. Name it: `brainstorm setup --ci \
+                "Can't tell which forge this repository is on. Name it: `brainstorm setup --ci \
                  github`, or gitlab, gitea or forgejo."
             ),
         }

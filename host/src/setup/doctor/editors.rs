@@ -67,7 +67,7 @@ fn check_editor(client: Client, registry: &Registry, parse: ParseArguments) -> V
     let keys = withheld_keys(client, &entry, registry).join(", ");
     if !keys.is_empty() && matches!(launch.kind, LaunchKind::Ours | LaunchKind::Other) {
         let by_hand = if client.passing() == EnvPassing::Never { client.advice() } else { None };
-        let message = format!("{client} does not hand the server {keys}.");
+        let message = format!("{client} does not pass {keys} to the server.");
         checks.push(subject.problem(CheckStatus::Warning, message, by_hand.unwrap_or(reinstall)));
     }
 

@@ -40,13 +40,18 @@ fn freshness(problem: Option<&str>, oldest: Option<(Date, &str)>, today: Date) -
         return subject.problem(CheckStatus::Warning, message, "Run `brainstorm models --update`.");
     }
     let Some((checked, model)) = oldest else {
-        return subject.ok("No default model takes its price from the table");
+        return subject.ok(
+            "None of your default models uses a built-in price, so there is no price to go out of \
+             date",
+        );
     };
     let age = today.duration_since(checked).as_hours() / 24;
     if age <= STALE_AFTER_DAYS {
         return subject.ok(format!("The default models' prices are as of {checked} or later"));
     }
-    let message = format!("The price of `{model}` is as of {checked}, and stale after {age} days.");
+    let message = format!(
+        "The price of `{model}` is as of {checked}, which is {age} days ago, so it may be stale."
+    );
     let fix = "Run `brainstorm models --update`. If the list lacks it, give it a `price`.";
     subject.problem(CheckStatus::Warning, message, fix)
 }

@@ -31,7 +31,8 @@ pub async fn check(registry: &Registry, is_live: bool) -> Vec<Check> {
         let is_seated = panel.iter().flatten().any(|seat| seat.provider.name == provider.name);
         let is_relied_on = provider.joins_unasked || is_configured || is_seated;
         let on_fault = if is_relied_on { CheckStatus::Failure } else { CheckStatus::Warning };
-        let is_on_panel = default_providers.iter().any(|other| other.name == provider.name);
+        let is_on_panel =
+            is_seated || default_providers.iter().any(|other| other.name == provider.name);
         check_provider(provider, on_fault, is_on_panel, is_live)
     });
     let mut checks = join_all(pending).await;
@@ -68,7 +69,7 @@ fn check_default_panel(registry: &Registry, panel: &anyhow::Result<Vec<Participa
         _ if problems.is_empty() => subject.ok(names),
         0 => subject.problem(
             CheckStatus::Failure,
-            format!("No model can be asked, of {names}."),
+            format!("None of these models can be asked: {names}."),
             fix,
         ),
         ready => subject.problem(
@@ -141,7 +142,10 @@ async fn check_provider(
     }
     subject.problem(
         CheckStatus::Warning,
-        format!("{}. It has no default model, so it joins no panel unasked.", check.message),
+        format!(
+            "{}. It has no default model, so it is used only when you name a model.",
+            check.message
+        ),
         format!("Set its `model`, or name one each time, as in {}:MODEL.", provider.name),
     )
 }

@@ -310,7 +310,7 @@ fn setup_names_what_it_cannot_do_and_overwrites_nothing() {
     scratch.run(&forced).ok();
     std::fs::remove_dir_all(scratch.project().join(".gitlab")).unwrap();
     std::os::unix::fs::symlink(scratch.home(), scratch.project().join(".gitlab")).unwrap();
-    assert_contains(scratch.run(&forced).err(), &["is a link"]);
+    assert_contains(scratch.run(&forced).err(), &["is a symlink"]);
 }
 
 #[test]

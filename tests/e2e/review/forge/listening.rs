@@ -12,6 +12,8 @@ on_each_forge!(
     a_reply_that_no_model_hears_is_tried_again,
     a_dismissal_is_answered_and_can_be_undone,
     a_command_that_does_nothing_says_why,
+    a_short_id_serves_for_a_reply_and_is_completed_for_a_dismissal,
+    fix_suggests_a_review_of_the_pull_request_that_sees_the_push,
     a_stranger_costs_nothing_and_changes_nothing,
     a_maintainers_own_run_is_gone_on_from,
     a_reply_dismisses_a_false_alarm_of_the_secret_check,
@@ -71,11 +73,11 @@ fn a_reply_that_no_model_hears_is_tried_again(kind: Kind) {
     job.reply("owner", "Why?");
     job.script.lock().unwrap().is_down = true;
     job.run_expecting(1);
-    assert_contains(&job.summary(), &["A reply awaits its answer"]);
+    assert_contains(&job.summary(), &["A reply could not be answered"]);
     job.script.lock().unwrap().is_down = false;
     job.run_expecting(1);
     assert_eq!(job.answers().len(), 1);
-    assert_lacks(&job.summary(), &["awaits"]);
+    assert_lacks(&job.summary(), &["could not be answered"]);
 }
 
 fn a_dismissal_is_answered_and_can_be_undone(kind: Kind) {
@@ -106,7 +108,7 @@ fn a_command_that_does_nothing_says_why(kind: Kind) {
     for (is_in_thread, body, expected) in [
         (true, "brainstorm dismiss", "no reason"),
         (true, "brainstorm dismiss It is fine.", "--critical"),
-        (false, "brainstorm dismiss It is fine.", "name its id"),
+        (false, "brainstorm dismiss It is fine.", "give its whole id"),
         (false, "brainstorm dismiss 6e40dc975460 It is fine.", "no open finding"),
         (false, "@brainstorm review", "needs changes"),
     ] {
@@ -117,6 +119,40 @@ fn a_command_that_does_nothing_says_why(kind: Kind) {
     assert_eq!(job.calls(), 3);
     job.reply("owner", "brainstorm dismiss --critical It is fine.");
     job.run_expecting(0);
+}
+
+fn a_short_id_serves_for_a_reply_and_is_completed_for_a_dismissal(kind: Kind) {
+    let job = Job::new(kind);
+    let review = job.run_with(&["--post", "--format", "json"]);
+    let review: Value = serde_json::from_str(&review.stdout).unwrap();
+    let id = review["findings"][0]["id"].as_str().unwrap();
+    let short_id = &id[..8];
+
+    let whole_command = format!("`brainstorm dismiss {id} REASON`");
+    for (body, expected, calls) in [
+        (format!("brainstorm dismiss {short_id} It is fine."), whole_command.as_str(), 3),
+        ("brainstorm reply I doubt it.".to_owned(), "No single finding has that id", 3),
+        (format!("brainstorm reply {short_id} Why?"), "The finding stands", 6),
+    ] {
+        job.server.say("owner", None, &body);
+        job.run_expecting(1);
+        assert_contains(&job.last_answer(), &[expected]);
+        assert_eq!(job.calls(), calls, "{body}");
+    }
+}
+
+fn fix_suggests_a_review_of_the_pull_request_that_sees_the_push(kind: Kind) {
+    let job = Job::new(kind);
+    let mut finding = division("high");
+    finding["edits"] =
+        json!([{"file": "stats.py", "line": 3, "old": finding["evidence"], "new": FIX}]);
+    job.find(&[finding]);
+    job.run_with(&["--post", "--output", "review.json"]);
+
+    let fixed = job.reviewers.scratch.run(&["fix", "--all", "--review", "review.json"]);
+    let command = format!("review --pr {} --post", job.server.number());
+    assert_contains(fixed.ok(), &["Applied 1 fix", "committed and pushed", &command]);
+    assert_lacks(fixed.ok(), &["...", "--since"]);
 }
 
 fn a_stranger_costs_nothing_and_changes_nothing(kind: Kind) {
@@ -196,7 +232,7 @@ fn a_reply_dismisses_a_false_alarm_of_the_secret_check(kind: Kind) {
     assert_contains(&job.threads()[0].body, &["A secret", "reply `brainstorm dismiss"]);
     job.reply("owner", "It is public.");
     job.run_expecting(1);
-    assert_contains(&job.last_answer(), &["If it is no secret, dismiss it."]);
+    assert_contains(&job.last_answer(), &["If it is not a secret, dismiss it."]);
     job.reply("owner", "brainstorm dismiss Firebase's web keys are public.");
     job.run_expecting(0);
     assert!(job.posted("").iter().all(|it| !it.body.contains(web_key)));

@@ -97,7 +97,7 @@ fn work_is_skipped_only_on_state_that_the_jobs_secret_signed(kind: Kind) {
 
     let summary = job.posted("summary").remove(0);
     job.server.rewrite(&summary, Some(&summary.body.replace("state eyJ", "state eyK")));
-    assert_contains(&job.run_expecting(1).stdout, &["no state that is signed"]);
+    assert_contains(&job.run_expecting(1).stdout, &["is not signed with this job's secret"]);
     assert_contains(&job.reviewers.last_review(), &[DIVISION]);
     job.scratch().unset("BRAINSTORM_STATE_SECRET");
     assert_contains(&job.run_expecting(1).stdout, &["BRAINSTORM_STATE_SECRET is not set"]);
@@ -161,7 +161,7 @@ fn comments_that_cannot_be_read_approve_nothing(kind: Kind) {
     };
     let calls = job.calls();
     job.front.refuse(usize::MAX, lists, outage());
-    assert_contains(job.run().err(), &["its open blockers are not known"]);
+    assert_contains(job.run().err(), &["which hold its open blocking findings"]);
     assert_eq!(job.server.status(&job.head()).as_deref(), Some(kind.spelling_of("error")));
     assert_eq!(job.calls(), calls);
     job.front.refuse(1, lists, outage());

@@ -21,7 +21,7 @@ fn a_fix_spans_lines_and_files_and_is_applied_once() {
         fix().ok(),
         &["@@ stats.py:3\n-    check_not_empty(rows)", "+print(total([1]))", "Applied 1 fix"],
     );
-    assert_contains(fix().ok(), &["applied already"]);
+    assert_contains(fix().ok(), &["already applied"]);
     assert_eq!(
         branch.scratch().read("stats.py"),
         "import os\r\ndef total(rows):\r\n    return mean(rows)\r\n"

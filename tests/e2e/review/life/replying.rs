@@ -119,7 +119,7 @@ fn a_reply_that_cannot_be_put_says_why_and_calls_nobody() {
         for (target, link, file) in [("main.py", "link", "link"), ("..", "out", "out/review.json")]
         {
             std::os::unix::fs::symlink(target, branch.scratch().project().join(link)).unwrap();
-            assert_contains(branch.run(&["review", "--output", file]).err(), &["is a link"]);
+            assert_contains(branch.run(&["review", "--output", file]).err(), &["is a symlink"]);
         }
     }
     assert_eq!(branch.calls(), 3);

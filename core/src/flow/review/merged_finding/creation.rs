@@ -113,7 +113,9 @@ impl MergedFinding {
             category: "security".into(),
             file: Some(path.clone()),
             line: lines.first().copied(),
-            description: format!("{what}. Code found this, and no model was shown the value."),
+            description: format!(
+                "{what}. The secret check found this, and no model was shown the value."
+            ),
             suggestion:
                 "Take it out of the commit, and read it from the environment or an ignored \
                          file. If it was ever pushed, revoke it."

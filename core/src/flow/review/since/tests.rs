@@ -110,8 +110,8 @@ fn all_is_reviewed_again_where_the_earlier_review_is_no_basis() {
     let failed = earlier(both(), &[clean(), fails(FailureKind::Auth)]);
     let rebased = Change { base: Some("newer".into()), ..both() };
     for (then, now, settings, follows_earlier, why) in [
-        (failed, both(), "", true, "was not whole"),
-        (EarlierReview::unknown(), both(), "", true, "only the blockers"),
+        (failed, both(), "", true, "was incomplete"),
+        (EarlierReview::unknown(), both(), "", true, "only the blocking findings"),
         (approved(both()), both(), "stricter", true, "other models or settings"),
         (approved(both()), rebased, "", true, "another base or history"),
         (approved(both()), both(), "", false, "another base or history"),

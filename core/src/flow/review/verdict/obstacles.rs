@@ -31,7 +31,7 @@ pub enum Obstacle {
     OpenRemark,
     /// Too few models gave a whole review of some part.
     TooFewModels,
-    /// A serious finding could have reached `min_agreement`, had every seat counted.
+    /// A serious finding could have reached `min_agreement` if every model had answered.
     MissingVotes,
     /// A file could not be sent whole, and nobody has accepted it.
     UnreadFile,
@@ -51,17 +51,17 @@ impl Obstacle {
         match self {
             Self::Unfinished => "The review is not finished.",
             Self::CostCap => {
-                "The review ran into its cost cap, and what it had found by then is kept."
+                "The review ran into its cost cap, so it lists only what was found by then."
             }
             Self::UngradedFinding => "A finding that may block could not be graded.",
             Self::UnplacedFinding => "A serious finding could not be placed in the code.",
             Self::OpenRemark => "A reviewer wrote what may be a finding, and did not list it.",
             Self::TooFewModels => {
-                "Approval needs a whole, readable review from every reviewer, or from two of the \
-                 models that were asked."
+                "Approval needs a complete, readable review from every reviewer, or from two of \
+                 the models that were asked."
             }
             Self::MissingVotes => {
-                "A serious finding could have reached `min_agreement`, had every seat counted."
+                "A serious finding could have reached `min_agreement` if every model had answered."
             }
             Self::UnreadFile => "A file in the change could not be read.",
             Self::Outdated => "The change has been edited since it was reviewed.",
@@ -109,7 +109,7 @@ impl ReviewFacts<'_> {
         if authors > 0 {
             let why = format!(
                 "{} wrote what may be a finding, and did not list it. Approval needs two other \
-                 models to rule that it is none.",
+                 models to rule that it is not a finding.",
                 count(authors, "reviewer")
             );
             found.push((Obstacle::OpenRemark, why));
@@ -122,8 +122,9 @@ impl ReviewFacts<'_> {
         let undecided = self.count_missing_votes();
         if undecided > 0 {
             let serious = count_serious(self.gate, undecided);
-            let why =
-                format!("{serious} could have reached `min_agreement`, had every seat counted.");
+            let why = format!(
+                "{serious} could have reached `min_agreement` if every model had answered."
+            );
             found.push((Obstacle::MissingVotes, why));
         }
 
@@ -216,7 +217,7 @@ impl ReviewFacts<'_> {
         let whole = reviewers.iter().filter(|reviewer| reviewer.reply.is_whole()).count();
         let is_alone = self.readings.fewest_models() == 1;
         let caveat = if is_alone { " That is one opinion, not agreement." } else { "" };
-        format!("Whole reviews: {whole} of {}.{caveat}", reviewers.len())
+        format!("Reviewers that answered in full: {whole} of {}.{caveat}", reviewers.len())
     }
 
     /// Returns true if every missing review failed with a transient error or a timeout, and no

@@ -97,7 +97,10 @@ impl Sample {
         let whole_trial = Trial { name: WHOLE, grade: TrialGrade::Passed, outcome };
 
         let cuts = self.cuts();
-        let outcome = format!("it took no part for the whole, in {}", count(cuts.len(), "cut"));
+        let outcome = format!(
+            "it never took a truncated reply for a whole one, in {}",
+            count(cuts.len(), "cut")
+        );
         let mut worst = Trial { name: CUT, grade: TrialGrade::Passed, outcome };
         let mut has_answered = false;
         for (start, end) in cuts {
