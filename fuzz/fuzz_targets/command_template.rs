@@ -1,10 +1,10 @@
 #![no_main]
 
-use brainstorm_fuzz::process::{arguments, placeholders::Placeholders};
+use brainstorm_fuzz::process::{arguments, placeholders::TemplateValues};
 use serde_json::Value;
 
-fn values(prompt: &str) -> Placeholders {
-    let mut values = Placeholders::default();
+fn values(prompt: &str) -> TemplateValues {
+    let mut values = TemplateValues::default();
     values.set("model", "");
     values.set("prompt", prompt);
     values

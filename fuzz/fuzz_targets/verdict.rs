@@ -1,6 +1,6 @@
 #![no_main]
 
-use brainstorm_core::parse::revision::{Revision, keeps};
+use brainstorm_core::parse::revision::{PlanRevision, keeps};
 use brainstorm_core::parse::verdict::{PlanVerdict, parse};
 
 const APPROVAL: &str = "VERDICT: APPROVE";
@@ -38,5 +38,5 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert_eq!(settled.issues, review.issues);
 
     // Unless it is confirmed, a revision holds the plan.
-    assert!(Revision::read(text, None, PLAN).is_none_or(|revision| keeps(revision.plan, PLAN)));
+    assert!(PlanRevision::read(text, None, PLAN).is_none_or(|revision| keeps(revision.plan, PLAN)));
 });

@@ -22,7 +22,7 @@ const FILLERS: [&str; 7] =
 
 /// One objection to a plan.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
-pub struct Issue {
+pub struct PlanIssue {
     pub category: &'static str,
     pub description: String,
 }
@@ -34,8 +34,8 @@ pub fn category(written: &str) -> &'static str {
 }
 
 /// Returns the issues that `lines` list. An indented line continues the issue directly above it.
-pub fn in_lines<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Issue> {
-    let mut issues: Vec<Issue> = Vec::new();
+pub fn in_lines<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = PlanIssue> {
+    let mut issues: Vec<PlanIssue> = Vec::new();
     let mut may_continue = false;
     for line in lines {
         match (in_line(line), issues.last_mut()) {
@@ -55,7 +55,7 @@ pub fn in_lines<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item 
 /// Parses a line such as `- [security] Keys are logged`. The label must be a known category, unless
 /// the line is a list item and the brackets are not a checkbox or a link. Returns None for any
 /// other line.
-fn in_line(line: &str) -> Option<Issue> {
+fn in_line(line: &str) -> Option<PlanIssue> {
     let line = line.trim_start_matches(['>', ' ']).trim();
     let listed = unlisted(line);
     let item = listed.unwrap_or(line).trim_start_matches(EMPHASIS);
@@ -68,17 +68,17 @@ fn in_line(line: &str) -> Option<Issue> {
 
     let description = rest.trim_start_matches(EMPHASIS).trim_start_matches(':');
     let description = description.strip_prefix(" - ").unwrap_or(description).to_owned();
-    is_issue.then(|| Issue { category: category(label), description })
+    is_issue.then(|| PlanIssue { category: category(label), description })
 }
 
 /// Returns the issues in a JSON object's lists, such as `issues` or `blockers`. An item may be a
 /// string, or an object with a `description`. Any other item is described by its JSON.
-pub fn in_object(object: &Value) -> impl Iterator<Item = Issue> {
+pub fn in_object(object: &Value) -> impl Iterator<Item = PlanIssue> {
     let fields = object.as_object().into_iter().flatten();
     let lists = fields.filter(|(key, _)| LIST_KEYS.iter().any(|known| same_name(known, key)));
     lists.flat_map(|(_, list)| items(list)).map(|item| {
         let written = item["description"].as_str().or(item.as_str());
-        Issue {
+        PlanIssue {
             category: category(item["category"].as_str().unwrap_or_default()),
             description: written.map_or_else(|| item.to_string(), String::from),
         }
@@ -91,10 +91,10 @@ pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// Returns each issue once, trimmed, and drops those that only say that there is none.
-pub fn distinct(issues: impl Iterator<Item = Issue>) -> Vec<Issue> {
+pub fn distinct(issues: impl Iterator<Item = PlanIssue>) -> Vec<PlanIssue> {
     let mut seen = HashSet::new();
     issues
-        .map(|issue| Issue { description: issue.description.trim().to_owned(), ..issue })
+        .map(|issue| PlanIssue { description: issue.description.trim().to_owned(), ..issue })
         .filter(|issue| !FILLERS.contains(&plain(&issue.description).trim_end_matches('.')))
         .filter(|issue| seen.insert(issue.clone()))
         .collect()

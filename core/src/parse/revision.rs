@@ -12,16 +12,16 @@ const ELISIONS: [&str; 8] =
 
 /// A revised plan, with the arbiter's summary of what it changed.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Revision<'a> {
+pub struct PlanRevision<'a> {
     pub plan: &'a str,
     pub changes: &'a str,
 }
 
-impl<'a> Revision<'a> {
+impl<'a> PlanRevision<'a> {
     /// Returns the follow-up question for an arbiter whose `first` answer is not clearly a whole
     /// revision of the plan `old`. Returns None if the answer is clear.
     pub fn follow_up(first: &str, old: &str) -> Option<&'static str> {
-        Revision::read(first, None, old).is_none().then_some(FOLLOW_UP)
+        PlanRevision::read(first, None, old).is_none().then_some(FOLLOW_UP)
     }
 
     /// Parses a revision of the plan `old` from the arbiter's `first` answer, or else from

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::issues::{self, Issue, plain, unlisted};
+use super::issues::{self, PlanIssue, plain, unlisted};
 use super::signs;
 use crate::text::{json, markdown, same_name};
 
@@ -41,7 +41,7 @@ pub struct ParsedVerdict {
     /// The worst objection that the answer states, or else its plain approval. It is None if the
     /// answer has neither.
     pub verdict: Option<PlanVerdict>,
-    pub issues: Vec<Issue>,
+    pub issues: Vec<PlanIssue>,
     /// True if the answer looks like a rejection or a refusal. A follow-up can't take that back, so
     /// none is asked even if `verdict` is None.
     pub is_withheld: bool,

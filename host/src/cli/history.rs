@@ -16,7 +16,7 @@ use super::{live, output};
 use crate::app::audition::answers;
 use crate::app::{self, App, requests};
 use crate::dismissals;
-use crate::report::{History, SpendingReport};
+use crate::report::{HistoryReport, SpendingReport};
 use crate::setup::json_file;
 use crate::store::{self, Forget, HistoryScope};
 use crate::text::count;
@@ -148,7 +148,7 @@ async fn resume(
 }
 
 /// Finds the newest saved runs that match `args`, and adds advice on what to do next.
-async fn list(args: &HistoryArgs, app: &App) -> anyhow::Result<History> {
+async fn list(args: &HistoryArgs, app: &App) -> anyhow::Result<HistoryReport> {
     let scope = if args.all { HistoryScope::default() } else { app.recording.scope(None) };
     // One run more than the limit is fetched, to learn whether there are older ones.
     let mut runs =
@@ -174,7 +174,7 @@ async fn list(args: &HistoryArgs, app: &App) -> anyhow::Result<History> {
             "History is off. To save runs, run `brainstorm history on`."
         });
     }
-    Ok(History { runs, advice: advice.join(" ") })
+    Ok(HistoryReport { runs, advice: advice.join(" ") })
 }
 
 /// Erases saved runs, and prints how many. With `before`, it erases all runs and auditions' answers

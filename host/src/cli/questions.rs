@@ -13,7 +13,7 @@ use crate::app::{App, QuestionInputs, requests};
 #[derive(Subcommand)]
 pub enum Command {
     /// Have several models debate a topic, and print the report
-    Debate(Debate),
+    Debate(DebateArgs),
     /// Get one short answer from each model
     Quick(QuestionArgs<requests::QuickRequest>),
     /// Get a full answer from each model, optionally in an expert's role
@@ -40,7 +40,7 @@ pub struct QuestionArgs<R: Args> {
 
 #[derive(Args)]
 #[group(skip)]
-pub struct Debate {
+pub struct DebateArgs {
     #[command(flatten)]
     args: QuestionArgs<requests::DebateRequest>,
     /// Ask the panel of this saved run a follow-up question
@@ -52,7 +52,7 @@ pub struct Debate {
 pub async fn run(command: Command, app: &App) -> anyhow::Result<ExitCode> {
     output::show_config_warnings(&app.registry);
     let (plan, format, presentation) = match command {
-        Command::Debate(Debate {
+        Command::Debate(DebateArgs {
             args: QuestionArgs { mut request, format, presentation },
             earlier,
         }) => {

@@ -40,7 +40,7 @@ pub struct DeliberationSettings {
     /// The user's aliases for models, by name.
     pub models: IndexMap<String, Alias>,
     pub routing: Routing,
-    pub consensus: Consensus,
+    pub consensus: ConsensusSettings,
     pub sessions: Sessions,
     pub debug: DebugLog,
     pub orientation: Orientation,
@@ -126,7 +126,7 @@ pub struct Routing {
 /// The settings of the consensus tools.
 #[derive(Debug, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Consensus {
+pub struct ConsensusSettings {
     pub arbiter: Option<Arbiter>,
     /// True has the arbiter give a verdict before it sees the others' answers.
     pub blind_vote: bool,
@@ -340,7 +340,7 @@ impl Default for Routing {
     }
 }
 
-impl Default for Consensus {
+impl Default for ConsensusSettings {
     fn default() -> Self {
         Self {
             arbiter: None,

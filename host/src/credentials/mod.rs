@@ -73,13 +73,13 @@ pub struct Issuer {
 
 /// A credential that a source has issued.
 pub struct IssuedCredential {
-    pub secret: Secret,
+    pub secret: CredentialValue,
     /// `None` if the expiry is unknown. The credential is then used until a provider rejects it.
     expires: Option<SystemTime>,
 }
 
 /// The secret part of an issued credential.
-pub enum Secret {
+pub enum CredentialValue {
     /// A token that is sent like a key. `quota_project` is the Google Cloud project to bill.
     Token { key: Key, quota_project: Option<String> },
     /// Keys that requests are signed with.
@@ -205,14 +205,17 @@ impl Issuer {
 impl IssuedCredential {
     /// Creates a credential that is a plain token.
     fn token(token: &str, expires: Option<SystemTime>) -> Self {
-        Self { secret: Secret::Token { key: Key::new(token), quota_project: None }, expires }
+        Self {
+            secret: CredentialValue::Token { key: Key::new(token), quota_project: None },
+            expires,
+        }
     }
 
     /// Returns the texts in this credential that must be masked.
     fn secrets(&self) -> Vec<&str> {
         match &self.secret {
-            Secret::Token { key, .. } => vec![key.expose()],
-            Secret::Aws(keys) => {
+            CredentialValue::Token { key, .. } => vec![key.expose()],
+            CredentialValue::Aws(keys) => {
                 let session_token = keys.session_token.as_deref();
                 session_token.into_iter().chain([keys.secret_access_key.as_str()]).collect()
             }

@@ -12,7 +12,7 @@ use http_auth::ChallengeRef;
 use reqwest::Response;
 use serde_json::Value;
 
-use super::{Reference, web};
+use super::{RegistryReference, web};
 use crate::config::{Config, file};
 use crate::limits::MIB;
 
@@ -27,7 +27,7 @@ pub struct RegistryLogin {
 
 impl RegistryLogin {
     /// Looks for the user's saved login for the registry of `reference`.
-    pub async fn find(reference: &Reference, config: &Config) -> Self {
+    pub async fn find(reference: &RegistryReference, config: &Config) -> Self {
         let files = auth_files(config);
         let keys = reference.login_keys();
         // A credential helper is a program, and may block until the user unlocks a keychain.
@@ -205,7 +205,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let files = [folder.path().join("config.json")];
         let login_for =
-            |written| find_saved(&files, &Reference::parse(written).unwrap().login_keys());
+            |written| find_saved(&files, &RegistryReference::parse(written).unwrap().login_keys());
         for key in ["https://index.docker.io/v1/", "docker.io"] {
             let config = json!({"auths": {key: {"auth": BASE64_STANDARD.encode("me:made-up")}}});
             std::fs::write(&files[0], config.to_string()).unwrap();

@@ -18,12 +18,12 @@ use url::{Position, Url};
 
 use crate::config::Config;
 use crate::limits;
-use reference::Reference;
+use reference::RegistryReference;
 
 /// Where a plugin can be downloaded from.
 pub enum PluginAddress {
     Web(Url),
-    Registry(Reference),
+    Registry(RegistryReference),
 }
 
 /// A downloaded plugin.
@@ -49,7 +49,7 @@ impl PluginAddress {
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         let (scheme, rest) = text.trim().split_once("://").unwrap_or_default();
         match &*scheme.to_lowercase() {
-            "oci" => Ok(Self::Registry(Reference::parse(rest)?)),
+            "oci" => Ok(Self::Registry(RegistryReference::parse(rest)?)),
             "http" | "https" => {
                 let url = Url::parse(text).context("The plugin's address is not a URL")?;
                 web::ensure_secure(&url).context("The plugin's address can't be used")?;

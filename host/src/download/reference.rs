@@ -7,7 +7,7 @@ use anyhow::Context;
 use regex_lite::Regex;
 
 /// A reference to an artifact in a registry: `HOST/REPOSITORY[:TAG][@sha256:HEX]`.
-pub struct Reference {
+pub struct RegistryReference {
     /// The registry's host as the user wrote it, in lowercase and with any port.
     pub host: String,
     repository: String,
@@ -28,7 +28,7 @@ const GRAMMAR: &str = concat!(
     r"(?:@sha256:(?<sha256>[0-9A-Fa-f]{64}))?$",
 );
 
-impl Reference {
+impl RegistryReference {
     /// Parses the text after `oci://`. The error shows the valid forms, and doesn't repeat `text`.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         let parts = Regex::new(GRAMMAR)?.captures(text).context(
@@ -80,7 +80,7 @@ impl Reference {
     }
 }
 
-impl fmt::Display for Reference {
+impl fmt::Display for RegistryReference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.host, self.repository)?;
         if let Some(tag) = &self.tag {
@@ -109,7 +109,7 @@ mod tests {
             ("docker.io.example/plugin", "docker.io.example", "plugin", "docker.io.example"),
             ("localhost:5000/plugin", "localhost:5000", "plugin", "localhost:5000"),
         ] {
-            let reference = Reference::parse(written).unwrap();
+            let reference = RegistryReference::parse(written).unwrap();
             assert_eq!(reference.server(), server, "{written}");
             assert_eq!(reference.path(), path, "{written}");
             assert_eq!(reference.login_keys()[0], login, "{written}");

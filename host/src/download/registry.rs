@@ -11,7 +11,7 @@ use serde::de::IgnoredAny;
 use url::Url;
 
 use super::login::RegistryLogin;
-use super::{Download, Reference, web};
+use super::{Download, RegistryReference, web};
 use crate::config::{Config, file};
 use crate::limits::{self, MIB};
 
@@ -45,7 +45,7 @@ struct Layer {
 
 /// Downloads the plugin that `reference` names. The manifest is checked against the reference's
 /// digest, if it has one, and the plugin against the manifest's.
-pub async fn pull(reference: &Reference, config: &Config) -> anyhow::Result<Download> {
+pub async fn pull(reference: &RegistryReference, config: &Config) -> anyhow::Result<Download> {
     let mut registry = RegistryClient {
         reference,
         config,
@@ -129,7 +129,7 @@ impl Layer {
 
 /// Sends the requests of one pull.
 struct RegistryClient<'a> {
-    reference: &'a Reference,
+    reference: &'a RegistryReference,
     config: &'a Config,
     api_root: Url,
     /// The headers of each request. They include `Authorization` once the registry has asked for

@@ -7,8 +7,8 @@ use url::Url;
 
 use super::api::{Api, Dialect, ForgeAccess, line_number, text};
 use super::{
-    Comment, CommitStatus, Forge, ForgeError, ForgeUser, Issue, Line, LineComment, PullRequest,
-    Result, Thread, github,
+    Comment, CommentLine, CommitStatus, Forge, ForgeError, ForgeUser, LineComment, LinkedIssue,
+    PullRequest, Result, Thread, github,
 };
 
 const DIALECT: Dialect = Dialect {
@@ -46,7 +46,7 @@ impl Gitea {
         let mut threads: Vec<Thread> = Vec::new();
         let mut comments = Vec::new();
         for found in &listed {
-            let line = Line {
+            let line = CommentLine {
                 path: text(&found["path"]),
                 old: line_number(&found["original_position"]),
                 new: line_number(&found["position"]),
@@ -109,7 +109,7 @@ impl Forge for Gitea {
         Ok(github::pull_request(&self.api.get(&["pulls", &self.number]).await?))
     }
 
-    async fn issue(&self, number: u64) -> Result<Option<Issue>> {
+    async fn issue(&self, number: u64) -> Result<Option<LinkedIssue>> {
         let found = self.api.get_if_there(&["issues", &number.to_string()]).await?;
         Ok(found.as_ref().map(github::issue))
     }
@@ -217,7 +217,7 @@ impl Forge for Gitea {
 }
 
 /// Returns the JSON for a review's comment on `line`. A removed line is given by its old number.
-fn line_comment_json(line: &Line, body: &str) -> Value {
+fn line_comment_json(line: &CommentLine, body: &str) -> Value {
     match line.new {
         Some(number) => json!({"path": line.path, "body": body, "new_position": number}),
         None => json!({"path": line.path, "body": body, "old_position": line.old}),

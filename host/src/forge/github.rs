@@ -9,8 +9,8 @@ use url::Url;
 
 use super::api::{Api, Dialect, ForgeAccess, line_number, text, time};
 use super::{
-    Comment, CommitStatus, Forge, ForgeError, ForgeUser, Issue, Line, LineComment, PullRequest,
-    Result, STATUS_NAME, StatusState, Thread,
+    Comment, CommentLine, CommitStatus, Forge, ForgeError, ForgeUser, LineComment, LinkedIssue,
+    PullRequest, Result, STATUS_NAME, StatusState, Thread,
 };
 
 const DIALECT: Dialect = Dialect {
@@ -115,7 +115,7 @@ impl Forge for GitHub {
         Ok(pull_request(&self.api.get(&["pulls", &self.number()]).await?))
     }
 
-    async fn issue(&self, number: u64) -> Result<Option<Issue>> {
+    async fn issue(&self, number: u64) -> Result<Option<LinkedIssue>> {
         Ok(self.api.get_if_there(&["issues", &number.to_string()]).await?.as_ref().map(issue))
     }
 
@@ -222,10 +222,10 @@ fn line_comment_json(LineComment { line, body, .. }: &LineComment) -> Value {
 }
 
 /// Parses the line that a listed comment is on. An outdated comment has only its original line.
-fn line(listed: &Value) -> Line {
+fn line(listed: &Value) -> CommentLine {
     let number = line_number(&listed["line"]).or(line_number(&listed["original_line"]));
     let (old, new) = if listed["side"] == "LEFT" { (number, None) } else { (None, number) };
-    Line { path: text(&listed["path"]), old, new }
+    CommentLine { path: text(&listed["path"]), old, new }
 }
 
 // Gitea has copied the shapes that the functions below read and write.
@@ -250,8 +250,12 @@ pub(super) fn pull_request(json: &Value) -> PullRequest {
 }
 
 /// Parses an issue, from GitHub or Gitea.
-pub(super) fn issue(json: &Value) -> Issue {
-    Issue { url: text(&json["html_url"]), title: text(&json["title"]), text: text(&json["body"]) }
+pub(super) fn issue(json: &Value) -> LinkedIssue {
+    LinkedIssue {
+        url: text(&json["html_url"]),
+        title: text(&json["title"]),
+        text: text(&json["body"]),
+    }
 }
 
 /// Parses a user, from GitHub or Gitea. A user that the forge marks as a bot counts as a job.

@@ -10,8 +10,8 @@ use url::Url;
 
 use super::api::{Api, Dialect, ForgeAccess, line_number, text, time};
 use super::{
-    Comment, CommitStatus, Forge, ForgeError, ForgeUser, Issue, Line, LineComment, PullRequest,
-    Result, STATUS_NAME, StatusState, Thread, failure,
+    Comment, CommentLine, CommitStatus, Forge, ForgeError, ForgeUser, LineComment, LinkedIssue,
+    PullRequest, Result, STATUS_NAME, StatusState, Thread, failure,
 };
 
 const DIALECT: Dialect = Dialect {
@@ -63,7 +63,7 @@ impl GitLab {
         let position = &discussion["notes"][0]["position"];
         let thread = position.is_object().then(|| Thread {
             id: text(&discussion["id"]),
-            line: Line {
+            line: CommentLine {
                 path: text(&position["new_path"]),
                 old: line_number(&position["old_line"]),
                 new: line_number(&position["new_line"]),
@@ -121,9 +121,9 @@ impl Forge for GitLab {
     }
 
     /// Fetches an issue. A confidential one counts as missing, so that no finding can quote it.
-    async fn issue(&self, number: u64) -> Result<Option<Issue>> {
+    async fn issue(&self, number: u64) -> Result<Option<LinkedIssue>> {
         let found = self.api.get_if_there(&["issues", &number.to_string()]).await?;
-        let issue = |found: Value| Issue {
+        let issue = |found: Value| LinkedIssue {
             url: text(&found["web_url"]),
             title: text(&found["title"]),
             text: text(&found["description"]),

@@ -42,7 +42,7 @@ pub trait Forge: Send + Sync {
 
     /// Fetches an issue of this repository. None if there is no such issue, or if fewer people may
     /// see it than the pull request.
-    async fn issue(&self, number: u64) -> Result<Option<Issue>>;
+    async fn issue(&self, number: u64) -> Result<Option<LinkedIssue>>;
 
     /// Returns the name under which our comments appear. None for a job's token, which belongs to
     /// no user.
@@ -100,7 +100,7 @@ pub struct PullRequest {
     fork_point: String,
 }
 
-pub struct Issue {
+pub struct LinkedIssue {
     /// The URL of its page, which shows whether it has been moved to another repository.
     pub url: String,
     pub title: String,
@@ -137,14 +137,14 @@ pub struct Comment {
 pub struct Thread {
     /// The id of its first comment, or of its discussion on GitLab.
     id: String,
-    pub line: Line,
+    pub line: CommentLine,
     /// The commit that the line belongs to. Only Gitea needs this.
     commit: String,
 }
 
 /// A line of the diff. An added line has only a new number, and a removed one only an old.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Line {
+pub struct CommentLine {
     pub path: String,
     pub old: Option<u32>,
     pub new: Option<u32>,
@@ -152,7 +152,7 @@ pub struct Line {
 
 /// A new comment that starts a thread on a line.
 pub struct LineComment {
-    pub line: Line,
+    pub line: CommentLine,
     /// The file's path before a rename.
     pub old_path: String,
     pub body: String,

@@ -14,7 +14,7 @@ mod rules {
 }
 
 use outgoing::OutgoingRequest;
-pub use response::{Event, Response};
+pub use response::{Response, ServerSentEvent};
 pub use route::{Route, parse_base_url};
 
 use crate::config::Auth;

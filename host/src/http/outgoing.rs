@@ -13,7 +13,7 @@ use url::Url;
 
 use super::{Response, rules};
 use crate::config::Auth;
-use crate::credentials::{self, IssuedCredential, Issuer, Secret};
+use crate::credentials::{self, CredentialValue, IssuedCredential, Issuer};
 use crate::failure::{Failure, FailureKind};
 use crate::net::{self, client};
 use crate::secret::Key;
@@ -79,17 +79,19 @@ impl<'a> OutgoingRequest<'a> {
         issuer: &Issuer,
     ) -> Result<Self, Failure> {
         match (&issued.secret, self.auth, &issuer.region) {
-            (Secret::Token { key, quota_project: None }, ..) => self.with_key(key),
-            (Secret::Token { key, quota_project: Some(project) }, ..) => {
+            (CredentialValue::Token { key, quota_project: None }, ..) => self.with_key(key),
+            (CredentialValue::Token { key, quota_project: Some(project) }, ..) => {
                 self.with_secret_header(rules::GOOGLE_HEADER, project)?.with_key(key)
             }
-            (Secret::Aws(keys), Auth::AwsSigv4 { service }, Some(region)) => {
+            (CredentialValue::Aws(keys), Auth::AwsSigv4 { service }, Some(region)) => {
                 let request = (&self.method, &self.url, &*self.body);
                 credentials::sign_for_aws(keys, (service, region), request, &mut self.headers)
                     .await?;
                 Ok(self)
             }
-            (Secret::Aws(_), ..) => Err(Failure::denied("There is no AWS region to sign for.")),
+            (CredentialValue::Aws(_), ..) => {
+                Err(Failure::denied("There is no AWS region to sign for."))
+            }
         }
     }
 

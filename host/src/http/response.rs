@@ -23,7 +23,7 @@ const DRAIN_TIME: Duration = Duration::from_millis(250);
 type Chunks = BoxStream<'static, Result<Bytes, Failure>>;
 
 /// A server-sent event.
-pub struct Event {
+pub struct ServerSentEvent {
     /// The event's type. It is empty if the stream gave none.
     pub name: String,
     pub data: String,
@@ -128,7 +128,7 @@ impl Response {
     ///
     /// If the stream fails, the events before the failure are returned first, and the next call
     /// fails.
-    pub async fn next_events(&mut self) -> Result<Vec<Event>, Failure> {
+    pub async fn next_events(&mut self) -> Result<Vec<ServerSentEvent>, Failure> {
         if let Body::Chunks(chunks) = &mut self.body {
             let chunks = std::mem::replace(chunks, stream::empty().boxed());
             self.body = Body::Events(parse_events(chunks));
@@ -149,8 +149,8 @@ impl Response {
                 Some(Err(error)) => self.body = Body::Failed(stream_failure(error)),
                 Some(Ok(event)) => {
                     let Some(data) = event.data else { continue };
-                    batch_bytes += data.len() + size_of::<Event>();
-                    batch.push(Event { name: event.event.unwrap_or_default(), data });
+                    batch_bytes += data.len() + size_of::<ServerSentEvent>();
+                    batch.push(ServerSentEvent { name: event.event.unwrap_or_default(), data });
                 }
             }
         }

@@ -8,7 +8,7 @@ use rmcp::RoleServer;
 use rmcp::model::{CallToolRequestParams, ProtocolVersion};
 use rmcp::service::RequestContext;
 
-use super::{Output, Privilege, Service};
+use super::{Privilege, Service, ToolOutput};
 use crate::app::requests::CommonOptions;
 use crate::app::{App, Plan, QuestionInputs};
 use crate::engine::{Listener, Session};
@@ -49,15 +49,15 @@ impl Call {
     }
 
     /// Runs `plan` and returns its report. A dry run calls no model, and reports its forecast.
-    pub async fn report(&self, plan: Plan) -> anyhow::Result<Output> {
+    pub async fn report(&self, plan: Plan) -> anyhow::Result<ToolOutput> {
         // Editors hide the server's stderr, so a warning that the project's config was ignored
         // goes into each result.
         let plan = plan.with_notes(self.app().registry.ignored_in_project.clone());
         if plan.is_dry_run() {
             let dry_run = tokio::task::block_in_place(|| self.app().dry_run(&plan, true));
-            return Ok(Output::Report(Arc::new(dry_run)));
+            return Ok(ToolOutput::Report(Arc::new(dry_run)));
         }
-        Ok(Output::Report(self.start(plan).await?))
+        Ok(ToolOutput::Report(self.start(plan).await?))
     }
 
     /// Reads the files that the request names, and opens the workspace if `deep` lets models look

@@ -11,7 +11,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::time::timeout;
 
 use super::jobs::{Job, Jobs};
-use super::{Output, Service};
+use super::{Service, ToolOutput};
 use crate::engine::hosted::{Mailbox, MailboxPhase};
 use crate::report::Format;
 
@@ -51,7 +51,7 @@ fn start_job(service: &Arc<Service>, mailbox: &Arc<Mailbox>) -> anyhow::Result<A
         async move {
             let served = service.app.serve_tickets(&mailbox, &listener).await;
             let session = served.inspect_err(|_| mailbox.enter(MailboxPhase::Abandoned))?;
-            Ok(Output::Report(session))
+            Ok(ToolOutput::Report(session))
         }
     })?;
     watcher.job.detach();

@@ -18,7 +18,7 @@ use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::output::Rendered;
-use super::{Output, Service};
+use super::{Service, ToolOutput};
 use crate::app::{Cache, Runs};
 use crate::engine::{Event, Listener};
 use crate::limits::OPEN_SESSIONS;
@@ -118,7 +118,7 @@ impl Jobs {
         make_work: impl FnOnce(Listener) -> F,
     ) -> anyhow::Result<Watcher>
     where
-        F: Future<Output = anyhow::Result<Output>> + Send + 'static,
+        F: Future<Output = anyhow::Result<ToolOutput>> + Send + 'static,
     {
         let job = Arc::new(Job {
             id: id.to_owned(),
@@ -166,9 +166,9 @@ impl Job {
     async fn run(
         self: Arc<Self>,
         service: Arc<Service>,
-        work: impl Future<Output = anyhow::Result<Output>> + Send,
+        work: impl Future<Output = anyhow::Result<ToolOutput>> + Send,
     ) {
-        let render = |result| Output::from_result(result).render(self.format, &self.id);
+        let render = |result| ToolOutput::from_result(result).render(self.format, &self.id);
         let mut work = contain_panic(work.map(render)).boxed();
         // Rendering a large run would hold up the other calls on this thread, so the runtime is
         // told that polling may block.
@@ -188,7 +188,7 @@ impl Job {
             None => {
                 let report_so_far = async {
                     let stopped = service.app.runs.take_stopped(&self.id).await;
-                    let report = stopped.map(|session| Output::Report(session));
+                    let report = stopped.map(|session| ToolOutput::Report(session));
                     render(report.context("The call was cancelled."))
                 };
                 contain_panic(report_so_far).await

@@ -32,7 +32,7 @@ mod waiting;
 
 pub use call::Call;
 pub use caller::{Caller, Privilege};
-pub use output::Output;
+pub use output::ToolOutput;
 pub use server::Server;
 pub use service::Service;
 pub use stdio::serve_stdio;

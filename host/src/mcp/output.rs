@@ -11,7 +11,7 @@ use crate::secret::scrubbed;
 
 /// What a tool's handler returns.
 #[derive(Clone)]
-pub enum Output {
+pub enum ToolOutput {
     /// A report, which is sent in the call's `format`, and in pages if it is long.
     Report(Arc<dyn Report>),
     /// A JSON object, which is sent whole, both as text and as `structuredContent`.
@@ -41,7 +41,7 @@ enum OutputKind {
     Raw(Box<CallToolResponse>),
 }
 
-impl Output {
+impl ToolOutput {
     /// Unwraps a handler's result. An error becomes an [`Output::Error`] with all its causes.
     pub(super) fn from_result(result: anyhow::Result<Self>) -> Self {
         result.unwrap_or_else(|error| Self::Error(format!("{error:#}")))
@@ -90,7 +90,8 @@ impl Rendered {
     /// the output is no report and so has only one format.
     pub fn in_format(&self, format: Format, session_id: &str) -> Option<Self> {
         let OutputKind::Report(report) = &self.kind else { return None };
-        (format != self.format).then(|| Output::Report(report.clone()).render(format, session_id))
+        (format != self.format)
+            .then(|| ToolOutput::Report(report.clone()).render(format, session_id))
     }
 
     /// Returns page `number`, counted from 1, as an MCP response. Fails if there is no such page.

@@ -16,7 +16,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::call::is_stateless;
 use super::jobs::contain_panic;
-use super::{Output, Privilege, Service, dispatch, prompts, tasks};
+use super::{Privilege, Service, ToolOutput, dispatch, prompts, tasks};
 use crate::config::Toolset;
 use crate::report::Format;
 
@@ -101,8 +101,9 @@ impl ServerHandler for Server {
         let may_log = self.may_log(&context);
         let run = dispatch::run(&self.service, tool, request, context, may_log);
         let response = contain_panic(run).await.flatten();
-        let response = response
-            .or_else(|error| Output::from_result(Err(error)).render(Format::Markdown, "").page(1));
+        let response = response.or_else(|error| {
+            ToolOutput::from_result(Err(error)).render(Format::Markdown, "").page(1)
+        });
         response.map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
@@ -174,14 +175,14 @@ mod tests {
     }
 
     /// A tool's handler that always panics.
-    async fn buggy(_: Call, _: NoArguments) -> anyhow::Result<Output> {
+    async fn buggy(_: Call, _: NoArguments) -> anyhow::Result<ToolOutput> {
         panic!("a bug")
     }
 
     #[tokio::test]
     async fn a_tool_that_panics_costs_one_request_and_that_gets_a_reply() {
         let folder = tempfile::tempdir().unwrap();
-        let sound = |_, NoArguments {}| async { Ok(Output::Text("Still here.".into())) };
+        let sound = |_, NoArguments {}| async { Ok(ToolOutput::Text("Still here.".into())) };
         let tools = vec![
             Tool::new("instant", "", Pace::Instant, buggy),
             Tool::new("background", "", Pace::Background, buggy),

@@ -12,10 +12,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Call, Output, schemas};
+use super::{Call, ToolOutput, schemas};
 
 /// A tool's handler with the type of its arguments erased.
-type Handler = Arc<dyn Fn(Call) -> BoxFuture<'static, anyhow::Result<Output>> + Send + Sync>;
+type Handler = Arc<dyn Fn(Call) -> BoxFuture<'static, anyhow::Result<ToolOutput>> + Send + Sync>;
 
 /// One MCP tool.
 pub struct Tool {
@@ -78,7 +78,7 @@ impl Tool {
     ) -> Self
     where
         A: JsonSchema + DeserializeOwned,
-        F: Future<Output = anyhow::Result<Output>> + Send + 'static,
+        F: Future<Output = anyhow::Result<ToolOutput>> + Send + 'static,
     {
         Self::fallible(name, description, pace, move |call, arguments: anyhow::Result<A>| {
             // An `async` block here would store the handler's large future several times over.
@@ -99,7 +99,7 @@ impl Tool {
     ) -> Self
     where
         A: JsonSchema + DeserializeOwned,
-        F: Future<Output = anyhow::Result<Output>> + Send + 'static,
+        F: Future<Output = anyhow::Result<ToolOutput>> + Send + 'static,
     {
         let handler = move |mut call: Call| {
             // The arguments are moved out, so that a large context is not held twice.

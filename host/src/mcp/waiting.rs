@@ -13,7 +13,7 @@ use serde_json::json;
 use super::call::client_name;
 use super::jobs::{Job, Watcher};
 use super::output::Rendered;
-use super::{Output, Pace, Service};
+use super::{Pace, Service, ToolOutput};
 use crate::limits::wait_limit_for;
 use crate::report::Format;
 use crate::secret::scrubbed;
@@ -99,19 +99,19 @@ impl<'a> Waiter<'a> {
 }
 
 /// Returns the reply for a job that is still running, which says how to collect its result.
-pub fn running_notice(job: &Job, format: Format) -> Output {
+pub fn running_notice(job: &Job, format: Format) -> ToolOutput {
     let id = &job.id;
     let stage = job.current_stage();
     let advice = "The work goes on. Don't start it again: that would be paid for twice.";
     match format {
-        Format::Json => Output::Structured(
+        Format::Json => ToolOutput::Structured(
             json!({
                 "status": "running", "session_id": id, "stage": stage, "participants": [],
                 "next": {"tool": "brainstorm_result", "note": advice},
             })
             .to_string(),
         ),
-        Format::Markdown | Format::Brief | Format::Adr => Output::Text(format!(
+        Format::Markdown | Format::Brief | Format::Adr => ToolOutput::Text(format!(
             "**Status:** running. {stage}.\n\n**Session:** {id}\n\n{advice} Call `brainstorm_result` with:\n- session_id: \"{id}\""
         )),
     }

@@ -122,8 +122,10 @@ impl http::HostResponse for Guest {
         response: Resource<Response>,
     ) -> ImportResult<Vec<http::Event>> {
         let events = self.table.get_mut(&response)?.next_events().await;
-        let convert =
-            |event: crate::http::Event| http::Event { name: event.name, data: event.data };
+        let convert = |event: crate::http::ServerSentEvent| http::Event {
+            name: event.name,
+            data: event.data,
+        };
         Ok(events.map(|events| events.into_iter().map(convert).collect()).map_err(Into::into))
     }
 

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::placeholders::Placeholders;
+use super::placeholders::TemplateValues;
 use crate::failure::{Failure, FailureKind};
 use crate::limits::{self, KB};
 
@@ -15,7 +15,7 @@ const OPTIONS: &str = "{{options}}";
 ///
 /// An argument that is just one placeholder with an empty value is left out, and so is the flag
 /// before it. So `-m {{model}}` disappears when no model was chosen.
-pub fn fill(template: &[String], options: &[&String], values: &Placeholders) -> Vec<String> {
+pub fn fill(template: &[String], options: &[&String], values: &TemplateValues) -> Vec<String> {
     let (before, after) = match template.iter().position(|arg| arg == OPTIONS) {
         Some(at) => (&template[..at], &template[at + 1..]),
         None => (template, &[][..]),
@@ -94,7 +94,7 @@ mod tests {
     use super::*;
 
     fn filled(template: &str, prompt: &str) -> Vec<String> {
-        let mut values = Placeholders::default();
+        let mut values = TemplateValues::default();
         values.set("model", "");
         values.set("system", "");
         values.set("prompt", prompt);

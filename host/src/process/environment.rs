@@ -7,7 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::folders::SCRATCH_PREFIX;
-use super::placeholders::Placeholders;
+use super::placeholders::TemplateValues;
 use super::template::quote;
 use crate::config::Env;
 use crate::failure::{Failure, FailureKind};
@@ -152,7 +152,7 @@ impl Environment {
         &mut self,
         assignments: &Assignments,
         server: &Env,
-        values: &Placeholders,
+        values: &TemplateValues,
     ) -> Result<(), Failure> {
         for (name, value) in &assignments.0 {
             match referenced_variable(value) {

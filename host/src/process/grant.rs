@@ -10,7 +10,7 @@ use brainstorm_core::chat::Access;
 use super::child::{Child, Output};
 use super::environment::{self, Assignments, Environment};
 use super::launch::launch;
-use super::placeholders::Placeholders;
+use super::placeholders::TemplateValues;
 use super::probes::ProbeCache;
 use super::readable::PrivateFolders;
 use super::sandbox::Confinement;
@@ -247,7 +247,7 @@ impl ProcessGrant {
         self.writable_folders(level, &Access::TextOnly)?;
         self.stated_paths(&Access::TextOnly)?;
         let assignments = self.assignments(level);
-        Environment::default().assign(&assignments, &self.server, &Placeholders::default())
+        Environment::default().assign(&assignments, &self.server, &TemplateValues::default())
     }
 
     /// Merges the variables that the template, the access level and the provider set. A later one

@@ -11,7 +11,7 @@ use super::child::Child;
 use super::environment::Environment;
 use super::folders::{self, Scratch};
 use super::grant::{CliCall, ProcessGrant};
-use super::placeholders::Placeholders;
+use super::placeholders::TemplateValues;
 use super::sandbox::Limits;
 use super::template::{Level, PromptVia, StateFolder};
 use super::tree::LaunchPlan;
@@ -139,9 +139,9 @@ impl Launch<'_> {
 
     /// Returns the value of each `{{placeholder}}` for this call. It creates the views of the CLI's
     /// state folders on the way, since `{{state:NAME}}` names those.
-    fn placeholders(&self) -> anyhow::Result<Placeholders> {
+    fn placeholders(&self) -> anyhow::Result<TemplateValues> {
         let Self { grant: ProcessGrant { template, .. }, call, scratch, .. } = self;
-        let mut values = Placeholders::default();
+        let mut values = TemplateValues::default();
         values.set("model", call.model.as_deref().unwrap_or_default());
         values.set("system", &call.system);
         values.set("prompt", if template.prompt_via == PromptVia::Arg { &call.prompt } else { "" });
@@ -227,7 +227,7 @@ impl Launch<'_> {
     /// Writes the template's files into the scratch folder. A file's content is what the adapter
     /// supplied, or else an excerpt of the user's file that `copy_of` names, or else the template's
     /// text with `values` filled in. A copy is skipped if the user has no such file.
-    fn write_files(&self, values: &Placeholders) -> anyhow::Result<()> {
+    fn write_files(&self, values: &TemplateValues) -> anyhow::Result<()> {
         for (name, file) in &self.grant.template.files {
             let content = match self.call.files.iter().find(|(filled, _)| filled == name) {
                 Some((_, content)) => content.clone(),
@@ -249,7 +249,7 @@ impl Launch<'_> {
 
     /// Builds the child's variables: the inherited ones, a filtered HOME if the template hides
     /// something there, the assigned ones, and last those that the host insists on.
-    fn environment(&self, values: &Placeholders) -> anyhow::Result<Environment> {
+    fn environment(&self, values: &TemplateValues) -> anyhow::Result<Environment> {
         let ProcessGrant { template, server, strip_env, .. } = self.grant;
         let mut environment = Environment::inherit(server, &template.pass_env, strip_env);
         if let Some(home) = self.scratch.home_without(&template.hide_in_home, &self.variables)? {

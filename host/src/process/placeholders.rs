@@ -6,9 +6,9 @@ use serde_json::Value;
 
 /// The value of each placeholder, by its name without the braces.
 #[derive(Default)]
-pub struct Placeholders(HashMap<String, String>);
+pub struct TemplateValues(HashMap<String, String>);
 
-impl Placeholders {
+impl TemplateValues {
     pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
         self.0.insert(name.into(), value.into());
     }
@@ -53,7 +53,7 @@ mod tests {
     use super::*;
 
     fn fill(text: &str, prompt: &str) -> String {
-        let mut values = Placeholders::default();
+        let mut values = TemplateValues::default();
         values.set("prompt", prompt);
         values.set("model", "m");
         values.fill(text)

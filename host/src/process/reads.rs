@@ -7,7 +7,7 @@ use brainstorm_core::chat::Access;
 
 use super::environment::Environment;
 use super::grant::ProcessGrant;
-use super::placeholders::Placeholders;
+use super::placeholders::TemplateValues;
 use super::readable::{self, ReadNeeds};
 use super::sandbox::{Confinement, Limits};
 use super::{denial, folders};
@@ -21,7 +21,7 @@ impl ProcessGrant {
         let level = self.allowed_level(access)?;
         let mut environment =
             Environment::inherit(&self.server, &self.template.pass_env, &self.strip_env);
-        environment.assign(&self.assignments(level), &self.server, &Placeholders::default())?;
+        environment.assign(&self.assignments(level), &self.server, &TemplateValues::default())?;
         let writable = self.writable_folders(level, access)?;
         self.limits_with(&self.locate()?, access, &environment, writable)
     }

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::slot::Origin;
+use super::slot::ProviderOrigin;
 use super::{Participant, Provider, Registry, presets};
 
 impl Registry {
@@ -108,7 +108,7 @@ impl Registry {
             presets::find(&provider.name).is_some_and(|preset| !preset.panel.is_empty());
         can_fill_a_panel
             && !provider.joins_unasked
-            && self.origin(&provider.name) == Some(Origin::Detected)
+            && self.origin(&provider.name) == Some(ProviderOrigin::Detected)
     }
 
     /// Returns true if the user has no provider but, at most, the CLI of the editor `client`
@@ -127,7 +127,7 @@ impl Registry {
     /// Returns true if the user has configured or installed a provider that may join the default
     /// panel, whether or not it is ready. Detected providers don't count.
     fn has_any_set_up(&self) -> bool {
-        self.slots().iter().any(|slot| slot.may_join && slot.origin != Origin::Detected)
+        self.slots().iter().any(|slot| slot.may_join && slot.origin != ProviderOrigin::Detected)
     }
 
     /// Returns the providers that are ready and join a panel without being named, whoever the

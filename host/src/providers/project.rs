@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::factory::check_name;
-use super::slot::{Origin, Slot};
+use super::slot::{ProviderOrigin, Slot};
 use super::trust::{Approval, PluginFile, visible};
 use super::{Factory, Provider, Registry};
 use crate::config::{AddProvider, ConfigFile, ProviderEntry};
@@ -44,7 +44,7 @@ impl Registry {
     ) -> anyhow::Result<()> {
         check_name(name)?;
         anyhow::ensure!(
-            self.origin(name).is_none_or(|origin| origin == Origin::Detected),
+            self.origin(name).is_none_or(|origin| origin == ProviderOrigin::Detected),
             "your own provider of that name takes precedence"
         );
 
@@ -64,8 +64,8 @@ impl Registry {
             }
         };
         let slot = match entry.plugin {
-            Some(_) => Slot::deferred(Origin::Project, name, entry, build),
-            None => Slot::ready(Origin::Project, build(&self.factory)?),
+            Some(_) => Slot::deferred(ProviderOrigin::Project, name, entry, build),
+            None => Slot::ready(ProviderOrigin::Project, build(&self.factory)?),
         };
         self.replace(slot);
         Ok(())
@@ -85,7 +85,7 @@ impl Registry {
         for (index, (name, entry)) in file.providers.iter().enumerate() {
             if index < PARTICIPANTS
                 && let Some(provider) = self.harmless_provider(name, entry)
-                && self.insert(Slot::ready(Origin::UnapprovedProject, provider)).is_ok()
+                && self.insert(Slot::ready(ProviderOrigin::UnapprovedProject, provider)).is_ok()
             {
                 on_request.push(name.as_str());
             } else {

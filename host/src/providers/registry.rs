@@ -13,7 +13,7 @@ use parking_lot::RwLock;
 
 use super::factory::check_name;
 use super::presets::{self, PRESETS};
-use super::slot::{Origin, Slot};
+use super::slot::{ProviderOrigin, Slot};
 use super::trust::{InstalledPlugin, Proposal, visible};
 use super::{Factory, Provider, cli};
 use crate::config::{Choices, Config, ProviderEntry};
@@ -81,7 +81,7 @@ impl Registry {
             let folder = file.path.parent().unwrap_or(Path::new(""));
             let source = file.path.display().to_string();
             for (name, entry) in &file.providers {
-                registry.load_entry(Origin::UserConfig, name, entry, folder, &source);
+                registry.load_entry(ProviderOrigin::UserConfig, name, entry, folder, &source);
             }
         } else {
             registry.detect_presets(&config);
@@ -133,7 +133,7 @@ impl Registry {
             let default_panel = preset.joins_when_detected(env);
             let entry = ProviderEntry { default_panel, ..ProviderEntry::default() };
             self.load_entry(
-                Origin::Detected,
+                ProviderOrigin::Detected,
                 &preset.name,
                 &entry,
                 &config.paths.cwd,
@@ -169,7 +169,7 @@ impl Registry {
                 continue;
             }
             self.load_entry(
-                Origin::Detected,
+                ProviderOrigin::Detected,
                 &name,
                 &entry,
                 &config.paths.cwd,
@@ -184,14 +184,14 @@ impl Registry {
         // An editor hands on an unset key as a blank one. Its provider only reports that.
         let lacks_key = |provider: &Provider| {
             provider.problem.as_ref().is_some_and(|problem| problem.kind == FailureKind::Auth)
-                && self.origin(&provider.name) == Some(Origin::Detected)
+                && self.origin(&provider.name) == Some(ProviderOrigin::Detected)
         };
         let name_holders: Vec<_> =
             self.built().into_iter().filter(|provider| !lacks_key(provider)).collect();
         for cli in cli::detect(&self.factory, &name_holders, &mut self.warnings) {
             // A plugin of the user's may hold the name.
-            if self.origin(&cli.name).is_none_or(|origin| origin == Origin::Detected) {
-                self.replace(Slot::ready(Origin::Detected, cli));
+            if self.origin(&cli.name).is_none_or(|origin| origin == ProviderOrigin::Detected) {
+                self.replace(Slot::ready(ProviderOrigin::Detected, cli));
             }
         }
     }
@@ -201,7 +201,7 @@ impl Registry {
     /// at `folder`, and `source` tells the user in an error where the entry came from.
     fn load_entry(
         &mut self,
-        origin: Origin,
+        origin: ProviderOrigin,
         name: &str,
         entry: &ProviderEntry,
         folder: &Path,
@@ -255,14 +255,14 @@ impl Registry {
             .and_then(|adapter| factory.assemble(name, entry, Some(&adapter)))
             .with_context(|| name.clone())?;
         let joins_unasked = entry.default_panel == Some(true);
-        self.insert(Slot::ready(Origin::Installed, Provider { joins_unasked, ..provider }))
+        self.insert(Slot::ready(ProviderOrigin::Installed, Provider { joins_unasked, ..provider }))
     }
 
     /// Registers the provider of a proposal, which joins a panel only when named. The caller must
     /// have checked that the proposal is approved or grants nothing new. Fails if the name is taken
     /// or is one that the user's panels ask, or if too many have been added.
     pub fn add(&self, proposal: &Proposal) -> anyhow::Result<Provider> {
-        let added = self.slots().iter().filter(|slot| slot.origin == Origin::Added).count();
+        let added = self.slots().iter().filter(|slot| slot.origin == ProviderOrigin::Added).count();
         ensure!(
             added < MAX_ADDED,
             "{MAX_ADDED} providers have been added, which is the limit. Restart the server."
@@ -271,7 +271,7 @@ impl Registry {
         ensure!(!self.choices.names_provider(proposal.name()), name_taken(proposal.name()));
 
         let provider = Provider { joins_unasked: false, ..proposal.build(&self.factory)? };
-        self.insert(Slot::ready(Origin::Added, provider.clone()))?;
+        self.insert(Slot::ready(ProviderOrigin::Added, provider.clone()))?;
         Ok(provider)
     }
 
@@ -302,18 +302,21 @@ impl Registry {
 
     /// Returns true if the provider `name` comes from the project's config file, approved or not.
     pub fn is_from_project(&self, name: &str) -> bool {
-        matches!(self.origin(name), Some(Origin::Project | Origin::UnapprovedProject))
+        matches!(
+            self.origin(name),
+            Some(ProviderOrigin::Project | ProviderOrigin::UnapprovedProject)
+        )
     }
 
     /// Returns true if the provider `name` comes from a project file that is not approved. Such a
     /// provider must not stand in for a vendor or a CLI that a tool asks by itself.
     pub fn is_unapproved(&self, name: &str) -> bool {
-        self.origin(name) == Some(Origin::UnapprovedProject)
+        self.origin(name) == Some(ProviderOrigin::UnapprovedProject)
     }
 
     /// Returns true if the provider `name` is an installed plugin.
     pub fn is_installed(&self, name: &str) -> bool {
-        self.origin(name) == Some(Origin::Installed)
+        self.origin(name) == Some(ProviderOrigin::Installed)
     }
 
     /// Appends `slot` to the list. Fails if its name is taken.
@@ -331,8 +334,9 @@ impl Registry {
         let mut slots = self.slots.write();
         let cli_of = |slot: &Slot| cli::built_in_cli_of(&*slot.if_built()?);
         if let Some(cli) = cli_of(&slot) {
-            let is_duplicate =
-                |other: &Slot| other.origin == Origin::Detected && cli_of(other) == Some(cli);
+            let is_duplicate = |other: &Slot| {
+                other.origin == ProviderOrigin::Detected && cli_of(other) == Some(cli)
+            };
             slots.retain(|other| other.is_named(&slot.name) || !is_duplicate(other));
         }
 
@@ -353,7 +357,7 @@ impl Registry {
     }
 
     /// Returns where the provider `name` came from, or None if it is not registered.
-    pub(super) fn origin(&self, name: &str) -> Option<Origin> {
+    pub(super) fn origin(&self, name: &str) -> Option<ProviderOrigin> {
         self.slot(name).map(|slot| slot.origin)
     }
 

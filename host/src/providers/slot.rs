@@ -10,7 +10,7 @@ type Build = Box<dyn Fn(&Factory) -> anyhow::Result<Provider> + Send + Sync>;
 
 /// Where a registered provider came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum ProviderOrigin {
     /// From a variable or from PATH.
     Detected,
     /// From the user's own config file.
@@ -28,7 +28,7 @@ pub enum Origin {
 /// A registered provider, which may not have been built yet.
 pub struct Slot {
     pub name: String,
-    pub origin: Origin,
+    pub origin: ProviderOrigin,
     /// False if the provider is known to join a panel only when named. The default panel then
     /// needn't compile it to find that out.
     pub may_join: bool,
@@ -39,7 +39,7 @@ pub struct Slot {
 
 impl Slot {
     /// Returns a slot for a provider that is built already.
-    pub fn ready(origin: Origin, provider: Provider) -> Self {
+    pub fn ready(origin: ProviderOrigin, provider: Provider) -> Self {
         Self {
             name: provider.name.clone(),
             origin,
@@ -51,7 +51,7 @@ impl Slot {
 
     /// Returns a slot whose provider `build` makes when it is first needed.
     pub fn deferred(
-        origin: Origin,
+        origin: ProviderOrigin,
         name: &str,
         entry: &ProviderEntry,
         build: impl Fn(&Factory) -> anyhow::Result<Provider> + Send + Sync + 'static,

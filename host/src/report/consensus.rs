@@ -3,7 +3,7 @@
 
 use brainstorm_core::Flow;
 use brainstorm_core::flow::consensus::{
-    Consensus, Decision, Opinion, Round, Stage, StopReason, stance,
+    Consensus, IssueDecision, Opinion, Round, Stage, StopReason, stance,
 };
 use brainstorm_core::parse::verdict;
 
@@ -106,7 +106,7 @@ fn event_list(round: &Round) -> String {
 /// Says what the arbiter did with one issue, who raised it, and the arbiter's reason if it gave
 /// one.
 fn describe_decision(
-    Decision { source, category, description, action, reason }: &Decision,
+    IssueDecision { source, category, description, action, reason }: &IssueDecision,
 ) -> String {
     let source = if source.is_empty() { "the arbiter" } else { source };
     let reason = if reason.is_empty() { String::new() } else { format!(" Reason: {reason}") };

@@ -13,7 +13,7 @@ use crate::text::shorten;
 const CELL_BYTES: usize = 120;
 
 /// A list of saved runs.
-pub struct History {
+pub struct HistoryReport {
     pub runs: Vec<ListedRun>,
     /// What to do next, or why no run was found.
     pub advice: String,
@@ -39,7 +39,7 @@ pub struct SpendingReport {
     pub advice: String,
 }
 
-impl Report for History {
+impl Report for HistoryReport {
     /// Renders a table with a row for each run, followed by the advice.
     fn markdown(&self) -> Document {
         let head = ["Id", "When", "Kind", "Subject", "Outcome", "Cost"];

@@ -35,7 +35,7 @@ use serde_json::Value;
 
 pub use common::{date, seconds, table};
 pub use consensus::summary as consensus_summary;
-pub use history::{History, SpendingReport};
+pub use history::{HistoryReport, SpendingReport};
 pub use pages::pages;
 pub use providers::ProviderList;
 pub use seats::{AwaitedSeats, SeatReply};

@@ -40,7 +40,7 @@ pub enum Purpose {
 
 /// The members that the config routes to one call.
 #[derive(Default)]
-pub struct Panel<'a> {
+pub struct RosterPanel<'a> {
     pub members: Vec<Participant>,
     /// The aliases that would have joined but for the `maxFanout` limit, by name.
     pub omitted: Vec<(&'a str, &'a Alias)>,
@@ -127,9 +127,15 @@ impl DeliberationRoster {
     /// Returns the panel for one call, which may be empty: the base members, and then each alias
     /// that the config routes to this `purpose` and this `expert`. At most `maxFanout` aliases join
     /// an ask.
-    pub fn panel(&self, registry: &Registry, purpose: Purpose, expert: Option<&str>) -> Panel<'_> {
+    pub fn panel(
+        &self,
+        registry: &Registry,
+        purpose: Purpose,
+        expert: Option<&str>,
+    ) -> RosterPanel<'_> {
         let settings = &self.config.settings;
-        let mut panel = Panel { members: self.base_members(registry), ..Panel::default() };
+        let mut panel =
+            RosterPanel { members: self.base_members(registry), ..RosterPanel::default() };
         let max_members = match purpose {
             Purpose::Ask => panel.members.len() + settings.routing.max_fanout.get() as usize,
             Purpose::Consensus => usize::MAX,

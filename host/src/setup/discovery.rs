@@ -18,7 +18,7 @@ const MOST_OFFERED: usize = 8;
 const PANEL_SIZE: usize = 3;
 
 /// A model that the user can pick for their panel.
-pub struct Candidate {
+pub struct FoundModel {
     /// Its name as `--models` takes it: `provider` or `provider:model`.
     pub name: String,
     /// Where it was found, such as the variable that holds its key, or "agent CLI".
@@ -32,7 +32,7 @@ type ProviderModels = (Arc<Provider>, Vec<String>);
 
 /// Returns the models to offer for a panel, of which some are proposed. It asks the usual local
 /// servers, and any gateway, what they serve, but calls no model.
-pub async fn candidates(registry: &Registry) -> Vec<Candidate> {
+pub async fn candidates(registry: &Registry) -> Vec<FoundModel> {
     let default_panel = registry.default_panel();
     let mut found = find_models(registry, &default_panel).await;
     // Providers with one default model come first, so that lists only fill the seats that are left.
@@ -54,13 +54,13 @@ pub async fn candidates(registry: &Registry) -> Vec<Candidate> {
             let model = provider.default_model.as_ref().unwrap_or(&provider.name);
             let is_proposed = may_join && families.insert(family(model));
             let name = provider.name.clone();
-            candidates.push(Candidate { name, source: source.clone(), is_proposed });
+            candidates.push(FoundModel { name, source: source.clone(), is_proposed });
         }
         for model in models {
             let is_proposed =
                 may_join && families.len() < PANEL_SIZE && families.insert(family(&model));
             let name = format!("{}:{model}", provider.name);
-            candidates.push(Candidate { name, source: source.clone(), is_proposed });
+            candidates.push(FoundModel { name, source: source.clone(), is_proposed });
         }
     }
     candidates

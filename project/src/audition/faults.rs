@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::changes::{CommitChanges, Patch};
 use super::leads::{self, Lead, NamedCause};
 use super::log::{CommitIndex, CommitLog, DAY};
-use super::message::{self, Reference, Relation};
+use super::message::{self, CommitReference, Relation};
 use super::origin::{self, Origin};
 use super::{blame, confidence, paths};
 
@@ -146,9 +146,9 @@ fn shares_a_file(cause: &Patch, fix: &Patch) -> bool {
 /// the diffs don't bear the message out.
 fn reason_for_named(named: &NamedCause, origin: Origin, shares_a_file: bool) -> Option<String> {
     let (name, is_certain) = match &named.reference {
-        Reference::Commit(id) => (short_id(id), true),
+        CommitReference::Commit(id) => (short_id(id), true),
         // A number may be an issue's, or another repository's.
-        Reference::PullRequest(number) => (number.as_str(), false),
+        CommitReference::PullRequest(number) => (number.as_str(), false),
     };
     match named.relation {
         Relation::Blames if is_certain || shares_a_file => {

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::log::{CommitIndex, CommitLog};
-use super::message::{self, Reference, Relation};
+use super::message::{self, CommitReference, Relation};
 
 /// A commit that may be a fix.
 pub struct Lead {
@@ -16,7 +16,7 @@ pub struct Lead {
 /// An earlier commit that the fix's message names.
 pub struct NamedCause {
     pub cause: CommitIndex,
-    pub reference: Reference,
+    pub reference: CommitReference,
     pub relation: Relation,
     /// The reference is on a `Fixes:` line.
     is_trailer: bool,
@@ -73,7 +73,7 @@ fn drop_quoted(log: &CommitLog, named: &mut Vec<NamedCause>) {
     let mut reverted =
         Vec::from_iter(named.iter().filter(|named| named.relation == Relation::Reverts));
     // A backport repeats the number of a pull request, so an id says better what was reverted.
-    let is_by_id = |named: &&NamedCause| matches!(named.reference, Reference::Commit(_));
+    let is_by_id = |named: &&NamedCause| matches!(named.reference, CommitReference::Commit(_));
     if reverted.iter().any(is_by_id) {
         reverted.retain(is_by_id);
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Index;
 
-use super::message::{self, Reference};
+use super::message::{self, CommitReference};
 use crate::git::Git;
 
 /// Older commits say little about today's code, and would make the search slow.
@@ -115,10 +115,10 @@ impl CommitLog {
     }
 
     /// Returns the commit that a reference in a message stands for, or None if the log lacks it.
-    pub fn resolve(&self, reference: &Reference) -> Option<CommitIndex> {
+    pub fn resolve(&self, reference: &CommitReference) -> Option<CommitIndex> {
         match reference {
-            Reference::Commit(start) => self.index_of(start),
-            Reference::PullRequest(number) => self.by_number.get(number).copied(),
+            CommitReference::Commit(start) => self.index_of(start),
+            CommitReference::PullRequest(number) => self.by_number.get(number).copied(),
         }
     }
 

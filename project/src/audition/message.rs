@@ -61,7 +61,7 @@ pattern!(FOLLOWS_UP = r"\bfollow.?up\b(?s:.){{0,60}}\z");
 
 /// A commit or a pull request that a message names.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reference {
+pub enum CommitReference {
     /// The start of an id, in lower case.
     Commit(String),
     /// Such as `#12`, or `!12` on GitLab.
@@ -82,14 +82,14 @@ pub enum Relation {
 }
 
 /// Returns every word that may name a commit or a pull request, in order, with the text around it.
-pub fn references(message: &str) -> impl Iterator<Item = (Reference, Surroundings<'_>)> {
+pub fn references(message: &str) -> impl Iterator<Item = (CommitReference, Surroundings<'_>)> {
     REFERENCE.captures_iter(message).map(|found| {
         let reference = match (found.name("id"), found.name("sign").map(|sign| sign.as_str())) {
-            (Some(id), _) => Reference::Commit(id.as_str().to_lowercase()),
+            (Some(id), _) => CommitReference::Commit(id.as_str().to_lowercase()),
             (_, Some("!" | "/merge_requests/")) => {
-                Reference::PullRequest(format!("!{}", &found["number"]))
+                CommitReference::PullRequest(format!("!{}", &found["number"]))
             }
-            _ => Reference::PullRequest(format!("#{}", &found["number"])),
+            _ => CommitReference::PullRequest(format!("#{}", &found["number"])),
         };
         let span = found.get_match().range();
         (reference, Surroundings { before: &message[..span.start], after: &message[span.end..] })
@@ -105,7 +105,7 @@ pub struct Surroundings<'a> {
 impl Surroundings<'_> {
     /// Returns what the nearby words say about `reference`, which is the one that this text
     /// surrounds.
-    pub fn relation(&self, reference: &Reference) -> Relation {
+    pub fn relation(&self, reference: &CommitReference) -> Relation {
         let after = &self.after[..self.after.floor_char_boundary(NEAR_BYTES)];
         let rest_of_line = after.lines().next().unwrap_or_default();
         let quotes_after = rest_of_line.matches('"').count();
@@ -131,8 +131,9 @@ impl Surroundings<'_> {
 
     /// Returns whether `reference` is a commit id on a `Fixes:` line. A number does not count,
     /// since `Fixes #12` closes an issue and says nothing of a cause.
-    pub fn is_trailer(&self, reference: &Reference) -> bool {
-        matches!(reference, Reference::Commit(_)) && FIXES_TRAILER.is_match(self.sentence_before())
+    pub fn is_trailer(&self, reference: &CommitReference) -> bool {
+        matches!(reference, CommitReference::Commit(_))
+            && FIXES_TRAILER.is_match(self.sentence_before())
     }
 
     /// Returns the last [`NEAR_BYTES`] before the reference.

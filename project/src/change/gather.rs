@@ -8,7 +8,7 @@ use brainstorm_core::change::{Change, ChangedFile, Fate, Increment, Reason, Secr
 use brainstorm_core::limits::INPUT_BYTES;
 use brainstorm_core::lookup::{LookupScope, Revision};
 
-use super::history::History;
+use super::history::CommitHistory;
 use super::listing::{self, DiffEntry};
 use super::sides::{self, LoadedSide};
 use super::{Admission, SizeLimit, TooLarge};
@@ -112,7 +112,7 @@ impl Repository {
         let wider = Sides { old: base.into(), new, trusted: Some(base.into()), ..Sides::default() };
         let committed = self.entries(base, &wider.new)?;
         let history = self.history(&wider);
-        let in_history = history.iter().flat_map(History::entries);
+        let in_history = history.iter().flat_map(CommitHistory::entries);
         let gatherer = Gatherer::new(self, policy, base, committed.iter().chain(in_history))?;
         gatherer.secrets(&committed, history)
     }
@@ -148,7 +148,7 @@ impl Repository {
             }
         }
 
-        let in_history = history.iter().flat_map(History::entries);
+        let in_history = history.iter().flat_map(CommitHistory::entries);
         let all = entries.iter().chain(&committed).chain(in_history);
         let gatherer = Gatherer::new(self, policy, &sides.old, all)?;
         let earlier = match earlier_head {

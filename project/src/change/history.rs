@@ -13,7 +13,7 @@ const SHORT_ID_DIGITS: usize = 12;
 
 /// The commits inside a change.
 #[derive(Default)]
-pub struct History {
+pub struct CommitHistory {
     /// Each commit's short id and what it changed, oldest first.
     pub commits: Vec<(String, Vec<DiffEntry>)>,
     /// The old side of the change.
@@ -22,7 +22,7 @@ pub struct History {
     pub has_more: bool,
 }
 
-impl History {
+impl CommitHistory {
     /// Returns the changed files of all the commits.
     pub fn entries(&self) -> impl Iterator<Item = &DiffEntry> + Clone {
         self.commits.iter().flat_map(|(_, entries)| entries)
@@ -33,15 +33,15 @@ impl Repository {
     /// Lists the commits between `sides` with the files that each changed. The history is empty if
     /// comparing the two sides already shows everything, as for uncommitted work or a single
     /// commit.
-    pub(super) fn history(&self, sides: &Sides) -> anyhow::Result<History> {
+    pub(super) fn history(&self, sides: &Sides) -> anyhow::Result<CommitHistory> {
         // Only a range has commits of its own.
         if sides.trusted.is_none() {
-            return Ok(History::default());
+            return Ok(CommitHistory::default());
         }
         let listed = self.commit_ids(sides)?;
         let mut ids: Vec<_> = listed.lines().collect();
         if ids.is_empty() || ids == sides.head().as_slice() {
-            return Ok(History::default());
+            return Ok(CommitHistory::default());
         }
 
         let has_more = ids.len() > MOST_COMMITS;
@@ -64,7 +64,7 @@ impl Repository {
                 commits.push((field.chars().take(SHORT_ID_DIGITS).collect(), Vec::new()));
             }
         }
-        Ok(History { commits, base: sides.old.clone(), has_more })
+        Ok(CommitHistory { commits, base: sides.old.clone(), has_more })
     }
 
     /// Returns the ids of the commits between `sides`, one a line and newest first. There is one

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use brainstorm_core::change::Secret;
 
 use super::gather::Gatherer;
-use super::history::{History, MOST_COMMITS};
+use super::history::{CommitHistory, MOST_COMMITS};
 use super::listing::DiffEntry;
 use super::sides::LoadedSide;
 use crate::admit::{self, Contents};
@@ -17,7 +17,7 @@ impl Gatherer<'_> {
     pub(super) fn secrets(
         &self,
         committed: &[DiffEntry],
-        history: anyhow::Result<History>,
+        history: anyhow::Result<CommitHistory>,
     ) -> anyhow::Result<(Vec<Secret>, Vec<String>)> {
         let mut secrets = Vec::new();
         self.repository.git.blobs(committed.iter().flat_map(DiffEntry::blobs), |batch| {
@@ -49,7 +49,7 @@ impl Gatherer<'_> {
     /// are reported already. These are the ones that a later commit removes again.
     fn add_secrets_from_history(
         &self,
-        history: &History,
+        history: &CommitHistory,
         secrets: &mut Vec<Secret>,
     ) -> anyhow::Result<()> {
         let mut entries = Vec::new();

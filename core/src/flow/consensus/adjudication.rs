@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Opinion;
-use crate::parse::issues::{self, Issue};
+use crate::parse::issues::{self, PlanIssue};
 use crate::parse::verdict::{self, ParsedVerdict, PlanVerdict};
 use crate::text::{letters, shorten};
 
@@ -30,7 +30,8 @@ pub enum Action {
 // The arbiter's decision on one issue. `source` is the peer that raised it, and is empty for an
 // issue of the arbiter's own.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-pub struct Decision {
+#[schemars(rename = "Decision")]
+pub struct IssueDecision {
     #[serde(default)]
     pub source: String,
     #[serde(default)]
@@ -48,12 +49,12 @@ pub struct Decision {
 pub struct Adjudication {
     /// The arbiter's own verdict on the plan. `None` if it could not be read.
     pub verdict: Option<PlanVerdict>,
-    pub decisions: Vec<Decision>,
+    pub decisions: Vec<IssueDecision>,
 }
 
 /// Returns every issue with the id of the peer that raised it, in the order in which the arbiter's
 /// prompt numbers them.
-pub(super) fn raised_issues(opinions: &[Opinion]) -> Vec<(&str, &Issue)> {
+pub(super) fn raised_issues(opinions: &[Opinion]) -> Vec<(&str, &PlanIssue)> {
     let mut raised = Vec::new();
     for opinion in opinions {
         raised.extend(opinion.issues.iter().map(|issue| (opinion.reply.id.as_str(), issue)));
@@ -61,9 +62,9 @@ pub(super) fn raised_issues(opinions: &[Opinion]) -> Vec<(&str, &Issue)> {
     raised
 }
 
-impl Decision {
+impl IssueDecision {
     /// Creates the decision on an issue that `source` raised, in the issue's own words.
-    fn on((source, issue): (&str, &Issue), action: Action, reason: &str) -> Self {
+    fn on((source, issue): (&str, &PlanIssue), action: Action, reason: &str) -> Self {
         Self {
             source: source.to_owned(),
             category: issue.category.to_owned(),
@@ -84,7 +85,7 @@ impl Decision {
     /// An item with no such number is an issue of the arbiter's own. An unknown action, or one
     /// without a reason, accepts the issue. Returns `None` for a filler, which has no issue, no
     /// description and no acceptance.
-    fn parse(item: &Value, issues: &[(&str, &Issue)]) -> Option<Self> {
+    fn parse(item: &Value, issues: &[(&str, &PlanIssue)]) -> Option<Self> {
         let field = |key: &str| item[key].as_str().unwrap_or_default().trim();
         let reason = field("reason");
         let written_action = field("action").to_lowercase();
@@ -114,7 +115,7 @@ impl Decision {
     }
 
     /// Parses the `decisions` list of each JSON object in a model's `answer`.
-    fn parse_all(answer: &str, issues: &[(&str, &Issue)]) -> Vec<Self> {
+    fn parse_all(answer: &str, issues: &[(&str, &PlanIssue)]) -> Vec<Self> {
         let rulings = verdict::objects(answer);
         let items = rulings.iter().flat_map(|ruling| issues::items(&ruling["decisions"]));
         items.filter_map(|item| Self::parse(item, issues)).collect()
@@ -139,19 +140,19 @@ impl Adjudication {
             parse_review(first).followed_by(parse_review(second));
         let issues = raised_issues(opinions);
 
-        let accepts = |decision: &Decision| decision.action == Action::Accept;
-        let mut decisions = Decision::parse_all(first, &issues);
+        let accepts = |decision: &IssueDecision| decision.action == Action::Accept;
+        let mut decisions = IssueDecision::parse_all(first, &issues);
         if verdict.is_none() {
             decisions.retain(accepts);
         }
-        decisions.extend(Decision::parse_all(second, &issues).into_iter().filter(accepts));
+        decisions.extend(IssueDecision::parse_all(second, &issues).into_iter().filter(accepts));
 
         // An issue that only repeats a peer's is not the arbiter's own.
         let from_peers: HashSet<_> =
             issues.iter().map(|(_, issue)| letters(&issue.description)).collect();
         for issue in &arbiters_issues {
             if !from_peers.contains(&letters(&issue.description)) {
-                decisions.push(Decision::on(("", issue), Action::Accept, ""));
+                decisions.push(IssueDecision::on(("", issue), Action::Accept, ""));
             }
         }
         Self { verdict, decisions }
@@ -167,7 +168,7 @@ impl Adjudication {
 
         // First match the decisions that quote an issue. Of several on one issue, an acceptance
         // wins.
-        let mut by_description: HashMap<_, &Decision> = HashMap::new();
+        let mut by_description: HashMap<_, &IssueDecision> = HashMap::new();
         for decision in &self.decisions {
             let chosen = by_description.entry(letters(&decision.description)).or_insert(decision);
             if decision.action == Action::Accept {
@@ -188,8 +189,8 @@ impl Adjudication {
         let arbiters_own = match_by_category(reworded, &issues, &mut matched)?;
 
         let decided = issues.iter().zip(matched).map(|(issue, decision)| match decision {
-            Some(decision) => Decision::on(*issue, decision.action, &decision.reason),
-            None => Decision::on(*issue, Action::Accept, UNDECIDED),
+            Some(decision) => IssueDecision::on(*issue, decision.action, &decision.reason),
+            None => IssueDecision::on(*issue, Action::Accept, UNDECIDED),
         });
         Ok(Self { verdict: self.verdict, decisions: decided.chain(arbiters_own).collect() })
     }
@@ -220,10 +221,10 @@ impl Adjudication {
 /// arbiter's own. Fails for a dismissal or a deferral that could mean any of several issues, of
 /// which one is still undecided.
 fn match_by_category<'a>(
-    decisions: impl Iterator<Item = &'a Decision>,
-    issues: &[(&str, &Issue)],
-    matched: &mut [Option<&'a Decision>],
-) -> anyhow::Result<Vec<Decision>> {
+    decisions: impl Iterator<Item = &'a IssueDecision>,
+    issues: &[(&str, &PlanIssue)],
+    matched: &mut [Option<&'a IssueDecision>],
+) -> anyhow::Result<Vec<IssueDecision>> {
     let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
     for (index, (source, issue)) in issues.iter().enumerate() {
         groups.entry((*source, issue.category)).or_default().push(index);
@@ -243,7 +244,9 @@ fn match_by_category<'a>(
                 shorten(&decision.description, 80),
                 candidates.len()
             ),
-            _ => unmatched.push(Decision { category: category.to_owned(), ..decision.clone() }),
+            _ => {
+                unmatched.push(IssueDecision { category: category.to_owned(), ..decision.clone() })
+            }
         }
     }
     Ok(unmatched)

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::{Adjudication, Consensus, Opinion, Stage, StopReason, prompts};
 use crate::chat::Prompt;
-use crate::parse::revision::Revision;
+use crate::parse::revision::PlanRevision;
 use crate::parse::verdict::PlanVerdict;
 use crate::tally::{Status, distinct_models};
 use crate::{Due, Flow, IsStopped, Log, Reply, Seat, SeatRole, Step};
@@ -167,7 +167,7 @@ impl Consensus {
             max_output_tokens,
             ..run.arbiters_prompt(&prompts::revision(run))
         };
-        let follow_up = |first: &str| Revision::follow_up(first, &old_plan);
+        let follow_up = |first: &str| PlanRevision::follow_up(first, &old_plan);
         let ArbiterAnswers { first, second } =
             self.ask_arbiter(log, "the arbiter revises", prompt, follow_up)?;
 
@@ -176,12 +176,13 @@ impl Consensus {
                 serde_json::from_str(&first.unwrap_or_default()).unwrap_or_default();
             return Ok(self.revise(&plan, &changes));
         }
-        let revision =
-            first.as_deref().and_then(|first| Revision::read(first, second.as_deref(), &old_plan));
+        let revision = first
+            .as_deref()
+            .and_then(|first| PlanRevision::read(first, second.as_deref(), &old_plan));
         if revision.is_none() && !self.is_over() {
             self.warn("the arbiter's revision was no plan, so the plan stays as it was.");
         }
-        let Revision { plan, changes } = revision.unwrap_or_default();
+        let PlanRevision { plan, changes } = revision.unwrap_or_default();
         Ok(self.revise(plan, changes))
     }
 

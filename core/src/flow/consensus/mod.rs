@@ -23,7 +23,7 @@ use std::sync::Arc;
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
-pub use self::adjudication::{Action, Adjudication, Decision};
+pub use self::adjudication::{Action, Adjudication, IssueDecision};
 pub use self::opinion::{Opinion, stance};
 pub use self::prompts::SYSTEM;
 use crate::parse::revision;
@@ -326,7 +326,7 @@ impl Consensus {
 
 impl Round {
     /// Returns the arbiter's decisions on the issues. Empty until it has ruled.
-    pub fn decisions(&self) -> &[Decision] {
+    pub fn decisions(&self) -> &[IssueDecision] {
         self.adjudication.as_ref().map_or(&[], |ruling| &ruling.decisions)
     }
 }

@@ -1,7 +1,7 @@
 //! Turns a peer's reply into its verdict and its issues for one round of a consensus.
 
 use crate::Reply;
-use crate::parse::issues::Issue;
+use crate::parse::issues::PlanIssue;
 use crate::parse::verdict::{self, ParsedVerdict, PlanVerdict};
 
 /// One peer's review in one round.
@@ -12,7 +12,7 @@ pub struct Opinion {
     pub second: Option<Reply>,
     /// `None` if the peer failed or gave no readable verdict, or if its approval can't be trusted.
     pub verdict: Option<PlanVerdict>,
-    pub issues: Vec<Issue>,
+    pub issues: Vec<PlanIssue>,
 }
 
 impl Opinion {

@@ -1,7 +1,7 @@
 //! Builds the prompts of a consensus run. Models know each other only by anonymous labels.
 
 use super::adjudication::raised_issues;
-use super::{Consensus, Decision, Round};
+use super::{Consensus, IssueDecision, Round};
 use crate::labels;
 use crate::text::{fill, markdown, quote};
 
@@ -75,7 +75,7 @@ fn recap(round: &Round, number: usize) -> String {
 
 /// Lists the arbiter's decisions in `round`, one a line, each with its reason if it has one.
 fn list_decisions(round: &Round) -> String {
-    let line = |decision: &Decision| {
+    let line = |decision: &IssueDecision| {
         let action = decision.action.past_tense();
         let issue = markdown::inline(&decision.description);
         match markdown::inline(&decision.reason) {

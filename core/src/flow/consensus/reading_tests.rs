@@ -5,7 +5,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use super::Adjudication;
-use crate::parse::revision::Revision;
+use crate::parse::revision::PlanRevision;
 use crate::parse::verdict::PlanVerdict::{self, *};
 use crate::parse::verdict::parse;
 
@@ -194,8 +194,8 @@ fn a_whole_revision_is_read_wherever_it_stands() {
             "Hier ist der Plan.\n<changes>Backup.</changes>\nPLAN",
         ] {
             let answer = form.replace("PLAN", &new);
-            let expected = Revision { plan: &new, changes: "Backup." };
-            assert_eq!(Revision::read(&answer, None, old), Some(expected), "{answer}");
+            let expected = PlanRevision { plan: &new, changes: "Backup." };
+            assert_eq!(PlanRevision::read(&answer, None, old), Some(expected), "{answer}");
         }
     }
 }
@@ -215,18 +215,18 @@ fn nothing_less_than_a_whole_plan_is_a_revision() {
     ] {
         let [beside, tagged] = [text.to_owned(), format!("<whole_plan>{text}</whole_plan>")]
             .map(|it| it + "\n<changes>Backup.</changes>");
-        assert_eq!(Revision::read(&tagged, Some(&beside), OLD), None, "{text}");
-        assert_eq!(Revision::read(&beside, Some(text), OLD), None, "{text}");
+        assert_eq!(PlanRevision::read(&tagged, Some(&beside), OLD), None, "{text}");
+        assert_eq!(PlanRevision::read(&beside, Some(text), OLD), None, "{text}");
     }
-    assert!(Revision::follow_up(&format!("<whole_plan>{OLD}\n4. Ba"), OLD).is_some());
+    assert!(PlanRevision::follow_up(&format!("<whole_plan>{OLD}\n4. Ba"), OLD).is_some());
 }
 
 #[test]
 fn a_new_approach_is_taken_once_it_is_confirmed() {
     let new = "<whole_plan>Keep both tables, joined by a view.</whole_plan>";
-    assert!(Revision::follow_up(new, OLD).is_some());
-    let read = Revision::read(new, Some(new), OLD);
+    assert!(PlanRevision::follow_up(new, OLD).is_some());
+    let read = PlanRevision::read(new, Some(new), OLD);
     assert_eq!(read.map(|it| it.plan), Some("Keep both tables, joined by a view."));
     let pointer = "<whole_plan>Back up. The rest is unchanged.</whole_plan>";
-    assert_eq!(Revision::read(pointer, Some(pointer), OLD), None);
+    assert_eq!(PlanRevision::read(pointer, Some(pointer), OLD), None);
 }

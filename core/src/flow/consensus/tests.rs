@@ -120,7 +120,12 @@ fn apply(run: &mut Consensus, step: &Step) -> anyhow::Result<()> {
             let decisions = decisions.iter().enumerate().filter_map(|(seat, given)| {
                 let (action, reason) = (*given)?;
                 let description = format!("Issue {seat}.");
-                Some(Decision { description, action, reason: reason.into(), ..Decision::default() })
+                Some(IssueDecision {
+                    description,
+                    action,
+                    reason: reason.into(),
+                    ..IssueDecision::default()
+                })
             });
             run.adjudicate(Adjudication { verdict: *verdict, decisions: decisions.collect() })
         }
@@ -274,7 +279,7 @@ fn a_decision_in_other_words_settles_an_issue_only_if_it_can_mean_no_other() {
         "- [ops] No log.\n- [ops] No alert.\n- [scope] Too wide.\nVERDICT: APPROVE",
     );
     let dismissing = |given: &[(&str, &str)]| {
-        let dismissal = |(category, description): &(&str, &str)| Decision {
+        let dismissal = |(category, description): &(&str, &str)| IssueDecision {
             source: "peer".into(),
             category: (*category).into(),
             description: (*description).into(),

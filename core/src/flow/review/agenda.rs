@@ -27,7 +27,7 @@ const NEAR_LINES: u32 = 50;
 
 /// The two rounds of an examination.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Round {
+pub enum ExaminationRound {
     /// The models that did not report a finding rule on it.
     Others,
     /// The model that reported a finding rules on it too, if its concession would decide the
@@ -51,7 +51,7 @@ pub struct Agenda<'a> {
     pub left_out: Vec<usize>,
 }
 
-impl Round {
+impl ExaminationRound {
     /// Returns the round's step name. Stored logs depend on these names.
     pub fn name(self) -> &'static str {
         match self {
@@ -114,7 +114,7 @@ impl<'a> Agenda<'a> {
     /// Returns the agendas of `seat`, which is at `seat_index` in the panel, for `round`. There is
     /// one for each conversation in which the seat has something to rule on.
     pub fn for_seat(
-        round: Round,
+        round: ExaminationRound,
         spec: &Spec,
         readings: &'a Readings,
         finding_set: &FindingSet,
@@ -133,7 +133,10 @@ impl<'a> Agenda<'a> {
                 .sort_by_key(|index| finding_set.merged_findings[*index].finding.severity);
             agenda.left_out =
                 agenda.to_rule_on.split_off(agenda.to_rule_on.len().min(MAX_FINDINGS));
-            if round == Round::Others && spec.reply.is_none() && !agenda.to_rule_on.is_empty() {
+            if round == ExaminationRound::Others
+                && spec.reply.is_none()
+                && !agenda.to_rule_on.is_empty()
+            {
                 agenda.compared = agenda.to_compare(finding_set, seat);
             }
         }
@@ -155,7 +158,7 @@ impl<'a> Agenda<'a> {
     /// Returns the agendas of a seat that has reviewed in this run. Each finding or remark goes to
     /// the conversation in which the seat read the code in question.
     fn after_review(
-        round: Round,
+        round: ExaminationRound,
         spec: &Spec,
         readings: &'a Readings,
         finding_set: &FindingSet,
@@ -186,7 +189,7 @@ impl<'a> Agenda<'a> {
             .merged_findings
             .iter()
             .any(|merged| merged.finding.blocks && !is_examined(merged, &spec.gate));
-        if round == Round::Others && !is_blocked {
+        if round == ExaminationRound::Others && !is_blocked {
             for (index, remark) in finding_set.remarks.iter().enumerate() {
                 // A seat that read the part in halves has no conversation that shows all of it.
                 let read_part_whole = readings.parts[remark.part].by_seat[seat_index].len() == 1;
@@ -211,7 +214,7 @@ impl<'a> Agenda<'a> {
     /// reopened findings are asked about, each in a new conversation that shows its part of the
     /// change.
     fn without_review(
-        round: Round,
+        round: ExaminationRound,
         spec: &Spec,
         finding_set: &FindingSet,
         seat: &Seat,

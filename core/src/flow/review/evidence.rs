@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::comments::{is_prose, without_comment};
 use super::merged_finding::MergedFinding;
-use super::paths::{self, Paths};
+use super::paths::{self, PathMatcher};
 use super::{ReviewFinding, Ruling, Spec, merge};
 use crate::Step;
 use crate::change::hunks::Sign;
@@ -64,7 +64,7 @@ pub struct QuoteChecker<'a> {
     /// The sent files whose diffs have line numbers.
     files: Vec<&'a ChangedFile>,
     /// Finds a path in `files`.
-    paths: Paths,
+    paths: PathMatcher,
     /// True if the host can look for a quote in files beyond the diff.
     can_look_up: bool,
     /// In a re-review, the files of carried findings that no longer exist.
@@ -116,7 +116,7 @@ impl<'a> QuoteChecker<'a> {
         }
 
         Self {
-            paths: Paths::new(&files),
+            paths: PathMatcher::new(&files),
             knows_added_comments: !files.is_empty() || spec.change.target != Target::Given,
             plain_code,
             files,

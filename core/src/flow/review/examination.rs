@@ -8,7 +8,7 @@ mod tests;
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use super::agenda::{Agenda, MAX_FINDINGS, Round};
+use super::agenda::{Agenda, ExaminationRound, MAX_FINDINGS};
 use super::duplicates::{self, DuplicateOpinion};
 use super::evidence::{QuoteCheck, QuoteChecker};
 use super::finding_set::FindingSet;
@@ -57,7 +57,7 @@ impl Examination {
     ) -> Result<(), Due> {
         let evidence = LazyCell::new(|| QuoteChecker::new(spec));
         let outlook = ExaminationOutlook::new(spec, seats);
-        for round in [Round::Others, Round::Concession] {
+        for round in [ExaminationRound::Others, ExaminationRound::Concession] {
             let mut step = log.step(round.name(), STAGE);
             let mut answers = RoundAnswers::default();
             for (seat_index, seat) in seats.iter().enumerate() {
@@ -103,7 +103,12 @@ impl Examination {
     }
 
     /// Parses the rulings in `reply`, and adds a note if it has none that can be used.
-    fn parse_answer(&mut self, round: Round, reply: &Reply, agenda: &Agenda) -> ExaminerAnswer {
+    fn parse_answer(
+        &mut self,
+        round: ExaminationRound,
+        reply: &Reply,
+        agenda: &Agenda,
+    ) -> ExaminerAnswer {
         let answer = rulings::read(reply, agenda.entry_count());
         if answer.rulings.is_empty() {
             let why = if reply.counts() {
@@ -192,7 +197,7 @@ impl RoundAnswers {
 
     /// Adds the round's votes to `finding_set`, and regrades and weighs its findings. After the
     /// first round, it also counts the missing rulings and merges duplicates.
-    fn apply(self, round: Round, spec: &Spec, finding_set: &mut FindingSet) {
+    fn apply(self, round: ExaminationRound, spec: &Spec, finding_set: &mut FindingSet) {
         let voted_on = BTreeSet::from_iter(self.on_findings.iter().map(|(index, _)| *index));
         for (index, vote) in self.on_findings {
             let merged = &mut finding_set.merged_findings[index];
@@ -212,7 +217,7 @@ impl RoundAnswers {
         }
         finding_set.weigh(spec);
 
-        if round == Round::Others {
+        if round == ExaminationRound::Others {
             for index in self.unheard {
                 finding_set.merged_findings[index].unheard += 1;
             }

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use memchr::memmem;
 
-use super::paths::{self, Paths};
+use super::paths::{self, PathMatcher};
 use super::{Position, ReviewFinding};
 use crate::Step;
 use crate::change::hunks::{self, Line, Sign};
@@ -37,7 +37,7 @@ pub struct FindingLocator<'a> {
     /// The files whose diffs have line numbers.
     files: Vec<ShownFile<'a>>,
     /// Finds a path in `files`.
-    paths: Paths,
+    paths: PathMatcher,
     /// The file names, in lower case, of the sent files whose diffs have no line numbers.
     loose_names: HashSet<String>,
     /// True if the change is plain code, and not a diff.
@@ -70,7 +70,7 @@ impl<'a> FindingLocator<'a> {
         let files: Vec<_> = sent.numbered_files().chain(rest).collect();
         let loose = sent.sent_files().filter(|file| file.is_loose);
         Self {
-            paths: Paths::new(&files),
+            paths: PathMatcher::new(&files),
             files: files.into_iter().map(ShownFile::new).collect(),
             loose_names: loose.flat_map(ChangedFile::names).map(paths::file_name).collect(),
             is_code: whole.is_code(),

@@ -17,7 +17,7 @@ const DELIMITERS: [char; 17] =
 
 /// An index of the changed files' paths. Its lookups return indices into the list of files that it
 /// was built from.
-pub struct Paths {
+pub struct PathMatcher {
     /// Each old and new path with its file's index, keyed by [`file_name`].
     by_name: HashMap<String, Vec<(String, usize)>>,
     /// The letters and digits of each path, of its file name, and of the path without its
@@ -27,7 +27,7 @@ pub struct Paths {
     is_ascii: bool,
 }
 
-impl Paths {
+impl PathMatcher {
     /// Indexes the old and new paths of `files`.
     pub fn new(files: &[&ChangedFile]) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();

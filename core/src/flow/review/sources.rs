@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 
 use super::Spec;
-use super::paths::Paths;
+use super::paths::PathMatcher;
 use super::spot::FileLines;
 use crate::Step;
 use crate::change::{ChangedFile, Target, hunks};
@@ -40,7 +40,7 @@ impl<'a> SourceFiles<'a> {
     /// for the host.
     pub fn new(spec: &'a Spec, step: &mut Step<'a>, named: IndexSet<&'a str>) -> Self {
         let files: Vec<_> = spec.change.numbered_files().collect();
-        let paths = Paths::new(&files);
+        let paths = PathMatcher::new(&files);
         let mut sources = HashMap::new();
         for (position, given) in named.into_iter().enumerate() {
             let changed = paths.exactly(given).map(|index| files[index]);

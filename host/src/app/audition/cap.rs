@@ -22,7 +22,7 @@ struct Ledger {
 }
 
 /// One run's part of the cap.
-pub struct Reservation {
+pub struct CapShare {
     usd: f64,
     /// The part of the cap that the run may not use.
     pub taken_by_others_usd: f64,
@@ -38,7 +38,7 @@ impl SharedCap {
     ///
     /// `most_usd` returns the most that the run could cost: None for a free run, and infinity for
     /// an unpredictable cost, which makes the run go alone. It is called only if there is a cap.
-    pub async fn reserve(&self, most_usd: impl FnOnce() -> Option<f64>) -> Reservation {
+    pub async fn reserve(&self, most_usd: impl FnOnce() -> Option<f64>) -> CapShare {
         let wanted = if self.usd.is_some() { most_usd() } else { None };
         let cap = self.usd.unwrap_or_default();
         let fits = |ledger: &Ledger| {
@@ -51,9 +51,9 @@ impl SharedCap {
         let reservation = match wanted {
             Some(wanted) => {
                 let usd = wanted.min(cap - taken).max(0.0);
-                Reservation { usd, taken_by_others_usd: taken.max(cap - usd) }
+                CapShare { usd, taken_by_others_usd: taken.max(cap - usd) }
             }
-            None => Reservation { usd: 0.0, taken_by_others_usd: taken },
+            None => CapShare { usd: 0.0, taken_by_others_usd: taken },
         };
         self.ledger.send_modify(|ledger| {
             ledger.taken_usd += reservation.usd;
@@ -63,7 +63,7 @@ impl SharedCap {
     }
 
     /// Ends a run's reservation, and counts what the run really spent in its place.
-    pub fn settle(&self, reservation: Reservation, spent_usd: f64) {
+    pub fn settle(&self, reservation: CapShare, spent_usd: f64) {
         self.ledger.send_modify(|ledger| {
             ledger.taken_usd += spent_usd - reservation.usd;
             ledger.running -= 1;

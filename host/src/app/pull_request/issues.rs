@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use indexmap::IndexSet;
 use regex_lite::Regex;
 
-use crate::forge::{Forge, Issue, PullRequest};
+use crate::forge::{Forge, LinkedIssue, PullRequest};
 use crate::limits::{self, KB};
 use crate::text::{count, shorten};
 
@@ -38,10 +38,10 @@ pub async fn closed_by(
     let mut texts = Vec::new();
     for number in numbers.into_iter().take(MOST_ISSUES) {
         match forge.issue(number).await {
-            Ok(Some(Issue { url, .. })) if is_in_other_repository(&url, request) => {
+            Ok(Some(LinkedIssue { url, .. })) if is_in_other_repository(&url, request) => {
                 notes.push(format!("The reviewers were not given issue {number}, which has moved to another repository"));
             }
-            Ok(Some(Issue { title, text, .. })) => {
+            Ok(Some(LinkedIssue { title, text, .. })) => {
                 // Mask before cutting, since a key that is cut in two is no longer recognised.
                 let whole =
                     brainstorm_project::admit::mask(&format!("Issue {number}: {title}\n\n{text}"));

@@ -13,7 +13,7 @@ use crate::comments::Suggestions;
 use crate::comments::answer::CommandAnswer;
 use crate::comments::state::ActivityRecord;
 use crate::comments::thread::{self, ThreadOutcome};
-use crate::forge::{Comment, Line, LineComment, Result};
+use crate::forge::{Comment, CommentLine, LineComment, Result};
 
 /// The most threads for one commit. More would bury the reader, and reach the forge's rate limit.
 const MOST_THREADS: usize = 30;
@@ -182,7 +182,7 @@ fn line_comment(finding: &ReviewFinding, suggestions: &Suggestions) -> Option<Li
     let path = finding.file.clone()?;
     Some(LineComment {
         old_path: position.old_file.clone().unwrap_or_else(|| path.clone()),
-        line: Line {
+        line: CommentLine {
             path,
             old: position.old_line,
             new: (!position.removed).then_some(position.new_line),

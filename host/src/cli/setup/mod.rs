@@ -29,7 +29,7 @@ pub enum Command {
     /// Add the server and its skills to an editor
     Install(InstallArgs),
     /// Remove the server and its skills from an editor
-    Uninstall(Target),
+    Uninstall(InstallTarget),
     /// Check the config, keys, CLIs, plugins, sandbox and editors
     Doctor(doctor::Args),
     /// Print a shell's completion script
@@ -52,7 +52,7 @@ pub enum SchemaKind {
 
 // The editor, and the settings file of it, that `install` or `uninstall` changes.
 #[derive(clap::Args)]
-pub struct Target {
+pub struct InstallTarget {
     #[arg(ignore_case = true)]
     client: Client,
     /// The settings file to change, such as a project's [default: the client's own for your user]
@@ -63,7 +63,7 @@ pub struct Target {
 #[derive(clap::Args)]
 pub struct InstallArgs {
     #[command(flatten)]
-    target: Target,
+    target: InstallTarget,
     /// Print the entry, and change nothing
     #[arg(long)]
     print: bool,
@@ -76,7 +76,7 @@ pub struct InstallArgs {
     no_skills: bool,
 }
 
-impl Target {
+impl InstallTarget {
     /// Returns an installer for the chosen editor and settings file.
     fn installer<'a>(&self, registry: &'a Registry) -> Installer<'a> {
         Installer::new(self.client, self.file.as_deref(), registry, toolsets_on_stdio)

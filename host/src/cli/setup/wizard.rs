@@ -9,11 +9,11 @@ use clap::builder::BoolishValueParser;
 use dialoguer::{Confirm, MultiSelect};
 use serde_json::{Map, json};
 
-use super::Target;
+use super::InstallTarget;
 use crate::cli::output::{self, print};
 use crate::config::Config;
 use crate::providers::Registry;
-use crate::setup::discovery::{self, Candidate};
+use crate::setup::discovery::{self, FoundModel};
 use crate::setup::{Client, InstallOptions, json_file};
 use crate::text::controls_shown;
 
@@ -104,7 +104,7 @@ async fn install_and_advise(editors: &[Client], has_advised: bool) -> anyhow::Re
     let mut registry = Registry::load(Arc::new(Config::load()));
     registry.is_for_terminal = true;
     for client in editors {
-        let target = Target { client: *client, file: None };
+        let target = InstallTarget { client: *client, file: None };
         let options = InstallOptions { toolsets: Vec::new(), skills: true };
         target.installer(&registry).install(&options, &mut |line| drop(print(&line)))?;
     }
@@ -127,7 +127,7 @@ async fn install_and_advise(editors: &[Client], has_advised: bool) -> anyhow::Re
 /// Prints the `candidates`, and returns the names of those for the panel: the user's picks if
 /// `is_interactive`, and else the proposed ones. An empty list means that no panel is to be saved.
 fn choose_panel(
-    candidates: Vec<Candidate>,
+    candidates: Vec<FoundModel>,
     is_interactive: bool,
     registry: &Registry,
 ) -> anyhow::Result<Vec<String>> {
@@ -136,7 +136,7 @@ fn choose_panel(
         return Ok(Vec::new());
     }
 
-    let label = |candidate: &Candidate| {
+    let label = |candidate: &FoundModel| {
         controls_shown(&format!("{} ({})", candidate.name, candidate.source)).into_owned()
     };
     let chosen: Vec<usize> = if is_interactive {

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::responses::Responses;
 use crate::config::compare::CompareConfig;
 use crate::engine::heavy;
-use crate::mcp::{Call, Output};
+use crate::mcp::{Call, ToolOutput};
 
 /// The tool's result, in compare-mcp's shape. `recommended` lists the shared findings and then the
 /// unique ones.
@@ -61,7 +61,7 @@ struct Summary {
 }
 
 /// Runs the comparison on a blocking thread, since merging many findings is slow.
-pub async fn run(call: Call, given: Responses) -> anyhow::Result<Output> {
+pub async fn run(call: Call, given: Responses) -> anyhow::Result<ToolOutput> {
     heavy::run_exclusively(move |is_stopped| {
         let config = CompareConfig::read(&call.app().config);
         super::output(config.and_then(|config| diff(given, config.strictness, is_stopped)))

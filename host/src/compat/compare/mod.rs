@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::config::compare::CompareConfig;
-use crate::mcp::{Call, Effects, NoArguments, Output, Pace, Tool};
+use crate::mcp::{Call, Effects, NoArguments, Pace, Tool, ToolOutput};
 use crate::roster::compare::CompareRoster;
 
 pub fn tools() -> Vec<Tool> {
@@ -57,8 +57,8 @@ pub fn tools() -> Vec<Tool> {
 
 /// Converts a tool's result to its output. As in compare-mcp, only bad arguments fail a call, and
 /// any other failure becomes `{error}` in the result.
-fn output(result: anyhow::Result<impl Serialize>) -> anyhow::Result<Output> {
-    Ok(Output::Structured(match result {
+fn output(result: anyhow::Result<impl Serialize>) -> anyhow::Result<ToolOutput> {
+    Ok(ToolOutput::Structured(match result {
         Ok(result) => serde_json::to_string(&result)?,
         Err(error) => json!({"error": format!("{error:#}")}).to_string(),
     }))

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Diagnostics, WithDiagnostics, load_roster, output};
 use crate::app::PlanOptions;
 use crate::limits;
-use crate::mcp::{Call, Output};
+use crate::mcp::{Call, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct RunArgs {
@@ -64,7 +64,7 @@ struct Response {
 
 /// Handles a call. Input over the size limit fails the call, and any other error goes in its
 /// result.
-pub async fn run(call: Call, args: RunArgs) -> anyhow::Result<Output> {
+pub async fn run(call: Call, args: RunArgs) -> anyhow::Result<ToolOutput> {
     limits::check_input(args.code.len() + args.issue.len())?;
     output(compare(&call, args).await)
 }

@@ -15,7 +15,7 @@ use super::json_tool;
 use super::question::AskArgs;
 use super::records::{SavedOpinion, SessionRecord};
 use super::step::{self, FinishedConsensus, StepProgress};
-use super::wire::{Arbiter, MemberAnswer};
+use super::wire::{ArbiterRecord, MemberAnswer};
 use crate::app::{PlanOptions, consensus_spec};
 use crate::mcp::{Pace, Tool};
 use crate::providers::Participant;
@@ -50,7 +50,7 @@ struct BaseFields {
     verdict: (),
     synthesis: (),
     blind_verdict: (),
-    arbiter: Option<Arbiter>,
+    arbiter: Option<ArbiterRecord>,
     warnings: Vec<String>,
     converged: Option<bool>,
     confidence: Option<&'static str>,
@@ -93,7 +93,7 @@ enum ModeFields {
 struct Synthesis {
     synthesis: Option<String>,
     blind_verdict: Option<Arc<str>>,
-    arbiter: Arbiter,
+    arbiter: ArbiterRecord,
     rounds: usize,
     synthesize_always: bool,
     status: Status,
@@ -119,7 +119,7 @@ pub async fn run(
         arbiter: arbiter
             .as_ref()
             .ok()
-            .map(|arbiter| Arbiter::named(arbiter.as_ref().map(|model| &*model.id))),
+            .map(|arbiter| ArbiterRecord::named(arbiter.as_ref().map(|model| &*model.id))),
         warnings: context.warnings(notes.clone()),
         converged: (!merges).then_some(false),
         confidence: (!merges).then_some("none"),
@@ -215,7 +215,7 @@ async fn merge(
     let merge = Synthesis {
         synthesis: flow.synthesis(),
         blind_verdict: flow.blind.as_ref().and_then(|reply| reply.answer.clone().ok()),
-        arbiter: Arbiter::named(arbiter.as_deref()),
+        arbiter: ArbiterRecord::named(arbiter.as_deref()),
         rounds: 1,
         synthesize_always: true,
         status: flow.status(),

@@ -24,7 +24,7 @@ use serde::de::DeserializeOwned;
 use self::fault::ToolError;
 use crate::config::Config;
 use crate::config::deliberation::DeliberationConfig;
-use crate::mcp::{Call, Output, Pace, Tool};
+use crate::mcp::{Call, Pace, Tool, ToolOutput};
 
 pub fn tools(config: &Config) -> Vec<Tool> {
     let may_implement =
@@ -51,7 +51,7 @@ where
     Tool::fallible(name, description, pace, move |call, arguments: anyhow::Result<A>| {
         let work = arguments.map(|arguments| handler(call, arguments));
         async {
-            Ok(Output::Text(match async { work?.await }.await {
+            Ok(ToolOutput::Text(match async { work?.await }.await {
                 // Going through a `Value` lets a later key replace an earlier one of the same name.
                 Ok(result) => serde_json::to_value(result)?.to_string(),
                 Err(fault) => serde_json::to_string(&fault)?,

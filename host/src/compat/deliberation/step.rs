@@ -8,7 +8,7 @@ use anyhow::{Context as _, anyhow};
 use brainstorm_core::chat::Prompt;
 use brainstorm_core::flow::ask::experts;
 use brainstorm_core::flow::consensus::{
-    Adjudication, BadTurn, Consensus, Decision, MOST_ROUNDS, Stage, StopReason,
+    Adjudication, BadTurn, Consensus, IssueDecision, MOST_ROUNDS, Stage, StopReason,
 };
 use brainstorm_core::parse::verdict::PlanVerdict;
 use brainstorm_core::tally::Status;
@@ -23,7 +23,7 @@ use super::fault::{FAILED, ToolError};
 use super::json_tool;
 use super::question::{AskArgs, FileRef};
 use super::records::{SavedOpinion, SessionRecord};
-use super::wire::{self, Arbiter, MemberAnswer, Vote};
+use super::wire::{self, ArbiterRecord, MemberAnswer, VoteRecord};
 use crate::app::{LeaseError, PlanOptions, consensus_spec};
 use crate::engine::Session;
 use crate::mcp::{Call, Effects, Pace, Tool};
@@ -66,7 +66,7 @@ struct StepArgs {
     blind_verdict: Option<String>,
     #[schemars(with = "Option<String>", extend("enum" = PlanVerdict::NAMES))]
     verdict: Option<PlanVerdict>,
-    decisions: Option<Vec<Decision>>,
+    decisions: Option<Vec<IssueDecision>>,
     revised_plan: Option<String>,
     diff_summary: Option<String>,
     #[schemars(skip)]
@@ -104,8 +104,8 @@ pub struct StepProgress {
 #[serde(rename_all = "camelCase")]
 enum StepInput {
     BlindPrompt(String),
-    Opinions(Vec<Vote<MemberAnswer>>),
-    Decisions(Vec<Decision>),
+    Opinions(Vec<VoteRecord<MemberAnswer>>),
+    Decisions(Vec<IssueDecision>),
 }
 
 /// The outcome of a consensus, which its result and its saved record share.
@@ -119,7 +119,7 @@ struct ConsensusSummary {
     status: Status,
     partial: bool,
     approving_models: usize,
-    arbiter: Arbiter,
+    arbiter: ArbiterRecord,
     blind_verdict: Option<Arc<str>>,
     final_plan: Arc<str>,
     warnings: Vec<String>,
@@ -133,7 +133,7 @@ struct ConsensusSummary {
 pub struct FinishedConsensus {
     #[serde(flatten)]
     summary: ConsensusSummary,
-    opinions: Vec<Vote<MemberAnswer>>,
+    opinions: Vec<VoteRecord<MemberAnswer>>,
     history: Vec<PastRound>,
     final_report: String,
     #[serde(flatten)]
@@ -144,8 +144,8 @@ pub struct FinishedConsensus {
 #[serde(rename_all = "camelCase")]
 struct PastRound {
     round: usize,
-    opinions: Vec<Vote<IsError>>,
-    decisions: Vec<Decision>,
+    opinions: Vec<VoteRecord<IsError>>,
+    decisions: Vec<IssueDecision>,
     diff_summary: Option<Arc<str>>,
 }
 
@@ -392,7 +392,7 @@ pub async fn end(
         status: run.status(),
         partial: run.status() == Status::Partial,
         approving_models: run.approving_models(),
-        arbiter: Arbiter::named(arbiter.source.as_ref().map(|_| &*arbiter.id)),
+        arbiter: ArbiterRecord::named(arbiter.source.as_ref().map(|_| &*arbiter.id)),
         blind_verdict: last.blind.clone(),
         final_plan: run.plan().clone(),
         warnings: context.warnings(session.notes()),
@@ -410,7 +410,9 @@ pub async fn end(
         opinions: past
             .opinions
             .iter()
-            .map(|opinion| Vote::new(opinion, IsError { is_error: opinion.reply.answer.is_err() }))
+            .map(|opinion| {
+                VoteRecord::new(opinion, IsError { is_error: opinion.reply.answer.is_err() })
+            })
             .collect(),
         decisions: past.decisions().to_vec(),
         diff_summary: past.change.clone(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use brainstorm_core::Reply;
 use brainstorm_core::attribution::Attribution;
 use brainstorm_core::flow::consensus::Opinion;
-use brainstorm_core::parse::issues::Issue;
+use brainstorm_core::parse::issues::PlanIssue;
 use brainstorm_core::parse::verdict::PlanVerdict;
 use serde::Serialize;
 
@@ -79,17 +79,17 @@ enum AnswerBody {
 /// A peer's verdict and issues, with the keys of `rest` beside them.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Vote<T> {
+pub struct VoteRecord<T> {
     source: String,
     verdict: Option<PlanVerdict>,
-    critical_issues: Vec<Issue>,
+    critical_issues: Vec<PlanIssue>,
     #[serde(flatten)]
     rest: T,
 }
 
 /// Says who arbitrated: the editor (`host`) or a provider's model (`server`).
 #[derive(Clone, Serialize)]
-pub struct Arbiter {
+pub struct ArbiterRecord {
     mode: &'static str,
     provider: Option<String>,
 }
@@ -143,7 +143,7 @@ impl From<&Reply> for MemberAnswer {
     }
 }
 
-impl<T> Vote<T> {
+impl<T> VoteRecord<T> {
     pub fn new(opinion: &Opinion, rest: T) -> Self {
         Self {
             source: opinion.reply.id.clone(),
@@ -155,17 +155,17 @@ impl<T> Vote<T> {
 }
 
 /// Converts each peer's opinion to a vote with its whole answer.
-pub fn opinions(opinions: &[Opinion]) -> Vec<Vote<MemberAnswer>> {
+pub fn opinions(opinions: &[Opinion]) -> Vec<VoteRecord<MemberAnswer>> {
     let whole = |opinion: &Opinion| {
         let mut answer = MemberAnswer::from(&opinion.reply);
         answer.measures.provider = None;
         answer.follow_up_text = opinion.second.as_ref().map(|reply| reply.text().map(String::from));
-        Vote::new(opinion, answer)
+        VoteRecord::new(opinion, answer)
     };
     opinions.iter().map(whole).collect()
 }
 
-impl Arbiter {
+impl ArbiterRecord {
     /// Describes the arbiter `provider`. None means the editor.
     pub fn named(provider: Option<&str>) -> Self {
         Self {

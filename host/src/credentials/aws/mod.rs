@@ -17,7 +17,7 @@ use reqsign_core::Signer;
 
 use self::key_source::{KeySource, load_profile};
 pub use self::signature::sign;
-use super::{IssuedCredential, LoginEnvironment, Secret, auth_failure, mask_secret};
+use super::{CredentialValue, IssuedCredential, LoginEnvironment, auth_failure, mask_secret};
 use crate::failure::Failure;
 
 /// The name under which a role's use appears in CloudTrail, unless the profile gives one.
@@ -46,7 +46,7 @@ pub(super) async fn issue(
     let mut keys = fetch_keys(source, region, machine).await?;
     // Take the expiry out of the keys, or the signer would judge it again by a margin of its own.
     let expires = keys.expires_in.take().map(|time| time.as_system_time());
-    Ok(IssuedCredential { secret: Secret::Aws(keys), expires })
+    Ok(IssuedCredential { secret: CredentialValue::Aws(keys), expires })
 }
 
 /// Fetches the keys from `source`. For a role, it first fetches the keys that may assume the role.

@@ -19,7 +19,7 @@ use self::impersonation::Impersonation;
 use self::workforce::WorkforceUser;
 use super::machine::from_reqsign_error;
 use super::oauth::Token;
-use super::{IssuedCredential, LoginEnvironment, Secret, auth_failure};
+use super::{CredentialValue, IssuedCredential, LoginEnvironment, auth_failure};
 use crate::failure::Failure;
 use crate::secret::{self, Key};
 use crate::text;
@@ -101,7 +101,7 @@ pub(super) async fn issue(machine: &LoginEnvironment) -> Result<IssuedCredential
             token_from(VmMetadataCredentialProvider::new(), machine).await?
         }
     };
-    let secret = Secret::Token { key: Key::new(&token.text), quota_project };
+    let secret = CredentialValue::Token { key: Key::new(&token.text), quota_project };
     Ok(IssuedCredential { secret, expires: token.expires })
 }
 

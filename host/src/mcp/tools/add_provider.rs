@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use self::consent::Consent;
 use crate::config::AddProvider;
-use crate::mcp::{Call, Effects, Output, Pace, Privilege, Tool};
+use crate::mcp::{Call, Effects, Pace, Privilege, Tool, ToolOutput};
 use crate::providers::trust::{Proposal, ProviderRequest, visible};
 use crate::providers::{Factory, Provider};
 use crate::text::markdown::{fenced, inline};
@@ -33,7 +33,7 @@ struct Args {
 
 /// Handles `add_provider`: checks that the caller may add providers, builds the proposed one, gets
 /// the user's approval where the policy requires it, and registers the provider.
-async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<Output> {
+async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<ToolOutput> {
     let app = call.app();
     call.service.caller.require(Privilege::AddProvider)?;
     let registry = &app.registry;
@@ -80,7 +80,7 @@ async fn add(call: Call, Args { name, mut request }: Args) -> anyhow::Result<Out
     {
         match consent::ask(&call, &proposal).await? {
             Consent::Given => factory.approvals().record(&proposal.approval())?,
-            Consent::Pending(question) => return Ok(Output::Raw(question)),
+            Consent::Pending(question) => return Ok(ToolOutput::Raw(question)),
             Consent::Refused => bail!(refusal("The user did not approve it.", &proposal)),
             Consent::CannotAsk => bail!(refusal(why_unapproved(&proposal, factory), &proposal)),
         }
@@ -113,7 +113,7 @@ fn refusal(why: &str, proposal: &Proposal) -> String {
 
 /// Returns the reply for a provider that is now available: `remark`, and a list of its name for
 /// panels, its URL, its key's source and any problem.
-fn confirmation(provider: &Provider, remark: &str) -> Output {
+fn confirmation(provider: &Provider, remark: &str) -> ToolOutput {
     let name = &provider.name;
     let model = provider.default_model.as_deref().unwrap_or("default").replace('`', "");
     let mut facts = vec![format!("Name it as `{name}:{model}`.")];
@@ -129,5 +129,5 @@ fn confirmation(provider: &Provider, remark: &str) -> Output {
     }
 
     let facts: String = facts.iter().map(|fact| format!("\n- {}", inline(fact))).collect();
-    Output::Text(format!("Provider **{name}** added. {remark}\n{facts}"))
+    ToolOutput::Text(format!("Provider **{name}** added. {remark}\n{facts}"))
 }

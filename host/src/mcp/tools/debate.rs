@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::app::{Lease, RunLocation, requests};
 use crate::engine::Session;
 use crate::limits::ROUNDS;
-use crate::mcp::{Call, Output, Pace, Tool};
+use crate::mcp::{Call, Pace, Tool, ToolOutput};
 use crate::report::Format;
 use crate::text::given;
 
@@ -71,7 +71,7 @@ struct CollectArgs {
 
 /// Handles `brainstorm`: starts a debate. If the call names a finished session, the debate is a
 /// follow-up with that session's panel.
-async fn start(call: Call, mut request: requests::DebateRequest) -> anyhow::Result<Output> {
+async fn start(call: Call, mut request: requests::DebateRequest) -> anyhow::Result<ToolOutput> {
     let material = call.material(&mut request.quick.topic.common).await?;
     request.is_for_record = call.format == Format::Adr;
 
@@ -92,13 +92,13 @@ async fn start(call: Call, mut request: requests::DebateRequest) -> anyhow::Resu
 }
 
 /// Handles `brainstorm_quick`: asks each model for one short answer.
-async fn quick(call: Call, mut request: requests::QuickRequest) -> anyhow::Result<Output> {
+async fn quick(call: Call, mut request: requests::QuickRequest) -> anyhow::Result<ToolOutput> {
     let material = call.material(&mut request.topic.common).await?;
     call.report(call.app().plan_quick(request, material)?).await
 }
 
 /// Handles `brainstorm_respond`: adds the editor's turn to an interactive debate, and continues it.
-async fn respond(call: Call, args: RespondArgs) -> anyhow::Result<Output> {
+async fn respond(call: Call, args: RespondArgs) -> anyhow::Result<ToolOutput> {
     let id = args.session_id.trim();
     let lease = lease_waiting_debate(&call, id, call.app().runs.locate(id).await)?;
     let debate = lease.value.flow::<Debate>()?;
@@ -112,12 +112,12 @@ async fn respond(call: Call, args: RespondArgs) -> anyhow::Result<Output> {
 
 /// Handles `brainstorm_collect`: adds a round of subagents' answers to a hosted debate, and
 /// continues it.
-async fn collect(call: Call, args: CollectArgs) -> anyhow::Result<Output> {
+async fn collect(call: Call, args: CollectArgs) -> anyhow::Result<ToolOutput> {
     let id = args.session_id.trim();
     let lease = match call.app().runs.locate(id).await {
         // The last round was sent again, so its reply, the final report, is repeated.
         RunLocation::Finished(session) if args.round.is_some() => {
-            return Ok(Output::Report(session));
+            return Ok(ToolOutput::Report(session));
         }
         location => lease_waiting_debate(&call, id, location)?,
     };
@@ -136,8 +136,8 @@ async fn submit(
     call: &Call,
     lease: Lease<'_, Session>,
     entries: Vec<LogEntry>,
-) -> anyhow::Result<Output> {
-    Ok(Output::Report(call.app().submit(lease, entries, &call.listener).await?))
+) -> anyhow::Result<ToolOutput> {
+    Ok(ToolOutput::Report(call.app().submit(lease, entries, &call.listener).await?))
 }
 
 /// Returns the lease, which gives exclusive use, of a session that waits for the editor's turn.

@@ -6,8 +6,8 @@ use anyhow::ensure;
 use serde::Deserialize;
 
 use crate::app::User;
-use crate::mcp::{Call, Output, Pace, Tool};
-use crate::report::History;
+use crate::mcp::{Call, Pace, Tool, ToolOutput};
+use crate::report::HistoryReport;
 
 const MOST_RUNS: u32 = 20;
 
@@ -26,7 +26,7 @@ pub fn tool() -> Tool {
 
 /// Handles `brainstorm_history`: lists the newest saved runs that match `query`. Callers who share
 /// an anonymous token may not search, since they would see each other's runs.
-async fn search(call: Call, Args { query }: Args) -> anyhow::Result<Output> {
+async fn search(call: Call, Args { query }: Args) -> anyhow::Result<ToolOutput> {
     let app = call.app();
     ensure!(
         app.user != User::Anonymous,
@@ -43,5 +43,5 @@ async fn search(call: Call, Args { query }: Args) -> anyhow::Result<Output> {
     } else {
         "No saved run was found. History is not on: the user can run `brainstorm history on`."
     };
-    Ok(Output::Report(Arc::new(History { runs, advice: advice.into() })))
+    Ok(ToolOutput::Report(Arc::new(HistoryReport { runs, advice: advice.into() })))
 }

@@ -1,6 +1,6 @@
 //! The `list_providers` tool, which says which providers are ready.
 
-use crate::mcp::{Call, NoArguments, Output, Pace, Tool};
+use crate::mcp::{Call, NoArguments, Pace, Tool, ToolOutput};
 use crate::report::{Format, ProviderList, Report};
 
 /// Defines the `list_providers` tool.
@@ -11,7 +11,7 @@ pub fn tool() -> Tool {
 
 /// Handles `list_providers`: returns the list as Markdown, with a remark if this client's own
 /// subagents would be the default panel. A broken config makes the reply an error.
-async fn list(call: Call, _: NoArguments) -> anyhow::Result<Output> {
+async fn list(call: Call, _: NoArguments) -> anyhow::Result<ToolOutput> {
     let registry = &call.app().registry;
     let list = ProviderList(registry);
     let mut text = list.full_text(Format::Markdown);
@@ -20,5 +20,5 @@ async fn list(call: Call, _: NoArguments) -> anyhow::Result<Output> {
         text += "\n\nHere, a review or a quick answer that names no models is hosted: your own \
                  subagents take the seats. `brainstorm setup` chooses another panel.";
     }
-    Ok(if list.is_error() { Output::Error(text) } else { Output::Text(text) })
+    Ok(if list.is_error() { ToolOutput::Error(text) } else { ToolOutput::Text(text) })
 }

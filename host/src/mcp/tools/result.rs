@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::app::is_last;
 use crate::mcp::output::Rendered;
 use crate::mcp::waiting::{self, Waiter};
-use crate::mcp::{Call, Output, Pace, Tool, hosting};
+use crate::mcp::{Call, Pace, Tool, ToolOutput, hosting};
 use crate::report::{AwaitedSeats, Format};
 
 #[derive(Deserialize, schemars::JsonSchema)]
@@ -33,7 +33,7 @@ pub fn tool() -> Tool {
 
 /// Handles `brainstorm_result`: returns a page of the session's result. That comes from its running
 /// job, which is waited for, or else from the cache of results, or else from the saved runs.
-async fn result(call: Call, args: Args) -> anyhow::Result<Output> {
+async fn result(call: Call, args: Args) -> anyhow::Result<ToolOutput> {
     let service = &call.service;
     let id = &call.session_id;
 
@@ -60,8 +60,8 @@ async fn result(call: Call, args: Args) -> anyhow::Result<Output> {
         ended = waiter.result(&mut watcher) => ended?,
         // The run waits for subagents that are not running, so the editor gets their tickets again.
         Some(seats) = OptionFuture::from(mailbox.as_ref().map(|mailbox| mailbox.stalled())) => {
-            let awaited = Output::Report(Arc::new(AwaitedSeats { session_id: id.clone(), seats }));
-            return Ok(Output::Raw(awaited.render(format, id).page(1)?.into()));
+            let awaited = ToolOutput::Report(Arc::new(AwaitedSeats { session_id: id.clone(), seats }));
+            return Ok(ToolOutput::Raw(awaited.render(format, id).page(1)?.into()));
         }
     };
     let Some(mut rendered) = ended else {
@@ -76,7 +76,11 @@ async fn result(call: Call, args: Args) -> anyhow::Result<Output> {
 
 /// Returns the page of a job's result that `args` asks for. If that is in another format, the
 /// result is rendered again and cached so, for the later pages.
-fn page_of_result(call: &Call, args: &Args, mut rendered: Arc<Rendered>) -> anyhow::Result<Output> {
+fn page_of_result(
+    call: &Call,
+    args: &Args,
+    mut rendered: Arc<Rendered>,
+) -> anyhow::Result<ToolOutput> {
     let id = &call.session_id;
     // A session must not expire as idle while its long prompt is being read page by page.
     call.app().runs.touch(id);
@@ -84,16 +88,16 @@ fn page_of_result(call: &Call, args: &Args, mut rendered: Arc<Rendered>) -> anyh
         rendered = Arc::new(reformatted);
         call.service.jobs.cache_result(id, &rendered);
     }
-    Ok(Output::Raw(rendered.page(args.page.unwrap_or(1))?.into()))
+    Ok(ToolOutput::Raw(rendered.page(args.page.unwrap_or(1))?.into()))
 }
 
 /// Loads the saved run that the call names, and returns the page that `args` asks for. The id
 /// `last` means the latest run of the caller's project.
-async fn page_of_saved_run(call: &Call, args: &Args) -> anyhow::Result<Output> {
+async fn page_of_saved_run(call: &Call, args: &Args) -> anyhow::Result<ToolOutput> {
     let id = &call.session_id;
     let folder = if is_last(id) { call.folder().await } else { None };
     let saved = call.app().runs.saved(id, folder).await?;
     let saved = saved.ok_or_else(|| call.service.no_such_session(&args.session_id))?;
-    let rendered = Output::Report(saved).render(args.format.unwrap_or(Format::Brief), id);
-    Ok(Output::Raw(rendered.page(args.page.unwrap_or(1))?.into()))
+    let rendered = ToolOutput::Report(saved).render(args.format.unwrap_or(Format::Brief), id);
+    Ok(ToolOutput::Raw(rendered.page(args.page.unwrap_or(1))?.into()))
 }

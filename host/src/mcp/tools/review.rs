@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::app::review::{ReplyRequest, RequestedChange, ReviewInputs, StoredReview};
 use crate::app::{PlanOptions, is_last, requests};
-use crate::mcp::{Call, Output, Pace, Tool};
+use crate::mcp::{Call, Pace, Tool, ToolOutput};
 use crate::results::ReviewOrigin;
 use crate::text::given;
 
@@ -57,7 +57,7 @@ async fn find_review(call: &Call, name: &str, change: &Revisions) -> anyhow::Res
 async fn reply(
     mut call: Call,
     ReplyArgs { session_id, finding, message }: ReplyArgs,
-) -> anyhow::Result<Output> {
+) -> anyhow::Result<ToolOutput> {
     let kept = find_review(&call, &session_id, &Revisions::Working).await?;
     // This call's job and result are stored under the id that was given, so it must be the whole
     // id.
@@ -78,7 +78,7 @@ async fn reply(
 
 /// Handles `brainstorm_review`: reviews the revisions in `git` or the text in `diff`. Exactly one
 /// of them must be given, unless `base` is, which implies git.
-async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Result<Output> {
+async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Result<ToolOutput> {
     request.common.client = Some(call.client_name());
     let subject = match (git.trim().is_empty(), diff.trim().is_empty()) {
         (true, true) if given(&request.base).is_some() => RequestedChange::Git(None),

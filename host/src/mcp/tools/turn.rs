@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::engine::hosted::{AnswerReceipt, Mailbox, SubagentAction};
 use crate::mcp::waiting::Waiter;
-use crate::mcp::{Call, Effects, Output, Pace, Tool, hosting};
+use crate::mcp::{Call, Effects, Pace, Tool, ToolOutput, hosting};
 use crate::report::{Format, SeatReply};
 use crate::text::{given, shorten};
 
@@ -50,7 +50,7 @@ pub fn tool() -> Tool {
 
 /// Handles `brainstorm_turn`: records the seat's answer, or else its error, and replies with what
 /// the subagent is to do next.
-async fn turn(call: Call, args: Args) -> anyhow::Result<Output> {
+async fn turn(call: Call, args: Args) -> anyhow::Result<ToolOutput> {
     let ticket = args.ticket.trim();
     let (mailbox, seat_index) = call.app().runs.tickets.seat(ticket).with_context(|| {
         format!(
@@ -76,8 +76,8 @@ async fn turn(call: Call, args: Args) -> anyhow::Result<Output> {
     let next = next_step(&call, &mailbox, seat_index, &args, filed).await?;
     let reply = SeatReply { seat: &mailbox.tickets()[seat_index], filed, next };
     Ok(match call.format {
-        Format::Json => Output::Structured(reply.json().to_string()),
-        Format::Markdown | Format::Brief | Format::Adr => Output::Text(reply.text()),
+        Format::Json => ToolOutput::Structured(reply.json().to_string()),
+        Format::Markdown | Format::Brief | Format::Adr => ToolOutput::Text(reply.text()),
     })
 }
 

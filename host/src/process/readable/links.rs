@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 pub const MAX_LINKS: usize = 40;
 
 /// Where a path leads, and through which symlinks.
-pub struct Route {
+pub struct SymlinkChain {
     /// The path with every symlink resolved.
     pub real: PathBuf,
     /// Each symlink that was followed, by the real path of the symlink itself.
@@ -15,13 +15,13 @@ pub struct Route {
 }
 
 /// Resolves `path`. Returns None if it doesn't exist, or if its symlinks form a loop.
-pub fn route(path: &Path) -> Option<Route> {
-    let mut route = Route { real: PathBuf::new(), links: Vec::new() };
+pub fn route(path: &Path) -> Option<SymlinkChain> {
+    let mut route = SymlinkChain { real: PathBuf::new(), links: Vec::new() };
     route.walk(&std::path::absolute(path).ok()?)?;
     Some(route)
 }
 
-impl Route {
+impl SymlinkChain {
     /// Follows `path` from `self.real`, one component at a time, and leaves `self.real` at its end.
     /// Returns None if a component is missing or there are too many symlinks.
     fn walk(&mut self, path: &Path) -> Option<()> {

@@ -126,14 +126,14 @@ impl<'a> Builder<'a> {
 
     /// Returns true if `route` passes a symlink in a writable folder. An earlier call could have
     /// left it there, to have its target granted.
-    fn may_be_planted(&self, route: &links::Route) -> bool {
+    fn may_be_planted(&self, route: &links::SymlinkChain) -> bool {
         route.links.iter().any(|link| self.limits.may_write(link))
     }
 
     /// Resolves a path that the user or the host named. Returns None if it is missing, or if a
     /// symlink leads it out of a project or out of a writable folder. A later checkout or a CLI
     /// could point such a symlink anywhere, so the user has to name its target instead.
-    fn trusted_route(&self, path: &Path) -> Option<links::Route> {
+    fn trusted_route(&self, path: &Path) -> Option<links::SymlinkChain> {
         let route = links::route(path)?;
         let leaves_project = route.links.iter().any(|link| self.private.is_in_project(link))
             && !self.private.is_in_project(&route.real);

@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use serde_json::json;
 
 use super::backends::{self, Backend};
-use super::presets::{self, Preset, TEMPLATE_ADAPTER};
+use super::presets::{self, CliPreset, TEMPLATE_ADAPTER};
 use crate::config::{Config, ProviderEntry, parse_switch};
 use crate::models::Metered;
 use crate::plugin::{self, Plugin};
@@ -91,7 +91,7 @@ pub fn build(
 
 /// Gives `provider` a built-in CLI's harness, aliases and options, and a remark on how that CLI is
 /// tested. The entry's own options win over the preset's.
-fn apply_preset(preset: &Preset, entry: &ProviderEntry, provider: &mut Provider) {
+fn apply_preset(preset: &CliPreset, entry: &ProviderEntry, provider: &mut Provider) {
     provider.harness = preset.harness.clone();
     provider.aliases.extend(preset.aliases.iter().cloned());
     provider.options.insert("agent".into(), true.into());
@@ -117,7 +117,7 @@ fn apply_backend(
 /// Returns the models of a CLI that are billed by the token, outside the subscription. Usually the
 /// preset lists them. If the entry's `env` gives the CLI an API key or a cloud account, it is all
 /// of them.
-fn metered_models(preset: &Preset, entry: &ProviderEntry, grant: &ProcessGrant) -> Metered {
+fn metered_models(preset: &CliPreset, entry: &ProviderEntry, grant: &ProcessGrant) -> Metered {
     let variables = grant.variables();
     // Some of those variables are switches, which may be turned off.
     let is_on = |name: &str| {
@@ -142,7 +142,7 @@ fn metered_models(preset: &Preset, entry: &ProviderEntry, grant: &ProcessGrant) 
 fn preset_and_backend(
     name: &str,
     entry: &ProviderEntry,
-) -> anyhow::Result<(Option<&'static Preset>, Option<&'static Backend>)> {
+) -> anyhow::Result<(Option<&'static CliPreset>, Option<&'static Backend>)> {
     let is_whole_command = entry.command.is_some() && entry.args.is_some();
     let backend = match &entry.backend {
         Some(named) => Some(backends::find(named).with_context(|| {
@@ -204,7 +204,7 @@ fn custom_template(factory: &Factory, entry: &ProviderEntry) -> anyhow::Result<T
 
 /// Returns the built-in CLI that has this program's file name, such as claude for
 /// `/opt/bin/claude`.
-fn preset_for_program(program: &str) -> Option<&'static Preset> {
+fn preset_for_program(program: &str) -> Option<&'static CliPreset> {
     presets::find(Path::new(program).file_stem()?.to_str()?)
 }
 

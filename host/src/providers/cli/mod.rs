@@ -15,7 +15,7 @@ use std::time::Duration;
 use brainstorm_core::chat::Access;
 pub use entry::build;
 pub use naming::with_naming;
-use presets::{PRESETS, Preset};
+use presets::{CliPreset, PRESETS};
 
 use super::{Factory, Provider};
 use crate::config::{CliProviders, ProviderEntry};
@@ -58,7 +58,7 @@ pub fn detect(
 /// Where an API provider has the CLI's name, as with gemini, the CLI is called `NAME-cli`.
 fn detect_one(
     factory: &Factory,
-    preset: &Preset,
+    preset: &CliPreset,
     registered: &[Arc<Provider>],
 ) -> Option<Provider> {
     if registered.iter().any(|provider| built_in_cli_of(provider) == Some(&preset.name)) {
@@ -172,7 +172,7 @@ fn relies_on_login(grant: &ProcessGrant) -> bool {
 }
 
 /// Returns true unless `BRAINSTORM_CLI_PROVIDERS` leaves this CLI out.
-fn is_enabled(factory: &Factory, preset: &Preset) -> bool {
+fn is_enabled(factory: &Factory, preset: &CliPreset) -> bool {
     match &factory.config.settings.cli_providers {
         CliProviders::All => true,
         CliProviders::Only(names) => names.iter().any(|name| preset.is_named(name)),
@@ -187,7 +187,7 @@ fn has_cli_list(factory: &Factory) -> bool {
 
 /// Returns true if being detected is not enough for this CLI to run, so that the user has to name
 /// it first. That is so for a CLI that can't turn its tools off, on a machine with no sandbox.
-fn must_be_named(factory: &Factory, preset: &Preset) -> bool {
+fn must_be_named(factory: &Factory, preset: &CliPreset) -> bool {
     let sandbox = factory.config.settings.sandbox;
     preset.keeps_tools
         && !has_cli_list(factory)
@@ -195,7 +195,7 @@ fn must_be_named(factory: &Factory, preset: &Preset) -> bool {
 }
 
 /// Builds the provider called `name` for a built-in CLI that has no config entry.
-fn from_preset(factory: &Factory, name: &str, preset: &Preset) -> Provider {
+fn from_preset(factory: &Factory, name: &str, preset: &CliPreset) -> Provider {
     let entry = ProviderEntry { adapter: Some(preset.name.clone()), ..ProviderEntry::default() };
     let provider = build(factory, name, &entry, None).expect("the built-in presets are valid");
     as_detected(factory, provider)

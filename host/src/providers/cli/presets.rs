@@ -12,14 +12,14 @@ use crate::process::Template;
 /// The name of the generic adapter, which runs whichever command template its provider has.
 pub const TEMPLATE_ADAPTER: &str = "template";
 
-pub static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
+pub static PRESETS: LazyLock<Vec<CliPreset>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("presets.json")).expect("the built-in presets are valid")
 });
 
 /// How to run one built-in CLI.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Preset {
+pub struct CliPreset {
     pub name: String,
     /// A second name by which users know it.
     pub also_named: Option<String>,
@@ -45,7 +45,7 @@ pub struct Preset {
     pub metered_by: Vec<String>,
 }
 
-impl Preset {
+impl CliPreset {
     /// Returns true if `name` is this CLI's name, its second name or its harness, in any case.
     pub fn is_named(&self, name: &str) -> bool {
         let names = [Some(&self.name), Some(&self.harness), self.also_named.as_ref()];
@@ -62,7 +62,7 @@ impl Preset {
 }
 
 /// Returns the built-in CLI that goes by `name`, which may have `-cli` appended.
-pub fn find(name: &str) -> Option<&'static Preset> {
+pub fn find(name: &str) -> Option<&'static CliPreset> {
     let plain = name.strip_suffix("-cli").unwrap_or(name);
     PRESETS.iter().find(|preset| preset.is_named(name) || preset.is_named(plain))
 }

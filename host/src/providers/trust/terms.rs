@@ -51,7 +51,7 @@ pub(super) enum Term {
     /// A login that is used if the key variable is not set.
     FallbackLogin(CredentialSource),
     /// Requests may go to this route.
-    Route(Route),
+    Route(RouteTerm),
     /// One line of a command's description, as `ProcessGrant::describe` gives it. Any change to it
     /// asks for more, since only the program knows what its arguments mean.
     Command(String),
@@ -72,7 +72,7 @@ pub(super) enum Term {
 
 /// A route that the adapter may request, with the credential that its requests really carry.
 #[derive(Debug, PartialEq)]
-pub(super) struct Route {
+pub(super) struct RouteTerm {
     pub method: String,
     pub path: String,
     /// True if a `*` in the path may also hold encoded slashes.
@@ -150,7 +150,7 @@ fn route_term(route: &http::Route, grant: &http::HttpGrant, provider: &Provider)
     } else {
         scheme.clone()
     };
-    Term::Route(Route {
+    Term::Route(RouteTerm {
         method: route.method.clone(),
         path: route.path.clone(),
         encoded_slashes: route.encoded_slashes,
@@ -192,7 +192,7 @@ impl fmt::Display for Term {
     }
 }
 
-impl fmt::Display for Route {
+impl fmt::Display for RouteTerm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.method, self.path)?;
         if self.encoded_slashes {

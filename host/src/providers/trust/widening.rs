@@ -1,7 +1,7 @@
 //! Decides whether a new grant allows anything that the approved one does not, as when a plugin is
 //! upgraded.
 
-use super::terms::{Route, Term};
+use super::terms::{RouteTerm, Term};
 use crate::config::Auth;
 
 /// Returns true if any of the `new` terms allows something that the `approved` terms don't.
@@ -33,7 +33,7 @@ fn is_covered(term: &Term, approved: &[Term]) -> bool {
 
 /// Returns true if the `new` route allows nothing that the `approved` one doesn't. Their paths must
 /// be equal: a different pattern counts as wider, even if it matches fewer paths.
-fn covers(approved: &Route, new: &Route) -> bool {
+fn covers(approved: &RouteTerm, new: &RouteTerm) -> bool {
     approved.method.eq_ignore_ascii_case(&new.method)
         && approved.path == new.path
         && (approved.encoded_slashes || !new.encoded_slashes)
@@ -124,7 +124,12 @@ mod tests {
     #[test]
     fn a_route_is_wider_unless_an_approved_one_covers_it() {
         let route = |method: &str, path: &str, encoded_slashes, auth| {
-            Term::Route(Route { method: method.into(), path: path.into(), encoded_slashes, auth })
+            Term::Route(RouteTerm {
+                method: method.into(),
+                path: path.into(),
+                encoded_slashes,
+                auth,
+            })
         };
         let approved =
             [route("POST", "/chat/*", true, Auth::Bearer), route("GET", "/*", false, Auth::None)];

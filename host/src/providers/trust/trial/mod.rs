@@ -14,7 +14,7 @@ use crate::failure::{Failure, FailureKind};
 use crate::plugin::AdapterAnswer;
 use crate::providers::Factory;
 pub use sample::Sample;
-use stand_in::{Candidate, Exchange};
+use stand_in::{AdapterOnTrial, Exchange};
 
 /// The start of the host's message when it stops an adapter, or denies it something.
 const STOPPED_BY_HOST: &str = "The adapter ";
@@ -75,7 +75,7 @@ pub async fn run_trials(
     sample: Option<&Sample>,
 ) -> anyhow::Result<Vec<Trial>> {
     let manifest = &adapter.plugin.manifest;
-    let candidate = Candidate::new(factory, adapter);
+    let candidate = AdapterOnTrial::new(factory, adapter);
     if manifest.http.is_some() {
         return http_trials(&candidate, sample).await;
     }
@@ -95,7 +95,7 @@ pub async fn run_trials(
 /// Tries an HTTP adapter against a stand-in server with each of the `BAD_REPLIES`, with a token
 /// limit, and with the sample if there is one.
 async fn http_trials(
-    candidate: &Candidate<'_>,
+    candidate: &AdapterOnTrial<'_>,
     sample: Option<&Sample>,
 ) -> anyhow::Result<Vec<Trial>> {
     let mut trials = Vec::new();
@@ -125,7 +125,7 @@ async fn http_trials(
 /// Tries an adapter that runs a command against each of the `BAD_SCRIPTS`, and against a script
 /// that prints the sample if there is one.
 async fn command_trials(
-    candidate: &Candidate<'_>,
+    candidate: &AdapterOnTrial<'_>,
     sample: Option<&Sample>,
 ) -> anyhow::Result<Vec<Trial>> {
     let mut trials = Vec::new();
@@ -149,7 +149,7 @@ async fn command_trials(
 /// Checks whether the adapter asks for all of the `output_cap` option's tokens although the
 /// prompt's own limit is lower. Returns a doubtful trial if it does, and otherwise None. Requests
 /// come in any format, so only the mistake can be recognised, and its absence is no pass.
-async fn output_cap_trial(candidate: &Candidate<'_>) -> anyhow::Result<Option<Trial>> {
+async fn output_cap_trial(candidate: &AdapterOnTrial<'_>) -> anyhow::Result<Option<Trial>> {
     const LIMIT: u32 = 100;
     /// Far more than reasoning could need, and a number that no request holds by chance.
     const CAP: u32 = 918_273;

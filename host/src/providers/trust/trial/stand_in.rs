@@ -24,7 +24,7 @@ const SHELL: &str = "/bin/sh";
 
 /// An adapter on trial, and what it is asked.
 #[derive(Clone)]
-pub struct Candidate<'a> {
+pub struct AdapterOnTrial<'a> {
     factory: &'a Factory,
     adapter: &'a ThirdPartyAdapter,
     pub prompt: Prompt,
@@ -40,7 +40,7 @@ pub struct Exchange {
     pub sent: Option<Bytes>,
 }
 
-impl<'a> Candidate<'a> {
+impl<'a> AdapterOnTrial<'a> {
     pub fn new(factory: &'a Factory, adapter: &'a ThirdPartyAdapter) -> Self {
         let prompt = Prompt::new("Answer briefly.", "Which database?");
         Self { factory, adapter, prompt, options: Map::new() }
