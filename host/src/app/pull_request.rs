@@ -29,7 +29,7 @@ use self::discussion::Discussion;
 use self::history::{PageHistory, ReviewStart};
 use self::inbox::Inbox;
 use self::page::Page;
-use super::review::{PathPatterns, RequestedChange, ReviewInputs};
+use super::review::{PathPatterns, PullRequestCommand, RequestedChange, ReviewInputs};
 use super::{App, Plan, requests};
 use crate::comments::answer::CommandAnswer;
 pub use crate::comments::marker::ReviewStage;
@@ -396,6 +396,10 @@ impl<F: FrontEnd> Workflow<'_, F> {
         if options.posts {
             arguments.push("--post".into());
         }
+        if options.posts && !options.sets_status {
+            arguments.push("--no-status".into());
+        }
+        let signs_state = options.posts && self.page.signs_state();
 
         let mut notes = Vec::from_iter(start.note);
         let material = ReviewInputs {
@@ -408,7 +412,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
             allows_unavailable: false,
             limit_name: "--max-diff-kb",
             typed_patterns: options.typed.clone(),
-            arguments: Some(arguments),
+            pull_request: Some(PullRequestCommand { arguments, signs_state }),
             origin: ReviewOrigin::PullRequest,
             is_replay: false,
         };

@@ -201,13 +201,13 @@ fn set_history(on: bool, app: &App) -> anyhow::Result<()> {
     if on {
         let path = app.store.path().display();
         output::print(&format!(
-            "History is on. Questions, files and answers are saved in {path}. If an editor is \
-             running brainstorm, restart it."
+            "History is on. Questions, files and answers are saved in {path}. If an editor or a \
+             server is running brainstorm, restart it."
         ))?;
     } else {
         output::print(
-            "History is off. If an editor is running brainstorm, restart it. `brainstorm history \
-             forget --all` erases what is saved.",
+            "History is off. If an editor or a server is running brainstorm, restart it. \
+             `brainstorm history forget --all` erases what is saved.",
         )?;
     }
 

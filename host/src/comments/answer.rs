@@ -3,9 +3,10 @@
 use brainstorm_core::flow::review::{
     Dismissal, ReviewFinding, ReviewResult, Stance, Standing, identity,
 };
+use brainstorm_core::parse::finding::Severity;
 use serde::{Deserialize, Serialize};
 
-use super::command::bare_id;
+use super::command::{bare_id, is_start_of_id};
 use super::inert::inline;
 use super::marker::Marker;
 use super::{bullets, folded, short_commit, summary};
@@ -13,8 +14,6 @@ use crate::text::shorten;
 use crate::wording::finding::ruling;
 
 const LONGEST_REASON: usize = 1000;
-/// The fewest characters that are taken for the start of an id, so that a word such as "a" is not.
-const SHORTEST_ID_PREFIX: usize = 4;
 
 /// Our answer to one or more comments. It is stored in the signed state until it has been posted.
 #[derive(Clone, Serialize, Deserialize)]
@@ -48,15 +47,6 @@ pub fn refusal(why: &str) -> String {
     inline(why)
 }
 
-/// Returns the one finding of `review` whose id starts with `word`. None if there is no such
-/// finding, if there are several, or if `word` is too short to be meant as an id.
-pub fn finding_with_prefix<'a>(word: &str, review: &'a ReviewResult) -> Option<&'a ReviewFinding> {
-    if word.len() < SHORTEST_ID_PREFIX {
-        return None;
-    }
-    review.finding(word).ok()
-}
-
 /// Returns the answer to `brainstorm dismiss`, which says what became of each id. `review` is the
 /// result with the dismissals applied.
 pub fn to_dismissal(ids: &[String], reason: &str, review: &ReviewResult) -> String {
@@ -64,11 +54,13 @@ pub fn to_dismissal(ids: &[String], reason: &str, review: &ReviewResult) -> Stri
     // therefore not taken for an id, and has been parsed as the first word of the reason.
     let first_word = bare_id(reason.split(' ').next().unwrap_or_default());
     if ids.is_empty()
-        && let Some(finding) = finding_with_prefix(first_word, review)
+        && let Ok(finding) = review.finding(first_word)
+        && is_start_of_id(first_word, &finding.id)
     {
+        let flag = if finding.severity == Severity::Critical { " --critical" } else { "" };
         return format!(
             "Nothing was dismissed, since `{first_word}` is only the start of an id. Give the whole \
-             id: `brainstorm dismiss {} REASON`.",
+             id: `brainstorm dismiss {}{flag} REASON`.",
             finding.id
         );
     }

@@ -41,6 +41,25 @@ impl CommentCommand {
     }
 }
 
+/// The fewest characters that are taken for the start of an id, so that a word such as "a" is not.
+const SHORTEST_ID_PREFIX: usize = 4;
+
+/// Returns true if `word` is `id` or enough of its start, apart from case and punctuation.
+pub fn is_start_of_id(word: &str, id: &str) -> bool {
+    let prefix = bare_id(word).to_lowercase();
+    prefix.len() >= SHORTEST_ID_PREFIX && id.starts_with(&prefix)
+}
+
+/// Returns the word with which a `brainstorm dismiss` or `brainstorm reply` comment may name a
+/// finding: its first argument that is not a flag. None for any other comment.
+pub fn first_argument(body: &str) -> Option<&str> {
+    let (verb, arguments) = split_command(body)?;
+    if verb != "dismiss" && verb != "reply" {
+        return None;
+    }
+    arguments.split_whitespace().find(|word| !word.starts_with(['-', '—']))
+}
+
 /// Returns true if `text` is only the word "please", with any punctuation.
 fn is_only_please(text: &str) -> bool {
     text.trim_matches(|c: char| !c.is_alphabetic()).eq_ignore_ascii_case("please")

@@ -402,8 +402,8 @@ impl Registry {
     pub fn check_settings(&self) -> anyhow::Result<()> {
         if !self.errors.is_empty() {
             bail!(
-                "{} No provider was called. If an editor is running brainstorm, restart it after \
-                 the fix.",
+                "{} No provider was called. If an editor or a server is running brainstorm, \
+                 restart it after the fix.",
                 self.errors.join(" ")
             );
         }

@@ -136,7 +136,7 @@ impl NextSteps<'_> {
     /// any options that they name. In a terminal, the command goes on from this review with
     /// `--since`.
     fn command(&self, flags: &str) -> String {
-        let RecordedRequest { arguments, options, .. } =
+        let RecordedRequest { arguments, options, signed, .. } =
             self.result.request.clone().unwrap_or_default();
         let mut words = vec!["brainstorm review".to_owned()];
         words.extend(arguments.iter().map(|argument| shell_quote(argument)));
@@ -148,10 +148,8 @@ impl NextSteps<'_> {
         words.extend(kept.map(|(flag, value)| format!("{flag}={}", shell_quote(value))));
 
         if let ReviewOrigin::Terminal { output, since } = self.origin {
-            // A posted review continues from the pull request's summary, which may be newer.
-            if !self.has_argument("--post")
-                && let Some(earlier) = self.review_name().or(since.as_deref())
-            {
+            // A signed review continues from the pull request's summary, which may be newer.
+            if !signed && let Some(earlier) = self.review_name().or(since.as_deref()) {
                 words.push(format!("--since {}", shell_quote(earlier)));
             }
             if let Some(file) = output {
@@ -189,7 +187,7 @@ impl NextSteps<'_> {
         };
         format!(
             "No finding could be refuted: that takes two different models, and only one answered. \
-             To have them tested, {how}. You can also accept a finding with `brainstorm \
+             To have them tested, {how}. A person can also accept a finding with `brainstorm \
              dismiss`."
         )
     }

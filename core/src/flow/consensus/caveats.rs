@@ -38,7 +38,7 @@ impl Consensus {
         let mut caveats = Vec::new();
         if self.has_converged() && self.approving_models() == 1 {
             caveats.push(match approving.len() {
-                1 => "Only one peer gave an opinion, besides the arbiter.".into(),
+                1 => "Only one peer's approval counts, besides the arbiter's.".into(),
                 peers => format!("The {peers} approving peers are one model, and count as one."),
             });
         }

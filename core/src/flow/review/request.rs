@@ -30,6 +30,9 @@ pub struct RecordedRequest {
     /// The secret check began at this earlier base, since a secret was open there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_base: Option<String>,
+    /// The review was posted to a pull request with a signed state, which the next review continues.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub signed: bool,
     /// The panel's seats, also where none of them had to be asked.
     pub models: Vec<String>,
     /// Those of them that the editor's subagents filled.

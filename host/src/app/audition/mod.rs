@@ -175,7 +175,7 @@ impl App {
             allows_unavailable: false,
             limit_name: LIMIT_NAME,
             typed_patterns: None,
-            arguments: None,
+            pull_request: None,
             origin: ReviewOrigin::default(),
             is_replay: true,
         };

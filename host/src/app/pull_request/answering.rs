@@ -10,7 +10,7 @@ use super::{FinishedReview, FrontEnd, Workflow};
 use crate::app::PlanOptions;
 use crate::app::review::{ChangeClaims, ReplyRequest, StoredReview};
 use crate::comments::answer::{self, CommandAnswer};
-use crate::comments::command::CommentCommand;
+use crate::comments::command::{CommentCommand, is_start_of_id};
 use crate::comments::short_commit;
 use crate::results::{self, ReviewOrigin};
 
@@ -80,7 +80,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
         keys: Vec<String>,
         reviewed: &mut FinishedReview,
     ) -> anyhow::Result<CommandAnswer> {
-        let Some(id) = whole_id(id, &reviewed.result).map(str::to_owned) else {
+        let Some(id) = whole_id(id, reviewed).map(str::to_owned) else {
             let text = "No single finding has that id, so the panel was not asked. Write \
                         `brainstorm reply ID TEXT` with the id from the finding's comment, or reply \
                         in its thread.";
@@ -128,13 +128,19 @@ impl<F: FrontEnd> Workflow<'_, F> {
     }
 }
 
-/// Returns `typed` if it has the form of an id, and otherwise the id of the one finding of `review`
-/// that starts with it. None if it is neither.
-fn whole_id<'a>(typed: &'a str, review: &'a ReviewResult) -> Option<&'a str> {
+/// Returns `typed` if it has the form of an id, and otherwise the id of the one open, ended or
+/// fixed finding that starts with it. None if there is no such finding, or several.
+fn whole_id<'a>(typed: &'a str, reviewed: &'a FinishedReview) -> Option<&'a str> {
     if identity::kind_of(typed).is_some() {
         return Some(typed);
     }
-    answer::finding_with_prefix(typed, review).map(|finding| finding.id.as_str())
+    let listed = reviewed.result.findings.iter().chain(&reviewed.result.basis.ended);
+    let fixed = reviewed.record.fixed.iter().map(|fixed| fixed.id.as_str());
+    let ids = listed.map(|finding| finding.id.as_str()).chain(fixed);
+
+    let mut matching = ids.filter(|id| is_start_of_id(typed, id));
+    let first = matching.next()?;
+    matching.all(|id| id == first).then_some(first)
 }
 
 /// Returns `review` with the finding `id` in its list, and that finding's current id. A finding

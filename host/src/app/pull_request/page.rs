@@ -117,6 +117,11 @@ impl<'a> Page<'a> {
         Ok(discussion)
     }
 
+    /// Returns true if this job has the secret with which to sign the state that it posts.
+    pub fn signs_state(&self) -> bool {
+        self.signer.is_some()
+    }
+
     /// Reads what `discussion` records of earlier reviews, and checks the state's signature.
     pub fn history(&self, discussion: &Discussion) -> PageHistory {
         PageHistory::read(discussion, self.signer)

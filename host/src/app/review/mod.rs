@@ -50,9 +50,8 @@ pub struct ReviewInputs {
     pub limit_name: &'static str,
     /// `paths` and `exclude` as the caller typed them, if the request has them in another form.
     pub typed_patterns: Option<PathPatterns>,
-    /// The command-line arguments with which suggested commands name this change, if they should
-    /// not name its revisions. A pull request's revisions are commit ids, which a push makes stale.
-    pub arguments: Option<Vec<String>>,
+    /// None unless the change is a pull request.
+    pub pull_request: Option<PullRequestCommand>,
     pub origin: ReviewOrigin,
     /// True for an audition, which reviews an old commit as it was then. Today's `instructions` and
     /// the user's personal dismissals are left out, since they may tell what went wrong later.
@@ -65,6 +64,15 @@ pub enum RequestedChange {
     Diff(String),
     /// A change from git. It holds None if the caller named no revisions.
     Git(Option<Revisions>),
+}
+
+/// How a pull request's review was asked for, so that suggested commands can repeat it. They must
+/// not name its revisions, which are commit ids that a push makes stale.
+pub struct PullRequestCommand {
+    /// The flags that name the request, and that say what is posted to it.
+    pub arguments: Vec<String>,
+    /// Whether the review is posted with a signed state, from which the next one continues.
+    pub signs_state: bool,
 }
 
 impl App {
@@ -87,7 +95,7 @@ impl App {
             allows_unavailable,
             limit_name,
             typed_patterns: typed,
-            arguments,
+            pull_request,
             origin,
             is_replay,
         } = material;
@@ -124,7 +132,8 @@ impl App {
         let models = panel.as_ref().map(Panel::ids).unwrap_or_default();
         let settings = settings_hash(&request, &models, lookup_rounds, gate);
         let record = review::RecordedRequest {
-            arguments: arguments.unwrap_or_else(|| source.arguments()),
+            signed: pull_request.as_ref().is_some_and(|command| command.signs_state),
+            arguments: pull_request.map_or_else(|| source.arguments(), |command| command.arguments),
             options,
             models,
             hosted: panel.as_ref().map(Panel::hosted_ids).unwrap_or_default(),

@@ -118,7 +118,7 @@ fn approve_file(
     }
     confirmation.ask(&grant.join("\n"))?;
     review.approve(factory)?;
-    Ok("Approved, until the file or one of its plugins changes. If an editor is running \
-         brainstorm, restart it."
+    Ok("Approved, until the file or one of its plugins changes. If an editor or a server is \
+         running brainstorm, restart it."
         .into())
 }

@@ -231,7 +231,7 @@ async fn gather(
         allows_unavailable: args.allow_unavailable,
         limit_name: "--max-diff-kb",
         typed_patterns: Some(typed),
-        arguments: None,
+        pull_request: None,
         origin,
         is_replay: false,
     };

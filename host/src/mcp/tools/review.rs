@@ -108,7 +108,7 @@ async fn review(call: Call, Args { git, diff, mut request }: Args) -> anyhow::Re
         allows_unavailable: false,
         limit_name: "max_diff_kb",
         typed_patterns: None,
-        arguments: None,
+        pull_request: None,
         origin: ReviewOrigin::Editor { cwd: call.cwd.clone() },
         is_replay: false,
     };

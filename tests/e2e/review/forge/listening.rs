@@ -13,6 +13,7 @@ on_each_forge!(
     a_dismissal_is_answered_and_can_be_undone,
     a_command_that_does_nothing_says_why,
     a_short_id_serves_for_a_reply_and_is_completed_for_a_dismissal,
+    a_short_id_in_another_findings_thread_names_its_own_finding,
     fix_suggests_a_review_of_the_pull_request_that_sees_the_push,
     a_stranger_costs_nothing_and_changes_nothing,
     a_maintainers_own_run_is_gone_on_from,
@@ -141,18 +142,48 @@ fn a_short_id_serves_for_a_reply_and_is_completed_for_a_dismissal(kind: Kind) {
     }
 }
 
-fn fix_suggests_a_review_of_the_pull_request_that_sees_the_push(kind: Kind) {
+fn a_short_id_in_another_findings_thread_names_its_own_finding(kind: Kind) {
     let job = Job::new(kind);
-    let mut finding = division("high");
-    finding["edits"] =
-        json!([{"file": "stats.py", "line": 3, "old": finding["evidence"], "new": FIX}]);
-    job.find(&[finding]);
-    job.run_with(&["--post", "--output", "review.json"]);
+    job.find(&[division("critical"), slow_guard()]);
+    let review = job.run_with(&["--post", "--format", "json"]);
+    let review: Value = serde_json::from_str(&review.stdout).unwrap();
+    let id = review["findings"][0]["id"].as_str().unwrap();
+    let short_id = &id[..8];
+    let threads = job.threads();
+    let guards_thread = threads.iter().find(|thread| !thread.body.contains(id));
+    assert!(guards_thread.is_some(), "{threads:?}");
 
-    let fixed = job.reviewers.scratch.run(&["fix", "--all", "--review", "review.json"]);
-    let command = format!("review --pr {} --post", job.server.number());
-    assert_contains(fixed.ok(), &["Applied 1 fix", "committed and pushed", &command]);
-    assert_lacks(fixed.ok(), &["...", "--since"]);
+    job.server.say("owner", guards_thread, &format!("brainstorm dismiss {short_id} It is fine."));
+    job.run_expecting(1);
+    let whole_command = format!("`brainstorm dismiss {id} --critical REASON`");
+    assert_contains(&job.last_answer(), &["Nothing was dismissed", &whole_command]);
+
+    job.find(&[]);
+    job.push_fix();
+    job.server.say("owner", guards_thread, &format!("brainstorm reply {short_id} Done."));
+    job.run_expecting(1);
+    assert_contains(&job.last_answer(), &["was fixed in"]);
+}
+
+fn fix_suggests_a_review_of_the_pull_request_that_sees_the_push(kind: Kind) {
+    for (has_secret, posting) in [(true, &["--post"][..]), (false, &["--post", "--no-status"])] {
+        let mut job = Job::new(kind);
+        if !has_secret {
+            job.reviewers.scratch.unset("BRAINSTORM_STATE_SECRET");
+        }
+        let mut finding = division("high");
+        finding["edits"] =
+            json!([{"file": "stats.py", "line": 3, "old": finding["evidence"], "new": FIX}]);
+        job.find(&[finding]);
+        job.run_with(&[posting, &["--output", "review.json"]].concat());
+
+        let fixed = job.reviewers.scratch.run(&["fix", "--all", "--review", "review.json"]);
+        let command = format!("review --pr {} {} --models", job.server.number(), posting.join(" "));
+        assert_contains(fixed.ok(), &["Applied 1 fix", "committed and pushed", &command]);
+        assert_lacks(fixed.ok(), &["..."]);
+        // Without a signed state on the page, only the file remembers the review.
+        assert_eq!(fixed.ok().contains("--since review.json"), !has_secret, "{}", fixed.ok());
+    }
 }
 
 fn a_stranger_costs_nothing_and_changes_nothing(kind: Kind) {
