@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brainstorm_core::cost::Spending;
-use brainstorm_core::{Reply, TurnId};
+use brainstorm_core::{Reply, TurnId, lookup};
 use dialoguer::console::Term;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
@@ -107,13 +107,7 @@ impl LiveView {
             row.bar.finish_and_clear();
         }
 
-        let id = &reply.id;
-        let time = seconds(reply.elapsed);
-        let cost = Spending::of([reply]);
-        self.print_line(&match &reply.answer {
-            Ok(text) => format!("  ✓ {id}  {}  {time}  cost {cost}", size(text.len())),
-            Err(failure) => format!("  ✗ {id}  {}  {time}", failure.kind.name()),
-        });
+        self.print_line(&finished_line(reply));
 
         self.finished.push(reply.clone());
         if let Some(total) = &self.total {
@@ -172,9 +166,36 @@ fn wrap(text: &str, width: usize) -> Vec<String> {
     lines
 }
 
+/// Returns the line that says how a call ended. A request for lookups gets no tick, because the
+/// model has yet to give its answer.
+fn finished_line(reply: &Reply) -> String {
+    let id = &reply.id;
+    let time = seconds(reply.elapsed);
+    let cost = Spending::of([reply]);
+    match &reply.answer {
+        Ok(text) if lookup::parse_round(text).is_some() => {
+            format!("  · {id}  asked to read the project  {time}  cost {cost}")
+        }
+        Ok(text) => format!("  ✓ {id}  {}  {time}  cost {cost}", size(text.len())),
+        Err(failure) => format!("  ✗ {id}  {}  {time}", failure.kind.name()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_an_answer_gets_a_tick() {
+        for (text, expected) in [
+            (r#"{"look": [{"read": "api.py"}]}"#, "  · m  asked to read the project"),
+            (r#"{"look": [], "reviewed": true, "findings": []}"#, "  ✓ m  46 bytes"),
+            ("It looks fine.", "  ✓ m  14 bytes"),
+        ] {
+            let line = finished_line(&Reply::new("m", Ok(text.into())));
+            assert!(line.starts_with(expected), "{line}");
+        }
+    }
 
     #[test]
     fn wrapping_drops_blank_lines_and_keeps_within_the_width() {
