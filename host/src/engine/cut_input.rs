@@ -87,18 +87,19 @@ fn class_of(byte: u8) -> ByteClass {
     }
 }
 
-/// Returns a lower bound on the tokens in `text`. Tokenizers first split text into words, numbers,
-/// signs and indents, and no token spans two of those.
+/// Returns a low estimate of the tokens in `text`. Tokenizers first split text into words, numbers,
+/// punctuation and indents, so each of those makes at least one token.
 fn least_tokens(text: &str) -> u64 {
     let mut runs = text.as_bytes().chunk_by(|a, b| class_of(*a) == class_of(*b)).peekable();
     let mut tokens = 0;
     while let Some(run) = runs.next() {
         let is_before_word = runs.peek().is_some_and(|next| class_of(next[0]) == ByteClass::Letter);
         tokens += match class_of(run[0]) {
-            // A script without spaces has at most a few characters in a token.
+            // In a script without spaces, a token has at most about four 3-byte characters.
             ByteClass::Letter if !run.is_ascii() => (letter_bytes(run) / 12).max(1),
             ByteClass::Letter | ByteClass::Digit => 1,
-            // Line ends can join the signs before them, and one space or sign the word after it.
+            // A line end can share a token with the punctuation before it. One space or one sign
+            // can share a token with the word after it. So those count for nothing.
             ByteClass::Space => usize::from(run.ends_with(b"  ")),
             ByteClass::Sign => usize::from(run.len() > 1 || !is_before_word),
         };
