@@ -182,7 +182,9 @@ pub fn to_reply(review: &ReviewResult) -> Option<String> {
         );
     }
     if finding.blocks {
-        blocks.push("To accept it as it is, reply `brainstorm dismiss REASON`.".into());
+        // The id is given, because the reply may have come from outside the finding's thread.
+        let id = &finding.id;
+        blocks.push(format!("To accept it as it is, reply `brainstorm dismiss {id} REASON`."));
     }
 
     let rulings =

@@ -34,6 +34,9 @@ impl CommentCommand {
             }
             ("review", _) => Some(Self::Review),
             ("reply", _) if is_id(first) => Some(reply(bare_id(first), after_first)),
+            ("reply", Some(finding)) if names_another_finding(first, finding) => {
+                Some(reply(bare_id(first), after_first))
+            }
             // Outside a thread, the first word can only be meant as an id, or as the start of one.
             ("reply", None) => Some(reply(bare_id(first), after_first)),
             _ => thread.filter(|_| !body.trim().is_empty()).map(|finding| reply(finding, body)),
@@ -50,14 +53,9 @@ pub fn is_start_of_id(word: &str, id: &str) -> bool {
     prefix.len() >= SHORTEST_ID_PREFIX && id.starts_with(&prefix)
 }
 
-/// Returns the word with which a `brainstorm dismiss` or `brainstorm reply` comment may name a
-/// finding: its first argument that is not a flag. None for any other comment.
-pub fn first_argument(body: &str) -> Option<&str> {
-    let (verb, arguments) = split_command(body)?;
-    if verb != "dismiss" && verb != "reply" {
-        return None;
-    }
-    arguments.split_whitespace().find(|word| !word.starts_with(['-', '—']))
+/// Returns true if `word` seems to be the start of another id than that of the `thread`'s finding.
+fn names_another_finding(word: &str, thread: &str) -> bool {
+    identity::looks_like_short_id(bare_id(word)) && !is_start_of_id(word, thread)
 }
 
 /// Returns true if `text` is only the word "please", with any punctuation.
@@ -100,7 +98,8 @@ fn next_word(text: &str) -> (&str, &str) {
 }
 
 /// Parses the arguments of `brainstorm dismiss`: ids, flags and a reason. With no id, the command
-/// applies to the finding of the `thread`. Secrets in the reason are masked.
+/// applies to the finding of the `thread`, unless its first word is another finding's short id.
+/// Secrets in the reason are masked.
 fn parse_dismissal(arguments: &str, thread: Option<&str>) -> CommentCommand {
     // A phone's keyboard turns two hyphens into a dash.
     let is_flag = |word: &str, name: &str| {
@@ -115,6 +114,7 @@ fn parse_dismissal(arguments: &str, thread: Option<&str>) -> CommentCommand {
     let mut ids = Vec::from_iter(named.iter().map(|id| bare_id(id).to_owned()));
     if ids.is_empty()
         && let Some(finding) = thread
+        && !reason.first().is_some_and(|word| names_another_finding(word, finding))
     {
         ids.push(finding.to_owned());
     }
@@ -157,6 +157,18 @@ mod tests {
             ("brainstorm dismiss —critical Known", dismiss(&[OWN], "Known", true)),
             ("brainstorm dismiss `1a15d6f09497` Known", dismiss(&[OTHER], "Known", false)),
             ("brainstorm dismiss --undo", Some(CommentCommand::Undo { ids: vec![OWN.into()] })),
+            ("brainstorm dismiss 6e40dc97 Known", dismiss(&[OWN], "6e40dc97 Known", false)),
+            ("brainstorm dismiss 5000 is right", dismiss(&[OWN], "5000 is right", false)),
+            ("brainstorm dismiss dead code", dismiss(&[OWN], "dead code", false)),
+            ("brainstorm dismiss 1a15 Known", dismiss(&[], "1a15 Known", false)),
+            ("brainstorm dismiss `s2916778` Known", dismiss(&[], "`s2916778` Known", false)),
+            ("brainstorm dismiss 29167781 Known", dismiss(&[], "29167781 Known", false)),
+            (
+                "brainstorm dismiss --undo 6e40dc97",
+                Some(CommentCommand::Undo { ids: vec![OWN.into()] }),
+            ),
+            ("brainstorm dismiss --undo 1a15d6f0", Some(CommentCommand::Undo { ids: Vec::new() })),
+            ("brainstorm reply 1a15d6f0 Why?", reply("1a15d6f0", "Why?")),
             ("/brainstorm review", Some(CommentCommand::Review)),
             ("@brainstorm review, please!", Some(CommentCommand::Review)),
         ] {

@@ -128,19 +128,23 @@ impl<F: FrontEnd> Workflow<'_, F> {
     }
 }
 
-/// Returns `typed` if it has the form of an id, and otherwise the id of the one open, ended or
-/// fixed finding that starts with it. None if there is no such finding, or several.
+/// Returns `typed` if it has the form of an id, and otherwise the one id that starts with it. Ended
+/// and fixed findings count only if the review lists no match. None if there is none, or several.
 fn whole_id<'a>(typed: &'a str, reviewed: &'a FinishedReview) -> Option<&'a str> {
     if identity::kind_of(typed).is_some() {
         return Some(typed);
     }
-    let listed = reviewed.result.findings.iter().chain(&reviewed.result.basis.ended);
-    let fixed = reviewed.record.fixed.iter().map(|fixed| fixed.id.as_str());
-    let ids = listed.map(|finding| finding.id.as_str()).chain(fixed);
+    let is_match = |id: &&str| is_start_of_id(typed, id);
+    let listed = reviewed.result.findings.iter().map(|finding| finding.id.as_str());
+    let mut matching = Vec::from_iter(listed.filter(is_match));
+    if matching.is_empty() {
+        let ended = reviewed.result.basis.ended.iter().map(|finding| finding.id.as_str());
+        let fixed = reviewed.record.fixed.iter().map(|fixed| fixed.id.as_str());
+        matching.extend(ended.chain(fixed).filter(is_match));
+    }
 
-    let mut matching = ids.filter(|id| is_start_of_id(typed, id));
-    let first = matching.next()?;
-    matching.all(|id| id == first).then_some(first)
+    let first = *matching.first()?;
+    matching.iter().all(|id| *id == first).then_some(first)
 }
 
 /// Returns `review` with the finding `id` in its list, and that finding's current id. A finding

@@ -5,7 +5,7 @@ use brainstorm_core::flow::review::Dismissal;
 
 use super::discussion::Discussion;
 use super::page::Page;
-use crate::comments::command::{self, CommentCommand};
+use crate::comments::command::CommentCommand;
 use crate::forge::{self, Comment};
 use crate::text::digest;
 
@@ -36,11 +36,7 @@ pub fn command_comments(discussion: &Discussion) -> Vec<InboxMessage> {
     let message = |comment: &Comment| {
         let finding_id =
             comment.thread.as_ref().and_then(|thread| finding_ids.get(thread)).cloned();
-        // A command that names a finding, even by a short id, must not fall to its thread's.
-        let names_a_finding = command::first_argument(&comment.body)
-            .is_some_and(|word| finding_ids.values().any(|id| command::is_start_of_id(word, id)));
-        let thread = finding_id.as_deref().filter(|_| !names_a_finding);
-        let command = CommentCommand::parse(&comment.body, thread)?;
+        let command = CommentCommand::parse(&comment.body, finding_id.as_deref())?;
         Some(InboxMessage {
             key: key(comment, &command),
             command,
