@@ -57,11 +57,17 @@ pub fn to_dismissal(ids: &[String], reason: &str, review: &ReviewResult) -> Stri
         && let Ok(finding) = review.finding(first_word)
         && is_start_of_id(first_word, &finding.id)
     {
-        let flag = if finding.severity == Severity::Critical { " --critical" } else { "" };
         return format!(
             "Nothing was dismissed, since `{first_word}` is only the start of an id. Give the whole \
-             id: `brainstorm dismiss {}{flag} REASON`.",
-            finding.id
+             id: {}.",
+            dismiss_command(finding)
+        );
+    }
+    if ids.is_empty() && identity::looks_like_short_id(first_word) {
+        return format!(
+            "Nothing was dismissed, since {} looks like the start of an id. Give the finding's whole \
+             id before the reason: `brainstorm dismiss ID REASON`.",
+            inline(first_word)
         );
     }
     if ids.is_empty() {
@@ -183,8 +189,7 @@ pub fn to_reply(review: &ReviewResult) -> Option<String> {
     }
     if finding.blocks {
         // The id is given, because the reply may have come from outside the finding's thread.
-        let id = &finding.id;
-        blocks.push(format!("To accept it as it is, reply `brainstorm dismiss {id} REASON`."));
+        blocks.push(format!("To accept it as it is, reply {}.", dismiss_command(finding)));
     }
 
     let rulings =
@@ -192,6 +197,12 @@ pub fn to_reply(review: &ReviewResult) -> Option<String> {
     let cost = format!("Cost: {}.", review.summary.cost);
     blocks.push(folded("Each model's answer", &bullets(rulings.chain([cost]))));
     Some(blocks.join("\n\n"))
+}
+
+/// Returns the command, in backticks, that dismisses `finding` from anywhere on the pull request.
+fn dismiss_command(finding: &ReviewFinding) -> String {
+    let flag = if finding.severity == Severity::Critical { " --critical" } else { "" };
+    format!("`brainstorm dismiss {}{flag} REASON`", finding.id)
 }
 
 /// Returns a finding's title in quotation marks, made safe for a comment.

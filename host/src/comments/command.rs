@@ -110,13 +110,17 @@ fn parse_dismissal(arguments: &str, thread: Option<&str>) -> CommentCommand {
     let undoes = words.iter().any(|word| is_flag(word, "undo"));
     words.retain(|word| !["critical", "undo", "reason"].iter().any(|name| is_flag(word, name)));
 
-    let (named, reason) = words.split_at(words.iter().take_while(|word| is_id(word)).count());
+    let (named, mut reason) = words.split_at(words.iter().take_while(|word| is_id(word)).count());
     let mut ids = Vec::from_iter(named.iter().map(|id| bare_id(id).to_owned()));
     if ids.is_empty()
         && let Some(finding) = thread
         && !reason.first().is_some_and(|word| names_another_finding(word, finding))
     {
         ids.push(finding.to_owned());
+        // The thread's own short id is no part of the reason.
+        if reason.first().is_some_and(|word| is_start_of_id(word, finding)) {
+            reason = &reason[1..];
+        }
     }
     if undoes {
         return CommentCommand::Undo { ids };
@@ -157,7 +161,8 @@ mod tests {
             ("brainstorm dismiss —critical Known", dismiss(&[OWN], "Known", true)),
             ("brainstorm dismiss `1a15d6f09497` Known", dismiss(&[OTHER], "Known", false)),
             ("brainstorm dismiss --undo", Some(CommentCommand::Undo { ids: vec![OWN.into()] })),
-            ("brainstorm dismiss 6e40dc97 Known", dismiss(&[OWN], "6e40dc97 Known", false)),
+            ("brainstorm dismiss 6e40dc97 Known", dismiss(&[OWN], "Known", false)),
+            ("brainstorm dismiss 6e40dc97", dismiss(&[OWN], "", false)),
             ("brainstorm dismiss 5000 is right", dismiss(&[OWN], "5000 is right", false)),
             ("brainstorm dismiss dead code", dismiss(&[OWN], "dead code", false)),
             ("brainstorm dismiss 1a15 Known", dismiss(&[], "1a15 Known", false)),

@@ -128,12 +128,12 @@ impl<F: FrontEnd> Workflow<'_, F> {
     }
 }
 
-/// Returns `typed` if it has the form of an id, and otherwise the one id that starts with it. Ended
-/// and fixed findings count only if the review lists no match. None if there is none, or several.
+/// Returns the one finding's id that is `typed` or starts with it. Ended and fixed findings count
+/// only if the review lists no match. None if several match.
+///
+/// If none matches, `typed` is returned if it has the form of an id, since a thread keeps the id
+/// under which it was posted.
 fn whole_id<'a>(typed: &'a str, reviewed: &'a FinishedReview) -> Option<&'a str> {
-    if identity::kind_of(typed).is_some() {
-        return Some(typed);
-    }
     let is_match = |id: &&str| is_start_of_id(typed, id);
     let listed = reviewed.result.findings.iter().map(|finding| finding.id.as_str());
     let mut matching = Vec::from_iter(listed.filter(is_match));
@@ -143,7 +143,10 @@ fn whole_id<'a>(typed: &'a str, reviewed: &'a FinishedReview) -> Option<&'a str>
         matching.extend(ended.chain(fixed).filter(is_match));
     }
 
-    let first = *matching.first()?;
+    if matching.is_empty() || matching.contains(&typed) {
+        return identity::kind_of(typed).map(|_| typed);
+    }
+    let first = matching[0];
     matching.iter().all(|id| *id == first).then_some(first)
 }
 

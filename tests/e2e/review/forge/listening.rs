@@ -109,6 +109,7 @@ fn a_command_that_does_nothing_says_why(kind: Kind) {
     for (is_in_thread, body, expected) in [
         (true, "brainstorm dismiss", "no reason"),
         (true, "brainstorm dismiss It is fine.", "--critical"),
+        (true, "brainstorm dismiss ed25519 is fine.", "ed25519 looks like the start of an id"),
         (false, "brainstorm dismiss It is fine.", "give its whole id"),
         (false, "brainstorm dismiss 6e40dc975460 It is fine.", "no open finding"),
         (false, "@brainstorm review", "needs changes"),
@@ -160,7 +161,8 @@ fn a_short_id_in_another_findings_thread_names_its_own_finding(kind: Kind) {
 
     job.find(&[]);
     job.push_fix();
-    job.server.say("owner", guards_thread, &format!("brainstorm reply {short_id} Done."));
+    // Twelve characters also have the form of an older release's whole id.
+    job.server.say("owner", guards_thread, &format!("brainstorm reply {} Done.", &id[..12]));
     job.run_expecting(1);
     assert_contains(&job.last_answer(), &["was fixed in"]);
 }
