@@ -3,6 +3,7 @@
 
 use brainstorm_core::Outcome;
 use brainstorm_core::flow::review::{ReviewFinding, ReviewResult};
+use pulldown_cmark::{Event, Parser};
 use termimad::crossterm::style::{Attribute, Color};
 use termimad::{Alignment, CompoundStyle, MadSkin};
 
@@ -156,12 +157,35 @@ fn for_termimad(markdown: &str) -> String {
             // An indent of four spaces would make the line code.
             let indent_bytes = (line.len() - text.len()).min(3);
             rewritten += &line[..line.floor_char_boundary(indent_bytes)];
-            let text = text.strip_prefix("- ").map_or(text.to_owned(), |item| format!("* {item}"));
+            let text = with_plain_stars_escaped(text);
+            let text = text.strip_prefix("- ").map_or(text.clone(), |item| format!("* {item}"));
             rewritten += &without_unknown_escapes(&text);
         }
         rewritten.push('\n');
     }
     rewritten
+}
+
+/// Escapes each `*` in one line that Markdown takes as plain text, as in `price * quantity`.
+/// termimad would take it for the start of emphasis, and drop it.
+fn with_plain_stars_escaped(line: &str) -> String {
+    let mut escaped = String::with_capacity(line.len());
+    let mut copied = 0;
+    for (event, range) in Parser::new(line).into_offset_iter() {
+        if !matches!(event, Event::Text(_)) {
+            continue;
+        }
+        for (offset, _) in line[range.clone()].match_indices('*') {
+            let star = range.start + offset;
+            escaped += &line[copied..star];
+            copied = star;
+            let backslashes = escaped.len() - escaped.trim_end_matches('\\').len();
+            if backslashes.is_multiple_of(2) {
+                escaped.push('\\');
+            }
+        }
+    }
+    escaped + &line[copied..]
 }
 
 /// Removes from one line the backslash escapes that termimad would print as they are. Code spans
@@ -175,4 +199,24 @@ fn without_unknown_escapes(line: &str) -> String {
         }
     }
     pieces.join("`")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_is_dropped_only_where_it_is_markup() {
+        for (markdown, expected) in [
+            ("Subtract amount * percent // 100.", "Subtract amount * percent // 100."),
+            ("a * b * c, or 2 ** 8", "a * b * c, or 2 ** 8"),
+            ("Pass *args on, and match *.py", "Pass *args on, and match *.py"),
+            (r"An escaped \* and `a * b`", "An escaped * and a * b"),
+            ("**Fix:** use *one* x * y", "Fix: use one x * y"),
+            ("- a * b", "• a * b"),
+            ("* a * b", "• a * b"),
+        ] {
+            assert_eq!(render(markdown, 80, false), expected);
+        }
+    }
 }
