@@ -34,16 +34,29 @@ impl<F: FrontEnd> Workflow<'_, F> {
 
         // Several replies in one thread go to the panel as one message.
         let mut replies: IndexMap<_, (Vec<_>, Vec<_>)> = IndexMap::new();
-        for InboxMessage { key, command, comment, .. } in &messages {
+        for InboxMessage { key, command, comment, finding_id } in &messages {
             if let CommentCommand::Reply { finding, message } = command {
-                let (keys, texts) = replies.entry((finding, &comment.thread)).or_default();
+                // A thread's own id is whole, even if other ids start with it.
+                let id = if finding_id.as_ref() == Some(finding) {
+                    Some(finding.clone())
+                } else {
+                    whole_id(finding, reviewed).map(str::to_owned)
+                };
+                let (keys, texts) = replies.entry((id, &comment.thread)).or_default();
                 keys.push(key.clone());
                 texts.push(message.as_str());
             }
         }
 
-        for ((finding, _), (keys, texts)) in replies {
-            match self.ask_panel(finding, &texts.join("\n\n"), keys, reviewed).await {
+        for ((id, _), (keys, texts)) in replies {
+            let Some(id) = id else {
+                let text = "No single finding has that id, so the panel was not asked. Write \
+                            `brainstorm reply ID TEXT` with the id from the finding's comment, or \
+                            reply in its thread.";
+                reviewed.record.unsent.push(CommandAnswer { keys, text: text.into() });
+                continue;
+            };
+            match self.ask_panel(&id, &texts.join("\n\n"), keys, reviewed).await {
                 Ok(answer) => reviewed.record.unsent.push(answer),
                 Err(error) => {
                     self.page.note(format!(
@@ -80,13 +93,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
         keys: Vec<String>,
         reviewed: &mut FinishedReview,
     ) -> anyhow::Result<CommandAnswer> {
-        let Some(id) = whole_id(id, reviewed).map(str::to_owned) else {
-            let text = "No single finding has that id, so the panel was not asked. Write \
-                        `brainstorm reply ID TEXT` with the id from the finding's comment, or reply \
-                        in its thread.";
-            return Ok(CommandAnswer { keys, text: text.into() });
-        };
-        let Some((result, id)) = with_finding(reviewed.result.clone(), &id) else {
+        let Some((result, id)) = with_finding(reviewed.result.clone(), id) else {
             let why = match reviewed.record.fixed.iter().find(|fixed| fixed.id == id) {
                 Some(fixed) => format!("This was fixed in {}", short_commit(&fixed.commit)),
                 None => "This finding is no longer open".to_owned(),
@@ -131,8 +138,8 @@ impl<F: FrontEnd> Workflow<'_, F> {
 /// Returns the one finding's id that is `typed` or starts with it. Ended and fixed findings count
 /// only if the review lists no match. None if several match.
 ///
-/// If none matches, `typed` is returned if it has the form of an id, since a thread keeps the id
-/// under which it was posted.
+/// If none matches, `typed` is returned if it has the form of an id, since a finding's comment
+/// keeps the id under which it was posted.
 fn whole_id<'a>(typed: &'a str, reviewed: &'a FinishedReview) -> Option<&'a str> {
     let is_match = |id: &&str| is_start_of_id(typed, id);
     let listed = reviewed.result.findings.iter().map(|finding| finding.id.as_str());
