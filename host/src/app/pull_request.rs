@@ -278,7 +278,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
             return Ok(PullRequestOutcome::Reviewed { session, posted: None });
         }
 
-        let mut reviewed = self.finish(session, memory.record(), &inbox).await?;
+        let mut reviewed = self.finish(session, memory.record(), &discussion, &inbox).await?;
         match self.merge_with_other_job(&reviewed, &memory).await {
             Ok(merged) => reviewed = merged.unwrap_or(reviewed),
             Err(error) => return Ok(self.end_unposted(reviewed, error).await),
@@ -424,12 +424,13 @@ impl<F: FrontEnd> Workflow<'_, F> {
         &self,
         session: Arc<Session>,
         mut record: ActivityRecord,
+        discussion: &Discussion,
         inbox: &Inbox,
     ) -> anyhow::Result<FinishedReview> {
         let result = results::review(&session, session.flow()?);
         history::add_review(&mut record, &result);
         let mut reviewed = FinishedReview { session, result, record, rulings: Vec::new() };
-        self.prepare_answers(&inbox.pending, &mut reviewed).await;
+        self.prepare_answers(discussion, &inbox.pending, &mut reviewed).await;
         Ok(reviewed)
     }
 
@@ -449,9 +450,9 @@ impl<F: FrontEnd> Workflow<'_, F> {
         if self.page.newer_request().await?.is_some() {
             return Ok(None);
         }
-        let (_, inbox) = self.read_page().await?;
+        let (discussion, inbox) = self.read_page().await?;
         let session = self.run_plan(self.plan(start, &inbox).await?).await?;
         let session = session.filter(|session| session.is_done).context("The job was stopped")?;
-        self.finish(session, record, &inbox).await.map(Some)
+        self.finish(session, record, &discussion, &inbox).await.map(Some)
     }
 }

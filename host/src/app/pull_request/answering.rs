@@ -5,6 +5,7 @@ use anyhow::{Context, ensure};
 use brainstorm_core::flow::review::{ReviewResult, identity};
 use indexmap::IndexMap;
 
+use super::discussion::Discussion;
 use super::inbox::InboxMessage;
 use super::{FinishedReview, FrontEnd, Workflow};
 use crate::app::PlanOptions;
@@ -22,6 +23,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
     /// the next job tries again.
     pub(super) async fn prepare_answers(
         &self,
+        discussion: &Discussion,
         pending: &[InboxMessage],
         reviewed: &mut FinishedReview,
     ) {
@@ -36,9 +38,8 @@ impl<F: FrontEnd> Workflow<'_, F> {
         let mut replies: IndexMap<_, (Vec<_>, Vec<_>)> = IndexMap::new();
         for InboxMessage { key, command, comment, finding_id } in &messages {
             if let CommentCommand::Reply { finding, message } = command {
-                // A thread's own id is whole, even if other ids start with it.
                 let id = if finding_id.as_ref() == Some(finding) {
-                    Some(finding.clone())
+                    Some(id_of_threads_finding(finding, discussion, &reviewed.result))
                 } else {
                     whole_id(finding, reviewed).map(str::to_owned)
                 };
@@ -133,6 +134,19 @@ impl<F: FrontEnd> Workflow<'_, F> {
         reviewed.rulings.push((answer.clone(), id));
         Ok(answer)
     }
+}
+
+/// Returns today's id of the open or ended finding whose thread was posted under `posted_id`. The
+/// two differ if the finding has been reworded, or if an older release posted the thread. Returns
+/// `posted_id` if the thread has no such finding.
+fn id_of_threads_finding(
+    posted_id: &str,
+    discussion: &Discussion,
+    review: &ReviewResult,
+) -> String {
+    let findings = review.findings.iter().chain(&review.basis.ended);
+    let finding = discussion.finding_for(posted_id, findings);
+    finding.map_or(posted_id, |finding| finding.id.as_str()).to_owned()
 }
 
 /// Returns the one finding's id that is `typed` or starts with it. Ended and fixed findings count
