@@ -89,17 +89,15 @@ pub fn kind_of(text: &str) -> Option<IdKind> {
 }
 
 /// Returns true if `word` looks like the start of an id, and not like a word or a small number. It
-/// needs four hex digits that mix letters and numerals, or else eight of any kind.
+/// needs four characters that mix letters and numerals, or else eight of any kind.
 pub fn looks_like_short_id(word: &str) -> bool {
-    let word = word.strip_prefix([UNQUOTED_PREFIX, SECRET_PREFIX, UNREAD_PREFIX]).unwrap_or(word);
+    let digits = word.strip_prefix([UNQUOTED_PREFIX, SECRET_PREFIX, UNREAD_PREFIX]).unwrap_or(word);
     // An id goes on with other characters after its first digest.
-    let digits = Vec::from_iter(word.chars().take(DIGEST_DIGITS));
-    if !digits.iter().all(char::is_ascii_hexdigit) {
+    if !digits.chars().take(DIGEST_DIGITS).all(|digit| digit.is_ascii_hexdigit()) {
         return false;
     }
-    let is_mixed =
-        digits.iter().any(char::is_ascii_digit) && digits.iter().any(char::is_ascii_alphabetic);
-    digits.len() >= if is_mixed { 4 } else { 8 }
+    let is_mixed = word.contains(char::is_numeric) && word.contains(char::is_alphabetic);
+    word.len() >= if is_mixed { 4 } else { 8 }
 }
 
 /// Returns true if `text` is exactly `length` hex digits.
