@@ -94,7 +94,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
         keys: Vec<String>,
         reviewed: &mut FinishedReview,
     ) -> anyhow::Result<CommandAnswer> {
-        let Some((result, id)) = with_finding(reviewed.result.clone(), id) else {
+        let Some(result) = with_finding(reviewed.result.clone(), id) else {
             let why = match reviewed.record.fixed.iter().find(|fixed| fixed.id == id) {
                 Some(fixed) => format!("This was fixed in {}", short_commit(&fixed.commit)),
                 None => "This finding is no longer open".to_owned(),
@@ -104,7 +104,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
 
         let save = self.options.request.common.save;
         let reply = ReplyRequest {
-            finding: &id,
+            finding: id,
             message,
             models: Vec::new(),
             options: PlanOptions { max_cost_usd: self.cap_left()?, save, ..PlanOptions::default() },
@@ -131,7 +131,7 @@ impl<F: FrontEnd> Workflow<'_, F> {
 
         reviewed.session = session;
         reviewed.result = result;
-        reviewed.rulings.push((answer.clone(), id));
+        reviewed.rulings.push((answer.clone(), id.to_owned()));
         Ok(answer)
     }
 }
@@ -152,8 +152,8 @@ fn id_of_threads_finding(
 /// Returns the one finding's id that is `typed` or starts with it. Ended and fixed findings count
 /// only if the review lists no match. None if several match.
 ///
-/// If none matches, `typed` is returned if it has the form of an id, since a finding's comment
-/// keeps the id under which it was posted.
+/// If none matches and `typed` has the form of an id, it may be from the comment of a finding that
+/// has since been reworded. That finding's id is then returned, or else `typed` itself.
 fn whole_id<'a>(typed: &'a str, reviewed: &'a FinishedReview) -> Option<&'a str> {
     let is_match = |id: &&str| is_start_of_id(typed, id);
     let listed = reviewed.result.findings.iter().map(|finding| finding.id.as_str());
@@ -164,19 +164,24 @@ fn whole_id<'a>(typed: &'a str, reviewed: &'a FinishedReview) -> Option<&'a str>
         matching.extend(ended.chain(fixed).filter(is_match));
     }
 
-    if matching.is_empty() || matching.contains(&typed) {
-        return identity::kind_of(typed).map(|_| typed);
+    if matching.contains(&typed) {
+        return Some(typed);
+    }
+    if matching.is_empty() {
+        identity::kind_of(typed)?;
+        let reworded = identity::find(typed, &reviewed.result.findings);
+        return Some(reworded.map_or(typed, |finding| finding.id.as_str()));
     }
     let first = matching[0];
     matching.iter().all(|id| *id == first).then_some(first)
 }
 
-/// Returns `review` with the finding `id` in its list, and that finding's current id. A finding
-/// that an earlier run ended is listed again, since a reply can bring it back. None if the review
-/// has no such finding.
-fn with_finding(mut review: ReviewResult, id: &str) -> Option<(ReviewResult, String)> {
+/// Returns `review` with the finding that has exactly this `id` in its list. A finding that an
+/// earlier run ended is listed again, since a reply can bring it back. None if there is no such
+/// finding.
+fn with_finding(mut review: ReviewResult, id: &str) -> Option<ReviewResult> {
     let ended = &mut review.basis.ended;
     review.findings.extend(ended.extract_if(.., |finding| finding.id == id));
-    let id = identity::find(id, &review.findings)?.id.clone();
-    Some((review, id))
+    let is_listed = review.findings.iter().any(|finding| finding.id == id);
+    is_listed.then_some(review)
 }
