@@ -164,6 +164,7 @@ mod tests {
             ("brainstorm dismiss 6e40dc97 Known", dismiss(&[OWN], "Known", false)),
             ("brainstorm dismiss 6e40dc97", dismiss(&[OWN], "", false)),
             ("brainstorm dismiss 5000 is right", dismiss(&[OWN], "5000 is right", false)),
+            ("brainstorm dismiss u128 is enough", dismiss(&[OWN], "u128 is enough", false)),
             ("brainstorm dismiss dead code", dismiss(&[OWN], "dead code", false)),
             ("brainstorm dismiss 1a15 Known", dismiss(&[], "1a15 Known", false)),
             ("brainstorm dismiss `s2916778` Known", dismiss(&[], "`s2916778` Known", false)),

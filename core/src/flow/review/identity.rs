@@ -96,7 +96,8 @@ pub fn looks_like_short_id(word: &str) -> bool {
     if !digits.chars().take(DIGEST_DIGITS).all(|digit| digit.is_ascii_hexdigit()) {
         return false;
     }
-    let is_mixed = word.contains(char::is_numeric) && word.contains(char::is_alphabetic);
+    // The leading letter is no part of the mix, or `u128` and `x509` would pass for ids.
+    let is_mixed = digits.contains(char::is_numeric) && digits.contains(char::is_alphabetic);
     word.len() >= if is_mixed { 4 } else { 8 }
 }
 
