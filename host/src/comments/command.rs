@@ -33,24 +33,21 @@ impl CommentCommand {
                 thread.map(|finding| reply(finding, body))
             }
             ("review", _) => Some(Self::Review),
-            ("reply", _) if is_id(first) => Some(reply(bare_id(first), after_first)),
-            ("reply", Some(finding)) if names_another_finding(first, finding) => {
+            // Outside a thread, the first word can only be meant as an id, or as the start of one.
+            ("reply", _)
+                if is_id(first) || thread.is_none_or(|id| names_another_finding(first, id)) =>
+            {
                 Some(reply(bare_id(first), after_first))
             }
-            // Outside a thread, the first word can only be meant as an id, or as the start of one.
-            ("reply", None) => Some(reply(bare_id(first), after_first)),
             _ => thread.filter(|_| !body.trim().is_empty()).map(|finding| reply(finding, body)),
         }
     }
 }
 
-/// The fewest characters that are taken for the start of an id, so that a word such as "a" is not.
-const SHORTEST_ID_PREFIX: usize = 4;
-
 /// Returns true if `word` is `id` or enough of its start, apart from case and punctuation.
 pub fn is_start_of_id(word: &str, id: &str) -> bool {
     let prefix = bare_id(word).to_lowercase();
-    prefix.len() >= SHORTEST_ID_PREFIX && id.starts_with(&prefix)
+    prefix.len() >= identity::SHORTEST_ID_PREFIX && id.starts_with(&prefix)
 }
 
 /// Returns true if `word` seems to be the start of another id than that of the `thread`'s finding.

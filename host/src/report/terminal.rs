@@ -169,6 +169,9 @@ fn for_termimad(markdown: &str) -> String {
 /// Escapes each `*` in one line that Markdown takes as plain text, as in `price * quantity`.
 /// termimad would take it for the start of emphasis, and drop it.
 fn with_plain_stars_escaped(line: &str) -> String {
+    if !line.contains('*') {
+        return line.to_owned();
+    }
     let mut escaped = String::with_capacity(line.len());
     let mut copied = 0;
     for (event, range) in Parser::new(line).into_offset_iter() {

@@ -88,8 +88,12 @@ pub fn kind_of(text: &str) -> Option<IdKind> {
     (is_hex(digits, length) && number.parse::<u32>().is_ok()).then_some(kind)
 }
 
-/// Returns true if `word` looks like the start of an id, and not like a word or a small number. It
-/// needs four characters that mix letters and numerals, or else eight of any kind.
+/// The fewest characters that are taken for the start of an id, so that a word such as "a" is not.
+pub const SHORTEST_ID_PREFIX: usize = 4;
+/// The same for a word of only letters or only numerals, such as `dead` or `5000`.
+const SHORTEST_UNMIXED_PREFIX: usize = 8;
+
+/// Returns true if `word` looks like the start of an id, and not like a word or a small number.
 pub fn looks_like_short_id(word: &str) -> bool {
     let digits = word.strip_prefix([UNQUOTED_PREFIX, SECRET_PREFIX, UNREAD_PREFIX]).unwrap_or(word);
     // An id goes on with other characters after its first digest.
@@ -98,7 +102,8 @@ pub fn looks_like_short_id(word: &str) -> bool {
     }
     // The leading letter is no part of the mix, or `u128` and `x509` would pass for ids.
     let is_mixed = digits.contains(char::is_numeric) && digits.contains(char::is_alphabetic);
-    word.len() >= if is_mixed { 4 } else { 8 }
+    let shortest = if is_mixed { SHORTEST_ID_PREFIX } else { SHORTEST_UNMIXED_PREFIX };
+    word.len() >= shortest
 }
 
 /// Returns true if `text` is exactly `length` hex digits.

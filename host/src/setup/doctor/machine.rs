@@ -12,7 +12,7 @@ pub fn sandbox(registry: &Registry) -> Check {
     let subject = CheckSubject("sandbox", "CLIs");
     let mode = registry.config().settings.sandbox;
     let confinement = Confinement::for_mode(mode, false);
-    if confinement.why_no_sandbox().is_none() {
+    if confinement.is_sandbox() {
         return subject.ok(confinement.to_string());
     }
 
